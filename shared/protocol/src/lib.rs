@@ -1,0 +1,26 @@
+//! What jetjob's parts say to each other: the job definition, the messages between admins and
+//! executors, their subjects, and the documents of the HTTP API.
+//!
+//! Readers of messages ignore fields they do not know. Job definitions, which people write, are
+//! read strictly.
+
+pub mod api;
+pub mod job;
+pub mod limits;
+pub mod run;
+pub mod subjects;
+pub mod wire;
+
+mod cluster;
+mod names;
+mod time;
+
+pub use cluster::{ClusterInfo, FORMAT};
+pub use names::{JobKey, NameError, check_name};
+pub use smol_str::SmolStr;
+pub use time::{Period, Timestamp};
+
+/// Tells serde to leave out a field that holds its default.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,21 @@
+//! When things are due: cron expressions in the Quartz and Unix dialects, and fixed intervals.
+//!
+//! Instants are milliseconds since the Unix epoch.
+
+mod cron;
+mod timetable;
+mod zone;
+
+pub use chrono_tz::Tz;
+
+pub use crate::cron::{Cron, CronError};
+pub use crate::timetable::{Span, Timetable};
+pub use crate::zone::{ZoneError, parse_zone};
+
+/// Someone's text for an error message: quoted, escaped and short.
+fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => format!("`{}…`", text[..cut].escape_debug()),
+        None => format!("`{}`", text.escape_debug()),
+    }
+}

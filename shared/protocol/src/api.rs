@@ -1,0 +1,188 @@
+//! The documents of the HTTP API, beside jobs and runs. Routes are under `/api/v1`.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::job::{FieldError, Job};
+use crate::run::{Reason, Status};
+use crate::wire::{ExecutorState, LogSource};
+use crate::{ClusterInfo, JobKey, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+/// An error, as RFC 9457 describes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    pub r#type: String,
+    pub title: String,
+    pub status: u16,
+    pub detail: String,
+    /// A stable word for programs.
+    pub code: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<FieldError>,
+}
+
+/// A job with its defaults written out. It can be sent back as it is: `revision`, `state` and
+/// `warnings` are ignored on saving.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct JobView {
+    #[serde(flatten)]
+    pub job: Job,
+    /// Also sent as the `ETag`.
+    pub revision: u64,
+    /// Absent while no admin answers for the job.
+    pub state: Option<JobState>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct JobState {
+    /// Absent if the job is paused, has no schedule, or has no time left in it.
+    pub next_at: Option<Timestamp>,
+    pub app_paused: bool,
+    pub running: u32,
+    pub waiting: u32,
+    /// Ticks of catch-ups and backfills that are yet to become runs.
+    pub backlog: u32,
+    /// Why the oldest waiting run waits.
+    pub waiting_reason: Option<Reason>,
+    pub last_run: Option<LastRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LastRun {
+    pub id: Uuid,
+    pub status: Status,
+    pub ended_at: Timestamp,
+}
+
+/// Saves several jobs, or none if any is wrong. Errors name fields as `jobs[2].schedule.cron`.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ApplyRequest {
+    #[schema(value_type = Vec<Job>)]
+    pub jobs: Vec<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Applied {
+    pub job: JobKey,
+    pub change: Change,
+    pub revision: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Created,
+    Updated,
+    Unchanged,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunRequest {
+    /// In place of the job's own.
+    pub params: Option<String>,
+    /// The name or instance ID of the executor that must run it.
+    pub executor: Option<String>,
+    /// The tick that this run stands for. It then carries that tick's idempotency key.
+    pub scheduled_at: Option<Timestamp>,
+    /// Run the tick although it already has a run, with an idempotency key of its own.
+    pub force: bool,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KillRequest {
+    /// Declare running attempts lost, without waiting for them to stop.
+    pub force: bool,
+}
+
+/// Runs the ticks from `from` through `to` that have no run.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BackfillRequest {
+    pub from: Timestamp,
+    pub to: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Backfilled {
+    /// Ticks that will run, oldest first, as room appears.
+    pub queued: u64,
+    /// Ticks in the range that have a run, or are too old for jetjob to be sure that they have none.
+    pub left_out: u64,
+}
+
+/// Answers with status 202: the request is stored, and will be carried out by the job's next owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Pending {
+    /// The run concerned, if any.
+    pub id: Option<Uuid>,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LogPage {
+    pub items: Vec<LogEntry>,
+    /// Where to go on reading, now or once there is more. Absent when the run has ended and all of
+    /// its log has been read.
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LogEntry {
+    pub at: Timestamp,
+    pub shard: u16,
+    pub attempt: u32,
+    pub source: LogSource,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Executor {
+    pub app: String,
+    pub instance: String,
+    pub name: String,
+    pub state: ExecutorState,
+    pub handlers: Vec<String>,
+    pub slots: u32,
+    pub free: u32,
+    pub sdk: String,
+    pub last_seen: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct App {
+    pub name: String,
+    pub paused: bool,
+    pub jobs: u64,
+    pub executors_online: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cluster {
+    #[serde(flatten)]
+    pub info: ClusterInfo,
+    /// The instance ID of the admin that answers.
+    pub admin: String,
+    /// Each partition's owner, by instance ID.
+    pub owners: Vec<Option<String>>,
+    /// Messages that this admin skipped because it could not read them.
+    pub malformed_messages: u64,
+    /// Journal entries that this admin's run index has yet to take in.
+    pub index_lag: u64,
+}

@@ -1,0 +1,83 @@
+//! The settings of a job that take one of a few words.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    Queue,
+    First,
+    Last,
+    Round,
+    Random,
+    ConsistentHash,
+    LeastFrequentlyUsed,
+    LeastRecentlyUsed,
+    Failover,
+    Busyover,
+    ShardingBroadcast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Overlap {
+    Serial,
+    DiscardLater,
+    CoverEarly,
+    Parallel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Misfire {
+    FireOnce,
+    Skip,
+    FireAll,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnDisconnect {
+    Continue,
+    Cancel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    Shell,
+    Python,
+    Node,
+    Php,
+    Powershell,
+}
+
+impl Language {
+    pub const ALL: [Self; 5] = [Self::Shell, Self::Python, Self::Node, Self::Php, Self::Powershell];
+
+    /// The handler that an executor offers in order to get scripts in this language.
+    pub fn handler_name(self) -> &'static str {
+        match self {
+            Self::Shell => "script:shell",
+            Self::Python => "script:python",
+            Self::Node => "script:node",
+            Self::Php => "script:php",
+            Self::Powershell => "script:powershell",
+        }
+    }
+}
+
+/// Displays an enum as the word it is serialised to, so that the two cannot differ.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+pub(crate) use display_as_serialized;
+
+display_as_serialized!(Route, Overlap, Misfire, OnDisconnect, Language, crate::wire::ExecutorState);

@@ -1,0 +1,60 @@
+//! Sizes past which input is refused or visibly cut.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+pub const NAME_CHARS: usize = 64;
+pub const HANDLER_BYTES: usize = 255;
+/// A description, an owner or a note.
+pub const TEXT_BYTES: usize = 4 * KIB;
+pub const PARAMS_BYTES: usize = 64 * KIB;
+pub const SCRIPT_BYTES: usize = 256 * KIB;
+pub const REQUEST_BYTES: usize = 16 * MIB;
+pub const RESULT_BYTES: usize = 16 * KIB;
+pub const LOG_BYTES: usize = 16 * MIB;
+
+/// A job as JSON. With the next limit, it keeps a grant inside one NATS message.
+pub const ENCODED_JOB_BYTES: usize = 700 * KIB;
+/// Params given by hand, as JSON.
+pub const ENCODED_PARAMS_BYTES: usize = 160 * KIB;
+
+pub const SHARDS: u16 = 1000;
+pub const RETRIES: u16 = 100;
+pub const MAX_WAITING: u32 = 10_000;
+pub const CHILDREN: usize = 100;
+pub const PARTITIONS: u16 = 256;
+/// Slots of one executor.
+pub const CONCURRENCY: usize = 10_000;
+
+/// Missed ticks that `fire_all` makes up for. Older ones are skipped, on record.
+pub const CATCH_UP_TICKS: usize = 1000;
+/// Ticks of one job that may wait in backfills and catch-ups together.
+pub const BACKLOG_TICKS: usize = 10_000;
+
+/// Items in one list on the wire.
+pub const LIST_ITEMS: usize = 1000;
+/// A list is closed once it is this large. A single item may be larger.
+pub const LIST_BYTES: usize = 256 * KIB;
+
+/// Cuts `text` to at most `limit` bytes, ending in a mark that says so.
+pub fn cut(text: &mut String, limit: usize) {
+    if text.len() > limit {
+        let mark = format!("… [cut from {} bytes]", text.len());
+        text.truncate(text.floor_char_boundary(limit.saturating_sub(mark.len())));
+        text.push_str(&mark);
+        text.shrink_to_fit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cut_is_visible_and_keeps_characters_whole() {
+        let mut text = "账".repeat(100);
+        super::cut(&mut text, 64);
+        assert_eq!(text, format!("{}… [cut from 300 bytes]", "账".repeat(13)));
+        let once = text.clone();
+        super::cut(&mut text, 64);
+        assert_eq!(text, once);
+    }
+}

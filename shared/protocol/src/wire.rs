@@ -1,0 +1,283 @@
+//! The messages between admins and executors.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smol_str::SmolStr;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::job::Script;
+use crate::names::deserialize_parsed;
+use crate::run::Parent;
+use crate::{JobKey, Timestamp, is_default};
+
+pub const HEARTBEAT_EVERY_MS: i64 = 2000;
+/// An executor that is silent for this long gets no new work.
+pub const OFFLINE_AFTER_MS: i64 = 6000;
+pub const REPEAT_START_EVERY_MS: i64 = 250;
+/// A grant that arrives later than this after the request it answers is handed back: the attempt
+/// may have been declared lost meanwhile.
+pub const GRANT_FRESH_FOR_MS: i64 = 3000;
+
+/// Names one offer of an attempt. It is granted at most once, and once refused it is not offered
+/// again under this name. Executors treat it as an opaque string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AttemptId {
+    pub partition: u16,
+    pub run: u64,
+    pub shard: u16,
+    pub serial: u32,
+}
+
+impl fmt::Display for AttemptId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}-{}-{}", self.partition, self.run, self.shard, self.serial)
+    }
+}
+
+impl FromStr for AttemptId {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut parts = text.splitn(4, '-');
+        let mut read = || {
+            Some(Self {
+                partition: parts.next()?.parse().ok()?,
+                run: parts.next()?.parse().ok()?,
+                shard: parts.next()?.parse().ok()?,
+                serial: parts.next()?.parse().ok()?,
+            })
+        };
+        read().ok_or("not an attempt ID")
+    }
+}
+
+impl Serialize for AttemptId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for AttemptId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserialize_parsed(deserializer, "an attempt ID")
+    }
+}
+
+/// What an executor receives, from the trigger stream or on its own subject. An object with one
+/// key, which says the kind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Directive {
+    Trigger(Trigger),
+    /// Repeated until the attempts have ended.
+    Cancel(Vec<Cancel>),
+    /// Stop taking new work, or take it again.
+    Drain(bool),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trigger {
+    /// The subject for a [`StartRequest`].
+    pub start: SmolStr,
+    /// The subject for a [`Callback`].
+    pub callback: SmolStr,
+    pub offers: Vec<Offer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub attempt: AttemptId,
+    /// A handler's name, or for a script `script:<language>`.
+    pub handler: SmolStr,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cancel {
+    pub attempt: AttemptId,
+    /// The handler has used up its time, as opposed to being killed or covered by a later run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub timed_out: bool,
+}
+
+/// Asks to start attempts. Repeated with the same nonce until each is granted or refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StartRequest {
+    /// The executor's instance ID.
+    pub executor: SmolStr,
+    pub name: SmolStr,
+    /// From 1, and higher in each new request of this instance.
+    pub nonce: u64,
+    /// Slots that are free beside those set aside for this request.
+    pub free: u32,
+    #[serde(default)]
+    pub start: Vec<AttemptId>,
+    /// Pulled offers that the executor has no slot for, or does not take while draining.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hand_back: Vec<AttemptId>,
+}
+
+/// Attempts in neither list did not fit: ask for them again, with the same nonce. A request that
+/// only hands back gets no reply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StartReply {
+    #[serde(default)]
+    pub granted: Vec<Grant>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<AttemptId>,
+}
+
+/// Leave to run a handler, once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub attempt: AttemptId,
+    /// From 1, for each shard.
+    pub number: u32,
+    pub run_id: Uuid,
+    pub job: JobKey,
+    pub handler: SmolStr,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Box<Script>>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub params: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheduled_at: Option<Timestamp>,
+    pub shard_index: u16,
+    pub shard_total: u16,
+    pub idempotency_key: String,
+    pub fencing_token: u64,
+    /// Cancel the handler this long after it starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+    /// The handler must have ended within this time of sending the last heartbeat that was stored,
+    /// or the request that this grant answers, whichever is later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lease_ms: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Box<Parent>>,
+}
+
+/// Results, published with a `Nats-Msg-Id` until JetStream has stored them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Callback {
+    /// The instance that held the attempts, also when its successor sends this.
+    pub executor: SmolStr,
+    pub results: Vec<Report>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub attempt: AttemptId,
+    /// Of the request that asked for the attempt.
+    pub nonce: u64,
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// With [`Outcome::Later`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_ms: Option<i64>,
+    /// The run has several shards, and the handler never looked at its index.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shard_ignored: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Also when the handler was asked to stop, but completed its work.
+    Succeeded,
+    /// A failure that no retry would cure.
+    GaveUp,
+    /// The handler asks to be tried later. That spends no retry.
+    Later,
+    TimedOut,
+    Cancelled,
+    /// Stopped because the executor shut down.
+    Interrupted,
+    /// Stopped because the grant's lease was running out.
+    Disconnected,
+    /// The handler did not start and never will under this nonce, whether or not a grant came.
+    HandedBack,
+    #[serde(other)]
+    Failed,
+}
+
+/// The app and the instance ID are in the subject.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub format: u32,
+    pub name: SmolStr,
+    #[serde(default)]
+    pub state: ExecutorState,
+    pub handlers: Vec<SmolStr>,
+    pub slots: u32,
+    pub free: u32,
+    /// The highest nonce used so far.
+    #[serde(default)]
+    pub nonce: u64,
+    /// Every attempt from the moment it is asked for until it is refused or its result is stored.
+    /// One that is left out, with a nonce up to the one above, is declared lost.
+    #[serde(default)]
+    pub holding: Vec<AttemptId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub progress: Vec<(AttemptId, Progress)>,
+    /// Earlier instances on this data directory: dead, with all the results they left now stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<SmolStr>,
+    /// Such as `rust/0.1.0`.
+    #[serde(default)]
+    pub sdk: SmolStr,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExecutorState {
+    #[default]
+    Online,
+    /// Finishing what it holds, and taking nothing new.
+    Draining,
+    /// Has exited in good order.
+    Stopped,
+    /// Silent. Admins conclude this; no executor sends it.
+    Offline,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Progress {
+    pub percent: u8,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+/// Consecutive lines of one attempt's log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogChunk {
+    pub run_id: Uuid,
+    pub shard: u16,
+    /// The grant's `number`.
+    pub attempt: u32,
+    /// How many lines of this attempt came before, so that a reader can drop a repeat.
+    pub offset: u64,
+    pub lines: Vec<LogLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogLine {
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: LogSource,
+    /// Without its line ending.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LogSource {
+    Stderr,
+    /// A remark by the executor, such as that the log was cut.
+    Executor,
+    #[default]
+    #[serde(other)]
+    Stdout,
+}
