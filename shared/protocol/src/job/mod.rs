@@ -1,6 +1,12 @@
 //! The job definition.
 
 mod choices;
+mod read;
+mod read_fields;
+mod read_schedule;
+mod read_suggest;
+mod read_values;
+mod read_words;
 mod schedule;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +15,7 @@ use utoipa::ToSchema;
 
 pub(crate) use choices::display_as_serialized;
 pub use choices::{Language, Misfire, OnDisconnect, Overlap, Route};
+pub use read_suggest::suggest;
 pub use schedule::{Schedule, Ticks};
 
 use crate::wire::OFFLINE_AFTER_MS;
