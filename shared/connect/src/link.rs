@@ -1,0 +1,156 @@
+use std::error::Error;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use std::{fmt, io};
+
+use async_nats::connection::State;
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, RequestErrorKind, Statistics, StatusCode, rustls};
+use jetjob_protocol::{ClusterInfo, subjects};
+use tokio::time::{Instant, sleep, timeout};
+use tracing::{info, warn};
+
+use crate::events::EventLog;
+use crate::servers::Servers;
+use crate::{ConnectError, NatsOptions, ReadClusterError};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+/// The client gives a connection up after three of these in silence.
+const PING_INTERVAL: Duration = Duration::from_secs(2);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(3);
+const REMINDER_INTERVAL: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A connection to NATS that restores itself for as long as it exists.
+#[derive(Clone)]
+pub struct Link {
+    pub client: Client,
+    statistics: Arc<Statistics>,
+}
+
+impl NatsOptions {
+    /// Connects as `name`, which the server's monitoring shows. Keeps trying while NATS is unreachable,
+    /// so select against shutdown. An error is one that trying again would not mend.
+    pub async fn connect(&self, name: &str, inbox_prefix: Option<&str>) -> Result<Link, ConnectError> {
+        let Servers { addresses, login: in_url } = Servers::parse(&self.nats)?;
+        let servers = Servers::names(&addresses);
+        let (options, login) = self.for_client(in_url)?;
+        let mut options = persistent(options).name(name);
+        if let Some(prefix) = inbox_prefix {
+            options = options.custom_inbox_prefix(prefix);
+        }
+
+        let mut reminded_at: Option<Instant> = None;
+        let client = loop {
+            let error = match options.clone().connect(addresses.clone()).await {
+                Ok(client) => break client,
+                Err(error) => error,
+            };
+            if let Some(refusal) = refusal(&error, &servers, login) {
+                return Err(refusal);
+            }
+            if reminded_at.is_none_or(|at| at.elapsed() >= REMINDER_INTERVAL) {
+                warn!("waiting for NATS at {servers}, which cannot be reached ({})", cause(&error));
+                reminded_at = Some(Instant::now());
+            }
+            sleep(RETRY_PAUSE).await;
+        };
+
+        let server = client.server_info();
+        if !client.is_server_compatible(2, 10, 23) {
+            return Err(ConnectError::TooOld { servers, version: server.version });
+        }
+        if !server.jetstream {
+            return Err(ConnectError::NoJetStream { servers });
+        }
+        info!("connected to NATS {} at {servers}", server.version.escape_debug());
+        Ok(Link { statistics: client.statistics(), client })
+    }
+}
+
+fn persistent(options: ConnectOptions) -> ConnectOptions {
+    let log = Mutex::new(EventLog::default());
+    options
+        .max_reconnects(None)
+        .reconnect_delay_callback(|tries| if tries <= 1 { Duration::ZERO } else { RETRY_PAUSE })
+        .ping_interval(PING_INTERVAL)
+        .connection_timeout(HANDSHAKE_TIMEOUT)
+        .event_callback(move |event| {
+            log.lock().unwrap_or_else(PoisonError::into_inner).record(event);
+            std::future::ready(())
+        })
+}
+
+/// Tells a server that said no from one that could not be reached.
+fn refusal(error: &async_nats::ConnectError, servers: &str, login: Option<&'static str>) -> Option<ConnectError> {
+    let servers = servers.to_owned();
+    // A failed handshake has the kind Io, like a refused connection.
+    let handshake = error.source().and_then(|source| source.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref());
+    let remedy = match (error.kind(), handshake) {
+        (ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication, _) => {
+            return Some(match login {
+                Some(given) => ConnectError::LoginRefused { servers, given },
+                None => ConnectError::LoginNeeded { servers },
+            });
+        }
+        (_, Some(rustls::Error::AlertReceived(_))) => {
+            "set --nats-tls-cert and --nats-tls-key to a certificate that the server trusts"
+        }
+        (_, Some(_)) => "set --nats-tls-ca to the authority that signed the server's certificate",
+        (ConnectErrorKind::Tls, None) => {
+            "check that the server has TLS, the host name in --nats, and the --nats-tls-* files"
+        }
+        _ => return None,
+    };
+    // After the semicolon async-nats gives advice to programmers.
+    let cause = cause(error).split("; ").next().unwrap_or_default().to_owned();
+    let cause = cause.replace("add_root_certificates()", "--nats-tls-ca");
+    let cause = cause.replace("add_client_certificate()", "--nats-tls-cert");
+    Some(ConnectError::Tls { servers, cause, remedy })
+}
+
+/// One line, although it may quote whatever answers on the port.
+fn cause(error: &async_nats::ConnectError) -> String {
+    let text = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+    text.chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+impl Link {
+    /// How many times it has connected. What was learned under another number may be of another store.
+    pub fn connection(&self) -> u64 {
+        self.statistics.connects.load(Ordering::Relaxed)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    /// The jetjob cluster that this NATS holds, or `None` if the bucket or its key is absent.
+    ///
+    /// A replicated bucket also looks absent while none of its replicas serves reads, as just after
+    /// a restart of every server. So ask again later before acting on `None` for good.
+    pub async fn read_cluster(&self) -> Result<Option<ClusterInfo>, ReadClusterError> {
+        // The client's own timeout leaves out the wait for room in its queue.
+        let reply = match timeout(READ_TIMEOUT, self.client.request(subjects::READ_CLUSTER, "".into())).await {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => return Ok(None),
+            Ok(Err(error)) => return Err(ReadClusterError::NoAnswer(error.to_string())),
+            Err(_) => return Err(ReadClusterError::NoAnswer(format!("no answer in {READ_TIMEOUT:?}"))),
+        };
+        match reply.status {
+            Some(StatusCode::NOT_FOUND) => Ok(None),
+            Some(status) if !status.is_success() => {
+                Err(ReadClusterError::NoAnswer(format!("{status} {}", reply.description.unwrap_or_default())))
+            }
+            // A deleted or purged key leaves an empty marker.
+            _ if reply.payload.is_empty() => Ok(None),
+            _ => Ok(Some(serde_json::from_slice(&reply.payload)?)),
+        }
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Link").field("connection", &self.connection()).field("connected", &self.is_connected()).finish()
+    }
+}
