@@ -32,8 +32,8 @@ fn nearest(name: &str) -> Option<Tz> {
     if typed_city == "beijing" {
         return Some(Tz::Asia__Shanghai);
     }
-    // A near miss of an offset is another offset, and `Etc/GMT+8` is eight hours behind UTC.
-    if name.contains(|c: char| c.is_ascii_digit()) {
+    // A near miss of an abbreviation or an offset is another time: `Etc/GMT+8` is eight hours behind UTC.
+    if name.len() <= 4 || name.contains(|c: char| c.is_ascii_digit()) {
         return None;
     }
     let candidates = TZ_VARIANTS.iter().filter_map(|zone| {
