@@ -122,6 +122,10 @@ impl fmt::Display for Period {
 impl FromStr for Period {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
+        // humantime panics on a sum of exactly 2^64 seconds, which these two bounds put out of reach.
+        if text.len() > 100 || text.split(|c: char| !c.is_ascii_digit()).any(|number| number.len() > 10) {
+            return Err("a duration has at most 100 bytes, and a number in it at most 10 digits".into());
+        }
         // To humantime `10M` is ten months, where the writer may well mean minutes.
         if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
             return Err("`M` could mean minutes or months: write `m` for minutes, or days as in `30d`".into());

@@ -74,7 +74,7 @@ impl Job {
         let endless = Schedule { end: None, ..schedule.clone() };
         let next = match endless.ticks(zone, now)? {
             Some(ticks) => ticks.next_after(now),
-            None => schedule.delay.map(|delay| schedule.start.map_or(now + delay.0, |start| start.max(now + 1))),
+            None => schedule.delay.map(|delay| schedule.start.filter(|start| *start > now).unwrap_or(now + delay.0)),
         };
         let (field, cause) = match (next, schedule.end, schedule.at) {
             (_, Some(end), _) if end <= now => ("schedule.end", format!("{end} is in the past")),

@@ -79,7 +79,7 @@ pub fn period(value: &Value, shortest: Period) -> Checked<Period> {
     let period: Period = match value {
         Value::Number(number) => return needs_unit(number.to_string().trim_start_matches('-')),
         Value::String(text) if is_number(text.trim()) => return needs_unit(&shown(text.trim())),
-        Value::String(text) => at_most(100, text)?.parse()?,
+        Value::String(text) => text.parse()?,
         _ => return Err(wrong_kind("a duration such as 30s, 10m or 1h 30m", value)),
     };
     if period < shortest { Err(format!("must be at least {shortest}, and this is {period}")) } else { Ok(period) }
