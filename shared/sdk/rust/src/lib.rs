@@ -1,0 +1,39 @@
+//! Write jetjob executors in Rust.
+//!
+//! ```no_run
+//! use jetjob_sdk::{Context, Executor, NatsOptions};
+//!
+//! # async fn serve() -> Result<(), jetjob_sdk::Error> {
+//! Executor::new("billing", NatsOptions::at("nats://127.0.0.1:4222"))
+//!     .handler("statements", |ctx: Context| async move {
+//!         let count: u32 = ctx.params().parse()?;
+//!         ctx.log(format!("writing {count} statements"));
+//!         Ok(format!("wrote {count}"))
+//!     })
+//!     .run_until_signal()
+//!     .await
+//! # }
+//! ```
+
+#[doc(hidden)]
+pub mod core;
+
+mod context;
+mod error;
+mod executor;
+mod handler;
+mod runtime;
+
+pub use jetjob_connect::NatsOptions;
+pub use jetjob_protocol::job::{Language, Script};
+pub use jetjob_protocol::run::Parent;
+pub use jetjob_protocol::wire::LogSource;
+pub use jetjob_protocol::{JobKey, Timestamp};
+pub use tokio_util::sync::CancellationToken;
+pub use uuid::Uuid;
+
+pub use crate::context::Context;
+pub use crate::core::Stop;
+pub use crate::error::Error;
+pub use crate::executor::Executor;
+pub use crate::handler::{Failure, ResultMessage};

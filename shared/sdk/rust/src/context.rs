@@ -1,0 +1,176 @@
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use jetjob_protocol::wire::{AttemptId, Grant};
+use tokio::sync::Notify;
+
+use crate::core::STOP_WITHIN_MS;
+use crate::runtime::Shared;
+use crate::{JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
+
+/// What a handler knows of its attempt, and its way to the log. Cheap to clone.
+#[derive(Clone)]
+pub struct Context(Arc<Attempt>);
+
+struct Attempt {
+    grant: Box<Grant>,
+    shared: Arc<Shared>,
+    shard_read: AtomicBool,
+    stop: OnceLock<Stop>,
+    stop_by: AtomicI64,
+    stopping: Notify,
+}
+
+impl Context {
+    pub fn run_id(&self) -> Uuid {
+        self.0.grant.run_id
+    }
+
+    pub fn job(&self) -> &JobKey {
+        &self.0.grant.job
+    }
+
+    /// From 1, for each shard.
+    pub fn attempt(&self) -> u32 {
+        self.0.grant.number
+    }
+
+    pub fn params(&self) -> &str {
+        &self.0.grant.params
+    }
+
+    /// The due time. A run by hand or as a child may have none.
+    pub fn scheduled_at(&self) -> Option<Timestamp> {
+        self.0.grant.scheduled_at
+    }
+
+    /// From 0. A run with several shards gets a warning if its handler reads neither this nor the total.
+    pub fn shard_index(&self) -> u16 {
+        self.0.shard_read.store(true, Ordering::Relaxed);
+        self.0.grant.shard_index
+    }
+
+    pub fn shard_total(&self) -> u16 {
+        self.0.shard_read.store(true, Ordering::Relaxed);
+        self.0.grant.shard_total
+    }
+
+    /// The same for every attempt and rerun of one tick and shard.
+    pub fn idempotency_key(&self) -> &str {
+        &self.0.grant.idempotency_key
+    }
+
+    /// Higher with every start of this job. Below 2^53.
+    pub fn fencing_token(&self) -> u64 {
+        self.0.grant.fencing_token
+    }
+
+    pub fn executor_name(&self) -> &str {
+        &self.0.shared.name
+    }
+
+    /// The run whose success started this one.
+    pub fn parent(&self) -> Option<&Parent> {
+        self.0.grant.parent.as_deref()
+    }
+
+    /// Present for a handler that is registered under [`Language::handler_name`](crate::Language::handler_name).
+    pub fn script(&self) -> Option<&Script> {
+        self.0.grant.script.as_deref()
+    }
+
+    /// Adds one or more lines to the attempt's log, without waiting. Has no effect once the handler has ended.
+    pub fn log(&self, text: impl AsRef<str>) {
+        self.log_from(LogSource::Stdout, text);
+    }
+
+    pub fn log_from(&self, source: LogSource, text: impl AsRef<str>) {
+        let (shared, text, at) = (&self.0.shared, text.as_ref(), Timestamp::now());
+        let can_send = shared.core().handle_log(self.id(), source, text, at);
+        if can_send {
+            shared.wake_driver.notify_one();
+        }
+    }
+
+    /// Waits while the log is behind, so that a fast printer loses nothing. It does not wait for a
+    /// NATS that is away: lines that then find no room are dropped, and the log says so.
+    pub async fn log_ready(&self) {
+        // Lets a loop that awaits nothing else be dropped.
+        tokio::task::coop::consume_budget().await;
+        let shared = &self.0.shared;
+        loop {
+            let drained = shared.log_drained.notified();
+            if !shared.core().log_is_behind(shared.now()) {
+                return;
+            }
+            drained.await;
+        }
+    }
+
+    /// Shown with the attempt from the next heartbeat on.
+    pub fn progress(&self, percent: u8, message: impl Into<String>) {
+        let message = message.into();
+        self.0.shared.core().handle_progress(self.id(), percent, message);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.stop_reason().is_some()
+    }
+
+    /// Completes when the handler is asked to stop.
+    pub async fn cancelled(&self) {
+        let stopping = self.0.stopping.notified();
+        if !self.is_cancelled() {
+            stopping.await;
+        }
+    }
+
+    /// The first reason for which the handler was asked to stop.
+    pub fn stop_reason(&self) -> Option<Stop> {
+        self.0.stop.get().copied()
+    }
+
+    /// The time left in which to end, once cancelled. After [`Stop::Interrupted`] and
+    /// [`Stop::Disconnected`], the handler's future is dropped a little later than this.
+    pub fn stop_within(&self) -> Duration {
+        let left = self.0.stop_by.load(Ordering::Relaxed) - self.0.shared.now();
+        Duration::from_millis(left.clamp(0, STOP_WITHIN_MS) as u64)
+    }
+
+    pub(crate) fn new(grant: Box<Grant>, shared: Arc<Shared>) -> Self {
+        Self(Arc::new(Attempt {
+            grant,
+            shared,
+            shard_read: AtomicBool::new(false),
+            stop: OnceLock::new(),
+            stop_by: AtomicI64::new(i64::MAX),
+            stopping: Notify::new(),
+        }))
+    }
+
+    pub(crate) fn id(&self) -> AttemptId {
+        self.0.grant.attempt
+    }
+
+    pub(crate) fn shard_ignored(&self) -> bool {
+        self.0.grant.shard_total > 1 && !self.0.shard_read.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn request_stop(&self, reason: Stop, by: i64) {
+        self.0.stop_by.fetch_min(by, Ordering::Relaxed);
+        self.0.stop.get_or_init(|| reason);
+        self.0.stopping.notify_waiters();
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("job", self.job())
+            .field("run_id", &self.run_id())
+            .field("attempt", &self.attempt())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,35 @@
+use std::io;
+use std::path::PathBuf;
+
+use jetjob_connect::ConnectError;
+use jetjob_protocol::FORMAT;
+
+/// Why an executor could not start, or could not end in good order.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("{0}")]
+    Setting(String),
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    #[error("the cluster has format {0}, and this executor knows only format {FORMAT}: upgrade the executor")]
+    NewerCluster(u32),
+    #[error("another executor is using the data directory {0}: give this one another data directory or name")]
+    DataDirTaken(PathBuf),
+    #[error("{path} was written in format {format} by a newer executor: upgrade this one")]
+    NewerFile { path: PathBuf, format: u32 },
+    #[error("cannot use {path}: {cause}")]
+    Disk { path: PathBuf, cause: io::Error },
+    #[error("cannot {what}: {cause}")]
+    System { what: &'static str, cause: io::Error },
+}
+
+impl Error {
+    pub(crate) fn disk(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Disk { path: path.into(), cause }
+    }
+
+    pub(crate) fn system(what: &'static str) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::System { what, cause }
+    }
+}

@@ -1,0 +1,88 @@
+//! What a handler returns.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use crate::Context;
+use crate::core::Ending;
+
+/// Why a handler did not succeed. Anything that can be displayed converts to it, so `?` works.
+#[derive(Debug)]
+pub struct Failure(Ending);
+
+impl Failure {
+    /// A failure that is retried if the job has retries left.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Ending::Failed(message.into()))
+    }
+
+    /// A failure that no retry would cure.
+    pub fn give_up(message: impl Into<String>) -> Self {
+        Self(Ending::GaveUp(message.into()))
+    }
+
+    /// Asks to be tried again after a while. That spends no retry.
+    pub fn later(after: Duration, message: impl Into<String>) -> Self {
+        Self(Ending::Later { after_ms: millis(after), message: message.into() })
+    }
+}
+
+impl<E: Display> From<E> for Failure {
+    fn from(error: E) -> Self {
+        // The alternate form is how `anyhow` and its like show their causes.
+        Self::new(format!("{error:#}"))
+    }
+}
+
+/// What a handler returns on success: `()`, or a `String` that becomes the attempt's message.
+pub trait ResultMessage {
+    fn into_message(self) -> String;
+}
+
+impl ResultMessage for () {
+    fn into_message(self) -> String {
+        String::new()
+    }
+}
+
+impl ResultMessage for String {
+    fn into_message(self) -> String {
+        self
+    }
+}
+
+pub(crate) type Handler = Arc<dyn Fn(Context) -> BoxFuture<'static, Ending> + Send + Sync>;
+
+pub(crate) fn erase<F, Fut, T>(handler: F) -> Handler
+where
+    F: Fn(Context) -> Fut + Send + Sync + 'static,
+    Fut: Future<Output = Result<T, Failure>> + Send + 'static,
+    T: ResultMessage,
+{
+    Arc::new(move |context| {
+        Box::pin(handler(context).map(|result| match result {
+            Ok(value) => Ending::Succeeded(value.into_message()),
+            Err(Failure(ending)) => ending,
+        }))
+    })
+}
+
+pub(crate) async fn call(handler: Handler, context: Context) -> Ending {
+    let caught = AssertUnwindSafe(async { handler(context).await }).catch_unwind().await;
+    caught.unwrap_or_else(|panic| Ending::Failed(format!("the handler panicked: {}", panic_text(&*panic))))
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    owned.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}
+
+pub(crate) fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}

@@ -1,0 +1,128 @@
+//! Drives the core with NATS, the disk, a clock and tokio tasks.
+//!
+//! The driver and its connection have a thread of their own, so that handlers which block the
+//! application's runtime delay no heartbeat.
+
+mod cluster;
+mod driver;
+mod saver;
+mod store;
+mod tasks;
+mod transport;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use jetjob_protocol::{SmolStr, subjects};
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::{Notify, oneshot};
+use tracing::{info, warn};
+
+use self::cluster::ClusterGuard;
+use self::driver::Driver;
+use self::saver::Saver;
+use self::store::DataDir;
+use self::tasks::Tasks;
+use self::transport::Transport;
+use crate::core::{Config, Core};
+use crate::handler::{Handler, millis};
+use crate::{CancellationToken, Error, NatsOptions};
+
+pub(crate) struct Settings {
+    pub config: Config,
+    pub nats: NatsOptions,
+    pub data_dir: PathBuf,
+    pub grace_ms: i64,
+    pub handlers: HashMap<SmolStr, Handler>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Signals {
+    pub shutdown: CancellationToken,
+    /// Ends the grace period.
+    pub hurry: CancellationToken,
+}
+
+/// What handlers share with the driver.
+pub(crate) struct Shared {
+    pub name: SmolStr,
+    pub wake_driver: Notify,
+    pub log_drained: Notify,
+    core: Mutex<Core>,
+    origin: Instant,
+}
+
+impl Shared {
+    /// No handler's code may run while this is held.
+    pub fn core(&self) -> MutexGuard<'_, Core> {
+        self.core.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn now(&self) -> i64 {
+        millis(self.origin.elapsed())
+    }
+
+    fn instant(&self, at: i64) -> tokio::time::Instant {
+        (self.origin + Duration::from_millis(at.max(0) as u64)).into()
+    }
+}
+
+pub(crate) async fn run(settings: Settings, signals: Signals) -> Result<(), Error> {
+    let signals = Signals { shutdown: signals.shutdown.child_token(), hurry: signals.hurry.child_token() };
+    let _when_dropped = (signals.shutdown.clone().drop_guard(), signals.hurry.clone().drop_guard());
+    let application = Handle::current();
+    let (finish, finished) = oneshot::channel();
+    let drive = move || {
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::system("start a runtime"))?;
+        let result = runtime.block_on(serve(settings, signals, application));
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    };
+    let thread = std::thread::Builder::new().name("jetjob-executor".into());
+    thread.spawn(move || finish.send(drive()).is_ok()).map_err(Error::system("start a thread"))?;
+    finished.await.expect("the executor's thread panicked")
+}
+
+async fn serve(settings: Settings, signals: Signals, application: Handle) -> Result<(), Error> {
+    let Settings { config, nats, data_dir, grace_ms, handlers } = settings;
+    let Config { app, instance, name, slots, .. } = config.clone();
+    let data_dir = DataDir::lock(data_dir)?;
+    let join = async {
+        let link = nats.connect(&format!("jetjob executor {app}/{name}"), Some(&subjects::inbox_prefix(&app))).await?;
+        let transport = Transport::subscribe(link.client.clone(), &app, &instance).await?;
+        Ok::<_, Error>((transport, ClusterGuard::wait_for_cluster(link).await?))
+    };
+    let Some(joined) = signals.shutdown.run_until_cancelled(join).await else { return Ok(()) };
+    let (transport, guard) = joined?;
+
+    let (store, predecessors) = data_dir.open(&app, guard.cluster(), &instance)?;
+    let saver = Saver::start(store);
+    let mut core = Core::new(config, predecessors, 0);
+    core.handle_connected(0);
+    let shared = Arc::new(Shared {
+        name: name.clone(),
+        wake_driver: Notify::new(),
+        log_drained: Notify::new(),
+        core: Mutex::new(core),
+        origin: Instant::now(),
+    });
+    info!(%instance, slots, "executor {name} serves the app {app}");
+    let tasks = Tasks::new(application, handlers, shared.clone());
+    Driver::new(shared.clone(), transport, guard, tasks, &saver).run(signals, grace_ms).await;
+
+    saver.finish().await?;
+    let (unsent, running) = (shared.core().unsent_results(), shared.core().running());
+    if unsent > 0 {
+        warn!("{unsent} results wait in {}: the next executor there will send them", data_dir.path().display());
+    }
+    if running > 0 {
+        warn!("{running} handlers block their threads and could not be stopped: they will be declared lost");
+        // A successor would declare them dead while they still run.
+        std::mem::forget(data_dir);
+    }
+    info!("executor {name} has stopped");
+    Ok(())
+}
