@@ -62,6 +62,7 @@ fn platform() -> Result<String, String> {
 
 fn client(url: &Url) -> reqwest::Result<Client> {
     // Fails only if a provider is installed already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what async-nats is built with")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder().connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_secs(30));
     // A redirect must not take a download out of TLS.

@@ -6,7 +6,8 @@ use jetjob_nats_server::{Server, find, listening_port, loopback_config, write_co
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use crate::{PATIENCE, Process, eventually, free_port};
+use crate::wait::until;
+use crate::{PATIENCE, Process, free_port};
 
 #[derive(Clone, Debug)]
 pub struct NatsConfig {
@@ -122,7 +123,7 @@ impl Nats {
     }
 
     async fn wait_until_listening(&self) {
-        eventually("nats-server to listen", async || {
+        until("nats-server to listen", || async {
             self.process.assert_running();
             listening_port(self.dir.path())
         })

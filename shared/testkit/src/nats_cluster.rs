@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use async_nats::jetstream::{self, Context, ErrorCode, context::DeleteStreamErrorKind, stream};
 
-use crate::{Nats, NatsConfig, eventually, free_port};
+use crate::wait::until;
+use crate::{Nats, NatsConfig, free_port};
 
 const NODES: usize = 3;
 const PROBE_STREAM: &str = "TESTKIT_PROBE";
@@ -45,8 +46,8 @@ impl NatsCluster {
         let jetstream = self.jetstream().await;
         let num_replicas = self.live_nodes().count();
         let probe = stream::Config { name: PROBE_STREAM.into(), num_replicas, ..Default::default() };
-        eventually("JetStream to have a leader", async || jetstream.create_stream(probe.clone()).await.ok()).await;
-        eventually("the probe stream to go", async || {
+        until("JetStream to have a leader", || async { jetstream.create_stream(probe.clone()).await.ok() }).await;
+        until("the probe stream to go", || async {
             match jetstream.delete_stream(PROBE_STREAM).await.map_err(|error| error.kind()) {
                 Ok(_) => Some(()),
                 Err(DeleteStreamErrorKind::JetStream(error)) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => {
@@ -61,7 +62,7 @@ impl NatsCluster {
     /// Waits until a live node leads the stream, and returns that node.
     pub async fn leader_of(&self, stream: &str) -> &Nats {
         let jetstream = self.jetstream().await;
-        eventually(&format!("a leader of {stream}"), async || {
+        until(&format!("a leader of {stream}"), || async {
             let leader = jetstream.get_stream(stream).await.ok()?.cached_info().cluster.clone()?.leader?;
             self.live_nodes().find(|(index, _)| node_name(*index) == leader).map(|(_, node)| node)
         })

@@ -8,7 +8,8 @@ use nix::unistd::Pid;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use crate::{PATIENCE, eventually};
+use crate::PATIENCE;
+use crate::wait::until;
 
 const LINES_SHOWN: usize = 200;
 /// The unit of times in /proc, whatever the kernel's own tick.
@@ -64,7 +65,7 @@ impl Process {
 
     /// Waits for a whole line that contains `text`, and returns it. Panics if the process ends without one.
     pub async fn wait_for_output(&self, text: &str) -> String {
-        eventually(&format!("{} to print {text:?}", self.name), async || {
+        until(&format!("{} to print {text:?}", self.name), || async {
             let exit = self.exit_status();
             let output = self.output();
             let mut lines = output.split_inclusive('\n').filter(|line| line.ends_with('\n') || exit.is_some());
@@ -90,7 +91,7 @@ impl Process {
     }
 
     pub async fn wait_for_exit(&self) -> ExitStatus {
-        eventually(&format!("{} to end", self.name), async || self.exit_status()).await
+        until(&format!("{} to end", self.name), || async { self.exit_status() }).await
     }
 
     /// SIGKILL. The process is gone when this returns.

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 /// How long anything may take on a busy machine before it counts as never happening.
@@ -11,18 +12,26 @@ pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Option<T>) ->
 }
 
 pub async fn eventually_within<T>(limit: Duration, what: &str, check: impl AsyncFnMut() -> Option<T>) -> T {
-    poll(limit, check).await.unwrap_or_else(|| panic!("waited {limit:?} in vain for {what}"))
+    let check = Mutex::new(check);
+    let found = poll(limit, || async { (check.lock().await)().await }).await;
+    found.unwrap_or_else(|| panic!("waited {limit:?} in vain for {what}"))
 }
 
-pub(crate) async fn poll<T>(limit: Duration, mut check: impl AsyncFnMut() -> Option<T>) -> Option<T> {
+/// [`eventually`] with a plain closure. The compiler cannot prove that a wait on an async closure is
+/// `Send`, and tests spawn the kit's own waits.
+pub(crate) async fn until<T, F: Future<Output = Option<T>>>(what: &str, check: impl Fn() -> F) -> T {
+    poll(PATIENCE, check).await.unwrap_or_else(|| panic!("waited {PATIENCE:?} in vain for {what}"))
+}
+
+pub(crate) async fn poll<T, F: Future<Output = Option<T>>>(limit: Duration, check: impl Fn() -> F) -> Option<T> {
     // Short at first, then long enough to leave the processors to what is being waited for.
     let mut pause = Duration::ZERO;
     let polling = async {
         loop {
-            match check().await {
-                Some(value) => break value,
-                None => sleep(pause).await,
+            if let Some(value) = check().await {
+                break value;
             }
+            sleep(pause).await;
             pause = (pause + Duration::from_millis(5)).min(Duration::from_millis(100));
         }
     };

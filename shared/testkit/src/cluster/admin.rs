@@ -8,7 +8,8 @@ use std::time::Duration;
 use reqwest::Method;
 
 use super::{Api, Cluster, Node};
-use crate::{Process, Proxy, eventually, free_port};
+use crate::wait::until;
+use crate::{Process, Proxy, free_port};
 
 /// An admin yet to be started. See [`Cluster::admin`].
 #[must_use]
@@ -92,7 +93,7 @@ impl Admin {
     }
 
     pub async fn wait_until_ready(&self) {
-        eventually(&format!("the admin at {} to be ready", self.url), async || {
+        until(&format!("the admin at {} to be ready", self.url), || async {
             self.assert_running();
             let request = self.api.request(Method::GET, "/readyz").timeout(Duration::from_secs(5));
             self.api.try_send(request).await.ok().filter(|response| response.status == 200)

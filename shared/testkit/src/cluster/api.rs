@@ -9,8 +9,8 @@ use reqwest::{Client, Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::wait::poll;
-use crate::{PATIENCE, eventually};
+use crate::PATIENCE;
+use crate::wait::{poll, until};
 
 /// A client of one admin's HTTP API. Paths are whole, as in `/api/v1/runs`; jobs are `app/name`.
 #[derive(Clone)]
@@ -47,6 +47,7 @@ impl Response {
 impl Api {
     pub fn new(url: &str, token: Option<&str>) -> Self {
         // Fails only if a provider is installed already.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what async-nats is built with")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // No pool: a kept connection would outlive the admin that a test restarts.
         let http = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).timeout(PATIENCE);
@@ -167,14 +168,14 @@ impl Api {
     }
 
     pub async fn wait_for_run(&self, id: impl Display, wanted: impl Fn(&Run) -> bool) -> Run {
-        wait_showing_last(&format!("run {id}"), async || self.run(&id).await, |run| run.as_ref().is_some_and(&wanted))
+        wait_showing_last(&format!("run {id}"), || self.run(&id), |run| run.as_ref().is_some_and(&wanted))
             .await
             .expect("it was wanted")
     }
 
     /// Waits until the job's runs, newest first, are as wanted.
     pub async fn wait_for_runs(&self, job: &str, wanted: impl Fn(&[Run]) -> bool) -> Vec<Run> {
-        wait_showing_last(&format!("the runs of {job}"), async || self.runs(job).await, |runs| wanted(runs)).await
+        wait_showing_last(&format!("the runs of {job}"), || self.runs(job), |runs| wanted(runs)).await
     }
 
     pub async fn executors(&self) -> Vec<Executor> {
@@ -185,17 +186,17 @@ impl Api {
     pub async fn wait_for_executors(&self, app: &str, count: usize) {
         let online = |executor: &&Executor| executor.app == app && executor.state == ExecutorState::Online;
         let what = format!("{count} online executors of {app}");
-        eventually(&what, async || (self.executors().await.iter().filter(online).count() == count).then_some(())).await;
+        until(&what, || async { (self.executors().await.iter().filter(online).count() == count).then_some(()) }).await;
     }
 }
 
-async fn wait_showing_last<T: std::fmt::Debug>(
+async fn wait_showing_last<T: std::fmt::Debug, F: Future<Output = T>>(
     what: &str,
-    read: impl AsyncFn() -> T,
+    read: impl Fn() -> F,
     wanted: impl Fn(&T) -> bool,
 ) -> T {
     let last = Mutex::new(None);
-    let found = poll(PATIENCE, async || {
+    let found = poll(PATIENCE, || async {
         let value = read().await;
         if wanted(&value) {
             return Some(value);

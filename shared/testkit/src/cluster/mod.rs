@@ -11,7 +11,8 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::{Nats, NatsCluster, Output, Process, eventually, run};
+use crate::wait::until;
+use crate::{Nats, NatsCluster, Output, Process, run};
 pub use admin::{Admin, AdminBuilder};
 pub use api::{Api, Response};
 pub use executor::{Executor, ExecutorBuilder};
@@ -124,7 +125,7 @@ impl Cluster {
     /// Waits for at least `count` [`lines`](Self::lines).
     pub async fn wait_for_lines(&self, name: &str, count: usize) -> Vec<String> {
         let what = format!("{count} lines in {name}");
-        eventually(&what, async || Some(self.lines(name)).filter(|lines| lines.len() >= count)).await
+        until(&what, || async { Some(self.lines(name)).filter(|lines| lines.len() >= count) }).await
     }
 
     fn live_admin(&self) -> Option<Admin> {

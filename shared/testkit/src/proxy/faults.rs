@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Direction;
 use super::frame::Frame;
-use crate::eventually;
+use crate::wait::until;
 
 const MOST_AWAITED_REPLIES: usize = 10_000;
 
@@ -101,7 +101,7 @@ impl Fault {
 
     pub async fn wait_for_hits(&self, hits: u64) {
         let what = format!("{hits} hits of {:?} on {:?}", self.action, self.messages);
-        eventually(&what, async || (self.hits() >= hits).then_some(())).await;
+        until(&what, || async { (self.hits() >= hits).then_some(()) }).await;
     }
 
     /// Ends this fault alone. What it has delayed still arrives late.

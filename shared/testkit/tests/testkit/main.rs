@@ -1,0 +1,3 @@
+mod nats;
+mod process;
+mod proxy;
