@@ -1,0 +1,36 @@
+//! The scheduler's decisions, with no I/O, clock or random source of their own.
+//!
+//! A driver runs one [`Owner`] for each partition it has claimed:
+//!
+//! 1. [`Lease`] says when a partition may be claimed.
+//! 2. [`Recovery`] fences the journal and rebuilds the [`State`] from a snapshot and the tail.
+//! 3. Inputs go to the owner's [`Engine`] through its `handle_*` methods.
+//! 4. [`Owner::poll_append`] gives what to write, and [`Owner::handle_accepted`] what to do once
+//!    it is written. Nothing leaves the process before that.
+//!
+//! Appends are split by size and an owner can die between any two, so every prefix of the facts is
+//! a valid state, from which the next owner works out what is left to do.
+
+pub mod command;
+pub mod fact;
+pub mod journal;
+pub mod presence;
+pub mod state;
+
+mod clock;
+mod decide;
+mod effect;
+mod lease;
+mod output;
+mod owner;
+mod recovery;
+
+pub use clock::{Clock, ClockChange, Now};
+#[cfg(feature = "sabotage")]
+pub use decide::Sabotage;
+pub use decide::{Config, Edit, Engine};
+pub use effect::Effect;
+pub use lease::{CLAIM_AHEAD_MS, Claim, Lease, RENEW_EVERY_MS, partitions_to_ask_for};
+pub use owner::{Append, Owner, Verdict};
+pub use recovery::{Recovery, RecoveryError};
+pub use state::State;

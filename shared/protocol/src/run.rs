@@ -189,9 +189,11 @@ pub enum Code {
     NotATick,
     NotDueYet,
     TooManyTicks,
+    Paused,
     ChainTooLong,
     // Warnings.
     ShardIgnored,
+    Trimmed,
     #[serde(other)]
     Unknown,
 }

@@ -1,0 +1,70 @@
+//! What admins send to a partition's owner through its inbox, and what it answers.
+
+use std::sync::Arc;
+
+use jetjob_protocol::api::Backfilled;
+use jetjob_protocol::run::{ByHand, Parent, Reason};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    pub command: Command,
+    /// The subject for the [`Answer`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    Run {
+        /// The new run's ID. A command whose ID has a recent run is answered as that one was.
+        id: Uuid,
+        job: JobKey,
+        scheduled_at: Option<Timestamp>,
+        by_hand: ByHand,
+        /// Nobody waits for the answer after this, so a later refusal becomes a `skipped` record.
+        answer_by: Timestamp,
+    },
+    Kill {
+        run: u64,
+        force: bool,
+        by: String,
+    },
+    Backfill {
+        job: JobKey,
+        from: Timestamp,
+        to: Timestamp,
+        by: SmolStr,
+    },
+    /// Oldest first, starting at the first that the sender does not know to be stored.
+    Children {
+        from: u16,
+        orders: Vec<Order>,
+    },
+    /// An owner's note to itself: on reading it, it has read all that was stored before it was sent.
+    Barrier {
+        epoch: u64,
+        number: u64,
+    },
+}
+
+/// Asks for one run of a child job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub number: u64,
+    pub job: JobKey,
+    pub parent: Arc<Parent>,
+}
+
+/// Sent once the command's outcome is in the journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Done,
+    Backfilled(Backfilled),
+    Refused(Reason),
+}

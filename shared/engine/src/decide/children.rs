@@ -1,0 +1,85 @@
+//! Starts a successful run's children, once each, whichever partition they are in.
+
+use std::sync::Arc;
+
+use jetjob_protocol::limits::{LIST_BYTES, RESULT_BYTES, cut};
+use jetjob_protocol::run::{Cause, Code, Parent, Reason};
+
+use super::Engine;
+use super::grants::encoded_bytes;
+use super::ticks::record_id;
+use crate::command::{Command, Order};
+use crate::fact::{Children, Fact, Origin, Skip, Source};
+use crate::{Effect, Now};
+
+/// Cycles are refused on saving, but two edits at the same moment can still close one.
+const MOST_ANCESTORS: u16 = 100;
+const ORDER_BYTES: usize = 512;
+
+impl Engine {
+    pub(super) fn children_of(&mut self, number: u64) -> Option<Box<Children>> {
+        let run = &self.state.runs[&number];
+        let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
+        // Children of a run from before a loss of history may have been started already.
+        if spec.children.is_empty() || number <= self.state.doubt.runs_through {
+            return None;
+        }
+        let results = run.shards.iter().filter_map(|shard| Some(shard.attempts.last()?.ending()?.message.as_str()));
+        let mut result = results.collect::<Vec<_>>().join("\n");
+        cut(&mut result, RESULT_BYTES);
+        let depth = run.parent().map_or(1, |parent| parent.depth.saturating_add(1));
+        let parent = Arc::new(Parent { job: run.job.clone(), run_id: run.id, scheduled_at: run.due, result, depth });
+        let jobs = spec.children.clone().into_iter().map(|job| (self.next_number(), job)).collect();
+        Some(Box::new(Children { parent, jobs }))
+    }
+
+    /// One list at a time goes to each partition, so that none overtakes another.
+    pub(super) fn send_orders(&mut self) {
+        let mut effects = Vec::new();
+        for (partition, orders) in self.state.outbox.iter().filter(|(partition, _)| self.ordering.insert(**partition)) {
+            let mut bytes = 0;
+            let fits = |order: &&Order| {
+                let before = bytes;
+                bytes += ORDER_BYTES + encoded_bytes(&order.parent.result);
+                before < LIST_BYTES
+            };
+            let orders = orders.iter().take_while(fits).cloned().collect();
+            let command = Command::Children { from: self.config.partition, orders };
+            effects.push(Effect::Command { partition: *partition, command });
+        }
+        effects.into_iter().for_each(|effect| self.emit(effect));
+    }
+
+    /// The command of an [`Effect::Command`] is stored. The driver tries until it is.
+    pub fn handle_stored(&mut self, partition: u16, command: &Command, now: Now) {
+        self.set_time(now);
+        if let Command::Children { orders, .. } = command
+            && let Some(last) = orders.last()
+        {
+            self.ordering.remove(&partition);
+            self.record(Fact::ChildrenSent { partition, through: last.number });
+        }
+    }
+
+    pub(super) fn carry_out(&mut self, from: u16, order: Order) {
+        if self.state.orders_done.get(&from).is_some_and(|done| order.number <= *done) {
+            return;
+        }
+        let refusal = if order.parent.depth > MOST_ANCESTORS {
+            Some(Reason::new(Code::ChainTooLong, format!("it has over {MOST_ANCESTORS} ancestors: look for a cycle")))
+        } else {
+            self.refusal_of_request(&order.job)
+        };
+        let id = record_id(&order.job, b'c', order.parent.run_id.as_bytes());
+        let source = Source::Order { from, number: order.number };
+        let origin = Some(Box::new(Origin { cause: Cause::Parent, by_hand: None, parent: Some(order.parent) }));
+        match refusal {
+            None => self.create_run(&order.job, id, None, source, origin),
+            Some(reason) => {
+                let skip = Skip { origin, ..self.new_skip(&order.job, reason, source) };
+                self.record(Fact::Skipped(Box::new(skip)));
+            }
+        }
+        self.settle();
+    }
+}

@@ -1,0 +1,116 @@
+//! Brings changes to jobs and apps into effect.
+
+use std::sync::Arc;
+
+use jetjob_protocol::job::Job;
+use jetjob_protocol::run::{Code, Reason};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+
+use super::runs::job_deleted;
+use super::{Engine, Task};
+use crate::fact::Fact;
+use crate::{Effect, Now};
+
+/// How far `at` may have slipped into the past between the API's check and the write.
+const AT_SLACK_MS: i64 = 10_000;
+/// A partition that no edit concerns still notes its progress now and then, to spare its next owner.
+const NOTE_JOBS_READ_EVERY: u64 = 1000;
+
+/// One revision of the jobs bucket.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub key: JobKey,
+    /// `None` deletes it.
+    pub job: Option<Arc<Job>>,
+    pub revision: u64,
+    /// When it was written, by this admin's clock.
+    pub at: Timestamp,
+}
+
+impl Engine {
+    /// Edits come in the order of their revisions. One that is applied already is ignored.
+    pub fn handle_edit(&mut self, edit: Edit, now: Now) {
+        self.set_time(now);
+        if edit.revision > self.state.jobs_read {
+            self.edit(edit);
+        }
+    }
+
+    fn edit(&mut self, Edit { key, job: new, revision, at }: Edit) {
+        let known = self.state.jobs.get(&key);
+        let old = known.and_then(|job| job.spec.clone());
+        if old.is_none() && new.is_none() {
+            return;
+        }
+        let mut since = at.min(self.now.wall);
+        if let Some(at) = new.as_ref().and_then(|new| new.schedule.as_ref()?.at).filter(|at| since - *at < AT_SLACK_MS)
+        {
+            since = since.min(at - 1);
+        }
+        if let Some(old) = &old {
+            if new.as_ref().is_none_or(|new| (&new.schedule, new.paused) != (&old.schedule, old.paused)) {
+                self.account_for_ticks(&key, since);
+            }
+            match &new {
+                None => self.drop_backlog(&key, &job_deleted()),
+                Some(new) if new.paused && !old.paused => self.drop_backlog(&key, &paused("job")),
+                Some(_) => {}
+            }
+        }
+        let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| &job.open).copied().collect();
+        open.iter().for_each(|number| self.withdraw_offers(*number));
+        self.record(match new {
+            Some(job) => Fact::JobSaved { job, revision, since },
+            None => Fact::JobDeleted { job: key.clone(), revision, since },
+        });
+        self.tasks.extend(open.into_iter().map(Task::Run));
+        self.tasks.push_back(Task::Job(key));
+        self.settle();
+    }
+
+    /// All edits up to this revision have been handed over.
+    pub fn handle_jobs_read(&mut self, revision: u64, now: Now) {
+        if revision >= self.state.jobs_read + NOTE_JOBS_READ_EVERY {
+            self.set_time(now);
+            self.record(Fact::JobsRead(revision));
+        }
+    }
+
+    /// The jobs bucket ends at this revision, before what has been read: it has lost writes, or was
+    /// replaced. Jobs that it cannot hold are deleted, and it must be read again from its start.
+    pub fn handle_jobs_moved_back(&mut self, last: u64, now: Now) {
+        self.set_time(now);
+        let revision = self.state.jobs_read;
+        let gone = self.state.jobs.iter().filter(|(_, job)| job.revision > last).map(|(key, _)| key.clone());
+        for key in gone.collect::<Vec<_>>() {
+            self.edit(Edit { key, job: None, revision, at: now.wall });
+        }
+        self.record(Fact::JobsRead(0));
+    }
+
+    pub fn handle_app_paused(&mut self, app: &SmolStr, is_paused: bool, at: Timestamp, now: Now) {
+        self.set_time(now);
+        if self.state.paused_apps.contains(app) == is_paused {
+            return;
+        }
+        let since = at.min(now.wall);
+        let keys: Vec<JobKey> = self.state.jobs.keys().filter(|key| key.app() == app).cloned().collect();
+        for key in keys.iter().filter(|_| is_paused) {
+            self.account_for_ticks(key, since);
+            self.drop_backlog(key, &paused("app"));
+        }
+        self.record(Fact::AppPaused { app: app.clone(), paused: is_paused, since });
+        self.tasks.extend(keys.into_iter().map(Task::Job));
+        self.settle();
+    }
+
+    /// Answers once all that has been decided so far is in the journal.
+    pub fn confirm(&mut self, to: String, now: Now) {
+        self.set_time(now);
+        self.emit(Effect::Answer { to, answer: crate::command::Answer::Done });
+    }
+}
+
+fn paused(what: &str) -> Reason {
+    Reason::new(Code::Paused, format!("the {what} was paused before their turn came"))
+}

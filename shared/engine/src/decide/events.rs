@@ -1,0 +1,77 @@
+//! Tells whoever listens that a run's status has changed.
+
+use jetjob_protocol::run::{Event, Reason, Status};
+
+use super::Engine;
+use crate::Effect;
+use crate::fact::Fact;
+use crate::state::Run;
+
+/// Each is a message of its own, which would cost a busy partition more than its runs do.
+const EVENTS_PER_SECOND: u32 = 100;
+
+#[derive(Debug, Default)]
+pub(super) struct Allowance {
+    second: i64,
+    used: u32,
+}
+
+impl Allowance {
+    /// Half is kept for the runs that went wrong.
+    fn take(&mut self, status: Status, mono: i64) -> bool {
+        if std::mem::replace(&mut self.second, mono / 1000) != mono / 1000 {
+            self.used = 0;
+        }
+        let is_routine = matches!(status, Status::Waiting | Status::Running | Status::Succeeded);
+        let is_allowed = self.used < if is_routine { EVENTS_PER_SECOND / 2 } else { EVENTS_PER_SECOND };
+        self.used += u32::from(is_allowed);
+        is_allowed
+    }
+}
+
+impl Engine {
+    /// Call it before the fact is applied.
+    pub(super) fn announce(&mut self, fact: &Fact) {
+        let at = self.now.wall;
+        let mut allows = |status| self.events.take(status, self.now.mono);
+        let of_run = |run: &Run, status, reason: Option<&Reason>| {
+            let executor = run.attempts().last().map(|attempt| attempt.holder.name.clone());
+            Event {
+                id: run.id,
+                job: run.job.clone(),
+                status,
+                at,
+                scheduled_at: run.due,
+                reason: reason.cloned(),
+                executor,
+            }
+        };
+        let mut tell = |event| self.output.emit(Effect::Event(event), 0, at);
+        match fact {
+            Fact::Created(created) if allows(Status::Waiting) => {
+                tell(of_run(&Run::new(created, at), Status::Waiting, None))
+            }
+            Fact::Started { holder, attempts, .. } => {
+                let mut numbers: Vec<u64> = attempts.iter().map(|start| start.attempt.run).collect();
+                numbers.dedup();
+                let runs = numbers.iter().filter_map(|number| self.state.runs.get(number));
+                for run in runs.filter(|run| !run.is_running()).take_while(|_| allows(Status::Running)) {
+                    tell(Event { executor: Some(holder.name.clone()), ..of_run(run, Status::Running, None) });
+                }
+            }
+            Fact::Ended { run, status, reason, .. } if allows(*status) => {
+                tell(of_run(&self.state.runs[run], *status, reason.as_ref()));
+            }
+            Fact::Skipped(skip) if allows(Status::Skipped) => tell(Event {
+                id: skip.id,
+                job: skip.job.clone(),
+                status: Status::Skipped,
+                at,
+                scheduled_at: skip.ticks.map(|ticks| ticks.through),
+                reason: Some(skip.reason.clone()),
+                executor: None,
+            }),
+            _ => {}
+        }
+    }
+}

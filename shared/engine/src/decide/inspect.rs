@@ -1,0 +1,70 @@
+//! Describes the present. What it says may be a moment ahead of the journal, and binds nobody.
+
+use jetjob_protocol::JobKey;
+use jetjob_protocol::api::{JobState, LastRun};
+use jetjob_protocol::job::{Route, suggest};
+use jetjob_protocol::run::{Code, Reason, Status};
+use jetjob_protocol::wire::ExecutorState;
+
+use super::Engine;
+use super::runs::has_turn;
+use crate::state::retry_reason;
+
+impl Engine {
+    pub fn job_state(&self, key: &JobKey) -> Option<JobState> {
+        let job = self.state.jobs.get(key).filter(|job| job.spec.is_some())?;
+        let last = job.recent.last();
+        Some(JobState {
+            next_at: self.state.next_due(job),
+            app_paused: self.state.paused_apps.contains(key.app()),
+            running: job.running,
+            waiting: job.waiting(),
+            backlog: job.rare().backlog.len() as u32,
+            waiting_reason: job.open.iter().find_map(|number| self.waiting_reason(*number)),
+            last_run: last.map(|last| LastRun { id: last.id, status: last.end.status, ended_at: last.end.at }),
+        })
+    }
+
+    /// `None` unless the run waits.
+    pub fn waiting_reason(&self, number: u64) -> Option<Reason> {
+        let run = self.state.runs.get(&number).filter(|run| run.status() == Status::Waiting)?;
+        let job = self.state.jobs.get(&run.job)?;
+        let spec = job.spec.as_ref()?;
+        if let Some(at) = run.retry_at().filter(|at| *at > self.now.wall) {
+            return Some(retry_reason(at));
+        }
+        let (app, handler) = (run.job.app(), spec.handler_name());
+        let members = self.roster.members(app);
+        let (code, why) = if self.candidates(run, spec).next().is_none() {
+            if let Some(chosen) = run.by_hand().and_then(|by_hand| by_hand.executor.as_ref()) {
+                (Code::NoExecutor, format!("executor {chosen} is not online, or lacks the handler {handler}"))
+            } else if members.iter().any(|member| member.state() == ExecutorState::Online) {
+                let offered = members.iter().flat_map(|member| &member.beat.handlers).map(|handler| handler.as_str());
+                let hint = match spec.script {
+                    Some(_) => "; start one with --allow-scripts".into(),
+                    None => did_you_mean(&handler, offered),
+                };
+                (Code::NoHandler, format!("no online executor of app {app} has the handler {handler}{hint}"))
+            } else {
+                let hint = did_you_mean(app, self.roster.apps.keys().map(|app| app.as_str()));
+                (Code::NoExecutor, format!("no executor of app {app} is online{hint}"))
+            }
+        } else if !has_turn(job, spec, run) {
+            let earlier =
+                job.open.iter().find(|other| **other != number).and_then(|other| self.state.runs.get(other))?;
+            (Code::EarlierRun, format!("run {} has not ended, and overlap is {}", earlier.id, spec.overlap()))
+        } else if spec.route() == Route::Busyover && self.unrouted.contains(&number) {
+            (Code::ExecutorsBusy, "every executor is busy with this job".into())
+        } else if self.candidates(run, spec).all(|member| member.beat.free == 0) {
+            (Code::ExecutorsBusy, "no executor has a free slot".into())
+        } else {
+            (Code::Offered, "on offer, and no executor has asked to start it yet".into())
+        };
+        Some(Reason::new(code, why))
+    }
+}
+
+fn did_you_mean<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let near = suggest(word, known.filter(|known| *known != word));
+    near.map(|near| format!("; did you mean {near}?")).unwrap_or_default()
+}

@@ -1,0 +1,291 @@
+//! The engine: turns inputs into facts and effects.
+
+mod children;
+mod commands;
+mod edits;
+mod events;
+mod grants;
+mod holders;
+mod inspect;
+mod offers;
+mod results;
+mod routing;
+mod runs;
+mod ticks;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_schedule::Tz;
+
+pub use edits::Edit;
+
+use crate::fact::{Fact, InboxPosition};
+use crate::output::Output;
+use crate::presence::Roster;
+use crate::{Effect, Now, State};
+
+const SWEEP_EVERY_MS: i64 = 250;
+/// Ticks fired before the first of them go to the journal, so that a burst flows.
+const TICKS_PER_POLL: usize = 500;
+/// A clock that is set back by less just waits until it has caught up.
+const REWIND_AFTER_MS: i64 = 60_000;
+/// Numbers follow the clock, so that they still rise after the store has lost some.
+const NUMBERS_PER_MS: u64 = 1000;
+/// Leaves room below 2^53, where JSON numbers stop being exact, however wrong the clock is.
+const HIGHEST_NUMBER_FROM_CLOCK: u64 = 1 << 52;
+const GENERATION_MARGIN_MS: i64 = 10_000;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub partition: u16,
+    pub partitions: u16,
+    /// Of cron schedules that name none.
+    pub zone: Tz,
+    /// For the `random` route, and the order of ticks that are due together.
+    pub seed: u64,
+    /// No snapshot is taken for less journal than this.
+    pub least_tail_bytes: usize,
+}
+
+/// A safeguard that is left out.
+#[cfg(feature = "sabotage")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sabotage {
+    GrantCheck,
+    ResultDedup,
+}
+
+#[derive(Debug)]
+enum Task {
+    Run(u64),
+    Job(JobKey),
+}
+
+/// Decides everything about one partition's jobs.
+///
+/// A new owner feeds it the edits it has missed, then the inbox, and then calls
+/// [`begin_firing`](Self::begin_firing). Call [`poll`](Self::poll) at [`wake_in_ms`](Self::wake_in_ms).
+#[derive(Debug)]
+pub struct Engine {
+    config: Config,
+    epoch: u64,
+    state: State,
+    pub(crate) output: Output,
+    #[cfg(feature = "sabotage")]
+    pub sabotage: Option<Sabotage>,
+
+    // The rest is worked out again by each owner.
+    now: Now,
+    claimed_through: Timestamp,
+    is_firing: bool,
+    counter: u64,
+    inbox_read: InboxPosition,
+    rng: fastrand::Rng,
+    roster: Arc<Roster>,
+    tasks: VecDeque<Task>,
+    /// When each job next fires. A random number orders those that fire together, so that under
+    /// overload it is not always the same ones that come last.
+    alarms: BTreeSet<(Timestamp, u32, JobKey)>,
+    retries: BTreeSet<(Timestamp, u64)>,
+    /// Runs that wait for the executors to change.
+    unrouted: BTreeSet<u64>,
+    offers: offers::Offers,
+    holders: holders::Holders,
+    /// Partitions to which a list of orders is on its way.
+    ordering: BTreeSet<u16>,
+    events: events::Allowance,
+    swept_at: i64,
+}
+
+impl Engine {
+    pub(crate) fn new(config: Config, epoch: u64, state: State, now: Now) -> Self {
+        let mut engine = Self {
+            epoch,
+            output: Output::default(),
+            #[cfg(feature = "sabotage")]
+            sabotage: None,
+            now,
+            claimed_through: Timestamp::default(),
+            is_firing: false,
+            counter: state.counter,
+            inbox_read: state.inbox_read,
+            rng: fastrand::Rng::with_seed(config.seed),
+            roster: Arc::default(),
+            tasks: VecDeque::new(),
+            alarms: BTreeSet::new(),
+            retries: BTreeSet::new(),
+            unrouted: BTreeSet::new(),
+            offers: offers::Offers::default(),
+            holders: holders::Holders::default(),
+            ordering: BTreeSet::new(),
+            events: events::Allowance::default(),
+            swept_at: now.mono,
+            config,
+            state,
+        };
+        engine.rewind_if_needed();
+        engine
+    }
+
+    pub(crate) fn begin_generation(&mut self, number: u32, claimed_through: Timestamp) {
+        // A claim from far ahead was made by a clock that was wrong.
+        let through = claimed_through.clamp(self.now.wall, self.now.wall + GENERATION_MARGIN_MS);
+        self.counter = self.counter.max(number_at(through + GENERATION_MARGIN_MS));
+        self.record(Fact::Generation { number, through, counter: self.counter });
+    }
+
+    /// Picks up whatever the previous owner left undone.
+    pub(crate) fn resume(&mut self) {
+        let mut numbers: Vec<u64> = self.state.runs.keys().copied().collect();
+        numbers.sort_unstable();
+        numbers.iter().for_each(|number| self.hold_running(*number));
+        self.tasks.extend(numbers.into_iter().map(Task::Run));
+        self.touch_all_jobs();
+        self.settle();
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Includes decisions that the journal has yet to accept.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Too much waits for the journal. Give the engine no input until it has drained.
+    pub fn is_congested(&self) -> bool {
+        self.output.is_congested()
+    }
+
+    /// Edits and commands may settle ticks up to the present, so they wait while it is unclaimed.
+    pub fn takes_edits_and_inbox(&self, now: Now) -> bool {
+        !self.is_congested() && now.wall <= self.claimed_through
+    }
+
+    /// The ticks bucket has accepted a claim up to here.
+    pub fn handle_claimed(&mut self, through: Timestamp) {
+        self.claimed_through = through;
+    }
+
+    /// The jobs are current, and the results that waited in the inbox have been read.
+    pub fn begin_firing(&mut self) {
+        self.is_firing = true;
+    }
+
+    pub fn is_firing(&self) -> bool {
+        self.is_firing
+    }
+
+    pub fn handle_roster(&mut self, roster: Arc<Roster>, now: Now) {
+        self.set_time(now);
+        let has_changed = roster.version != self.roster.version;
+        self.roster = roster;
+        if has_changed {
+            self.recall_from_absent();
+            self.tasks.extend(std::mem::take(&mut self.unrouted).into_iter().map(Task::Run));
+            self.settle();
+        }
+    }
+
+    /// Does what is due.
+    pub fn poll(&mut self, now: Now) {
+        self.set_time(now);
+        if self.is_congested() {
+            return;
+        }
+        while let Some((at, run)) = self.retries.first().copied()
+            && at <= now.wall
+        {
+            self.retries.pop_first();
+            self.tasks.push_back(Task::Run(run));
+        }
+        if self.is_firing {
+            self.fire_due(TICKS_PER_POLL);
+        }
+        if now.mono - self.swept_at >= SWEEP_EVERY_MS {
+            self.swept_at = now.mono;
+            self.watch_holders();
+            self.repeat_offers();
+        }
+        self.settle();
+    }
+
+    /// When [`poll`](Self::poll) next has work, unless an input, a claim or an append comes first.
+    pub fn wake_in_ms(&self, now: Now) -> Option<i64> {
+        if self.is_congested() {
+            return None;
+        }
+        let tick = self.alarms.first().map(|(at, ..)| *at).filter(|at| self.is_firing && *at <= self.claimed_through);
+        let by_wall = [tick, self.retries.first().map(|(at, _)| *at)];
+        let must_sweep = !self.offers.is_empty() || !self.holders.is_empty() || self.state.doubt.commands;
+        let sweep = must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS - now.mono);
+        by_wall.into_iter().flatten().map(|at| at - now.wall).chain(sweep).min().map(|wait| wait.max(0))
+    }
+
+    /// Closes what has gathered, since an append is about to go.
+    pub(crate) fn flush(&mut self, now: Now) {
+        self.set_time(now);
+        self.record_inbox_read();
+        self.send_orders();
+        self.send_offers();
+    }
+
+    fn set_time(&mut self, now: Now) {
+        self.now = now;
+        if self.rewind_if_needed() {
+            self.retries.clear();
+            self.tasks.extend(self.state.runs.keys().copied().map(Task::Run));
+            self.touch_all_jobs();
+            self.settle();
+        }
+    }
+
+    fn rewind_if_needed(&mut self) -> bool {
+        let is_needed = self.state.time - self.now.wall > REWIND_AFTER_MS;
+        if is_needed {
+            self.record(Fact::ClockRewound { from: self.state.time });
+        }
+        is_needed
+    }
+
+    fn record(&mut self, fact: Fact) {
+        self.output.record(&fact, self.now.wall);
+        self.announce(&fact);
+        self.state.apply(&fact, self.now.wall, &self.config);
+    }
+
+    fn emit(&mut self, effect: Effect) {
+        self.output.emit(effect, 0, self.now.wall);
+    }
+
+    fn next_number(&mut self) -> u64 {
+        self.counter = (self.counter + 1).max(number_at(self.now.wall));
+        self.counter
+    }
+
+    fn touch_all_jobs(&mut self) {
+        self.tasks.extend(self.state.jobs.keys().cloned().map(Task::Job));
+    }
+
+    /// One decision leads to others. A queue keeps a long chain of them off the stack.
+    fn settle(&mut self) {
+        while let Some(task) = self.tasks.pop_front() {
+            match task {
+                Task::Run(number) => self.advance_run(number),
+                Task::Job(key) => self.advance_job(&key),
+            }
+        }
+        self.tasks.shrink_to(4096);
+    }
+}
+
+fn number_at(time: Timestamp) -> u64 {
+    (time.0.max(0) as u64).saturating_mul(NUMBERS_PER_MS).min(HIGHEST_NUMBER_FROM_CLOCK)
+}

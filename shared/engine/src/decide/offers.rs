@@ -1,0 +1,220 @@
+//! Sends triggers for the attempts that may start, and repeats them until they do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jetjob_protocol::job::Job;
+use jetjob_protocol::limits::LIST_ITEMS;
+use jetjob_protocol::wire::{AttemptId, Directive, ExecutorState, Offer, Trigger};
+use jetjob_protocol::{SmolStr, subjects};
+use rustc_hash::FxHashMap;
+
+use super::{Engine, Task};
+use crate::Effect;
+use crate::fact::Fact;
+use crate::presence::Member;
+
+const REPEAT_AFTER_MS: i64 = 1000;
+/// Even with no slot free, since the trigger stream forgets.
+const ALWAYS_REPEAT_AFTER_MS: i64 = 30_000;
+const ROOM_FRESH_FOR_MS: i64 = 1000;
+
+/// Attempts that the same executors can take.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct LaneKey {
+    pub app: SmolStr,
+    pub handler: SmolStr,
+    pub target: Option<SmolStr>,
+}
+
+#[derive(Debug)]
+struct Lane {
+    key: LaneKey,
+    /// Oldest run first.
+    unsent: BTreeSet<AttemptId>,
+    /// Each with the time it was sent.
+    sent: BTreeMap<AttemptId, i64>,
+    repeated_at: i64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Offers {
+    ids: FxHashMap<LaneKey, u64>,
+    lanes: BTreeMap<u64, Lane>,
+    last_id: u64,
+    /// The lane of each run and shard that is on offer.
+    placed: FxHashMap<(u64, u16), (u64, AttemptId)>,
+    changed: BTreeSet<u64>,
+    /// For each app, how many slots an executor last had for a trigger, and when.
+    room: FxHashMap<SmolStr, (u32, i64)>,
+}
+
+impl Offers {
+    pub fn is_empty(&self) -> bool {
+        self.lanes.is_empty()
+    }
+
+    pub fn has(&self, shard: (u64, u16)) -> bool {
+        self.placed.contains_key(&shard)
+    }
+
+    /// The lane in which exactly this attempt is on offer.
+    pub fn lane_of(&self, attempt: &AttemptId) -> Option<&LaneKey> {
+        let (lane, _) = self.placed.get(&(attempt.run, attempt.shard)).filter(|(_, placed)| placed == attempt)?;
+        Some(&self.lanes.get(lane)?.key)
+    }
+
+    pub fn add(&mut self, attempt: AttemptId, spec: &Job, target: Option<SmolStr>) {
+        let key = LaneKey { app: spec.app.clone(), handler: spec.handler_name(), target };
+        let id = *self.ids.entry(key).or_insert_with_key(|key| {
+            self.last_id += 1;
+            let lane = Lane { key: key.clone(), unsent: BTreeSet::new(), sent: BTreeMap::new(), repeated_at: i64::MIN };
+            self.lanes.insert(self.last_id, lane);
+            self.last_id
+        });
+        if let Some(lane) = self.lanes.get_mut(&id) {
+            lane.unsent.insert(attempt);
+            self.placed.insert((attempt.run, attempt.shard), (id, attempt));
+            self.changed.insert(id);
+        }
+    }
+
+    pub fn remove(&mut self, shard: (u64, u16)) {
+        if let Some((id, attempt)) = self.placed.remove(&shard)
+            && let Some(lane) = self.lanes.get_mut(&id)
+        {
+            if lane.sent.remove(&attempt).is_none() {
+                lane.unsent.remove(&attempt);
+            }
+            if !lane.unsent.is_empty() {
+                self.changed.insert(id);
+            }
+        }
+    }
+
+    pub fn hand_back(&mut self, attempt: &AttemptId) {
+        if let Some((id, _)) = self.placed.get(&(attempt.run, attempt.shard))
+            && let Some(lane) = self.lanes.get_mut(id)
+            && lane.sent.remove(attempt).is_some()
+        {
+            lane.unsent.insert(*attempt);
+            self.changed.insert(*id);
+        }
+    }
+
+    pub fn hear_of_room(&mut self, app: &str, slots: u32, mono: i64) {
+        self.room.insert(app.into(), (slots, mono));
+    }
+}
+
+fn takers<'a>(members: &'a [Member], key: &LaneKey) -> Vec<&'a Member> {
+    let is_meant = |member: &&Member| key.target.as_ref().is_none_or(|target| *target == member.instance);
+    members.iter().filter(is_meant).filter(|member| member.can_take(&key.handler)).collect()
+}
+
+fn total(members: &[&Member], count: impl Fn(&Member) -> u32) -> usize {
+    members.iter().map(|member| count(member) as usize).sum()
+}
+
+impl Engine {
+    pub(super) fn withdraw_offers(&mut self, number: u64) {
+        for shard in 0..self.state.runs[&number].shards.len() {
+            self.offers.remove((number, shard as u16));
+        }
+    }
+
+    /// Voids an offer, so that a request for it which is still on its way gets nothing.
+    pub(super) fn recall(&mut self, attempt: AttemptId) {
+        self.offers.remove((attempt.run, attempt.shard));
+        self.record(Fact::Recalled(attempt));
+        self.tasks.push_back(Task::Run(attempt.run));
+    }
+
+    pub(super) fn recall_from_absent(&mut self) {
+        self.offers.changed.extend(self.offers.lanes.keys());
+        let is_absent = |key: &LaneKey| key.target.is_some() && takers(self.roster.members(&key.app), key).is_empty();
+        let lanes = self.offers.lanes.values().filter(|lane| is_absent(&lane.key));
+        let attempts: Vec<AttemptId> = lanes.flat_map(|lane| lane.sent.keys().chain(&lane.unsent)).copied().collect();
+        attempts.into_iter().for_each(|attempt| self.recall(attempt));
+    }
+
+    pub(super) fn send_offers(&mut self) {
+        let roster = self.roster.clone();
+        let mut outgoing: BTreeMap<(SmolStr, Option<SmolStr>), Vec<Offer>> = BTreeMap::new();
+        for id in std::mem::take(&mut self.offers.changed) {
+            let Some(lane) = self.offers.lanes.get_mut(&id).filter(|lane| !lane.unsent.is_empty()) else { continue };
+            let members = roster.members(&lane.key.app);
+            let mut takers = takers(members, &lane.key);
+            // No more is out than there are slots, so the trigger stream stays short.
+            let room = total(&takers, |member| member.beat.slots).saturating_sub(lane.sent.len());
+            let online = members.iter().filter(|member| member.state() == ExecutorState::Online).count();
+            // Where only some have the handler, the others would keep pulling it and handing it back.
+            let is_for_anyone = lane.key.target.is_none() && takers.len() == online;
+            if takers.iter().any(|member| member.beat.free > 0) {
+                takers.retain(|member| member.beat.free > 0);
+            }
+            let first = self.rng.u32(..) as usize;
+            for turn in 0..room {
+                let Some(attempt) = lane.unsent.pop_first() else { break };
+                lane.sent.insert(attempt, self.now.mono);
+                let instance = (!is_for_anyone).then(|| takers[(first + turn) % takers.len()].instance.clone());
+                let offer = Offer { attempt, handler: lane.key.handler.clone() };
+                outgoing.entry((lane.key.app.clone(), instance)).or_default().push(offer);
+            }
+        }
+        for ((app, instance), offers) in outgoing {
+            let size = if instance.is_some() { LIST_ITEMS } else { self.list_size(&app, offers.len()) };
+            let start = SmolStr::from(subjects::start(&app, self.config.partition));
+            let callback = SmolStr::from(subjects::callback(&app, self.config.partition));
+            for offers in offers.chunks(size) {
+                let trigger = Trigger { start: start.clone(), callback: callback.clone(), offers: offers.to_vec() };
+                let (app, directive) = (app.clone(), Directive::Trigger(trigger));
+                self.emit(match instance.clone() {
+                    Some(instance) => Effect::Direct { app, instance, directive },
+                    None => Effect::Queue { app, directive },
+                });
+            }
+        }
+    }
+
+    /// Small enough that every executor gets a list, and can start most of it.
+    fn list_size(&self, app: &str, offers: usize) -> usize {
+        let online = || self.roster.members(app).iter().filter(|member| member.state() == ExecutorState::Online);
+        let heard = self.offers.room.get(app).filter(|(_, at)| self.now.mono - at < ROOM_FRESH_FOR_MS);
+        let room = heard.map(|(room, _)| *room).or(online().map(|member| member.beat.free).max());
+        // One moment of fullness should not break a busy app's work into crumbs.
+        let least = online().map(|member| member.beat.slots / 16).min();
+        let room = room.max(least).unwrap_or(1) as usize;
+        offers.div_ceil(online().count().max(1)).min(room).clamp(1, LIST_ITEMS)
+    }
+
+    pub(super) fn repeat_offers(&mut self) {
+        let Offers { ids, lanes, changed, room, .. } = &mut self.offers;
+        let now = self.now.mono;
+        room.retain(|_, (_, at)| now - *at < ROOM_FRESH_FOR_MS);
+        lanes.retain(|id, lane| {
+            if lane.sent.is_empty() && lane.unsent.is_empty() {
+                ids.remove(&lane.key);
+                return false;
+            }
+            if lane.repeated_at > now - REPEAT_AFTER_MS {
+                return true;
+            }
+            // Under overload triggers are merely slow, and repeating more than can start adds to it.
+            let mut free = total(&takers(self.roster.members(&lane.key.app), &lane.key), |member| member.beat.free);
+            lane.sent.retain(|attempt, sent_at| {
+                let age = now - *sent_at;
+                let repeats = age >= ALWAYS_REPEAT_AFTER_MS || age >= REPEAT_AFTER_MS && free > 0;
+                if repeats {
+                    free = free.saturating_sub(1);
+                    lane.unsent.insert(*attempt);
+                    lane.repeated_at = now;
+                }
+                !repeats
+            });
+            if !lane.unsent.is_empty() {
+                changed.insert(*id);
+            }
+            true
+        });
+    }
+}

@@ -1,0 +1,169 @@
+//! Takes in what executors report, and decides on retries.
+
+use jetjob_protocol::limits::{RESULT_BYTES, cut};
+use jetjob_protocol::run::{Code, Reason, Status};
+use jetjob_protocol::wire::{AttemptId, Callback, Outcome, Report};
+use jetjob_protocol::{SmolStr, Timestamp};
+
+use super::{Engine, Task};
+use crate::Now;
+use crate::fact::{Ending, Fact, InboxPosition};
+use crate::state::Attempt;
+
+/// The backoff doubles up to this, unless it starts higher.
+const LONGEST_BACKOFF_MS: i64 = 3_600_000;
+const LONGEST_DEFERRAL_MS: i64 = 7 * 86_400_000;
+/// After this many, asking to be tried later counts as a failure.
+const MOST_DEFERRALS: usize = 100;
+/// Of a handler's message, in a reason. The attempt has all of it.
+const REASON_BYTES: usize = 300;
+
+/// Whether another attempt may follow one that ended.
+#[derive(Clone, Copy)]
+pub(super) enum Next {
+    Nothing,
+    Retry,
+    Later(i64),
+}
+
+fn ending(report: &Report, stop: Option<&Reason>, is_overdue: bool) -> (Ending, Next) {
+    let mut message = report.message.clone();
+    cut(&mut message, RESULT_BYTES);
+    let said = |code: Code, fallback: &str| {
+        let mut text = if message.is_empty() { fallback.into() } else { report.message.clone() };
+        cut(&mut text, REASON_BYTES);
+        Some(Reason::new(code, text))
+    };
+    let failed = |code: Code, why: &str| (Status::Failed, Some(Reason::new(code, why)), Next::Retry);
+    let timed_out = || (Status::TimedOut, Some(Reason::new(Code::TimedOut, "it ran past its timeout")), Next::Retry);
+    let (status, reason, next) = match report.outcome {
+        Outcome::Succeeded => (Status::Succeeded, None, Next::Nothing),
+        Outcome::GaveUp => (Status::Failed, said(Code::GaveUp, "the handler gave up"), Next::Nothing),
+        Outcome::Later => {
+            let after = report.after_ms.unwrap_or(0).clamp(0, LONGEST_DEFERRAL_MS);
+            (Status::Failed, said(Code::Deferred, "the handler asked to be tried later"), Next::Later(after))
+        }
+        Outcome::TimedOut => timed_out(),
+        Outcome::Cancelled => match stop {
+            Some(stop) => (Status::Cancelled, Some(stop.clone()), Next::Nothing),
+            None if is_overdue => timed_out(),
+            None => (Status::Cancelled, said(Code::Killed, "it was cancelled on its executor"), Next::Nothing),
+        },
+        Outcome::Interrupted => failed(Code::Interrupted, "its executor shut down, and the grace period ran out"),
+        Outcome::Disconnected => failed(Code::Disconnected, "its executor lost NATS, and on_disconnect is cancel"),
+        Outcome::Failed | Outcome::HandedBack => {
+            (Status::Failed, said(Code::HandlerFailed, "the handler failed"), Next::Retry)
+        }
+    };
+    (Ending { status, reason, message, shard_ignored: report.shard_ignored }, next)
+}
+
+impl Engine {
+    /// Where to go on reading the inbox.
+    pub fn inbox_read(&self) -> InboxPosition {
+        self.inbox_read
+    }
+
+    /// Moves past a message that could not be read, or past other partitions' messages.
+    pub fn handle_inbox_skipped(&mut self, position: InboxPosition) {
+        self.inbox_read = position;
+    }
+
+    pub(super) fn record_inbox_read(&mut self) {
+        if self.inbox_read != self.state.inbox_read {
+            self.record(Fact::InboxRead(self.inbox_read));
+        }
+    }
+
+    /// `app` is from the message's subject.
+    pub fn handle_callback(&mut self, app: &str, callback: &Callback, position: InboxPosition, now: Now) {
+        self.set_time(now);
+        for report in &callback.results {
+            self.take_report(app, &callback.executor, report);
+            self.settle();
+        }
+        self.inbox_read = position;
+    }
+
+    fn take_report(&mut self, app: &str, executor: &SmolStr, report: &Report) {
+        let (attempt, nonce) = (report.attempt, report.nonce);
+        let never_ran = report.outcome == Outcome::HandedBack;
+        let Some((run, shard)) = self.shard_of(app, &attempt) else {
+            // Only the run index still has the run. It can tell whether this corrects anything.
+            let is_forgotten = attempt.run <= self.state.forgotten_run && !self.state.runs.contains_key(&attempt.run);
+            if is_forgotten && attempt.partition == self.config.partition && !never_ran {
+                let (ending, _) = ending(report, None, false);
+                self.record(Fact::Corrected { attempt, executor: executor.clone(), nonce, ending });
+            }
+            return;
+        };
+        let stop = run.stop.as_ref().filter(|_| run.is_interrupted());
+        let is_reported = |running: &&Attempt| running.serial == attempt.serial && running.is_held_by(executor, nonce);
+        #[cfg(feature = "sabotage")]
+        let is_reported =
+            |running: &&Attempt| self.sabotage == Some(super::Sabotage::ResultDedup) || is_reported(running);
+
+        if let Some(running) = shard.running().filter(is_reported) {
+            let attempt = AttemptId { serial: running.serial, ..attempt };
+            if never_ran {
+                self.release(attempt);
+                self.record(Fact::Returned(attempt));
+                self.reconsider(attempt.run);
+            } else {
+                let (ending, next) = ending(report, stop, running.overdue);
+                self.finish(attempt, ending, next);
+            }
+        } else if never_ran {
+            // The request that it gave up on may still arrive.
+            if shard.is_waiting() && shard.serial == attempt.serial {
+                self.recall(attempt);
+            }
+        } else if let Some(lost) = shard.lost_attempt(attempt.serial, executor, nonce) {
+            let (ending, _) = ending(report, stop, shard.attempts[lost].overdue);
+            self.record(Fact::Corrected { attempt, executor: executor.clone(), nonce, ending });
+            if !self.state.runs[&attempt.run].shards[usize::from(attempt.shard)].is_waiting() {
+                self.offers.remove((attempt.run, attempt.shard));
+            }
+            self.reconsider(attempt.run);
+        }
+    }
+
+    pub(super) fn finish(&mut self, attempt: AttemptId, ending: Ending, next: Next) {
+        let retry_at = self.retry_time(attempt, next);
+        self.release(attempt);
+        self.record(Fact::Finished { attempt, ending, retry_at });
+        self.reconsider(attempt.run);
+    }
+
+    /// A run that goes on may still have made way for another, so its job is looked at too.
+    fn reconsider(&mut self, number: u64) {
+        let run = &self.state.runs[&number];
+        self.tasks.push_back(Task::Run(number));
+        if run.verdict().is_none() {
+            self.tasks.push_back(Task::Job(run.job.clone()));
+        }
+    }
+
+    fn retry_time(&self, attempt: AttemptId, next: Next) -> Option<Timestamp> {
+        let run = &self.state.runs[&attempt.run];
+        if matches!(next, Next::Nothing) || run.stop.is_some() {
+            return None;
+        }
+        let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
+        let earlier = || run.shards[usize::from(attempt.shard)].attempts.iter().filter_map(Attempt::ending);
+        let is_deferral = |ending: &&Ending| ending.reason.as_ref().is_some_and(|reason| reason.code == Code::Deferred);
+        let deferrals = earlier().filter(is_deferral).count().min(MOST_DEFERRALS);
+        let retries_used = earlier().count() - deferrals;
+        match next {
+            // A lost attempt has turned out to have done the work.
+            _ if earlier().any(|ending| ending.status == Status::Succeeded) => None,
+            Next::Later(after) if deferrals < MOST_DEFERRALS => Some(self.now.wall + after),
+            _ if retries_used < spec.retries().into() => {
+                let first = spec.retry_backoff().0;
+                let doubled = first.saturating_mul(1 << retries_used.min(40));
+                Some(self.now.wall + doubled.min(LONGEST_BACKOFF_MS.max(first)))
+            }
+            _ => None,
+        }
+    }
+}

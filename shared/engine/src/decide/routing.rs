@@ -1,0 +1,167 @@
+//! Chooses where an attempt is offered.
+
+use std::sync::Arc;
+
+use jetjob_protocol::SmolStr;
+use jetjob_protocol::job::{Job, Route};
+use jetjob_protocol::run::Routing;
+use jetjob_protocol::wire::{AttemptId, ExecutorState};
+use rustc_hash::FxHashMap;
+
+use super::Engine;
+use crate::fact::{Fact, Target};
+use crate::presence::Member;
+use crate::state::{JobState, Run, Shard};
+
+/// Executors named in each list of an attempt's record.
+const MOST_NAMED: usize = 16;
+
+struct Choice {
+    index: usize,
+    why: String,
+    uses: Option<u64>,
+}
+
+fn pinned(run: &Run) -> Option<&str> {
+    run.by_hand()?.executor.as_deref()
+}
+
+fn is_named(member: &Member, pin: Option<&str>) -> bool {
+    pin.is_none_or(|pin| member.beat.name == pin || member.instance == pin)
+}
+
+/// The executor that a shard is on, or is meant for.
+fn place_of(shard: &Shard) -> Option<&SmolStr> {
+    shard.target.as_ref().map(|target| &target.instance).or(shard.running().map(|attempt| &attempt.holder.instance))
+}
+
+/// Records who could have taken an attempt, and what ruled out the others.
+pub(super) fn explain(route: Route, why: String, members: &[Member], handler: &str, pin: Option<&str>) -> Routing {
+    let (mut considered, mut passed_over) = (Vec::new(), Vec::new());
+    for member in members.iter().filter(|member| member.state() != ExecutorState::Stopped) {
+        let name = &member.beat.name;
+        match member.state() {
+            ExecutorState::Online if !member.offers(handler) => passed_over.push(format!("{name}: lacks the handler")),
+            ExecutorState::Online if !is_named(member, pin) => passed_over.push(format!("{name}: not the one chosen")),
+            ExecutorState::Online => considered.push(name.clone()),
+            state => passed_over.push(format!("{name}: {state}")),
+        }
+    }
+    Routing { route, why, considered: cut_list(considered), passed_over: cut_list(passed_over) }
+}
+
+fn cut_list<T: From<String>>(mut list: Vec<T>) -> Vec<T> {
+    if let Some(more) = list.len().checked_sub(MOST_NAMED).filter(|more| *more > 0) {
+        list.truncate(MOST_NAMED);
+        list.push(format!("and {more} more").into());
+    }
+    list
+}
+
+impl Engine {
+    pub(super) fn candidates<'a>(&'a self, run: &'a Run, spec: &Job) -> impl Iterator<Item = &'a Member> + use<'a> {
+        let handler = spec.handler_name();
+        let members = self.roster.members(run.job.app()).iter();
+        members.filter(move |member| member.can_take(&handler) && is_named(member, pinned(run)))
+    }
+
+    /// Puts a shard that has its turn on offer, unless its route finds no executor.
+    pub(super) fn route(&mut self, mut attempt: AttemptId, spec: &Job) {
+        let run = &self.state.runs[&attempt.run];
+        if spec.route() == Route::Queue && pinned(run).is_none() {
+            return self.offers.add(attempt, spec, None);
+        }
+        if let Some(target) = &run.shards[usize::from(attempt.shard)].target {
+            // A new owner keeps its predecessor's choice until it has heard who is there.
+            let is_there = self.candidates(run, spec).any(|member| member.instance == target.instance);
+            if is_there {
+                return self.offers.add(attempt, spec, Some(target.instance.clone()));
+            } else if self.roster.heard_through.is_some() {
+                self.record(Fact::Recalled(attempt));
+                attempt.serial = attempt.serial.wrapping_add(1);
+            }
+        }
+        let dice = self.rng.u32(..) as usize;
+        let run = &self.state.runs[&attempt.run];
+        let candidates: Vec<&Member> = self.candidates(run, spec).collect();
+        let Some(choice) = self.choose(run, attempt.shard, spec.route(), &candidates, dice) else {
+            self.unrouted.insert(attempt.run);
+            return;
+        };
+        let instance = candidates[choice.index].instance.clone();
+        let routing =
+            explain(spec.route(), choice.why, self.roster.members(&spec.app), &spec.handler_name(), pinned(run));
+        let target = Box::new(Target { instance: instance.clone(), routing: Arc::new(routing) });
+        self.record(Fact::Routed { attempt, target, uses: choice.uses });
+        self.offers.add(attempt, spec, Some(instance));
+    }
+
+    fn choose(&self, run: &Run, shard: u16, route: Route, candidates: &[&Member], dice: usize) -> Option<Choice> {
+        let job = &self.state.jobs[&run.job];
+        let count = Some(candidates.len()).filter(|count| *count > 0)?;
+        let choice = |index: usize, why: &str| Some(Choice { index, why: why.into(), uses: None });
+        match route {
+            _ if pinned(run).is_some() => choice(0, "chosen by hand"),
+            Route::Queue | Route::First => choice(0, "first by name"),
+            Route::Last => choice(count - 1, "last by name"),
+            Route::Failover => choice(0, "first by name of those that are online"),
+            Route::Random => choice(dice % count, "picked at random"),
+            Route::Round => {
+                // Jobs begin at different places, so that those due together do not move as a herd.
+                let turn = job.rare().turn + run.job.stable_hash("round") % (1 << 32);
+                choice((turn % count as u64) as usize, "next in turn")
+            }
+            Route::ConsistentHash => choice(highest_hash(run, shard, candidates)?, "highest hash of job and executor"),
+            Route::LeastFrequentlyUsed | Route::LeastRecentlyUsed => least_used(job, route, candidates),
+            Route::Busyover => {
+                choice(self.first_idle(job, candidates)?, "first by name that was not busy with this job")
+            }
+            Route::ShardingBroadcast => {
+                choice(fewest_shards(run, shard, candidates)?, "had the fewest shards of this run")
+            }
+        }
+    }
+
+    fn first_idle(&self, job: &JobState, candidates: &[&Member]) -> Option<usize> {
+        let shards = job.open.iter().flat_map(|number| &self.state.runs[number].shards);
+        let busy: Vec<&SmolStr> = shards.filter_map(place_of).collect();
+        let idle = (0..candidates.len()).filter(|index| !busy.contains(&&candidates[*index].instance));
+        idle.min_by_key(|index| candidates[*index].beat.free == 0)
+    }
+}
+
+/// Rendezvous hashing: an executor that joins takes an even share, and nothing else moves. Names
+/// outlive restarts, so instances count only between executors that share a name.
+fn highest_hash(run: &Run, shard: u16, candidates: &[&Member]) -> Option<usize> {
+    (0..candidates.len()).max_by_key(|index| {
+        let member = candidates[*index];
+        let is_namesake = *index > 0 && candidates[index - 1].beat.name == member.beat.name;
+        run.job.stable_hash(&format!("{shard} {}", if is_namesake { &member.instance } else { &member.beat.name }))
+    })
+}
+
+fn least_used(job: &JobState, route: Route, candidates: &[&Member]) -> Option<Choice> {
+    let uses = job.rare().uses.iter().enumerate();
+    let uses: FxHashMap<_, _> = uses.map(|(recency, (instance, count))| (instance, (*count, recency))).collect();
+    let known = |index: usize| uses.get(&candidates[index].instance).copied();
+    // A newcomer starts level with the least used, or it would get every run until it had caught up.
+    let least = (0..candidates.len()).filter_map(known).map(|(count, _)| count).min().unwrap_or(1);
+    let count = |index: usize| known(index).map_or(least.saturating_sub(1), |(count, _)| count);
+    let recency = |index: usize| known(index).map(|(_, recency)| recency);
+    let (index, why) = if route == Route::LeastFrequentlyUsed {
+        ((0..candidates.len()).min_by_key(|index| (count(*index), recency(*index)))?, "used least often by this job")
+    } else {
+        ((0..candidates.len()).min_by_key(|index| recency(*index))?, "unused for longest by this job")
+    };
+    Some(Choice { index, why: why.into(), uses: Some(count(index) + 1) })
+}
+
+fn fewest_shards(run: &Run, shard: u16, candidates: &[&Member]) -> Option<usize> {
+    let mut loads: FxHashMap<&SmolStr, u32> = FxHashMap::default();
+    for (_, other) in run.shards.iter().enumerate().filter(|(index, _)| *index != usize::from(shard)) {
+        if let Some(instance) = place_of(other).or(other.attempts.last().map(|attempt| &attempt.holder.instance)) {
+            *loads.entry(instance).or_default() += 1;
+        }
+    }
+    (0..candidates.len()).min_by_key(|index| loads.get(&candidates[*index].instance))
+}

@@ -1,0 +1,183 @@
+//! Takes runs from their creation to their end, under the job's overlap policy.
+
+use jetjob_protocol::job::{Job, Overlap, Route};
+use jetjob_protocol::limits::SHARDS;
+use jetjob_protocol::run::{ByHand, Code, Reason, Status};
+use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::{JobKey, Timestamp};
+use uuid::Uuid;
+
+use super::ticks::{origin_of, tick_id};
+use super::{Engine, Task};
+use crate::fact::{Created, Fact, Origin, Source};
+use crate::state::{JobState, Phase, Run};
+
+/// Whether the overlap policy lets the run start attempts.
+pub(super) fn has_turn(job: &JobState, spec: &Job, run: &Run) -> bool {
+    let is_alone = || job.open.front() == Some(&run.number) && job.running == u32::from(run.is_running());
+    spec.overlap() == Overlap::Parallel || is_alone()
+}
+
+fn history_lost() -> Reason {
+    Reason::new(Code::HistoryLost, "the store lost part of the journal, so this may have run already")
+}
+
+pub(super) fn job_deleted() -> Reason {
+    Reason::new(Code::JobDeleted, "the job was deleted")
+}
+
+impl Engine {
+    /// Why the job has no room for another run.
+    pub(super) fn refusal(&self, job: &JobState, spec: &Job) -> Option<Reason> {
+        let (waiting, most) = (job.waiting(), spec.max_waiting());
+        match spec.overlap() {
+            _ if job.open.is_empty() => None,
+            Overlap::CoverEarly => None,
+            Overlap::DiscardLater => {
+                let earlier = self.state.runs.get(&job.open[0])?.id;
+                Some(Reason::new(
+                    Code::StillRunning,
+                    format!("run {earlier} had not ended, and overlap is discard_later"),
+                ))
+            }
+            Overlap::Parallel if waiting == 0 => None,
+            _ if waiting < most => None,
+            _ => Some(Reason::new(
+                Code::TooManyWaiting,
+                format!("{waiting} runs were waiting, and max_waiting is {most}"),
+            )),
+        }
+    }
+
+    pub(super) fn create_run(
+        &mut self,
+        key: &JobKey,
+        id: Uuid,
+        due: Option<Timestamp>,
+        source: Source,
+        origin: Option<Box<Origin>>,
+    ) {
+        let Some(spec) = &self.state.jobs[key].spec else { return };
+        let shards = spec.shards.unwrap_or(u16::from(spec.route() != Route::ShardingBroadcast));
+        let covers = spec.overlap() == Overlap::CoverEarly;
+        let run = self.next_number();
+        self.record(Fact::Created(Created { run, id, job: key.clone(), due, shards, source, origin }));
+        if covers {
+            self.cover_earlier(key);
+        }
+        self.tasks.push_back(Task::Run(run));
+    }
+
+    pub(super) fn advance_job(&mut self, key: &JobKey) {
+        let Some(job) = self.state.jobs.get(key) else { return };
+        if let Some(spec) = job.spec.as_ref().filter(|_| !job.open.is_empty()) {
+            // Under `parallel` too, a `busyover` run may wait for another to leave an executor.
+            let in_turn = match spec.overlap() {
+                Overlap::Parallel if spec.route() == Route::Busyover => job.open.len(),
+                Overlap::Parallel => 0,
+                _ => 1,
+            };
+            let waiting = job.open.iter().take(in_turn).filter(|number| !self.offers.has((**number, 0)));
+            self.tasks.extend(waiting.copied().map(Task::Run));
+            if spec.overlap() == Overlap::CoverEarly {
+                self.cover_earlier(key);
+            }
+        }
+        self.feed_backlog(key);
+        self.set_alarm(key);
+    }
+
+    fn cover_earlier(&mut self, key: &JobKey) {
+        let mut open: Vec<u64> = self.state.jobs[key].open.iter().copied().collect();
+        let Some(latest) = open.pop().map(|number| self.state.runs[&number].id) else { return };
+        for number in open {
+            self.stop_run(
+                number,
+                Reason::new(Code::Covered, format!("covered by run {latest}, as overlap is cover_early")),
+            );
+        }
+    }
+
+    fn feed_backlog(&mut self, key: &JobKey) {
+        let job = &self.state.jobs[key];
+        let Some(tick) = job.rare().backlog.front().cloned() else { return };
+        if self.state.doubt.commands {
+            return self.drop_backlog(key, &history_lost());
+        }
+        let Some(spec) = &job.spec else { return };
+        let queues = matches!(spec.overlap(), Overlap::Serial | Overlap::Parallel);
+        if job.open.is_empty() || queues && job.waiting() == 0 && self.refusal(job, spec).is_none() {
+            let mut origin = origin_of(tick.cause);
+            if let (Some(origin), Some(by)) = (&mut origin, tick.by) {
+                origin.by_hand = Some(ByHand { by: by.into(), ..ByHand::default() });
+            }
+            self.create_run(key, tick_id(key, tick.due), Some(tick.due), Source::Backlog, origin);
+        }
+    }
+
+    /// Lets no further attempt start. A kill or a cover also tells the running ones to stop.
+    pub(super) fn stop_run(&mut self, number: u64, reason: Reason) {
+        let run = &self.state.runs[&number];
+        let interrupts = matches!(reason.code, Code::Killed | Code::Covered);
+        if run.end.is_some() || run.is_interrupted() || run.stop.is_some() && !interrupts {
+            return;
+        }
+        self.withdraw_offers(number);
+        self.record(Fact::Stopping { run: number, reason });
+        if interrupts {
+            self.cancel_running(number);
+        }
+        self.tasks.push_back(Task::Run(number));
+    }
+
+    pub(super) fn advance_run(&mut self, number: u64) {
+        let Some(run) = self.state.runs.get(&number) else { return };
+        if let Some((status, reason)) = run.verdict() {
+            if run.end.as_ref().is_none_or(|end| (end.status, &end.reason) != (status, &reason)) {
+                self.end_run(number, status, reason);
+            }
+            return;
+        }
+        let Some(job) = self.state.jobs.get(&run.job).filter(|_| run.stop.is_none() && run.end.is_none()) else {
+            return;
+        };
+        if number <= self.state.doubt.runs_through {
+            return self.stop_run(number, history_lost());
+        }
+        let Some(spec) = job.spec.clone() else { return self.stop_run(number, job_deleted()) };
+        if !has_turn(job, &spec, run) {
+            return;
+        }
+        if run.shards.is_empty() {
+            let executors = self.candidates(run, &spec).count().min(SHARDS.into()) as u16;
+            let is_broadcast = spec.route() == Route::ShardingBroadcast && spec.shards.is_none();
+            if is_broadcast && executors == 0 {
+                self.unrouted.insert(number);
+                return;
+            }
+            self.record(Fact::Split {
+                run: number,
+                shards: if is_broadcast { executors } else { spec.shards.unwrap_or(1) },
+            });
+        }
+        for index in 0..self.state.runs[&number].shards.len() {
+            let shard = &self.state.runs[&number].shards[index];
+            match shard.phase {
+                Phase::RetryAt(at) if at > self.now.wall => drop(self.retries.insert((at, number))),
+                Phase::Ready | Phase::RetryAt(_) if !self.offers.has((number, index as u16)) => {
+                    let (partition, serial) = (self.config.partition, shard.serial);
+                    self.route(AttemptId { partition, run: number, shard: index as u16, serial }, &spec);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn end_run(&mut self, number: u64, status: Status, reason: Option<Reason>) {
+        let key = self.state.runs[&number].job.clone();
+        let children = (status == Status::Succeeded).then(|| self.children_of(number)).flatten();
+        self.unrouted.remove(&number);
+        self.record(Fact::Ended { run: number, status, reason, children });
+        self.tasks.push_back(Task::Job(key));
+    }
+}

@@ -1,0 +1,199 @@
+//! Accounts for each due tick: with a run, a place in the backlog, or a record of why not.
+
+use jetjob_protocol::job::{Job, Misfire, Overlap};
+use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
+use jetjob_protocol::run::{Cause, Code, Reason, SkippedTicks};
+use jetjob_protocol::{JobKey, Period, Timestamp};
+use uuid::Uuid;
+
+use super::{Engine, Task};
+use crate::fact::{Fact, Origin, Skip, Source};
+use crate::state::JobState;
+
+/// The first skips of a series get a record each. The next one grows to cover the rest.
+const SKIP_RECORDS_IN_A_SERIES: u32 = 10;
+const ID_NAMESPACE: Uuid = Uuid::from_u128(0x6a65_746a_6f62_4a54_8d3c_51f0_9be2_77a4);
+
+/// A UUIDv5 of a job and what sets one of its records apart.
+pub(super) fn record_id(job: &JobKey, kind: u8, distinction: &[u8]) -> Uuid {
+    Uuid::new_v5(&ID_NAMESPACE, &[job.as_str().as_bytes(), &[0, kind], distinction].concat())
+}
+
+pub(super) fn tick_id(job: &JobKey, due: Timestamp) -> Uuid {
+    record_id(job, b't', &due.0.to_be_bytes())
+}
+
+pub(super) fn origin_of(cause: Cause) -> Option<Box<Origin>> {
+    (cause != Cause::Schedule).then(|| Box::new(Origin { cause, ..Origin::default() }))
+}
+
+/// The job's ticks from `first`, which is its next, through `through`.
+fn ticks_from(job: &JobState, first: Timestamp, through: Timestamp) -> SkippedTicks {
+    match job.ticks.as_ref().and_then(|ticks| ticks.span(job.cursor, through)) {
+        Some(span) => SkippedTicks { from: first, through: Timestamp(span.last), count: span.count },
+        None => SkippedTicks { from: first, through: first, count: 1 },
+    }
+}
+
+fn latest_ticks(job: &JobState, first: Timestamp, through: Timestamp, limit: usize) -> Vec<Timestamp> {
+    job.ticks.as_ref().map_or_else(|| vec![first], |ticks| ticks.latest(job.cursor, through, limit))
+}
+
+impl Engine {
+    pub(super) fn set_alarm(&mut self, key: &JobKey) {
+        let Some(job) = self.state.jobs.get(key) else { return };
+        let at = self.state.next_due(job).map(|due| due + job.jitter(key));
+        if at == job.alarm.0.map(|(at, _)| at) {
+            return;
+        }
+        let Some(job) = self.state.jobs.get_mut(key) else { return };
+        if let Some((at, order)) = job.alarm.0.take() {
+            self.alarms.remove(&(at, order, key.clone()));
+        }
+        job.alarm.0 = at.map(|at| (at, self.rng.u32(..)));
+        self.alarms.extend(job.alarm.0.map(|(at, order)| (at, order, key.clone())));
+    }
+
+    pub(super) fn fire_due(&mut self, most: usize) {
+        let until = self.now.wall.min(self.claimed_through);
+        for _ in 0..most {
+            if self.alarms.first().is_none_or(|(at, ..)| *at > until) {
+                break;
+            }
+            let Some((_, _, key)) = self.alarms.pop_first() else { break };
+            if let Some(job) = self.state.jobs.get_mut(&key) {
+                job.alarm.0 = None;
+                self.fire(&key);
+            }
+        }
+    }
+
+    /// Accounts for the job's ticks whose time to fire has come.
+    pub(super) fn fire(&mut self, key: &JobKey) {
+        let jitter = self.state.jobs[key].jitter(key);
+        self.account_for_ticks(key, self.now.wall - jitter);
+        self.tasks.push_back(Task::Job(key.clone()));
+    }
+
+    pub(super) fn account_for_ticks(&mut self, key: &JobKey, limit: Timestamp) {
+        loop {
+            let job = &self.state.jobs[key];
+            let mut through = limit.min(self.claimed_through);
+            let Some(due) = self.state.next_due(job).filter(|due| *due <= through) else { return };
+            let Some(spec) = job.spec.clone() else { return };
+            if let Some((after, end)) = job.rare().ahead.first().copied() {
+                if due > after {
+                    self.record(Fact::Passed { job: key.clone(), through: end });
+                    continue;
+                }
+                through = through.min(after);
+            }
+            let lateness = self.now.wall - due - job.jitter(key);
+            if due <= self.state.doubt.ticks_through {
+                let why = "the store lost part of the journal, so these ticks may have run already";
+                let through = through.min(self.state.doubt.ticks_through);
+                self.skip_ticks(key, due, through, Reason::new(Code::HistoryLost, why));
+            } else if lateness > spec.misfire_after().0 {
+                self.misfire(key, &spec, due, through);
+            } else {
+                self.fire_tick(key, &spec, (due, through), Cause::Schedule);
+            }
+        }
+    }
+
+    fn misfire(&mut self, key: &JobKey, spec: &Job, first: Timestamp, through: Timestamp) {
+        let job = &self.state.jobs[key];
+        let (made_up, policy) = match spec.misfire() {
+            Misfire::Skip => (0, "skip".into()),
+            Misfire::FireOnce => (1, "fire_once, which runs only the latest".into()),
+            Misfire::FireAll => {
+                let room = BACKLOG_TICKS.saturating_sub(job.rare().backlog.len()).min(CATCH_UP_TICKS);
+                (room, format!("fire_all, which runs only the latest {room}"))
+            }
+        };
+        let ticks = if made_up == 0 { Vec::new() } else { latest_ticks(job, first, through, made_up) };
+        if ticks.first() != Some(&first) {
+            let late = Period((self.now.wall - first) / 1000 * 1000);
+            let why = format!("missed by {late}, more than misfire_after; the misfire policy is {policy}");
+            let through = ticks.first().map_or(through, |kept| *kept - 1);
+            self.skip_ticks(key, first, through, Reason::new(Code::Misfire, why));
+        }
+        match ticks[..] {
+            [] => {}
+            [due] if spec.misfire() == Misfire::FireOnce || self.state.jobs[key].ticks.is_none() => {
+                self.fire_tick(key, spec, (due, due), Cause::CatchUp);
+            }
+            _ => self.add_to_backlog(key, Cause::CatchUp, ticks),
+        }
+    }
+
+    /// Deals with the tick at `due`, and perhaps with more of those up to `through`.
+    fn fire_tick(&mut self, key: &JobKey, spec: &Job, (due, through): (Timestamp, Timestamp), cause: Cause) {
+        let job = &self.state.jobs[key];
+        let backlog = &job.rare().backlog;
+        let is_catching_up = backlog.iter().any(|tick| tick.cause != Cause::Backfill);
+        let refusal = if is_catching_up {
+            // Ticks stay in order behind the catch-ups, and count as waiting there.
+            let behind = backlog.iter().filter(|tick| tick.cause == Cause::Schedule).count();
+            if spec.overlap() != Overlap::DiscardLater && behind < spec.max_waiting() as usize {
+                return self.add_to_backlog(key, cause, vec![due]);
+            }
+            Some(Reason::new(Code::TooManyWaiting, "missed ticks were still being made up for, and no more could wait"))
+        } else {
+            self.refusal(job, spec)
+        };
+        if let Some(reason) = refusal {
+            let is_one_of_few =
+                job.rare().skipping.as_ref().is_none_or(|(_, records)| *records < SKIP_RECORDS_IN_A_SERIES);
+            return self.skip_ticks(key, due, if is_one_of_few { due } else { through }, reason);
+        }
+        if spec.overlap() == Overlap::CoverEarly
+            && let Some(last) = latest_ticks(job, due, through, 1).pop().filter(|last| *last > due)
+        {
+            let why = "a later tick was already due, and overlap is cover_early";
+            return self.skip_ticks(key, due, last - 1, Reason::new(Code::Covered, why));
+        }
+        self.create_run(key, tick_id(key, due), Some(due), Source::Schedule, origin_of(cause));
+    }
+
+    fn add_to_backlog(&mut self, key: &JobKey, cause: Cause, ticks: Vec<Timestamp>) {
+        let after = self.state.jobs[key].cursor;
+        self.record(Fact::Backlogged { job: key.clone(), cause, by: None, after, ticks });
+    }
+
+    fn skip_ticks(&mut self, key: &JobKey, first: Timestamp, through: Timestamp, reason: Reason) {
+        let job = &self.state.jobs[key];
+        let ticks = ticks_from(job, first, through);
+        let skip = match &job.rare().skipping {
+            Some((last @ Skip { ticks: Some(earlier), .. }, records))
+                if last.reason.code == reason.code && *records > SKIP_RECORDS_IN_A_SERIES =>
+            {
+                let ticks = SkippedTicks { from: earlier.from, count: earlier.count + ticks.count, ..ticks };
+                Skip { ticks: Some(ticks), ..last.clone() }
+            }
+            _ => Skip { ticks: Some(ticks), ..self.new_skip(key, reason, Source::Schedule) },
+        };
+        self.record(Fact::Skipped(Box::new(skip)));
+    }
+
+    pub(super) fn new_skip(&mut self, key: &JobKey, reason: Reason, source: Source) -> Skip {
+        let number = self.next_number();
+        let id = record_id(key, b's', &number.to_be_bytes());
+        Skip { number, id, job: key.clone(), created_at: self.now.wall, reason, ticks: None, source, origin: None }
+    }
+
+    /// Skips the whole backlog, with one record for each unbroken range.
+    pub(super) fn drop_backlog(&mut self, key: &JobKey, reason: &Reason) {
+        while let Some(first) = self.state.jobs[key].rare().backlog.front().cloned() {
+            let mut ticks = SkippedTicks { from: first.due, through: first.after, count: 0 };
+            for tick in &self.state.jobs[key].rare().backlog {
+                if tick.after != ticks.through {
+                    break;
+                }
+                (ticks.through, ticks.count) = (tick.due, ticks.count + 1);
+            }
+            let skip = self.new_skip(key, reason.clone(), Source::Backlog);
+            self.record(Fact::Skipped(Box::new(Skip { ticks: Some(ticks), origin: origin_of(first.cause), ..skip })));
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! What the journal records.
+
+use std::sync::Arc;
+
+use jetjob_protocol::job::Job;
+use jetjob_protocol::run::{ByHand, Cause, Parent, Reason, Routing, SkippedTicks, Status};
+use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// One decision. A `run` is a run's number, which is unique within its partition and rises.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// The time of the facts that follow in this entry.
+    Time(Timestamp),
+
+    JobSaved {
+        job: Arc<Job>,
+        revision: u64,
+        since: Timestamp,
+    },
+    JobDeleted {
+        job: JobKey,
+        revision: u64,
+        since: Timestamp,
+    },
+    AppPaused {
+        app: SmolStr,
+        paused: bool,
+        since: Timestamp,
+    },
+    /// The job had no schedule in effect up to here.
+    Idle {
+        job: JobKey,
+        through: Timestamp,
+    },
+    /// The ticks up to here were accounted for before the clock was set back.
+    Passed {
+        job: JobKey,
+        through: Timestamp,
+    },
+    /// The ticks in `(after, last of ticks]` will become runs as room appears.
+    Backlogged {
+        job: JobKey,
+        cause: Cause,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<SmolStr>,
+        after: Timestamp,
+        ticks: Vec<Timestamp>,
+    },
+    /// A record that grows is written again under the same number.
+    Skipped(Box<Skip>),
+
+    Created(Created),
+    /// A broadcast has found its executors.
+    Split {
+        run: u64,
+        shards: u16,
+    },
+    Routed {
+        attempt: AttemptId,
+        target: Box<Target>,
+        /// The executor's use count, for the routes that keep one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uses: Option<u64>,
+    },
+    /// The offer is void. The shard will be offered under another serial.
+    Recalled(AttemptId),
+    Started {
+        holder: Arc<Holder>,
+        /// Absent if each attempt was routed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        routing: Option<Arc<Routing>>,
+        attempts: Vec<Start>,
+    },
+    /// The executor gave the grant back unused, so the attempt never was.
+    Returned(AttemptId),
+    /// The timeout has passed, and the handler still runs.
+    Overdue(AttemptId),
+    Finished {
+        attempt: AttemptId,
+        ending: Ending,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        retry_at: Option<Timestamp>,
+    },
+    /// A result for an attempt that was declared lost. For any other it changes nothing.
+    Corrected {
+        attempt: AttemptId,
+        executor: SmolStr,
+        nonce: u64,
+        ending: Ending,
+    },
+    /// No further attempt of the run will start.
+    Stopping {
+        run: u64,
+        reason: Reason,
+    },
+    /// Follows a correction a second time, if that changed how the run ended.
+    Ended {
+        run: u64,
+        status: Status,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Reason>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        children: Option<Box<Children>>,
+    },
+    ChildrenSent {
+        partition: u16,
+        through: u64,
+    },
+
+    JobsRead(u64),
+    InboxRead(InboxPosition),
+    ClockRewound {
+        from: Timestamp,
+    },
+    /// The store has lost part of the journal. Anything may have happened to ticks up to `through`.
+    Generation {
+        number: u32,
+        through: Timestamp,
+        counter: u64,
+    },
+    /// Commands from here on are younger than the lost part of the journal.
+    Listening,
+}
+
+/// How far a partition has read the stream of callbacks and commands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InboxPosition {
+    /// Tells a stream from an earlier one of the same name, whose sequences mean nothing now.
+    pub incarnation: u64,
+    pub sequence: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Created {
+    pub run: u64,
+    pub id: Uuid,
+    pub job: JobKey,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Timestamp>,
+    /// 0 for a broadcast, which counts its executors when its turn comes.
+    pub shards: u16,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Source,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
+}
+
+/// Ticks that got no run, or a request for a run that was turned down with nobody there to be told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skip {
+    pub number: u64,
+    pub id: Uuid,
+    pub job: JobKey,
+    pub created_at: Timestamp,
+    pub reason: Reason,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticks: Option<SkippedTicks>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Source,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
+}
+
+/// What a run or a skip uses up, so that it cannot be used again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// The job's next ticks.
+    #[default]
+    Schedule,
+    /// The front of the job's backlog.
+    Backlog,
+    /// The command that chose the ID.
+    Command,
+    /// Another partition's order for a child.
+    Order { from: u16, number: u64 },
+}
+
+/// What caused a run. A tick that fires on time has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub cause: Cause,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_hand: Option<ByHand>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Arc<Parent>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub instance: SmolStr,
+    pub routing: Arc<Routing>,
+}
+
+/// The start request that an attempt was granted to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    pub instance: SmolStr,
+    pub name: SmolStr,
+    pub nonce: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub attempt: AttemptId,
+    pub token: u64,
+    pub revision: u64,
+}
+
+/// How an attempt ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shard_ignored: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Children {
+    pub parent: Arc<Parent>,
+    /// Each with the number of its order.
+    pub jobs: Vec<(u64, JobKey)>,
+}

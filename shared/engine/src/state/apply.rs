@@ -1,0 +1,313 @@
+//! Applies facts to the state. Nothing here decides anything.
+
+use std::sync::Arc;
+
+use jetjob_protocol::job::Job;
+use jetjob_protocol::run::{Cause, Status};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+
+use super::job::{Backlogged, leaves_gap};
+use super::{Doubt, Gap, Gaps, JobState, Phase, Run, State};
+use crate::Config;
+use crate::command::Order;
+use crate::fact::{Children, Created, Fact, Skip, Source};
+
+const MOST_UNSETTLED_RUNS: usize = 1000;
+const MOST_DELETED_JOBS: usize = 10_000;
+const MOST_COMMAND_IDS: usize = 4096;
+const MOST_USE_COUNTS: usize = 1000;
+
+impl State {
+    pub fn apply(&mut self, fact: &Fact, at: Timestamp, config: &Config) {
+        self.time = self.time.max(at);
+        match fact {
+            Fact::JobSaved { job, revision, since } => {
+                if let Ok(key) = job.key() {
+                    self.edit(key, Some(job), *revision, *since, config);
+                }
+            }
+            Fact::JobDeleted { job, revision, since } => {
+                self.edit(job.clone(), None, *revision, *since, config);
+                self.bury(job);
+            }
+            Fact::AppPaused { app, paused, since } => {
+                let jobs = self.jobs.iter_mut().filter(|(key, _)| key.app() == app);
+                for (_, job) in jobs.filter(|(_, job)| job.spec.is_some()) {
+                    job.leave_gap(*since);
+                    job.end_skipping();
+                }
+                if *paused {
+                    self.paused_apps.insert(app.clone());
+                } else {
+                    self.paused_apps.remove(app);
+                }
+            }
+            Fact::Idle { job, through } => self.on_job(job, |job| job.leave_gap(*through)),
+            Fact::Passed { job, through } => self.on_job(job, |job| {
+                job.move_cursor(*through);
+                job.end_skipping();
+            }),
+            Fact::Backlogged { job, cause, by, after, ticks } => {
+                self.on_job(job, |job| backlog(job, *cause, by.as_ref(), *after, ticks));
+            }
+            Fact::Skipped(skip) => self.skip(skip, at),
+            Fact::Created(created) => self.create(created, at),
+            Fact::Routed { attempt, target, uses } => {
+                self.change_runs(fact, at);
+                if let Some(job) = self.runs.get(&attempt.run).and_then(|run| self.jobs.get_mut(&run.job)) {
+                    count_use(job, &target.instance, *uses);
+                }
+            }
+            Fact::Started { attempts, .. } => {
+                self.counter = attempts.iter().fold(self.counter, |highest, start| highest.max(start.token));
+                self.change_runs(fact, at);
+            }
+            Fact::Ended { run, children, .. } => {
+                self.change_runs(fact, at);
+                self.close(*run);
+                if let Some(children) = children {
+                    self.order(children, config.partitions);
+                }
+            }
+            Fact::Split { .. }
+            | Fact::Recalled(_)
+            | Fact::Returned(_)
+            | Fact::Overdue(_)
+            | Fact::Finished { .. }
+            | Fact::Corrected { .. }
+            | Fact::Stopping { .. } => self.change_runs(fact, at),
+            Fact::ChildrenSent { partition, through } => {
+                self.outbox.entry(*partition).or_default().retain(|order| order.number > *through);
+                self.outbox.retain(|_, orders| !orders.is_empty());
+            }
+            Fact::JobsRead(revision) => self.jobs_read = *revision,
+            Fact::InboxRead(position) => self.inbox_read = *position,
+            Fact::ClockRewound { from } => self.rewind(*from, at, config),
+            Fact::Generation { number, through, counter } => self.begin_generation(*number, *through, *counter),
+            Fact::Listening => self.doubt.commands = false,
+            Fact::Time(_) => {}
+        }
+    }
+
+    fn on_job(&mut self, key: &JobKey, change: impl FnOnce(&mut JobState)) {
+        if let Some(job) = self.jobs.get_mut(key) {
+            change(job);
+        }
+    }
+
+    fn change_runs(&mut self, fact: &Fact, at: Timestamp) {
+        fact.change_runs(at, |number, change| {
+            let Some(run) = self.runs.get_mut(&number) else { return };
+            let was_running = run.is_running();
+            change(run);
+            if run.is_running() != was_running
+                && let Some(job) = self.jobs.get_mut(&run.job)
+            {
+                job.running = if was_running { job.running.saturating_sub(1) } else { job.running + 1 };
+            }
+        });
+    }
+
+    fn edit(&mut self, key: JobKey, spec: Option<&Arc<Job>>, revision: u64, since: Timestamp, config: &Config) {
+        self.jobs_read = revision;
+        let cursor = self.forgotten_cursor.max(self.doubt.ticks_through.min(since));
+        let job = self.jobs.entry(key).or_insert_with(|| Box::new(JobState { cursor, ..JobState::default() }));
+        let old = std::mem::replace(&mut job.spec, spec.cloned());
+        let old_revision = std::mem::replace(&mut job.revision, revision);
+
+        let is_rescheduled = old.as_ref().map(|old| &old.schedule) != spec.map(|spec| &spec.schedule);
+        if is_rescheduled {
+            job.set_at = since;
+            job.read_schedule(config.zone);
+        }
+        if is_rescheduled || old.as_ref().map(|old| old.paused) != spec.map(|spec| spec.paused) {
+            job.leave_gap(since);
+            job.end_skipping();
+        }
+
+        let placement = |spec: &Arc<Job>| (spec.handler_name(), spec.route());
+        let offers_are_void = old.as_ref().map(placement) != spec.map(placement);
+        let mut in_use = Vec::new();
+        for number in &job.open {
+            for shard in self.runs.get_mut(number).into_iter().flat_map(|run| &mut run.shards) {
+                in_use.extend(shard.running().map(|attempt| attempt.revision));
+                if offers_are_void && shard.is_waiting() {
+                    shard.void_offer(shard.serial);
+                }
+            }
+        }
+        if !in_use.is_empty() || !job.rare().retired.is_empty() {
+            let retired = &mut job.rare_mut().retired;
+            retired.extend(old.map(|old| (old_revision, old)));
+            retired.retain(|(revision, _)| in_use.contains(revision));
+        }
+    }
+
+    fn bury(&mut self, key: &JobKey) {
+        self.deleted.push_back(key.clone());
+        if self.deleted.len() > MOST_DELETED_JOBS
+            && let Some(oldest) = self.deleted.pop_front()
+            && let Some(job) = self.jobs.get(&oldest).filter(|job| job.spec.is_none() && job.open.is_empty())
+        {
+            self.forgotten_cursor = self.forgotten_cursor.max(job.cursor);
+            self.jobs.remove(&oldest);
+        }
+    }
+
+    fn use_up(&mut self, source: Source, id: uuid::Uuid) {
+        match source {
+            Source::Command => {
+                if self.commanded.len() == MOST_COMMAND_IDS {
+                    self.commanded.pop_front();
+                }
+                self.commanded.push_back(id);
+            }
+            Source::Order { from, number } => drop(self.orders_done.insert(from, number)),
+            Source::Schedule | Source::Backlog => {}
+        }
+    }
+
+    fn create(&mut self, created: &Created, at: Timestamp) {
+        self.counter = self.counter.max(created.run);
+        self.use_up(created.source, created.id);
+        let Some(job) = self.jobs.get_mut(&created.job) else { return };
+        let mut run = Run::new(created, at);
+        run.covers_after = match (created.source, created.due) {
+            (Source::Schedule, Some(due)) => {
+                let previous = job.cursor;
+                job.move_cursor(due);
+                job.end_skipping();
+                Some(previous)
+            }
+            (Source::Backlog, _) => job.rare_mut().backlog.pop_front().map(|tick| tick.after),
+            (Source::Command, Some(due)) => {
+                job.gaps.remove(due - 1, due);
+                run.by_hand().is_some_and(|by_hand| !by_hand.force).then_some(due - 1)
+            }
+            _ => None,
+        };
+        job.open.push_back(run.number);
+        self.runs.insert(run.number, run);
+    }
+
+    fn skip(&mut self, skip: &Skip, at: Timestamp) {
+        self.counter = self.counter.max(skip.number);
+        self.use_up(skip.source, skip.id);
+        let (Some(job), Some(ticks)) = (self.jobs.get_mut(&skip.job), skip.ticks) else { return };
+        match skip.source {
+            Source::Schedule => {
+                if leaves_gap(skip.reason.code) {
+                    job.leave_gap(ticks.through);
+                } else {
+                    job.move_cursor(ticks.through);
+                }
+                job.rested_since = at;
+                let skipping = &mut job.rare_mut().skipping;
+                let records = match skipping {
+                    Some((last, records)) if last.number == skip.number => *records,
+                    Some((last, records)) if last.reason.code == skip.reason.code => *records + 1,
+                    _ => 1,
+                };
+                *skipping = Some((skip.clone(), records));
+            }
+            Source::Backlog => {
+                let backlog = &mut job.rare_mut().backlog;
+                let after = backlog.drain(..backlog.len().min(ticks.count as usize)).next().map(|tick| tick.after);
+                if let Some(after) = after.filter(|_| leaves_gap(skip.reason.code)) {
+                    job.gaps.add(Gap { after, through: ticks.through.min(job.cursor), ran: false });
+                }
+            }
+            Source::Command | Source::Order { .. } => {}
+        }
+    }
+
+    fn close(&mut self, number: u64) {
+        let Some(run) = self.runs.get(&number) else { return };
+        let (Some(job), Some(end)) = (self.jobs.get_mut(&run.job), &run.end) else { return };
+        let is_first_end = job.open.binary_search(&number).is_ok_and(|index| job.open.remove(index).is_some());
+        job.remember(run, end, is_first_end);
+        if let (Some(after), Some(through)) = (run.covers_after, run.due) {
+            if end.status != Status::Succeeded && is_first_end && number > self.doubt.runs_through {
+                job.gaps.add(Gap { after, through: through.min(job.cursor), ran: true });
+            } else if !is_first_end && end.status == Status::Succeeded {
+                job.gaps.remove(through - 1, through);
+            }
+        }
+        if !is_first_end {
+            return;
+        }
+        job.rested_since = end.at;
+        if let Some(rare) = job.rare.as_mut().filter(|_| job.running == 0) {
+            rare.retired.clear();
+        }
+        if !run.attempts().any(|attempt| attempt.status() == Status::Lost) {
+            self.runs.remove(&number);
+            return;
+        }
+        self.unsettled.push_back(number);
+        if self.unsettled.len() > MOST_UNSETTLED_RUNS
+            && let Some(oldest) = self.unsettled.pop_front()
+        {
+            self.runs.remove(&oldest);
+            self.forgotten_run = self.forgotten_run.max(oldest);
+        }
+    }
+
+    fn order(&mut self, children: &Children, partitions: u16) {
+        for (number, job) in &children.jobs {
+            self.counter = self.counter.max(*number);
+            let order = Order { number: *number, job: job.clone(), parent: children.parent.clone() };
+            self.outbox.entry(job.partition(partitions)).or_default().push_back(order);
+        }
+    }
+
+    fn rewind(&mut self, from: Timestamp, now: Timestamp, config: &Config) {
+        self.time = now;
+        self.forgotten_cursor = self.forgotten_cursor.min(now);
+        self.doubt.ticks_through = self.doubt.ticks_through.min(now);
+        self.jobs.values_mut().for_each(|job| job.rewind(now, config.zone));
+        for shard in self.runs.values_mut().flat_map(|run| &mut run.shards) {
+            if let Phase::RetryAt(at) = &mut shard.phase {
+                *at = (*at).min(now + (*at - from).max(0));
+            }
+        }
+    }
+
+    fn begin_generation(&mut self, number: u32, through: Timestamp, counter: u64) {
+        self.generation = number;
+        self.doubt = Doubt { ticks_through: through, runs_through: counter, commands: true };
+        self.counter = counter;
+        for job in self.jobs.values_mut() {
+            // Any gap may have been filled in the part that is lost.
+            job.gaps = Gaps::default();
+            let open = job.open.iter().filter_map(|number| self.runs.get(number));
+            job.running = open.filter(|run| run.is_running()).count() as u32;
+        }
+    }
+}
+
+fn backlog(job: &mut JobState, cause: Cause, by: Option<&SmolStr>, mut after: Timestamp, ticks: &[Timestamp]) {
+    let Some(last) = ticks.last() else { return };
+    if cause == Cause::Backfill {
+        job.gaps.remove(after, *last);
+    } else {
+        job.move_cursor(*last);
+        job.end_skipping();
+    }
+    for due in ticks {
+        job.rare_mut().backlog.push_back(Backlogged { after, due: *due, cause, by: by.cloned() });
+        after = *due;
+    }
+}
+
+fn count_use(job: &mut JobState, instance: &SmolStr, uses: Option<u64>) {
+    let rare = job.rare_mut();
+    rare.turn += 1;
+    if let Some(count) = uses {
+        rare.uses.retain(|(other, _)| other != instance);
+        if rare.uses.len() == MOST_USE_COUNTS {
+            rare.uses.remove(0);
+        }
+        rare.uses.push((instance.clone(), count));
+    }
+}

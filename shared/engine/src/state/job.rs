@@ -1,0 +1,255 @@
+//! What a partition remembers of one job.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jetjob_protocol::job::{Job, Schedule, Ticks};
+use jetjob_protocol::limits::cut;
+use jetjob_protocol::run::{Cause, Code};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
+use jetjob_schedule::Tz;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::gaps::{Gap, Gaps};
+use super::run::{End, Run};
+use crate::fact::Skip;
+
+const RECENT_RESULTS: usize = 3;
+/// Results closer together than this replace each other. A busy job has plenty in the journal.
+const RECENT_APART_MS: i64 = 60_000;
+const DIGEST_TEXT_BYTES: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobState {
+    /// `None` once deleted. The rest stays, so that a job made again does not repeat a tick.
+    pub spec: Option<Arc<Job>>,
+    pub revision: u64,
+    /// When the schedule was set. It gives `every` its phase.
+    pub set_at: Timestamp,
+    /// Every tick up to here is accounted for.
+    pub cursor: Timestamp,
+    pub gaps: Gaps,
+    /// Runs that have not ended, oldest first.
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    pub open: VecDeque<u64>,
+    /// How many of them have an attempt running.
+    #[serde(skip_serializing_if = "is_default")]
+    pub running: u32,
+    /// When a `delay` starts to count.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rested_since: Timestamp,
+    /// The last few results, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rare: Option<Box<Rare>>,
+    #[serde(skip)]
+    pub(crate) ticks: Option<Ticks>,
+    /// Its place among the owner's alarms.
+    #[serde(skip)]
+    pub(crate) alarm: Alarm,
+}
+
+/// Each owner sets its own, so it is no part of what makes two states equal.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Alarm(pub Option<(Timestamp, u32)>);
+
+impl PartialEq for Alarm {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// What most jobs never need, kept apart so that a million of them stay small.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rare {
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    pub backlog: VecDeque<Backlogged>,
+    /// Earlier definitions, by revision, under which attempts still run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retired: Vec<(u64, Arc<Job>)>,
+    /// Ranges past the cursor whose ticks ran before the clock was set back. In order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ahead: Vec<(Timestamp, Timestamp)>,
+    /// The latest of an unbroken series of skips for one reason, and how many records the series has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipping: Option<(Skip, u32)>,
+    /// How often a route has picked an executor.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn: u64,
+    /// Instances with their use counts, least recently used first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<(SmolStr, u64)>,
+}
+
+static NOTHING_RARE: Rare = Rare {
+    backlog: VecDeque::new(),
+    retired: Vec::new(),
+    ahead: Vec::new(),
+    skipping: None,
+    turn: 0,
+    uses: Vec::new(),
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Backlogged {
+    /// The tick before, or the start of the gap.
+    pub after: Timestamp,
+    pub due: Timestamp,
+    pub cause: Cause,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<SmolStr>,
+}
+
+/// What stays of a run after the journal has been trimmed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Digest {
+    pub number: u64,
+    pub id: Uuid,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cause: Cause,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub end: End,
+    /// What the last attempt reported, cut short.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+impl JobState {
+    pub(crate) fn rare(&self) -> &Rare {
+        self.rare.as_deref().unwrap_or(&NOTHING_RARE)
+    }
+
+    pub(crate) fn rare_mut(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
+    }
+
+    pub fn schedule(&self) -> Option<&Schedule> {
+        self.spec.as_ref()?.schedule.as_ref()
+    }
+
+    pub fn waiting(&self) -> u32 {
+        self.open.len() as u32 - self.running
+    }
+
+    /// The definition that an attempt was started under.
+    pub(crate) fn spec_at(&self, revision: u64) -> Option<&Arc<Job>> {
+        let retired = self.rare().retired.iter().find(|(retired, _)| *retired == revision);
+        retired.map(|(_, spec)| spec).or(self.spec.as_ref())
+    }
+
+    /// The first tick after the cursor, whether or not the job is paused.
+    pub(crate) fn next_tick(&self) -> Option<Timestamp> {
+        if let Some(ticks) = &self.ticks {
+            return ticks.next_after(self.cursor);
+        }
+        let schedule = self.schedule()?;
+        let delay = schedule.delay.filter(|_| self.open.is_empty())?;
+        let first = schedule.start.filter(|start| *start > self.cursor);
+        let due = first.unwrap_or(self.cursor.max(self.rested_since) + delay.0.max(1));
+        (due <= schedule.end.unwrap_or(Timestamp::MAX)).then_some(due)
+    }
+
+    /// How long after its due time each tick fires.
+    pub(crate) fn jitter(&self, key: &JobKey) -> i64 {
+        let jitter = self.schedule().and_then(|schedule| schedule.jitter).filter(|jitter| jitter.0 > 0);
+        jitter.map_or(0, |jitter| (key.stable_hash("jitter") % jitter.0 as u64) as i64)
+    }
+
+    pub(crate) fn read_schedule(&mut self, zone: Tz) {
+        self.ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
+    }
+
+    pub(crate) fn move_cursor(&mut self, through: Timestamp) {
+        self.cursor = self.cursor.max(through);
+        if let Some(rare) = &mut self.rare {
+            rare.ahead.retain(|(_, end)| *end > through);
+        }
+    }
+
+    /// Moves the cursor over time in which nothing ran.
+    pub(crate) fn leave_gap(&mut self, through: Timestamp) {
+        self.gaps.add(Gap { after: self.cursor, through, ran: false });
+        for (after, through) in self.rare.iter().flat_map(|rare| &rare.ahead) {
+            self.gaps.remove(*after, *through);
+        }
+        self.move_cursor(through);
+    }
+
+    pub(crate) fn end_skipping(&mut self) {
+        if let Some(rare) = &mut self.rare {
+            rare.skipping = None;
+        }
+    }
+
+    /// Brings the cursor back to `now`, and remembers which of the ticks past it must not run again.
+    pub(crate) fn rewind(&mut self, now: Timestamp, zone: Tz) {
+        self.rested_since = self.rested_since.min(now);
+        if self.cursor <= now {
+            return;
+        }
+        let mut ahead = Vec::new();
+        let mut after = now;
+        for gap in self.gaps.iter().filter(|gap| !gap.ran && gap.through > now) {
+            ahead.push((after, gap.after));
+            after = gap.through;
+        }
+        ahead.push((after, self.cursor));
+        if self.set_at > now {
+            self.set_at = now;
+            self.read_schedule(zone);
+        } else if let Some(ticks) = &self.ticks {
+            // No other schedule was in effect, so nothing ran before the first tick of each range.
+            for (after, through) in &mut ahead {
+                *after = ticks.next_after(*after).map_or(*through, |first| first - 1);
+            }
+        }
+        // A delay has no fixed ticks that could come round again.
+        let has_delay = self.schedule().is_some_and(|schedule| schedule.delay.is_some());
+        ahead.retain(|(after, through)| after < through && !has_delay);
+        ahead.extend(&self.rare().ahead);
+        if !ahead.is_empty() {
+            self.rare_mut().ahead = ahead;
+        }
+        self.gaps.remove(now, Timestamp::MAX);
+        self.cursor = now;
+        self.end_skipping();
+    }
+
+    pub(crate) fn remember(&mut self, run: &Run, end: &End, is_first_end: bool) {
+        let last = run.attempts().last().and_then(|attempt| attempt.ending());
+        let mut digest = Digest {
+            number: run.number,
+            id: run.id,
+            cause: run.cause(),
+            due: run.due,
+            created_at: run.created_at,
+            end: end.clone(),
+            message: last.map(|ending| ending.message.clone()).unwrap_or_default(),
+        };
+        cut(&mut digest.message, DIGEST_TEXT_BYTES);
+        if let Some(reason) = &mut digest.end.reason {
+            cut(&mut reason.message, DIGEST_TEXT_BYTES);
+        }
+        if let Some(corrected) = self.recent.iter_mut().find(|recent| recent.number == run.number) {
+            *corrected = digest;
+        } else if is_first_end {
+            self.recent.retain(|recent| end.at - recent.end.at >= RECENT_APART_MS);
+            if self.recent.len() == RECENT_RESULTS {
+                self.recent.remove(0);
+            }
+            self.recent.reserve_exact(1);
+            self.recent.push(digest);
+        }
+    }
+}
+
+/// Whether ticks skipped for this reason are known not to have run.
+pub(crate) fn leaves_gap(code: Code) -> bool {
+    code != Code::HistoryLost
+}

@@ -1,0 +1,103 @@
+//! All that a partition knows, as the sum of its facts.
+
+mod apply;
+mod gaps;
+mod job;
+mod run;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use jetjob_protocol::{FORMAT, JobKey, SmolStr, Timestamp};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+pub use gaps::{Gap, Gaps};
+pub use job::{Digest, JobState};
+pub use run::{Attempt, End, Phase, Run, Shard};
+pub(crate) use view::retry_reason;
+
+use crate::Config;
+use crate::command::Order;
+use crate::fact::InboxPosition;
+use crate::journal::DecodeError;
+
+/// As JSON, this is a snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    snapshot: u32,
+    pub generation: u32,
+    /// The latest time of any fact, unless the clock has been set back since.
+    pub time: Timestamp,
+    /// The highest run number, fencing token or order number so far.
+    pub counter: u64,
+    /// The revision of the jobs bucket up to which all edits are applied.
+    pub jobs_read: u64,
+    pub inbox_read: InboxPosition,
+    pub paused_apps: BTreeSet<SmolStr>,
+    pub jobs: FxHashMap<JobKey, Box<JobState>>,
+    /// Open runs, and ended ones that a late result may still correct.
+    pub runs: FxHashMap<u64, Run>,
+    /// The ended ones, oldest first.
+    unsettled: VecDeque<u64>,
+    /// A run up to this number may have a lost attempt although it is no longer in `runs`.
+    pub(crate) forgotten_run: u64,
+    /// Deleted jobs, oldest first.
+    deleted: VecDeque<JobKey>,
+    /// A new job may have had an earlier life up to here, of which nothing is left.
+    forgotten_cursor: Timestamp,
+    /// The IDs of the latest runs by hand.
+    pub(crate) commanded: VecDeque<Uuid>,
+    /// Orders for children that are not yet stored, by the partition they go to.
+    pub(crate) outbox: BTreeMap<u16, VecDeque<Order>>,
+    /// The last order carried out, by the partition it came from.
+    pub(crate) orders_done: BTreeMap<u16, u64>,
+    pub(crate) doubt: Doubt,
+}
+
+/// What may have happened in a part of the journal that the store has lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Doubt {
+    pub ticks_through: Timestamp,
+    pub runs_through: u64,
+    /// Commands in the inbox may have been carried out already.
+    pub commands: bool,
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self { snapshot: FORMAT, ..Self::default() }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("the state is plain data")
+    }
+
+    pub fn decode(bytes: &[u8], config: &Config) -> Result<Self, DecodeError> {
+        #[derive(Deserialize)]
+        struct Version {
+            snapshot: u32,
+        }
+        let mut state: Self = serde_json::from_slice(bytes).map_err(|cause| match serde_json::from_slice(bytes) {
+            Ok(Version { snapshot }) if snapshot > FORMAT => DecodeError::Newer(snapshot),
+            _ => DecodeError::Foreign(cause.to_string()),
+        })?;
+        if state.snapshot > FORMAT {
+            return Err(DecodeError::Newer(state.snapshot));
+        }
+        state.snapshot = FORMAT;
+        state.jobs.values_mut().for_each(|job| job.read_schedule(config.zone));
+        Ok(state)
+    }
+
+    /// Whether the job's schedule is in effect.
+    pub fn is_active(&self, job: &JobState) -> bool {
+        let spec = job.spec.as_ref();
+        spec.is_some_and(|spec| spec.schedule.is_some() && !spec.paused && !self.paused_apps.contains(&spec.app))
+    }
+
+    pub fn next_due(&self, job: &JobState) -> Option<Timestamp> {
+        self.is_active(job).then(|| job.next_tick()).flatten()
+    }
+}

@@ -1,0 +1,291 @@
+//! A run, and how facts change it. The owner and the run index both fold facts with this.
+
+use std::sync::Arc;
+
+use jetjob_protocol::run::{ByHand, Cause, Code, Parent, Reason, Routing, Status};
+use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::{JobKey, Timestamp, is_default};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::fact::{Created, Ending, Fact, Holder, Origin, Start, Target};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub number: u64,
+    pub id: Uuid,
+    pub job: JobKey,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Timestamp>,
+    pub created_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
+    /// If the run fails, the time from here to `due` is a gap in its job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub covers_after: Option<Timestamp>,
+    pub shards: Vec<Shard>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Reason>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end: Option<End>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    /// Of the offer that is out, or of the attempt that runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub serial: u32,
+    pub phase: Phase,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Box<Target>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Ready,
+    RetryAt(Timestamp),
+    Running,
+    /// Its last attempt says how it went.
+    Done,
+    /// It had an attempt to come when the run was stopped.
+    Dropped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub serial: u32,
+    pub holder: Arc<Holder>,
+    pub routing: Option<Arc<Routing>>,
+    pub token: u64,
+    pub revision: u64,
+    pub started_at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overdue: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended: Option<(Ending, Timestamp)>,
+}
+
+impl Attempt {
+    pub fn ending(&self) -> Option<&Ending> {
+        self.ended.as_ref().map(|(ending, _)| ending)
+    }
+
+    pub fn status(&self) -> Status {
+        self.ending().map_or(Status::Running, |ending| ending.status)
+    }
+
+    pub fn is_held_by(&self, instance: &str, nonce: u64) -> bool {
+        self.holder.nonce == nonce && self.holder.instance == instance
+    }
+}
+
+impl Shard {
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.phase, Phase::Ready | Phase::RetryAt(_))
+    }
+
+    pub fn running(&self) -> Option<&Attempt> {
+        self.attempts.last().filter(|_| self.phase == Phase::Running)
+    }
+
+    pub(crate) fn void_offer(&mut self, serial: u32) {
+        self.serial = serial.wrapping_add(1);
+        self.target = None;
+    }
+
+    fn start(&mut self, start: &Start, holder: &Arc<Holder>, routing: Option<&Arc<Routing>>, at: Timestamp) {
+        let routed = self.target.take().map(|target| target.routing);
+        self.serial = start.attempt.serial;
+        self.phase = Phase::Running;
+        self.attempts.reserve_exact(1);
+        self.attempts.push(Attempt {
+            serial: self.serial,
+            holder: holder.clone(),
+            routing: routing.cloned().or(routed),
+            token: start.token,
+            revision: start.revision,
+            started_at: at,
+            overdue: false,
+            lost_at: None,
+            ended: None,
+        });
+    }
+
+    fn finish(&mut self, ending: &Ending, retry_at: Option<Timestamp>, at: Timestamp) {
+        if let Some(attempt) = self.attempts.last_mut() {
+            attempt.lost_at = (ending.status == Status::Lost).then_some(at);
+            attempt.ended = Some((ending.clone(), at));
+        }
+        self.void_offer(self.serial);
+        self.phase = retry_at.map_or(Phase::Done, Phase::RetryAt);
+    }
+
+    /// The position of the attempt that a late result from this holder would correct.
+    pub fn lost_attempt(&self, serial: u32, instance: &str, nonce: u64) -> Option<usize> {
+        let is_it = |attempt: &Attempt| attempt.serial == serial && attempt.is_held_by(instance, nonce);
+        self.attempts.iter().position(|attempt| is_it(attempt) && attempt.status() == Status::Lost)
+    }
+
+    fn correct(&mut self, position: usize, ending: &Ending, at: Timestamp) {
+        self.attempts[position].ended = Some((ending.clone(), at));
+        if position + 1 == self.attempts.len() && ending.status == Status::Succeeded {
+            self.void_offer(self.serial);
+            self.phase = Phase::Done;
+        }
+    }
+}
+
+impl Run {
+    pub fn new(created: &Created, at: Timestamp) -> Self {
+        Self {
+            number: created.run,
+            id: created.id,
+            job: created.job.clone(),
+            due: created.due,
+            created_at: at,
+            origin: created.origin.clone(),
+            covers_after: None,
+            shards: vec![Shard::default(); created.shards.into()],
+            stop: None,
+            end: None,
+        }
+    }
+
+    pub fn cause(&self) -> Cause {
+        self.origin.as_ref().map_or(Cause::Schedule, |origin| origin.cause)
+    }
+
+    pub fn by_hand(&self) -> Option<&ByHand> {
+        self.origin.as_ref()?.by_hand.as_ref()
+    }
+
+    pub fn parent(&self) -> Option<&Parent> {
+        self.origin.as_ref()?.parent.as_deref()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.shards.iter().any(|shard| shard.phase == Phase::Running)
+    }
+
+    pub fn status(&self) -> Status {
+        match &self.end {
+            Some(end) => end.status,
+            None if self.is_running() => Status::Running,
+            None => Status::Waiting,
+        }
+    }
+
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.shards.iter().flat_map(|shard| &shard.attempts)
+    }
+
+    /// Whether running handlers are told to stop, as opposed to being left to finish.
+    pub fn is_interrupted(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| matches!(stop.code, Code::Killed | Code::Covered))
+    }
+
+    /// How the run ends, once nothing of it runs or waits.
+    pub fn verdict(&self) -> Option<(Status, Option<Reason>)> {
+        let stopped = || {
+            let stop = self.stop.clone()?;
+            Some((if stop.code == Code::HistoryLost { Status::Lost } else { Status::Cancelled }, Some(stop)))
+        };
+        if self.shards.is_empty() {
+            return stopped();
+        }
+        if !self.shards.iter().all(|shard| matches!(shard.phase, Phase::Done | Phase::Dropped)) {
+            return None;
+        }
+        for (index, shard) in self.shards.iter().enumerate() {
+            match shard.attempts.last().and_then(Attempt::ending).filter(|_| shard.phase == Phase::Done) {
+                None => return stopped(),
+                Some(ending) if ending.status == Status::Succeeded => {}
+                Some(ending) => {
+                    let mut reason = ending.reason.clone();
+                    if let Some(reason) = reason.as_mut().filter(|_| self.shards.len() > 1) {
+                        reason.message = format!("shard {index}: {}", reason.message);
+                    }
+                    return Some((ending.status, reason));
+                }
+            }
+        }
+        Some((Status::Succeeded, None))
+    }
+
+    fn halt(&mut self) {
+        for shard in self.shards.iter_mut().filter(|shard| shard.is_waiting()) {
+            shard.void_offer(shard.serial);
+            shard.phase = Phase::Dropped;
+        }
+    }
+}
+
+impl Fact {
+    /// Calls `with` for each existing run that this fact changes, with its number and the change.
+    /// [`Fact::Created`] is not among them: see [`Run::new`].
+    pub fn change_runs(&self, at: Timestamp, mut with: impl FnMut(u64, &dyn Fn(&mut Run))) {
+        let mut on_shard = |attempt: &AttemptId, change: &dyn Fn(&mut Shard)| {
+            with(attempt.run, &|run| {
+                if let Some(shard) = run.shards.get_mut(usize::from(attempt.shard)) {
+                    change(shard);
+                }
+                if run.stop.is_some() {
+                    run.halt();
+                }
+            });
+        };
+        match self {
+            Self::Routed { attempt, target, .. } => on_shard(attempt, &|shard| shard.target = Some(target.clone())),
+            Self::Recalled(attempt) => on_shard(attempt, &|shard| shard.void_offer(attempt.serial)),
+            Self::Started { holder, routing, attempts } => {
+                for start in attempts {
+                    on_shard(&start.attempt, &|shard| shard.start(start, holder, routing.as_ref(), at));
+                }
+            }
+            Self::Returned(attempt) => on_shard(attempt, &|shard| {
+                shard.attempts.pop();
+                shard.void_offer(attempt.serial);
+                // A late success may have arrived for the attempt before, while this one was out.
+                let succeeded = shard.attempts.last().is_some_and(|last| last.status() == Status::Succeeded);
+                shard.phase = if succeeded { Phase::Done } else { Phase::Ready };
+            }),
+            Self::Overdue(attempt) => on_shard(attempt, &|shard| {
+                if let Some(attempt) = shard.attempts.last_mut() {
+                    attempt.overdue = true;
+                }
+            }),
+            Self::Finished { attempt, ending, retry_at } => {
+                on_shard(attempt, &|shard| shard.finish(ending, *retry_at, at));
+            }
+            Self::Corrected { attempt, executor, nonce, ending } => on_shard(attempt, &|shard| {
+                if let Some(position) = shard.lost_attempt(attempt.serial, executor, *nonce) {
+                    shard.correct(position, ending, at);
+                }
+            }),
+            Self::Split { run, shards } => with(*run, &|run| run.shards = vec![Shard::default(); (*shards).into()]),
+            Self::Stopping { run, reason } => with(*run, &|run| {
+                run.stop = Some(reason.clone());
+                run.halt();
+            }),
+            Self::Ended { run, status, reason, .. } => {
+                with(*run, &|run| run.end = Some(End { status: *status, reason: reason.clone(), at }));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Runs, skips and digests as the API shows them.
+
+use jetjob_protocol::job::Route;
+use jetjob_protocol::run::{self as shown, Cause, Code, Reason, Routing, Status};
+use jetjob_protocol::{JobKey, Timestamp};
+
+use super::{Attempt, Digest, Phase, Run};
+use crate::fact::Skip;
+
+impl Run {
+    /// The journal says why a run waits only in part. Its owner knows the rest:
+    /// see [`Engine::waiting_reason`](crate::Engine::waiting_reason).
+    pub fn view(&self) -> shown::Run {
+        let attempts = self.shards.iter().zip(0..).flat_map(|(shard, index)| {
+            shard.attempts.iter().zip(1..).map(move |(attempt, number)| self.view_attempt(attempt, index, number))
+        });
+        let ignored = self.attempts().filter_map(Attempt::ending).any(|ending| ending.shard_ignored);
+        let warning = "the handler never read its shard index, so each shard may have done all of the work";
+        shown::Run {
+            id: self.id,
+            app: self.job.app().into(),
+            job: self.job.name().into(),
+            status: self.status(),
+            reason: self.reason(),
+            cause: self.cause(),
+            scheduled_at: self.due,
+            created_at: self.created_at,
+            ended_at: self.end.as_ref().map(|end| end.at),
+            shards: self.shards.len() as u16,
+            attempts: attempts.collect(),
+            skipped: None,
+            by_hand: self.by_hand().cloned(),
+            parent: self.parent().cloned(),
+            warnings: ignored.then(|| Reason::new(Code::ShardIgnored, warning)).into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn reason(&self) -> Option<Reason> {
+        match &self.end {
+            Some(end) => end.reason.clone(),
+            None if self.is_running() => self.attempts().find_map(|attempt| self.why_stopping(attempt)),
+            None => Some(self.retry_at().map_or_else(
+                || Reason::new(Code::Offered, "waiting for its turn, or for an executor to take it"),
+                retry_reason,
+            )),
+        }
+    }
+
+    pub(crate) fn retry_at(&self) -> Option<Timestamp> {
+        let retries = self.shards.iter().filter_map(|shard| match shard.phase {
+            Phase::RetryAt(at) => Some(at),
+            _ => None,
+        });
+        retries.min()
+    }
+
+    fn why_stopping(&self, attempt: &Attempt) -> Option<Reason> {
+        let still_runs = |code, why: &str| {
+            Reason::new(code, format!("{why}; {} was told to stop it, and it still runs", attempt.holder.name))
+        };
+        match &self.stop {
+            _ if attempt.ended.is_some() => None,
+            Some(stop) if self.is_interrupted() => Some(still_runs(stop.code, &stop.message)),
+            _ => attempt.overdue.then(|| still_runs(Code::TimedOut, "the timeout has passed")),
+        }
+    }
+
+    fn view_attempt(&self, attempt: &Attempt, shard: u16, number: u32) -> shown::Attempt {
+        let unknown =
+            || Routing { route: Route::Queue, why: "not on record".into(), considered: vec![], passed_over: vec![] };
+        shown::Attempt {
+            number,
+            shard,
+            status: attempt.status(),
+            reason: attempt.ending().map_or_else(|| self.why_stopping(attempt), |ending| ending.reason.clone()),
+            message: attempt.ending().map(|ending| ending.message.clone()).unwrap_or_default(),
+            executor: attempt.holder.name.to_string(),
+            instance: attempt.holder.instance.to_string(),
+            routing: attempt.routing.as_deref().cloned().unwrap_or_else(unknown),
+            fencing_token: attempt.token,
+            revision: attempt.revision,
+            started_at: attempt.started_at,
+            ended_at: attempt.ended.as_ref().map(|(_, at)| *at),
+            lost_at: attempt.lost_at,
+            progress: None,
+        }
+    }
+}
+
+pub(crate) fn retry_reason(at: Timestamp) -> Reason {
+    Reason::new(Code::RetryBackoff, format!("the next attempt is due at {at}"))
+}
+
+impl Skip {
+    pub fn view(&self) -> shown::Run {
+        let origin = self.origin.as_deref();
+        shown::Run {
+            id: self.id,
+            app: self.job.app().into(),
+            job: self.job.name().into(),
+            status: Status::Skipped,
+            reason: Some(self.reason.clone()),
+            cause: origin.map_or(Cause::Schedule, |origin| origin.cause),
+            scheduled_at: self.ticks.map(|ticks| ticks.from),
+            created_at: self.created_at,
+            ended_at: Some(self.created_at),
+            shards: 0,
+            attempts: Vec::new(),
+            skipped: self.ticks,
+            by_hand: origin.and_then(|origin| origin.by_hand.clone()),
+            parent: origin.and_then(|origin| origin.parent.as_deref().cloned()),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Digest {
+    pub fn view(&self, job: &JobKey) -> shown::Run {
+        let mut note = String::from("the record of its attempts is past retention");
+        if !self.message.is_empty() {
+            note += &format!("; the last one reported: {}", self.message);
+        }
+        shown::Run {
+            id: self.id,
+            app: job.app().into(),
+            job: job.name().into(),
+            status: self.end.status,
+            reason: self.end.reason.clone(),
+            cause: self.cause,
+            scheduled_at: self.due,
+            created_at: self.created_at,
+            ended_at: Some(self.end.at),
+            shards: 0,
+            attempts: Vec::new(),
+            skipped: None,
+            by_hand: None,
+            parent: None,
+            warnings: vec![Reason::new(Code::Trimmed, note)],
+        }
+    }
+}
