@@ -1,0 +1,98 @@
+use std::sync::{Arc, Mutex};
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Redirect};
+
+use super::*;
+
+/// A server on loopback that records each request as one line.
+struct Server {
+    base: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Server {
+    async fn start() -> Self {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let base = format!("http://{}", listener.local_addr().unwrap());
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let record = requests.clone();
+        let answer = move |request: Request| async move {
+            let (head, body) = request.into_parts();
+            let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+            let header = |name| head.headers.get(name).map_or("-", |value| value.to_str().unwrap());
+            let (path, key, secret) = (head.uri.path(), header("idempotency-key"), header("x-secret"));
+            record.lock().unwrap().push(format!("{} {path} {key} {secret} {body:?}", head.method));
+            match path {
+                "/jobs/redirect" => Redirect::temporary(head.uri.query().unwrap()).into_response(),
+                "/jobs/loop" => Redirect::temporary("/jobs/loop").into_response(),
+                "/jobs/busy" => (StatusCode::CONFLICT, "already running\n").into_response(),
+                "/jobs/huge" => "x".repeat(10 * BODY_BYTES).into_response(),
+                "/jobs/silent" => std::future::pending().await,
+                _ => "done".into_response(),
+            }
+        };
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+        Self { base, requests }
+    }
+
+    async fn call(&self, settings: &str, params: &str) -> (Outcome, Vec<String>) {
+        let settings = toml::from_str(&settings.replace("BASE", &self.base)).unwrap();
+        let call = HttpCall::new(settings, |_| Some("hush".into())).unwrap();
+        let mut log = Vec::new();
+        let params = params.replace("BASE", &self.base);
+        let outcome = call.call(&params, &[("idempotency-key", "key".into())], |_, text| log.push(text)).await;
+        (outcome, log)
+    }
+
+    fn requests(&self) -> Vec<String> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+#[tokio::test]
+async fn a_call_sends_params_key_and_headers_and_logs_no_secret() {
+    let server = Server::start().await;
+    let (outcome, log) = server.call("url = 'BASE/jobs/a?key=hush'\nheaders_from_env.X-Secret = 'S'", "east").await;
+    assert_eq!(outcome, Outcome::Succeeded("200 OK: done".into()));
+    assert!(log.contains(&"done".into()) && !log.concat().contains("hush"), "{log:?}");
+    server.call("url = 'BASE/jobs/b'\nmethod = 'get'", "east").await;
+    server.call("url = 'BASE/jobs/c'\nmethod = 'PUT'\nbody = 'fixed'", "east").await;
+    assert_eq!(
+        server.requests(),
+        [r#"POST /jobs/a key hush b"east""#, r#"GET /jobs/b key - b"""#, r#"PUT /jobs/c key - b"fixed""#]
+    );
+}
+
+#[tokio::test]
+async fn only_an_expected_status_is_a_success() {
+    let server = Server::start().await;
+    let busy = "409 Conflict: already running".to_string();
+    assert_eq!(server.call("url = 'BASE/jobs/busy'", "").await.0, Outcome::Failed(busy.clone()));
+    assert_eq!(server.call("url = 'BASE/jobs/busy'\nexpect = [200, 409]", "").await.0, Outcome::Succeeded(busy));
+    assert_eq!(server.call("url = 'BASE/jobs/a'\nexpect = [204]", "").await.0, Outcome::Failed("200 OK: done".into()));
+}
+
+#[tokio::test]
+async fn neither_params_nor_a_redirect_lead_outside_the_allowed_urls() {
+    let (server, other) = (Server::start().await, Server::start().await);
+    let settings = "url = '{params}'\nallow = ['BASE/jobs/']";
+    let elsewhere = format!("{}/jobs/a", other.base);
+    for params in ["BASE/admin", "BASE/jobs/redirect?/admin", &elsewhere, &format!("BASE/jobs/redirect?{elsewhere}")] {
+        let (outcome, _) = server.call(settings, params).await;
+        assert!(matches!(&outcome, Outcome::GaveUp(message) if message.contains("`allow`")), "{params}: {outcome:?}");
+    }
+    assert!(other.requests().is_empty() && !server.requests().concat().contains("/admin"));
+    assert_eq!(server.call(settings, "BASE/jobs/redirect?/jobs/a").await.0, Outcome::Succeeded("200 OK: done".into()));
+}
+
+#[tokio::test]
+async fn an_endless_answer_is_bounded() {
+    let server = Server::start().await;
+    let message = |(outcome, _)| format!("{outcome:?}");
+    assert!(message(server.call("url = 'BASE/jobs/loop'", "").await).contains("more than 10 redirects"));
+    assert!(message(server.call("url = 'BASE/jobs/silent'\ntimeout = '50ms'", "").await).contains("within 50ms"));
+    let (_, log) = server.call("url = 'BASE/jobs/huge'", "").await;
+    assert_eq!(log[2..log.len() - 1].concat().len(), BODY_BYTES);
+    assert_eq!(log.last().unwrap(), "the answer was cut at 64 KiB");
+}

@@ -1,0 +1,180 @@
+//! Runs a script's interpreter or a named command for one attempt.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::pin::pin;
+use std::process::Stdio;
+use std::time::Duration;
+
+use jetjob_protocol::limits::{PARAMS_BYTES, cut};
+use jetjob_protocol::wire::LogSource;
+use jetjob_sdk::Context;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Command;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::lines::{Line, Lines};
+use crate::outcome::{Heard, Outcome, Said};
+use crate::process::{Supervisor, Tree};
+
+/// Time for SIGKILL to take effect within the time that a handler has to stop.
+const KILL_MARGIN: Duration = Duration::from_millis(250);
+/// The most that a pipe holds, unless an administrator has raised the system's limit.
+const PIPE_BYTES: usize = 1024 * 1024;
+
+/// What all programs of one executor have in common.
+pub struct Launcher {
+    pub supervisor: Supervisor,
+    pub kill_grace: Duration,
+    /// From the config file.
+    pub variables: BTreeMap<String, String>,
+    /// Variables of the executor that hold the secrets of HTTP handlers.
+    pub withheld: Vec<String>,
+}
+
+impl Launcher {
+    /// A command with the attempt's variables, and none of the executor's secrets.
+    pub fn command(&self, context: &Context, program: &str, scratch: Option<&Path>) -> Command {
+        let mut command = self.supervisor.command(program, self.kill_grace, scratch);
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_private(name, &self.withheld)) {
+            command.env_remove(name);
+        }
+        command.envs(&self.variables).envs(attempt_variables(context));
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Returns once the program and all that it started are gone.
+    pub async fn run(&self, context: &Context, program: &str, command: Command) -> Outcome {
+        let mut tree = match Tree::spawn(command) {
+            Ok(tree) => tree,
+            Err(cause) => return Outcome::Failed(format!("cannot run `{program}`: {cause}")),
+        };
+        let (stdout, stderr) = tree.take_output().expect("both outputs are piped");
+        let gone = CancellationToken::new();
+        let watch = async {
+            let _gone = gone.drop_guard_ref();
+            tokio::select! {
+                ending = tree.ended() => return ending,
+                () = context.cancelled() => {}
+            }
+            tree.stop(self.kill_grace.min(context.stop_within().saturating_sub(KILL_MARGIN))).await;
+            tree.ended().await
+        };
+        let (ending, stdout, stderr) = tokio::join!(
+            watch,
+            relay(context, LogSource::Stdout, stdout, &gone),
+            relay(context, LogSource::Stderr, stderr, &gone)
+        );
+        if ending.left_processes {
+            context.log_from(LogSource::Executor, "ended the processes that were left running in the background");
+        }
+        Outcome::of(program, &ending, &stdout, &stderr)
+    }
+}
+
+fn is_private(name: &OsStr, withheld: &[String]) -> bool {
+    let name = name.to_string_lossy();
+    name.starts_with("JETJOB_") || name.starts_with("NATS_") || withheld.iter().any(|secret| *secret == name)
+}
+
+/// The variables that describe an attempt. A flag must not be read from any of these.
+pub const ATTEMPT_VARIABLES: [&str; 13] = [
+    "JETJOB_RUN_ID",
+    "JETJOB_JOB",
+    "JETJOB_ATTEMPT",
+    "JETJOB_SCHEDULED_AT",
+    "JETJOB_PARAMS",
+    "JETJOB_SHARD_INDEX",
+    "JETJOB_SHARD_TOTAL",
+    "JETJOB_EXECUTOR",
+    "JETJOB_IDEMPOTENCY_KEY",
+    "JETJOB_FENCING_TOKEN",
+    "JETJOB_PARENT_JOB",
+    "JETJOB_PARENT_RUN_ID",
+    "JETJOB_PARENT_RESULT",
+];
+
+/// What does not apply is empty rather than unset, for the sake of `set -u`.
+fn attempt_variables(context: &Context) -> impl Iterator<Item = (&'static str, String)> {
+    let parent = context.parent();
+    // A variable holds no NUL, and on Linux at most 128 KiB.
+    let mut parent_result = parent.map(|parent| parent.result.replace('\0', "\u{fffd}")).unwrap_or_default();
+    cut(&mut parent_result, PARAMS_BYTES);
+    let values: [String; ATTEMPT_VARIABLES.len()] = [
+        context.run_id().to_string(),
+        context.job().to_string(),
+        context.attempt().to_string(),
+        context.scheduled_at().map(|at| at.to_string()).unwrap_or_default(),
+        context.params().to_string(),
+        context.shard_index().to_string(),
+        context.shard_total().to_string(),
+        context.executor_name().to_string(),
+        context.idempotency_key().to_string(),
+        context.fencing_token().to_string(),
+        parent.map(|parent| parent.job.to_string()).unwrap_or_default(),
+        parent.map(|parent| parent.run_id.to_string()).unwrap_or_default(),
+        parent_result,
+    ];
+    ATTEMPT_VARIABLES.into_iter().zip(values)
+}
+
+/// Copies a pipe to the log, no faster than the log is stored.
+async fn relay(
+    context: &Context,
+    source: LogSource,
+    mut pipe: impl AsyncRead + Unpin,
+    gone: &CancellationToken,
+) -> Said {
+    let (mut said, mut lines) = (Said::default(), Lines::default());
+    let mut take = |line: Line| match said.hear(line) {
+        Heard::Log(text) => context.log_from(source, text),
+        Heard::Progress(percent, message) => context.progress(percent, message),
+        Heard::Nothing => {}
+    };
+    // The pipe may have been handed to a process outside the tree, such as an ssh master, and then
+    // it never ends. So once the tree is gone, read only what it can have left there.
+    let mut drained = pin!(async {
+        gone.cancelled().await;
+        sleep(Duration::from_millis(100)).await;
+    });
+    let mut left_over = PIPE_BYTES;
+    let mut buffer = vec![0; 8192];
+    while left_over > 0 {
+        let count = tokio::select! {
+            biased;
+            read = pipe.read(&mut buffer) => read.unwrap_or(0),
+            () = &mut drained => 0,
+        };
+        if count == 0 {
+            break;
+        }
+        if gone.is_cancelled() {
+            left_over = left_over.saturating_sub(count);
+        }
+        for line in lines.push(&buffer[..count]) {
+            tokio::select! {
+                biased;
+                () = context.log_ready() => {}
+                () = context.cancelled() => {}
+            }
+            take(line);
+        }
+    }
+    lines.finish().into_iter().for_each(take);
+    said
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_executors_settings_and_secrets_are_private() {
+        let private = |name: &str| is_private(name.as_ref(), &["BILLING_AUTH".into()]);
+        assert!(["JETJOB_NATS", "JETJOB_ROOT_TOKEN", "NATS_CREDS", "BILLING_AUTH"].into_iter().all(private));
+        assert!(!["PATH", "HOME", "BILLING_HOST"].into_iter().any(private));
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    jetjob_executor::process::supervise_if_asked();
+}
