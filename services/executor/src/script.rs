@@ -34,6 +34,10 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
         Err(cause) => return Outcome::Failed(format!("cannot write the script to a temporary file: {cause}")),
     };
     let mut command = launcher.command(context, program, Some(&path));
+    if script.language == Language::Powershell {
+        // It colours its errors even when they go to a pipe.
+        command.env("NO_COLOR", "1");
+    }
     command.args(flags).arg(&path).args(after_file);
     command.args([context.params(), &context.shard_index().to_string(), &context.shard_total().to_string()]);
     launcher.run(context, program, command).await
