@@ -1,0 +1,46 @@
+use jetjob_protocol::Timestamp;
+use jetjob_schedule::{Cron, Tz, parse_zone};
+
+use crate::exit::Code;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Command {
+    /// The time zone in which the expression is read
+    #[arg(long, env = "JETJOB_TZ", value_name = "ZONE", default_value = "UTC", value_parser = parse_zone)]
+    tz: Tz,
+    /// Show the times after this one [default: now]
+    #[arg(long, env = "JETJOB_AFTER", value_name = "RFC3339")]
+    after: Option<Timestamp>,
+    /// How many times to show
+    #[arg(long, env = "JETJOB_COUNT", value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    count: u32,
+    /// Print an array of UTC instants
+    #[arg(long, env = "JETJOB_JSON")]
+    json: bool,
+    /// In quotes: five fields as in Unix, or six or seven as in Quartz
+    #[arg(value_name = "EXPR")]
+    expression: String,
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<()> {
+        let cron = Cron::parse(&self.expression).map_err(|cause| Code::BadInput.error(cause))?;
+        let next = |after: &Timestamp| cron.next_after(after.0, self.tz).map(Timestamp);
+        let after = self.after.unwrap_or_else(Timestamp::now);
+        let times: Vec<_> = std::iter::successors(next(&after), next).take(self.count as usize).collect();
+        if self.json {
+            return output::json_line(&times);
+        }
+        if !times.is_empty() {
+            let local =
+                |at: &Timestamp| at.to_utc().with_timezone(&self.tz).format("%a %Y-%m-%d %H:%M:%S %:z").to_string();
+            output::table([self.tz.name(), "RFC 3339"], times.iter().map(|at| [local(at), at.to_string()]))?;
+        }
+        if times.len() < self.count as usize {
+            output::note(format_args!("it never fires after {}", times.last().unwrap_or(&after)));
+        }
+        Ok(())
+    }
+}

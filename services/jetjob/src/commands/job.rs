@@ -1,0 +1,224 @@
+use jetjob_protocol::api::{BackfillRequest, Backfilled, JobView, RunRequest};
+use jetjob_protocol::job::Schedule;
+use jetjob_protocol::run::Run;
+use jetjob_protocol::{JobKey, Timestamp};
+use reqwest::Method;
+
+use super::near_miss::{self, Name};
+use super::{parse_name, print_pending, run};
+use crate::client::{Answer, Api, Client};
+use crate::output::{self, or_empty};
+
+#[derive(clap::Args)]
+pub struct Command {
+    #[command(flatten)]
+    api: Api,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List jobs
+    List {
+        /// Only this app's
+        #[arg(long, env = "JETJOB_LIST_APP", value_parser = parse_name)]
+        app: Option<String>,
+        /// At most this many [default: all]
+        #[arg(long, env = "JETJOB_LIST_LIMIT", value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Show a job's definition and state
+    Show(Target),
+    /// Run a job now
+    Run(RunNow),
+    /// Stop a job's schedule
+    Pause(Target),
+    /// Start its schedule again
+    Resume(Target),
+    /// Delete a job
+    Delete(Target),
+    /// Run the ticks of a range that have no run
+    Backfill {
+        #[command(flatten)]
+        target: Target,
+        /// The first instant of the range
+        #[arg(long, env = "JETJOB_BACKFILL_FROM", value_name = "RFC3339")]
+        from: Timestamp,
+        /// The last instant of the range
+        #[arg(long, env = "JETJOB_BACKFILL_TO", value_name = "RFC3339")]
+        to: Timestamp,
+    },
+}
+
+#[derive(clap::Args)]
+struct Target {
+    #[arg(value_name = "APP/JOB")]
+    job: JobKey,
+}
+
+// A script that calls `jetjob job run` holds JETJOB_PARAMS and the like, hence the other names.
+#[derive(clap::Args)]
+struct RunNow {
+    #[command(flatten)]
+    target: Target,
+    /// In place of the job's own params
+    #[arg(long, env = "JETJOB_RUN_PARAMS", hide_env_values = true, value_name = "TEXT", allow_hyphen_values = true)]
+    params: Option<String>,
+    /// The name or instance ID of the executor that must run it
+    #[arg(long, env = "JETJOB_RUN_EXECUTOR", value_name = "NAME")]
+    executor: Option<String>,
+    /// The tick that the run stands for; refused if that tick has a run already
+    #[arg(long, env = "JETJOB_RUN_SCHEDULED_AT", value_name = "RFC3339")]
+    scheduled_at: Option<Timestamp>,
+    /// Run that tick although it has a run
+    #[arg(long, env = "JETJOB_RUN_FORCE")]
+    force: bool,
+    /// Why, for the record
+    #[arg(long, env = "JETJOB_RUN_NOTE", value_name = "TEXT")]
+    note: Option<String>,
+    /// Repeating the command with the same key gives the same run, not a second one
+    #[arg(long, env = "JETJOB_RUN_IDEMPOTENCY_KEY", value_name = "KEY")]
+    idempotency_key: Option<String>,
+    /// Wait for the run to end, and exit with 7 unless it succeeds
+    #[arg(long, env = "JETJOB_RUN_WAIT")]
+    wait: bool,
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let (client, json) = (&self.api.client()?, self.api.json);
+        let (job, result) = match &self.action {
+            Action::List { app, limit } => return list(client, app.as_deref(), *limit, json).await,
+            Action::Show(Target { job }) => (job, show(client, job, json).await),
+            Action::Run(now) => (&now.target.job, now.run(client, json).await),
+            Action::Pause(Target { job }) => (job, switch(client, job, "pause", json).await),
+            Action::Resume(Target { job }) => (job, switch(client, job, "resume", json).await),
+            Action::Delete(Target { job }) => (job, delete(client, job, json).await),
+            Action::Backfill { target: Target { job }, from, to } => {
+                (job, backfill(client, job, BackfillRequest { from: *from, to: *to }, json).await)
+            }
+        };
+        near_miss::explain(client, Name::Job(job), result).await
+    }
+}
+
+async fn list(client: &Client, app: Option<&str>, limit: Option<usize>, json: bool) -> anyhow::Result<()> {
+    let jobs: Vec<JobView> = client.list("jobs", &[("app", app)], limit.unwrap_or(usize::MAX)).await?;
+    if json {
+        return output::json(&jobs);
+    }
+    if jobs.is_empty() {
+        return near_miss::note_none(client, "jobs", app.map(Name::App)).await;
+    }
+    let row = |view: &JobView| {
+        let (job, state) = (&view.job, view.state.as_ref());
+        [
+            format!("{}/{}", job.app, job.name),
+            or_empty(job.schedule.as_ref().map(describe_schedule)),
+            output::short(&job.handler_name()),
+            describe_state(view),
+            or_empty(state.and_then(|state| state.next_at)),
+            or_empty(state.and_then(|state| state.last_run.as_ref()).map(|run| run.status)),
+        ]
+    };
+    output::table(["JOB", "SCHEDULE", "HANDLER", "STATE", "NEXT", "LAST RUN"], jobs.iter().map(row))?;
+    jobs.iter().for_each(|view| output::warnings(format_args!("{}/{}", view.job.app, view.job.name), &view.warnings));
+    Ok(())
+}
+
+fn describe_schedule(schedule: &Schedule) -> String {
+    let parts = [
+        schedule.cron.as_deref().map(output::short),
+        schedule.tz.as_deref().map(String::from),
+        schedule.every.map(|period| format!("every {period}")),
+        schedule.delay.map(|period| format!("{period} after each run")),
+        schedule.at.map(|at| format!("at {at}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn describe_state(view: &JobView) -> String {
+    let mut parts = Vec::from_iter(view.job.paused.then(|| "paused".to_string()));
+    match &view.state {
+        None => parts.push("no admin answers for it".into()),
+        Some(state) => {
+            parts.extend(state.app_paused.then(|| "app paused".into()));
+            let counts = [(state.running, "running"), (state.waiting, "waiting"), (state.backlog, "in backlog")];
+            parts.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
+        }
+    }
+    if parts.is_empty() { "idle".into() } else { parts.join(", ") }
+}
+
+async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
+    let view: JobView = client.fetch(client.job_request(Method::GET, job, None)).await?;
+    if json {
+        return output::json(&view);
+    }
+    let state = view.state.as_ref();
+    let last_run = state.and_then(|state| state.last_run.as_ref());
+    let facts = [
+        ("revision", view.revision.to_string()),
+        ("state", describe_state(&view)),
+        ("waiting", or_empty(state.and_then(|state| state.waiting_reason.as_ref()).map(run::describe_reason))),
+        ("next", or_empty(state.map(|state| state.next_at.map_or("none".into(), |at| at.to_string())))),
+        ("last run", or_empty(last_run.map(|run| format!("{} {} at {}", run.id, run.status, run.ended_at)))),
+    ];
+    // As comments, so that the output is a job file.
+    for (label, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
+        output::line(format_args!("# {label}: {value}"))?;
+    }
+    serde_saphyr::to_string(&view.job)?.lines().try_for_each(output::line)?;
+    output::warnings(job, &view.warnings);
+    Ok(())
+}
+
+async fn switch(client: &Client, job: &JobKey, action: &str, json: bool) -> anyhow::Result<()> {
+    let reply = client.send(client.job_request(Method::POST, job, Some(action))).await?;
+    reply.note_if_pending();
+    let view: JobView = reply.document()?;
+    if view.state.as_ref().is_some_and(|state| state.app_paused) {
+        output::note(format_args!("the whole app is paused; `jetjob app resume {}` ends that", job.app()));
+    }
+    if json { output::json(&view) } else { output::line(format_args!("{job} {action}d")) }
+}
+
+async fn delete(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
+    client.send(client.job_request(Method::DELETE, job, None)).await?.note_if_pending();
+    if json { output::json(&serde_json::json!({"deleted": job})) } else { output::line(format_args!("{job} deleted")) }
+}
+
+async fn backfill(client: &Client, job: &JobKey, range: BackfillRequest, json: bool) -> anyhow::Result<()> {
+    let reply = client.send(client.job_request(Method::POST, job, Some("backfill")).json(&range)).await?;
+    match reply.answer::<Backfilled>()? {
+        Answer::Pending(pending) => print_pending(&pending, json),
+        Answer::Done(done) if json => output::json(&done),
+        Answer::Done(Backfilled { queued, left_out }) => output::line(format_args!(
+            "{job}: {queued} to run, {left_out} left out (already run, or too old to be sure)"
+        )),
+    }
+}
+
+impl RunNow {
+    async fn run(&self, client: &Client, json: bool) -> anyhow::Result<()> {
+        let mut request = client.job_request(Method::POST, &self.target.job, Some("runs")).json(&RunRequest {
+            params: self.params.clone(),
+            executor: self.executor.clone(),
+            scheduled_at: self.scheduled_at,
+            force: self.force,
+            note: self.note.clone(),
+        });
+        if let Some(key) = &self.idempotency_key {
+            request = request.header("idempotency-key", key);
+        }
+        match client.send(request).await?.answer::<Run>()? {
+            Answer::Done(run) if self.wait => run::wait(client, run.id, json).await,
+            Answer::Done(run) => run::print_briefly(&run, json),
+            Answer::Pending(pending) => match pending.id {
+                Some(id) if self.wait => run::wait(client, id, json).await,
+                _ => print_pending(&pending, json),
+            },
+        }
+    }
+}
