@@ -128,7 +128,7 @@ fn what_is_no_job_file_is_refused_with_the_cause() {
         ("[".repeat(1_000_000).into(), "f:1: "),
         (aliases.into(), "too large"),
         ("app:\u{a0}x\nname: a\n".into(), "no-break space"),
-        ("{\n// mine\n\"app\": \"x\"}".into(), "starts with #"),
+        ("// mine\n[\n  {\n    \"app\": \"x\"}]".into(), "starts with #"),
         (vec![b'#'; REQUEST_BYTES + 1], "16 MiB"),
     ];
     for (bytes, cause) in cases {

@@ -63,12 +63,13 @@ pub fn parse(text: &str) -> Result<Vec<Node>, (Option<u64>, String)> {
     })
 }
 
-/// The parser stumbles over these a line later, and blames something else.
+/// The parser stumbles over these later on, and blames something else.
 fn hint(text: &str, line: u64) -> &'static str {
-    let near = || text.lines().skip(line.saturating_sub(2) as usize).take(2);
-    if near().any(|line| line.contains('\u{a0}')) {
+    let is_json = text.trim_start().starts_with(['{', '[', '/']);
+    let mut near = text.lines().skip(line.saturating_sub(2) as usize).take(2);
+    if near.any(|line| line.contains('\u{a0}')) {
         "; this line or the one before has a no-break space, which does not count as a space"
-    } else if near().any(|line| line.trim_start().starts_with("//")) {
+    } else if is_json && text.lines().take(line as usize).any(|line| line.trim_start().starts_with("//")) {
         "; a comment starts with #, not //"
     } else {
         ""
