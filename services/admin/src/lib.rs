@@ -1,0 +1,143 @@
+//! The admin: drives the partitions that it owns, and serves the HTTP API from a local run index.
+
+mod api;
+mod apps;
+mod consumers;
+mod feed;
+mod heartbeats;
+mod housekeeping;
+mod index;
+mod node;
+mod options;
+mod partition;
+mod questions;
+mod store;
+mod token;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::info;
+
+pub use options::Options;
+
+use api::Backend;
+use feed::Feed;
+use index::Index;
+use node::Node;
+
+/// For requests that are under way at shutdown.
+const FINISH_REQUESTS_WITHIN: Duration = Duration::from_secs(2);
+
+/// A running admin. Dropping it stops it without handing over.
+pub struct Admin {
+    address: SocketAddr,
+    token: String,
+    backend: Arc<OnceLock<Backend>>,
+    stop: CancellationToken,
+    server: AbortOnDropHandle<std::io::Result<()>>,
+    work: AbortOnDropHandle<anyhow::Result<()>>,
+}
+
+impl Admin {
+    /// Returns once it listens. It goes on to wait for NATS by itself.
+    pub async fn start(options: Options) -> anyhow::Result<Self> {
+        let data_dir = &options.data_dir;
+        std::fs::create_dir_all(data_dir).with_context(|| format!("cannot create {}", data_dir.display()))?;
+        let token = token::load_or_create(options.root_token.as_deref(), data_dir)?;
+        let listener = TcpListener::bind(options.listen).await;
+        let listener =
+            listener.with_context(|| format!("cannot listen on {}: choose another with --listen", options.listen))?;
+        let address = listener.local_addr()?;
+        info!("listening on http://{address}");
+
+        let (backend, stop) = (Arc::new(OnceLock::new()), CancellationToken::new());
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let server = axum::serve(listener, api::router(token.clone(), backend.clone()));
+        let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+        let work = tokio::spawn(work(options, backend.clone(), stop.clone()));
+        Ok(Self {
+            address,
+            token,
+            backend,
+            stop,
+            server: AbortOnDropHandle::new(server),
+            work: AbortOnDropHandle::new(work),
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The token with full rights: the one given, or the one that this admin made.
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    /// Waits until it is ready, or has failed: [`run`](Self::run) then says why.
+    pub async fn ready(&self) {
+        while self.backend.get().is_none_or(|backend| backend.node.readiness().is_err()) && !self.work.is_finished() {
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    /// Runs until `shutdown`, and then hands its partitions over. An error is one that waiting would not mend.
+    pub async fn run(mut self, shutdown: CancellationToken) -> anyhow::Result<()> {
+        let early = shutdown.run_until_cancelled(&mut self.work).await;
+        self.stop.cancel();
+        let outcome = match early {
+            Some(outcome) => outcome,
+            None => self.work.await,
+        };
+        let _ = timeout(FINISH_REQUESTS_WITHIN, self.server).await;
+        outcome?
+    }
+}
+
+async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: CancellationToken) -> anyhow::Result<()> {
+    let Some(node) = stop.run_until_cancelled(Node::join(&options)).await else { return Ok(()) };
+    let node = Arc::new(node?);
+    info!("admin {} has joined cluster {}", node.id, node.cluster.id);
+    let index = Index::start(node.clone(), &options.data_dir, stop.clone())?;
+    backend.get_or_init(|| Backend { node: node.clone(), index });
+
+    let (feed, dealer) = Feed::new(node.clone());
+    let mut duties = JoinSet::new();
+    duties.spawn(dealer);
+    duties.spawn(heartbeats::listen(node.clone()));
+    duties.spawn(heartbeats::beat(node.clone()));
+    duties.spawn(apps::follow(node.clone()));
+    duties.spawn(consumers::keep(node.clone()));
+    duties.spawn(housekeeping::run(node.clone()));
+    duties.spawn(partition::even_out(node.clone()));
+    let mut partitions = JoinSet::new();
+    for number in 0..node.cluster.partitions {
+        partitions.spawn(partition::drive(node.clone(), number, feed.clone(), stop.clone()));
+    }
+
+    // An admin with a part missing would be worse than none: the others would not take over from it.
+    let mut outcome = tokio::select! {
+        Some(ended) = partitions.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
+        Some(ended) = duties.join_next() => Err(anyhow!("a part of the admin has stopped: {ended:?}")),
+    };
+    stop.cancel();
+    while let Some(ended) = partitions.join_next().await {
+        outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
+    }
+    node.control.flush().await;
+    outcome
+}
+
+/// Nothing here leaves its data half-changed when it panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

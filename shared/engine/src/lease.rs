@@ -29,9 +29,6 @@ pub struct Claim {
     /// An entry that the journal has accepted. If it ends before this, it has lost something.
     #[serde(default)]
     pub written: Position,
-    /// The journal may be trimmed below this sequence.
-    #[serde(default)]
-    pub snapshot: u64,
     /// The inbox may be trimmed up to here.
     #[serde(default)]
     pub inbox: InboxPosition,

@@ -55,6 +55,11 @@ pub fn owner(partition: u16) -> String {
     format!("jetjob.owner.{partition}")
 }
 
+/// Where an owner says that it has let go, so that nobody waits for the next look at its claim.
+pub fn released(partition: u16) -> String {
+    format!("jetjob.released.{partition}")
+}
+
 pub fn heartbeat(app: &str, instance: &str) -> String {
     format!("jetjob.heartbeat.{app}.{instance}")
 }

@@ -1,0 +1,96 @@
+//! Listens to executors' heartbeats, and sends this admin's own through the same stream.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use async_nats::HeaderMap;
+use async_nats::header::NATS_MESSAGE_ID;
+use jetjob_engine::ClockChange;
+use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence};
+use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES};
+use jetjob_protocol::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
+use jetjob_protocol::wire::Heartbeat;
+use jetjob_protocol::{FORMAT, Period, check_name};
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
+use tracing::{info, warn};
+
+use crate::lock;
+use crate::node::Node;
+use crate::store::{Item, RETRY_PAUSE, Start, Stored, to_json};
+
+#[derive(Serialize, Deserialize)]
+struct AdminBeat {
+    format: u32,
+    /// Milliseconds since this admin started.
+    uptime_ms: i64,
+}
+
+pub async fn beat(node: Arc<Node>) {
+    loop {
+        let uptime_ms = node.local_time().mono;
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", node.id));
+        let beat = to_json(&AdminBeat { format: FORMAT, uptime_ms });
+        let outcome = node.control.store(subjects::heartbeat(ADMIN_APP, &node.id), headers, beat).await;
+        sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;
+    }
+}
+
+pub async fn listen(node: Arc<Node>) {
+    let mut items = node.control.read(HEARTBEATS_STREAM, Vec::new(), Start::default());
+    let mut presence = Presence::default();
+    let mut has_news = false;
+    while let Some(item) = items.recv().await {
+        if let Item::Message(message) = item {
+            has_news |= hear(&node, &mut presence, &message).unwrap_or(false);
+        }
+        if has_news && items.is_empty() {
+            has_news = false;
+            node.roster.send_replace(presence.roster().map(Arc::new));
+        }
+    }
+}
+
+/// Returns whether the roster should be passed on.
+fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> {
+    let (app, instance) = message.subject.strip_prefix("jetjob.heartbeat.")?.split_once('.')?;
+    let local = node.local_time();
+    if app == ADMIN_APP {
+        let beat: AdminBeat = node.parse(&message.subject, &message.payload).filter(|_| instance == node.id)?;
+        let sent = beat.uptime_ms.clamp(0, local.mono);
+        presence.handle_echo(sent, message.stored_at);
+        node.echoed_at.store(local.mono, Ordering::Relaxed);
+        let changes = lock(&node.clock).handle_server_time(message.stored_at, sent, local);
+        changes.into_iter().for_each(report);
+        return Some(true);
+    }
+    let beat: Heartbeat = node.parse(&message.subject, &message.payload)?;
+    let is_too_long = |text: &str| text.len() > HANDLER_BYTES;
+    let has_long_text = [&beat.name, &beat.sdk].into_iter().chain(&beat.handlers).any(|text| is_too_long(text));
+    if check_name(app).and(check_name(instance)).is_err() || has_long_text || beat.slots as usize > CONCURRENCY {
+        node.count_malformed(&message.subject, "a name or the number of slots is past its limit");
+        return None;
+    }
+    node.wanted_apps.add(app);
+    Some(presence.handle_heartbeat(app, instance, beat, message.stored_at, local.mono))
+}
+
+fn report(change: ClockChange) {
+    let amount = |millis: i64| Period((millis.abs() + 500) / 1000 * 1000);
+    let way = |millis: i64| if millis > 0 { "ahead" } else { "back" };
+    match change {
+        ClockChange::JumpIgnored(by) => {
+            warn!("the clock jumped {} {}, and NATS's did not: keeping to the old time", amount(by), way(by));
+        }
+        ClockChange::JumpBelieved(by) => {
+            warn!("the clock jumped {} {}, and now agrees with NATS's", amount(by), way(by))
+        }
+        ClockChange::Skewed(by) => {
+            let side = if by > 0 { "ahead of" } else { "behind" };
+            warn!("the clock is {} {side} NATS's: any admin whose clock agrees gets the partitions", amount(by));
+        }
+        ClockChange::Agrees => info!("the clock agrees with NATS's again"),
+    }
+}

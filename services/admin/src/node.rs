@@ -1,0 +1,170 @@
+//! What the parts of one admin share.
+
+use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use jetjob_engine::presence::Roster;
+use jetjob_engine::{Claim, Clock, Config, Now};
+use jetjob_protocol::{ClusterInfo, SmolStr, Timestamp};
+use jetjob_schedule::{Tz, parse_zone};
+use tokio::sync::watch;
+use tracing::warn;
+use uuid::Uuid;
+
+use crate::apps::PausedApps;
+use crate::consumers::WantedApps;
+use crate::store::Store;
+use crate::store::setup::{self, Layout};
+use crate::{Options, lock};
+
+pub use crate::questions::{ANSWER_WITHIN, Inspection};
+
+/// Short, so that work goes on soon after a new leader has been elected.
+const PATIENCE: Duration = Duration::from_secs(1);
+const BULK_PATIENCE: Duration = Duration::from_secs(5);
+const UNREADY_AFTER_MS: i64 = 4000;
+const LEAST_TAIL_BYTES: usize = 256 * 1024;
+
+pub struct Node {
+    /// Unique to this process.
+    pub id: SmolStr,
+    pub cluster: ClusterInfo,
+    pub zone: Tz,
+    pub retention: Duration,
+    pub journal_bytes: u64,
+    pub layout: Layout,
+    /// Claims and heartbeats have a connection of their own, so that no burst of work delays them.
+    pub control: Store,
+    /// Appends, triggers, grants and results.
+    pub data: Store,
+    /// Snapshots, jobs, the run index and the API.
+    pub bulk: Store,
+    pub clock: Mutex<Clock>,
+    /// `None` until this admin has heard its own first beat.
+    pub roster: watch::Sender<Option<Arc<Roster>>>,
+    pub paused_apps: watch::Sender<Option<Arc<PausedApps>>>,
+    pub wanted_apps: WantedApps,
+    pub partitions: Mutex<Vec<Standing>>,
+    /// When a beat of this admin's last came back, by the monotonic clock.
+    pub echoed_at: AtomicI64,
+    has_been_ready: AtomicBool,
+    malformed: AtomicU64,
+    born: Instant,
+}
+
+/// What this admin knows of a partition.
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub claim: Claim,
+    /// This admin owns it, and has recovered it.
+    pub is_firing: bool,
+}
+
+impl Node {
+    pub async fn join(options: &Options) -> anyhow::Result<Self> {
+        let id = SmolStr::from(&Uuid::new_v4().simple().to_string()[..12]);
+        let name = |purpose: &str| format!("jetjob admin {id} {purpose}");
+        let bulk = Store::connect(&options.nats, &name("bulk"), BULK_PATIENCE).await?;
+        let layout = Layout::new(options, &bulk);
+        let cluster = setup::join(&bulk.with_patience(2 * PATIENCE), &layout, options).await?;
+        let control = Store::connect(&options.nats, &name("control"), PATIENCE).await?;
+        let data = Store::connect(&options.nats, &name("data"), PATIENCE).await?;
+        [&bulk, &control, &data].into_iter().for_each(|store| store.bind(cluster.id));
+        Ok(Self {
+            id,
+            zone: parse_zone(&cluster.zone)?,
+            retention: options.retention.into(),
+            journal_bytes: options.journal_megabytes << 20,
+            layout,
+            control,
+            data,
+            bulk,
+            clock: Mutex::new(Clock::new(Now { wall: Timestamp::now(), mono: 0 })),
+            roster: watch::Sender::default(),
+            paused_apps: watch::Sender::default(),
+            wanted_apps: WantedApps::default(),
+            partitions: Mutex::new(vec![Standing::default(); cluster.partitions.into()]),
+            echoed_at: AtomicI64::new(-UNREADY_AFTER_MS),
+            has_been_ready: AtomicBool::new(false),
+            malformed: AtomicU64::new(0),
+            born: Instant::now(),
+            cluster,
+        })
+    }
+
+    /// What this machine's clocks show.
+    pub fn local_time(&self) -> Now {
+        Now { wall: Timestamp::now(), mono: self.born.elapsed().as_millis() as i64 }
+    }
+
+    /// The time that this admin believes.
+    pub fn now(&self) -> Now {
+        lock(&self.clock).now(self.local_time())
+    }
+
+    /// The time by this admin's clock at which the server stamped something.
+    pub fn time_of(&self, stamp: Timestamp) -> Timestamp {
+        lock(&self.clock).from_server(stamp)
+    }
+
+    pub fn engine_config(&self, partition: u16) -> Config {
+        let (partitions, zone) = (self.cluster.partitions, self.zone);
+        Config { partition, partitions, zone, seed: fastrand::u64(..), least_tail_bytes: LEAST_TAIL_BYTES }
+    }
+
+    pub fn roster(&self) -> Arc<Roster> {
+        self.roster.borrow().clone().unwrap_or_default()
+    }
+
+    pub fn claims(&self) -> Vec<Claim> {
+        lock(&self.partitions).iter().map(|standing| standing.claim.clone()).collect()
+    }
+
+    pub fn owners(&self) -> Vec<Option<String>> {
+        self.claims().into_iter().map(|claim| claim.owner.map(String::from)).collect()
+    }
+
+    pub fn readiness(&self) -> Result<(), String> {
+        [&self.control, &self.data, &self.bulk]
+            .into_iter()
+            .try_for_each(Store::health)
+            .map_err(|why| why.to_string())?;
+        let now = self.now();
+        if now.mono - self.echoed_at.load(Ordering::Relaxed) >= UNREADY_AFTER_MS {
+            return Err("JetStream is not taking this admin's writes".into());
+        }
+        // Partitions change hands in ordinary service, so only the start waits for them.
+        if !self.has_been_ready.load(Ordering::Relaxed) {
+            let is_served = |standing: &Standing| {
+                let Claim { owner, through, .. } = &standing.claim;
+                standing.is_firing || owner.as_ref().is_some_and(|owner| *owner != self.id) && *through > now.wall
+            };
+            let waiting = lock(&self.partitions).iter().filter(|standing| !is_served(standing)).count();
+            if waiting > 0 {
+                return Err(format!("{waiting} partitions have no owner yet"));
+            }
+            self.has_been_ready.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Logs ever more rarely, so that a flood does not fill the disk.
+    pub fn count_malformed(&self, subject: &str, cause: impl Display) {
+        let count = self.malformed.fetch_add(1, Ordering::Relaxed) + 1;
+        if count <= 10 || count.is_power_of_two() {
+            let cause: String = cause.to_string().chars().take(200).collect();
+            warn!("skipped a malformed message on {subject:?} ({count} so far): {}", cause.escape_debug());
+        }
+    }
+
+    pub fn malformed(&self) -> u64 {
+        self.malformed.load(Ordering::Relaxed)
+    }
+
+    /// Reads a message, or counts it as malformed.
+    pub fn parse<T: serde::de::DeserializeOwned>(&self, subject: &str, payload: &[u8]) -> Option<T> {
+        serde_json::from_slice(payload).map_err(|cause| self.count_malformed(subject, cause)).ok()
+    }
+}

@@ -1,0 +1,99 @@
+//! Does what the engine asks for, once the journal has accepted the decisions behind it.
+
+use jetjob_engine::Effect;
+use jetjob_engine::command::{Command, Envelope};
+use jetjob_engine::journal::SnapshotRef;
+use jetjob_protocol::subjects;
+use tokio::time::sleep;
+use tracing::{debug, warn};
+
+use super::lead::Leader;
+use crate::questions::Posting;
+use crate::store::{RETRY_PAUSE, to_json};
+
+/// The end of work that went on beside the owner's loop.
+pub(super) enum Done {
+    Stored(u16, Command),
+    Snapshot(Option<SnapshotRef>),
+    Nothing,
+}
+
+impl Leader<'_> {
+    pub async fn carry_out(&mut self, effects: Vec<Effect>) {
+        // Somebody waits for each of the others.
+        let (events, others): (Vec<_>, Vec<_>) =
+            effects.into_iter().partition(|effect| matches!(effect, Effect::Event(_)));
+        for effect in others.into_iter().chain(events) {
+            let (subject, payload) = match effect {
+                Effect::Queue { app, directive } => (subjects::trigger(&app), to_json(&directive)),
+                Effect::Direct { app, instance, directive } => {
+                    (subjects::executor(&app, &instance), to_json(&directive))
+                }
+                Effect::Reply { to, reply } => (to, to_json(&reply)),
+                Effect::Answer { to, answer } => (to, to_json(&answer)),
+                Effect::Event(event) => (subjects::event(&event.job, event.status), to_json(&[event])),
+                Effect::Command { partition, command } => {
+                    self.post(partition, command);
+                    continue;
+                }
+                Effect::StoreSnapshot { snapshot, bytes } => {
+                    self.store_snapshot(snapshot, bytes);
+                    continue;
+                }
+                Effect::SnapshotNamed(snapshot) => {
+                    self.retire_snapshot(snapshot);
+                    continue;
+                }
+            };
+            if let Err(cause) = self.partition.node.data.publish(subject, payload).await {
+                debug!("partition {}: a message was not sent: {cause}", self.partition.number);
+            }
+        }
+    }
+
+    fn post(&mut self, partition: u16, command: Command) {
+        let store = self.partition.node.data.clone();
+        self.background.spawn(async move {
+            let envelope = Envelope { command, reply_to: None };
+            let posting = Posting::new(partition, &envelope);
+            while posting.send(&store).await.is_err() {
+                // The engine repeats a barrier itself.
+                if matches!(envelope.command, Command::Barrier { .. }) {
+                    return Done::Nothing;
+                }
+                sleep(RETRY_PAUSE).await;
+            }
+            Done::Stored(partition, envelope.command)
+        });
+    }
+
+    fn store_snapshot(&mut self, snapshot: SnapshotRef, bytes: Vec<u8>) {
+        let (store, number) = (self.partition.node.bulk.clone(), self.partition.number);
+        self.background.spawn(async move {
+            let outcome = store.save_snapshot(number, snapshot, &bytes).await;
+            let outcome = outcome.inspect_err(|cause| warn!("partition {number}: a snapshot was not stored: {cause}"));
+            Done::Snapshot(outcome.ok().map(|()| snapshot))
+        });
+    }
+
+    /// One that cannot be deleted now is found by housekeeping.
+    fn retire_snapshot(&mut self, newest: SnapshotRef) {
+        let (store, number) = (self.partition.node.bulk.clone(), self.partition.number);
+        if let Some(older) = self.snapshot.replace(newest) {
+            self.background.spawn(async move {
+                let _ = store.delete_snapshot(number, older).await;
+                Done::Nothing
+            });
+        }
+    }
+
+    pub fn take_done(&mut self, done: Done) {
+        match done {
+            Done::Stored(partition, command) => {
+                self.owner.engine.handle_stored(partition, &command, self.partition.node.now())
+            }
+            Done::Snapshot(snapshot) => self.owner.handle_snapshot_stored(snapshot),
+            Done::Nothing => {}
+        }
+    }
+}

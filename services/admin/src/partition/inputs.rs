@@ -1,0 +1,160 @@
+//! Turns messages into the engine's inputs. One that cannot be read is counted and skipped.
+
+use std::sync::Arc;
+
+use async_nats::Message;
+use jetjob_engine::Edit;
+use jetjob_engine::fact::InboxPosition;
+use jetjob_protocol::job::StoredJob;
+use jetjob_protocol::{FORMAT, JobKey, subjects};
+
+use super::lead::Leader;
+use crate::feed::News;
+use crate::lock;
+use crate::questions::{Inspection, Question};
+use crate::store::{Item, Stored, to_json};
+
+const MOST_CONFIRMATIONS: usize = 4096;
+
+/// A request to hear when these revisions of the jobs and meta buckets are in the journal.
+pub(super) struct Confirmation {
+    jobs: u64,
+    meta: u64,
+    reply_to: String,
+}
+
+/// The app in `jetjob.<kind>.<app>.<partition>`.
+fn app_of(subject: &str) -> &str {
+    subject.split('.').nth(2).unwrap_or_default()
+}
+
+impl Leader<'_> {
+    pub fn take_start(&mut self, message: Message) {
+        let (node, app) = (&self.partition.node, app_of(&message.subject));
+        let Some(request) = node.parse(&message.subject, &message.payload) else { return };
+        // NATS does not check a reply subject against its sender's rights, so it could be the journal's.
+        let is_in_inbox = |reply: &&async_nats::Subject| {
+            reply.strip_prefix(&subjects::inbox_prefix(app)).is_some_and(|rest| rest.starts_with('.'))
+        };
+        let reply_to = message.reply.as_ref().filter(is_in_inbox).map(ToString::to_string);
+        let jetjob_protocol::wire::StartRequest { start, .. } = &request;
+        if reply_to.is_none() && !start.is_empty() {
+            node.count_malformed(&message.subject, "the reply subject is not in the app's inbox");
+        } else if !self.owner.engine.handle_start(app, request, reply_to.unwrap_or_default(), node.now()) {
+            node.count_malformed(&message.subject, "a name or a list is past its limit");
+        }
+    }
+
+    pub fn take_inbox(&mut self, item: Item) {
+        let (node, engine) = (&self.partition.node, &mut self.owner.engine);
+        match item {
+            Item::Opened(extent) => self.inbox_incarnation = extent.incarnation,
+            Item::Restarted => {
+                engine.handle_inbox_skipped(InboxPosition { incarnation: self.inbox_incarnation, sequence: 0 })
+            }
+            Item::CaughtUp(_) if engine.is_firing() => {}
+            Item::CaughtUp(_) => {
+                engine.begin_firing();
+                lock(&node.partitions)[usize::from(self.partition.number)].is_firing = true;
+            }
+            Item::Message(Stored { subject, payload, sequence, .. }) => {
+                let position = InboxPosition { incarnation: self.inbox_incarnation, sequence };
+                let was_read = if subject.starts_with("jetjob.command.") {
+                    node.parse(&subject, &payload).map(|envelope| engine.handle_command(envelope, position, node.now()))
+                } else {
+                    let callback = node.parse(&subject, &payload);
+                    callback.map(|callback| engine.handle_callback(app_of(&subject), &callback, position, node.now()))
+                };
+                was_read.unwrap_or_else(|| engine.handle_inbox_skipped(position));
+            }
+        }
+    }
+
+    pub fn take_news(&mut self, news: News) {
+        let now = self.partition.node.now();
+        match news {
+            News::Edit(key, message) => {
+                self.jobs_given = message.sequence;
+                match self.read_edit(key, &message) {
+                    Ok(edit) => self.owner.engine.handle_edit(edit, now),
+                    Err(cause) => self.partition.node.count_malformed(&message.subject, cause),
+                }
+            }
+            News::Through(revision) => {
+                self.jobs_given = revision;
+                self.owner.engine.handle_jobs_read(revision, now);
+            }
+            News::MovedBack(last) => {
+                (self.jobs_given, self.jobs_needed) = (0, last);
+                self.owner.engine.handle_jobs_moved_back(last, now);
+            }
+        }
+        self.confirm();
+    }
+
+    fn read_edit(&self, key: JobKey, message: &Stored) -> anyhow::Result<Edit> {
+        let node = &self.partition.node;
+        let mut edit = Edit { key, job: None, revision: message.sequence, at: node.time_of(message.stored_at) };
+        if !message.payload.is_empty() {
+            let StoredJob { format, job } = serde_json::from_slice(&message.payload)?;
+            anyhow::ensure!(format <= FORMAT, "the job is in format {format}, and this version reads up to {FORMAT}");
+            anyhow::ensure!(job.key()? == edit.key, "the job's name is not that of its key");
+            node.wanted_apps.add(&job.app);
+            edit.job = Some(Arc::new(job));
+        }
+        Ok(edit)
+    }
+
+    pub fn take_paused_apps(&mut self) {
+        let node = &self.partition.node;
+        let known = node.paused_apps.borrow().clone();
+        let Some(known) = known.filter(|known| self.meta_given.is_some() || known.revision >= self.meta_needed) else {
+            return;
+        };
+        let (engine, now) = (&mut self.owner.engine, node.now());
+        for app in engine.state().paused_apps.clone().iter().filter(|app| !known.apps.contains_key(*app)) {
+            engine.handle_app_paused(app, false, now.wall, now);
+        }
+        for (app, (is_paused, since)) in &known.apps {
+            engine.handle_app_paused(app, *is_paused, node.time_of(*since), now);
+        }
+        self.meta_given = Some(known.revision);
+        self.confirm();
+    }
+
+    fn confirm(&mut self) {
+        let is_met =
+            |wanted: &mut Confirmation| wanted.jobs <= self.jobs_given && wanted.meta <= self.meta_given.unwrap_or(0);
+        for met in self.confirmations.extract_if(.., is_met) {
+            self.owner.engine.confirm(met.reply_to, self.partition.node.now());
+        }
+    }
+
+    pub async fn take_question(&mut self, message: Message) {
+        let node = &self.partition.node;
+        let question = node.parse(&message.subject, &message.payload).filter(|_| node.data.health().is_ok());
+        let (engine, reply_to) = (&self.owner.engine, message.reply.map(|reply| reply.to_string()));
+        let answer = match (question, &reply_to) {
+            (Some(Question::Inspect { jobs, runs }), Some(_)) => to_json(&Inspection {
+                jobs: jobs.iter().map(|key| engine.job_state(key)).collect(),
+                runs: runs.into_iter().map(|number| engine.waiting_reason(number)).collect(),
+            }),
+            (Some(Question::HandOver { to }), Some(_)) => {
+                self.successor = engine.is_firing().then_some(to);
+                to_json(&self.successor.is_some())
+            }
+            (Some(Question::Confirm { jobs, meta }), Some(reply_to)) => {
+                if self.confirmations.len() == MOST_CONFIRMATIONS {
+                    self.confirmations.remove(0);
+                }
+                self.confirmations.push(Confirmation { jobs, meta, reply_to: reply_to.clone() });
+                return self.confirm();
+            }
+            (Some(Question::Snapshot { from }), _) if self.snapshot.is_none_or(|snapshot| snapshot.sequence < from) => {
+                return self.owner.request_snapshot();
+            }
+            _ => return,
+        };
+        let _ = node.data.publish(reply_to.unwrap_or_default(), answer).await;
+    }
+}

@@ -1,0 +1,137 @@
+//! The owner's loop: feeds the engine, and writes what it decides.
+
+use std::future::pending;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::{Fuse, FusedFuture, FutureExt};
+use jetjob_engine::Owner;
+use jetjob_engine::journal::SnapshotRef;
+use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
+use jetjob_protocol::{SmolStr, Timestamp};
+use tokio::sync::watch;
+use tokio::task::{JoinSet, yield_now};
+use tokio::time::sleep;
+
+use super::claim::Progress;
+use super::effects::Done;
+use super::inputs::Confirmation;
+use super::recover::insist;
+use super::{End, Partition};
+use crate::store::{Start, bucket_stream};
+
+/// A timer runs on the monotonic clock, so it is set afresh now and then in case the wall clock has moved.
+const LONGEST_SLEEP_MS: i64 = 1000;
+
+pub(super) struct Leader<'a> {
+    pub partition: &'a Partition,
+    pub owner: Owner,
+    /// The revisions of the jobs and meta buckets that the engine has been given.
+    pub jobs_given: u64,
+    pub meta_given: Option<u64>,
+    /// The revisions that they had when this owner began. Nothing fires before it has those.
+    pub jobs_needed: u64,
+    pub meta_needed: u64,
+    pub inbox_incarnation: u64,
+    pub confirmations: Vec<Confirmation>,
+    pub background: JoinSet<Done>,
+    pub snapshot: Option<SnapshotRef>,
+    pub successor: Option<SmolStr>,
+}
+
+impl Partition {
+    pub(super) async fn lead(
+        &self,
+        mut owner: Owner,
+        mut claimed: watch::Receiver<Timestamp>,
+        progress: &Progress<'_>,
+    ) -> End {
+        let (node, number) = (&*self.node, self.number);
+        let read = owner.engine.inbox_read();
+        let filters = vec![subjects::callback("*", number), subjects::command(number)];
+        let mut inbox = node.data.read(
+            CALLBACKS_STREAM,
+            filters,
+            Start { after: read.sequence, incarnation: Some(read.incarnation) },
+        );
+        let jobs_stream = bucket_stream(JOBS_BUCKET);
+        let (jobs, meta_needed) =
+            tokio::join!(insist(|| node.data.extent(&jobs_stream)), insist(|| node.last_app_revision()));
+        owner.engine.handle_claimed(*claimed.borrow_and_update());
+        if jobs.last < owner.engine.state().jobs_read {
+            owner.engine.handle_jobs_moved_back(jobs.last, node.now());
+        }
+        let jobs_given = owner.engine.state().jobs_read;
+        let mut edits = self.feed.follow(number, jobs_given).await;
+        let mut starts = insist(|| node.data.subscribe(subjects::start("*", number))).await;
+        let mut questions = insist(|| node.data.subscribe(subjects::owner(number))).await;
+        let (mut roster, mut apps) = (node.roster.subscribe(), node.paused_apps.subscribe());
+        owner.engine.handle_roster(node.roster(), node.now());
+        progress.rest(&owner);
+
+        let mut leader = Leader {
+            partition: self,
+            snapshot: owner.snapshot(),
+            owner,
+            jobs_given,
+            meta_given: None,
+            jobs_needed: jobs.last,
+            meta_needed,
+            inbox_incarnation: read.incarnation,
+            confirmations: Vec::new(),
+            background: JoinSet::new(),
+            successor: None,
+        };
+        apps.mark_changed();
+        let mut append = pin!(Fuse::terminated());
+        let mut stopping = pin!(self.stop.cancelled().fuse());
+        loop {
+            let now = node.now();
+            let is_leaving = stopping.is_terminated() || leader.successor.is_some();
+            if is_leaving && leader.owner.is_settled() {
+                return leader.successor.map_or(End::Stopped, End::HandedOver);
+            } else if !is_leaving {
+                leader.owner.engine.poll(now);
+            }
+            if let Some(next) = leader.owner.poll_append(now) {
+                progress.step();
+                append.set(self.append(leader.owner.next_position(), next).fuse());
+            }
+            let engine = &leader.owner.engine;
+            let takes_requests = !is_leaving && !engine.is_congested();
+            let takes_edits = !is_leaving && engine.takes_edits_and_inbox(now);
+            let has_jobs = leader.jobs_given >= leader.jobs_needed;
+            let is_current = has_jobs && leader.meta_given.is_some();
+            let wait = engine.wake_in_ms(now).filter(|_| !is_leaving);
+            tokio::select! {
+                outcome = &mut append => match outcome {
+                    Ok(sequence) => {
+                        let effects = leader.owner.handle_accepted(sequence);
+                        leader.carry_out(effects).await;
+                        progress.rest(&leader.owner);
+                    }
+                    Err(end) => return end,
+                },
+                Some(request) = starts.next(), if takes_requests => leader.take_start(request),
+                Some(item) = inbox.recv(), if takes_edits && is_current => leader.take_inbox(item),
+                Some(news) = edits.recv(), if takes_edits => leader.take_news(news),
+                Ok(()) = apps.changed(), if takes_edits && has_jobs => leader.take_paused_apps(),
+                Some(question) = questions.next(), if takes_requests => leader.take_question(question).await,
+                Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(node.roster(), node.now()),
+                Ok(()) = claimed.changed() => leader.owner.engine.handle_claimed(*claimed.borrow_and_update()),
+                Some(Ok(done)) = leader.background.join_next() => leader.take_done(done),
+                () = &mut stopping => {}
+                () = nap(wait) => {}
+            }
+        }
+    }
+}
+
+async fn nap(wait_ms: Option<i64>) {
+    match wait_ms {
+        None => pending().await,
+        Some(0) => yield_now().await,
+        Some(wait_ms) => sleep(Duration::from_millis(wait_ms.min(LONGEST_SLEEP_MS) as u64)).await,
+    }
+}

@@ -1,0 +1,121 @@
+//! How any admin gets something from a partition's owner.
+
+use std::time::Duration;
+
+use async_nats::HeaderMap;
+use async_nats::header::NATS_MESSAGE_ID;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use jetjob_engine::command::{Answer, Command, Envelope};
+use jetjob_protocol::api::JobState;
+use jetjob_protocol::run::Reason;
+use jetjob_protocol::{JobKey, SmolStr, subjects};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use uuid::Uuid;
+
+use crate::node::Node;
+use crate::store::{RETRY_PAUSE, Store, StoreError, to_json};
+
+/// Longer than a takeover.
+pub const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(500);
+
+/// A request on `jetjob.owner.<partition>`. Unlike a command, it is lost if no owner listens.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    /// Answered once the journal has the edits up to these revisions of the two buckets.
+    Confirm {
+        jobs: u64,
+        meta: u64,
+    },
+    Inspect {
+        jobs: Vec<JobKey>,
+        runs: Vec<u64>,
+    },
+    HandOver {
+        to: SmolStr,
+    },
+    /// Take a snapshot, unless there is one from this sequence on.
+    Snapshot {
+        from: u64,
+    },
+}
+
+/// In the order asked.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Inspection {
+    pub jobs: Vec<Option<JobState>>,
+    /// Why each run waits.
+    pub runs: Vec<Option<Reason>>,
+}
+
+/// A command on its way to an inbox. Sending it again stores it once, within the dedup window.
+pub struct Posting {
+    partition: u16,
+    headers: HeaderMap,
+    payload: bytes::Bytes,
+}
+
+impl Posting {
+    pub fn new(partition: u16, envelope: &Envelope) -> Self {
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_MESSAGE_ID, Uuid::new_v4().to_string());
+        Self { partition, headers, payload: to_json(envelope) }
+    }
+
+    pub async fn send(&self, store: &Store) -> Result<u64, StoreError> {
+        store.store(subjects::command(self.partition), self.headers.clone(), self.payload.clone()).await
+    }
+}
+
+impl Node {
+    pub async fn ask<T: DeserializeOwned>(&self, partition: u16, question: &Question) -> Option<T> {
+        let store = self.bulk.with_patience(ASK_AGAIN_AFTER);
+        let reply = store.request(subjects::owner(partition), HeaderMap::new(), to_json(question)).await.ok()?;
+        self.parse(&subjects::owner(partition), &reply.payload)
+    }
+
+    /// Whether the partition's owner has journalled the edits up to these revisions, in time.
+    pub async fn confirm(&self, partition: u16, jobs: u64, meta: u64) -> bool {
+        let deadline = Instant::now() + ANSWER_WITHIN;
+        // Earlier requests stay open, so that a slow owner's answer to the first still counts.
+        let (store, question) = (self.bulk.with_patience(ANSWER_WITHIN), to_json(&Question::Confirm { jobs, meta }));
+        let mut requests = FuturesUnordered::new();
+        while Instant::now() < deadline {
+            requests.push(store.request(subjects::owner(partition), HeaderMap::new(), question.clone()));
+            match timeout(ASK_AGAIN_AFTER, requests.next()).await {
+                Ok(Some(Ok(_))) => return true,
+                Ok(_) => sleep(RETRY_PAUSE).await,
+                Err(_) => {}
+            }
+        }
+        false
+    }
+
+    /// `None` if no owner answers at once.
+    pub async fn inspect(&self, partition: u16, jobs: Vec<JobKey>, runs: Vec<u64>) -> Option<Inspection> {
+        self.ask(partition, &Question::Inspect { jobs, runs }).await
+    }
+
+    /// `None` if the command is stored, and no owner has answered in time.
+    pub async fn command(&self, partition: u16, command: Command) -> Result<Option<Answer>, StoreError> {
+        let deadline = Instant::now() + ANSWER_WITHIN;
+        let listener = self.bulk.listen();
+        let posting = Posting::new(partition, &Envelope { command, reply_to: Some(listener.subject.clone()) });
+        let store = self.bulk.with_patience(ANSWER_WITHIN / 3);
+        loop {
+            match posting.send(&store).await {
+                Ok(_) => break,
+                Err(StoreError::NoAnswer | StoreError::NoResponders) if Instant::now() < deadline => {
+                    sleep(RETRY_PAUSE).await
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let reply = timeout_at(deadline, listener.reply()).await.ok().flatten();
+        Ok(reply.and_then(|reply| self.parse(&reply.subject, &reply.payload)))
+    }
+}

@@ -1,0 +1,180 @@
+//! A connection that is used only while it leads to this admin's cluster.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use async_nats::{Client, HeaderMap, Message, StatusCode, Subscriber};
+use bytes::Bytes;
+use jetjob_connect::{Link, NatsOptions};
+use tokio::time::{Instant, timeout};
+use tracing::{error, info};
+use uuid::Uuid;
+
+use super::requests::{Listener, Requests};
+use super::{RETRY_PAUSE, StoreError};
+use crate::lock;
+
+/// A replicated bucket looks absent for a moment after a restart of its servers.
+const ABSENT_FOR: Duration = Duration::from_secs(5);
+const TRY_ELSEWHERE_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Store {
+    inner: Arc<Inner>,
+    pub(super) patience: Duration,
+}
+
+struct Inner {
+    link: Link,
+    requests: Requests,
+    cluster: OnceLock<Uuid>,
+    /// The number of the connection that is known to lead to the cluster.
+    verified: AtomicU64,
+    verifying: tokio::sync::Mutex<()>,
+    doubt: Mutex<Option<Doubt>>,
+}
+
+#[derive(Clone)]
+struct Doubt {
+    error: StoreError,
+    since: Instant,
+    checked_at: Instant,
+    moved_at: Instant,
+}
+
+impl Store {
+    /// `patience` is how long a request waits for its answer.
+    pub async fn connect(nats: &NatsOptions, name: &str, patience: Duration) -> anyhow::Result<Self> {
+        let link = nats.connect(name, None).await?;
+        let requests = Requests::start(&link.client).await?;
+        let inner = Inner {
+            link,
+            requests,
+            cluster: OnceLock::new(),
+            verified: AtomicU64::new(0),
+            verifying: tokio::sync::Mutex::default(),
+            doubt: Mutex::default(),
+        };
+        Ok(Self { inner: Arc::new(inner), patience })
+    }
+
+    /// From now on, any other store is refused.
+    pub fn bind(&self, cluster: Uuid) {
+        self.inner.cluster.get_or_init(|| cluster);
+    }
+
+    pub fn with_patience(&self, patience: Duration) -> Self {
+        Self { inner: self.inner.clone(), patience }
+    }
+
+    pub(super) fn client(&self) -> &Client {
+        &self.inner.link.client
+    }
+
+    /// Changes with each reconnect.
+    pub fn connection(&self) -> u64 {
+        self.inner.link.connection()
+    }
+
+    /// As of the last use.
+    pub fn health(&self) -> Result<(), StoreError> {
+        if !self.inner.link.is_connected() {
+            return Err(StoreError::Disconnected);
+        }
+        lock(&self.inner.doubt).as_ref().map_or(Ok(()), |doubt| Err(doubt.error.clone()))
+    }
+
+    /// Returns the number of the connection.
+    pub async fn check(&self) -> Result<u64, StoreError> {
+        let inner = &self.inner;
+        if !inner.link.is_connected() {
+            return Err(StoreError::Disconnected);
+        }
+        let connection = self.connection();
+        let is_verified = || inner.verified.load(Ordering::Relaxed) == connection;
+        let Some(ours) = inner.cluster.get().filter(|_| !is_verified()) else { return Ok(connection) };
+        let _turn = inner.verifying.lock().await;
+        let doubt = lock(&inner.doubt).clone();
+        if is_verified() {
+            return Ok(connection);
+        } else if let Some(doubt) = doubt.as_ref().filter(|doubt| doubt.checked_at.elapsed() < RETRY_PAUSE) {
+            return Err(doubt.error.clone());
+        }
+        let is_lasting = doubt.as_ref().is_some_and(|doubt| doubt.since.elapsed() > ABSENT_FOR);
+        let error = match inner.link.read_cluster().await {
+            _ if self.connection() != connection => return Err(StoreError::Disconnected),
+            Ok(Some(found)) if found.id == *ours => {
+                inner.verified.store(connection, Ordering::Relaxed);
+                if lock(&inner.doubt).take().is_some_and(|doubt| matches!(doubt.error, StoreError::Foreign { .. })) {
+                    info!("NATS holds cluster {ours} again");
+                }
+                return Ok(connection);
+            }
+            Ok(Some(found)) => {
+                StoreError::Foreign { ours: *ours, found: format!("another jetjob cluster, {}", found.id) }
+            }
+            Ok(None) if is_lasting => StoreError::Foreign { ours: *ours, found: "no jetjob cluster".into() },
+            Ok(None) | Err(_) => StoreError::NoAnswer,
+        };
+        self.note_doubt(doubt, &error).await;
+        Err(error)
+    }
+
+    async fn note_doubt(&self, earlier: Option<Doubt>, error: &StoreError) {
+        let now = Instant::now();
+        let (since, mut moved_at) = earlier.as_ref().map_or((now, now), |doubt| (doubt.since, doubt.moved_at));
+        if matches!(error, StoreError::Foreign { .. }) {
+            if earlier.is_none_or(|doubt| doubt.error != *error) {
+                error!("{error}");
+            }
+            // Another address in the list may be the right store.
+            if moved_at.elapsed() > TRY_ELSEWHERE_EVERY {
+                moved_at = now;
+                let _ = self.client().force_reconnect().await;
+            }
+        }
+        *lock(&self.inner.doubt) = Some(Doubt { error: error.clone(), since, checked_at: now, moved_at });
+    }
+
+    /// Sends a core message. Nothing says whether it arrived.
+    pub async fn publish(&self, subject: impl Into<String>, payload: impl Into<Bytes>) -> Result<(), StoreError> {
+        self.check().await?;
+        self.client().publish(subject.into(), payload.into()).await.map_err(StoreError::other)
+    }
+
+    /// Waits, briefly, until what was published has left this process.
+    pub async fn flush(&self) {
+        let _ = timeout(RETRY_PAUSE, self.client().flush()).await;
+    }
+
+    pub async fn subscribe(&self, subject: String) -> Result<Subscriber, StoreError> {
+        self.client().subscribe(subject).await.map_err(StoreError::other)
+    }
+
+    pub fn listen(&self) -> Listener {
+        self.inner.requests.listen()
+    }
+
+    pub async fn request(&self, subject: String, headers: HeaderMap, payload: Bytes) -> Result<Message, StoreError> {
+        let connection = self.check().await?;
+        let listener = self.listen();
+        let exchange = async {
+            let (client, reply) = (self.client(), listener.subject.clone());
+            let sent = if headers.is_empty() {
+                client.publish_with_reply(subject, reply, payload).await
+            } else {
+                client.publish_with_reply_and_headers(subject, reply, headers, payload).await
+            };
+            sent.map_err(StoreError::other)?;
+            listener.reply().await.ok_or(StoreError::NoAnswer)
+        };
+        let reply = timeout(self.patience, exchange).await.map_err(|_| StoreError::NoAnswer)??;
+        match reply.status {
+            // The answer may be from another store.
+            _ if self.connection() != connection => Err(StoreError::NoAnswer),
+            Some(StatusCode::NO_RESPONDERS) => Err(StoreError::NoResponders),
+            _ => Ok(reply),
+        }
+    }
+}

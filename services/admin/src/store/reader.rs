@@ -1,0 +1,203 @@
+//! Reads a stream in order, with a consumer of its own that is made again whenever it is in doubt.
+
+use std::time::Duration;
+
+use async_nats::{Message, StatusCode};
+use futures_util::StreamExt;
+use jetjob_protocol::Timestamp;
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, timeout};
+use tracing::debug;
+use uuid::Uuid;
+
+use super::{Extent, RETRY_PAUSE, Store, StoreError, Stored, to_json};
+
+const PULL_MESSAGES: u64 = 2048;
+const PULL_BYTES: u64 = 4 << 20;
+const PULL_EXPIRES: Duration = Duration::from_secs(2);
+const PULL_PATIENCE: Duration = Duration::from_secs(3);
+const LOOK_AT_CONNECTION_EVERY: Duration = Duration::from_millis(500);
+const CONSUMER_IDLE_LIMIT: Duration = Duration::from_secs(30);
+const ITEMS_AHEAD: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Start {
+    /// Reading begins with the next sequence.
+    pub after: u64,
+    /// The [`Extent::incarnation`] in which `after` counts, if that is known.
+    pub incarnation: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Item {
+    /// Comes first, and again each time the consumer is made anew.
+    Opened(Extent),
+    /// Follows `Opened` if the stream was replaced or has moved back. Reading begins again at its start.
+    Restarted,
+    Message(Stored),
+    /// Nothing more waits for now. Everything up to this sequence has been delivered.
+    CaughtUp(u64),
+}
+
+struct Reader {
+    store: Store,
+    stream: String,
+    filters: Vec<String>,
+    position: Start,
+    items: mpsc::Sender<Item>,
+    consumer: Option<String>,
+}
+
+/// What the reply subject of a delivery says.
+struct Delivery {
+    sequence: u64,
+    count: u64,
+    stored_at: Timestamp,
+    pending: u64,
+}
+
+impl Delivery {
+    fn of(message: &Message) -> Option<Self> {
+        let tokens: Vec<&str> = message.reply.as_ref()?.split('.').collect();
+        // The longer form has a domain and an account before the stream's name.
+        let numbers = tokens.get(if tokens.len() > 9 { 7..11 } else { 5..9 })?;
+        let number = |index: usize| numbers[index].parse::<u64>().ok();
+        let stored_at = Timestamp((number(2)? / 1_000_000) as i64);
+        Some(Self { sequence: number(0)?, count: number(1)?, stored_at, pending: number(3)? })
+    }
+}
+
+impl Store {
+    /// Reads until the receiver is dropped. With no `filters`, it reads every subject.
+    pub fn read(&self, stream: impl Into<String>, filters: Vec<String>, start: Start) -> mpsc::Receiver<Item> {
+        let (items, receiver) = mpsc::channel(ITEMS_AHEAD);
+        let (store, stream) = (self.clone(), stream.into());
+        let mut reader = Reader { store, stream, filters, position: start, items: items.clone(), consumer: None };
+        tokio::spawn(async move {
+            while !items.is_closed() {
+                tokio::select! {
+                    Err(cause) = reader.follow() => debug!("reading {} again: {cause}", reader.stream),
+                    () = items.closed() => {}
+                }
+                reader.delete_consumer().await;
+                sleep(RETRY_PAUSE).await;
+            }
+        });
+        receiver
+    }
+}
+
+impl Reader {
+    async fn send(&self, item: Item) -> Result<(), StoreError> {
+        self.items.send(item).await.map_err(StoreError::other)
+    }
+
+    async fn delete_consumer(&mut self) {
+        if let Some(name) = self.consumer.take() {
+            let _ = self.store.publish(format!("$JS.API.CONSUMER.DELETE.{}.{name}", self.stream), "").await;
+        }
+    }
+
+    /// Returns the consumer's name, the stream's extent before it was made, and whether anything waits.
+    async fn open(&mut self) -> Result<(String, Extent, bool), StoreError> {
+        let extent = self.store.extent(&self.stream).await?;
+        self.send(Item::Opened(extent)).await?;
+        let is_replaced = self.position.incarnation.is_some_and(|known| known != extent.incarnation);
+        if self.position.after > extent.last || is_replaced && self.position.after > 0 {
+            self.position.after = 0;
+            self.send(Item::Restarted).await?;
+        }
+        self.position.incarnation = Some(extent.incarnation);
+        let name = format!("reader-{}", Uuid::new_v4().simple());
+        let mut config = json!({
+            "name": name,
+            "deliver_policy": "by_start_sequence",
+            "opt_start_seq": self.position.after + 1,
+            "ack_policy": "none",
+            "replay_policy": "instant",
+            "max_waiting": 8,
+            "inactive_threshold": CONSUMER_IDLE_LIMIT.as_nanos() as u64,
+            "mem_storage": true,
+            "num_replicas": 1,
+        });
+        match &self.filters[..] {
+            [] => {}
+            [filter] => config["filter_subject"] = json!(filter),
+            filters => config["filter_subjects"] = json!(filters),
+        }
+        self.consumer = Some(name.clone());
+        let request = json!({"stream_name": self.stream, "config": config});
+        #[derive(serde::Deserialize)]
+        struct Made {
+            num_pending: u64,
+        }
+        let made: Made = self.store.api(&format!("CONSUMER.CREATE.{}.{name}", self.stream), &request).await?;
+        Ok((name, extent, made.num_pending > 0))
+    }
+
+    async fn follow(&mut self) -> Result<std::convert::Infallible, StoreError> {
+        let connection = self.store.check().await?;
+        let (name, extent, has_pending) = self.open().await?;
+        if !has_pending {
+            self.send(Item::CaughtUp(self.position.after)).await?;
+        }
+        let inbox = self.store.client().new_inbox();
+        let mut deliveries = self.store.subscribe(format!("{inbox}.*")).await?;
+        let next = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{name}", self.stream);
+        let expires = PULL_EXPIRES.as_nanos() as u64;
+        let max_bytes = PULL_BYTES.max(2 * self.store.client().max_payload() as u64);
+        let pull = to_json(&json!({"batch": PULL_MESSAGES, "max_bytes": max_bytes, "expires": expires}));
+        let (mut pulls, mut delivered) = (0_u64, 0);
+        loop {
+            pulls += 1;
+            let reply = format!("{inbox}.{pulls}");
+            let client = self.store.client();
+            client.publish_with_reply(next.clone(), reply.clone(), pull.clone()).await.map_err(StoreError::other)?;
+            let (mut left, mut heard_at) = (PULL_MESSAGES, Instant::now());
+            while left > 0 {
+                let delivery = timeout(LOOK_AT_CONNECTION_EVERY, deliveries.next()).await;
+                if self.store.connection() != connection {
+                    return Err(StoreError::Disconnected);
+                }
+                let message = match delivery {
+                    Ok(message) => message.ok_or(StoreError::Disconnected)?,
+                    Err(_) if heard_at.elapsed() < PULL_PATIENCE => continue,
+                    Err(_) => return Err(StoreError::NoAnswer),
+                };
+                if let Some(delivery) = Delivery::of(&message) {
+                    (delivered, left) = (delivered + 1, left - 1);
+                    if delivery.count != delivered {
+                        return Err(StoreError::other("a delivery was lost"));
+                    }
+                    self.deliver(message, delivery).await?;
+                    heard_at = Instant::now();
+                } else if *message.subject == reply {
+                    self.end_pull(&message, left == PULL_MESSAGES, extent).await?;
+                    break;
+                }
+            }
+        }
+    }
+
+    async fn deliver(&mut self, message: Message, delivery: Delivery) -> Result<(), StoreError> {
+        let Delivery { sequence, stored_at, pending, .. } = delivery;
+        self.position.after = sequence;
+        self.send(Item::Message(Stored { subject: message.subject, payload: message.payload, sequence, stored_at }))
+            .await?;
+        if pending == 0 { self.send(Item::CaughtUp(sequence)).await } else { Ok(()) }
+    }
+
+    async fn end_pull(&self, status: &Message, was_empty: bool, extent: Extent) -> Result<(), StoreError> {
+        let description = status.description.as_deref().unwrap_or_default();
+        match status.status {
+            // The pending count can include messages that were removed, so an empty pull settles it.
+            Some(StatusCode::TIMEOUT) if was_empty => {
+                self.send(Item::CaughtUp(self.position.after.max(extent.last))).await
+            }
+            Some(StatusCode::TIMEOUT) => Ok(()),
+            _ if description.contains("MaxBytes") || description.contains("Batch Completed") => Ok(()),
+            status => Err(StoreError::Other(format!("the pull ended with {status:?} {description}"))),
+        }
+    }
+}
