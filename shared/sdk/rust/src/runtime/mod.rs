@@ -114,7 +114,8 @@ async fn serve(settings: Settings, signals: Signals, application: Handle) -> Res
     Driver::new(shared.clone(), transport, guard, tasks, &saver).run(signals, grace_ms).await;
 
     saver.finish().await?;
-    let (unsent, running) = (shared.core().unsent_results(), shared.core().running());
+    let unsent = shared.core().unsent_results();
+    let running = shared.core().running();
     if unsent > 0 {
         warn!("{unsent} results wait in {}: the next executor there will send them", data_dir.path().display());
     }
