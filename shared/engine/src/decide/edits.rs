@@ -43,10 +43,6 @@ impl Engine {
             return;
         }
         let mut since = at.min(self.now.wall);
-        if let Some(at) = new.as_ref().and_then(|new| new.schedule.as_ref()?.at).filter(|at| since - *at < AT_SLACK_MS)
-        {
-            since = since.min(at - 1);
-        }
         if let Some(old) = &old {
             if new.as_ref().is_none_or(|new| (&new.schedule, new.paused) != (&old.schedule, old.paused)) {
                 self.account_for_ticks(&key, since);
@@ -56,6 +52,11 @@ impl Engine {
                 Some(new) if new.paused && !old.paused => self.drop_backlog(&key, &paused("job")),
                 Some(_) => {}
             }
+        }
+        let old_schedule = old.as_ref().and_then(|old| old.schedule.as_ref());
+        let rescheduled = new.as_ref().and_then(|new| new.schedule.as_ref()).filter(|new| Some(*new) != old_schedule);
+        if let Some(at) = rescheduled.and_then(|schedule| schedule.at).filter(|at| since - *at < AT_SLACK_MS) {
+            since = since.min(at - 1);
         }
         let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| &job.open).copied().collect();
         open.iter().for_each(|number| self.withdraw_offers(*number));
