@@ -36,7 +36,7 @@ pub enum Fact {
         job: JobKey,
         through: Timestamp,
     },
-    /// The ticks up to here were accounted for before the clock was set back.
+    /// The job has no tick up to here, the end of a range that had passed before the clock was set back.
     Passed {
         job: JobKey,
         through: Timestamp,

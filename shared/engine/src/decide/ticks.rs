@@ -82,8 +82,12 @@ impl Engine {
             let Some(due) = self.state.next_due(job).filter(|due| *due <= through) else { return };
             let Some(spec) = job.spec.clone() else { return };
             if let Some((after, end)) = job.rare().ahead.first().copied() {
-                if due > after {
+                if due > end {
                     self.record(Fact::Passed { job: key.clone(), through: end });
+                    continue;
+                } else if due > after {
+                    let why = "these times had passed before the clock was set back, and no tick runs twice";
+                    self.skip_ticks(key, due, through.min(end), Reason::new(Code::AlreadyRan, why));
                     continue;
                 }
                 through = through.min(after);

@@ -251,5 +251,5 @@ impl JobState {
 
 /// Whether ticks skipped for this reason are known not to have run.
 pub(crate) fn leaves_gap(code: Code) -> bool {
-    code != Code::HistoryLost
+    !matches!(code, Code::HistoryLost | Code::AlreadyRan)
 }
