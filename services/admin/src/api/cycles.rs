@@ -1,0 +1,144 @@
+//! Finds children that lead back to their parent, and children that do not exist.
+
+use jetjob_protocol::JobKey;
+use jetjob_protocol::job::FieldError;
+use rustc_hash::FxHashMap;
+
+use super::Backend;
+use super::problem::{Failure, MOST_ERRORS, Result, hint, wrong};
+use crate::index::{Freshness, IndexError, Source, jobs};
+
+/// Jobs that are named of one cycle.
+const SHOWN: usize = 20;
+/// Missing children for which a near name is looked up.
+const MOST_SUGGESTIONS: usize = 20;
+
+/// Each with the position of its job among those being saved.
+#[derive(Debug, Default, PartialEq)]
+pub struct Findings {
+    pub cycles: Vec<(usize, FieldError)>,
+    pub missing: Vec<(usize, JobKey)>,
+}
+
+pub struct Checked {
+    pub errors: Vec<(usize, FieldError)>,
+    pub warnings: Vec<(usize, String)>,
+}
+
+impl Backend {
+    /// `saving` has each job with its children.
+    pub(super) async fn check_children(&self, saving: Vec<(JobKey, Vec<JobKey>)>) -> Result<Checked> {
+        if saving.iter().all(|(_, children)| children.is_empty()) {
+            return Ok(Checked { errors: Vec::new(), warnings: Vec::new() });
+        }
+        if self.index.catch_up(Source::Jobs).await? == Freshness::Behind {
+            let cause = self.node.readiness().err().unwrap_or_else(|| IndexError::Busy.to_string());
+            return Err(Failure::unavailable(format!("children cannot be checked, so nothing was saved: {cause}")));
+        }
+        let checked = self.index.jobs(move |sql| {
+            let found = examine(&saving, |key| Ok(jobs::get(sql, key)?.job.map(|job| job.children)))?;
+            let mut warnings = Vec::new();
+            for (position, child) in found.missing {
+                let near = if warnings.len() < MOST_SUGGESTIONS { jobs::near(sql, &child)? } else { None };
+                warnings.push((position, format!("its child {child} does not exist{}", hint(near))));
+            }
+            Ok(Checked { errors: found.cycles, warnings })
+        });
+        Ok(checked.await?)
+    }
+}
+
+struct Step {
+    job: JobKey,
+    children: Vec<JobKey>,
+    followed: usize,
+}
+
+/// Walks depth first, with a stack of its own since a chain can be long. `stored` gives the
+/// children of a job that is not being saved, if it exists.
+fn examine(
+    saving: &[(JobKey, Vec<JobKey>)],
+    stored: impl Fn(&JobKey) -> anyhow::Result<Option<Vec<JobKey>>>,
+) -> anyhow::Result<Findings> {
+    let positions: FxHashMap<&JobKey, usize> = saving.iter().map(|(job, _)| job).zip(0..).collect();
+    // A job's depth while it is on the path.
+    let mut seen: FxHashMap<JobKey, Option<usize>> = FxHashMap::default();
+    let mut found = Findings::default();
+    for (job, children) in saving {
+        if seen.contains_key(job) {
+            continue;
+        }
+        seen.insert(job.clone(), Some(0));
+        let mut path = vec![Step { job: job.clone(), children: children.clone(), followed: 0 }];
+        while let Some(step) = path.last_mut() {
+            let Some(child) = step.children.get(step.followed).cloned() else {
+                seen.extend(path.pop().map(|step| (step.job, None)));
+                continue;
+            };
+            step.followed += 1;
+            match seen.get(&child) {
+                Some(Some(depth)) if found.cycles.len() < MOST_ERRORS => {
+                    found.cycles.extend(describe(&path[*depth..], &positions));
+                }
+                Some(_) => {}
+                None => {
+                    match positions.get(&child).map_or_else(|| stored(&child), |at| Ok(Some(saving[*at].1.clone())))? {
+                        Some(children) => {
+                            seen.insert(child.clone(), Some(path.len()));
+                            path.push(Step { job: child, children, followed: 0 });
+                        }
+                        None => found.missing.extend(positions.get(&step.job).map(|position| (*position, child))),
+                    }
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Blames the first job of the cycle that is being saved, if any is.
+fn describe(cycle: &[Step], positions: &FxHashMap<&JobKey, usize>) -> Option<(usize, FieldError)> {
+    let (start, position) = cycle.iter().zip(0..).find_map(|(step, at)| Some((at, *positions.get(&step.job)?)))?;
+    let around = cycle[start..].iter().chain(&cycle[..start]);
+    let mut names: Vec<&str> = around.map(|step| step.job.as_str()).take(SHOWN).collect();
+    names.extend((cycle.len() > SHOWN).then_some("..."));
+    names.push(names[0]);
+    let field = format!("children[{}]", cycle[start].followed - 1);
+    Some((position, wrong(field, format!("this would close a cycle: {}", names.join(" -> ")))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn family(jobs: &[(&str, &[&str])]) -> Vec<(JobKey, Vec<JobKey>)> {
+        let key = |name: &&str| JobKey::new("app", name).unwrap();
+        jobs.iter().map(|(name, children)| (key(name), children.iter().map(key).collect())).collect()
+    }
+
+    fn findings(saving: &[(&str, &[&str])], stored: &[(&str, &[&str])]) -> Findings {
+        let stored = FxHashMap::from_iter(family(stored));
+        examine(&family(saving), |key| Ok(stored.get(key).cloned())).unwrap()
+    }
+
+    #[test]
+    fn a_cycle_through_stored_jobs_is_named_from_the_job_that_closes_it() {
+        let found = findings(&[("x", &["b"]), ("a", &["leaf", "b"])], &[("b", &["c"]), ("c", &["a"]), ("leaf", &[])]);
+        let message = "this would close a cycle: app/a -> app/b -> app/c -> app/a";
+        assert_eq!(found.cycles, [(1, wrong("children[1]", message))]);
+    }
+
+    #[test]
+    fn a_diamond_and_an_edge_that_is_being_turned_round_are_no_cycles() {
+        let diamond = findings(&[("a", &["b", "c"])], &[("b", &["d"]), ("c", &["d"]), ("d", &[])]);
+        assert_eq!(diamond, Findings::default());
+        assert_eq!(findings(&[("b", &["a"]), ("a", &[])], &[("a", &["b"]), ("b", &[])]), Findings::default());
+    }
+
+    #[test]
+    fn only_the_saved_jobs_own_missing_children_are_reported() {
+        let found = findings(&[("a", &["b", "gone"]), ("c", &["gone"])], &[("b", &["also-gone"])]);
+        let gone = JobKey::new("app", "gone").unwrap();
+        assert_eq!(found.missing, [(0, gone.clone()), (1, gone)]);
+    }
+}

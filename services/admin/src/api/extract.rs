@@ -1,0 +1,173 @@
+//! Reads the parts of a request, and says what is wrong with one in a problem document.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::request::Parts;
+use jetjob_protocol::job::suggest;
+use jetjob_protocol::limits::REQUEST_BYTES;
+use jetjob_protocol::{JobKey, check_name};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use utoipa::IntoParams;
+use utoipa::openapi::path::ParameterIn;
+use uuid::Uuid;
+
+use super::problem::{Failure, Result, hint};
+use super::{Backend, Shared};
+
+const BODY_WITHIN: Duration = Duration::from_secs(60);
+
+impl FromRequestParts<Shared> for Backend {
+    type Rejection = Failure;
+    async fn from_request_parts(_: &mut Parts, shared: &Shared) -> Result<Self> {
+        shared.backend().cloned()
+    }
+}
+
+/// The parameters in the path, each checked when it is asked for.
+pub struct Path(RawPathParams);
+
+impl FromRequestParts<Shared> for Path {
+    type Rejection = Failure;
+    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self> {
+        let read = RawPathParams::from_request_parts(parts, shared).await;
+        read.map(Self).map_err(|cause| Failure::parameter("path", cause.body_text()))
+    }
+}
+
+impl Path {
+    pub fn text(&self, name: &str) -> &str {
+        self.0.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+    }
+
+    fn name(&self, name: &str) -> Result<&str> {
+        check_name(self.text(name)).map(|()| self.text(name)).map_err(|cause| Failure::field(name, cause))
+    }
+
+    pub fn app(&self) -> Result<&str> {
+        self.name("app")
+    }
+
+    pub fn job(&self) -> Result<JobKey> {
+        JobKey::new(self.app()?, self.name("name")?).map_err(|cause| Failure::field("name", cause))
+    }
+
+    pub fn run(&self) -> Result<Uuid> {
+        self.text("id").parse().map_err(|cause| Failure::parameter("id", format!("a run's ID is a UUID: {cause}")))
+    }
+}
+
+/// The query string, holding only parameters that `T` documents. An empty one counts as absent.
+pub struct Params<T>(pub T);
+
+/// For a route that takes no query.
+#[derive(serde::Deserialize, IntoParams)]
+pub struct Nothing {}
+
+impl<T: DeserializeOwned + IntoParams> FromRequestParts<Shared> for Params<T> {
+    type Rejection = Failure;
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self> {
+        let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(&parts.uri)
+            .map_err(|cause| Failure::parameter("query", cause.body_text()))?;
+        let known: Vec<String> = T::into_params(|| Some(ParameterIn::Query)).into_iter().map(|it| it.name).collect();
+        let mut given = Map::new();
+        for (name, value) in pairs {
+            if !known.contains(&name) {
+                let advice = match suggest(&name, known.iter().map(String::as_str)) {
+                    None if known.is_empty() => "; this route takes none".into(),
+                    None => format!("; the parameters are {}", known.join(", ")),
+                    near => hint(near),
+                };
+                return Err(Failure::parameter(name, format!("unknown query parameter{advice}")));
+            }
+            if !value.is_empty() && given.insert(name.clone(), value.into()).is_some() {
+                return Err(Failure::parameter(name, "is given more than once"));
+            }
+        }
+        serde_json::from_value(given.into()).map(Self).map_err(|cause| Failure::parameter("query", cause))
+    }
+}
+
+pub fn name_filter(parameter: &str, name: Option<String>) -> Result<Option<String>> {
+    name.as_deref().map(check_name).transpose().map(|_| name).map_err(|cause| Failure::parameter(parameter, cause))
+}
+
+pub fn limit(given: Option<&str>, default: usize, most: usize) -> Result<usize> {
+    let limit = given.map_or(Some(default), |text| text.parse().ok()).filter(|limit| (1..=most).contains(limit));
+    limit.ok_or_else(|| Failure::parameter("limit", format!("must be a whole number from 1 to {most}")))
+}
+
+pub fn cursor<T: FromStr>(given: Option<&str>) -> Result<Option<T>> {
+    let cursor = given.map(str::parse).transpose();
+    cursor.map_err(|_| Failure::parameter("cursor", "is not a next_cursor that this route gave"))
+}
+
+/// A request's body, whatever type it claims: with a bearer token no browser can be tricked into sending one.
+pub struct Body(Bytes);
+
+impl FromRequest<Shared> for Body {
+    type Rejection = Failure;
+    async fn from_request(request: Request, shared: &Shared) -> Result<Self> {
+        let too_large = || {
+            let detail = format!("a request has at most {} MiB", REQUEST_BYTES >> 20);
+            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+        };
+        let length = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+        // A client that is still sending would see only a broken connection, so a body that is not
+        // far over the limit is read before it is refused.
+        if length.is_some_and(|length| length > super::READ_BYTES) {
+            return Err(too_large());
+        }
+        match tokio::time::timeout(BODY_WITHIN, Bytes::from_request(request, shared)).await {
+            Ok(Ok(bytes)) if bytes.len() <= REQUEST_BYTES => Ok(Self(bytes)),
+            Ok(Err(cause)) if cause.status() != StatusCode::PAYLOAD_TOO_LARGE => {
+                Err(Failure::new(StatusCode::BAD_REQUEST, "bad_body", cause.body_text()))
+            }
+            Ok(_) => Err(too_large()),
+            Err(_) => {
+                let detail = format!("the body did not arrive within {BODY_WITHIN:?}");
+                Err(Failure::new(StatusCode::REQUEST_TIMEOUT, "bad_body", detail))
+            }
+        }
+    }
+}
+
+impl Body {
+    fn text(&self) -> &[u8] {
+        self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0)
+    }
+
+    pub fn optional<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        if self.text().trim_ascii().is_empty() { Ok(T::default()) } else { self.required() }
+    }
+
+    pub fn required<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_path_to_error::deserialize(Value::Object(self.object()?)).map_err(|error| {
+            let (path, cause) = (error.path().to_string(), error.into_inner().to_string());
+            let mut quoted = cause.split('`').skip(1).step_by(2);
+            match quoted.next() {
+                Some(field) if cause.starts_with("missing field") => Failure::field(field, "is missing"),
+                Some(field) if cause.starts_with("unknown field") => {
+                    Failure::field(path, format!("{cause}{}", hint(suggest(field, quoted))))
+                }
+                _ => Failure::field(path, cause),
+            }
+        })
+    }
+
+    pub fn object(&self) -> Result<Map<String, Value>> {
+        match super::json::parse(self.text()) {
+            Ok(Value::Object(object)) => Ok(object),
+            Ok(_) => Err(Failure::field("body", "must be a JSON object")),
+            Err(cause) => Err(Failure {
+                code: "bad_json".into(),
+                ..Failure::parameter("body", format!("cannot be read as JSON: {cause}"))
+            }),
+        }
+    }
+}

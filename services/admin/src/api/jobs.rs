@@ -1,0 +1,171 @@
+//! Jobs, one at a time and in lists.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::http::header::ETAG;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::join_all;
+use jetjob_protocol::JobKey;
+use jetjob_protocol::api::{Change, JobView, Page};
+use jetjob_protocol::job::{FieldError, Job};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::IntoParams;
+
+use super::extract::{self, Body, Nothing, Params, Path};
+use super::problem::{Failure, Result, wrong};
+use super::saving::IfMatch;
+use super::warnings::Warner;
+use super::{Backend, status_if};
+use crate::index::Source;
+use crate::index::jobs::{self, Saved};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Listing {
+    app: Option<String>,
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<String>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+/// List jobs, by app and name
+#[utoipa::path(get, path = "/jobs", operation_id = "list_jobs", params(Listing),
+    responses((status = 200, description = "A page of jobs", body = Page<JobView>)))]
+pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Json<Page<JobView>>> {
+    let app = extract::name_filter("app", query.app)?;
+    let limit = extract::limit(query.limit.as_deref(), 100, 1000)?;
+    let after: Option<JobKey> = extract::cursor(query.cursor.map(|dotted| dotted.replace('.', "/")).as_deref())?;
+    backend.index.catch_up(Source::Jobs).await?;
+    let (jobs, has_more) =
+        backend.index.jobs(move |sql| jobs::page(sql, app.as_deref(), after.as_ref(), limit)).await?;
+    let next_cursor = jobs.last().filter(|_| has_more).and_then(|(job, _)| job.key().ok()).map(|key| key.dotted());
+    Ok(Json(Page { items: views(&backend, jobs).await, next_cursor }))
+}
+
+/// Read a job
+#[utoipa::path(get, path = "/apps/{app}/jobs/{name}", operation_id = "get_job",
+    responses((status = 200, description = "The job; its revision is also the ETag", body = JobView)))]
+pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Response> {
+    let (job, revision) = backend.existing(&path.job()?).await?;
+    Ok(answer(StatusCode::OK, views(&backend, vec![(job, revision)]).await.remove(0)))
+}
+
+/// Create or replace a job
+#[utoipa::path(put, path = "/apps/{app}/jobs/{name}", operation_id = "put_job", request_body = Job,
+    params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
+    responses(
+        (status = 200, description = "Replaced, or unchanged", body = JobView),
+        (status = 201, description = "Created", body = JobView),
+        (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
+pub async fn put(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>, body: Body) -> Result<Response> {
+    let key = path.job()?;
+    let job = read_job(&key, body.object()?).map_err(Failure::invalid)?;
+    let children = backend.check_children(vec![(key.clone(), job.children.clone())]).await?;
+    if !children.errors.is_empty() {
+        return Err(Failure::invalid(children.errors.into_iter().map(|(_, error)| error).collect()));
+    }
+    let edit = |old: Option<&Job>| {
+        backend.check_schedule(&job, old).map_err(|error| Failure::invalid(vec![error]))?;
+        Ok(Some(job.clone()))
+    };
+    let (change, saved) = backend.change_job(&key, backend.saved(&key).await?, &IfMatch::of(&headers), edit).await?;
+    let done = if change == Change::Created { StatusCode::CREATED } else { StatusCode::OK };
+    let (status, mut view) = confirmed(&backend, &key, saved, done).await?;
+    view.warnings.extend(children.warnings.into_iter().map(|(_, warning)| warning));
+    Ok(answer(status, view))
+}
+
+/// Delete a job
+#[utoipa::path(delete, path = "/apps/{app}/jobs/{name}", operation_id = "delete_job",
+    params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
+    responses(
+        (status = 204, description = "Deleted"),
+        (status = 202, description = "Stored, but not in effect yet")))]
+pub async fn delete(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<StatusCode> {
+    let key = path.job()?;
+    let (job, revision) = backend.existing(&key).await?;
+    let saved = Saved { revision, job: Some(job) };
+    let (_, deleted) = backend.change_job(&key, saved, &IfMatch::of(&headers), |_| Ok(None)).await?;
+    Ok(status_if(backend.confirm([(&key, deleted.revision)]).await, StatusCode::NO_CONTENT))
+}
+
+/// Stop a job's schedule
+#[utoipa::path(post, path = "/apps/{app}/jobs/{name}/pause", operation_id = "pause_job",
+    responses(
+        (status = 200, description = "Paused", body = JobView),
+        (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
+pub async fn pause(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
+    set_paused(&backend, &path.job()?, &headers, true).await
+}
+
+/// Start a job's schedule again
+#[utoipa::path(post, path = "/apps/{app}/jobs/{name}/resume", operation_id = "resume_job",
+    responses(
+        (status = 200, description = "Resumed", body = JobView),
+        (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
+pub async fn resume(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
+    set_paused(&backend, &path.job()?, &headers, false).await
+}
+
+async fn set_paused(backend: &Backend, key: &JobKey, headers: &HeaderMap, paused: bool) -> Result<Response> {
+    let (job, revision) = backend.existing(key).await?;
+    let edit = |old: Option<&Job>| Ok(old.map(|old| Job { paused, ..old.clone() }));
+    let (_, saved) = backend.change_job(key, Saved { revision, job: Some(job) }, &IfMatch::of(headers), edit).await?;
+    let (status, view) = confirmed(backend, key, saved, StatusCode::OK).await?;
+    Ok(answer(status, view))
+}
+
+/// The path names the job. The body need not, but must agree if it does.
+fn read_job(key: &JobKey, mut fields: Map<String, Value>) -> Result<Job, Vec<FieldError>> {
+    let mut errors = Vec::new();
+    for (field, in_path) in [("app", key.app()), ("name", key.name())] {
+        match fields.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case(field)) {
+            Some((_, value)) if value.is_null() => *value = in_path.into(),
+            Some((_, Value::String(given))) if given != in_path => {
+                errors.push(wrong(field, format!("differs from the path, which says {in_path}")));
+            }
+            Some(_) => {}
+            None => drop(fields.insert(field.into(), in_path.into())),
+        }
+    }
+    match Job::from_value(&fields.into()) {
+        Ok(job) if errors.is_empty() => Ok(job),
+        read => Err([errors, read.err().unwrap_or_default()].concat()),
+    }
+}
+
+async fn confirmed(backend: &Backend, key: &JobKey, saved: Saved, done: StatusCode) -> Result<(StatusCode, JobView)> {
+    let Some(job) = saved.job else { return Err(backend.no_such_job(key).await) };
+    let status = status_if(backend.confirm([(key, saved.revision)]).await, done);
+    Ok((status, views(backend, vec![(job, saved.revision)]).await.remove(0)))
+}
+
+fn answer(status: StatusCode, view: JobView) -> Response {
+    (status, [(ETAG, format!("\"{}\"", view.revision))], Json(view)).into_response()
+}
+
+async fn views(backend: &Backend, jobs: Vec<(Job, u64)>) -> Vec<JobView> {
+    let roster = backend.node.roster();
+    let mut warner = Warner::new(&roster);
+    let mut asked = BTreeMap::<u16, (Vec<usize>, Vec<JobKey>)>::new();
+    let mut views = Vec::with_capacity(jobs.len());
+    for (job, revision) in jobs {
+        if let Ok(key) = job.key() {
+            asked.entry(backend.partition(&key)).or_default().extend([(views.len(), key)]);
+        }
+        let warnings = Vec::from_iter(warner.about(&job));
+        views.push(JobView { job: job.explicit(), revision, state: None, warnings });
+    }
+    let answers = asked.into_iter().map(|(partition, (places, keys))| async move {
+        let inspection = backend.node.inspect(partition, keys, Vec::new()).await;
+        places.into_iter().zip(inspection.map(|inspection| inspection.jobs).unwrap_or_default())
+    });
+    for (place, state) in join_all(answers).await.into_iter().flatten() {
+        views[place].state = state;
+    }
+    views
+}

@@ -1,0 +1,119 @@
+//! Errors, as RFC 9457 problem documents.
+
+use std::fmt::Display;
+
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::response::{IntoResponse, Response};
+use jetjob_protocol::api::Problem;
+use jetjob_protocol::job::{FieldError, suggest};
+use jetjob_protocol::limits::cut;
+use jetjob_protocol::run::{Code, Reason};
+
+use crate::index::IndexError;
+use crate::store::StoreError;
+
+pub const MEDIA_TYPE: &str = "application/problem+json";
+pub const MOST_ERRORS: usize = 1000;
+/// Of a text that may quote the request.
+const TEXT_BYTES: usize = 4096;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub struct Failure {
+    pub status: StatusCode,
+    pub code: String,
+    pub detail: String,
+    pub errors: Vec<FieldError>,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, code: impl Display, detail: impl Display) -> Self {
+        Self { status, code: code.to_string(), detail: detail.to_string(), errors: Vec::new() }
+    }
+
+    pub fn unavailable(cause: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", cause)
+    }
+
+    pub fn not_found(code: impl Display, detail: impl Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, code, detail)
+    }
+
+    /// For a body that is JSON, but not what was wanted.
+    pub fn invalid(mut errors: Vec<FieldError>) -> Self {
+        let first = errors.first().map(ToString::to_string).unwrap_or_default();
+        let detail = match errors.len() {
+            0 | 1 => first,
+            count if count < MOST_ERRORS => format!("{first} (and {} more)", count - 1),
+            _ => format!("{first} (and more; the first {MOST_ERRORS} are listed)"),
+        };
+        errors.truncate(MOST_ERRORS);
+        Self { errors, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid", detail) }
+    }
+
+    pub fn field(field: impl Display, cause: impl Display) -> Self {
+        Self::invalid(vec![wrong(field, cause)])
+    }
+
+    /// For a header, or a part of the path or the query.
+    pub fn parameter(name: impl Display, cause: impl Display) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, code: "bad_parameter".into(), ..Self::field(name, cause) }
+    }
+}
+
+pub fn wrong(field: impl Display, cause: impl Display) -> FieldError {
+    FieldError { field: field.to_string(), message: cause.to_string() }
+}
+
+/// `; did you mean ...?`, or nothing.
+pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    hint(suggest(word, known.into_iter().filter(|known| *known != word)))
+}
+
+pub fn hint(near: Option<impl Display>) -> String {
+    near.map(|near| format!("; did you mean {near}?")).unwrap_or_default()
+}
+
+impl From<StoreError> for Failure {
+    fn from(cause: StoreError) -> Self {
+        Self::unavailable(cause)
+    }
+}
+
+impl From<IndexError> for Failure {
+    fn from(cause: IndexError) -> Self {
+        Self::unavailable(cause)
+    }
+}
+
+/// An owner's refusal.
+impl From<Reason> for Failure {
+    fn from(Reason { code, message }: Reason) -> Self {
+        let status = match code {
+            Code::JobNotFound | Code::RunNotFound => StatusCode::NOT_FOUND,
+            Code::NotATick | Code::TooManyTicks => StatusCode::UNPROCESSABLE_ENTITY,
+            _ => StatusCode::CONFLICT,
+        };
+        Self::new(status, code, message)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let Self { status, code, mut detail, mut errors } = self;
+        cut(&mut detail, TEXT_BYTES);
+        for text in errors.iter_mut().flat_map(|error| [&mut error.field, &mut error.message]) {
+            cut(text, TEXT_BYTES);
+        }
+        let title = status.canonical_reason().unwrap_or_default().into();
+        let problem = Problem { r#type: "about:blank".into(), title, status: status.as_u16(), detail, code, errors };
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (status, [(CONTENT_TYPE, MEDIA_TYPE)], advice, axum::Json(problem)).into_response()
+    }
+}

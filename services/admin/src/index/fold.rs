@@ -1,0 +1,214 @@
+//! Folds the journal into run history.
+
+use std::collections::BTreeSet;
+
+use jetjob_engine::State;
+use jetjob_engine::fact::Fact;
+use jetjob_engine::journal::{Entry, Position};
+use jetjob_engine::state::Run;
+use jetjob_protocol::Timestamp;
+use rusqlite::Connection;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::file::{read_meta, write_meta};
+use super::record::{Record, status_in};
+use super::table::{self, Table, Writer};
+
+/// How far a stream has been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub incarnation: u64,
+    pub sequence: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Partition {
+    /// The last entry that was folded.
+    position: Option<Position>,
+    generation: u32,
+    /// A snapshot that is ahead of `position`, and the runs taken from it, which earlier facts leave alone.
+    seed: Option<(Position, BTreeSet<u64>)>,
+    /// Runs that have not ended. A quick one is written only once, when it ends.
+    #[serde(skip)]
+    open: FxHashMap<u64, Open>,
+    #[serde(skip)]
+    unwritten: FxHashSet<u64>,
+}
+
+struct Open {
+    record: Record,
+    /// Of its row, once it has one.
+    key: Option<i64>,
+}
+
+/// How an entry stands to those folded so far.
+#[derive(Debug, PartialEq)]
+pub enum Fit {
+    Next,
+    Repeat,
+    /// Entries before it were trimmed unread.
+    AfterGap,
+    /// The journal has lost entries that may be in the index.
+    Diverged,
+}
+
+pub struct Runs {
+    pub place: Place,
+    pub table: Table,
+    partitions: Vec<Partition>,
+}
+
+impl Runs {
+    pub fn load(sql: &Connection, count: u16) -> anyhow::Result<Self> {
+        let (place, mut partitions): (Place, Vec<Partition>) = read_meta(sql, "journal")?;
+        partitions.resize_with(count.into(), Partition::default);
+        let mut select =
+            sql.prepare("SELECT key, lane, body FROM runs INDEXED BY runs_by_number WHERE number NOT NULL")?;
+        for row in select.query_map([], |row| row.try_into())? {
+            let (key, lane, body): (i64, i64, Vec<u8>) = row?;
+            if !status_in(lane).has_ended() {
+                let record = table::decode(sql, &body)?;
+                let (partition, number) = (record.head().job.partition(count), record.head().number);
+                partitions[usize::from(partition)].open.insert(number, Open { record, key: Some(key) });
+            }
+        }
+        Ok(Self { place, table: Table::load(sql, count)?, partitions })
+    }
+
+    pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        sql.execute_batch(
+            "DELETE FROM runs; DELETE FROM segments; DELETE FROM placements;
+             DELETE FROM meta WHERE name IN ('journal', 'marks');",
+        )?;
+        *self = Self::load(sql, self.partitions.len() as u16)?;
+        Ok(())
+    }
+
+    /// Brings the rows of open runs up to date.
+    pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        let mut writer = self.table.writer(sql)?;
+        for (partition, index) in self.partitions.iter_mut().zip(0..) {
+            let mut numbers = Vec::from_iter(std::mem::take(&mut partition.unwritten));
+            numbers.sort_unstable();
+            for number in numbers {
+                if let Some(open) = partition.open.get_mut(&number) {
+                    open.write(index, &mut writer)?;
+                }
+            }
+            partition.open.shrink_to(partition.open.len().max(1024) * 2);
+        }
+        Ok(())
+    }
+
+    pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        self.flush(sql)?;
+        self.table.save(sql)?;
+        write_meta(sql, "journal", &(self.place, &self.partitions))
+    }
+
+    pub fn fit(&self, partition: u16, entry: &Entry) -> Fit {
+        let known = &self.partitions[usize::from(partition)];
+        let forks = entry.takeover.as_ref().is_some_and(|takeover| takeover.follows < known.position);
+        if entry.follows(known.position) {
+            Fit::Next
+        } else if Some(entry.position()) <= known.position {
+            Fit::Repeat
+        } else if known.position.is_some() && (forks || entry.generation > known.generation) {
+            Fit::Diverged
+        } else {
+            Fit::AfterGap
+        }
+    }
+
+    pub fn fold(&mut self, sql: &Connection, index: u16, entry: &Entry) -> anyhow::Result<()> {
+        let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
+        partition.seed.take_if(|(position, _)| entry.position() > *position);
+        for (fact, at) in entry.timed_facts() {
+            partition.apply(index, fact, at, writer)?;
+        }
+        (partition.position, partition.generation) = (Some(entry.position()), entry.generation);
+        Ok(())
+    }
+
+    /// Takes what a snapshot knows of the entries that were trimmed unread.
+    pub fn seed(&mut self, sql: &Connection, index: u16, position: Position, state: State) -> anyhow::Result<()> {
+        let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
+        if Some(position) <= partition.position {
+            return Ok(());
+        }
+        // Those that the snapshot lacks have ended, and how is no longer on record.
+        for key in partition.open.drain().filter_map(|(_, open)| open.key) {
+            table::delete(sql, key)?;
+        }
+        partition.seed = Some((position, state.runs.keys().copied().collect()));
+        let mut records = Vec::new();
+        for (job, known) in state.jobs {
+            let digests = known.recent.into_iter().filter(|digest| !state.runs.contains_key(&digest.number));
+            records.extend(digests.map(|digest| Record::Digest(job.clone(), digest)));
+        }
+        records.extend(state.runs.into_values().map(Record::Run));
+        records.sort_unstable_by_key(|record| record.head().number);
+        for record in records {
+            let key = writer.put(index, &record)?;
+            if record.head().ended_at.is_none() {
+                partition.open.insert(record.head().number, Open { record, key });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Partition {
+    fn apply(&mut self, index: u16, fact: &Fact, at: Timestamp, writer: &mut Writer) -> anyhow::Result<()> {
+        match fact {
+            Fact::Created(created) if !self.is_seeded(created.run) => {
+                self.open.insert(created.run, Open { record: Record::Run(Run::new(created, at)), key: None });
+                self.unwritten.insert(created.run);
+            }
+            Fact::Skipped(skip) => drop(writer.put(index, &Record::Skip(skip.clone()))?),
+            _ => {}
+        }
+        let mut outcome = Ok(());
+        fact.change_runs(at, |number, change| {
+            if outcome.is_ok() && !self.is_seeded(number) {
+                outcome = self.change(index, number, change, writer);
+            }
+        });
+        outcome
+    }
+
+    fn is_seeded(&self, number: u64) -> bool {
+        self.seed.as_ref().is_some_and(|(_, numbers)| numbers.contains(&number))
+    }
+
+    fn change(&mut self, index: u16, number: u64, change: &dyn Fn(&mut Run), to: &mut Writer) -> anyhow::Result<()> {
+        let Some(Open { record: Record::Run(run), .. }) = self.open.get_mut(&number) else {
+            if let Some(key) = table::find_unsettled(to.sql, index, number)?
+                && let Record::Run(mut run) = table::read_row(to.sql, key)?
+            {
+                change(&mut run);
+                to.rewrite(key, index, &Record::Run(run))?;
+            }
+            return Ok(());
+        };
+        change(run);
+        if run.end.is_none() {
+            self.unwritten.insert(number);
+        } else if let Some(mut ended) = self.open.remove(&number) {
+            self.unwritten.remove(&number);
+            ended.write(index, to)?;
+        }
+        Ok(())
+    }
+}
+
+impl Open {
+    fn write(&mut self, partition: u16, writer: &mut Writer) -> anyhow::Result<()> {
+        self.key = match self.key {
+            Some(key) => return writer.rewrite(key, partition, &self.record),
+            None => writer.put(partition, &self.record)?,
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! What a row of run history holds, and the columns by which it is found.
+
+use jetjob_engine::fact::Skip;
+use jetjob_engine::state::{Digest, Run};
+use jetjob_protocol::run::{self as shown, Status};
+use jetjob_protocol::{JobKey, Timestamp};
+use uuid::Uuid;
+
+/// The bits of a key below its time, which the partitions share out.
+const SLOT_BITS: u32 = 20;
+/// A run's number starts from its time in these units. Only the order within a millisecond rests on this.
+const NUMBERS_PER_MS: u64 = 1000;
+const STATUS_BITS: u32 = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Record {
+    Run(Run),
+    Skip(Box<Skip>),
+    Digest(JobKey, Digest),
+}
+
+/// What all kinds of record have.
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
+    pub id: Uuid,
+    pub job: &'a JobKey,
+    pub number: u64,
+    pub created_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub status: Status,
+}
+
+impl Record {
+    pub fn head(&self) -> Head<'_> {
+        let (id, job, number, created_at, ended_at, status) = match self {
+            Self::Run(run) => {
+                (run.id, &run.job, run.number, run.created_at, run.end.as_ref().map(|end| end.at), run.status())
+            }
+            Self::Skip(skip) => {
+                let ended_at = skip.ticks.map_or(skip.created_at, |ticks| ticks.through.max(skip.created_at));
+                (skip.id, &skip.job, skip.number, skip.created_at, Some(ended_at), Status::Skipped)
+            }
+            Self::Digest(job, digest) => {
+                (digest.id, job, digest.number, digest.created_at, Some(digest.end.at), digest.end.status)
+            }
+        };
+        Head { id, job, number, created_at, ended_at, status }
+    }
+
+    pub fn view(&self) -> shown::Run {
+        match self {
+            Self::Run(run) => run.view(),
+            Self::Skip(skip) => skip.view(),
+            Self::Digest(job, digest) => digest.view(job),
+        }
+    }
+
+    /// Whether a fact can still change it: it is open, or a late result may correct it.
+    pub fn is_unsettled(&self) -> bool {
+        matches!(self, Self::Run(run) if run.end.is_none() || run.attempts().any(|attempt| attempt.lost_at.is_some()))
+    }
+
+    /// Whether it may take the place of an earlier record of the same run.
+    pub fn improves_on(&self, stored: &Self) -> bool {
+        match (self, stored) {
+            (Self::Digest(_, digest), Self::Run(run)) => run.end.as_ref().is_none_or(|end| end.at < digest.end.at),
+            (Self::Run(run), Self::Digest(_, digest)) => run.end.as_ref().is_some_and(|end| end.at >= digest.end.at),
+            _ => true,
+        }
+    }
+}
+
+impl Head<'_> {
+    /// Rises with the time of creation, and is the same on every admin, so that any takes another's cursor.
+    pub fn key(&self, partition: u16, partitions: u16) -> i64 {
+        let slots = (1 << SLOT_BITS) / u64::from(partitions);
+        let ordinal = self.number.wrapping_sub((self.created_at.0 as u64).wrapping_mul(NUMBERS_PER_MS));
+        first_key_at(self.created_at) + (u64::from(partition) * slots + ordinal % slots) as i64
+    }
+
+    pub fn name(&self) -> i64 {
+        name_column(self.job.name())
+    }
+
+    pub fn lane(&self) -> i64 {
+        lanes_of(self.job.app()).0 + status_code(self.status)
+    }
+}
+
+pub fn first_key_at(time: Timestamp) -> i64 {
+    time.0.clamp(0, (i64::MAX >> SLOT_BITS) - 1) << SLOT_BITS
+}
+
+pub fn tag_column(id: Uuid) -> i64 {
+    i64::from(id.as_u128() as i32)
+}
+
+pub fn number_column(partition: u16, number: u64) -> i64 {
+    (number << 8 | u64::from(partition)) as i64
+}
+
+/// Names can share a hash, so a reader checks the record too.
+pub fn name_column(name: &str) -> i64 {
+    (hash(name) >> 17) as i64
+}
+
+/// The first and the last lane of an app, which has one for each status.
+pub fn lanes_of(app: &str) -> (i64, i64) {
+    let first = name_column(app) >> STATUS_BITS << STATUS_BITS;
+    (first, first + (1 << STATUS_BITS) - 1)
+}
+
+pub fn status_in(lane: i64) -> Status {
+    STATUSES[(lane & ((1 << STATUS_BITS) - 1)) as usize]
+}
+
+pub const STATUSES: [Status; 1 << STATUS_BITS] = [
+    Status::Waiting,
+    Status::Running,
+    Status::Succeeded,
+    Status::Failed,
+    Status::TimedOut,
+    Status::Cancelled,
+    Status::Lost,
+    Status::Skipped,
+];
+
+pub fn status_code(status: Status) -> i64 {
+    STATUSES.iter().position(|listed| *listed == status).expect("every status is listed") as i64
+}
+
+/// FNV-1a, and a last round that spreads the final byte.
+fn hash(text: &str) -> u64 {
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+    (hash ^ hash >> 32).wrapping_mul(0xff51_afd7_ed55_8ccd)
+}

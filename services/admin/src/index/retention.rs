@@ -1,0 +1,101 @@
+//! Deletes runs that ended before the horizon, but for each job's last few.
+
+use jetjob_protocol::{JobKey, Timestamp};
+use rusqlite::Connection;
+use rustc_hash::FxHashMap;
+
+use super::record::{first_key_at, lanes_of, name_column, status_in};
+use super::table::{self, ARCHIVE, Table};
+use super::{codec, jobs};
+
+pub const KEPT_PER_JOB: usize = 3;
+const MOST_JOBS_REMEMBERED: usize = 200_000;
+/// The work of one step, between which the journal and queries have their turn.
+const ROWS_PER_STEP: usize = 2000;
+const REVIEWED_PER_STEP: usize = 200;
+
+/// The keys of the last few results of jobs that ran lately, highest first. It spares a busy job's
+/// expired runs the way through the archive.
+#[derive(Default)]
+pub struct Newest(FxHashMap<(i64, i64), [i64; KEPT_PER_JOB]>);
+
+impl Newest {
+    pub fn add(&mut self, job: &JobKey, key: i64) {
+        if self.0.len() >= MOST_JOBS_REMEMBERED {
+            self.0.clear();
+        }
+        let keys = self.0.entry((name_column(job.name()), lanes_of(job.app()).0)).or_default();
+        if let Some(place) = keys.iter().position(|known| *known <= key).filter(|place| keys[*place] != key) {
+            keys[place..].rotate_right(1);
+            keys[place] = key;
+        }
+    }
+
+    fn outnumber(&self, job: &JobKey, key: i64) -> bool {
+        self.0.get(&(name_column(job.name()), lanes_of(job.app()).0)).is_some_and(|keys| keys[KEPT_PER_JOB - 1] > key)
+    }
+}
+
+/// Deletes or archives the oldest rows from before `horizon`. Returns whether more are waiting.
+pub fn sweep(sql: &Connection, table: &mut Table, horizon: Timestamp) -> anyhow::Result<bool> {
+    let end = first_key_at(horizon);
+    // The clock may have been set back.
+    table.marks.swept = table.marks.swept.min(end);
+    let mut select = sql.prepare_cached("SELECT key, body FROM runs WHERE key >= ? AND key < ? ORDER BY key")?;
+    let rows = select.query_map((table.marks.swept, end), |row| row.try_into())?.take(ROWS_PER_STEP);
+    let rows: Vec<(i64, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
+    let mut writer = table.writer(sql)?;
+    for (key, body) in &rows {
+        let (job, ended_at) = codec::job_and_end(body)?;
+        if ended_at.is_some_and(|at| at < horizon) && writer.table.newest.outnumber(&job, *key) {
+            table::delete(sql, *key)?;
+        } else {
+            writer.archive(*key, &table::decode(sql, body)?)?;
+            if ended_at.is_some() {
+                prune(sql, &job, horizon)?;
+            }
+        }
+        writer.table.marks.swept = key + 1;
+    }
+    drop(writer);
+
+    let (swept, last) = (table.marks.swept, table.last_segment());
+    for (empty, _) in table.segments.extract_if(ARCHIVE + 1..last, |_, last_key| *last_key < swept) {
+        sql.prepare_cached("DELETE FROM segments WHERE id = ?")?.execute([empty])?;
+        sql.prepare_cached("DELETE FROM placements WHERE segment = ?")?.execute([empty])?;
+    }
+    Ok(rows.len() == ROWS_PER_STEP)
+}
+
+/// Leaves the job its last few results in the archive.
+fn prune(sql: &Connection, job: &JobKey, horizon: Timestamp) -> anyhow::Result<()> {
+    let mut select = sql.prepare_cached(
+        "SELECT key, lane FROM runs INDEXED BY runs_by_job
+         WHERE segment = ? AND name = ? AND lane BETWEEN ? AND ? ORDER BY key DESC",
+    )?;
+    let (first, last) = lanes_of(job.app());
+    let rows = select.query_map((ARCHIVE, name_column(job.name()), first, last), |row| row.try_into())?;
+    let rows: Vec<(i64, i64)> = rows.collect::<Result<_, _>>()?;
+    for (key, _) in rows.into_iter().filter(|(_, lane)| status_in(*lane).has_ended()).skip(KEPT_PER_JOB) {
+        if table::read_row(sql, key)?.head().ended_at.is_some_and(|at| at < horizon) {
+            table::delete(sql, key)?;
+        }
+    }
+    Ok(())
+}
+
+/// Looks again at some of the archive, for runs whose job has since been deleted or has run on.
+/// `after` is the last key that was looked at; returns the next such.
+pub fn review(sql: &Connection, table: &Table, horizon: Timestamp, after: i64) -> anyhow::Result<i64> {
+    let mut select = sql.prepare_cached("SELECT key, body FROM runs WHERE key > ? AND key < ? ORDER BY key")?;
+    let rows = select.query_map((after, table.marks.swept), |row| row.try_into())?.take(REVIEWED_PER_STEP);
+    let rows: Vec<(i64, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
+    for (key, body) in &rows {
+        let (job, ended_at) = codec::job_and_end(body)?;
+        if ended_at.is_some_and(|at| at < horizon) && (table.newest.outnumber(&job, *key) || !jobs::exists(sql, &job)?)
+        {
+            table::delete(sql, *key)?;
+        }
+    }
+    Ok(rows.get(REVIEWED_PER_STEP - 1).map_or(0, |(key, _)| *key))
+}

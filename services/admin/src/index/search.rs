@@ -1,0 +1,123 @@
+//! Finds runs: one by its ID, or a page of them, newest first.
+
+use std::collections::BTreeSet;
+
+use jetjob_protocol::run::Status;
+use rusqlite::{Connection, OptionalExtension};
+use uuid::Uuid;
+
+use super::record::{Record, lanes_of, name_column, status_in, tag_column};
+use super::table::{self, Table};
+
+/// A page ends early once its rows are this large.
+const PAGE_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub app: Option<String>,
+    /// A job's name, without its app.
+    pub job: Option<String>,
+    pub status: Option<Status>,
+    /// Only rows with a lower key.
+    pub before: Option<i64>,
+    pub limit: usize,
+}
+
+pub fn by_id(sql: &Connection, table: &Table, id: Uuid) -> anyhow::Result<Option<Record>> {
+    let mut select = sql.prepare_cached(
+        "SELECT body FROM runs INDEXED BY runs_by_id WHERE segment = ? AND tag = ? ORDER BY key DESC",
+    )?;
+    for segment in table.segments.keys().rev() {
+        for body in select.query_map((segment, tag_column(id)), |row| row.get::<_, Vec<u8>>(0))? {
+            let record = table::decode(sql, &body?)?;
+            if record.head().id == id {
+                return Ok(Some(record));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The records, and the `before` of the next page if there is one.
+pub fn page(sql: &Connection, table: &Table, filter: &Filter) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+    let mut search = Search { sql, filter, keys: BTreeSet::new() };
+    if let Some(name) = &filter.job {
+        for (segment, last_key) in table.segments.iter().rev() {
+            if *last_key > search.floor() {
+                search.lanes(Some((*segment, name_column(name))))?;
+            }
+        }
+    } else if filter.app.is_some() || filter.status.is_some() {
+        search.lanes(None)?;
+    } else {
+        let mut select = sql.prepare_cached("SELECT key FROM runs WHERE key < ? ORDER BY key DESC")?;
+        search.offer(select.query_map([filter.before.unwrap_or(i64::MAX)], |row| row.get(0))?)?;
+    }
+
+    let mut select = sql.prepare_cached("SELECT body FROM runs WHERE key = ?")?;
+    let (mut records, mut bytes, mut last) = (Vec::new(), 0, None);
+    for (count, key) in search.keys.into_iter().rev().enumerate() {
+        if count == filter.limit || bytes > PAGE_BYTES {
+            return Ok((records, last));
+        }
+        let body: Vec<u8> = select.query_row([key], |row| row.get(0))?;
+        (bytes, last) = (bytes + body.len(), Some(key));
+        let record = table::decode(sql, &body)?;
+        let (app, name) = (record.head().job.app(), record.head().job.name());
+        if filter.app.as_ref().is_none_or(|only| only == app) && filter.job.as_ref().is_none_or(|only| only == name) {
+            records.push(record);
+        }
+    }
+    Ok((records, None))
+}
+
+/// Merges stretches of an index, each in order of key, into the highest keys of all.
+struct Search<'a> {
+    sql: &'a Connection,
+    filter: &'a Filter,
+    /// One more than the limit, to tell whether there is a next page.
+    keys: BTreeSet<i64>,
+}
+
+impl Search<'_> {
+    /// No key up to this can be on the page.
+    fn floor(&self) -> i64 {
+        self.keys.first().copied().filter(|_| self.keys.len() > self.filter.limit).unwrap_or(-1)
+    }
+
+    fn offer(&mut self, descending: impl Iterator<Item = rusqlite::Result<i64>>) -> anyhow::Result<()> {
+        for key in descending {
+            let key = key?;
+            if key <= self.floor() {
+                break;
+            }
+            self.keys.insert(key);
+            if self.keys.len() > self.filter.limit + 1 {
+                self.keys.pop_first();
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes through the lanes that have rows: of all jobs, or of one name in one segment.
+    fn lanes(&mut self, job: Option<(i64, i64)>) -> anyhow::Result<()> {
+        let rows = match job {
+            Some(_) => "runs INDEXED BY runs_by_job WHERE segment = ?1 AND name = ?2 AND",
+            None => "runs INDEXED BY runs_by_lane WHERE",
+        };
+        let (sql, (segment, name)) = (self.sql, job.unwrap_or_default());
+        let mut next_lane =
+            sql.prepare_cached(&format!("SELECT lane FROM {rows} lane BETWEEN ?3 AND ?4 ORDER BY lane"))?;
+        let mut keys =
+            sql.prepare_cached(&format!("SELECT key FROM {rows} lane = ?3 AND key < ?4 ORDER BY key DESC"))?;
+        let (mut first, last) = self.filter.app.as_deref().map_or((0, i64::MAX), lanes_of);
+        while let Some(lane) = next_lane.query_row((segment, name, first, last), |row| row.get(0)).optional()? {
+            if self.filter.status.is_none_or(|status| status == status_in(lane)) {
+                let before = self.filter.before.unwrap_or(i64::MAX);
+                self.offer(keys.query_map((segment, name, lane, before), |row| row.get(0))?)?;
+            }
+            first = lane + 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests of the index, on a file of its own and with no NATS.

@@ -1,0 +1,273 @@
+//! The index's thread. It takes turns at the two streams, queries and retention.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jetjob_engine::State;
+use jetjob_engine::journal::{DecodeError, Entry, SnapshotRef};
+use jetjob_protocol::{JobKey, subjects};
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::database::Database;
+use super::fold::{Fit, Place};
+use super::{Progress, Query, Source, file, jobs};
+use crate::node::Node;
+use crate::store::{Item, Start, StoreError, Stored};
+
+const TICK_EVERY: Duration = Duration::from_secs(1);
+/// What is not committed is read from NATS again after a crash.
+const COMMIT_EVERY: Duration = Duration::from_secs(5);
+const REOPEN_AFTER: Duration = Duration::from_secs(10);
+
+enum Event {
+    Read(Source, Option<Item>),
+    Asked(Query),
+    Tick,
+    Expire,
+}
+
+/// What outlasts a database that fails.
+struct Worker {
+    node: Arc<Node>,
+    path: PathBuf,
+    runtime: Handle,
+    stop: CancellationToken,
+    queries: mpsc::Receiver<Query>,
+    /// From a task, so that this thread holds no timer of a runtime that may shut down before it.
+    ticks: mpsc::Receiver<()>,
+    progress: watch::Sender<[Progress; 2]>,
+    /// A reader that is missing is opened at the next tick.
+    readers: [Option<mpsc::Receiver<Item>>; 2],
+    is_built: [bool; 2],
+    has_more_to_expire: bool,
+}
+
+pub fn spawn(
+    node: Arc<Node>,
+    path: PathBuf,
+    queries: mpsc::Receiver<Query>,
+    stop: CancellationToken,
+) -> anyhow::Result<watch::Receiver<[Progress; 2]>> {
+    let (progress, watched) = watch::channel(Default::default());
+    let (tick, ticks) = mpsc::channel(1);
+    tokio::spawn(async move {
+        while tick.send(()).await.is_ok() {
+            tokio::time::sleep(TICK_EVERY).await;
+        }
+    });
+    let worker = Worker {
+        node,
+        path,
+        runtime: Handle::current(),
+        stop,
+        queries,
+        ticks,
+        progress,
+        readers: [None, None],
+        is_built: [false; 2],
+        has_more_to_expire: false,
+    };
+    std::thread::Builder::new().name("index".into()).spawn(move || worker.run())?;
+    Ok(watched)
+}
+
+impl Worker {
+    fn run(mut self) {
+        let mut failed_at: Option<Instant> = None;
+        loop {
+            let opened = Database::open(&self.path, &self.node.cluster);
+            let was_opened = opened.is_ok();
+            let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
+            (self.readers, self.is_built, self.has_more_to_expire) = ([None, None], [false; 2], false);
+            self.progress.send_replace(Default::default());
+            let said = format!("{cause:#}");
+            tracing::error!("the run index has failed; scheduling goes on without it: {said}");
+            if was_opened
+                && file::is_damage(&cause)
+                && let Err(cause) = file::set_aside(&self.path, &cause)
+            {
+                tracing::error!("{cause:#}");
+            }
+            while failed_at.is_some_and(|at| at.elapsed() < REOPEN_AFTER) {
+                match self.next_event() {
+                    Some(Event::Asked(query)) => drop(query(Err(&said))),
+                    Some(_) => {}
+                    None => return,
+                }
+            }
+            failed_at = Some(Instant::now());
+        }
+    }
+
+    /// Returns when the admin stops, or the database fails.
+    fn serve(&mut self, mut database: Database) -> anyhow::Result<()> {
+        let mut committed_at = Instant::now();
+        self.open_readers(&mut database);
+        while let Some(event) = self.next_event() {
+            match event {
+                Event::Read(source, Some(item)) => self.take(&mut database, source, item)?,
+                Event::Read(source, None) => self.readers[source as usize] = None,
+                Event::Asked(query) => query(Ok(&mut database))?,
+                Event::Expire => self.expire(&mut database)?,
+                Event::Tick => {
+                    self.open_readers(&mut database);
+                    self.expire(&mut database)?;
+                    if committed_at.elapsed() >= COMMIT_EVERY {
+                        database.commit()?;
+                        committed_at = Instant::now();
+                    }
+                }
+            }
+            let progress = Source::ALL.map(|source| Progress {
+                place: *place_in(&mut database, source),
+                is_built: self.is_built[source as usize],
+            });
+            self.progress.send_if_modified(|known| std::mem::replace(known, progress) != progress);
+        }
+        database.commit()
+    }
+
+    /// `None` once the admin stops.
+    fn next_event(&mut self) -> Option<Event> {
+        let [journal, jobs] = &mut self.readers;
+        let next = async |reader: &mut Option<mpsc::Receiver<Item>>| match reader {
+            Some(reader) => reader.recv().await,
+            None => std::future::pending().await,
+        };
+        self.runtime.block_on(async {
+            tokio::select! {
+                () = self.stop.cancelled() => None,
+                tick = self.ticks.recv() => tick.map(|()| Event::Tick),
+                query = self.queries.recv() => query.map(Event::Asked),
+                item = next(journal) => Some(Event::Read(Source::Journal, item)),
+                item = next(jobs) => Some(Event::Read(Source::Jobs, item)),
+                () = std::future::ready(()), if self.has_more_to_expire => Some(Event::Expire),
+            }
+        })
+    }
+
+    fn open_readers(&mut self, database: &mut Database) {
+        let _runtime = self.runtime.enter();
+        for source in Source::ALL {
+            let start = Start { after: place_in(database, source).sequence, incarnation: None };
+            self.readers[source as usize].get_or_insert_with(|| self.node.bulk.read(&source.stream(), vec![], start));
+        }
+    }
+
+    fn expire(&mut self, database: &mut Database) -> anyhow::Result<()> {
+        // Retention goes by which jobs exist.
+        let horizon = self.node.now().wall - i64::try_from(self.node.retention.as_millis()).unwrap_or(i64::MAX);
+        self.has_more_to_expire = self.is_built[Source::Jobs as usize] && database.expire(horizon)?;
+        Ok(())
+    }
+
+    fn take(&mut self, database: &mut Database, source: Source, item: Item) -> anyhow::Result<()> {
+        let place = *place_in(database, source);
+        match item {
+            Item::Opened(extent) if place.sequence == 0 => place_in(database, source).incarnation = extent.incarnation,
+            Item::Opened(extent) if extent.incarnation == place.incarnation && extent.last >= place.sequence => {}
+            Item::Opened(_) | Item::Restarted => self.start_over(database, source)?,
+            Item::CaughtUp(sequence) => {
+                place_in(database, source).sequence = sequence.max(place.sequence);
+                self.is_built[source as usize] = true;
+            }
+            Item::Message(message) => {
+                match source {
+                    Source::Journal => self.take_entry(database, &message)?,
+                    Source::Jobs => take_job(database, &message)?,
+                }
+                if self.readers[source as usize].is_some() {
+                    place_in(database, source).sequence = message.sequence;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn start_over(&mut self, database: &mut Database, source: Source) -> anyhow::Result<()> {
+        tracing::warn!("{} was replaced or has moved back, so the index reads it anew", source.stream());
+        match source {
+            Source::Journal => database.runs.clear(&database.sql)?,
+            Source::Jobs => jobs::clear(&database.sql)?,
+        }
+        *place_in(database, source) = Place::default();
+        (self.readers[source as usize], self.is_built[source as usize]) = (None, false);
+        Ok(())
+    }
+
+    /// Closes the reader if the message has to be read again.
+    fn take_entry(&mut self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
+        let partition = message.subject.rsplit('.').next().and_then(|number| number.parse::<u16>().ok());
+        let partition = partition.filter(|partition| *partition < self.node.cluster.partitions);
+        let read = partition
+            .filter(|partition| *message.subject == subjects::journal(*partition))
+            .ok_or_else(|| DecodeError::Foreign("there is no such partition".into()))
+            .and_then(|partition| Ok((partition, Entry::decode(&message.payload)?)));
+        let (partition, entry) = match read {
+            Ok(read) => read,
+            Err(cause) => {
+                self.node.count_malformed(&message.subject, &cause);
+                return Ok(());
+            }
+        };
+        match database.runs.fit(partition, &entry) {
+            Fit::Next => {}
+            Fit::Repeat => return Ok(()),
+            Fit::Diverged => return self.start_over(database, Source::Journal),
+            Fit::AfterGap => {
+                let loading = self.runtime.spawn(newest_snapshot(self.node.clone(), partition, entry.snapshot));
+                let Ok(Ok(snapshot)) = self.runtime.block_on(loading) else {
+                    self.readers[Source::Journal as usize] = None;
+                    return Ok(());
+                };
+                let config = self.node.engine_config(partition);
+                match snapshot.map(|(snapshot, bytes)| (snapshot, State::decode(&bytes, &config))) {
+                    Some((snapshot, Ok(state))) => {
+                        database.runs.seed(&database.sql, partition, snapshot.position(), state)?;
+                    }
+                    Some((_, Err(cause))) => tracing::warn!("the snapshot of partition {partition} was {cause}"),
+                    None => tracing::warn!("partition {partition} has no snapshot, so its history has a gap"),
+                }
+            }
+        }
+        database.runs.fold(&database.sql, partition, &entry)
+    }
+}
+
+fn place_in(database: &mut Database, source: Source) -> &mut Place {
+    match source {
+        Source::Journal => &mut database.runs.place,
+        Source::Jobs => &mut database.jobs_place,
+    }
+}
+
+/// A value that is no job changes nothing here, as it changes nothing for the job's owner, who counts it.
+fn take_job(database: &Database, message: &Stored) -> anyhow::Result<()> {
+    let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
+    match key.filter(|key| jobs::parse(key, &message.payload).is_ok()) {
+        Some(key) => jobs::record(&database.sql, &key, message.sequence, &message.payload),
+        None => Ok(()),
+    }
+}
+
+/// `known` serves if the partition's last message is no entry.
+async fn newest_snapshot(
+    node: Arc<Node>,
+    partition: u16,
+    known: Option<SnapshotRef>,
+) -> Result<Option<(SnapshotRef, Vec<u8>)>, StoreError> {
+    let mut missing = None;
+    loop {
+        let last = node.bulk.last(subjects::JOURNAL_STREAM, &subjects::journal(partition)).await?;
+        let named = last.and_then(|last| Entry::decode(&last.payload).ok()?.snapshot).or(known);
+        let Some(snapshot) = named.filter(|_| named != missing) else { return Ok(None) };
+        match node.bulk.load_snapshot(partition, snapshot).await? {
+            Some(bytes) => return Ok(Some((snapshot, bytes))),
+            // A newer one may have replaced it just now.
+            None => missing = named,
+        }
+    }
+}
