@@ -143,7 +143,7 @@ impl Shard {
 
     fn correct(&mut self, position: usize, ending: &Ending, at: Timestamp) {
         self.attempts[position].ended = Some((ending.clone(), at));
-        if position + 1 == self.attempts.len() && ending.status == Status::Succeeded {
+        if ending.status == Status::Succeeded && (self.is_waiting() || position + 1 == self.attempts.len()) {
             self.void_offer(self.serial);
             self.phase = Phase::Done;
         }
@@ -260,8 +260,8 @@ impl Fact {
             Self::Returned(attempt) => on_shard(attempt, &|shard| {
                 shard.attempts.pop();
                 shard.void_offer(attempt.serial);
-                // A late success may have arrived for the attempt before, while this one was out.
-                let succeeded = shard.attempts.last().is_some_and(|last| last.status() == Status::Succeeded);
+                // A late success may have arrived for an earlier attempt, while this one was out.
+                let succeeded = shard.attempts.iter().any(|earlier| earlier.status() == Status::Succeeded);
                 shard.phase = if succeeded { Phase::Done } else { Phase::Ready };
             }),
             Self::Overdue(attempt) => on_shard(attempt, &|shard| {
