@@ -173,12 +173,7 @@ impl State {
         let Some(job) = self.jobs.get_mut(&created.job) else { return };
         let mut run = Run::new(created, at);
         run.covers_after = match (created.source, created.due) {
-            (Source::Schedule, Some(due)) => {
-                let previous = job.cursor;
-                job.move_cursor(due);
-                job.end_skipping();
-                Some(previous)
-            }
+            (Source::Schedule, Some(due)) => Some(job.take_tick(due)),
             (Source::Backlog, _) => job.rare_mut().backlog.pop_front().map(|tick| tick.after),
             (Source::Command, Some(due)) => {
                 job.gaps.remove(due - 1, due);

@@ -19,6 +19,7 @@ const RECENT_RESULTS: usize = 3;
 /// Results closer together than this replace each other. A busy job has plenty in the journal.
 const RECENT_APART_MS: i64 = 60_000;
 const DIGEST_TEXT_BYTES: usize = 200;
+const LONG_REST_MS: i64 = 60_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -181,6 +182,18 @@ impl JobState {
         self.move_cursor(through);
     }
 
+    /// Moves the cursor to a tick that gets a run, and returns where the time that it stands for begins.
+    pub(crate) fn take_tick(&mut self, due: Timestamp) -> Timestamp {
+        // A delay spans a jump of the clock with no misfire, and a rewind must know that nothing ran in it.
+        if self.ticks.is_none() && self.rested_since.min(due) - self.cursor > LONG_REST_MS {
+            self.leave_gap(due - 1);
+        }
+        let previous = self.cursor;
+        self.move_cursor(due);
+        self.end_skipping();
+        previous
+    }
+
     pub(crate) fn end_skipping(&mut self) {
         if let Some(rare) = &mut self.rare {
             rare.skipping = None;
@@ -209,9 +222,7 @@ impl JobState {
                 *after = ticks.next_after(*after).map_or(*through, |first| first - 1);
             }
         }
-        // A delay has no fixed ticks that could come round again.
-        let has_delay = self.schedule().is_some_and(|schedule| schedule.delay.is_some());
-        ahead.retain(|(after, through)| after < through && !has_delay);
+        ahead.retain(|(after, through)| after < through);
         ahead.extend(&self.rare().ahead);
         if !ahead.is_empty() {
             self.rare_mut().ahead = ahead;
