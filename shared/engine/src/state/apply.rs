@@ -222,7 +222,13 @@ impl State {
         let is_first_end = job.open.binary_search(&number).is_ok_and(|index| job.open.remove(index).is_some());
         job.remember(run, end, is_first_end);
         if let (Some(after), Some(through)) = (run.covers_after, run.due) {
-            if end.status != Status::Succeeded && is_first_end && number > self.doubt.runs_through {
+            // While a rerun is under way, the lost run that it repeats can turn out to have succeeded.
+            let did_it =
+                |other: &Run| (&other.job, other.due, other.status()) == (&run.job, run.due, Status::Succeeded);
+            let is_done = || {
+                run.by_hand().is_some() && self.unsettled.iter().filter_map(|other| self.runs.get(other)).any(did_it)
+            };
+            if end.status != Status::Succeeded && is_first_end && number > self.doubt.runs_through && !is_done() {
                 job.gaps.add(Gap { after, through: through.min(job.cursor), ran: true });
             } else if !is_first_end && end.status == Status::Succeeded {
                 job.gaps.remove(through - 1, through);
