@@ -206,6 +206,13 @@ impl JobState {
         if self.cursor <= now {
             return;
         }
+        // Ticks that only waited for a run will get one when their time really comes.
+        if let Some(rare) = &mut self.rare {
+            for tick in rare.backlog.iter().filter(|tick| tick.due > now) {
+                self.gaps.add(Gap { after: tick.after, through: tick.due, ran: false });
+            }
+            rare.backlog.retain(|tick| tick.due <= now);
+        }
         let mut ahead = Vec::new();
         let mut after = now;
         for gap in self.gaps.iter().filter(|gap| !gap.ran && gap.through > now) {
