@@ -9,6 +9,7 @@ use jetjob_protocol::wire::{AttemptId, ExecutorState};
 use rustc_hash::FxHashMap;
 
 use super::Engine;
+use super::runs::has_turn;
 use crate::fact::{Fact, Target};
 use crate::presence::Member;
 use crate::state::{JobState, Run, Shard};
@@ -123,7 +124,10 @@ impl Engine {
     }
 
     fn first_idle(&self, job: &JobState, candidates: &[&Member]) -> Option<usize> {
-        let shards = job.open.iter().flat_map(|number| &self.state.runs[number].shards);
+        // A run keeps its target when an edit takes its turn away, and must not block the one whose turn it is.
+        let spec = job.spec.as_ref()?;
+        let runs = job.open.iter().map(|number| &self.state.runs[number]);
+        let shards = runs.filter(|run| has_turn(job, spec, run)).flat_map(|run| &run.shards);
         let busy: Vec<&SmolStr> = shards.filter_map(place_of).collect();
         let idle = (0..candidates.len()).filter(|index| !busy.contains(&&candidates[*index].instance));
         idle.min_by_key(|index| candidates[*index].beat.free == 0)
