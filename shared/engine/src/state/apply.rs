@@ -117,8 +117,7 @@ impl State {
 
         let is_rescheduled = old.as_ref().map(|old| &old.schedule) != spec.map(|spec| &spec.schedule);
         if is_rescheduled {
-            job.set_at = since;
-            job.read_schedule(config.zone);
+            job.set_schedule(since, config.zone);
         }
         if is_rescheduled || old.as_ref().map(|old| old.paused) != spec.map(|spec| spec.paused) {
             job.leave_gap(since);

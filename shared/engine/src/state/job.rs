@@ -75,6 +75,9 @@ pub(crate) struct Rare {
     /// Ranges past the cursor whose ticks ran before the clock was set back. In order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ahead: Vec<(Timestamp, Timestamp)>,
+    /// Ticks of another schedule may have run up to here, although this one was set earlier.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mixed_through: Timestamp,
     /// The latest of an unbroken series of skips for one reason, and how many records the series has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipping: Option<(Skip, u32)>,
@@ -90,6 +93,7 @@ static NOTHING_RARE: Rare = Rare {
     backlog: VecDeque::new(),
     retired: Vec::new(),
     ahead: Vec::new(),
+    mixed_through: Timestamp(0),
     skipping: None,
     turn: 0,
     uses: Vec::new(),
@@ -166,6 +170,15 @@ impl JobState {
         self.ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
     }
 
+    pub(crate) fn set_schedule(&mut self, since: Timestamp, zone: Tz) {
+        let passed = self.rare().ahead.iter().fold(self.cursor, |passed, (_, end)| passed.max(*end));
+        if passed > since {
+            self.rare_mut().mixed_through = passed.max(self.rare().mixed_through);
+        }
+        self.set_at = since;
+        self.read_schedule(zone);
+    }
+
     pub(crate) fn move_cursor(&mut self, through: Timestamp) {
         self.cursor = self.cursor.max(through);
         if let Some(rare) = &mut self.rare {
@@ -221,11 +234,10 @@ impl JobState {
         }
         ahead.push((after, self.cursor));
         if self.set_at > now {
-            self.set_at = now;
-            self.read_schedule(zone);
-        } else if let Some(ticks) = &self.ticks {
-            // No other schedule was in effect, so nothing ran before the first tick of each range.
-            for (after, through) in &mut ahead {
+            self.set_schedule(now, zone);
+        } else if let Some(ticks) = self.ticks.as_ref().map(Ticks::unbounded) {
+            // Where no other schedule was in effect, nothing ran before the first tick of a range.
+            for (after, through) in ahead.iter_mut().filter(|(after, _)| *after >= self.rare().mixed_through) {
                 *after = ticks.next_after(*after).map_or(*through, |first| first - 1);
             }
         }
