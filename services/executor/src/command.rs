@@ -7,7 +7,7 @@ use jetjob_sdk::Context;
 use serde::Deserialize;
 
 use crate::outcome::Outcome;
-use crate::program::Launcher;
+use crate::program::{Launcher, SHARD_VARIABLES};
 
 pub const PARAMS: &str = "{params}";
 const SHARD_INDEX: &str = "{shard_index}";
@@ -56,7 +56,11 @@ impl TryFrom<toml::Value> for Words {
 impl NamedCommand {
     pub async fn run(&self, launcher: &Launcher, context: &Context) -> Outcome {
         let mut command = launcher.command(context, &self.run.program, None);
-        command.args(self.arguments(context.params(), context.shard_index(), context.shard_total())).envs(&self.env);
+        let (shard_index, shard_total) = context.peek_shard();
+        if self.mentions_shard() {
+            context.mark_shard_read();
+        }
+        command.args(self.arguments(context.params(), shard_index, shard_total)).envs(&self.env);
         if let Some(directory) = &self.dir {
             if !directory.is_dir() {
                 return Outcome::Failed(format!("the command's `dir`, {}, is not a directory", directory.display()));
@@ -64,6 +68,11 @@ impl NamedCommand {
             command.current_dir(directory);
         }
         launcher.run(context, &self.run.program, command).await
+    }
+
+    fn mentions_shard(&self) -> bool {
+        let mentions = |word: &String| [SHARD_INDEX, SHARD_TOTAL, SHARD_VARIABLES].iter().any(|way| word.contains(way));
+        self.run.arguments.iter().any(mentions)
     }
 
     fn arguments(&self, params: &str, shard_index: u16, shard_total: u16) -> Vec<String> {

@@ -80,6 +80,9 @@ fn is_private(name: &OsStr, withheld: &[String]) -> bool {
     name.starts_with("JETJOB_") || name.starts_with("NATS_") || withheld.iter().any(|secret| *secret == name)
 }
 
+/// What the names of both shard variables start with.
+pub const SHARD_VARIABLES: &str = "JETJOB_SHARD_";
+
 /// The variables that describe an attempt. A flag must not be read from any of these.
 pub const ATTEMPT_VARIABLES: [&str; 13] = [
     "JETJOB_RUN_ID",
@@ -99,7 +102,7 @@ pub const ATTEMPT_VARIABLES: [&str; 13] = [
 
 /// What does not apply is empty rather than unset, for the sake of `set -u`.
 fn attempt_variables(context: &Context) -> impl Iterator<Item = (&'static str, String)> {
-    let parent = context.parent();
+    let (parent, (shard_index, shard_total)) = (context.parent(), context.peek_shard());
     // A variable holds no NUL, and on Linux at most 128 KiB.
     let mut parent_result = parent.map(|parent| parent.result.replace('\0', "\u{fffd}")).unwrap_or_default();
     cut(&mut parent_result, PARAMS_BYTES);
@@ -109,8 +112,8 @@ fn attempt_variables(context: &Context) -> impl Iterator<Item = (&'static str, S
         context.attempt().to_string(),
         context.scheduled_at().map(|at| at.to_string()).unwrap_or_default(),
         context.params().to_string(),
-        context.shard_index().to_string(),
-        context.shard_total().to_string(),
+        shard_index.to_string(),
+        shard_total.to_string(),
         context.executor_name().to_string(),
         context.idempotency_key().to_string(),
         context.fencing_token().to_string(),

@@ -7,7 +7,7 @@ use jetjob_protocol::job::{Language, Script};
 use jetjob_sdk::Context;
 
 use crate::outcome::Outcome;
-use crate::program::Launcher;
+use crate::program::{Launcher, SHARD_VARIABLES};
 
 pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
     let Some(script) = context.script() else {
@@ -39,8 +39,26 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
         command.env("NO_COLOR", "1");
     }
     command.args(flags).arg(&path).args(after_file);
-    command.args([context.params(), &context.shard_index().to_string(), &context.shard_total().to_string()]);
+    let (shard_index, shard_total) = context.peek_shard();
+    if shard_total > 1 && mentions_shard(script) {
+        context.mark_shard_read();
+    }
+    command.args([context.params(), &shard_index.to_string(), &shard_total.to_string()]);
     launcher.run(context, program, command).await
+}
+
+/// What a process reads cannot be seen, so its source stands in. Any use of the arguments counts,
+/// except one that plainly takes only the params.
+fn mentions_shard(Script { language, source }: &Script) -> bool {
+    let (params, arguments): (_, &[&str]) = match language {
+        Language::Shell => ("$1", &["$2", "${2", "$3", "${3", "$@", "${@", "$*", "${*", "shift"]),
+        Language::Python => ("argv[1]", &["argv", "argparse"]),
+        Language::Node => ("argv[2]", &["argv", "parseargs"]),
+        Language::Php => ("argv[1]", &["argv"]),
+        Language::Powershell => ("$args[0]", &["$args", "@args", "param(", "param ("]),
+    };
+    let source = source.to_ascii_lowercase().replace(params, " ");
+    source.contains(&SHARD_VARIABLES.to_ascii_lowercase()) || arguments.iter().any(|way| source.contains(way))
 }
 
 fn file_text(Script { language, source }: &Script) -> String {
@@ -51,6 +69,22 @@ fn file_text(Script { language, source }: &Script) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn reading_the_params_is_not_reading_the_shard() {
+        for (language, params_only, with_shard) in [
+            (Language::Shell, "work \"$1\"", "work \"$1\" \"${2}\""),
+            (Language::Shell, "echo shard done", "work $JETJOB_SHARD_INDEX"),
+            (Language::Python, "work(sys.argv[1])", "work(*sys.argv[1:])"),
+            (Language::Node, "work(process.argv[2])", "work(process.argv[3])"),
+            (Language::Php, "work($argv[1]);", "work($argv[1], $argv[2]);"),
+            (Language::Powershell, "Work $args[0]", "Param($Text, $Index)"),
+        ] {
+            let mentions = |source: &str| mentions_shard(&Script { language, source: source.into() });
+            assert!(!mentions(params_only), "{params_only}");
+            assert!(mentions(with_shard), "{with_shard}");
+        }
+    }
 
     #[test]
     fn php_gets_its_opening_tag_only_if_it_has_none() {

@@ -48,13 +48,25 @@ impl Context {
 
     /// From 0. A run with several shards gets a warning if its handler reads neither this nor the total.
     pub fn shard_index(&self) -> u16 {
-        self.0.shard_read.store(true, Ordering::Relaxed);
+        self.mark_shard_read();
         self.0.grant.shard_index
     }
 
     pub fn shard_total(&self) -> u16 {
-        self.0.shard_read.store(true, Ordering::Relaxed);
+        self.mark_shard_read();
         self.0.grant.shard_total
+    }
+
+    /// The index and the total, for passing on to a program that may or may not read them.
+    #[doc(hidden)]
+    pub fn peek_shard(&self) -> (u16, u16) {
+        (self.0.grant.shard_index, self.0.grant.shard_total)
+    }
+
+    /// Spares the run the warning that its shard was ignored.
+    #[doc(hidden)]
+    pub fn mark_shard_read(&self) {
+        self.0.shard_read.store(true, Ordering::Relaxed);
     }
 
     /// The same for every attempt and rerun of one tick and shard.
