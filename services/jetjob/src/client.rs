@@ -16,6 +16,7 @@ use crate::output;
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8480";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const PAGE_ITEMS: usize = 200;
+const ERRORS_SHOWN: usize = 3;
 /// How long a command that follows a run waits for an admin to come back.
 const PATIENCE: Duration = Duration::from_secs(30);
 pub const POLL_EVERY: Duration = Duration::from_millis(250);
@@ -142,8 +143,7 @@ impl Client {
         let Some(problem) = reply.problem() else {
             return Err(Code::Unavailable.error(format!("{address} answers {status}, and not as a jetjob admin does")));
         };
-        let unsaid = problem.errors.iter().filter(|error| !problem.detail.contains(&error.message));
-        let message = unsaid.fold(problem.detail.clone(), |message, error| format!("{message}; {error}"));
+        let message = describe(&problem);
         Err(match status.as_u16() {
             401 if self.authorization.is_none() => {
                 Code::Denied.error(format!("{address} needs a token: set JETJOB_TOKEN or --token"))
@@ -246,9 +246,29 @@ impl Reply {
     }
 }
 
+/// One line, however many fields the problem names.
+fn describe(problem: &Problem) -> String {
+    let mut unsaid = problem.errors.iter().filter(|error| !problem.detail.contains(&error.message));
+    let mut parts = vec![problem.detail.clone()];
+    parts.extend(unsaid.by_ref().take(ERRORS_SHOWN).map(ToString::to_string));
+    parts.extend(Some(unsaid.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")));
+    parts.join("; ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_problem_with_many_errors_is_told_briefly() {
+        let errors: Vec<_> =
+            (0..100).map(|n| serde_json::json!({"field": format!("f{n}"), "message": "late"})).collect();
+        let problem = serde_json::json!({
+            "type": "", "title": "", "status": 503, "code": "", "detail": "not saved", "errors": errors,
+        });
+        let told = describe(&serde_json::from_value(problem).unwrap());
+        assert_eq!(told, "not saved; f0: late; f1: late; f2: late; and 97 more");
+    }
 
     #[test]
     fn a_devs_token_goes_only_to_that_dev() {

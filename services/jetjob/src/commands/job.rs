@@ -194,6 +194,9 @@ async fn backfill(client: &Client, job: &JobKey, range: BackfillRequest, json: b
     match reply.answer::<Backfilled>()? {
         Answer::Pending(pending) => print_pending(&pending, json),
         Answer::Done(done) if json => output::json(&done),
+        Answer::Done(Backfilled { queued: 0, left_out: 0 }) => {
+            output::line(format_args!("{job}: nothing to run, since no tick in that range has come due"))
+        }
         Answer::Done(Backfilled { queued, left_out }) => output::line(format_args!(
             "{job}: {queued} to run, {left_out} left out (already run, or too old to be sure)"
         )),
