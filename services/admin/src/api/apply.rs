@@ -1,27 +1,27 @@
 //! Saves many jobs in one request.
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Json;
 use axum::http::StatusCode;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{Applied, ApplyRequest};
+use jetjob_protocol::api::{Applied, ApplyRequest, Change};
 use jetjob_protocol::job::{FieldError, Job};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::extract::{Body, Nothing, Params};
 use super::problem::{Failure, MOST_ERRORS, Result, wrong};
-use super::saving::IfMatch;
+use super::saving::{IfMatch, change_of, encode, is_same};
 use super::warnings::Warner;
-use super::{Backend, status_if};
+use super::{Backend, batch, status_if};
 use crate::index::jobs::{self, Saved};
 use crate::index::{Freshness, Source};
 
-const IN_FLIGHT: usize = 256;
+const IN_FLIGHT: usize = 128;
 /// Bounds the bytes in flight, for requests whose jobs are large.
-const IN_FLIGHT_BYTES: usize = 4 << 20;
+const GROUP_BYTES: usize = 4 << 20;
 
 /// Create or replace several jobs
 ///
@@ -96,39 +96,74 @@ async fn read_saved(backend: &Backend, keys: Vec<JobKey>) -> Result<Vec<Saved>> 
     saved.map_err(|failure| Failure { detail: format!("nothing was saved: {}", failure.detail), ..failure })
 }
 
-/// After the first failure, no further write begins.
-async fn write(backend: Backend, jobs: Vec<((JobKey, Job), Saved)>) -> Result<Vec<Applied>> {
+/// A job that has passed every check, and what it replaces.
+type Checked = ((JobKey, Job), Saved);
+
+/// Goes group by group, and stops after a group in which a write failed.
+async fn write(backend: Backend, jobs: Vec<Checked>) -> Result<Vec<Applied>> {
     let size = |job: &Job| 1024 + job.params.len() + job.script.as_ref().map_or(0, |script| script.source.len());
     let largest = jobs.iter().map(|((_, job), _)| size(job)).max().unwrap_or(1);
-    let (backend, total, has_failed) = (&backend, jobs.len(), &OnceLock::new());
-    let writes = stream::iter(jobs).take_while(|_| std::future::ready(has_failed.get().is_none()));
-    let writes = writes.map(|((key, job), saved)| async move {
-        let outcome = backend.change_job(&key, saved, &IfMatch::default(), |_| Ok(Some(job.clone()))).await;
-        if outcome.is_err() {
-            let _ = has_failed.set(());
-        }
-        (key, job, outcome)
-    });
-    let mut writes = std::pin::pin!(writes.buffered((IN_FLIGHT_BYTES / largest).clamp(1, IN_FLIGHT)));
-
+    let has_batches = jobs.len() > 1 && batch::is_allowed(&backend.node.bulk).await;
     let roster = backend.node.roster();
     let mut warner = Warner::new(&roster);
-    let (mut applied, mut failures) = (Vec::with_capacity(total), Vec::new());
-    while let Some((key, job, outcome)) = writes.next().await {
-        match outcome {
-            Ok((change, Saved { revision, .. })) => {
-                applied.push(Applied { job: key, change, revision, warnings: Vec::from_iter(warner.about(&job)) });
+    let (mut applied, mut failures) = (Vec::with_capacity(jobs.len()), Vec::new());
+    for group in jobs.chunks((GROUP_BYTES / largest).clamp(1, batch::MOST_WRITES)) {
+        let together = if has_batches { write_together(&backend, group).await } else { None };
+        let mut outcomes = match together {
+            Some(outcomes) => outcomes.into_iter().map(Ok).collect(),
+            None => write_each(&backend, group).await,
+        };
+        if has_batches {
+            outcomes.resize_with(group.len(), || Err(Failure::unavailable("its batch was sent, and not confirmed")));
+        }
+        for (((key, job), _), outcome) in group.iter().zip(outcomes) {
+            let warnings = Vec::from_iter(warner.about(job));
+            match outcome {
+                Ok((change, revision)) => applied.push(Applied { job: key.clone(), change, revision, warnings }),
+                Err(failure) => failures.push((applied.len() + failures.len(), failure)),
             }
-            Err(failure) => failures.push((applied.len() + failures.len(), failure)),
+        }
+        if !failures.is_empty() {
+            return Err(partly_applied(jobs.len(), applied.len(), failures));
         }
     }
-    if failures.is_empty() { Ok(applied) } else { Err(partly_applied(total, applied.len(), failures)) }
+    Ok(applied)
+}
+
+/// `None` if the batch failed, say because one of its jobs was changed meanwhile.
+async fn write_together(backend: &Backend, group: &[Checked]) -> Option<Vec<(Change, u64)>> {
+    let (mut writes, mut places) = (Vec::new(), Vec::new());
+    for (place, ((key, job), old)) in group.iter().enumerate() {
+        if !is_same(Some(job), old.job.as_ref()) {
+            writes.push(batch::Write { key, expected: old.revision, value: encode(job) });
+            places.push(place);
+        }
+    }
+    let first = batch::store(&backend.node.bulk, writes).await.ok()?;
+    let mut outcomes: Vec<_> = group.iter().map(|(_, old)| (Change::Unchanged, old.revision)).collect();
+    for (place, revision) in places.into_iter().zip(first..) {
+        outcomes[place] = (change_of(&group[place].1), revision);
+    }
+    Some(outcomes)
+}
+
+/// After the first failure no further write begins, so the outcomes may be fewer than the jobs.
+async fn write_each(backend: &Backend, group: &[Checked]) -> Vec<Result<(Change, u64)>> {
+    let has_failed = &AtomicBool::new(false);
+    let places = stream::iter(0..group.len()).take_while(|_| std::future::ready(!has_failed.load(Ordering::Relaxed)));
+    let writes = places.map(|place| async move {
+        let ((key, job), old) = &group[place];
+        let outcome = backend.change_job(key, old.clone(), &IfMatch::default(), |_| Ok(Some(job.clone()))).await;
+        has_failed.fetch_or(outcome.is_err(), Ordering::Relaxed);
+        outcome.map(|(change, saved)| (change, saved.revision))
+    });
+    writes.buffered(IN_FLIGHT).collect().await
 }
 
 fn partly_applied(total: usize, saved: usize, failures: Vec<(usize, Failure)>) -> Failure {
     let (tried, doubtful) = (saved + failures.len(), failures.len());
     let mut detail = format!(
-        "{saved} of {total} jobs are saved: the first {tried}, except for {doubtful} listed in errors that may not be"
+        "{saved} of {total} jobs are saved; of the first {tried}, the {doubtful} listed in errors are in doubt"
     );
     if tried < total {
         detail += &format!("; jobs[{tried}] and those after it were not written");

@@ -14,6 +14,7 @@ use utoipa::IntoParams;
 use super::extract::{self, Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use super::{Backend, status_if, warnings};
+use crate::store::to_json;
 
 /// Two heartbeats, and a little.
 const SHOWN_WITHIN: Duration = Duration::from_secs(5);
@@ -64,7 +65,7 @@ async fn set_drained(backend: &Backend, app: &str, name: &str, is_drained: bool)
         return Err(Failure::new(StatusCode::CONFLICT, "executor_offline", detail));
     }
     let wanted = if is_drained { ExecutorState::Draining } else { ExecutorState::Online };
-    let directive = bytes::Bytes::from(serde_json::to_vec(&Directive::Drain(is_drained)).expect("plain data"));
+    let directive = to_json(&Directive::Drain(is_drained));
     let started = Instant::now();
     loop {
         // Sent even to one that seems to be there already, since the roster may be a moment old.

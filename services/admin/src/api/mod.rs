@@ -2,6 +2,7 @@
 
 mod apply;
 mod apps;
+mod batch;
 mod commands;
 mod cycles;
 mod executors;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::http::header::IF_MATCH;
 use axum::http::{HeaderMap, StatusCode};
+use bytes::Bytes;
 use futures_util::future::join_all;
 use jetjob_protocol::api::Change;
 use jetjob_protocol::job::{FieldError, Job, StoredJob};
@@ -14,7 +15,7 @@ use jetjob_protocol::{FORMAT, JobKey};
 use super::Backend;
 use super::problem::{Failure, Result, hint};
 use crate::index::jobs::{self, Saved};
-use crate::store::StoreError;
+use crate::store::{StoreError, Stored, to_json};
 
 /// How often a write is tried while others keep changing the job.
 const TRIES: usize = 20;
@@ -45,14 +46,25 @@ impl IfMatch {
     }
 }
 
+pub fn is_same(job: Option<&Job>, other: Option<&Job>) -> bool {
+    job == other || job.zip(other).is_some_and(|(job, other)| job.explicit() == other.explicit())
+}
+
+/// What a write over this makes of the job.
+pub fn change_of(old: &Saved) -> Change {
+    if old.job.is_some() { Change::Updated } else { Change::Created }
+}
+
+pub fn encode(job: &Job) -> Bytes {
+    to_json(&StoredJob { format: FORMAT, job: job.clone() })
+}
+
 impl Backend {
     /// From the bucket's leader. A value that is no job counts as none, so that saving replaces it.
     pub(super) async fn saved(&self, key: &JobKey) -> Result<Saved> {
         let stored = self.node.bulk.get(JOBS_BUCKET, &key.dotted()).await?;
-        let read = |stored: crate::store::Stored| Saved {
-            revision: stored.sequence,
-            job: jobs::parse(key, &stored.payload).ok().flatten(),
-        };
+        let read =
+            |stored: Stored| Saved { revision: stored.sequence, job: jobs::parse(key, &stored.payload).ok().flatten() };
         Ok(stored.map(read).unwrap_or_default())
     }
 
@@ -88,16 +100,11 @@ impl Backend {
         for _ in 0..TRIES {
             condition.check(key, &saved)?;
             let job = edit(saved.job.as_ref())?;
-            if job.as_ref().map(Job::explicit) == saved.job.as_ref().map(Job::explicit) {
+            if is_same(job.as_ref(), saved.job.as_ref()) {
                 return Ok((Change::Unchanged, saved));
             }
-            let stored = job.map(|job| StoredJob { format: FORMAT, job });
-            let value = stored.as_ref().map(|stored| serde_json::to_vec(stored).expect("a job is plain data").into());
-            match self.node.bulk.put(JOBS_BUCKET, &key.dotted(), value, Some(saved.revision)).await {
-                Ok(revision) => {
-                    let change = if saved.job.is_some() { Change::Updated } else { Change::Created };
-                    return Ok((change, Saved { revision, job: stored.map(|stored| stored.job) }));
-                }
+            match self.node.bulk.put(JOBS_BUCKET, &key.dotted(), job.as_ref().map(encode), Some(saved.revision)).await {
+                Ok(revision) => return Ok((change_of(&saved), Saved { revision, job })),
                 Err(StoreError::Conflict) => saved = self.saved(key).await?,
                 Err(cause) => return Err(Failure::unavailable(format!("{key} may not have been changed: {cause}"))),
             }

@@ -18,7 +18,7 @@ use super::file::{read_meta, write_meta};
 use super::record::{Record, number_column, tag_column};
 use super::retention::Newest;
 
-const SEGMENT_WRITES: u32 = if cfg!(test) { 1 << 9 } else { 1 << 15 };
+const SEGMENT_WRITES: u32 = 1 << 15;
 /// The segment of rows that are kept past retention. Each of them is whole in itself.
 pub const ARCHIVE: i64 = 0;
 /// Placements remembered for one executor, beyond which one may be stored twice.
@@ -36,6 +36,7 @@ pub struct Table {
     partitions: u16,
     /// The highest key written during each segment. Rows up to it may use the segment's placements.
     pub segments: BTreeMap<i64, i64>,
+    pub segment_writes: u32,
     pub marks: Marks,
     pub newest: Newest,
     placements: FxHashMap<SmolStr, Vec<(Placement, i64)>>,
@@ -51,7 +52,15 @@ impl Table {
             segments.insert(id, last_key);
         }
         let (marks, newest) = (read_meta(sql, "marks")?, Newest::default());
-        Ok(Self { partitions, segments, marks, newest, placements: FxHashMap::default(), bytes: Vec::new() })
+        Ok(Self {
+            partitions,
+            segments,
+            segment_writes: SEGMENT_WRITES,
+            marks,
+            newest,
+            placements: FxHashMap::default(),
+            bytes: Vec::new(),
+        })
     }
 
     pub fn save(&self, sql: &Connection) -> anyhow::Result<()> {
@@ -77,7 +86,7 @@ impl Table {
 
     /// Leaves the record in `bytes`, and returns the segment that a new row under this key belongs to.
     fn encode(&mut self, sql: &Connection, key: i64, record: &Record, is_archived: bool) -> anyhow::Result<i64> {
-        if self.marks.writes >= SEGMENT_WRITES {
+        if self.marks.writes >= self.segment_writes {
             let full = self.last_segment();
             self.save_segment(sql, full)?;
             self.segments.insert(full + 1, 0);

@@ -153,7 +153,7 @@ impl Worker {
         let _runtime = self.runtime.enter();
         for source in Source::ALL {
             let start = Start { after: place_in(database, source).sequence, incarnation: None };
-            self.readers[source as usize].get_or_insert_with(|| self.node.bulk.read(&source.stream(), vec![], start));
+            self.readers[source as usize].get_or_insert_with(|| self.node.bulk.read(source.stream(), vec![], start));
         }
     }
 

@@ -1,0 +1,48 @@
+//! Writes many jobs as one atomic batch, which a server that syncs every write syncs only once.
+
+use async_nats::HeaderMap;
+use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
+use bytes::Bytes;
+use futures_util::future::try_join_all;
+use jetjob_protocol::JobKey;
+use jetjob_protocol::subjects::JOBS_BUCKET;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::store::{Store, StoreError, bucket_stream, bucket_subject};
+
+/// The server's default limit.
+pub const MOST_WRITES: usize = 1000;
+
+pub struct Write<'a> {
+    pub key: &'a JobKey,
+    pub expected: u64,
+    pub value: Bytes,
+}
+
+/// NATS has batches from 2.12 on. An older server would store the messages one by one, unconfirmed.
+pub async fn is_allowed(store: &Store) -> bool {
+    let info = store.api::<Value>(&format!("STREAM.INFO.{}", bucket_stream(JOBS_BUCKET)), &json!({})).await;
+    info.is_ok_and(|info| info["config"]["allow_atomic"] == true)
+}
+
+/// Stores all or none, under consecutive revisions, and returns the first.
+pub async fn store(store: &Store, writes: Vec<Write<'_>>) -> Result<u64, StoreError> {
+    let (id, count) = (&Uuid::new_v4().simple().to_string(), writes.len() as u64);
+    let requests = writes.into_iter().zip(1..).map(|(Write { key, expected, value }, number)| async move {
+        let subject = bucket_subject(JOBS_BUCKET, &key.dotted());
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, expected.to_string());
+        headers.insert("Nats-Batch-Id", id.as_str());
+        headers.insert("Nats-Batch-Sequence", number.to_string());
+        if number < count {
+            // The commit is refused if any of these was.
+            return store.request(subject, headers, value).await.map(|_| 0);
+        }
+        headers.insert("Nats-Batch-Commit", "1");
+        store.store(subject, headers, value).await
+    });
+    // A request that tokio made yield could be overtaken, and the server refuses a batch that is out of order.
+    let sequences = tokio::task::unconstrained(try_join_all(Vec::from_iter(requests))).await?;
+    Ok(sequences.last().map_or(0, |last| last + 1 - count))
+}

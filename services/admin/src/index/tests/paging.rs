@@ -1,0 +1,70 @@
+use super::*;
+use crate::index::STATUSES;
+
+#[test]
+fn every_filter_pages_through_exactly_its_runs_newest_first() {
+    let jobs = ["a/x", "a/y", "b/x", "b/z"];
+    let (mut bench, mut journal, mut dice) = (Bench::new(), Journal::new(&jobs), fastrand::Rng::with_seed(2));
+    let mut made = Vec::new();
+    for step in 0..400 {
+        let (job, status) = (jobs[dice.usize(..jobs.len())], STATUSES[dice.usize(..7)]);
+        made.push((journal.now, journal.run(job, status), key(job), status));
+        // The clock is set back once, so that segments overlap in time.
+        journal.wait(if step == 200 { -100_001 } else { dice.i64(0..2) * 1000 });
+    }
+    bench.fold(&journal.entries);
+    made.sort_by_key(|(at, run, ..)| std::cmp::Reverse((*at, run.number)));
+
+    for app in [None, Some("a"), Some("none")] {
+        for job in [None, Some("x"), Some("z")] {
+            for status in [None, Some(Status::Running), Some(Status::Failed), Some(Status::Skipped)] {
+                let wanted = made.iter().filter(|(_, _, its, its_status)| {
+                    app.is_none_or(|app| app == its.app())
+                        && job.is_none_or(|job| job == its.name())
+                        && status.is_none_or(|status| status == *its_status)
+                });
+                let (app, job) = (app.map(String::from), job.map(String::from));
+                let filter = Filter { app, job, status, before: None, limit: dice.usize(1..40) };
+                assert_eq!(ids(&bench.list(filter.clone())), Vec::from_iter(wanted.map(|it| it.1.id)), "{filter:?}");
+            }
+        }
+    }
+    assert!(bench.database.runs.table.segments.len() > 5);
+    assert!(made.iter().all(|(_, run, _, status)| bench.run(*run).unwrap().status == *status));
+    assert_eq!(bench.run(journal.next()), None);
+}
+
+#[test]
+fn one_admins_cursor_serves_on_another() {
+    let (mut one, mut other, mut journal) = (Bench::new(), Bench::new(), Journal::new(&["app/job"]));
+    for _ in 0..9 {
+        journal.run("app/job", Status::Running);
+        other.fold(&journal.entries);
+        other.database.commit().unwrap();
+    }
+    one.fold(&journal.entries);
+    let filter = Filter { limit: 4, ..Filter::default() };
+    let (_, before) = one.database.runs(&filter).unwrap();
+    assert_eq!(other.list(Filter { before, ..filter }), one.all()[4..]);
+}
+
+#[test]
+fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
+    let bench = Bench::new();
+    for job in ["a/one", "a/two", "a/gone", "a-b/x", "a0/x", "b/statements", "a/one", "c/gone"] {
+        bench.save_job(job, true);
+    }
+    ["a/gone", "c/gone", "c/never"].iter().for_each(|job| bench.save_job(job, false));
+    let sql = &bench.database.sql;
+    let page = |app, after: Option<&str>, limit| {
+        let (jobs, has_more) = jobs::page(sql, app, after.map(key).as_ref(), limit).unwrap();
+        (jobs.iter().map(|(job, _)| job.key().unwrap().to_string()).collect::<Vec<_>>().join(" "), has_more)
+    };
+    assert_eq!(page(Some("a"), None, 2), ("a/one a/two".into(), false));
+    assert_eq!(page(None, None, 2), ("a-b/x a/one".into(), true));
+    assert_eq!(page(None, Some("a/one"), 9), ("a/two a0/x b/statements".into(), false));
+    let counts = [("a", 2), ("a-b", 1), ("a0", 1), ("b", 1)].map(|(app, jobs)| (app.to_string(), jobs));
+    assert_eq!(jobs::counts(sql).unwrap(), counts.into());
+    assert_eq!(jobs::near(sql, &key("b/statments")).unwrap().as_deref(), Some("b/statements"));
+    assert_eq!(jobs::near(sql, &key("a/goner")).unwrap(), None);
+}

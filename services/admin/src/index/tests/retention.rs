@@ -1,0 +1,87 @@
+use super::*;
+use crate::index::retention::KEPT_PER_JOB;
+
+impl Bench {
+    fn expire(&mut self, horizon: Timestamp) {
+        while self.database.expire(horizon).unwrap() {}
+        self.database.expire(horizon).unwrap();
+    }
+
+    fn of_job(&mut self, job: &str) -> Vec<Run> {
+        self.list(Filter { job: Some(job.into()), limit: 100, ..Filter::default() })
+    }
+}
+
+#[test]
+fn storage_levels_off_and_a_busy_job_does_not_push_out_a_rare_one() {
+    let jobs = ["app/busy", "app/monthly", "app/stuck"];
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&jobs));
+    jobs.iter().for_each(|job| bench.save_job(job, true));
+    let monthly: Vec<Uuid> = (0..5).map(|_| journal.run("app/monthly", Status::Succeeded).id).collect();
+    let stuck = journal.run("app/stuck", Status::Running);
+    bench.fold(&journal.entries);
+    let (kept, mut sizes) = (bench.of_job("monthly")[..KEPT_PER_JOB].to_vec(), Vec::new());
+    for round in 0..8 {
+        for _ in 0..100 {
+            journal.wait(1000);
+            journal.run("app/busy", Status::Succeeded);
+        }
+        bench.fold(&journal.entries);
+        bench.expire(journal.now - MINUTE);
+        bench.database.commit().unwrap();
+        sizes.push(["runs", "segments", "placements"].map(|table| bench.count(table)));
+        if round == 3 {
+            bench = bench.restart();
+        }
+    }
+    assert_eq!(sizes[7], sizes[2]);
+    assert_eq!(bench.of_job("busy").len(), 61);
+    assert_eq!((bench.of_job("monthly"), kept[0].id), (kept, monthly[4]));
+    assert_eq!(bench.run(stuck).unwrap().status, Status::Running);
+
+    journal.end(stuck, Status::Succeeded);
+    bench.fold(&journal.entries);
+    assert_eq!(bench.run(stuck).unwrap().attempts[0].executor, "worker-1");
+}
+
+#[test]
+fn retention_counts_from_the_end_of_a_run() {
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
+    bench.save_job("app/job", true);
+    let long = journal.run("app/job", Status::Running);
+    (0..9).for_each(|_| _ = journal.run("app/job", Status::Succeeded));
+    journal.wait(10 * MINUTE);
+    journal.end(long, Status::Succeeded);
+    bench.fold(&journal.entries);
+    bench.expire(journal.now - MINUTE);
+    assert!(bench.run(long).is_some());
+    bench.expire(journal.now + 1);
+    assert_eq!((bench.run(long), bench.all().len()), (None, KEPT_PER_JOB));
+}
+
+#[test]
+fn a_deleted_jobs_last_runs_go_once_they_expire() {
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
+    bench.save_job("app/job", false);
+    journal.run("app/job", Status::Succeeded);
+    bench.fold(&journal.entries);
+    bench.expire(START);
+    assert_eq!(bench.all().len(), 1);
+    bench.expire(START + 1);
+    assert_eq!(bench.all(), []);
+}
+
+#[test]
+fn history_goes_on_after_a_jump_of_the_clock_is_undone() {
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
+    bench.save_job("app/job", true);
+    for horizon in [START + 1000 * MINUTE, START - MINUTE] {
+        for _ in 0..120 {
+            journal.wait(1);
+            journal.run("app/job", Status::Succeeded);
+        }
+        bench.fold(&journal.entries);
+        bench.expire(horizon);
+    }
+    assert_eq!(bench.of_job("job").len(), 120 + KEPT_PER_JOB);
+}
