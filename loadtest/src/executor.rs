@@ -1,0 +1,180 @@
+//! The no-op executor: a process of its own that notes each start in memory and hands the notes over by HTTP.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use jetjob_sdk::{CancellationToken, Context, Executor, NatsOptions};
+use jetjob_testkit::{Process, free_port};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+
+use crate::clock::{now_us, wait_until};
+use crate::options::Options;
+use crate::peer::{self, PeerOptions};
+use crate::plan::job_number;
+use crate::processes::Tether;
+
+pub const HANDLER: &str = "noop";
+/// The most ticks that one load may have, which bounds the notes and the tally.
+pub const MOST_TICKS: usize = 50_000_000;
+const START_BYTES: usize = 16;
+
+static NOTES: Mutex<(Totals, Vec<u8>)> = Mutex::new((Totals { started: 0, reported: 0 }, Vec::new()));
+
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub job: u32,
+    /// In Unix seconds, if the scheduler tells.
+    pub due: Option<NonZeroU32>,
+    pub at_us: i64,
+}
+
+impl Start {
+    pub fn to_bytes(self) -> [u8; START_BYTES] {
+        let due = self.due.map_or(0, NonZeroU32::get);
+        (u128::from(self.job) << 96 | u128::from(due) << 64 | u128::from(self.at_us as u64)).to_le_bytes()
+    }
+
+    pub fn from_bytes(bytes: &[u8; START_BYTES]) -> Self {
+        let bits = u128::from_le_bytes(*bytes);
+        Self { job: (bits >> 96) as u32, due: NonZeroU32::new((bits >> 64) as u32), at_us: bits as i64 }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    pub started: u64,
+    /// Results that a peer has acknowledged.
+    pub reported: u64,
+}
+
+pub fn note_start(job: Option<u32>, due_ms: Option<i64>) {
+    let due = due_ms.and_then(|due| NonZeroU32::new((due / 1000) as u32));
+    let start = Start { job: job.unwrap_or(u32::MAX), due, at_us: now_us() };
+    let (totals, starts) = &mut *NOTES.lock().unwrap();
+    totals.started += 1;
+    if starts.len() < 2 * MOST_TICKS * START_BYTES {
+        starts.extend(start.to_bytes());
+    }
+}
+
+pub fn note_reported(results: usize) {
+    NOTES.lock().unwrap().0.reported += results as u64;
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    app: String,
+    port: u16,
+    concurrency: usize,
+    data_dir: PathBuf,
+}
+
+pub async fn serve(settings: Settings, options: Options) -> Result<()> {
+    let listener = TcpListener::bind(("127.0.0.1", settings.port)).await?.tap_io(|socket| {
+        let _ = socket.set_nodelay(true);
+    });
+    let routes = Router::new()
+        .route("/totals", get(async || Json(NOTES.lock().unwrap().0)))
+        .route("/starts", post(async || std::mem::take(&mut NOTES.lock().unwrap().1)));
+    if options.peer.peer.is_some() {
+        let protocol = peer::executor::join(&options.peer, &settings.app, &url(settings.port)).await?;
+        return Ok(axum::serve(listener, routes.merge(protocol)).await?);
+    }
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    let executor = Executor::new(&settings.app, options.given.nats)
+        .name(format!("noop-{}", settings.port))
+        .data_dir(settings.data_dir)
+        .concurrency(settings.concurrency)
+        .handler(HANDLER, async |context: Context| {
+            note_start(job_number(context.job().name()), context.scheduled_at().map(|due| due.0));
+            if let Ok(milliseconds) = context.params().parse() {
+                tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+            }
+            Ok(())
+        });
+    Ok(executor.run(CancellationToken::new()).await?)
+}
+
+fn url(port: u16) -> String {
+    format!("http://127.0.0.1:{port}")
+}
+
+/// A running no-op executor, as the harness sees it.
+pub struct Noop {
+    _tether: Tether,
+    pub process: Process,
+    pub url: String,
+    http: reqwest::Client,
+    _data_dir: TempDir,
+}
+
+impl Noop {
+    pub async fn start(app: &str, slots: u32, nats: &NatsOptions, peer: &PeerOptions) -> Result<Self> {
+        let (port, data_dir) = (free_port(), TempDir::with_prefix("jetjob-noop-")?);
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["executor", app, &port.to_string(), &slots.to_string()]).arg(data_dir.path());
+        pass_nats(nats, &mut command);
+        peer.pass_to(&mut command);
+        let process = Process::spawn("the no-op executor", command);
+        let _tether = Tether::new(process.pid())?;
+        let noop = Self { _tether, process, url: url(port), http: crate::harness::http()?, _data_dir: data_dir };
+        let answers = async || {
+            noop.check()?;
+            Ok(noop.totals().await.is_ok())
+        };
+        wait_until("an executor to start", answers).await?;
+        Ok(noop)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match self.process.exit_status() {
+            Some(exit) => bail!("an executor has ended ({exit}): {}", self.process.output().trim_end()),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn totals(&self) -> Result<Totals> {
+        self.check()?;
+        let response = self.http.get(format!("{}/totals", self.url)).send().await;
+        Ok(response.context("an executor does not answer")?.json().await?)
+    }
+
+    /// Hands over the starts since the last call, and tells how many there were.
+    pub async fn take_starts(&self, take: impl FnMut(Start)) -> Result<usize> {
+        self.check()?;
+        let bytes = self.http.post(format!("{}/starts", self.url)).send().await?.bytes().await?;
+        bytes.as_chunks().0.iter().map(Start::from_bytes).for_each(take);
+        Ok(bytes.len() / START_BYTES)
+    }
+}
+
+/// As variables, which other users cannot read.
+fn pass_nats(nats: &NatsOptions, command: &mut Command) {
+    let texts = [
+        ("JETJOB_NATS", Some(nats.nats.join(",")).filter(|urls| !urls.is_empty())),
+        ("JETJOB_NATS_USER", nats.nats_user.clone()),
+        ("JETJOB_NATS_PASSWORD", nats.nats_password.clone()),
+        ("JETJOB_NATS_TOKEN", nats.nats_token.clone()),
+    ];
+    let files = [
+        ("JETJOB_NATS_CREDS", nats.nats_creds.clone()),
+        ("JETJOB_NATS_TLS_CA", nats.nats_tls_ca.clone()),
+        ("JETJOB_NATS_TLS_CERT", nats.nats_tls_cert.clone()),
+        ("JETJOB_NATS_TLS_KEY", nats.nats_tls_key.clone()),
+    ];
+    for (name, value) in texts.map(|(name, text)| (name, text.map(PathBuf::from))).into_iter().chain(files) {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+}

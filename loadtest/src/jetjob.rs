@@ -1,0 +1,243 @@
+//! The jetjob cluster under load: started here, or given.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use async_nats::{Client, jetstream};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::api::{self, Page};
+use jetjob_sdk::NatsOptions;
+use jetjob_testkit::{Admin, Cluster, Nats, NatsCluster, NatsConfig};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::clock::{SECOND_US, now_us, progress, wait_until};
+use crate::executor::HANDLER;
+use crate::options::{GivenOptions, Needs, OwnOptions};
+use crate::plan::{Plan, job_name};
+use crate::processes::{Pids, Tether};
+
+const JOBS_PER_REQUEST: u32 = 10_000;
+const HOUR: i64 = 3600;
+
+pub struct Jetjob {
+    pub own: Option<Own>,
+    pub nats: NatsOptions,
+    pub jetstream: jetstream::Context,
+    app: String,
+    url: String,
+    token: String,
+    http: reqwest::Client,
+    /// The most jobs of a plan that were saved.
+    jobs: AtomicU32,
+}
+
+/// The processes of a cluster that was started here.
+pub struct Own {
+    tethers: Mutex<BTreeMap<u32, Tether>>,
+    pub admins: Vec<Admin>,
+    pub cluster: Cluster,
+}
+
+impl Own {
+    async fn start(options: &OwnOptions, needs: &Needs) -> Result<Self> {
+        let binary = crate::binary::find(options.jetjob.as_deref()).await?;
+        progress(format_args!("starting NATS and {}", binary.display()));
+        let config = NatsConfig { sync: options.sync, ..NatsConfig::default() };
+        let nats = match options.nodes {
+            Some(3) => NatsCluster::start_with(config).await,
+            _ => NatsCluster { nodes: vec![Nats::start_with(config).await] },
+        };
+        let cluster = Cluster::on_nats_cluster(binary, nats);
+        let spawn_admin = |_| {
+            let asked = options.admin_env.iter().map(|(name, value)| (name.as_str(), value));
+            let variables = needs.admin_env.iter().map(|(name, value)| (*name, value)).chain(asked);
+            variables.fold(cluster.admin(), |admin, (name, value)| admin.env(name, value)).spawn()
+        };
+        let admins = (0..options.admins.unwrap_or(needs.admins)).map(spawn_admin).collect();
+        let own = Self { tethers: Mutex::default(), admins, cluster };
+        own.pids().into_values().try_for_each(|pid| own.tether(pid))?;
+        Ok(own)
+    }
+
+    fn tether(&self, pid: u32) -> Result<()> {
+        self.tethers.lock().unwrap().insert(pid, Tether::new(pid)?);
+        Ok(())
+    }
+
+    pub fn pids(&self) -> Pids {
+        let nodes = self.cluster.nats_cluster().nodes.iter().map(Nats::process);
+        let nodes = nodes.zip(1..).map(|(node, number)| (format!("nats-{number}"), node));
+        let admins = self.admins.iter().zip(1..).map(|(admin, number)| (format!("admin-{number}"), &**admin));
+        nodes.chain(admins).filter(|(_, it)| it.is_running()).map(|(label, it)| (label, it.pid())).collect()
+    }
+
+    pub fn kill(&self, admin: &Admin) {
+        self.tethers.lock().unwrap().remove(&admin.pid());
+        admin.kill();
+    }
+
+    pub async fn revive(&self, admin: &Admin) -> Result<()> {
+        admin.respawn();
+        self.tether(admin.pid())?;
+        wait_until_ready(admin).await
+    }
+}
+
+async fn wait_until_ready(admin: &Admin) -> Result<()> {
+    wait_until("an admin to be ready", async || {
+        check(admin)?;
+        let response = admin.api().request(Method::GET, "/readyz").send().await;
+        Ok(response.is_ok_and(|response| response.status().is_success()))
+    })
+    .await
+}
+
+fn check(admin: &Admin) -> Result<()> {
+    match admin.exit_status() {
+        Some(exit) => bail!("an admin has ended ({exit}): {}", admin.output().trim_end()),
+        None => Ok(()),
+    }
+}
+
+impl Jetjob {
+    pub async fn start(app: &str, own: &OwnOptions, given: &GivenOptions, needs: &Needs) -> Result<Self> {
+        let (own, nats, url, token) = match given.url.as_deref().zip(given.token.clone()) {
+            Some((url, token)) => (None, given.nats.clone(), url.trim_end_matches('/').into(), token),
+            None => {
+                let own = Own::start(own, needs).await?;
+                for admin in &own.admins {
+                    wait_until_ready(admin).await?;
+                }
+                let nats = NatsOptions::at(&own.cluster.nats_url());
+                let (url, token) = (own.admins[0].url().into(), own.cluster.token().into());
+                (Some(own), nats, url, token)
+            }
+        };
+        let mut jetstream = jetstream::new(connect(&nats).await?);
+        jetstream.set_timeout(Duration::from_secs(60));
+        let (app, http, jobs) = (app.into(), crate::harness::http()?, AtomicU32::new(0));
+        let jetjob = Self { own, nats, jetstream, app, url, token, http, jobs };
+        wait_until("the admins to share the partitions", async || jetjob.is_shared_evenly().await).await?;
+        Ok(jetjob)
+    }
+
+    async fn is_shared_evenly(&self) -> Result<bool> {
+        let owners = self.cluster().await?.owners;
+        let mut shares = BTreeMap::<_, usize>::new();
+        owners.iter().for_each(|owner| *shares.entry(owner).or_default() += 1);
+        let admins = self.own.as_ref().map_or(1, |own| own.admins.len());
+        let is_even = self.own.is_none() || shares.values().all(|share| *share <= owners.len().div_ceil(admins));
+        Ok(is_even && owners.iter().all(Option::is_some))
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(&self.token)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response> {
+        let response = request.send().await;
+        self.own.iter().try_for_each(|own| check(&own.admins[0]))?;
+        let response = response.context("the admin does not answer")?;
+        let (status, path) = (response.status(), response.url().path().to_owned());
+        ensure!(status.is_success(), "{path} answered {status}: {:.500}", response.text().await?);
+        Ok(response)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
+        Ok(self.send(self.request(Method::GET, path).query(query)).await?.json().await?)
+    }
+
+    pub async fn cluster(&self) -> Result<api::Cluster> {
+        self.get("/cluster", &[]).await
+    }
+
+    pub async fn wait_for_index(&self) -> Result<()> {
+        wait_until("the run index to catch up", async || Ok(self.cluster().await?.index_lag == 0)).await
+    }
+
+    pub async fn executors_online(&self) -> Result<usize> {
+        let executors: Page<api::Executor> = self.get("/executors", &[("app", &self.app)]).await?;
+        Ok(executors.items.iter().filter(|executor| executor.app == self.app).count())
+    }
+
+    /// Tells whether the owners confirmed that every job is in effect.
+    async fn apply(&self, count: u32, job: impl Fn(u32) -> Value) -> Result<bool> {
+        let mut is_confirmed = true;
+        for from in (0..count).step_by(JOBS_PER_REQUEST as usize) {
+            let jobs: Vec<_> = (from..count.min(from + JOBS_PER_REQUEST)).map(&job).collect();
+            let body = BTreeMap::from([("jobs", jobs)]);
+            let response = self.send(self.request(Method::POST, "/apply").json(&body)).await?;
+            is_confirmed &= response.status() != StatusCode::ACCEPTED;
+            response.bytes().await?;
+            if from > 0 && from.is_multiple_of(10 * JOBS_PER_REQUEST) {
+                progress(format_args!("saved {from} of {count} jobs"));
+            }
+        }
+        Ok(is_confirmed)
+    }
+
+    /// The schedules end by themselves, so a load test that dies leaves no load behind.
+    pub async fn save(&self, plan: &Plan) -> Result<bool> {
+        let load = plan.load;
+        let [start, end] = [plan.first, plan.last()].map(|second| Timestamp(second * 1000).to_string());
+        self.jobs.fetch_max(load.jobs(), Ordering::Relaxed);
+        self.apply(load.jobs(), |number| {
+            let cron = match load.period {
+                1 => "* * * * * ?".into(),
+                period => format!("{}/{period} * * * * ?", number % period),
+            };
+            let schedule = json!({"cron": cron, "tz": "UTC", "start": start, "end": end});
+            let mut job = json!({"app": self.app, "name": job_name(number), "handler": HANDLER, "schedule": schedule});
+            if load.handler_ms > 0 {
+                job["params"] = load.handler_ms.to_string().into();
+            }
+            if let Some(most) = load.max_waiting {
+                job["max_waiting"] = most.into();
+            }
+            job
+        })
+        .await
+    }
+
+    /// Spreads them over the 20 hours that begin in two, so that none is due during a scenario.
+    pub async fn save_daily(&self, count: u32) -> Result<()> {
+        progress(format_args!("saving {count} daily jobs"));
+        let from = now_us() / SECOND_US + 2 * HOUR;
+        self.apply(count, |number| {
+            let at = from + i64::from(number) * 20 * HOUR / i64::from(count);
+            let cron = format!("{} {} {} * * ?", at % 60, at / 60 % 60, at / HOUR % 24);
+            let schedule = json!({"cron": cron, "tz": "UTC"});
+            json!({"app": self.app, "name": format!("daily-{number}"), "handler": HANDLER, "schedule": schedule})
+        })
+        .await?;
+        self.wait_for_index().await
+    }
+
+    pub async fn clean_up(&self) -> Result<()> {
+        if self.own.is_some() {
+            return Ok(());
+        }
+        let jobs = self.jobs.load(Ordering::Relaxed);
+        progress(format_args!("deleting {jobs} jobs"));
+        let delete = async |number| {
+            let path = format!("/apps/{}/jobs/{}", self.app, job_name(number));
+            let status = self.request(Method::DELETE, &path).send().await?.status();
+            ensure!(status.is_success() || status == StatusCode::NOT_FOUND, "{path} answered {status}");
+            Ok(())
+        };
+        let deleted = stream::iter(0..jobs).map(delete).buffer_unordered(64).try_collect().await;
+        crate::bare_queue::delete(self, &self.app).await;
+        deleted
+    }
+}
+
+pub async fn connect(nats: &NatsOptions) -> Result<Client> {
+    let link = tokio::time::timeout(Duration::from_secs(15), nats.connect("jetjob-loadtest", None)).await;
+    Ok(link.context("NATS cannot be reached")??.client)
+}

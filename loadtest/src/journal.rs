@@ -1,0 +1,107 @@
+//! Reads results and skips from the journal.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow};
+use async_nats::jetstream::Context;
+use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
+use futures_util::StreamExt;
+use jetjob_engine::fact::Fact;
+use jetjob_engine::journal::Entry;
+use jetjob_protocol::run::Status;
+use jetjob_protocol::subjects::JOURNAL_STREAM;
+use jetjob_protocol::{JobKey, Timestamp};
+use rustc_hash::FxHashMap;
+
+use crate::plan::job_number;
+use crate::tally::Tally;
+
+/// Entries may be 1 MB each, and the server drops a client that is 64 MB behind.
+const ENTRIES_PER_FETCH: usize = 50;
+
+pub struct Journal {
+    jetstream: Context,
+    app: String,
+    read_through: u64,
+    /// The tick of each run that has not ended, by partition and number.
+    open_runs: FxHashMap<(u16, u64), usize>,
+    pub last_result: Timestamp,
+    pub takeovers: u32,
+    /// Entries that were trimmed before they could be read.
+    pub unread: u64,
+}
+
+impl Journal {
+    /// Reads what is written from now on.
+    pub async fn from_now(jetstream: &Context, app: &str) -> Result<Self> {
+        let stream = jetstream.get_stream(JOURNAL_STREAM).await.context("cannot find the journal")?;
+        Ok(Self {
+            jetstream: jetstream.clone(),
+            app: app.into(),
+            read_through: stream.cached_info().state.last_sequence,
+            open_runs: FxHashMap::default(),
+            last_result: Timestamp(0),
+            takeovers: 0,
+            unread: 0,
+        })
+    }
+
+    pub async fn read_into(&mut self, tally: &mut Tally) -> Result<()> {
+        let stream = self.jetstream.get_stream(JOURNAL_STREAM).await?;
+        let last = stream.cached_info().state.last_sequence;
+        let config = pull::Config {
+            deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: self.read_through + 1 },
+            ack_policy: AckPolicy::None,
+            inactive_threshold: Duration::from_secs(60),
+            memory_storage: true,
+            num_replicas: 1,
+            ..Default::default()
+        };
+        let consumer = stream.create_consumer(config).await?;
+        while self.read_through < last {
+            let before = self.read_through;
+            let mut messages = consumer.fetch().max_messages(ENTRIES_PER_FETCH).messages().await?;
+            while let Some(message) = messages.next().await {
+                let message = message.map_err(|cause| anyhow!(cause))?;
+                let sequence = message.info().map_err(|cause| anyhow!(cause))?.stream_sequence;
+                self.unread += sequence.saturating_sub(self.read_through + 1);
+                self.read_through = sequence;
+                let partition = message.subject.rsplit('.').next().unwrap_or_default().parse()?;
+                let entry = Entry::decode(&message.payload).with_context(|| format!("journal entry {sequence}"))?;
+                self.take_in(partition, &entry, tally);
+            }
+            if self.read_through == before {
+                break;
+            }
+        }
+        stream.delete_consumer(&consumer.cached_info().name).await?;
+        Ok(())
+    }
+
+    fn take_in(&mut self, partition: u16, entry: &Entry, tally: &mut Tally) {
+        let number = |job: &JobKey| job_number(job.name()).filter(|_| job.app() == self.app);
+        self.takeovers += u32::from(entry.takeover.is_some());
+        for (fact, at) in entry.timed_facts() {
+            match fact {
+                Fact::Created(created) => {
+                    let due = number(&created.job).zip(created.due);
+                    if let Some(tick) = due.and_then(|(job, due)| tally.plan.tick(job, due.0 / 1000)) {
+                        self.open_runs.insert((partition, created.run), tick);
+                    }
+                }
+                Fact::Ended { run, status: Status::Succeeded, .. } => {
+                    if let Some(tick) = self.open_runs.remove(&(partition, *run)) {
+                        tally.result(tick);
+                        self.last_result = self.last_result.max(at);
+                    }
+                }
+                Fact::Skipped(skip) => {
+                    if let Some((job, ticks)) = number(&skip.job).zip(skip.ticks) {
+                        tally.skip(job, ticks.from.0 / 1000, ticks.through.0 / 1000);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}

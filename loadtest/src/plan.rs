@@ -1,0 +1,74 @@
+//! Which job is due when.
+
+use crate::clock::SECOND_US;
+
+/// Cron jobs, numbered from 0, of which `rate` are due in each second.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    pub rate: u32,
+    /// Seconds before the measured ones. Their ticks are checked, but not timed.
+    pub warm_up: u32,
+    pub seconds: u32,
+    /// Seconds between a job's ticks, a divisor of 60. The jobs take turns.
+    pub period: u32,
+    pub handler_ms: u32,
+    pub max_waiting: Option<u32>,
+    /// Collect the evidence as it appears, since the journal may be trimmed before the end.
+    pub is_long: bool,
+}
+
+impl Load {
+    pub fn new(rate: u32, seconds: u32) -> Self {
+        Self { rate, warm_up: 0, seconds, period: 1, handler_ms: 0, max_waiting: None, is_long: false }
+    }
+
+    pub fn warmed(rate: u32, seconds: u32) -> Self {
+        Self { warm_up: (seconds / 4).clamp(1, 5), ..Self::new(rate, seconds) }
+    }
+
+    pub fn jobs(&self) -> u32 {
+        self.rate * self.period
+    }
+
+    pub fn length(&self) -> u32 {
+        self.warm_up + self.seconds
+    }
+
+    pub fn ticks(&self) -> usize {
+        self.rate as usize * self.length() as usize
+    }
+}
+
+/// A load with its place in time.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub load: Load,
+    /// In Unix seconds.
+    pub first: i64,
+}
+
+impl Plan {
+    pub fn last(&self) -> i64 {
+        self.first + i64::from(self.load.length()) - 1
+    }
+
+    pub fn first_us(&self) -> i64 {
+        self.first * SECOND_US
+    }
+
+    /// The number of a tick, counting second by second. `None` if the job is not due then.
+    pub fn tick(&self, job: u32, second: i64) -> Option<usize> {
+        let Load { rate, period, .. } = self.load;
+        let is_due = (self.first..=self.last()).contains(&second) && (second - i64::from(job)) % i64::from(period) == 0;
+        (is_due && job < self.load.jobs())
+            .then(|| (second - self.first) as usize * rate as usize + (job / period) as usize)
+    }
+}
+
+pub fn job_name(job: u32) -> String {
+    format!("job-{job}")
+}
+
+pub fn job_number(name: &str) -> Option<u32> {
+    name.strip_prefix("job-")?.parse().ok()
+}
