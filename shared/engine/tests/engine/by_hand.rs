@@ -1,0 +1,106 @@
+use jetjob_engine::command::{Answer, Command};
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::api::Backfilled;
+use jetjob_protocol::run::{ByHand, Cause, Code, Status};
+use jetjob_protocol::wire::Outcome;
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::bench::{Bench, key, refusal};
+
+fn name(bench: &mut Bench, second: i64, force: bool) -> Option<Code> {
+    refusal(bench.run_by_hand(Some(bench.origin + second * 1000), ByHand { force, ..ByHand::default() }))
+}
+
+fn backfill(bench: &mut Bench, from: i64, to: i64) -> Answer {
+    let (from, to) = (bench.origin + from * 1000, bench.origin + to * 1000);
+    bench.command(Command::Backfill { job: key(), from, to, by: "ann".into() })
+}
+
+/// The tick at 10 s succeeded, 20 s failed, and 30 s to 60 s were missed.
+fn with_a_past() -> Bench {
+    let mut bench = Bench::new();
+    bench.save(json!({"schedule": {"every": "10s"}, "misfire": "skip", "misfire_after": "5s"}));
+    bench.advance(10_000);
+    bench.outcome = Some(Outcome::Failed);
+    bench.advance(10_000);
+    bench.outcome = Some(Outcome::Succeeded);
+    bench.outage(45_000);
+    bench
+}
+
+#[test]
+fn a_named_tick_runs_once_if_it_failed_was_skipped_or_came_before_the_job() {
+    let mut bench = with_a_past();
+    for second in [20, 40, -30] {
+        assert_eq!([name(&mut bench, second, false), name(&mut bench, second, false)], [None, Some(Code::AlreadyRan)]);
+    }
+    assert_eq!(bench.ticks(), [10, 20, 20, 40, -30]);
+}
+
+#[test]
+fn any_other_needs_force() {
+    let mut bench = with_a_past();
+    for (second, code) in [(10, Code::AlreadyRan), (35, Code::NotATick), (70, Code::NotDueYet)] {
+        assert_eq!([name(&mut bench, second, false), name(&mut bench, second, true)], [Some(code), None]);
+    }
+}
+
+#[test]
+fn a_rerun_has_the_ticks_idempotency_key_unless_it_is_forced() {
+    let mut bench = with_a_past();
+    bench.outcome = None;
+    let [rerun, forced] = [false, true].map(|force| {
+        name(&mut bench, 20, force);
+        let held = bench.start_one();
+        bench.report(&held, Outcome::Succeeded);
+        held.grant
+    });
+    assert_eq!(rerun.idempotency_key, "app/job/2027-01-01T00:00:20Z/0");
+    assert_eq!(forced.idempotency_key, format!("{}/0", forced.run_id));
+}
+
+#[test]
+fn a_backfill_runs_the_ticks_that_have_no_run_in_order_and_once() {
+    let mut bench = with_a_past();
+    name(&mut bench, 40, false);
+    assert_eq!(backfill(&mut bench, 0, 600), Answer::Backfilled(Backfilled { queued: 4, left_out: 3 }));
+    assert_eq!(backfill(&mut bench, 0, 600), Answer::Backfilled(Backfilled { queued: 0, left_out: 7 }));
+    assert_eq!(bench.ticks(), [10, 20, 40, 0, 30, 50, 60]);
+    assert_eq!(bench.runs()[6].cause, Cause::Backfill);
+}
+
+#[test]
+fn a_backfill_past_the_limit_is_refused_whole() {
+    let mut bench = with_a_past();
+    assert_eq!(refusal(backfill(&mut bench, -200_000, 60)), Some(Code::TooManyTicks));
+    assert_eq!(bench.ticks(), [10, 20]);
+}
+
+#[test]
+fn a_command_that_is_read_twice_makes_one_run_with_its_params() {
+    let mut bench = Bench::manual();
+    bench.save(json!({"params": "usual"}));
+    let by_hand = ByHand { params: Some("special".into()), ..ByHand::default() };
+    let run = Command::Run { id: Uuid::max(), job: key(), scheduled_at: None, by_hand, answer_by: Timestamp::MAX };
+    for _ in 0..2 {
+        assert_eq!(bench.command(run.clone()), Answer::Done);
+        bench.outage(0);
+    }
+    assert_eq!(bench.start_one().grant.params, "special");
+    assert_eq!(bench.statuses(), [Status::Running]);
+}
+
+#[test]
+fn a_tick_whose_lost_run_succeeds_during_a_rerun_stays_done_when_the_rerun_fails() {
+    let mut bench = Bench::manual();
+    bench.save(json!({"schedule": {"every": "10s"}}));
+    bench.advance(10_000);
+    let lost = bench.start_one();
+    bench.command(Command::Kill { run: lost.grant.attempt.run, force: true, by: "ann".into() });
+    assert_eq!(name(&mut bench, 10, false), None);
+    let rerun = bench.start_one();
+    bench.report(&lost, Outcome::Succeeded);
+    bench.report(&rerun, Outcome::Failed);
+    assert_eq!(name(&mut bench, 10, false), Some(Code::AlreadyRan));
+}

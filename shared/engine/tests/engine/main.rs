@@ -1,0 +1,11 @@
+//! The scheduling rules, by example.
+
+mod bench;
+mod by_hand;
+mod clocks;
+mod misfire;
+mod overlap;
+mod recovery;
+mod results;
+mod routes;
+mod schedules;

@@ -1,0 +1,78 @@
+use jetjob_engine::journal::{DecodeError, Entry, Position};
+use jetjob_engine::{Claim, Now, Recovery, State, Verdict};
+use jetjob_protocol::FORMAT;
+use jetjob_protocol::run::{Code, Status};
+use serde_json::json;
+
+use crate::bench::{Bench, CONFIG, code};
+
+#[test]
+fn a_snapshot_and_the_tail_give_the_owners_state_whatever_else_is_in_the_journal() {
+    let mut bench = Bench::new();
+    bench.save(json!({"schedule": {"every": "1s"}, "route": "least_recently_used"}));
+    bench.advance(100_000);
+    let (before, trimmed) = (bench.owner.engine.state().clone(), bench.owner.snapshot().unwrap().sequence);
+    bench.journal[..trimmed as usize].fill(Vec::new());
+    bench.journal.push(br#"{"stream":"JETJOB_CALLBACKS","seq":7}"#.to_vec());
+    bench.outage(0);
+    assert_eq!(*bench.owner.engine.state(), before);
+}
+
+#[test]
+fn a_journal_that_moves_backwards_begins_a_generation_and_fires_no_old_tick() {
+    let mut bench = Bench::new();
+    bench.save(json!({"schedule": {"every": "10s"}}));
+    bench.advance(10_000);
+    let kept = bench.journal.len();
+    bench.advance(30_000);
+    let highest_token = bench.runs()[3].attempts[0].fencing_token;
+    // The entry that created the tick at 20 s survives, but not the one that started it.
+    bench.journal.truncate(kept + 1);
+    bench.outage(1000);
+    bench.advance(10_000);
+
+    assert_eq!(bench.owner.engine.state().generation, 1);
+    assert_eq!((bench.ticks(), bench.skips()), (vec![10, 20, 50], vec![(Code::HistoryLost, 30, 40, 2)]));
+    let runs = bench.runs();
+    assert_eq!((runs[1].status, code(&runs[1]), runs[1].attempts.len()), (Status::Lost, Some(Code::HistoryLost), 0));
+    assert!(runs[2].attempts[0].fencing_token > highest_token);
+    bench.outage(0);
+    assert_eq!(bench.owner.engine.state().generation, 1);
+}
+
+#[test]
+fn a_hole_in_the_journal_begins_one_generation() {
+    let mut bench = Bench::new();
+    bench.save(json!({"schedule": {"every": "10s"}}));
+    bench.advance(10_000);
+    let hole = bench.journal.len() - 2;
+    bench.journal[hole].clear();
+    for _ in 0..2 {
+        bench.outage(1000);
+        assert_eq!(bench.owner.engine.state().generation, 1);
+    }
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name() {
+    let newer = FORMAT + 1;
+    let entry = json!({"journal": newer, "shape": "unknown"}).to_string();
+    assert_eq!(Entry::decode(entry.as_bytes()), Err(DecodeError::Newer(newer)));
+    let snapshot = json!({"snapshot": newer}).to_string();
+    assert_eq!(State::decode(snapshot.as_bytes(), &CONFIG), Err(DecodeError::Newer(newer)));
+
+    let (mut recovery, _) =
+        Recovery::begin(CONFIG, &"admin".into(), 1, &Claim::default(), (0, None), Now::default()).unwrap();
+    let message = recovery.replay(entry.as_bytes()).unwrap_err().to_string();
+    assert!(message.contains(&format!("written in format {newer}")) && message.contains("upgrade"), "{message}");
+}
+
+#[test]
+fn the_last_message_tells_what_became_of_an_append() {
+    let at = |epoch, batch| Some(Position { epoch, batch });
+    let verdict = |last, entry| Verdict::of(Position { epoch: 2, batch: 5 }, 10, last, entry);
+    assert_eq!(verdict(11, at(2, 5)), Verdict::Accepted(11));
+    assert_eq!(verdict(10, at(2, 4)), Verdict::Repeat);
+    assert_eq!(verdict(12, at(3, 0)), Verdict::Deposed);
+    assert_eq!([verdict(12, None), verdict(7, at(2, 1))], [Verdict::InDoubt; 2]);
+}
