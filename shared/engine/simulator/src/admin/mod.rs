@@ -1,0 +1,201 @@
+//! An admin process: its clock, its view of the executors, and its partitions.
+
+mod claiming;
+mod serving;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence, Roster};
+use jetjob_engine::{Claim, Clock, ClockChange, Engine, Now, partitions_to_ask_for};
+use jetjob_protocol::SmolStr;
+use jetjob_protocol::wire::{Heartbeat, StartRequest};
+
+use self::claiming::Partition;
+use crate::jetstream::{Beat, Call, Ends, Reply, Request};
+use crate::network::Address;
+use crate::world::{Env, Event};
+
+const BEATS_PER_BALANCING: u32 = 4;
+
+pub enum Input {
+    Beat,
+    /// The heartbeat stream has been delivered up to here.
+    Beats(usize),
+    Timer {
+        partition: u16,
+        term: u32,
+        timer: Timer,
+    },
+    Answer {
+        partition: u16,
+        term: u32,
+        call: Rc<Call>,
+        reply: Option<Reply>,
+    },
+    Delivered {
+        partition: u16,
+        ends: Ends,
+    },
+    Start {
+        partition: u16,
+        app: SmolStr,
+        request: StartRequest,
+        reply_to: usize,
+    },
+    HandOver(u16),
+    Shutdown,
+}
+
+pub enum Timer {
+    Look,
+    Renew,
+    Wake,
+}
+
+/// What an admin's partitions share.
+pub struct Common {
+    address: Address,
+    name: SmolStr,
+    clock: Clock,
+    mono_origin: i64,
+    roster: Option<Arc<Roster>>,
+    is_leaving: bool,
+}
+
+impl Common {
+    fn local(&self, env: &Env) -> Now {
+        local_time(self.address, self.mono_origin, env)
+    }
+
+    fn now(&mut self, env: &Env) -> Now {
+        self.clock.now(self.local(env))
+    }
+
+    fn is_skewed(&self) -> bool {
+        self.clock.is_skewed() == Some(true)
+    }
+}
+
+fn local_time(process: Address, mono_origin: i64, env: &Env) -> Now {
+    Now { wall: env.plan.origin + env.now + env.machines[process.machine].clock_ahead, mono: env.now + mono_origin }
+}
+
+pub struct Admin {
+    common: Common,
+    presence: Presence,
+    beats_sent: u32,
+    beats_read: usize,
+    partitions: Vec<Partition>,
+}
+
+impl Admin {
+    pub fn boot(machine: usize, env: &mut Env) -> Self {
+        let address = env.address(machine);
+        let mono_origin = env.dice.pick(&[-env.now, 1_000_000]);
+        let (name, clock) = (format!("a{machine}-{}", address.life), Clock::new(local_time(address, mono_origin, env)));
+        let common = Common { address, name: name.into(), clock, mono_origin, roster: None, is_leaving: false };
+        let partitions = (0..env.plan.partitions).map(|number| Partition::new(number, address, env)).collect();
+        env.schedule(env.now, Event::Admin(address, Input::Beat));
+        Self { common, presence: Presence::default(), beats_sent: 0, beats_read: 0, partitions }
+    }
+
+    pub fn is_alive(&self, env: &Env) -> bool {
+        env.is_alive(self.common.address)
+    }
+
+    pub fn name(&self) -> &SmolStr {
+        &self.common.name
+    }
+
+    pub fn engine(&self, partition: u16) -> Option<&Engine> {
+        self.partitions[usize::from(partition)].engine()
+    }
+
+    pub fn handle(&mut self, input: Input, env: &mut Env) {
+        let (common, partitions) = (&mut self.common, &mut self.partitions);
+        match input {
+            Input::Beat => self.beat(env),
+            Input::Beats(end) => self.read_beats(end, env),
+            Input::Timer { partition, term, timer } => {
+                partitions[usize::from(partition)].handle_timer(term, timer, common, env);
+            }
+            Input::Answer { partition, term, call, reply } => {
+                partitions[usize::from(partition)].handle_answer(term, call, reply, common, env);
+            }
+            Input::Delivered { partition, ends } => {
+                partitions[usize::from(partition)].serve(common, env, |serving, _| serving.handle_delivered(ends));
+            }
+            Input::Start { partition, app, request, reply_to } => {
+                partitions[usize::from(partition)].serve(common, env, |serving, now| {
+                    serving.handle_start(&app, request, reply_to, now);
+                });
+            }
+            Input::HandOver(partition) => {
+                partitions[usize::from(partition)].serve(common, env, |serving, _| serving.is_leaving = true);
+            }
+            Input::Shutdown => {
+                common.is_leaving = true;
+                partitions.iter_mut().for_each(|partition| partition.serve(common, env, |_, _| {}));
+            }
+        }
+        if self.common.is_leaving && !self.partitions.iter().any(Partition::is_held) {
+            let down_ms = env.dice.scale(50, 15_000);
+            env.halt(self.common.address.machine, down_ms);
+        }
+    }
+
+    fn beat(&mut self, env: &mut Env) {
+        let (from, sent) = (self.common.address, self.common.local(env).mono);
+        env.publish(from, Request::Heartbeat { from, beat: Beat::Admin { sent }, ticket: None });
+        env.schedule(env.now + ADMIN_BEAT_EVERY_MS, Event::Admin(from, Input::Beat));
+        self.beats_sent += 1;
+        if self.beats_sent.is_multiple_of(BEATS_PER_BALANCING) && !self.common.is_leaving {
+            let claims: Vec<Claim> = self.partitions.iter().map(|partition| partition.claim.clone()).collect();
+            for partition in partitions_to_ask_for(&self.common.name, self.common.is_skewed(), &claims) {
+                env.publish(from, Request::AskForPartition(partition));
+            }
+        }
+    }
+
+    fn read_beats(&mut self, end: usize, env: &mut Env) {
+        let (local, mut is_news, mut changes) = (self.common.local(env), false, Vec::new());
+        let unread = env.store.beats.get(self.beats_read..end).unwrap_or_default();
+        self.beats_read += unread.len();
+        for (index, (from, beat, stored_at)) in unread.iter().enumerate() {
+            // The stream keeps only the last of each subject.
+            if unread[index + 1..].iter().any(|(later, ..)| later == from) {
+                continue;
+            }
+            match beat {
+                Beat::Executor { app, instance, heartbeat } => {
+                    let heartbeat = Heartbeat::clone(heartbeat);
+                    is_news |= self.presence.handle_heartbeat(app, instance, heartbeat, *stored_at, local.mono);
+                }
+                Beat::Admin { sent } if *from == self.common.address => {
+                    changes.extend(self.common.clock.handle_server_time(*stored_at, *sent, local));
+                    self.presence.handle_echo(*sent, *stored_at);
+                    is_news = true;
+                }
+                Beat::Admin { .. } => {}
+            }
+        }
+        for change in changes {
+            let name = match change {
+                ClockChange::JumpIgnored(_) => "clock jump ignored",
+                ClockChange::JumpBelieved(_) => "clock jump believed",
+                ClockChange::Skewed(_) => "clock found skewed",
+                ClockChange::Agrees => "clock agrees again",
+            };
+            env.note("admin", name, (&self.common.name, change));
+        }
+        if is_news && let Some(roster) = self.presence.roster().map(Arc::new) {
+            self.common.roster = Some(roster.clone());
+            for partition in &mut self.partitions {
+                partition.serve(&mut self.common, env, |serving, now| {
+                    serving.owner.engine.handle_roster(roster.clone(), now);
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Drives an owner: feeds it edits and its inbox, writes its appends and performs its effects.
+
+use std::rc::Rc;
+
+use jetjob_engine::command::Command;
+use jetjob_engine::fact::InboxPosition;
+use jetjob_engine::journal::Entry;
+use jetjob_engine::{Append, Edit, Effect, Now, Owner};
+use jetjob_protocol::wire::{Directive, StartRequest};
+
+use super::claiming::Line;
+use super::{Common, Timer};
+use crate::executor::{self, process_of};
+use crate::jetstream::{Call, Ends, Mail, Reply, Request};
+use crate::world::Env;
+use crate::{Sabotage, check};
+
+pub struct Serving {
+    pub owner: Owner,
+    pub in_flight: Option<Rc<Call>>,
+    /// It takes no more input, and hands over once it is settled.
+    pub is_leaving: bool,
+    line: Line,
+    read: Ends,
+    delivered: Ends,
+    /// Where the streams ended when it took over.
+    backlog: Option<Ends>,
+    wake_at: i64,
+    is_compared: bool,
+}
+
+impl Serving {
+    pub fn new(mut owner: Owner, line: Line, env: &mut Env) -> Self {
+        owner.engine.sabotage = match env.options.sabotage {
+            Some(Sabotage::GrantCheck) => Some(jetjob_engine::Sabotage::GrantCheck),
+            Some(Sabotage::ResultDedup) => Some(jetjob_engine::Sabotage::ResultDedup),
+            Some(Sabotage::Fence) | None => None,
+        };
+        env.machines[line.admin.machine].serves |= u32::from(env.is_alive(line.admin)) << line.partition;
+        line.call(Call::ReadEnds, env);
+        let (edits, inbox) = (owner.engine.state().jobs_read as usize, owner.engine.inbox_read().sequence as usize);
+        Self {
+            owner,
+            in_flight: None,
+            is_leaving: false,
+            line,
+            read: Ends { edits, pauses: 0, inbox },
+            delivered: Ends::default(),
+            backlog: None,
+            wake_at: 0,
+            is_compared: false,
+        }
+    }
+
+    pub fn handle_delivered(&mut self, ends: Ends) {
+        let Ends { edits, pauses, inbox } = self.delivered;
+        self.delivered =
+            Ends { edits: edits.max(ends.edits), pauses: pauses.max(ends.pauses), inbox: inbox.max(ends.inbox) };
+    }
+
+    pub fn handle_start(&mut self, app: &str, request: StartRequest, reply_to: usize, now: Now) {
+        if !self.is_leaving && !self.owner.engine.is_congested() {
+            let is_well_formed = self.owner.engine.handle_start(app, request, reply_to.to_string(), now);
+            assert!(is_well_formed, "an owner turned down a start request of the executor's core");
+        }
+    }
+
+    pub fn handle_answer(&mut self, call: Rc<Call>, reply: Option<Reply>, now: Now, env: &mut Env) {
+        match (&*call, reply) {
+            (Call::ReadEnds, Some(Reply::Ends(ends))) => {
+                self.backlog = Some(ends);
+                self.handle_delivered(ends);
+            }
+            (Call::PutSnapshot(snapshot, _), reply) => self.owner.handle_snapshot_stored(reply.map(|_| *snapshot)),
+            (Call::Command { to, command }, Some(_)) => self.owner.engine.handle_stored(*to, command, now),
+            (Call::Command { command: Command::Children { .. }, .. }, None) => self.line.call(call, env),
+            _ => {}
+        }
+    }
+
+    pub fn handle_accepted(&mut self, sequence: u64, env: &mut Env) {
+        self.in_flight = None;
+        let Line { admin, partition, .. } = self.line;
+        for effect in self.owner.handle_accepted(sequence) {
+            match effect {
+                Effect::Queue { app, directive: Directive::Trigger(trigger) } => {
+                    env.publish(admin, Request::Queue { app, trigger });
+                }
+                Effect::Queue { directive, .. } => unreachable!("{directive:?} is not for the queue"),
+                Effect::Direct { instance, directive, .. } => {
+                    env.publish(
+                        admin,
+                        Request::ToExecutor(process_of(&instance), executor::Input::Directive(directive)),
+                    );
+                }
+                Effect::Reply { to, reply } => {
+                    let (to, ticket) = env.store.reply_subjects[to.parse::<usize>().expect("it is as it was given")];
+                    env.publish(admin, Request::ToExecutor(to, executor::Input::Reply(ticket, reply)));
+                }
+                Effect::Answer { to, answer } => {
+                    env.trace(format_args!("answer to {to}: {answer:?}"));
+                    env.checker.command_answered(to.parse().expect("it is as it was given"), &answer);
+                }
+                Effect::Command { partition: to, command } => self.line.call(Call::Command { to, command }, env),
+                Effect::Event(_) => {}
+                Effect::StoreSnapshot { snapshot, bytes } => {
+                    env.checker.snapshot_taken(partition, snapshot.position(), &bytes);
+                    self.line.call(Call::PutSnapshot(snapshot, bytes.into()), env);
+                }
+                Effect::SnapshotNamed(snapshot) => self.line.call(Call::DeleteSnapshotsBefore(snapshot), env),
+            }
+        }
+    }
+
+    /// Does all that can be done now.
+    pub fn pump(&mut self, common: &mut Common, env: &mut Env) {
+        let now = common.now(env);
+        env.checker.owner_read_clock(self.line.partition, now.wall);
+        if !self.is_leaving {
+            self.feed(common, now, env);
+            if self.owner.engine.wake_in_ms(now) == Some(0) {
+                self.owner.engine.poll(now);
+            }
+        }
+        if let Some(append) = self.owner.poll_append(now) {
+            self.send(append, env);
+        } else if self.owner.is_settled() && (!self.is_compared || env.dice.chance(check::COMPARISONS)) {
+            self.is_compared = true;
+            env.checker.owner_settled(self.line.partition, self.owner.written(), self.owner.engine.state());
+        }
+        if let Some(wait_ms) = self.owner.engine.wake_in_ms(now).filter(|_| !self.is_leaving).map(|wait| wait.max(1))
+            && !(env.now + 1..=env.now + wait_ms).contains(&self.wake_at)
+        {
+            self.wake_at = env.now + wait_ms;
+            self.line.remind(wait_ms, Timer::Wake, env);
+        }
+    }
+
+    fn feed(&mut self, common: &Common, now: Now, env: &mut Env) {
+        let Some(backlog) = self.backlog else { return };
+        let (engine, read, partition) = (&mut self.owner.engine, &mut self.read, self.line.partition);
+        while engine.takes_edits_and_inbox(now) {
+            if read.edits < self.delivered.edits {
+                let (key, job, written_at) = env.store.edits[read.edits].clone();
+                read.edits += 1;
+                let (revision, at) = (read.edits as u64, common.clock.from_server(written_at));
+                if key.partition(env.plan.partitions) == partition {
+                    env.checker.edit_handed_over(engine.epoch(), revision, at.min(now.wall));
+                    engine.handle_edit(Edit { key, job, revision, at }, now);
+                }
+                engine.handle_jobs_read(revision, now);
+            } else if read.pauses < self.delivered.pauses {
+                let (app, is_paused, written_at) = &env.store.pauses[read.pauses];
+                read.pauses += 1;
+                // The bucket keeps only the last value.
+                if env.store.pauses[read.pauses..self.delivered.pauses].iter().all(|(later, ..)| later != app) {
+                    engine.handle_app_paused(app, *is_paused, common.clock.from_server(*written_at), now);
+                }
+            } else if read.inbox < self.delivered.inbox {
+                let shelf = env.store.shelf(partition);
+                read.inbox += 1;
+                let position = InboxPosition { incarnation: 1, sequence: read.inbox as u64 };
+                match &shelf.inbox[read.inbox - 1] {
+                    _ if read.inbox <= shelf.inbox_trimmed => engine.handle_inbox_skipped(position),
+                    Mail::Callback(app, callback) => engine.handle_callback(app, callback, position, now),
+                    Mail::Command(envelope) => engine.handle_command(envelope.clone(), position, now),
+                }
+            } else {
+                break;
+            }
+        }
+        if read.edits >= backlog.edits && read.pauses >= backlog.pauses && read.inbox >= backlog.inbox {
+            engine.begin_firing();
+        }
+    }
+
+    /// Size can split an append after any fact, and its owner can die before writing the rest.
+    fn send(&mut self, append: Append, env: &mut Env) {
+        if env.is_stormy() && env.dice.chance(env.plan.weather.tearing) {
+            let mut entry = Entry::decode(&append.bytes).expect("an owner writes only entries");
+            if entry.facts.len() > 1 {
+                entry.facts.truncate(1 + env.dice.below(entry.facts.len() - 1));
+                let bytes = serde_json::to_vec(&entry).expect("an entry is plain data");
+                self.line.call(Call::Append(Append { bytes, ..append }), env);
+                return env.crash(self.line.admin.machine, "crash between two facts");
+            }
+        }
+        let call = Rc::new(Call::Append(append));
+        self.in_flight = Some(call.clone());
+        self.line.call(call, env);
+    }
+}

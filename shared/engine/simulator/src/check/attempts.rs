@@ -1,0 +1,157 @@
+//! Promises 3, 4 and 5, as far as the journal shows them.
+
+use std::sync::Arc;
+
+use jetjob_engine::fact::{Ending, Holder, Start, Target};
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::job::{Job, Overlap};
+use jetjob_protocol::run::{Code, Status};
+use jetjob_protocol::wire::AttemptId;
+
+use super::runs::ShardBook;
+use super::{Checked, Checker, Rule, require};
+use crate::executor::process_of;
+use crate::network::Address;
+
+pub struct AttemptBook {
+    pub holder: Address,
+    pub token: u64,
+    pub number: usize,
+    /// The job as it was at the start.
+    pub spec: Arc<Job>,
+    pub granted_at: i64,
+    pub status: Status,
+    pub code: Option<Code>,
+    /// Why it was declared lost, even if a result came later.
+    pub lost: Option<Code>,
+    pub is_returned: bool,
+}
+
+impl Checker {
+    fn shard(&mut self, attempt: AttemptId) -> Result<&mut ShardBook, (Rule, String)> {
+        let shard = self.run((attempt.partition, attempt.run))?.shards.get_mut(usize::from(attempt.shard));
+        shard.ok_or_else(|| (Rule::StartsOnce, format!("{attempt} is of no shard")))
+    }
+
+    fn spec_of(&mut self, attempt: AttemptId) -> Result<Option<Arc<Job>>, (Rule, String)> {
+        let key = self.run((attempt.partition, attempt.run))?.created.job.clone();
+        Ok(self.book(&key)?.spec.clone())
+    }
+
+    fn running(&mut self, attempt: AttemptId) -> Result<&mut AttemptBook, (Rule, String)> {
+        let book = self.attempts.get_mut(&attempt).filter(|book| book.status == Status::Running && !book.is_returned);
+        book.ok_or_else(|| (Rule::ResultsOnce, format!("{attempt} ends, and was not running")))
+    }
+
+    pub(super) fn routed(&mut self, attempt: AttemptId, target: &Target) -> Checked {
+        self.tally.add("routed by", target.routing.route.to_string());
+        let spec = self.spec_of(attempt)?;
+        let executor = &self.executors[&process_of(&target.instance)].config;
+        let can = spec.is_some_and(|spec| spec.app == executor.app && executor.handlers.contains(&spec.handler_name()));
+        require!(GrantIsRight, can, "{attempt} is routed to {}, which cannot run it", target.instance);
+        Ok(())
+    }
+
+    pub(super) fn started(&mut self, start: &Start, holder: &Holder, at: Timestamp) -> Checked {
+        let attempt = start.attempt;
+        require!(StartsOnce, !self.attempts.contains_key(&attempt), "{attempt} is granted a second time");
+        let shard = self.shard(attempt)?.clone();
+        for earlier in &shard.attempts {
+            let status = self.attempts[earlier].status;
+            let is_over = !matches!(status, Status::Running | Status::Succeeded);
+            require!(RetriesByPolicy, is_over, "{attempt} starts, and {earlier} has the status {status}");
+        }
+        require!(RetriesByPolicy, !shard.is_closed, "{attempt} starts, and no retry was asked for");
+        let run = &self.runs[&(attempt.partition, attempt.run)];
+        require!(
+            RetriesByPolicy,
+            run.stop.is_none() && run.end.is_none(),
+            "{attempt} starts in a run that was stopped"
+        );
+        // The clock may have stepped back since the offer was made.
+        let is_early = shard.not_before > Some(self.journals[usize::from(attempt.partition)].latest_clock);
+        require!(RetriesByPolicy, !is_early, "{attempt} starts at {at}, before {:?}", shard.not_before);
+
+        let book = &self.jobs[&run.created.job];
+        let spec = book.spec.clone().ok_or_else(|| (Rule::GrantIsRight, format!("{attempt} is of a deleted job")))?;
+        require!(GrantIsRight, start.revision == book.revision, "{attempt} starts under an old revision");
+        if spec.overlap() != Overlap::Parallel {
+            require!(NoOverlap, book.open.first() == Some(&attempt.run), "{attempt} starts out of turn");
+            let others = book.open.iter().skip(1).flat_map(|number| &self.runs[&(attempt.partition, *number)].shards);
+            let mut others = others.flat_map(|shard| &shard.attempts);
+            let running = others.find(|other| self.attempts[other].status == Status::Running);
+            require!(NoOverlap, running.is_none(), "{attempt} starts while {running:?} runs");
+        }
+        self.shard(attempt)?.attempts.push(attempt);
+        let book = AttemptBook {
+            holder: process_of(&holder.instance),
+            token: start.token,
+            number: shard.attempts.len() + 1,
+            spec,
+            granted_at: self.now,
+            status: Status::Running,
+            code: None,
+            lost: None,
+            is_returned: false,
+        };
+        self.attempts.insert(attempt, book);
+        Ok(())
+    }
+
+    pub fn owner_read_clock(&mut self, partition: u16, now: Timestamp) {
+        let latest = &mut self.journals[usize::from(partition)].latest_clock;
+        *latest = now.max(*latest);
+    }
+
+    pub(super) fn returned(&mut self, attempt: AttemptId) -> Checked {
+        self.running(attempt)?.is_returned = true;
+        require!(StartsOnce, !self.handlers.has_started(attempt), "{attempt} counts as unused, and its handler ran");
+        self.shard(attempt)?.attempts.pop();
+        Ok(())
+    }
+
+    pub(super) fn finished(
+        &mut self,
+        attempt: AttemptId,
+        ending: &Ending,
+        retry_at: Option<Timestamp>,
+        at: Timestamp,
+    ) -> Checked {
+        let code = ending.reason.as_ref().map(|reason| reason.code);
+        self.tally
+            .add("attempt ended", code.map_or_else(|| "succeeded".into(), |code| format!("{}: {code}", ending.status)));
+        let book = self.running(attempt)?;
+        (book.status, book.code) = (ending.status, code);
+        if ending.status == Status::Lost {
+            book.lost = code;
+            self.require_cause_of_loss(attempt, code)?;
+        } else {
+            self.count_result(attempt, ending)?;
+        }
+
+        let spec = self.spec_of(attempt)?;
+        let run = &self.runs[&(attempt.partition, attempt.run)];
+        let attempts = run.shards[usize::from(attempt.shard)].attempts.iter().map(|attempt| &self.attempts[attempt]);
+        let failures = attempts.clone().filter(|attempt| attempt.code != Some(Code::Deferred)).count();
+        let is_over = attempts.clone().any(|attempt| attempt.status == Status::Succeeded)
+            || matches!(code, Some(Code::GaveUp | Code::Killed | Code::Covered))
+            || run.stop.is_some();
+        let wanted = spec.filter(|_| !is_over).and_then(|spec| match code {
+            Some(Code::Deferred) => self.handlers.asked_to_wait(attempt),
+            _ => (failures <= spec.retries().into()).then(|| spec.retry_backoff().0 << (failures - 1)),
+        });
+        let wanted = wanted.map(|wait| at + wait);
+        require!(RetriesByPolicy, retry_at == wanted, "{attempt} is retried at {retry_at:?}, and not {wanted:?}");
+        let shard = self.shard(attempt)?;
+        (shard.is_closed, shard.not_before) = (retry_at.is_none(), retry_at);
+        Ok(())
+    }
+
+    pub(super) fn corrected(&mut self, attempt: AttemptId, ending: &Ending) -> Checked {
+        self.tally.add("lost attempt corrected", ending.status.to_string());
+        let book = self.attempts.get_mut(&attempt).filter(|book| book.status == Status::Lost);
+        let book = book.ok_or_else(|| (Rule::ResultsOnce, format!("{attempt} is corrected, and was not lost")))?;
+        (book.status, book.code) = (ending.status, ending.reason.as_ref().map(|reason| reason.code));
+        self.count_result(attempt, ending)
+    }
+}

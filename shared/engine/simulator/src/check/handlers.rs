@@ -1,0 +1,210 @@
+//! What handlers and executors really did, set against the journal.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jetjob_engine::fact;
+use jetjob_protocol::job::{OnDisconnect, Overlap};
+use jetjob_protocol::run::{Code, Status};
+use jetjob_protocol::wire::{AttemptId, Callback, Grant, Outcome};
+use jetjob_protocol::{JobKey, is_default};
+use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};
+use rustc_hash::{FxHashMap, FxHashSet};
+use uuid::Uuid;
+
+use super::{Checked, Checker, require};
+use crate::network::Address;
+
+pub struct ExecutorBook {
+    pub config: Config,
+    is_alive: bool,
+    was_paused: bool,
+    /// When it started, and when each of its heartbeats was stored.
+    signs: Vec<i64>,
+}
+
+#[derive(Default)]
+pub struct Handlers {
+    /// With how each ended, and why it had been asked to stop.
+    started: FxHashMap<AttemptId, Option<(Ending, Option<Stop>)>>,
+    /// Runs' IDs, shards and attempts' numbers.
+    tries: FxHashSet<(Uuid, u16, u32)>,
+    running: BTreeMap<AttemptId, (Address, JobKey)>,
+    /// Results that the journal must come to have, each with when it arose. Those that only a
+    /// process has go down with it.
+    pub owed: BTreeMap<AttemptId, (i64, Option<Address>)>,
+    counted: BTreeSet<AttemptId>,
+}
+
+impl Handlers {
+    pub fn has_started(&self, attempt: AttemptId) -> bool {
+        self.started.contains_key(&attempt)
+    }
+
+    pub fn asked_to_wait(&self, attempt: AttemptId) -> Option<i64> {
+        if let Some((Ending::Later { after_ms, .. }, _)) = self.started.get(&attempt)? { Some(*after_ms) } else { None }
+    }
+
+    fn owe(&mut self, attempt: AttemptId, keeper: Option<Address>, now: i64) {
+        if self.has_started(attempt) && !self.counted.contains(&attempt) {
+            let owed = self.owed.entry(attempt).or_insert((now, keeper));
+            owed.1 = owed.1.and(keeper);
+        }
+    }
+}
+
+impl Checker {
+    pub fn executor_started(&mut self, process: Address, config: &Config, predecessors: &[Predecessor]) {
+        let book = ExecutorBook { config: config.clone(), is_alive: true, was_paused: false, signs: vec![self.now] };
+        self.executors.insert(process, book);
+        for saved in predecessors.iter().flat_map(|predecessor| &predecessor.results) {
+            self.tally.add("handler", "result found on disk");
+            self.handlers.owe(saved.report.attempt, Some(process), self.now);
+        }
+    }
+
+    pub fn process_ended(&mut self, process: Address) {
+        self.executors.entry(process).and_modify(|book| book.is_alive = false);
+        self.handlers.running.retain(|_, (holder, _)| *holder != process);
+        self.handlers.owed.retain(|_, (_, keeper)| *keeper != Some(process));
+    }
+
+    pub fn process_paused(&mut self, process: Address) {
+        self.executors.entry(process).and_modify(|book| book.was_paused = true);
+    }
+
+    pub fn heartbeat_stored(&mut self, process: Address) {
+        self.executors.entry(process).and_modify(|book| book.signs.push(self.now));
+    }
+
+    pub fn callback_stored(&mut self, callback: &Callback) {
+        for report in callback.results.iter().filter(|report| report.outcome != Outcome::HandedBack) {
+            self.handlers.owe(report.attempt, None, self.now);
+        }
+    }
+
+    pub fn handler_started(&mut self, process: Address, grant: &Grant) {
+        self.tally.add("handler", "started");
+        let checked = self.check_start(process, grant);
+        self.judge(checked);
+        self.handlers.running.insert(grant.attempt, (process, grant.job.clone()));
+    }
+
+    pub fn handler_ended(&mut self, attempt: AttemptId, ending: &Ending, stop: Option<Stop>) {
+        if stop == Some(Stop::Disconnected) {
+            self.tally.add("handler", "stopped as its lease ran out");
+        }
+        self.handlers.started.insert(attempt, Some((ending.clone(), stop)));
+        let keeper = self.handlers.running.remove(&attempt).map(|(process, _)| process);
+        self.handlers.owe(attempt, keeper, self.now);
+    }
+
+    fn check_start(&mut self, process: Address, grant: &Grant) -> Checked {
+        let attempt = grant.attempt;
+        let is_first = self.handlers.started.insert(attempt, None).is_none();
+        require!(StartsOnce, is_first, "the handler of {attempt} starts a second time");
+        let is_first = self.handlers.tries.insert((grant.run_id, grant.shard_index, grant.number));
+        require!(StartsOnce, is_first, "{attempt} repeats attempt {} of run {}", grant.number, grant.run_id);
+        if self.has_lost_history {
+            return Ok(());
+        }
+        let is_granted = self.attempts.get(&attempt).is_some_and(|book| book.holder == process && !book.is_returned);
+        require!(StartsOnce, is_granted, "{attempt} starts on {process:?}, and the journal has no such grant");
+        self.check_grant(process, grant)?;
+        let others = self.handlers.running.iter().filter(|(_, (_, job))| *job == grant.job);
+        let others: Vec<AttemptId> = others.map(|(other, _)| *other).collect();
+        others.into_iter().try_for_each(|other| self.check_overlap(attempt, other))
+    }
+
+    fn check_grant(&self, process: Address, grant: &Grant) -> Checked {
+        let (attempt, book) = (grant.attempt, &self.attempts[&grant.attempt]);
+        let run = &self.runs[&(attempt.partition, attempt.run)];
+        let by_hand = run.created.origin.as_ref().and_then(|origin| origin.by_hand.clone()).unwrap_or_default();
+        let key = match run.created.due {
+            Some(due) if !by_hand.force => format!("{}/{due}/{}", run.created.job, attempt.shard),
+            _ => format!("{}/{}", run.created.id, attempt.shard),
+        };
+        let cancels = book.spec.on_disconnect() == OnDisconnect::Cancel;
+        let wanted = Grant {
+            attempt,
+            number: book.number as u32,
+            run_id: run.created.id,
+            job: run.created.job.clone(),
+            handler: book.spec.handler_name(),
+            script: book.spec.script.clone(),
+            params: by_hand.params.unwrap_or_else(|| book.spec.params.clone()),
+            scheduled_at: run.created.due,
+            shard_index: attempt.shard,
+            shard_total: run.shards.len() as u16,
+            idempotency_key: key,
+            fencing_token: book.token,
+            timeout_ms: book.spec.timeout.map(|timeout| timeout.0),
+            lease_ms: cancels.then(|| book.spec.lost_after_at_least_offline().0),
+            parent: run.created.origin.as_ref().and_then(|origin| origin.parent.as_deref().cloned().map(Box::new)),
+        };
+        require!(GrantIsRight, *grant == wanted, "a handler gets {grant:?}, and not {wanted:?}");
+        let name = &self.executors[&process].config.name;
+        let is_chosen = is_default(&by_hand.executor) || by_hand.executor.as_deref() == Some(name);
+        require!(GrantIsRight, is_chosen, "{attempt} runs on {name}, and not on {:?}", by_hand.executor);
+        Ok(())
+    }
+
+    /// Two handlers of one job are running at once.
+    fn check_overlap(&mut self, one: AttemptId, other: AttemptId) -> Checked {
+        let is_in_order = self.attempts[&one].token < self.attempts[&other].token;
+        let (first, second) = if is_in_order { (one, other) } else { (other, one) };
+        let (earlier, later) = (&self.attempts[&first], &self.attempts[&second]);
+        let may =
+            if one.run == other.run { one.shard != other.shard } else { later.spec.overlap() == Overlap::Parallel };
+        if may {
+            return Ok(());
+        }
+        require!(NoOverlap, earlier.lost.is_some(), "{second} runs beside {first}, which was not declared lost");
+        let is_bound = earlier.spec.on_disconnect() == OnDisconnect::Cancel && earlier.lost != Some(Code::Killed);
+        let is_excused = !is_bound || self.executors[&earlier.holder].was_paused;
+        require!(LeaseHolds, is_excused, "{second} runs beside {first}, which should have been cancelled");
+        self.tally.add("handler", "ran beside a lost attempt");
+        Ok(())
+    }
+
+    /// The journal records a result, which must be the handler's own, and new.
+    pub(super) fn count_result(&mut self, attempt: AttemptId, recorded: &fact::Ending) -> Checked {
+        let Some(Some((ending, stop))) = self.handlers.started.get(&attempt) else {
+            return Err((super::Rule::ResultsOnce, format!("{attempt} has a result, and its handler has not ended")));
+        };
+        let code = recorded.reason.as_ref().map(|reason| reason.code);
+        let is_true = match (ending, stop) {
+            (Ending::Succeeded(_), _) => recorded.status == Status::Succeeded,
+            (_, Some(Stop::Killed)) => recorded.status == Status::Cancelled,
+            (_, Some(Stop::TimedOut)) => recorded.status == Status::TimedOut,
+            (_, Some(Stop::Interrupted)) | (Ending::Dropped, None) => code == Some(Code::Interrupted),
+            (_, Some(Stop::Disconnected)) => code == Some(Code::Disconnected),
+            (Ending::Failed(_), None) => code == Some(Code::HandlerFailed),
+            (Ending::GaveUp(_), None) => code == Some(Code::GaveUp),
+            (Ending::Later { .. }, None) => code == Some(Code::Deferred),
+        };
+        // Each handler reports its fencing token.
+        let is_own = *ending == Ending::Dropped || recorded.message.parse() == Ok(self.attempts[&attempt].token);
+        require!(ResultsOnce, is_true && is_own, "{attempt} has {recorded:?}, and ended as {ending:?} after {stop:?}");
+        require!(ResultsOnce, self.handlers.counted.insert(attempt), "the result of {attempt} is counted twice");
+        self.handlers.owed.remove(&attempt);
+        Ok(())
+    }
+
+    pub(super) fn require_cause_of_loss(&self, attempt: AttemptId, code: Option<Code>) -> Checked {
+        let book = &self.attempts[&attempt];
+        let executor = &self.executors[&book.holder];
+        let has_cause = match code {
+            Some(Code::Killed) => self.was_killed_by_force(attempt),
+            Some(Code::ExecutorReplaced) => !executor.is_alive,
+            Some(Code::ExecutorDropped) => !self.handlers.running.contains_key(&attempt),
+            Some(Code::ExecutorSilent) => {
+                let ends = executor.signs.iter().skip(1).chain([&self.now]);
+                let mut silences = executor.signs.iter().zip(ends).filter(|(_, end)| **end > book.granted_at);
+                silences.any(|(start, end)| end - start >= book.spec.lost_after_at_least_offline().0)
+            }
+            _ => false,
+        };
+        require!(LostForCause, has_cause, "{attempt} is declared lost as {code:?}, which it was not");
+        Ok(())
+    }
+}

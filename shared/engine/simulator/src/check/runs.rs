@@ -1,0 +1,140 @@
+//! Runs from their creation to their end, and their children.
+
+use jetjob_engine::fact::{Children, Created, Origin, Skip, Source};
+use jetjob_protocol::job::Overlap;
+use jetjob_protocol::run::{Cause, Code, Status};
+use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::{JobKey, Timestamp};
+use uuid::Uuid;
+
+use super::{Checked, Checker, Rule, RunKey, require};
+
+pub struct RunBook {
+    pub created: Created,
+    pub shards: Vec<ShardBook>,
+    pub stop: Option<Code>,
+    pub end: Option<Status>,
+}
+
+#[derive(Clone, Default)]
+pub struct ShardBook {
+    /// Without those that were handed back.
+    pub attempts: Vec<AttemptId>,
+    /// The last attempt ended, and the policy asked for no other.
+    pub is_closed: bool,
+    pub not_before: Option<Timestamp>,
+}
+
+impl Checker {
+    pub(super) fn run(&mut self, key: RunKey) -> Result<&mut RunBook, (Rule, String)> {
+        self.runs.get_mut(&key).ok_or_else(|| (Rule::EveryTickOnce, format!("run {key:?} was never created")))
+    }
+
+    pub(super) fn skipped(&mut self, skip: &Skip, at: Timestamp) -> Checked {
+        self.tally.add("skipped", skip.reason.code.to_string());
+        match skip.source {
+            Source::Schedule => self.book(&skip.job)?.skip(skip, at),
+            Source::Backlog => self.book(&skip.job)?.skip_queued(skip),
+            Source::Command => self.use_id(skip.id),
+            Source::Order { .. } => self.child_recorded(&skip.job, skip.origin.as_deref()),
+        }
+    }
+
+    fn use_id(&mut self, id: Uuid) -> Checked {
+        require!(EveryTickOnce, self.ids.insert(id), "a second record has the ID {id}");
+        Ok(())
+    }
+
+    fn child_recorded(&mut self, job: &JobKey, origin: Option<&Origin>) -> Checked {
+        let parent = origin.and_then(|origin| origin.parent.as_ref()).map(|parent| parent.run_id);
+        let was_owed = parent.and_then(|parent| self.children_owed.remove(&(parent, job.clone()))).is_some();
+        require!(ChildrenOnce, was_owed, "{job} is a child of {parent:?} again, or without its success");
+        Ok(())
+    }
+
+    pub(super) fn created(&mut self, partition: u16, created: &Created, at: Timestamp) -> Checked {
+        let (key, origin) = (&created.job, created.origin.as_deref());
+        let cause = origin.map_or(Cause::Schedule, |origin| origin.cause);
+        self.tally.add("run caused by", cause.to_string());
+        let is_forced = origin.and_then(|origin| origin.by_hand.as_ref()).is_some_and(|by_hand| by_hand.force);
+        let due = created.due.filter(|_| !is_forced);
+        match (created.source, due) {
+            (Source::Schedule, Some(due)) => self.book(key)?.take(due, cause, at)?,
+            (Source::Backlog, Some(due)) => {
+                let next = self.book(key)?.queued.pop_front();
+                require!(EveryTickOnce, next == Some(due), "{key} runs {due} from its backlog, where {next:?} is next");
+                self.book(key)?.require_unused(due)?;
+            }
+            (Source::Command, Some(due)) => self.require_runnable_by_hand(partition, key, due)?,
+            (Source::Order { .. }, _) => self.child_recorded(key, origin)?,
+            (source, _) => {
+                require!(EveryTickOnce, source == Source::Command, "a tick of {key} has no due time");
+            }
+        }
+        self.use_id(created.id)?;
+        self.require_not_refused(created.id)?;
+
+        let book = self.book(key)?;
+        require!(EveryTickOnce, book.spec.is_some(), "{key} gets a run after it was deleted");
+        let discards = book.spec.as_ref().is_some_and(|spec| spec.overlap() == Overlap::DiscardLater);
+        require!(NoOverlap, !discards || book.open.is_empty(), "{key} gets a run that it should have discarded");
+        book.open.insert(created.run);
+        if let Some(due) = due {
+            book.ran.entry(due).or_default().push(created.run);
+        }
+        let shards = vec![ShardBook::default(); created.shards.into()];
+        let run = RunBook { created: created.clone(), shards, stop: None, end: None };
+        let is_new = self.runs.insert((partition, created.run), run).is_none();
+        require!(EveryTickOnce, is_new, "a second run has the number {}", created.run);
+        Ok(())
+    }
+
+    /// Without `force`, only if every run that the tick has had has ended, and none in success.
+    fn require_runnable_by_hand(&self, partition: u16, key: &JobKey, due: Timestamp) -> Checked {
+        let Some(book) = self.jobs.get(key) else { return Ok(()) };
+        let mut ends = book.ran.get(&due).into_iter().flatten().map(|number| self.runs[&(partition, *number)].end);
+        let is_free = ends.all(|end| end.is_some_and(|end| end != Status::Succeeded)) && !book.queued.contains(&due);
+        require!(EveryTickOnce, is_free, "the tick of {key} at {due} is run by hand, and has a run already");
+        Ok(())
+    }
+
+    pub(super) fn split(&mut self, key: RunKey, shards: u16) -> Checked {
+        let run = self.run(key)?;
+        require!(StartsOnce, run.shards.is_empty() && shards > 0, "run {key:?} is split again, or into nothing");
+        run.shards = vec![ShardBook::default(); shards.into()];
+        Ok(())
+    }
+
+    pub(super) fn stopping(&mut self, key: RunKey, code: Code) -> Checked {
+        self.tally.add("run stopped", code.to_string());
+        self.run(key)?.stop = Some(code);
+        Ok(())
+    }
+
+    pub(super) fn ended(&mut self, key: RunKey, status: Status, children: Option<&Children>, at: Timestamp) -> Checked {
+        let earlier = self.run(key)?.end.replace(status);
+        let run = &self.runs[&key];
+        let last = |shard: &ShardBook| shard.attempts.last().map(|attempt| self.attempts[attempt].status);
+        let succeeded = !run.shards.is_empty() && run.shards.iter().all(|shard| last(shard) == Some(Status::Succeeded));
+        require!(ResultsOnce, succeeded == (status == Status::Succeeded), "run {key:?} ends as {status}, wrongly");
+        for shard in &run.shards {
+            require!(ResultsOnce, last(shard) != Some(Status::Running), "run {key:?} ends while an attempt runs");
+            let did_the_work = shard.attempts.iter().any(|attempt| self.attempts[attempt].status == Status::Succeeded);
+            let is_done = shard.is_closed || did_the_work || run.stop.is_some();
+            require!(RetriesByPolicy, is_done, "run {key:?} ends with an attempt still to come");
+        }
+        require!(ResultsOnce, earlier != Some(Status::Succeeded), "run {key:?} ends again after its success");
+
+        let (id, job) = (run.created.id, run.created.job.clone());
+        let book = self.book(&job)?;
+        if book.open.remove(&key.1) {
+            book.rested_since = at;
+        }
+        let wanted: Vec<JobKey> =
+            book.spec.iter().filter(|_| succeeded).flat_map(|spec| spec.children.clone()).collect();
+        let ordered = children.iter().flat_map(|children| &children.jobs).map(|(_, child)| child);
+        require!(ChildrenOnce, ordered.eq(&wanted), "run {key:?} starts {children:?}, and not {wanted:?}");
+        self.children_owed.extend(wanted.into_iter().map(|child| ((id, child), self.now)));
+        Ok(())
+    }
+}

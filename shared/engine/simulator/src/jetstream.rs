@@ -1,0 +1,312 @@
+//! The NATS server: buckets, streams, and the routing of plain messages.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jetjob_engine::command::{Command, Envelope};
+use jetjob_engine::journal::{Entry, Position, SnapshotRef};
+use jetjob_engine::{Append, Claim};
+use jetjob_protocol::job::Job;
+use jetjob_protocol::wire::{Callback, Heartbeat, StartRequest, Trigger};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_sdk::core::Ticket;
+use rustc_hash::FxHashSet;
+
+use crate::network::Address;
+use crate::scenario::Plan;
+use crate::world::{Env, Event};
+use crate::{Sabotage, admin, executor};
+
+/// What an admin asks about one partition.
+#[derive(Debug)]
+pub enum Call {
+    ReadClaim,
+    SwapClaim { revision: u64, claim: Claim },
+    Append(Append),
+    ReadLast,
+    ReadSnapshot(SnapshotRef),
+    ReadJournal { after: u64, through: u64 },
+    ReadEnds,
+    PutSnapshot(SnapshotRef, Rc<[u8]>),
+    DeleteSnapshotsBefore(SnapshotRef),
+    Command { to: u16, command: Command },
+}
+
+pub enum Reply {
+    /// What the bucket holds now, whether or not a swap succeeded.
+    Claim(u64, Claim),
+    Stored(u64),
+    Refused,
+    /// The last message's sequence, its position if it is an entry, and the last that is one.
+    Last(u64, Option<Position>, Option<Rc<Entry>>),
+    Messages(Vec<Rc<[u8]>>),
+    Ends(Ends),
+}
+
+/// How many messages each of the streams that an owner follows has had.
+#[derive(Clone, Copy, Default)]
+pub struct Ends {
+    pub edits: usize,
+    pub pauses: usize,
+    pub inbox: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub from: Address,
+    pub term: u32,
+    pub deadline: i64,
+}
+
+#[derive(Clone)]
+pub enum Request {
+    Call { partition: u16, call: Rc<Call>, caller: Option<Caller>, sent_at: i64 },
+    Start { partition: u16, app: SmolStr, request: StartRequest, reply_to: (Address, Ticket) },
+    Callback { partition: u16, app: SmolStr, id: String, callback: Callback, reply_to: (Address, Ticket) },
+    Heartbeat { from: Address, beat: Beat, ticket: Option<Ticket> },
+    Queue { app: SmolStr, trigger: Trigger },
+    Pull { app: SmolStr, expires_ms: i64, reply_to: (Address, Ticket) },
+    PullExpires { app: SmolStr, reply_to: (Address, Ticket) },
+    ToExecutor(Address, executor::Input),
+    AskForPartition(u16),
+}
+
+#[derive(Clone)]
+pub enum Beat {
+    Executor { app: SmolStr, instance: SmolStr, heartbeat: Rc<Heartbeat> },
+    Admin { sent: i64 },
+}
+
+pub enum Mail {
+    Callback(SmolStr, Callback),
+    Command(Envelope),
+}
+
+pub struct Message {
+    pub sequence: u64,
+    pub bytes: Rc<[u8]>,
+    pub entry: Option<Rc<Entry>>,
+}
+
+#[derive(Default)]
+pub struct Shelf {
+    pub claim: Claim,
+    revision: u64,
+    pub journal: VecDeque<Message>,
+    snapshots: BTreeMap<(u64, u64), Rc<[u8]>>,
+    /// A message's sequence is its index plus one.
+    pub inbox: Vec<Mail>,
+    pub inbox_trimmed: usize,
+    /// Appends that were on their way then went down with the server.
+    pub lost_at: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    pub triggers: VecDeque<Trigger>,
+    pulls: VecDeque<(Address, Ticket)>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub clock_ahead: i64,
+    pub down_until: i64,
+    pub shelves: Vec<Shelf>,
+    journal_sequence: u64,
+    /// A revision is an index plus one.
+    pub edits: Vec<(JobKey, Option<Arc<Job>>, Timestamp)>,
+    pub pauses: Vec<(SmolStr, bool, Timestamp)>,
+    pub beats: Vec<(Address, Beat, Timestamp)>,
+    pub queues: BTreeMap<SmolStr, Queue>,
+    pub message_ids: FxHashSet<String>,
+    /// Where start requests want their answers, by the number that stands for the subject.
+    pub reply_subjects: Vec<(Address, Ticket)>,
+}
+
+impl Store {
+    pub fn new(plan: &Plan) -> Self {
+        Self { shelves: (0..plan.partitions).map(|_| Shelf::default()).collect(), ..Self::default() }
+    }
+
+    pub fn shelf(&mut self, partition: u16) -> &mut Shelf {
+        &mut self.shelves[usize::from(partition)]
+    }
+
+    pub fn add_to_journal(&mut self, partition: u16, bytes: &[u8], entry: Option<Rc<Entry>>) -> u64 {
+        self.journal_sequence += 1;
+        let sequence = self.journal_sequence;
+        self.shelf(partition).journal.push_back(Message { sequence, bytes: bytes.into(), entry });
+        sequence
+    }
+}
+
+impl Shelf {
+    fn last_sequence(&self) -> u64 {
+        self.journal.back().map_or(0, |message| message.sequence)
+    }
+
+    /// Removes all that may go.
+    pub fn trim(&mut self) {
+        let named = self.journal.back().and_then(|last| last.entry.as_ref()?.snapshot);
+        while named.is_some_and(|snapshot| self.journal[0].sequence < snapshot.sequence) {
+            self.journal.pop_front();
+        }
+        self.inbox_trimmed = self.inbox_trimmed.max(self.claim.inbox.sequence as usize);
+    }
+}
+
+impl Env {
+    pub fn serve(&mut self, request: Request) {
+        match request {
+            Request::Call { partition, call, caller, sent_at } => {
+                let is_void = self.store.shelf(partition).lost_at >= Some(sent_at);
+                let reply = (!is_void).then(|| self.carry_out(partition, &call));
+                if let Some(caller) = caller {
+                    self.answer(caller, partition, call, reply);
+                }
+            }
+            Request::Start { partition, app, request, reply_to } => {
+                self.store.reply_subjects.push(reply_to);
+                let reply_to = self.store.reply_subjects.len() - 1;
+                for to in self.owners_of(partition) {
+                    self.carry(to.machine, request.clone(), |request| {
+                        Event::Admin(to, admin::Input::Start { partition, app: app.clone(), request, reply_to })
+                    });
+                }
+            }
+            Request::Callback { partition, app, id, callback, reply_to: (to, ticket) } => {
+                if self.store.message_ids.insert(id) {
+                    self.checker.callback_stored(&callback);
+                    self.post(partition, Mail::Callback(app, callback));
+                }
+                self.tell_executor(to, executor::Input::Ack(ticket));
+            }
+            Request::Heartbeat { from, beat, ticket } => self.store_beat(from, beat, ticket),
+            Request::Queue { app, trigger } => {
+                self.store.queues.entry(app.clone()).or_default().triggers.push_back(trigger);
+                self.deliver_triggers(&app);
+            }
+            Request::Pull { app, expires_ms, reply_to } => {
+                self.store.queues.entry(app.clone()).or_default().pulls.push_back(reply_to);
+                self.deliver_triggers(&app);
+                self.schedule(self.now + expires_ms, Event::Server(Request::PullExpires { app, reply_to }));
+            }
+            Request::PullExpires { app, reply_to } => {
+                let pulls = &mut self.store.queues.entry(app).or_default().pulls;
+                let waiting = pulls.iter().position(|pull| *pull == reply_to);
+                if let Some((to, ticket)) = waiting.and_then(|index| pulls.remove(index)) {
+                    self.tell_executor(to, executor::Input::PullExpired(ticket));
+                }
+            }
+            Request::ToExecutor(to, input) => self.tell_executor(to, input),
+            Request::AskForPartition(partition) => {
+                for to in self.owners_of(partition) {
+                    self.carry(to.machine, (), |()| Event::Admin(to, admin::Input::HandOver(partition)));
+                }
+            }
+        }
+    }
+
+    fn carry_out(&mut self, partition: u16, call: &Call) -> Reply {
+        let (edits, pauses) = (self.store.edits.len(), self.store.pauses.len());
+        let shelf = self.store.shelf(partition);
+        let name = |snapshot: &SnapshotRef| (snapshot.epoch, snapshot.sequence);
+        match call {
+            Call::ReadClaim => Reply::Claim(shelf.revision, shelf.claim.clone()),
+            Call::SwapClaim { revision, claim } => {
+                if *revision == shelf.revision {
+                    (shelf.revision, shelf.claim) = (revision + 1, claim.clone());
+                }
+                Reply::Claim(shelf.revision, shelf.claim.clone())
+            }
+            Call::Append(append) => self.append(partition, append),
+            Call::ReadLast => {
+                let position = shelf.journal.back().and_then(|last| Some(last.entry.as_ref()?.position()));
+                let entry = shelf.journal.iter().rev().find_map(|message| message.entry.clone());
+                Reply::Last(shelf.last_sequence(), position, entry)
+            }
+            Call::ReadSnapshot(snapshot) => {
+                Reply::Messages(shelf.snapshots.get(&name(snapshot)).into_iter().cloned().collect())
+            }
+            Call::ReadJournal { after, through } => {
+                let tail = shelf.journal.iter().filter(|message| (after + 1..=*through).contains(&message.sequence));
+                Reply::Messages(tail.map(|message| message.bytes.clone()).collect())
+            }
+            Call::ReadEnds => Reply::Ends(Ends { edits, pauses, inbox: shelf.inbox.len() }),
+            Call::PutSnapshot(snapshot, bytes) => {
+                shelf.snapshots.insert(name(snapshot), bytes.clone());
+                Reply::Stored(0)
+            }
+            Call::DeleteSnapshotsBefore(snapshot) => {
+                shelf.snapshots.retain(|other, _| *other >= name(snapshot));
+                Reply::Stored(0)
+            }
+            Call::Command { to, command } => {
+                self.post(*to, Mail::Command(Envelope { command: command.clone(), reply_to: None }));
+                Reply::Stored(0)
+            }
+        }
+    }
+
+    fn append(&mut self, partition: u16, append: &Append) -> Reply {
+        let is_fenced = self.options.sabotage != Some(Sabotage::Fence);
+        if is_fenced && append.expected != self.store.shelf(partition).last_sequence() {
+            return Reply::Refused;
+        }
+        if self.options.trace {
+            self.trace(format_args!("journal {partition}: {}", String::from_utf8_lossy(&append.bytes)));
+        }
+        let entry = Rc::new(Entry::decode(&append.bytes).expect("an owner writes only entries"));
+        self.checker.entry_accepted(partition, &entry, &append.bytes);
+        Reply::Stored(self.store.add_to_journal(partition, &append.bytes, Some(entry)))
+    }
+
+    /// With a deposed owner that has yet to notice, there are two.
+    fn owners_of(&self, partition: u16) -> Vec<Address> {
+        let serves = |machine: &usize| self.machines[*machine].serves & (1 << partition) != 0;
+        (0..self.plan.admins).filter(serves).map(|machine| self.address(machine)).collect()
+    }
+
+    pub fn post(&mut self, partition: u16, mail: Mail) {
+        let inbox = &mut self.store.shelf(partition).inbox;
+        inbox.push(mail);
+        let ends = Ends { inbox: inbox.len(), ..Ends::default() };
+        self.announce(partition, ends);
+    }
+
+    /// An ordered consumer can be slow, but loses nothing.
+    pub fn announce(&mut self, partition: u16, ends: Ends) {
+        for to in self.owners_of(partition) {
+            let at = self.arrival(to.machine);
+            self.schedule(at, Event::Admin(to, admin::Input::Delivered { partition, ends }));
+        }
+    }
+
+    fn store_beat(&mut self, from: Address, beat: Beat, ticket: Option<Ticket>) {
+        self.store.beats.push((from, beat, self.server_time()));
+        let end = self.store.beats.len();
+        // Nothing of one admin's beat matters to another.
+        for machine in (0..self.plan.admins).filter(|machine| ticket.is_some() || *machine == from.machine) {
+            let at = self.arrival(machine);
+            self.schedule(at, Event::Admin(self.address(machine), admin::Input::Beats(end)));
+        }
+        if let Some(ticket) = ticket {
+            self.checker.heartbeat_stored(from);
+            self.tell_executor(from, executor::Input::Ack(ticket));
+        }
+    }
+
+    fn deliver_triggers(&mut self, app: &SmolStr) {
+        while let Some(queue) = self.store.queues.get_mut(app).filter(|queue| !queue.pulls.is_empty())
+            && let Some(trigger) = queue.triggers.pop_front()
+            && let Some((to, _)) = queue.pulls.pop_front()
+        {
+            self.tell_executor(to, executor::Input::Pulled(trigger));
+        }
+    }
+
+    pub fn tell_executor(&mut self, to: Address, input: executor::Input) {
+        self.carry(to.machine, input, |input| Event::Executor(to, input));
+    }
+}

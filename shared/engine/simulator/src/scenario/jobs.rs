@@ -1,0 +1,88 @@
+//! Draws job definitions and edits of them.
+
+use jetjob_protocol::job::{Job, Language, Misfire, OnDisconnect, Overlap, Route, Schedule, Script};
+use jetjob_protocol::{JobKey, Period, Timestamp};
+
+use super::Plan;
+use crate::dice::Dice;
+
+const ROUTES: [Route; 11] = [
+    Route::Queue,
+    Route::First,
+    Route::Last,
+    Route::Round,
+    Route::Random,
+    Route::ConsistentHash,
+    Route::LeastFrequentlyUsed,
+    Route::LeastRecentlyUsed,
+    Route::Failover,
+    Route::Busyover,
+    Route::ShardingBroadcast,
+];
+
+fn period(dice: &mut Dice, least: i64, most: i64) -> Period {
+    Period(dice.scale(least, most))
+}
+
+fn schedule(plan: &Plan, now: Timestamp, dice: &mut Dice) -> Schedule {
+    let pace = plan.pace_ms * dice.pick(&[1, 2, 2, 3, 5]);
+    let mut schedule = Schedule { jitter: dice.maybe(0.15, |dice| period(dice, 100, 5000)), ..Schedule::default() };
+    match dice.below(10) {
+        0..3 => {
+            schedule.cron = Some(format!("*/{} * * * * ?", (pace / 1000).max(1)).into());
+            schedule.tz = dice.maybe(0.3, |dice| dice.pick(&["America/New_York", "Asia/Shanghai"]).into());
+        }
+        3..7 => schedule.every = Some(Period(pace + dice.pick(&[0, 0, 0, 137]))),
+        7..9 => schedule.delay = Some(Period(pace)),
+        _ => return Schedule { at: Some(now + dice.between(-1000, 12_000)), ..schedule },
+    }
+    schedule.start = dice.maybe(0.15, |dice| now + dice.between(-10_000, 10_000));
+    schedule.end = dice.maybe(0.1, |dice| now + dice.between(10_000, 40_000));
+    schedule
+}
+
+pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
+    let script = dice.maybe(0.1, |_| Box::new(Script { language: Language::Shell, source: "true".into() }));
+    // Children come later in the list, so there are no cycles.
+    let later = plan.jobs.iter().skip_while(|other| *other != key).skip(1);
+    Job {
+        app: key.app().into(),
+        name: key.name().into(),
+        description: String::new(),
+        schedule: dice.maybe(0.9, |dice| schedule(plan, now, dice)),
+        handler: script.is_none().then(|| dice.pick(&["common", "common", "special"]).into()),
+        script,
+        params: dice.below(100).to_string(),
+        route: dice.maybe(0.7, |dice| dice.pick(&ROUTES)),
+        shards: dice.maybe(0.15, |dice| dice.pick(&[1, 2, 3])),
+        overlap: dice.maybe(0.8, |dice| {
+            dice.pick(&[Overlap::Serial, Overlap::DiscardLater, Overlap::CoverEarly, Overlap::Parallel])
+        }),
+        max_waiting: dice.maybe(0.7, |dice| dice.pick(&[0, 1, 2, 4])),
+        misfire: dice.maybe(0.8, |dice| dice.pick(&[Misfire::FireOnce, Misfire::Skip, Misfire::FireAll])),
+        misfire_after: dice.maybe(0.8, |dice| period(dice, 300, 8000)),
+        timeout: dice.maybe(0.3, |dice| period(dice, 100, 8000)),
+        retries: dice.maybe(0.65, |dice| dice.pick(&[1, 1, 2, 3])),
+        retry_backoff: dice.maybe(0.97, |dice| Period(dice.scale(10, 3000) - 10)),
+        lost_after: dice.maybe(0.97, |dice| period(dice, 2000, 10_000)),
+        on_disconnect: dice.maybe(plan.jobs_with_leases, |_| OnDisconnect::Cancel),
+        children: later.filter(|_| dice.chance(0.12)).cloned().collect(),
+        owner: String::new(),
+        paused: dice.chance(0.04),
+    }
+}
+
+/// Takes some settings from `other`.
+pub fn edit(job: &Job, other: Job, dice: &mut Dice) -> Job {
+    let job = job.clone();
+    match dice.below(9) {
+        0 => Job { description: other.params.clone(), owner: "someone".into(), params: other.params, ..job },
+        1 | 2 => Job { paused: !job.paused, ..job },
+        3 => Job { schedule: other.schedule, ..job },
+        4 => Job { overlap: other.overlap, max_waiting: other.max_waiting, ..job },
+        5 => Job { route: other.route, shards: other.shards, ..job },
+        6 => Job { handler: other.handler, script: other.script, children: other.children, ..job },
+        7 => Job { schedule: job.schedule, ..other },
+        _ => other,
+    }
+}

@@ -1,0 +1,113 @@
+//! What people do: edits and commands.
+
+use std::sync::Arc;
+
+use jetjob_engine::command::{Command, Envelope};
+use jetjob_protocol::job::Job;
+use jetjob_protocol::run::ByHand;
+use jetjob_protocol::wire::Directive;
+use jetjob_protocol::{JobKey, Timestamp};
+use uuid::Uuid;
+
+use super::jobs;
+use crate::executor;
+use crate::jetstream::{Ends, Mail};
+use crate::world::World;
+
+impl World {
+    pub(super) fn operate(&mut self) {
+        let env = &mut self.env;
+        let key = env.dice.pick(&env.plan.jobs);
+        let (partition, now) = (key.partition(env.plan.partitions), env.server_time());
+        let current = env.store.edits.iter().rev().find(|(edited, ..)| *edited == key).and_then(|edit| edit.1.clone());
+        match (env.dice.below(20), current) {
+            (0..7, None) => self.save_new(key),
+            (0, Some(_)) => self.save(key, None),
+            (1..7, Some(job)) => {
+                let other = jobs::draw(&key, &env.plan, now, &mut env.dice);
+                let edited = jobs::edit(&job, other, &mut env.dice);
+                self.save(key, Some(edited));
+            }
+            (7..9, _) => self.run_by_hand(key, None),
+            (9..13, _) => {
+                let near = now - env.dice.between(-2000, 20_000);
+                let named = env.checker.some_tick(&key, near, &mut env.dice);
+                self.run_by_hand(key, Some(named));
+            }
+            (13..16, _) => {
+                let Some(run) = env.checker.some_run(&key, &mut env.dice) else { return };
+                let force = env.dice.chance(0.4);
+                self.send(partition, Command::Kill { run, force, by: "someone".into() });
+            }
+            (16..18, _) => {
+                let from = now - env.dice.between(0, 25_000);
+                let to = from + env.dice.between(0, 15_000);
+                self.send(partition, Command::Backfill { job: key, from, to, by: "someone".into() });
+            }
+            (18, _) => {
+                let was_paused =
+                    env.store.pauses.iter().rev().find(|(app, ..)| app == key.app()).is_some_and(|last| last.1);
+                if !was_paused && env.dice.chance(0.6) {
+                    return;
+                }
+                env.note("operator", if was_paused { "resume app" } else { "pause app" }, key.app());
+                env.store.pauses.push((key.app().into(), !was_paused, now));
+                let ends = Ends { pauses: env.store.pauses.len(), ..Ends::default() };
+                (0..env.plan.partitions).for_each(|partition| env.announce(partition, ends));
+            }
+            _ => {
+                let (machine, drains) = (env.plan.admins + env.dice.below(env.plan.executors), env.dice.chance(0.6));
+                env.note("operator", if drains { "drain" } else { "undrain" }, machine);
+                env.tell_executor(env.address(machine), executor::Input::Directive(Directive::Drain(drains)));
+            }
+        }
+    }
+
+    pub(super) fn save_new(&mut self, key: JobKey) {
+        let env = &mut self.env;
+        let job = jobs::draw(&key, &env.plan, env.server_time(), &mut env.dice);
+        self.save(key, Some(job));
+    }
+
+    fn save(&mut self, key: JobKey, job: Option<Job>) {
+        let env = &mut self.env;
+        env.note("operator", if job.is_some() { "save job" } else { "delete job" }, &key);
+        let partition = key.partition(env.plan.partitions);
+        env.store.edits.push((key, job.map(Arc::new), env.server_time()));
+        env.announce(partition, Ends { edits: env.store.edits.len(), ..Ends::default() });
+    }
+
+    fn run_by_hand(&mut self, job: JobKey, scheduled_at: Option<Timestamp>) {
+        let env = &mut self.env;
+        // The app's first executor has every handler.
+        let first = self.executors.iter().find(|executor| executor.config.app == job.app());
+        let by_hand = ByHand {
+            by: "someone".into(),
+            note: None,
+            params: env.dice.maybe(0.3, |_| "by hand".into()),
+            executor: first.filter(|_| env.dice.chance(0.2)).map(|first| first.config.name.to_string()),
+            force: scheduled_at.is_some() && env.dice.chance(0.2),
+        };
+        let (id, partition) = (Uuid::from_u64_pair(1, env.dice.any()), job.partition(env.plan.partitions));
+        let answer_by = env.server_time() + 3000;
+        self.send(partition, Command::Run { id, job, scheduled_at, by_hand, answer_by });
+    }
+
+    fn send(&mut self, partition: u16, command: Command) {
+        let env = &mut self.env;
+        let name = match &command {
+            Command::Run { by_hand, .. } if by_hand.force => "force a tick",
+            Command::Run { scheduled_at: Some(_), .. } => "name a tick",
+            Command::Run { .. } => "run now",
+            Command::Kill { force: true, .. } => "kill by force",
+            Command::Kill { .. } => "kill",
+            _ => "backfill",
+        };
+        env.note("operator", name, &command);
+        let copies = env.dice.pick(&[1, 1, 1, 2]);
+        let reply_to = Some(env.checker.command_stored(partition, &command, copies).to_string());
+        for envelope in std::iter::repeat_n(Envelope { command, reply_to }, copies) {
+            env.post(partition, Mail::Command(envelope));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+use std::process::Command;
+
+use jetjob_simulator::{Options, Rule, Sabotage, Tally, simulate};
+
+const SEEDS: u64 = 120;
+
+#[test]
+fn the_promises_hold_for_a_fixed_set_of_seeds_that_reaches_the_rare_branches() {
+    let mut tally = Tally::default();
+    for seed in 0..SEEDS {
+        let report = simulate(seed, Options::default());
+        assert_eq!(report.violation, None, "seed {seed}");
+        tally.merge(report.tally);
+    }
+    let rare = [
+        ("admin", "deposed by the fence"),
+        ("admin", "append in doubt"),
+        ("admin", "append found stored"),
+        ("admin", "snapshot loaded"),
+        ("attempt ended", "lost: executor_silent"),
+        ("attempt ended", "lost: executor_replaced"),
+        ("fact", "clock_rewound"),
+        ("fact", "corrected"),
+        ("fact", "generation"),
+        ("fact", "returned"),
+        ("fault", "crash between two facts"),
+        ("handler", "stopped as its lease ran out"),
+        ("handler", "result found on disk"),
+        ("handler", "ran beside a lost attempt"),
+    ];
+    rare.into_iter().for_each(|(group, name)| assert!(tally.get(group, name) > 0, "no seed has {group}: {name}"));
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let reports = || (0..8).map(|seed| simulate(seed, Options::default())).collect::<Vec<_>>();
+    let first = reports();
+    assert_eq!(first, reports());
+    assert_ne!(first[0].fingerprint, first[1].fingerprint);
+}
+
+#[test]
+fn a_trace_is_the_same_in_another_process() {
+    let trace = || {
+        let output =
+            Command::new(env!("CARGO_BIN_EXE_jetjob-simulator")).args(["--seed", "3", "--trace"]).output().unwrap();
+        assert!(output.status.success());
+        // The last line says how long it took.
+        String::from_utf8(output.stdout).unwrap().trim_end().rsplit_once('\n').unwrap().0.to_owned()
+    };
+    let first = trace();
+    assert!(first.contains("handler starts") && first.contains(r#""created":"#));
+    assert!(first == trace());
+}
+
+fn assert_caught(sabotage: Sabotage, rule: Rule) {
+    let options = Options { sabotage: Some(sabotage), trace: false };
+    let mut violations = (0..1000).filter_map(|seed| simulate(seed, options).violation);
+    assert!(violations.any(|violation| violation.rule == rule));
+}
+
+#[test]
+fn without_the_fence_a_tick_runs_twice() {
+    assert_caught(Sabotage::Fence, Rule::EveryTickOnce);
+}
+
+#[test]
+fn without_the_grant_check_an_attempt_starts_twice() {
+    assert_caught(Sabotage::GrantCheck, Rule::StartsOnce);
+}
+
+#[test]
+fn without_result_dedup_a_result_counts_twice() {
+    assert_caught(Sabotage::ResultDedup, Rule::ResultsOnce);
+}
