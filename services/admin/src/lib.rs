@@ -2,6 +2,7 @@
 
 mod api;
 mod apps;
+pub mod backup;
 mod consumers;
 mod feed;
 mod heartbeats;

@@ -3,7 +3,7 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{app, apply, cron, executor, job, run};
+use crate::commands::{app, apply, backup, cron, executor, job, run};
 
 /// A distributed job scheduler on NATS JetStream. `jetjob dev` starts everything on this machine.
 #[derive(Parser)]
@@ -35,6 +35,10 @@ pub enum Command {
     Run(run::Command),
     /// List, pause and resume apps
     App(app::Command),
+    /// Copy a live cluster to a file
+    Backup(backup::Backup),
+    /// Fill an empty NATS from a backup
+    Restore(backup::Restore),
 }
 
 pub fn parse() -> Cli {

@@ -43,5 +43,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Job(command) => command.run().await,
         Command::Run(command) => command.run().await,
         Command::App(command) => command.run().await,
+        Command::Backup(command) => command.run().await,
+        Command::Restore(command) => command.run().await,
     }
 }

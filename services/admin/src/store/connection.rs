@@ -72,6 +72,14 @@ impl Store {
         &self.inner.link.client
     }
 
+    pub fn server_info(&self) -> async_nats::ServerInfo {
+        self.client().server_info()
+    }
+
+    pub fn new_inbox(&self) -> String {
+        self.client().new_inbox()
+    }
+
     /// Changes with each reconnect.
     pub fn connection(&self) -> u64 {
         self.inner.link.connection()

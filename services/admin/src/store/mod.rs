@@ -28,7 +28,8 @@ pub use reader::{Item, Start};
 pub const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// JetStream's error codes.
-mod code {
+pub mod code {
+    pub const UNAVAILABLE: u64 = 10008;
     pub const NO_MESSAGE: u64 = 10037;
     pub const NO_STORAGE: u64 = 10047;
     pub const STREAM_EXISTS: u64 = 10058;
@@ -66,7 +67,7 @@ impl StoreError {
         Self::Other(cause.to_string())
     }
 
-    fn has_code(&self, wanted: u64) -> bool {
+    pub fn has_code(&self, wanted: u64) -> bool {
         matches!(self, Self::Refused { code, .. } if *code == wanted)
     }
 }

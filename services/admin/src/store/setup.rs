@@ -15,7 +15,9 @@ use super::{RETRY_PAUSE, Store, StoreError, bucket_stream, bucket_subject, code,
 use crate::Options;
 
 /// The key in a stream's metadata that tells it from an earlier stream of the same name.
-pub(super) const INCARNATION: &str = "jetjob_incarnation";
+pub const INCARNATION: &str = "jetjob_incarnation";
+/// The key in the meta bucket that marks a restore which has not finished.
+pub const RESTORING_KEY: &str = "restoring";
 
 const MIB: u64 = 1 << 20;
 const DEFAULT_PARTITIONS: u16 = 16;
@@ -105,6 +107,10 @@ impl Layout {
     }
 }
 
+pub fn new_incarnation() -> String {
+    fastrand::u64(1..1 << 53).to_string()
+}
+
 fn name_of(config: &Value) -> &str {
     config["name"].as_str().unwrap_or_default()
 }
@@ -117,7 +123,7 @@ async fn find_or_create(store: &Store, config: &Value) -> Result<Option<Value>, 
         found => return Ok(Some(found?["config"].take())),
     }
     let mut config = config.clone();
-    config["metadata"] = json!({INCARNATION: fastrand::u64(1..1 << 53).to_string()});
+    config["metadata"] = json!({INCARNATION: new_incarnation()});
     match store.api::<IgnoredAny>(&format!("STREAM.CREATE.{name}"), &config).await {
         Err(error) if error.has_code(code::STREAM_EXISTS) => Ok(None),
         made => made.map(|_| None),
@@ -168,6 +174,9 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
     let found = store.get(META_BUCKET, CLUSTER_KEY).await?;
     let cluster = found.as_ref().filter(|found| !found.payload.is_empty()).map(|found| read_cluster(&found.payload));
     let cluster = cluster.transpose()?;
+    if cluster.is_none() && store.get(META_BUCKET, RESTORING_KEY).await?.is_some_and(|mark| !mark.payload.is_empty()) {
+        return Err(StoreError::other("a restore has not finished; if it broke off, run it again").into());
+    }
     for config in &layout.0 {
         create_or_update(store, config).await?;
     }
@@ -191,7 +200,7 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
     Ok(cluster)
 }
 
-fn read_cluster(bytes: &[u8]) -> anyhow::Result<ClusterInfo> {
+pub fn read_cluster(bytes: &[u8]) -> anyhow::Result<ClusterInfo> {
     let unreadable = || format!("the key {CLUSTER_KEY} in the bucket {META_BUCKET} was not written by jetjob");
     let value: Value = serde_json::from_slice(bytes).with_context(unreadable)?;
     let format = value["format"].as_u64().unwrap_or(0);

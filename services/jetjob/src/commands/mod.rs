@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod apply;
+pub mod backup;
 pub mod cron;
 pub mod executor;
 pub mod job;

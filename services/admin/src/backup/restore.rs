@@ -1,0 +1,198 @@
+//! Restores a backup. The cluster's key is written last, and until then a mark keeps admins waiting.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use async_nats::HeaderMap;
+use futures_util::future::join_all;
+use jetjob_connect::NatsOptions;
+use jetjob_engine::Claim;
+use jetjob_engine::journal::{Entry, SnapshotRef, Takeover};
+use jetjob_protocol::FORMAT;
+use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, CLUSTER_KEY, META_BUCKET, TICKS_BUCKET};
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::file::{Part, Reader};
+use super::transfer::{name_of, upload};
+use super::{Failure, Progress, Summary, classify, connect, last_entry, now, patiently};
+use crate::questions::Question;
+use crate::store::setup::{INCARNATION, RESTORING_KEY, new_incarnation};
+use crate::store::{Store, StoreError, bucket_stream, code, to_json};
+
+/// What a first reading of the file finds.
+struct Contents {
+    summary: Summary,
+    nats_version: String,
+    /// Their configurations, the meta bucket first.
+    streams: Vec<Value>,
+}
+
+/// With no `replicas`, streams get 3 on a NATS cluster and 1 on a single server.
+pub async fn restore(
+    nats: &NatsOptions,
+    path: &Path,
+    replicas: Option<u8>,
+    progress: Progress<'_>,
+) -> anyhow::Result<Summary> {
+    let mut file = Reader::open(path)?;
+    let contents = verify(&mut file, progress)?;
+    let store = connect(nats, "jetjob restore").await?;
+    let is_clustered = store.server_info().cluster.is_some();
+    let replicas = replicas.unwrap_or(if is_clustered { 3 } else { 1 });
+    let single = "--stream-replicas above 1 needs a NATS cluster, and this is a single server";
+    ensure!(is_clustered || replicas == 1, Failure::Refused(single.into()));
+    refuse_if_in_use(&store, &contents).await.map_err(classify)?;
+    let written = write(&store, &mut file, &contents, replicas, progress).await;
+    written.context("the restore broke off, and can be run again").map_err(classify)?;
+    Ok(contents.summary)
+}
+
+fn verify(file: &mut Reader, progress: Progress<'_>) -> Result<Contents, Failure> {
+    let Some(Part::Cluster { cluster, taken_at, nats_version }) = file.part()? else { return Err(file.damaged()) };
+    let mut streams = Vec::new();
+    while let Some(part) = file.part()? {
+        if let Part::Empty { config } | Part::Stream { config, .. } = part {
+            streams.push(config);
+        }
+        while file.data()?.is_some() {
+            progress("checking the file", file.bytes, Some(file.size));
+        }
+    }
+    if cluster.format > FORMAT {
+        let format = cluster.format;
+        let why = format!("the backup is in format {format}, and this jetjob reads up to format {FORMAT}: upgrade it");
+        return Err(Failure::BadFile(why));
+    } else if streams.first().is_none_or(|first| name_of(first) != bucket_stream(META_BUCKET)) {
+        return Err(file.damaged());
+    }
+    file.rewind()?;
+    Ok(Contents { summary: Summary { cluster, taken_at, bytes: file.size }, nats_version, streams })
+}
+
+fn absent_is_none<T>(outcome: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
+    match outcome {
+        Err(cause) if cause.has_code(code::NO_STREAM) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+async fn refuse_if_in_use(store: &Store, contents: &Contents) -> anyhow::Result<()> {
+    let has = async |key| {
+        let found = absent_is_none(patiently(|| store.get(META_BUCKET, key)).await)?.flatten();
+        Ok::<_, StoreError>(found.is_some_and(|found| !found.payload.is_empty()))
+    };
+    let refusal = |why: &str| Failure::Refused(format!("nothing was restored: {why}"));
+    ensure!(!has(CLUSTER_KEY).await?, refusal("this NATS holds a jetjob cluster already; restore into an empty one"));
+    if !has(RESTORING_KEY).await? {
+        for stream in contents.streams[1..].iter().map(name_of) {
+            let extent = absent_is_none(patiently(|| store.extent(stream)).await)?;
+            let why = format!("this NATS holds data in {stream}; restore into an empty one");
+            ensure!(extent.is_none_or(|extent| extent.messages == 0), refusal(&why));
+        }
+    }
+    // An owner from before would carry on from its memory, in a journal that is no longer its own.
+    let (store, question) =
+        (store.with_patience(Duration::from_secs(2)), Question::Inspect { jobs: vec![], runs: vec![] });
+    let ask = |partition| store.request(subjects::owner(partition), HeaderMap::new(), to_json(&question));
+    let answers = join_all((0..contents.summary.cluster.partitions).map(ask)).await;
+    let is_alone = answers.iter().all(|answer| matches!(answer, Err(StoreError::NoResponders)));
+    ensure!(is_alone, refusal("an admin, or a watcher of jetjob.owner.*, is connected to this NATS; stop it first"));
+    Ok(())
+}
+
+async fn write(
+    store: &Store,
+    file: &mut Reader,
+    contents: &Contents,
+    replicas: u8,
+    progress: Progress<'_>,
+) -> anyhow::Result<()> {
+    let (cluster, meta) = (&contents.summary.cluster, bucket_stream(META_BUCKET));
+    if absent_is_none(patiently(|| store.extent(&meta)).await)?.is_none() {
+        create(store, &adapt(contents.streams[0].clone(), replicas)).await?;
+    }
+    let mark = patiently(|| store.put(META_BUCKET, RESTORING_KEY, Some(to_json(cluster)), None)).await?;
+    // What an earlier try left, perhaps from another file.
+    patiently(|| store.trim(&meta, mark)).await?;
+    for stream in contents.streams[1..].iter().map(name_of) {
+        let (endpoint, nothing) = (format!("$JS.API.STREAM.DELETE.{stream}"), HeaderMap::new);
+        while absent_is_none(patiently(|| store.extent(stream)).await)?.is_some() {
+            patiently(|| store.request(endpoint.clone(), nothing(), "".into())).await?;
+        }
+    }
+
+    let mut snapshots = BTreeMap::new();
+    while let Some(part) = file.part()? {
+        match part {
+            Part::Cluster { .. } => {}
+            Part::Empty { config } if name_of(&config) == meta => {}
+            Part::Empty { config } => create(store, &adapt(config, replicas)).await?,
+            Part::Snapshot { partition, snapshot } => {
+                progress(subjects::SNAPSHOTS_BUCKET, file.bytes, Some(file.size));
+                store.save_snapshot(partition, snapshot, &file.all_data()?).await?;
+                snapshots.insert(partition, snapshot);
+            }
+            Part::Stream { config, state } => {
+                let config = adapt(config, replicas);
+                upload(store, (&config, &state), file, progress).await.with_context(|| {
+                    let (stream, here) = (name_of(&config), store.server_info().version);
+                    format!("{stream}, from NATS {} into NATS {here}", contents.nats_version)
+                })?;
+            }
+            Part::Setting { key } => {
+                let value = bytes::Bytes::from(file.all_data()?);
+                patiently(|| store.put(META_BUCKET, &key, Some(value.clone()), None)).await?;
+            }
+        }
+    }
+    for partition in 0..cluster.partitions {
+        begin_generation(store, partition, snapshots.get(&partition).copied()).await?;
+    }
+    let standing = patiently(|| store.get(META_BUCKET, RESTORING_KEY)).await?;
+    ensure!(standing.is_some_and(|standing| standing.sequence == mark), "another restore has begun on this NATS");
+    store.put(META_BUCKET, CLUSTER_KEY, Some(to_json(cluster)), Some(0)).await?;
+    // Beside a cluster's key the mark means nothing, so the restore is whole even if this fails.
+    let _ = store.put(META_BUCKET, RESTORING_KEY, None, None).await;
+    Ok(())
+}
+
+/// A stream's configuration for this NATS.
+fn adapt(mut config: Value, replicas: u8) -> Value {
+    // A stream will go on differently, and a new incarnation tells that to admins' run indexes.
+    // The inbox keeps its own, which the journal refers to.
+    let is_inbox = name_of(&config) == CALLBACKS_STREAM;
+    let incarnation = config["metadata"][INCARNATION].as_str().filter(|_| is_inbox).map(String::from);
+    config["metadata"] = json!({INCARNATION: incarnation.unwrap_or_else(new_incarnation)});
+    config["num_replicas"] = json!(replicas);
+    config["placement"] = Value::Null;
+    config
+}
+
+async fn create(store: &Store, config: &Value) -> anyhow::Result<()> {
+    let endpoint = format!("STREAM.CREATE.{}", name_of(config));
+    let made = patiently(|| store.api::<IgnoredAny>(&endpoint, config)).await;
+    made.map(drop).with_context(|| format!("cannot create {}", name_of(config)))
+}
+
+/// The journal's last entry may name a snapshot newer than the file's, so this one names the file's.
+async fn begin_generation(store: &Store, partition: u16, snapshot: Option<SnapshotRef>) -> anyhow::Result<()> {
+    let (sequence, last) = last_entry(store, partition).await?;
+    let entry = Entry {
+        journal: FORMAT,
+        epoch: last.as_ref().map_or(0, |last| last.epoch) + 1,
+        batch: 0,
+        generation: last.as_ref().map_or(0, |last| last.generation) + 1,
+        at: now(),
+        takeover: Some(Takeover { admin: "restore".into(), follows: last.as_ref().map(Entry::position) }),
+        snapshot,
+        facts: Vec::new(),
+    };
+    store.store_after(subjects::journal(partition), sequence, to_json(&entry)).await?;
+    let claim = Claim { epoch: entry.epoch, through: entry.at, written: entry.position(), ..Claim::default() };
+    let key = partition.to_string();
+    patiently(|| store.put(TICKS_BUCKET, &key, Some(to_json(&claim)), None)).await?;
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Moves a stream between JetStream and the file, with the server's snapshot and restore API.
+
+use anyhow::{Context, bail, ensure};
+use async_nats::HeaderMap;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::file::{Part, Reader, Writer};
+use super::{PATIENCE, Progress, patiently};
+use crate::store::{RETRY_PAUSE, Store, StoreError};
+
+pub fn name_of(config: &Value) -> &str {
+    config["name"].as_str().unwrap_or_default()
+}
+
+pub async fn download(store: &Store, stream: &str, file: &mut Writer, progress: Progress<'_>) -> anyhow::Result<()> {
+    let (connection, mut chunks, mut began) = patiently(|| async {
+        let (connection, inbox) = (store.connection(), store.new_inbox());
+        let chunks = store.subscribe(inbox.clone()).await?;
+        let request = json!({"deliver_subject": inbox, "no_consumers": true});
+        Ok((connection, chunks, store.api::<Value>(&format!("STREAM.SNAPSHOT.{stream}"), &request).await?))
+    })
+    .await?;
+    file.part(&Part::Stream { config: began["config"].take(), state: began["state"].take() })?;
+    let mut count = 0_u64;
+    loop {
+        progress(stream, file.bytes, None);
+        let chunk = timeout(PATIENCE, chunks.next()).await.ok().flatten().ok_or(StoreError::NoAnswer)?;
+        // Chunks are core messages, so any sent during a reconnect are gone.
+        ensure!(store.connection() == connection, StoreError::Disconnected);
+        if let Some(status) = chunk.status.filter(|status| !status.is_success()) {
+            bail!("NATS broke off: {status} {}", chunk.description.unwrap_or_default());
+        } else if chunk.payload.is_empty() {
+            return Ok(());
+        }
+        count += 1;
+        file.data(&chunk.payload)?;
+        // Every chunk but a short last one has a reply subject, which ends in its number.
+        if let Some(reply) = chunk.reply {
+            ensure!(reply.ends_with(&format!(".{count}")), "a chunk was lost on its way from NATS");
+            store.publish(reply.as_str(), "").await?;
+        }
+    }
+}
+
+pub async fn upload(
+    store: &Store,
+    (config, state): (&Value, &Value),
+    file: &mut Reader,
+    progress: Progress<'_>,
+) -> anyhow::Result<()> {
+    let (store, stream) = (store.with_patience(PATIENCE), name_of(config));
+    let request = json!({"config": config, "state": state});
+    let began: Value = store.api(&format!("STREAM.RESTORE.{stream}"), &request).await?;
+    let subject = began["deliver_subject"].as_str().context("NATS did not say where to send the stream")?;
+    let send = async |chunk: Bytes| {
+        let reply = store.request(subject.into(), HeaderMap::new(), chunk).await?.payload;
+        let text = String::from_utf8_lossy(&reply);
+        let answer: Value = serde_json::from_str(&text).unwrap_or_default();
+        match answer["error"]["description"].as_str() {
+            Some(why) => bail!("JetStream refused: {why}"),
+            None if text.starts_with("-ERR") => bail!("JetStream refused: {text}"),
+            None => Ok(()),
+        }
+    };
+    while let Some(chunk) = file.data()? {
+        progress(stream, file.bytes, Some(file.size));
+        send(chunk.into()).await?;
+    }
+    send(Bytes::new()).await?;
+    await_replicas(&store, stream, state["last_seq"].as_u64().unwrap_or(0)).await
+}
+
+/// A stream is restored on one server, from which the others then copy it.
+async fn await_replicas(store: &Store, stream: &str, last: u64) -> anyhow::Result<()> {
+    let (endpoint, request) = (format!("STREAM.INFO.{stream}"), json!({}));
+    let (mut seen, mut changed_at) = (Vec::new(), Instant::now());
+    loop {
+        let info: Value = patiently(|| store.api(&endpoint, &request)).await?;
+        let followers = info["cluster"]["replicas"].as_array().map_or(&[][..], Vec::as_slice);
+        let is_led = !info["cluster"].is_object() || info["cluster"]["leader"].is_string();
+        let is_whole = info["state"]["last_seq"].as_u64() >= Some(last);
+        if is_led && is_whole && followers.iter().all(|follower| follower["current"] == true) {
+            return Ok(());
+        }
+        let lags: Vec<_> = followers.iter().map(|follower| follower["lag"].as_u64()).collect();
+        if lags != seen {
+            (seen, changed_at) = (lags, Instant::now());
+        }
+        ensure!(changed_at.elapsed() < 10 * PATIENCE, "its replicas are not catching up: is every NATS server up?");
+        sleep(RETRY_PAUSE).await;
+    }
+}
