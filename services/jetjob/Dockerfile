@@ -1,0 +1,26 @@
+# From the repository's root:       docker build -f services/jetjob/Dockerfile -t jetjob .
+# Around a binary DIR/jetjob:       docker build -f services/jetjob/Dockerfile -t jetjob --target prebuilt DIR
+ARG RUST_IMAGE=rust:1.95-slim-bookworm
+# Shell jobs need bash.
+ARG RUNTIME_IMAGE=debian:bookworm-slim
+
+FROM ${RUNTIME_IMAGE} AS runtime
+RUN install -d -o 10001 -g 10001 /data
+USER 10001:10001
+WORKDIR /data
+ENV HOME=/data JETJOB_DATA_DIR=/data JETJOB_LISTEN=0.0.0.0:8480
+EXPOSE 8480
+ENTRYPOINT ["jetjob"]
+
+# Before the build, which a builder without BuildKit would otherwise run too.
+FROM runtime AS prebuilt
+COPY jetjob /usr/local/bin/jetjob
+
+FROM ${RUST_IMAGE} AS build
+WORKDIR /src
+COPY . .
+RUN CARGO_PROFILE_RELEASE_STRIP=true cargo build --release --locked -p jetjob
+
+FROM runtime
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
+COPY --from=build /src/target/release/jetjob /usr/local/bin/jetjob
