@@ -1,0 +1,16 @@
+//! The product as its users run it: real processes on a real NATS server, judged by what handlers wrote.
+
+mod access;
+mod api;
+mod apply;
+mod clocks;
+mod commands;
+mod delivery;
+mod dev;
+mod edits;
+mod ledger;
+mod malformed;
+mod restart;
+mod starting;
+mod support;
+mod takeover;
