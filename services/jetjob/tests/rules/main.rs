@@ -1,0 +1,19 @@
+//! The scheduling rules, on real processes, judged by what handlers wrote.
+
+mod by_hand;
+mod children;
+mod downtime;
+mod handlers;
+mod kills;
+mod logs;
+mod loss;
+mod overlap;
+mod pauses;
+mod retries;
+mod routes;
+mod schedules;
+mod shards;
+mod shop;
+mod shutdown;
+mod sizes;
+mod waiting;
