@@ -17,6 +17,10 @@ const REPEAT_AFTER_MS: i64 = 1000;
 /// Even with no slot free, since the trigger stream forgets.
 const ALWAYS_REPEAT_AFTER_MS: i64 = 30_000;
 const ROOM_FRESH_FOR_MS: i64 = 1000;
+/// A repeat suggests that the app's queue is not working. For as long as JetStream may take to elect
+/// its leader, the repeated offers and a few new ones also go straight to an executor.
+const DETOURS_FOR_MS: i64 = 10_000;
+const NEW_DETOURS: usize = 64;
 
 /// Attempts that the same executors can take.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +50,8 @@ pub(super) struct Offers {
     changed: BTreeSet<u64>,
     /// For each app, how many slots an executor last had for a trigger, and when.
     room: FxHashMap<SmolStr, (u32, i64)>,
+    /// For each app, how many more offers may go both ways, and until when.
+    detours: FxHashMap<SmolStr, (usize, i64)>,
 }
 
 impl Offers {
@@ -153,11 +159,18 @@ impl Engine {
                 takers.retain(|member| member.beat.free > 0);
             }
             let first = self.rng.u32(..) as usize;
+            let detours = self.offers.detours.get_mut(&lane.key.app);
+            let mut detours = detours.filter(|(_, until)| is_for_anyone && *until > self.now.mono);
             for turn in 0..room {
                 let Some(attempt) = lane.unsent.pop_first() else { break };
                 lane.sent.insert(attempt, self.now.mono);
-                let instance = (!is_for_anyone).then(|| takers[(first + turn) % takers.len()].instance.clone());
+                let taker = || takers[(first + turn) % takers.len()].instance.clone();
+                let instance = (!is_for_anyone).then(taker);
                 let offer = Offer { attempt, handler: lane.key.handler.clone() };
+                if let Some((left @ 1.., _)) = detours.as_deref_mut() {
+                    *left -= 1;
+                    outgoing.entry((lane.key.app.clone(), Some(taker()))).or_default().push(offer.clone());
+                }
                 outgoing.entry((lane.key.app.clone(), instance)).or_default().push(offer);
             }
         }
@@ -188,9 +201,10 @@ impl Engine {
     }
 
     pub(super) fn repeat_offers(&mut self) {
-        let Offers { ids, lanes, changed, room, .. } = &mut self.offers;
+        let Offers { ids, lanes, changed, room, detours, .. } = &mut self.offers;
         let now = self.now.mono;
         room.retain(|_, (_, at)| now - *at < ROOM_FRESH_FOR_MS);
+        detours.retain(|_, (_, until)| *until > now);
         lanes.retain(|id, lane| {
             if lane.sent.is_empty() && lane.unsent.is_empty() {
                 ids.remove(&lane.key);
@@ -201,6 +215,7 @@ impl Engine {
             }
             // Under overload triggers are merely slow, and repeating more than can start adds to it.
             let mut free = total(&takers(self.roster.members(&lane.key.app), &lane.key), |member| member.beat.free);
+            let out = lane.sent.len();
             lane.sent.retain(|attempt, sent_at| {
                 let age = now - *sent_at;
                 let repeats = age >= ALWAYS_REPEAT_AFTER_MS || age >= REPEAT_AFTER_MS && free > 0;
@@ -211,6 +226,10 @@ impl Engine {
                 }
                 !repeats
             });
+            if lane.sent.len() < out && lane.key.target.is_none() {
+                let (left, until) = detours.entry(lane.key.app.clone()).or_default();
+                (*left, *until) = ((*left).max(NEW_DETOURS + out - lane.sent.len()), now + DETOURS_FOR_MS);
+            }
             if !lane.unsent.is_empty() {
                 changed.insert(*id);
             }
