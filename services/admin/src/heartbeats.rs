@@ -18,7 +18,7 @@ use tracing::{info, warn};
 
 use crate::lock;
 use crate::node::Node;
-use crate::store::{Item, RETRY_PAUSE, Start, Stored, to_json};
+use crate::store::{Item, RETRY_PAUSE, Start, StoreError, Stored, to_json};
 
 #[derive(Serialize, Deserialize)]
 struct AdminBeat {
@@ -34,7 +34,21 @@ pub async fn beat(node: Arc<Node>) {
         headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", node.id));
         let beat = to_json(&AdminBeat { format: FORMAT, uptime_ms });
         let outcome = node.control.store(subjects::heartbeat(ADMIN_APP, &node.id), headers, beat).await;
+        note_refusal(&node, &outcome);
         sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;
+    }
+}
+
+/// Every write is repeated quietly, so this is the one place that says why none is stored.
+fn note_refusal(node: &Node, outcome: &Result<u64, StoreError>) {
+    let mut refusal = lock(&node.refusal);
+    match outcome {
+        Err(StoreError::Refused { description, .. }) if refusal.as_ref() != Some(description) => {
+            warn!("JetStream refuses writes, and nothing fires until it takes them: {}", description.escape_debug());
+            *refusal = Some(description.clone());
+        }
+        Ok(_) if refusal.take().is_some() => info!("JetStream takes writes again"),
+        _ => {}
     }
 }
 

@@ -19,7 +19,7 @@ use crate::store::Store;
 use crate::store::setup::{self, Layout};
 use crate::{Options, lock};
 
-pub use crate::questions::{ANSWER_WITHIN, Inspection};
+pub use crate::questions::ANSWER_WITHIN;
 
 /// Short, so that work goes on soon after a new leader has been elected.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -49,6 +49,8 @@ pub struct Node {
     pub partitions: Mutex<Vec<Standing>>,
     /// When a beat of this admin's last came back, by the monotonic clock.
     pub echoed_at: AtomicI64,
+    /// Why JetStream has been refusing those beats, as when it is full.
+    pub refusal: Mutex<Option<String>>,
     has_been_ready: AtomicBool,
     malformed: AtomicU64,
     born: Instant,
@@ -87,6 +89,7 @@ impl Node {
             wanted_apps: WantedApps::default(),
             partitions: Mutex::new(vec![Standing::default(); cluster.partitions.into()]),
             echoed_at: AtomicI64::new(-UNREADY_AFTER_MS),
+            refusal: Mutex::default(),
             has_been_ready: AtomicBool::new(false),
             malformed: AtomicU64::new(0),
             born: Instant::now(),
@@ -133,7 +136,8 @@ impl Node {
             .map_err(|why| why.to_string())?;
         let now = self.now();
         if now.mono - self.echoed_at.load(Ordering::Relaxed) >= UNREADY_AFTER_MS {
-            return Err("JetStream is not taking this admin's writes".into());
+            let cause = lock(&self.refusal).as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+            return Err(format!("JetStream is not taking this admin's writes{cause}"));
         }
         // Partitions change hands in ordinary service, so only the start waits for them.
         if !self.has_been_ready.load(Ordering::Relaxed) {
