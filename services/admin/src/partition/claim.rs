@@ -20,6 +20,7 @@ use crate::store::{RETRY_PAUSE, StoreError, to_json};
 
 /// Longer than JetStream takes to elect a leader, during which nobody would do better.
 const STALLED_AFTER_MS: i64 = 15_000;
+const DEFER_MS: i64 = 200;
 
 pub(super) struct Tenure {
     pub claim: Claim,
@@ -112,7 +113,7 @@ impl Partition {
         let mut releases = node.control.subscribe(subjects::released(self.number)).await?;
         // No claim before this admin knows whether its clock is right.
         node.roster.subscribe().wait_for(|roster| roster.is_some() && lock(&node.clock).is_skewed().is_some()).await?;
-        let (mut lease, mut revision) = (Lease::default(), 0);
+        let (mut lease, mut revision, mut is_invited) = (Lease::default(), 0, true);
         loop {
             let mut previous = Claim::default();
             match self.read_claim(revision).await {
@@ -126,11 +127,14 @@ impl Partition {
                 Err(_) => lease.handle_no_answer(),
             }
             let skewed = lock(&node.clock).is_skewed() == Some(true);
-            if let Some(wait) = lease.wait_ms(skewed) {
+            // A released claim may be meant for the admin that asked for it, so the others hold back once.
+            let deference = (previous.owner.is_none() && !is_invited).then_some(DEFER_MS);
+            if let Some(wait) = lease.wait_ms(skewed).or(deference) {
                 let is_for_me =
                     |release: &async_nats::Message| release.payload.is_empty() || release.payload == node.id.as_bytes();
                 let mut mine = releases.by_ref().filter(|release| std::future::ready(is_for_me(release)));
-                let _ = timeout(Duration::from_millis(wait as u64), mine.next()).await;
+                let is_called = timeout(Duration::from_millis(wait as u64), mine.next()).await.is_ok();
+                is_invited = is_called || previous.owner.is_none();
                 continue;
             }
             previous.written = *written;
@@ -138,7 +142,13 @@ impl Partition {
             let claim = self.renewed(&Claim { owner: Some(node.id.clone()), epoch, ..previous.clone() });
             match self.write_claim(&claim, revision).await {
                 Ok(revision) => return Ok(Tenure { claim, previous, revision }),
-                Err(cause) => debug!("partition {}: not claimed: {cause}", self.number),
+                Err(cause) => {
+                    debug!("partition {}: not claimed: {cause}", self.number);
+                    // A full store answers reads, but the owner could not renew either.
+                    if matches!(cause, StoreError::Refused { .. }) {
+                        lease.handle_no_answer();
+                    }
+                }
             }
             sleep(RETRY_PAUSE / 4).await;
         }
