@@ -105,6 +105,12 @@ impl Nats {
         self.wait_until_listening().await;
     }
 
+    /// Has it read its config again, with `extra` appended until the next reload or restart.
+    pub fn reload(&self, extra: &str) {
+        write_config(self.dir.path(), &format!("{}{extra}\n", self.config)).expect("the config can be written");
+        self.process.signal(nix::sys::signal::Signal::SIGHUP);
+    }
+
     /// Kills it and deletes its data. It stays down until [`restart`](Self::restart).
     pub fn wipe(&self) {
         self.kill();

@@ -154,7 +154,7 @@ impl Process {
     }
 
     /// Panics if the process has ended: its ID may be another's by now, and the fault would not happen.
-    fn signal(&self, signal: Signal) {
+    pub(crate) fn signal(&self, signal: Signal) {
         let mut state = self.state();
         let exit = state.child.try_wait().expect("a child can be waited for");
         assert!(exit.is_none(), "cannot send {signal} to {}, which has ended ({exit:?})", self.name);
