@@ -81,6 +81,12 @@ pub struct Stored {
     pub stored_at: Timestamp,
 }
 
+/// An empty value stands for a deleted key, which NATS marks with a header. One without, such as a status
+/// that was sent to the key as a reply subject, becomes a value that nothing accepts.
+fn payload_of(subject: &str, payload: Bytes, has_headers: bool) -> Bytes {
+    if payload.is_empty() && !has_headers && subject.starts_with("$KV.") { "null".into() } else { payload }
+}
+
 /// What a stream holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Extent {
@@ -193,11 +199,12 @@ impl Store {
             Err(error) if error.has_code(code::NO_MESSAGE) => return Ok(None),
             found => found?.message,
         };
+        let has_headers = message.headers.as_ref().is_some_and(|headers| !headers.is_empty());
         // Headers that cannot be parsed must not make a message unreadable.
         let StreamMessage { subject, sequence, payload, time, .. } =
             RawMessage { headers: None, ..message }.try_into().map_err(StoreError::other)?;
         let stored_at = Timestamp((time.unix_timestamp_nanos() / 1_000_000) as i64);
-        Ok(Some(Stored { subject, payload, sequence, stored_at }))
+        Ok(Some(Stored { payload: payload_of(&subject, payload, has_headers), subject, sequence, stored_at }))
     }
 
     /// A sequence before which every message is older than `time`, and from which none is.

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tracing::debug;
 use uuid::Uuid;
 
-use super::{Extent, RETRY_PAUSE, Store, StoreError, Stored, to_json};
+use super::{Extent, RETRY_PAUSE, Store, StoreError, Stored, payload_of, to_json};
 
 const PULL_MESSAGES: u64 = 2048;
 const PULL_BYTES: u64 = 4 << 20;
@@ -183,8 +183,8 @@ impl Reader {
     async fn deliver(&mut self, message: Message, delivery: Delivery) -> Result<(), StoreError> {
         let Delivery { sequence, stored_at, pending, .. } = delivery;
         self.position.after = sequence;
-        self.send(Item::Message(Stored { subject: message.subject, payload: message.payload, sequence, stored_at }))
-            .await?;
+        let payload = payload_of(&message.subject, message.payload, message.headers.is_some());
+        self.send(Item::Message(Stored { subject: message.subject, payload, sequence, stored_at })).await?;
         if pending == 0 { self.send(Item::CaughtUp(sequence)).await } else { Ok(()) }
     }
 
