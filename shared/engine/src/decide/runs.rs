@@ -44,7 +44,7 @@ impl Engine {
             _ if waiting < most => None,
             _ => Some(Reason::new(
                 Code::TooManyWaiting,
-                format!("{waiting} runs were waiting, and max_waiting is {most}"),
+                format!("max_waiting is {most}, with {waiting} waiting already"),
             )),
         }
     }

@@ -40,7 +40,7 @@ impl Run {
             Some(end) => end.reason.clone(),
             None if self.is_running() => self.attempts().find_map(|attempt| self.why_stopping(attempt)),
             None => Some(self.retry_at().map_or_else(
-                || Reason::new(Code::Offered, "waiting for its turn, or for an executor to take it"),
+                || Reason::new(Code::Offered, "it needs its turn, or an executor to take it"),
                 retry_reason,
             )),
         }
