@@ -1,11 +1,13 @@
 use std::error::Error;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, io};
 
 use async_nats::connection::State;
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, RequestErrorKind, Statistics, StatusCode, rustls};
+use async_nats::{
+    Client, ConnectErrorKind, ConnectOptions, ReconnectToServer, RequestErrorKind, Statistics, StatusCode, rustls,
+};
 use jetjob_protocol::{ClusterInfo, subjects};
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
@@ -26,6 +28,22 @@ const READ_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Link {
     pub client: Client,
     statistics: Arc<Statistics>,
+    rotation: Arc<Rotation>,
+}
+
+/// Left to itself, the client always returns to the server that has failed least.
+#[derive(Default)]
+struct Rotation {
+    is_wanted: AtomicBool,
+    turn: AtomicUsize,
+}
+
+impl Rotation {
+    fn choose(&self, pool: &[async_nats::Server]) -> Option<ReconnectToServer> {
+        let turn = self.is_wanted.swap(false, Ordering::Relaxed).then(|| self.turn.fetch_add(1, Ordering::Relaxed))?;
+        let addr = pool.get(turn.checked_rem(pool.len())?)?.addr.clone();
+        Some(ReconnectToServer { addr, delay: None })
+    }
 }
 
 impl NatsOptions {
@@ -35,7 +53,11 @@ impl NatsOptions {
         let Servers { addresses, login: in_url } = Servers::parse(&self.nats)?;
         let servers = Servers::names(&addresses);
         let (options, login) = self.for_client(in_url)?;
-        let mut options = persistent(options).name(name);
+        let rotation = Arc::<Rotation>::default();
+        let chooser = rotation.clone();
+        let mut options = persistent(options)
+            .name(name)
+            .reconnect_to_server_callback(move |pool, _| std::future::ready(chooser.choose(&pool)));
         if let Some(prefix) = inbox_prefix {
             options = options.custom_inbox_prefix(prefix);
         }
@@ -64,7 +86,7 @@ impl NatsOptions {
             return Err(ConnectError::NoJetStream { servers });
         }
         info!("connected to NATS {} at {servers}", server.version.escape_debug());
-        Ok(Link { statistics: client.statistics(), client })
+        Ok(Link { statistics: client.statistics(), client, rotation })
     }
 }
 
@@ -123,6 +145,12 @@ impl Link {
 
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
+    }
+
+    /// Hangs up and connects again. Each call tries another of the addresses first.
+    pub async fn try_elsewhere(&self) {
+        self.rotation.is_wanted.store(true, Ordering::Relaxed);
+        let _ = self.client.force_reconnect().await;
     }
 
     /// The jetjob cluster that this NATS holds, or `None` if the bucket or its key is absent.

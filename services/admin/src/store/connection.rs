@@ -7,12 +7,14 @@ use std::time::Duration;
 use async_nats::{Client, HeaderMap, Message, StatusCode, Subscriber};
 use bytes::Bytes;
 use jetjob_connect::{Link, NatsOptions};
+use jetjob_protocol::subjects::{CLUSTER_KEY, META_BUCKET};
+use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 use tracing::{error, info};
 use uuid::Uuid;
 
 use super::requests::{Listener, Requests};
-use super::{RETRY_PAUSE, StoreError};
+use super::{RETRY_PAUSE, StoreError, bucket_stream, bucket_subject, code, read_reply, to_json};
 use crate::lock;
 
 /// A replicated bucket looks absent for a moment after a restart of its servers.
@@ -122,11 +124,24 @@ impl Store {
             Ok(Some(found)) => {
                 StoreError::Foreign { ours: *ours, found: format!("another jetjob cluster, {}", found.id) }
             }
-            Ok(None) if is_lasting => StoreError::Foreign { ours: *ours, found: "no jetjob cluster".into() },
+            Ok(None) if is_lasting && self.lacks_cluster(connection).await => {
+                StoreError::Foreign { ours: *ours, found: "no jetjob cluster".into() }
+            }
             Ok(None) | Err(_) => StoreError::NoAnswer,
         };
         self.note_doubt(doubt, &error).await;
         Err(error)
+    }
+
+    /// A bucket looks absent also while it has no leader, so this takes a leader's word for it.
+    async fn lacks_cluster(&self, connection: u64) -> bool {
+        let subject = format!("$JS.API.STREAM.MSG.GET.{}", bucket_stream(META_BUCKET));
+        let request = to_json(&json!({"last_by_subj": bucket_subject(META_BUCKET, CLUSTER_KEY)}));
+        let reply = self.with_patience(5 * RETRY_PAUSE).exchange(connection, subject, HeaderMap::new(), request).await;
+        match reply.and_then(|reply| read_reply::<Value>(&reply.payload)) {
+            Ok(found) => found["message"]["data"].is_null(),
+            Err(error) => error.has_code(code::NO_STREAM) || error.has_code(code::NO_MESSAGE),
+        }
     }
 
     async fn note_doubt(&self, earlier: Option<Doubt>, error: &StoreError) {
@@ -139,7 +154,7 @@ impl Store {
             // Another address in the list may be the right store.
             if moved_at.elapsed() > TRY_ELSEWHERE_EVERY {
                 moved_at = now;
-                let _ = self.client().force_reconnect().await;
+                self.inner.link.try_elsewhere().await;
             }
         }
         *lock(&self.inner.doubt) = Some(Doubt { error: error.clone(), since, checked_at: now, moved_at });
@@ -151,9 +166,10 @@ impl Store {
         self.client().publish(subject.into(), payload.into()).await.map_err(StoreError::other)
     }
 
-    /// Waits, briefly, until what was published has left this process.
-    pub async fn flush(&self) {
+    /// Waits, briefly, until what was published has left this process, and hangs up.
+    pub async fn close(&self) {
         let _ = timeout(RETRY_PAUSE, self.client().flush()).await;
+        let _ = timeout(RETRY_PAUSE, self.client().drain()).await;
     }
 
     pub async fn subscribe(&self, subject: String) -> Result<Subscriber, StoreError> {
@@ -165,7 +181,16 @@ impl Store {
     }
 
     pub async fn request(&self, subject: String, headers: HeaderMap, payload: Bytes) -> Result<Message, StoreError> {
-        let connection = self.check().await?;
+        self.exchange(self.check().await?, subject, headers, payload).await
+    }
+
+    async fn exchange(
+        &self,
+        connection: u64,
+        subject: String,
+        headers: HeaderMap,
+        payload: Bytes,
+    ) -> Result<Message, StoreError> {
         let listener = self.listen();
         let exchange = async {
             let (client, reply) = (self.client(), listener.subject.clone());

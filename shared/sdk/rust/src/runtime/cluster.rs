@@ -1,6 +1,6 @@
 //! Keeps the executor to the cluster that it first found.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use jetjob_connect::Link;
@@ -10,6 +10,9 @@ use tracing::{info, warn};
 use crate::{Error, Uuid};
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
+/// On a NATS cluster the bucket looks absent until it has a leader, and elections can take several rounds.
+const ELECTED_WITHIN: Duration = Duration::from_secs(30);
+const TRY_ELSEWHERE_EVERY: Duration = Duration::from_secs(2);
 
 pub(super) struct ClusterGuard {
     link: Link,
@@ -62,10 +65,16 @@ impl ClusterGuard {
 }
 
 async fn find_again(link: Link, cluster: Uuid) -> u64 {
-    let mut said = Said::default();
+    let (mut said, mut absent_since, mut moved_at) = (Said::default(), None, Instant::now());
     loop {
         let (connection, found) = read(&link, &mut said).await;
+        let is_clustered = link.client.server_info().cluster.is_some();
         let problem = match found {
+            None if is_clustered && absent_since.get_or_insert_with(Instant::now).elapsed() < ELECTED_WITHIN => {
+                said.once("waiting for JetStream, which may be electing a leader".into());
+                tokio::time::sleep(CHECK_EVERY).await;
+                continue;
+            }
             None => "holds no jetjob cluster".into(),
             Some(other) if other.id != cluster => format!("holds another cluster, {}", other.id),
             Some(newer) if newer.format > FORMAT => format!("has the newer format {}", newer.format),
@@ -78,6 +87,11 @@ async fn find_again(link: Link, cluster: Uuid) -> u64 {
             "refusing this NATS: it {problem}, and this executor belongs to cluster {cluster} (format {FORMAT}). \
              Check that the servers are one NATS cluster, or restart the executor to move it"
         ));
+        // Another address in the list may be the right store.
+        if moved_at.elapsed() > TRY_ELSEWHERE_EVERY {
+            moved_at = Instant::now();
+            link.try_elsewhere().await;
+        }
         tokio::time::sleep(CHECK_EVERY).await;
     }
 }
