@@ -2,6 +2,7 @@
 
 mod bare_queue;
 mod binary;
+mod chaos;
 mod clock;
 mod evidence;
 mod executor;
@@ -46,8 +47,12 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Scenario(Scenario),
+    /// Kill, freeze and cut off parts of a three-node cluster, and check that every tick ran once
+    Chaos(chaos::Chaos),
     #[command(hide = true)]
     Executor(executor::Settings),
+    #[command(hide = true)]
+    ChaosExecutor(chaos::Worker),
 }
 
 #[tokio::main]
@@ -57,6 +62,8 @@ async fn main() -> ExitCode {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let ended = match command {
         Command::Scenario(scenario) => measure(&scenario, options).await,
+        Command::Chaos(chaos) => cause_faults(chaos, options).await,
+        Command::ChaosExecutor(worker) => worker.serve(options.given.nats).await.map(|()| ExitCode::SUCCESS),
         Command::Executor(settings) => executor::serve(settings, options).await.map(|()| ExitCode::SUCCESS),
     };
     ended.unwrap_or_else(|error| {
@@ -87,6 +94,13 @@ async fn measure(scenario: &Scenario, options: Options) -> Result<ExitCode> {
         eprintln!("warning: jobs of the app {} are left behind: {error:#}", harness.app);
     }
     code
+}
+
+async fn cause_faults(chaos: chaos::Chaos, options: Options) -> Result<ExitCode> {
+    tokio::select! {
+        error = interruption()? => Err(error),
+        code = chaos.run(options) => code,
+    }
 }
 
 fn interruption() -> Result<impl Future<Output = anyhow::Error>> {

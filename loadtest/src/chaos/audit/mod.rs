@@ -1,0 +1,224 @@
+//! Compares the ticks that were due, what handlers noted, and jetjob's history.
+
+use std::collections::BTreeMap;
+
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::run::{Attempt, Run, Status};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::inject::Strike;
+use super::kind::Kind;
+use super::load::{CHILD, Job, PARENT, Role};
+use super::notes::{Note, Step};
+
+const EXAMPLES: usize = 20;
+/// A handler that returns this shortly before a SIGKILL may not have been reported yet.
+const REPORTED_WITHIN_MS: i64 = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Finding {
+    Doubled,
+    Unexplained,
+    Overlap,
+    ResultLost,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Audit {
+    pub ticks_due: u64,
+    pub attempts_started: u64,
+    /// No handler ran for these, and the history says why. By its reason's code.
+    pub ticks_missed: BTreeMap<String, u64>,
+    pub doubled: u64,
+    pub unexplained: u64,
+    pub overlaps: u64,
+    pub results_lost: u64,
+    /// Handlers that returned just as their executor was killed, and whose attempts show `lost`.
+    pub killed_before_reporting: u64,
+    pub examples: Vec<String>,
+}
+
+impl Audit {
+    pub fn is_clean(&self) -> bool {
+        self.doubled + self.unexplained + self.overlaps + self.results_lost == 0
+    }
+
+    pub fn found(&mut self, finding: Finding, example: String) {
+        *match finding {
+            Finding::Doubled => &mut self.doubled,
+            Finding::Unexplained => &mut self.unexplained,
+            Finding::Overlap => &mut self.overlaps,
+            Finding::ResultLost => &mut self.results_lost,
+        } += 1;
+        if self.examples.len() < EXAMPLES {
+            self.examples.push(example);
+        }
+    }
+}
+
+pub struct Evidence<'a> {
+    pub jobs: &'a [Job],
+    pub due: (Timestamp, Timestamp),
+    pub notes: &'a [Note],
+    pub history: &'a [Run],
+    pub strikes: &'a [Strike],
+}
+
+/// A run, a shard and an attempt's number.
+type Key = (Uuid, u16, u32);
+
+fn key(note: &Note) -> Key {
+    (note.run, note.shard, note.attempt)
+}
+
+fn name(note: &Note) -> String {
+    format!("attempt {} of shard {} of run {} of {}, at {},", note.attempt, note.shard, note.run, note.job, note.at)
+}
+
+impl Evidence<'_> {
+    pub fn audit(&self) -> Audit {
+        let mut audit = Audit::default();
+        let attempts = self.history.iter().flat_map(|run| run.attempts.iter().map(move |attempt| (run.id, attempt)));
+        let attempts = attempts.map(|(run, attempt)| ((run, attempt.shard, attempt.number), attempt)).collect();
+        self.check_ticks(&mut audit);
+        self.check_notes(&attempts, &mut audit);
+        self.check_history(&mut audit);
+        self.check_overlaps(&attempts, &mut audit);
+        self.check_children(&mut audit);
+        audit
+    }
+
+    fn starts(&self) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(|note| note.step == Step::Started)
+    }
+
+    fn ends(&self) -> FxHashMap<Key, &Note> {
+        self.notes.iter().filter(|note| note.step != Step::Started).map(|note| (key(note), note)).collect()
+    }
+
+    /// When the note's executor was next killed.
+    fn killed_after(&self, note: &Note) -> Option<Timestamp> {
+        let kills = self.strikes.iter().filter(|it| it.kind == Kind::ExecutorKill && it.target == note.executor);
+        kills.map(|kill| kill.began).find(|at| *at >= note.at)
+    }
+
+    fn check_ticks(&self, audit: &mut Audit) {
+        for job in self.jobs {
+            let mut ran = FxHashMap::<Timestamp, FxHashSet<Uuid>>::default();
+            for note in self.starts().filter(|note| note.job == job.name) {
+                ran.entry(note.due.unwrap_or_default()).or_default().insert(note.run);
+            }
+            let mut records = BTreeMap::<Timestamp, Vec<&Run>>::new();
+            for run in self.history.iter().filter(|run| run.job == job.name) {
+                let due = run.scheduled_at.unwrap_or_default();
+                let (from, through, count) = run.skipped.map_or((due, due, 1), |it| (it.from, it.through, it.count));
+                let ticks: Vec<_> = job.ticks(from - 1, through).collect();
+                if ticks.len() as u64 != count {
+                    audit.found(Finding::Unexplained, format!("record {} of {} names times not due", run.id, job.name));
+                }
+                ticks.into_iter().for_each(|due| records.entry(due).or_default().push(run));
+            }
+            for (due, records) in &records {
+                let runs: FxHashSet<_> =
+                    records.iter().map(|run| &run.id).chain(ran.get(due).into_iter().flatten()).collect();
+                if records.len() > 1 || runs.len() > 1 {
+                    audit.found(Finding::Doubled, format!("the tick {due} of {} has {runs:?}", job.name));
+                }
+            }
+            for due in job.ticks(self.due.0, self.due.1) {
+                audit.ticks_due += 1;
+                match records.get(&due).map(|records| &records[0].reason) {
+                    None => audit.found(Finding::Unexplained, format!("the tick {due} of {} has no record", job.name)),
+                    Some(Some(reason)) if !ran.contains_key(&due) => {
+                        *audit.ticks_missed.entry(reason.code.to_string()).or_default() += 1;
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+    }
+
+    /// Whatever a handler did must be in the history.
+    fn check_notes(&self, attempts: &FxHashMap<Key, &Attempt>, audit: &mut Audit) {
+        let mut started = FxHashSet::default();
+        for note in self.notes {
+            let attempt = attempts.get(&key(note));
+            let attempt = attempt.filter(|it| it.fencing_token == note.token && it.executor == note.executor);
+            if note.step == Step::Started {
+                audit.attempts_started += 1;
+                if !started.insert(key(note)) {
+                    audit.found(Finding::Doubled, format!("{} started twice", name(note)));
+                } else if attempt.is_none() {
+                    audit.found(Finding::Unexplained, format!("{} is not in the history", name(note)));
+                }
+                continue;
+            }
+            let was_cut_short = self.killed_after(note).is_some_and(|at| at - note.at < REPORTED_WITHIN_MS);
+            match (note.step, attempt.map(|attempt| attempt.status)) {
+                (Step::Succeeded, Some(Status::Succeeded)) | (Step::Failed, Some(Status::Failed)) => {}
+                (_, Some(Status::Lost)) if was_cut_short => audit.killed_before_reporting += 1,
+                (step, shown) => {
+                    audit.found(Finding::ResultLost, format!("{} {step:?} and shows {shown:?}", name(note)))
+                }
+            }
+        }
+    }
+
+    /// Whatever the history says must have happened.
+    fn check_history(&self, audit: &mut Audit) {
+        let ends = self.ends();
+        for run in self.history {
+            let name = format!("run {} of {}", run.id, run.job);
+            if !run.status.has_ended() || run.status == Status::Succeeded && run.attempts.is_empty() {
+                audit.found(Finding::Unexplained, format!("{name} is {} at the end: {:?}", run.status, run.reason));
+            }
+            let retries = self.jobs.iter().find(|job| job.name == run.job).map_or(0, Job::retries);
+            for attempt in &run.attempts {
+                let Attempt { shard, number, status, .. } = *attempt;
+                if status != Status::Lost && !ends.contains_key(&(run.id, shard, number)) {
+                    audit.found(Finding::Unexplained, format!("{name} shows {status}, and no handler says so"));
+                }
+                let earlier = run.attempts.iter().find(|it| it.shard == shard && it.number + 1 == number);
+                let was_needed = earlier.is_some_and(|it| it.status == Status::Failed || it.lost_at.is_some());
+                if number > 1 && (!was_needed || u64::from(number) > 1 + retries) {
+                    audit.found(Finding::Doubled, format!("{name} has an attempt {number} that nothing asked for"));
+                }
+            }
+        }
+    }
+
+    fn check_overlaps(&self, attempts: &FxHashMap<Key, &Attempt>, audit: &mut Audit) {
+        let ends = self.ends();
+        for job in self.jobs.iter().filter(|job| job.role == Role::Exclusive) {
+            // Only an attempt declared lost may overlap another.
+            let is_held = |note: &&Note| attempts.get(&key(note)).is_none_or(|attempt| attempt.lost_at.is_none());
+            let mut starts: Vec<_> = self.starts().filter(|note| note.job == job.name).filter(is_held).collect();
+            starts.sort_by_key(|note| note.at);
+            for pair in starts.windows(2) {
+                if ends.get(&key(pair[0])).is_none_or(|end| end.at > pair[1].at) {
+                    audit.found(Finding::Overlap, format!("{} overlaps run {}", name(pair[1]), pair[0].run));
+                }
+            }
+        }
+    }
+
+    fn check_children(&self, audit: &mut Audit) {
+        let mut children = FxHashMap::<Uuid, u32>::default();
+        for parent in self.history.iter().filter(|run| run.job == CHILD).filter_map(|run| run.parent.as_ref()) {
+            *children.entry(parent.run_id).or_default() += 1;
+        }
+        for run in self.history.iter().filter(|run| run.job == PARENT) {
+            let (found, wanted) =
+                (children.get(&run.id).copied().unwrap_or(0), u32::from(run.status == Status::Succeeded));
+            if found != wanted {
+                let finding = if found > wanted { Finding::Doubled } else { Finding::Unexplained };
+                audit.found(finding, format!("run {} of {PARENT} is {} and has {found} children", run.id, run.status));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

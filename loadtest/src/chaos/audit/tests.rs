@@ -1,0 +1,57 @@
+use serde_json::json;
+
+use super::*;
+
+fn note(step: Step, second: i64) -> Note {
+    let due = Timestamp(second * 1000);
+    let (at, run) = (due + if step == Step::Started { 10 } else { 20 }, Uuid::from_u128(second as u128));
+    Note { step, at, job: "work".into(), due: Some(due), run, shard: 0, attempt: 1, token: 7, executor: "one".into() }
+}
+
+fn run(second: i64) -> Run {
+    let due = Timestamp(second * 1000);
+    let attempt = json!({
+        "number": 1, "shard": 0, "status": "succeeded", "message": "", "executor": "one", "instance": "1",
+        "routing": {"route": "queue", "why": "", "considered": []}, "fencing_token": 7, "revision": 1, "started_at": due,
+    });
+    let run = json!({
+        "id": Uuid::from_u128(second as u128), "app": "chaos", "job": "work", "status": "succeeded",
+        "cause": "schedule", "scheduled_at": due, "created_at": due, "shards": 1, "attempts": [attempt],
+    });
+    serde_json::from_value(run).unwrap()
+}
+
+/// Doubled, unexplained, overlaps and results lost, after a change to two flawless ticks.
+fn counts(strikes: &[Strike], change: impl FnOnce(&mut Vec<Note>, &mut Vec<Run>)) -> [u64; 4] {
+    let mut notes = [1, 2].map(|second| [note(Step::Started, second), note(Step::Succeeded, second)]).concat();
+    let mut history = vec![run(1), run(2)];
+    change(&mut notes, &mut history);
+    let jobs = &[Job::new("work", Role::Exclusive, 1000, json!({}))];
+    let due = (Timestamp(0), Timestamp(2000));
+    let audit = Evidence { jobs, due, notes: &notes, history: &history, strikes }.audit();
+    [audit.doubled, audit.unexplained, audit.overlaps, audit.results_lost]
+}
+
+#[test]
+fn each_broken_promise_is_found() {
+    assert_eq!(counts(&[], |_, _| {}), [0; 4]);
+    assert_eq!(counts(&[], |notes, _| notes.push(notes[0].clone())), [1, 0, 1, 0]);
+    assert_eq!(counts(&[], |_, history| history.push(history[0].clone())), [1, 0, 0, 0]);
+    assert_eq!(counts(&[], |notes, _| notes.truncate(2)), [0, 1, 0, 0]);
+    assert_eq!(counts(&[], |notes, _| notes[1].at = Timestamp(2015)), [0, 0, 1, 0]);
+    assert_eq!(counts(&[], |_, history| history[1].status = Status::Waiting), [0, 1, 0, 0]);
+    assert_eq!(counts(&[], |_, history| history[0].attempts[0].status = Status::Lost), [0, 0, 0, 1]);
+    let vanish = |notes: &mut Vec<Note>, history: &mut Vec<Run>| {
+        notes.truncate(2);
+        history.truncate(1);
+    };
+    assert_eq!(counts(&[], vanish), [0, 1, 0, 0]);
+}
+
+#[test]
+fn only_a_kill_of_that_executor_at_that_moment_excuses_a_missing_result() {
+    for (executor, at, lost) in [("one", 1030, 0), ("one", 5000, 1), ("one", 1000, 1), ("other", 1030, 1)] {
+        let kill = Strike { began: Timestamp(at), ..Strike::new(Kind::ExecutorKill, executor.into()) };
+        assert_eq!(counts(&[kill], |_, history| history[0].attempts[0].status = Status::Lost), [0, 0, 0, lost]);
+    }
+}
