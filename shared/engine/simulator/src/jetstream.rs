@@ -284,6 +284,9 @@ impl Env {
     }
 
     fn store_beat(&mut self, from: Address, beat: Beat, ticket: Option<Ticket>) {
+        if let Beat::Executor { heartbeat, .. } = &beat {
+            self.checker.heartbeat_stored(from, heartbeat);
+        }
         self.store.beats.push((from, beat, self.server_time()));
         let end = self.store.beats.len();
         // Nothing of one admin's beat matters to another.
@@ -292,7 +295,6 @@ impl Env {
             self.schedule(at, Event::Admin(self.address(machine), admin::Input::Beats(end)));
         }
         if let Some(ticket) = ticket {
-            self.checker.heartbeat_stored(from);
             self.tell_executor(from, executor::Input::Ack(ticket));
         }
     }

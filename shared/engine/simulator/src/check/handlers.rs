@@ -5,18 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use jetjob_engine::fact;
 use jetjob_protocol::job::{OnDisconnect, Overlap};
 use jetjob_protocol::run::{Code, Status};
-use jetjob_protocol::wire::{AttemptId, Callback, Grant, Outcome};
+use jetjob_protocol::wire::{AttemptId, Callback, Grant, Heartbeat, Outcome};
 use jetjob_protocol::{JobKey, is_default};
 use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};
 use rustc_hash::{FxHashMap, FxHashSet};
 use uuid::Uuid;
 
 use super::{Checked, Checker, require};
+use crate::executor::process_of;
 use crate::network::Address;
 
 pub struct ExecutorBook {
     pub config: Config,
     is_alive: bool,
+    is_replaced: bool,
     was_paused: bool,
     /// When it started, and when each of its heartbeats was stored.
     signs: Vec<i64>,
@@ -54,7 +56,13 @@ impl Handlers {
 
 impl Checker {
     pub fn executor_started(&mut self, process: Address, config: &Config, predecessors: &[Predecessor]) {
-        let book = ExecutorBook { config: config.clone(), is_alive: true, was_paused: false, signs: vec![self.now] };
+        let book = ExecutorBook {
+            config: config.clone(),
+            is_alive: true,
+            is_replaced: false,
+            was_paused: false,
+            signs: vec![self.now],
+        };
         self.executors.insert(process, book);
         for saved in predecessors.iter().flat_map(|predecessor| &predecessor.results) {
             self.tally.add("handler", "result found on disk");
@@ -72,8 +80,14 @@ impl Checker {
         self.executors.entry(process).and_modify(|book| book.was_paused = true);
     }
 
-    pub fn heartbeat_stored(&mut self, process: Address) {
-        self.executors.entry(process).and_modify(|book| book.signs.push(self.now));
+    /// One that was on its way when a successor named its sender as dead is no sign of life.
+    pub fn heartbeat_stored(&mut self, process: Address, heartbeat: &Heartbeat) {
+        if let Some(book) = self.executors.get_mut(&process).filter(|book| book.is_alive || !book.is_replaced) {
+            book.signs.push(self.now);
+        }
+        for dead in &heartbeat.replaces {
+            self.executors.entry(process_of(dead)).and_modify(|book| book.is_replaced = true);
+        }
     }
 
     pub fn callback_stored(&mut self, callback: &Callback) {
@@ -204,7 +218,8 @@ impl Checker {
             }
             _ => false,
         };
-        require!(LostForCause, has_cause, "{attempt} is declared lost as {code:?}, which it was not");
+        let signs = &executor.signs;
+        require!(LostForCause, has_cause, "{attempt} is lost as {code:?}, and its executor was heard at {signs:?}");
         Ok(())
     }
 }
