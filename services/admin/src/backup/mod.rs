@@ -5,6 +5,7 @@
 //! with an entry that names the snapshot in the file and begins a new generation.
 
 mod file;
+mod reframe;
 mod restore;
 mod save;
 mod transfer;

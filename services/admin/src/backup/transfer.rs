@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::file::{Part, Reader, Writer};
+use super::reframe::Reframer;
 use super::{PATIENCE, Progress, patiently};
 use crate::store::{RETRY_PAUSE, Store, StoreError};
 
@@ -65,10 +66,17 @@ pub async fn upload(
             None => Ok(()),
         }
     };
+    let mut reframer = Reframer::default();
     while let Some(chunk) = file.data()? {
-        progress(stream, file.bytes, Some(file.size));
-        send(chunk.into()).await?;
+        reframer.rest.extend(chunk);
+        while let Some(pieces) = reframer.next()? {
+            for piece in pieces {
+                progress(stream, file.bytes, Some(file.size));
+                send(piece.into()).await?;
+            }
+        }
     }
+    ensure!(reframer.rest.is_empty(), "NATS's copy of it is cut short");
     send(Bytes::new()).await?;
     await_replicas(&store, stream, state["last_seq"].as_u64().unwrap_or(0)).await
 }
