@@ -1,0 +1,9 @@
+//! What an operator does: configures NATS, looks inside it, backs up, restores and upgrades.
+
+mod backup;
+mod fixture;
+mod inspecting;
+mod isolation;
+mod rolling;
+mod secure;
+mod support;
