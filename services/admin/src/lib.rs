@@ -100,6 +100,9 @@ impl Admin {
             None => self.work.await,
         };
         let _ = timeout(FINISH_REQUESTS_WITHIN, self.server).await;
+        if let Some(Backend { node, .. }) = self.backend.get() {
+            tokio::join!(node.control.close(), node.data.close(), node.bulk.close());
+        }
         outcome?
     }
 }
@@ -134,7 +137,6 @@ async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: Cancellat
     while let Some(ended) = partitions.join_next().await {
         outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
     }
-    node.control.flush().await;
     outcome
 }
 

@@ -1,5 +1,7 @@
 //! Moves a stream between JetStream and the file, with the server's snapshot and restore API.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, bail, ensure};
 use async_nats::HeaderMap;
 use bytes::Bytes;
@@ -9,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::file::{Part, Reader, Writer};
 use super::reframe::Reframer;
-use super::{PATIENCE, Progress, patiently};
+use super::{ANSWER_WITHIN, PATIENCE, Progress, patiently};
 use crate::store::{RETRY_PAUSE, Store, StoreError};
 
 pub fn name_of(config: &Value) -> &str {
@@ -78,20 +80,28 @@ pub async fn upload(
     }
     ensure!(reframer.rest.is_empty(), "NATS's copy of it is cut short");
     send(Bytes::new()).await?;
-    await_replicas(&store, stream, state["last_seq"].as_u64().unwrap_or(0)).await
+    await_replicas(&store.with_patience(ANSWER_WITHIN), stream, state["last_seq"].as_u64().unwrap_or(0)).await
 }
 
-/// A stream is restored on one server, from which the others then copy it.
+/// A stream is restored on one server, from which the others then copy it. They count as current
+/// before they have begun, but cannot lead until they are done, so a majority is made to lead in turn.
 async fn await_replicas(store: &Store, stream: &str, last: u64) -> anyhow::Result<()> {
     let (endpoint, request) = (format!("STREAM.INFO.{stream}"), json!({}));
     let (mut seen, mut changed_at) = (Vec::new(), Instant::now());
+    let mut have_led = BTreeSet::new();
     loop {
         let info: Value = patiently(|| store.api(&endpoint, &request)).await?;
         let followers = info["cluster"]["replicas"].as_array().map_or(&[][..], Vec::as_slice);
         let is_led = !info["cluster"].is_object() || info["cluster"]["leader"].is_string();
         let is_whole = info["state"]["last_seq"].as_u64() >= Some(last);
         if is_led && is_whole && followers.iter().all(|follower| follower["current"] == true) {
-            return Ok(());
+            have_led.insert(info["cluster"]["leader"].to_string());
+            if 2 * have_led.len() > 1 + followers.len() {
+                return Ok(());
+            }
+            // The next look shows whether it worked.
+            let _ = store.api::<Value>(&format!("STREAM.LEADER.STEPDOWN.{stream}"), &request).await;
+            sleep(5 * RETRY_PAUSE).await;
         }
         let lags: Vec<_> = followers.iter().map(|follower| follower["lag"].as_u64()).collect();
         if lags != seen {

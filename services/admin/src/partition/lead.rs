@@ -18,6 +18,7 @@ use super::claim::Progress;
 use super::effects::Done;
 use super::inputs::Confirmation;
 use super::recover::insist;
+use super::starts::Starts;
 use super::{End, Partition};
 use crate::store::{Start, bucket_stream};
 
@@ -64,7 +65,7 @@ impl Partition {
         }
         let jobs_given = owner.engine.state().jobs_read;
         let mut edits = self.feed.follow(number, jobs_given).await;
-        let mut starts = insist(|| node.data.subscribe(subjects::start("*", number))).await;
+        let mut starts = Starts::new(insist(|| node.data.subscribe(subjects::start("*", number))).await);
         let mut questions = insist(|| node.data.subscribe(subjects::owner(number))).await;
         let (mut roster, mut apps) = (node.roster.subscribe(), node.paused_apps.subscribe());
         owner.engine.handle_roster(node.roster(), node.now());

@@ -6,6 +6,7 @@ mod effects;
 mod inputs;
 mod lead;
 mod recover;
+mod starts;
 
 use std::sync::Arc;
 use std::time::Duration;

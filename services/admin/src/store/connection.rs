@@ -176,6 +176,11 @@ impl Store {
         self.client().subscribe(subject).await.map_err(StoreError::other)
     }
 
+    /// How long a reply may take on a store that is slow just now. Giving up sooner would only add to its load.
+    pub(super) fn allowance(&self) -> Duration {
+        2 * self.inner.requests.lag()
+    }
+
     pub fn listen(&self) -> Listener {
         self.inner.requests.listen()
     }
@@ -202,7 +207,8 @@ impl Store {
             sent.map_err(StoreError::other)?;
             listener.reply().await.ok_or(StoreError::NoAnswer)
         };
-        let reply = timeout(self.patience, exchange).await.map_err(|_| StoreError::NoAnswer)??;
+        let reply =
+            timeout(self.patience.max(self.allowance()), exchange).await.map_err(|_| StoreError::NoAnswer)??;
         match reply.status {
             // The answer may be from another store.
             _ if self.connection() != connection => Err(StoreError::NoAnswer),

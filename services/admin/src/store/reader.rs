@@ -162,7 +162,7 @@ impl Reader {
                 }
                 let message = match delivery {
                     Ok(message) => message.ok_or(StoreError::Disconnected)?,
-                    Err(_) if heard_at.elapsed() < PULL_PATIENCE => continue,
+                    Err(_) if heard_at.elapsed() < PULL_PATIENCE + self.store.allowance() => continue,
                     Err(_) => return Err(StoreError::NoAnswer),
                 };
                 if let Some(delivery) = Delivery::of(&message) {

@@ -3,6 +3,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use async_nats::{Client, Message, SubscribeError};
 use futures_util::StreamExt;
@@ -12,12 +13,17 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::lock;
 
+const MOST_LAG_MS: u64 = 2500;
+
 type Waiting = Arc<Mutex<FxHashMap<u64, oneshot::Sender<Message>>>>;
 
 pub(super) struct Requests {
     prefix: String,
     last: AtomicU64,
     waiting: Waiting,
+    born: Instant,
+    /// How long replies have lately taken, also those that came too late.
+    lag_ms: Arc<AtomicU64>,
     _router: AbortOnDropHandle<()>,
 }
 
@@ -32,24 +38,33 @@ pub struct Listener {
 impl Requests {
     pub async fn start(client: &Client) -> Result<Self, SubscribeError> {
         let (prefix, waiting) = (client.new_inbox(), Waiting::default());
-        let mut replies = client.subscribe(format!("{prefix}.*")).await?;
-        let listeners = waiting.clone();
+        let mut replies = client.subscribe(format!("{prefix}.*.*")).await?;
+        let (born, lag_ms) = (Instant::now(), Arc::<AtomicU64>::default());
+        let (listeners, lag) = (waiting.clone(), lag_ms.clone());
         let router = tokio::spawn(async move {
             while let Some(reply) = replies.next().await {
-                let number = reply.subject.rsplit('.').next().and_then(|number| number.parse().ok());
+                let mut tokens = reply.subject.rsplit('.').map(|token| token.parse::<u64>().ok());
+                let (number, sent_ms) = (tokens.next().flatten(), tokens.next().flatten());
+                let took = sent_ms.map_or(0, |sent_ms| (born.elapsed().as_millis() as u64).saturating_sub(sent_ms));
+                lag.store(took.max(lag.load(Ordering::Relaxed) * 9 / 10).min(MOST_LAG_MS), Ordering::Relaxed);
                 if let Some(listener) = number.and_then(|number| lock(&listeners).remove(&number)) {
                     let _ = listener.send(reply);
                 }
             }
         });
-        Ok(Self { prefix, last: AtomicU64::new(0), waiting, _router: AbortOnDropHandle::new(router) })
+        Ok(Self { prefix, last: AtomicU64::new(0), waiting, born, lag_ms, _router: AbortOnDropHandle::new(router) })
+    }
+
+    pub fn lag(&self) -> Duration {
+        Duration::from_millis(self.lag_ms.load(Ordering::Relaxed))
     }
 
     pub fn listen(&self) -> Listener {
         let number = self.last.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = oneshot::channel();
         lock(&self.waiting).insert(number, sender);
-        Listener { subject: format!("{}.{number}", self.prefix), reply, number, waiting: self.waiting.clone() }
+        let subject = format!("{}.{}.{number}", self.prefix, self.born.elapsed().as_millis());
+        Listener { subject, reply, number, waiting: self.waiting.clone() }
     }
 }
 

@@ -59,9 +59,14 @@ impl Layout {
         };
         let objects = [&format!("$O.{SNAPSHOTS_BUCKET}.C.>")[..], &format!("$O.{SNAPSHOTS_BUCKET}.M.>")];
         let retention = nanos(options.retention.into());
+        let mut jobs = bucket(subjects::JOBS_BUCKET, JOB_VERSIONS);
+        // Lets many jobs be saved with one sync to disk.
+        if store.client().is_server_compatible(2, 12, 0) {
+            jobs["allow_atomic"] = json!(true);
+        }
         Self(vec![
             bucket(META_BUCKET, 1),
-            bucket(subjects::JOBS_BUCKET, JOB_VERSIONS),
+            jobs,
             bucket(subjects::TICKS_BUCKET, 1),
             stream(&snapshots::stream(), &objects, json!({"allow_rollup_hdrs": true, "allow_direct": true})),
             // No limit of the server's may remove a subject's last entry, so an admin trims these two.
@@ -161,7 +166,7 @@ pub async fn join(store: &Store, layout: &Layout, options: &Options) -> anyhow::
             bail!("--stream-replicas above 1 needs a NATS cluster, and this is a single server");
         } else if cause.has_code(code::NO_STORAGE) {
             bail!("NATS has too little storage for the streams: raise its max_file_store, or lower --log-megabytes");
-        } else if said_at.elapsed() >= SAY_WAITING_EVERY {
+        } else if cause != StoreError::Conflict && said_at.elapsed() >= SAY_WAITING_EVERY {
             warn!("waiting to set up the streams: {cause}");
             said_at = Instant::now();
         }

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::LIST_ITEMS;
-use jetjob_protocol::wire::{AttemptId, REPEAT_START_EVERY_MS, StartRequest};
+use jetjob_protocol::wire::{AttemptId, GRANT_FRESH_FOR_MS, REPEAT_START_EVERY_MS, StartRequest};
 
 use super::messages::{Kind, Output, Sender};
 
 /// After this, a partition that does not answer no longer holds slots.
 pub(super) const GIVE_UP_AFTER_MS: i64 = 5000;
+/// An answer this slow warns that grants will soon arrive stale.
+const SLOW_ANSWER_MS: i64 = GRANT_FRESH_FOR_MS / 3;
+const NARROWEST_WINDOW: usize = 16;
 
 /// An attempt that has been asked for, with what its report needs.
 pub(super) struct Claim {
@@ -46,11 +49,29 @@ pub(super) struct Asks {
     lanes: BTreeMap<SmolStr, Lane>,
     requests: BTreeMap<u64, Request>,
     nonce: u64,
+    /// Since an answer was slow: how many attempts may wait for one, and when that was last lowered.
+    window: Option<(usize, i64)>,
 }
 
 impl Asks {
     pub fn len(&self) -> usize {
         self.asks.len()
+    }
+
+    /// How many more attempts may be asked for.
+    pub fn room(&self) -> usize {
+        self.window.map_or(usize::MAX, |(window, _)| window.saturating_sub(self.len()))
+    }
+
+    /// Asks for less at a time while owners are behind. Otherwise every grant would come too late to be
+    /// used, and handing those back would keep the owners behind for good.
+    pub fn adjust_window(&mut self, asked_at: i64, settled: usize, now: i64) {
+        if now.saturating_sub(asked_at) <= SLOW_ANSWER_MS {
+            self.window = self.window.map(|(window, at)| (window.saturating_add(settled), at));
+        } else if self.window.is_none_or(|(_, lowered_at)| asked_at > lowered_at) {
+            let waiting = (self.len() + settled).min(self.window.map_or(usize::MAX, |(window, _)| window));
+            self.window = Some(((waiting / 4).max(NARROWEST_WINDOW), now));
+        }
     }
 
     pub fn contains(&self, attempt: &AttemptId) -> bool {

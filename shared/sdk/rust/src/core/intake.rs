@@ -103,6 +103,7 @@ impl Core {
                 self.hand_back(claim, now);
             }
         }
+        self.asks.adjust_window(asked_at, before - self.asks.len(), now);
         if self.asks.len() < before {
             self.asks.ask_for_rest(nonce, now);
         }
@@ -114,7 +115,7 @@ impl Core {
 
     pub(super) fn free(&self) -> usize {
         let has_room = self.is_taking() && self.results.len() < UNSENT_RESULTS;
-        if has_room { self.config.slots - self.asks.len() - self.running.len() } else { 0 }
+        if has_room { self.asks.room().min(self.config.slots - self.asks.len() - self.running.len()) } else { 0 }
     }
 
     pub(super) fn stop_taking(&mut self, now: i64) {
