@@ -40,12 +40,7 @@ fn little_endian(bytes: &[u8]) -> usize {
 
 /// CRC-32C, masked as in Snappy.
 fn checksum(bytes: &[u8]) -> [u8; 4] {
-    static TABLE: std::sync::LazyLock<[u32; 256]> = std::sync::LazyLock::new(|| {
-        std::array::from_fn(|byte| (0..8).fold(byte as u32, |crc, _| (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78)))
-    });
-    let table = &*TABLE;
-    let crc = !bytes.iter().fold(!0_u32, |crc, byte| table[usize::from(crc as u8 ^ byte)] ^ (crc >> 8));
-    crc.rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
 }
 
 /// An S2 block: Snappy's, plus copies that repeat the last offset.

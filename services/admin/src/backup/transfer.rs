@@ -1,6 +1,7 @@
 //! Moves a stream between JetStream and the file, with the server's snapshot and restore API.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use async_nats::HeaderMap;
@@ -13,6 +14,9 @@ use super::file::{Part, Reader, Writer};
 use super::reframe::Reframer;
 use super::{ANSWER_WITHIN, PATIENCE, Progress, patiently};
 use crate::store::{RETRY_PAUSE, Store, StoreError};
+
+/// A replica whose request for a copy went unanswered asks again after 5 s.
+const REPLICAS_ASK_WITHIN: Duration = Duration::from_secs(6);
 
 pub fn name_of(config: &Value) -> &str {
     config["name"].as_str().unwrap_or_default()
@@ -88,20 +92,26 @@ pub async fn upload(
 async fn await_replicas(store: &Store, stream: &str, last: u64) -> anyhow::Result<()> {
     let (endpoint, request) = (format!("STREAM.INFO.{stream}"), json!({}));
     let (mut seen, mut changed_at) = (Vec::new(), Instant::now());
-    let mut have_led = BTreeSet::new();
+    let (mut have_led, mut leading) = (BTreeSet::new(), None::<(String, Instant)>);
     loop {
         let info: Value = patiently(|| store.api(&endpoint, &request)).await?;
         let followers = info["cluster"]["replicas"].as_array().map_or(&[][..], Vec::as_slice);
         let is_led = !info["cluster"].is_object() || info["cluster"]["leader"].is_string();
         let is_whole = info["state"]["last_seq"].as_u64() >= Some(last);
         if is_led && is_whole && followers.iter().all(|follower| follower["current"] == true) {
-            have_led.insert(info["cluster"]["leader"].to_string());
+            let leader = info["cluster"]["leader"].to_string();
+            if leading.as_ref().is_none_or(|(known, _)| *known != leader) {
+                // Only a leader serves copies. One that is elected again was deposed before the others had theirs.
+                let term = if have_led.insert(leader.clone()) { 3 * RETRY_PAUSE } else { REPLICAS_ASK_WITHIN };
+                leading = Some((leader, Instant::now() + term));
+            }
             if 2 * have_led.len() > 1 + followers.len() {
                 return Ok(());
+            } else if leading.take_if(|(_, until)| *until <= Instant::now()).is_some() {
+                // The next look shows whether it worked.
+                let _ = store.api::<Value>(&format!("STREAM.LEADER.STEPDOWN.{stream}"), &request).await;
+                sleep(5 * RETRY_PAUSE).await;
             }
-            // The next look shows whether it worked.
-            let _ = store.api::<Value>(&format!("STREAM.LEADER.STEPDOWN.{stream}"), &request).await;
-            sleep(5 * RETRY_PAUSE).await;
         }
         let lags: Vec<_> = followers.iter().map(|follower| follower["lag"].as_u64()).collect();
         if lags != seen {
