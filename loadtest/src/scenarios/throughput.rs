@@ -49,7 +49,8 @@ pub async fn run(harness: &Harness, search: &Search) -> Result<Value> {
     let (mut trials, mut best, mut failed) = (Vec::new(), None::<Outcome>, None::<Outcome>);
     loop {
         let outcome = harness.measure(harness.schedule(Load::warmed(rate, seconds)).await?).await?;
-        let (shortfall, p99) = (shortfall(&outcome), outcome.lateness_ms.map(|lateness| lateness.p99));
+        let (shortfall, p99) =
+            (shortfall(&outcome, options.peer.peer.is_some()), outcome.lateness_ms.map(|lateness| lateness.p99));
         let verdict = shortfall.unwrap_or("held");
         progress(format_args!("{rate} a second: {verdict}; p99 {:.0} ms", p99.unwrap_or(f64::NAN)));
         trials.push(merged(json!({"rate": rate, "verdict": verdict, "p99_ms": p99}), outcome.counts));
@@ -81,12 +82,13 @@ pub async fn run(harness: &Harness, search: &Search) -> Result<Value> {
     Ok(merged(figures, best.or(failed)))
 }
 
-fn shortfall(outcome: &Outcome) -> Option<&'static str> {
+/// A peer may take in results as late as it likes, since our stand-in for its executor may be what slows that.
+fn shortfall(outcome: &Outcome, is_peer: bool) -> Option<&'static str> {
     if outcome.counts.runs < outcome.counts.ticks {
         Some("not every tick ran once")
     } else if outcome.lateness_ms.is_none_or(|lateness| lateness.p99 >= LATENESS_MS) {
         Some("too late")
-    } else if outcome.results_done_ms > DONE_MS {
+    } else if !is_peer && outcome.results_done_ms > DONE_MS {
         Some("results fell behind")
     } else if outcome.index_done_ms.is_some_and(|done| done > DONE_MS) {
         Some("the index fell behind")

@@ -169,6 +169,6 @@ impl Node {
 
     /// Reads a message, or counts it as malformed.
     pub fn parse<T: serde::de::DeserializeOwned>(&self, subject: &str, payload: &[u8]) -> Option<T> {
-        serde_json::from_slice(payload).map_err(|cause| self.count_malformed(subject, cause)).ok()
+        jetjob_protocol::from_json(payload).map_err(|cause| self.count_malformed(subject, cause)).ok()
     }
 }

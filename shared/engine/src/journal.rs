@@ -1,6 +1,6 @@
 //! The format of a journal entry: a header and a list of facts, in one JSON object.
 
-use jetjob_protocol::{FORMAT, SmolStr, Timestamp, is_default};
+use jetjob_protocol::{FORMAT, SmolStr, Timestamp, from_json, is_default};
 use serde::{Deserialize, Serialize};
 
 use crate::fact::Fact;
@@ -72,7 +72,7 @@ impl Entry {
         struct Version {
             journal: u32,
         }
-        match serde_json::from_slice::<Self>(bytes) {
+        match from_json::<Self>(bytes) {
             Ok(entry) if entry.journal > FORMAT => Err(DecodeError::Newer(entry.journal)),
             Ok(entry) => Ok(entry),
             Err(cause) => match serde_json::from_slice(bytes) {

@@ -24,3 +24,8 @@ pub use time::{Period, Timestamp};
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// Reads JSON. Checking its UTF-8 at once is quicker than string by string.
+pub fn from_json<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Result<T> {
+    serde_json::from_str(str::from_utf8(bytes).map_err(serde::de::Error::custom)?)
+}

@@ -1,11 +1,14 @@
 use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::marker::PhantomData;
 use std::str::FromStr;
 
+use rustc_hash::FxBuildHasher;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::{SmolStr, format_smolstr};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::limits::NAME_CHARS;
 
@@ -23,8 +26,8 @@ pub enum NameError {
 
 /// Checks the name of an app or a job, or an executor's instance ID. These become parts of subjects.
 pub fn check_name(name: &str) -> Result<(), NameError> {
-    let allowed = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-    match name.chars().find(|c| !allowed(c)) {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+    match name.bytes().position(|byte| !is_allowed(byte)).and_then(|at| name[at..].chars().next()) {
         Some(other) => Err(NameError::Character(other)),
         None if name.is_empty() => Err(NameError::Empty),
         None if name.len() > NAME_CHARS => Err(NameError::TooLong(name.len())),
@@ -33,15 +36,38 @@ pub fn check_name(name: &str) -> Result<(), NameError> {
 }
 
 /// Names one job: `app/name`.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
-#[schema(value_type = String, examples("billing/monthly-statements"))]
-pub struct JobKey(SmolStr);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobKey {
+    text: SmolStr,
+    // A run looks its job up many times, so these two are worked out once.
+    hash: u32,
+    slash: u8,
+}
+
+impl Hash for JobKey {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u32(self.hash);
+    }
+}
+
+impl ToSchema for JobKey {}
+
+impl PartialSchema for JobKey {
+    fn schema() -> RefOr<Schema> {
+        let text = ObjectBuilder::new().schema_type(Type::String).description(Some("Names one job: `app/name`."));
+        text.examples(["billing/monthly-statements"]).into()
+    }
+}
 
 impl JobKey {
     pub fn new(app: &str, name: &str) -> Result<Self, NameError> {
         check_name(app)?;
         check_name(name)?;
-        Ok(Self(format_smolstr!("{app}/{name}")))
+        Ok(Self::checked(format_smolstr!("{app}/{name}"), app))
+    }
+
+    fn checked(text: SmolStr, app: &str) -> Self {
+        Self { hash: FxBuildHasher.hash_one(text.as_bytes()) as u32, slash: app.len() as u8, text }
     }
 
     /// Reads `app.name`, the form that a job has in buckets and subjects.
@@ -51,24 +77,24 @@ impl JobKey {
     }
 
     pub fn dotted(&self) -> String {
-        self.0.replace('/', ".")
+        self.text.replace('/', ".")
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     pub fn app(&self) -> &str {
-        self.0.split_once('/').unwrap_or_default().0
+        &self.text[..self.slash.into()]
     }
 
     pub fn name(&self) -> &str {
-        self.0.split_once('/').unwrap_or_default().1
+        &self.text[usize::from(self.slash) + 1..]
     }
 
     /// FNV-1a with MurmurHash3's finaliser. Stored state depends on it, so it can never change.
     pub fn stable_hash(&self, salt: &str) -> u64 {
-        let bytes = self.0.bytes().chain([0]).chain(salt.bytes());
+        let bytes = self.text.bytes().chain([0]).chain(salt.bytes());
         let mut hash =
             bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
         for factor in [0xff51_afd7_ed55_8ccd, 0xc4ce_b9fe_1a85_ec53] {
@@ -88,25 +114,25 @@ impl FromStr for JobKey {
         let (app, name) = text.split_once('/').ok_or(NameError::NoApp)?;
         check_name(app)?;
         check_name(name)?;
-        Ok(Self(text.into()))
+        Ok(Self::checked(text.into(), app))
     }
 }
 
 impl fmt::Display for JobKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(&self.text)
     }
 }
 
 impl fmt::Debug for JobKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(&self.text)
     }
 }
 
 impl Serialize for JobKey {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.0)
+        serializer.serialize_str(&self.text)
     }
 }
 

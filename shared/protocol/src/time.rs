@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
@@ -5,6 +6,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smol_str::SmolStr;
 use utoipa::ToSchema;
 
 use crate::names::deserialize_parsed;
@@ -24,6 +26,16 @@ impl Timestamp {
 
     pub fn to_utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_millis(self.0.min(Self::MAX.0)).unwrap_or_default()
+    }
+
+    /// Runs that are due together write one time over and over, so the last text is kept.
+    fn to_text(self) -> SmolStr {
+        thread_local!(static LAST: RefCell<Option<(Timestamp, SmolStr)>> = const { RefCell::new(None) });
+        LAST.with_borrow_mut(|last| {
+            last.take_if(|(known, _)| *known != self);
+            let write = || (self, self.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true).into());
+            last.get_or_insert_with(write).1.clone()
+        })
     }
 }
 
@@ -50,7 +62,7 @@ impl Sub for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true))
+        f.pad(&self.to_text())
     }
 }
 
@@ -77,7 +89,7 @@ impl FromStr for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true))
+        serializer.serialize_str(&self.to_text())
     }
 }
 

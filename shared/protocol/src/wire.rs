@@ -31,31 +31,44 @@ pub struct AttemptId {
     pub serial: u32,
 }
 
+impl AttemptId {
+    /// Each run's ID is written six times, and `write!` would be a large part of what a run costs.
+    fn with_text<T>(&self, use_it: impl FnOnce(&str) -> T) -> T {
+        let (mut text, mut length) = ([b'-'; 48], 0);
+        for number in [self.partition.into(), self.run, self.shard.into(), self.serial.into()] {
+            let mut digits = itoa::Buffer::new();
+            let digits = digits.format::<u64>(number).as_bytes();
+            text[length..length + digits.len()].copy_from_slice(digits);
+            length += digits.len() + 1;
+        }
+        use_it(str::from_utf8(&text[..length - 1]).expect("digits and dashes are text"))
+    }
+}
+
 impl fmt::Display for AttemptId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}-{}-{}", self.partition, self.run, self.shard, self.serial)
+        self.with_text(|text| f.write_str(text))
     }
 }
 
 impl FromStr for AttemptId {
     type Err = &'static str;
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut parts = text.splitn(4, '-');
+        let digit =
+            |number: u64, byte: &u8| number.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
+        let mut parts = text.as_bytes().split(|byte| *byte == b'-');
+        let mut next = || parts.next().filter(|part| !part.is_empty())?.iter().try_fold(0, digit);
         let mut read = || {
-            Some(Self {
-                partition: parts.next()?.parse().ok()?,
-                run: parts.next()?.parse().ok()?,
-                shard: parts.next()?.parse().ok()?,
-                serial: parts.next()?.parse().ok()?,
-            })
+            let (partition, run) = (next()?.try_into().ok()?, next()?);
+            Some(Self { partition, run, shard: next()?.try_into().ok()?, serial: next()?.try_into().ok()? })
         };
-        read().ok_or("not an attempt ID")
+        read().filter(|_| parts.next().is_none()).ok_or("not an attempt ID")
     }
 }
 
 impl Serialize for AttemptId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.with_text(|text| serializer.serialize_str(text))
     }
 }
 
@@ -280,4 +293,21 @@ pub enum LogSource {
     #[default]
     #[serde(other)]
     Stdout,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn attempt_ids_come_back_as_written_and_others_are_refused() {
+        let highest = AttemptId { partition: u16::MAX, run: u64::MAX, shard: u16::MAX, serial: u32::MAX };
+        assert_eq!(highest.to_string().parse(), Ok(highest));
+        assert_eq!(AttemptId { partition: 3, run: 120, shard: 0, serial: 7 }.to_string(), "3-120-0-7");
+        for text in
+            ["", "1-2-3", "1-2-3-4-5", "1-2-3-4-", "1--3-4", "65536-2-3-4", "1-18446744073709551616-3-4", "1-é-3-4"]
+        {
+            assert!(text.parse::<AttemptId>().is_err(), "{text}");
+        }
+    }
 }

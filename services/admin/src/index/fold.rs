@@ -8,7 +8,7 @@ use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::state::Run;
 use jetjob_protocol::Timestamp;
 use rusqlite::Connection;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::file::{read_meta, write_meta};
@@ -32,14 +32,16 @@ struct Partition {
     /// Runs that have not ended. A quick one is written only once, when it ends.
     #[serde(skip)]
     open: FxHashMap<u64, Open>,
+    /// How many of them have changed since they were written.
     #[serde(skip)]
-    unwritten: FxHashSet<u64>,
+    unwritten: usize,
 }
 
 struct Open {
     record: Record,
     /// Of its row, once it has one.
     key: Option<i64>,
+    is_written: bool,
 }
 
 /// How an entry stands to those folded so far.
@@ -70,7 +72,9 @@ impl Runs {
             if !status_in(lane).has_ended() {
                 let record = table::decode(sql, &body)?;
                 let (partition, number) = (record.head().job.partition(count), record.head().number);
-                partitions[usize::from(partition)].open.insert(number, Open { record, key: Some(key) });
+                partitions[usize::from(partition)]
+                    .open
+                    .insert(number, Open { record, key: Some(key), is_written: true });
             }
         }
         Ok(Self { place, table: Table::load(sql, count)?, partitions })
@@ -78,27 +82,30 @@ impl Runs {
 
     pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
         sql.execute_batch(
-            "DELETE FROM runs; DELETE FROM segments; DELETE FROM placements;
+            "DELETE FROM runs; DELETE FROM segments; DELETE FROM drawers; DELETE FROM placements;
              DELETE FROM meta WHERE name IN ('journal', 'marks');",
         )?;
         *self = Self::load(sql, self.partitions.len() as u16)?;
         Ok(())
     }
 
-    /// Brings the rows of open runs up to date.
+    /// Open runs that [`flush`](Self::flush) would write.
+    pub fn unwritten(&self) -> usize {
+        self.partitions.iter().map(|partition| partition.unwritten).sum()
+    }
+
+    /// Brings the rows of open runs, and the cards, up to date.
     pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
         let mut writer = self.table.writer(sql)?;
         for (partition, index) in self.partitions.iter_mut().zip(0..) {
-            let mut numbers = Vec::from_iter(std::mem::take(&mut partition.unwritten));
-            numbers.sort_unstable();
-            for number in numbers {
-                if let Some(open) = partition.open.get_mut(&number) {
-                    open.write(index, &mut writer)?;
-                }
+            if std::mem::take(&mut partition.unwritten) > 0 {
+                let mut changed = Vec::from_iter(partition.open.iter_mut().filter(|(_, open)| !open.is_written));
+                changed.sort_unstable_by_key(|(number, _)| **number);
+                changed.into_iter().try_for_each(|(_, open)| open.write(index, &mut writer))?;
             }
             partition.open.shrink_to(partition.open.len().max(1024) * 2);
         }
-        Ok(())
+        writer.table.store_cards(sql)
     }
 
     pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {
@@ -141,6 +148,7 @@ impl Runs {
         for key in partition.open.drain().filter_map(|(_, open)| open.key) {
             table::delete(sql, key)?;
         }
+        partition.unwritten = 0;
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
         for (job, known) in state.jobs {
@@ -152,7 +160,7 @@ impl Runs {
         for record in records {
             let key = writer.put(index, &record)?;
             if record.head().ended_at.is_none() {
-                partition.open.insert(record.head().number, Open { record, key });
+                partition.open.insert(record.head().number, Open { record, key, is_written: true });
             }
         }
         Ok(())
@@ -163,8 +171,9 @@ impl Partition {
     fn apply(&mut self, index: u16, fact: &Fact, at: Timestamp, writer: &mut Writer) -> anyhow::Result<()> {
         match fact {
             Fact::Created(created) if !self.is_seeded(created.run) => {
-                self.open.insert(created.run, Open { record: Record::Run(Run::new(created, at)), key: None });
-                self.unwritten.insert(created.run);
+                let record = Record::Run(Run::new(created, at));
+                self.open.insert(created.run, Open { record, key: None, is_written: false });
+                self.unwritten += 1;
             }
             Fact::Skipped(skip) => drop(writer.put(index, &Record::Skip(skip.clone()))?),
             _ => {}
@@ -183,7 +192,7 @@ impl Partition {
     }
 
     fn change(&mut self, index: u16, number: u64, change: &dyn Fn(&mut Run), to: &mut Writer) -> anyhow::Result<()> {
-        let Some(Open { record: Record::Run(run), .. }) = self.open.get_mut(&number) else {
+        let Some(Open { record: Record::Run(run), is_written, .. }) = self.open.get_mut(&number) else {
             if let Some(key) = table::find_unsettled(to.sql, index, number)?
                 && let Record::Run(mut run) = table::read_row(to.sql, key)?
             {
@@ -194,9 +203,9 @@ impl Partition {
         };
         change(run);
         if run.end.is_none() {
-            self.unwritten.insert(number);
+            self.unwritten += usize::from(std::mem::take(is_written));
         } else if let Some(mut ended) = self.open.remove(&number) {
-            self.unwritten.remove(&number);
+            self.unwritten -= usize::from(!ended.is_written);
             ended.write(index, to)?;
         }
         Ok(())
@@ -205,6 +214,7 @@ impl Partition {
 
 impl Open {
     fn write(&mut self, partition: u16, writer: &mut Writer) -> anyhow::Result<()> {
+        self.is_written = true;
         self.key = match self.key {
             Some(key) => return writer.rewrite(key, partition, &self.record),
             None => writer.put(partition, &self.record)?,

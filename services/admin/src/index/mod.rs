@@ -2,6 +2,7 @@
 //!
 //! It is a cache. One thread owns it, and nothing but the API ever waits for that thread.
 
+mod cards;
 mod codec;
 mod database;
 mod file;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::record::{first_key_at, lanes_of, name_column, status_in};
 use super::table::{self, ARCHIVE, Table};
-use super::{codec, jobs};
+use super::{cards, codec, jobs};
 
 pub const KEPT_PER_JOB: usize = 3;
 const MOST_JOBS_REMEMBERED: usize = 200_000;
@@ -52,7 +52,7 @@ pub fn sweep(sql: &Connection, table: &mut Table, horizon: Timestamp) -> anyhow:
         } else {
             writer.archive(*key, &table::decode(sql, body)?)?;
             if ended_at.is_some() {
-                prune(sql, &job, horizon)?;
+                prune(sql, &job, horizon, writer.table.segments[&ARCHIVE].last)?;
             }
         }
         writer.table.marks.swept = key + 1;
@@ -60,21 +60,22 @@ pub fn sweep(sql: &Connection, table: &mut Table, horizon: Timestamp) -> anyhow:
     drop(writer);
 
     let (swept, last) = (table.marks.swept, table.last_segment());
-    for (empty, _) in table.segments.extract_if(ARCHIVE + 1..last, |_, last_key| *last_key < swept) {
+    for (empty, _) in table.segments.extract_if(ARCHIVE + 1..last, |_, keys| keys.last < swept) {
+        cards::delete(sql, empty)?;
         sql.prepare_cached("DELETE FROM segments WHERE id = ?")?.execute([empty])?;
         sql.prepare_cached("DELETE FROM placements WHERE segment = ?")?.execute([empty])?;
     }
     Ok(rows.len() == ROWS_PER_STEP)
 }
 
-/// Leaves the job its last few results in the archive.
-fn prune(sql: &Connection, job: &JobKey, horizon: Timestamp) -> anyhow::Result<()> {
+/// Leaves the job its last few results in the archive, which ends at the key `through`.
+fn prune(sql: &Connection, job: &JobKey, horizon: Timestamp, through: i64) -> anyhow::Result<()> {
     let mut select = sql.prepare_cached(
         "SELECT key, lane FROM runs INDEXED BY runs_by_job
-         WHERE segment = ? AND name = ? AND lane BETWEEN ? AND ? ORDER BY key DESC",
+         WHERE name = ? AND lane BETWEEN ? AND ? AND key <= ? ORDER BY key DESC",
     )?;
     let (first, last) = lanes_of(job.app());
-    let rows = select.query_map((ARCHIVE, name_column(job.name()), first, last), |row| row.try_into())?;
+    let rows = select.query_map((name_column(job.name()), first, last, through), |row| row.try_into())?;
     let rows: Vec<(i64, i64)> = rows.collect::<Result<_, _>>()?;
     for (key, _) in rows.into_iter().filter(|(_, lane)| status_in(*lane).has_ended()).skip(KEPT_PER_JOB) {
         if table::read_row(sql, key)?.head().ended_at.is_some_and(|at| at < horizon) {

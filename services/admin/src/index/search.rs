@@ -6,8 +6,9 @@ use jetjob_protocol::run::Status;
 use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;
 
-use super::record::{Record, lanes_of, name_column, status_in, tag_column};
-use super::table::{self, Table};
+use super::cards::Wanted;
+use super::record::{Head, Record, lanes_of, name_column, status_in, tag_column};
+use super::table::{self, ARCHIVE, Table};
 
 /// A page ends early once its rows are this large.
 const PAGE_BYTES: usize = 4 << 20;
@@ -23,30 +24,31 @@ pub struct Filter {
     pub limit: usize,
 }
 
-pub fn by_id(sql: &Connection, table: &Table, id: Uuid) -> anyhow::Result<Option<Record>> {
-    let mut select = sql.prepare_cached(
-        "SELECT body FROM runs INDEXED BY runs_by_id WHERE segment = ? AND tag = ? ORDER BY key DESC",
-    )?;
-    for segment in table.segments.keys().rev() {
-        for body in select.query_map((segment, tag_column(id)), |row| row.get::<_, Vec<u8>>(0))? {
-            let record = table::decode(sql, &body?)?;
-            if record.head().id == id {
-                return Ok(Some(record));
-            }
-        }
+impl Filter {
+    fn admits(&self, head: Head) -> bool {
+        self.app.as_ref().is_none_or(|only| only == head.job.app())
+            && self.job.as_ref().is_none_or(|only| only == head.job.name())
+            && self.status.is_none_or(|only| only == head.status)
     }
-    Ok(None)
+}
+
+pub fn by_id(sql: &Connection, table: &Table, id: Uuid) -> anyhow::Result<Option<Record>> {
+    let mut search = Search { sql, filter: &Filter::default(), keys: BTreeSet::new() };
+    let is_it = |head: Head| head.id == id;
+    let mut select =
+        sql.prepare_cached("SELECT key FROM runs INDEXED BY runs_by_id WHERE tag = ? ORDER BY key DESC")?;
+    let keys = select.query_map([tag_column(id)], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    search.offer_checked(keys, is_it)?;
+    search.cards(table, &Wanted::id(id), is_it)?;
+    search.keys.last().map(|key| table::read_row(sql, *key)).transpose()
 }
 
 /// The records, and the `before` of the next page if there is one.
 pub fn page(sql: &Connection, table: &Table, filter: &Filter) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
     let mut search = Search { sql, filter, keys: BTreeSet::new() };
     if let Some(name) = &filter.job {
-        for (segment, last_key) in table.segments.iter().rev() {
-            if *last_key > search.floor() {
-                search.lanes(Some((*segment, name_column(name))))?;
-            }
-        }
+        search.lanes(Some(name_column(name)))?;
+        search.cards(table, &Wanted::job(filter.app.as_deref(), name, filter.status), |head| filter.admits(head))?;
     } else if filter.app.is_some() || filter.status.is_some() {
         search.lanes(None)?;
     } else {
@@ -63,8 +65,7 @@ pub fn page(sql: &Connection, table: &Table, filter: &Filter) -> anyhow::Result<
         let body: Vec<u8> = select.query_row([key], |row| row.get(0))?;
         (bytes, last) = (bytes + body.len(), Some(key));
         let record = table::decode(sql, &body)?;
-        let (app, name) = (record.head().job.app(), record.head().job.name());
-        if filter.app.as_ref().is_none_or(|only| only == app) && filter.job.as_ref().is_none_or(|only| only == name) {
+        if filter.admits(record.head()) {
             records.push(record);
         }
     }
@@ -99,22 +100,45 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Goes through the lanes that have rows: of all jobs, or of one name in one segment.
-    fn lanes(&mut self, job: Option<(i64, i64)>) -> anyhow::Result<()> {
+    fn offer_checked(&mut self, descending: Vec<i64>, is_wanted: impl Fn(Head) -> bool) -> anyhow::Result<()> {
+        for key in descending {
+            if key <= self.floor() {
+                break;
+            } else if table::find_row(self.sql, key)?.is_some_and(|record| is_wanted(record.head())) {
+                self.offer(std::iter::once(Ok(key)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn cards(&mut self, table: &Table, wanted: &Wanted, is_wanted: impl Fn(Head) -> bool) -> anyhow::Result<()> {
+        let before = self.filter.before.unwrap_or(i64::MAX);
+        for (segment, keys) in table.segments.range(ARCHIVE + 1..).rev() {
+            if keys.last > self.floor() && keys.first < before {
+                let mut found = wanted.keys(self.sql, *segment)?;
+                found.retain(|key| (table.marks.swept..before).contains(key));
+                self.offer_checked(found, &is_wanted)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes through the lanes that have rows: of all jobs, or those of one name that have no cards.
+    fn lanes(&mut self, job: Option<i64>) -> anyhow::Result<()> {
         let rows = match job {
-            Some(_) => "runs INDEXED BY runs_by_job WHERE segment = ?1 AND name = ?2 AND",
+            Some(_) => "runs INDEXED BY runs_by_job WHERE name = ?1 AND",
             None => "runs INDEXED BY runs_by_lane WHERE",
         };
-        let (sql, (segment, name)) = (self.sql, job.unwrap_or_default());
+        let (sql, name) = (self.sql, job.unwrap_or_default());
         let mut next_lane =
-            sql.prepare_cached(&format!("SELECT lane FROM {rows} lane BETWEEN ?3 AND ?4 ORDER BY lane"))?;
+            sql.prepare_cached(&format!("SELECT lane FROM {rows} lane BETWEEN ?2 AND ?3 ORDER BY lane"))?;
         let mut keys =
-            sql.prepare_cached(&format!("SELECT key FROM {rows} lane = ?3 AND key < ?4 ORDER BY key DESC"))?;
+            sql.prepare_cached(&format!("SELECT key FROM {rows} lane = ?2 AND key < ?3 ORDER BY key DESC"))?;
         let (mut first, last) = self.filter.app.as_deref().map_or((0, i64::MAX), lanes_of);
-        while let Some(lane) = next_lane.query_row((segment, name, first, last), |row| row.get(0)).optional()? {
+        while let Some(lane) = next_lane.query_row((name, first, last), |row| row.get(0)).optional()? {
             if self.filter.status.is_none_or(|status| status == status_in(lane)) {
                 let before = self.filter.before.unwrap_or(i64::MAX);
-                self.offer(keys.query_map((segment, name, lane, before), |row| row.get(0))?)?;
+                self.offer(keys.query_map((name, lane, before), |row| row.get(0))?)?;
             }
             first = lane + 1;
         }

@@ -1,24 +1,26 @@
 //! Writes and reads rows of run history.
 //!
-//! Rows are appended in order of time. The indexes by ID and by job would be written at random, so
-//! they lead with a *segment*: a fixed number of consecutive writes, whose pages fit in the cache.
-//! That keeps the cost of a write flat, and costs a reader one look for each segment.
+//! Rows are appended in order of time. A *segment* is a fixed number of consecutive writes, with its
+//! own [cards](super::cards) and placements. That keeps the cost of a write flat, and costs a reader
+//! one look for each segment.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use anyhow::Context;
 use jetjob_engine::state::Attempt;
 use jetjob_protocol::SmolStr;
 use rusqlite::{CachedStatement, Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::cards::{Cards, PART_BITS};
 use super::codec::{self, Placement, placement_of};
 use super::file::{read_meta, write_meta};
-use super::record::{Record, number_column, tag_column};
+use super::record::{Head, Record, number_column, tag_column};
 use super::retention::Newest;
 
-const SEGMENT_WRITES: u32 = 1 << 15;
+const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
 /// The segment of rows that are kept past retention. Each of them is whole in itself.
 pub const ARCHIVE: i64 = 0;
 /// Placements remembered for one executor, beyond which one may be stored twice.
@@ -32,24 +34,33 @@ pub struct Marks {
     pub swept: i64,
 }
 
+/// The lowest and the highest key written during a segment. Those rows may need its cards and placements.
+#[derive(Clone, Copy)]
+pub struct Keys {
+    pub first: i64,
+    pub last: i64,
+}
+
+const NO_KEYS: Keys = Keys { first: i64::MAX, last: 0 };
+
 pub struct Table {
     partitions: u16,
-    /// The highest key written during each segment. Rows up to it may use the segment's placements.
-    pub segments: BTreeMap<i64, i64>,
+    pub segments: BTreeMap<i64, Keys>,
     pub segment_writes: u32,
     pub marks: Marks,
     pub newest: Newest,
+    cards: Cards,
     placements: FxHashMap<SmolStr, Vec<(Placement, i64)>>,
     bytes: Vec<u8>,
 }
 
 impl Table {
     pub fn load(sql: &Connection, partitions: u16) -> anyhow::Result<Self> {
-        let mut select = sql.prepare("SELECT id, last_key FROM segments")?;
-        let mut segments = BTreeMap::from([(ARCHIVE, 0), (ARCHIVE + 1, 0)]);
+        let mut select = sql.prepare("SELECT id, first_key, last_key FROM segments")?;
+        let mut segments = BTreeMap::from([(ARCHIVE, NO_KEYS), (ARCHIVE + 1, NO_KEYS)]);
         for segment in select.query_map([], |row| row.try_into())? {
-            let (id, last_key) = segment?;
-            segments.insert(id, last_key);
+            let (id, first, last) = segment?;
+            segments.insert(id, Keys { first, last });
         }
         let (marks, newest) = (read_meta(sql, "marks")?, Newest::default());
         Ok(Self {
@@ -58,9 +69,14 @@ impl Table {
             segment_writes: SEGMENT_WRITES,
             marks,
             newest,
+            cards: Cards::default(),
             placements: FxHashMap::default(),
             bytes: Vec::new(),
         })
+    }
+
+    pub fn store_cards(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        self.cards.store(sql, self.last_segment(), self.marks.writes)
     }
 
     pub fn save(&self, sql: &Connection) -> anyhow::Result<()> {
@@ -70,7 +86,8 @@ impl Table {
     }
 
     fn save_segment(&self, sql: &Connection, id: i64) -> anyhow::Result<()> {
-        sql.prepare_cached("REPLACE INTO segments VALUES (?, ?)")?.execute((id, self.segments[&id]))?;
+        let Keys { first, last } = self.segments[&id];
+        sql.prepare_cached("REPLACE INTO segments VALUES (?, ?, ?)")?.execute((id, first, last))?;
         Ok(())
     }
 
@@ -80,27 +97,29 @@ impl Table {
 
     pub fn writer<'a>(&'a mut self, sql: &'a Connection) -> anyhow::Result<Writer<'a>> {
         // Told to ignore conflicts, SQLite needs no journal of its own for each statement.
-        let insert = sql.prepare_cached("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        let insert = sql.prepare_cached("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)")?;
         Ok(Writer { table: self, sql, insert })
     }
 
-    /// Leaves the record in `bytes`, and returns the segment that a new row under this key belongs to.
-    fn encode(&mut self, sql: &Connection, key: i64, record: &Record, is_archived: bool) -> anyhow::Result<i64> {
+    /// Leaves the record in `bytes`.
+    fn encode(&mut self, sql: &Connection, key: i64, record: &Record, is_archived: bool) -> anyhow::Result<()> {
         if self.marks.writes >= self.segment_writes {
             let full = self.last_segment();
+            self.store_cards(sql)?;
             self.save_segment(sql, full)?;
-            self.segments.insert(full + 1, 0);
+            self.segments.insert(full + 1, NO_KEYS);
             self.marks.writes = 0;
             self.placements.clear();
         }
         let segment = if is_archived { ARCHIVE } else { self.last_segment() };
         self.marks.writes += u32::from(!is_archived);
-        self.segments.entry(segment).and_modify(|last_key| *last_key = key.max(*last_key));
+        self.segments
+            .entry(segment)
+            .and_modify(|keys| *keys = Keys { first: key.min(keys.first), last: key.max(keys.last) });
         let placements = &mut self.placements;
         codec::encode(record, &mut self.bytes, |attempt| {
             (!is_archived).then(|| share(sql, placements, segment, attempt)).transpose()
-        })?;
-        Ok(segment)
+        })
     }
 }
 
@@ -142,9 +161,10 @@ impl Writer<'_> {
         let number = record.is_unsettled().then(|| number_column(partition, head.number));
         // Two runs want the same key only if the clock was set back, or in a huge burst.
         for key in head.key(partition, self.table.partitions).. {
-            let segment = self.table.encode(self.sql, key, record, key < self.table.marks.swept)?;
-            let row = (key, segment, tag_column(head.id), head.name(), head.lane(), number, &self.table.bytes);
-            if self.insert.execute(row)? == 0 {
+            let is_archived = key < self.table.marks.swept;
+            self.table.encode(self.sql, key, record, is_archived)?;
+            let (tag, name) = (is_archived || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
+            if self.insert.execute((key, tag, name, head.lane(), number, &self.table.bytes))? == 0 {
                 let stored = read_row(self.sql, key)?;
                 if (stored.head().id, stored.head().number) != (head.id, head.number) {
                     continue;
@@ -153,8 +173,8 @@ impl Writer<'_> {
                     return Ok(None);
                 }
                 self.rewrite(key, partition, record)?;
-            } else if head.ended_at.is_some() {
-                self.table.newest.add(head.job, key);
+            } else {
+                self.note(key, &head, tag.is_none());
             }
             return Ok(Some(key));
         }
@@ -165,20 +185,28 @@ impl Writer<'_> {
         let head = record.head();
         let number = record.is_unsettled().then(|| number_column(partition, head.number));
         // A row in the archive outlives every placement.
-        let is_archived = key < self.table.marks.swept || key <= self.table.segments[&ARCHIVE];
+        let is_archived = key < self.table.marks.swept || key <= self.table.segments[&ARCHIVE].last;
         self.table.encode(self.sql, key, record, is_archived)?;
-        let mut update = self.sql.prepare_cached("UPDATE runs SET lane = ?, number = ?, body = ? WHERE key = ?")?;
-        update.execute((head.lane(), number, &self.table.bytes, key))?;
+        let (tag, name) = (is_archived || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
+        let update = "UPDATE runs SET tag = ?, name = ?, lane = ?, number = ?, body = ? WHERE key = ?";
+        self.sql.prepare_cached(update)?.execute((tag, name, head.lane(), number, &self.table.bytes, key))?;
+        self.note(key, &head, tag.is_none());
+        Ok(())
+    }
+
+    fn note(&mut self, key: i64, head: &Head, needs_cards: bool) {
+        if needs_cards {
+            self.table.cards.add(key, head);
+        }
         if head.ended_at.is_some() {
             self.table.newest.add(head.job, key);
         }
-        Ok(())
     }
 
     pub fn archive(&mut self, key: i64, record: &Record) -> anyhow::Result<()> {
         self.table.encode(self.sql, key, record, true)?;
-        let mut update = self.sql.prepare_cached("UPDATE runs SET segment = ?, body = ? WHERE key = ?")?;
-        update.execute((ARCHIVE, &self.table.bytes, key))?;
+        let mut update = self.sql.prepare_cached("UPDATE runs SET tag = ?, name = ?, body = ? WHERE key = ?")?;
+        update.execute((tag_column(record.head().id), record.head().name(), &self.table.bytes, key))?;
         Ok(())
     }
 }
@@ -189,8 +217,12 @@ pub fn delete(sql: &Connection, key: i64) -> anyhow::Result<()> {
 }
 
 pub fn read_row(sql: &Connection, key: i64) -> anyhow::Result<Record> {
+    find_row(sql, key)?.context("a row is missing")
+}
+
+pub fn find_row(sql: &Connection, key: i64) -> anyhow::Result<Option<Record>> {
     let mut select = sql.prepare_cached("SELECT body FROM runs WHERE key = ?")?;
-    decode(sql, &select.query_row([key], |row| row.get::<_, Vec<u8>>(0))?)
+    select.query_row([key], |row| row.get::<_, Vec<u8>>(0)).optional()?.map(|body| decode(sql, &body)).transpose()
 }
 
 /// The key of a run that facts can still change.

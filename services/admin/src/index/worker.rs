@@ -20,6 +20,12 @@ use crate::store::{Item, Start, StoreError, Stored};
 const TICK_EVERY: Duration = Duration::from_secs(1);
 /// What is not committed is read from NATS again after a crash.
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
+/// A commit writes the open runs, which must then be written again. It waits this long for a moment with few.
+const COMMIT_WITHIN: Duration = Duration::from_secs(15);
+const FEW_OPEN_RUNS: usize = 200;
+/// Handlers start sooner when the index gives way to the owners on a busy processor.
+#[cfg(target_os = "linux")]
+const NICENESS: i32 = 4;
 const REOPEN_AFTER: Duration = Duration::from_secs(10);
 
 enum Event {
@@ -76,6 +82,9 @@ pub fn spawn(
 
 impl Worker {
     fn run(mut self) {
+        // Elsewhere this would apply to the whole process.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(NICENESS);
         let mut failed_at: Option<Instant> = None;
         loop {
             let opened = Database::open(&self.path, &self.node.cluster);
@@ -115,11 +124,12 @@ impl Worker {
                 Event::Tick => {
                     self.open_readers(&mut database);
                     self.expire(&mut database)?;
-                    if committed_at.elapsed() >= COMMIT_EVERY {
-                        database.commit()?;
-                        committed_at = Instant::now();
-                    }
                 }
+            }
+            let is_cheap = database.runs.unwritten() <= FEW_OPEN_RUNS;
+            if committed_at.elapsed() >= if is_cheap { COMMIT_EVERY } else { COMMIT_WITHIN } {
+                database.commit()?;
+                committed_at = Instant::now();
             }
             let progress = Source::ALL.map(|source| Progress {
                 place: *place_in(&mut database, source),

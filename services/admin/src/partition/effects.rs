@@ -20,10 +20,7 @@ pub(super) enum Done {
 
 impl Leader<'_> {
     pub async fn carry_out(&mut self, effects: Vec<Effect>) {
-        // Somebody waits for each of the others.
-        let (events, others): (Vec<_>, Vec<_>) =
-            effects.into_iter().partition(|effect| matches!(effect, Effect::Event(_)));
-        for effect in others.into_iter().chain(events) {
+        for effect in effects {
             let (subject, payload) = match effect {
                 Effect::Queue { app, directive } => (subjects::trigger(&app), to_json(&directive)),
                 Effect::Direct { app, instance, directive } => {
@@ -31,7 +28,10 @@ impl Leader<'_> {
                 }
                 Effect::Reply { to, reply } => (to, to_json(&reply)),
                 Effect::Answer { to, answer } => (to, to_json(&answer)),
-                Effect::Event(event) => (subjects::event(&event.job, event.status), to_json(&[event])),
+                Effect::Event(event) => {
+                    self.events.push(event);
+                    continue;
+                }
                 Effect::Command { partition, command } => {
                     self.post(partition, command);
                     continue;
@@ -48,6 +48,13 @@ impl Leader<'_> {
             if let Err(cause) = self.partition.node.data.publish(subject, payload).await {
                 debug!("partition {}: a message was not sent: {cause}", self.partition.number);
             }
+        }
+    }
+
+    pub async fn send_events(&mut self) {
+        for event in std::mem::take(&mut self.events) {
+            let subject = subjects::event(&event.job, event.status);
+            let _ = self.partition.node.data.publish(subject, to_json(&[event])).await;
         }
     }
 

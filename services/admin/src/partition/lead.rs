@@ -8,6 +8,7 @@ use futures_util::StreamExt;
 use futures_util::future::{Fuse, FusedFuture, FutureExt};
 use jetjob_engine::Owner;
 use jetjob_engine::journal::SnapshotRef;
+use jetjob_protocol::run::Event;
 use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
 use jetjob_protocol::{SmolStr, Timestamp};
 use tokio::sync::watch;
@@ -24,6 +25,8 @@ use crate::store::{Start, bucket_stream};
 
 /// A timer runs on the monotonic clock, so it is set afresh now and then in case the wall clock has moved.
 const LONGEST_SLEEP_MS: i64 = 1000;
+/// Events wait this long, so that the runs they tell of start first. The engine limits their rate.
+const EVENTS_WAIT: Duration = Duration::from_millis(100);
 
 pub(super) struct Leader<'a> {
     pub partition: &'a Partition,
@@ -36,6 +39,7 @@ pub(super) struct Leader<'a> {
     pub meta_needed: u64,
     pub inbox_incarnation: u64,
     pub confirmations: Vec<Confirmation>,
+    pub events: Vec<Event>,
     pub background: JoinSet<Done>,
     pub snapshot: Option<SnapshotRef>,
     pub successor: Option<SmolStr>,
@@ -81,16 +85,19 @@ impl Partition {
             meta_needed,
             inbox_incarnation: read.incarnation,
             confirmations: Vec::new(),
+            events: Vec::new(),
             background: JoinSet::new(),
             successor: None,
         };
         apps.mark_changed();
         let mut append = pin!(Fuse::terminated());
+        let mut events_due = pin!(Fuse::terminated());
         let mut stopping = pin!(self.stop.cancelled().fuse());
         loop {
             let now = node.now();
             let is_leaving = stopping.is_terminated() || leader.successor.is_some();
             if is_leaving && leader.owner.is_settled() {
+                leader.send_events().await;
                 return leader.successor.map_or(End::Stopped, End::HandedOver);
             } else if !is_leaving {
                 leader.owner.engine.poll(now);
@@ -111,6 +118,9 @@ impl Partition {
                         let effects = leader.owner.handle_accepted(sequence);
                         leader.carry_out(effects).await;
                         progress.rest(&leader.owner);
+                        if !leader.events.is_empty() && events_due.is_terminated() {
+                            events_due.set(sleep(EVENTS_WAIT).fuse());
+                        }
                     }
                     Err(end) => return end,
                 },
@@ -122,6 +132,7 @@ impl Partition {
                 Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(node.roster(), node.now()),
                 Ok(()) = claimed.changed() => leader.owner.engine.handle_claimed(*claimed.borrow_and_update()),
                 Some(Ok(done)) = leader.background.join_next() => leader.take_done(done),
+                () = &mut events_due => leader.send_events().await,
                 () = &mut stopping => {}
                 () = nap(wait) => {}
             }

@@ -1,5 +1,6 @@
 //! Answers start requests. This is the only place where a handler gets leave to run.
 
+use std::fmt::Write;
 use std::sync::Arc;
 
 use jetjob_protocol::job::{Job, OnDisconnect, Route};
@@ -166,7 +167,11 @@ impl Engine {
             self.tasks.push_back(Task::Job(run.job.clone()));
         }
         let idempotency_key = match run.due.filter(|_| run.by_hand().is_none_or(|by_hand| !by_hand.force)) {
-            Some(due) => format!("{}/{due}/{}", run.job, attempt.shard),
+            Some(due) => {
+                let mut key = String::with_capacity(run.job.as_str().len() + 32);
+                let _ = write!(key, "{}/{due}/{}", run.job, attempt.shard);
+                key
+            }
             None => format!("{}/{}", run.id, attempt.shard),
         };
         Some(Grant {

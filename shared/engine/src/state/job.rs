@@ -48,6 +48,8 @@ pub struct JobState {
     pub(crate) rare: Option<Box<Rare>>,
     #[serde(skip)]
     pub(crate) ticks: Option<Ticks>,
+    #[serde(skip)]
+    pub(super) upcoming: Upcoming,
     /// Its place among the owner's alarms.
     #[serde(skip)]
     pub(crate) alarm: Alarm,
@@ -58,6 +60,16 @@ pub struct JobState {
 pub(crate) struct Alarm(pub Option<(Timestamp, u32)>);
 
 impl PartialEq for Alarm {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// A cursor, and the tick after it, which each run asks for several times.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Upcoming(Option<(Timestamp, Timestamp)>);
+
+impl PartialEq for Upcoming {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -150,7 +162,9 @@ impl JobState {
 
     /// The first tick after the cursor, whether or not the job is paused.
     pub(crate) fn next_tick(&self) -> Option<Timestamp> {
-        if let Some(ticks) = &self.ticks {
+        if let Some((_, tick)) = self.upcoming.0.filter(|(cursor, _)| *cursor == self.cursor) {
+            return Some(tick);
+        } else if let Some(ticks) = &self.ticks {
             return ticks.next_after(self.cursor);
         }
         let schedule = self.schedule()?;
@@ -168,6 +182,7 @@ impl JobState {
 
     pub(crate) fn read_schedule(&mut self, zone: Tz) {
         self.ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
+        self.upcoming = Upcoming(None);
     }
 
     pub(crate) fn set_schedule(&mut self, since: Timestamp, zone: Tz) {
@@ -203,6 +218,7 @@ impl JobState {
         }
         let previous = self.cursor;
         self.move_cursor(due);
+        self.upcoming.0 = self.ticks.as_ref().and_then(|ticks| Some((self.cursor, ticks.next_after(self.cursor)?)));
         self.end_skipping();
         previous
     }

@@ -8,7 +8,7 @@ mod view;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use jetjob_protocol::{FORMAT, JobKey, SmolStr, Timestamp};
+use jetjob_protocol::{FORMAT, JobKey, SmolStr, Timestamp, from_json};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -79,7 +79,7 @@ impl State {
         struct Version {
             snapshot: u32,
         }
-        let mut state: Self = serde_json::from_slice(bytes).map_err(|cause| match serde_json::from_slice(bytes) {
+        let mut state: Self = from_json(bytes).map_err(|cause| match serde_json::from_slice(bytes) {
             Ok(Version { snapshot }) if snapshot > FORMAT => DecodeError::Newer(snapshot),
             _ => DecodeError::Foreign(cause.to_string()),
         })?;

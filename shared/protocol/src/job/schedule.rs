@@ -1,12 +1,16 @@
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use jetjob_schedule::{Cron, Span, Timetable, Tz, parse_zone};
+use jetjob_schedule::{Cron, CronError, Span, Timetable, Tz, parse_zone};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
 use super::FieldError;
 use crate::{Period, Timestamp};
+
+const CRONS_REMEMBERED: usize = 1024;
 
 /// When a job is due. Exactly one of `cron`, `every`, `delay` and `at` is set.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -43,12 +47,12 @@ impl Schedule {
     pub fn ticks(&self, zone: Tz, set_at: Timestamp) -> Result<Option<Ticks>, FieldError> {
         let wrong = |field: &str, message: String| FieldError { field: format!("schedule.{field}"), message };
         let timetable = if let Some(expression) = &self.cron {
-            let cron = Cron::parse(expression).map_err(|cause| wrong("cron", cause.to_string()))?;
+            let cron = shared_cron(expression).map_err(|cause| wrong("cron", cause.to_string()))?;
             let tz = match &self.tz {
                 Some(name) => parse_zone(name).map_err(|cause| wrong("tz", cause.to_string()))?,
                 None => zone,
             };
-            Timetable::Cron { cron: Arc::new(cron), tz }
+            Timetable::Cron { cron, tz }
         } else if let Some(Period(period)) = self.every {
             if period <= 0 {
                 return Err(wrong("every", "must be longer than zero".into()));
@@ -65,6 +69,21 @@ impl Schedule {
         };
         Ok(Some(Ticks { timetable, start: self.start.unwrap_or_default(), end: self.end.unwrap_or(Timestamp::MAX) }))
     }
+}
+
+/// Many jobs have one expression, and parsing it is most of what loading a job costs.
+fn shared_cron(expression: &SmolStr) -> Result<Arc<Cron>, CronError> {
+    thread_local!(static PARSED: RefCell<HashMap<SmolStr, Arc<Cron>>> = RefCell::default());
+    PARSED.with_borrow_mut(|parsed| {
+        if let Some(cron) = parsed.get(expression) {
+            return Ok(cron.clone());
+        } else if parsed.len() == CRONS_REMEMBERED {
+            parsed.clear();
+        }
+        let cron = Arc::new(Cron::parse(expression)?);
+        parsed.insert(expression.clone(), cron.clone());
+        Ok(cron)
+    })
 }
 
 /// A schedule's due times, between its start and its end.

@@ -35,6 +35,24 @@ fn every_filter_pages_through_exactly_its_runs_newest_first() {
 }
 
 #[test]
+fn a_run_is_listed_once_and_only_under_its_latest_status() {
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
+    let (corrected, skip) = (journal.run("app/job", Status::Lost), journal.next());
+    for count in 1..120 {
+        journal.skip("app/job", skip, START, count);
+        bench.fold(&journal.entries);
+        bench.database.commit().unwrap();
+    }
+    journal.correct(corrected, Status::Succeeded);
+    bench.fold(&journal.entries);
+    let mut bench = bench.restart();
+    let mut listed =
+        |status| ids(&bench.list(Filter { job: Some("job".into()), status, limit: 1, ..Filter::default() }));
+    assert_eq!(listed(None), [skip.id, corrected.id]);
+    assert_eq!((listed(Some(Status::Lost)), listed(Some(Status::Succeeded))), (vec![], vec![corrected.id]));
+}
+
+#[test]
 fn one_admins_cursor_serves_on_another() {
     let (mut one, mut other, mut journal) = (Bench::new(), Bench::new(), Journal::new(&["app/job"]));
     for _ in 0..9 {

@@ -29,12 +29,13 @@ fn storage_levels_off_and_a_busy_job_does_not_push_out_a_rare_one() {
         bench.fold(&journal.entries);
         bench.expire(journal.now - MINUTE);
         bench.database.commit().unwrap();
-        sizes.push(["runs", "segments", "placements"].map(|table| bench.count(table)));
+        sizes.push(["runs", "segments", "placements", "drawers"].map(|table| bench.count(table)));
         if round == 3 {
             bench = bench.restart();
         }
     }
-    assert_eq!(sizes[7], sizes[2]);
+    assert_eq!(sizes[7][..3], sizes[2][..3]);
+    assert!(sizes[7][3] < 2 * sizes[0][3], "{sizes:?}");
     assert_eq!(bench.of_job("busy").len(), 61);
     assert_eq!((bench.of_job("monthly"), kept[0].id), (kept, monthly[4]));
     assert_eq!(bench.run(stuck).unwrap().status, Status::Running);

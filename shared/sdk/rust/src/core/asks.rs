@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, GRANT_FRESH_FOR_MS, REPEAT_START_EVERY_MS, StartRequest};
+use rustc_hash::FxHashMap;
 
 use super::messages::{Kind, Output, Sender};
 
@@ -45,7 +46,7 @@ struct Request {
 
 #[derive(Default)]
 pub(super) struct Asks {
-    asks: BTreeMap<AttemptId, Ask>,
+    asks: FxHashMap<AttemptId, Ask>,
     lanes: BTreeMap<SmolStr, Lane>,
     requests: BTreeMap<u64, Request>,
     nonce: u64,

@@ -1,10 +1,11 @@
 //! Results, from a handler's end until JetStream has stored them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::{LIST_BYTES, LIST_ITEMS};
 use jetjob_protocol::wire::{AttemptId, Callback, Report};
+use rustc_hash::FxHashSet;
 
 use super::messages::{Kind, Output, Outputs, SavedResult, Sender, encoded_len};
 
@@ -43,7 +44,7 @@ struct List {
 pub(super) struct Results {
     instance: SmolStr,
     unsent: BTreeMap<u64, Unsent>,
-    own: BTreeSet<AttemptId>,
+    own: FxHashSet<AttemptId>,
     /// By subject and instance.
     lanes: BTreeMap<(SmolStr, SmolStr), Lane>,
     behind_log: BTreeMap<AttemptId, u64>,
@@ -60,7 +61,7 @@ impl Results {
         Self {
             instance,
             unsent: BTreeMap::new(),
-            own: BTreeSet::new(),
+            own: FxHashSet::default(),
             lanes: BTreeMap::new(),
             behind_log: BTreeMap::new(),
             log_deadlines: VecDeque::new(),

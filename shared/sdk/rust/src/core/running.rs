@@ -1,10 +1,11 @@
 //! Handlers that have started: their timeouts and leases, and requests to stop.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::{self, RESULT_BYTES};
 use jetjob_protocol::wire::{AttemptId, Grant, Outcome, Report};
+use rustc_hash::FxHashMap;
 
 use super::asks::Claim;
 use super::logs::AttemptLog;
@@ -49,7 +50,7 @@ impl Lease {
 }
 
 pub(super) struct Running {
-    attempts: BTreeMap<AttemptId, Attempt>,
+    attempts: FxHashMap<AttemptId, Box<Attempt>>,
     timers: BTreeSet<(i64, AttemptId)>,
     leases: BTreeSet<(i64, AttemptId)>,
     /// When the newest stored heartbeat was sent.
@@ -58,7 +59,7 @@ pub(super) struct Running {
 
 impl Running {
     pub fn new() -> Self {
-        Self { attempts: BTreeMap::new(), timers: BTreeSet::new(), leases: BTreeSet::new(), renewed_at: i64::MIN }
+        Self { attempts: FxHashMap::default(), timers: BTreeSet::new(), leases: BTreeSet::new(), renewed_at: i64::MIN }
     }
 
     pub fn len(&self) -> usize {
@@ -102,7 +103,7 @@ impl Running {
         };
         self.leases.extend(attempt.lease.map(|lease| (lease.length, grant.attempt)));
         attempt.set_timer(&mut self.timers, self.renewed_at);
-        self.attempts.insert(grant.attempt, attempt);
+        self.attempts.insert(grant.attempt, Box::new(attempt));
         outputs.push_back(Output::Run(Box::new(grant)));
     }
 
@@ -145,7 +146,7 @@ impl Running {
 
     /// Frees the slot, and returns the callback subject, the result and the log.
     pub fn end(&mut self, id: AttemptId, ending: Ending, shard_ignored: bool) -> Option<(SmolStr, Report, AttemptLog)> {
-        let Attempt { claim, log, lease, stop, timer, .. } = self.attempts.remove(&id)?;
+        let Attempt { claim, log, lease, stop, timer, .. } = *self.attempts.remove(&id)?;
         if let Some(at) = timer {
             self.timers.remove(&(at, id));
         }

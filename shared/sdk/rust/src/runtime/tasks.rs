@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::CONCURRENCY;
 use jetjob_protocol::wire::{AttemptId, Grant};
+use rustc_hash::FxHashMap;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
@@ -21,7 +22,7 @@ pub(super) struct Tasks {
     application: Handle,
     handlers: HashMap<SmolStr, Handler>,
     shared: Arc<Shared>,
-    running: HashMap<AttemptId, (Context, JoinHandle<()>)>,
+    running: FxHashMap<AttemptId, (Context, JoinHandle<()>)>,
     /// Holds at most one message for each slot.
     endings: (UnboundedSender<Ended>, UnboundedReceiver<Ended>),
     ended: Vec<Ended>,
@@ -42,7 +43,14 @@ impl Drop for EndNotice {
 
 impl Tasks {
     pub fn new(application: Handle, handlers: HashMap<SmolStr, Handler>, shared: Arc<Shared>) -> Self {
-        Self { application, handlers, shared, running: HashMap::new(), endings: unbounded_channel(), ended: Vec::new() }
+        Self {
+            application,
+            handlers,
+            shared,
+            running: FxHashMap::default(),
+            endings: unbounded_channel(),
+            ended: Vec::new(),
+        }
     }
 
     pub fn start(&mut self, grant: Box<Grant>) {

@@ -157,7 +157,7 @@ impl Transport {
     }
 
     fn parse<'a, T: Deserialize<'a>>(&mut self, message: &'a Message) -> Option<T> {
-        serde_json::from_slice(&message.payload)
+        jetjob_protocol::from_json(&message.payload)
             .map_or_else(|cause| self.skip(format_args!("on {}: {cause}", message.subject)), Some)
     }
 

@@ -1,0 +1,97 @@
+//! Finds settled runs by ID and by job.
+//!
+//! An index of SQLite's would be written at random, which costs more than all else that a run does
+//! here. So each write leaves two *cards*, which are gathered in drawers by hash and stored a drawer
+//! at a time. A reader looks in one drawer of each segment. A card is only a hint: its row may have
+//! changed or gone, and hashes collide.
+
+use std::ops::RangeInclusive;
+
+use jetjob_protocol::run::Status;
+use rusqlite::Connection;
+use rustc_hash::FxHashMap;
+use uuid::Uuid;
+
+use super::record::{Head, STATUSES, name_column, status_code, tag_column};
+
+/// A row's ID is its segment, its drawer and its part, in this order.
+const DRAWER_BITS: u32 = 12;
+pub const PART_BITS: u32 = 16;
+/// Those below are for jobs: 256 for each status.
+const FIRST_ID_DRAWER: i64 = 256 * STATUSES.len() as i64;
+/// A check and a key.
+const CARD_BYTES: usize = 12;
+
+/// Where to look, and what the cards there must say.
+pub struct Wanted {
+    drawers: RangeInclusive<i64>,
+    check: u32,
+    mask: u32,
+}
+
+impl Wanted {
+    pub fn id(id: Uuid) -> Self {
+        let drawer = FIRST_ID_DRAWER + i64::from(id.as_bytes()[0]);
+        Self { drawers: drawer..=drawer, check: tag_column(id) as u32, mask: u32::MAX }
+    }
+
+    pub fn job(app: Option<&str>, name: &str, status: Option<Status>) -> Self {
+        let name = name_column(name);
+        let first = (name & 0xff) * STATUSES.len() as i64;
+        let (lowest, highest) = status.map(status_code).map_or((0, STATUSES.len() as i64 - 1), |code| (code, code));
+        let check = (name >> 8 << 12) as u32 | app.map_or(0, |app| name_column(app) as u32 & 0xfff);
+        Self { drawers: first + lowest..=first + highest, check, mask: if app.is_some() { u32::MAX } else { !0xfff } }
+    }
+
+    /// The keys on this segment's cards, highest first.
+    pub fn keys(&self, sql: &Connection, segment: i64) -> anyhow::Result<Vec<i64>> {
+        let mut select = sql.prepare_cached("SELECT cards FROM drawers WHERE id >= ? AND id < ?")?;
+        let range = (row_id(segment, *self.drawers.start()), row_id(segment, self.drawers.end() + 1));
+        let (mut rows, mut keys) = (select.query(range)?, Vec::new());
+        while let Some(row) = rows.next()? {
+            for [a, b, c, d, key @ ..] in row.get_ref(0)?.as_blob()?.as_chunks::<CARD_BYTES>().0 {
+                if u32::from_le_bytes([*a, *b, *c, *d]) & self.mask == self.check {
+                    keys.push(i64::from_le_bytes(*key));
+                }
+            }
+        }
+        keys.sort_unstable_by(|one, other| other.cmp(one));
+        keys.dedup();
+        Ok(keys)
+    }
+}
+
+/// The cards that are not stored yet, by drawer.
+#[derive(Default)]
+pub struct Cards(FxHashMap<i64, Vec<u8>>);
+
+impl Cards {
+    pub fn add(&mut self, key: i64, head: &Head) {
+        for wanted in [Wanted::id(head.id), Wanted::job(Some(head.job.app()), head.job.name(), Some(head.status))] {
+            let drawer = self.0.entry(*wanted.drawers.start()).or_default();
+            drawer.extend_from_slice(&wanted.check.to_le_bytes());
+            drawer.extend_from_slice(&key.to_le_bytes());
+        }
+    }
+
+    /// `part` must be higher than when cards were last stored in this segment.
+    pub fn store(&mut self, sql: &Connection, segment: i64, part: u32) -> anyhow::Result<()> {
+        let mut drawers = Vec::from_iter(self.0.drain());
+        drawers.sort_unstable_by_key(|(drawer, _)| *drawer);
+        let mut insert = sql.prepare_cached("INSERT INTO drawers VALUES (?, ?)")?;
+        for (drawer, cards) in drawers {
+            insert.execute((row_id(segment, drawer) + i64::from(part), cards))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn delete(sql: &Connection, segment: i64) -> anyhow::Result<()> {
+    let range = (row_id(segment, 0), row_id(segment + 1, 0));
+    sql.prepare_cached("DELETE FROM drawers WHERE id >= ? AND id < ?")?.execute(range)?;
+    Ok(())
+}
+
+fn row_id(segment: i64, drawer: i64) -> i64 {
+    (segment << DRAWER_BITS | drawer) << PART_BITS
+}
