@@ -64,7 +64,9 @@ impl Checker {
             signs: vec![self.now],
         };
         self.executors.insert(process, book);
-        for saved in predecessors.iter().flat_map(|predecessor| &predecessor.results) {
+        let found = predecessors.iter().flat_map(|predecessor| &predecessor.results);
+        // A request that was given up says nothing of an attempt that another request won.
+        for saved in found.filter(|saved| saved.report.outcome != Outcome::HandedBack) {
             self.tally.add("handler", "result found on disk");
             self.handlers.owe(saved.report.attempt, Some(process), self.now);
         }

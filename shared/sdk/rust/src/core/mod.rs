@@ -245,6 +245,9 @@ impl Core {
     }
 
     fn heartbeat(&mut self) -> Heartbeat {
+        let mut holding: Vec<_> =
+            self.asks.attempts().chain(self.running.attempts()).chain(self.results.attempts()).collect();
+        holding.sort_unstable();
         let state = match self.phase {
             Phase::Farewell { .. } | Phase::Stopped => ExecutorState::Stopped,
             _ if self.is_taking() => ExecutorState::Online,
@@ -258,7 +261,7 @@ impl Core {
             slots: self.config.slots as u32,
             free: self.free() as u32,
             nonce: self.asks.nonce(),
-            holding: self.asks.attempts().chain(self.running.attempts()).chain(self.results.attempts()).collect(),
+            holding,
             progress: self.beats.progress_list(),
             replaces: if self.succession == Succession::SendingResults {
                 Vec::new()
