@@ -14,6 +14,9 @@ use super::record::Record;
 use super::search::{self, Filter};
 use super::{file, retention};
 
+/// An index that is behind anyway answers without writing more open runs than this.
+const MOST_WRITTEN_WHEN_BEHIND: usize = 5000;
+
 pub struct Database {
     pub sql: Connection,
     pub runs: Runs,
@@ -55,13 +58,21 @@ impl Database {
         retention::sweep(&self.sql, &mut self.runs.table, horizon)
     }
 
-    pub fn run(&mut self, id: Uuid) -> anyhow::Result<Option<Record>> {
-        self.runs.flush(&self.sql)?;
+    fn refresh(&mut self, is_behind: bool) -> anyhow::Result<()> {
+        if is_behind && self.runs.unwritten() > MOST_WRITTEN_WHEN_BEHIND {
+            self.runs.table.store_cards(&self.sql)
+        } else {
+            self.runs.flush(&self.sql)
+        }
+    }
+
+    pub fn run(&mut self, id: Uuid, is_behind: bool) -> anyhow::Result<Option<Record>> {
+        self.refresh(is_behind)?;
         search::by_id(&self.sql, &self.runs.table, id)
     }
 
-    pub fn runs(&mut self, filter: &Filter) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
-        self.runs.flush(&self.sql)?;
+    pub fn runs(&mut self, filter: &Filter, is_behind: bool) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+        self.refresh(is_behind)?;
         search::page(&self.sql, &self.runs.table, filter)
     }
 }

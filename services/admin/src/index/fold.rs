@@ -96,16 +96,23 @@ impl Runs {
 
     /// Brings the rows of open runs, and the cards, up to date.
     pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
-        let mut writer = self.table.writer(sql)?;
+        while self.flush_a_partition(sql)? {}
+        self.table.store_cards(sql)
+    }
+
+    /// Returns whether any had open runs to write.
+    pub fn flush_a_partition(&mut self, sql: &Connection) -> anyhow::Result<bool> {
         for (partition, index) in self.partitions.iter_mut().zip(0..) {
+            partition.open.shrink_to(partition.open.len().max(1024) * 2);
             if std::mem::take(&mut partition.unwritten) > 0 {
+                let mut writer = self.table.writer(sql)?;
                 let mut changed = Vec::from_iter(partition.open.iter_mut().filter(|(_, open)| !open.is_written));
                 changed.sort_unstable_by_key(|(number, _)| **number);
                 changed.into_iter().try_for_each(|(_, open)| open.write(index, &mut writer))?;
+                return Ok(true);
             }
-            partition.open.shrink_to(partition.open.len().max(1024) * 2);
         }
-        writer.table.store_cards(sql)
+        Ok(false)
     }
 
     pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {

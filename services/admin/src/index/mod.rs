@@ -138,12 +138,14 @@ impl Index {
     }
 
     pub async fn run(&self, id: Uuid) -> Result<Option<Record>, IndexError> {
-        self.ask(move |database| database.run(id)).await
+        let is_behind = self.lag() > 0;
+        self.ask(move |database| database.run(id, is_behind)).await
     }
 
     /// The records, and the `before` of the next page if there is one.
     pub async fn runs(&self, filter: Filter) -> Result<(Vec<Record>, Option<i64>), IndexError> {
-        self.ask(move |database| database.runs(&filter)).await
+        let is_behind = self.lag() > 0;
+        self.ask(move |database| database.runs(&filter, is_behind)).await
     }
 
     /// For the functions of [`jobs`].

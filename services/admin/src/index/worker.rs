@@ -33,6 +33,7 @@ enum Event {
     Asked(Query),
     Tick,
     Expire,
+    Commit,
 }
 
 /// What outlasts a database that fails.
@@ -49,6 +50,8 @@ struct Worker {
     readers: [Option<mpsc::Receiver<Item>>; 2],
     is_built: [bool; 2],
     has_more_to_expire: bool,
+    /// The journal waits while open runs are written, a partition at a time, with queries in between.
+    is_committing: bool,
 }
 
 pub fn spawn(
@@ -75,6 +78,7 @@ pub fn spawn(
         readers: [None, None],
         is_built: [false; 2],
         has_more_to_expire: false,
+        is_committing: false,
     };
     std::thread::Builder::new().name("index".into()).spawn(move || worker.run())?;
     Ok(watched)
@@ -91,6 +95,7 @@ impl Worker {
             let was_opened = opened.is_ok();
             let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
             (self.readers, self.is_built, self.has_more_to_expire) = ([None, None], [false; 2], false);
+            self.is_committing = false;
             self.progress.send_replace(Default::default());
             let said = format!("{cause:#}");
             tracing::error!("the run index has failed; scheduling goes on without it: {said}");
@@ -121,16 +126,18 @@ impl Worker {
                 Event::Read(source, None) => self.readers[source as usize] = None,
                 Event::Asked(query) => query(Ok(&mut database))?,
                 Event::Expire => self.expire(&mut database)?,
+                Event::Commit if database.runs.flush_a_partition(&database.sql)? => {}
+                Event::Commit => {
+                    database.commit()?;
+                    (committed_at, self.is_committing) = (Instant::now(), false);
+                }
                 Event::Tick => {
                     self.open_readers(&mut database);
                     self.expire(&mut database)?;
                 }
             }
             let is_cheap = database.runs.unwritten() <= FEW_OPEN_RUNS;
-            if committed_at.elapsed() >= if is_cheap { COMMIT_EVERY } else { COMMIT_WITHIN } {
-                database.commit()?;
-                committed_at = Instant::now();
-            }
+            self.is_committing |= committed_at.elapsed() >= if is_cheap { COMMIT_EVERY } else { COMMIT_WITHIN };
             let progress = Source::ALL.map(|source| Progress {
                 place: *place_in(&mut database, source),
                 is_built: self.is_built[source as usize],
@@ -152,8 +159,9 @@ impl Worker {
                 () = self.stop.cancelled() => None,
                 tick = self.ticks.recv() => tick.map(|()| Event::Tick),
                 query = self.queries.recv() => query.map(Event::Asked),
-                item = next(journal) => Some(Event::Read(Source::Journal, item)),
+                item = next(journal), if !self.is_committing => Some(Event::Read(Source::Journal, item)),
                 item = next(jobs) => Some(Event::Read(Source::Jobs, item)),
+                () = std::future::ready(()), if self.is_committing => Some(Event::Commit),
                 () = std::future::ready(()), if self.has_more_to_expire => Some(Event::Expire),
             }
         })

@@ -92,14 +92,14 @@ impl Bench {
     }
 
     fn run(&mut self, run: Made) -> Option<Run> {
-        self.database.run(run.id).unwrap().map(|record| record.view())
+        self.database.run(run.id, false).unwrap().map(|record| record.view())
     }
 
     /// Follows the cursors to the end.
     fn list(&mut self, mut filter: Filter) -> Vec<Run> {
         let mut runs = Vec::new();
         loop {
-            let (records, before) = self.database.runs(&filter).unwrap();
+            let (records, before) = self.database.runs(&filter, false).unwrap();
             assert!(records.len() == filter.limit || before.is_none() && records.len() < filter.limit);
             runs.extend(records.iter().map(|record| record.view()));
             let Some(before) = before else { return runs };

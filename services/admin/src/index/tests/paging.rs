@@ -62,7 +62,7 @@ fn one_admins_cursor_serves_on_another() {
     }
     one.fold(&journal.entries);
     let filter = Filter { limit: 4, ..Filter::default() };
-    let (_, before) = one.database.runs(&filter).unwrap();
+    let (_, before) = one.database.runs(&filter, false).unwrap();
     assert_eq!(other.list(Filter { before, ..filter }), one.all()[4..]);
 }
 
@@ -85,4 +85,15 @@ fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
     assert_eq!(jobs::counts(sql).unwrap(), counts.into());
     assert_eq!(jobs::near(sql, &key("b/statments")).unwrap().as_deref(), Some("b/statements"));
     assert_eq!(jobs::near(sql, &key("a/goner")).unwrap(), None);
+}
+
+#[test]
+fn an_index_that_is_behind_answers_without_writing_a_flood_of_open_runs() {
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
+    let ended = journal.run("app/job", Status::Succeeded);
+    let waiting = Vec::from_iter((0..5001).map(|_| journal.create("app/job")))[5000];
+    bench.fold(&journal.entries);
+    assert!(bench.database.run(ended.id, true).unwrap().is_some());
+    assert_eq!(bench.count("runs"), 1);
+    assert_eq!(bench.run(waiting).unwrap().status, Status::Waiting);
 }
