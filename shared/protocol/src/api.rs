@@ -54,6 +54,16 @@ pub struct JobState {
     /// Why the oldest waiting run waits.
     pub waiting_reason: Option<Reason>,
     pub last_run: Option<LastRun>,
+    /// Its latest runs, newest first, if a list was asked for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<RecentRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RecentRun {
+    pub id: Uuid,
+    pub status: Status,
+    pub created_at: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -69,6 +79,9 @@ pub struct LastRun {
 pub struct ApplyRequest {
     #[schema(value_type = Vec<Job>)]
     pub jobs: Vec<serde_json::Value>,
+    /// Apps whose other jobs are deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prune: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -86,6 +99,8 @@ pub enum Change {
     Created,
     Updated,
     Unchanged,
+    /// Only with `prune`.
+    Deleted,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -5,6 +5,7 @@ use crate::JobKey;
 pub const JOBS_BUCKET: &str = "jetjob_jobs";
 pub const TICKS_BUCKET: &str = "jetjob_ticks";
 pub const META_BUCKET: &str = "jetjob_meta";
+pub const SESSIONS_BUCKET: &str = "jetjob_sessions";
 pub const SNAPSHOTS_BUCKET: &str = "jetjob_snapshots";
 
 pub const JOURNAL_STREAM: &str = "JETJOB_JOURNAL";
@@ -12,6 +13,8 @@ pub const TRIGGERS_STREAM: &str = "JETJOB_TRIGGERS";
 pub const CALLBACKS_STREAM: &str = "JETJOB_CALLBACKS";
 pub const HEARTBEATS_STREAM: &str = "JETJOB_HEARTBEATS";
 pub const LOGS_STREAM: &str = "JETJOB_LOGS";
+pub const ALERTS_STREAM: &str = "JETJOB_ALERTS";
+pub const AUDIT_STREAM: &str = "JETJOB_AUDIT";
 
 /// The key of [`ClusterInfo`](crate::ClusterInfo) in the meta bucket.
 pub const CLUSTER_KEY: &str = "cluster";

@@ -1,10 +1,10 @@
 //! Describes the present. What it says may be a moment ahead of the journal, and binds nobody.
 
-use jetjob_protocol::JobKey;
 use jetjob_protocol::api::{JobState, LastRun};
 use jetjob_protocol::job::{Route, suggest};
 use jetjob_protocol::run::{Code, Reason, Status};
 use jetjob_protocol::wire::ExecutorState;
+use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
 use super::runs::has_turn;
@@ -22,7 +22,13 @@ impl Engine {
             backlog: job.rare().backlog.len() as u32,
             waiting_reason: job.open.iter().find_map(|number| self.waiting_reason(*number)),
             last_run: last.map(|last| LastRun { id: last.id, status: last.end.status, ended_at: last.end.at }),
+            recent: Vec::new(),
         })
+    }
+
+    /// The jobs that have a next tick, with the time at which it will fire, soonest first.
+    pub fn upcoming(&self) -> impl Iterator<Item = (Timestamp, &JobKey)> {
+        self.alarms.iter().map(|(at, _, key)| (*at, key))
     }
 
     /// `None` unless the run waits.

@@ -48,28 +48,19 @@ pub struct JobState {
     pub(crate) rare: Option<Box<Rare>>,
     #[serde(skip)]
     pub(crate) ticks: Option<Ticks>,
+    /// A cursor, and the tick after it, which each run asks for several times.
     #[serde(skip)]
-    pub(super) upcoming: Upcoming,
+    pub(super) upcoming: Local<(Timestamp, Timestamp)>,
     /// Its place among the owner's alarms.
     #[serde(skip)]
-    pub(crate) alarm: Alarm,
+    pub(crate) alarm: Local<(Timestamp, u32)>,
 }
 
 /// Each owner sets its own, so it is no part of what makes two states equal.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Alarm(pub Option<(Timestamp, u32)>);
+pub(crate) struct Local<T>(pub Option<T>);
 
-impl PartialEq for Alarm {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-/// A cursor, and the tick after it, which each run asks for several times.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Upcoming(Option<(Timestamp, Timestamp)>);
-
-impl PartialEq for Upcoming {
+impl<T> PartialEq for Local<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -182,7 +173,7 @@ impl JobState {
 
     pub(crate) fn read_schedule(&mut self, zone: Tz) {
         self.ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
-        self.upcoming = Upcoming(None);
+        self.upcoming = Local(None);
     }
 
     pub(crate) fn set_schedule(&mut self, since: Timestamp, zone: Tz) {

@@ -2,6 +2,7 @@
 
 mod choices;
 mod read;
+mod read_alerts;
 mod read_fields;
 mod read_schedule;
 mod read_suggest;
@@ -69,6 +70,12 @@ pub struct Job {
     /// Jobs to run after each successful run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<JobKey>,
+    /// The channels that hear of its trouble. Absent means those of its app, and an empty list none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    pub alerts: Option<Vec<SmolStr>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Box<Expect>>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub owner: String,
     /// Stops the schedule. Runs by hand and as a child still happen.
@@ -82,11 +89,29 @@ pub struct Script {
     pub source: String,
 }
 
+/// Limits past which an alert is raised. They never stop a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Expect {
+    /// How long a run may wait. Defaults to 5m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_within: Option<Period>,
+    /// How long a run may go on, from its first start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finish_within: Option<Period>,
+    /// The longest time without a success, whatever the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success_every: Option<Period>,
+}
+
 /// A value of the jobs bucket.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoredJob {
     pub format: u32,
     pub job: Job,
+    /// Who saved it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<SmolStr>,
 }
 
 /// One thing that is wrong with a job or a request.
@@ -150,6 +175,10 @@ impl Job {
 
     pub fn on_disconnect(&self) -> OnDisconnect {
         self.on_disconnect.unwrap_or(OnDisconnect::Continue)
+    }
+
+    pub fn start_within(&self) -> Period {
+        self.expect.as_ref().and_then(|expect| expect.start_within).unwrap_or(Period::seconds(300))
     }
 
     /// The same job with its defaults written out. Two jobs mean the same if these are equal.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 
+use super::read_alerts::{EXPECT, alerts, expect};
 use super::read_fields::{Fields, Shape};
 use super::read_schedule::{SCHEDULE, schedule};
 use super::read_values::{
@@ -35,6 +36,7 @@ const JOB: Shape = Shape {
         "on_disconnect",
         "children",
         "alerts",
+        "expect",
         "owner",
         "paused",
     ],
@@ -47,7 +49,7 @@ const JOB: Shape = Shape {
         ("command", "script"),
         ("author", "owner"),
     ],
-    nested: &[&SCHEDULE, &SCRIPT],
+    nested: &[&SCHEDULE, &SCRIPT, &EXPECT],
     example: "{app: billing, name: statements, handler: statements}",
 };
 
@@ -98,6 +100,8 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         lost_after: fields.optional("lost_after", |value| period(value, Period::seconds(1))),
         on_disconnect: fields.optional("on_disconnect", |value| choice(value, ON_DISCONNECTS)),
         children: children(&mut fields, app, name),
+        alerts: fields.optional("alerts", alerts),
+        expect: fields.get("expect").and_then(|value| expect(value, fields.errors)),
         owner: fields.optional("owner", free_text).unwrap_or_default().into(),
         paused: fields.optional("paused", boolean).unwrap_or_default(),
     };
@@ -105,9 +109,6 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         (false, false) => fields.refuse("handler", "is missing: a job needs either `handler` or `script`"),
         (true, true) => fields.refuse("script", "a job has either `handler` or `script`, and this one has both"),
         _ => {}
-    }
-    if fields.get("alerts").is_some_and(|alerts| !alerts.as_array().is_some_and(Vec::is_empty)) {
-        fields.refuse("alerts", "alert channels are not supported yet");
     }
     if let Err(cause) = check_encoded_size(&job) {
         fields.refuse("script.source", cause);

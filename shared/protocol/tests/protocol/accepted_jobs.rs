@@ -73,7 +73,7 @@ fn other_spellings_give_the_same_job() {
         (json!({"misfire": "FIRE_ONCE_NOW"}), json!({"misfire": "fire_once"})),
         (json!({"misfire": "Do_Nothing"}), json!({"misfire": "skip"})),
         (json!({"schedule": null, "script": null, "params": null, "children": null, "alerts": null}), json!({})),
-        (json!({"revision": 7, "State": {"next": 1}, "warnings": ["x"], "alerts": [], "children": []}), json!({})),
+        (json!({"revision": 7, "State": {"next": 1}, "warnings": ["x"], "expect": {}, "children": []}), json!({})),
         (
             json!({"children": ["notices", "mail/statements"]}),
             json!({"children": ["billing/notices", "mail/statements"]}),

@@ -29,8 +29,11 @@ fn unknown_fields_and_words_get_advice() {
         (script("GLUE_GROOVY", "1"), "script.language", "not one of shell, python"),
         (json!({"Name": "x", "NAME": "y"}), "name", "more than once"),
         (json!({"schedule": {"every": "1s", "Every": "2s"}}), "schedule.every", "more than once"),
-        (json!({"alerts": ["pager"]}), "alerts", "not supported yet"),
-        (json!({"alerts": "pager"}), "alerts", "not supported yet"),
+        (json!({"alerts": ["ops@example.com"]}), "alerts", "not the name of a channel"),
+        (json!({"alerts": ["pager", "pager"]}), "alerts", "listed twice"),
+        (json!({"alerts": "pager"}), "alerts", "a list of channels"),
+        (json!({"finish_within": "5m"}), "finish_within", "belongs under `expect`"),
+        (json!({"expect": {"success_every": 26}}), "expect.success_every", "needs a unit"),
     ]);
 }
 

@@ -1,0 +1,96 @@
+//! People, tokens and what they may do.
+
+use std::collections::BTreeMap;
+
+use jetjob_protocol::{Period, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Stands for all apps in [`Roles`]. An admin of it also manages users, tokens and channels.
+pub const EVERY_APP: &str = "*";
+
+/// Each role includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Reads jobs, runs, logs and executors.
+    Viewer,
+    /// Runs, kills, backfills, pauses and drains.
+    Operator,
+    /// Saves and deletes jobs, and so can run any code on executors that allow scripts.
+    Editor,
+    /// Changes the app's settings, and reads its audit trail.
+    Admin,
+}
+
+/// A role for each app, or for `*`. The higher of the two counts.
+pub type Roles = BTreeMap<String, Role>;
+
+/// Either `user` and `password`, or `token`.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Login {
+    pub user: Option<String>,
+    pub password: Option<String>,
+    /// The root token, an API token, or what a login link holds.
+    pub token: Option<String>,
+}
+
+/// Who is asking.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Me {
+    /// As the record names them: a user's name, `token:NAME` or `root`.
+    pub name: String,
+    /// Whether they have a password to change.
+    pub is_user: bool,
+    #[schema(value_type = BTreeMap<String, Role>)]
+    pub roles: Roles,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PasswordChange {
+    pub old: String,
+    pub new: String,
+}
+
+/// A new user needs both. For one that exists, what is left out stays.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserRequest {
+    /// 10 to 1024 characters. Changing it ends the user's logins.
+    pub password: Option<String>,
+    #[schema(value_type = Option<BTreeMap<String, Role>>)]
+    pub roles: Option<Roles>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct User {
+    pub name: String,
+    #[schema(value_type = BTreeMap<String, Role>)]
+    pub roles: Roles,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TokenRequest {
+    pub name: String,
+    #[schema(value_type = BTreeMap<String, Role>)]
+    pub roles: Roles,
+    /// Without it, the token lasts until it is revoked.
+    #[serde(default)]
+    pub expires_in: Option<Period>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Token {
+    pub name: String,
+    #[schema(value_type = BTreeMap<String, Role>)]
+    pub roles: Roles,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    /// The bearer token itself. Only the answer that creates it has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
