@@ -37,6 +37,11 @@ impl Member {
         }
     }
 
+    /// Why it cannot work, as long as it is there to say so.
+    pub fn problem(&self) -> Option<&str> {
+        self.beat.problem.as_deref().filter(|_| self.state() == ExecutorState::Draining)
+    }
+
     pub fn offers(&self, handler: &str) -> bool {
         self.beat.handlers.binary_search_by(|offered| offered.as_str().cmp(handler)).is_ok()
     }
@@ -109,7 +114,8 @@ impl Presence {
         self.members += usize::from(old.is_none());
         let is_news = old.as_ref().is_none_or(|old| {
             let known = &old.beat;
-            old.state() != beat.state || known.handlers != beat.handlers || known.replaces != beat.replaces
+            old.state() != beat.state
+                || (&known.handlers, &known.replaces, &known.problem) != (&beat.handlers, &beat.replaces, &beat.problem)
         });
         if is_news {
             self.roster.version += 1;

@@ -176,6 +176,9 @@ pub struct Executor {
     pub free: u32,
     pub sdk: String,
     pub last_seen: Timestamp,
+    /// Why it cannot work, in its own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -238,6 +238,9 @@ pub struct Heartbeat {
     /// Earlier instances on this data directory: dead, with all the results they left now stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaces: Vec<SmolStr>,
+    /// Why an executor that is `draining` cannot work, if that is not by anyone's choice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<SmolStr>,
     /// Such as `rust/0.1.0`.
     #[serde(default)]
     pub sdk: SmolStr,

@@ -106,5 +106,6 @@ fn view(app: &str, member: &Member) -> Executor {
         free: beat.free,
         sdk: beat.sdk.to_string(),
         last_seen: member.stored_at,
+        problem: member.problem().map(String::from),
     }
 }

@@ -56,7 +56,7 @@ pub fn change_of(old: &Saved) -> Change {
 }
 
 pub fn encode(job: &Job) -> Bytes {
-    to_json(&StoredJob { format: FORMAT, job: job.clone() })
+    to_json(&StoredJob { format: FORMAT, job: job.clone(), by: None })
 }
 
 impl Backend {

@@ -96,7 +96,7 @@ impl Leader<'_> {
         let node = &self.partition.node;
         let mut edit = Edit { key, job: None, revision: message.sequence, at: node.time_of(message.stored_at) };
         if !message.payload.is_empty() {
-            let StoredJob { format, job } = serde_json::from_slice(&message.payload)?;
+            let StoredJob { format, job, .. } = serde_json::from_slice(&message.payload)?;
             anyhow::ensure!(format <= FORMAT, "the job is in format {format}, and this version reads up to {FORMAT}");
             anyhow::ensure!(job.key()? == edit.key, "the job's name is not that of its key");
             node.wanted_apps.add(&job.app);

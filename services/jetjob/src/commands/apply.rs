@@ -49,6 +49,7 @@ impl Command {
                 Change::Created => "created",
                 Change::Updated => "updated",
                 Change::Unchanged => "unchanged",
+                Change::Deleted => "deleted",
             };
             output::line(format_args!("{job} {change}"))?;
             output::warnings(job, warnings);
@@ -60,7 +61,7 @@ impl Command {
 /// Saves all of the jobs in one request, so that the admin can refuse them as one.
 pub async fn apply(client: &Client, batch: &Batch, json: bool) -> anyhow::Result<Vec<Applied>> {
     let jobs = batch.jobs.iter().map(|entry| serde_json::to_value(&entry.job)).collect::<Result<_, _>>()?;
-    let body = serde_json::to_vec(&ApplyRequest { jobs })?;
+    let body = serde_json::to_vec(&ApplyRequest { jobs, prune: Vec::new() })?;
     if body.len() > REQUEST_BYTES {
         return Err(Code::BadInput.error("as JSON the jobs exceed 16 MiB: apply them in parts"));
     }

@@ -51,6 +51,8 @@ impl Engine {
                     None => did_you_mean(&handler, offered),
                 };
                 (Code::NoHandler, format!("no online executor of app {app} has the handler {handler}{hint}"))
+            } else if let Some((member, problem)) = members.iter().find_map(|it| Some((it, it.problem()?))) {
+                (Code::NoExecutor, format!("no executor of app {app} can work; {}: {problem}", member.beat.name))
             } else {
                 let hint = did_you_mean(app, self.roster.apps.keys().map(|app| app.as_str()));
                 (Code::NoExecutor, format!("no executor of app {app} is online{hint}"))

@@ -45,7 +45,7 @@ pub(super) fn explain(route: Route, why: String, members: &[Member], handler: &s
             ExecutorState::Online if !member.offers(handler) => passed_over.push(format!("{name}: lacks the handler")),
             ExecutorState::Online if !is_named(member, pin) => passed_over.push(format!("{name}: not the one chosen")),
             ExecutorState::Online => considered.push(name.clone()),
-            state => passed_over.push(format!("{name}: {state}")),
+            state => passed_over.push(format!("{name}: {}", member.problem().unwrap_or(&state.to_string()))),
         }
     }
     Routing { route, why, considered: cut_list(considered), passed_over: cut_list(passed_over) }

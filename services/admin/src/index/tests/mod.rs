@@ -87,7 +87,8 @@ impl Bench {
     }
 
     fn save_job(&self, job: &str, exists: bool) {
-        let value = exists.then(|| serde_json::to_vec(&StoredJob { format: FORMAT, job: job_named(job) }).unwrap());
+        let stored = StoredJob { format: FORMAT, job: job_named(job), by: None };
+        let value = exists.then(|| serde_json::to_vec(&stored).unwrap());
         jobs::record(&self.database.sql, &key(job), 1, &value.unwrap_or_default()).unwrap();
     }
 

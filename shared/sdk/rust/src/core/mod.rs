@@ -263,6 +263,7 @@ impl Core {
             nonce: self.asks.nonce(),
             holding,
             progress: self.beats.progress_list(),
+            problem: None,
             replaces: if self.succession == Succession::SendingResults {
                 Vec::new()
             } else {
