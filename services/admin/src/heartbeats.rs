@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use async_nats::HeaderMap;
 use async_nats::header::NATS_MESSAGE_ID;
-use jetjob_engine::ClockChange;
 use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence};
+use jetjob_engine::{ClockChange, Now};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES};
 use jetjob_protocol::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
-use jetjob_protocol::wire::Heartbeat;
-use jetjob_protocol::{FORMAT, Period, check_name};
+use jetjob_protocol::wire::{Heartbeat, OFFLINE_AFTER_MS};
+use jetjob_protocol::{FORMAT, Period, Timestamp, check_name};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use tracing::{info, warn};
@@ -20,19 +20,50 @@ use crate::lock;
 use crate::node::Node;
 use crate::store::{Item, RETRY_PAUSE, Start, StoreError, Stored, to_json};
 
-#[derive(Serialize, Deserialize)]
-struct AdminBeat {
+const FORGET_PEER_AFTER_MS: i64 = 600_000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AdminBeat {
     format: u32,
     /// Milliseconds since this admin started.
     uptime_ms: i64,
+    #[serde(default)]
+    pub host: String,
+    #[serde(default)]
+    pub version: String,
+    /// What its machine's clock showed.
+    wall: Option<Timestamp>,
+    /// It has found that its clock disagrees with the server's.
+    #[serde(default)]
+    pub skewed: bool,
+}
+
+/// An admin, as its last beat shows it.
+#[derive(Clone)]
+pub struct Peer {
+    pub beat: AdminBeat,
+    pub stored_at: Timestamp,
+}
+
+impl Peer {
+    /// `latest` is when the last beat of any admin was stored.
+    pub fn is_online(&self, latest: Timestamp) -> bool {
+        latest - self.stored_at < OFFLINE_AFTER_MS
+    }
+
+    pub fn clock_ahead_ms(&self) -> i64 {
+        self.beat.wall.map_or(0, |wall| wall - self.stored_at)
+    }
 }
 
 pub async fn beat(node: Arc<Node>) {
     loop {
-        let uptime_ms = node.local_time().mono;
+        let Now { mono: uptime_ms, wall } = node.local_time();
         let mut headers = HeaderMap::new();
         headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", node.id));
-        let beat = to_json(&AdminBeat { format: FORMAT, uptime_ms });
+        let (host, version) = (node.host.clone(), env!("CARGO_PKG_VERSION").into());
+        let skewed = lock(&node.clock).is_skewed().unwrap_or(false);
+        let beat = to_json(&AdminBeat { format: FORMAT, uptime_ms, host, version, wall: Some(wall), skewed });
         let outcome = node.control.store(subjects::heartbeat(ADMIN_APP, &node.id), headers, beat).await;
         note_refusal(&node, &outcome);
         sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;
@@ -72,8 +103,15 @@ fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> 
     let (app, instance) = message.subject.strip_prefix("jetjob.heartbeat.")?.split_once('.')?;
     let local = node.local_time();
     if app == ADMIN_APP {
-        let beat: AdminBeat = node.parse(&message.subject, &message.payload).filter(|_| instance == node.id)?;
+        let beat: AdminBeat = node.parse(&message.subject, &message.payload)?;
         let sent = beat.uptime_ms.clamp(0, local.mono);
+        let mut peers = lock(&node.peers);
+        peers.retain(|_, peer| message.stored_at - peer.stored_at < FORGET_PEER_AFTER_MS);
+        peers.insert(instance.into(), Peer { beat, stored_at: message.stored_at });
+        drop(peers);
+        if instance != node.id {
+            return None;
+        }
         presence.handle_echo(sent, message.stored_at);
         node.echoed_at.store(local.mono, Ordering::Relaxed);
         let changes = lock(&node.clock).handle_server_time(message.stored_at, sent, local);
@@ -82,8 +120,8 @@ fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> 
     }
     let beat: Heartbeat = node.parse(&message.subject, &message.payload)?;
     let is_too_long = |text: &str| text.len() > HANDLER_BYTES;
-    let mut texts = [&beat.name, &beat.sdk].into_iter().chain(&beat.problem).chain(&beat.handlers);
-    let has_long_text = texts.any(|text| is_too_long(text));
+    let has_long_text =
+        [&beat.name, &beat.sdk].into_iter().chain(&beat.problem).chain(&beat.handlers).any(|text| is_too_long(text));
     if check_name(app).and(check_name(instance)).is_err() || has_long_text || beat.slots as usize > CONCURRENCY {
         node.count_malformed(&message.subject, "a name or the number of slots is past its limit");
         return None;

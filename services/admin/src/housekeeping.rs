@@ -26,7 +26,7 @@ pub async fn run(node: Arc<Node>) {
             Ok(made) => made.iter().for_each(|name| warn!("the stream {name} was gone, and has been made again")),
             Err(cause) => debug!("checking the streams: {cause}"),
         }
-        if node.claims()[0].owner.as_ref() != Some(&node.id) {
+        if !node.is_caretaker() {
             continue;
         }
         let now = node.now().mono;

@@ -1,19 +1,28 @@
 //! The admin: drives the partitions that it owns, and serves the HTTP API from a local run index.
 
+mod access;
+mod alerts;
 mod api;
 mod apps;
+mod audit;
 pub mod backup;
 mod consumers;
+mod doctor;
+pub mod documents;
 mod feed;
 mod heartbeats;
 mod housekeeping;
 mod index;
+mod metrics;
 mod node;
 mod options;
 mod partition;
 mod questions;
 mod store;
 mod token;
+mod versions;
+mod why;
+mod words;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -21,6 +30,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use axum::serve::ListenerExt;
+use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -28,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::info;
 
+pub use api::Console;
 pub use options::Options;
 
 use api::Backend;
@@ -50,7 +61,7 @@ pub struct Admin {
 
 impl Admin {
     /// Returns once it listens. It goes on to wait for NATS by itself.
-    pub async fn start(options: Options) -> anyhow::Result<Self> {
+    pub async fn start(mut options: Options) -> anyhow::Result<Self> {
         let data_dir = &options.data_dir;
         std::fs::create_dir_all(data_dir).with_context(|| format!("cannot create {}", data_dir.display()))?;
         let token = token::load_or_create(options.root_token.as_deref(), data_dir)?;
@@ -58,11 +69,12 @@ impl Admin {
         let listener =
             listener.with_context(|| format!("cannot listen on {}: choose another with --listen", options.listen))?;
         let address = listener.local_addr()?;
+        options.listen = address;
         info!("listening on http://{address}");
 
         let (backend, stop) = (Arc::new(OnceLock::new()), CancellationToken::new());
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let server = axum::serve(listener, api::router(token.clone(), backend.clone()));
+        let server = axum::serve(listener, api::router(token.clone(), options.console, backend.clone()));
         let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
         let work = tokio::spawn(work(options, backend.clone(), stop.clone()));
         Ok(Self {
@@ -82,6 +94,10 @@ impl Admin {
     /// The token with full rights: the one given, or the one that this admin made.
     pub fn token(&self) -> &str {
         &self.token
+    }
+
+    pub fn login_links(&self) -> LoginLinks {
+        LoginLinks { token: self.token.clone(), backend: self.backend.clone() }
     }
 
     /// Waits until it is ready, or has failed: [`run`](Self::run) then says why.
@@ -107,12 +123,26 @@ impl Admin {
     }
 }
 
+/// Makes links that log in to the console with full rights.
+pub struct LoginLinks {
+    token: String,
+    backend: Arc<OnceLock<Backend>>,
+}
+
+impl LoginLinks {
+    /// What follows the admin's address. It needs an admin that is ready.
+    pub async fn make(&self) -> anyhow::Result<String> {
+        let people = &self.backend.get().context("the admin is not ready")?.node.people;
+        Ok(format!("/#/login?token={}", people.begin_session(&access::Identity::root(&self.token)).await?))
+    }
+}
+
 async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: CancellationToken) -> anyhow::Result<()> {
     let Some(node) = stop.run_until_cancelled(Node::join(&options)).await else { return Ok(()) };
     let node = Arc::new(node?);
     info!("admin {} has joined cluster {}", node.id, node.cluster.id);
     let index = Index::start(node.clone(), &options.data_dir, stop.clone())?;
-    backend.get_or_init(|| Backend { node: node.clone(), index });
+    backend.get_or_init(|| Backend { node: node.clone(), index: index.clone(), caller: Arc::default() });
 
     let (feed, dealer) = Feed::new(node.clone());
     let mut duties = JoinSet::new();
@@ -122,19 +152,22 @@ async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: Cancellat
     duties.spawn(apps::follow(node.clone()));
     duties.spawn(consumers::keep(node.clone()));
     duties.spawn(housekeeping::run(node.clone()));
+    duties.spawn(alerts::watch(node.clone(), index));
     duties.spawn(partition::even_out(node.clone()));
-    let mut partitions = JoinSet::new();
+    // These finish what they are doing before the admin stops.
+    let mut careful = JoinSet::new();
+    careful.spawn(alerts::deliver(node.clone(), stop.clone()).map(Ok));
     for number in 0..node.cluster.partitions {
-        partitions.spawn(partition::drive(node.clone(), number, feed.clone(), stop.clone()));
+        careful.spawn(partition::drive(node.clone(), number, feed.clone(), stop.clone()));
     }
 
     // An admin with a part missing would be worse than none: the others would not take over from it.
     let mut outcome = tokio::select! {
-        Some(ended) = partitions.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
+        Some(ended) = careful.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
         Some(ended) = duties.join_next() => Err(anyhow!("a part of the admin has stopped: {ended:?}")),
     };
     stop.cancel();
-    while let Some(ended) = partitions.join_next().await {
+    while let Some(ended) = careful.join_next().await {
         outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
     }
     outcome

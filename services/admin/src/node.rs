@@ -1,5 +1,6 @@
 //! What the parts of one admin share.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -7,14 +8,18 @@ use std::time::{Duration, Instant};
 
 use jetjob_engine::presence::Roster;
 use jetjob_engine::{Claim, Clock, Config, Now};
-use jetjob_protocol::{ClusterInfo, SmolStr, Timestamp};
+use jetjob_protocol::{ClusterInfo, Period, SmolStr, Timestamp};
 use jetjob_schedule::{Tz, parse_zone};
 use tokio::sync::watch;
 use tracing::warn;
 use uuid::Uuid;
 
+use crate::access::People;
+use crate::alerts::Alerts;
 use crate::apps::PausedApps;
 use crate::consumers::WantedApps;
+use crate::heartbeats::Peer;
+use crate::metrics::RunMetrics;
 use crate::store::Store;
 use crate::store::setup::{self, Layout};
 use crate::{Options, lock};
@@ -25,11 +30,17 @@ pub use crate::questions::ANSWER_WITHIN;
 const PATIENCE: Duration = Duration::from_secs(1);
 const BULK_PATIENCE: Duration = Duration::from_secs(5);
 const UNREADY_AFTER_MS: i64 = 4000;
+/// Longer than a handover or a takeover.
+const UNSERVED_AFTER_MS: i64 = 3000;
 const LEAST_TAIL_BYTES: usize = 256 * 1024;
 
 pub struct Node {
     /// Unique to this process.
     pub id: SmolStr,
+    pub host: String,
+    /// With no slash at its end.
+    pub public_url: String,
+    pub remind_after: Period,
     pub cluster: ClusterInfo,
     pub zone: Tz,
     pub retention: Duration,
@@ -47,6 +58,11 @@ pub struct Node {
     pub paused_apps: watch::Sender<Option<Arc<PausedApps>>>,
     pub wanted_apps: WantedApps,
     pub partitions: Mutex<Vec<Standing>>,
+    /// The admins that were heard lately, this one included.
+    pub peers: Mutex<BTreeMap<SmolStr, Peer>>,
+    pub metrics: Arc<RunMetrics>,
+    pub people: People,
+    pub alerts: Alerts,
     /// When a beat of this admin's last came back, by the monotonic clock.
     pub echoed_at: AtomicI64,
     /// Why JetStream has been refusing those beats, as when it is full.
@@ -74,8 +90,21 @@ impl Node {
         let control = Store::connect(&options.nats, &name("control"), PATIENCE).await?;
         let data = Store::connect(&options.nats, &name("data"), PATIENCE).await?;
         [&bulk, &control, &data].into_iter().for_each(|store| store.bind(cluster.id));
+        let host = nix::unistd::gethostname()?.to_string_lossy().into_owned();
+        let public_url = match &options.public_url {
+            Some(url) => url.as_str().trim_end_matches('/').into(),
+            None if options.listen.ip().is_unspecified() => format!("http://{host}:{}", options.listen.port()),
+            None => format!("http://{}", options.listen),
+        };
         Ok(Self {
+            metrics: Arc::new(RunMetrics::new(signature(&id, &host))),
+            people: People::new(&bulk),
+            alerts: Alerts::new(&bulk),
+            peers: Mutex::default(),
             id,
+            host,
+            public_url,
+            remind_after: options.remind_after,
             zone: parse_zone(&cluster.zone)?,
             retention: options.retention.into(),
             journal_bytes: options.journal_megabytes << 20,
@@ -95,6 +124,11 @@ impl Node {
             born: Instant::now(),
             cluster,
         })
+    }
+
+    /// How the journal names this admin.
+    pub fn signature(&self) -> SmolStr {
+        signature(&self.id, &self.host)
     }
 
     /// What this machine's clocks show.
@@ -127,6 +161,22 @@ impl Node {
 
     pub fn owners(&self) -> Vec<Option<String>> {
         self.claims().into_iter().map(|claim| claim.owner.map(String::from)).collect()
+    }
+
+    /// The admin that does what only one should, although two at once must do no harm.
+    pub fn is_caretaker(&self) -> bool {
+        lock(&self.partitions)[0].claim.owner.as_ref() == Some(&self.id)
+    }
+
+    /// The partitions whose jobs nobody fires.
+    pub fn unserved(&self) -> Vec<u16> {
+        let (now, peers) = (self.local_time().wall, lock(&self.peers).clone());
+        let ahead = |admin: &SmolStr| peers.get(admin).map_or(0, Peer::clock_ahead_ms);
+        let is_served = |Standing { claim, .. }: &Standing| {
+            let owners_time = now - ahead(&self.id) + claim.owner.as_ref().map_or(0, ahead);
+            claim.through > owners_time - UNSERVED_AFTER_MS
+        };
+        lock(&self.partitions).iter().zip(0..).filter(|(it, _)| !is_served(it)).map(|(_, number)| number).collect()
     }
 
     pub fn readiness(&self) -> Result<(), String> {
@@ -171,4 +221,8 @@ impl Node {
     pub fn parse<T: serde::de::DeserializeOwned>(&self, subject: &str, payload: &[u8]) -> Option<T> {
         jetjob_protocol::from_json(payload).map_err(|cause| self.count_malformed(subject, cause)).ok()
     }
+}
+
+fn signature(id: &str, host: &str) -> SmolStr {
+    format!("{id}@{host}").into()
 }

@@ -4,8 +4,12 @@ use std::path::PathBuf;
 use jetjob_connect::NatsOptions;
 use jetjob_protocol::{Period, limits};
 use jetjob_schedule::{Tz, parse_zone};
+use url::Url;
+
+use crate::Console;
 
 const RETENTION: Period = Period::seconds(45 * 86_400);
+const REMIND_AFTER: Period = Period::seconds(3600);
 const JOURNAL_MEGABYTES: u64 = 8192;
 const LOG_MEGABYTES: u64 = 1024;
 const MOST_MEGABYTES: u64 = 1 << 30;
@@ -38,7 +42,8 @@ pub struct Options {
     pub zone: Option<Tz>,
 
     /// How long runs and logs are kept. Give every admin the same
-    #[arg(long, env = "JETJOB_RETENTION", value_name = "DURATION", default_value_t = RETENTION, value_parser = retention)]
+    #[arg(long, env = "JETJOB_RETENTION", value_name = "DURATION", default_value_t = RETENTION)]
+    #[arg(value_parser = at_least_a_second)]
     pub retention: Period,
 
     /// The size at which the journal is trimmed, whatever its age
@@ -50,6 +55,19 @@ pub struct Options {
     #[arg(long, env = "JETJOB_LOG_MEGABYTES", value_name = "N", default_value_t = LOG_MEGABYTES)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
     pub log_megabytes: u64,
+
+    /// Where people reach the console, for links in alerts [default: this admin's own address]
+    #[arg(long, env = "JETJOB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
+    pub public_url: Option<Url>,
+
+    /// The time until an alert's first reminder. It then doubles, up to a day. Give every admin the same
+    #[arg(long, env = "JETJOB_REMIND_AFTER", value_name = "DURATION", default_value_t = REMIND_AFTER)]
+    #[arg(value_parser = at_least_a_second)]
+    pub remind_after: Period,
+
+    /// The web console's files.
+    #[arg(skip)]
+    pub console: Option<Console>,
 
     #[command(flatten)]
     pub nats: NatsOptions,
@@ -68,12 +86,21 @@ impl Options {
             retention: RETENTION,
             journal_megabytes: JOURNAL_MEGABYTES,
             log_megabytes: LOG_MEGABYTES,
+            console: None,
+            public_url: None,
+            remind_after: REMIND_AFTER,
             nats,
         }
     }
 }
 
-fn retention(text: &str) -> Result<Period, String> {
+fn at_least_a_second(text: &str) -> Result<Period, String> {
     let period: Period = text.parse()?;
     if period < Period::seconds(1) { Err("must be at least 1s".into()) } else { Ok(period) }
+}
+
+fn public_url(text: &str) -> Result<Url, String> {
+    let is_plain = |url: &Url| url.username().is_empty() && url.query().is_none() && url.fragment().is_none();
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    url.ok_or_else(|| "must be an address such as https://example.com/jetjob".into())
 }

@@ -35,6 +35,11 @@ pub enum Question {
         jobs: Vec<JobKey>,
         runs: Vec<u64>,
     },
+    /// Answered with the soonest firings of these apps, or of all.
+    Upcoming {
+        apps: Option<Vec<String>>,
+        limit: usize,
+    },
     HandOver {
         to: SmolStr,
     },

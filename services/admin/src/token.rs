@@ -4,7 +4,8 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use uuid::Uuid;
+
+use crate::access::new_secret;
 
 const FILE: &str = "root-token";
 
@@ -34,7 +35,7 @@ fn create(directory: &Path, path: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(directory)?;
     // A temporary file is readable by its owner alone.
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    writeln!(file, "{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())?;
+    writeln!(file, "{}", new_secret())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error),

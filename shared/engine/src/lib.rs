@@ -28,7 +28,7 @@ mod recovery;
 pub use clock::{Clock, ClockChange, Now};
 #[cfg(feature = "sabotage")]
 pub use decide::Sabotage;
-pub use decide::{Config, Edit, Engine};
+pub use decide::{Config, Edit, Engine, tick_id};
 pub use effect::Effect;
 pub use lease::{CLAIM_AHEAD_MS, Claim, Lease, RENEW_EVERY_MS, partitions_to_ask_for};
 pub use owner::{Append, Owner, Verdict};

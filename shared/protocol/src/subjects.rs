@@ -6,6 +6,7 @@ pub const JOBS_BUCKET: &str = "jetjob_jobs";
 pub const TICKS_BUCKET: &str = "jetjob_ticks";
 pub const META_BUCKET: &str = "jetjob_meta";
 pub const SESSIONS_BUCKET: &str = "jetjob_sessions";
+pub const ALERTS_BUCKET: &str = "jetjob_alerts";
 pub const SNAPSHOTS_BUCKET: &str = "jetjob_snapshots";
 
 pub const JOURNAL_STREAM: &str = "JETJOB_JOURNAL";
@@ -13,7 +14,6 @@ pub const TRIGGERS_STREAM: &str = "JETJOB_TRIGGERS";
 pub const CALLBACKS_STREAM: &str = "JETJOB_CALLBACKS";
 pub const HEARTBEATS_STREAM: &str = "JETJOB_HEARTBEATS";
 pub const LOGS_STREAM: &str = "JETJOB_LOGS";
-pub const ALERTS_STREAM: &str = "JETJOB_ALERTS";
 pub const AUDIT_STREAM: &str = "JETJOB_AUDIT";
 
 /// The key of [`ClusterInfo`](crate::ClusterInfo) in the meta bucket.
@@ -23,6 +23,8 @@ pub const READ_CLUSTER: &str = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_met
 
 /// Stands where the app would in an admin's heartbeat. No app can have this name.
 pub const ADMIN_APP: &str = "@admin";
+
+pub const AUDIT: &str = "jetjob.audit";
 
 pub fn journal(partition: u16) -> String {
     format!("jetjob.journal.{partition}")

@@ -7,10 +7,12 @@ use axum::http::StatusCode;
 use futures_util::future::join_all;
 use jetjob_engine::presence::Roster;
 use jetjob_protocol::api::{App, Cluster, Page};
+use serde_json::json;
 
 use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use super::{Backend, status_if, warnings};
+use crate::documents::{Difference, Role};
 use crate::index::{Source, jobs};
 
 /// List the apps that have a job or an executor
@@ -19,8 +21,8 @@ use crate::index::{Source, jobs};
 pub async fn list(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<App>>> {
     let roster = backend.node.roster();
     let apps = job_counts(&backend, &roster).await?;
-    let items = apps.iter().map(|(app, jobs)| view(&roster, app, *jobs, backend.node.is_app_paused(app))).collect();
-    Ok(Json(Page { items, next_cursor: None }))
+    let items = apps.iter().map(|(app, jobs)| view(&backend, app, *jobs, backend.node.is_app_paused(app)));
+    Ok(Json(Page { items: items.collect(), next_cursor: None }))
 }
 
 /// Stop the schedules of all of an app's jobs
@@ -29,7 +31,7 @@ pub async fn list(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<App>
         (status = 200, description = "Paused", body = App),
         (status = 202, description = "Stored, but not in effect for every job yet", body = App)))]
 pub async fn pause(backend: Backend, path: Path, _: Params<Nothing>) -> Result<(StatusCode, Json<App>)> {
-    set_paused(&backend, path.app()?, true).await
+    set_paused(&backend, path.app(Role::Operator)?, true).await
 }
 
 /// Start an app's schedules again
@@ -38,13 +40,13 @@ pub async fn pause(backend: Backend, path: Path, _: Params<Nothing>) -> Result<(
         (status = 200, description = "Resumed", body = App),
         (status = 202, description = "Stored, but not in effect for every job yet", body = App)))]
 pub async fn resume(backend: Backend, path: Path, _: Params<Nothing>) -> Result<(StatusCode, Json<App>)> {
-    set_paused(&backend, path.app()?, false).await
+    set_paused(&backend, path.app(Role::Operator)?, false).await
 }
 
 /// Describe the cluster, as this admin sees it
 #[utoipa::path(get, path = "/cluster", operation_id = "get_cluster",
     responses((status = 200, description = "The cluster", body = Cluster)))]
-pub async fn cluster(Backend { node, index }: Backend, _: Params<Nothing>) -> Json<Cluster> {
+pub async fn cluster(Backend { node, index, .. }: Backend, _: Params<Nothing>) -> Json<Cluster> {
     Json(Cluster {
         index_lag: index.measure_lag().await,
         info: node.cluster.clone(),
@@ -61,9 +63,11 @@ async fn set_paused(backend: &Backend, app: &str, paused: bool) -> Result<(Statu
         let near = did_you_mean(app, apps.keys().map(String::as_str));
         return Err(Failure::not_found("app_not_found", format!("app {app} has no job and no executor{near}")));
     };
-    let revision = node.set_app_paused(app, paused).await?;
+    let (was_paused, revision) = (node.is_app_paused(app), node.set_app_paused(app, paused).await?);
+    let differences = Difference::between(&json!({"paused": was_paused}), &json!({"paused": paused}));
+    backend.audit(if paused { "app.pause" } else { "app.resume" }, Some(app), app, None, differences).await;
     let answers = join_all((0..node.cluster.partitions).map(|partition| node.confirm(partition, 0, revision))).await;
-    Ok((status_if(!answers.contains(&false), StatusCode::OK), Json(view(&roster, app, jobs, paused))))
+    Ok((status_if(!answers.contains(&false), StatusCode::OK), Json(view(backend, app, jobs, paused))))
 }
 
 async fn job_counts(backend: &Backend, roster: &Roster) -> Result<BTreeMap<String, u64>> {
@@ -72,14 +76,18 @@ async fn job_counts(backend: &Backend, roster: &Roster) -> Result<BTreeMap<Strin
     for app in roster.apps.keys() {
         apps.entry(app.to_string()).or_default();
     }
+    apps.retain(|app, _| backend.caller.sees(app));
     Ok(apps)
 }
 
-fn view(roster: &Roster, app: &str, jobs: u64, paused: bool) -> App {
+fn view(backend: &Backend, app: &str, jobs: u64, paused: bool) -> App {
+    let roster = &backend.node.roster();
     let online = warnings::online(roster, app);
     let warning = match online.len() {
-        0 if jobs > 0 => Some(format!("no executor is online{}", warnings::near_app(roster, app))),
-        _ => warnings::differing_handlers(&online),
+        0 if jobs > 0 => Some(format!("no executor is online{}", warnings::near_app(roster, &backend.caller, app))),
+        _ => {
+            warnings::handler_sets(&online).map(|sets| format!("its online executors have differing handlers: {sets}"))
+        }
     };
     App { name: app.into(), paused, jobs, executors_online: online.len() as u32, warnings: Vec::from_iter(warning) }
 }

@@ -17,7 +17,8 @@ pub const MOST_WRITES: usize = 1000;
 pub struct Write<'a> {
     pub key: &'a JobKey,
     pub expected: u64,
-    pub value: Bytes,
+    /// `None` deletes the job.
+    pub value: Option<Bytes>,
 }
 
 /// NATS has batches from 2.12 on. An older server would store the messages one by one, unconfirmed.
@@ -35,6 +36,10 @@ pub async fn store(store: &Store, writes: Vec<Write<'_>>) -> Result<u64, StoreEr
         headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, expected.to_string());
         headers.insert("Nats-Batch-Id", id.as_str());
         headers.insert("Nats-Batch-Sequence", number.to_string());
+        if value.is_none() {
+            headers.insert("KV-Operation", "DEL");
+        }
+        let value = value.unwrap_or_default();
         if number < count {
             // The commit is refused if any of these was.
             return store.request(subject, headers, value).await.map(|_| 0);

@@ -4,16 +4,17 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use jetjob_engine::command::{Answer, Command};
-use jetjob_engine::presence::Roster;
 use jetjob_protocol::JobKey;
 use jetjob_protocol::api::{BackfillRequest, Backfilled, KillRequest, Pending, RunRequest};
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
 use jetjob_protocol::run::{ByHand, Code, Reason, Run, Status};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, wrong};
-use super::{ACTOR, Backend, executors};
+use super::{Backend, executors};
+use crate::documents::{Difference, Role};
 use crate::index::{Record, Source};
 use crate::node::ANSWER_WITHIN;
 
@@ -35,16 +36,16 @@ pub async fn run_now(
     _: Params<Nothing>,
     body: Body,
 ) -> Result<Response> {
-    let job = path.job()?;
+    let job = path.job(Role::Operator)?;
     let RunRequest { params, executor, scheduled_at, force, note } = body.optional()?;
-    let by_hand = ByHand { by: ACTOR.into(), note, params, executor, force };
+    let by_hand = ByHand { by: backend.caller.name.clone(), note, params, executor, force };
     check_texts(&by_hand)?;
     let keyed_id = keyed_id(&job, &headers)?;
     let asked = by_hand.clone();
     let answer = async |record: Record| {
         let run = backend.view(record).await;
         // A refusal on record has no due time, and a digest no request.
-        let is_as_asked = run.by_hand.as_ref().is_none_or(|by_hand| *by_hand == asked)
+        let is_as_asked = run.by_hand.as_ref().is_none_or(|it| ByHand { by: asked.by.clone(), ..it.clone() } == asked)
             && (run.scheduled_at == scheduled_at || run.status == Status::Skipped);
         if !is_as_asked {
             let cause = format!("was used for run {}, which was asked for with another body", run.id);
@@ -54,20 +55,21 @@ pub async fn run_now(
     };
     if let Some(id) = keyed_id {
         // The owner remembers the latest keys, and so covers what an index that lags has yet to see.
-        backend.index.catch_up(Source::Journal).await?;
-        if let Some(record) = backend.index.run(id).await? {
+        let freshness = backend.index.catch_up(Source::Journal).await?;
+        if let Some(record) = backend.index.run(id, freshness).await? {
             return answer(record).await;
         }
     }
 
     backend.existing(&job).await?;
     if let Some(executor) = &by_hand.executor {
-        check_executor(&backend.node.roster(), job.app(), executor)?;
+        let roster = backend.node.roster();
+        executors::named(&roster, &backend.caller, job.app(), executor).map_err(|it| Failure::field("executor", it))?;
     }
     let id = keyed_id.unwrap_or_else(Uuid::new_v4);
     let answer_by = backend.node.now().wall + ANSWER_WITHIN.as_millis() as i64;
     let command = Command::Run { id, job: job.clone(), scheduled_at, by_hand, answer_by };
-    match carry_out(&backend, &job, command).await? {
+    match carry_out(&backend, &job, Some(id), command).await? {
         None => Ok(pending(Some(id))),
         Some(_) => match backend.record(id).await {
             Ok(record) => answer(record).await,
@@ -83,12 +85,13 @@ pub async fn run_now(
         (status = 200, description = "How many ticks will run", body = Backfilled),
         (status = 202, description = "Stored, to be carried out by the job's next owner", body = Pending)))]
 pub async fn backfill(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<Response> {
-    let (job, BackfillRequest { from, to }) = (path.job()?, body.required()?);
+    let (job, BackfillRequest { from, to }) = (path.job(Role::Operator)?, body.required()?);
     if to < from {
         return Err(Failure::field("to", format!("{to} is before from, {from}")));
     }
     backend.existing(&job).await?;
-    match carry_out(&backend, &job, Command::Backfill { job: job.clone(), from, to, by: ACTOR.into() }).await? {
+    let by = backend.caller.name.as_str().into();
+    match carry_out(&backend, &job, None, Command::Backfill { job: job.clone(), from, to, by }).await? {
         Some(Answer::Backfilled(backfilled)) => Ok(Json(backfilled).into_response()),
         _ => Ok(pending(None)),
     }
@@ -103,10 +106,12 @@ pub async fn kill(backend: Backend, path: Path, _: Params<Nothing>, body: Body) 
     let (id, KillRequest { force }) = (path.run()?, body.optional()?);
     let record = backend.record(id).await?;
     let head = record.head();
+    backend.caller.need(head.job.app(), Role::Operator)?;
     if head.status.has_ended() {
         return Err(Reason::new(Code::AlreadyEnded, format!("the run has already ended, as {}", head.status)).into());
     }
-    match carry_out(&backend, head.job, Command::Kill { run: head.number, force, by: ACTOR.into() }).await? {
+    let by = backend.caller.name.clone();
+    match carry_out(&backend, head.job, Some(id), Command::Kill { run: head.number, force, by }).await? {
         None => Ok(pending(Some(id))),
         Some(_) => match backend.record(id).await {
             Ok(record) => Ok(Json(backend.view(record).await).into_response()),
@@ -116,10 +121,23 @@ pub async fn kill(backend: Backend, path: Path, _: Params<Nothing>, body: Body) 
 }
 
 /// `None` if the command is stored, and no owner has answered.
-async fn carry_out(backend: &Backend, job: &JobKey, command: Command) -> Result<Option<Answer>> {
+async fn carry_out(backend: &Backend, job: &JobKey, run: Option<Uuid>, command: Command) -> Result<Option<Answer>> {
+    let (action, asked) = match &command {
+        Command::Run { scheduled_at, by_hand: ByHand { note, params, executor, force, .. }, .. } => {
+            let force = force.then_some(true);
+            let asked = json!({"params": params, "executor": executor, "scheduled_at": scheduled_at, "force": force, "note": note});
+            ("job.run", asked)
+        }
+        Command::Backfill { from, to, .. } => ("job.backfill", json!({"from": from, "to": to})),
+        Command::Kill { force, .. } => ("run.kill", json!({"force": force.then_some(true)})),
+        Command::Children { .. } | Command::Barrier { .. } => unreachable!("only owners send these"),
+    };
     match backend.node.command(backend.partition(job), command).await {
         Ok(Some(Answer::Refused(reason))) => Err(reason.into()),
-        Ok(answer) => Ok(answer),
+        Ok(answer) => {
+            backend.audit(action, Some(job.app()), job, run, Difference::between(&(), &asked)).await;
+            Ok(answer)
+        }
         Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
     }
 }
@@ -158,8 +176,4 @@ fn check_texts(by_hand: &ByHand) -> Result<()> {
         }
     }
     if errors.is_empty() { Ok(()) } else { Err(Failure::invalid(errors)) }
-}
-
-fn check_executor(roster: &Roster, app: &str, executor: &str) -> Result<()> {
-    executors::named(roster, app, executor).map(drop).map_err(|cause| Failure::field("executor", cause))
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Backend;
 use super::problem::{Failure, MOST_ERRORS, Result, hint, wrong};
+use crate::access::Caller;
 use crate::index::{Freshness, IndexError, Source, jobs};
 
 /// Jobs that are named of one cycle.
@@ -35,11 +36,13 @@ impl Backend {
             let cause = self.node.readiness().err().unwrap_or_else(|| IndexError::Busy.to_string());
             return Err(Failure::unavailable(format!("children cannot be checked, so nothing was saved: {cause}")));
         }
+        let caller = self.caller.clone();
         let checked = self.index.jobs(move |sql| {
-            let found = examine(&saving, |key| Ok(jobs::get(sql, key)?.job.map(|job| job.children)))?;
+            let found = examine(&saving, &caller, |key| Ok(jobs::get(sql, key)?.job.map(|job| job.children)))?;
             let mut warnings = Vec::new();
-            for (position, child) in found.missing {
-                let near = if warnings.len() < MOST_SUGGESTIONS { jobs::near(sql, &child)? } else { None };
+            for (position, child) in found.missing.into_iter().filter(|(_, child)| caller.sees(child.app())) {
+                let near = (warnings.len() < MOST_SUGGESTIONS).then(|| jobs::near(sql, &child, |app| caller.sees(app)));
+                let near = near.transpose()?.flatten();
                 warnings.push((position, format!("its child {child} does not exist{}", hint(near))));
             }
             Ok(Checked { errors: found.cycles, warnings })
@@ -58,6 +61,7 @@ struct Step {
 /// children of a job that is not being saved, if it exists.
 fn examine(
     saving: &[(JobKey, Vec<JobKey>)],
+    caller: &Caller,
     stored: impl Fn(&JobKey) -> anyhow::Result<Option<Vec<JobKey>>>,
 ) -> anyhow::Result<Findings> {
     let positions: FxHashMap<&JobKey, usize> = saving.iter().map(|(job, _)| job).zip(0..).collect();
@@ -78,7 +82,7 @@ fn examine(
             step.followed += 1;
             match seen.get(&child) {
                 Some(Some(depth)) if found.cycles.len() < MOST_ERRORS => {
-                    found.cycles.extend(describe(&path[*depth..], &positions));
+                    found.cycles.extend(describe(&path[*depth..], &positions, caller));
                 }
                 Some(_) => {}
                 None => {
@@ -97,10 +101,11 @@ fn examine(
 }
 
 /// Blames the first job of the cycle that is being saved, if any is.
-fn describe(cycle: &[Step], positions: &FxHashMap<&JobKey, usize>) -> Option<(usize, FieldError)> {
+fn describe(cycle: &[Step], positions: &FxHashMap<&JobKey, usize>, caller: &Caller) -> Option<(usize, FieldError)> {
     let (start, position) = cycle.iter().zip(0..).find_map(|(step, at)| Some((at, *positions.get(&step.job)?)))?;
     let around = cycle[start..].iter().chain(&cycle[..start]);
-    let mut names: Vec<&str> = around.map(|step| step.job.as_str()).take(SHOWN).collect();
+    let names = around.map(|step| if caller.sees(step.job.app()) { step.job.as_str() } else { "(another app)" });
+    let mut names: Vec<&str> = names.take(SHOWN).collect();
     names.extend((cycle.len() > SHOWN).then_some("..."));
     names.push(names[0]);
     let field = format!("children[{}]", cycle[start].followed - 1);
@@ -110,6 +115,7 @@ fn describe(cycle: &[Step], positions: &FxHashMap<&JobKey, usize>) -> Option<(us
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::access::Identity;
 
     fn family(jobs: &[(&str, &[&str])]) -> Vec<(JobKey, Vec<JobKey>)> {
         let key = |name: &&str| JobKey::new("app", name).unwrap();
@@ -118,7 +124,7 @@ mod tests {
 
     fn findings(saving: &[(&str, &[&str])], stored: &[(&str, &[&str])]) -> Findings {
         let stored = FxHashMap::from_iter(family(stored));
-        examine(&family(saving), |key| Ok(stored.get(key).cloned())).unwrap()
+        examine(&family(saving), &Identity::root("").caller(), |key| Ok(stored.get(key).cloned())).unwrap()
     }
 
     #[test]

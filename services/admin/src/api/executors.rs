@@ -11,9 +11,11 @@ use jetjob_protocol::wire::{Directive, ExecutorState};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::extract::{self, Nothing, Params, Path};
+use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use super::{Backend, status_if, warnings};
+use crate::access::Caller;
+use crate::documents::Role;
 use crate::store::to_json;
 
 /// Two heartbeats, and a little.
@@ -32,8 +34,9 @@ type Changed = (StatusCode, Json<Page<Executor>>);
 #[utoipa::path(get, path = "/executors", operation_id = "list_executors", params(Listing),
     responses((status = 200, description = "All of them, in one page", body = Page<Executor>)))]
 pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Json<Page<Executor>>> {
-    let (only, roster) = (extract::name_filter("app", query.app)?, backend.node.roster());
-    let apps = roster.apps.iter().filter(|(app, _)| only.as_ref().is_none_or(|only| only == *app));
+    let (only, roster) = (backend.caller.scope(query.app)?, backend.node.roster());
+    let apps =
+        roster.apps.iter().filter(|(app, _)| only.as_ref().is_none_or(|only| only.iter().any(|only| only == *app)));
     let items = apps.flat_map(|(app, members)| members.iter().map(|member| view(app, member))).collect();
     Ok(Json(Page { items, next_cursor: None }))
 }
@@ -44,7 +47,7 @@ pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Js
         (status = 200, description = "The executors with this name or instance ID", body = Page<Executor>),
         (status = 202, description = "Sent, but their heartbeats do not show it yet", body = Page<Executor>)))]
 pub async fn drain(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Changed> {
-    set_drained(&backend, path.app()?, path.text("executor"), true).await
+    set_drained(&backend, path.app(Role::Operator)?, path.text("executor"), true).await
 }
 
 /// Let a drained executor take work again
@@ -53,12 +56,13 @@ pub async fn drain(backend: Backend, path: Path, _: Params<Nothing>) -> Result<C
         (status = 200, description = "The executors with this name or instance ID", body = Page<Executor>),
         (status = 202, description = "Sent, but their heartbeats do not show it yet", body = Page<Executor>)))]
 pub async fn undrain(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Changed> {
-    set_drained(&backend, path.app()?, path.text("executor"), false).await
+    set_drained(&backend, path.app(Role::Operator)?, path.text("executor"), false).await
 }
 
 async fn set_drained(backend: &Backend, app: &str, name: &str, is_drained: bool) -> Result<Changed> {
     let roster = backend.node.roster();
-    let mut members = named(&roster, app, name).map_err(|cause| Failure::not_found("executor_not_found", cause))?;
+    let mut members =
+        named(&roster, &backend.caller, app, name).map_err(|cause| Failure::not_found("executor_not_found", cause))?;
     members.retain(|member| matches!(member.state(), ExecutorState::Online | ExecutorState::Draining));
     if members.is_empty() {
         let detail = format!("executor {name} is offline or has stopped, so it cannot be told");
@@ -66,6 +70,8 @@ async fn set_drained(backend: &Backend, app: &str, name: &str, is_drained: bool)
     }
     let wanted = if is_drained { ExecutorState::Draining } else { ExecutorState::Online };
     let directive = to_json(&Directive::Drain(is_drained));
+    let action = if is_drained { "executor.drain" } else { "executor.undrain" };
+    backend.audit(action, Some(app), format!("{app}/{name}"), None, Vec::new()).await;
     let started = Instant::now();
     loop {
         // Sent even to one that seems to be there already, since the roster may be a moment old.
@@ -84,14 +90,14 @@ async fn set_drained(backend: &Backend, app: &str, name: &str, is_drained: bool)
 }
 
 /// The app's executors with this name or instance ID, or why there is none.
-pub fn named<'a>(roster: &'a Roster, app: &str, name: &str) -> Result<Vec<&'a Member>, String> {
+pub fn named<'a>(roster: &'a Roster, caller: &Caller, app: &str, name: &str) -> Result<Vec<&'a Member>, String> {
     let members = roster.members(app);
     let found: Vec<_> = members.iter().filter(|member| member.beat.name == name || member.instance == name).collect();
     if !found.is_empty() {
         return Ok(found);
     }
     let near = did_you_mean(name, members.iter().map(|member| member.beat.name.as_str()));
-    Err(format!("app {app} has no executor {name}{near}{}", warnings::near_app(roster, app)))
+    Err(format!("app {app} has no executor {name}{near}{}", warnings::near_app(roster, caller, app)))
 }
 
 fn view(app: &str, member: &Member) -> Executor {

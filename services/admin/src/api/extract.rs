@@ -1,6 +1,8 @@
 //! Reads the parts of a request, and says what is wrong with one in a problem document.
 
+use std::fmt::Display;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
@@ -19,24 +21,27 @@ use uuid::Uuid;
 
 use super::problem::{Failure, Result, hint};
 use super::{Backend, Shared};
+use crate::access::Caller;
+use crate::documents::{Lang, Role};
 
 const BODY_WITHIN: Duration = Duration::from_secs(60);
 
 impl FromRequestParts<Shared> for Backend {
     type Rejection = Failure;
-    async fn from_request_parts(_: &mut Parts, shared: &Shared) -> Result<Self> {
-        shared.backend().cloned()
+    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self> {
+        Ok(Self { caller: parts.extensions.get().cloned().unwrap_or_default(), ..shared.backend()?.clone() })
     }
 }
 
-/// The parameters in the path, each checked when it is asked for.
-pub struct Path(RawPathParams);
+/// The parameters in the path, each checked when it is asked for. An app is given only to a caller with the role.
+pub struct Path(RawPathParams, Arc<Caller>);
 
 impl FromRequestParts<Shared> for Path {
     type Rejection = Failure;
     async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self> {
         let read = RawPathParams::from_request_parts(parts, shared).await;
-        read.map(Self).map_err(|cause| Failure::parameter("path", cause.body_text()))
+        let caller = parts.extensions.get().cloned().unwrap_or_default();
+        read.map(|read| Self(read, caller)).map_err(|cause| Failure::parameter("path", cause.body_text()))
     }
 }
 
@@ -45,16 +50,17 @@ impl Path {
         self.0.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
     }
 
-    fn name(&self, name: &str) -> Result<&str> {
+    pub fn name(&self, name: &str) -> Result<&str> {
         check_name(self.text(name)).map(|()| self.text(name)).map_err(|cause| Failure::field(name, cause))
     }
 
-    pub fn app(&self) -> Result<&str> {
-        self.name("app")
+    pub fn app(&self, needed: Role) -> Result<&str> {
+        let app = self.name("app")?;
+        self.1.need(app, needed).map(|()| app)
     }
 
-    pub fn job(&self) -> Result<JobKey> {
-        JobKey::new(self.app()?, self.name("name")?).map_err(|cause| Failure::field("name", cause))
+    pub fn job(&self, needed: Role) -> Result<JobKey> {
+        JobKey::new(self.app(needed)?, self.name("name")?).map_err(|cause| Failure::field("name", cause))
     }
 
     pub fn run(&self) -> Result<Uuid> {
@@ -97,6 +103,18 @@ pub fn name_filter(parameter: &str, name: Option<String>) -> Result<Option<Strin
     name.as_deref().map(check_name).transpose().map(|_| name).map_err(|cause| Failure::parameter(parameter, cause))
 }
 
+pub fn parsed<T: FromStr<Err: Display>>(parameter: &str, given: Option<&str>) -> Result<Option<T>> {
+    given.map(str::parse).transpose().map_err(|cause| Failure::parameter(parameter, cause))
+}
+
+pub fn lang(given: Option<&str>) -> Result<Lang> {
+    match given.map(str::to_ascii_lowercase).as_deref() {
+        None | Some("en") => Ok(Lang::En),
+        Some("zh") => Ok(Lang::Zh),
+        Some(_) => Err(Failure::parameter("lang", "must be en or zh")),
+    }
+}
+
 pub fn limit(given: Option<&str>, default: usize, most: usize) -> Result<usize> {
     let limit = given.map_or(Some(default), |text| text.parse().ok()).filter(|limit| (1..=most).contains(limit));
     limit.ok_or_else(|| Failure::parameter("limit", format!("must be a whole number from 1 to {most}")))
@@ -107,7 +125,7 @@ pub fn cursor<T: FromStr>(given: Option<&str>) -> Result<Option<T>> {
     cursor.map_err(|_| Failure::parameter("cursor", "is not a next_cursor that this route gave"))
 }
 
-/// A request's body, whatever type it claims: with a bearer token no browser can be tricked into sending one.
+/// A request's body, whatever type it claims: no other site can make a browser send the headers that a change needs.
 pub struct Body(Bytes);
 
 impl FromRequest<Shared> for Body {
@@ -157,6 +175,17 @@ impl Body {
                 }
                 _ => Failure::field(path, cause),
             }
+        })
+    }
+
+    /// As [`required`](Self::required), with errors that do not quote a value.
+    pub fn with_secrets<T: DeserializeOwned>(&self) -> Result<T> {
+        self.required().map_err(|failure| match &failure.errors[..] {
+            [error] if error.message.starts_with("invalid type") => Failure::field(
+                &error.field,
+                format!("expected {}", error.message.rsplit("expected ").next().unwrap_or("")),
+            ),
+            _ => failure,
         })
     }
 

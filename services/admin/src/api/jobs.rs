@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::join_all;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{Change, JobView, Page};
+use jetjob_protocol::api::{JobView, Page, RecentRun};
 use jetjob_protocol::job::{FieldError, Job};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -19,13 +19,23 @@ use super::problem::{Failure, Result, wrong};
 use super::saving::IfMatch;
 use super::warnings::Warner;
 use super::{Backend, status_if};
-use crate::index::Source;
-use crate::index::jobs::{self, Saved};
+use crate::documents::Role;
+use crate::index::jobs::{self, Saved, Selection};
+use crate::index::{Filter, Record, Source};
+
+const MOST_RECENT: usize = 20;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {
     app: Option<String>,
+    /// Text to find in the app, name, handler, description or owner.
+    q: Option<String>,
+    #[param(value_type = Option<bool>)]
+    paused: Option<String>,
+    /// How many of each job's latest runs to give in `state.recent`.
+    #[param(value_type = Option<u32>, maximum = 20, default = 0)]
+    recent: Option<String>,
     #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
     limit: Option<String>,
     /// The `next_cursor` of the page before.
@@ -36,46 +46,82 @@ pub struct Listing {
 #[utoipa::path(get, path = "/jobs", operation_id = "list_jobs", params(Listing),
     responses((status = 200, description = "A page of jobs", body = Page<JobView>)))]
 pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Json<Page<JobView>>> {
-    let app = extract::name_filter("app", query.app)?;
+    let (apps, paused) = (backend.caller.scope(query.app)?, extract::parsed("paused", query.paused.as_deref())?);
+    let selection = Selection { apps, words: query.q, paused };
+    let recent = extract::parsed("recent", query.recent.as_deref())?.unwrap_or(0);
+    if recent > MOST_RECENT {
+        return Err(Failure::parameter("recent", format!("is at most {MOST_RECENT}")));
+    }
     let limit = extract::limit(query.limit.as_deref(), 100, 1000)?;
     let after: Option<JobKey> = extract::cursor(query.cursor.map(|dotted| dotted.replace('.', "/")).as_deref())?;
     backend.index.catch_up(Source::Jobs).await?;
-    let (jobs, has_more) =
-        backend.index.jobs(move |sql| jobs::page(sql, app.as_deref(), after.as_ref(), limit)).await?;
+    let (jobs, has_more) = backend.index.jobs(move |sql| jobs::page(sql, &selection, after.as_ref(), limit)).await?;
     let next_cursor = jobs.last().filter(|_| has_more).and_then(|(job, _)| job.key().ok()).map(|key| key.dotted());
-    Ok(Json(Page { items: views(&backend, jobs).await, next_cursor }))
+    let mut items = views(&backend, jobs).await;
+    if recent > 0 {
+        add_recent(&backend, &mut items, recent).await?;
+    }
+    Ok(Json(Page { items, next_cursor }))
+}
+
+async fn add_recent(backend: &Backend, views: &mut [JobView], count: usize) -> Result<()> {
+    let freshness = backend.index.catch_up(Source::Journal).await?;
+    for view in views {
+        let (Ok(key), Some(state)) = (view.job.key(), &mut view.state) else { continue };
+        let (records, _) = backend.index.runs(Filter::of(&key, count), freshness).await?;
+        let heads = records.iter().map(Record::head);
+        state.recent = heads.map(|it| RecentRun { id: it.id, status: it.status, created_at: it.created_at }).collect();
+    }
+    Ok(())
 }
 
 /// Read a job
 #[utoipa::path(get, path = "/apps/{app}/jobs/{name}", operation_id = "get_job",
     responses((status = 200, description = "The job; its revision is also the ETag", body = JobView)))]
 pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Response> {
-    let (job, revision) = backend.existing(&path.job()?).await?;
+    let (job, revision) = backend.existing(&path.job(Role::Viewer)?).await?;
     Ok(answer(StatusCode::OK, views(&backend, vec![(job, revision)]).await.remove(0)))
 }
 
 /// Create or replace a job
 #[utoipa::path(put, path = "/apps/{app}/jobs/{name}", operation_id = "put_job", request_body = Job,
-    params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
+    params(
+        ("If-Match" = Option<String>, Header, description = "The revision that the job must have"),
+        ("If-None-Match" = Option<String>, Header, description = "`*` if the job must not exist yet")),
     responses(
         (status = 200, description = "Replaced, or unchanged", body = JobView),
         (status = 201, description = "Created", body = JobView),
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
 pub async fn put(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>, body: Body) -> Result<Response> {
-    let key = path.job()?;
+    let key = path.job(Role::Editor)?;
     let job = read_job(&key, body.object()?).map_err(Failure::invalid)?;
+    save(&backend, &key, &headers, job, false).await
+}
+
+/// A job that is restored from an earlier revision stays paused or not as it is now.
+pub async fn save(
+    backend: &Backend,
+    key: &JobKey,
+    headers: &HeaderMap,
+    job: Job,
+    is_restored: bool,
+) -> Result<Response> {
     let children = backend.check_children(vec![(key.clone(), job.children.clone())]).await?;
     if !children.errors.is_empty() {
         return Err(Failure::invalid(children.errors.into_iter().map(|(_, error)| error).collect()));
     }
     let edit = |old: Option<&Job>| {
+        backend.caller.may_link(&job, old)?;
         backend.check_schedule(&job, old).map_err(|error| Failure::invalid(vec![error]))?;
-        Ok(Some(job.clone()))
+        let paused = old.filter(|_| is_restored).map_or(job.paused, |old| old.paused);
+        Ok(Some(Job { paused, ..job.clone() }))
     };
-    let (change, saved) = backend.change_job(&key, backend.saved(&key).await?, &IfMatch::of(&headers), edit).await?;
-    let done = if change == Change::Created { StatusCode::CREATED } else { StatusCode::OK };
-    let (status, mut view) = confirmed(&backend, &key, saved, done).await?;
+    let (old, saved) = backend.change_job(key, backend.saved(key).await?, &IfMatch::of(headers), edit).await?;
+    backend.audit_job(is_restored.then_some("job.restore"), key, &old, &saved).await;
+    let done = if old.job.is_none() { StatusCode::CREATED } else { StatusCode::OK };
+    let (status, mut view) = confirmed(backend, key, saved, done).await?;
     view.warnings.extend(children.warnings.into_iter().map(|(_, warning)| warning));
+    view.warnings.extend(backend.findings_on(vec![(key.clone(), view.job.clone())]).await.concat());
     Ok(answer(status, view))
 }
 
@@ -86,10 +132,11 @@ pub async fn put(backend: Backend, path: Path, headers: HeaderMap, _: Params<Not
         (status = 204, description = "Deleted"),
         (status = 202, description = "Stored, but not in effect yet")))]
 pub async fn delete(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<StatusCode> {
-    let key = path.job()?;
+    let key = path.job(Role::Editor)?;
     let (job, revision) = backend.existing(&key).await?;
     let saved = Saved { revision, job: Some(job) };
-    let (_, deleted) = backend.change_job(&key, saved, &IfMatch::of(&headers), |_| Ok(None)).await?;
+    let (old, deleted) = backend.change_job(&key, saved, &IfMatch::of(&headers), |_| Ok(None)).await?;
+    backend.audit_job(None, &key, &old, &deleted).await;
     Ok(status_if(backend.confirm([(&key, deleted.revision)]).await, StatusCode::NO_CONTENT))
 }
 
@@ -99,7 +146,7 @@ pub async fn delete(backend: Backend, path: Path, headers: HeaderMap, _: Params<
         (status = 200, description = "Paused", body = JobView),
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
 pub async fn pause(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
-    set_paused(&backend, &path.job()?, &headers, true).await
+    set_paused(&backend, &path.job(Role::Operator)?, &headers, true).await
 }
 
 /// Start a job's schedule again
@@ -108,13 +155,14 @@ pub async fn pause(backend: Backend, path: Path, headers: HeaderMap, _: Params<N
         (status = 200, description = "Resumed", body = JobView),
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
 pub async fn resume(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
-    set_paused(&backend, &path.job()?, &headers, false).await
+    set_paused(&backend, &path.job(Role::Operator)?, &headers, false).await
 }
 
 async fn set_paused(backend: &Backend, key: &JobKey, headers: &HeaderMap, paused: bool) -> Result<Response> {
     let (job, revision) = backend.existing(key).await?;
     let edit = |old: Option<&Job>| Ok(old.map(|old| Job { paused, ..old.clone() }));
-    let (_, saved) = backend.change_job(key, Saved { revision, job: Some(job) }, &IfMatch::of(headers), edit).await?;
+    let (old, saved) = backend.change_job(key, Saved { revision, job: Some(job) }, &IfMatch::of(headers), edit).await?;
+    backend.audit_job(Some(if paused { "job.pause" } else { "job.resume" }), key, &old, &saved).await;
     let (status, view) = confirmed(backend, key, saved, StatusCode::OK).await?;
     Ok(answer(status, view))
 }
@@ -150,7 +198,7 @@ fn answer(status: StatusCode, view: JobView) -> Response {
 
 async fn views(backend: &Backend, jobs: Vec<(Job, u64)>) -> Vec<JobView> {
     let roster = backend.node.roster();
-    let mut warner = Warner::new(&roster);
+    let mut warner = Warner::new(&roster, &backend.caller);
     let mut asked = BTreeMap::<u16, (Vec<usize>, Vec<JobKey>)>::new();
     let mut views = Vec::with_capacity(jobs.len());
     for (job, revision) in jobs {

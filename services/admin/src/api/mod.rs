@@ -1,46 +1,57 @@
 //! The HTTP API.
 
+mod alerts;
 mod apply;
 mod apps;
+mod audit;
 mod batch;
+mod channels;
 mod commands;
+mod console;
 mod cycles;
 mod executors;
 mod extract;
+mod guard;
+mod insight;
 mod jobs;
 mod json;
 mod log_cursor;
+mod login;
 mod logs;
 mod openapi;
+mod people;
+mod plan;
 mod problem;
 mod runs;
 mod saving;
+mod versions;
 mod warnings;
 
 use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
+use axum::extract::DefaultBodyLimit;
+use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
-use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::middleware;
+use axum::response::IntoResponse;
 use axum::routing::get;
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::REQUEST_BYTES;
-use subtle::ConstantTimeEq;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::problem::{Failure, Result};
+pub use self::console::Console;
+pub use self::problem::Failure;
+use self::problem::Result;
+pub use self::warnings::handler_sets;
+use crate::access::Caller;
 use crate::index::Index;
 use crate::node::Node;
 
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";
-const OPEN_PATHS: [&str; 4] = ["/", "/healthz", "/readyz", OPENAPI_PATH];
-/// Whom the root token stands for, on the record.
-const ACTOR: &str = "root";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// The most of a body that is read, if only to refuse it.
 const READ_BYTES: usize = 2 * REQUEST_BYTES;
 
@@ -48,6 +59,8 @@ const READ_BYTES: usize = 2 * REQUEST_BYTES;
 pub struct Backend {
     pub node: Arc<Node>,
     pub index: Index,
+    /// Nobody, on a route that is open.
+    pub caller: Arc<Caller>,
 }
 
 impl Backend {
@@ -69,7 +82,7 @@ impl Shared {
 }
 
 /// Until `backend` is set, all that needs NATS answers 503.
-pub fn router(token: String, backend: Arc<OnceLock<Backend>>) -> Router {
+pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Backend>>) -> Router {
     let api = OpenApiRouter::new()
         .routes(routes!(jobs::list))
         .routes(routes!(apply::apply))
@@ -88,33 +101,52 @@ pub fn router(token: String, backend: Arc<OnceLock<Backend>>) -> Router {
         .routes(routes!(apps::list))
         .routes(routes!(apps::pause))
         .routes(routes!(apps::resume))
-        .routes(routes!(apps::cluster));
+        .routes(routes!(apps::cluster))
+        .routes(routes!(plan::plan))
+        .routes(routes!(plan::preview))
+        .routes(routes!(versions::list))
+        .routes(routes!(versions::restore))
+        .routes(routes!(versions::gaps))
+        .routes(routes!(insight::why_job))
+        .routes(routes!(insight::why_run))
+        .routes(routes!(insight::doctor))
+        .routes(routes!(insight::family))
+        .routes(routes!(insight::stats))
+        .routes(routes!(insight::upcoming))
+        .routes(routes!(insight::health))
+        .routes(routes!(alerts::list))
+        .routes(routes!(alerts::settings, alerts::put_settings))
+        .routes(routes!(channels::list))
+        .routes(routes!(channels::get, channels::put, channels::delete))
+        .routes(routes!(channels::test))
+        .routes(routes!(login::login))
+        .routes(routes!(login::logout))
+        .routes(routes!(login::me))
+        .routes(routes!(login::change_password))
+        .routes(routes!(people::users))
+        .routes(routes!(people::put_user, people::delete_user))
+        .routes(routes!(people::tokens, people::create_token))
+        .routes(routes!(people::revoke_token))
+        .routes(routes!(audit::list));
     let (router, described) = OpenApiRouter::new().nest("/api/v1", api).split_for_parts();
     let document = Bytes::from(openapi::document(described));
     let shared = Shared { token: token.into(), backend };
     router
-        .route("/", get(async || format!("This is a jetjob admin. Its API is described at {OPENAPI_PATH}\n")))
+        .route("/", get(async move || console::page(console)))
+        .route("/assets/{*file}", get(async move |uri: Uri| console::asset(console, uri.path())))
+        .route("/metrics", get(metrics))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route(OPENAPI_PATH, get(async || ([(CONTENT_TYPE, "application/json")], document)))
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
         .layer(DefaultBodyLimit::max(READ_BYTES))
-        .layer(middleware::from_fn_with_state(shared.clone(), authorize))
+        .layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
         .with_state(shared)
 }
 
-async fn authorize(State(shared): State<Shared>, request: Request, next: Next) -> Result<Response> {
-    let header = request.headers().get(AUTHORIZATION).map(|value| value.as_bytes());
-    let bearer = header.and_then(|header| header.split_at_checked("Bearer ".len()));
-    let token = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer ")).map(|(_, rest)| rest.trim_ascii());
-    let detail = match token {
-        _ if OPEN_PATHS.contains(&request.uri().path()) => return Ok(next.run(request).await),
-        None | Some([]) => "this needs a token, sent as `Authorization: Bearer TOKEN`",
-        Some(token) if token.ct_eq(shared.token.as_bytes()).into() => return Ok(next.run(request).await),
-        Some(_) => "the token is not this admin's",
-    };
-    Err(Failure::new(StatusCode::UNAUTHORIZED, "unauthorized", detail))
+async fn metrics(Backend { node, index, .. }: Backend) -> impl IntoResponse {
+    ([(CONTENT_TYPE, OPEN_METRICS)], crate::metrics::render(&node, &index).await)
 }
 
 async fn ready(backend: Backend) -> Result<&'static str> {

@@ -5,15 +5,20 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::problem::MEDIA_TYPE;
+use crate::documents::Lang;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "jetjob", description = "Jobs, runs, logs and executors."), components(schemas(Problem)))]
+#[openapi(
+    info(title = "jetjob", description = "Jobs, runs, executors, alerts and people."),
+    components(schemas(Problem, Lang))
+)]
 struct Common;
 
 pub fn document(routes: utoipa::openapi::OpenApi) -> String {
     let mut document = json!(Common::openapi().merge_from(routes));
     document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{"token": []}]);
+    document["paths"]["/api/v1/login"]["post"]["security"] = json!([]);
     let problem = json!({
         "description": "What is wrong, as RFC 9457 describes",
         "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},

@@ -37,6 +37,10 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", cause)
     }
 
+    pub fn forbidden(detail: impl Display) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", detail)
+    }
+
     pub fn not_found(code: impl Display, detail: impl Display) -> Self {
         Self::new(StatusCode::NOT_FOUND, code, detail)
     }

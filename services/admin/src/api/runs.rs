@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use futures_util::future::join_all;
 use jetjob_engine::presence::Roster;
+use jetjob_protocol::Timestamp;
 use jetjob_protocol::api::Page;
 use jetjob_protocol::run::{Code, Run, Status};
 use jetjob_protocol::wire::AttemptId;
@@ -15,6 +16,7 @@ use uuid::Uuid;
 use super::Backend;
 use super::extract::{self, Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
+use crate::access::Caller;
 use crate::index::{Filter, Freshness, Record, STATUSES, Source};
 
 #[derive(Deserialize, IntoParams)]
@@ -25,6 +27,12 @@ pub struct Listing {
     job: Option<String>,
     #[param(value_type = Option<Status>, inline)]
     status: Option<String>,
+    /// Only runs created from this time on.
+    #[param(value_type = Option<Timestamp>, inline)]
+    from: Option<String>,
+    /// Only runs created up to this time.
+    #[param(value_type = Option<Timestamp>, inline)]
+    to: Option<String>,
     #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
     limit: Option<String>,
     /// The `next_cursor` of the page before.
@@ -32,7 +40,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    fn filter(self) -> Result<Filter> {
+    fn filter(self, caller: &Caller) -> Result<Filter> {
         let (app, job) = match self.job.as_deref().and_then(|job| job.split_once('/')) {
             Some((app, _)) if self.app.as_ref().is_some_and(|other| other != app) => {
                 return Err(Failure::parameter("job", "names another app than the parameter app does"));
@@ -40,13 +48,16 @@ impl Listing {
             Some((app, name)) => (extract::name_filter("job", Some(app.into()))?, Some(name.into())),
             None => (extract::name_filter("app", self.app)?, self.job),
         };
-        Ok(Filter {
-            app,
+        let to = extract::parsed("to", self.to.as_deref())?.unwrap_or(Timestamp::MAX);
+        let filter = Filter {
+            apps: caller.scope(app)?,
+            from: extract::parsed("from", self.from.as_deref())?,
             job: extract::name_filter("job", job)?,
             status: self.status.as_deref().map(status).transpose()?,
             before: extract::cursor(self.cursor.as_deref())?,
             limit: extract::limit(self.limit.as_deref(), 100, 1000)?,
-        })
+        };
+        Ok(filter.through(to))
     }
 }
 
@@ -62,9 +73,9 @@ fn status(word: &str) -> Result<Status> {
 #[utoipa::path(get, path = "/runs", operation_id = "list_runs", params(Listing),
     responses((status = 200, description = "A page of runs", body = Page<Run>)))]
 pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Json<Page<Run>>> {
-    let filter = query.filter()?;
-    backend.index.catch_up(Source::Journal).await?;
-    let (records, before) = backend.index.runs(filter).await?;
+    let filter = query.filter(&backend.caller)?;
+    let freshness = backend.index.catch_up(Source::Journal).await?;
+    let (records, before) = backend.index.runs(filter, freshness).await?;
     Ok(Json(Page { items: backend.views(&records).await, next_cursor: before.map(|key| key.to_string()) }))
 }
 
@@ -79,7 +90,7 @@ pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Jso
 impl Backend {
     pub(super) async fn record(&self, id: Uuid) -> Result<Record> {
         let freshness = self.index.catch_up(Source::Journal).await?;
-        self.index.run(id).await?.ok_or_else(|| match freshness {
+        let record = self.index.run(id, freshness).await?.ok_or_else(|| match freshness {
             Freshness::Current => {
                 Failure::not_found(Code::RunNotFound, format!("there is no run {id}, or it is past retention"))
             }
@@ -87,7 +98,12 @@ impl Backend {
                 let cause = self.node.readiness().err().unwrap_or_else(|| "its index is behind the journal".into());
                 Failure::unavailable(format!("this admin cannot tell whether there is a run {id}: {cause}"))
             }
-        })
+        })?;
+        // Says nothing of the run's app, which the caller may not see.
+        match self.caller.sees(record.head().job.app()) {
+            true => Ok(record),
+            false => Err(Failure::forbidden(format!("{} has no role in the app of run {id}", self.caller.name))),
+        }
     }
 
     pub(super) async fn view(&self, record: Record) -> Run {
@@ -95,7 +111,7 @@ impl Backend {
     }
 
     /// Adds what the journal does not hold: why a run waits, and how far an attempt has got.
-    async fn views(&self, records: &[Record]) -> Vec<Run> {
+    pub async fn views(&self, records: &[Record]) -> Vec<Run> {
         let roster = self.node.roster();
         let mut views: Vec<Run> = records.iter().map(Record::view).collect();
         let mut waiting = BTreeMap::<u16, (Vec<usize>, Vec<u64>)>::new();

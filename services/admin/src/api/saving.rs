@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::http::header::IF_MATCH;
+use axum::http::header::{IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 use futures_util::future::join_all;
@@ -20,9 +20,9 @@ use crate::store::{StoreError, Stored, to_json};
 /// How often a write is tried while others keep changing the job.
 const TRIES: usize = 20;
 
-/// An `If-Match` header's entity tags.
+/// An `If-Match` header's entity tags, and whether `If-None-Match` asks for a job that is new.
 #[derive(Default)]
-pub struct IfMatch(Option<Vec<String>>);
+pub struct IfMatch(Option<Vec<String>>, bool);
 
 impl IfMatch {
     pub fn of(headers: &HeaderMap) -> Self {
@@ -32,11 +32,12 @@ impl IfMatch {
             let bare = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_string();
             tags.extend(String::from_utf8_lossy(value.as_bytes()).split(',').map(bare));
         }
-        Self(Some(tags).filter(|tags| !tags.is_empty()))
+        Self(Some(tags).filter(|tags| !tags.is_empty()), headers.get(IF_NONE_MATCH).is_some_and(|it| it == "*"))
     }
 
     fn check(&self, key: &JobKey, saved: &Saved) -> Result<()> {
         let detail = match (&self.0, &saved.job) {
+            (_, Some(_)) if self.1 => format!("If-None-Match: there is a job {key} already"),
             (None, _) => return Ok(()),
             (Some(_), None) => format!("If-Match: there is no job {key}"),
             (Some(tags), _) if tags.iter().any(|tag| tag == "*" || tag.parse() == Ok(saved.revision)) => return Ok(()),
@@ -50,16 +51,20 @@ pub fn is_same(job: Option<&Job>, other: Option<&Job>) -> bool {
     job == other || job.zip(other).is_some_and(|(job, other)| job.explicit() == other.explicit())
 }
 
-/// What a write over this makes of the job.
-pub fn change_of(old: &Saved) -> Change {
-    if old.job.is_some() { Change::Updated } else { Change::Created }
-}
-
-pub fn encode(job: &Job) -> Bytes {
-    to_json(&StoredJob { format: FORMAT, job: job.clone(), by: None })
+pub fn change_of(old: Option<&Job>, new: Option<&Job>) -> Change {
+    match (old, new) {
+        _ if is_same(old, new) => Change::Unchanged,
+        (None, _) => Change::Created,
+        (_, None) => Change::Deleted,
+        _ => Change::Updated,
+    }
 }
 
 impl Backend {
+    pub(super) fn encode(&self, job: &Job) -> Bytes {
+        to_json(&StoredJob { format: FORMAT, job: job.clone(), by: Some(self.caller.name.as_str().into()) })
+    }
+
     /// From the bucket's leader. A value that is no job counts as none, so that saving replaces it.
     pub(super) async fn saved(&self, key: &JobKey) -> Result<Saved> {
         let stored = self.node.bulk.get(JOBS_BUCKET, &key.dotted()).await?;
@@ -75,9 +80,9 @@ impl Backend {
         }
     }
 
-    pub(super) async fn no_such_job(&self, key: &JobKey) -> Failure {
-        let wrong = key.clone();
-        let near = self.index.jobs(move |sql| jobs::near(sql, &wrong)).await.ok().flatten();
+    pub async fn no_such_job(&self, key: &JobKey) -> Failure {
+        let (wrong, caller) = (key.clone(), self.caller.clone());
+        let near = self.index.jobs(move |sql| jobs::near(sql, &wrong, |app| caller.sees(app))).await.ok().flatten();
         Failure::not_found(Code::JobNotFound, format!("there is no job {key}{}", hint(near)))
     }
 
@@ -90,21 +95,23 @@ impl Backend {
     }
 
     /// Replaces `saved` with what `edit` makes of its job, and begins again if another write came between.
+    /// Returns what it replaced, and with what.
     pub(super) async fn change_job(
         &self,
         key: &JobKey,
         mut saved: Saved,
         condition: &IfMatch,
         edit: impl Fn(Option<&Job>) -> Result<Option<Job>>,
-    ) -> Result<(Change, Saved)> {
+    ) -> Result<(Saved, Saved)> {
         for _ in 0..TRIES {
             condition.check(key, &saved)?;
             let job = edit(saved.job.as_ref())?;
             if is_same(job.as_ref(), saved.job.as_ref()) {
-                return Ok((Change::Unchanged, saved));
+                return Ok((saved.clone(), saved));
             }
-            match self.node.bulk.put(JOBS_BUCKET, &key.dotted(), job.as_ref().map(encode), Some(saved.revision)).await {
-                Ok(revision) => return Ok((change_of(&saved), Saved { revision, job })),
+            let value = job.as_ref().map(|job| self.encode(job));
+            match self.node.bulk.put(JOBS_BUCKET, &key.dotted(), value, Some(saved.revision)).await {
+                Ok(revision) => return Ok((saved, Saved { revision, job })),
                 Err(StoreError::Conflict) => saved = self.saved(key).await?,
                 Err(cause) => return Err(Failure::unavailable(format!("{key} may not have been changed: {cause}"))),
             }

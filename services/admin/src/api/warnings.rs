@@ -1,15 +1,38 @@
-//! What the executors that are online say about a job or an app.
+//! What is amiss with a job or an app, as saving and lists report it.
 
 use jetjob_engine::presence::{Member, Roster};
-use jetjob_protocol::SmolStr;
 use jetjob_protocol::job::Job;
 use jetjob_protocol::wire::ExecutorState;
+use jetjob_protocol::{JobKey, SmolStr};
 use rustc_hash::FxHashMap;
 
+use super::Backend;
 use super::problem::did_you_mean;
+use crate::access::Caller;
+use crate::doctor::jobs::Context;
+use crate::documents::{Finding, Lang};
+use crate::index::Source;
 
 /// Handlers or executors that one warning names.
 const SHOWN: usize = 5;
+/// Of the jobs of one request. `doctor` covers the rest.
+pub const MOST_EXAMINED: usize = 500;
+
+impl Backend {
+    /// What `doctor` would find about each of these jobs. Warnings are not worth a failure, so an error gives none.
+    pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>) -> Vec<Vec<String>> {
+        let (context, _) = tokio::join!(Context::new(self, Lang::En), self.index.catch_up(Source::Jobs));
+        let found = self.index.ask(move |database| {
+            let examine = |(key, job): &(JobKey, Job)| {
+                let outline = database.outliner.outline(key, job);
+                let findings = [context.by_definition(&outline), context.by_index(database, &outline)?].concat();
+                Ok(findings.into_iter().map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect())
+            };
+            jobs.iter().map(examine).collect()
+        });
+        found.await.unwrap_or_default()
+    }
+}
 
 pub fn online<'a>(roster: &'a Roster, app: &str) -> Vec<&'a Member> {
     roster.members(app).iter().filter(|member| member.state() == ExecutorState::Online).collect()
@@ -18,12 +41,13 @@ pub fn online<'a>(roster: &'a Roster, app: &str) -> Vec<&'a Member> {
 /// Remembers its answers, since the jobs of one request mostly share them.
 pub struct Warner<'a> {
     roster: &'a Roster,
+    caller: &'a Caller,
     known: FxHashMap<(SmolStr, SmolStr), Option<String>>,
 }
 
 impl<'a> Warner<'a> {
-    pub fn new(roster: &'a Roster) -> Self {
-        Self { roster, known: FxHashMap::default() }
+    pub fn new(roster: &'a Roster, caller: &'a Caller) -> Self {
+        Self { roster, caller, known: FxHashMap::default() }
     }
 
     /// Why the job's runs would wait.
@@ -32,7 +56,8 @@ impl<'a> Warner<'a> {
         let warning = self.known.entry((app.clone(), handler.clone())).or_insert_with(|| {
             let members = online(roster, app);
             if members.is_empty() {
-                return Some(format!("no executor of app {app} is online, so its runs wait{}", near_app(roster, app)));
+                let near = near_app(roster, self.caller, app);
+                return Some(format!("no executor of app {app} is online, so its runs wait{near}"));
             }
             if members.iter().any(|member| member.offers(&handler)) {
                 return None;
@@ -49,13 +74,13 @@ impl<'a> Warner<'a> {
 }
 
 /// An app that has had executors lately is not misspelt.
-pub fn near_app(roster: &Roster, app: &str) -> String {
+pub fn near_app(roster: &Roster, caller: &Caller, app: &str) -> String {
     let others = roster.apps.keys().map(SmolStr::as_str).filter(|_| roster.members(app).is_empty());
-    did_you_mean(app, others)
+    did_you_mean(app, others.filter(|other| caller.sees(other)))
 }
 
 /// Two services under one app's name show as executors with different handlers.
-pub fn differing_handlers(members: &[&Member]) -> Option<String> {
+pub fn handler_sets(members: &[&Member]) -> Option<String> {
     let mut groups: Vec<(&[SmolStr], Vec<&str>)> = Vec::new();
     for member in members {
         match groups.iter_mut().find(|(handlers, _)| *handlers == member.beat.handlers) {
@@ -70,7 +95,7 @@ pub fn differing_handlers(members: &[&Member]) -> Option<String> {
         format!("{} with {own}", some_of(names))
     };
     let described: Vec<String> = groups.iter().take(SHOWN).map(describe).collect();
-    (groups.len() > 1).then(|| format!("its online executors have differing handlers: {}", described.join("; ")))
+    (groups.len() > 1).then(|| described.join("; "))
 }
 
 fn some_of(names: &[&str]) -> String {

@@ -7,8 +7,8 @@ use anyhow::{Context, bail};
 use jetjob_connect::NatsOptions;
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_protocol::subjects::{
-    CALLBACKS_STREAM, CLUSTER_KEY, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET, SNAPSHOTS_BUCKET,
-    TICKS_BUCKET,
+    AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
+    SNAPSHOTS_BUCKET, TICKS_BUCKET,
 };
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -68,6 +68,10 @@ async fn try_backup(store: &Store, mut file: Writer, progress: Progress<'_>) -> 
     }
     for stream in [&bucket_stream(JOBS_BUCKET), CALLBACKS_STREAM, LOGS_STREAM] {
         copy(store, stream, &mut file, progress).await?;
+    }
+    // A cluster whose admins are all older has none.
+    if !patiently(|| store.extent(AUDIT_STREAM)).await.is_err_and(|cause| cause.has_code(code::NO_STREAM)) {
+        copy(store, AUDIT_STREAM, &mut file, progress).await?;
     }
     copy_settings(store, &mut file).await?;
     Ok(Some(Summary { cluster, taken_at, bytes: file.finish()? }))

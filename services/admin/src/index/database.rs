@@ -4,15 +4,20 @@
 //! and commits can be rare. A commit holds the places in both streams along with what they led to.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use jetjob_protocol::{ClusterInfo, Timestamp};
+use jetjob_protocol::run::Status;
+use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
+use jetjob_schedule::parse_zone;
 use rusqlite::Connection;
 use uuid::Uuid;
 
 use super::fold::{Place, Runs};
+use super::outline::Outliner;
 use super::record::Record;
 use super::search::{self, Filter};
-use super::{file, retention};
+use super::{Freshness, file, retention, signals};
+use crate::metrics::RunMetrics;
 
 /// An index that is behind anyway answers without writing more open runs than this.
 const MOST_WRITTEN_WHEN_BEHIND: usize = 5000;
@@ -21,17 +26,20 @@ pub struct Database {
     pub sql: Connection,
     pub runs: Runs,
     pub jobs_place: Place,
+    pub outliner: Outliner,
     /// The places, and the count of changed rows, as of the last commit.
     committed: (Place, Place, u64),
     reviewed: i64,
 }
 
 impl Database {
-    pub fn open(path: &Path, cluster: &ClusterInfo) -> anyhow::Result<Self> {
+    pub fn open(path: &Path, cluster: &ClusterInfo, metrics: &Arc<RunMetrics>) -> anyhow::Result<Self> {
+        let zone = parse_zone(&cluster.zone)?;
         let load = |sql: Connection| {
-            let (runs, jobs_place) = (Runs::load(&sql, cluster.partitions)?, file::read_meta(&sql, "jobs")?);
+            let runs = Runs::load(&sql, cluster.partitions, metrics.clone())?;
+            let jobs_place = file::read_meta(&sql, "jobs")?;
             let committed = (runs.place, jobs_place, sql.total_changes());
-            anyhow::Ok(Self { sql, runs, jobs_place, committed, reviewed: 0 })
+            anyhow::Ok(Self { sql, runs, jobs_place, outliner: Outliner::new(zone), committed, reviewed: 0 })
         };
         match load(file::open(path, cluster.id)?) {
             Err(cause) if file::is_damage(&cause) => {
@@ -55,24 +63,38 @@ impl Database {
     /// One step of retention. Returns whether another should follow at once.
     pub fn expire(&mut self, horizon: Timestamp) -> anyhow::Result<bool> {
         self.reviewed = retention::review(&self.sql, &self.runs.table, horizon, self.reviewed)?;
-        retention::sweep(&self.sql, &mut self.runs.table, horizon)
+        Ok(retention::sweep(&self.sql, &mut self.runs.table, horizon)? | signals::expire(&self.sql, horizon)?)
     }
 
-    fn refresh(&mut self, is_behind: bool) -> anyhow::Result<()> {
-        if is_behind && self.runs.unwritten() > MOST_WRITTEN_WHEN_BEHIND {
+    fn refresh(&mut self, freshness: Freshness) -> anyhow::Result<()> {
+        if freshness == Freshness::Behind && self.runs.unwritten() > MOST_WRITTEN_WHEN_BEHIND {
             self.runs.table.store_cards(&self.sql)
         } else {
             self.runs.flush(&self.sql)
         }
     }
 
-    pub fn run(&mut self, id: Uuid, is_behind: bool) -> anyhow::Result<Option<Record>> {
-        self.refresh(is_behind)?;
+    pub fn run(&mut self, id: Uuid, freshness: Freshness) -> anyhow::Result<Option<Record>> {
+        self.refresh(freshness)?;
         search::by_id(&self.sql, &self.runs.table, id)
     }
 
-    pub fn runs(&mut self, filter: &Filter, is_behind: bool) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
-        self.refresh(is_behind)?;
+    pub fn runs(&mut self, filter: &Filter, freshness: Freshness) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+        self.refresh(freshness)?;
         search::page(&self.sql, &self.runs.table, filter)
+    }
+
+    /// A run that has ended, found without writing those that are open.
+    pub fn ended_run(&mut self, id: Uuid) -> anyhow::Result<Option<Record>> {
+        self.runs.table.store_cards(&self.sql)?;
+        search::by_id(&self.sql, &self.runs.table, id)
+    }
+
+    /// Those of the job's newest runs that have ended, found without writing those that are open.
+    pub fn ended_runs(&mut self, job: &JobKey, status: Option<Status>, limit: usize) -> anyhow::Result<Vec<Record>> {
+        self.runs.table.store_cards(&self.sql)?;
+        let (mut records, _) = search::page(&self.sql, &self.runs.table, &Filter { status, ..Filter::of(job, limit) })?;
+        records.retain(|record| record.head().ended_at.is_some());
+        Ok(records)
     }
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 /// Of the tables, and of the encoding of what is in them.
-const SCHEMA_VERSION: i64 = 2;
+const SCHEMA_VERSION: i64 = 3;
 const SETTINGS: &str = "
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
@@ -37,7 +37,7 @@ pub fn open(path: &Path, cluster: Uuid) -> anyhow::Result<Connection> {
 fn open_as_it_is(path: &Path, cluster: Uuid) -> anyhow::Result<Connection> {
     let sql = Connection::open(path)?;
     sql.busy_timeout(std::time::Duration::from_secs(1))?;
-    sql.set_prepared_statement_cache_capacity(64);
+    sql.set_prepared_statement_cache_capacity(96);
     sql.execute_batch(SETTINGS)?;
     sql.execute_batch("BEGIN IMMEDIATE")?;
     match sql.pragma_query_value(None, "user_version", |row| row.get(0))? {

@@ -1,6 +1,7 @@
 //! Folds the journal into run history.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
@@ -13,7 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{read_meta, write_meta};
 use super::record::{Record, status_in};
+use super::signals::Signals;
 use super::table::{self, Table, Writer};
+use crate::metrics::RunMetrics;
 
 /// How far a stream has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,11 +61,12 @@ pub enum Fit {
 pub struct Runs {
     pub place: Place,
     pub table: Table,
+    pub signals: Signals,
     partitions: Vec<Partition>,
 }
 
 impl Runs {
-    pub fn load(sql: &Connection, count: u16) -> anyhow::Result<Self> {
+    pub fn load(sql: &Connection, count: u16, metrics: Arc<RunMetrics>) -> anyhow::Result<Self> {
         let (place, mut partitions): (Place, Vec<Partition>) = read_meta(sql, "journal")?;
         partitions.resize_with(count.into(), Partition::default);
         let mut select =
@@ -77,16 +81,24 @@ impl Runs {
                     .insert(number, Open { record, key: Some(key), is_written: true });
             }
         }
-        Ok(Self { place, table: Table::load(sql, count)?, partitions })
+        Ok(Self { place, table: Table::load(sql, count)?, signals: Signals::load(sql, metrics)?, partitions })
     }
 
     pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
         sql.execute_batch(
             "DELETE FROM runs; DELETE FROM segments; DELETE FROM drawers; DELETE FROM placements;
+             DELETE FROM troubles; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
              DELETE FROM meta WHERE name IN ('journal', 'marks');",
         )?;
-        *self = Self::load(sql, self.partitions.len() as u16)?;
+        *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics())?;
         Ok(())
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &Run> {
+        self.partitions.iter().flat_map(|partition| partition.open.values()).filter_map(|open| match &open.record {
+            Record::Run(run) => Some(run),
+            _ => None,
+        })
     }
 
     /// Open runs that [`flush`](Self::flush) would write.
@@ -118,6 +130,7 @@ impl Runs {
     pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {
         self.flush(sql)?;
         self.table.save(sql)?;
+        self.signals.flush(sql)?;
         write_meta(sql, "journal", &(self.place, &self.partitions))
     }
 
@@ -135,11 +148,13 @@ impl Runs {
         }
     }
 
-    pub fn fold(&mut self, sql: &Connection, index: u16, entry: &Entry) -> anyhow::Result<()> {
+    pub fn fold(&mut self, sql: &Connection, index: u16, sequence: u64, entry: &Entry) -> anyhow::Result<()> {
+        self.signals.entry(sql, index, sequence, entry)?;
         let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
         partition.seed.take_if(|(position, _)| entry.position() > *position);
         for (fact, at) in entry.timed_facts() {
-            partition.apply(index, fact, at, writer)?;
+            partition.apply(fact, &mut Folding { index, at, writer, signals: &mut self.signals })?;
+            self.signals.next_fact();
         }
         (partition.position, partition.generation) = (Some(entry.position()), entry.generation);
         Ok(())
@@ -174,21 +189,34 @@ impl Runs {
     }
 }
 
+/// Where a fact is from, and where its outcome goes.
+struct Folding<'a, 'b> {
+    index: u16,
+    at: Timestamp,
+    writer: &'a mut Writer<'b>,
+    signals: &'a mut Signals,
+}
+
 impl Partition {
-    fn apply(&mut self, index: u16, fact: &Fact, at: Timestamp, writer: &mut Writer) -> anyhow::Result<()> {
+    fn apply(&mut self, fact: &Fact, folding: &mut Folding) -> anyhow::Result<()> {
+        let (index, at, sql) = (folding.index, folding.at, folding.writer.sql);
         match fact {
             Fact::Created(created) if !self.is_seeded(created.run) => {
                 let record = Record::Run(Run::new(created, at));
                 self.open.insert(created.run, Open { record, key: None, is_written: false });
                 self.unwritten += 1;
             }
-            Fact::Skipped(skip) => drop(writer.put(index, &Record::Skip(skip.clone()))?),
+            Fact::Skipped(skip) => {
+                folding.writer.put(index, &Record::Skip(skip.clone()))?;
+                folding.signals.skipped(sql, skip, at)?;
+            }
+            Fact::AppPaused { app, paused, since } => Signals::app_paused(sql, index, app, *paused, *since)?,
             _ => {}
         }
         let mut outcome = Ok(());
         fact.change_runs(at, |number, change| {
             if outcome.is_ok() && !self.is_seeded(number) {
-                outcome = self.change(index, number, change, writer);
+                outcome = self.change(number, change, folding);
             }
         });
         outcome
@@ -198,7 +226,8 @@ impl Partition {
         self.seed.as_ref().is_some_and(|(_, numbers)| numbers.contains(&number))
     }
 
-    fn change(&mut self, index: u16, number: u64, change: &dyn Fn(&mut Run), to: &mut Writer) -> anyhow::Result<()> {
+    fn change(&mut self, number: u64, change: &dyn Fn(&mut Run), folding: &mut Folding) -> anyhow::Result<()> {
+        let (index, to) = (folding.index, &mut *folding.writer);
         let Some(Open { record: Record::Run(run), is_written, .. }) = self.open.get_mut(&number) else {
             if let Some(key) = table::find_unsettled(to.sql, index, number)?
                 && let Record::Run(mut run) = table::read_row(to.sql, key)?
@@ -208,7 +237,12 @@ impl Partition {
             }
             return Ok(());
         };
+        let had_started = run.attempts().next().is_some();
         change(run);
+        if !had_started && run.attempts().next().is_some() {
+            folding.signals.started(to.sql, run, folding.at)?;
+        }
+        folding.signals.ended(to.sql, run)?;
         if run.end.is_none() {
             self.unwritten += usize::from(std::mem::take(is_written));
         } else if let Some(mut ended) = self.open.remove(&number) {

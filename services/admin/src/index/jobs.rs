@@ -1,10 +1,14 @@
 //! A copy of the jobs bucket, for lists, counts and walks that NATS cannot answer in one request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_protocol::job::{Job, StoredJob, suggest};
-use jetjob_protocol::{FORMAT, JobKey};
-use rusqlite::{Connection, OptionalExtension};
+use jetjob_protocol::{FORMAT, JobKey, Timestamp};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::database::Database;
+use super::outline::Outline;
+use crate::documents::Link;
 
 /// A page ends early once its jobs are this large.
 const PAGE_BYTES: usize = 4 << 20;
@@ -32,20 +36,58 @@ pub fn parse(key: &JobKey, value: &[u8]) -> Result<Option<Job>, String> {
     }
 }
 
-/// `value` has passed [`parse`].
-pub fn record(sql: &Connection, key: &JobKey, revision: u64, value: &[u8]) -> anyhow::Result<()> {
-    let value = Some(value).filter(|value| !value.is_empty());
-    let change = i64::from(value.is_some()) - i64::from(exists(sql, key)?);
-    sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?)")?.execute((key.as_str(), revision as i64, value))?;
-    if change != 0 {
-        let count = "INSERT INTO apps VALUES (?1, ?2) ON CONFLICT DO UPDATE SET jobs = jobs + ?2";
-        sql.prepare_cached(count)?.execute((key.app(), change))?;
+impl Database {
+    /// A value that is no job changes nothing here, as it changes nothing for the job's owner, who counts it.
+    pub fn record_job(&mut self, key: &JobKey, revision: u64, at: Timestamp, value: &[u8]) -> anyhow::Result<()> {
+        let Ok(job) = parse(key, value) else { return Ok(()) };
+        let (sql, name, existed) = (&self.sql, key.as_str(), exists(&self.sql, key)?);
+        if existed {
+            sql.prepare_cached("DELETE FROM links WHERE parent = ?")?.execute([name])?;
+            self.runs.signals.offsets.remove(key);
+        }
+        if existed != job.is_some() {
+            let count = "INSERT INTO apps VALUES (?1, ?2) ON CONFLICT DO UPDATE SET jobs = jobs + ?2";
+            sql.prepare_cached(count)?.execute((key.app(), if existed { -1 } else { 1 }))?;
+        }
+        let Some(job) = job else {
+            let mut bury = sql.prepare_cached("REPLACE INTO jobs (key, revision, saved_at) VALUES (?, ?, ?)")?;
+            return Ok(bury.execute((name, revision as i64, at.0)).map(drop)?);
+        };
+        for child in &job.children {
+            sql.prepare_cached("REPLACE INTO links VALUES (?, ?)")?.execute((name, child.as_str()))?;
+        }
+        let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(key));
+        self.runs.signals.offsets.extend((jitter > 0).then(|| (key.clone(), jitter)));
+        let Outline { handler, paused, twin, shortest, longest, timeout, alerts, .. } =
+            self.outliner.outline(key, &job);
+        let success_every = job.expect.as_ref().and_then(|expect| expect.success_every);
+        let [shortest, longest, timeout, success_every] =
+            [shortest, longest, timeout, success_every].map(|period| period.map(|period| period.0));
+        let words = [name, &handler, &job.description, &job.owner].join("\n").to_lowercase();
+        let (revision, handler, alerts) = (revision as i64, handler.as_str(), alerts.as_str());
+        sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
+            name,
+            revision,
+            at.0,
+            handler,
+            paused,
+            twin,
+            shortest,
+            longest,
+            timeout,
+            alerts,
+            jitter,
+            success_every,
+            words,
+            value
+        ])?;
+        Ok(())
     }
-    Ok(())
-}
 
-pub fn clear(sql: &Connection) -> anyhow::Result<()> {
-    Ok(sql.execute_batch("DELETE FROM jobs; DELETE FROM apps;")?)
+    pub fn clear_jobs(&mut self) -> anyhow::Result<()> {
+        self.runs.signals.offsets.clear();
+        Ok(self.sql.execute_batch("DELETE FROM jobs; DELETE FROM apps; DELETE FROM links;")?)
+    }
 }
 
 pub fn exists(sql: &Connection, key: &JobKey) -> anyhow::Result<bool> {
@@ -63,28 +105,87 @@ fn job_in(value: &[u8]) -> anyhow::Result<Job> {
     Ok(serde_json::from_slice::<StoredJob>(value)?.job)
 }
 
+/// The job, and when it was last saved.
+pub fn get_with_time(sql: &Connection, key: &JobKey) -> anyhow::Result<Option<(Job, Timestamp)>> {
+    let mut select = sql.prepare_cached("SELECT job, saved_at FROM jobs WHERE key = ? AND job NOT NULL")?;
+    let row: Option<(Vec<u8>, i64)> = select.query_row([key.as_str()], |row| row.try_into()).optional()?;
+    row.map(|(value, at)| Ok((job_in(&value)?, Timestamp(at)))).transpose()
+}
+
+/// The keys between which an app's jobs lie, or all jobs.
+pub fn range_of(app: Option<&str>, after: Option<&JobKey>) -> (String, String) {
+    // `0` follows `/`, and `~` every character of a name.
+    let (start, end) = app.map_or((String::new(), "~".into()), |app| (format!("{app}/"), format!("{app}0")));
+    (after.map_or("", JobKey::as_str).max(&start).into(), end)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// `None` for all.
+    pub apps: Option<Vec<String>>,
+    /// Text to find, in any letter case.
+    pub words: Option<String>,
+    pub paused: Option<bool>,
+}
+
 /// Jobs with their revisions in order of key, and whether there are more.
 pub fn page(
     sql: &Connection,
-    app: Option<&str>,
+    selection: &Selection,
     after: Option<&JobKey>,
     limit: usize,
 ) -> anyhow::Result<(Vec<(Job, u64)>, bool)> {
-    // `0` follows `/`, and `~` every character of a name.
-    let (start, end) = app.map_or((String::new(), "~".into()), |app| (format!("{app}/"), format!("{app}0")));
-    let start = after.map_or("", JobKey::as_str).max(&start);
-    let mut select =
-        sql.prepare_cached("SELECT revision, job FROM jobs WHERE key > ? AND key < ? AND job NOT NULL ORDER BY key")?;
+    let ranges = match &selection.apps {
+        Some(apps) => apps.iter().map(|app| range_of(Some(app), after)).collect(),
+        None => BTreeSet::from([range_of(None, after)]),
+    };
+    let mut select = sql.prepare_cached(
+        "SELECT revision, job FROM jobs WHERE key > ? AND key < ? AND paused = coalesce(?, paused)
+         AND instr(words, ?) ORDER BY key",
+    )?;
+    let words = selection.words.as_deref().unwrap_or_default().trim().to_lowercase();
     let (mut jobs, mut bytes) = (Vec::new(), 0);
-    for row in select.query_map((start, end), |row| row.try_into())? {
-        let (revision, value): (i64, Vec<u8>) = row?;
-        if jobs.len() == limit || bytes > PAGE_BYTES {
-            return Ok((jobs, true));
+    for (start, end) in ranges {
+        for row in select.query_map((start, end, selection.paused, &words), |row| row.try_into())? {
+            let (revision, value): (i64, Vec<u8>) = row?;
+            if jobs.len() == limit || bytes > PAGE_BYTES {
+                return Ok((jobs, true));
+            }
+            bytes += value.len();
+            jobs.push((job_in(&value)?, revision as u64));
         }
-        bytes += value.len();
-        jobs.push((job_in(&value)?, revision as u64));
     }
     Ok((jobs, false))
+}
+
+/// The jobs that expect a success every so often.
+pub fn with_deadline(sql: &Connection) -> anyhow::Result<Vec<JobKey>> {
+    let mut select =
+        sql.prepare_cached("SELECT key FROM jobs INDEXED BY jobs_with_deadline WHERE success_every NOT NULL")?;
+    select.query_and_then([], |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
+}
+
+/// The links that can be reached from a job through those that `is_shown`, nearest first, up to `limit`.
+pub fn family(
+    sql: &Connection,
+    job: &JobKey,
+    is_shown: impl Fn(&JobKey) -> bool,
+    limit: usize,
+) -> anyhow::Result<BTreeSet<Link>> {
+    let mut select = sql.prepare_cached("SELECT parent, child FROM links WHERE parent = ?1 OR child = ?1")?;
+    let (mut links, mut jobs, mut place) = (BTreeSet::new(), vec![job.clone()], 0);
+    while let Some(job) = jobs.get(place).cloned() {
+        for row in select.query_map([job.as_str()], |row| row.try_into())?.take(limit) {
+            let (parent, child): (String, String) = row?;
+            let link = Link { parent: parent.parse()?, child: child.parse()? };
+            let other = if link.parent == job { link.child.clone() } else { link.parent.clone() };
+            if links.len() < limit && is_shown(&other) && links.insert(link) && !jobs.contains(&other) {
+                jobs.push(other);
+            }
+        }
+        place += 1;
+    }
+    Ok(links)
 }
 
 /// How many jobs each app has.
@@ -94,7 +195,7 @@ pub fn counts(sql: &Connection) -> anyhow::Result<BTreeMap<String, u64>> {
 }
 
 /// The job that was probably meant by one that does not exist.
-pub fn near(sql: &Connection, key: &JobKey) -> anyhow::Result<Option<String>> {
+pub fn near(sql: &Connection, key: &JobKey, is_shown: impl Fn(&str) -> bool) -> anyhow::Result<Option<String>> {
     let mut known: Vec<String> = Vec::new();
     for side in ["key < ? ORDER BY key DESC", "key > ? ORDER BY key"] {
         let mut select = sql.prepare_cached(&format!("SELECT key FROM jobs WHERE job NOT NULL AND {side}"))?;
@@ -105,7 +206,7 @@ pub fn near(sql: &Connection, key: &JobKey) -> anyhow::Result<Option<String>> {
     // Part by part, or a long app would make all its short names look alike.
     let is_near = |other: &&str| {
         let (app, name) = other.split_once('/').unwrap_or_default();
-        suggest(key.app(), [app]).and(suggest(key.name(), [name])).is_some()
+        is_shown(app) && suggest(key.app(), [app]).and(suggest(key.name(), [name])).is_some()
     };
     Ok(suggest(key.as_str(), known.iter().map(String::as_str).filter(is_near)).map(String::from))
 }

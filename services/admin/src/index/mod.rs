@@ -1,16 +1,19 @@
 //! The run index: the journal and the jobs bucket, projected into SQLite for queries.
 //!
-//! It is a cache. One thread owns it, and nothing but the API ever waits for that thread.
+//! It is a cache. One thread owns it, and scheduling never waits for that thread.
 
 mod cards;
 mod codec;
 mod database;
 mod file;
 mod fold;
+pub mod history;
 pub mod jobs;
+pub mod outline;
 mod record;
 mod retention;
 mod search;
+pub mod signals;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -28,7 +31,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use self::database::Database;
+pub use self::database::Database;
 use self::fold::Place;
 pub use self::record::{Record, STATUSES};
 pub use self::search::Filter;
@@ -100,15 +103,11 @@ impl Index {
         Ok(Self { node, queries, progress, journal_end: Arc::default() })
     }
 
-    /// Journal entries that are yet to be taken in, of those that the last query found.
-    pub fn lag(&self) -> u64 {
-        let read = self.progress.borrow()[Source::Journal as usize].place.sequence;
-        self.journal_end.load(Ordering::Relaxed).saturating_sub(read)
-    }
-
+    /// Journal entries that are yet to be taken in, of those that are known to exist.
     pub async fn measure_lag(&self) -> u64 {
         self.end_of(Source::Journal).await;
-        self.lag()
+        let read = self.progress.borrow()[Source::Journal as usize].place.sequence;
+        self.journal_end.load(Ordering::Relaxed).saturating_sub(read)
     }
 
     async fn end_of(&self, source: Source) -> Option<Place> {
@@ -137,15 +136,13 @@ impl Index {
         self.ask(|_| Ok(())).await.and(Err(IndexError::Building))
     }
 
-    pub async fn run(&self, id: Uuid) -> Result<Option<Record>, IndexError> {
-        let is_behind = self.lag() > 0;
-        self.ask(move |database| database.run(id, is_behind)).await
+    pub async fn run(&self, id: Uuid, freshness: Freshness) -> Result<Option<Record>, IndexError> {
+        self.ask(move |database| database.run(id, freshness)).await
     }
 
     /// The records, and the `before` of the next page if there is one.
-    pub async fn runs(&self, filter: Filter) -> Result<(Vec<Record>, Option<i64>), IndexError> {
-        let is_behind = self.lag() > 0;
-        self.ask(move |database| database.runs(&filter, is_behind)).await
+    pub async fn runs(&self, filter: Filter, freshness: Freshness) -> Result<(Vec<Record>, Option<i64>), IndexError> {
+        self.ask(move |database| database.runs(&filter, freshness)).await
     }
 
     /// For the functions of [`jobs`].
@@ -156,7 +153,8 @@ impl Index {
         self.ask(|database| read(&database.sql)).await
     }
 
-    async fn ask<T: Send + 'static>(
+    /// The journal waits meanwhile, so `read` must be brief.
+    pub async fn ask<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut Database) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, IndexError> {

@@ -1,8 +1,19 @@
 -- The cluster's ID, and how far each stream has been read.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 
--- `job` is null once the job is deleted.
-CREATE TABLE jobs (key TEXT PRIMARY KEY, revision INTEGER NOT NULL, job BLOB) WITHOUT ROWID;
+-- All after `saved_at` is null once the job is deleted. Most columns hold its outline.
+CREATE TABLE jobs (
+    key TEXT PRIMARY KEY, revision INTEGER NOT NULL, saved_at INTEGER NOT NULL,
+    handler TEXT, paused INTEGER, twin INTEGER, shortest INTEGER, longest INTEGER, timeout INTEGER, alerts TEXT,
+    jitter INTEGER, success_every INTEGER,
+    words TEXT, -- what a search looks in, in lower case
+    job BLOB
+) WITHOUT ROWID;
+CREATE INDEX jobs_by_twin ON jobs (twin) WHERE twin NOT NULL;
+CREATE INDEX jobs_with_jitter ON jobs (jitter) WHERE jitter > 0;
+CREATE INDEX jobs_with_deadline ON jobs (success_every) WHERE success_every NOT NULL;
+CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (parent, child)) WITHOUT ROWID;
+CREATE INDEX links_by_child ON links (child);
 CREATE TABLE apps (name TEXT PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
 
 -- A settled row outside the archive has no `tag` and no `name`, and is found through `drawers`.
@@ -24,3 +35,21 @@ CREATE TABLE drawers (id INTEGER PRIMARY KEY, cards BLOB NOT NULL);
 -- An executor and the reason it was chosen, which many attempts have in common.
 CREATE TABLE placements (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE INDEX placements_by_segment ON placements (segment);
+
+CREATE TABLE troubles (
+    id INTEGER PRIMARY KEY, -- the journal's sequence, and the place of the fact in that entry
+    job TEXT NOT NULL, kind TEXT NOT NULL, run BLOB NOT NULL, at INTEGER NOT NULL,
+    count INTEGER NOT NULL, -- what this adds
+    total INTEGER NOT NULL -- what its record stands for so far
+);
+CREATE INDEX troubles_by_job ON troubles (job, kind);
+CREATE TABLE suspects (job TEXT PRIMARY KEY, longest INTEGER, ignored_shard INTEGER, at INTEGER) WITHOUT ROWID;
+CREATE INDEX suspects_by_age ON suspects (at);
+CREATE TABLE tallies (
+    minute INTEGER, app TEXT,
+    succeeded INTEGER, failed INTEGER, timed_out INTEGER, cancelled INTEGER, lost INTEGER, skipped INTEGER,
+    started INTEGER, lateness INTEGER, most_lateness INTEGER,
+    PRIMARY KEY (minute, app)
+) WITHOUT ROWID;
+CREATE TABLE tenures (part INTEGER, at INTEGER, admin TEXT, PRIMARY KEY (part, at)) WITHOUT ROWID;
+CREATE TABLE pauses (app TEXT, part INTEGER, at INTEGER, paused INTEGER, PRIMARY KEY (app, part, at)) WITHOUT ROWID;

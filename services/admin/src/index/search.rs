@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use jetjob_protocol::run::Status;
+use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;
 
 use super::cards::Wanted;
-use super::record::{Head, Record, lanes_of, name_column, status_in, tag_column};
+use super::record::{Head, Record, first_key_at, lanes_of, name_column, status_in, tag_column};
 use super::table::{self, ARCHIVE, Table};
 
 /// A page ends early once its rows are this large.
@@ -15,18 +16,30 @@ const PAGE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
-    pub app: Option<String>,
+    /// `None` for all.
+    pub apps: Option<Vec<String>>,
     /// A job's name, without its app.
     pub job: Option<String>,
     pub status: Option<Status>,
     /// Only rows with a lower key.
     pub before: Option<i64>,
+    /// Only runs created from this time on.
+    pub from: Option<Timestamp>,
     pub limit: usize,
 }
 
 impl Filter {
+    pub fn of(job: &JobKey, limit: usize) -> Self {
+        Self { apps: Some(vec![job.app().into()]), job: Some(job.name().into()), limit, ..Self::default() }
+    }
+
+    /// Leaves out the runs that were created after `time`.
+    pub fn through(self, time: Timestamp) -> Self {
+        Self { before: Some(first_key_at(time + 1).min(self.before.unwrap_or(i64::MAX))), ..self }
+    }
+
     fn admits(&self, head: Head) -> bool {
-        self.app.as_ref().is_none_or(|only| only == head.job.app())
+        self.apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == head.job.app()))
             && self.job.as_ref().is_none_or(|only| only == head.job.name())
             && self.status.is_none_or(|only| only == head.status)
     }
@@ -48,8 +61,9 @@ pub fn page(sql: &Connection, table: &Table, filter: &Filter) -> anyhow::Result<
     let mut search = Search { sql, filter, keys: BTreeSet::new() };
     if let Some(name) = &filter.job {
         search.lanes(Some(name_column(name)))?;
-        search.cards(table, &Wanted::job(filter.app.as_deref(), name, filter.status), |head| filter.admits(head))?;
-    } else if filter.app.is_some() || filter.status.is_some() {
+        let only_app = filter.apps.as_ref().filter(|apps| apps.len() == 1).map(|apps| &apps[0][..]);
+        search.cards(table, &Wanted::job(only_app, name, filter.status), |head| filter.admits(head))?;
+    } else if filter.apps.is_some() || filter.status.is_some() {
         search.lanes(None)?;
     } else {
         let mut select = sql.prepare_cached("SELECT key FROM runs WHERE key < ? ORDER BY key DESC")?;
@@ -83,7 +97,8 @@ struct Search<'a> {
 impl Search<'_> {
     /// No key up to this can be on the page.
     fn floor(&self) -> i64 {
-        self.keys.first().copied().filter(|_| self.keys.len() > self.filter.limit).unwrap_or(-1)
+        let full = self.keys.first().copied().filter(|_| self.keys.len() > self.filter.limit);
+        full.unwrap_or_else(|| self.filter.from.map_or(0, first_key_at) - 1)
     }
 
     fn offer(&mut self, descending: impl Iterator<Item = rusqlite::Result<i64>>) -> anyhow::Result<()> {
@@ -134,13 +149,15 @@ impl Search<'_> {
             sql.prepare_cached(&format!("SELECT lane FROM {rows} lane BETWEEN ?2 AND ?3 ORDER BY lane"))?;
         let mut keys =
             sql.prepare_cached(&format!("SELECT key FROM {rows} lane = ?2 AND key < ?3 ORDER BY key DESC"))?;
-        let (mut first, last) = self.filter.app.as_deref().map_or((0, i64::MAX), lanes_of);
-        while let Some(lane) = next_lane.query_row((name, first, last), |row| row.get(0)).optional()? {
-            if self.filter.status.is_none_or(|status| status == status_in(lane)) {
-                let before = self.filter.before.unwrap_or(i64::MAX);
-                self.offer(keys.query_map((name, lane, before), |row| row.get(0))?)?;
+        let apps = self.filter.apps.as_ref().map(|apps| apps.iter().map(|app| lanes_of(app)).collect());
+        for (mut first, last) in apps.unwrap_or(vec![(0, i64::MAX)]) {
+            while let Some(lane) = next_lane.query_row((name, first, last), |row| row.get(0)).optional()? {
+                if self.filter.status.is_none_or(|status| status == status_in(lane)) {
+                    let before = self.filter.before.unwrap_or(i64::MAX);
+                    self.offer(keys.query_map((name, lane, before), |row| row.get(0))?)?;
+                }
+                first = lane + 1;
             }
-            first = lane + 1;
         }
         Ok(())
     }

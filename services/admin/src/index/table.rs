@@ -158,12 +158,11 @@ impl Writer<'_> {
     /// earlier one knows better.
     pub fn put(&mut self, partition: u16, record: &Record) -> anyhow::Result<Option<i64>> {
         let head = record.head();
-        let number = record.is_unsettled().then(|| number_column(partition, head.number));
         // Two runs want the same key only if the clock was set back, or in a huge burst.
         for key in head.key(partition, self.table.partitions).. {
             let is_archived = key < self.table.marks.swept;
             self.table.encode(self.sql, key, record, is_archived)?;
-            let (tag, name) = (is_archived || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
+            let (tag, name, number) = indexed_columns(partition, record, is_archived);
             if self.insert.execute((key, tag, name, head.lane(), number, &self.table.bytes))? == 0 {
                 let stored = read_row(self.sql, key)?;
                 if (stored.head().id, stored.head().number) != (head.id, head.number) {
@@ -183,11 +182,10 @@ impl Writer<'_> {
 
     pub fn rewrite(&mut self, key: i64, partition: u16, record: &Record) -> anyhow::Result<()> {
         let head = record.head();
-        let number = record.is_unsettled().then(|| number_column(partition, head.number));
         // A row in the archive outlives every placement.
         let is_archived = key < self.table.marks.swept || key <= self.table.segments[&ARCHIVE].last;
         self.table.encode(self.sql, key, record, is_archived)?;
-        let (tag, name) = (is_archived || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
+        let (tag, name, number) = indexed_columns(partition, record, is_archived);
         let update = "UPDATE runs SET tag = ?, name = ?, lane = ?, number = ?, body = ? WHERE key = ?";
         self.sql.prepare_cached(update)?.execute((tag, name, head.lane(), number, &self.table.bytes, key))?;
         self.note(key, &head, tag.is_none());
@@ -209,6 +207,14 @@ impl Writer<'_> {
         update.execute((tag_column(record.head().id), record.head().name(), &self.table.bytes, key))?;
         Ok(())
     }
+}
+
+/// `tag`, `name` and `number`. A row without them is found by its cards.
+fn indexed_columns(partition: u16, record: &Record, is_archived: bool) -> (Option<i64>, Option<i64>, Option<i64>) {
+    let head = record.head();
+    let number = record.is_unsettled().then(|| number_column(partition, head.number));
+    let (tag, name) = (is_archived || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
+    (tag, name, number)
 }
 
 pub fn delete(sql: &Connection, key: i64) -> anyhow::Result<()> {

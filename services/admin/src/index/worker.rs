@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::database::Database;
 use super::fold::{Fit, Place};
-use super::{Progress, Query, Source, file, jobs};
+use super::{Progress, Query, Source, file};
 use crate::node::Node;
 use crate::store::{Item, Start, StoreError, Stored};
 
@@ -91,7 +91,7 @@ impl Worker {
         let _ = rustix::process::nice(NICENESS);
         let mut failed_at: Option<Instant> = None;
         loop {
-            let opened = Database::open(&self.path, &self.node.cluster);
+            let opened = Database::open(&self.path, &self.node.cluster, &self.node.metrics);
             let was_opened = opened.is_ok();
             let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
             (self.readers, self.is_built, self.has_more_to_expire) = ([None, None], [false; 2], false);
@@ -195,7 +195,7 @@ impl Worker {
             Item::Message(message) => {
                 match source {
                     Source::Journal => self.take_entry(database, &message)?,
-                    Source::Jobs => take_job(database, &message)?,
+                    Source::Jobs => self.take_job(database, &message)?,
                 }
                 if self.readers[source as usize].is_some() {
                     place_in(database, source).sequence = message.sequence;
@@ -209,7 +209,7 @@ impl Worker {
         tracing::warn!("{} was replaced or has moved back, so the index reads it anew", source.stream());
         match source {
             Source::Journal => database.runs.clear(&database.sql)?,
-            Source::Jobs => jobs::clear(&database.sql)?,
+            Source::Jobs => database.clear_jobs()?,
         }
         *place_in(database, source) = Place::default();
         (self.readers[source as usize], self.is_built[source as usize]) = (None, false);
@@ -251,7 +251,13 @@ impl Worker {
                 }
             }
         }
-        database.runs.fold(&database.sql, partition, &entry)
+        database.runs.fold(&database.sql, partition, message.sequence, &entry)
+    }
+
+    fn take_job(&self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
+        let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
+        let at = self.node.time_of(message.stored_at);
+        key.map_or(Ok(()), |key| database.record_job(&key, message.sequence, at, &message.payload))
     }
 }
 
@@ -259,15 +265,6 @@ fn place_in(database: &mut Database, source: Source) -> &mut Place {
     match source {
         Source::Journal => &mut database.runs.place,
         Source::Jobs => &mut database.jobs_place,
-    }
-}
-
-/// A value that is no job changes nothing here, as it changes nothing for the job's owner, who counts it.
-fn take_job(database: &Database, message: &Stored) -> anyhow::Result<()> {
-    let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
-    match key.filter(|key| jobs::parse(key, &message.payload).is_ok()) {
-        Some(key) => jobs::record(&database.sql, &key, message.sequence, &message.payload),
-        None => Ok(()),
     }
 }
 

@@ -6,9 +6,11 @@ use async_nats::Message;
 use jetjob_engine::Edit;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_protocol::job::StoredJob;
+use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::{FORMAT, JobKey, subjects};
 
 use super::lead::Leader;
+use crate::documents::Upcoming;
 use crate::feed::News;
 use crate::lock;
 use crate::questions::{Inspection, Question};
@@ -139,6 +141,11 @@ impl Leader<'_> {
                 jobs: jobs.iter().map(|key| engine.job_state(key)).collect(),
                 runs: runs.into_iter().map(|number| engine.waiting_reason(number)).collect(),
             }),
+            (Some(Question::Upcoming { apps, limit }), Some(_)) => {
+                let is_wanted = |job: &JobKey| apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()));
+                let wanted = engine.upcoming().filter(|(_, job)| is_wanted(job)).take(limit.min(LIST_ITEMS));
+                to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job: job.clone() })))
+            }
             (Some(Question::HandOver { to }), Some(_)) => {
                 self.successor = engine.is_firing().then_some(to);
                 to_json(&self.successor.is_some())

@@ -43,7 +43,7 @@ impl Partition {
         let (sequence, last) = self.last_entry(progress).await?;
         let config = node.engine_config(self.number);
         let (recovery, announcement) =
-            match Recovery::begin(config, &node.id, epoch, previous, (sequence, last.as_ref()), node.now()) {
+            match Recovery::begin(config, &node.signature(), epoch, previous, (sequence, last.as_ref()), node.now()) {
                 Ok(begun) => begun,
                 Err(RecoveryError::EpochTaken(epoch)) => {
                     progress.found_epoch(epoch);

@@ -6,6 +6,7 @@ mod connection;
 mod reader;
 mod requests;
 pub mod setup;
+mod shelf;
 mod snapshots;
 
 use std::fmt::Display;
@@ -24,6 +25,7 @@ use uuid::Uuid;
 
 pub use connection::Store;
 pub use reader::{Item, Start};
+pub use shelf::{Kept, Shelf};
 
 pub const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
@@ -188,6 +190,10 @@ impl Store {
     /// The first message on `subject` with this sequence or a later one.
     pub async fn next(&self, stream: &str, subject: &str, from: u64) -> Result<Option<Stored>, StoreError> {
         self.message(stream, json!({"next_by_subj": subject, "seq": from.max(1)})).await
+    }
+
+    pub async fn at(&self, stream: &str, sequence: u64) -> Result<Option<Stored>, StoreError> {
+        self.message(stream, json!({"seq": sequence})).await
     }
 
     async fn message(&self, stream: &str, request: Value) -> Result<Option<Stored>, StoreError> {

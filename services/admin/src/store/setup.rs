@@ -13,6 +13,7 @@ use uuid::Uuid;
 
 use super::{RETRY_PAUSE, Store, StoreError, bucket_stream, bucket_subject, code, snapshots, to_json};
 use crate::Options;
+use crate::access::SESSION_LASTS;
 
 /// The key in a stream's metadata that tells it from an earlier stream of the same name.
 pub const INCARNATION: &str = "jetjob_incarnation";
@@ -21,7 +22,8 @@ pub const RESTORING_KEY: &str = "restoring";
 
 const MIB: u64 = 1 << 20;
 const DEFAULT_PARTITIONS: u16 = 16;
-const JOB_VERSIONS: u32 = 32;
+pub const JOB_VERSIONS: u32 = 32;
+const DAY: u64 = 86_400;
 const SAY_WAITING_EVERY: Duration = Duration::from_secs(10);
 /// A new consumer starts this far back, for triggers sent while it was being made.
 const TRIGGERS_BACK: u64 = 256;
@@ -64,6 +66,12 @@ impl Layout {
         if store.client().is_server_compatible(2, 12, 0) {
             jobs["allow_atomic"] = json!(true);
         }
+        let expiring = |name: &str, versions: u32, age: Duration, bytes: u64| {
+            let mut config = bucket(name, versions);
+            (config["max_age"], config["max_bytes"]) = (json!(nanos(age)), json!(bytes));
+            config["discard"] = json!("old");
+            config
+        };
         Self(vec![
             bucket(META_BUCKET, 1),
             jobs,
@@ -97,7 +105,21 @@ impl Layout {
                     "duplicate_window": seconds(30).min(retention),
                 }),
             ),
+            expiring(subjects::SESSIONS_BUCKET, 1, SESSION_LASTS.into(), 16 * MIB),
+            expiring(subjects::ALERTS_BUCKET, 16, Duration::from_secs(45 * DAY), 32 * MIB),
+            stream(
+                subjects::AUDIT_STREAM,
+                &[subjects::AUDIT],
+                json!({
+                    "discard": "old", "max_age": seconds(400 * DAY), "max_bytes": 128 * MIB,
+                    "duplicate_window": seconds(30),
+                }),
+            ),
         ])
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(name_of)
     }
 
     /// Creates the streams that are certainly absent, and returns their names.

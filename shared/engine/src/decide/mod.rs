@@ -19,6 +19,7 @@ use std::sync::Arc;
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Tz;
 
+pub use ticks::tick_id;
 pub use edits::Edit;
 
 use crate::fact::{Fact, InboxPosition};

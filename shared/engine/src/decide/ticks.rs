@@ -19,7 +19,8 @@ pub(super) fn record_id(job: &JobKey, kind: u8, distinction: &[u8]) -> Uuid {
     Uuid::new_v5(&ID_NAMESPACE, &[job.as_str().as_bytes(), &[0, kind], distinction].concat())
 }
 
-pub(super) fn tick_id(job: &JobKey, due: Timestamp) -> Uuid {
+/// The ID of the run that a tick gets by its schedule, a catch-up or a backfill.
+pub fn tick_id(job: &JobKey, due: Timestamp) -> Uuid {
     record_id(job, b't', &due.0.to_be_bytes())
 }
 

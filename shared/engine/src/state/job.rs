@@ -167,8 +167,7 @@ impl JobState {
 
     /// How long after its due time each tick fires.
     pub(crate) fn jitter(&self, key: &JobKey) -> i64 {
-        let jitter = self.schedule().and_then(|schedule| schedule.jitter).filter(|jitter| jitter.0 > 0);
-        jitter.map_or(0, |jitter| (key.stable_hash("jitter") % jitter.0 as u64) as i64)
+        self.schedule().map_or(0, |schedule| schedule.offset(key))
     }
 
     pub(crate) fn read_schedule(&mut self, zone: Tz) {

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use utoipa::ToSchema;
 
 use super::FieldError;
-use crate::{Period, Timestamp};
+use crate::{JobKey, Period, Timestamp};
 
 const CRONS_REMEMBERED: usize = 1024;
 
@@ -42,6 +42,12 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// How long after its due time each tick of this job fires.
+    pub fn offset(&self, job: &JobKey) -> i64 {
+        let jitter = self.jitter.filter(|jitter| jitter.0 > 0);
+        jitter.map_or(0, |jitter| (job.stable_hash("jitter") % jitter.0 as u64) as i64)
+    }
+
     /// The due times of this schedule if it was set at `set_at`, in a cluster whose zone is `zone`.
     /// `None` for `delay`, whose due times depend on its runs.
     pub fn ticks(&self, zone: Tz, set_at: Timestamp) -> Result<Option<Ticks>, FieldError> {

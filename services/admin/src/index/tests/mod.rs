@@ -35,6 +35,10 @@ fn key(job: &str) -> JobKey {
     job.parse().unwrap()
 }
 
+fn metrics() -> Arc<crate::metrics::RunMetrics> {
+    Arc::new(crate::metrics::RunMetrics::new("admin".into()))
+}
+
 fn job_named(job: &str) -> Job {
     Job { app: key(job).app().into(), name: key(job).name().into(), ..Job::default() }
 }
@@ -51,7 +55,7 @@ impl Bench {
     }
 
     fn open(directory: TempDir) -> Self {
-        let mut database = Database::open(&directory.path().join("index"), &cluster()).unwrap();
+        let mut database = Database::open(&directory.path().join("index"), &cluster(), &metrics()).unwrap();
         database.runs.table.segment_writes = 50;
         Self { database, directory }
     }
@@ -77,7 +81,8 @@ impl Bench {
     fn fold(&mut self, entries: &[Entry]) {
         for entry in entries {
             if self.fit(entry) != Fit::Repeat {
-                self.database.runs.fold(&self.database.sql, 0, entry).unwrap();
+                let sequence = entry.epoch * 1_000_000 + entry.batch + 1;
+                self.database.runs.fold(&self.database.sql, 0, sequence, entry).unwrap();
             }
         }
     }
@@ -86,21 +91,21 @@ impl Bench {
         self.database.runs.seed(&self.database.sql, 0, position, state).unwrap();
     }
 
-    fn save_job(&self, job: &str, exists: bool) {
+    fn save_job(&mut self, job: &str, exists: bool) {
         let stored = StoredJob { format: FORMAT, job: job_named(job), by: None };
         let value = exists.then(|| serde_json::to_vec(&stored).unwrap());
-        jobs::record(&self.database.sql, &key(job), 1, &value.unwrap_or_default()).unwrap();
+        self.database.record_job(&key(job), 1, Timestamp(0), &value.unwrap_or_default()).unwrap();
     }
 
     fn run(&mut self, run: Made) -> Option<Run> {
-        self.database.run(run.id, false).unwrap().map(|record| record.view())
+        self.database.run(run.id, Freshness::Current).unwrap().map(|record| record.view())
     }
 
     /// Follows the cursors to the end.
     fn list(&mut self, mut filter: Filter) -> Vec<Run> {
         let mut runs = Vec::new();
         loop {
-            let (records, before) = self.database.runs(&filter, false).unwrap();
+            let (records, before) = self.database.runs(&filter, Freshness::Current).unwrap();
             assert!(records.len() == filter.limit || before.is_none() && records.len() < filter.limit);
             runs.extend(records.iter().map(|record| record.view()));
             let Some(before) = before else { return runs };

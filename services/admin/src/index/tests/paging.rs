@@ -24,7 +24,14 @@ fn every_filter_pages_through_exactly_its_runs_newest_first() {
                         && status.is_none_or(|status| status == *its_status)
                 });
                 let (app, job) = (app.map(String::from), job.map(String::from));
-                let filter = Filter { app, job, status, before: None, limit: dice.usize(1..40) };
+                let filter = Filter {
+                    apps: app.map(|app| vec![app]),
+                    job,
+                    status,
+                    before: None,
+                    from: None,
+                    limit: dice.usize(1..40),
+                };
                 assert_eq!(ids(&bench.list(filter.clone())), Vec::from_iter(wanted.map(|it| it.1.id)), "{filter:?}");
             }
         }
@@ -62,7 +69,7 @@ fn one_admins_cursor_serves_on_another() {
     }
     one.fold(&journal.entries);
     let filter = Filter { limit: 4, ..Filter::default() };
-    let (_, before) = one.database.runs(&filter, false).unwrap();
+    let (_, before) = one.database.runs(&filter, Freshness::Current).unwrap();
     assert_eq!(other.list(Filter { before, ..filter }), one.all()[4..]);
 }
 
@@ -75,7 +82,8 @@ fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
     ["a/gone", "c/gone", "c/never"].iter().for_each(|job| bench.save_job(job, false));
     let sql = &bench.database.sql;
     let page = |app, after: Option<&str>, limit| {
-        let (jobs, has_more) = jobs::page(sql, app, after.map(key).as_ref(), limit).unwrap();
+        let selection = jobs::Selection { apps: app.map(|app: &str| vec![app.into()]), ..Default::default() };
+        let (jobs, has_more) = jobs::page(sql, &selection, after.map(key).as_ref(), limit).unwrap();
         (jobs.iter().map(|(job, _)| job.key().unwrap().to_string()).collect::<Vec<_>>().join(" "), has_more)
     };
     assert_eq!(page(Some("a"), None, 2), ("a/one a/two".into(), false));
@@ -83,8 +91,8 @@ fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
     assert_eq!(page(None, Some("a/one"), 9), ("a/two a0/x b/statements".into(), false));
     let counts = [("a", 2), ("a-b", 1), ("a0", 1), ("b", 1)].map(|(app, jobs)| (app.to_string(), jobs));
     assert_eq!(jobs::counts(sql).unwrap(), counts.into());
-    assert_eq!(jobs::near(sql, &key("b/statments")).unwrap().as_deref(), Some("b/statements"));
-    assert_eq!(jobs::near(sql, &key("a/goner")).unwrap(), None);
+    assert_eq!(jobs::near(sql, &key("b/statments"), |_| true).unwrap().as_deref(), Some("b/statements"));
+    assert_eq!(jobs::near(sql, &key("a/goner"), |_| true).unwrap(), None);
 }
 
 #[test]
@@ -93,7 +101,7 @@ fn an_index_that_is_behind_answers_without_writing_a_flood_of_open_runs() {
     let ended = journal.run("app/job", Status::Succeeded);
     let waiting = Vec::from_iter((0..5001).map(|_| journal.create("app/job")))[5000];
     bench.fold(&journal.entries);
-    assert!(bench.database.run(ended.id, true).unwrap().is_some());
+    assert!(bench.database.run(ended.id, Freshness::Behind).unwrap().is_some());
     assert_eq!(bench.count("runs"), 1);
     assert_eq!(bench.run(waiting).unwrap().status, Status::Waiting);
 }

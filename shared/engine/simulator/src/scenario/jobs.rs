@@ -49,6 +49,8 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
         app: key.app().into(),
         name: key.name().into(),
         description: String::new(),
+        alerts: None,
+        expect: None,
         schedule: dice.maybe(0.9, |dice| schedule(plan, now, dice)),
         handler: script.is_none().then(|| dice.pick(&["common", "common", "special"]).into()),
         script,

@@ -1,0 +1,155 @@
+//! Who is asking. Every answer is read from NATS, so that all admins agree and a revocation holds at once.
+
+mod caller;
+mod passwords;
+
+use hmac::{Hmac, Mac};
+use jetjob_protocol::subjects::{META_BUCKET, SESSIONS_BUCKET};
+use jetjob_protocol::{Period, Timestamp, check_name};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use uuid::Uuid;
+
+pub use self::caller::Caller;
+pub use self::passwords::{PASSWORD_CHARS, Refusal};
+use crate::documents::{EVERY_APP, Role, Roles};
+use crate::store::{Shelf, Store, StoreError};
+
+pub const SESSION_LASTS: Period = Period::seconds(7 * 86_400);
+/// Whom the root token stands for, on the record.
+pub const ROOT: &str = "root";
+/// An API token is this, its name, a dot and a secret.
+pub const TOKEN_PREFIX: &str = "jetjob.";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredUser {
+    /// Argon2, in PHC form.
+    pub password_hash: String,
+    pub roles: Roles,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredToken {
+    pub sha256: String,
+    pub roles: Roles,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Subject {
+    Root,
+    User(String),
+    Token(String),
+}
+
+/// Kept under the hash of its secret.
+#[derive(Clone, Serialize, Deserialize)]
+struct Session {
+    subject: Subject,
+    /// Ties it to the password or token that began it, so that it ends when that changes.
+    seal: String,
+}
+
+/// Someone who has proved who they are.
+pub struct Identity {
+    subject: Subject,
+    roles: Roles,
+    credential: String,
+}
+
+impl Identity {
+    pub fn root(token: &str) -> Self {
+        Self { subject: Subject::Root, roles: Roles::from([(EVERY_APP.into(), Role::Admin)]), credential: token.into() }
+    }
+
+    pub fn user(name: &str, user: StoredUser) -> Self {
+        Self { subject: Subject::User(name.into()), roles: user.roles, credential: user.password_hash }
+    }
+
+    pub fn caller(self) -> Caller {
+        let (name, is_user) = match self.subject {
+            Subject::Root => (ROOT.into(), false),
+            Subject::User(name) => (name, true),
+            Subject::Token(name) => (format!("token:{name}"), false),
+        };
+        Caller { name, is_user, roles: self.roles }
+    }
+
+    fn seal(&self, secret: &str) -> String {
+        hex::encode(hmac_sha256(secret, &self.credential))
+    }
+}
+
+pub struct People {
+    pub users: Shelf<StoredUser>,
+    pub tokens: Shelf<StoredToken>,
+    sessions: Shelf<Session>,
+    guard: passwords::Guard,
+}
+
+impl People {
+    pub fn new(store: &Store) -> Self {
+        Self {
+            users: Shelf::new(store, META_BUCKET, "user"),
+            tokens: Shelf::new(store, META_BUCKET, "token"),
+            sessions: Shelf::new(store, SESSIONS_BUCKET, "session"),
+            guard: passwords::Guard::new(store),
+        }
+    }
+
+    pub async fn by_token(&self, token: &str) -> Result<Option<Identity>, StoreError> {
+        let name = token.strip_prefix(TOKEN_PREFIX).and_then(|rest| Some(rest.split_once('.')?.0));
+        let Some(name) = name.filter(|name| check_name(name).is_ok()) else { return Ok(None) };
+        Ok(self.token(name).await?.filter(|identity| is_same(&identity.credential, &sha256(token))))
+    }
+
+    async fn token(&self, name: &str) -> Result<Option<Identity>, StoreError> {
+        let is_current = |token: &StoredToken| token.expires_at.is_none_or(|at| at > Timestamp::now());
+        let token = self.tokens.get(name).await?.value.filter(is_current);
+        Ok(token.map(|it| Identity { subject: Subject::Token(name.into()), roles: it.roles, credential: it.sha256 }))
+    }
+
+    pub async fn by_session(&self, secret: &str, root_token: &str) -> Result<Option<Identity>, StoreError> {
+        let Some(session) = self.sessions.get(&sha256(secret)).await?.value else { return Ok(None) };
+        let identity = match &session.subject {
+            Subject::Root => Some(Identity::root(root_token)),
+            Subject::User(name) => self.users.get(name).await?.value.map(|user| Identity::user(name, user)),
+            Subject::Token(name) => self.token(name).await?,
+        };
+        Ok(identity.filter(|identity| is_same(&identity.seal(secret), &session.seal)))
+    }
+
+    /// Returns its secret. The bucket ends it after [`SESSION_LASTS`].
+    pub async fn begin_session(&self, identity: &Identity) -> Result<String, StoreError> {
+        let secret = new_secret();
+        let session = Session { subject: identity.subject.clone(), seal: identity.seal(&secret) };
+        self.sessions.put(&sha256(&secret), Some(&session), None).await.map(|_| secret)
+    }
+
+    pub async fn end_session(&self, secret: &str) -> Result<(), StoreError> {
+        self.sessions.put(&sha256(secret), None, None).await.map(drop)
+    }
+}
+
+/// 244 random bits from the system, as 64 hex digits.
+pub fn new_secret() -> String {
+    format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
+}
+
+pub fn sha256(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+pub fn hmac_sha256(key: &str, message: &str) -> [u8; 32] {
+    let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("HMAC takes a key of any length");
+    mac.chain_update(message).finalize().into_bytes().into()
+}
+
+/// Takes as long wherever the two differ.
+pub fn is_same(secret: &str, other: &str) -> bool {
+    secret.as_bytes().ct_eq(other.as_bytes()).into()
+}

@@ -1,0 +1,84 @@
+//! When an alert speaks: once at first, then ever more rarely, and once when it is over.
+
+use jetjob_protocol::{Period, Timestamp};
+
+use super::Raised;
+use crate::documents::Stage;
+
+const LONGEST_SILENCE_MS: i64 = 86_400_000;
+/// An alert that has come back this often must stay calm for a while before its all-clear.
+const RELAPSES: u32 = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub struct State {
+    /// Something has gone wrong that no notice has counted, even if it has passed since.
+    pub has_news: bool,
+    pub is_wrong: bool,
+    /// When it was last seen wrong, or had news.
+    pub wrong_at: Timestamp,
+}
+
+pub fn next_stage(last: Option<&Raised>, state: State, remind_after: Period, now: Timestamp) -> Option<Stage> {
+    let Some(last) = last.filter(|last| last.is_open()) else {
+        return (state.has_news || state.is_wrong).then_some(Stage::First);
+    };
+    let is_settled = last.relapses < RELAPSES || now - state.wrong_at >= remind_after.0;
+    if !state.is_wrong && is_settled {
+        return Some(Stage::AllClear);
+    }
+    let silence = (remind_after.0 << last.reminders.min(16)).min(LONGEST_SILENCE_MS.max(remind_after.0));
+    ((state.is_wrong || state.has_news) && now - last.notice.at >= silence).then_some(Stage::Reminder)
+}
+
+/// The `reminders` and `relapses` of the notice that follows `last`.
+pub fn counters(last: Option<&Raised>, stage: Stage, remind_after: Period, now: Timestamp) -> (u32, u32) {
+    match last {
+        Some(last) if stage != Stage::First => (last.reminders + 1, last.relapses),
+        Some(last) if now - last.notice.at < remind_after.0 => (0, last.relapses + 1),
+        _ => (0, 0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::test_notice;
+    use super::*;
+    use crate::documents::Lang;
+
+    const HOUR: Period = Period::seconds(3600);
+
+    /// The notices of an alert that is looked at each minute, with their minutes.
+    fn notices(minutes: i64, is_wrong: impl Fn(i64) -> bool) -> Vec<(i64, Stage)> {
+        let (mut last, mut wrong_at, mut sent) = (None, Timestamp(0), Vec::new());
+        for minute in 0..minutes {
+            let (now, is_wrong) = (Timestamp(minute * 60_000), is_wrong(minute));
+            wrong_at = if is_wrong { now } else { wrong_at };
+            if let Some(stage) = next_stage(last.as_ref(), State { has_news: is_wrong, is_wrong, wrong_at }, HOUR, now)
+            {
+                let (reminders, relapses) = counters(last.as_ref(), stage, HOUR, now);
+                let mut notice = test_notice("", "", Lang::En, now);
+                notice.stage = stage;
+                let (chinese, channels) = Default::default();
+                last = Some(Raised { notice, chinese, channels, seen: 0, reminders, relapses });
+                sent.push((minute, stage));
+            }
+        }
+        sent
+    }
+
+    #[test]
+    fn reminders_come_ever_further_apart_up_to_a_day() {
+        let hours = Vec::from_iter(notices(6000, |minute| minute < 80 * 60).into_iter().map(|(at, _)| at / 60));
+        assert_eq!(hours, [0, 1, 3, 7, 15, 31, 55, 79, 80]);
+    }
+
+    #[test]
+    fn a_job_that_fails_every_other_time_does_not_flood_its_channel() {
+        use Stage::{AllClear, First, Reminder};
+        let sent = notices(400, |minute| minute < 120 && minute % 2 == 0);
+        assert_eq!(
+            sent,
+            [(0, First), (1, AllClear), (2, First), (3, AllClear), (4, First), (64, Reminder), (178, AllClear)]
+        );
+    }
+}

@@ -1,0 +1,176 @@
+//! What a notice says.
+
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::run::{Reason, Run};
+use jetjob_schedule::Tz;
+use uuid::Uuid;
+
+use super::Topic;
+use super::examine::Evidence;
+use crate::documents::{AlertKind, Lang, Notice, Stage};
+use crate::words::{self, moment, quote, span, time, tr};
+
+pub struct Draft<'a> {
+    pub topic: &'a Topic,
+    pub stage: Stage,
+    pub since: Timestamp,
+    pub now: Timestamp,
+    pub count: u64,
+    pub evidence: &'a Evidence,
+    pub waiting_reason: Option<Reason>,
+    pub zone: Tz,
+}
+
+pub fn test_notice(channel: &str, public_url: &str, lang: Lang, now: Timestamp) -> Notice {
+    Notice {
+        id: Uuid::new_v4(),
+        stage: Stage::First,
+        kind: AlertKind::Test,
+        app: String::new(),
+        job: None,
+        at: now,
+        since: now,
+        count: 0,
+        title: tr!(lang, "[jetjob] A test of the channel {channel}", "[jetjob] 告警渠道 {channel} 的测试消息"),
+        why: tr!(lang, "Nothing is wrong. Alerts will arrive like this.", "一切正常。告警将以这种方式送达。"),
+        run_id: None,
+        link: format!("{public_url}/"),
+    }
+}
+
+impl Draft<'_> {
+    pub fn notice(&self, public_url: &str) -> Notice {
+        let run_id = match self.evidence {
+            Evidence::Trouble(run, _) | Evidence::Succeeded(_, run) => Some(*run),
+            Evidence::Waiting { run, .. } | Evidence::RunningLong { run, .. } => Some(*run),
+            _ => None,
+        };
+        let (kind, app, job, page) = match self.topic {
+            Topic::Job(key, kind) => (*kind, key.app(), Some(key.name().into()), format!("jobs/{key}")),
+            Topic::Executors(app) => (AlertKind::TooFewExecutors, &app[..], None, "executors".into()),
+        };
+        let link = format!("{public_url}/#/{}", run_id.map_or(page, |id| format!("runs/{id}")));
+        let (&Self { stage, since, now, count, .. }, (title, why)) = (self, self.words(Lang::En));
+        Notice {
+            id: Uuid::new_v4(),
+            stage,
+            kind,
+            app: app.into(),
+            job,
+            at: now,
+            since,
+            count,
+            title,
+            why,
+            run_id,
+            link,
+        }
+    }
+
+    /// The title and the reason.
+    pub fn words(&self, lang: Lang) -> (String, String) {
+        let (subject, kind) = match self.topic {
+            Topic::Job(key, kind) => (key.as_str(), *kind),
+            Topic::Executors(app) => (&app[..], AlertKind::TooFewExecutors),
+        };
+        let trouble = match kind {
+            AlertKind::Failed => tr!(lang, "failing", "运行失败"),
+            AlertKind::Skipped => tr!(lang, "skipping ticks", "跳过了触发"),
+            AlertKind::Waiting => tr!(lang, "kept waiting", "等待过久"),
+            AlertKind::RunningLong => tr!(lang, "running too long", "运行过久"),
+            AlertKind::NoSuccess => tr!(lang, "overdue for a success", "逾期未成功"),
+            AlertKind::TooFewExecutors | AlertKind::Test => tr!(lang, "short of executors", "执行器不足"),
+        };
+        let title = match self.stage {
+            Stage::First => tr!(lang, "[jetjob] {subject} is {trouble}", "[jetjob] {subject} {trouble}"),
+            Stage::Reminder => {
+                tr!(lang, "[jetjob] {subject} is still {trouble}", "[jetjob] {subject} 仍未恢复：{trouble}")
+            }
+            Stage::AllClear => {
+                tr!(
+                    lang,
+                    "[jetjob] All clear: {subject} is no longer {trouble}",
+                    "[jetjob] {subject} 已解除：{trouble}"
+                )
+            }
+        };
+        let (count, since) = (self.count, moment(self.since, self.zone));
+        let tally = match kind {
+            _ if self.stage == Stage::First && count <= 1 => None,
+            _ if count == 0 => Some(tr!(lang, "This began at {since}.", "自 {since} 起。")),
+            AlertKind::Failed => {
+                Some(tr!(lang, "Failed runs since {since}: {count}.", "自 {since} 起失败 {count} 次。"))
+            }
+            _ => Some(tr!(lang, "Skipped ticks since {since}: {count}.", "自 {since} 起跳过 {count} 次触发。")),
+        };
+        let waiting = self.waiting_reason.as_ref().map(|reason| words::reason(lang, reason));
+        let waiting = waiting.map(|reason| tr!(lang, "Why it waits: {reason}.", "等待原因：{reason}。"));
+        (title, Vec::from_iter([Some(self.evidence(lang)), waiting, tally].into_iter().flatten()).join(" "))
+    }
+
+    fn evidence(&self, lang: Lang) -> String {
+        match self.evidence {
+            Evidence::Trouble(_, Some(run)) => self.trouble(lang, run),
+            Evidence::Trouble(_, None) => tr!(lang, "The last such run is past retention.", "最近的记录已超过保留期。"),
+            Evidence::Waiting { since, .. } => {
+                let waited = span(self.now - *since);
+                tr!(lang, "A run has waited for {waited}.", "一次运行已等待 {waited}。")
+            }
+            Evidence::RunningLong { since, limit, .. } => {
+                let took = span(self.now - *since);
+                tr!(
+                    lang,
+                    "A run has gone on for {took}, and should finish within {limit}.",
+                    "一次运行已持续 {took}，预期在 {limit} 内完成。"
+                )
+            }
+            Evidence::NoSuccess { last, limit, is_paused } => {
+                let last = last.map_or_else(|| tr!(lang, "none on record", "无记录"), |at| moment(at, self.zone));
+                let paused =
+                    if *is_paused { tr!(lang, " The job is paused.", "任务已暂停。") } else { String::new() };
+                tr!(
+                    lang,
+                    "It should succeed every {limit}. Last success: {last}.{paused}",
+                    "预期每 {limit} 成功一次。最近一次成功：{last}。{paused}"
+                )
+            }
+            Evidence::Executors { online, expected } => {
+                tr!(
+                    lang,
+                    "Executors online: {online}. Expected: at least {expected}.",
+                    "在线执行器 {online} 个，预期至少 {expected} 个。"
+                )
+            }
+            Evidence::Succeeded(at, _) => {
+                let at = moment(*at, self.zone);
+                tr!(lang, "A run succeeded at {at}.", "{at} 有一次运行成功。")
+            }
+            Evidence::WithinLimits => tr!(lang, "No run is past the limit now.", "目前没有运行超出限制。"),
+            Evidence::Unwatched => {
+                tr!(
+                    lang,
+                    "It is no longer watched: it was paused or deleted, or its alerts were turned off.",
+                    "已不再监控：它被暂停、删除，或关闭了告警。"
+                )
+            }
+        }
+    }
+
+    fn trouble(&self, lang: Lang, run: &Run) -> String {
+        let reason = run.reason.as_ref().map(|reason| words::reason(lang, reason)).unwrap_or_default();
+        let status = words::status(lang, run.status);
+        let mut text = match run.skipped.map(|ticks| ticks.through).or(run.scheduled_at).map(|at| time(at, self.zone)) {
+            Some(due) => tr!(lang, "The run for {due} {status}: {reason}.", "{due} 的运行{status}：{reason}。"),
+            None => tr!(lang, "A run {status}: {reason}.", "一次运行{status}：{reason}。"),
+        };
+        if let Some(attempt) = run.attempts.iter().rfind(|attempt| attempt.status == run.status) {
+            let (number, executor, said) = (attempt.number, quote(&attempt.executor), quote(&attempt.message));
+            text +=
+                &tr!(lang, " That was attempt {number}, on {executor}.", "这是第 {number} 次尝试，在 {executor} 上。");
+            if !said.is_empty() && !reason.contains(&said) {
+                text += &tr!(lang, " It said: {said}", "它报告：{said}");
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,48 @@
+//! Open alerts, and each app's settings for them.
+
+use axum::Json;
+use jetjob_protocol::api::Page;
+use jetjob_protocol::limits::ALERT_CHANNELS;
+
+use super::Backend;
+use super::extract::{self, Body, Nothing, Params, Path};
+use super::insight::InLang;
+use super::problem::{Failure, Result, did_you_mean};
+use crate::documents::{AppSettings, ChannelKind, Difference, Notice, Role};
+
+/// List the alerts that are open
+#[utoipa::path(get, path = "/alerts", operation_id = "list_alerts", params(InLang),
+    responses((status = 200, description = "The latest notice of each, newest first", body = Page<Notice>)))]
+pub async fn list(backend: Backend, Params(query): Params<InLang>) -> Result<Json<Page<Notice>>> {
+    let (lang, raised) = (extract::lang(query.lang.as_deref())?, backend.node.alerts.raised.values().await?);
+    let open = raised.values().filter(|raised| raised.is_open()).map(|raised| raised.notice(lang));
+    let mut items = Vec::from_iter(open.filter(|notice| backend.caller.sees(&notice.app)));
+    items.sort_by_key(|notice| std::cmp::Reverse(notice.since));
+    Ok(Json(Page { items, next_cursor: None }))
+}
+
+/// Read an app's settings
+#[utoipa::path(get, path = "/apps/{app}/settings", operation_id = "get_app_settings",
+    responses((status = 200, description = "The settings, or their defaults", body = AppSettings)))]
+pub async fn settings(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Json<AppSettings>> {
+    Ok(Json(backend.node.alerts.settings.get(path.app(Role::Viewer)?).await?.value.unwrap_or_default()))
+}
+
+/// Replace an app's settings
+#[utoipa::path(put, path = "/apps/{app}/settings", operation_id = "put_app_settings", request_body = AppSettings,
+    responses((status = 200, description = "The settings", body = AppSettings)))]
+pub async fn put_settings(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<Json<AppSettings>> {
+    let (app, settings, alerts) = (path.app(Role::Admin)?, body.required::<AppSettings>()?, &backend.node.alerts);
+    let mut channels = alerts.channels.values().await?;
+    channels.retain(|_, channel| channel.kind != ChannelKind::Ping);
+    if settings.alerts.len() > ALERT_CHANNELS {
+        return Err(Failure::field("alerts", format!("names at most {ALERT_CHANNELS} channels")));
+    } else if let Some(name) = settings.alerts.iter().find(|name| !channels.contains_key(*name)) {
+        let near = did_you_mean(name, channels.keys().map(String::as_str));
+        return Err(Failure::field("alerts", format!("there is no channel {name} that carries alerts{near}")));
+    }
+    let kept = Some(settings.clone()).filter(|settings| *settings != AppSettings::default());
+    let (old, _) = alerts.settings.change(app, |_| Result::<_>::Ok(kept.clone())).await?;
+    backend.audit("app.settings", Some(app), app, None, Difference::between(&old.unwrap_or_default(), &settings)).await;
+    Ok(Json(settings))
+}

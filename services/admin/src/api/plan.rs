@@ -1,0 +1,195 @@
+//! Checks a set of jobs against the cluster, and says what saving it would change.
+
+use std::collections::BTreeSet;
+
+use axum::Json;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jetjob_protocol::api::ApplyRequest;
+use jetjob_protocol::job::{FieldError, Job, Schedule};
+use jetjob_protocol::{JobKey, Timestamp, check_name};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value, json};
+
+use super::Backend;
+use super::extract::{Body, Nothing, Params};
+use super::problem::{Failure, MOST_ERRORS, Result, wrong};
+use super::saving::change_of;
+use super::warnings::Warner;
+use crate::documents::{Difference, Planned, Preview, PreviewRequest, Role};
+use crate::index::jobs::{self, Saved, Selection};
+use crate::index::{Freshness, Source};
+use crate::words::zone_of;
+
+pub const IN_FLIGHT: usize = 128;
+const NEXT_TIMES: usize = 5;
+const JOBS_PER_QUERY: usize = 1000;
+
+/// What is to become of one job, after every check.
+pub struct Step {
+    pub key: JobKey,
+    pub old: Saved,
+    /// `None` deletes it.
+    pub new: Option<Job>,
+    pub warnings: Vec<String>,
+}
+
+/// Say what an apply would change, and change nothing
+#[utoipa::path(post, path = "/plan", request_body = ApplyRequest,
+    responses((status = 200, description = "Each job in order, and then those pruned", body = Vec<Planned>)))]
+pub async fn plan(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Json<Vec<Planned>>> {
+    let mut steps = backend.prepare(body, Role::Viewer).await?;
+    backend.add_findings(&mut steps).await;
+    let describe = move |Step { key, old, new, warnings }: Step| {
+        let (old, new) = (old.job.as_ref(), new.as_ref());
+        let schedule = new.and_then(|new| new.schedule.as_ref());
+        let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
+        let next = changed.map(|schedule| backend.next_times(schedule)).unwrap_or_default();
+        Planned {
+            job: key,
+            change: change_of(old, new),
+            differences: Difference::between_jobs(old, new),
+            next,
+            warnings,
+        }
+    };
+    off_thread(move || Ok(Json(steps.into_iter().map(describe).collect()))).await
+}
+
+/// Say when a schedule would fire if it were set now
+#[utoipa::path(post, path = "/preview", request_body = PreviewRequest,
+    responses((status = 200, description = "Its next times", body = Preview)))]
+pub async fn preview(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Json<Preview>> {
+    let PreviewRequest { schedule } = body.required()?;
+    let job = Job::from_value(&json!({"app": "any", "name": "any", "handler": "any", "schedule": schedule}));
+    let job = job.map_err(Failure::invalid)?;
+    backend.check_schedule(&job, None).map_err(|error| Failure::invalid(vec![error]))?;
+    let next = job.schedule.as_ref().map(|schedule| backend.next_times(schedule)).unwrap_or_default();
+    Ok(Json(Preview { zone: zone_of(Some(&job), backend.node.zone).name().into(), next }))
+}
+
+impl Backend {
+    fn next_times(&self, schedule: &Schedule) -> Vec<Timestamp> {
+        let now = self.node.now().wall;
+        match schedule.ticks(self.node.zone, now) {
+            Ok(Some(ticks)) => {
+                std::iter::successors(ticks.next_after(now), |at| ticks.next_after(*at)).take(NEXT_TIMES).collect()
+            }
+            _ => Vec::from_iter(
+                schedule.delay.map(|delay| schedule.start.filter(|at| *at > now).unwrap_or(now + delay.0)),
+            ),
+        }
+    }
+
+    /// The request's jobs in order, and then those that it prunes.
+    pub(super) async fn prepare(&self, body: Body, needed: Role) -> Result<Vec<Step>> {
+        // Up to 16 MiB of parsing must not hold up a thread that partitions run on.
+        let (jobs, prune) = off_thread(move || {
+            let ApplyRequest { jobs, prune } = body.required()?;
+            prune.iter().try_for_each(|app| check_name(app).map_err(|cause| Failure::field("prune", cause)))?;
+            Ok((read_jobs(&jobs)?, BTreeSet::from_iter(prune)))
+        })
+        .await?;
+        let mut apps = jobs.iter().map(|(key, _)| key.app()).chain(prune.iter().map(String::as_str));
+        apps.try_for_each(|app| self.caller.need(app, needed))?;
+        let saved = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
+        let pruned = self.others_of(prune, jobs.iter().map(|(key, _)| key).collect()).await?;
+        let steps = jobs.into_iter().zip(saved).map(|((key, job), old)| (key, old, Some(job))).chain(pruned);
+        let mut steps = Vec::from_iter(steps.map(|(key, old, new)| Step { key, old, new, warnings: Vec::new() }));
+
+        let links =
+            |step: &Step| (step.key.clone(), step.new.as_ref().map(|job| job.children.clone()).unwrap_or_default());
+        let (children, backend) = (self.check_children(steps.iter().map(links).collect()).await?, self.clone());
+        off_thread(move || {
+            let (roster, mut errors) = (backend.node.roster(), children.errors);
+            let mut warner = Warner::new(&roster, &backend.caller);
+            let gone =
+                FxHashSet::from_iter(steps.iter().filter(|step| step.new.is_none()).map(|step| step.key.clone()));
+            for (position, Step { old, new, warnings, .. }) in steps.iter_mut().enumerate() {
+                let Some(job) = new else { continue };
+                if needed >= Role::Editor {
+                    backend.caller.may_link(job, old.job.as_ref())?;
+                }
+                errors.extend(backend.check_schedule(job, old.job.as_ref()).err().map(|error| (position, error)));
+                warnings.extend(warner.about(job));
+                warnings.extend(
+                    job.children.iter().filter(|it| gone.contains(it)).map(|it| format!("its child {it} is pruned")),
+                );
+            }
+            if !errors.is_empty() {
+                errors.sort_by_key(|(position, _)| *position);
+                return Err(Failure::invalid(errors.into_iter().map(|(at, error)| within(at, error)).collect()));
+            }
+            children.warnings.into_iter().for_each(|(position, warning)| steps[position].warnings.push(warning));
+            Ok(steps)
+        })
+        .await
+    }
+
+    pub(super) async fn add_findings(&self, steps: &mut [Step]) {
+        let jobs = steps.iter().map_while(|step| Some((step.key.clone(), step.new.clone()?)));
+        let found = self.findings_on(Vec::from_iter(jobs.take(super::warnings::MOST_EXAMINED))).await;
+        steps.iter_mut().zip(found).for_each(|(step, found)| step.warnings.extend(found));
+    }
+
+    /// From the index if it is current, which saves a request for each job.
+    async fn read_saved(&self, keys: Vec<JobKey>) -> Result<Vec<Saved>> {
+        if matches!(self.index.catch_up(Source::Jobs).await, Ok(Freshness::Current)) {
+            return Ok(self.index.jobs(move |sql| keys.iter().map(|key| jobs::get(sql, key)).collect()).await?);
+        }
+        let reads = stream::iter(keys).map(|key| async move { self.saved(&key).await });
+        let saved: Result<_> = reads.buffered(IN_FLIGHT).try_collect().await;
+        saved.map_err(|failure| Failure { detail: format!("nothing was saved: {}", failure.detail), ..failure })
+    }
+
+    /// The jobs of these apps that are not `kept`.
+    async fn others_of(
+        &self,
+        apps: BTreeSet<String>,
+        kept: FxHashSet<&JobKey>,
+    ) -> Result<Vec<(JobKey, Saved, Option<Job>)>> {
+        let (mut others, mut after, mut has_more) = (Vec::new(), None, !apps.is_empty());
+        if has_more && self.index.catch_up(Source::Jobs).await? == Freshness::Behind {
+            return Err(Failure::unavailable("nothing was saved: this admin's index is too far behind to prune by"));
+        }
+        while has_more {
+            let (selection, from) =
+                (Selection { apps: Some(apps.iter().cloned().collect()), ..Selection::default() }, after.take());
+            let page = self.index.jobs(move |sql| jobs::page(sql, &selection, from.as_ref(), JOBS_PER_QUERY)).await?;
+            has_more = page.1;
+            for (job, revision) in page.0 {
+                after = job.key().ok();
+                let other = after.clone().filter(|key| !kept.contains(key));
+                others.extend(other.map(|key| (key, Saved { revision, job: Some(job) }, None)));
+            }
+        }
+        Ok(others)
+    }
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Failure::unavailable)?
+}
+
+fn within(position: usize, FieldError { field, message }: FieldError) -> FieldError {
+    let field = if field == "job" { format!("jobs[{position}]") } else { format!("jobs[{position}].{field}") };
+    FieldError { field, message }
+}
+
+fn read_jobs(values: &[Value]) -> Result<Vec<(JobKey, Job)>> {
+    let (mut jobs, mut errors, mut positions) = (Vec::new(), Vec::new(), FxHashMap::default());
+    for (position, value) in values.iter().enumerate() {
+        let read = Job::from_value(value).and_then(|job| {
+            let key = job.key().map_err(|cause| vec![wrong("name", cause)])?;
+            match *positions.entry(key.clone()).or_insert(position) {
+                first if first == position => Ok((key, job)),
+                first => Err(vec![wrong("name", format!("{key} is given twice, first as jobs[{first}]"))]),
+            }
+        });
+        match read {
+            Ok(job) => jobs.push(job),
+            Err(_) if errors.len() >= MOST_ERRORS => break,
+            Err(its) => errors.extend(its.into_iter().map(|error| within(position, error))),
+        }
+    }
+    if errors.is_empty() { Ok(jobs) } else { Err(Failure::invalid(errors)) }
+}

@@ -1,0 +1,250 @@
+//! Findings about each app: its executors, and a walk through its jobs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jetjob_engine::presence::{Member, Roster};
+use jetjob_protocol::job::suggest;
+use jetjob_protocol::wire::ExecutorState;
+use jetjob_protocol::{FORMAT, JobKey, SmolStr};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Report;
+use super::jobs::{self as checks, Context};
+use crate::api::Backend;
+use crate::documents::Severity::{Error, Warning};
+use crate::documents::{AppSettings, Finding, Lang};
+use crate::index::history::{self, Openings};
+use crate::index::{IndexError, Source, jobs, outline};
+use crate::words::{self, quote, some_of, span, tr};
+
+const JOBS_PER_QUERY: usize = 5000;
+/// Jobs whose runs are read, in all.
+const MOST_EXAMINED: usize = 500;
+const MOST_TROUBLED: usize = 2000;
+/// A run that has waited this long is late.
+const LATE_AFTER_MS: i64 = 60_000;
+
+/// For each handler, how many jobs that are not paused need it, and the first of them.
+type Needs = BTreeMap<SmolStr, (usize, JobKey)>;
+
+struct Walk<'a> {
+    backend: &'a Backend,
+    context: Arc<Context>,
+    report: &'a mut Report,
+    shared_twins: FxHashSet<i64>,
+    examined: usize,
+    troubled: usize,
+}
+
+pub async fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &mut Report) -> Result<(), IndexError> {
+    let (node, index) = (&backend.node, &backend.index);
+    index.catch_up(Source::Jobs).await?;
+    index.catch_up(Source::Journal).await?;
+    let (counts, shared_twins, openings) =
+        index.ask(|it| Ok((jobs::counts(&it.sql)?, outline::shared_twins(&it.sql)?, it.openings()))).await?;
+    let (roster, settings) = (node.roster(), node.alerts.settings.values().await.unwrap_or_default());
+    let is_wanted = |app: &str| backend.caller.sees(app) && only.is_none_or(|only| only == app);
+    let apps = counts.keys().chain(settings.keys()).map(String::as_str).chain(roster.apps.keys().map(SmolStr::as_str));
+    let context = Arc::new(Context::new(backend, lang).await);
+    let mut walk = Walk { backend, context, report, shared_twins, examined: 0, troubled: 0 };
+    for app in BTreeSet::from_iter(apps.filter(|app| is_wanted(app))) {
+        let mut needs = walk.jobs(app).await?;
+        needs.retain(|_, _| !node.is_app_paused(app));
+        walk.failures(app).await?;
+        let settings = settings.get(app).cloned().unwrap_or_default();
+        walk.executors(app, &roster, &needs, &settings);
+        for name in settings.alerts.iter().filter(|name| walk.context.lacks_channel(name)) {
+            walk.report.add(checks::unknown_channel(name, lang).of_app(app));
+        }
+    }
+    walk.late_runs(openings.into_iter().filter(|(job, _)| is_wanted(job.app())).collect()).await;
+    Ok(())
+}
+
+impl Walk<'_> {
+    async fn jobs(&mut self, app: &str) -> Result<Needs, IndexError> {
+        let (index, name) = (&self.backend.index, SmolStr::from(app));
+        let suspects = index.jobs(move |sql| history::suspects(sql, &name)).await?;
+        let (mut needs, mut after) = (Needs::new(), None);
+        loop {
+            let name = SmolStr::from(app);
+            let page = index.jobs(move |sql| outline::page(sql, &name, after.as_ref(), JOBS_PER_QUERY)).await?;
+            after = page.get(JOBS_PER_QUERY - 1).map(|last| last.key.clone());
+            let mut wanted = Vec::new();
+            for mut job in page.into_iter().filter(|job| !job.paused) {
+                needs.entry(job.handler.clone()).or_insert_with(|| (0, job.key.clone())).0 += 1;
+                self.context.by_definition(&job).into_iter().for_each(|finding| self.report.add(finding));
+                // One finding names all the jobs of a group.
+                job.twin = job.twin.filter(|twin| self.shared_twins.remove(twin) && self.report.has_room("duplicate"));
+                let is_suspect = suspects.get(&job.key).is_some_and(|suspect| checks::is_worth_reading(&job, suspect));
+                self.examined += usize::from(is_suspect);
+                if is_suspect && self.examined > MOST_EXAMINED {
+                    self.report.incomplete.insert("slow_for_its_period".into());
+                } else if is_suspect || job.twin.is_some() && wanted.len() < MOST_EXAMINED {
+                    wanted.push(job);
+                }
+            }
+            let context = self.context.clone();
+            let found = index.ask(move |database| wanted.iter().map(|job| context.by_index(database, job)).collect());
+            let found: Vec<Vec<Finding>> = found.await?;
+            found.into_iter().flatten().for_each(|finding| self.report.add(finding));
+            if after.is_none() {
+                return Ok(needs);
+            }
+        }
+    }
+
+    async fn failures(&mut self, app: &str) -> Result<(), IndexError> {
+        let (context, app, room) = (self.context.clone(), app.to_owned(), MOST_TROUBLED - self.troubled);
+        let (found, count) = (self.backend.index.ask(move |database| {
+            let (mut found, mut after, mut count) = (Vec::new(), None, 0);
+            while count < room
+                && let Some(job) = history::troubled_job(&database.sql, &app, after.as_ref())?
+            {
+                found.extend(context.unmended(database, &job)?);
+                (after, count) = (Some(job), count + 1);
+            }
+            Ok((found, count))
+        }))
+        .await?;
+        self.troubled += count;
+        self.report.incomplete.extend((self.troubled == MOST_TROUBLED).then(|| "failing".into()));
+        found.into_iter().for_each(|finding| self.report.add(finding));
+        Ok(())
+    }
+
+    async fn late_runs(&mut self, openings: FxHashMap<JobKey, Openings>) {
+        let (node, lang) = (&self.backend.node, self.context.lang);
+        let (now, waiting) = (node.now().wall, openings.into_iter());
+        let mut late =
+            Vec::from_iter(waiting.filter_map(|(job, open)| Some((open.longest_waiting?, job, open.waiting))));
+        late.retain(|((since, _), ..)| now - *since > LATE_AFTER_MS);
+        late.sort_unstable();
+        for ((since, run), job, count) in late {
+            if !self.report.has_room("waiting") {
+                break;
+            }
+            let inspection = node.inspect(job.partition(node.cluster.partitions), vec![job.clone()], Vec::new()).await;
+            let Some(mut inspection) = inspection else { break };
+            let Some(reason) = inspection.jobs.pop().flatten().and_then(|state| state.waiting_reason) else { continue };
+            let (waited, reason) = (span(now - since), words::reason(lang, &reason));
+            let cause = tr!(
+                lang,
+                "A run of {job} has waited for {waited}: {reason}. Runs waiting: {count}.",
+                "{job} 的一次运行已等待 {waited}：{reason}。共 {count} 次运行在等待。",
+            );
+            let cure = tr!(
+                lang,
+                "`jetjob why {run}` says what would let it start.",
+                "`jetjob why {run}` 会说明怎样才能让它开始。"
+            );
+            self.report.add(Finding::new(Warning, "waiting", cause, cure).of_run(&job, run));
+        }
+    }
+
+    fn executors(&mut self, app: &str, roster: &Roster, needs: &Needs, settings: &AppSettings) {
+        let (lang, members) = (self.context.lang, roster.members(app));
+        let online: Vec<&Member> = members.iter().filter(|member| member.state() == ExecutorState::Online).collect();
+        let mut add =
+            |severity, code, cause, cure| self.report.add(Finding::new(severity, code, cause, cure).of_app(app));
+        for (member, problem) in members.iter().filter_map(|member| Some((member, member.problem()?))) {
+            let (name, problem) = (quote(&member.beat.name), quote(problem));
+            let cause = tr!(
+                lang,
+                "Executor {name} of {app} gets no work: {problem}",
+                "{app} 的执行器 {name} 无法接收任务：{problem}"
+            );
+            add(
+                Error,
+                "executor_unusable",
+                cause,
+                tr!(lang, "Once that is mended, it gets work by itself.", "修复后它会自动恢复接收任务。"),
+            );
+        }
+        let (count, expected) = (online.len(), settings.min_executors);
+        if count < expected as usize {
+            let cause = tr!(
+                lang,
+                "Executors of {app} online: {count}. It expects at least {expected}.",
+                "{app} 有 {count} 个执行器在线，预期至少 {expected} 个。",
+            );
+            let cure = tr!(
+                lang,
+                "`jetjob executor list --app {app}` shows which have gone. Start them, or lower min_executors.",
+                "`jetjob executor list --app {app}` 可查看哪些已离线。请启动它们，或调低 min_executors。",
+            );
+            add(Error, "too_few_executors", cause, cure);
+        }
+        if online.is_empty() && !needs.is_empty() {
+            let jobs: usize = needs.values().map(|(jobs, _)| jobs).sum();
+            let cause = tr!(
+                lang,
+                "No executor of {app} is online, so runs of its jobs wait. Jobs affected: {jobs}.",
+                "{app} 没有在线的执行器，其 {jobs} 个任务的运行都会等待。",
+            );
+            let others = roster.apps.keys().map(SmolStr::as_str).filter(|other| self.backend.caller.sees(other));
+            let cure = match suggest(app, others).filter(|_| members.is_empty()) {
+                Some(near) => tr!(
+                    lang,
+                    "Did you mean {near}, which has executors? If so, correct the jobs' app; if not, start an executor.",
+                    "是否应为 {near}（它有执行器）？若是，请更正任务的 app；否则请启动执行器。",
+                ),
+                None => tr!(
+                    lang,
+                    "Start or undrain an executor with the app {app}.",
+                    "请为应用 {app} 启动执行器，或取消其排空。"
+                ),
+            };
+            add(Error, "no_executor", cause, cure);
+        }
+        let older = Vec::from_iter(online.iter().filter(|it| it.beat.format < FORMAT).map(|it| quote(&it.beat.name)));
+        if !older.is_empty() {
+            let names = some_of(lang, &older);
+            let cause = tr!(
+                lang,
+                "These executors of {app} speak a protocol older than version {FORMAT}: {names}.",
+                "{app} 的这些执行器使用的协议早于版本 {FORMAT}：{names}。",
+            );
+            add(Warning, "old_protocol", cause, tr!(lang, "Upgrade their SDK.", "请升级它们的 SDK。"));
+        }
+        if let Some(sets) = crate::api::handler_sets(&online) {
+            let cause = tr!(
+                lang,
+                "The executors of {app} have differing handlers: {sets}.",
+                "{app} 的执行器提供的处理器不一致：{sets}。"
+            );
+            let cure = tr!(
+                lang,
+                "Each run goes to one that has its handler. Unless a deployment is under way, give each service an app of its own.",
+                "每次运行只会交给具备其处理器的执行器。若不是正在发布，请为每个服务使用单独的应用名。",
+            );
+            add(Warning, "differing_handlers", cause, cure);
+        }
+        let is_offered = |handler: &str| online.is_empty() || online.iter().any(|member| member.offers(handler));
+        for (handler, (jobs, first)) in needs.iter().filter(|(handler, _)| !is_offered(handler)) {
+            let cause = tr!(
+                lang,
+                "No online executor of {app} has the handler {handler}, so runs of {first} wait. Jobs affected: {jobs}.",
+                "{app} 的在线执行器都没有处理器 {handler}，{first} 的运行会等待。共影响 {jobs} 个任务。",
+            );
+            let offered = online.iter().flat_map(|member| &member.beat.handlers).map(SmolStr::as_str);
+            let cure = match suggest(handler, offered).map(quote) {
+                _ if handler.starts_with("script:") => {
+                    tr!(
+                        lang,
+                        "Start an executor with --allow-scripts and that language.",
+                        "请以 --allow-scripts 启动装有该语言的执行器。"
+                    )
+                }
+                Some(near) => tr!(
+                    lang,
+                    "Did you mean {near}? Correct the job, or deploy the handler.",
+                    "是否应为 {near}？请更正任务，或发布该处理器。"
+                ),
+                None => tr!(lang, "Deploy the handler, or correct the job.", "请发布该处理器，或更正任务。"),
+            };
+            self.report.add(Finding::new(Error, "no_handler", cause, cure).of_job(first));
+        }
+    }
+}

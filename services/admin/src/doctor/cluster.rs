@@ -1,0 +1,200 @@
+//! Findings about admins, NATS and alert channels.
+
+use std::collections::BTreeSet;
+
+use jetjob_protocol::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
+
+use super::Report;
+use crate::api::Backend;
+use crate::documents::Severity::{Error, Warning};
+use crate::documents::{EVERY_APP, Finding, Health, Lang, Role, StreamHealth};
+use crate::lock;
+use crate::node::Node;
+use crate::store::StoreError;
+use crate::words::{moment, some_of, span, tr};
+
+const NEARLY_FULL_PERCENT: u64 = 80;
+const ALL_BUT_FULL_PERCENT: u64 = 95;
+const INDEX_LAGS_BY: u64 = 10_000;
+
+/// Returns whether NATS answers.
+pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> bool {
+    let node = &backend.node;
+    let checked = async {
+        check_store(&node.health().await?, node, lang, report);
+        check_channels(backend, lang, report).await
+    };
+    if let Some(why) = checked.await.err().map(|cause| cause.to_string()).or(node.readiness().err()) {
+        let cause = tr!(lang, "This admin cannot use NATS: {why}.", "此调度节点无法使用 NATS：{why}。");
+        let cure = tr!(
+            lang,
+            "Check that most NATS servers run, have free disk and can be reached. Scheduling then resumes by itself.",
+            "请确认多数 NATS 服务器在运行、有剩余磁盘且可连通。之后调度会自动恢复。",
+        );
+        report.add(Finding::new(Error, "store_unavailable", cause, cure));
+        return false;
+    }
+    check_admins(node, lang, report);
+    let lag = backend.index.measure_lag().await;
+    if lag > INDEX_LAGS_BY {
+        let cause = tr!(
+            lang,
+            "This admin's index trails by {lag} entries, so lists, alerts and these findings are late.",
+            "此调度节点的索引落后 {lag} 条，列表、告警和这些检查结果都有延迟。",
+        );
+        let cure = tr!(
+            lang,
+            "If it lasts, give the admin more CPU or a faster disk.",
+            "如持续如此，请为它增加 CPU 或换用更快的磁盘。"
+        );
+        report.add(Finding::new(Warning, "index_behind", cause, cure));
+    }
+    true
+}
+
+fn check_admins(node: &Node, lang: Lang, report: &mut Report) {
+    let unserved = Vec::from_iter(node.unserved().iter().map(u16::to_string));
+    if !unserved.is_empty() {
+        let (count, which) = (unserved.len(), some_of(lang, &unserved));
+        let cause = tr!(
+            lang,
+            "Partitions with no working owner: {count} ({which}). Their jobs do not fire.",
+            "{count} 个分区（{which}）没有正常工作的调度节点，其中的任务不会触发。",
+        );
+        let cure = tr!(
+            lang,
+            "Read the admins' logs, which say why none takes them over.",
+            "请查看调度节点的日志，其中说明了无法接管的原因。"
+        );
+        report.add(Finding::new(Error, "partitions_unowned", cause, cure));
+    }
+    let peers = lock(&node.peers).clone();
+    let latest = peers.values().map(|peer| peer.stored_at).max().unwrap_or_default();
+    for (id, peer) in peers.iter().filter(|(_, peer)| peer.beat.skewed && peer.is_online(latest)) {
+        let (host, by) = (&peer.beat.host, span(peer.clock_ahead_ms().abs()));
+        let cause = match peer.clock_ahead_ms() > 0 {
+            true => tr!(
+                lang,
+                "The clock of admin {id} on {host} is {by} ahead of NATS's.",
+                "{host} 上调度节点 {id} 的时钟比 NATS 快 {by}。"
+            ),
+            false => tr!(
+                lang,
+                "The clock of admin {id} on {host} is {by} behind NATS's.",
+                "{host} 上调度节点 {id} 的时钟比 NATS 慢 {by}。"
+            ),
+        };
+        let cure = tr!(
+            lang,
+            "Run NTP on that host and on the NATS servers. Until then, any admin whose clock agrees gets its partitions.",
+            "请在该主机和 NATS 服务器上启用 NTP。在此之前，它的分区会交给时钟一致的调度节点。",
+        );
+        report.add(Finding::new(Warning, "clock_skewed", cause, cure));
+    }
+}
+
+fn check_store(health: &Health, node: &Node, lang: Lang, report: &mut Report) {
+    let stream = |name: &str| health.streams.iter().find(|stream| stream.name == name);
+    let fill = |bytes: u64, limit: Option<u64>| limit.map(|limit| bytes * 100 / limit.max(1));
+    let is_nearly_full = |percent: &u64| *percent >= NEARLY_FULL_PERCENT;
+    if let Some(percent) = fill(health.stored_bytes, health.limit_bytes).filter(is_nearly_full) {
+        let cause = tr!(
+            lang,
+            "JetStream has used {percent} % of the account's storage. When it is full, nothing fires.",
+            "JetStream 已使用账户存储的 {percent}%。存满后任何任务都不会触发。",
+        );
+        let cure = tr!(
+            lang,
+            "Raise the account's max_file, or lower --retention, --journal-megabytes or --log-megabytes.",
+            "请调高账户的 max_file，或调低 --retention、--journal-megabytes、--log-megabytes。",
+        );
+        let severity = if percent >= ALL_BUT_FULL_PERCENT { Error } else { Warning };
+        report.add(Finding::new(severity, "store_nearly_full", cause, cure));
+    }
+    if let Some(percent) = stream(CALLBACKS_STREAM).and_then(|it| fill(it.bytes, it.limit_bytes)).filter(is_nearly_full)
+    {
+        let cause = tr!(
+            lang,
+            "Unread results fill {percent} % of {CALLBACKS_STREAM}. When it is full, executors must hold theirs back.",
+            "未读取的结果占满了 {CALLBACKS_STREAM} 的 {percent}%。存满后执行器只能暂存结果。",
+        );
+        let cure = tr!(
+            lang,
+            "Check that every partition has an owner that keeps up.",
+            "请确认每个分区都有调度节点且处理得过来。"
+        );
+        report.add(Finding::new(Error, "store_nearly_full", cause, cure));
+    }
+    if let Some(percent) =
+        stream(JOURNAL_STREAM).and_then(|it| fill(it.bytes, Some(node.journal_bytes))).filter(is_nearly_full)
+    {
+        let cause = tr!(
+            lang,
+            "The journal is at {percent} % of --journal-megabytes, where it is trimmed whatever its age.",
+            "日志流已达 --journal-megabytes 的 {percent}%，达到上限后不论新旧都会被裁剪。",
+        );
+        let cure = tr!(
+            lang,
+            "Raise it if a new admin must show all of --retention. Scheduling is not affected.",
+            "如需新调度节点显示完整的 --retention 历史，请调高它。调度不受影响。",
+        );
+        report.add(Finding::new(Warning, "journal_trimmed_early", cause, cure));
+    }
+    if health.streams.iter().any(|stream| stream.replicas == 1) {
+        let cause = tr!(
+            lang,
+            "NATS keeps one copy of jetjob's data. Losing that server stops scheduling, and losing its disk loses the jobs.",
+            "NATS 只保存了一份数据。该服务器故障会使调度停止，其磁盘损坏会丢失任务。",
+        );
+        let cure = tr!(
+            lang,
+            "For production, run three NATS servers and start the admins with --stream-replicas 3.",
+            "生产环境请运行三台 NATS 服务器，并以 --stream-replicas 3 启动调度节点。",
+        );
+        report.add(Finding::new(Warning, "store_not_replicated", cause, cure));
+    }
+    let lagging = BTreeSet::from_iter(health.streams.iter().flat_map(|stream| &stream.lagging));
+    if !lagging.is_empty() {
+        let servers = some_of(lang, &Vec::from_iter(lagging));
+        let cause = tr!(
+            lang,
+            "The copies on these NATS servers are offline or behind: {servers}. One more failure may stop scheduling.",
+            "这些 NATS 服务器上的副本离线或落后：{servers}。再有一台故障就可能使调度停止。",
+        );
+        let cure = tr!(lang, "Start or replace those servers.", "请启动或更换这些服务器。");
+        report.add(Finding::new(Warning, "store_degraded", cause, cure));
+    }
+    for StreamHealth { name, error, .. } in &health.streams {
+        if let Some(why) = error {
+            let cause = tr!(lang, "The stream {name} does not answer: {why}.", "流 {name} 没有响应：{why}。");
+            let cure = tr!(lang, "Check the NATS servers' logs.", "请查看 NATS 服务器的日志。");
+            report.add(Finding::new(Error, "stream_unavailable", cause, cure));
+        }
+    }
+}
+
+async fn check_channels(backend: &Backend, lang: Lang, report: &mut Report) -> Result<(), StoreError> {
+    let node = &backend.node;
+    let deliveries = node.alerts.deliveries.values().await?;
+    for (name, channel) in node.alerts.channels.all().await?.iter() {
+        let Some(setback) = deliveries.get(name).and_then(|delivery| delivery.setback(channel.revision)) else {
+            continue;
+        };
+        let (since, tries, error) = (moment(setback.since, node.zone), setback.tries, &setback.error);
+        let mut cause = tr!(
+            lang,
+            "The channel {name} has been failing since {since}. Tries: {tries}.",
+            "告警渠道 {name} 自 {since} 起发送失败，已尝试 {tries} 次。",
+        );
+        if backend.caller.may(EVERY_APP, Role::Admin) {
+            cause += &tr!(lang, " The last: {error}", "最近一次：{error}");
+        }
+        let cure = tr!(
+            lang,
+            "Mend the receiver or the channel, and try `jetjob channel test {name}`. Its notices wait for a day.",
+            "请修复接收方或渠道设置，再运行 `jetjob channel test {name}`。未送达的通知会保留一天。",
+        );
+        report.add(Finding::new(Error, "channel_failing", cause, cure));
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Findings about one job. Saving it returns them as warnings.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jetjob_protocol::run::{Code, Run, Status};
+use jetjob_protocol::{JobKey, Period};
+
+use crate::access::Caller;
+use crate::api::Backend;
+use crate::documents::Severity::{Error, Warning};
+use crate::documents::{AlertKind, Finding, Lang};
+use crate::index::history::{self, Suspect};
+use crate::index::outline::{self, Outline};
+use crate::index::{Database, Record, jobs};
+use crate::words::{self, some_of, span, tr};
+
+/// The runs from which a job's usual duration is taken.
+const RECENT_RUNS: usize = 30;
+const DURATIONS: usize = 9;
+
+pub struct Context {
+    pub lang: Lang,
+    caller: Arc<Caller>,
+    retention: Period,
+    /// `None` if NATS did not say.
+    channels: Option<BTreeSet<String>>,
+}
+
+pub fn is_worth_reading(job: &Outline, suspect: &Suspect) -> bool {
+    let is_past_half = |limit: Option<Period>| limit.is_some_and(|limit| 2 * suspect.longest.0 > limit.0);
+    suspect.ignored_shard || is_past_half(job.shortest) || is_past_half(job.timeout)
+}
+
+pub fn unknown_channel(name: &str, lang: Lang) -> Finding {
+    let cause = tr!(
+        lang,
+        "There is no alert channel {name}, so nobody hears through it.",
+        "告警渠道 {name} 不存在，不会有人通过它收到告警。"
+    );
+    let cure = tr!(
+        lang,
+        "Create it with `jetjob channel set {name}`, or correct `alerts`.",
+        "请用 `jetjob channel set {name}` 创建它，或更正 `alerts`。"
+    );
+    Finding::new(Error, "unknown_channel", cause, cure)
+}
+
+impl Context {
+    pub async fn new(backend: &Backend, lang: Lang) -> Self {
+        let channels = backend.node.alerts.channels.all().await.ok().map(|all| all.keys().cloned().collect());
+        let retention = Period(backend.node.retention.as_millis() as i64);
+        Self { lang, caller: backend.caller.clone(), retention, channels }
+    }
+
+    pub fn lacks_channel(&self, name: &str) -> bool {
+        self.channels.as_ref().is_some_and(|channels| !channels.contains(name))
+    }
+
+    pub fn by_definition(&self, job: &Outline) -> Vec<Finding> {
+        let (lang, key, retention) = (self.lang, &job.key, self.retention);
+        let unknown = job.alerts.split_whitespace().filter(|name| self.lacks_channel(name));
+        let mut found = Vec::from_iter(unknown.map(|name| unknown_channel(name, lang).of_job(key)));
+        if let Some(period) = job.longest.filter(|period| *period > retention) {
+            let cause = tr!(
+                lang,
+                "Up to {period} pass between runs of {key}, and history is kept for {retention}. The last run's log will be gone before the next.",
+                "{key} 两次运行最长相隔 {period}，而历史只保留 {retention}。下次运行之前，上次的日志就会被清除。",
+            );
+            let cure = tr!(
+                lang,
+                "Start the admins with --retention above {period}. Otherwise only its last three outcomes stay.",
+                "请以大于 {period} 的 --retention 启动调度节点。否则只保留最近三次的结果。",
+            );
+            found.push(Finding::new(Warning, "retention_too_short", cause, cure).of_job(key));
+        }
+        found
+    }
+
+    /// What takes other jobs or this one's runs to see.
+    pub fn by_index(&self, database: &mut Database, job: &Outline) -> anyhow::Result<Vec<Finding>> {
+        let twins = outline::twins(&database.sql, job)?;
+        let runs = Vec::from_iter(database.ended_runs(&job.key, None, RECENT_RUNS)?.iter().map(Record::view));
+        let found = self.duplicate(&job.key, &twins).into_iter().chain(self.by_runs(job, &runs));
+        Ok(found.map(|finding| finding.of_job(&job.key)).collect())
+    }
+
+    fn duplicate(&self, key: &JobKey, twins: &[JobKey]) -> Option<Finding> {
+        let (lang, others) = (self.lang, name_twins(self.lang, &self.caller, twins)?);
+        let cause = tr!(
+            lang,
+            "{key} has the same handler, params and schedule as {others}, so the work is probably done twice.",
+            "{key} 与 {others} 的处理器、参数和调度计划都相同，同一项工作很可能做了两遍。",
+        );
+        let cure = tr!(
+            lang,
+            "If one is left over from a move, pause or delete it.",
+            "如果其中之一是迁移遗留的，请暂停或删除它。"
+        );
+        Some(Finding::new(Warning, "duplicate", cause, cure))
+    }
+
+    fn by_runs(&self, job: &Outline, runs: &[Run]) -> Vec<Finding> {
+        let (lang, key, mut found) = (self.lang, &job.key, Vec::new());
+        let attempts = runs.iter().flat_map(|run| &run.attempts);
+        let complete = attempts.filter(|attempt| matches!(attempt.status, Status::Succeeded | Status::TimedOut));
+        let mut durations =
+            Vec::from_iter(complete.filter_map(|it| Some(it.ended_at? - it.started_at)).take(DURATIONS));
+        durations.sort_unstable();
+        let median = durations.get(durations.len() / 2).copied().unwrap_or(0);
+        let usual = span(median);
+        if let Some(period) = job.shortest.filter(|period| 2 * median > period.0) {
+            let cause = tr!(
+                lang,
+                "{key} usually takes {usual}, which is more than half of its period of {period}.",
+                "{key} 通常耗时 {usual}，超过其周期 {period} 的一半。",
+            );
+            let cure = tr!(
+                lang,
+                "Lengthen the period, use `delay`, or shard the work. Once a run outlasts the period, ticks wait or are skipped.",
+                "请延长周期、改用 `delay` 或分片。一旦运行时间超过周期，之后的触发就会等待或被跳过。",
+            );
+            found.push(Finding::new(Warning, "slow_for_its_period", cause, cure));
+        }
+        // An attempt that was stopped at the timeout is measured a little shorter or longer than it.
+        if let Some(timeout) = job.timeout.filter(|timeout| 10 * median >= 9 * timeout.0) {
+            let cause = tr!(
+                lang,
+                "The timeout of {key} is {timeout}, and its attempts usually take {usual} or are stopped then.",
+                "{key} 的超时时间是 {timeout}，而它的尝试通常耗时 {usual} 或在那时被终止。",
+            );
+            let cure =
+                tr!(lang, "Raise `timeout`, or find out why it is slow.", "请调高 `timeout`，或查明它变慢的原因。");
+            found.push(Finding::new(Warning, "timeout_too_short", cause, cure));
+        }
+        let latest = runs.iter().find(|run| !run.attempts.is_empty());
+        if let Some(run) = latest.filter(|run| run.warnings.iter().any(|warning| warning.code == Code::ShardIgnored)) {
+            let shards = run.shards;
+            let cause = tr!(
+                lang,
+                "{key} ran as {shards} shards, and its handler never read its shard, so each may have done all of the work.",
+                "{key} 以 {shards} 个分片运行，但处理器从未读取分片序号，每个分片都可能做了全部工作。",
+            );
+            let cure = tr!(
+                lang,
+                "Divide the work by the shard index and total, or use one shard and a route that is no broadcast.",
+                "请按分片序号和总数划分工作，或改用单个分片和非广播的路由。",
+            );
+            found.push(Finding::new(Warning, "shard_ignored", cause, cure).of_run(key, run.id));
+        }
+        found
+    }
+
+    /// The job's latest trouble, if nothing has succeeded since.
+    pub fn unmended(&self, database: &mut Database, key: &JobKey) -> anyhow::Result<Option<Finding>> {
+        let kinds = [AlertKind::Failed, AlertKind::Skipped, AlertKind::Waiting];
+        let troubles = kinds.map(|kind| history::last_trouble(&database.sql, key, kind));
+        let troubles = troubles.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
+        let Some(last) = troubles.into_iter().flatten().max_by_key(|trouble| trouble.id) else { return Ok(None) };
+        if database.last_success(key)?.is_some_and(|(at, _)| at >= last.at)
+            || jobs::get(&database.sql, key)?.job.is_none_or(|job| job.paused)
+        {
+            return Ok(None);
+        }
+        let Some(run) = database.ended_run(last.run)?.map(|record| record.view()) else { return Ok(None) };
+        let (lang, id) = (self.lang, run.id);
+        let reason = run.reason.map(|reason| words::reason(lang, &reason)).unwrap_or_default();
+        let status = words::status(lang, run.status);
+        let cause = tr!(lang, "The last run of {key} {status}: {reason}.", "{key} 最近一次运行{status}：{reason}。");
+        let cure = tr!(
+            lang,
+            "`jetjob why {id}` tells what happened and what to do.",
+            "`jetjob why {id}` 会说明经过和处理办法。"
+        );
+        let code = if run.status == Status::Skipped { "skipping" } else { "failing" };
+        Ok(Some(Finding::new(Warning, code, cause, cure).of_run(key, id)))
+    }
+}
+
+/// Without the names that the caller may not see.
+pub fn name_twins(lang: Lang, caller: &Caller, twins: &[JobKey]) -> Option<String> {
+    let hidden = || tr!(lang, "a job of another app", "另一个应用的任务");
+    let names = twins.iter().map(|twin| if caller.sees(twin.app()) { twin.to_string() } else { hidden() });
+    (!twins.is_empty()).then(|| some_of(lang, &Vec::from_iter(BTreeSet::from_iter(names))))
+}

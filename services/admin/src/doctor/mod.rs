@@ -1,0 +1,69 @@
+//! Finds trouble before a customer does, each finding with its cause and cure.
+
+mod apps;
+mod cluster;
+mod health;
+pub mod jobs;
+
+use std::collections::BTreeSet;
+
+use jetjob_protocol::JobKey;
+use uuid::Uuid;
+
+use crate::api::Backend;
+use crate::documents::{Diagnosis, Finding, Lang, Severity};
+use crate::index::IndexError;
+
+/// Of one code. More would hide the others.
+const MOST_LISTED: usize = 50;
+
+impl Finding {
+    fn new(severity: Severity, code: &str, cause: String, cure: String) -> Self {
+        Self { severity, code: code.into(), app: None, job: None, run_id: None, cause, cure }
+    }
+
+    fn of_app(self, app: &str) -> Self {
+        Self { app: Some(app.into()), ..self }
+    }
+
+    fn of_job(self, job: &JobKey) -> Self {
+        Self { job: Some(job.name().into()), ..self.of_app(job.app()) }
+    }
+
+    fn of_run(self, job: &JobKey, run: Uuid) -> Self {
+        Self { run_id: Some(run), ..self.of_job(job) }
+    }
+}
+
+#[derive(Default)]
+struct Report {
+    findings: Vec<Finding>,
+    incomplete: BTreeSet<String>,
+}
+
+impl Report {
+    fn add(&mut self, finding: Finding) {
+        if self.has_room(&finding.code) {
+            self.findings.push(finding);
+        }
+    }
+
+    /// Notes it if not.
+    fn has_room(&mut self, code: &str) -> bool {
+        let has_room = self.findings.iter().filter(|finding| finding.code == code).count() < MOST_LISTED;
+        self.incomplete.extend((!has_room).then(|| code.into()));
+        has_room
+    }
+}
+
+/// Of the apps that the caller sees, or of one of them, and of the cluster.
+pub async fn diagnose(backend: &Backend, only: Option<&str>, lang: Lang) -> Result<Diagnosis, IndexError> {
+    let mut report = Report::default();
+    // With NATS away, every app would seem to have lost its executors.
+    if cluster::check(backend, lang, &mut report).await {
+        apps::check(backend, only, lang, &mut report).await?;
+    }
+    let Report { mut findings, incomplete } = report;
+    findings.sort_by_key(|finding| finding.severity);
+    Ok(Diagnosis { findings, incomplete: incomplete.into_iter().collect() })
+}

@@ -1,0 +1,186 @@
+//! Reads what [`signals`](super::signals) has noted.
+
+use jetjob_engine::state::{Phase, Run};
+use jetjob_protocol::run::Status;
+use jetjob_protocol::{JobKey, Period, Timestamp};
+use rusqlite::{Connection, OptionalExtension};
+use rustc_hash::FxHashMap;
+use uuid::Uuid;
+
+use super::database::Database;
+use super::jobs::range_of;
+use super::signals::{MINUTE_MS, OUTCOMES};
+use crate::documents::{AlertKind, Tally};
+
+/// A run that failed for good, or a record of skipped ticks.
+#[derive(Clone, Copy, Debug)]
+pub struct Trouble {
+    pub id: i64,
+    pub run: Uuid,
+    pub at: Timestamp,
+}
+
+/// The jobs and kinds of the next troubles from the ID `from` on, and the ID after those.
+pub fn new_troubles(sql: &Connection, from: i64, limit: usize) -> anyhow::Result<(Vec<(JobKey, AlertKind)>, i64)> {
+    let mut select = sql.prepare_cached("SELECT id, job, kind FROM troubles WHERE id >= ? ORDER BY id LIMIT ?")?;
+    let (mut rows, mut found, mut next) = (select.query((from, limit as i64))?, Vec::new(), from);
+    while let Some(row) = rows.next()? {
+        next = row.get::<_, i64>(0)? + 1;
+        found.push((row.get_ref(1)?.as_str()?.parse()?, serde_json::from_value(row.get_ref(2)?.as_str()?.into())?));
+    }
+    Ok((found, next))
+}
+
+/// The ID from which troubles are no older than `time`.
+pub fn troubles_since(sql: &Connection, time: Timestamp) -> anyhow::Result<i64> {
+    let mut select = sql.prepare_cached("SELECT id + 1 FROM troubles WHERE at < ? ORDER BY id DESC")?;
+    Ok(select.query_row([time.0], |row| row.get(0)).optional()?.unwrap_or(0))
+}
+
+/// The first few of the job's records of skipped ticks that were written at `time` or later.
+pub fn skips_since(sql: &Connection, job: &JobKey, time: Timestamp) -> anyhow::Result<Vec<Uuid>> {
+    let mut select =
+        sql.prepare_cached("SELECT run FROM troubles WHERE job = ? AND kind = ? AND at >= ? ORDER BY id")?;
+    let mut ids = Vec::new();
+    for kind in [AlertKind::Skipped, AlertKind::Waiting] {
+        for id in select.query_map((job.as_str(), kind.to_string(), time.0), |row| row.get(0))?.take(20) {
+            ids.push(Uuid::from_bytes(id?));
+        }
+    }
+    Ok(ids)
+}
+
+pub fn last_trouble(sql: &Connection, job: &JobKey, kind: AlertKind) -> anyhow::Result<Option<Trouble>> {
+    let mut select =
+        sql.prepare_cached("SELECT id, run, at FROM troubles WHERE job = ? AND kind = ? ORDER BY id DESC")?;
+    let row = select.query_row((job.as_str(), kind.to_string()), |row| row.try_into()).optional()?;
+    Ok(row.map(|(id, run, at)| Trouble { id, run: Uuid::from_bytes(run), at: Timestamp(at) }))
+}
+
+/// The runs or ticks that the job's troubles with these IDs stand for.
+pub fn count_troubles(sql: &Connection, job: &JobKey, kind: AlertKind, from: i64, through: i64) -> anyhow::Result<u64> {
+    let count = "SELECT coalesce(sum(count), 0) FROM troubles WHERE job = ? AND kind = ? AND id BETWEEN ? AND ?";
+    let values = (job.as_str(), kind.to_string(), from, through);
+    Ok(sql.prepare_cached(count)?.query_row(values, |row| row.get::<_, i64>(0))? as u64)
+}
+
+/// The app's jobs that have any trouble on record, after `after`.
+pub fn troubled_job(sql: &Connection, app: &str, after: Option<&JobKey>) -> anyhow::Result<Option<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT job FROM troubles WHERE job > ? AND job < ? ORDER BY job")?;
+    let job: Option<String> = select.query_row(range_of(Some(app), after), |row| row.get(0)).optional()?;
+    Ok(job.map(|job| job.parse()).transpose()?)
+}
+
+/// A hint that a job's recent runs are worth reading.
+#[derive(Clone, Copy, Debug)]
+pub struct Suspect {
+    /// About the longest of its last few runs.
+    pub longest: Period,
+    pub ignored_shard: bool,
+}
+
+pub fn suspects(sql: &Connection, app: &str) -> anyhow::Result<FxHashMap<JobKey, Suspect>> {
+    let mut select =
+        sql.prepare_cached("SELECT job, longest, ignored_shard FROM suspects WHERE job > ? AND job < ?")?;
+    let rows = select.query_and_then(range_of(Some(app), None), |row| {
+        Ok((row.get_ref(0)?.as_str()?.parse()?, Suspect { longest: Period(row.get(1)?), ignored_shard: row.get(2)? }))
+    })?;
+    rows.collect()
+}
+
+/// The admins that had a partition from `from` through `through`, each with the time at which it took over.
+pub fn tenures(
+    sql: &Connection,
+    partition: u16,
+    from: Timestamp,
+    through: Timestamp,
+) -> anyhow::Result<Vec<(Timestamp, String)>> {
+    let mut select = sql.prepare_cached(
+        "SELECT at, admin FROM tenures WHERE part = ?1 AND at <= ?3
+         AND at >= coalesce((SELECT max(at) FROM tenures WHERE part = ?1 AND at <= ?2), 0) ORDER BY at LIMIT 100",
+    )?;
+    let rows = select.query_map((partition, from.0, through.0), |row| Ok((Timestamp(row.get(0)?), row.get(1)?)))?;
+    Ok(rows.collect::<Result<_, _>>()?)
+}
+
+/// When the app was paused or resumed, oldest first.
+pub fn pauses(sql: &Connection, app: &str, partition: u16) -> anyhow::Result<Vec<(Timestamp, bool)>> {
+    let mut select = sql.prepare_cached("SELECT at, paused FROM pauses WHERE app = ? AND part = ? ORDER BY at")?;
+    let rows = select.query_map((app, partition), |row| Ok((Timestamp(row.get(0)?), row.get(1)?)))?;
+    Ok(rows.collect::<Result<_, _>>()?)
+}
+
+/// A job's open runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Openings {
+    pub waiting: u64,
+    pub running: u64,
+    /// The run that has waited longest, and since when. A retry waits only once it is due.
+    pub longest_waiting: Option<(Timestamp, Uuid)>,
+    pub longest_running: Option<(Timestamp, Uuid)>,
+}
+
+fn waits_since(run: &Run) -> Timestamp {
+    let retries = run.shards.iter().filter_map(|shard| match shard.phase {
+        Phase::RetryAt(at) => Some(at),
+        _ => None,
+    });
+    retries.min().unwrap_or(run.created_at)
+}
+
+impl Database {
+    pub fn openings(&self) -> FxHashMap<JobKey, Openings> {
+        let mut jobs = FxHashMap::<JobKey, Openings>::default();
+        for run in self.runs.open() {
+            let job = jobs.entry(run.job.clone()).or_default();
+            let (count, longest, since) = match run.attempts().map(|attempt| attempt.started_at).min() {
+                Some(started_at) if run.is_running() => (&mut job.running, &mut job.longest_running, started_at),
+                _ => (&mut job.waiting, &mut job.longest_waiting, waits_since(run)),
+            };
+            *count += 1;
+            *longest = Some(longest.map_or((since, run.id), |longest| longest.min((since, run.id))));
+        }
+        jobs
+    }
+
+    /// When the job's newest successful run ended, and its ID.
+    pub fn last_success(&mut self, job: &JobKey) -> anyhow::Result<Option<(Timestamp, Uuid)>> {
+        let newest = self.ended_runs(job, Some(Status::Succeeded), 1)?;
+        Ok(newest.first().map(|record| record.head()).and_then(|head| Some((head.ended_at?, head.id))))
+    }
+
+    /// `from` and `step` are whole minutes.
+    pub fn tallies(
+        &mut self,
+        is_wanted: impl Fn(&str) -> bool,
+        from: Timestamp,
+        step: Period,
+        steps: usize,
+    ) -> anyhow::Result<Vec<Tally>> {
+        self.runs.signals.flush(&self.sql)?;
+        let outcomes = OUTCOMES.iter().map(|status| (status.to_string(), 0));
+        let empty =
+            |place| Tally { from: from + place * step.0, outcomes: outcomes.clone().collect(), ..Tally::default() };
+        let mut tallies: Vec<Tally> = (0..steps as i64).map(empty).collect();
+        let mut select = self.sql.prepare_cached(
+            "SELECT (minute - ?1) / ?2, app, sum(started), sum(lateness), max(most_lateness), sum(succeeded),
+             sum(failed), sum(timed_out), sum(cancelled), sum(lost), sum(skipped)
+             FROM tallies WHERE minute >= ?1 GROUP BY 1, 2",
+        )?;
+        let mut rows = select.query((from.0 / MINUTE_MS, step.0 / MINUTE_MS))?;
+        while let Some(row) = rows.next()? {
+            let number = |column| row.get::<_, i64>(column).map(|number| number as u64);
+            let Some(tally) = tallies.get_mut(number(0)? as usize) else { break };
+            if is_wanted(row.get_ref(1)?.as_str()?) {
+                tally.started += number(2)?;
+                tally.mean_lateness_ms += number(3)?;
+                tally.most_lateness_ms = tally.most_lateness_ms.max(number(4)?);
+                for (status, column) in OUTCOMES.iter().zip(5..) {
+                    *tally.outcomes.entry(status.to_string()).or_default() += number(column)?;
+                }
+            }
+        }
+        tallies.iter_mut().for_each(|tally| tally.mean_lateness_ms /= tally.started.max(1));
+        Ok(tallies)
+    }
+}

@@ -1,0 +1,147 @@
+//! What checks across many jobs need to know of each, kept in columns so that none has to be parsed.
+
+use std::hash::BuildHasher;
+
+use jetjob_protocol::job::{Job, Schedule};
+use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
+use jetjob_schedule::Tz;
+use rusqlite::Connection;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::jobs::range_of;
+
+/// Cron expressions are compared by their ticks from here on, so that spelling does not matter.
+const SAMPLE_FROM: Timestamp = Timestamp(1_767_225_600_000);
+const SAMPLE_TICKS: usize = 14;
+const RHYTHMS_REMEMBERED: usize = 4096;
+
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub key: JobKey,
+    pub handler: SmolStr,
+    pub paused: bool,
+    /// Jobs that do the same work at the same times share this.
+    pub twin: Option<i64>,
+    /// Between two ticks.
+    pub shortest: Option<Period>,
+    pub longest: Option<Period>,
+    pub timeout: Option<Period>,
+    /// The channels that it names itself, with spaces between them.
+    pub alerts: SmolStr,
+}
+
+#[derive(Clone, Copy)]
+struct Rhythm {
+    mark: u64,
+    shortest: Option<Period>,
+    longest: Option<Period>,
+}
+
+pub struct Outliner {
+    zone: Tz,
+    crons: FxHashMap<(Option<SmolStr>, Option<SmolStr>), Rhythm>,
+}
+
+impl Outliner {
+    pub fn new(zone: Tz) -> Self {
+        Self { zone, crons: FxHashMap::default() }
+    }
+
+    pub fn outline(&mut self, key: &JobKey, job: &Job) -> Outline {
+        let rhythm = job.schedule.as_ref().map(|schedule| self.rhythm(schedule));
+        let work = (job.handler_name(), job.script.as_ref().map(|script| &script.source), &job.params);
+        let window = job.schedule.as_ref().map(|schedule| (schedule.start, schedule.end));
+        Outline {
+            key: key.clone(),
+            paused: job.paused,
+            twin: rhythm.filter(|_| !job.paused).map(|it| FxBuildHasher.hash_one((it.mark, window, &work)) as i64),
+            handler: work.0,
+            shortest: rhythm.and_then(|rhythm| rhythm.shortest),
+            longest: rhythm.and_then(|rhythm| rhythm.longest),
+            timeout: job.timeout,
+            alerts: job.alerts.as_deref().unwrap_or_default().join(" ").into(),
+        }
+    }
+
+    fn rhythm(&mut self, schedule: &Schedule) -> Rhythm {
+        let Schedule { cron, tz, every, delay, at, .. } = schedule;
+        if cron.is_none() {
+            // A delay cannot be outrun, so it has no shortest period.
+            let mark = FxBuildHasher.hash_one((every, delay, at));
+            return Rhythm { mark, shortest: *every, longest: every.or(*delay) };
+        } else if self.crons.len() == RHYTHMS_REMEMBERED {
+            self.crons.clear();
+        }
+        *self.crons.entry((cron.clone(), tz.clone())).or_insert_with(|| {
+            let ticks = schedule.ticks(self.zone, SAMPLE_FROM).ok().flatten().map(|ticks| ticks.unbounded());
+            let sample = std::iter::successors(Some(SAMPLE_FROM), |tick| ticks.as_ref()?.next_after(*tick));
+            let sample: Vec<Timestamp> = sample.skip(1).take(SAMPLE_TICKS).collect();
+            let periods = || sample.windows(2).map(|pair| Period(pair[1] - pair[0]));
+            Rhythm { mark: FxBuildHasher.hash_one(&sample), shortest: periods().min(), longest: periods().max() }
+        })
+    }
+}
+
+/// The next of an app's jobs, in order.
+pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -> anyhow::Result<Vec<Outline>> {
+    let (start, end) = range_of(Some(app), after);
+    let mut select = sql.prepare_cached(
+        "SELECT key, handler, paused, twin, shortest, longest, timeout, alerts FROM jobs
+         WHERE key > ? AND key < ? AND handler NOT NULL ORDER BY key",
+    )?;
+    let rows = select.query_and_then((start, end), |row| {
+        let period = |column| row.get::<_, Option<i64>>(column).map(|millis| millis.map(Period));
+        Ok(Outline {
+            key: row.get_ref(0)?.as_str()?.parse()?,
+            handler: row.get_ref(1)?.as_str()?.into(),
+            paused: row.get(2)?,
+            twin: row.get(3)?,
+            shortest: period(4)?,
+            longest: period(5)?,
+            timeout: period(6)?,
+            alerts: row.get_ref(7)?.as_str()?.into(),
+        })
+    })?;
+    rows.take(limit).collect()
+}
+
+/// The marks that several jobs have.
+pub fn shared_twins(sql: &Connection) -> anyhow::Result<FxHashSet<i64>> {
+    let mut select =
+        sql.prepare_cached("SELECT twin FROM jobs WHERE twin NOT NULL GROUP BY twin HAVING count(*) > 1")?;
+    Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
+/// A few of the other jobs that do the same work at the same times.
+pub fn twins(sql: &Connection, of: &Outline) -> anyhow::Result<Vec<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT key FROM jobs WHERE twin = ? AND key <> ? LIMIT 3")?;
+    select.query_and_then((of.twin, of.key.as_str()), |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn outline(schedule: Value, params: &str) -> Outline {
+        let job = json!({"app": "a", "name": "b", "handler": "h", "schedule": schedule, "params": params});
+        let job = Job::from_value(&job).unwrap();
+        Outliner::new(Tz::Asia__Shanghai).outline(&job.key().unwrap(), &job)
+    }
+
+    #[test]
+    fn twins_are_told_by_their_ticks_and_not_their_spelling() {
+        let twin = |schedule, params| outline(schedule, params).twin.unwrap();
+        let plain = twin(json!({"cron": "0 2 1 * *"}), "");
+        assert_eq!(plain, twin(json!({"cron": "0 0 2 1 * ?", "tz": "Asia/Shanghai"}), ""));
+        assert_ne!(plain, twin(json!({"cron": "0 2 1 * *", "tz": "UTC"}), ""));
+        assert_ne!(plain, twin(json!({"cron": "0 2 1 * *"}), "region=west"));
+    }
+
+    #[test]
+    fn an_uneven_schedule_has_a_shortest_and_a_longest_period() {
+        let monthly = outline(json!({"cron": "0 2 1 * *"}), "");
+        assert_eq!([monthly.shortest, monthly.longest], ["28d", "31d"].map(|days| days.parse().ok()));
+    }
+}

@@ -1,0 +1,188 @@
+//! Notes beside the runs what alerts, charts and explanations need to find quickly.
+
+use std::sync::Arc;
+
+use jetjob_engine::fact::Skip;
+use jetjob_engine::journal::Entry;
+use jetjob_engine::state::{Attempt, Run};
+use jetjob_protocol::run::{Cause, Code, Status};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use rusqlite::{Connection, OptionalExtension};
+use rustc_hash::FxHashMap;
+
+use crate::documents::AlertKind;
+use crate::metrics::{AppSeries, RunMetrics};
+
+pub const MINUTE_MS: i64 = 60_000;
+/// In the order of the columns of `tallies`.
+pub const OUTCOMES: [Status; 6] =
+    [Status::Succeeded, Status::Failed, Status::TimedOut, Status::Cancelled, Status::Lost, Status::Skipped];
+/// Quicker attempts cannot outrun a period or a timeout that matters, and are not worth a write.
+const NOTABLE_MS: i64 = 250;
+const FACT_BITS: u32 = 20;
+const EXPIRED_PER_STEP: i64 = 2000;
+
+/// The lowest ID of a trouble that the journal holds after this sequence.
+pub fn troubles_after(sequence: u64) -> i64 {
+    (sequence as i64 + 1) << FACT_BITS
+}
+
+pub struct Signals {
+    metrics: Arc<RunMetrics>,
+    apps: FxHashMap<SmolStr, AppTally>,
+    /// The offsets of jobs with jitter, which do not count as lateness.
+    pub offsets: FxHashMap<JobKey, i64>,
+    /// Of the fact being folded. It is the same on every admin.
+    fact_id: i64,
+    /// This admin decided the entry being folded, and has not counted it before.
+    is_own: bool,
+}
+
+/// What is yet to be added to an app's row of `tallies`.
+struct AppTally {
+    series: Arc<AppSeries>,
+    minute: i64,
+    counts: Counts,
+}
+
+#[derive(Default, PartialEq)]
+struct Counts {
+    outcomes: [i64; OUTCOMES.len()],
+    started: i64,
+    lateness: i64,
+    most_lateness: i64,
+}
+
+impl Signals {
+    pub fn load(sql: &Connection, metrics: Arc<RunMetrics>) -> anyhow::Result<Self> {
+        let mut select = sql.prepare("SELECT key, jitter FROM jobs INDEXED BY jobs_with_jitter WHERE jitter > 0")?;
+        let offsets = select.query_and_then([], |row| Ok((row.get_ref(0)?.as_str()?.parse()?, row.get(1)?)))?;
+        let offsets = offsets.collect::<anyhow::Result<_>>()?;
+        Ok(Self { metrics, apps: FxHashMap::default(), offsets, fact_id: 0, is_own: false })
+    }
+
+    pub fn metrics(&self) -> Arc<RunMetrics> {
+        self.metrics.clone()
+    }
+
+    pub fn entry(&mut self, sql: &Connection, partition: u16, sequence: u64, entry: &Entry) -> anyhow::Result<()> {
+        self.fact_id = troubles_after(sequence - 1);
+        self.is_own = self.metrics.claim(partition, entry);
+        if let Some(takeover) = &entry.takeover {
+            let mut insert = sql.prepare_cached("INSERT OR IGNORE INTO tenures VALUES (?, ?, ?)")?;
+            insert.execute((partition, entry.at.0, takeover.admin.as_str()))?;
+        }
+        Ok(())
+    }
+
+    pub fn next_fact(&mut self) {
+        self.fact_id += 1;
+    }
+
+    pub fn app_paused(sql: &Connection, partition: u16, app: &str, paused: bool, at: Timestamp) -> anyhow::Result<()> {
+        sql.prepare_cached("REPLACE INTO pauses VALUES (?, ?, ?, ?)")?.execute((app, partition, at.0, paused))?;
+        Ok(())
+    }
+
+    /// The run's first attempt has started.
+    pub fn started(&mut self, sql: &Connection, run: &Run, at: Timestamp) -> anyhow::Result<()> {
+        let Some(due) = run.due.filter(|_| run.cause() == Cause::Schedule) else { return Ok(()) };
+        let lateness = (at - due - self.offsets.get(&run.job).copied().unwrap_or(0)).max(0);
+        let is_own = self.is_own;
+        let AppTally { series, counts, .. } = self.tally(sql, run.job.app(), at)?;
+        counts.started += 1;
+        counts.lateness += lateness;
+        counts.most_lateness = counts.most_lateness.max(lateness);
+        if is_own {
+            series.lateness.observe(lateness as f64 / 1000.0);
+        }
+        Ok(())
+    }
+
+    pub fn ended(&mut self, sql: &Connection, run: &Run) -> anyhow::Result<()> {
+        let Some(end) = &run.end else { return Ok(()) };
+        let took = run.attempts().next().map(|first| end.at - first.started_at);
+        let is_own = self.is_own;
+        let series = self.count(sql, run.job.app(), end.status, 1, end.at)?;
+        if let Some(took) = took.filter(|_| is_own) {
+            series.duration.observe(took as f64 / 1000.0);
+        }
+        let ignored_shard = run.attempts().filter_map(Attempt::ending).any(|ending| ending.shard_ignored);
+        if ignored_shard || took >= Some(NOTABLE_MS) {
+            let note = "INSERT INTO suspects VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
+                        SET longest = max(?2, longest * 9 / 10), ignored_shard = ?3, at = ?4";
+            sql.prepare_cached(note)?.execute((run.job.as_str(), took.unwrap_or(0), ignored_shard, end.at.0))?;
+        }
+        let was_killed = end.reason.as_ref().is_some_and(|reason| reason.code == Code::Killed);
+        if matches!(end.status, Status::Failed | Status::TimedOut | Status::Lost) && !was_killed {
+            let trouble = (self.fact_id, run.job.as_str(), AlertKind::Failed.to_string(), run.id.as_bytes(), end.at.0);
+            sql.prepare_cached("REPLACE INTO troubles VALUES (?, ?, ?, ?, ?, 1, 1)")?.execute(trouble)?;
+        }
+        Ok(())
+    }
+
+    pub fn skipped(&mut self, sql: &Connection, skip: &Skip, at: Timestamp) -> anyhow::Result<()> {
+        let kind = if skip.reason.code == Code::TooManyWaiting { AlertKind::Waiting } else { AlertKind::Skipped };
+        let (job, kind, id) = (skip.job.as_str(), kind.to_string(), skip.id.as_bytes());
+        let total = skip.ticks.map_or(1, |ticks| ticks.count as i64);
+        // A record that grows comes again with a higher count.
+        let mut last =
+            sql.prepare_cached("SELECT run, total FROM troubles WHERE job = ? AND kind = ? ORDER BY id DESC")?;
+        let last: Option<([u8; 16], i64)> = last.query_row((job, &kind), |row| row.try_into()).optional()?;
+        let added = (total - last.filter(|(run, _)| run == id).map_or(0, |(_, total)| total)).max(0);
+        self.count(sql, skip.job.app(), Status::Skipped, added, at)?;
+        if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted) {
+            let mut insert = sql.prepare_cached("REPLACE INTO troubles VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+            insert.execute((self.fact_id, job, kind, id, at.0, added, total))?;
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, sql: &Connection, app: &str, of: Status, by: i64, at: Timestamp) -> anyhow::Result<&AppSeries> {
+        let is_own = self.is_own;
+        let AppTally { series, counts, .. } = self.tally(sql, app, at)?;
+        if let Some(outcome) = OUTCOMES.iter().position(|status| *status == of) {
+            counts.outcomes[outcome] += by;
+            series.outcomes[outcome].inc_by(if is_own { by as u64 } else { 0 });
+        }
+        Ok(series)
+    }
+
+    fn tally(&mut self, sql: &Connection, app: &str, at: Timestamp) -> anyhow::Result<&mut AppTally> {
+        let minute = at.0 / MINUTE_MS;
+        let begin = || AppTally { series: self.metrics.series(app), minute, counts: Counts::default() };
+        let tally = self.apps.entry(app.into()).or_insert_with(begin);
+        if tally.minute != minute {
+            tally.write(sql, app)?;
+            tally.minute = minute;
+        }
+        Ok(tally)
+    }
+
+    pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        self.apps.drain().try_for_each(|(app, mut tally)| tally.write(sql, &app))
+    }
+}
+
+impl AppTally {
+    fn write(&mut self, sql: &Connection, app: &str) -> anyhow::Result<()> {
+        let Counts { outcomes: [a, b, c, d, e, f], started, lateness, most_lateness } =
+            std::mem::take(&mut self.counts);
+        let add = "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO UPDATE SET
+                   succeeded = succeeded + ?3, failed = failed + ?4, timed_out = timed_out + ?5,
+                   cancelled = cancelled + ?6, lost = lost + ?7, skipped = skipped + ?8, started = started + ?9,
+                   lateness = lateness + ?10, most_lateness = max(most_lateness, ?11)";
+        sql.prepare_cached(add)?.execute((self.minute, app, a, b, c, d, e, f, started, lateness, most_lateness))?;
+        Ok(())
+    }
+}
+
+/// One step of retention. Returns whether more is waiting. Tenures and pauses are few, and stay.
+pub fn expire(sql: &Connection, horizon: Timestamp) -> anyhow::Result<bool> {
+    sql.prepare_cached("DELETE FROM tallies WHERE minute < ?")?.execute([horizon.0 / MINUTE_MS])?;
+    sql.prepare_cached("DELETE FROM suspects WHERE at < ?")?.execute([horizon.0])?;
+    let mut oldest = sql.prepare_cached("SELECT at < ? FROM troubles ORDER BY id LIMIT 1")?;
+    let troubles = "DELETE FROM troubles WHERE id IN (SELECT id FROM troubles ORDER BY id LIMIT ?) AND at < ?";
+    Ok(oldest.query_row([horizon.0], |row| row.get(0)).optional()? == Some(true)
+        && sql.prepare_cached(troubles)?.execute((EXPIRED_PER_STEP, horizon.0))? as i64 == EXPIRED_PER_STEP)
+}

@@ -1,0 +1,165 @@
+//! Finds the tick that a question is about, and the records around it.
+
+use std::collections::BTreeMap;
+
+use jetjob_engine::tick_id;
+use jetjob_protocol::job::Schedule;
+use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_schedule::Tz;
+use uuid::Uuid;
+
+use super::Case;
+use crate::api::{Backend, Failure};
+use crate::doctor::jobs::name_twins;
+use crate::documents::{Lang, Version};
+use crate::index::{Database, Filter, Freshness, Record, Source, history, outline};
+use crate::versions::gaps;
+use crate::words::zone_of;
+
+/// Runs by hand and catch-ups for a tick are looked for among this many of the job's newest.
+const LATER_RUNS: usize = 500;
+const NEAR_RUNS: usize = 30;
+/// Around a run that has no tick.
+const NEAR_MS: i64 = 600_000;
+
+#[derive(Clone)]
+pub enum Asked {
+    Tick(Option<Timestamp>),
+    Run(Box<Record>),
+}
+
+/// Each schedule that the job has had, with the time when it was set and when it was replaced.
+pub(super) fn schedules(versions: &[Version]) -> Vec<(&Schedule, Timestamp, Timestamp)> {
+    fn schedule_of(version: &Version) -> Option<&Schedule> {
+        version.job.as_ref()?.schedule.as_ref()
+    }
+    let stretches =
+        Vec::from_iter(versions.chunk_by(|one, next| schedule_of(one) == schedule_of(next)).map(|it| &it[0]));
+    let ends = stretches.iter().skip(1).map(|next| next.at).chain([Timestamp::MAX]);
+    stretches.iter().zip(ends).filter_map(|(first, end)| Some((schedule_of(first)?, first.at, end))).collect()
+}
+
+/// The tick at or last before `at`, and the one after it. `None` under a `delay`, whose ticks only its runs tell.
+fn tick_at(versions: &[Version], at: Timestamp, zone: Tz) -> Option<(Timestamp, Option<Timestamp>)> {
+    let has_lost_versions = versions.len() >= crate::store::setup::JOB_VERSIONS as usize;
+    for (schedule, set_at, end) in schedules(versions).into_iter().rev() {
+        let from = if has_lost_versions && set_at == versions[0].at { Timestamp(0) } else { set_at };
+        if from <= at {
+            let ticks = schedule.ticks(zone, set_at).ok()??;
+            if let Some(due) = ticks.latest(from, at.min(end), 1).pop() {
+                return Some((due, ticks.next_after(due)));
+            }
+        }
+    }
+    None
+}
+
+pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) -> Result<Case, Failure> {
+    let (node, index, partition) = (&backend.node, &backend.index, key.partition(backend.node.cluster.partitions));
+    let (versions, now) = (node.versions(&key).await?, node.now().wall);
+    let (at, focus) = match asked {
+        Asked::Tick(_) if versions.is_empty() => return Err(backend.no_such_job(&key).await),
+        Asked::Tick(at) => (at, None),
+        Asked::Run(record) => (None, Some(*record)),
+    };
+    let about = focus.as_ref().map(Record::view).map(|run| run.scheduled_at.unwrap_or(run.created_at));
+    let about = about.or(at).unwrap_or(now);
+    let tick = tick_at(&versions, about, node.zone);
+    let has_ticks = |schedule: &Schedule| schedule.delay.is_none();
+    let current = versions.iter().rev().find_map(|version| version.job.clone());
+    let is_timed = current.as_ref().is_some_and(|job| job.schedule.as_ref().is_some_and(has_ticks));
+    let mut search = Search {
+        key: key.clone(),
+        freshness: index.catch_up(Source::Journal).await?,
+        due: focus
+            .as_ref()
+            .map_or(tick.map(|(due, _)| due).filter(|_| is_timed || at.is_some()), |it| it.view().scheduled_at),
+        until: tick.and_then(|(_, next)| next).filter(|next| *next > about),
+        about,
+        focus,
+        found: BTreeMap::new(),
+    };
+    index.catch_up(Source::Jobs).await?;
+    let (name, job) = (key.clone(), current.clone());
+    let (search, tenures, pauses, twins) = (index.ask(move |database| {
+        search.run(database)?;
+        let outline = job.map(|job| database.outliner.outline(&name, &job));
+        let sql = &database.sql;
+        let twins = outline.map(|outline| outline::twins(sql, &outline)).transpose()?.unwrap_or_default();
+        let from = search.found.values().map(|record| record.head().created_at).chain(search.due).min().unwrap_or(now);
+        let tenures = history::tenures(sql, partition, from, now)?;
+        Ok((search, tenures, history::pauses(sql, name.app(), partition)?, twins))
+    }))
+    .await?;
+
+    let (focus, due) = (search.focus.as_ref().map(|record| record.head().id), search.due);
+    let mut runs = backend.views(&Vec::from_iter(search.found.into_values())).await;
+    runs.sort_by_key(|run| run.created_at);
+    let (subjects, neighbours) = runs.into_iter().partition(|run| {
+        let covers =
+            |due| run.skipped.map_or(run.scheduled_at == Some(due), |it| (it.from..=it.through).contains(&due));
+        Some(run.id) == focus || due.is_some_and(covers)
+    });
+    let inspection = node.inspect(partition, vec![key.clone()], Vec::new()).await;
+    Ok(Case {
+        now,
+        zone: zone_of(current.as_ref(), node.zone),
+        cluster_zone: node.zone,
+        retention: Period(node.retention.as_millis() as i64),
+        at,
+        due,
+        gaps: gaps(&versions, &node.with_present_pause(key.app(), pauses)),
+        versions,
+        subjects,
+        focus,
+        neighbours,
+        tenures,
+        state: inspection.and_then(|mut inspection| inspection.jobs.pop().flatten()),
+        twins: name_twins(lang, &backend.caller, &twins),
+        is_index_behind: search.freshness == Freshness::Behind,
+        key,
+    })
+}
+
+struct Search {
+    key: JobKey,
+    freshness: Freshness,
+    due: Option<Timestamp>,
+    /// The next tick.
+    until: Option<Timestamp>,
+    about: Timestamp,
+    focus: Option<Record>,
+    found: BTreeMap<Uuid, Record>,
+}
+
+impl Search {
+    fn run(&mut self, database: &mut Database) -> anyhow::Result<()> {
+        let (key, freshness) = (&self.key, self.freshness);
+        let mut between = |from: Option<Timestamp>, through: Timestamp, limit| {
+            database
+                .runs(&Filter { from, ..Filter::of(key, limit) }.through(through), freshness)
+                .map(|(found, _)| found)
+        };
+        if self.focus.is_none() && self.due.is_none() {
+            self.focus = between(None, self.about, 1)?.pop();
+            self.due = self.focus.as_ref().and_then(|record| record.view().scheduled_at);
+        }
+        let start = self.due.or(self.focus.as_ref().map(|record| record.head().created_at));
+        let Some(start) = start else { return Ok(()) };
+        let end = self.until.filter(|_| self.due.is_some()).map_or(start + NEAR_MS, |next| next - 1);
+        let mut found = [between(None, start - 1, NEAR_RUNS)?, between(Some(start), end, NEAR_RUNS)?].concat();
+        found.extend(self.focus.clone());
+        if let Some(due) = self.due {
+            let later = between(Some(due), Timestamp::MAX, LATER_RUNS)?;
+            let stands_for_it = |record: &Record| match record {
+                Record::Skip(skip) => skip.ticks.is_some_and(|ticks| (ticks.from..=ticks.through).contains(&due)),
+                other => other.view().scheduled_at == Some(due),
+            };
+            let ids = history::skips_since(&database.sql, key, due)?.into_iter().chain([tick_id(key, due)]);
+            let named = ids.map(|id| database.run(id, freshness)).collect::<anyhow::Result<Vec<_>>>()?;
+            found.extend(later.into_iter().chain(named.into_iter().flatten()).filter(stands_for_it));
+        }
+        self.found.extend(found.into_iter().map(|record| (record.head().id, record)));
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! The pieces of sentences for people, in English and Chinese.
+
+use jetjob_protocol::job::Job;
+use jetjob_protocol::limits::cut;
+use jetjob_protocol::run::{Code, Reason, Status};
+use jetjob_protocol::{Period, Timestamp};
+use jetjob_schedule::{Tz, parse_zone};
+
+use crate::documents::Lang;
+
+/// Of what a handler or a person wrote.
+const QUOTED_BYTES: usize = 300;
+const NAMES_SHOWN: usize = 5;
+
+/// Formats the English or the Chinese string.
+macro_rules! tr {
+    ($lang:expr, $english:literal, $chinese:literal $(,)?) => {
+        match $lang {
+            $crate::documents::Lang::En => format!($english),
+            $crate::documents::Lang::Zh => format!($chinese),
+        }
+    };
+}
+pub(crate) use tr;
+
+/// The zone in which people think of this job's times.
+pub fn zone_of(job: Option<&Job>, cluster: Tz) -> Tz {
+    job.and_then(|job| parse_zone(job.schedule.as_ref()?.tz.as_ref()?).ok()).unwrap_or(cluster)
+}
+
+/// RFC 3339, so that it can be pasted into a command.
+pub fn time(at: Timestamp, zone: Tz) -> String {
+    at.to_utc().with_timezone(&zone).to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true)
+}
+
+/// For a moment that nobody will paste.
+pub fn moment(at: Timestamp, zone: Tz) -> String {
+    time(at - at.0 % 1000, zone)
+}
+
+/// Rounded to about two units.
+pub fn span(millis: i64) -> Period {
+    let unit = match millis {
+        ..1000 => 1,
+        1000..10_000 => 100,
+        10_000..3_600_000 => 1000,
+        3_600_000..86_400_000 => 60_000,
+        _ => 3_600_000,
+    };
+    Period((millis.max(0) + unit / 2) / unit * unit)
+}
+
+/// Someone's text, short and on one line.
+pub fn quote(text: &str) -> String {
+    let mut text = text.trim().to_owned();
+    cut(&mut text, QUOTED_BYTES);
+    text.replace(char::is_control, " ")
+}
+
+pub fn some_of(lang: Lang, names: &[impl AsRef<str>]) -> String {
+    let shown = names.iter().take(NAMES_SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(NAMES_SHOWN) {
+        0 => shown,
+        more => tr!(lang, "{shown} and {more} more", "{shown} 及另外 {more} 个"),
+    }
+}
+
+/// Completes "the run ...".
+pub fn status(lang: Lang, status: Status) -> String {
+    match status {
+        Status::Waiting => tr!(lang, "is waiting", "正在等待"),
+        Status::Running => tr!(lang, "is running", "正在运行"),
+        Status::Succeeded => tr!(lang, "succeeded", "成功"),
+        Status::Failed => tr!(lang, "failed", "失败"),
+        Status::TimedOut => tr!(lang, "timed out", "超时"),
+        Status::Cancelled => tr!(lang, "was cancelled", "已取消"),
+        Status::Lost => tr!(lang, "was lost", "已丢失"),
+        Status::Skipped => tr!(lang, "was skipped", "被跳过"),
+    }
+}
+
+/// The journal's details are English, so in Chinese they follow the meaning of the code.
+pub fn reason(lang: Lang, reason: &Reason) -> String {
+    let meaning = match reason.code {
+        Code::Offered => "已下发，尚无执行器领取",
+        Code::EarlierRun => "上一次运行尚未结束",
+        Code::NoExecutor => "没有可用的执行器",
+        Code::NoHandler => "在线的执行器都没有该处理器",
+        Code::ExecutorsBusy => "执行器都在忙",
+        Code::RetryBackoff => "等待下一次重试",
+        Code::HandlerFailed => "处理器报告失败",
+        Code::GaveUp => "处理器放弃，不再重试",
+        Code::Deferred => "处理器要求稍后再试",
+        Code::TimedOut => "超过了超时时间",
+        Code::Killed => "被人工终止",
+        Code::Covered => "被之后的运行覆盖",
+        Code::Interrupted => "执行器关闭时被中断",
+        Code::Disconnected => "执行器与 NATS 断开后停止了它",
+        Code::ExecutorSilent => "执行器失联",
+        Code::ExecutorReplaced => "执行器已重启",
+        Code::ExecutorDropped => "执行器不再持有它",
+        Code::JobDeleted => "任务已删除",
+        Code::HistoryLost => "NATS 丢失了部分记录，可能已运行过",
+        Code::Misfire => "错过了触发时间",
+        Code::TooManyWaiting => "等待中的运行过多",
+        Code::StillRunning => "上一次运行仍在进行",
+        Code::JobNotFound => "任务不存在",
+        Code::AlreadyRan => "该触发时间已运行过",
+        Code::Paused => "已暂停",
+        Code::ChainTooLong => "子任务链过长",
+        _ => "请求被拒绝",
+    };
+    let detail = quote(&reason.message);
+    tr!(lang, "{detail}", "{meaning}（{detail}）")
+}
