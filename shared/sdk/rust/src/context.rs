@@ -8,15 +8,22 @@ use tokio::sync::Notify;
 
 use crate::core::STOP_WITHIN_MS;
 use crate::runtime::Shared;
+use crate::testing::{Notes, lock};
 use crate::{JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
 
 /// What a handler knows of its attempt, and its way to the log. Cheap to clone.
 #[derive(Clone)]
 pub struct Context(Arc<Attempt>);
 
+pub(crate) enum Host {
+    Executor(Arc<Shared>),
+    /// Its clock stands at 0.
+    Test(Arc<Notes>),
+}
+
 struct Attempt {
     grant: Box<Grant>,
-    shared: Arc<Shared>,
+    host: Host,
     shard_read: AtomicBool,
     stop: OnceLock<Stop>,
     stop_by: AtomicI64,
@@ -80,7 +87,10 @@ impl Context {
     }
 
     pub fn executor_name(&self) -> &str {
-        &self.0.shared.name
+        match &self.0.host {
+            Host::Executor(shared) => &shared.name,
+            Host::Test(_) => "test",
+        }
     }
 
     /// The run whose success started this one.
@@ -99,7 +109,11 @@ impl Context {
     }
 
     pub fn log_from(&self, source: LogSource, text: impl AsRef<str>) {
-        let (shared, text, at) = (&self.0.shared, text.as_ref(), Timestamp::now());
+        let (text, at) = (text.as_ref(), Timestamp::now());
+        let shared = match &self.0.host {
+            Host::Executor(shared) => shared,
+            Host::Test(notes) => return lock(&notes.log).push(text.into()),
+        };
         let can_send = shared.core().handle_log(self.id(), source, text, at);
         if can_send {
             shared.wake_driver.notify_one();
@@ -111,7 +125,7 @@ impl Context {
     pub async fn log_ready(&self) {
         // Lets a loop that awaits nothing else be dropped.
         tokio::task::coop::consume_budget().await;
-        let shared = &self.0.shared;
+        let Host::Executor(shared) = &self.0.host else { return };
         loop {
             let drained = shared.log_drained.notified();
             if !shared.core().log_is_behind(shared.now()) {
@@ -124,7 +138,10 @@ impl Context {
     /// Shown with the attempt from the next heartbeat on.
     pub fn progress(&self, percent: u8, message: impl Into<String>) {
         let message = message.into();
-        self.0.shared.core().handle_progress(self.id(), percent, message);
+        match &self.0.host {
+            Host::Executor(shared) => shared.core().handle_progress(self.id(), percent, message),
+            Host::Test(notes) => *lock(&notes.progress) = Some((percent, message)),
+        }
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -147,14 +164,15 @@ impl Context {
     /// The time left in which to end, once cancelled. After [`Stop::Interrupted`] and
     /// [`Stop::Disconnected`], the handler's future is dropped a little later than this.
     pub fn stop_within(&self) -> Duration {
-        let left = self.0.stop_by.load(Ordering::Relaxed) - self.0.shared.now();
+        let now = if let Host::Executor(shared) = &self.0.host { shared.now() } else { 0 };
+        let left = self.0.stop_by.load(Ordering::Relaxed) - now;
         Duration::from_millis(left.clamp(0, STOP_WITHIN_MS) as u64)
     }
 
-    pub(crate) fn new(grant: Box<Grant>, shared: Arc<Shared>) -> Self {
+    pub(crate) fn new(grant: Box<Grant>, host: Host) -> Self {
         Self(Arc::new(Attempt {
             grant,
-            shared,
+            host,
             shard_read: AtomicBool::new(false),
             stop: OnceLock::new(),
             stop_by: AtomicI64::new(i64::MAX),

@@ -1,16 +1,15 @@
 //! What a handler returns.
 
-use std::any::Any;
 use std::fmt::Display;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use crate::Context;
 use crate::core::Ending;
+use crate::panics::{self, Panic};
+use crate::{Context, LogSource};
 
 /// Why a handler did not succeed. Anything that can be displayed converts to it, so `?` works.
 #[derive(Debug)]
@@ -30,6 +29,24 @@ impl Failure {
     /// Asks to be tried again after a while. That spends no retry.
     pub fn later(after: Duration, message: impl Into<String>) -> Self {
         Self(Ending::Later { after_ms: millis(after), message: message.into() })
+    }
+
+    pub fn message(&self) -> &str {
+        match &self.0 {
+            Ending::Failed(message) | Ending::GaveUp(message) | Ending::Later { message, .. } => message,
+            Ending::Succeeded(_) | Ending::Dropped => "",
+        }
+    }
+
+    /// Whether it was made by [`give_up`](Self::give_up).
+    pub fn gives_up(&self) -> bool {
+        matches!(self.0, Ending::GaveUp(_))
+    }
+
+    /// The delay, if it was made by [`later`](Self::later).
+    pub fn retry_after(&self) -> Option<Duration> {
+        let Ending::Later { after_ms, .. } = self.0 else { return None };
+        Some(Duration::from_millis(after_ms as u64))
     }
 }
 
@@ -74,13 +91,12 @@ where
 }
 
 pub(crate) async fn call(handler: Handler, context: Context) -> Ending {
-    let caught = AssertUnwindSafe(async { handler(context).await }).catch_unwind().await;
-    caught.unwrap_or_else(|panic| Ending::Failed(format!("the handler panicked: {}", panic_text(&*panic))))
-}
-
-fn panic_text(panic: &(dyn Any + Send)) -> &str {
-    let owned = panic.downcast_ref::<String>().map(String::as_str);
-    owned.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+    let caught = panics::catch(async { handler(context.clone()).await }).await;
+    caught.unwrap_or_else(|Panic { message, trace }| {
+        let message = format!("the handler panicked: {message}");
+        context.log_from(LogSource::Stderr, trace.as_ref().unwrap_or(&message));
+        Ending::Failed(message)
+    })
 }
 
 pub(crate) fn millis(duration: Duration) -> i64 {

@@ -19,10 +19,13 @@
 pub mod core;
 
 mod context;
+mod environment;
 mod error;
 mod executor;
 mod handler;
+mod panics;
 mod runtime;
+mod testing;
 
 pub use jetjob_connect::NatsOptions;
 pub use jetjob_protocol::job::{Language, Script};
@@ -34,6 +37,9 @@ pub use uuid::Uuid;
 
 pub use crate::context::Context;
 pub use crate::core::Stop;
+#[doc(hidden)]
+pub use crate::environment::parse_size;
 pub use crate::error::Error;
 pub use crate::executor::Executor;
 pub use crate::handler::{Failure, ResultMessage};
+pub use crate::testing::TestAttempt;

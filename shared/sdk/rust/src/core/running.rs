@@ -114,7 +114,9 @@ impl Running {
     }
 
     pub fn interrupt_all(&mut self, now: i64, outputs: &mut Outputs) {
-        for attempt in self.attempts.values_mut() {
+        let mut attempts: Vec<_> = self.attempts.values_mut().collect();
+        attempts.sort_unstable_by_key(|attempt| attempt.claim.attempt);
+        for attempt in attempts {
             attempt.ask_to_stop(Stop::Interrupted, now + STOP_WITHIN_MS, outputs);
             attempt.abort_by(now + ABORT_AFTER_MS);
             attempt.set_timer(&mut self.timers, self.renewed_at);

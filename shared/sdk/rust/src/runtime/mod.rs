@@ -72,6 +72,7 @@ impl Shared {
 pub(crate) async fn run(settings: Settings, signals: Signals) -> Result<(), Error> {
     let signals = Signals { shutdown: signals.shutdown.child_token(), hurry: signals.hurry.child_token() };
     let _when_dropped = (signals.shutdown.clone().drop_guard(), signals.hurry.clone().drop_guard());
+    crate::panics::keep_traces();
     let application = Handle::current();
     let (finish, finished) = oneshot::channel();
     let drive = move || {

@@ -12,6 +12,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 
 use super::Shared;
+use crate::context::Host;
 use crate::core::Ending;
 use crate::handler::{self, Handler};
 use crate::{Context, Stop};
@@ -55,7 +56,7 @@ impl Tasks {
 
     pub fn start(&mut self, grant: Box<Grant>) {
         let (attempt, handler) = (grant.attempt, self.handlers[&grant.handler].clone());
-        let context = Context::new(grant, self.shared.clone());
+        let context = Context::new(grant, Host::Executor(self.shared.clone()));
         let notice = EndNotice { attempt, ending: Ending::Dropped, endings: self.endings.0.clone() };
         let task = self.application.spawn(work(notice, handler, context.clone()));
         self.running.insert(attempt, (context, task));

@@ -118,9 +118,7 @@ fn shutdown_finishes_what_it_can_interrupts_the_rest_and_says_stopped() {
     bench.succeed(0..1);
     assert_eq!((bench.outcomes(), bench.stops()), (vec![(0, Outcome::Succeeded)], vec![]));
     bench.pass(1);
-    let mut stops = bench.stops();
-    stops.sort_by_key(|(run, _)| *run);
-    assert_eq!(stops, [(1, Stop::Interrupted), (2, Stop::Interrupted)]);
+    assert_eq!(bench.stops(), [(1, Stop::Interrupted), (2, Stop::Interrupted)]);
     bench.end(1, Ending::Failed("stopped".into()));
     assert_eq!(bench.outcomes(), [(1, Outcome::Interrupted)]);
     bench.pass(6000);

@@ -1,0 +1,152 @@
+//! Calling a handler in a unit test, with no server.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jetjob_protocol::wire::{AttemptId, Grant};
+
+use crate::context::Host;
+use crate::core::STOP_WITHIN_MS;
+use crate::{Context, Parent, Stop, Timestamp, Uuid};
+
+/// Makes a [`Context`] for a unit test, and keeps what the handler does with it.
+///
+/// ```
+/// use jetjob_sdk::{Context, Failure, TestAttempt};
+///
+/// async fn statements(ctx: Context) -> Result<String, Failure> {
+///     let count: u32 = ctx.params().parse()?;
+///     ctx.log(format!("writing {count} statements"));
+///     Ok(format!("wrote {count}"))
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() {
+/// let attempt = TestAttempt::new("3");
+/// assert_eq!(statements(attempt.context()).await.unwrap(), "wrote 3");
+/// assert_eq!(attempt.log(), ["writing 3 statements"]);
+/// # }
+/// ```
+#[must_use]
+pub struct TestAttempt {
+    grant: Grant,
+    notes: Arc<Notes>,
+    contexts: Mutex<Vec<Context>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub log: Mutex<Vec<String>>,
+    pub progress: Mutex<Option<(u8, String)>>,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl TestAttempt {
+    /// The first attempt of a run by hand of the job `test/job`, with one shard.
+    pub fn new(params: impl Into<String>) -> Self {
+        let run_id = Uuid::new_v4();
+        let grant = Grant {
+            attempt: AttemptId { partition: 0, run: 0, shard: 0, serial: 0 },
+            number: 1,
+            run_id,
+            job: "test/job".parse().expect("it is a job's key"),
+            handler: "test".into(),
+            script: None,
+            params: params.into(),
+            scheduled_at: None,
+            shard_index: 0,
+            shard_total: 1,
+            idempotency_key: format!("{run_id}/0"),
+            fencing_token: 1,
+            timeout_ms: None,
+            lease_ms: None,
+            parent: None,
+        };
+        Self { grant, notes: Arc::default(), contexts: Mutex::default() }
+    }
+
+    pub fn attempt(mut self, number: u32) -> Self {
+        self.grant.number = number;
+        self
+    }
+
+    pub fn scheduled_at(mut self, due: Timestamp) -> Self {
+        self.grant.scheduled_at = Some(due);
+        self
+    }
+
+    pub fn shard(mut self, index: u16, total: u16) -> Self {
+        (self.grant.shard_index, self.grant.shard_total) = (index, total);
+        self
+    }
+
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.grant.idempotency_key = key.into();
+        self
+    }
+
+    pub fn fencing_token(mut self, token: u64) -> Self {
+        self.grant.fencing_token = token;
+        self
+    }
+
+    pub fn parent(mut self, parent: Parent) -> Self {
+        self.grant.parent = Some(Box::new(parent));
+        self
+    }
+
+    /// What to call the handler with.
+    pub fn context(&self) -> Context {
+        let context = Context::new(Box::new(self.grant.clone()), Host::Test(self.notes.clone()));
+        lock(&self.contexts).push(context.clone());
+        context
+    }
+
+    /// Asks the handlers that have been given a context to stop.
+    pub fn stop(&self, reason: Stop) {
+        lock(&self.contexts).iter().for_each(|context| context.request_stop(reason, STOP_WITHIN_MS));
+    }
+
+    /// The text of each call to the log.
+    pub fn log(&self) -> Vec<String> {
+        lock(&self.notes.log).clone()
+    }
+
+    /// The latest percentage and message.
+    pub fn progress(&self) -> Option<(u8, String)> {
+        lock(&self.notes.progress).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Failure;
+
+    async fn patient(ctx: Context) -> Result<(), Failure> {
+        ctx.log_ready().await;
+        ctx.log(format!("shard {} of {}, attempt {}", ctx.shard_index(), ctx.shard_total(), ctx.attempt()));
+        ctx.progress(40, ctx.params());
+        ctx.cancelled().await;
+        Err(Failure::later(ctx.stop_within(), format!("{:?}", ctx.stop_reason())))
+    }
+
+    #[tokio::test]
+    async fn a_test_sees_the_log_the_progress_and_the_failure_of_a_handler_that_it_stops() {
+        let attempt = TestAttempt::new("东区").shard(1, 4).attempt(2);
+        let running = tokio::spawn(patient(attempt.context()));
+        while attempt.progress().is_none() {
+            tokio::task::yield_now().await;
+        }
+        attempt.stop(Stop::TimedOut);
+        let failure = running.await.unwrap().unwrap_err();
+        assert_eq!(attempt.log(), ["shard 1 of 4, attempt 2"]);
+        assert_eq!(attempt.progress(), Some((40, "东区".into())));
+        assert_eq!((failure.message(), failure.retry_after()), ("Some(TimedOut)", Some(Duration::from_secs(5))));
+        assert_eq!((failure.gives_up(), Failure::give_up("").gives_up()), (false, true));
+    }
+}
