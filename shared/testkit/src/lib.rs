@@ -36,7 +36,7 @@ pub use nats::{Auth, Nats, NatsConfig};
 pub use nats_cluster::NatsCluster;
 pub use ports::free_port;
 pub use process::{Output, Process, run};
-pub use proxy::{Direction, Fault, Messages, Proxy};
+pub use proxy::{Direction, Fault, Messages, Proxy, Recorded};
 pub use reqwest::Method;
 pub use serde_json::json;
 pub use wait::{PATIENCE, eventually, eventually_within};

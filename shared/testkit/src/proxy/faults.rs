@@ -71,6 +71,7 @@ pub(super) enum Action {
     Drop,
     Delay(Duration),
     Double,
+    Rewrite(fn(&[u8]) -> Vec<u8>),
 }
 
 /// A fault in force. It stays so when this handle is dropped.

@@ -1,6 +1,7 @@
 //! Cuts the NATS protocol into operations.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
@@ -18,6 +19,23 @@ pub(super) struct Frame {
 pub(super) struct Address {
     pub subject: String,
     pub reply: Option<String>,
+    /// Where the headers are in the frame's bytes. The payload follows them.
+    pub headers: Range<usize>,
+}
+
+impl Frame {
+    pub fn payload(&self) -> &[u8] {
+        self.address.as_ref().map_or(&[], |address| &self.bytes[address.headers.end..self.bytes.len() - "\r\n".len()])
+    }
+
+    pub fn set_payload(&mut self, payload: &[u8]) {
+        let Some(Address { headers, .. }) = &mut self.address else { return };
+        let line = String::from_utf8_lossy(&self.bytes[..headers.start]);
+        let without_size = line.trim_end().trim_end_matches(|c: char| c.is_ascii_digit());
+        let line = format!("{without_size}{}\r\n", headers.len() + payload.len());
+        self.bytes = [line.as_bytes(), &self.bytes[headers.clone()], payload, b"\r\n"].concat();
+        *headers = line.len()..line.len() + headers.len();
+    }
 }
 
 /// Fails at the end of the input too.
@@ -42,9 +60,11 @@ pub(super) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<
         .filter(|&size| size <= LARGEST_PAYLOAD && words.len() >= reply_at + lengths)
         .ok_or(ErrorKind::InvalidData)?;
     let reply = (words.len() > reply_at + lengths).then(|| words[reply_at].to_owned());
-    let address = Some(Address { subject: words[1].to_owned(), reply });
-
+    let header_size = if lengths == 2 { words[words.len() - 2].parse().ok() } else { Some(0) };
+    let header_size: usize = header_size.filter(|&header_size| header_size <= size).ok_or(ErrorKind::InvalidData)?;
     let payload_at = line.len();
+    let address = Some(Address { subject: words[1].to_owned(), reply, headers: payload_at..payload_at + header_size });
+
     let mut bytes = line.into_bytes();
     bytes.resize(payload_at + size + "\r\n".len(), 0);
     input.read_exact(&mut bytes[payload_at..]).await?;

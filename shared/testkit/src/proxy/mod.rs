@@ -3,6 +3,7 @@
 mod faults;
 mod frame;
 mod relay;
+mod tape;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{Nats, free_port};
 use faults::Action;
 pub use faults::{Fault, Messages};
+pub use tape::Recorded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -40,6 +42,7 @@ struct Shared {
     refused: AtomicU64,
     held: AtomicU64,
     slowed: AtomicU64,
+    tape: tape::Tape,
 }
 
 #[derive(Default)]
@@ -121,6 +124,21 @@ impl Proxy {
 
     pub fn double_messages(&self, messages: Messages) -> Fault {
         self.add(messages, Action::Double)
+    }
+
+    /// Replaces their payloads.
+    pub fn rewrite_messages(&self, messages: Messages, change: fn(&[u8]) -> Vec<u8>) -> Fault {
+        self.add(messages, Action::Rewrite(change))
+    }
+
+    /// Keeps every message from now on, for [`take_recorded`](Self::take_recorded).
+    pub fn record(&self) {
+        self.shared.tape.start();
+    }
+
+    /// The messages since the last call, in the order in which they entered the proxy.
+    pub fn take_recorded(&self) -> Vec<Recorded> {
+        self.shared.tape.take()
     }
 
     /// Does them no harm.

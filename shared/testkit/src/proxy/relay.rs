@@ -50,18 +50,20 @@ async fn take_in(
     let mut from = BufReader::new(from);
     let room_to_delay = Arc::new(Semaphore::new(MOST_DELAYED));
     loop {
-        let frame = frame::read(&mut from).await.ok()?;
+        let mut frame = frame::read(&mut from).await.ok()?;
         let (mut copies, mut delay) = (1, Duration::ZERO);
         let latency = {
             let conditions = shared.conditions.borrow();
-            for action in conditions.faults.iter().filter_map(|fault| fault.judge(direction, &frame)) {
-                match action {
-                    Action::Count => {}
-                    Action::Drop => copies = 0,
-                    Action::Double => copies *= 2,
-                    Action::Delay(more) => delay += more,
+            for fault in &conditions.faults {
+                match fault.judge(direction, &frame) {
+                    None | Some(Action::Count) => {}
+                    Some(Action::Drop) => copies = 0,
+                    Some(Action::Double) => copies *= 2,
+                    Some(Action::Delay(more)) => delay += more,
+                    Some(Action::Rewrite(change)) => frame.set_payload(&change(frame.payload())),
                 }
             }
+            shared.tape.record(direction, &frame, copies == 0);
             shared.held.fetch_add(conditions.black_holes.contains(&direction).into(), Relaxed);
             shared.slowed.fetch_add((!conditions.latency.is_zero()).into(), Relaxed);
             conditions.latency

@@ -1,0 +1,164 @@
+//! Results and handlers while NATS is away, or is not the one it was.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+use jetjob_protocol::run::Code;
+use jetjob_protocol::subjects::{self, READ_CLUSTER};
+use jetjob_testkit::{Messages, NatsConfig, Run, Status, json};
+
+use crate::case::{Case, start_admin};
+use crate::evidence::{EVIDENCE, Event};
+use crate::program::DATA_DIR;
+use crate::wire::{CALLBACKS, Message, Said, message_id};
+
+/// NATS clients give up after 60 tries unless they are told otherwise.
+const MANY_TRIES: u64 = 62;
+
+pub async fn outage(case: &Case<'_>) {
+    case.start(&[]).await;
+    let short = case.hold("first", json!({}), json!({"message": "done meanwhile"})).await;
+    let long = case.hold("second", json!({}), json!({})).await;
+    case.proxy.cut();
+    case.release("first");
+    case.wait_for(Event::End, &short).await;
+    case.allow(Duration::from_secs(14), || case.proxy.refused() >= MANY_TRIES).await;
+    case.proxy.heal();
+    assert_eq!(case.expect_once(&short).await.attempts[0].message, "done meanwhile", "the result's message");
+    case.release("second");
+    case.expect_once(&long).await;
+    case.expect_working().await;
+    case.expect_once(&case.submit(json!({"route": "first"}), json!({})).await).await;
+}
+
+pub async fn lost_acks(case: &Case<'_>) {
+    case.start(&[]).await;
+    let acks = || Messages::replies_to(CALLBACKS);
+    // Two answers are lost, two have an error, and two have `seq` 0.
+    case.proxy.drop_messages(acks().first(2));
+    case.proxy.rewrite_messages(acks().first(6), |_| br#"{"stream":"S","seq":0}"#.into());
+    case.proxy.rewrite_messages(acks().first(4), |_| br#"{"error":{"code":503},"stream":"S","seq":7}"#.into());
+    let run = case.submit(json!({}), json!({})).await;
+    for (sends, after) in [(3, "silence"), (5, "a reply with an `error`"), (7, "a reply with `seq` 0")] {
+        let what = format!("the result to be sent again after {after}");
+        case.until(&what, async || (case.wire.on_subject(0, CALLBACKS).len() >= sends).then_some(())).await;
+    }
+    case.heartbeats(1, "a heartbeat that holds nothing, after a `duplicate`", |beat| beat.holding.is_empty()).await;
+    case.expect_once(&run).await;
+    let sent = case.wire.on_subject(0, CALLBACKS);
+    let ids: HashSet<_> = sent.iter().map(message_id).collect();
+    assert!(ids.len() == 1, "one result was sent under several IDs: {ids:?}");
+}
+
+/// Returns a run whose handler has ended while NATS was away.
+async fn end_in_outage(case: &Case<'_>) -> String {
+    let run = case.hold("go", json!({}), json!({"message": "kept-on-disk"})).await;
+    case.proxy.cut();
+    case.release("go");
+    case.wait_for(Event::End, &run).await;
+    run
+}
+
+async fn expect_saved_result(case: &Case<'_>, run: &str) {
+    let what = "the next process to send the saved result";
+    case.wait_for_run(what, run, |run| run.status.has_ended()).await;
+    assert_eq!(case.expect_once(run).await.attempts[0].message, "kept-on-disk", "the saved result's message");
+}
+
+fn holds_text(path: &Path, text: &str) -> bool {
+    fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+        || fs::read_dir(path).into_iter().flatten().flatten().any(|entry| holds_text(&entry.path(), text))
+}
+
+pub async fn restart(case: &Case<'_>) {
+    let first = case.start(&[]).await;
+    let unfinished = case.hold("never", json!({}), json!({})).await;
+    let finished = end_in_outage(case).await;
+    // The files are the SDK's own matter, so the text may never show.
+    case.allow(Duration::from_secs(10), || holds_text(case.path(DATA_DIR).as_ref(), "kept-on-disk")).await;
+    first.kill();
+    case.proxy.heal();
+
+    let unstored = case.proxy.drop_messages(Messages::to_server(CALLBACKS));
+    let mark = case.wire.mark();
+    case.start(&[]).await;
+    case.until("the next process to keep sending the saved result", async || (unstored.hits() >= 3).then_some(()))
+        .await;
+    let is_early = case.wire.heartbeats(mark).iter().any(|beat| !beat.replaces.is_empty());
+    assert!(!is_early, "a heartbeat had `replaces` before the dead instance's results were stored");
+    unstored.lift();
+    expect_saved_result(case, &finished).await;
+    case.wait_for_run("`replaces` to name the dead instance", &unfinished, |run| run.status.has_ended()).await;
+    case.expect_end(&unfinished, Status::Lost, Some(Code::ExecutorReplaced)).await;
+}
+
+pub async fn shutdown(case: &Case<'_>) {
+    let first = case.start(&[]).await;
+    let run = end_in_outage(case).await;
+    first.terminate();
+    case.expect_orderly_exit(&first).await;
+    case.proxy.heal();
+    case.start(&[]).await;
+    expect_saved_result(case, &run).await;
+}
+
+pub async fn lease(case: &Case<'_>) {
+    case.start(&[]).await;
+    let run = case.hold("never", json!({"on_disconnect": "cancel", "lost_after": "9s"}), json!({})).await;
+    let is_stopped = || !case.evidence(Event::Stop, &run).is_empty();
+    // Past the point where the first lease runs low.
+    case.allow(Duration::from_secs(7), is_stopped).await;
+    assert!(!is_stopped(), "the handler was stopped although NATS was there");
+
+    // Nothing is closed, so only the missing acknowledgements tell.
+    case.proxy.black_hole();
+    case.expect_stop(&run, "disconnected").await;
+    case.wait_for(Event::End, &run).await;
+    let written = fs::metadata(case.path(EVIDENCE)).and_then(|file| file.modified()).expect("files have times");
+    let ended_at = written.duration_since(UNIX_EPOCH).expect("the clock is set").as_millis() as i64;
+    case.proxy.cut();
+    case.proxy.heal();
+    let is_reported = |run: &Run| run.attempts[0].reason.as_ref().is_some_and(|why| why.code == Code::Disconnected);
+    let lost_at = case.wait_for_run("the outcome `disconnected`", &run, is_reported).await.attempts[0].lost_at;
+    assert!(lost_at.is_none_or(|at| ended_at <= at.0), "the handler still ran when its attempt was declared lost");
+}
+
+pub async fn other_cluster(case: &Case<'_>) {
+    let other = case.second_cluster(NatsConfig::default()).await;
+    start_admin(other, &[]).await;
+    let program = case.start(&[]).await;
+    let run = case.hold("go", json!({}), json!({})).await;
+    let (mark, printed) = (case.wire.mark(), program.output().len());
+    let asked = async |mark, times| {
+        let has_asked = async || (case.wire.on_subject(mark, READ_CLUSTER).len() >= times).then_some(());
+        case.until("the executor to keep asking which cluster this is", has_asked).await;
+    };
+    case.proxy.redirect(other.nats());
+    asked(mark, 2).await;
+
+    // By now, whatever the client library had queued has gone out.
+    let mark = case.wire.mark();
+    case.release("go");
+    case.wait_for(Event::End, &run).await;
+    let (start, callback) = (subjects::start(case.app, 0), subjects::callback(case.app, 0));
+    let offers = json!([{"attempt": "0-1-0-1", "handler": "work"}]);
+    let trigger = json!({"trigger": {"start": start, "callback": callback, "offers": offers}});
+    let client = other.nats().client().await;
+    client.publish(program.directives(), trigger.to_string().into()).await.expect("NATS takes the message");
+    let misdirected = |Message { raw, said }: &Message| {
+        matches!(said, Said::Pull | Said::Start(_) | Said::Heartbeat(_) | Said::Results(_)).then(|| raw.subject.clone())
+    };
+    // Longer than the time between heartbeats.
+    case.allow(Duration::from_secs(3), || !case.wire.pick(mark, misdirected).is_empty()).await;
+    asked(mark, 1).await;
+    let sent = case.wire.pick(mark, misdirected);
+    assert!(sent.is_empty(), "the executor sent to another cluster: {sent:?}");
+    let said = program.output().split_off(printed).to_lowercase();
+    assert!(said.contains("cluster"), "the executor did not say that it had reached another cluster");
+
+    case.proxy.redirect(case.cluster().nats());
+    case.expect_once(&run).await;
+    case.expect_working().await;
+}
