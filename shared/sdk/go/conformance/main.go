@@ -1,0 +1,134 @@
+// The executor that the conformance suite drives. The suite's README says what its handlers do.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	jetjob "github.com/jetjob/jetjob/shared/sdk/go"
+)
+
+const lookEvery = 20 * time.Millisecond
+
+var reasons = map[error]string{
+	jetjob.ErrKilled:       "killed",
+	jetjob.ErrTimedOut:     "timed_out",
+	jetjob.ErrInterrupted:  "interrupted",
+	jetjob.ErrDisconnected: "disconnected",
+}
+
+type params struct {
+	Log          *string `json:"log"`
+	LogTimes     int     `json:"log_times"`
+	Progress     *int    `json:"progress"`
+	WaitFor      string  `json:"wait_for"`
+	Stubborn     bool    `json:"stubborn"`
+	End          string  `json:"end"`
+	Message      string  `json:"message"`
+	MessageTimes int     `json:"message_times"`
+	AfterMS      int64   `json:"after_ms"`
+	IgnoreShard  bool    `json:"ignore_shard"`
+}
+
+func main() {
+	executor := jetjob.New(jetjob.Config{})
+	executor.Handle("noop", func(context.Context, jetjob.Attempt) (string, error) { return "", nil })
+	executor.Handle("work", work)
+	executor.Handle("block", block)
+	if err := executor.RunUntilSignal(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func work(ctx context.Context, attempt jetjob.Attempt) (string, error) {
+	p := begin(ctx, attempt)
+	if p.Log != nil {
+		for range p.LogTimes {
+			jetjob.Logger(ctx).Info(*p.Log)
+		}
+	}
+	if p.Progress != nil {
+		jetjob.Progress(ctx, *p.Progress, p.Message)
+	}
+	for stop := ctx.Done(); isMissing(p.WaitFor); {
+		select {
+		case <-time.After(lookEvery):
+		case <-stop:
+			stop = nil
+			record("stop", attempt, map[string]any{"reason": reasons[context.Cause(ctx)]})
+			if !p.Stubborn {
+				p.WaitFor, p.End = "", "fail"
+			}
+		}
+	}
+	record("end", attempt, nil)
+	message := strings.Repeat(p.Message, p.MessageTimes)
+	switch p.End {
+	case "fail":
+		return "", errors.New(message)
+	case "give_up":
+		return "", jetjob.GiveUp(errors.New(message))
+	case "later":
+		return "", jetjob.Later(time.Duration(p.AfterMS)*time.Millisecond, errors.New(message))
+	case "throw":
+		panic(message)
+	}
+	return message, nil
+}
+
+func block(ctx context.Context, attempt jetjob.Attempt) (string, error) {
+	for p := begin(ctx, attempt); isMissing(p.WaitFor); {
+		time.Sleep(lookEvery)
+	}
+	record("end", attempt, nil)
+	return "", nil
+}
+
+func begin(ctx context.Context, attempt jetjob.Attempt) params {
+	p := params{LogTimes: 1, MessageTimes: 1}
+	if attempt.Params != "" {
+		must(json.Unmarshal([]byte(attempt.Params), &p))
+	}
+	fields := map[string]any{
+		"job": attempt.Job, "params": attempt.Params,
+		"idempotency_key": attempt.IdempotencyKey, "fencing_token": attempt.FencingToken,
+	}
+	if !attempt.ScheduledAt.IsZero() {
+		fields["scheduled_at"] = attempt.ScheduledAt
+	}
+	if attempt.Parent != nil {
+		fields["parent_result"] = attempt.Parent.Result
+	}
+	if !p.IgnoreShard {
+		fields["shard_index"], fields["shard_total"] = jetjob.Shard(ctx)
+	}
+	record("start", attempt, fields)
+	return p
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return path != "" && err != nil
+}
+
+func record(event string, attempt jetjob.Attempt, fields map[string]any) {
+	line := map[string]any{"event": event, "run_id": attempt.RunID, "attempt": attempt.Number, "executor": attempt.Executor}
+	maps.Copy(line, fields)
+	file, err := os.OpenFile(os.Getenv("CONFORMANCE_EVIDENCE"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	must(err)
+	defer file.Close()
+	must(json.NewEncoder(file).Encode(line))
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,133 @@
+// Package jetjob makes a Go program an executor of the jetjob scheduler. It dials NATS and opens no port.
+//
+//	executor := jetjob.New(jetjob.Config{App: "billing"})
+//	executor.Handle("statements", func(ctx context.Context, attempt jetjob.Attempt) (string, error) {
+//		jetjob.Logger(ctx).Info("writing statements", "count", attempt.Params)
+//		return "wrote " + attempt.Params, nil
+//	})
+//	err := executor.RunUntilSignal()
+package jetjob
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/disk"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/engine"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/link"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/wire"
+)
+
+// The names of all handlers travel in every heartbeat.
+const handlerListBytes = 64 << 10
+
+// Executor runs an app's handlers when admins offer work.
+type Executor struct {
+	config   Config
+	names    []string
+	handlers []Handler
+}
+
+// New makes an executor. Its settings are checked when it is run.
+func New(config Config) *Executor {
+	return &Executor{config: config}
+}
+
+// Handle registers the handler of the jobs that name it. Call it before the executor is run.
+func (e *Executor) Handle(name string, handler Handler) {
+	e.names, e.handlers = append(e.names, name), append(e.handlers, handler)
+}
+
+// Run works until ctx is done, then lets handlers finish within the grace period, reports, and returns nil.
+// It waits for NATS and for an admin as long as it takes. Handlers get the values of ctx, but not its
+// cancellation.
+func (e *Executor) Run(ctx context.Context) error {
+	return e.run(ctx, nil)
+}
+
+// RunUntilSignal is [Executor.Run] until SIGTERM or SIGINT. A second signal ends the grace period.
+func (e *Executor) RunUntilSignal() error {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	defer close(signals)
+	defer signal.Stop(signals)
+	ctx, shutDown := context.WithCancel(context.Background())
+	hurry := make(chan struct{})
+	go func() {
+		<-signals
+		shutDown()
+		<-signals
+		close(hurry)
+	}()
+	return e.run(ctx, hurry)
+}
+
+func (e *Executor) run(ctx context.Context, hurry <-chan struct{}) error {
+	config, err := e.config.complete()
+	if err != nil {
+		return err
+	}
+	handlers, err := e.byName(config.Name)
+	if err != nil {
+		return err
+	}
+	instance := strings.ToLower(rand.Text()[:20])
+	nats, err := link.New(link.Settings(config.NATS), config.App, instance, config.Name, config.Logger)
+	if err != nil {
+		return err
+	}
+	dir, err := disk.Lock(config.DataDir)
+	if err != nil {
+		return err
+	}
+	cluster, err := nats.Join(ctx)
+	if err != nil {
+		if dir.Unlock(); err == ctx.Err() {
+			return nil
+		}
+		return err
+	}
+	if err := dir.Open(config.App, cluster, instance, config.Logger); err != nil {
+		nats.Abandon()
+		dir.Unlock()
+		return err
+	}
+
+	core := engine.New(ctx, engine.Config{
+		App: config.App, Instance: instance, Name: config.Name, Handlers: handlers, Logger: config.Logger,
+		Slots: config.Concurrency, LogLimit: config.LogLimit, Grace: config.Grace,
+	}, nats, dir)
+	connected, hangUp := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { nats.Serve(connected, core) })
+	defer serving.Wait()
+	defer hangUp()
+	return core.Run(ctx.Done(), hurry)
+}
+
+func (e *Executor) byName(executor string) (map[string]engine.Handler, error) {
+	if len(wire.Encode(e.names)) > handlerListBytes {
+		return nil, fmt.Errorf("the handlers' names together exceed %d bytes", handlerListBytes)
+	}
+	handlers := map[string]engine.Handler{}
+	for index, name := range e.names {
+		handler := e.handlers[index]
+		if err := checkLabel("a handler's name", name); err != nil {
+			return nil, err
+		} else if handler == nil {
+			return nil, fmt.Errorf("the handler %q is nil", name)
+		} else if handlers[name] != nil {
+			return nil, fmt.Errorf("the handler %q is registered twice", name)
+		}
+		handlers[name] = func(ctx context.Context, grant *wire.Grant) (string, error) {
+			return handler(ctx, newAttempt(grant, executor))
+		}
+	}
+	return handlers, nil
+}

@@ -1,0 +1,67 @@
+// Package jetjobtest runs a handler as an executor would, with no server.
+package jetjobtest
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	jetjob "github.com/jetjob/jetjob/shared/sdk/go"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/handling"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/text"
+)
+
+// Result is what an executor would have reported.
+type Result struct {
+	// Outcome is "succeeded", "failed", "gave_up" or "later". For a handler that failed after ctx was done,
+	// it is "cancelled", "timed_out", "interrupted" or "disconnected".
+	Outcome string
+	Message string
+	// After is the delay that the handler gave to [jetjob.Later].
+	After time.Duration
+	// Log has the lines of the attempt's log.
+	Log []string
+	// Percent and ProgressMessage are from the last call of [jetjob.Progress].
+	Percent         int
+	ProgressMessage string
+}
+
+// Run calls handler and waits for it to end. To ask it to stop, cancel ctx with a cause such as
+// [jetjob.ErrKilled].
+func Run(ctx context.Context, handler jetjob.Handler, attempt jetjob.Attempt) Result {
+	return RunShard(ctx, handler, attempt, 0, 1)
+}
+
+// RunShard is [Run] for one shard of several.
+func RunShard(ctx context.Context, handler jetjob.Handler, attempt jetjob.Attempt, index, total int) Result {
+	host, ended := &recorder{index: index, total: total}, make(chan handling.Ending)
+	call := func(ctx context.Context) (string, error) { return handler(ctx, attempt) }
+	go handling.Call(ctx, host, call, func(ending handling.Ending) { ended <- ending })
+	ending := <-ended
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	result := host.result
+	result.Outcome, result.Message, result.After = ending.Outcome, ending.Message, ending.After
+	return result
+}
+
+type recorder struct {
+	index, total int
+	mu           sync.Mutex
+	result       Result
+}
+
+func (r *recorder) Log(_ context.Context, _, entry string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Log = slices.AppendSeq(r.result.Log, text.Lines(entry))
+}
+
+func (r *recorder) Progress(percent int, message string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Percent, r.result.ProgressMessage = percent, message
+}
+
+func (r *recorder) Shard() (index, total int) { return r.index, r.total }
