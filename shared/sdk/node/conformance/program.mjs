@@ -1,0 +1,76 @@
+// The executor that the conformance suite drives. Its contract is in shared/sdk/conformance/README.md.
+
+import { appendFileSync, existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Executor, ExecutorError, GiveUp, Later } from "jetjob";
+
+const POLL_MS = 20;
+
+function record(ctx, event, details) {
+  const line = { event, run_id: ctx.runId, attempt: ctx.attempt, executor: ctx.executorName, ...details };
+  appendFileSync(process.env.CONFORMANCE_EVIDENCE, `${JSON.stringify(line)}\n`);
+}
+
+function begin(ctx) {
+  const params = JSON.parse(ctx.params || "{}");
+  record(ctx, "start", {
+    job: ctx.job,
+    params: ctx.params,
+    scheduled_at: ctx.scheduledAt,
+    idempotency_key: ctx.idempotencyKey,
+    fencing_token: ctx.fencingToken,
+    parent_result: ctx.parent?.result,
+    ...(!params.ignore_shard && { shard_index: ctx.shardIndex, shard_total: ctx.shardTotal }),
+  });
+  return params;
+}
+
+/** Returns whether the file came. */
+async function waitFor(ctx, path, stubborn) {
+  const { signal } = ctx;
+  const recordStop = () => record(ctx, "stop", { reason: ctx.stopReason });
+  if (signal.aborted) recordStop();
+  else signal.addEventListener("abort", recordStop);
+  while (!existsSync(path)) {
+    if (signal.aborted && !stubborn) return false;
+    await sleep(POLL_MS);
+  }
+  return true;
+}
+
+async function work(ctx) {
+  const params = begin(ctx);
+  const { log, log_times = 1, progress, message = "", message_times = 1, wait_for } = params;
+  for (let written = 0; log !== undefined && written < log_times; written++) {
+    await ctx.logReady();
+    ctx.log(log);
+  }
+  if (progress !== undefined) ctx.progress(progress, message);
+  const end = !wait_for || (await waitFor(ctx, wait_for, params.stubborn)) ? params.end : "fail";
+  record(ctx, "end");
+  const text = message.repeat(message_times);
+  if (end === "fail") throw new Error(text);
+  if (end === "give_up") throw new GiveUp(text);
+  if (end === "later") throw new Later(params.after_ms, text);
+  if (end === "throw") throw new TypeError(text);
+  return text;
+}
+
+function block(ctx) {
+  const { wait_for } = begin(ctx);
+  const never = new Int32Array(new SharedArrayBuffer(4));
+  while (wait_for && !existsSync(wait_for)) Atomics.wait(never, 0, 0, POLL_MS);
+  record(ctx, "end");
+}
+
+try {
+  await new Executor()
+    .handler("noop", () => {})
+    .handler("work", work)
+    .handler("block", block)
+    .run();
+} catch (error) {
+  if (!(error instanceof ExecutorError)) throw error;
+  console.error(error.message);
+  process.exitCode = 1;
+}

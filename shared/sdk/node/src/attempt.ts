@@ -1,0 +1,149 @@
+import { format, inspect } from "node:util";
+import type { AttemptInfo, Context, Handler, LogSource, StopReason } from "./context.js";
+import { GiveUp, Later } from "./errors.js";
+import { cut, KIB } from "./text.js";
+
+const RESULT_BYTES = 16 * KIB;
+const PROGRESS_BYTES = 256;
+
+export type Outcome = "succeeded" | "failed" | "gave_up" | "later" | "cancelled" | Exclude<StopReason, "killed">;
+
+export interface Ending {
+  outcome: Outcome;
+  message: string;
+  /** With the outcome `later`. */
+  afterMs?: number;
+  /** The run has several shards, and the handler read neither index nor total. */
+  shardIgnored: boolean;
+}
+
+export interface Progress {
+  percent: number;
+  message: string;
+}
+
+export interface Stop {
+  reason: StopReason;
+  withinMs: number;
+}
+
+/** What an attempt runs on: an executor, or a test. */
+export interface Host {
+  log(text: string, source: LogSource): void;
+  logReady(): Promise<void>;
+  progress(progress: Progress): void;
+  stop(): Stop | undefined;
+}
+
+/** One call of a handler. */
+export class Attempt {
+  readonly #info: AttemptInfo;
+  #host: Host | undefined;
+  #lastStop: Stop | undefined;
+  /** Made on demand, since it costs more than all the rest of a short run. */
+  #controller: AbortController | undefined;
+  #shardRead = false;
+
+  constructor(info: AttemptInfo, host: Host) {
+    this.#info = info;
+    this.#host = host;
+  }
+
+  /** Never rejects. */
+  async run(handler: Handler): Promise<Ending> {
+    let ending: Omit<Ending, "shardIgnored">;
+    try {
+      const returned = await handler(this.#context());
+      ending = { outcome: "succeeded", message: typeof returned === "string" ? returned : "" };
+    } catch (thrown) {
+      ending = this.#failure(thrown);
+    }
+    this.#lastStop = this.stop();
+    this.#host = undefined;
+    const shardIgnored = this.#info.shardTotal > 1 && !this.#shardRead;
+    return { ...ending, message: cut(ending.message, RESULT_BYTES), shardIgnored };
+  }
+
+  stop(): Stop | undefined {
+    return this.#host ? this.#host.stop() : this.#lastStop;
+  }
+
+  /** Aborts the signal if the host has a reason to stop. */
+  noticeStop(): void {
+    const stop = this.stop();
+    if (stop) this.#controller?.abort(new DOMException(`the handler was asked to stop: ${stop.reason}`, "AbortError"));
+  }
+
+  signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (!this.#controller.signal.aborted) this.noticeStop();
+    return this.#controller.signal;
+  }
+
+  readShard(): AttemptInfo {
+    this.#shardRead = true;
+    return this.#info;
+  }
+
+  #context(): Context {
+    const { shardIndex: _index, shardTotal: _total, ...plain } = this.#info;
+    return Object.assign(new LiveFields(this), plain, {
+      log: (text: string, source?: LogSource) => this.#host?.log(format(text), source === "stderr" ? source : "stdout"),
+      logReady: async () => this.#host?.logReady(),
+      progress: (percent: number, message = "") =>
+        this.#host?.progress({
+          percent: Math.min(Math.max(Math.floor(percent) || 0, 0), 100),
+          message: cut(String(message), PROGRESS_BYTES),
+        }),
+    });
+  }
+
+  #failure(thrown: unknown): Omit<Ending, "shardIgnored"> {
+    const reason = this.stop()?.reason;
+    const { message, trace } = describe(thrown);
+    if (trace) this.#host?.log(trace, "stderr");
+    if (reason) return { outcome: reason === "killed" ? "cancelled" : reason, message };
+    if (thrown instanceof Later) return { outcome: "later", message, afterMs: thrown.afterMs };
+    return { outcome: thrown instanceof GiveUp ? "gave_up" : "failed", message };
+  }
+}
+
+/** The fields of a context that change, or whose reading counts. */
+class LiveFields {
+  readonly #attempt: Attempt;
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt;
+  }
+
+  get shardIndex(): number {
+    return this.#attempt.readShard().shardIndex;
+  }
+
+  get shardTotal(): number {
+    return this.#attempt.readShard().shardTotal;
+  }
+
+  get signal(): AbortSignal {
+    return this.#attempt.signal();
+  }
+
+  get stopReason(): StopReason | undefined {
+    return this.#attempt.stop()?.reason;
+  }
+
+  get stopWithinMs(): number | undefined {
+    return this.#attempt.stop()?.withinMs;
+  }
+}
+
+function describe(thrown: unknown): { message: string; trace?: string } {
+  try {
+    if (!(thrown instanceof Error)) return { message: format(thrown) };
+    const message = String(thrown.message);
+    if ((thrown instanceof GiveUp || thrown instanceof Later) && !thrown.cause) return { message };
+    return { message: message || String(thrown.name), trace: inspect(thrown) };
+  } catch {
+    return { message: "the handler threw a value that cannot be printed" };
+  }
+}

@@ -1,0 +1,61 @@
+/** Why a handler was asked to stop. */
+export type StopReason = "killed" | "timed_out" | "interrupted" | "disconnected";
+
+export type LogSource = "stdout" | "stderr";
+
+/** The run whose success started this one. */
+export interface Parent {
+  readonly job: string;
+  readonly runId: string;
+  readonly scheduledAt: Date | undefined;
+  /** Its result message; with several shards, theirs, one to a line. */
+  readonly result: string;
+  readonly depth: number;
+}
+
+export interface Script {
+  readonly language: string;
+  readonly source: string;
+}
+
+/** What is fixed when an attempt starts. */
+export interface AttemptInfo {
+  readonly runId: string;
+  /** `app/name` */
+  readonly job: string;
+  /** From 1, for each shard. */
+  readonly attempt: number;
+  readonly params: string;
+  readonly executorName: string;
+  /** The due time. A run by hand or as a child may have none. */
+  readonly scheduledAt: Date | undefined;
+  /** From 0. A run with several shards gets a warning if its handler reads neither this nor the total. */
+  readonly shardIndex: number;
+  readonly shardTotal: number;
+  /** The same for every attempt and rerun of one tick and shard. */
+  readonly idempotencyKey: string;
+  /** Higher with every start of this job. */
+  readonly fencingToken: number;
+  readonly parent: Parent | undefined;
+  /** Present for a handler that is registered as `script:LANGUAGE`. */
+  readonly script: Script | undefined;
+}
+
+/** What a handler knows of its attempt, and its way to the log. It may be destructured. */
+export interface Context extends AttemptInfo {
+  /** Aborts when the handler is asked to stop. */
+  readonly signal: AbortSignal;
+  /** The first reason to stop. Unlike `signal`, it changes also while the event loop is blocked. */
+  readonly stopReason: StopReason | undefined;
+  /** The time left in which to end, once asked to stop. */
+  readonly stopWithinMs: number | undefined;
+  /** Adds one or more lines to the attempt's log. Has no effect once the handler has ended. */
+  readonly log: (text: string, source?: LogSource) => void;
+  /** Waits while the log is behind, so that a fast printer loses nothing. Does not wait for a NATS that is away. */
+  readonly logReady: () => Promise<void>;
+  /** Shown with the attempt from the next heartbeat on. */
+  readonly progress: (percent: number, message?: string) => void;
+}
+
+/** Succeeds by returning, with a string as the attempt's message, and fails by throwing. */
+export type Handler = (ctx: Context) => string | void | Promise<string | undefined> | Promise<void>;

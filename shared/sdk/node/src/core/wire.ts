@@ -1,0 +1,90 @@
+// The messages of docs/protocol.md, and checks for those that come in. Unknown fields pass.
+
+import type { Outcome } from "../attempt.js";
+
+export const FORMAT = 1;
+export const SDK = "node/0.1.0";
+export const LIST_ITEMS = 1000;
+export const GRANT_FRESH_FOR_MS = 3000;
+/** The most time that a handler is given to stop. */
+export const STOP_WITHIN_MS = 5000;
+
+export interface Report {
+  attempt: string;
+  nonce: number;
+  outcome: Outcome | "handed_back";
+  message?: string | undefined;
+  after_ms?: number | undefined;
+  shard_ignored?: true | undefined;
+}
+
+type Check<T> = (value: unknown) => value is T;
+type Checked<C> = C extends Check<infer T> ? T : never;
+
+const text = (value: unknown): value is string => typeof value === "string";
+const integer = (value: unknown): value is number => Number.isInteger(value);
+const flag = (value: unknown): value is boolean => typeof value === "boolean";
+
+function optional<T>(check: Check<T>): Check<T | null | undefined> {
+  return (value): value is T | null | undefined => value === undefined || value === null || check(value);
+}
+
+function list<T>(check: Check<T>): Check<T[]> {
+  return (value): value is T[] => Array.isArray(value) && value.every(check);
+}
+
+function record<F extends Record<string, Check<unknown>>>(fields: F): Check<{ [K in keyof F]: Checked<F[K]> }> {
+  const checks = Object.entries(fields);
+  return (value): value is { [K in keyof F]: Checked<F[K]> } =>
+    typeof value === "object" && value !== null && checks.every(([key, check]) => check(Reflect.get(value, key)));
+}
+
+const trigger = record({ start: text, callback: text, offers: list(record({ attempt: text, handler: text })) });
+
+const grant = record({
+  attempt: text,
+  number: integer,
+  run_id: text,
+  job: text,
+  handler: text,
+  params: optional(text),
+  scheduled_at: optional(text),
+  shard_index: integer,
+  shard_total: integer,
+  idempotency_key: text,
+  fencing_token: integer,
+  timeout_ms: optional(integer),
+  lease_ms: optional(integer),
+  script: optional(record({ language: text, source: text })),
+  parent: optional(record({ job: text, run_id: text, scheduled_at: optional(text), result: text, depth: integer })),
+});
+
+export const isDirective = record({
+  trigger: optional(trigger),
+  cancel: optional(list(record({ attempt: text, timed_out: optional(flag) }))),
+  drain: optional(flag),
+});
+export const isPulled = record({ trigger });
+export const isStartReply = record({ granted: optional(list(grant)), refused: optional(list(text)) });
+export const isAck = record({ seq: optional(integer), error: optional(record({ description: optional(text) })) });
+export const hasFormat = record({ format: integer });
+export const isCluster = record({ format: integer, id: text });
+export const isSavedResult = record({
+  callback: text,
+  report: record({ attempt: text, nonce: integer, outcome: text }),
+});
+
+export type Trigger = Checked<typeof trigger>;
+export type Grant = Checked<typeof grant>;
+export type Directive = Checked<typeof isDirective>;
+export type StartReply = Checked<typeof isStartReply>;
+
+/** Undefined unless `json` is what `check` wants. */
+export function parse<T>(json: string, check: Check<T>): T | undefined {
+  try {
+    const value: unknown = JSON.parse(json);
+    return check(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import type { Handler } from "./context.js";
+import { ExecutorError } from "./errors.js";
+import { lock } from "./lock.js";
+import { Runner } from "./runner.js";
+import { checkLabel, type ExecutorOptions, type Logger, readSettings } from "./settings.js";
+import { KIB } from "./text.js";
+
+/** With this, a heartbeat stays under 1 MiB. */
+const HANDLER_LIST_BYTES = 64 * KIB;
+const SIGNALS = ["SIGTERM", "SIGINT"] as const;
+/** What the program has for its own cleanup, before the process is ended under handlers that would not stop. */
+const EXIT_AFTER_MS = 1000;
+
+const toStderr = (message: string) => console.error("%s jetjob: %s", new Date().toISOString(), message);
+
+export interface RunOptions {
+  /** Shuts the executor down when it aborts. The process's signals and its exit are then left to the program. */
+  signal?: AbortSignal | undefined;
+}
+
+/** Runs an app's handlers when admins offer work. */
+export class Executor {
+  readonly #options: ExecutorOptions;
+  readonly #handlers = new Map<string, Handler>();
+  #hasRun = false;
+
+  constructor(options: ExecutorOptions = {}) {
+    if (typeof options !== "object") throw new ExecutorError('settings are an object, such as { app: "billing" }');
+    this.#options = options;
+  }
+
+  /** Registers a handler, under the name that jobs give in `handler`. */
+  handler(name: string, handler: Handler): this {
+    const what = `the handler ${JSON.stringify(checkLabel("a handler's name", name))}`;
+    if (typeof handler !== "function") throw new ExecutorError(`${what} is not a function`);
+    if (this.#handlers.has(name)) throw new ExecutorError(`${what} is registered twice`);
+    if (this.#hasRun) throw new ExecutorError(`${what} comes too late: register it before calling run()`);
+    this.#handlers.set(name, handler);
+    return this;
+  }
+
+  /**
+   * Works until SIGTERM or SIGINT, then finishes what it holds and reports. A second signal ends the grace period.
+   * Waits for NATS and for an admin as long as it takes. Rejects with an {@link ExecutorError} if it cannot work.
+   */
+  async run({ signal }: RunOptions = {}): Promise<void> {
+    this.#hasRun = true;
+    const settings = readSettings(this.#options, process.env);
+    if (Buffer.byteLength(JSON.stringify([...this.#handlers.keys()])) > HANDLER_LIST_BYTES) {
+      throw new ExecutorError(`the handlers' names together exceed ${HANDLER_LIST_BYTES} bytes`);
+    }
+    const logger: Logger = this.#options.logger ?? { info: toStderr, warn: toStderr };
+    // Another language's executor may have the same data directory, and neither would see the other's lock.
+    const folder = join(settings.dataDir, "node");
+    const release = await lock(folder);
+    if (signal?.aborted) return release();
+
+    const runner = new Runner(settings, this.#handlers, folder, logger);
+    let requests = 0;
+    const shutDown = () => runner.shutDown(requests++ === 0 ? settings.graceMs : 0);
+    if (signal) signal.addEventListener("abort", shutDown);
+    else for (const name of SIGNALS) process.on(name, shutDown);
+    try {
+      await runner.done;
+    } finally {
+      signal?.removeEventListener("abort", shutDown);
+      for (const name of SIGNALS) process.off(name, shutDown);
+      if (runner.running === 0) {
+        await release();
+      } else {
+        logger.warn(`${runner.running} handlers did not stop: their attempts will be declared lost`);
+        // With the lock, a successor would declare them dead while they still run.
+        void runner.idle().then(release);
+        if (!signal) setTimeout(() => process.exit(), EXIT_AFTER_MS).unref();
+      }
+    }
+  }
+}

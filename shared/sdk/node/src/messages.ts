@@ -1,0 +1,41 @@
+// What passes between the handlers' thread and the protocol thread. Nothing is gathered into lists here:
+// whatever waited for a later turn of the event loop would be held up by a handler that blocks it.
+
+import type { Ending, Progress } from "./attempt.js";
+import type { LogSource } from "./context.js";
+import type { Grant } from "./core/wire.js";
+import type { Settings } from "./settings.js";
+
+export interface WorkerData {
+  settings: Settings;
+  handlers: string[];
+  /** The locked folder. */
+  folder: string;
+  memory: SharedArrayBuffer;
+}
+
+export interface Start {
+  kind: "start";
+  slot: number;
+  ticket: number;
+  /** After this, the grant is stale. */
+  startBy: number;
+  grant: Grant;
+}
+
+export type FromCore = Start | { kind: "stop"; slot: number } | { kind: "ping" };
+
+export type FromWorker =
+  FromCore | { kind: "say"; level: "info" | "warn"; text: string } | { kind: "done"; error?: string };
+
+export type ToWorker =
+  | { kind: "ended"; slot: number; ending: Ending }
+  | { kind: "log"; slot: number; text: string; source: LogSource; at: number }
+  | { kind: "progress"; slot: number; progress: Progress }
+  | { kind: "pong" }
+  | { kind: "shutdown"; graceMs: number };
+
+/** About its size in KiB. */
+export function weight(message: ToWorker): number {
+  return 1 + (message.kind === "log" ? message.text.length >> 10 : 0);
+}

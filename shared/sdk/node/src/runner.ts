@@ -1,0 +1,124 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
+import { Attempt, type Host } from "./attempt.js";
+import { Board, now } from "./board.js";
+import type { AttemptInfo, Handler } from "./context.js";
+import { type Grant, STOP_WITHIN_MS } from "./core/wire.js";
+import { ExecutorError } from "./errors.js";
+import { type FromWorker, type Start, type ToWorker, type WorkerData, weight } from "./messages.js";
+import type { Logger, Settings } from "./settings.js";
+
+/** Calls handlers on this thread, for a protocol thread that goes on whatever they do. */
+export class Runner {
+  /** Settles when the protocol thread has ended. Handlers that would not stop may still run. */
+  readonly done: Promise<void>;
+  readonly #name: string;
+  readonly #handlers: ReadonlyMap<string, Handler>;
+  readonly #board: Board;
+  readonly #running = new Map<number, { attempt: Attempt; ended: Promise<void> }>();
+  #worker: Worker | undefined;
+
+  constructor(settings: Settings, handlers: ReadonlyMap<string, Handler>, folder: string, logger: Logger) {
+    const memory = Board.allocate(settings.slots);
+    const workerData: WorkerData = { settings, handlers: [...handlers.keys()], folder, memory };
+    // The program's own flags, such as loaders, are of no use there.
+    const worker = new Worker(join(__dirname, "worker", "main.js"), { workerData, execArgv: [] });
+    this.#name = settings.name;
+    this.#handlers = handlers;
+    this.#board = new Board(memory);
+    this.#worker = worker;
+    this.done = new Promise<void>((resolve, reject) => {
+      worker.on("error", reject);
+      worker.on("message", (message: FromWorker) => {
+        if (message.kind === "start") this.#start(message);
+        else if (message.kind === "stop") this.#running.get(message.slot)?.attempt.noticeStop();
+        else if (message.kind === "ping") this.#post({ kind: "pong" });
+        else if (message.kind === "say") logger[message.level](message.text);
+        else if (message.error === undefined) resolve();
+        else reject(new ExecutorError(message.error));
+      });
+    }).finally(() => {
+      this.#worker = undefined;
+      this.#board.logIsBehind = false;
+      void worker.terminate();
+      for (const [slot, { attempt }] of this.#running) {
+        this.#board.askToStop(slot, "interrupted", now() + STOP_WITHIN_MS);
+        attempt.noticeStop();
+      }
+    });
+  }
+
+  get running(): number {
+    return this.#running.size;
+  }
+
+  /** Resolves when the handlers that run now have ended. */
+  async idle(): Promise<void> {
+    await Promise.all([...this.#running.values()].map(({ ended }) => ended));
+  }
+
+  /** A second call can shorten the grace period. */
+  shutDown(graceMs: number): void {
+    this.#post({ kind: "shutdown", graceMs });
+  }
+
+  #start(start: Start): void {
+    const { slot, grant } = start;
+    const handler = this.#handlers.get(grant.handler);
+    if (!this.#worker || !handler || !this.#board.start(start, now())) return;
+    const attempt = new Attempt(infoOf(grant, this.#name), this.#host(slot));
+    const ended = attempt.run(handler).then((ending) => {
+      this.#running.delete(slot);
+      this.#post({ kind: "ended", slot, ending });
+    });
+    this.#running.set(slot, { attempt, ended });
+  }
+
+  #host(slot: number): Host {
+    return {
+      log: (text, source) => this.#post({ kind: "log", slot, text, source, at: Date.now() }),
+      logReady: async () => {
+        while (this.#board.logIsBehind) await sleep(10);
+      },
+      progress: (progress) => this.#post({ kind: "progress", slot, progress }),
+      stop: () => this.#board.stop(slot),
+    };
+  }
+
+  #post(message: ToWorker): void {
+    if (!this.#worker) return;
+    this.#board.sending(weight(message));
+    this.#worker.postMessage(message);
+  }
+}
+
+function infoOf(grant: Grant, executorName: string): AttemptInfo {
+  const { parent } = grant;
+  return {
+    runId: grant.run_id,
+    job: grant.job,
+    attempt: grant.number,
+    params: grant.params ?? "",
+    executorName,
+    scheduledAt: dateOf(grant.scheduled_at),
+    shardIndex: grant.shard_index,
+    shardTotal: grant.shard_total,
+    idempotencyKey: grant.idempotency_key,
+    fencingToken: grant.fencing_token,
+    parent: parent
+      ? {
+          job: parent.job,
+          runId: parent.run_id,
+          scheduledAt: dateOf(parent.scheduled_at),
+          result: parent.result,
+          depth: parent.depth,
+        }
+      : undefined,
+    script: grant.script ?? undefined,
+  };
+}
+
+function dateOf(text: string | null | undefined): Date | undefined {
+  return text ? new Date(text) : undefined;
+}

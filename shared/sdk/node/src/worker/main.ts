@@ -1,0 +1,56 @@
+// The protocol thread. No handler's code runs here, so nothing that a handler does delays a heartbeat.
+
+import { randomBytes } from "node:crypto";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { Board } from "../board.js";
+import { ExecutorError } from "../errors.js";
+import { type FromWorker, type ToWorker, type WorkerData, weight } from "../messages.js";
+import type { Logger } from "../settings.js";
+import { dial } from "./dial.js";
+import { Driver } from "./driver.js";
+import { Link } from "./link.js";
+import { Store } from "./store.js";
+
+const { settings, handlers, folder, memory } = workerData as WorkerData;
+const port = parentPort as MessagePort;
+const board = new Board(memory);
+const post = (message: FromWorker) => port.postMessage(message);
+const logger: Logger = {
+  info: (text) => post({ kind: "say", level: "info", text }),
+  warn: (text) => post({ kind: "say", level: "warn", text }),
+};
+let driver: Driver | undefined;
+
+port.on("message", (message: ToWorker) => {
+  board.received(weight(message));
+  // Until there is a driver, the only message is a shutdown, and nothing is held.
+  if (!driver) {
+    post({ kind: "done" });
+    process.exit();
+  }
+  if (message.kind === "shutdown") logger.info(`shutting down: handlers have ${message.graceMs / 1000} s to finish`);
+  driver.fromHandlers(message);
+});
+
+async function serve(): Promise<void> {
+  const { app, name, slots, logLimit } = settings;
+  const instance = randomBytes(10).toString("hex");
+  const link = new Link(await dial(settings, logger), logger);
+  const [disk, predecessors] = await Store.open(folder, `${app}.${await link.joined}`, instance, logger);
+  const config = { app, instance, name, handlers: new Set(handlers), slots, logLimit };
+  driver = new Driver(link, { config, board, disk, tellHandlers: post }, predecessors, logger);
+  logger.info(`executor ${name} serves the app ${app} as instance ${instance}, with ${slots} slots`);
+  await driver.run();
+  await disk.finish();
+  const unsent = driver.core.unsentResults;
+  if (unsent > 0) logger.warn(`${unsent} results wait in ${folder}: the next executor there will send them`);
+  logger.info(`executor ${name} has stopped`);
+}
+
+serve().then(
+  () => post({ kind: "done" }),
+  (error: unknown) => {
+    if (!(error instanceof ExecutorError)) throw error;
+    post({ kind: "done", error: error.message });
+  },
+);
