@@ -1,0 +1,89 @@
+"""The executor that the conformance suite drives."""
+
+import asyncio
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import jetjob
+
+executor = jetjob.Executor()
+
+
+def record(ctx: jetjob.Context, event: str, **fields: object) -> None:
+    line = {"event": event, "run_id": str(ctx.run_id), "attempt": ctx.attempt, "executor": ctx.executor_name, **fields}
+    with Path(os.environ["CONFORMANCE_EVIDENCE"]).open("ab", buffering=0) as evidence:
+        evidence.write(json.dumps(line).encode() + b"\n")
+
+
+def begin(ctx: jetjob.Context) -> dict[str, Any]:
+    params: dict[str, Any] = json.loads(ctx.params or "{}")
+    record(
+        ctx,
+        "start",
+        job=ctx.job,
+        params=ctx.params,
+        scheduled_at=ctx.scheduled_at and ctx.scheduled_at.isoformat(),
+        idempotency_key=ctx.idempotency_key,
+        fencing_token=ctx.fencing_token,
+        parent_result=ctx.parent and ctx.parent.result,
+        **({} if params.get("ignore_shard") else {"shard_index": ctx.shard_index, "shard_total": ctx.shard_total}),
+    )
+    return params
+
+
+def must_wait(params: dict[str, Any]) -> bool:
+    return "wait_for" in params and not Path(params["wait_for"]).exists()
+
+
+async def wait(params: dict[str, Any]) -> None:
+    while must_wait(params):
+        await asyncio.sleep(0.02)
+
+
+@executor.handler
+def noop(ctx: jetjob.Context) -> None:
+    pass
+
+
+@executor.handler
+async def work(ctx: jetjob.Context) -> str:
+    params = begin(ctx)
+    end, message = params.get("end"), str(params.get("message", ""))
+    for _ in range(params.get("log_times", 1) if "log" in params else 0):
+        ctx.log(params["log"])
+    if "progress" in params:
+        ctx.progress(params["progress"], message)
+    try:
+        await wait(params)
+    except asyncio.CancelledError:
+        record(ctx, "stop", reason=ctx.stop_reason)
+        if params.get("stubborn"):
+            await wait(params)
+        else:
+            end = "fail"
+    record(ctx, "end")
+    message *= int(params.get("message_times", 1))
+    match end:
+        case "fail":
+            raise jetjob.Failure(message)
+        case "give_up":
+            raise jetjob.GiveUp(message)
+        case "later":
+            raise jetjob.Later(params.get("after_ms", 0) / 1000, message)
+        case "throw":
+            raise RuntimeError(message)
+    return message
+
+
+@executor.handler
+def block(ctx: jetjob.Context) -> None:
+    params = begin(ctx)
+    while must_wait(params):
+        time.sleep(0.02)
+    record(ctx, "end")
+
+
+executor.run()

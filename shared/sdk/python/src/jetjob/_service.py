@@ -1,0 +1,162 @@
+"""The executor's own thread. No handler runs on it, so none can hold up its heartbeats."""
+
+import asyncio
+import contextlib
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from uuid import UUID
+
+from ._access import Access
+from ._complaints import log
+from ._context import Attempt
+from ._disk import Disk
+from ._link import Link
+from ._runner import Ending, Handler, Runner
+from ._running import INSIST_AFTER
+from ._session import Session
+from ._settings import Settings
+
+# Deadlines are looked at this often. Messages and results do not wait for it.
+TICK = 0.05
+FLUSH_FOR = 5.0
+FAREWELL_FOR = 1.0
+SAVE_FOR = 10.0
+
+
+class Service:
+    """One instance of an executor, from taking the data directory until it has stopped."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        access: Access,
+        handlers: Mapping[str, Handler],
+        handler_loop: asyncio.AbstractEventLoop | None,
+    ) -> None:
+        self.done: Future[None] = Future()
+        # So that a waiter who is cancelled does not cancel it.
+        self.done.set_running_or_notify_cancel()
+        self._settings = settings
+        self._disk = Disk(settings.data_dir)
+        self._runner = Runner(handlers, handler_loop, self._handler_ended)
+        self._session = Session(settings, handlers, self._runner, self._disk, self._wake)
+        self._link = Link(settings, access, self)
+        self._ended: deque[tuple[Attempt, Ending]] = deque()
+        self._has_joined = False
+        self._interrupt_at = math.inf
+        self._loop = asyncio.new_event_loop()
+        self._has_news = asyncio.Event()
+        self._is_woken = False
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="jetjob", daemon=True).start()
+
+    def shut_down(self, *, hurry: bool = False) -> None:
+        """For any thread, and for a signal handler."""
+        self._interrupt_at = min(self._interrupt_at, time.monotonic() + (0 if hurry else self._settings.grace))
+
+    def joined(self, cluster: UUID) -> None:
+        self._session.inherit(self._disk.open(self._settings.app, cluster, self._settings.instance))
+        self._has_joined = True
+
+    def connected(self) -> None:
+        self._session.connected()
+        self._has_news.set()
+
+    def disconnected(self) -> None:
+        self._session.disconnected()
+
+    def received(self, subject: str, status: str | None, payload: bytes) -> None:
+        self._session.received(subject, status, payload, time.monotonic())
+        self._has_news.set()
+
+    def _handler_ended(self, attempt: Attempt, ending: Ending) -> None:
+        self._ended.append((attempt, ending))
+        self._wake()
+
+    def _wake(self) -> None:
+        """For any thread. One wake-up serves all that happens until the next turn."""
+        if not self._is_woken:
+            self._is_woken = True
+            # A handler may outlive the loop.
+            with contextlib.suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self._has_news.set)
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            try:
+                try:
+                    runner.run(self._serve())
+                finally:
+                    self._clean_up()
+            except Exception as error:
+                self.done.set_exception(error)
+            else:
+                self.done.set_result(None)
+
+    async def _serve(self) -> None:
+        link = asyncio.create_task(self._link.run())
+        tasks = [link, asyncio.create_task(self._take_turns()), asyncio.create_task(self._wait_and_shut_down())]
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        self._link.close()
+        for task in ended:
+            task.result()
+
+    def _clean_up(self) -> None:
+        session = self._session
+        session.disconnected()
+        self._take_ended(time.monotonic())
+        session.running.interrupt_all(time.monotonic())
+        session.results.save()
+        self._runner.close()
+        try:
+            self._disk.close(SAVE_FOR)
+        finally:
+            # With the lock, a successor would declare these attempts lost while they run.
+            if session.running.runs:
+                log.warning("%d handlers did not stop, and run until this process exits", len(session.running.runs))
+            else:
+                self._disk.unlock()
+
+    def _take_ended(self, now: float) -> None:
+        for _ in range(len(self._ended)):
+            self._session.ended(*self._ended.popleft(), now)
+
+    async def _take_turns(self) -> None:
+        tick_at = -math.inf
+        while True:
+            self._has_news.clear()
+            self._is_woken = False
+            now = time.monotonic()
+            self._take_ended(now)
+            if now >= tick_at:
+                tick_at = now + TICK
+                self._session.expire(now)
+            await self._link.send(self._session.take_messages(now))
+            timer = self._loop.call_later(tick_at - now, self._has_news.set)
+            await self._has_news.wait()
+            timer.cancel()
+
+    async def _wait_and_shut_down(self) -> None:
+        session, runs = self._session, self._session.running.runs
+        await until(lambda: self._interrupt_at < math.inf)
+        if not self._has_joined:
+            return
+        log.info("shutting down: %d running handlers have %g s to finish", len(runs), self._settings.grace)
+        session.leave(time.monotonic())
+        await until(lambda: not runs or time.monotonic() >= self._interrupt_at)
+        session.running.interrupt_all(time.monotonic())
+        await until(lambda: not runs, INSIST_AFTER + 1)
+        await until(lambda: not session.results and not session.logs.size, FLUSH_FOR)
+        session.say_farewell()
+        await until(lambda: session.farewell_is_stored() or not session.is_connected, FAREWELL_FOR)
+
+
+async def until(condition: Callable[[], bool], timeout: float = math.inf) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(TICK)

@@ -1,0 +1,185 @@
+"""The messages between admins and executors, and their limits."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+FORMAT = 1
+KIB = 1024
+MIB = 1024 * KIB
+LIST_ITEMS = 1000
+LIST_BYTES = 256 * KIB
+RESULT_BYTES = 16 * KIB
+
+NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+# What decoding raises for a payload that is not what it should be.
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+encode = msgspec.json.encode
+decode = msgspec.json.decode
+
+Source = Literal["stdout", "stderr", "executor"]
+
+
+class Cluster(Struct):
+    format: int
+    id: UUID
+
+
+class Offer(Struct):
+    attempt: str
+    handler: str
+
+
+class Trigger(Struct):
+    start: str
+    callback: str
+    offers: list[Offer]
+
+
+class Cancel(Struct):
+    attempt: str
+    timed_out: bool = False
+
+
+class Directive(Struct):
+    trigger: Trigger | None = None
+    cancel: list[Cancel] | None = None
+    drain: bool | None = None
+
+
+class StartRequest(Struct):
+    executor: str
+    name: str
+    nonce: int
+    free: int
+    start: list[str]
+    hand_back: list[str]
+
+
+class Parent(Struct, frozen=True, kw_only=True):
+    """The run whose success started this one."""
+
+    job: str
+    run_id: UUID
+    scheduled_at: datetime | None = None
+    result: str
+    """Its result message; with several shards, theirs, one to a line."""
+    depth: int
+    """How many ancestors this run has."""
+
+
+class Script(Struct, frozen=True, kw_only=True):
+    """What a script job asks to have run."""
+
+    language: str
+    source: str
+
+
+class Grant(Struct, kw_only=True):
+    attempt: str
+    number: int
+    run_id: UUID
+    # It becomes part of a subject.
+    job: Annotated[str, Meta(pattern=rf"\A{NAME.pattern}/{NAME.pattern}\Z")]
+    handler: str
+    script: Script | None = None
+    params: str = ""
+    scheduled_at: datetime | None = None
+    shard_index: int
+    shard_total: int
+    idempotency_key: str
+    fencing_token: int
+    timeout_ms: float | None = None
+    lease_ms: float | None = None
+    parent: Parent | None = None
+
+
+class StartReply(Struct):
+    granted: list[Grant] = []
+    refused: list[str] = []
+
+
+class Report(Struct, omit_defaults=True):
+    attempt: str
+    nonce: int
+    outcome: str
+    message: str = ""
+    after_ms: int | None = None
+    shard_ignored: bool = False
+
+
+class Callback(Struct):
+    executor: str
+    results: list[Raw]
+
+
+class Progress(Struct):
+    percent: int
+    message: str
+
+
+class Heartbeat(Struct):
+    format: int
+    name: str
+    state: Literal["online", "draining", "stopped"]
+    handlers: list[str]
+    slots: int
+    free: int
+    nonce: int
+    holding: list[str]
+    progress: list[Raw]
+    replaces: list[str]
+    sdk: str
+
+
+class LogLine(Struct, omit_defaults=True):
+    at: datetime
+    text: str
+    source: Source = "stdout"
+
+
+class LogChunk(Struct):
+    run_id: UUID
+    shard: int
+    attempt: int
+    offset: int
+    lines: list[Raw]
+
+
+class ApiError(Struct):
+    description: str = ""
+
+
+class Ack(Struct):
+    seq: int = 0
+    error: ApiError | None = None
+
+
+def is_own_subject(subject: str, kind: str, app: str) -> bool:
+    """Whether `subject` is `jetjob.KIND.APP.` and one more name."""
+    prefix, _, partition = subject.rpartition(".")
+    return prefix == f"jetjob.{kind}.{app}" and NAME.fullmatch(partition) is not None
+
+
+def utf8(text: str) -> bytes:
+    """Spells out lone surrogates, which Python's strings may have and JSON's may not."""
+    return text.encode(errors="backslashreplace")
+
+
+def head(data: bytes, limit: int) -> bytes:
+    """At most `limit` bytes of UTF-8, ending between characters."""
+    return data if len(data) <= limit else data[:limit].decode(errors="ignore").encode()
+
+
+def cut(text: str, limit: int) -> str:
+    """At most `limit` bytes of `text`, ending in a mark if that is not all."""
+    data = utf8(text)
+    if len(data) > limit:
+        mark = f"… [cut from {len(data)} bytes]".encode()
+        data = head(data, limit - len(mark)) + mark
+    return data.decode()

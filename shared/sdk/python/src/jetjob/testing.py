@@ -1,0 +1,57 @@
+"""For calling a handler in a test, with no server."""
+
+import time
+from datetime import datetime
+from uuid import uuid4
+
+from ._context import STOP_WITHIN, Attempt, Context, Stop
+from ._logs import split_lines
+from ._wire import Grant, Parent, Script
+
+__all__ = ["FakeContext"]
+
+
+class FakeContext(Context):
+    """A context that keeps what the handler logs in `lines`, and its progress in `reported`."""
+
+    def __init__(
+        self,
+        params: str = "",
+        *,
+        job: str = "app/job",
+        attempt: int = 1,
+        scheduled_at: datetime | None = None,
+        shard_index: int = 0,
+        shard_total: int = 1,
+        idempotency_key: str | None = None,
+        fencing_token: int = 1,
+        parent: Parent | None = None,
+        script: Script | None = None,
+        executor_name: str = "test",
+    ) -> None:
+        run_id = uuid4()
+        grant = Grant(
+            attempt="",
+            handler="",
+            number=attempt,
+            run_id=run_id,
+            job=job,
+            params=params,
+            scheduled_at=scheduled_at,
+            shard_index=shard_index,
+            shard_total=shard_total,
+            idempotency_key=idempotency_key or f"{job}/{scheduled_at or run_id}/{shard_index}",
+            fencing_token=fencing_token,
+            parent=parent,
+            script=script,
+        )
+        self.lines: list[str] = []
+        self.reported: list[tuple[float, str]] = []
+        super().__init__(Attempt(grant, executor_name, lambda _, text: self.lines.extend(split_lines(text))))
+
+    def progress(self, percent: float, message: str = "") -> None:
+        self.reported.append((percent, message))
+
+    def cancel(self, reason: Stop = Stop.KILLED) -> None:
+        """Asks the handler to stop. For an async handler, also cancel its task, as the executor does."""
+        self._attempt.ask_to_stop(reason, time.monotonic() + STOP_WITHIN)

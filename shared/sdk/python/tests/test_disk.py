@@ -1,0 +1,57 @@
+import shutil
+from uuid import uuid4
+
+import pytest
+from conftest import CALLBACK, wait_until
+
+from jetjob import Error
+from jetjob._disk import Disk, Saved
+from jetjob._wire import Report
+
+CLUSTER = uuid4()
+SAVED = Saved(CALLBACK, Report("3-1-0-1", 4, "succeeded", "对账单\n"))
+
+
+def visit(path, instance, files, cluster=CLUSTER):
+    disk = Disk(path)
+    try:
+        left = disk.open("billing", cluster, instance)
+        disk.keep(files)
+        return left
+    finally:
+        disk.close(60)
+        disk.unlock()
+
+
+def test_a_successor_reads_whole_lines_of_its_own_cluster(tmp_path):
+    visit(tmp_path, "first", {1: [SAVED, SAVED]})
+    [file] = tmp_path.rglob("*.jsonl")
+    file.write_bytes(file.read_bytes()[:-9])
+    assert visit(tmp_path, "stranger", {}, uuid4()) == {}
+    assert visit(tmp_path, "second", {}) == {"first": [SAVED]}
+
+
+def test_a_newer_file_is_refused_and_kept(tmp_path):
+    visit(tmp_path, "first", {1: [SAVED]})
+    [file] = tmp_path.rglob("*.jsonl")
+    file.write_text('{"format":2}\n')
+    with pytest.raises(Error, match="format 2"):
+        visit(tmp_path, "second", {})
+    assert file.exists()
+
+
+def test_stored_results_are_removed_and_unsaved_ones_are_an_error(tmp_path):
+    visit(tmp_path, "first", {1: [SAVED]})
+    disk = Disk(tmp_path)
+    disk.open("billing", CLUSTER, "second")
+    disk.keep({1: [SAVED]})
+    wait_until(lambda: any(tmp_path.rglob("second/*.jsonl")))
+    disk.keep({})
+    disk.forget_predecessors()
+    [ours] = (tmp_path / "results").iterdir()
+    wait_until(lambda: not (ours / "first").exists() and not any((ours / "second").iterdir()))
+    shutil.rmtree(ours)
+    disk.keep({2: [SAVED]})
+    with pytest.raises(Error, match="results are lost"):
+        disk.close(60)
+    disk.unlock()

@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+import pytest
+
+from jetjob import Error, Executor
+from jetjob._access import Access, read_creds
+from jetjob._settings import Given, Settings, folder, parse_grace, parse_log_limit
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"app": None}, r"JETJOB_APP\) is not set"),
+        ({"app": "a.b"}, "JETJOB_APP.*'a.b'"),
+        ({"name": " "}, "JETJOB_NAME.* empty"),
+        ({"name": "x\n"}, "control characters"),
+        ({"name": "账" * 86}, "has 258"),
+        ({"concurrency": 0}, "from 1 to 10000"),
+        ({"grace": -1}, "JETJOB_GRACE"),
+        ({"grace": "30"}, "such as 30s"),
+        ({"grace": "10M"}, "minutes or months"),
+        ({"log_limit": "16M"}, "JETJOB_LOG_LIMIT"),
+        ({"data_dir": __file__}, "data directory"),
+        ({"nats": None}, "no NATS server is named"),
+        ({"nats": "http://127.0.0.1"}, "'http://127.0.0.1'"),
+        ({"nats": "nats://u:secret,secret@127.0.0.1"}, "value 1"),
+        ({"nats": "nats://u:secret@127.0.0.1,nats://127.0.0.1"}, "different credentials"),
+        ({"nats_token": ""}, r"JETJOB_NATS_TOKEN\) is empty"),
+        ({"nats_password": "secret"}, "needs nats_user"),
+        ({"nats_token": "secret", "nats_user": "u", "nats_password": "secret"}, "give only one"),
+        ({"nats_creds": __file__}, "JETJOB_NATS_CREDS.*NKey seed"),
+        ({"nats_tls_ca": "missing.pem"}, "JETJOB_NATS_TLS_CA.*No such file"),
+        ({"nats_tls_cert": __file__, "nats_tls_key": __file__}, "JETJOB_NATS_TLS_CERT.*no certificate"),
+    ],
+)
+@pytest.mark.usefixtures("owner")
+def test_a_bad_setting_is_named_with_no_secret(settings, expected, tmp_path):
+    with pytest.raises(Error, match=expected) as raised:
+        Executor(**{"app": "billing", "nats": "127.0.0.1:1", "data_dir": tmp_path, **settings}).start()
+    assert "secret" not in str(raised.value)
+
+
+def test_code_comes_before_variables(monkeypatch):
+    monkeypatch.setenv("JETJOB_APP", "billing")
+    monkeypatch.setenv("JETJOB_GRACE", "1s")
+    settings = Settings.read(Given({"grace": timedelta(0), "name": "w"}))
+    assert (settings.app, settings.grace, settings.slots) == ("billing", 0, 64)
+    assert settings.data_dir.parts[-4:] == ("jetjob", "executors", "billing", "w")
+
+
+def test_values_are_spelled_as_on_the_command_line():
+    assert [parse_grace(text) for text in ("0", "500MS", "1h 30m", " 2 Minutes", "1.5s")] == [0, 0.5, 5400, 120, 1.5]
+    assert [parse_log_limit(text) for text in ("1000", "64 kib", "16MiB")] == [1000, 65_536, 16 << 20]
+
+
+def test_any_name_gives_one_folder_of_its_own():
+    assert folder("东区") != folder("西区")
+    assert all("/" not in folder(name) and folder(name)[0] != "." for name in ("..", "/etc", "a/../b"))
+
+
+def test_credentials_are_parted_from_urls():
+    access = Access(Given({"nats": ["tls://u:p%2Cq@[::1]", " u:p%2Cq@127.0.0.1:5"]}))
+    assert access.urls == ["tls://[::1]:4222", "nats://127.0.0.1:5"]
+    assert access.options() == {"user": "u", "password": "p,q", "tls": None}
+
+
+def test_a_credentials_file_may_have_a_bom_crlf_and_no_last_line_ending(tmp_path):
+    lines = ["-----BEGIN NATS USER JWT-----", "a.b.c", "", "-----BEGIN USER NKEY SEED-----", "SU" + "A" * 56, ""]
+    (tmp_path / "clean").write_text("\n".join(lines))
+    (tmp_path / "typed").write_text("\r\n".join(lines).strip(), "utf-8-sig")
+    assert read_creds(tmp_path / "typed") == read_creds(tmp_path / "clean")
