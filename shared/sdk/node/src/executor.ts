@@ -69,7 +69,7 @@ export class Executor {
       if (runner.running === 0) {
         await release();
       } else {
-        logger.warn(`${runner.running} handlers did not stop: their attempts will be declared lost`);
+        logger.warn(`handlers that did not stop: ${runner.running}. Their attempts will be declared lost`);
         // With the lock, a successor would declare them dead while they still run.
         void runner.idle().then(release);
         if (!signal) setTimeout(() => process.exit(), EXIT_AFTER_MS).unref();

@@ -69,6 +69,11 @@ export class Core {
     return this.#phase === "stopped";
   }
 
+  /** Whether it holds no attempt, so that no deadline is near. */
+  get isIdle(): boolean {
+    return this.#asks.open.size + this.#running.attempts.size + this.#results.size === 0;
+  }
+
   get unsentResults(): number {
     return this.#results.size;
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { headers, type Msg } from "@nats-io/transport-node";
 import { now } from "../board.js";
 import { Core } from "../core/core.js";
@@ -9,6 +10,7 @@ import type { Logger } from "../settings.js";
 import type { Link } from "./link.js";
 
 const TICK_MS = 25;
+const IDLE_TICK_MS = 100;
 const COMPLAIN_EVERY_MS = 30_000;
 const TICKET = /^(pull|start|heartbeat|callback|log)\.(\d+)\.(\d+)\.(\d+)$/;
 
@@ -41,7 +43,7 @@ export class Driver {
   }
 
   /** Resolves when the core has stopped. */
-  run(): Promise<void> {
+  async run(): Promise<void> {
     // Only noted here, since the client would swallow an exception and stop reading.
     const callback = (error: Error | null, message: Msg) => {
       if (error || !this.#link.verified) return;
@@ -49,16 +51,11 @@ export class Driver {
       this.#queueTurn();
     };
     for (const subject of [`${this.#inbox}>`, this.#own]) this.#link.nats.subscribe(subject, { callback });
-    this.#queueTurn();
-    return new Promise((resolve) => {
-      const ticks = setInterval(() => {
-        this.core.tick();
-        this.#queueTurn();
-        if (!this.core.hasStopped) return;
-        clearInterval(ticks);
-        resolve();
-      }, TICK_MS);
-    });
+    do {
+      this.#queueTurn();
+      await sleep(this.core.isIdle ? IDLE_TICK_MS : TICK_MS);
+      this.core.tick();
+    } while (!this.core.hasStopped);
   }
 
   fromHandlers(message: ToWorker): void {

@@ -70,7 +70,8 @@ export class Link {
     for (; connection === this.#connection; await sleep(CHECK_EVERY_MS)) {
       try {
         const identity = await this.#readIdentity();
-        if (connection !== this.#connection) return;
+        // The client may announce one connection twice.
+        if (connection !== this.#connection || this.verified) return;
         const problem = this.#judge(identity);
         if (this.verified) return;
         if (!problem) continue;
