@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::SmolStr;
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 use uuid::Uuid;
 
 use crate::job::Script;
@@ -29,6 +30,15 @@ pub struct AttemptId {
     pub run: u64,
     pub shard: u16,
     pub serial: u32,
+}
+
+impl ToSchema for AttemptId {}
+
+impl PartialSchema for AttemptId {
+    fn schema() -> RefOr<Schema> {
+        let text = ObjectBuilder::new().schema_type(Type::String).description(Some("Opaque to executors."));
+        text.examples(["3-812-0-1"]).into()
+    }
 }
 
 impl AttemptId {
@@ -80,7 +90,7 @@ impl<'de> Deserialize<'de> for AttemptId {
 
 /// What an executor receives, from the trigger stream or on its own subject. An object with one
 /// key, which says the kind.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Directive {
     Trigger(Trigger),
@@ -90,23 +100,26 @@ pub enum Directive {
     Drain(bool),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Trigger {
     /// The subject for a [`StartRequest`].
+    #[schema(value_type = String)]
     pub start: SmolStr,
     /// The subject for a [`Callback`].
+    #[schema(value_type = String)]
     pub callback: SmolStr,
     pub offers: Vec<Offer>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Offer {
     pub attempt: AttemptId,
     /// A handler's name, or for a script `script:<language>`.
+    #[schema(value_type = String)]
     pub handler: SmolStr,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cancel {
     pub attempt: AttemptId,
     /// The handler has used up its time, as opposed to being killed or covered by a later run.
@@ -115,10 +128,12 @@ pub struct Cancel {
 }
 
 /// Asks to start attempts. Repeated with the same nonce until each is granted or refused.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StartRequest {
     /// The executor's instance ID.
+    #[schema(value_type = String)]
     pub executor: SmolStr,
+    #[schema(value_type = String)]
     pub name: SmolStr,
     /// From 1, and higher in each new request of this instance.
     pub nonce: u64,
@@ -133,7 +148,7 @@ pub struct StartRequest {
 
 /// Attempts in neither list did not fit: ask for them again, with the same nonce. A request that
 /// only hands back gets no reply.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StartReply {
     #[serde(default)]
     pub granted: Vec<Grant>,
@@ -142,13 +157,14 @@ pub struct StartReply {
 }
 
 /// Leave to run a handler, once.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Grant {
     pub attempt: AttemptId,
     /// From 1, for each shard.
     pub number: u32,
     pub run_id: Uuid,
     pub job: JobKey,
+    #[schema(value_type = String)]
     pub handler: SmolStr,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub script: Option<Box<Script>>,
@@ -172,14 +188,15 @@ pub struct Grant {
 }
 
 /// Results, published with a `Nats-Msg-Id` until JetStream has stored them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Callback {
     /// The instance that held the attempts, also when its successor sends this.
+    #[schema(value_type = String)]
     pub executor: SmolStr,
     pub results: Vec<Report>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     pub attempt: AttemptId,
     /// Of the request that asked for the attempt.
@@ -195,7 +212,7 @@ pub struct Report {
     pub shard_ignored: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// Also when the handler was asked to stop, but completed its work.
@@ -217,12 +234,14 @@ pub enum Outcome {
 }
 
 /// The app and the instance ID are in the subject.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Heartbeat {
     pub format: u32,
+    #[schema(value_type = String)]
     pub name: SmolStr,
     #[serde(default)]
     pub state: ExecutorState,
+    #[schema(value_type = Vec<String>)]
     pub handlers: Vec<SmolStr>,
     pub slots: u32,
     pub free: u32,
@@ -237,9 +256,11 @@ pub struct Heartbeat {
     pub progress: Vec<(AttemptId, Progress)>,
     /// Earlier instances on this data directory: dead, with all the results they left now stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
     pub replaces: Vec<SmolStr>,
     /// Such as `rust/0.1.0`.
     #[serde(default)]
+    #[schema(value_type = String)]
     pub sdk: SmolStr,
 }
 
@@ -264,7 +285,7 @@ pub struct Progress {
 }
 
 /// Consecutive lines of one attempt's log.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LogChunk {
     pub run_id: Uuid,
     pub shard: u16,
@@ -275,7 +296,7 @@ pub struct LogChunk {
     pub lines: Vec<LogLine>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LogLine {
     pub at: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]

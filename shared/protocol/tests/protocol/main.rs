@@ -1,6 +1,7 @@
 mod accepted_jobs;
 mod future_ticks;
 mod refused_jobs;
+mod schemas;
 
 use jetjob_protocol::job::{FieldError, Job};
 use serde_json::{Value, json};
