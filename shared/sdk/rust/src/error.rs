@@ -1,11 +1,11 @@
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use jetjob_connect::ConnectError;
 use jetjob_protocol::FORMAT;
 
 /// Why an executor could not start, or could not end in good order.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("{0}")]
@@ -22,6 +22,13 @@ pub enum Error {
     Disk { path: PathBuf, cause: io::Error },
     #[error("cannot {what}: {cause}")]
     System { what: &'static str, cause: io::Error },
+}
+
+/// This is what a `main` that returns the error prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {
