@@ -28,86 +28,86 @@ func numbered(count int) (ids []string) {
 }
 
 func TestOnlyAFreshGrantStartsAHandlerAndOnlyOnce(t *testing.T) {
-	onBench(t, 4, untilStopped, func(b *bench) {
-		b.offer("a", "b")
-		first := b.last("start")
-		b.pass(grantFreshFor + time.Millisecond)
-		b.grant(first, wire.Grant{Attempt: "a"})
-		b.expect("starts on a stale grant", b.starts.Load(), 0)
-		repeat := b.last("start")
-		b.grant(repeat, wire.Grant{Attempt: "a"})
-		b.grant(repeat, wire.Grant{Attempt: "a"})
-		b.expect("starts on a doubled grant", b.starts.Load(), 1)
+	onRig(t, 4, untilStopped, func(r *rig) {
+		r.offer("a", "b")
+		first := r.last("start")
+		r.pass(grantFreshFor + time.Millisecond)
+		r.grant(first, wire.Grant{Attempt: "a"})
+		r.expect("starts on a stale grant", r.starts.Load(), 0)
+		repeat := r.last("start")
+		r.grant(repeat, wire.Grant{Attempt: "a"})
+		r.grant(repeat, wire.Grant{Attempt: "a"})
+		r.expect("starts on a doubled grant", r.starts.Load(), 1)
 	})
 }
 
 func TestAGrantCountsOnlyUnderItsOwnNonce(t *testing.T) {
-	onBench(t, 4, succeed, func(b *bench) {
-		b.offer("a", "b")
-		first := b.last("start")
-		b.engine.Directed([]byte(`{"cancel":[{"attempt":"a"}]}`))
-		b.pass(repeatEvery)
-		b.expect("outcomes", b.outcomes(), []string{"handed_back"})
-		b.offer("a")
-		b.expect("the new request", decode[wire.StartRequest](b, b.last("start")).Nonce, 2)
-		b.grant(first, wire.Grant{Attempt: "a"})
-		b.expect("starts", b.starts.Load(), 0)
+	onRig(t, 4, succeed, func(r *rig) {
+		r.offer("a", "b")
+		first := r.last("start")
+		r.engine.Directed([]byte(`{"cancel":[{"attempt":"a"}]}`))
+		r.pass(repeatEvery)
+		r.expect("outcomes", r.outcomes(), []string{"handed_back"})
+		r.offer("a")
+		r.expect("the new request", decode[wire.StartRequest](r, r.last("start")).Nonce, 2)
+		r.grant(first, wire.Grant{Attempt: "a"})
+		r.expect("starts", r.starts.Load(), 0)
 	})
 }
 
 func TestAnUnansweredAskIsHandedBackAndHeldUntilThatIsStored(t *testing.T) {
-	onBench(t, 1, succeed, func(b *bench) {
-		b.offer("a")
-		b.isAway.Store(true)
-		b.pass(giveUpAfter + time.Second)
+	onRig(t, 1, succeed, func(r *rig) {
+		r.offer("a")
+		r.isAway.Store(true)
+		r.pass(giveUpAfter + time.Second)
 		saved := func() int {
-			files, _ := filepath.Glob(b.engine.dir.Path + "/results/*/*/*.jsonl")
+			files, _ := filepath.Glob(r.engine.dir.Path + "/results/*/*/*.jsonl")
 			return len(files)
 		}
-		beat := b.engine.heartbeat()
-		b.expect("holding, free and files", []any{beat.Holding, beat.Free, saved()}, "[[a] 1 1]")
-		b.isAway.Store(false)
-		b.pass(time.Second)
-		b.expect("outcomes, holding and files", []any{b.outcomes(), b.engine.heartbeat().Holding, saved()}, "[[handed_back] [] 0]")
+		beat := r.engine.heartbeat()
+		r.expect("holding, free and files", []any{beat.Holding, beat.Free, saved()}, "[[a] 1 1]")
+		r.isAway.Store(false)
+		r.pass(time.Second)
+		r.expect("outcomes, holding and files", []any{r.outcomes(), r.engine.heartbeat().Holding, saved()}, "[[handed_back] [] 0]")
 	})
 }
 
 func TestAsksTravelInListsOfAThousand(t *testing.T) {
-	onBench(t, 2500, succeed, func(b *bench) {
-		b.offer(numbered(2600)...)
-		b.pass(repeatEvery)
+	onRig(t, 2500, succeed, func(r *rig) {
+		r.offer(numbered(2600)...)
+		r.pass(repeatEvery)
 		sizes := map[uint64]int{}
-		for _, message := range b.all("start") {
-			request := decode[wire.StartRequest](b, message)
+		for _, message := range r.all("start") {
+			request := decode[wire.StartRequest](r, message)
 			sizes[request.Nonce] = len(request.Start)
 		}
-		b.expect("sizes by nonce", sizes, map[int]int{1: 1000, 2: 1000, 3: 500})
+		r.expect("sizes by nonce", sizes, map[int]int{1: 1000, 2: 1000, 3: 500})
 	})
 }
 
 func TestASlowOwnerIsAskedForLess(t *testing.T) {
-	onBench(t, 1000, succeed, func(b *bench) {
-		b.offer(numbered(400)...)
-		request := b.last("start")
-		b.pass(2 * slowAnswer)
-		b.grant(request, wire.Grant{Attempt: "0"})
-		b.pass(giveUpAfter)
-		b.expect("free", b.engine.heartbeat().Free, 100)
+	onRig(t, 1000, succeed, func(r *rig) {
+		r.offer(numbered(400)...)
+		request := r.last("start")
+		r.pass(2 * slowAnswer)
+		r.grant(request, wire.Grant{Attempt: "0"})
+		r.pass(giveUpAfter)
+		r.expect("free", r.engine.heartbeat().Free, 100)
 	})
 }
 
 func TestALeaseLastsWhileHeartbeatsAreStored(t *testing.T) {
-	onBench(t, 1, untilStopped, func(b *bench) {
-		b.start(wire.Grant{Attempt: "a", LeaseMS: new(int64(1200))})
-		b.pass(time.Minute)
-		b.isAway.Store(true)
-		b.pass(799 * time.Millisecond)
-		b.expect("free before the reserve begins", b.engine.heartbeat().Free, 0)
-		b.pass(time.Millisecond)
-		b.expect("free in the reserve", b.engine.heartbeat().Free, 1)
-		b.isAway.Store(false)
-		b.pass(time.Second)
-		b.expect("outcomes", b.outcomes(), []string{"disconnected"})
+	onRig(t, 1, untilStopped, func(r *rig) {
+		r.start(wire.Grant{Attempt: "a", LeaseMS: new(int64(1200))})
+		r.pass(time.Minute)
+		r.isAway.Store(true)
+		r.pass(799 * time.Millisecond)
+		r.expect("free before the reserve begins", r.engine.heartbeat().Free, 0)
+		r.pass(time.Millisecond)
+		r.expect("free in the reserve", r.engine.heartbeat().Free, 1)
+		r.isAway.Store(false)
+		r.pass(time.Second)
+		r.expect("outcomes", r.outcomes(), []string{"disconnected"})
 	})
 }
 
@@ -116,16 +116,16 @@ func TestAHandlerThatOutlastsAShutdownStaysHeldAndKeepsTheLock(t *testing.T) {
 		time.Sleep(time.Hour)
 		return "", nil
 	}
-	onBench(t, 1, stubborn, func(b *bench) {
-		b.start(wire.Grant{Attempt: "a"})
-		b.stop()
-		last := decode[wire.Heartbeat](b, b.last("heartbeat"))
-		b.expect("the last heartbeat", []any{last.State, last.Holding}, "[stopped [a]]")
-		_, err := disk.Lock(b.engine.dir.Path)
-		b.expect("is locked", err != nil, true)
-		b.pass(time.Hour)
-		dir, err := disk.Lock(b.engine.dir.Path)
-		b.must(err)
+	onRig(t, 1, stubborn, func(r *rig) {
+		r.start(wire.Grant{Attempt: "a"})
+		r.stop()
+		last := decode[wire.Heartbeat](r, r.last("heartbeat"))
+		r.expect("the last heartbeat", []any{last.State, last.Holding}, "[stopped [a]]")
+		_, err := disk.Lock(r.engine.dir.Path)
+		r.expect("is locked", err != nil, true)
+		r.pass(time.Hour)
+		dir, err := disk.Lock(r.engine.dir.Path)
+		r.must(err)
 		dir.Unlock()
 	})
 }
@@ -135,19 +135,19 @@ func TestAttemptsTakeTurnsWhenNotAllProgressFits(t *testing.T) {
 		handling.HostOf(ctx).Progress(40, strings.Repeat("x", 1000))
 		return untilStopped(ctx, grant)
 	}
-	onBench(t, 200, report, func(b *bench) {
+	onRig(t, 200, report, func(r *rig) {
 		for _, id := range numbered(200) {
-			b.start(wire.Grant{Attempt: id})
+			r.start(wire.Grant{Attempt: id})
 		}
 		seen := map[string]bool{}
 		for range 100 {
-			progress := b.engine.heartbeat().Progress
-			b.expect("fits", len(progress) < 200, true)
+			progress := r.engine.heartbeat().Progress
+			r.expect("fits", len(progress) < 200, true)
 			for _, pair := range progress {
 				seen[string(pair)] = true
 			}
 		}
-		b.expect("attempts seen", len(seen), 200)
+		r.expect("attempts seen", len(seen), 200)
 	})
 }
 
@@ -161,19 +161,19 @@ func TestAFloodOfLogIsStoredWholeOrSaysWhatWasDropped(t *testing.T) {
 		return "", nil
 	}
 	for _, isAway := range []bool{false, true} {
-		onBench(t, 1, flood, func(b *bench) {
-			b.start(wire.Grant{Attempt: "a"})
-			b.isAway.Store(isAway)
-			b.pass(time.Second)
-			b.expect("free, as the handler was not held up", b.engine.heartbeat().Free, 1)
-			b.isAway.Store(false)
-			b.pass(time.Minute)
-			chunk := decode[[]wire.LogChunk](b, b.last("log"))[0]
+		onRig(t, 1, flood, func(r *rig) {
+			r.start(wire.Grant{Attempt: "a"})
+			r.isAway.Store(isAway)
+			r.pass(time.Second)
+			r.expect("free, as the handler was not held up", r.engine.heartbeat().Free, 1)
+			r.isAway.Store(false)
+			r.pass(time.Minute)
+			chunk := decode[[]wire.LogChunk](r, r.last("log"))[0]
 			stored, last := chunk.Offset+len(chunk.Lines), string(chunk.Lines[len(chunk.Lines)-1])
 			if isAway {
-				b.expect("has the note", strings.Contains(last, fmt.Sprintf("[%d lines dropped", lines-stored+1)), true)
+				r.expect("has the note", strings.Contains(last, fmt.Sprintf("[%d lines dropped", lines-stored+1)), true)
 			} else {
-				b.expect("lines", stored, lines)
+				r.expect("lines", stored, lines)
 			}
 		})
 	}
