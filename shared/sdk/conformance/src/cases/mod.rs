@@ -53,7 +53,7 @@ pub const SUITE: &[Definition] = &[
     case!("early-kill", starting::early_kill, "An ask that is cancelled is handed back, and its grant then starts nothing."),
     case!("no-handler", starting::no_handler, "An offer or a grant for a handler that the executor lacks is handed back."),
     case!("unknown-fields", starting::unknown_fields, "Unknown fields are ignored. Unreadable messages and other apps' subjects are skipped."),
-    case!("kill", stopping::kill, "A kill asks the handler to stop. A failure is then `cancelled`, and a success stands."),
+    case!("kill", stopping::kill, "A cancel asks the handler to stop. A failure is then `cancelled` or `timed_out`, and a success stands."),
     case!("grace", stopping::grace, "Handlers that outlast the grace period are stopped, and reported as `interrupted`."),
     case!("context", handlers::context, "Heartbeats describe the executor, and the context has all that the grant says."),
     case!("outcomes", handlers::outcomes, "A handler can succeed, fail, give up, or ask to be tried later."),

@@ -1,5 +1,7 @@
 //! Asking handlers, and the executor, to stop.
 
+use std::time::{Duration, Instant};
+
 use jetjob_protocol::run::Code;
 use jetjob_protocol::wire::ExecutorState;
 use jetjob_testkit::{Messages, Status, json};
@@ -10,7 +12,7 @@ use crate::program::NAME;
 use crate::wire::DIRECTIVES;
 
 pub async fn kill(case: &Case<'_>) {
-    case.start(&[]).await;
+    let program = case.start(&[]).await;
     let polite = case.hold("never", json!({}), json!({})).await;
     let stubborn = case.hold("go", json!({}), json!({"stubborn": true})).await;
     case.kill_run(&polite).await;
@@ -22,14 +24,23 @@ pub async fn kill(case: &Case<'_>) {
     case.expect_stop(&stubborn, "killed").await;
     case.release("go");
     case.expect_once(&stubborn).await;
+
+    let overdue = case.hold("never", json!({}), json!({})).await;
+    let attempt = case.wire.start_requests(0).into_iter().flat_map(|request| request.start).last();
+    let cancel = json!({"cancel": [{"attempt": attempt, "timed_out": true}]});
+    case.publish(&program.directives(), cancel.to_string()).await;
+    case.expect_stop(&overdue, "timed_out").await;
+    case.expect_end(&overdue, Status::TimedOut, Some(Code::TimedOut)).await;
 }
 
 pub async fn timeout(case: &Case<'_>) {
     case.start(&[("JETJOB_CONCURRENCY", "1")]).await;
     // The owner would send a cancel of its own.
     case.proxy.drop_messages(Messages::to_client(DIRECTIVES));
+    let since = Instant::now();
     let run = case.hold("go", json!({"timeout": "1s"}), json!({"stubborn": true, "end": "fail"})).await;
     case.expect_stop(&run, "timed_out").await;
+    assert!(since.elapsed() >= Duration::from_secs(1), "the handler was stopped before its timeout of 1 s");
     let beat = case.heartbeats(2, "two heartbeats", |_| true).await;
     assert!(case.wire.reports().is_empty(), "a result was sent while the handler still ran");
     assert_eq!((beat.holding.len(), beat.free), (1, 0), "how many it is `holding`, and `free`, while the handler runs");
