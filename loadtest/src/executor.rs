@@ -158,7 +158,7 @@ impl Noop {
 }
 
 /// As variables, which other users cannot read.
-fn pass_nats(nats: &NatsOptions, command: &mut Command) {
+pub fn pass_nats(nats: &NatsOptions, command: &mut Command) {
     let texts = [
         ("JETJOB_NATS", Some(nats.nats.join(",")).filter(|urls| !urls.is_empty())),
         ("JETJOB_NATS_USER", nats.nats_user.clone()),

@@ -17,12 +17,15 @@ use crate::options::{Needs, Options};
 use crate::peer::Peer;
 use crate::plan::{Load, Plan};
 use crate::processes::{Meter, Pids, Usage};
+use crate::program::Program;
 use crate::tally::{Counts, Percentiles, Tally};
 
 pub struct Harness {
     pub options: Options,
     pub app: String,
     pub executors: Vec<Noop>,
+    /// With `--program`, these run in place of the executors above.
+    pub programs: Vec<Program>,
     pub slots: u32,
     pub system: System,
     /// Of all the loads that count towards the verdict.
@@ -93,15 +96,19 @@ impl Harness {
             None => Some(Jetjob::start(&app, &options.own, &options.given, needs).await?),
         };
         let nats = jetjob.as_ref().map_or_else(NatsOptions::default, |jetjob| jetjob.nats.clone());
-        let (mut executors, slots) = (Vec::new(), options.slots.unwrap_or(needs.slots));
+        let (mut executors, mut programs, slots) = (Vec::new(), Vec::new(), options.slots.unwrap_or(needs.slots));
         for _ in 0..options.executors.unwrap_or(needs.executors) {
-            executors.push(Noop::start(&app, slots, &nats, &options.peer).await?);
+            match &options.program {
+                Some(command) => programs.push(Program::start(command, &app, slots, &nats)?),
+                None => executors.push(Noop::start(&app, slots, &nats, &options.peer).await?),
+            }
         }
         let (system, jobs_saved_per_second) = match jetjob {
             Some(jetjob) => {
                 let are_online = async || {
                     executors.iter().try_for_each(Noop::check)?;
-                    Ok(jetjob.executors_online().await? == executors.len())
+                    programs.iter().try_for_each(Program::check)?;
+                    Ok(jetjob.executors_online().await? == executors.len() + programs.len())
                 };
                 wait_until("the executors to be online", are_online).await?;
                 (System::Jetjob(Box::new(jetjob)), 5000.0)
@@ -110,7 +117,7 @@ impl Harness {
         };
         let (counts, problems) = Default::default();
         let jobs_saved_per_second = Cell::new(jobs_saved_per_second);
-        Ok(Self { options, app, executors, slots, system, counts, problems, jobs_saved_per_second })
+        Ok(Self { options, app, executors, programs, slots, system, counts, problems, jobs_saved_per_second })
     }
 
     pub fn jetjob(&self) -> Result<&Jetjob> {
@@ -129,7 +136,8 @@ impl Harness {
             System::Jetjob(jetjob) => jetjob.own.as_ref().map(Own::pids).unwrap_or_default(),
             System::Peer(_) => self.options.peer.pids(),
         };
-        pids.extend(self.executors.iter().zip(1..).map(|(noop, n)| (format!("executor-{n}"), noop.process.pid())));
+        let executors = self.executors.iter().map(|it| &it.process).chain(self.programs.iter().map(|it| &it.process));
+        pids.extend(executors.zip(1..).map(|(process, n)| (format!("executor-{n}"), process.pid())));
         pids.insert("loadtest".into(), std::process::id());
         pids
     }
@@ -188,7 +196,9 @@ impl Harness {
                 self.jobs_saved_per_second.set(f64::from(load.jobs()) / took);
             }
             let journal = match &self.system {
-                System::Jetjob(jetjob) => Some(Journal::from_now(&jetjob.jetstream, &self.app).await?),
+                System::Jetjob(jetjob) => {
+                    Some(Journal::from_now(&jetjob.jetstream, &self.app, !self.programs.is_empty()).await?)
+                }
                 System::Peer(_) => None,
             };
             let before = self.totals().await?;
@@ -280,6 +290,10 @@ impl Harness {
     /// Tells when they were last seen to do something.
     async fn wait_for_executors(&self, ticks: u64, before: Totals) -> Result<i64> {
         let (mut last, mut changed_us) = (before, now_us());
+        if !self.programs.is_empty() {
+            // They cannot be asked, so their backlog is waited for in the journal.
+            return self.programs.iter().try_for_each(Program::check).map(|()| changed_us);
+        }
         let is_peer = matches!(self.system, System::Peer(_));
         wait_until("the last handlers to start", async || {
             let totals = self.totals().await?;

@@ -22,9 +22,11 @@ const ENTRIES_PER_FETCH: usize = 50;
 pub struct Journal {
     jetstream: Context,
     app: String,
+    /// The handlers keep no notes, so a result is taken for the start too, which overstates lateness.
+    results_are_starts: bool,
     read_through: u64,
-    /// The tick of each run that has not ended, by partition and number.
-    open_runs: FxHashMap<(u16, u64), usize>,
+    /// The tick and due time of each run that has not ended, by partition and number.
+    open_runs: FxHashMap<(u16, u64), (usize, Timestamp)>,
     pub last_result: Timestamp,
     pub takeovers: u32,
     /// Entries that were trimmed before they could be read.
@@ -33,11 +35,12 @@ pub struct Journal {
 
 impl Journal {
     /// Reads what is written from now on.
-    pub async fn from_now(jetstream: &Context, app: &str) -> Result<Self> {
+    pub async fn from_now(jetstream: &Context, app: &str, results_are_starts: bool) -> Result<Self> {
         let stream = jetstream.get_stream(JOURNAL_STREAM).await.context("cannot find the journal")?;
         Ok(Self {
             jetstream: jetstream.clone(),
             app: app.into(),
+            results_are_starts,
             read_through: stream.cached_info().state.last_sequence,
             open_runs: FxHashMap::default(),
             last_result: Timestamp(0),
@@ -85,12 +88,15 @@ impl Journal {
             match fact {
                 Fact::Created(created) => {
                     let due = number(&created.job).zip(created.due);
-                    if let Some(tick) = due.and_then(|(job, due)| tally.plan.tick(job, due.0 / 1000)) {
+                    if let Some(tick) = due.and_then(|(job, due)| Some((tally.plan.tick(job, due.0 / 1000)?, due))) {
                         self.open_runs.insert((partition, created.run), tick);
                     }
                 }
                 Fact::Ended { run, status: Status::Succeeded, .. } => {
-                    if let Some(tick) = self.open_runs.remove(&(partition, *run)) {
+                    if let Some((tick, due)) = self.open_runs.remove(&(partition, *run)) {
+                        if self.results_are_starts {
+                            tally.start_tick(tick, (at.0 - due.0) * 1000);
+                        }
                         tally.result(tick);
                         self.last_result = self.last_result.max(at);
                     }

@@ -13,6 +13,7 @@ mod options;
 mod peer;
 mod plan;
 mod processes;
+mod program;
 mod report;
 mod scenarios;
 mod tally;

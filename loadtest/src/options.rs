@@ -25,6 +25,9 @@ pub struct Options {
     /// Slots of each executor [default: the scenario's]
     #[arg(long, value_name = "N", value_parser = up_to(10_000))]
     pub slots: Option<u32>,
+    /// For throughput: run this shell command, an SDK's conformance program, as the executor
+    #[arg(long, value_name = "COMMAND", conflicts_with = "peer")]
+    pub program: Option<String>,
 
     #[command(flatten, next_help_heading = "A cluster of its own")]
     pub own: OwnOptions,
@@ -94,6 +97,7 @@ impl Options {
         ensure!(is_given != given.nats.nats.is_empty(), "--url and --nats (or JETJOB_NATS) go together");
         ensure!(!is_given || given.token.is_some(), "--url needs --token or JETJOB_TOKEN");
         ensure!(!is_peer || needs.runs_on == RunsOn::PeersToo, "{name} cannot be run on a peer");
+        ensure!(self.program.is_none() || name == "throughput", "--program applies only to throughput");
         ensure!(!is_given || needs.runs_on != RunsOn::OwnCluster, "{name} needs a cluster of its own");
         ensure!(
             !(is_given || is_peer) || self.own == OwnOptions::default(),

@@ -47,8 +47,9 @@ fn setup(harness: &Harness) -> Value {
         }),
         _ => json!({"system": "jetjob", "given": true}),
     };
+    let system = merged(system, harness.options.program.as_ref().map(|command| json!({"program": command})));
     let cores = std::thread::available_parallelism().ok();
-    let (executors, debug) = (harness.executors.len(), cfg!(debug_assertions));
+    let (executors, debug) = (harness.executors.len() + harness.programs.len(), cfg!(debug_assertions));
     merged(system, json!({"cores": cores, "executors": executors, "slots": harness.slots, "debug_build": debug}))
 }
 

@@ -89,9 +89,13 @@ impl Tally {
             self.unplanned += 1;
             return;
         };
+        self.start_tick(index, at_us - due * SECOND_US);
+    }
+
+    pub fn start_tick(&mut self, index: usize, late_us: i64) {
         let tick = &mut self.ticks[index];
         if tick.starts == 0 {
-            tick.late_us = (at_us - due * SECOND_US).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+            tick.late_us = late_us.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
         }
         tick.starts = tick.starts.saturating_add(1);
     }

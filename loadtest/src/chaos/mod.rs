@@ -58,6 +58,7 @@ impl Chaos {
             sizes.iter().all(Option::is_none),
             "--seconds, --executors, --slots, --nodes and --admins do not apply to chaos"
         );
+        ensure!(options.program.is_none(), "--program applies only to throughput");
         let binary = binary::find(own.jetjob.as_deref()).await?;
         let mut dir = TempDir::with_prefix("jetjob-chaos-")?;
         let seed = self.seed.unwrap_or_else(|| fastrand::u64(..1 << 32));

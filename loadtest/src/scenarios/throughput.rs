@@ -27,7 +27,7 @@ pub struct Search {
     /// Hold this one rate, with no search and no bare queue, as for profiling
     #[arg(long, value_name = "N", value_parser = up_to(MOST_JOBS), conflicts_with = "from")]
     rate: Option<u32>,
-    /// The rate to try first [default: the bare queue's]
+    /// The rate to try first [default: the bare queue's, or 2000 with --program]
     #[arg(long, value_name = "N", value_parser = up_to(MOST_JOBS))]
     from: Option<u32>,
 }
@@ -36,6 +36,7 @@ pub async fn run(harness: &Harness, search: &Search) -> Result<Value> {
     let options = &harness.options;
     let seconds = options.seconds(20, 3);
     let (bare, usual_start) = match &harness.system {
+        _ if options.program.is_some() => (None, 2000),
         System::Jetjob(jetjob) if search.rate.is_none() => {
             let window = Duration::from_secs(options.size(None, 5, 1).into());
             let bare = bare_queue::measure(jetjob, &harness.app, window).await?;
