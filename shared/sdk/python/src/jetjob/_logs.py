@@ -91,7 +91,6 @@ class Logs:
                     log.dropped += 1
                 else:
                     self._write_line(log, source, line, at)
-            self._wake()
 
     def close(self, log: AttemptLog) -> bool:
         """Ends an attempt's log, and says whether some of it is unsent."""
@@ -155,6 +154,8 @@ class Logs:
 
     def _append(self, log: AttemptLog, line: LogLine) -> None:
         grant, encoded = log.grant, encode(line)
+        if grant.job not in self._gathered and grant.job not in self._in_flight:
+            self._wake()
         batches = self._gathered.setdefault(grant.job, deque())
         if not batches or batches[-1].lines >= LIST_ITEMS or batches[-1].size >= LIST_BYTES:
             batches.append(Batch())

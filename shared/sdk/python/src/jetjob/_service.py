@@ -19,6 +19,7 @@ from ._runner import Ending, Handler, Runner
 from ._running import INSIST_AFTER
 from ._session import Session
 from ._settings import Settings
+from ._switching import Switching
 
 # Deadlines are looked at this often. Messages and results do not wait for it.
 TICK = 0.05
@@ -46,6 +47,7 @@ class Service:
         self._session = Session(settings, handlers, self._runner, self._disk, self._wake)
         self._link = Link(settings, access, self)
         self._ended: deque[tuple[Attempt, Ending]] = deque()
+        self._switching = Switching()
         self._has_joined = False
         self._interrupt_at = math.inf
         self._loop = asyncio.new_event_loop()
@@ -113,6 +115,7 @@ class Service:
         session.running.interrupt_all(time.monotonic())
         session.results.save()
         self._runner.close()
+        self._switching.restore()
         try:
             self._disk.close(SAVE_FOR)
         finally:
@@ -127,13 +130,14 @@ class Service:
             self._session.ended(*self._ended.popleft(), now)
 
     async def _take_turns(self) -> None:
-        tick_at = -math.inf
+        tick_at = time.monotonic()
         while True:
             self._has_news.clear()
             self._is_woken = False
             now = time.monotonic()
             self._take_ended(now)
             if now >= tick_at:
+                self._switching.observe(now - tick_at, now)
                 tick_at = now + TICK
                 self._session.expire(now)
             await self._link.send(self._session.take_messages(now))
