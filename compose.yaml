@@ -1,4 +1,5 @@
-# Three NATS servers, three admins behind nginx, and two executors with the example jobs.
+# Three NATS servers, three admins behind nginx, two stock executors with the example jobs, and one executor each
+# on the Python and the Java SDK.
 #
 #   docker compose up --wait
 #   docker compose run --rm jetjob run list
@@ -7,13 +8,16 @@
 # docs/production.md has the settings.
 name: jetjob
 
-x-jetjob: &jetjob
-  image: ${JETJOB_IMAGE:-jetjob:local}
-  pull_policy: never
-  entrypoint: [sh, /compose/with-secrets.sh, jetjob]
+x-confined: &confined
   init: true
   cap_drop: [ALL]
   security_opt: [no-new-privileges]
+
+x-jetjob: &jetjob
+  <<: *confined
+  image: ${JETJOB_IMAGE:-jetjob:local}
+  pull_policy: never
+  entrypoint: [sh, /compose/with-secrets.sh, jetjob]
 
 x-nats-urls: &nats-urls nats://nats-1:4222,nats://nats-2:4222,nats://nats-3:4222
 x-scripts: &scripts ./compose:/compose:ro
@@ -47,9 +51,7 @@ x-admin: &admin
     <<: *health
     test: [CMD, bash, /compose/admin-ready.sh]
 
-x-executor: &executor
-  <<: *jetjob
-  command: [executor, --app, demo, --allow-scripts]
+x-any-executor: &any-executor
   environment: {JETJOB_NATS: *nats-urls}
   restart: unless-stopped
   # Longer than the executor's own --grace.
@@ -60,6 +62,14 @@ x-executor: &executor
     <<: *health
     # An executor has no port. This looks for an established connection to port 4222.
     test: [CMD, grep, -qs, ":107E 01 ", /proc/net/tcp, /proc/net/tcp6]
+
+x-executor: &executor
+  <<: [*jetjob, *any-executor]
+  command: [executor, --app, demo, --allow-scripts]
+
+x-sdk-executor: &sdk-executor
+  <<: [*confined, *any-executor]
+  entrypoint: [sh, /compose/with-secrets.sh]
 
 x-client: &client
   <<: *jetjob
@@ -77,7 +87,12 @@ services:
     user: "0"
     network_mode: none
     entrypoint: [sh, /compose/make-secrets.sh]
-    volumes: [*scripts, nats-secrets:/secrets/nats, admin-secrets:/secrets/admin, executor-secrets:/secrets/executor]
+    volumes:
+      - *scripts
+      - nats-secrets:/secrets/nats
+      - admin-secrets:/secrets/admin
+      - executor-secrets:/secrets/executor
+      - billing-secrets:/secrets/billing
 
   nats-1:
     <<: *nats
@@ -120,7 +135,7 @@ services:
 
   examples:
     <<: *client
-    command: [apply, -f, /examples]
+    command: [apply, -f, /examples, -f, /compose/billing.yaml]
     volumes: [*scripts, admin-secrets:/secrets:ro, ./docs/examples:/examples:ro]
     depends_on:
       nginx: {condition: service_healthy}
@@ -133,6 +148,19 @@ services:
     <<: *executor
     hostname: executor-2
     volumes: [*scripts, executor-secrets:/secrets:ro, executor-2:/data]
+
+  python:
+    <<: *sdk-executor
+    build: {context: ., dockerfile: compose/python.Dockerfile, args: [PYTHON_IMAGE]}
+    command: [python3, /billing.py]
+    hostname: python
+    volumes: [*scripts, billing-secrets:/secrets:ro, python:/data]
+  java:
+    <<: *sdk-executor
+    build: {context: ., dockerfile: compose/java.Dockerfile, args: [MAVEN_IMAGE, JAVA_IMAGE]}
+    command: [/billing/run]
+    hostname: java
+    volumes: [*scripts, billing-secrets:/secrets:ro, java:/data]
 
   jetjob:
     <<: *client
@@ -150,6 +178,7 @@ volumes:
   nats-secrets:
   admin-secrets:
   executor-secrets:
+  billing-secrets:
   nats-1:
   nats-2:
   nats-3:
@@ -158,4 +187,6 @@ volumes:
   admin-3:
   executor-1:
   executor-2:
+  python:
+  java:
   backups:

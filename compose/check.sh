@@ -3,7 +3,7 @@
 # records that every tick ran and none twice. Removes all that it made.
 #
 # JETJOB_BINARY names a Linux binary to use in place of a build from source. The image names in
-# compose.yaml and the Dockerfile can be set as variables.
+# compose.yaml and the Dockerfiles can be set as variables.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,7 +13,7 @@ work=$(mktemp -d)
 clean_up() {
     [[ $? == 0 ]] || docker compose logs --tail 25 >&2 || true
     docker compose --profile tools down --volumes --timeout 5 >/dev/null 2>&1 || true
-    docker image rm "$JETJOB_IMAGE" >/dev/null 2>&1 || true
+    docker image rm "$JETJOB_IMAGE" "$COMPOSE_PROJECT_NAME"-{python,java} >/dev/null 2>&1 || true
     rm -rf "$work"
 }
 trap clean_up EXIT
@@ -45,6 +45,9 @@ starts() {
 has_fired_after() { starts | awk -v time="$1" '$1 > time { found = 1 } END { exit !found }'; }
 has_no_gap() { starts | awk 'NR > 1 && $1 > last + 1 { gap = 1 } { last = $1 } END { exit gap }'; }
 
+runs_on() { tool jetjob job run billing/statements --executor "$1" --wait >/dev/null 2>&1; }
+await_sdks() { for name in python java; do await "a run on the $name executor" runs_on $name; done; }
+
 await_service() {
     await "a new tick" has_fired_after $(($(date +%s) + 2))
     await "the API" api_is_ready
@@ -55,10 +58,11 @@ revive() {
     for service; do await "$service to be healthy" is_healthy "$service"; done
 }
 
-say "building the image"
+say "building the images"
 if [[ -n ${JETJOB_BINARY:-} ]]; then
     cp "$JETJOB_BINARY" "$work/jetjob"
     docker build -q -f services/jetjob/Dockerfile --target prebuilt --build-arg RUNTIME_IMAGE -t "$JETJOB_IMAGE" "$work"
+    docker compose build python java
 else
     docker compose build
 fi
@@ -72,6 +76,7 @@ published=$(compose ps -q | xargs -n1 docker port)
 if grep -v -- '-> 127.0.0.1:' <<<"$published"; then fail "a port is open beyond loopback"; fi
 [[ $(tool nats stream info JETJOB_JOURNAL --json) == *'"num_replicas": 3'* ]] || fail "the journal is not replicated"
 tool jetjob job run demo/report --wait >/dev/null
+await_sdks
 
 tool jetjob apply -f - <<'END'
 app: demo
@@ -96,11 +101,12 @@ for victims in admin-1 "admin-2 admin-3" nats-1 nats-2 nats-3 executor-1 executo
     revive $victims
 done
 
-everything="nats-1 nats-2 nats-3 admin-1 admin-2 admin-3 nginx executor-1 executor-2"
+everything="nats-1 nats-2 nats-3 admin-1 admin-2 admin-3 nginx executor-1 executor-2 python java"
 say "killing everything"
 compose kill $everything
 revive $everything
 await_service
+await_sdks
 
 say "making the containers anew, on the same volumes"
 compose down

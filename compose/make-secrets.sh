@@ -44,3 +44,8 @@ write /secrets/executor/env <<END
 JETJOB_NATS_USER=demo
 JETJOB_NATS_PASSWORD=$demo
 END
+
+write /secrets/billing/env <<END
+JETJOB_NATS_USER=billing
+JETJOB_NATS_PASSWORD=$billing
+END
