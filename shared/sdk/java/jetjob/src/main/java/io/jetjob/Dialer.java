@@ -1,0 +1,251 @@
+package io.jetjob;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.jetjob.internal.VerifyingDataPort;
+import io.nats.client.AuthHandler;
+import io.nats.client.AuthenticationException;
+import io.nats.client.Connection;
+import io.nats.client.ConnectionListener.Events;
+import io.nats.client.Consumer;
+import io.nats.client.ErrorListener;
+import io.nats.client.Nats;
+import io.nats.client.Options;
+import io.nats.client.api.ServerInfo;
+import java.io.IOException;
+import java.security.cert.CertificateException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+
+/** Makes single connections to NATS, and tells a server that says no from one that is away. */
+final class Dialer {
+  private static final String OLDEST_SERVER = "2.10.23";
+  private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
+  private static final Duration PING_EVERY = Duration.ofSeconds(1);
+  private static final int SILENT_PINGS = 5;
+
+  private final ExecutorService threads = Executors.newCachedThreadPool(new Daemons("nats"));
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(new Daemons("nats-timer"));
+  private final Map<Setting, String> values;
+  private final Servers servers;
+
+  /** The settings that the login comes from, or null. */
+  private final String login;
+
+  private boolean usesTls;
+
+  /** {@code lost} is counted down when the connection ends. */
+  record Call(Connection connection, CountDownLatch lost) {}
+
+  Dialer(Map<Setting, String> values) {
+    this.values = values;
+    servers = Servers.parse(values.get(Setting.NATS));
+    requireBoth(Setting.NATS_USER, Setting.NATS_PASSWORD);
+    requireBoth(Setting.NATS_TLS_CERT, Setting.NATS_TLS_KEY);
+    List<String> logins = new ArrayList<>();
+    if (!servers.login().isEmpty()) {
+      logins.add("the credentials in " + Setting.NATS);
+    }
+    if (values.containsKey(Setting.NATS_USER)) {
+      logins.add(Setting.NATS_USER + " with " + Setting.NATS_PASSWORD);
+    }
+    for (Setting setting : List.of(Setting.NATS_TOKEN, Setting.NATS_CREDS)) {
+      if (values.containsKey(setting)) {
+        logins.add(setting.toString());
+      }
+    }
+    if (logins.size() > 1) {
+      throw new JetJobException(
+          String.join(" and ", logins) + " are different ways to log in to NATS: give only one");
+    }
+    login = logins.isEmpty() ? null : logins.get(0);
+    usesTls = values.containsKey(Setting.NATS_TLS_CA) || values.containsKey(Setting.NATS_TLS_CERT);
+  }
+
+  List<String> servers() {
+    return servers.urls();
+  }
+
+  void close() {
+    threads.shutdownNow();
+    timer.shutdownNow();
+  }
+
+  /**
+   * Reads the files anew each time, so that renewed certificates need no restart.
+   *
+   * @throws IOException if it is worth trying again, and otherwise JetJobException
+   */
+  Call connect(String server, String name, Complaints complaints)
+      throws IOException, InterruptedException {
+    CountDownLatch lost = new CountDownLatch(1);
+    Faults faults = new Faults(complaints);
+    boolean isTls = usesTls || server.startsWith("tls:");
+    Options.Builder options =
+        Options.builder()
+            .server(server)
+            .connectionName(name)
+            .noReconnect()
+            .ignoreDiscoveredServers()
+            // The default replaces the name by an address, which the certificate does not name.
+            .hostnameResolveMode(Options.HostnameResolveMode.HappyEyeballs)
+            .dataPortType(VerifyingDataPort.class.getName())
+            .connectionTimeout(HANDSHAKE_TIMEOUT)
+            .pingInterval(PING_EVERY)
+            .maxPingsOut(SILENT_PINGS)
+            .discardMessagesWhenOutgoingQueueFull()
+            .executor(threads)
+            .scheduledExecutor(timer)
+            .callbackThreadFactory(new Daemons("nats-events"))
+            .errorListener(faults)
+            .connectionListener(
+                (connection, event) -> {
+                  if (event == Events.DISCONNECTED || event == Events.CLOSED) {
+                    lost.countDown();
+                  }
+                });
+    addLogin(options);
+    if (isTls) {
+      options.sslContext(Tls.context(values));
+    }
+    Connection connection;
+    try {
+      connection = Nats.connect(options.build());
+    } catch (AuthenticationException refused) {
+      throw refusedLogin(server);
+    } catch (IOException failed) {
+      Exception cause = faults.first == null ? failed : faults.first;
+      if (!isTls && Text.rootCause(cause).equals("SSL required by server.")) {
+        usesTls = true;
+        return connect(server, name, complaints);
+      }
+      checkTls(server, cause);
+      throw new IOException(cause);
+    }
+    faults.isConnected = true;
+    return new Call(checked(server, connection), lost);
+  }
+
+  private static Connection checked(String server, Connection connection)
+      throws InterruptedException {
+    ServerInfo info = connection.getServerInfo();
+    String problem;
+    if (info.isOlderThanVersion(OLDEST_SERVER)) {
+      problem =
+          "is version %s, which can lose or double writes: upgrade to %s or later"
+              .formatted(Text.shown(info.getVersion()), OLDEST_SERVER);
+    } else if (!info.isJetStreamAvailable()) {
+      problem = "has no JetStream: start nats-server with -js, or add `jetstream {}` to its config";
+    } else {
+      return connection;
+    }
+    connection.close();
+    throw new JetJobException("NATS at " + server + " " + problem);
+  }
+
+  private void addLogin(Options.Builder options) {
+    List<String> inUrl = servers.login();
+    String token = inUrl.size() == 1 ? inUrl.get(0) : values.get(Setting.NATS_TOKEN);
+    if (token != null) {
+      options.token(token.toCharArray());
+    } else if (inUrl.size() == 2) {
+      options.userInfo(inUrl.get(0), inUrl.get(1));
+    } else if (values.containsKey(Setting.NATS_USER)) {
+      options.userInfo(values.get(Setting.NATS_USER), values.get(Setting.NATS_PASSWORD));
+    } else if (values.containsKey(Setting.NATS_CREDS)) {
+      options.authHandler(credentials(new SettingFile(Setting.NATS_CREDS, values)));
+    }
+  }
+
+  private static AuthHandler credentials(SettingFile file) {
+    byte[] text = file.text().getBytes(UTF_8);
+    try {
+      AuthHandler credentials = Nats.staticCredentials(text);
+      credentials.getID();
+      return credentials;
+    } catch (RuntimeException unreadable) {
+      // The library's own message may quote the seed.
+      throw file.problem("it holds no user JWT and NKey seed");
+    }
+  }
+
+  private JetJobException refusedLogin(String server) {
+    String remedy =
+        login != null
+            ? "refused the credentials: check " + login
+            : "asks for credentials: set %s and %s, %s or %s"
+                .formatted(
+                    Setting.NATS_USER,
+                    Setting.NATS_PASSWORD,
+                    Setting.NATS_TOKEN,
+                    Setting.NATS_CREDS);
+    return new JetJobException("NATS at " + server + " " + remedy);
+  }
+
+  /** A handshake that was merely cut short is worth another try. */
+  private static void checkTls(String server, Exception failure) {
+    String why = Text.rootCause(failure);
+    String remedy = null;
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof CertificateException) {
+        remedy =
+            "the server's certificate must name this host, and %s its authority"
+                .formatted(Setting.NATS_TLS_CA);
+      }
+    }
+    if (why.contains("Received fatal alert")) {
+      remedy =
+          "set %s and %s to a certificate that the server trusts"
+              .formatted(Setting.NATS_TLS_CERT, Setting.NATS_TLS_KEY);
+    } else if (why.equals("SSL connection wanted by client.")) {
+      why = "the server has no TLS";
+      remedy = "turn it on there, or use nats:// and no JETJOB_NATS_TLS_ setting";
+    }
+    if (remedy != null) {
+      throw new JetJobException("TLS with NATS at " + server + " failed (" + why + "): " + remedy);
+    }
+  }
+
+  private void requireBoth(Setting one, Setting other) {
+    if (values.containsKey(one) != values.containsKey(other)) {
+      throw values.containsKey(one)
+          ? one.problem("needs " + other + " as well")
+          : other.problem("needs " + one + " as well");
+    }
+  }
+
+  /** The client's exception for a failed connection has no cause: that is only reported here. */
+  private static final class Faults implements ErrorListener {
+    private final Complaints complaints;
+    volatile Exception first;
+    volatile boolean isConnected;
+
+    Faults(Complaints complaints) {
+      this.complaints = complaints;
+    }
+
+    @Override
+    public synchronized void exceptionOccurred(Connection connection, Exception fault) {
+      first = first == null ? fault : first;
+    }
+
+    @Override
+    public void errorOccurred(Connection connection, String error) {
+      if (isConnected) {
+        complaints.warn("server", "NATS reported an error: " + Text.shown(error));
+      }
+    }
+
+    @Override
+    public void slowConsumerDetected(Connection connection, Consumer consumer) {
+      complaints.warn("slow", "messages from NATS come faster than they are read: dropping some");
+    }
+  }
+}

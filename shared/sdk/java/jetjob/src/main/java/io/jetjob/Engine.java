@@ -1,0 +1,300 @@
+package io.jetjob;
+
+import io.jetjob.Asks.Ask;
+import io.jetjob.DataDir.Predecessor;
+import io.jetjob.Running.Attempt;
+import io.jetjob.Wire.Grant;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.function.LongSupplier;
+
+/**
+ * The executor's side of the protocol, under one lock, which is never held while a handler's code
+ * runs. Other threads pass in what happened. What gathers between two calls of {@link #turn}
+ * travels in the same lists.
+ */
+final class Engine {
+  /** The driver turns at least this often while anything is held. */
+  static final long TICK_MS = 20;
+
+  private static final long GRANT_FRESH_FOR_MS = 3000;
+
+  private final Settings settings;
+  private final DataDir dataDir;
+  private final Executor threads;
+  private final LongSupplier clock;
+  private final Runnable wakeDriver;
+  private final Running running = new Running();
+  private final Heartbeats heartbeats = new Heartbeats();
+  private final Results results;
+  private final Logs logs;
+  private final Asks asks;
+  private final Intake intake;
+  private List<String> unnamedPredecessors = List.of();
+  private Sender link;
+  private Pulls pulls;
+  private boolean isShuttingDown;
+  private long farewell;
+  private long expiredAt;
+
+  /** {@code clock} counts milliseconds and never goes back. */
+  Engine(
+      Settings settings,
+      DataDir dataDir,
+      Executor threads,
+      LongSupplier clock,
+      Runnable wakeDriver) {
+    this.settings = settings;
+    this.dataDir = dataDir;
+    this.threads = threads;
+    this.clock = clock;
+    this.wakeDriver = wakeDriver;
+    results = new Results(settings.instance(), dataDir);
+    logs = new Logs(settings);
+    asks = new Asks(settings, this::handBack);
+    intake = new Intake(settings, asks, running, results);
+  }
+
+  synchronized void inherit(List<Predecessor> predecessors) {
+    for (Predecessor predecessor : predecessors) {
+      predecessor.results().forEach(result -> results.inherit(predecessor.instance(), result));
+    }
+    unnamedPredecessors = predecessors.stream().map(Predecessor::instance).toList();
+  }
+
+  synchronized void connected(Sender verified) {
+    link = verified;
+    pulls = new Pulls(settings.app());
+    heartbeats.beatNow();
+    results.resendAll(clock.getAsLong());
+    logs.resendAll(clock.getAsLong());
+    wakeDriver.run();
+  }
+
+  synchronized void disconnected() {
+    link = null;
+    asks.forgetUnsent();
+    notifyAll();
+  }
+
+  /** Acts on a message, unless the connection that it came on has been given up since. */
+  synchronized void receive(Sender from, Runnable action) {
+    if (from == link) {
+      action.run();
+      wakeDriver.run();
+    }
+  }
+
+  /** {@code trigger} is null if what was pulled cannot be used. */
+  void pulled(Wire.Trigger trigger) {
+    pulls.delivered();
+    if (trigger != null) {
+      intake.pulled(trigger);
+    }
+  }
+
+  void pullEnded(Ticket ticket, boolean expired) {
+    pulls.ended(ticket.number(), expired, clock.getAsLong());
+  }
+
+  void directed(Wire.Directive directive) {
+    if (directive.trigger() != null) {
+      intake.directed(directive.trigger());
+    }
+    for (Wire.Cancel cancel : directive.cancel()) {
+      StopReason reason = cancel.timedOut() ? StopReason.TIMED_OUT : StopReason.KILLED;
+      intake.cancel(cancel.attempt());
+      running.cancel(cancel.attempt(), reason);
+    }
+    if (directive.drain() != null && !isShuttingDown && directive.drain() == intake.isTaking()) {
+      intake.setTaking(!directive.drain());
+      heartbeats.beatNow();
+    }
+  }
+
+  void answered(Ticket ticket, Wire.StartReply reply) {
+    int before = asks.size();
+    reply.refused().forEach(attempt -> asks.settle(attempt, ticket.number()));
+    for (Grant grant : reply.granted()) {
+      // Starting a thread takes time, so each grant is judged by the clock of its own turn.
+      long now = clock.getAsLong();
+      boolean isStale = now - ticket.sentAt() > GRANT_FRESH_FOR_MS;
+      if (isStale || running.leaseIsLow(grant, ticket.sentAt(), now)) {
+        continue;
+      }
+      Ask ask = asks.settle(grant.attempt(), ticket.number());
+      if (ask != null) {
+        start(new Attempt(ask, grant, logs.open(grant), ticket.sentAt(), now));
+      }
+    }
+    asks.answered(ticket, before - asks.size(), clock.getAsLong());
+  }
+
+  void acknowledged(Ticket ticket, boolean isStored) {
+    if (!isStored) {
+      if (ticket.kind() == Ticket.Kind.HEARTBEAT) {
+        heartbeats.refused(clock.getAsLong());
+      }
+    } else if (ticket.kind() == Ticket.Kind.CALLBACK) {
+      results.stored(ticket.number());
+    } else if (ticket.kind() == Ticket.Kind.LOG) {
+      logs.stored(ticket.number());
+      notifyAll();
+    } else {
+      running.renewLeases(ticket.sentAt(), clock.getAsLong());
+      if (heartbeats.stored(ticket.number())) {
+        dataDir.forgetPredecessors();
+      }
+    }
+  }
+
+  /** Sends all that is due. Returns whether anything is held. */
+  synchronized boolean turn() {
+    long now = clock.getAsLong();
+    if (now - expiredAt >= TICK_MS) {
+      expiredAt = now;
+      asks.withdrawUnanswered(now);
+      running.expire(now);
+      results.saveOverdue(now);
+    }
+    if (link != null) {
+      if (!unnamedPredecessors.isEmpty() && !results.hasInherited()) {
+        heartbeats.name(unnamedPredecessors);
+        unnamedPredecessors = List.of();
+      }
+      intake.askFromBacklog();
+      int free = intake.free();
+      if (heartbeats.isDue(running.shortestLease(), now)) {
+        link.send(settings.subject("heartbeat"), heartbeat(free), heartbeats.next(now));
+      }
+      asks.send(link, free, now);
+      pulls.send(link, free, now);
+      results.send(link, now);
+      logs.send(link, now);
+    }
+    return asks.size() + running.size() + results.size() > 0;
+  }
+
+  synchronized void stopTaking() {
+    isShuttingDown = true;
+    intake.setTaking(false);
+    heartbeats.beatNow();
+  }
+
+  synchronized void interruptAll() {
+    running.interruptAll();
+  }
+
+  synchronized void sayFarewell() {
+    farewell = heartbeats.beatNow();
+  }
+
+  synchronized boolean isFarewellOver() {
+    return link == null || heartbeats.hasStored(farewell);
+  }
+
+  /** Sends nothing more, and saves what is unsent. */
+  synchronized void finish() {
+    disconnected();
+    results.save();
+  }
+
+  synchronized int running() {
+    return running.size();
+  }
+
+  synchronized int unsentResults() {
+    return results.size();
+  }
+
+  synchronized boolean isFlushed() {
+    return results.size() == 0 && logs.isEmpty();
+  }
+
+  synchronized JobExecutor.State state() {
+    if (link == null) {
+      return JobExecutor.State.CONNECTING;
+    }
+    return intake.isTaking() ? JobExecutor.State.ONLINE : JobExecutor.State.DRAINING;
+  }
+
+  private byte[] heartbeat(int free) {
+    return Wire.encode(
+        new Wire.Heartbeat(
+            Wire.FORMAT,
+            settings.name(),
+            farewell > 0 ? "stopped" : intake.isTaking() ? "online" : "draining",
+            settings.handlers().keySet(),
+            settings.slots(),
+            free,
+            asks.nonce(),
+            intake.holding(),
+            running.progress(),
+            heartbeats.replaces(),
+            Wire.SDK));
+  }
+
+  private void handBack(Ask ask) {
+    var report = new Wire.Report(ask.attempt, ask.nonce, "handed_back", null, null, null);
+    results.add(ask.callback, report, null, clock.getAsLong());
+  }
+
+  private void start(Attempt attempt) {
+    // The job may have been given another handler since it was offered.
+    JobHandler handler = settings.handlers().get(attempt.grant.handler());
+    if (handler == null || !Text.isNameUnder(settings.app() + "/", attempt.grant.job())) {
+      handBack(attempt.ask);
+      return;
+    }
+    attempt.context = new JobContext(attempt.grant, settings.name(), new Output(attempt));
+    running.add(attempt);
+    try {
+      threads.execute(() -> ended(attempt, attempt.context.call(handler)));
+    } catch (OutOfMemoryError noThread) {
+      ended(attempt, Ending.failed("cannot start a thread: " + noThread.getMessage()));
+    }
+  }
+
+  private synchronized void ended(Attempt attempt, Ending ending) {
+    if (running.remove(attempt)) {
+      attempt.log.noteDropped();
+      results.add(attempt.ask.callback, attempt.report(ending), attempt.log, clock.getAsLong());
+      wakeDriver.run();
+    }
+  }
+
+  private synchronized void log(Attempt attempt, Wire.LogLine line) {
+    try {
+      while (link != null && logs.isBehind(clock.getAsLong()) && !attempt.context.isCancelled()) {
+        wait(5 * TICK_MS);
+      }
+    } catch (InterruptedException askedToStop) {
+      Thread.currentThread().interrupt();
+    }
+    if (running.contains(attempt)) {
+      boolean couldSend = logs.canSend();
+      attempt.log.write(line);
+      if (!couldSend && logs.canSend()) {
+        wakeDriver.run();
+      }
+    }
+  }
+
+  private final class Output implements JobContext.Output {
+    private final Attempt attempt;
+
+    Output(Attempt attempt) {
+      this.attempt = attempt;
+    }
+
+    @Override
+    public void log(Wire.LogLine line) {
+      Engine.this.log(attempt, line);
+    }
+
+    @Override
+    public void progress(Wire.Progress progress) {
+      attempt.progress = progress;
+    }
+  }
+}

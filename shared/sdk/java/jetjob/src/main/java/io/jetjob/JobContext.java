@@ -1,0 +1,247 @@
+package io.jetjob;
+
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.Optional;
+import java.util.UUID;
+import org.slf4j.helpers.FormattingTuple;
+import org.slf4j.helpers.MessageFormatter;
+
+/** What a handler knows of its attempt, and its way to the log. Any thread may use it. */
+public final class JobContext {
+  /** Not inherited: a pool's thread would keep the attempt during which it was created. */
+  static final ThreadLocal<JobContext> CURRENT = new ThreadLocal<>();
+
+  private static final int PROGRESS_BYTES = 256;
+
+  private final Wire.Grant grant;
+  private final String executorName;
+  private final Output output;
+
+  /** Not {@code this}, which a handler could lock. */
+  private final Object lock = new Object();
+
+  private Thread thread;
+  private long stopByNanos;
+  private volatile StopReason stopReason;
+  private volatile boolean shardRead;
+  private volatile Ending verdict;
+
+  /**
+   * The run whose success started this one.
+   *
+   * @param result its message; with several shards, theirs, one to a line
+   * @param depth how many ancestors this run has
+   */
+  public record Parent(
+      String job, UUID runId, Optional<Instant> scheduledAt, String result, int depth) {}
+
+  /** A script job's source. */
+  public record Script(String language, String source) {}
+
+  interface Output {
+    void log(Wire.LogLine line);
+
+    void progress(Wire.Progress progress);
+  }
+
+  JobContext(Wire.Grant grant, String executorName, Output output) {
+    this.grant = grant;
+    this.executorName = executorName;
+    this.output = output;
+  }
+
+  public UUID runId() {
+    return grant.runId();
+  }
+
+  /** Such as {@code billing/statements}. */
+  public String job() {
+    return grant.job();
+  }
+
+  /** From 1, for each shard. */
+  public int attempt() {
+    return grant.number();
+  }
+
+  /** Empty, never null, if there are none. */
+  public String params() {
+    return grant.params();
+  }
+
+  /** The due time. A run by hand or as a child may have none. */
+  public Optional<Instant> scheduledAt() {
+    return instant(grant.scheduledAt());
+  }
+
+  /** From 0. A run with several shards gets a warning if it reads neither this nor the total. */
+  public int shardIndex() {
+    shardRead = true;
+    return grant.shardIndex();
+  }
+
+  public int shardTotal() {
+    shardRead = true;
+    return grant.shardTotal();
+  }
+
+  /** The same for every attempt and rerun of one tick and shard. */
+  public String idempotencyKey() {
+    return grant.idempotencyKey();
+  }
+
+  /** Higher with every start of this job. Below 2^53. */
+  public long fencingToken() {
+    return grant.fencingToken();
+  }
+
+  public String executorName() {
+    return executorName;
+  }
+
+  public Optional<Parent> parent() {
+    return Optional.ofNullable(grant.parent())
+        .map(
+            it ->
+                new Parent(
+                    it.job(), it.runId(), instant(it.scheduledAt()), it.result(), it.depth()));
+  }
+
+  /** Present for a handler that is registered as {@code script:LANGUAGE}. */
+  public Optional<Script> script() {
+    return Optional.ofNullable(grant.script());
+  }
+
+  /**
+   * Adds to the attempt's log. As in SLF4J, arguments replace each {@code {}}, and a last argument
+   * that is an exception adds its trace. Has no effect once the handler has ended.
+   */
+  public void log(String text, Object... arguments) {
+    FormattingTuple formatted = MessageFormatter.arrayFormat(text, arguments);
+    write(null, String.valueOf(formatted.getMessage()));
+    if (formatted.getThrowable() != null) {
+      log(formatted.getThrowable());
+    }
+  }
+
+  /** Adds an exception's trace to the attempt's log. */
+  public void log(Throwable error) {
+    StringWriter trace = new StringWriter();
+    error.printStackTrace(new PrintWriter(trace));
+    write("stderr", trace.toString());
+  }
+
+  /** Shown with the attempt from the next heartbeat on. The message is cut at 256 bytes. */
+  public void progress(int percent, String message) {
+    String text = message == null ? "" : Text.cut(message, PROGRESS_BYTES);
+    output.progress(new Wire.Progress(Math.max(0, Math.min(percent, 100)), text));
+  }
+
+  /** Whether the handler has been asked to stop. Unlike the thread's interrupt, this stays set. */
+  public boolean isCancelled() {
+    return stopReason != null;
+  }
+
+  /** The first reason for which the handler was asked to stop. */
+  public Optional<StopReason> stopReason() {
+    return Optional.ofNullable(stopReason);
+  }
+
+  /** The time left in which to end, once cancelled. */
+  public Duration stopWithin() {
+    synchronized (lock) {
+      return isCancelled()
+          ? Duration.ofNanos(Math.max(0, stopByNanos - System.nanoTime()))
+          : Duration.ofMillis(Running.STOP_WITHIN_MS);
+    }
+  }
+
+  /** Makes {@link JetJobHelper} refer to this attempt while the task runs, on whatever thread. */
+  public Runnable wrap(Runnable task) {
+    return () -> {
+      JobContext outer = CURRENT.get();
+      CURRENT.set(this);
+      try {
+        task.run();
+      } finally {
+        CURRENT.set(outer);
+      }
+    };
+  }
+
+  boolean ignoredShard() {
+    return grant.shardTotal() > 1 && !shardRead;
+  }
+
+  void setVerdict(Ending ending) {
+    verdict = ending;
+  }
+
+  /** A second request keeps the reason, and may bring the time forward. */
+  void requestStop(StopReason reason, long withinMs) {
+    synchronized (lock) {
+      long by = System.nanoTime() + withinMs * 1_000_000;
+      stopByNanos = isCancelled() && stopByNanos - by < 0 ? stopByNanos : by;
+      stopReason = isCancelled() ? stopReason : reason;
+      if (thread != null) {
+        thread.interrupt();
+      }
+    }
+  }
+
+  /** Runs the handler on this thread, and leaves no interrupt behind for the next. */
+  Ending call(JobHandler handler) {
+    JobContext outer = CURRENT.get();
+    CURRENT.set(this);
+    synchronized (lock) {
+      thread = Thread.currentThread();
+      if (isCancelled()) {
+        thread.interrupt();
+      }
+    }
+    try {
+      return returned(handler.run(this));
+    } catch (JobFailure failure) {
+      return failure.ending();
+    } catch (Throwable error) {
+      return threw(error);
+    } finally {
+      CURRENT.set(outer);
+      synchronized (lock) {
+        thread = null;
+        Thread.interrupted();
+      }
+    }
+  }
+
+  private Ending returned(String message) {
+    Ending set = verdict;
+    boolean stands = set != null && (message == null || set.outcome() != Outcome.SUCCEEDED);
+    return stands ? set : Ending.succeeded(message);
+  }
+
+  private Ending threw(Throwable error) {
+    try {
+      log(error);
+      return Ending.failed(error.toString());
+    } catch (Throwable unprintable) {
+      // The attempt must end even if the exception's own methods throw, or memory is short.
+      return Ending.failed(error.getClass().getName());
+    }
+  }
+
+  private void write(String source, String text) {
+    String at = Instant.ofEpochMilli(System.currentTimeMillis()).toString();
+    for (String line : Text.lines(text, Logs.LINE_BYTES)) {
+      output.log(new Wire.LogLine(at, source, line));
+    }
+  }
+
+  private static Optional<Instant> instant(String text) {
+    return Optional.ofNullable(text).map(it -> OffsetDateTime.parse(it).toInstant());
+  }
+}

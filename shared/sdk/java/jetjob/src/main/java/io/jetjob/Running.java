@@ -1,0 +1,152 @@
+package io.jetjob;
+
+import io.jetjob.Asks.Ask;
+import io.jetjob.Logs.AttemptLog;
+import io.jetjob.Wire.Grant;
+import io.jetjob.Wire.Progress;
+import io.jetjob.Wire.Report;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Handlers that have started: their timeouts, leases and progress. */
+final class Running {
+  static final long STOP_WITHIN_MS = 5000;
+  private static final int PROGRESS_LIST_BYTES = 48 * 1024;
+  private static final int PROGRESS_OVERHEAD = 80;
+
+  private final Map<String, Attempt> attempts = new LinkedHashMap<>();
+
+  /** When the newest stored heartbeat was sent. */
+  private long renewedAt = Long.MIN_VALUE;
+
+  private long shortestLease = Long.MAX_VALUE;
+
+  static final class Attempt {
+    final Ask ask;
+    final Grant grant;
+    final AttemptLog log;
+    final long askedAt;
+    final long startedAt;
+    JobContext context;
+    volatile Progress progress;
+
+    /** A handler that was told to stop is not told to go on. */
+    boolean leaseRanLow;
+
+    Attempt(Ask ask, Grant grant, AttemptLog log, long askedAt, long now) {
+      this.ask = ask;
+      this.grant = grant;
+      this.log = log;
+      this.askedAt = askedAt;
+      this.startedAt = now;
+    }
+
+    Report report(Ending ending) {
+      StopReason stop = context.stopReason().orElse(null);
+      boolean wasStopped = stop != null && ending.outcome() != Outcome.SUCCEEDED;
+      return new Report(
+          ask.attempt,
+          ask.nonce,
+          wasStopped ? stop.outcome : ending.outcome().onWire,
+          ending.message().isEmpty() ? null : ending.message(),
+          wasStopped ? null : ending.afterMs(),
+          context.ignoredShard() ? true : null);
+    }
+  }
+
+  int size() {
+    return attempts.size();
+  }
+
+  Collection<String> attempts() {
+    return attempts.keySet();
+  }
+
+  long shortestLease() {
+    return shortestLease;
+  }
+
+  void add(Attempt attempt) {
+    attempts.put(attempt.ask.attempt, attempt);
+    if (attempt.grant.leaseMs() != null) {
+      shortestLease = Math.min(shortestLease, attempt.grant.leaseMs());
+    }
+  }
+
+  boolean contains(Attempt attempt) {
+    return attempts.get(attempt.ask.attempt) == attempt;
+  }
+
+  boolean remove(Attempt attempt) {
+    return attempts.remove(attempt.ask.attempt, attempt);
+  }
+
+  /** Whether the part of the lease that is kept for stopping has begun. */
+  boolean leaseIsLow(Grant grant, long askedAt, long now) {
+    return grant.leaseMs() != null && leaseLeft(grant, askedAt, now) <= reserve(grant);
+  }
+
+  void renewLeases(long sentAt, long now) {
+    // A lease that ran low before this answer, as in a pause of the process, is not renewed by it.
+    expire(now);
+    renewedAt = Math.max(renewedAt, sentAt);
+  }
+
+  void cancel(String id, StopReason reason) {
+    Attempt attempt = attempts.get(id);
+    if (attempt != null && !attempt.context.isCancelled()) {
+      attempt.context.requestStop(reason, STOP_WITHIN_MS);
+    }
+  }
+
+  void interruptAll() {
+    attempts.values().forEach(it -> it.context.requestStop(StopReason.INTERRUPTED, STOP_WITHIN_MS));
+  }
+
+  void expire(long now) {
+    shortestLease = Long.MAX_VALUE;
+    for (Attempt attempt : attempts.values()) {
+      Grant grant = attempt.grant;
+      if (grant.timeoutMs() != null && now - attempt.startedAt >= grant.timeoutMs()) {
+        cancel(attempt.ask.attempt, StopReason.TIMED_OUT);
+      }
+      if (grant.leaseMs() == null || attempt.leaseRanLow) {
+        continue;
+      }
+      shortestLease = Math.min(shortestLease, grant.leaseMs());
+      if (leaseIsLow(grant, attempt.askedAt, now)) {
+        attempt.leaseRanLow = true;
+        long within = leaseLeft(grant, attempt.askedAt, now) - reserve(grant) / 4;
+        attempt.context.requestStop(StopReason.DISCONNECTED, within);
+      }
+    }
+  }
+
+  /** As much as fits in a heartbeat. Those that were in it go to the back, so all take turns. */
+  List<List<Object>> progress() {
+    List<List<Object>> list = new ArrayList<>();
+    int bytes = 0;
+    for (Attempt attempt : List.copyOf(attempts.values())) {
+      if (attempt.progress != null) {
+        bytes += PROGRESS_OVERHEAD + Text.jsonBytes(attempt.progress.message());
+        if (bytes > PROGRESS_LIST_BYTES) {
+          break;
+        }
+        list.add(List.of(attempt.ask.attempt, attempt.progress));
+        attempts.put(attempt.ask.attempt, attempts.remove(attempt.ask.attempt));
+      }
+    }
+    return list;
+  }
+
+  private long leaseLeft(Grant grant, long askedAt, long now) {
+    return grant.leaseMs() - (now - Math.max(askedAt, renewedAt));
+  }
+
+  private static long reserve(Grant grant) {
+    return Math.min(grant.leaseMs() / 3, STOP_WITHIN_MS);
+  }
+}

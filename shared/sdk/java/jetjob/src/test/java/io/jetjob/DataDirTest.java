@@ -1,0 +1,81 @@
+package io.jetjob;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.jetjob.DataDir.Predecessor;
+import io.jetjob.DataDir.Saved;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+final class DataDirTest {
+  private static final String FORMAT_1 =
+      """
+      {"format":1,"results":[{"callback":"jetjob.callback.billing.0",
+       "report":{"attempt":"a","nonce":7,"outcome":"later","message":"对账","after_ms":5}}]}
+      """;
+  private static final Saved SAVED =
+      new Saved("jetjob.callback.billing.0", new Wire.Report("a", 7, "later", "对账", 5L, null));
+
+  @TempDir Path directory;
+
+  private void leave(String file, String json) throws IOException {
+    Path folder = directory.resolve("java-results/billing." + Rig.CLUSTER + "/old");
+    Files.writeString(Files.createDirectories(folder).resolve(file), json);
+  }
+
+  private List<Predecessor> open(UUID cluster) {
+    DataDir dataDir = new DataDir(directory);
+    try {
+      return dataDir.open("billing", cluster, "new");
+    } finally {
+      dataDir.unlock();
+    }
+  }
+
+  @Test
+  void format1IsReadBesideADamagedFileAndOnlyForItsCluster() throws IOException {
+    leave("1.json", FORMAT_1.substring(0, 40));
+    leave("2.json", FORMAT_1);
+    assertEquals(List.of(), open(new UUID(0, 2)));
+    assertEquals(List.of(new Predecessor("old", List.of(SAVED))), open(Rig.CLUSTER));
+  }
+
+  @Test
+  void aNewerFileIsRefusedByName() throws IOException {
+    leave("1.json", "{\"format\": 2, \"results\": \"elsewhere\"}");
+    var refusal = assertThrows(JetJobException.class, () -> open(Rig.CLUSTER));
+    assertTrue(refusal.getMessage().contains("1.json was written in format 2"));
+  }
+
+  @Test
+  void anotherSdksInstanceIsNotTakenForDead() throws IOException {
+    Files.createDirectories(directory.resolve("results/billing." + Rig.CLUSTER + "/live"));
+    assertEquals(List.of(), open(Rig.CLUSTER));
+  }
+
+  @Test
+  void oneExecutorOfAProcessHoldsADirectoryAtATime() {
+    DataDir first = new DataDir(directory);
+    assertThrows(JetJobException.class, () -> new DataDir(directory.resolve(".")));
+    assertThrows(JetJobException.class, () -> new DataDir(directory));
+    first.unlock();
+    assertEquals(List.of(), open(Rig.CLUSTER));
+  }
+
+  @Test
+  void aResultThatCannotBeWrittenIsAnError() throws IOException {
+    DataDir dataDir = new DataDir(directory);
+    dataDir.open("billing", Rig.CLUSTER, "new");
+    Files.delete(directory.resolve("java-results/billing." + Rig.CLUSTER + "/new"));
+    dataDir.save(1, List.of(SAVED));
+    assertThrows(JetJobException.class, dataDir::finishWriting);
+    dataDir.unlock();
+  }
+}
