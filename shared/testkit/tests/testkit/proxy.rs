@@ -178,3 +178,22 @@ async fn clients_follow_a_redirection_and_see_their_server_die() {
     second.kill();
     eventually("the close", async || (inside.client.connection_state() == State::Disconnected).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_rewritten_message_keeps_its_headers_and_is_recorded_like_a_dropped_one() {
+    let (_nats, proxy, inside, mut outside) = set_up().await;
+    proxy.record();
+    proxy.drop_messages(Messages::to_server("to.outside.lost"));
+    proxy.rewrite_messages(Messages::to_server("to.outside.x"), |payload| payload.repeat(50));
+    inside.send("to.outside.lost", &["gone"]).await;
+    let headers = HeaderMap::from_iter([("Key".parse().unwrap(), 1.into())]);
+    inside.client.publish_with_headers("to.outside.x", headers.clone(), "ab".into()).await.unwrap();
+
+    let heard = outside.next().await;
+    assert_eq!((heard.headers, heard.payload), (Some(headers), "ab".repeat(50).into()));
+    let recorded = proxy.take_recorded();
+    let seen: Vec<_> =
+        recorded.iter().map(|it| (it.payload.len(), it.headers.contains("Key: 1"), it.dropped)).collect();
+    assert_eq!(seen, [(4, false, true), (100, true, false)]);
+    assert!(proxy.take_recorded().is_empty());
+}
