@@ -1,7 +1,7 @@
 # A short build costs less CPU without the optimizing compiler.
 MVN = MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS" mvn --batch-mode --no-transfer-progress
-SOURCES = pom.xml jetjob/pom.xml conformance/pom.xml $(shell find jetjob/src/main conformance/src)
-PROGRAM = conformance/target/built
+SOURCES = pom.xml jetjob/pom.xml conformance/pom.xml conformance/run $(shell find jetjob/src/main conformance/src)
+PROGRAM = conformance/target/classes.jsa
 
 # The README's first block of code in a language.
 block = awk '/^```/ && inside { exit } inside; /^```$(1)$$/ { inside = 1 }' README.md
@@ -17,9 +17,11 @@ format:
 program: $(PROGRAM)
 
 # Also puts the jetjob jar in the local Maven repository, where the example finds it.
+# A start that fails just before it would dial NATS leaves an archive of classes, which makes later starts cheaper.
 $(PROGRAM): $(SOURCES)
 	$(MVN) --quiet -P dev --projects conformance --also-make -Dmaven.test.skip install
-	touch $@
+	ARCHIVE_FLAG=ArchiveClassesAtExit JETJOB_APP=archive JETJOB_NAME=archive JETJOB_DATA_DIR=$(@D)/data \
+		JETJOB_NATS=unused.invalid JETJOB_NATS_CREDS=$(@D)/absent conformance/run 2>/dev/null || test -f $@
 
 example: $(PROGRAM)
 	@test -n "$(DIR)" || { echo "name a directory outside the checkout: make example DIR=/tmp/billing" >&2; exit 1; }

@@ -31,6 +31,7 @@ final class Driver implements Link.Listener {
   private final Link link;
   private boolean hasJoined;
   private boolean hasFinished;
+  private boolean isInBackground;
   private volatile boolean isShuttingDown;
   private volatile JetJobException failure;
   private volatile String problem = "";
@@ -49,7 +50,10 @@ final class Driver implements Link.Listener {
     link.start();
   }
 
-  void awaitFirstTry() {
+  /** Returns after the first try to reach NATS. */
+  void startInBackground() {
+    isInBackground = true;
+    start();
     CompletableFuture.anyOf(firstTry, end).join();
     if (failure != null) {
       awaitEnd();
@@ -101,9 +105,14 @@ final class Driver implements Link.Listener {
   }
 
   @Override
-  public void failed(JetJobException cause) {
+  public synchronized boolean refused(JetJobException cause) {
+    // Once start() has returned, nobody would hear of the failure.
+    if (hasJoined || isInBackground && firstTry.isDone()) {
+      return false;
+    }
     failure = cause;
     requestShutdown();
+    return true;
   }
 
   private void drive() {

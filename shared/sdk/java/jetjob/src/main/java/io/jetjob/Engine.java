@@ -24,7 +24,7 @@ final class Engine {
   private final Executor threads;
   private final LongSupplier clock;
   private final Runnable wakeDriver;
-  private final Running running = new Running();
+  private final Running running;
   private final Heartbeats heartbeats = new Heartbeats();
   private final Results results;
   private final Logs logs;
@@ -49,6 +49,7 @@ final class Engine {
     this.threads = threads;
     this.clock = clock;
     this.wakeDriver = wakeDriver;
+    running = new Running(threads);
     results = new Results(settings.instance(), dataDir);
     logs = new Logs(settings);
     asks = new Asks(settings, this::handBack);

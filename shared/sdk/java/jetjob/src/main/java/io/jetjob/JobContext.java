@@ -25,7 +25,7 @@ public final class JobContext {
   private final Object lock = new Object();
 
   private Thread thread;
-  private long stopByNanos;
+  private volatile long stopByNanos;
   private volatile StopReason stopReason;
   private volatile boolean shardRead;
   private volatile Ending verdict;
@@ -153,11 +153,9 @@ public final class JobContext {
 
   /** The time left in which to end, once cancelled. */
   public Duration stopWithin() {
-    synchronized (lock) {
-      return isCancelled()
-          ? Duration.ofNanos(Math.max(0, stopByNanos - System.nanoTime()))
-          : Duration.ofMillis(Running.STOP_WITHIN_MS);
-    }
+    return isCancelled()
+        ? Duration.ofNanos(Math.max(0, stopByNanos - System.nanoTime()))
+        : Duration.ofMillis(Running.STOP_WITHIN_MS);
   }
 
   /** Makes {@link JetJobHelper} refer to this attempt while the task runs, on whatever thread. */
@@ -183,10 +181,14 @@ public final class JobContext {
 
   /** A second request keeps the reason, and may bring the time forward. */
   void requestStop(StopReason reason, long withinMs) {
+    long by = System.nanoTime() + withinMs * 1_000_000;
+    stopByNanos = isCancelled() && stopByNanos - by < 0 ? stopByNanos : by;
+    stopReason = isCancelled() ? stopReason : reason;
+  }
+
+  /** Can block: it closes any channel that the handler waits on, which waits for the disk. */
+  void interrupt() {
     synchronized (lock) {
-      long by = System.nanoTime() + withinMs * 1_000_000;
-      stopByNanos = isCancelled() && stopByNanos - by < 0 ? stopByNanos : by;
-      stopReason = isCancelled() ? stopReason : reason;
       if (thread != null) {
         thread.interrupt();
       }

@@ -136,14 +136,13 @@ public final class JobExecutor implements AutoCloseable {
 
     /**
      * Starts the executor on threads of its own, and returns after its first try to reach NATS. It
-     * waits for NATS and for an admin as long as it takes.
+     * waits for NATS and for an admin as long as it takes, and a later refusal is only logged.
      *
      * @throws JetJobException if a setting is wrong, or NATS refuses the connection
      */
     public JobExecutor start() {
       Driver driver = driver();
-      driver.start();
-      driver.awaitFirstTry();
+      driver.startInBackground();
       return new JobExecutor(driver);
     }
 

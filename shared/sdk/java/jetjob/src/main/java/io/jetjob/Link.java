@@ -47,8 +47,8 @@ final class Link {
 
     void waiting(String why);
 
-    /** Trying again would not help. This is never said once the cluster has been joined. */
-    void failed(JetJobException cause);
+    /** Something is wrong that waiting does not mend. Returns whether to give up. */
+    boolean refused(JetJobException cause);
   }
 
   Link(Settings settings, Dialer dialer, Engine engine, Listener listener) {
@@ -96,11 +96,10 @@ final class Link {
       call = dialer.connect(server, name, complaints);
       serve(call.connection(), server, call.lost());
     } catch (JetJobException refusal) {
-      if (cluster == null) {
-        listener.failed(refusal);
+      if (listener.refused(refusal)) {
         return false;
       }
-      waiting(server, refusal.getMessage());
+      waiting(refusal.getMessage(), refusal.getMessage());
     } catch (IOException | RuntimeException cause) {
       String why = Text.rootCause(cause);
       waiting(server, "waiting for NATS at " + server + ", which cannot be reached (" + why + ")");

@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 
 /** Handlers that have started: their timeouts, leases and progress. */
 final class Running {
@@ -18,6 +19,7 @@ final class Running {
   private static final int PROGRESS_OVERHEAD = 80;
 
   private final Map<String, Attempt> attempts = new LinkedHashMap<>();
+  private final Executor threads;
 
   /** When the newest stored heartbeat was sent. */
   private long renewedAt = Long.MIN_VALUE;
@@ -55,6 +57,10 @@ final class Running {
           wasStopped ? null : ending.afterMs(),
           context.ignoredShard() ? true : null);
     }
+  }
+
+  Running(Executor threads) {
+    this.threads = threads;
   }
 
   int size() {
@@ -98,12 +104,12 @@ final class Running {
   void cancel(String id, StopReason reason) {
     Attempt attempt = attempts.get(id);
     if (attempt != null && !attempt.context.isCancelled()) {
-      attempt.context.requestStop(reason, STOP_WITHIN_MS);
+      stop(attempt, reason, STOP_WITHIN_MS);
     }
   }
 
   void interruptAll() {
-    attempts.values().forEach(it -> it.context.requestStop(StopReason.INTERRUPTED, STOP_WITHIN_MS));
+    attempts.values().forEach(it -> stop(it, StopReason.INTERRUPTED, STOP_WITHIN_MS));
   }
 
   void expire(long now) {
@@ -120,7 +126,7 @@ final class Running {
       if (leaseIsLow(grant, attempt.askedAt, now)) {
         attempt.leaseRanLow = true;
         long within = leaseLeft(grant, attempt.askedAt, now) - reserve(grant) / 4;
-        attempt.context.requestStop(StopReason.DISCONNECTED, within);
+        stop(attempt, StopReason.DISCONNECTED, within);
       }
     }
   }
@@ -140,6 +146,11 @@ final class Running {
       }
     }
     return list;
+  }
+
+  private void stop(Attempt attempt, StopReason reason, long withinMs) {
+    attempt.context.requestStop(reason, withinMs);
+    threads.execute(attempt.context::interrupt);
   }
 
   private long leaseLeft(Grant grant, long askedAt, long now) {

@@ -9,6 +9,8 @@ import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -113,6 +115,37 @@ final class EngineTest {
   }
 
   @Test
+  void anInterruptIsLeftToAnotherThreadSinceItCanBlock() throws InterruptedException {
+    var isRunning = new Semaphore(0);
+    var mayGoOn = new Semaphore(0);
+    JobHandler stuck =
+        job -> {
+          isRunning.release();
+          mayGoOn.acquireUninterruptibly();
+          return null;
+        };
+    try (Rig rig = rig(1, stuck)) {
+      rig.grant(rig.offer("a"), "a", ", \"timeout_ms\": 100");
+      var interrupts = new AtomicInteger();
+      Thread handler =
+          new Thread(rig.started.remove()) {
+            @Override
+            public void interrupt() {
+              interrupts.incrementAndGet();
+            }
+          };
+      handler.start();
+      isRunning.acquire();
+      rig.pass(100);
+      assertEquals(0, interrupts.get());
+      rig.started.remove().run();
+      assertEquals(1, interrupts.get());
+      mayGoOn.release();
+      handler.join();
+    }
+  }
+
+  @Test
   void aResultWaitsForItsLogForAtMostASecond() {
     JobHandler talker =
         job -> {
@@ -161,7 +194,7 @@ final class EngineTest {
 
   @Test
   void attemptsTakeTurnsWhenProgressDoesNotFit() {
-    Running running = new Running();
+    Running running = new Running(Runnable::run);
     for (int n = 0; n < 200; n++) {
       var ask = new Asks.Ask("a" + n, Rig.trigger());
       var attempt = new Running.Attempt(ask, Rig.reply("", "").granted().get(0), null, 0, 0);
