@@ -5,6 +5,8 @@ import io.jetjob.DataDir.Predecessor;
 import io.jetjob.Running.Attempt;
 import io.jetjob.Wire.Grant;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 
@@ -26,6 +28,7 @@ final class Engine {
   private final Runnable wakeDriver;
   private final Running running;
   private final Heartbeats heartbeats = new Heartbeats();
+  private final Queue<Attempt> ended = new ConcurrentLinkedQueue<>();
   private final Results results;
   private final Logs logs;
   private final Asks asks;
@@ -151,6 +154,7 @@ final class Engine {
 
   /** Sends all that is due. Returns whether anything is held. */
   synchronized boolean turn() {
+    collectEnded();
     long now = clock.getAsLong();
     if (now - expiredAt >= TICK_MS) {
       expiredAt = now;
@@ -197,10 +201,12 @@ final class Engine {
   /** Sends nothing more, and saves what is unsent. */
   synchronized void finish() {
     disconnected();
+    collectEnded();
     results.save();
   }
 
   synchronized int running() {
+    collectEnded();
     return running.size();
   }
 
@@ -256,11 +262,18 @@ final class Engine {
     }
   }
 
-  private synchronized void ended(Attempt attempt, Ending ending) {
-    if (running.remove(attempt)) {
+  /** Takes no lock, so that the thread is free for the next grant of the same list. */
+  private void ended(Attempt attempt, Ending ending) {
+    attempt.end(ending);
+    ended.add(attempt);
+    wakeDriver.run();
+  }
+
+  private void collectEnded() {
+    for (Attempt attempt = ended.poll(); attempt != null; attempt = ended.poll()) {
+      running.remove(attempt);
       attempt.log.noteDropped();
-      results.add(attempt.ask.callback, attempt.report(ending), attempt.log, clock.getAsLong());
-      wakeDriver.run();
+      results.add(attempt.ask.callback, attempt.report, attempt.log, clock.getAsLong());
     }
   }
 
@@ -272,7 +285,7 @@ final class Engine {
     } catch (InterruptedException askedToStop) {
       Thread.currentThread().interrupt();
     }
-    if (running.contains(attempt)) {
+    if (attempt.report == null) {
       boolean couldSend = logs.canSend();
       attempt.log.write(line);
       if (!couldSend && logs.canSend()) {

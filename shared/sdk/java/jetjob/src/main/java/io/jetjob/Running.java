@@ -35,6 +35,9 @@ final class Running {
     JobContext context;
     volatile Progress progress;
 
+    /** Null until the handler has ended. */
+    volatile Report report;
+
     /** A handler that was told to stop is not told to go on. */
     boolean leaseRanLow;
 
@@ -46,16 +49,17 @@ final class Running {
       this.startedAt = now;
     }
 
-    Report report(Ending ending) {
+    void end(Ending ending) {
       StopReason stop = context.stopReason().orElse(null);
       boolean wasStopped = stop != null && ending.outcome() != Outcome.SUCCEEDED;
-      return new Report(
-          ask.attempt,
-          ask.nonce,
-          wasStopped ? stop.outcome : ending.outcome().onWire,
-          ending.message().isEmpty() ? null : ending.message(),
-          wasStopped ? null : ending.afterMs(),
-          context.ignoredShard() ? true : null);
+      report =
+          new Report(
+              ask.attempt,
+              ask.nonce,
+              wasStopped ? stop.outcome : ending.outcome().onWire,
+              ending.message().isEmpty() ? null : ending.message(),
+              wasStopped ? null : ending.afterMs(),
+              context.ignoredShard() ? true : null);
     }
   }
 
@@ -82,12 +86,8 @@ final class Running {
     }
   }
 
-  boolean contains(Attempt attempt) {
-    return attempts.get(attempt.ask.attempt) == attempt;
-  }
-
-  boolean remove(Attempt attempt) {
-    return attempts.remove(attempt.ask.attempt, attempt);
+  void remove(Attempt attempt) {
+    attempts.remove(attempt.ask.attempt);
   }
 
   /** Whether the part of the lease that is kept for stopping has begun. */
