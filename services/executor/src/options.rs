@@ -5,6 +5,7 @@ use jetjob_protocol::Period;
 use jetjob_protocol::limits::LOG_BYTES;
 use jetjob_sdk::NatsOptions;
 use jetjob_sdk::core::STOP_WITHIN_MS;
+use jetjob_sdk::parse_size;
 
 const CONCURRENCY: usize = 64;
 const GRACE: Period = Period::seconds(30);
@@ -66,19 +67,6 @@ impl Options {
 fn parse_kill_grace(text: &str) -> Result<Period, String> {
     let (grace, longest) = (text.parse()?, Period(STOP_WITHIN_MS));
     if grace > longest { Err(format!("must be at most {:?}", Duration::from(longest))) } else { Ok(grace) }
-}
-
-fn parse_size(text: &str) -> Result<usize, &'static str> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let unit = match text[number.len()..].to_lowercase().as_str() {
-        "" | "b" => Some(1),
-        "kib" => Some(1 << 10),
-        "mib" => Some(1 << 20),
-        "gib" => Some(1 << 30),
-        _ => None,
-    };
-    let bytes = number.trim().parse::<usize>().ok().zip(unit).and_then(|(number, unit)| number.checked_mul(unit));
-    bytes.ok_or("a size is a whole number of bytes, KiB, MiB or GiB, such as 16MiB")
 }
 
 #[cfg(test)]

@@ -260,6 +260,7 @@ pub struct Heartbeat {
     pub replaces: Vec<SmolStr>,
     /// Why an executor that is `draining` cannot work, if that is not by anyone's choice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub problem: Option<SmolStr>,
     /// Such as `rust/0.1.0`.
     #[serde(default)]
