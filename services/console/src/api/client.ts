@@ -1,0 +1,111 @@
+import { type Query, withQuery } from "../lib/router";
+import { store } from "../lib/store";
+import { t } from "../text/t";
+import { toast } from "../ui/Toasts";
+import type { components, paths } from "./schema";
+
+export type Schema = components["schemas"];
+export type Job = Schema["JobView"];
+export type Run = Schema["Run"];
+
+type Routes = { [P in keyof paths as P extends `/api/v1${infer Rest}` ? Rest : never]: paths[P] };
+type Method = "get" | "put" | "post" | "delete";
+type Operation<P extends keyof Routes, M extends Method> = NonNullable<Routes[P][M]>;
+type Json<T> = T extends { content: { "application/json": infer Body } } ? Body : undefined;
+type InPath<P> = P extends `${string}{${infer Name}}${infer Rest}`
+  ? Record<Name, string | number> & InPath<Rest>
+  : unknown;
+type InQuery<O> = O extends { parameters: { query?: infer Q extends object } }
+  ? [Q] extends [never]
+    ? object
+    : { [Name in keyof Q]?: Query[string] }
+  : object;
+type Body<O> = O extends { requestBody?: infer B } ? Json<NonNullable<B>> : never;
+
+export type Path<M extends Method> = {
+  [P in keyof Routes]: [Operation<P, M>] extends [never] ? never : P;
+}[keyof Routes];
+export type Params<P extends keyof Routes> = InPath<P> & InQuery<Operation<P, "get">>;
+export type Answer<P extends keyof Routes, M extends Method> =
+  Operation<P, M> extends { responses: infer R } ? Json<R[keyof R & (200 | 201 | 202 | 204)]> : never;
+
+const PATIENCE_MS = 20_000;
+
+/** A refusal by the admin, or with the code `unreachable` the lack of any answer from it. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: string,
+    detail: string,
+    readonly status = 0,
+    readonly fields: Schema["FieldError"][] = [],
+  ) {
+    super(detail);
+  }
+}
+
+export const hasCode = (error: unknown, code: string): boolean => error instanceof ApiError && error.code === code;
+
+export const isConnected = store(true);
+export const isLoggedOut = store(false);
+
+async function request(route: string, params: object, init: RequestInit): Promise<unknown> {
+  const query: Query = { ...params };
+  const path = route.replace(/\{(\w+)\}/g, (_, name: string) => {
+    const value = String(query[name]);
+    delete query[name];
+    return encodeURIComponent(value);
+  });
+  const signal = AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...(init.signal ? [init.signal] : [])]);
+  let response: Response;
+  let answer: unknown;
+  try {
+    response = await fetch(withQuery(`api/v1${path}`, query), { ...init, signal, cache: "no-store" });
+    // A proxy's own error page is not JSON, and so counts as no answer.
+    const text = await response.text();
+    answer = text || !response.ok ? JSON.parse(text) : undefined;
+  } catch {
+    init.signal?.throwIfAborted();
+    isConnected.set(false);
+    throw new ApiError("unreachable", "");
+  }
+  isConnected.set(true);
+  if (response.status === 202) toast(t("Stored, but not in effect yet: no admin has taken it up."), "warning");
+  if (response.ok) return answer;
+  const problem = answer as Schema["Problem"];
+  if (problem.code === "unauthorized") isLoggedOut.set(true);
+  throw new ApiError(problem.code, problem.detail, response.status, problem.errors);
+}
+
+/** Parameters that the route's path does not name go in the query. */
+export function get<P extends Path<"get">>(route: P, params: Params<P>, signal?: AbortSignal) {
+  return request(route, params as object, { signal }) as Promise<Answer<P, "get">>;
+}
+
+export function send<M extends Exclude<Method, "get">, P extends Path<M>>(
+  method: M,
+  route: P,
+  params: InPath<P>,
+  body?: Body<Operation<P, M>>,
+  headers: Record<string, string> = {},
+) {
+  return request(route, params as object, {
+    method: method.toUpperCase(),
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json", "X-Requested-With": "console", ...headers },
+  }) as Promise<Answer<P, M>>;
+}
+
+export interface JobName {
+  app: string;
+  name: string;
+}
+
+export const keyOf = ({ app, name }: Partial<JobName>): string => `${app}/${name}`;
+
+export function nameOf(key: string): JobName {
+  const [app = "", name = ""] = key.split("/");
+  return { app, name };
+}
+
+export const ifMatch = (revision: number): Record<string, string> => ({ "If-Match": `"${revision}"` });
+export const isOpen = (run: Run): boolean => run.status === "waiting" || run.status === "running";

@@ -1,0 +1,49 @@
+import {
+  keepPreviousData,
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
+import { type Answer, get, type Params, type Path } from "./client";
+
+// Polling is the retry. The browser's idea of being offline says nothing of an admin on this machine.
+export const queries = new QueryClient({
+  defaultOptions: {
+    queries: { retry: false, networkMode: "always", gcTime: 60_000 },
+    mutations: { networkMode: "always", gcTime: 0 },
+  },
+});
+
+interface Polling<T = unknown> {
+  everyMs?: number | ((latest: T | undefined) => number);
+  enabled?: boolean;
+  /** Shows the answer for earlier parameters until the new one is in. */
+  keep?: boolean;
+}
+
+export const SLOWLY: Polling = { everyMs: 15_000 };
+
+/** Reads a route, and keeps reading it while the page is visible. */
+export function useGet<P extends Path<"get">>(
+  route: P,
+  params: Params<P>,
+  { everyMs = 3000, enabled, keep }: Polling<Answer<P, "get">> = {},
+): UseQueryResult<Answer<P, "get">> {
+  return useQuery({
+    queryKey: [route, params],
+    queryFn: ({ signal }) => get(route, params, signal),
+    refetchInterval: ({ state }) => (state.error ? 3000 : typeof everyMs === "number" ? everyMs : everyMs(state.data)),
+    placeholderData: keep ? keepPreviousData : undefined,
+    enabled,
+  });
+}
+
+/** A change, after which everything on the page is read again. */
+export function useChange<Input = void, Output = unknown>(
+  change: (input: Input) => Promise<Output>,
+  onError?: (error: Error) => void,
+): UseMutationResult<Output, Error, Input> {
+  return useMutation({ mutationFn: change, onError, onSettled: () => void queries.invalidateQueries() });
+}

@@ -1,0 +1,73 @@
+import type { Schema } from "../../api/client";
+import { useGet } from "../../api/hooks";
+import { runLink, useLocation } from "../../lib/router";
+import { ACTIONS } from "../../text/codes";
+import { dateTime } from "../../text/format";
+import { t, word } from "../../text/t";
+import { Differences } from "../../ui/Differences";
+import { AppFilter, TextFilter } from "../../ui/filters";
+import { JobName } from "../../ui/marks";
+import { Card, Page } from "../../ui/Page";
+import { Empty, Loaded } from "../../ui/states";
+import { Pager } from "../../ui/Table";
+
+export function AuditPage() {
+  const { app, target, by, cursor } = useLocation().query;
+  const audit = useGet("/audit", { app, target, by, cursor, limit: 50 }, { everyMs: 10_000, keep: true });
+  return (
+    <Page title={t("Audit trail")}>
+      <div className="row filters">
+        <TextFilter name="target" label={t("Exact target, such as APP/JOB")} />
+        <TextFilter name="by" label={t("Exact user name")} />
+        <AppFilter />
+      </div>
+      <Card flush>
+        <Loaded query={audit}>
+          {({ items, next_cursor }) =>
+            items.length === 0 ? (
+              <Empty icon="audit" title={t("No entry matches")}>
+                {next_cursor ? (
+                  t("None among the entries searched so far. Choose Older to search on.")
+                ) : (
+                  <a href="#/audit">{t("Clear the filters")}</a>
+                )}
+              </Empty>
+            ) : (
+              <ul className="list">
+                {items.map((entry) => (
+                  <Entry key={`${entry.at} ${entry.action} ${entry.target} ${entry.run_id}`} entry={entry} />
+                ))}
+              </ul>
+            )
+          }
+        </Loaded>
+      </Card>
+      <Pager next={audit.data?.next_cursor} back={t("Newer")} onward={t("Older")} />
+    </Page>
+  );
+}
+
+function Entry({ entry: { at, by, action, target, run_id, differences } }: { entry: Schema["AuditEntry"] }) {
+  const changes = <Differences differences={differences} />;
+  return (
+    <li className="entry">
+      <time className="muted">{dateTime(at)}</time>
+      <strong>{by}</strong>
+      <div className="stack close">
+        <div className="row">
+          {word(ACTIONS, action)}
+          {/^(job|run)\./.test(action) ? <JobName jobKey={target} /> : <strong>{target}</strong>}
+          {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
+        </div>
+        {differences.length > 2 ? (
+          <details>
+            <summary>{t("{n} fields", { n: differences.length })}</summary>
+            {changes}
+          </details>
+        ) : (
+          changes
+        )}
+      </div>
+    </li>
+  );
+}

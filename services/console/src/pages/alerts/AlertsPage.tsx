@@ -1,0 +1,150 @@
+import { type Schema, send } from "../../api/client";
+import { useChange, useGet } from "../../api/hooks";
+import { EVERY_APP, useCan } from "../../api/roles";
+import { language } from "../../lib/preferences";
+import { link, runLink } from "../../lib/router";
+import { ALERT_KINDS, CHANNEL_KINDS } from "../../text/codes";
+import { t, word } from "../../text/t";
+import { Button } from "../../ui/Button";
+import { Dialog, useDialog } from "../../ui/Dialog";
+import { Badge, JobName, Relative } from "../../ui/marks";
+import { Card, Page } from "../../ui/Page";
+import { Prose } from "../../ui/Story";
+import { Empty, Loaded, toastError } from "../../ui/states";
+import { Table } from "../../ui/Table";
+import { toast } from "../../ui/Toasts";
+import { ChannelDialog } from "./ChannelDialog";
+
+export function AlertsPage() {
+  const alerts = useGet("/alerts", { lang: language.get() }, { everyMs: 5000, keep: true });
+  return (
+    <Page title={t("Alerts")}>
+      <Card title={t("Open alerts")} flush>
+        <Loaded query={alerts}>
+          {({ items }) => (
+            <Table
+              rows={items}
+              keyOf={(it) => `${it.app}/${it.job} ${it.kind}`}
+              empty={<Empty icon="succeeded" title={t("No alert is open")} />}
+              columns={[
+                {
+                  head: t("Job"),
+                  cell: ({ app, job, kind }) => (
+                    <div className="stack close">
+                      {job ? (
+                        <JobName jobKey={`${app}/${job}`} />
+                      ) : (
+                        <a className="job-name" href={link("/executors", { app })}>
+                          {app}
+                        </a>
+                      )}
+                      <div>
+                        <Badge tone={kind === "failed" ? "error" : "warning"}>{word(ALERT_KINDS, kind)}</Badge>
+                      </div>
+                    </div>
+                  ),
+                },
+                {
+                  head: t("Why"),
+                  look: "fill",
+                  cell: ({ why, run_id }) => (
+                    <>
+                      <Prose text={why} /> {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
+                    </>
+                  ),
+                },
+                { head: t("Began"), look: "tight wide muted", cell: (it) => <Relative at={it.since} /> },
+              ]}
+            />
+          )}
+        </Loaded>
+      </Card>
+      <Channels />
+    </Page>
+  );
+}
+
+function Channels() {
+  const channels = useGet("/channels", {}, { everyMs: 5000 });
+  const mayManage = useCan()("admin", EVERY_APP);
+  const [dialog, open] = useDialog();
+  const taken = channels.data?.items.map(({ name }) => name) ?? [];
+  const edit = (channel?: Schema["Channel"]) =>
+    open((close) => <ChannelDialog channel={channel} taken={taken} onClose={close} />);
+  const confirmDelete = (name: string) => (close: () => void) => (
+    <Dialog
+      title={t("Delete {name}?", { name })}
+      action={{ text: t("Delete"), danger: true, run: () => send("delete", "/channels/{name}", { name }) }}
+      onClose={close}
+    >
+      <p>{t("Jobs and apps that name this channel will no longer alert through it.")}</p>
+    </Dialog>
+  );
+  const add = mayManage && (
+    <Button look="primary" icon="plus" onClick={() => edit()}>
+      {t("New channel")}
+    </Button>
+  );
+  return (
+    <Card title={t("Channels")} actions={add} flush>
+      <Loaded query={channels}>
+        {({ items }) => (
+          <Table
+            rows={items}
+            keyOf={(it) => it.name}
+            empty={
+              <Empty icon="alerts" title={t("No channels yet")}>
+                {t("Alerts reach nobody until there is a channel, and a job or its app's alert settings name it.")}
+              </Empty>
+            }
+            columns={[
+              { head: t("Name"), cell: (it) => <strong>{it.name}</strong> },
+              { head: t("Kind"), cell: (it) => word(CHANNEL_KINDS, it.kind) },
+              mayManage && { head: t("Receiver"), look: "wide muted", cell: (it) => it.to.join(", ") || it.host },
+              mayManage && { head: t("Last delivery"), look: "wide", cell: (it) => <Delivery channel={it} /> },
+              mayManage && {
+                head: <span className="unseen">{t("Actions")}</span>,
+                look: "tight end",
+                cell: (it) => (
+                  <>
+                    <TestButton name={it.name} />
+                    <Button look="quiet" icon="edit" label={t("Edit")} onClick={() => edit(it)} />
+                    <Button
+                      look="quiet"
+                      icon="trash"
+                      label={t("Delete")}
+                      onClick={() => open(confirmDelete(it.name))}
+                    />
+                  </>
+                ),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      {dialog}
+    </Card>
+  );
+}
+
+function Delivery({ channel: { error, delivered_at } }: { channel: Schema["Channel"] }) {
+  if (error)
+    return (
+      <>
+        <Badge tone="error">{t("Error")}</Badge> {error}
+      </>
+    );
+  return <span className="muted">{delivered_at ? <Relative at={delivered_at} /> : t("None yet")}</span>;
+}
+
+function TestButton({ name }: { name: string }) {
+  const test = useChange(async () => {
+    await send("post", "/channels/{name}/test", { name });
+    toast(t("{name} accepted the test message.", { name }));
+  }, toastError);
+  return (
+    <Button look="quiet" aria-busy={test.isPending} onClick={() => test.mutate()}>
+      {t("Send a test")}
+    </Button>
+  );
+}

@@ -1,0 +1,39 @@
+import { useState } from "react";
+import { nameOf, send } from "../../api/client";
+import { iso } from "../../text/format";
+import { t } from "../../text/t";
+import { type Closable, Dialog } from "../../ui/Dialog";
+import { Field, TimeInput } from "../../ui/fields";
+import { toast } from "../../ui/Toasts";
+
+interface Props extends Closable {
+  jobKey: string;
+  range?: { from: string; to: string };
+}
+
+export function BackfillDialog({ jobKey, range, onClose }: Props) {
+  const [from, setFrom] = useState(range?.from ?? iso(Date.now() - 86_400_000));
+  const [to, setTo] = useState(range?.to ?? iso(Date.now()));
+  const run = async (): Promise<void> => {
+    const answer = await send("post", "/apps/{app}/jobs/{name}/backfill", nameOf(jobKey), { from, to });
+    if (!("queued" in answer)) return;
+    const text = t("Ticks queued: {n}. Left out, as they have a run or are too old: {left}.", {
+      n: answer.queued,
+      left: answer.left_out,
+    });
+    toast(text, answer.queued ? "succeeded" : "warning");
+  };
+  return (
+    <Dialog title={t("Backfill {name}", { name: jobKey })} action={{ text: t("Backfill"), run }} onClose={onClose}>
+      <p className="muted">{t("Runs the ticks of this range that have no run, oldest first. Both ends count.")}</p>
+      <div className="fields">
+        <Field label={t("From")} name="from">
+          <TimeInput required value={from} onChange={setFrom} />
+        </Field>
+        <Field label={t("To")} name="to">
+          <TimeInput required value={to} onChange={setTo} />
+        </Field>
+      </div>
+    </Dialog>
+  );
+}

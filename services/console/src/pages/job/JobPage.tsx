@@ -1,0 +1,173 @@
+import { lazy, Suspense } from "react";
+import { hasCode, ifMatch, type Job, keyOf, nameOf, send } from "../../api/client";
+import { useGet } from "../../api/hooks";
+import { useCan } from "../../api/roles";
+import { go, jobLink, link, runLink, useLocation } from "../../lib/router";
+import { scheduleInWords } from "../../text/format";
+import { t } from "../../text/t";
+import { Button, LinkButton } from "../../ui/Button";
+import { Dialog, useDialog } from "../../ui/Dialog";
+import { Reason, Relative, Status } from "../../ui/marks";
+import { Facts, Page } from "../../ui/Page";
+import { Prose } from "../../ui/Story";
+import { Loaded, Loading, Note, useLastError } from "../../ui/states";
+import { toast } from "../../ui/Toasts";
+import { PauseButton } from "../jobs/actions";
+import { Handler, NextRun } from "../jobs/JobsPage";
+import { RunDialog } from "../runs/RunDialog";
+import { BackfillDialog } from "./BackfillDialog";
+import { Family } from "./Family";
+import { History } from "./History";
+import { Versions } from "./Versions";
+
+const Definition = lazy(() => import("./Definition"));
+
+export function JobPage({ jobKey }: { jobKey: string }) {
+  const { app, name } = nameOf(jobKey);
+  const query = useGet("/apps/{app}/jobs/{name}", { app, name });
+  const isGone = hasCode(useLastError(query), "job_not_found");
+  const job = isGone ? undefined : query.data;
+  const { tab } = useLocation().query;
+  const tabLink = (to: string | undefined, text: string) => (
+    <a href={link(`/jobs/${jobKey}`, { tab: to })} aria-current={to === tab ? "page" : undefined}>
+      {text}
+    </a>
+  );
+  return (
+    <Page
+      title={name}
+      trail={[
+        [t("Jobs"), "#/jobs"],
+        [app, link("/jobs", { app })],
+      ]}
+      about={job?.description}
+      actions={job && <Actions job={job} />}
+    >
+      {isGone ? (
+        <Note tone="warning">{t("There is no such job. If it was deleted, its history and versions are below.")}</Note>
+      ) : (
+        <Loaded query={query}>{(job) => <Summary job={job} />}</Loaded>
+      )}
+      <nav className="tabs">
+        {tabLink(undefined, t("Timeline"))}
+        {job && tabLink("definition", t("Definition"))}
+        {job && tabLink("family", t("Parents and children"))}
+        {tabLink("versions", t("Versions"))}
+      </nav>
+      {!tab && <History jobKey={jobKey} job={job} />}
+      <Suspense fallback={<Loading />}>{tab === "definition" && job && <Definition job={job} />}</Suspense>
+      {tab === "family" && <Family jobKey={jobKey} />}
+      {tab === "versions" && <Versions jobKey={jobKey} job={job} />}
+    </Page>
+  );
+}
+
+function Summary({ job }: { job: Job }) {
+  const { state, schedule } = job;
+  const last = state?.last_run;
+  const open = [
+    state?.running && t("{n} running", { n: state.running }),
+    state?.waiting && t("{n} waiting", { n: state.waiting }),
+    state?.backlog && t("{n} in the backlog", { n: state.backlog }),
+  ];
+  const waitsFor = state?.waiting_reason;
+  return (
+    <>
+      <Facts
+        items={[
+          [
+            t("Schedule"),
+            <>
+              {scheduleInWords(schedule)}
+              {schedule?.cron && (
+                <small>
+                  <code>{schedule.cron}</code> {schedule.tz}
+                </small>
+              )}
+            </>,
+          ],
+          [t("Next run"), <NextRun key="next" job={job} />],
+          [
+            t("Last result"),
+            last && (
+              <>
+                <a href={runLink(last.id)}>
+                  <Status status={last.status} />
+                </a>
+                <small>
+                  <Relative at={last.ended_at} />
+                </small>
+              </>
+            ),
+          ],
+          [
+            t("Open runs"),
+            <>
+              {open.filter(Boolean).join(" · ") || "–"}
+              {waitsFor && (
+                <small>
+                  <Reason reason={waitsFor} />
+                </small>
+              )}
+            </>,
+          ],
+          [t("Handler"), <Handler key="handler" job={job} />],
+          [t("Owner"), job.owner],
+        ]}
+      />
+      {job.warnings?.map((warning) => (
+        <Note key={warning} tone="warning">
+          <strong>{t("This job may not run as you expect.")}</strong>{" "}
+          <span lang="en">
+            <Prose text={warning} />
+          </span>
+        </Note>
+      ))}
+    </>
+  );
+}
+
+function Actions({ job }: { job: Job }) {
+  const can = useCan();
+  const [dialog, open] = useDialog();
+  const key = keyOf(job);
+  const remove = async (): Promise<void> => {
+    await send("delete", "/apps/{app}/jobs/{name}", nameOf(key), undefined, ifMatch(job.revision));
+    toast(t("Deleted {name}.", { name: key }));
+    go("#/jobs");
+  };
+  const confirmDelete = (close: () => void) => (
+    <Dialog
+      title={t("Delete {name}?", { name: key })}
+      action={{ text: t("Delete"), danger: true, run: remove }}
+      onClose={close}
+    >
+      <p>{t("Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.")}</p>
+    </Dialog>
+  );
+  return (
+    <>
+      {can("operator", job.app) && (
+        <>
+          <Button look="primary" icon="play" onClick={() => open((close) => <RunDialog job={job} onClose={close} />)}>
+            {t("Run now")}
+          </Button>
+          <PauseButton job={job} />
+          {job.schedule && !job.schedule.delay && (
+            <Button icon="again" onClick={() => open((close) => <BackfillDialog jobKey={key} onClose={close} />)}>
+              {t("Backfill")}
+            </Button>
+          )}
+        </>
+      )}
+      {can("editor", job.app) && (
+        <LinkButton icon="edit" href={jobLink(key, "/edit")}>
+          {t("Edit")}
+        </LinkButton>
+      )}
+      {can("editor") && <LinkButton icon="copy" label={t("Copy")} href={jobLink(key, "/copy")} />}
+      {can("editor", job.app) && <Button icon="trash" label={t("Delete")} onClick={() => open(confirmDelete)} />}
+      {dialog}
+    </>
+  );
+}

@@ -1,0 +1,173 @@
+import { useState } from "react";
+import { type Job, keyOf } from "../../api/client";
+import { useGet } from "../../api/hooks";
+import { useCan } from "../../api/roles";
+import { jobLink, link, runLink, useLocation } from "../../lib/router";
+import { LANGUAGES, STATUSES } from "../../text/codes";
+import { dateTime, scheduleInWords } from "../../text/format";
+import { t, word } from "../../text/t";
+import { Button, LinkButton } from "../../ui/Button";
+import { useDialog } from "../../ui/Dialog";
+import { AppFilter, SelectFilter, TextFilter } from "../../ui/filters";
+import { Badge, JobName, Relative } from "../../ui/marks";
+import { Card, Page } from "../../ui/Page";
+import { Empty, Loaded } from "../../ui/states";
+import { type Column, Pager, Table } from "../../ui/Table";
+import { RunDialog } from "../runs/RunDialog";
+import { BulkBar, PauseButton } from "./actions";
+
+const RECENT = 16;
+
+export function JobsPage() {
+  const { app, q, paused, cursor } = useLocation().query;
+  const jobs = useGet("/jobs", { app, q, paused, cursor, recent: RECENT, limit: 50 }, { keep: true });
+  const can = useCan();
+  const [dialog, open] = useDialog();
+  const [picked, setPicked] = useState<string[]>([]);
+
+  const operable = jobs.data?.items.filter((job) => can("operator", job.app)).map(keyOf) ?? [];
+  // Only what is in sight is acted on.
+  const chosen = operable.filter((key) => picked.includes(key));
+  const box = (label: string, keys: string[]) => (
+    <input
+      type="checkbox"
+      aria-label={label}
+      checked={keys.every((key) => chosen.includes(key))}
+      onChange={({ target }) =>
+        setPicked(target.checked ? [...chosen, ...keys] : chosen.filter((key) => !keys.includes(key)))
+      }
+    />
+  );
+
+  const columns: (Column<Job> | false)[] = [
+    operable.length > 0 && {
+      head: box(t("Select all on this page"), operable),
+      look: "tight",
+      cell: (job) => can("operator", job.app) && box(t("Select {name}", { name: keyOf(job) }), [keyOf(job)]),
+    },
+    {
+      head: t("Job"),
+      look: "grow",
+      cell: (job) => (
+        <>
+          <JobName jobKey={keyOf(job)} />
+          <small>{job.description}</small>
+        </>
+      ),
+    },
+    {
+      head: t("Schedule"),
+      look: "wide",
+      cell: ({ schedule }) => (
+        <div className="clip" title={schedule?.cron ?? undefined}>
+          {scheduleInWords(schedule)}
+          <small>{schedule?.tz}</small>
+        </div>
+      ),
+    },
+    {
+      head: t("Handler"),
+      look: "widest",
+      cell: (job) => (
+        <div className="clip">
+          <Handler job={job} />
+        </div>
+      ),
+    },
+    { head: t("Recent runs"), look: "tight", cell: (job) => <Strip job={job} /> },
+    { head: t("Next run"), look: "tight next", cell: (job) => <NextRun job={job} /> },
+    can("operator") && {
+      head: <span className="unseen">{t("Actions")}</span>,
+      look: "tight end wide",
+      cell: (job) => (
+        <>
+          {can("operator", job.app) && (
+            <>
+              <Button
+                look="quiet"
+                icon="play"
+                label={t("Run now")}
+                onClick={() => open((close) => <RunDialog job={job} onClose={close} />)}
+              />
+              <PauseButton job={job} compact />
+            </>
+          )}
+          {can("editor") && (
+            <LinkButton look="quiet" icon="copy" label={t("Copy")} href={jobLink(keyOf(job), "/copy")} />
+          )}
+        </>
+      ),
+    },
+  ];
+
+  const create = can("editor") && (
+    <LinkButton look="primary" icon="plus" href={link("/jobs/new", { app })}>
+      {t("New job")}
+    </LinkButton>
+  );
+  const empty =
+    app || q || paused || cursor ? (
+      <Empty icon="search" title={t("No job matches")}>
+        <a href="#/jobs">{t("Clear the filters")}</a>
+      </Empty>
+    ) : (
+      <Empty icon="jobs" title={t("No jobs yet")}>
+        {create
+          ? t("Choose New job, or save job files with jetjob apply.")
+          : t("Jobs of the apps in which you have a role appear here.")}
+      </Empty>
+    );
+  return (
+    <Page title={t("Jobs")} actions={create}>
+      <div className="row filters">
+        <TextFilter name="q" label={t("Search name, description, owner or handler")} />
+        <AppFilter />
+        <SelectFilter
+          name="paused"
+          label={t("State")}
+          options={[
+            ["", t("Any state")],
+            ["false", t("Active")],
+            ["true", t("Paused")],
+          ]}
+        />
+      </div>
+      <Card flush>
+        <Loaded query={jobs}>
+          {({ items }) => <Table rows={items} keyOf={keyOf} columns={columns} empty={empty} />}
+        </Loaded>
+      </Card>
+      <Pager next={jobs.data?.next_cursor} />
+      {chosen.length > 0 && <BulkBar keys={chosen} onKeep={setPicked} />}
+      {dialog}
+    </Page>
+  );
+}
+
+export function Handler({ job }: { job: Job }) {
+  if (!job.script) return <code>{job.handler}</code>;
+  return <span className="muted">{t("{language} script", { language: word(LANGUAGES, job.script.language) })}</span>;
+}
+
+export function NextRun({ job }: { job: Job }) {
+  if (job.paused) return <Badge tone="warning">{t("Paused")}</Badge>;
+  if (job.state?.app_paused) return <Badge tone="warning">{t("App paused")}</Badge>;
+  if (!job.state) return <Badge tone="error">{t("No admin")}</Badge>;
+  return job.state.next_at ? <Relative at={job.state.next_at} /> : <span className="muted">–</span>;
+}
+
+/** Oldest on the left. The job's page has the same runs for the keyboard, so these are no tab stops. */
+function Strip({ job }: { job: Job }) {
+  return (
+    <div className="strip">
+      {job.state?.recent?.map(({ id, status, created_at }) => {
+        const label = `${word(STATUSES, status)} · ${dateTime(created_at)}`;
+        return (
+          <a key={id} className={`tone-${status}`} href={runLink(id)} title={label} tabIndex={-1}>
+            <span className="unseen">{label}</span>
+          </a>
+        );
+      })}
+    </div>
+  );
+}

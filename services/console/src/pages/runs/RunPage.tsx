@@ -1,0 +1,142 @@
+import { useState } from "react";
+import { isOpen, type Run, send } from "../../api/client";
+import { SLOWLY, useGet } from "../../api/hooks";
+import { useCan } from "../../api/roles";
+import { language } from "../../lib/preferences";
+import { jobLink, runLink } from "../../lib/router";
+import { CAUSES } from "../../text/codes";
+import { dateTime } from "../../text/format";
+import { t, word } from "../../text/t";
+import { Button, LinkButton } from "../../ui/Button";
+import { type Closable, Dialog, useDialog } from "../../ui/Dialog";
+import { Check } from "../../ui/fields";
+import { JobName, Reason, Status } from "../../ui/marks";
+import { Card, Facts, Page } from "../../ui/Page";
+import { Story } from "../../ui/Story";
+import { Loaded, Note } from "../../ui/states";
+import { startOf } from "../job/ticks";
+import { Attempts } from "./Attempts";
+import { Log } from "./Log";
+import { RunDialog } from "./RunDialog";
+import { RunLength } from "./RunTable";
+
+/** A run that ended a while ago changes only by a late result. */
+const pace = (run: Run | undefined): number =>
+  run?.ended_at && Date.now() - Date.parse(run.ended_at) > 10_000 ? 15_000 : 1000;
+
+export function RunPage({ id }: { id: string }) {
+  const query = useGet("/runs/{id}", { id }, { everyMs: pace });
+  const why = useGet("/runs/{id}/why", { id, lang: language.get() }, { everyMs: pace(query.data), keep: true });
+  const run = query.data;
+  return (
+    <Page
+      title={run ? `${run.app}/${run.job}` : t("Run")}
+      trail={[
+        [t("Runs"), "#/runs"],
+        [id, runLink(id)],
+      ]}
+      badge={run && <Status status={run.status} />}
+      about={run?.reason && <Reason reason={run.reason} />}
+      actions={run && <Actions run={run} />}
+    >
+      <Loaded query={query}>
+        {(run) => (
+          <>
+            <Summary run={run} />
+            {run.warnings?.map((warning) => (
+              <Note key={warning.code} tone="warning">
+                <Reason reason={warning} />
+              </Note>
+            ))}
+            <Card title={t("What happened")}>
+              <Loaded query={why}>{(why) => <Story why={why} runId={id} />}</Loaded>
+            </Card>
+            {run.attempts.length > 0 && <Attempts run={run} />}
+            {run.status !== "skipped" && <Log run={run} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Summary({ run }: { run: Run }) {
+  const { by_hand: byHand, parent, skipped } = run;
+  const time = (at: string | null | undefined) => at && dateTime(at);
+  const cause = (
+    <>
+      {word(CAUSES, run.cause)}
+      <small>
+        {byHand?.by}
+        {parent && <JobName jobKey={parent.job} href={runLink(parent.run_id)} />}
+      </small>
+    </>
+  );
+  return (
+    <Facts
+      items={[
+        [t("Cause"), cause],
+        [t("Due"), time(run.scheduled_at)],
+        [
+          t("Ticks skipped"),
+          skipped && (
+            <>
+              {skipped.count}
+              <small>{`${dateTime(skipped.from)} – ${dateTime(skipped.through)}`}</small>
+            </>
+          ),
+        ],
+        [t("Started"), time(startOf(run))],
+        [t("Ended"), !skipped && time(run.ended_at)],
+        [t("Duration"), run.attempts.length > 0 && <RunLength key="length" run={run} />],
+        [t("Params"), byHand?.params && <pre key="params">{byHand.params}</pre>],
+        [t("Note"), byHand?.note],
+      ]}
+    />
+  );
+}
+
+function Actions({ run }: { run: Run }) {
+  const mayOperate = useCan()("operator", run.app);
+  const job = useGet(
+    "/apps/{app}/jobs/{name}",
+    { app: run.app, name: run.job },
+    { ...SLOWLY, enabled: mayOperate },
+  ).data;
+  const [dialog, open] = useDialog();
+  return (
+    <>
+      <LinkButton icon="jobs" href={jobLink(`${run.app}/${run.job}`)}>
+        {t("Open the job")}
+      </LinkButton>
+      {mayOperate && isOpen(run) && (
+        <Button look="danger" icon="stop" onClick={() => open((close) => <KillDialog id={run.id} onClose={close} />)}>
+          {t("Kill")}
+        </Button>
+      )}
+      {mayOperate && job && !isOpen(run) && (
+        <Button
+          look="primary"
+          icon="again"
+          onClick={() => open((close) => <RunDialog job={job} earlier={run} onClose={close} />)}
+        >
+          {t("Rerun")}
+        </Button>
+      )}
+      {dialog}
+    </>
+  );
+}
+
+function KillDialog({ id, onClose }: { id: string } & Closable) {
+  const [force, setForce] = useState(false);
+  const run = () => send("post", "/runs/{id}/kill", { id }, { force });
+  return (
+    <Dialog title={t("Kill this run?")} action={{ text: t("Kill"), danger: true, run }} onClose={onClose}>
+      <p>{t("Its handlers are told to stop, and it is not retried. It stays running until they have stopped.")}</p>
+      <Check checked={force} onChange={setForce}>
+        {t("Do not wait: declare it lost, although it may still be working")}
+      </Check>
+    </Dialog>
+  );
+}

@@ -1,0 +1,52 @@
+import type { ReactNode } from "react";
+import type { Run } from "../../api/client";
+import { runLink } from "../../lib/router";
+import { CAUSES } from "../../text/codes";
+import { t, word } from "../../text/t";
+import { Elapsed, JobName, Reason, Status, Time } from "../../ui/marks";
+import { Table } from "../../ui/Table";
+import { startOf } from "../job/ticks";
+
+function Result({ run }: { run: Run }) {
+  const last = run.attempts.at(-1);
+  if (run.reason) return <Reason reason={run.reason} />;
+  return last?.progress ? `${last.progress.percent}% ${last.progress.message ?? ""}` : last?.message.slice(0, 300);
+}
+
+export function RunLength({ run }: { run: Run }) {
+  const start = startOf(run);
+  return start ? <Elapsed from={start} to={run.ended_at} /> : "–";
+}
+
+export function RunTable({ runs, withJob, empty }: { runs: Run[]; withJob?: boolean; empty?: ReactNode }) {
+  const executors = (run: Run): string => [...new Set(run.attempts.map((attempt) => attempt.executor))].join(", ");
+  return (
+    <Table
+      rows={runs}
+      keyOf={(run) => run.id}
+      empty={empty}
+      columns={[
+        {
+          head: t("Status"),
+          look: "tight",
+          cell: (run) => (
+            <a className="whole-row" href={runLink(run.id)}>
+              <Status status={run.status} />
+              {run.skipped && run.skipped.count > 1 && <span className="muted"> ×{run.skipped.count}</span>}
+            </a>
+          ),
+        },
+        Boolean(withJob) && {
+          head: t("Job"),
+          look: "job",
+          cell: (run) => <JobName jobKey={`${run.app}/${run.job}`} />,
+        },
+        { head: t("Due"), look: "tight", cell: (run) => <Time at={run.scheduled_at ?? run.created_at} /> },
+        { head: t("Duration"), look: `tight end ${withJob ? "wide" : ""}`, cell: (run) => <RunLength run={run} /> },
+        { head: t("Cause"), look: "tight wide muted", cell: (run) => word(CAUSES, run.cause) },
+        { head: t("Executor"), look: "widest muted", cell: (run) => <div className="clip">{executors(run)}</div> },
+        { head: t("Result"), look: "grow wide", cell: (run) => <Result run={run} /> },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,81 @@
+import { useMutation } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { isLoggedOut, type Schema, send } from "../api/client";
+import { queries } from "../api/hooks";
+import { go, useLocation } from "../lib/router";
+import { t } from "../text/t";
+import { Button, Segments } from "../ui/Button";
+import { Field, Input } from "../ui/fields";
+import { ErrorNote } from "../ui/states";
+import { Brand, Preferences } from "./Shell";
+
+async function logIn(login: Schema["Login"]): Promise<void> {
+  const me = await send("post", "/login", {}, login);
+  // What the last person could see is not for the next.
+  queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "/me" });
+  queries.setQueryData(["/me", {}], me);
+  isLoggedOut.set(false);
+  if (location.hash.startsWith("#/login")) go("#/", "replaceState");
+}
+
+export function Login() {
+  const [way, setWay] = useState<"password" | "token">("password");
+  const [user, setUser] = useState("");
+  const [secret, setSecret] = useState("");
+  const { mutate, error, isPending } = useMutation({ mutationFn: logIn });
+
+  const { token } = useLocation().query;
+  useEffect(() => {
+    if (!token) return;
+    go("#/login", "replaceState");
+    mutate({ token });
+  }, [token, mutate]);
+
+  return (
+    <main className="login">
+      <title>{`${t("Log in")} · jetjob`}</title>
+      <Brand />
+      <form
+        className="card"
+        onSubmit={(event) => {
+          event.preventDefault();
+          mutate(way === "token" ? { token: secret.trim() } : { user: user.trim(), password: secret });
+        }}
+      >
+        <h1>{t("Log in")}</h1>
+        <Segments
+          label={t("Way of logging in")}
+          value={way}
+          options={[
+            ["password", t("With a password")],
+            ["token", t("With a token")],
+          ]}
+          onChange={(way) => {
+            setWay(way);
+            setSecret("");
+          }}
+        />
+        {way === "password" && (
+          <Field label={t("User name")}>
+            <Input required autoFocus autoComplete="username" value={user} onChange={setUser} />
+          </Field>
+        )}
+        <Field label={way === "token" ? t("Token") : t("Password")}>
+          <Input required type="password" autoComplete="current-password" value={secret} onChange={setSecret} />
+        </Field>
+        <ErrorNote error={error} />
+        <Button type="submit" look="primary" aria-busy={isPending}>
+          {t("Log in")}
+        </Button>
+        <p className="hint">
+          {t(
+            "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.",
+          )}
+        </p>
+      </form>
+      <div className="row">
+        <Preferences />
+      </div>
+    </main>
+  );
+}

@@ -1,0 +1,140 @@
+import { Component, type ReactNode, Suspense, use, useEffect, useRef, useState } from "react";
+import { send } from "../api/client";
+import { useChange } from "../api/hooks";
+import { EVERY_APP, MeContext, useCan } from "../api/roles";
+import { language, theme } from "../lib/preferences";
+import { useLocation } from "../lib/router";
+import { useStore } from "../lib/store";
+import { PasswordDialog } from "../pages/access/PasswordDialog";
+import { viewerZone } from "../text/format";
+import { isChinese, t } from "../text/t";
+import { Button } from "../ui/Button";
+import { useDialog } from "../ui/Dialog";
+import { Icon, type IconName } from "../ui/Icon";
+import { ErrorNote, Loading, toastError } from "../ui/states";
+import logo from "./logo.svg";
+import { Routes } from "./Routes";
+
+export function Brand() {
+  return (
+    <a className="brand" href="#/">
+      <img src={logo} alt="" />
+      jetjob
+    </a>
+  );
+}
+
+export function Preferences() {
+  const isDark = useStore(theme) === "dark";
+  return (
+    <>
+      <Button look="quiet" onClick={() => language.set(isChinese() ? "en" : "zh")}>
+        {isChinese() ? "English" : "中文"}
+      </Button>
+      <Button
+        look="quiet"
+        icon={isDark ? "sun" : "moon"}
+        label={isDark ? t("Light theme") : t("Dark theme")}
+        onClick={() => theme.set(isDark ? "light" : "dark")}
+      />
+    </>
+  );
+}
+
+function Navigation() {
+  const can = useCan();
+  const section = useLocation().path.split("/")[1];
+  const item = (path: string, icon: IconName, text: string) => (
+    <a href={`#/${path}`} aria-current={path === section ? "page" : undefined}>
+      <Icon name={icon} />
+      {text}
+    </a>
+  );
+  return (
+    <nav>
+      {item("", "overview", t("Overview"))}
+      {item("jobs", "jobs", t("Jobs"))}
+      {item("runs", "runs", t("Runs"))}
+      {item("executors", "executors", t("Executors"))}
+      {item("alerts", "alerts", t("Alerts"))}
+      <hr />
+      {item("cluster", "cluster", t("Cluster"))}
+      {can("admin", EVERY_APP) && item("access", "user", t("Users and tokens"))}
+      {can("admin") && item("audit", "audit", t("Audit trail"))}
+    </nav>
+  );
+}
+
+function Account() {
+  const me = use(MeContext);
+  const [dialog, open] = useDialog();
+  const logOut = useChange(() => send("post", "/logout", {}).then(() => location.reload()), toastError);
+  return (
+    <footer>
+      <div className="who">
+        <strong>{me.name}</strong>
+        <span>{t("Times in {zone}", { zone: viewerZone })}</span>
+        {me.is_user && (
+          <button type="button" className="link" onClick={() => open((close) => <PasswordDialog onClose={close} />)}>
+            {t("Change password")}
+          </button>
+        )}
+      </div>
+      <div className="row">
+        <Preferences />
+        <Button look="quiet" icon="logout" label={t("Log out")} onClick={() => logOut.mutate()} />
+      </div>
+      {dialog}
+    </footer>
+  );
+}
+
+/** Catches, among others, a part of the console that is gone since the admin was upgraded. */
+class Boundary extends Component<{ children: ReactNode }, { error: Error | null }> {
+  state = { error: null };
+
+  static getDerivedStateFromError(error: Error) {
+    return { error };
+  }
+
+  render() {
+    return this.state.error ? <ErrorNote error={this.state.error} /> : this.props.children;
+  }
+}
+
+export function Shell() {
+  const { path } = useLocation();
+  const [isMenuOpen, setMenuOpen] = useState(false);
+  const main = useRef<HTMLElement>(null);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: it is to run for each new page
+  useEffect(() => {
+    setMenuOpen(false);
+    scrollTo(0, 0);
+    main.current?.focus({ preventScroll: true });
+  }, [path]);
+  return (
+    <div className="shell">
+      <aside className={isMenuOpen ? "open" : undefined}>
+        <header>
+          <Brand />
+          <Button
+            look="quiet"
+            icon="menu"
+            label={t("Menu")}
+            aria-expanded={isMenuOpen}
+            onClick={() => setMenuOpen(!isMenuOpen)}
+          />
+        </header>
+        <Navigation />
+        <Account />
+      </aside>
+      <main ref={main} tabIndex={-1}>
+        <Boundary key={path}>
+          <Suspense fallback={<Loading />}>
+            <Routes />
+          </Suspense>
+        </Boundary>
+      </main>
+    </div>
+  );
+}

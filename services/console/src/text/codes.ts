@@ -1,0 +1,253 @@
+import type { Schema } from "../api/client";
+import type { Words } from "./t";
+
+/** A code that the API gains fails the type check until it has its words. */
+type For<Name extends keyof Schema> = Record<Schema[Name] & string, Words[string]>;
+
+export const STATUSES: For<"Status"> = {
+  waiting: ["Waiting", "等待中"],
+  running: ["Running", "运行中"],
+  succeeded: ["Succeeded", "成功"],
+  failed: ["Failed", "失败"],
+  timed_out: ["Timed out", "超时"],
+  cancelled: ["Cancelled", "已取消"],
+  lost: ["Lost", "已丢失"],
+  skipped: ["Skipped", "已跳过"],
+};
+
+export const CAUSES: For<"Cause"> = {
+  schedule: ["Schedule", "定时"],
+  catch_up: ["Catch-up", "过期补偿"],
+  backfill: ["Backfill", "补跑"],
+  by_hand: ["By hand", "手动"],
+  parent: ["Parent job", "父任务"],
+};
+
+export const REASONS: For<"Code"> = {
+  offered: ["No executor has taken it yet", "已下发，尚无执行器领取"],
+  earlier_run: ["An earlier run is open", "上一次运行尚未结束"],
+  no_executor: ["No executor is online", "没有可用的执行器"],
+  no_handler: ["No executor has the handler", "在线的执行器都没有该处理器"],
+  executors_busy: ["All executors are busy", "执行器都在忙"],
+  retry_backoff: ["Waiting for a retry", "等待下一次重试"],
+  handler_failed: ["The handler failed", "处理器报告失败"],
+  gave_up: ["The handler gave up", "处理器放弃，不再重试"],
+  deferred: ["The handler asked to be tried later", "处理器要求稍后再试"],
+  timed_out: ["It passed its timeout", "超过了超时时间"],
+  killed: ["Killed by hand", "被人工终止"],
+  covered: ["A later run took its place", "被之后的运行覆盖"],
+  interrupted: ["Its executor shut down", "执行器关闭时被中断"],
+  disconnected: ["Its executor was cut off", "执行器与 NATS 断开后停止了它"],
+  executor_silent: ["Its executor fell silent", "执行器失联"],
+  executor_replaced: ["Its executor restarted", "执行器已重启"],
+  executor_dropped: ["Its executor no longer holds it", "执行器不再持有它"],
+  job_deleted: ["The job was deleted", "任务已删除"],
+  history_lost: ["NATS lost part of the record", "NATS 丢失了部分记录，可能已运行过"],
+  misfire: ["The tick was missed", "错过了触发时间"],
+  too_many_waiting: ["Too many runs are waiting", "等待中的运行过多"],
+  still_running: ["An earlier run is still going", "上一次运行仍在进行"],
+  job_not_found: ["There is no such job", "任务不存在"],
+  run_not_found: ["No such run is kept", "运行记录不存在或已过保留期"],
+  already_ran: ["That tick has already run", "该次触发已运行过"],
+  already_ended: ["The run has already ended", "运行已经结束"],
+  not_a_tick: ["That is no due time of the job", "该时间不是此任务的触发时间"],
+  not_due_yet: ["That tick is not due yet", "该次触发尚未到期"],
+  too_many_ticks: ["The range has too many ticks", "范围内的触发次数过多"],
+  paused: ["The job was paused", "任务已暂停"],
+  chain_too_long: ["The chain of children is too long", "子任务链过长"],
+  shard_ignored: ["A handler ignored its shard", "处理器没有读取分片参数"],
+  trimmed: ["Only its outcome is still kept", "已过保留期，仅保留结果"],
+  unknown: ["Another reason", "其他原因"],
+};
+
+export const ERRORS: Words = {
+  ...REASONS,
+  unreachable: ["jetjob does not answer", "无法连接到 jetjob"],
+  console: ["The console has failed. Reload the page", "控制台出错，请刷新页面"],
+  unauthorized: ["Log in first", "请先登录"],
+  wrong_login: ["The login was refused", "登录失败，请检查所填内容"],
+  slow_down: ["Too many tries. Wait a little", "尝试次数过多，请稍后再试"],
+  forbidden: ["Your role does not allow this", "你的角色无权进行此操作"],
+  invalid: ["Check what you entered", "填写有误"],
+  bad_parameter: ["Check the filters", "筛选条件有误"],
+  bad_json: ["The request could not be read", "请求无法解析"],
+  bad_body: ["The request did not arrive whole", "请求未完整送达"],
+  too_large: ["The request is too large", "请求过大"],
+  app_not_found: ["There is no such app", "应用不存在"],
+  executor_not_found: ["There is no such executor", "执行器不存在"],
+  executor_offline: ["That executor is offline", "该执行器已离线"],
+  version_not_found: ["That version is no longer kept", "该版本已不再保留"],
+  user_not_found: ["There is no such user", "用户不存在"],
+  token_not_found: ["There is no such token", "令牌不存在"],
+  channel_not_found: ["There is no such channel", "告警渠道不存在"],
+  token_exists: ["A token has this name already", "已有同名令牌"],
+  delivery_failed: ["The message was not delivered", "消息未送达"],
+  revision_mismatch: ["Someone has just changed this job", "任务刚被他人修改"],
+  contended: ["Others are changing this too. Try again", "有其他修改同时进行，请重试"],
+  idempotency_key_reused: ["This request was already sent in another form", "此请求已以不同内容发送过"],
+  unavailable: ["jetjob cannot do this now. Try again soon", "服务暂时不可用，请稍后重试"],
+  no_route: ["This admin does not know the request", "调度中心不支持此请求"],
+};
+
+export const GAPS: For<"GapCause"> = {
+  job_paused: ["Paused", "已暂停"],
+  app_paused: ["App paused", "应用已暂停"],
+  deleted: ["Deleted", "已删除"],
+  no_schedule: ["No schedule", "无调度"],
+};
+
+export const EXECUTOR_STATES: For<"ExecutorState"> = {
+  online: ["Online", "在线"],
+  draining: ["Draining", "排空中"],
+  stopped: ["Stopped", "已停止"],
+  offline: ["Offline", "离线"],
+};
+
+export const ROUTES: For<"Route"> = {
+  queue: ["Queue", "队列抢占"],
+  first: ["First", "第一个"],
+  last: ["Last", "最后一个"],
+  round: ["Round robin", "轮询"],
+  random: ["Random", "随机"],
+  consistent_hash: ["Consistent hash", "一致性哈希"],
+  least_frequently_used: ["Least frequently used", "最不经常使用"],
+  least_recently_used: ["Least recently used", "最近最久未使用"],
+  failover: ["Failover", "故障转移"],
+  busyover: ["Busyover", "忙碌转移"],
+  sharding_broadcast: ["Sharding broadcast", "分片广播"],
+};
+
+export const ROUTE_HINTS: For<"Route"> = {
+  queue: ["Whichever executor has a free slot and asks first.", "有空闲的执行器先到先得。"],
+  first: ["The first online executor, by name.", "按名称排序的第一个在线执行器。"],
+  last: ["The last online executor, by name.", "按名称排序的最后一个在线执行器。"],
+  round: ["Each executor in turn.", "各执行器依次轮流。"],
+  random: ["Any executor.", "任选一个执行器。"],
+  consistent_hash: ["The same executor each time.", "每次都选同一个执行器。"],
+  least_frequently_used: ["The one that this job has used least.", "此任务用得最少的执行器。"],
+  least_recently_used: ["The one that this job has left unused longest.", "此任务最久没有用过的执行器。"],
+  failover: ["The first online executor, by name.", "按名称排序的第一个在线执行器。"],
+  busyover: ["The first that is not running this job.", "第一个没有在运行此任务的执行器。"],
+  sharding_broadcast: ["The shards are spread over all executors.", "分片分散到所有执行器上。"],
+};
+
+export const OVERLAPS: For<"Overlap"> = {
+  serial: ["Wait in turn (serial)", "排队等待（串行）"],
+  discard_later: ["Skip the new run (discard later)", "丢弃后续调度"],
+  cover_early: ["Cancel the earlier run (cover early)", "覆盖之前调度"],
+  parallel: ["Run both at once (parallel)", "同时运行（并行）"],
+};
+
+export const MISFIRES: For<"Misfire"> = {
+  fire_once: ["Run the latest one", "立即执行一次"],
+  skip: ["Skip them all", "全部忽略"],
+  fire_all: ["Run them all", "全部补跑"],
+};
+
+export const DISCONNECTS: For<"OnDisconnect"> = {
+  continue: ["Go on working", "继续运行"],
+  cancel: ["Stop the attempt", "停止运行"],
+};
+
+export const LANGUAGES: For<"Language"> = {
+  shell: ["Shell", "Shell"],
+  python: ["Python", "Python"],
+  node: ["Node.js", "Node.js"],
+  php: ["PHP", "PHP"],
+  powershell: ["PowerShell", "PowerShell"],
+  groovy: ["Groovy (XXL-JOB bridge)", "Groovy（XXL-JOB 桥接）"],
+  python2: ["Python 2 (XXL-JOB bridge)", "Python 2（XXL-JOB 桥接）"],
+};
+
+export const ROLES: For<"Role"> = {
+  viewer: ["Viewer", "只读"],
+  operator: ["Operator", "运维"],
+  editor: ["Editor", "编辑者"],
+  admin: ["Admin", "管理员"],
+};
+
+export const ROLE_HINTS: For<"Role"> = {
+  viewer: ["Reads jobs, runs, logs and executors.", "查看任务、运行记录、日志和执行器。"],
+  operator: ["Also runs, kills, backfills, pauses and drains.", "还可运行、终止、补跑、暂停和排空。"],
+  editor: [
+    "Also saves jobs, and so can run any code on executors that allow scripts.",
+    "还可保存任务，因而能在允许脚本的执行器上运行任意代码。",
+  ],
+  admin: [
+    "Also has alert settings and the audit trail; for *, users, tokens and channels.",
+    "还可管理告警设置、查看审计日志；授予 * 时可管理用户、令牌和渠道。",
+  ],
+};
+
+export const CHANNEL_KINDS: For<"ChannelKind"> = {
+  webhook: ["Webhook", "Webhook"],
+  email: ["Email", "邮件"],
+  dingtalk: ["DingTalk", "钉钉"],
+  wecom: ["WeCom", "企业微信"],
+  feishu: ["Feishu", "飞书"],
+  slack: ["Slack", "Slack"],
+  ping: ["Ping to a monitor", "外部监控心跳"],
+};
+
+export const ALERT_KINDS: For<"AlertKind"> = {
+  failed: ["Failing", "运行失败"],
+  skipped: ["Skipping ticks", "跳过了触发"],
+  waiting: ["Kept waiting", "等待过久"],
+  running_long: ["Running too long", "运行过久"],
+  no_success: ["No success in time", "逾期未成功"],
+  too_few_executors: ["Too few executors", "执行器不足"],
+  test: ["Test", "测试"],
+};
+
+export const ACTIONS: Words = {
+  "job.create": ["created the job", "创建了任务"],
+  "job.update": ["changed the job", "修改了任务"],
+  "job.delete": ["deleted the job", "删除了任务"],
+  "job.pause": ["paused", "暂停了"],
+  "job.resume": ["resumed", "恢复了"],
+  "job.restore": ["restored a version of", "还原了任务"],
+  "job.run": ["ran", "手动运行了"],
+  "job.backfill": ["backfilled", "补跑了"],
+  "run.kill": ["killed a run of", "终止了运行"],
+  "app.pause": ["paused the app", "暂停了应用"],
+  "app.resume": ["resumed the app", "恢复了应用"],
+  "app.settings": ["changed the settings of", "修改了应用设置"],
+  "executor.drain": ["drained", "排空了执行器"],
+  "executor.undrain": ["undrained", "取消排空执行器"],
+  "user.create": ["added the user", "添加了用户"],
+  "user.update": ["changed the user", "修改了用户"],
+  "user.delete": ["deleted the user", "删除了用户"],
+  "user.password": ["changed the password of", "修改了密码"],
+  "token.create": ["created the token", "创建了令牌"],
+  "token.revoke": ["revoked the token", "吊销了令牌"],
+  "channel.create": ["added the channel", "添加了渠道"],
+  "channel.update": ["changed the channel", "修改了渠道"],
+  "channel.delete": ["deleted the channel", "删除了渠道"],
+};
+
+export const REPEATS: Words = {
+  seconds: ["Every few seconds", "每隔几秒"],
+  minutes: ["Every few minutes", "每隔几分钟"],
+  hours: ["Every few hours", "每隔几小时"],
+  daily: ["Daily", "每天"],
+  weekly: ["Weekly", "每周"],
+  monthly: ["Monthly", "每月"],
+};
+
+export const WEEKDAY_NAMES: Words = {
+  MON: ["Mon", "周一"],
+  TUE: ["Tue", "周二"],
+  WED: ["Wed", "周三"],
+  THU: ["Thu", "周四"],
+  FRI: ["Fri", "周五"],
+  SAT: ["Sat", "周六"],
+  SUN: ["Sun", "周日"],
+};
+
+export const UNITS: Words = {
+  d: ["d", " 天"],
+  h: ["h", " 小时"],
+  m: ["m", " 分钟"],
+  s: ["s", " 秒"],
+  ms: ["ms", " 毫秒"],
+};

@@ -1,0 +1,110 @@
+/** Whole sentences in Simplified Chinese, by their English. */
+export const sentences = {
+  "A drained executor finishes what it holds, and takes nothing new.": "排空中的执行器会完成手头的工作，不再接收新的。",
+  "A job is a mapping, such as name: report.": "任务应是键值映射，例如 name: report。",
+  "A job's children run after each of its successful runs. Name them in the editor.":
+    "任务每次运行成功后都会触发其子任务。可在编辑页中设置。",
+  "A token lets a program or the command line use the API, with roles of its own.":
+    "令牌供程序或命令行调用 API，并有独立的角色。",
+  "Add one for each person, so that the audit trail can name them.":
+    "为每个人创建一个用户，审计日志才能记录是谁的操作。",
+  "Alerts reach nobody until there is a channel, and a job or its app's alert settings name it.":
+    "创建渠道并在任务或应用的告警设置中选用后，告警才会发出。",
+  "An app is listed twice.": "同一个应用出现了两次。",
+  "APP/NAME, or NAME within this app, with commas between.": "填写“应用/名称”，同一应用内可只写名称，以逗号分隔。",
+  "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
+  "At least 10 characters.": "至少 10 个字符。",
+  "Choose a tick to see why.": "点击任一次触发，查看原因。",
+  "Choose New job, or save job files with jetjob apply.": "点击“新建任务”，或用 jetjob apply 提交任务文件。",
+  "Copy the token now. It is never shown again.": "请立即复制令牌，之后不会再显示。",
+  "Delete {name}?": "删除 {name}？",
+  "Deleted {name}.": "已删除 {name}。",
+  "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度中心调度。",
+  "Each tick fires late by a fixed offset below this.": "每次触发都推迟一个小于此值的固定时长。",
+  "Each tick will appear here, whether it runs or not.": "每次触发无论是否运行，都会显示在这里。",
+  "Editing a script is running code on this app's executors. It can do and read all that their system user can.":
+    "编辑脚本就是在该应用的执行器上运行代码。执行器的系统用户能做的、能读的，脚本都可以。",
+  "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
+    "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度中心数据目录下的 root-token 文件。",
+  "Unix or Quartz style.": "5 段（Unix），或 6 至 7 段（Quartz）。",
+  "For each attempt, such as 30m.": "针对每次尝试，例如 30m。",
+  "For this run only.": "仅对本次运行有效。",
+  "Further ticks are skipped.": "超出的触发将被跳过。",
+  "It doubles each time, up to an hour.": "每次加倍，最长一小时。",
+  "It is fetched regularly while scheduling is healthy, so that an outside monitor notices silence.":
+    "调度正常时会定期请求此地址，外部监控可据此发现中断。",
+  "It is saved as a new revision, with these changes. The job stays paused or active as it is now.":
+    "将保存为一个新版本，改动如下。任务的暂停或启用状态保持不变。",
+  "Its executors run the job.": "任务由该应用的执行器运行。",
+  "Its handlers are told to stop, and it is not retried. It stays running until they have stopped.":
+    "将通知处理器停止，且不再重试。处理器停止之前，状态仍为运行中。",
+  "Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.":
+    "等待中的运行将被取消，正在进行的尝试会继续完成。之后可从版本历史中还原。",
+  "Jobs and apps that name this channel will no longer alert through it.": "指定了此渠道的任务和应用将不再通过它告警。",
+  "Jobs appear here once they have a schedule and are not paused.": "设置了调度且未暂停的任务会显示在这里。",
+  "Jobs of the apps in which you have a role appear here.": "你有权限的应用的任务会显示在这里。",
+  "Kill this run?": "终止这次运行？",
+  "Leave without saving your changes?": "修改尚未保存，确定离开吗？",
+  "Letters, digits, - and _.": "字母、数字、- 和 _。",
+  "{name} accepted the test message.": "{name} 已收到测试消息。",
+  "{name} cannot work.": "{name} 无法工作。",
+  "{name} changed this job while you were editing it.": "在你编辑期间，{name} 修改了此任务。",
+  "No job is failing or late, and the cluster is healthy.": "没有失败或延误的任务，集群状态良好。",
+  "No line matches.": "没有匹配的行。",
+  "No online executor of {app} offers this. Runs will wait until one does.":
+    "{app} 的在线执行器都不提供此项，运行将一直等待，直到有执行器提供。",
+  "No tick fires until the app is resumed, and resuming makes up for none. Open runs go on.":
+    "恢复之前不会有任何触发，恢复后也不会自动补跑。未结束的运行不受影响。",
+  "None among the entries searched so far. Choose Older to search on.":
+    "已搜索的记录中没有匹配项。点击“较早”继续搜索。",
+  "{n} not done, and still selected.": "{n} 个未完成，仍保持选中。",
+  "Only the last {n} lines are shown. The download has them all.": "仅显示最后 {n} 行，下载可获得全部内容。",
+  "Pause all jobs of {name}?": "暂停 {name} 的全部任务？",
+  "Paused {n} job.|Paused {n} jobs.": "已暂停 {n} 个任务。",
+  "Programs that use this token will be refused.": "使用此令牌的程序将被拒绝访问。",
+  "Restore revision {revision}?": "还原版本 {revision}？",
+  "Restored revision {revision}.": "已还原版本 {revision}。",
+  "Resumed {n} job.|Resumed {n} jobs.": "已恢复 {n} 个任务。",
+  "Revoke {name}?": "吊销 {name}？",
+  "Run {n} job now?|Run {n} jobs now?": "立即运行 {n} 个任务？",
+  "Runs appear here as jobs fire, or are run by hand.": "任务触发或手动运行后，记录会显示在这里。",
+  "Runs the ticks of this range that have no run, oldest first. Both ends count.":
+    "从早到晚补跑此范围内（含两端）没有运行过的触发。",
+  "Saved {name}.": "已保存 {name}。",
+  "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST with no TLS.":
+    "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST。",
+  "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
+  "Started {n} run.|Started {n} runs.": "已发起 {n} 次运行。",
+  "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度中心接手。",
+  "Such as 30s or 10m, counted from the end of the last run.": "例如 30s 或 10m，从上一次运行结束时算起。",
+  "Such as 30s, 10m or 1h 30m, however long the runs take.": "例如 30s、10m 或 1h 30m，与运行耗时无关。",
+  "Such as 90d.": "例如 90d。",
+  "Text that is handed over as it is.": "文本，原样传给处理器。",
+  "The job runs only by hand, or as another job's child.": "此任务仅可手动运行，或作为其他任务的子任务运行。",
+  "The job was not saved.": "任务未保存。",
+  "The longest run took {time}.": "最长一次耗时 {time}。",
+  "The longest run took {time}: {share}% of the period.": "最长一次耗时 {time}，占周期的 {share}%。",
+  "The next due times appear here once the schedule is valid.": "调度填写正确后，这里会显示接下来的触发时间。",
+  "The two passwords differ.": "两次输入的密码不一致。",
+  "The URL and the secret are never shown again. To change either, enter both.":
+    "URL 和密钥保存后不再显示。如需修改其一，请同时填写两者。",
+  "There are no channels yet. An administrator adds them on the Alerts page.":
+    "还没有告警渠道。管理员可在“告警”页添加。",
+  "There is no such job. If it was deleted, its history and versions are below.":
+    "任务不存在。如果它已被删除，下方仍可查看其历史和版本。",
+  "These channels hear of the app's trouble, and of its jobs that name no channels of their own.":
+    "应用自身的告警，以及未指定渠道的任务的告警，会发往这些渠道。",
+  "They are logged out, and cannot log in again.": "该用户将被登出，且无法再登录。",
+  "This app already has a job of this name.": "该应用已有同名任务。",
+  "This is not valid YAML.": "YAML 格式有误。",
+  "This job may not run as you expect.": "此任务可能无法按预期运行。",
+  "This name is taken.": "名称已被占用。",
+  "This run has no log.": "这次运行没有日志。",
+  "Ticks queued: {n}. Left out, as they have a run or are too old: {left}.":
+    "已加入 {n} 次触发。另有 {left} 次因已有运行或时间过早而未加入。",
+  "Times within sentences are in {zone}; all others are in yours.": "句子中的时间按 {zone} 时区，其余按你的时区。",
+  "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
+  "You both changed {fields}. If you keep your changes, yours replace theirs there.":
+    "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",
+  "Your password is changed.": "密码已修改。",
+};

@@ -1,0 +1,83 @@
+import { HighlightStyle, StreamLanguage, type StreamParser, syntaxHighlighting } from "@codemirror/language";
+import { clike } from "@codemirror/legacy-modes/mode/clike";
+import { groovy } from "@codemirror/legacy-modes/mode/groovy";
+import { javascript } from "@codemirror/legacy-modes/mode/javascript";
+import { powerShell } from "@codemirror/legacy-modes/mode/powershell";
+import { python } from "@codemirror/legacy-modes/mode/python";
+import { shell } from "@codemirror/legacy-modes/mode/shell";
+import { yaml } from "@codemirror/legacy-modes/mode/yaml";
+import { EditorView, lineNumbers } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+import { minimalSetup } from "codemirror";
+import { useEffect, useEffectEvent, useRef } from "react";
+
+const PHP_KEYWORDS =
+  "as break case catch class continue echo else elseif exit fn for foreach function if new return switch throw try use while";
+
+const MODES: Record<string, StreamParser<unknown>> = {
+  shell,
+  python,
+  yaml,
+  groovy,
+  python2: python,
+  node: javascript,
+  powershell: powerShell,
+  php: clike({ name: "php", keywords: Object.fromEntries(PHP_KEYWORDS.split(" ").map((name) => [name, true])) }),
+};
+
+const colours = HighlightStyle.define([
+  { tag: [tags.keyword, tags.atom], color: "var(--accent-text)" },
+  { tag: [tags.string, tags.special(tags.string)], color: "var(--green-text)" },
+  { tag: [tags.number, tags.definition(tags.variableName)], color: "var(--amber-text)" },
+  { tag: tags.standard(tags.variableName), color: "var(--violet)" },
+  { tag: [tags.comment, tags.meta], color: "var(--muted)" },
+]);
+
+interface Props {
+  label: string;
+  language: string;
+  value: string;
+  /** Without it, the text can only be read. */
+  onChange?(value: string): void;
+}
+
+export default function CodeEditor({ label, language, value, onChange }: Props) {
+  const parent = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
+  const known = useRef(value);
+  const isEditable = Boolean(onChange);
+  const report = useEffectEvent((text: string) => onChange?.(text));
+
+  useEffect(() => {
+    const editor = new EditorView({
+      parent: parent.current ?? undefined,
+      doc: known.current,
+      extensions: [
+        minimalSetup,
+        lineNumbers(),
+        syntaxHighlighting(colours),
+        StreamLanguage.define(MODES[language] ?? shell),
+        EditorView.editable.of(isEditable),
+        EditorView.contentAttributes.of({ "aria-label": label }),
+        EditorView.updateListener.of((update) => {
+          if (!update.transactions.some((change) => change.docChanged && !change.isUserEvent("outside"))) return;
+          known.current = update.state.doc.toString();
+          report(known.current);
+        }),
+      ],
+    });
+    view.current = editor;
+    return () => editor.destroy();
+  }, [label, language, isEditable]);
+
+  useEffect(() => {
+    if (value === known.current) return;
+    known.current = value;
+    view.current?.dispatch({
+      changes: { from: 0, to: view.current.state.doc.length, insert: value },
+      userEvent: "outside",
+    });
+  }, [value]);
+
+  return <div ref={parent} className={isEditable ? "code editable" : "code"} />;
+}

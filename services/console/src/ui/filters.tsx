@@ -1,0 +1,46 @@
+import { useEffect, useRef, useState } from "react";
+import { SLOWLY, useGet } from "../api/hooks";
+import { setQuery, useLocation } from "../lib/router";
+import { t } from "../text/t";
+import { Input, type Options, Select } from "./fields";
+import { Icon } from "./Icon";
+
+export function useAppNames(): string[] {
+  return useGet("/apps", {}, SLOWLY).data?.items.map((app) => app.name) ?? [];
+}
+
+/** These filters keep their value in the address, under `name`. */
+export function SelectFilter({ name, label, options }: { name: string; label: string; options: Options }) {
+  const value = useLocation().query[name];
+  return <Select aria-label={label} value={value} options={options} onChange={(to) => setQuery({ [name]: to })} />;
+}
+
+export function AppFilter() {
+  const options: Options = useAppNames().map((app) => [app, app]);
+  return <SelectFilter name="app" label={t("App")} options={[["", t("All apps")], ...options]} />;
+}
+
+export function TextFilter({ name, label }: { name: string; label: string }) {
+  const value = useLocation().query[name] ?? "";
+  const [typed, setTyped] = useState(value);
+  const timer = useRef(0);
+  useEffect(() => {
+    setTyped((typed) => (typed.trim() === value ? typed : value));
+    return () => clearTimeout(timer.current);
+  }, [value]);
+  const change = (text: string): void => {
+    setTyped(text);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => setQuery({ [name]: text.trim() }), 200);
+  };
+  return <Search label={label} value={typed} onChange={change} />;
+}
+
+export function Search({ label, value, onChange }: { label: string; value: string; onChange(text: string): void }) {
+  return (
+    <span className="search">
+      <Icon name="search" />
+      <Input type="search" aria-label={label} placeholder={label} value={value} onChange={onChange} />
+    </span>
+  );
+}

@@ -1,0 +1,72 @@
+import type { ReactNode } from "react";
+import type { Schema } from "../api/client";
+import { useNow } from "../lib/hooks";
+import { jobLink } from "../lib/router";
+import { REASONS, STATUSES } from "../text/codes";
+import { dateTime, duration, type Moment, relative, shortTime } from "../text/format";
+import { word } from "../text/t";
+import { Icon } from "./Icon";
+
+export function Status({ status }: { status: Schema["Status"] }) {
+  return (
+    <span className={`status tone-${status}`}>
+      <Icon name={status} />
+      {word(STATUSES, status)}
+    </span>
+  );
+}
+
+export function Badge({ tone = "plain", children }: { tone?: string; children: ReactNode }) {
+  return <span className={`badge tone-${tone}`}>{children}</span>;
+}
+
+/** The code's meaning in the reader's language, and then the server's English detail. */
+export function Reason({ reason }: { reason: Schema["Reason"] }) {
+  return (
+    <span title={reason.message}>
+      {word(REASONS, reason.code)}
+      <span lang="en" className="muted">
+        {" · "}
+        {reason.message}
+      </span>
+    </span>
+  );
+}
+
+export function Time({ at }: { at: Moment }) {
+  return <time title={dateTime(at)}>{shortTime(at)}</time>;
+}
+
+export function Relative({ at }: { at: Moment }) {
+  return <time title={dateTime(at)}>{relative(at, useNow())}</time>;
+}
+
+/** Counts on while there is no end. */
+export function Elapsed({ from, to }: { from: string; to: string | null | undefined }) {
+  return to ? duration(Date.parse(to) - Date.parse(from)) : <Since from={from} />;
+}
+
+function Since({ from }: { from: string }) {
+  return duration(Math.floor((useNow() - Date.parse(from)) / 1000) * 1000);
+}
+
+export function JobName({ jobKey, href = jobLink(jobKey) }: { jobKey: string; href?: string }) {
+  const [app, name] = jobKey.split("/");
+  return (
+    <a className="job-name" href={href}>
+      <span>{app}/</span>
+      {name}
+    </a>
+  );
+}
+
+export function Meter({ share, text }: { share: number; text: string }) {
+  return (
+    <span className="meter">
+      <i>
+        <i style={{ width: `${Math.min(100, share * 100)}%` }} />
+      </i>
+      {text}
+    </span>
+  );
+}

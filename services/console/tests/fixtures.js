@@ -1,0 +1,71 @@
+import { test as base, expect } from "@playwright/test";
+import { launchOptions } from "./chromium.js";
+import { startProxy } from "./proxy.js";
+import { startStack } from "./stack.js";
+
+export { expect };
+
+export const PASSWORD = "correct horse battery";
+
+// biome-ignore-start lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+export const test = base.extend({
+  launchOptions: [({}, use) => use(launchOptions()), { scope: "worker" }],
+
+  stack: [
+    async ({}, use) => {
+      const stack = await startStack();
+      const proxy = process.env.CONSOLE && (await startProxy(stack.url));
+      await use({ ...stack, site: proxy ? proxy.url : stack.url });
+      if (proxy) proxy.stop();
+      await stack.stop();
+    },
+    { scope: "worker", timeout: 600_000 },
+  ],
+
+  // Every test fails on an exception, a breach of the security policy, or a request to another site.
+  page: async ({ page }, use) => {
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error.stack));
+    page.on(
+      "request",
+      (request) => /^(http:\/\/127\.0\.0\.1:|data:|blob:)/.test(request.url()) || faults.push(request.url()),
+    );
+    page.on("console", (message) => {
+      const isRefusal =
+        message.text().startsWith("Failed to load resource") && message.location().url.includes("/api/v1/");
+      if (message.type() === "error" && !isRefusal) faults.push(`${message.text()} ${message.location().url}`);
+    });
+    await use(page);
+    expect(faults).toEqual([]);
+  },
+
+  /** Opens a page of the console as root. */
+  visit: async ({ page, stack }, use) => {
+    await page.request.post(`${stack.site}/api/v1/login`, {
+      data: { token: stack.token },
+      headers: { "X-Requested-With": "test" },
+    });
+    await use((path) => page.goto(`${stack.site}/#${path}`));
+  },
+});
+// biome-ignore-end lint/correctness/noEmptyPattern: see above
+
+export const shell = (source) => ({ script: { language: "shell", source } });
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const link = (within, name) => within.getByRole("link", { name, exact: true });
+export const field = (within, name) => within.getByLabel(name, { exact: true });
+export const card = (page, name) => page.getByRole("region", { name, exact: true });
+export const status = (page) => page.locator(".page-head .status");
+
+export async function logIn(page, user, password = PASSWORD) {
+  await field(page, "User name").fill(user);
+  await field(page, "Password").fill(password);
+  await page.keyboard.press("Enter");
+}
+
+/** Runs a job by hand, and gives the run's ID once it has ended. */
+export async function runToEnd({ api }, job) {
+  const { id } = await api("POST", `/apps/${job.replace("/", "/jobs/")}/runs`);
+  await expect.poll(async () => (await api("GET", `/runs/${id}`)).ended_at).toBeTruthy();
+  return id;
+}

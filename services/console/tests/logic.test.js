@@ -1,0 +1,58 @@
+import { expect, test } from "@playwright/test";
+import { periodMs, periodParts } from "../src/lib/period.ts";
+import { cronOf, recipeOf } from "../src/pages/editor/cron.ts";
+import { changed, draftOf, merge, write } from "../src/pages/editor/draft.ts";
+import { layOut } from "../src/pages/job/layout.ts";
+import { cellsOf } from "../src/pages/job/ticks.ts";
+import { finder, Lines } from "../src/pages/runs/lines.ts";
+
+test("durations are read and split", () => {
+  expect(["1d 2h", "1m 500ms", "soon", ""].map(periodMs)).toEqual([93_600_000, 60_500, undefined, undefined]);
+  expect(periodParts(3_605_000, 2)).toEqual([[1, "h"]]);
+  expect(periodParts(-5, 2)).toEqual([[0, "ms"]]);
+});
+
+test("the cron builder reads back what it writes, and nothing else", () => {
+  const own = ["*/5 * * * * ?", "0 * * * * ?", "0 0 */6 * * ?", "0 5 3 * * ?", "0 0 0 ? * MON,SUN", "0 30 23 L * ?"];
+  expect(own.map((cron) => cronOf(recipeOf(cron)))).toEqual(own);
+  for (const cron of ["30 9 * * 1", "0 0 9-17 * * ?", "0 0 3 ? * 2", ""]) expect(cronOf(recipeOf(cron))).not.toBe(cron);
+});
+
+test("a draft leaves out state, defaults and emptied parents, but not an empty list of channels", () => {
+  expect(draftOf({ name: "a", revision: 3, state: {}, retries: 0, alerts: [] })).toEqual({ name: "a", alerts: [] });
+  expect(write({ expect: { start_within: "1m" } }, "expect.start_within", undefined)).toEqual({});
+});
+
+test("a merge keeps both people's changes, and never mixes two schedules", () => {
+  const base = { owner: "Li", timeout: "1m", schedule: { cron: "@daily" } };
+  const mine = { owner: "Li", schedule: { every: "1h" } };
+  const theirs = { owner: "Wu", timeout: "1m", schedule: { cron: "@daily", tz: "UTC" } };
+  expect(merge(base, mine, theirs)).toEqual({ owner: "Wu", schedule: { every: "1h" } });
+  expect(changed({ schedule: { cron: "a", tz: "b" } }, { schedule: { tz: "b", cron: "a" } })).toEqual([]);
+});
+
+test("each job of a family stands right of all its parents, in a place of its own", () => {
+  const links = ["cd", "ad", "ab", "bc", "ae", "xe"].map(([parent, child]) => ({ parent, child }));
+  const places = layOut(links);
+  for (const { parent, child } of links) expect(places.get(child).column).toBeGreaterThan(places.get(parent).column);
+  expect(new Set([...places.values()].map((place) => JSON.stringify(place))).size).toBe(6);
+  expect(layOut(["ab", "ba"].map(([parent, child]) => ({ parent, child }))).size).toBe(2);
+});
+
+test("a gap between two pages of the timeline is on the newer one", () => {
+  const at = (hour) => `2026-01-01T0${hour}:00:00Z`;
+  const run = (hour) => ({ id: `${hour}`, created_at: at(hour) });
+  const gaps = [{ cause: "job_paused", from: at(3), until: at(4) }];
+  const shape = (cells) => cells.map((cell) => cell.run?.id ?? "gap");
+  expect(shape(cellsOf([run(6), run(5)], gaps, run(2), true))).toEqual(["gap", "5", "6"]);
+  expect(shape(cellsOf([run(2), run(1)], gaps, undefined, false))).toEqual(["1", "2"]);
+});
+
+test("a log keeps its end within bounds, line by line and without colour codes", () => {
+  const lines = new Lines(3, 12);
+  lines.add([{ text: "one\r\ntwo\n" }, { text: "" }, { text: "\u001b[31mfour\u001b[0m" }]);
+  expect(lines.kept.map(({ number, text }) => `${number} ${text}`)).toEqual(["2 two", "3 ", "4 four"]);
+  lines.add([{ text: "0123456789" }]);
+  expect(lines.kept.map(({ number }) => number)).toEqual([5]);
+  expect("a.*[b] axb".split(finder(".*[B"))).toEqual(["a", ".*[b", "] axb"]);
+});

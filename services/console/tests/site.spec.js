@@ -1,0 +1,72 @@
+import { button, card, expect, field, link, runToEnd, shell, test } from "./fixtures.js";
+import { startProxy } from "./proxy.js";
+
+test("it works under a path prefix, shows a lost connection, and heals", async ({ page, stack }) => {
+  const proxy = await startProxy(stack.url, "/tools/jetjob");
+  await page.goto(`${proxy.url}/#/jobs/new`);
+  await button(page, "With a token").click();
+  await field(page, "Token").fill(stack.token);
+  await button(page, "Log in").click();
+  await field(page, "App").fill("demo");
+  await field(page, "Name").fill("prefixed");
+  await button(page, "greet").click();
+  await button(page, "Create").click();
+  await expect(page).toHaveURL(`${proxy.url}/#/jobs/demo/prefixed`);
+  await expect(page.getByText("No runs yet")).toBeVisible();
+
+  proxy.isDown = true;
+  await expect(page.getByText("The connection to jetjob is lost")).toBeVisible();
+  await expect(page.getByText("At 03:00")).toBeVisible();
+  await runToEnd(stack, "demo/prefixed");
+  proxy.isDown = false;
+  await expect(card(page, "Runs")).toContainText("greetings");
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await page.close();
+  proxy.stop();
+});
+
+test("the page forbids inline scripts and framing", async ({ page, stack }) => {
+  const policy = (await page.goto(stack.site)).headers()["content-security-policy"];
+  expect(policy).toMatch(/script-src 'self'(;|$)/);
+  expect(policy).toContain("frame-ancestors 'none'");
+});
+
+test.describe("on a dark, Chinese phone", () => {
+  test.use({ locale: "zh-CN", colorScheme: "dark", viewport: { width: 375, height: 740 } });
+
+  test("every page loads, and fits", async ({ page, visit, stack }) => {
+    const name = "a-job-whose-name-is-much-longer-than-any-phone-is-wide";
+    await stack.api("PUT", `/apps/demo/jobs/${name}`, {
+      ...shell("seq -s, 200"),
+      shards: 2,
+      schedule: { cron: "@yearly" },
+    });
+    const id = await runToEnd(stack, `demo/${name}`);
+    const job = `/jobs/demo/${name}`;
+    const pages = [
+      ["/", "概览"],
+      ["/jobs", "任务"],
+      [job, name],
+      [`${job}/edit`, `编辑 demo/${name}`],
+      [`${job}?tab=versions`, name],
+      ["/runs", "运行记录"],
+      [`/runs/${id}`, `demo/${name}`],
+      ["/executors", "执行器"],
+      ["/alerts", "告警"],
+      ["/cluster", "集群"],
+      ["/access", "用户与令牌"],
+      ["/audit", "审计日志"],
+    ];
+    for (const [path, title] of pages) {
+      await visit(path);
+      await expect(page.locator("h1")).toHaveText(title);
+      await expect(page.getByRole("progressbar")).toHaveCount(0);
+      await expect(page.getByRole("alert")).toHaveCount(0);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth), path).toBe(375);
+    }
+    await expect(page.locator("body")).toHaveCSS("background-color", "rgb(16, 18, 23)");
+    await button(page, "菜单").click();
+    await link(page, "集群").click();
+    await expect(card(page, "调度中心")).toContainText("在线");
+  });
+});

@@ -1,0 +1,47 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** Starts `jetjob dev` with executors for `demo` and `billing`, which offer scripts and the handler `greet`. */
+export async function startStack() {
+  const dir = await mkdtemp(join(tmpdir(), "jetjob-console-"));
+  const token = randomUUID();
+  const config = join(dir, "executor.toml");
+  await writeFile(config, '[commands.greet]\nrun = ["echo", "greetings,", "{params}"]\n');
+  const flags = ["--listen", "127.0.0.1:0", "--data-dir", join(dir, "data"), "--config", config, "--app", "billing"];
+  const outside = Object.entries(process.env).filter(([name]) => !name.startsWith("JETJOB_"));
+  const env = { ...Object.fromEntries(outside), XDG_STATE_HOME: dir, XDG_DATA_HOME: dir, JETJOB_ROOT_TOKEN: token };
+  const child = spawn(process.env.JETJOB_BIN, ["dev", ...flags, "--no-examples", "--for", "15m"], { env });
+  const ended = once(child, "exit");
+
+  let output = "";
+  const [loginLink, url] = await new Promise((resolve, reject) => {
+    const listen = (text) => {
+      output = (output + text).slice(-10_000);
+      const found = /(http:\/\/127\.0\.0\.1:\d+)\/#\/login\?token=\S+(?=\s)/.exec(output);
+      if (found) resolve(found);
+    };
+    child.stdout.on("data", listen);
+    child.stderr.on("data", listen);
+    ended.then(() => reject(new Error(`jetjob dev ended before it printed a login link:\n${output}`)), reject);
+  });
+
+  async function api(method, path, body) {
+    const headers = { Authorization: `Bearer ${token}` };
+    const response = await fetch(`${url}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path}: ${text}`);
+    return text && JSON.parse(text);
+  }
+
+  async function stop() {
+    child.kill();
+    await ended;
+    await rm(dir, { recursive: true });
+  }
+
+  return { url, loginLink, token, dir, api, stop };
+}
