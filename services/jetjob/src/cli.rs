@@ -3,7 +3,10 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{app, apply, backup, cron, executor, job, run};
+use crate::commands::{
+    alert, app, apply, audit, backup, channel, cron, doctor, executor, export, job, plan, run, token, user, why,
+};
+use crate::service::LogFormat;
 
 /// A distributed job scheduler on NATS JetStream. `jetjob dev` starts everything on this machine.
 #[derive(Parser)]
@@ -13,6 +16,10 @@ pub struct Cli {
     #[arg(long, global = true, env = "JETJOB_LOG", value_name = "LEVEL", display_order = 1000)]
     #[arg(value_parser = crate::service::check_log_level)]
     pub log_level: Option<String>,
+    /// How the log on standard error is written
+    #[arg(long, global = true, env = "JETJOB_LOG_FORMAT", value_name = "FORMAT", display_order = 1001)]
+    #[arg(default_value = "text", ignore_case = true)]
+    pub log_format: LogFormat,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -27,22 +34,56 @@ pub enum Command {
     Executor(executor::Command),
     /// Show when a cron expression fires
     Cron(cron::Command),
+    /// Explain what became of a job's tick, or of a run
+    Why(why::Command),
+    /// Look for trouble, and exit with 8 if there are errors
+    Doctor(doctor::Command),
+    /// Check job files, which needs no admin
+    Validate(apply::Validate),
+    /// Show what `apply` would change
+    Plan(plan::Command),
     /// Create or update jobs from YAML or JSON files
     Apply(apply::Command),
-    /// List, show, run, pause, resume, delete and backfill jobs
+    /// Write jobs as files that `apply` reads
+    Export(export::Command),
+    /// Print the JSON Schema of job files, for editors
+    Schema,
+    /// List, show, run, pause, resume, delete and backfill jobs, and go back to earlier versions
     Job(job::Command),
     /// List, show and kill runs, and read their logs
     Run(run::Command),
-    /// List, pause and resume apps
+    /// List, pause and resume apps, and set their alerts
     App(app::Command),
+    /// List open alerts
+    Alert(alert::Command),
+    /// List, set, test and delete the channels that carry alerts
+    Channel(channel::Command),
+    /// List, add, change and delete users
+    User(user::Command),
+    /// List, create and revoke API tokens
+    Token(token::Command),
+    /// Show who changed or ran what, newest first
+    Audit(audit::Command),
     /// Copy a live cluster to a file
     Backup(backup::Backup),
     /// Fill an empty NATS from a backup
     Restore(backup::Restore),
+    /// Print a script with which a shell completes commands and flags
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn parse() -> Cli {
     Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit())
+}
+
+pub fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // Not straight to the output, where a closed pipe would be a panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "jetjob", &mut script);
+    String::from_utf8(script)?.lines().try_for_each(crate::output::line)
 }
 
 fn command() -> clap::Command {
@@ -74,9 +115,22 @@ mod tests {
             let variable = flag.get_env().and_then(|name| name.to_str()).unwrap_or_default();
             assert!(variable.starts_with("JETJOB_"), "{}", flag.get_id());
             assert!(!jetjob_executor::ATTEMPT_VARIABLES.contains(&variable), "{variable}");
-            let is_secret = variable.ends_with("TOKEN") || variable.ends_with("PASSWORD");
+            let is_secret = ["TOKEN", "PASSWORD", "SECRET", "CHANNEL_URL"].iter().any(|end| variable.ends_with(end));
             assert!(!is_secret || flag.is_hide_env_values_set(), "--help would show {variable}");
         }
+    }
+
+    #[test]
+    fn a_variable_that_destroys_or_grants_reaches_one_command() {
+        let command = command();
+        let variables: Vec<_> = flags(&command).iter().filter_map(|flag| flag.get_env()?.to_str()).collect();
+        let uses = |name: &str| variables.iter().filter(|variable| **variable == name).count();
+        let guarded = ["FORCE", "OVERWRITE", "ROLE", "RESET", "SECRET", "CHANNEL_URL"];
+        for variable in variables.iter().filter(|variable| guarded.iter().any(|end| variable.ends_with(end))) {
+            assert_eq!(uses(variable), 1, "{variable}");
+        }
+        // `plan` reads it too, so that it shows what `apply` would delete.
+        assert_eq!(uses("JETJOB_APPLY_PRUNE"), 2);
     }
 
     #[test]

@@ -153,7 +153,7 @@ impl Client {
             400 | 413 | 415 | 422 => Code::BadInput.error(message),
             404 => Code::NotFound.error(message),
             409 | 412 | 429 => Code::Refused.error(message),
-            502..=504 => Code::Unavailable.error(message),
+            502..=504 if problem.code != "delivery_failed" => Code::Unavailable.error(message),
             _ => anyhow!(message),
         })
     }
@@ -172,7 +172,7 @@ impl Client {
         let (mut items, mut cursor) = (Vec::new(), None);
         while items.len() < limit {
             let mut request = self.request(Method::GET, &[name]).query(filters).query(&[("cursor", &cursor)]);
-            if matches!(name, "jobs" | "runs") {
+            if matches!(name, "jobs" | "runs" | "audit") {
                 request = request.query(&[("limit", PAGE_ITEMS.min(limit - items.len()))]);
             }
             let page: Page<T> = self.fetch(request).await?;

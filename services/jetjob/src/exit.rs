@@ -2,7 +2,11 @@
 
 use std::fmt;
 
+use jetjob_protocol::Timestamp;
+use serde_json::json;
+
 use crate::output;
+use crate::service::LogFormat;
 
 /// Any other error exits with 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +20,10 @@ pub enum Code {
     Denied = 5,
     Unavailable = 6,
     RunFailed = 7,
+    /// `doctor` found errors.
+    Unhealthy = 8,
+    /// `plan --exit-code` found changes.
+    Changes = 9,
 }
 
 #[derive(Debug)]
@@ -39,11 +47,16 @@ impl Code {
     }
 }
 
-pub fn with(result: anyhow::Result<()>) -> ! {
+pub fn with(result: anyhow::Result<()>, format: LogFormat) -> ! {
     let Err(error) = result else { std::process::exit(0) };
     let code = Code::of(&error);
-    if code != Some(Code::OutputClosed) {
-        output::note(format_args!("error: {error:#}"));
+    match (code, format) {
+        // The output has said it all.
+        (Some(Code::OutputClosed | Code::Unhealthy | Code::Changes), _) => {}
+        (_, LogFormat::Text) => output::note(format_args!("error: {error:#}")),
+        (_, LogFormat::Json) => {
+            output::note(json!({"timestamp": Timestamp::now(), "level": "ERROR", "message": format!("{error:#}")}));
+        }
     }
     std::process::exit(code.map_or(1, |code| code as i32))
 }

@@ -4,6 +4,7 @@ mod cli;
 mod client;
 mod commands;
 mod dev;
+mod differences;
 mod exit;
 mod job_files;
 mod output;
@@ -18,6 +19,7 @@ fn main() {
     jetjob_executor::process::supervise_if_asked();
     let cli = cli::parse();
     service::start_logging(
+        cli.log_format,
         cli.log_level.as_deref(),
         if matches!(cli.command, Command::Dev(_)) { "warn" } else { "info" },
     );
@@ -25,25 +27,38 @@ fn main() {
     let _ = rustls::crypto::ring::default_provider().install_default();
     // Exits without dropping the runtime, which would wait for a blocked read or write.
     match tokio::runtime::Runtime::new() {
-        Ok(runtime) => exit::with(runtime.block_on(run(cli.command))),
-        Err(cause) => exit::with(Err(cause.into())),
+        Ok(runtime) => exit::with(runtime.block_on(run(cli.command)), cli.log_format),
+        Err(cause) => exit::with(Err(cause.into()), cli.log_format),
     }
 }
 
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Dev(options) => dev::run(options, service::shutdown_on_signal()?).await,
-        Command::Admin(options) => {
+        Command::Admin(mut options) => {
+            options.console = Some(jetjob_console::file);
             let shutdown = service::shutdown_on_signal()?;
             jetjob_admin::Admin::start(*options).await?.run(shutdown).await
         }
         Command::Executor(command) => command.run().await,
         Command::Cron(command) => command.run(),
+        Command::Why(command) => command.run().await,
+        Command::Doctor(command) => command.run().await,
+        Command::Validate(command) => command.run(),
+        Command::Plan(command) => command.run().await,
         Command::Apply(command) => command.run().await,
+        Command::Export(command) => command.run().await,
+        Command::Schema => output::json(&job_files::schema()),
         Command::Job(command) => command.run().await,
         Command::Run(command) => command.run().await,
         Command::App(command) => command.run().await,
+        Command::Alert(command) => command.run().await,
+        Command::Channel(command) => command.run().await,
+        Command::User(command) => command.run().await,
+        Command::Token(command) => command.run().await,
+        Command::Audit(command) => command.run().await,
         Command::Backup(command) => command.run().await,
         Command::Restore(command) => command.run().await,
+        Command::Completions { shell } => cli::print_completions(shell),
     }
 }

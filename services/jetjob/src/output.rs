@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use comfy_table::{Table, presets};
 use jetjob_protocol::Timestamp;
+use jetjob_schedule::Tz;
 use serde::Serialize;
 
 use crate::exit::Code;
@@ -12,9 +13,10 @@ use crate::exit::Code;
 /// Characters of free text in a cell of a list.
 const CELL_CHARS: usize = 80;
 
-fn is_unsafe(c: char) -> bool {
+pub fn is_unsafe(c: char) -> bool {
     let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    c.is_control() && c != '\t' || reorders_text
+    let is_refused_by_yaml = matches!(c, '\u{fffe}' | '\u{ffff}');
+    c.is_control() && c != '\t' || reorders_text || is_refused_by_yaml
 }
 
 /// Spells out control characters, line breaks among them, as JSON and YAML would.
@@ -90,8 +92,16 @@ pub fn or_empty(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn whole_seconds(at: Timestamp) -> Timestamp {
     at - at.0 % 1000
+}
+
+pub fn in_zone(at: Timestamp, zone: Tz) -> String {
+    at.to_utc().with_timezone(&zone).format("%a %Y-%m-%d %H:%M:%S %:z").to_string()
 }
 
 #[cfg(test)]

@@ -8,6 +8,12 @@ use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
 pub fn check_log_level(text: &str) -> Result<String, String> {
     // A bare word that is no level would pass as the name of a module, and silence all the others.
     let is_valid = |part: &str| part.contains('=') || part.parse::<LevelFilter>().is_ok();
@@ -18,16 +24,18 @@ pub fn check_log_level(text: &str) -> Result<String, String> {
     }
 }
 
-pub fn start_logging(level: Option<&str>, default: &str) {
+pub fn start_logging(format: LogFormat, level: Option<&str>, default: &str) {
     // jetjob reports on its connection itself, and async-nats would do so on every try.
     let level = level.filter(|level| !level.is_empty()).unwrap_or(default);
     let filter: Targets = format!("{default},async_nats=off,{level}").parse().unwrap_or_default();
-    let format = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
-        .with_target(false)
-        .log_internal_errors(false);
-    tracing_subscriber::registry().with(format).with(filter).init();
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let has_colours = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let lines = match format {
+        LogFormat::Text => lines.with_ansi(has_colours).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(lines).with(filter).init();
 }
 
 /// A token that SIGTERM or SIGINT cancels. A second Ctrl-C exits at once.

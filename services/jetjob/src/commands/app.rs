@@ -1,9 +1,10 @@
+use jetjob_admin::documents::AppSettings;
 use jetjob_protocol::api::App;
 use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::parse_name;
-use crate::client::Api;
+use crate::client::{Api, Client};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -28,6 +29,29 @@ enum Action {
         #[arg(value_parser = parse_name)]
         app: String,
     },
+    /// Show an app's alert settings
+    Show {
+        #[arg(value_parser = parse_name)]
+        app: String,
+    },
+    /// Change them; what is left out stays
+    Set {
+        #[arg(value_parser = parse_name)]
+        app: String,
+        #[command(flatten)]
+        changes: Changes,
+    },
+}
+
+#[derive(clap::Args)]
+#[group(required = true)]
+struct Changes {
+    /// The channels of the app, and of its jobs that name none; '' for none
+    #[arg(long, env = "JETJOB_APP_ALERTS", value_name = "CHANNEL,...", value_delimiter = ',')]
+    alerts: Option<Vec<String>>,
+    /// Fewer online executors than this raise an alert; 0 for never
+    #[arg(long, env = "JETJOB_APP_MIN_EXECUTORS", value_name = "N")]
+    min_executors: Option<u32>,
 }
 
 impl Command {
@@ -36,6 +60,8 @@ impl Command {
         let (app, action, done) = match &self.action {
             Action::Pause { app } => (app, "pause", "paused"),
             Action::Resume { app } => (app, "resume", "resumed"),
+            Action::Show { app } => return settings(&client, app, None, self.api.json).await,
+            Action::Set { app, changes } => return settings(&client, app, Some(changes), self.api.json).await,
             Action::List => {
                 let apps: Vec<App> = client.list("apps", &[], usize::MAX).await?;
                 return if self.api.json { output::json(&apps) } else { print_list(&apps) };
@@ -47,6 +73,28 @@ impl Command {
         let document: App = reply.document()?;
         if self.api.json { output::json(&document) } else { output::line(format_args!("{app} {done}")) }
     }
+}
+
+async fn settings(client: &Client, app: &str, changes: Option<&Changes>, json: bool) -> anyhow::Result<()> {
+    let request = |method| client.request(method, &["apps", app, "settings"]);
+    let mut settings: AppSettings = client.fetch(request(Method::GET)).await?;
+    // Only a warning: settings may come before an app's first job.
+    if let Some(unknown) = near_miss::unknown_app(client, app).await? {
+        output::note(format_args!("warning: {unknown}"));
+    }
+    if let Some(Changes { alerts, min_executors }) = changes {
+        if let Some(names) = alerts {
+            settings.alerts =
+                names.iter().map(|name| name.trim().to_string()).filter(|name| !name.is_empty()).collect();
+        }
+        settings.min_executors = min_executors.unwrap_or(settings.min_executors);
+        settings = client.fetch(request(Method::PUT).json(&settings)).await?;
+    }
+    if json {
+        return output::json(&settings);
+    }
+    let alerts = if settings.alerts.is_empty() { "none".into() } else { settings.alerts.join(", ") };
+    output::facts([("app", app.into()), ("alerts", alerts), ("min executors", settings.min_executors.to_string())])
 }
 
 fn print_list(apps: &[App]) -> anyhow::Result<()> {

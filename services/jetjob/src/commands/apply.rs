@@ -1,11 +1,16 @@
+//! `jetjob apply` and `jetjob validate`, and what `plan` has in common with them.
+
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use jetjob_protocol::api::{Applied, ApplyRequest, Change};
+use jetjob_protocol::job::AsWritten;
 use jetjob_protocol::limits::REQUEST_BYTES;
 use reqwest::Method;
 
-use crate::client::{Api, Client};
+use super::parse_name;
+use crate::client::{Api, Client, Reply};
 use crate::exit::Code;
 use crate::job_files::{Batch, Mistake};
 use crate::output;
@@ -17,31 +22,58 @@ const TIME_PER_JOB: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// A file, a directory of .yaml, .yml and .json files, or - for standard input; may be repeated
-    #[arg(short, long, env = "JETJOB_FILE", value_name = "FILE|DIR|-", required = true, num_args = 1..)]
-    file: Vec<PathBuf>,
-    /// Only check the files, which needs no admin
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    prune: Prune,
+    /// Only check the files, as `jetjob validate` does
     #[arg(long, env = "JETJOB_CHECK")]
     check: bool,
     #[command(flatten)]
     api: Api,
 }
 
+#[derive(clap::Args)]
+pub struct Validate {
+    #[command(flatten)]
+    files: Files,
+    /// Print the jobs as JSON, with their scripts read in
+    #[arg(long, env = "JETJOB_JSON")]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Files {
+    /// A file, a directory of .yaml, .yml and .json files, or - for standard input; may be repeated
+    #[arg(short, long, env = "JETJOB_FILE", value_name = "FILE|DIR|-", required = true, num_args = 1..)]
+    file: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Prune {
+    /// Delete the jobs of these apps that the files lack [default: the apps that the files name]
+    #[arg(long, env = "JETJOB_APPLY_PRUNE", value_name = "APP,...", value_parser = parse_name)]
+    #[arg(num_args = 0..=1, require_equals = true, value_delimiter = ',')]
+    prune: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    /// Changes nothing.
+    Check,
+    Apply,
+}
+
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let mut batch = Batch::default();
-        self.file.iter().for_each(|path| batch.add_path(path));
-        if !batch.mistakes.is_empty() {
-            return Err(refuse(&batch.mistakes, self.api.json));
-        }
+        let json = self.api.json;
         if self.check {
-            return match self.api.json {
-                true => output::json(&batch.jobs.iter().map(|entry| &entry.job).collect::<Vec<_>>()),
-                false => batch.jobs.iter().try_for_each(|entry| output::line(format_args!("{} is valid", entry.key))),
-            };
+            return Validate { files: self.files, json }.run();
         }
-        let applied = apply(&self.api.client()?, &batch, self.api.json).await?;
-        if self.api.json {
+        let batch = self.files.read(Step::Apply, json)?;
+        let reply = submit(&self.api.client()?, Step::Apply, &batch, self.prune.apps(&batch), json).await?;
+        let applied: Vec<Applied> = reply.document()?;
+        if json {
             return output::json(&applied);
         }
         for Applied { job, change, warnings, .. } in &applied {
@@ -58,33 +90,73 @@ impl Command {
     }
 }
 
-/// Saves all of the jobs in one request, so that the admin can refuse them as one.
-pub async fn apply(client: &Client, batch: &Batch, json: bool) -> anyhow::Result<Vec<Applied>> {
-    let jobs = batch.jobs.iter().map(|entry| serde_json::to_value(&entry.job)).collect::<Result<_, _>>()?;
-    let body = serde_json::to_vec(&ApplyRequest { jobs, prune: Vec::new() })?;
+impl Validate {
+    pub fn run(self) -> anyhow::Result<()> {
+        let batch = self.files.read(Step::Check, self.json)?;
+        match self.json {
+            true => output::json(&batch.jobs.iter().map(|entry| AsWritten(&entry.job)).collect::<Vec<_>>()),
+            false => batch.jobs.iter().try_for_each(|entry| output::line(format_args!("{} is valid", entry.key))),
+        }
+    }
+}
+
+impl Files {
+    pub fn read(&self, step: Step, json: bool) -> anyhow::Result<Batch> {
+        let mut batch = Batch::default();
+        self.file.iter().for_each(|path| batch.add_path(path));
+        if batch.mistakes.is_empty() { Ok(batch) } else { Err(refuse(&batch.mistakes, step, json)) }
+    }
+}
+
+impl Prune {
+    /// Also says which they are, since the files or a variable may have chosen them.
+    pub fn apps(&self, batch: &Batch) -> Vec<String> {
+        let apps: BTreeSet<String> = match self.prune.as_deref() {
+            None => return Vec::new(),
+            Some([]) => batch.jobs.iter().map(|entry| entry.key.app().into()).collect(),
+            Some(apps) => apps.iter().cloned().collect(),
+        };
+        let apps = Vec::from_iter(apps);
+        output::note(format_args!("apps to prune: {}", apps.join(", ")));
+        apps
+    }
+}
+
+/// Sends all of the jobs in one request, so that the admin can refuse them as one.
+pub async fn submit(
+    client: &Client,
+    step: Step,
+    batch: &Batch,
+    prune: Vec<String>,
+    json: bool,
+) -> anyhow::Result<Reply> {
+    let jobs = batch.jobs.iter().map(|entry| serde_json::to_value(AsWritten(&entry.job))).collect::<Result<_, _>>()?;
+    let body = serde_json::to_vec(&ApplyRequest { jobs, prune })?;
     if body.len() > REQUEST_BYTES {
         return Err(Code::BadInput.error("as JSON the jobs exceed 16 MiB: apply them in parts"));
     }
-    let request = client.request(Method::POST, &["apply"]).header("content-type", "application/json").body(body);
+    let route = if step == Step::Apply { "apply" } else { "plan" };
+    let request = client.request(Method::POST, &[route]).header("content-type", "application/json").body(body);
     let reply = client.exchange(request.timeout(client.timeout + TIME_PER_JOB * batch.jobs.len() as u32)).await?;
     if let Some(problem) = reply.problem().filter(|problem| problem.status == 422 && !problem.errors.is_empty()) {
-        return Err(refuse(&problem.errors.into_iter().map(|error| batch.locate(error)).collect::<Vec<_>>(), json));
+        let mistakes: Vec<_> = problem.errors.into_iter().map(|error| batch.locate(error)).collect();
+        return Err(refuse(&mistakes, step, json));
     }
     let reply = client.accept(reply)?;
     reply.note_if_pending();
-    reply.document()
+    Ok(reply)
 }
 
-fn refuse(mistakes: &[Mistake], json: bool) -> anyhow::Error {
+fn refuse(mistakes: &[Mistake], step: Step, json: bool) -> anyhow::Error {
     let shown = &mistakes[..mistakes.len().min(MISTAKES_SHOWN)];
     shown.iter().for_each(output::note);
     if json {
         let _ = output::json(&serde_json::json!({"errors": shown}));
     }
-    let count = match mistakes.len() {
-        1 => "1 mistake".into(),
-        count if count > MISTAKES_SHOWN => format!("{count} mistakes, of which these are the first {MISTAKES_SHOWN}"),
-        count => format!("{count} mistakes"),
-    };
-    Code::BadInput.error(format!("nothing was applied: {count}"))
+    let mut count = output::count(mistakes.len(), "mistake");
+    if mistakes.len() > MISTAKES_SHOWN {
+        count += &format!(", of which these are the first {MISTAKES_SHOWN}");
+    }
+    let verb = if step == Step::Apply { "was" } else { "would be" };
+    Code::BadInput.error(format!("nothing {verb} applied: {count}"))
 }

@@ -34,9 +34,8 @@ impl Command {
             return output::json_line(&times);
         }
         if !times.is_empty() {
-            let local =
-                |at: &Timestamp| at.to_utc().with_timezone(&self.tz).format("%a %Y-%m-%d %H:%M:%S %:z").to_string();
-            output::table([self.tz.name(), "RFC 3339"], times.iter().map(|at| [local(at), at.to_string()]))?;
+            let row = |at: &Timestamp| [output::in_zone(*at, self.tz), at.to_string()];
+            output::table([self.tz.name(), "RFC 3339"], times.iter().map(row))?;
         }
         if times.len() < self.count as usize {
             output::note(format_args!("it never fires after {}", times.last().unwrap_or(&after)));

@@ -124,5 +124,9 @@ fn print(executors: &[Executor], json: bool) -> anyhow::Result<()> {
             output::short(&executor.handlers.join(", ")),
         ]
     };
-    output::table(["EXECUTOR", "INSTANCE", "STATE", "FREE", "LAST SEEN", "HANDLERS"], executors.iter().map(row))
+    output::table(["EXECUTOR", "INSTANCE", "STATE", "FREE", "LAST SEEN", "HANDLERS"], executors.iter().map(row))?;
+    for executor in executors {
+        output::warnings(format_args!("{}/{}", executor.app, executor.name), executor.problem.as_slice());
+    }
+    Ok(())
 }

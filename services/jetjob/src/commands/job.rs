@@ -5,8 +5,9 @@ use jetjob_protocol::{JobKey, Timestamp};
 use reqwest::Method;
 
 use super::near_miss::{self, Name};
-use super::{parse_name, print_pending, run};
+use super::{job_versions, parse_name, print_done, print_pending, run};
 use crate::client::{Answer, Api, Client};
+use crate::job_files;
 use crate::output::{self, or_empty};
 
 #[derive(clap::Args)]
@@ -24,6 +25,9 @@ enum Action {
         /// Only this app's
         #[arg(long, env = "JETJOB_LIST_APP", value_parser = parse_name)]
         app: Option<String>,
+        /// Only those with this text in APP/NAME, the description, the owner or the handler
+        #[arg(long, env = "JETJOB_LIST_SEARCH", value_name = "TEXT")]
+        search: Option<String>,
         /// At most this many [default: all]
         #[arg(long, env = "JETJOB_LIST_LIMIT", value_name = "N")]
         limit: Option<usize>,
@@ -48,6 +52,24 @@ enum Action {
         /// The last instant of the range
         #[arg(long, env = "JETJOB_BACKFILL_TO", value_name = "RFC3339")]
         to: Timestamp,
+    },
+    /// List a job's versions, newest first; also those of a deleted job
+    Versions(Target),
+    /// Compare two versions of a job
+    Diff {
+        #[command(flatten)]
+        target: Target,
+        /// A revision [default: the one before the newest]
+        from: Option<u64>,
+        /// A revision [default: the newest]
+        to: Option<u64>,
+    },
+    /// Save an earlier version of a job as its newest
+    Restore {
+        #[command(flatten)]
+        target: Target,
+        /// As `job versions` lists it
+        revision: u64,
     },
 }
 
@@ -89,7 +111,9 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let (client, json) = (&self.api.client()?, self.api.json);
         let (job, result) = match &self.action {
-            Action::List { app, limit } => return list(client, app.as_deref(), *limit, json).await,
+            Action::List { app, search, limit } => {
+                return list(client, app.as_deref(), search.as_deref(), *limit, json).await;
+            }
             Action::Show(Target { job }) => (job, show(client, job, json).await),
             Action::Run(now) => (&now.target.job, now.run(client, json).await),
             Action::Pause(Target { job }) => (job, switch(client, job, "pause", json).await),
@@ -98,13 +122,26 @@ impl Command {
             Action::Backfill { target: Target { job }, from, to } => {
                 (job, backfill(client, job, BackfillRequest { from: *from, to: *to }, json).await)
             }
+            Action::Versions(Target { job }) => return job_versions::list(client, job, json).await,
+            Action::Diff { target: Target { job }, from, to } => {
+                return job_versions::diff(client, job, *from, *to, json).await;
+            }
+            Action::Restore { target: Target { job }, revision } => {
+                return job_versions::restore(client, job, *revision, json).await;
+            }
         };
         near_miss::explain(client, Name::Job(job), result).await
     }
 }
 
-async fn list(client: &Client, app: Option<&str>, limit: Option<usize>, json: bool) -> anyhow::Result<()> {
-    let jobs: Vec<JobView> = client.list("jobs", &[("app", app)], limit.unwrap_or(usize::MAX)).await?;
+async fn list(
+    client: &Client,
+    app: Option<&str>,
+    search: Option<&str>,
+    limit: Option<usize>,
+    json: bool,
+) -> anyhow::Result<()> {
+    let jobs: Vec<JobView> = client.list("jobs", &[("app", app), ("q", search)], limit.unwrap_or(usize::MAX)).await?;
     if json {
         return output::json(&jobs);
     }
@@ -169,7 +206,7 @@ async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
     for (label, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
         output::line(format_args!("# {label}: {value}"))?;
     }
-    serde_saphyr::to_string(&view.job)?.lines().try_for_each(output::line)?;
+    job_files::to_yaml(&view.job, None)?.lines().try_for_each(output::line)?;
     output::warnings(job, &view.warnings);
     Ok(())
 }
@@ -186,7 +223,7 @@ async fn switch(client: &Client, job: &JobKey, action: &str, json: bool) -> anyh
 
 async fn delete(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
     client.send(client.job_request(Method::DELETE, job, None)).await?.note_if_pending();
-    if json { output::json(&serde_json::json!({"deleted": job})) } else { output::line(format_args!("{job} deleted")) }
+    print_done(job, "deleted", json)
 }
 
 async fn backfill(client: &Client, job: &JobKey, range: BackfillRequest, json: bool) -> anyhow::Result<()> {

@@ -1,14 +1,26 @@
 //! One module to a command.
 
+pub mod alert;
 pub mod app;
 pub mod apply;
+pub mod audit;
 pub mod backup;
+pub mod channel;
 pub mod cron;
+pub mod doctor;
 pub mod executor;
+pub mod export;
 pub mod job;
+pub mod plan;
 pub mod run;
+pub mod token;
+pub mod user;
+pub mod why;
 
+mod job_versions;
 mod near_miss;
+mod roles;
+mod values;
 
 use jetjob_protocol::api::Pending;
 use jetjob_protocol::{NameError, check_name};
@@ -17,6 +29,14 @@ use crate::output;
 
 pub fn parse_name(text: &str) -> Result<String, NameError> {
     check_name(text).map(|()| text.into())
+}
+
+/// `done` is a word such as `deleted`.
+fn print_done(name: impl std::fmt::Display, done: &str, json: bool) -> anyhow::Result<()> {
+    match json {
+        true => output::json(&serde_json::json!({done: name.to_string()})),
+        false => output::line(format_args!("{name} {done}")),
+    }
 }
 
 fn print_pending(pending: &Pending, json: bool) -> anyhow::Result<()> {

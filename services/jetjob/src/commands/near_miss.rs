@@ -54,6 +54,14 @@ pub async fn explain<T>(client: &Client, name: Name<'_>, result: anyhow::Result<
     }
 }
 
+/// `there is no app ...`, unless there is. The API answers for any name.
+pub async fn unknown_app(client: &Client, app: &str) -> anyhow::Result<Option<String>> {
+    if client.list::<App>("apps", &[], usize::MAX).await?.iter().any(|known| known.name == app) {
+        return Ok(None);
+    }
+    Ok(Some(format!("there is no app {app}{}", hint(client, Name::App(app)).await)))
+}
+
 /// Says on standard error that a list is empty, and what its filter may have meant.
 pub async fn note_none(client: &Client, things: &str, filter: Option<Name<'_>>) -> anyhow::Result<()> {
     let hint = match filter {

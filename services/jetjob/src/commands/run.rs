@@ -1,11 +1,12 @@
 use jetjob_protocol::api::{KillRequest, LogEntry, LogPage};
 use jetjob_protocol::run::{Attempt, Reason, Run, Status};
 use jetjob_protocol::wire::LogSource;
-use jetjob_protocol::{JobKey, Period};
+use jetjob_protocol::{JobKey, Period, Timestamp};
 use reqwest::Method;
 use uuid::Uuid;
 
 use super::near_miss::{self, Name};
+use super::values::parse_moment;
 use super::{parse_name, print_pending};
 use crate::client::{Answer, Api, Client, POLL_EVERY};
 use crate::exit::Code;
@@ -57,6 +58,12 @@ struct Filter {
     /// Only those with this status
     #[arg(long, env = "JETJOB_LIST_STATUS", value_parser = STATUSES, ignore_case = true)]
     status: Option<String>,
+    /// Only those created at or after this time: RFC 3339, or how long ago, as in 8h
+    #[arg(long, env = "JETJOB_LIST_FROM", value_name = "TIME", value_parser = parse_moment)]
+    from: Option<Timestamp>,
+    /// Only those created at or before this time
+    #[arg(long, env = "JETJOB_LIST_TO", value_name = "TIME", value_parser = parse_moment)]
+    to: Option<Timestamp>,
     /// At most this many
     #[arg(long, env = "JETJOB_LIST_LIMIT", value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -102,7 +109,17 @@ impl Filter {
             parse_name(name).map_err(|cause| Code::BadInput.error(format!("{name}: {cause}")))?;
         }
         let status = self.status.as_deref().map(str::to_lowercase);
-        let filters = [("app", app), ("job", job), ("status", status.as_deref())];
+        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| to < from) {
+            return Err(Code::BadInput.error(format!("--to, {to}, is before --from, {from}")));
+        }
+        let [from, to] = [self.from, self.to].map(|at| at.map(|at| at.to_string()));
+        let filters = [
+            ("app", app),
+            ("job", job),
+            ("status", status.as_deref()),
+            ("from", from.as_deref()),
+            ("to", to.as_deref()),
+        ];
         let runs: Vec<Run> = client.list("runs", &filters, self.limit).await?;
         if json {
             return output::json(&runs);

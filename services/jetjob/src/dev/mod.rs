@@ -101,15 +101,17 @@ impl Dev {
             let mut options =
                 jetjob_admin::Options::new(nats.clone(), self.options.listen, self.data_dir.join("admin"));
             options.root_token = self.options.root_token.clone();
+            options.console = Some(jetjob_console::file);
             let admin = Admin::start(options).await?;
             announcement.url = format!("http://{}", reachable(admin.address()));
             announcement.token = admin.token().into();
             // Before the API is ready, so that whoever has waited for that finds the file.
             let announced = announcement.publish();
+            let logins = admin.login_links();
             self.admin.set.spawn(admin.run(self.admin.shutdown.clone()));
-            anyhow::Ok((link, events, announced))
+            anyhow::Ok((link, events, announced, logins))
         };
-        let (_link, events, announced) = tokio::select! {
+        let (_link, events, announced, logins) = tokio::select! {
             started = start => started?,
             error = self.nats.failure() => return Err(error),
         };
@@ -134,10 +136,12 @@ impl Dev {
             }
             let first_start_done = data_dir.join("started");
             if !first_start_done.exists() && !options.no_examples {
-                apply::apply(&client, &examples::batch(), false).await.context("cannot add the example jobs")?;
+                let added = apply::submit(&client, apply::Step::Apply, &examples::batch(), Vec::new(), false).await;
+                added.context("cannot add the example jobs")?;
             }
             File::create(first_start_done)?;
-            greet(&announcement, announced.as_ref().map(|file| file.path()), data_dir, &apps)?;
+            let login = logins.make().await.context("cannot make a login link")?;
+            greet(&announcement, &login, announced.as_ref().map(|file| file.path()), data_dir, &apps)?;
             tokio::select! {
                 printed = events::print(events) => printed,
                 error = executors.failure() => Err(error),
@@ -152,9 +156,16 @@ impl Dev {
     }
 }
 
-fn greet(dev: &Announcement, file: Result<&Path, &io::Error>, data_dir: &Path, apps: &[String]) -> anyhow::Result<()> {
+fn greet(
+    dev: &Announcement,
+    login: &str,
+    file: Result<&Path, &io::Error>,
+    data_dir: &Path,
+    apps: &[String],
+) -> anyhow::Result<()> {
     output::line(format_args!("jetjob is running at {}", dev.url))?;
     output::facts([
+        ("  console", format!("{}{login}", dev.url)),
         ("  NATS", dev.nats_url.clone()),
         ("  tokens", output::or_empty(file.ok().map(Path::display))),
         ("  data", data_dir.display().to_string()),

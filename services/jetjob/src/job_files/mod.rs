@@ -1,9 +1,13 @@
 //! Reads jobs from files, and finds every mistake in them with its place.
 
+mod schema;
+mod script;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod write;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -14,7 +18,13 @@ use jetjob_protocol::job::{FieldError, Job};
 use jetjob_protocol::limits::REQUEST_BYTES;
 use serde::Serialize;
 
+pub use schema::schema;
 use tree::{Kind, Node};
+pub use write::{to_yaml, without_defaults};
+
+/// Where editors look for a JSON file's schema.
+const SCHEMA_KEY: &str = "$schema";
+const TOO_LARGE: &str = "the files of one apply have at most 16 MiB: apply them in parts";
 
 #[derive(Debug, Serialize)]
 pub struct Mistake {
@@ -73,6 +83,7 @@ impl Batch {
         }
     }
 
+    /// `name` is also the path from which the file's scripts are found.
     pub fn add_file(&mut self, name: &str, file: io::Result<impl Read>) {
         let Some(room) = REQUEST_BYTES.checked_sub(self.bytes) else { return };
         let mut bytes = Vec::new();
@@ -81,14 +92,12 @@ impl Batch {
         }
         self.bytes += bytes.len();
         if self.bytes > REQUEST_BYTES {
-            return self.mistake(name, None, "the files of one apply have at most 16 MiB: apply them in parts");
+            return self.mistake(name, None, TOO_LARGE);
         }
-        // A byte order mark overrides UTF-8.
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if let Some(offset) = text.find(|c| c == '\0' || malformed && c == '\u{fffd}') {
-            let line = text[..offset].matches('\n').count() as u64 + 1;
-            return self.mistake(name, Some(line), "this is not UTF-8 text: save the file as UTF-8");
-        }
+        let text = match decode(&bytes) {
+            Ok(text) => text,
+            Err((line, cause)) => return self.mistake(name, Some(line), cause),
+        };
         match tree::parse(&text) {
             Err((line, cause)) => self.mistake(name, line, cause),
             Ok(documents) => {
@@ -102,9 +111,19 @@ impl Batch {
     }
 
     fn add_job(&mut self, file: &str, text: &str, node: Node) {
-        let value = node.to_value(text, true);
+        if self.bytes > REQUEST_BYTES {
+            return;
+        }
+        let mut value = node.to_value(text, true);
         let mut errors = Vec::new();
-        let job = Job::from_value(&value).map_err(|found| errors = found).ok();
+        match script::read_in(&mut value, Path::new(file)) {
+            Ok(bytes) => self.bytes += bytes,
+            Err(message) => errors.push(FieldError { field: script::FIELD.into(), message }),
+        }
+        if self.bytes > REQUEST_BYTES {
+            return self.mistake(file, Some(node.line_of(script::FIELD)), TOO_LARGE);
+        }
+        let job = Job::from_value(&value).map_err(|found| errors.extend(found)).ok().filter(|_| errors.is_empty());
         if let Some((Ok(key), job)) = job.map(|job| (job.key(), job)) {
             let Some(first) = self.index_of.get(&key).map(|&index| &self.jobs[index]) else {
                 self.index_of.insert(key.clone(), self.jobs.len());
@@ -136,12 +155,24 @@ impl Batch {
     }
 }
 
-fn place(file: &str, job: &Node, FieldError { field, message }: FieldError) -> Mistake {
+/// The text of a file, or the line at which it stops being text.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, (u64, &'static str)> {
+    // A byte order mark overrides UTF-8.
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let Some(offset) = text.find(|c| c == '\0' || malformed && c == '\u{fffd}') else { return Ok(text) };
+    Err((text[..offset].matches('\n').count() as u64 + 1, "this is not UTF-8 text: save the file as UTF-8"))
+}
+
+fn place(file: &str, job: &Node, error: FieldError) -> Mistake {
+    let FieldError { field, message } = script::as_written(job, error);
     Mistake { file: file.into(), line: Some(job.line_of(&field)), field, message }
 }
 
 /// A document is a job, a list of jobs, or such a list under the one key `jobs`.
 fn jobs_in(mut document: Node) -> Vec<Node> {
+    if let Kind::Map(fields) = &mut document.kind {
+        fields.retain(|(key, _)| key != SCHEMA_KEY);
+    }
     match &mut document.kind {
         Kind::Null => Vec::new(),
         Kind::List(jobs) => std::mem::take(jobs),

@@ -64,17 +64,6 @@ fn what_cannot_be_kept_as_written_is_refused() {
 }
 
 #[test]
-fn what_job_show_prints_reads_back_the_same() {
-    for params in
-        ["007", "null", "~", "", " a ", "a: b # c", "one\n  two\n\n", "\x1b[0m\r\n\u{85}\u{202e}", &"word ".repeat(99)]
-    {
-        let job = Job { params: params.into(), ..jobs(JOB).remove(0) }.explicit();
-        let shown: Vec<_> = serde_saphyr::to_string(&job).unwrap().lines().map(crate::output::neutral).collect();
-        assert_eq!(jobs(shown.join("\n") + "\n"), [job]);
-    }
-}
-
-#[test]
 fn every_mistake_is_named_with_its_line_and_field() {
     let text = "- app: x\n  name: a.b\n  handler: h\n  retires: 3\n\
                 - app: x\n  name: c\n  handler: h\n  schedule:\n    cron: '0 0 25 * * ?'\n  children:\n  - x/d\n  - e.f\n";

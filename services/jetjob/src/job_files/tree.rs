@@ -95,12 +95,16 @@ impl Node {
     pub fn line_of(&self, field: &str) -> u64 {
         let field = field.trim_start_matches(['.', '[']);
         let (step, rest) = field.split_once(['.', '[', ']']).unwrap_or((field, ""));
-        let child = match &self.kind {
+        self.child(step).map_or(self.line, |child| child.line_of(rest))
+    }
+
+    /// By its index, or by its key in any letter case.
+    pub fn child(&self, step: &str) -> Option<&Self> {
+        match &self.kind {
             Kind::List(items) => step.parse().ok().and_then(|index: usize| items.get(index)),
             Kind::Map(fields) => fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(step)).map(|(_, node)| node),
             _ => None,
-        };
-        child.map_or(self.line, |child| child.line_of(rest))
+        }
     }
 }
 

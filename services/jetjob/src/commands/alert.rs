@@ -1,0 +1,46 @@
+use jetjob_admin::documents::Notice;
+
+use super::values::Language;
+use crate::client::Api;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Command {
+    #[command(flatten)]
+    api: Api,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the alerts that have had no all-clear
+    List(Language),
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Action::List(language) = self.action;
+        let lang = language.lang.to_string();
+        let notices: Vec<Notice> = self.api.client()?.list("alerts", &[("lang", Some(&lang))], usize::MAX).await?;
+        if self.api.json {
+            return output::json(&notices);
+        }
+        if notices.is_empty() {
+            output::note(language.pick("no open alerts", "没有未解除的告警"));
+        }
+        for (index, notice) in notices.iter().enumerate() {
+            if index > 0 {
+                output::line("")?;
+            }
+            output::line(&notice.title)?;
+            output::facts([
+                (language.pick("  why", "  原因"), notice.why.clone()),
+                (language.pick("  since", "  开始"), output::whole_seconds(notice.since).to_string()),
+                (language.pick("  count", "  次数"), output::or_empty((notice.count > 1).then_some(notice.count))),
+                (language.pick("  link", "  链接"), notice.link.clone()),
+            ])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use jetjob_protocol::api::JobView;
+use jetjob_protocol::job::{AsWritten, Job, Language};
+use jetjob_protocol::{JobKey, NameError};
+use reqwest::Method;
+
+use super::near_miss::{self, Name};
+use super::parse_name;
+use crate::client::{Api, Client};
+use crate::exit::Code;
+use crate::job_files::{to_yaml, without_defaults};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Command {
+    /// Only this job, or this app's [default: all]
+    #[arg(value_name = "APP[/JOB]", value_parser = parse_scope)]
+    scope: Option<Scope>,
+    /// Write DIR/APP/JOB.yaml for each job, with its script beside it [default: to standard output]
+    #[arg(long, env = "JETJOB_EXPORT_DIR")]
+    dir: Option<PathBuf>,
+    /// Replace files there that differ
+    #[arg(long, env = "JETJOB_EXPORT_OVERWRITE")]
+    overwrite: bool,
+    #[command(flatten)]
+    api: Api,
+}
+
+#[derive(Clone)]
+enum Scope {
+    App(String),
+    Job(JobKey),
+}
+
+fn parse_scope(text: &str) -> Result<Scope, NameError> {
+    if text.contains('/') { text.parse().map(Scope::Job) } else { parse_name(text).map(Scope::App) }
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let views = fetch(&self.api.client()?, self.scope.as_ref()).await?;
+        let jobs: Vec<Job> = views.into_iter().map(|view| without_defaults(view.job)).collect();
+        if jobs.is_empty() {
+            output::note("no jobs");
+        }
+        match &self.dir {
+            Some(dir) => {
+                let files = files(&jobs, dir)?;
+                write(&files, self.overwrite)?;
+                let paths: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
+                if self.api.json { output::json(&paths) } else { paths.iter().try_for_each(output::line) }
+            }
+            None if self.api.json => output::json(&Vec::from_iter(jobs.iter().map(AsWritten))),
+            None => {
+                let documents = jobs.iter().map(|job| to_yaml(job, None)).collect::<anyhow::Result<Vec<_>>>()?;
+                documents.join("---\n").lines().try_for_each(output::line)
+            }
+        }
+    }
+}
+
+async fn fetch(client: &Client, scope: Option<&Scope>) -> anyhow::Result<Vec<JobView>> {
+    match scope {
+        None => client.list("jobs", &[], usize::MAX).await,
+        Some(Scope::Job(job)) => {
+            let view = client.fetch(client.job_request(Method::GET, job, None)).await;
+            Ok(vec![near_miss::explain(client, Name::Job(job), view).await?])
+        }
+        Some(Scope::App(app)) => {
+            let views = Some(client.list("jobs", &[("app", Some(app))], usize::MAX).await?);
+            let views = views.filter(|views| !views.is_empty());
+            let none = || Code::NotFound.error(format!("{app} has no jobs"));
+            near_miss::explain(client, Name::App(app), views.ok_or_else(none)).await
+        }
+    }
+}
+
+/// Each file's path and content.
+fn files(jobs: &[Job], dir: &Path) -> anyhow::Result<Vec<(PathBuf, String)>> {
+    let (mut files, mut namesakes) = (Vec::new(), HashMap::<_, u32>::new());
+    for job in jobs {
+        // Names that differ only in letter case would be one file on macOS and Windows.
+        let count = namesakes.entry((job.app.to_lowercase(), job.name.to_lowercase())).or_default();
+        *count += 1;
+        let stem = if *count == 1 { job.name.to_string() } else { format!("{}~{count}", job.name) };
+        // In a file of its own, a CR could pass for a line end.
+        let script = job
+            .script
+            .as_ref()
+            .filter(|script| !script.source.contains('\r'))
+            .map(|script| (format!("{stem}.{}", extension(script.language)), script));
+        let dir = dir.join(&job.app);
+        files.push((dir.join(format!("{stem}.yaml")), to_yaml(job, script.as_ref().map(|(name, _)| name.as_str()))?));
+        files.extend(script.map(|(name, script)| (dir.join(name), script.source.clone())));
+    }
+    Ok(files)
+}
+
+fn extension(language: Language) -> &'static str {
+    match language {
+        Language::Shell => "sh",
+        Language::Python | Language::Python2 => "py",
+        Language::Groovy => "groovy",
+        Language::Node => "js",
+        Language::Php => "php",
+        Language::Powershell => "ps1",
+    }
+}
+
+fn write(files: &[(PathBuf, String)], overwrite: bool) -> anyhow::Result<()> {
+    let differs = |(path, text): &&(PathBuf, String)| fs::read(path).is_ok_and(|old| old != text.as_bytes());
+    if !overwrite && let Some((path, _)) = files.iter().find(differs) {
+        let path = path.display();
+        return Err(
+            Code::Refused.error(format!("nothing was written: {path} holds something else; --overwrite replaces it"))
+        );
+    }
+    files.iter().try_for_each(|(path, text)| {
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    })
+}

@@ -1,0 +1,64 @@
+use jetjob_admin::documents::Planned;
+use jetjob_protocol::api::Change;
+use jetjob_protocol::job::Job;
+use jetjob_schedule::{Tz, parse_zone};
+
+use super::apply::{Files, Prune, Step, submit};
+use crate::client::Api;
+use crate::exit::Code;
+use crate::job_files::Batch;
+use crate::{differences, output};
+
+#[derive(clap::Args)]
+pub struct Command {
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    prune: Prune,
+    /// Exit with 9 if anything would change
+    #[arg(long, env = "JETJOB_PLAN_EXIT_CODE")]
+    exit_code: bool,
+    #[command(flatten)]
+    api: Api,
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let json = self.api.json;
+        let batch = self.files.read(Step::Check, json)?;
+        let reply = submit(&self.api.client()?, Step::Check, &batch, self.prune.apps(&batch), json).await?;
+        let plan: Vec<Planned> = reply.document()?;
+        let printed = if json { output::json(&plan) } else { print(&plan, &batch) };
+        let has_changes = plan.iter().any(|planned| planned.change != Change::Unchanged);
+        if self.exit_code && has_changes { Err(Code::Changes.error("there are changes")) } else { printed }
+    }
+}
+
+fn print(plan: &[Planned], batch: &Batch) -> anyhow::Result<()> {
+    for (index, planned) in plan.iter().enumerate() {
+        print_change(planned, batch.jobs.get(index).map(|entry| &entry.job))?;
+        output::warnings(&planned.job, &planned.warnings);
+    }
+    let [created, updated, deleted, unchanged] = [Change::Created, Change::Updated, Change::Deleted, Change::Unchanged]
+        .map(|change| plan.iter().filter(|planned| planned.change == change).count());
+    output::line(format_args!("{created} to create, {updated} to update, {deleted} to delete, {unchanged} unchanged"))
+}
+
+fn print_change(planned: &Planned, job: Option<&Job>) -> anyhow::Result<()> {
+    let (verb, differences) = match planned.change {
+        Change::Unchanged => return Ok(()),
+        Change::Created => ("create", &planned.differences[..]),
+        Change::Updated => ("update", &planned.differences[..]),
+        Change::Deleted => ("delete", &[][..]),
+    };
+    output::line(format_args!("{verb} {}", planned.job))?;
+    differences::print(differences, "    ")?;
+    if !planned.next.is_empty() && job.is_some_and(|job| job.paused) {
+        return ["    next: none while it is paused", ""].iter().try_for_each(output::line);
+    }
+    let zone = job.and_then(|job| parse_zone(job.schedule.as_ref()?.tz.as_ref()?).ok()).unwrap_or(Tz::UTC);
+    for (index, at) in planned.next.iter().enumerate() {
+        output::line(format_args!("    {:5} {}", if index == 0 { "next:" } else { "" }, output::in_zone(*at, zone)))?;
+    }
+    output::line("")
+}

@@ -1,0 +1,122 @@
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::Context;
+use jetjob_admin::documents::{User, UserRequest};
+use reqwest::Method;
+
+use super::near_miss;
+use super::print_done;
+use super::roles::{self, Grant};
+use crate::client::{Api, Client};
+use crate::exit::Code;
+use crate::{job_files, output};
+
+/// More than any password that an admin accepts.
+const INPUT_BYTES: u64 = 8192;
+
+#[derive(clap::Args)]
+pub struct Command {
+    #[command(flatten)]
+    api: Api,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List users
+    List,
+    /// Add a user, whose password is asked for or read from standard input
+    Add {
+        name: String,
+        #[arg(long, env = "JETJOB_USER_ADD_ROLE", value_name = "[APP=]ROLE", help = roles::HELP)]
+        #[arg(required = true, value_delimiter = ',', value_parser = roles::parse)]
+        role: Vec<Grant>,
+    },
+    /// Replace all of a user's roles, or their password
+    Set {
+        name: String,
+        #[arg(long, env = "JETJOB_USER_SET_ROLE", value_name = "[APP=]ROLE", help = roles::HELP)]
+        #[arg(value_delimiter = ',', value_parser = roles::parse)]
+        role: Vec<Grant>,
+        /// Ask for a new password, or read it from standard input. This ends the user's logins
+        #[arg(long, env = "JETJOB_USER_SET_RESET")]
+        reset_password: bool,
+    },
+    /// Delete a user, which ends their logins
+    Delete { name: String },
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let (client, json) = (&self.api.client()?, self.api.json);
+        match self.action {
+            Action::List => list(client, json).await,
+            Action::Add { name, role } => {
+                let roles = Some(roles::collect(&role)?);
+                if exists(client, &name).await? {
+                    return Err(Code::Refused.error(format!("{name} exists already; `jetjob user set` changes a user")));
+                }
+                save(client, &name, UserRequest { password: Some(password(&name)?), roles }, "added", json).await
+            }
+            Action::Set { name, role, reset_password } => {
+                let roles = Some(roles::collect(&role)?).filter(|roles| !roles.is_empty());
+                if roles.is_none() && !reset_password {
+                    return Err(Code::BadInput.error("nothing to change: give --role or --reset-password"));
+                }
+                if !exists(client, &name).await? {
+                    return Err(Code::NotFound.error(format!("there is no user {name}; `jetjob user add` adds one")));
+                }
+                let password = reset_password.then(|| password(&name)).transpose()?;
+                let done = if reset_password { "has a new password" } else { "updated" };
+                save(client, &name, UserRequest { password, roles }, done, json).await
+            }
+            Action::Delete { name } => {
+                client.send(client.request(Method::DELETE, &["users", &name])).await?;
+                print_done(name, "deleted", json)
+            }
+        }
+    }
+}
+
+async fn list(client: &Client, json: bool) -> anyhow::Result<()> {
+    let users: Vec<User> = client.list("users", &[], usize::MAX).await?;
+    if json {
+        return output::json(&users);
+    }
+    if users.is_empty() {
+        return near_miss::note_none(client, "users", None).await;
+    }
+    let row = |user: &User| {
+        [user.name.clone(), roles::describe(&user.roles), output::whole_seconds(user.created_at).to_string()]
+    };
+    output::table(["USER", "ROLES", "CREATED"], users.iter().map(row))
+}
+
+async fn exists(client: &Client, name: &str) -> anyhow::Result<bool> {
+    Ok(client.list::<User>("users", &[], usize::MAX).await?.iter().any(|user| user.name == name))
+}
+
+async fn save(client: &Client, name: &str, request: UserRequest, done: &str, json: bool) -> anyhow::Result<()> {
+    let user: User = client.fetch(client.request(Method::PUT, &["users", name]).json(&request)).await?;
+    match json {
+        true => output::json(&user),
+        false => output::line(format_args!("{} {done}; roles: {}", user.name, roles::describe(&user.roles))),
+    }
+}
+
+fn password(name: &str) -> anyhow::Result<String> {
+    if io::stdin().is_terminal() {
+        let ask = |prompt: &str| rpassword::prompt_password(prompt).context("cannot ask for the password");
+        let (first, second) = (ask(&format!("Password for {}: ", output::neutral(name)))?, ask("The same again: ")?);
+        return if first == second { Ok(first) } else { Err(Code::BadInput.error("the two passwords differ")) };
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(INPUT_BYTES).read_to_end(&mut bytes).context("cannot read the password")?;
+    let wrong = |cause| Code::BadInput.error(format!("the password on standard input {cause}"));
+    match job_files::decode(&bytes).map_err(|_| wrong("is not UTF-8 text"))?.trim_end_matches(['\r', '\n']) {
+        "" => Err(wrong("is missing: pipe it in, or run this at a terminal")),
+        text if text.contains(['\r', '\n']) => Err(wrong("has more than one line")),
+        text => Ok(text.into()),
+    }
+}

@@ -1,0 +1,162 @@
+//! The JSON Schema of job files: the API's schema of a job, with what only files have.
+
+use jetjob_protocol::job::Job;
+use jetjob_protocol::limits;
+use serde_json::{Value, json};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::SCHEMA_KEY;
+
+pub fn schema() -> Value {
+    let mut parts = vec![("Job".to_string(), Job::schema())];
+    Job::schemas(&mut parts);
+    let mut types = Value::from_iter(parts.into_iter().map(|(name, part)| (name, json!(part))));
+    types["Script"]["properties"]["file"] =
+        json!({"type": "string", "description": "A file that holds the source, relative to the job file."});
+    types["Script"]["required"] = json!(["language"]);
+    types["Script"]["oneOf"] = exactly_one(&["source", "file"]);
+    types["Schedule"]["oneOf"] = exactly_one(&["cron", "every", "delay", "at"]);
+    types["JobKey"]["description"] = "A job, as `APP/NAME` or as a `NAME` in the same app.".into();
+    types["Period"]["description"] = "A duration such as `90s` or `1h 30m`.".into();
+    types["Timestamp"]["description"] = "An RFC 3339 time such as `2027-03-01T02:00:00+08:00`.".into();
+    complete_job(&mut types["Job"]);
+    types.as_object_mut().into_iter().flat_map(|types| types.values_mut()).for_each(close);
+    point_to_definitions(&mut types);
+
+    let job = json!({"$ref": "#/definitions/Job"});
+    let list = json!({"type": "array", "items": job});
+    let under_jobs = json!({
+        "type": "object",
+        "required": ["jobs"],
+        "properties": {"jobs": list, SCHEMA_KEY: {"type": "string"}},
+        "additionalProperties": false,
+    });
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "jetjob job file",
+        "anyOf": [job, list, under_jobs, {"type": "null"}],
+        "definitions": types,
+    })
+}
+
+fn complete_job(job: &mut Value) {
+    job["description"] = "A job.".into();
+    job["required"] = json!(["app", "name"]);
+    job["oneOf"] = exactly_one(&["handler", "script"]);
+    let fields = &mut job["properties"];
+    fields[SCHEMA_KEY] = json!({"type": "string"});
+    for name in ["revision", "state", "warnings"] {
+        fields[name] = json!({"description": "The API adds this, and `apply` ignores it."});
+    }
+    // `params: 007` is text to jetjob, and a number to an editor.
+    for name in ["app", "name", "description", "handler", "params", "owner"] {
+        fields[name]["type"] = json!(["string", "number", "boolean"]);
+    }
+    for name in ["app", "name"] {
+        fields[name]["pattern"] = format!("^[A-Za-z0-9_-]{{1,{}}}$", limits::NAME_CHARS).into();
+    }
+    fields["shards"]["minimum"] = 1.into();
+    fields["shards"]["maximum"] = limits::SHARDS.into();
+    fields["retries"]["maximum"] = limits::RETRIES.into();
+    fields["max_waiting"]["maximum"] = limits::MAX_WAITING.into();
+    let defaults = json!(Job::default().explicit());
+    for (name, field) in fields.as_object_mut().into_iter().flatten() {
+        if let Some(field) = field.as_object_mut() {
+            field.retain(|key, _| key != "default" && key != "format");
+            field
+                .extend(defaults.get(name).filter(|value| *value != "").map(|value| ("default".into(), value.clone())));
+        }
+    }
+}
+
+fn exactly_one(names: &[&str]) -> Value {
+    names.iter().map(|name| json!({"required": [name], "properties": {*name: {"not": {"type": "null"}}}})).collect()
+}
+
+/// Refuses the fields that a type does not have, and lets its optional ones be empty.
+fn close(schema: &mut Value) {
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    let Some(fields) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
+    for (_, field) in fields.iter_mut().filter(|(name, _)| !required.contains(&json!(name))) {
+        match field.get_mut("type") {
+            Some(Value::Array(kinds)) if !kinds.contains(&json!("null")) => kinds.push("null".into()),
+            Some(kind @ Value::String(_)) => *kind = json!([kind, "null"]),
+            _ => {}
+        }
+    }
+    schema["additionalProperties"] = false.into();
+}
+
+fn point_to_definitions(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.replace("#/components/schemas/", "#/definitions/"),
+        Value::Array(items) => items.iter_mut().for_each(point_to_definitions),
+        Value::Object(fields) => fields.values_mut().for_each(point_to_definitions),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Batch;
+    use super::*;
+
+    const PUBLISHED: &str = include_str!("../../../../docs/job.schema.json");
+    const FULL: &str = "{app: a, name: b, description: 账, handler: h, params: x, route: round, shards: 2, \
+        schedule: {cron: '0 2 * * *', tz: UTC, start: 2027-01-01T00:00:00Z, end: 2028-01-01T00:00:00Z, jitter: 1m}, \
+        overlap: parallel, max_waiting: 0, misfire: skip, misfire_after: 1m, timeout: 1h, retries: 100, \
+        retry_backoff: 1s, lost_after: 1m, on_disconnect: cancel, children: [c, d/e], alerts: [on-call], \
+        expect: {start_within: 1m, finish_within: 1h, success_every: 1d}, owner: me, paused: true}";
+
+    #[test]
+    fn the_published_schema_is_current() {
+        let is_current = serde_json::from_str::<Value>(PUBLISHED).is_ok_and(|published| published == schema());
+        assert!(is_current, "run `jetjob schema > docs/job.schema.json`");
+    }
+
+    #[test]
+    fn the_schema_and_the_reader_agree() {
+        let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+        compiler.add_resource("urn:jetjob:job", schema()).unwrap();
+        let index = compiler.compile("urn:jetjob:job", &mut schemas).unwrap();
+        let check = |text: &str, is_good| {
+            let mut batch = Batch::default();
+            batch.add_file(concat!(env!("CARGO_MANIFEST_DIR"), "/f"), Ok(text.as_bytes()));
+            assert_eq!(batch.mistakes.is_empty(), is_good, "{text}: {:?}", batch.mistakes);
+            let document: Value = serde_saphyr::from_str(text).unwrap();
+            let verdict = schemas.validate(&document, index);
+            assert_eq!(verdict.is_ok(), is_good, "{text}: {verdict:#?}");
+        };
+        for form in ["JOB", "[JOB]", "jobs: [JOB]", "{$schema: s.json, jobs: [JOB]}"] {
+            check(&form.replace("JOB", FULL), true);
+            check(&form.replace("JOB", &FULL.replace("retries", "retires")), false);
+        }
+        check(&format!("{{jobs: [{FULL}], other: 1}}"), false);
+        check("{app: a.b, name: b, handler: h}", false);
+        check("{name: b, handler: h}", false);
+        let good = [
+            "script: {language: shell, source: date}",
+            "script: {language: shell, file: Dockerfile}, handler: null",
+            "handler: 1.10, params: 7, owner: true, $schema: s.json",
+            "handler: h, params: null, paused: null, children: null, schedule: null, route: null, alerts: []",
+            "handler: h, revision: 3, state: {running: 0}, warnings: [w]",
+        ];
+        let bad = [
+            "params: x",
+            "handler: h, script: {language: shell, source: date}",
+            "script: {language: shell}",
+            "script: {language: shell, source: date, file: Dockerfile}",
+            "script: {language: shell, source: date, other: 1}",
+            "handler: h, schedule: {every: 1m, cron: '* * * * *'}",
+            "handler: h, schedule: {every: 1m, other: 1}",
+            "handler: h, expect: {other: 1m}",
+            "handler: h, route: rondom",
+            "handler: h, timeout: 30",
+            "handler: h, retries: 101",
+            "handler: h, shards: 0",
+        ];
+        for (cases, is_good) in [(&good[..], true), (&bad[..], false)] {
+            cases.iter().for_each(|fields| check(&format!("{{app: a, name: 2024, {fields}}}"), is_good));
+        }
+    }
+}
