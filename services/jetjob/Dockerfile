@@ -1,6 +1,7 @@
 # From the repository's root:       docker build -f services/jetjob/Dockerfile -t jetjob .
 # Around a binary DIR/jetjob:       docker build -f services/jetjob/Dockerfile -t jetjob --target prebuilt DIR
 ARG RUST_IMAGE=rust:1.95-slim-bookworm
+ARG NODE_IMAGE=node:22-bookworm-slim
 # Shell jobs need bash.
 ARG RUNTIME_IMAGE=debian:bookworm-slim
 
@@ -16,7 +17,12 @@ ENTRYPOINT ["jetjob"]
 FROM runtime AS prebuilt
 COPY jetjob /usr/local/bin/jetjob
 
+FROM ${NODE_IMAGE} AS node
+
 FROM ${RUST_IMAGE} AS build
+# For the console.
+COPY --from=node /usr/local /opt/node
+ENV PATH=/opt/node/bin:$PATH
 WORKDIR /src
 COPY . .
 RUN CARGO_PROFILE_RELEASE_STRIP=true cargo build --release --locked -p jetjob

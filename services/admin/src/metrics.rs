@@ -95,7 +95,7 @@ pub async fn render(node: &Node, index: &Index) -> String {
     let mut gauge = |name: &str, help: &str| {
         let family = Family::<Labels, Gauge>::default();
         registry.register(name, help, family.clone());
-        move |labels: Labels, add: usize| drop(family.get_or_create(&labels).inc_by(add as i64))
+        move |labels: Labels, add: usize| _ = family.get_or_create(&labels).inc_by(add as i64)
     };
     let of_app = |app: &str| vec![("app", metrics.series(app).label.clone())];
     let (waiting, running) = (gauge("runs_waiting", "Runs that wait"), gauge("runs_running", "Runs under way"));

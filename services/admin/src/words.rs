@@ -1,8 +1,8 @@
 //! The pieces of sentences for people, in English and Chinese.
 
-use jetjob_protocol::job::Job;
+use jetjob_protocol::job::{Job, Route};
 use jetjob_protocol::limits::cut;
-use jetjob_protocol::run::{Code, Reason, Status};
+use jetjob_protocol::run::{Code, Reason, Routing, Run, Status};
 use jetjob_protocol::{Period, Timestamp};
 use jetjob_schedule::{Tz, parse_zone};
 
@@ -77,6 +77,34 @@ pub fn status(lang: Lang, status: Status) -> String {
         Status::Lost => tr!(lang, "was lost", "已丢失"),
         Status::Skipped => tr!(lang, "was skipped", "被跳过"),
     }
+}
+
+/// The run's status, with its reason.
+pub fn outcome(lang: Lang, run: &Run) -> String {
+    let status = status(lang, run.status);
+    match run.reason.as_ref().map(|it| reason(lang, it)) {
+        Some(reason) => tr!(lang, "{status}: {reason}", "{status}：{reason}"),
+        None => status,
+    }
+}
+
+/// Why an executor got an attempt.
+pub fn choice(lang: Lang, routing: &Routing) -> String {
+    let meaning = match routing.route {
+        _ if routing.why == "chosen by hand" => "手动指定",
+        Route::Queue => "最先领取",
+        Route::First | Route::Failover => "在线执行器中按名称排第一",
+        Route::Last => "按名称排最后",
+        Route::Round => "轮到了它",
+        Route::Random => "随机选出",
+        Route::ConsistentHash => "一致性哈希指向它",
+        Route::LeastFrequentlyUsed => "被该任务使用得最少",
+        Route::LeastRecentlyUsed => "最久未被该任务使用",
+        Route::Busyover => "第一个未在运行该任务的执行器",
+        Route::ShardingBroadcast => "持有本次运行的分片最少",
+    };
+    let detail = quote(&routing.why);
+    tr!(lang, "{detail}", "{meaning}")
 }
 
 /// The journal's details are English, so in Chinese they follow the meaning of the code.

@@ -15,7 +15,7 @@ use super::{Backend, status_if, warnings};
 use crate::documents::{Difference, Role};
 use crate::index::{Source, jobs};
 
-/// List the apps that have a job or an executor
+/// List the apps that have a job, an executor or settings
 #[utoipa::path(get, path = "/apps", operation_id = "list_apps",
     responses((status = 200, description = "All of them, in one page", body = Page<App>)))]
 pub async fn list(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<App>>> {
@@ -73,8 +73,10 @@ async fn set_paused(backend: &Backend, app: &str, paused: bool) -> Result<(Statu
 async fn job_counts(backend: &Backend, roster: &Roster) -> Result<BTreeMap<String, u64>> {
     backend.index.catch_up(Source::Jobs).await?;
     let mut apps = backend.index.jobs(jobs::counts).await?;
-    for app in roster.apps.keys() {
-        apps.entry(app.to_string()).or_default();
+    // The list outlasts an outage of NATS, without the apps that have only settings.
+    let settings = backend.node.alerts.settings.all().await.unwrap_or_default();
+    for app in roster.apps.keys().map(ToString::to_string).chain(settings.keys().cloned()) {
+        apps.entry(app).or_default();
     }
     apps.retain(|app, _| backend.caller.sees(app));
     Ok(apps)

@@ -45,7 +45,7 @@ use utoipa_axum::routes;
 pub use self::console::Console;
 pub use self::problem::Failure;
 use self::problem::Result;
-pub use self::warnings::handler_sets;
+pub use self::warnings::{Warner, handler_sets};
 use crate::access::Caller;
 use crate::index::Index;
 use crate::node::Node;

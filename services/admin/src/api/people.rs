@@ -32,6 +32,14 @@ fn check_roles(roles: &Roles) -> Result<()> {
     })
 }
 
+/// On the record, `Ann` could be taken for `ann`.
+fn check_distinct<'a>(name: &str, mut taken: impl Iterator<Item = &'a String>) -> Result<()> {
+    match taken.find(|other| *other != name && other.eq_ignore_ascii_case(name)) {
+        Some(other) => Err(Failure::field("name", format!("differs from {other} only in letter case"))),
+        None => Ok(()),
+    }
+}
+
 fn user_view(name: &str, user: StoredUser) -> User {
     User { name: name.into(), roles: user.roles, created_at: user.created_at }
 }
@@ -64,6 +72,7 @@ pub async fn put_user(
     if name.eq_ignore_ascii_case(ROOT) {
         return Err(Failure::field("name", format!("{ROOT} stands for the root token; choose another")));
     }
+    check_distinct(name, people.users.all().await?.keys())?;
     roles.as_ref().map(check_roles).transpose()?;
     let mut password_hash = None;
     if let Some(password) = &password {
@@ -125,7 +134,10 @@ pub async fn create_token(backend: Backend, _: Params<Nothing>, body: Body) -> R
     let TokenRequest { name, roles, expires_in } = body.required()?;
     check_name(&name).map_err(|cause| Failure::field("name", cause))?;
     check_roles(&roles)?;
-    if roles.is_empty() {
+    check_distinct(&name, backend.node.people.tokens.all().await?.keys())?;
+    if expires_in.is_some_and(|lasts| lasts.0 < 1000) {
+        return Err(Failure::field("expires_in", "must be at least 1s; leave it out for a token that does not expire"));
+    } else if roles.is_empty() {
         return Err(Failure::field("roles", "is empty, so the token could do nothing"));
     }
     let (token, created_at) = (format!("{TOKEN_PREFIX}{name}.{}", new_secret()), backend.node.now().wall);

@@ -41,8 +41,8 @@ pub async fn plan(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Js
     backend.add_findings(&mut steps).await;
     let describe = move |Step { key, old, new, warnings }: Step| {
         let (old, new) = (old.job.as_ref(), new.as_ref());
-        let schedule = new.and_then(|new| new.schedule.as_ref());
-        let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
+        let schedule = new.filter(|new| !new.paused).and_then(|new| new.schedule.as_ref());
+        let changed = schedule.filter(|new| old.is_none_or(|old| old.paused || old.schedule.as_ref() != Some(new)));
         let next = changed.map(|schedule| backend.next_times(schedule)).unwrap_or_default();
         Planned {
             job: key,

@@ -40,8 +40,8 @@ pub fn unknown_channel(name: &str, lang: Lang) -> Finding {
     );
     let cure = tr!(
         lang,
-        "Create it with `jetjob channel set {name}`, or correct `alerts`.",
-        "请用 `jetjob channel set {name}` 创建它，或更正 `alerts`。"
+        "Create it with `jetjob channel set {name} --kind KIND --channel-url URL`, or correct `alerts`.",
+        "请用 `jetjob channel set {name} --kind KIND --channel-url URL` 创建它，或更正 `alerts`。"
     );
     Finding::new(Error, "unknown_channel", cause, cure)
 }
@@ -112,8 +112,8 @@ impl Context {
         if let Some(period) = job.shortest.filter(|period| 2 * median > period.0) {
             let cause = tr!(
                 lang,
-                "{key} usually takes {usual}, which is more than half of its period of {period}.",
-                "{key} 通常耗时 {usual}，超过其周期 {period} 的一半。",
+                "{key} usually takes {usual}, which leaves little or nothing of its period of {period}.",
+                "{key} 通常耗时 {usual}，而它的周期只有 {period}。",
             );
             let cure = tr!(
                 lang,
@@ -164,9 +164,8 @@ impl Context {
         }
         let Some(run) = database.ended_run(last.run)?.map(|record| record.view()) else { return Ok(None) };
         let (lang, id) = (self.lang, run.id);
-        let reason = run.reason.map(|reason| words::reason(lang, &reason)).unwrap_or_default();
-        let status = words::status(lang, run.status);
-        let cause = tr!(lang, "The last run of {key} {status}: {reason}.", "{key} 最近一次运行{status}：{reason}。");
+        let outcome = words::outcome(lang, &run);
+        let cause = tr!(lang, "The last run of {key} {outcome}.", "{key} 最近一次运行{outcome}。");
         let cure = tr!(
             lang,
             "`jetjob why {id}` tells what happened and what to do.",

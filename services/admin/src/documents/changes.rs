@@ -1,7 +1,7 @@
 //! What has changed, or would.
 
 use jetjob_protocol::api::Change;
-use jetjob_protocol::job::{Job, Schedule};
+use jetjob_protocol::job::{AsWritten, Job, Schedule};
 use jetjob_protocol::{JobKey, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,8 +27,8 @@ impl Difference {
     /// A default that is written out on one side only is no difference.
     pub fn between_jobs(before: Option<&Job>, after: Option<&Job>) -> Vec<Self> {
         let mut found = match before.zip(after) {
-            Some((before, after)) => Self::between(&before.explicit(), &after.explicit()),
-            None => Self::between(&before, &after),
+            Some((before, after)) => Self::between(&AsWritten(&before.explicit()), &AsWritten(&after.explicit())),
+            None => Self::between(&before.map(AsWritten), &after.map(AsWritten)),
         };
         found.retain(|difference| !matches!(&difference.field[..], "app" | "name"));
         found
@@ -55,7 +55,7 @@ pub struct Planned {
     pub job: JobKey,
     pub change: Change,
     pub differences: Vec<Difference>,
-    /// The next due times, if the schedule is new or changed.
+    /// The next due times, if the schedule is new, changed or resumed.
     pub next: Vec<Timestamp>,
     pub warnings: Vec<String>,
 }
@@ -82,9 +82,14 @@ pub struct Version {
     /// The audit trail names who deleted a job.
     pub by: Option<String>,
     /// Null where the job was deleted.
+    #[serde(serialize_with = "as_written")]
     pub job: Option<Job>,
     /// From the version before it, if that is still kept.
     pub differences: Vec<Difference>,
+}
+
+fn as_written<S: serde::Serializer>(job: &Option<Job>, serializer: S) -> Result<S::Ok, S::Error> {
+    job.as_ref().map(AsWritten).serialize(serializer)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -9,6 +9,10 @@ use crate::words::tr;
 
 impl Teller<'_> {
     pub fn advise(&mut self, run: &Run) {
+        // Until that run gets going, no other can be asked for.
+        if let Some(obstacle) = self.obstacle(run).filter(|obstacle| !obstacle.status.has_ended()) {
+            return self.advise(obstacle);
+        }
         let (case, lang, id, key, app) = (self.case, self.lang, run.id, &self.case.key, &run.app);
         let cure = match run.reason.as_ref().map(|reason| reason.code) {
             None if run.status == Status::Running => {
@@ -55,7 +59,8 @@ impl Teller<'_> {
             Some(_) => String::new(),
         };
         self.advice.extend(Some(cure).filter(|cure| !cure.is_empty()));
-        let is_settled = case.subjects.iter().all(|run| run.status.has_ended() && run.status != Status::Succeeded);
+        let is_settled =
+            case.subjects.iter().chain([run]).all(|run| run.status.has_ended() && run.status != Status::Succeeded);
         if is_settled && case.state.is_some() {
             match run.skipped.filter(|ticks| ticks.count > 1) {
                 Some(ticks) => self.advise_backfill(ticks.from, ticks.through),

@@ -9,7 +9,7 @@ use jetjob_schedule::Tz;
 use uuid::Uuid;
 
 use super::Case;
-use crate::api::{Backend, Failure};
+use crate::api::{Backend, Failure, Warner};
 use crate::doctor::jobs::name_twins;
 use crate::documents::{Lang, Version};
 use crate::index::{Database, Filter, Freshness, Record, Source, history, outline};
@@ -19,8 +19,8 @@ use crate::words::zone_of;
 /// Runs by hand and catch-ups for a tick are looked for among this many of the job's newest.
 const LATER_RUNS: usize = 500;
 const NEAR_RUNS: usize = 30;
-/// Around a run that has no tick.
-const NEAR_MS: i64 = 600_000;
+/// Two runs this close together may be taken for one that ran twice.
+pub const NEAR_MS: i64 = 600_000;
 
 #[derive(Clone)]
 pub enum Asked {
@@ -116,6 +116,7 @@ pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) ->
         tenures,
         state: inspection.and_then(|mut inspection| inspection.jobs.pop().flatten()),
         twins: name_twins(lang, &backend.caller, &twins),
+        hindrance: current.and_then(|job| Warner::new(&node.roster(), &backend.caller).about(&job)),
         is_index_behind: search.freshness == Freshness::Behind,
         key,
     })

@@ -41,6 +41,8 @@ pub struct Case {
     state: Option<JobState>,
     /// Jobs that do the same work at the same times, in words.
     twins: Option<String>,
+    /// Why a run would have to wait now.
+    hindrance: Option<String>,
     is_index_behind: bool,
 }
 

@@ -11,7 +11,7 @@ const ATTEMPTS_TOLD: usize = 20;
 /// A shorter wait needs no explaining.
 const NOTABLE_WAIT_MS: i64 = 1000;
 
-impl Teller<'_> {
+impl<'a> Teller<'a> {
     pub fn run(&mut self, run: &Run) {
         let lang = self.lang;
         if run.status == Status::Skipped {
@@ -32,13 +32,9 @@ impl Teller<'_> {
                 tr!(lang, "{more} more attempts are left out here.", "另有 {more} 次尝试未列出。"),
             );
         }
-        let (status, reason) = (words::status(lang, run.status), run.reason.as_ref().map(|it| words::reason(lang, it)));
-        let ending = match reason {
-            Some(reason) => tr!(lang, "The run {status}: {reason}.", "该运行{status}：{reason}。"),
-            None => tr!(lang, "The run {status}.", "该运行{status}。"),
-        };
         if run.attempts.len() != 1 || run.attempts[0].status != run.status {
-            self.say(run.ended_at, Some(run), ending);
+            let outcome = words::outcome(lang, run);
+            self.say(run.ended_at, Some(run), tr!(lang, "The run {outcome}.", "该运行{outcome}。"));
         }
         for warning in &run.warnings {
             let detail = quote(&warning.message);
@@ -166,25 +162,32 @@ impl Teller<'_> {
         self.say(run.created_at.max(due), Some(run), text);
         match run.reason.as_ref().map(|reason| reason.code) {
             Some(Code::Misfire) => self.outage(due, run),
-            Some(Code::StillRunning | Code::TooManyWaiting) => {
-                let is_open = |it: &&Run| it.created_at <= due && it.ended_at.is_none_or(|ended_at| ended_at >= due);
-                if let Some(open) = self.case.neighbours.iter().filter(|it| it.status != Status::Skipped).find(is_open)
-                {
-                    let (id, since, status) = (open.id, self.moment(open.created_at), words::status(lang, open.status));
-                    let mut text = tr!(
+            _ => {
+                let Some(open) = self.obstacle(run) else { return };
+                let (id, since, status) = (open.id, self.moment(open.created_at), words::outcome(lang, open));
+                let text = match open.status.has_ended() {
+                    true => tr!(
                         lang,
-                        "Run {id}, from {since}, had not ended. By now it {status}",
-                        "{since} 的运行 {id} 当时尚未结束，现在{status}"
-                    );
-                    text += &match open.reason.as_ref().map(|reason| words::reason(lang, reason)) {
-                        Some(reason) => tr!(lang, ": {reason}.", "：{reason}。"),
-                        None => tr!(lang, ".", "。"),
-                    };
-                    self.say(run.created_at.max(due), Some(open), text);
-                }
+                        "Run {id}, from {since}, had not ended. It later {status}.",
+                        "{since} 的运行 {id} 当时尚未结束，后来{status}。"
+                    ),
+                    false => tr!(
+                        lang,
+                        "Run {id}, from {since}, had not ended. Even now it {status}.",
+                        "{since} 的运行 {id} 当时尚未结束，至今仍{status}。"
+                    ),
+                };
+                self.say(run.created_at.max(due), Some(open), text);
             }
-            _ => {}
         }
+    }
+
+    /// The oldest run that was open when overlap or `max_waiting` had a tick skipped.
+    pub fn obstacle(&self, skip: &Run) -> Option<&'a Run> {
+        skip.reason.as_ref().filter(|reason| matches!(reason.code, Code::StillRunning | Code::TooManyWaiting))?;
+        let at = self.case.due.unwrap_or(skip.created_at);
+        let is_open = |run: &&Run| run.created_at <= at && run.ended_at.is_none_or(|ended_at| ended_at >= at);
+        self.case.neighbours.iter().filter(|run| run.status != Status::Skipped).find(is_open)
     }
 
     /// The journal says when things happened, and what a run waited for follows from that.
@@ -240,7 +243,7 @@ impl Teller<'_> {
             ),
         };
         let (executor, routing) = (quote(&attempt.executor), &attempt.routing);
-        let (route, why) = (routing.route, quote(&routing.why));
+        let (route, why) = (routing.route, words::choice(lang, routing));
         let mut text = match number {
             1 => tr!(lang, "{name} started on {executor}.", "{name}在 {executor} 上开始。"),
             _ => tr!(
@@ -249,7 +252,7 @@ impl Teller<'_> {
                 "{name}（同一次运行内的重试）在 {executor} 上开始。"
             ),
         };
-        text += &tr!(lang, " The route {route} chose it: {why}.", "由路由策略 {route} 选中（{why}）。");
+        text += &tr!(lang, " Why there: {why} (route: {route}).", "选中原因：{why}（路由：{route}）。");
         let [considered, passed_over] =
             [some_of(lang, &routing.considered), some_of(lang, &routing.passed_over)].map(|it| quote(&it));
         if !considered.is_empty() {

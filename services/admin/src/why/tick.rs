@@ -5,7 +5,7 @@ use jetjob_protocol::job::Schedule;
 use jetjob_protocol::run::{Cause, Run, Status};
 
 use super::Teller;
-use super::gather::schedules;
+use super::gather::{NEAR_MS, schedules};
 use crate::documents::{Difference, GapCause, Lang};
 use crate::words::{self, quote, some_of, span, tr};
 
@@ -42,8 +42,16 @@ impl Teller<'_> {
                 Some(run) => self.outcome(run),
                 None => self.no_record(due),
             },
-            (None, None) => self.no_tick(),
+            (None, None) => {
+                self.advice.extend(
+                    case.hindrance.as_ref().map(|it| tr!(lang, "Before it can run: {it}.", "运行前需要解决：{it}。")),
+                );
+                self.no_tick()
+            }
         };
+        if case.versions.last().is_some_and(|version| version.job.is_none()) && !case.subjects.is_empty() {
+            summary += &tr!(lang, " The job has since been deleted.", "该任务此后已被删除。");
+        }
         if let Some(twice) = self.twice() {
             summary += &tr!(lang, " {twice}", "{twice}");
         }
@@ -79,11 +87,8 @@ impl Teller<'_> {
     fn outcome(&mut self, run: &Run) -> String {
         self.advise(run);
         let (lang, key) = (self.lang, &self.case.key);
-        let mut status = words::status(lang, run.status);
-        if let Some(reason) = run.reason.as_ref().map(|reason| words::reason(lang, reason)) {
-            status = tr!(lang, "{status}: {reason}", "{status}：{reason}");
-        }
-        match self.case.due.map(|due| self.time(due)) {
+        let (status, at) = (words::outcome(lang, run), self.moment(run.created_at));
+        let mut text = match self.case.due.map(|due| self.time(due)) {
             Some(due) if run.status == Status::Skipped => {
                 tr!(
                     lang,
@@ -92,11 +97,14 @@ impl Teller<'_> {
                 )
             }
             Some(due) => tr!(lang, "The run of {key} for {due} {status}.", "{key} 在 {due} 的运行{status}。"),
-            None => {
-                let at = self.moment(run.created_at);
-                tr!(lang, "The run of {key} that was asked for at {at} {status}.", "{at} 请求的 {key} 的运行{status}。")
-            }
+            None => tr!(lang, "The run of {key} from {at} {status}.", "{key} 在 {at} 的运行{status}。"),
+        };
+        if let Some(status) =
+            self.obstacle(run).filter(|it| it.status == Status::Waiting).map(|it| words::outcome(lang, it))
+        {
+            text += &tr!(lang, " The oldest run {status}.", "最早的一次运行{status}。");
         }
+        text
     }
 
     /// The changes from shortly before the tick up to the time asked about.
@@ -261,7 +269,10 @@ impl Teller<'_> {
         if let Some(shards) = Some(first.shards).filter(|shards| *shards > 1) {
             kinds.push(tr!(lang, "one of its {shards} shards", "{shards} 个分片之一"));
         }
-        let start = case.due.unwrap_or(first.created_at);
+        let previous =
+            case.neighbours.iter().rfind(|run| run.created_at < first.created_at && run.status != Status::Skipped);
+        let previous = previous.filter(|run| first.created_at - run.created_at < NEAR_MS);
+        let start = case.due.unwrap_or(first.created_at).min(previous.map_or(Timestamp::MAX, |run| run.created_at));
         let extra = case.neighbours.iter().filter(|run| run.created_at >= start && run.cause != Cause::Schedule);
         let others = case.subjects.iter().filter(|run| run.id != first.id).map(|run| (run, true));
         let others = others.chain(extra.map(|run| (run, false))).filter(|(run, _)| !run.attempts.is_empty());
@@ -296,7 +307,7 @@ impl Teller<'_> {
             self.say(
                 None,
                 None,
-                tr!(lang, "The handler was started once, and only once.", "处理器启动了一次，且仅此一次。"),
+                tr!(lang, "The handler was started for it once, and only once.", "处理器为此启动了一次，且仅此一次。"),
             );
             return None;
         }

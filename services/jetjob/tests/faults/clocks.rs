@@ -43,6 +43,10 @@ async fn a_jump_of_a_month_is_reported_and_jobs_go_on_through_it_and_its_correct
     let (site, admin) = site_with_a_clock("+0").await;
     set_clock(&site, "+30d");
     wait_for_report(&admin, ["the clock jumped 30d", "ahead"]).await;
+    let found = eventually("doctor to find the clock", async || {
+        Some(admin.api().get("/api/v1/doctor").await.text).filter(|found| found.contains("30d ahead of NATS's"))
+    });
+    assert!(!found.await.contains("partitions_unowned"));
     site.wait_for_tick(Timestamp::now() + 2000).await;
     set_clock(&site, "+0");
     admin.wait_for_output("the clock agrees with NATS's again").await;

@@ -1,0 +1,203 @@
+//! What each kind of channel sends, and what a receiver's trouble does.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hmac::{Hmac, Mac};
+use jetjob_admin::documents::Stage;
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::run::Status;
+use jetjob_testkit::{Api, Response, eventually, json};
+use serde_json::Value;
+
+use crate::doctor::{codes, finding};
+use crate::receiver::{Receiver, Reply, mail_server};
+use crate::shop::*;
+
+const SECRET: &str = "SEC-correct-horse";
+const IN_URL: &str = "battery-staple";
+
+fn mac(key: &str, message: &str) -> Vec<u8> {
+    Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update(message).finalize().into_bytes().to_vec()
+}
+
+async fn put(api: &Api, name: &str, channel: Value) -> Response {
+    api.put(&format!("/api/v1/channels/{name}"), channel).await
+}
+
+async fn test(api: &Api, name: &str) -> Response {
+    api.post(&format!("/api/v1/channels/{name}/test"), json!({})).await
+}
+
+#[tokio::test]
+async fn each_provider_gets_its_own_format_signature_and_pace_and_text_stays_text() {
+    let shop = Shop::open().await;
+    let (api, kinds) = (shop.api(), ["webhook", "dingtalk", "wecom", "feishu", "slack"]);
+    let mut receivers = Vec::new();
+    for kind in kinds {
+        let receiver = Receiver::start().await;
+        let secret = (!matches!(kind, "wecom" | "slack")).then_some(SECRET);
+        let (url, lang) = (format!("{}/send?key={IN_URL}", receiver.url), if kind == "dingtalk" { "zh" } else { "en" });
+        put(&api, kind, json!({"kind": kind, "url": url, "secret": secret, "lang": lang})).await.success();
+        receivers.push(receiver);
+    }
+    let said = "<!channel> <@all> <at user_id=\"all\"></at> & 账";
+    let _served = serve(
+        shop.embedded("one").handler("fail", move |_| async move { Err::<(), _>(jetjob_sdk::Failure::new(said)) }),
+    );
+    shop.save("loud", json!({"handler": "fail", "alerts": kinds})).await;
+    shop.run_until("loud", Status::Failed).await;
+    let [webhook, dingtalk, wecom, feishu, slack] = &receivers[..] else { unreachable!() };
+    let is_now = |millis: i64| (Timestamp::now().0 - millis).abs() < 120_000;
+
+    let sent = webhook.wait_for(1).await.remove(0);
+    let time = sent.headers["jetjob-timestamp"].to_str().unwrap();
+    assert!(is_now(time.parse::<i64>().unwrap() * 1000));
+    assert_eq!(
+        sent.headers["jetjob-signature"],
+        format!("sha256={}", hex::encode(mac(SECRET, &format!("{time}.{}", sent.text))))
+    );
+    assert_says(&webhook.notices("loud")[0].why, &[said]);
+
+    let sent = dingtalk.wait_for(1).await.remove(0);
+    assert!(is_now(sent.query["timestamp"].parse().unwrap()) && sent.query["key"] == IN_URL && sent.path == "/send");
+    assert_eq!(sent.query["sign"], STANDARD.encode(mac(SECRET, &format!("{}\n{SECRET}", sent.query["timestamp"]))));
+    assert_eq!(sent.body["msgtype"], "text");
+    assert_says(sent.body["text"]["content"].as_str().unwrap(), &["shop/loud 运行失败", "/#/runs/"]);
+
+    let sent = feishu.wait_for(1).await.remove(0);
+    let time = sent.body["timestamp"].as_str().unwrap();
+    assert!(is_now(time.parse::<i64>().unwrap() * 1000) && sent.body["msg_type"] == "text");
+    assert_eq!(sent.body["sign"], STANDARD.encode(mac(&format!("{time}\n{SECRET}"), "")));
+    let chats = [(wecom, "/text/content"), (feishu, "/content/text"), (slack, "/text")];
+    for (receiver, place) in chats {
+        let body = receiver.wait_for(1).await.remove(0).body;
+        let text = body.pointer(place).unwrap().as_str().unwrap();
+        assert!(text.contains("shop/loud is failing") && text.contains("@all") && !text.contains('<'), "{text}");
+    }
+
+    // A storm is a few messages, within the size and the 20 a minute that WeCom takes.
+    let storm = (0..40)
+        .map(|number| job(&format!("storm-{number}"), json!({"handler": "fail", "alerts": ["wecom", "webhook"]})));
+    api.post("/api/v1/apply", json!({"jobs": Vec::from_iter(storm)})).await.success();
+    futures_util::future::join_all((0..40).map(async |number| shop.run(&format!("storm-{number}")).await)).await;
+    for number in 0..40 {
+        assert_eq!(webhook.until(&format!("storm-{number}"), 1, Stage::First).await.len(), 1);
+    }
+    let sent = wecom.wait_for(2).await;
+    assert!(sent.iter().all(|sent| sent.body["text"]["content"].as_str().unwrap().len() <= 2048));
+    assert!(sent.windows(2).all(|pair| pair[1].at - pair[0].at >= Duration::from_secs(3)));
+
+    for (receiver, kind, status, refusal) in [
+        (dingtalk, "dingtalk", 200, r#"{"errcode":310000,"errmsg":"sign not match"}"#),
+        (wecom, "wecom", 200, r#"{"errcode":45009,"errmsg":"api freq out of limit"}"#),
+        (wecom, "wecom", 200, "<html>a proxy's login page</html>"),
+        (feishu, "feishu", 200, r#"{"code":19021,"msg":"sign match fail"}"#),
+        (slack, "slack", 410, "channel_is_archived"),
+    ] {
+        receiver.answer(Reply::With(status, refusal.into()));
+        let answer = test(&api, kind).await;
+        assert_eq!((answer.status, &answer.body["code"]), (502, &json!("delivery_failed")));
+        assert_says(answer.body["detail"].as_str().unwrap(), &[refusal]);
+    }
+}
+
+#[tokio::test]
+async fn a_failing_receiver_holds_up_nobody_is_retried_in_order_and_gives_no_secret_away() {
+    let cluster = jetjob_testkit::Cluster::new(env!("CARGO_BIN_EXE_jetjob")).await;
+    let admin = cluster.admin().args(&["--partitions", "2", "--log-level", "debug"]).start().await;
+    cluster.executor("shop", "one").start();
+    let api = admin.api();
+    let (good, silent, busy) = (
+        Receiver::channel(api, "good").await,
+        Receiver::channel(api, "silent").await,
+        Receiver::channel(api, "busy").await,
+    );
+    let broken = Receiver::start().await;
+    put(api, "broken", json!({"kind": "webhook", "url": format!("{}/hook/{IN_URL}", broken.url), "secret": SECRET}))
+        .await
+        .success();
+    silent.answer(Reply::Never);
+    busy.answer(Reply::SlowDown(4));
+    broken.answer(Reply::With(404, format!("Cannot POST /hook/{IN_URL}")));
+    let settings = json!({"script": shell("[ -e mended.gate ]"), "alerts": ["silent", "busy", "broken", "good"]});
+    api.put_job(job("flaky", settings)).await;
+    api.wait_for_status(api.run_now("shop/flaky").await, Status::Failed).await;
+    good.until("flaky", 1, Stage::First).await;
+    std::fs::write(cluster.path("mended.gate"), "").unwrap();
+    api.run_now("shop/flaky").await;
+    let notices = good.until("flaky", 1, Stage::AllClear).await;
+
+    let tries = busy.wait_for(2).await;
+    assert!(tries[1].at - tries[0].at >= Duration::from_secs(4));
+    finding(api, "channel_failing", &["channel broken", "404", "Cannot POST"]).await;
+    finding(api, "channel_failing", &["channel silent", "no answer within 10s"]).await;
+    // A change that leaves the URL out keeps it.
+    put(api, "broken", json!({"kind": "webhook", "lang": "en"})).await.success();
+    let refusals =
+        [json!({"kind": "webhook", "url": format!("ftp://{IN_URL}")}), json!({"kind": "webhook", "to": SECRET})];
+    let mut shown = test(api, "broken").await.text;
+    for refused in refusals {
+        let answer = put(api, "wrong", refused).await;
+        assert_eq!(answer.status, 422, "{}", answer.text);
+        shown += &answer.text;
+    }
+    for route in ["doctor", "channels", "channels/broken", "audit", "alerts"] {
+        shown += &api.get(&format!("/api/v1/{route}")).await.success().text;
+    }
+    shown += &admin.output();
+    assert!(shown.contains("[hidden]") && !shown.contains(SECRET) && !shown.contains(IN_URL), "{shown}");
+
+    [&broken, &busy].iter().for_each(|receiver| receiver.answer(Reply::With(204, String::new())));
+    api.delete("/api/v1/channels/silent").await.success();
+    eventually("the channels to work", async || (!codes(api).await.contains(&"channel_failing".into())).then_some(()))
+        .await;
+    for receiver in [broken, busy] {
+        assert_eq!(receiver.received().pop().unwrap().body["notices"], json!(notices));
+    }
+}
+
+#[tokio::test]
+async fn mail_goes_to_every_address_with_its_login_and_a_refusal_is_told() {
+    let (shop, (port, heard)) = (Shop::open().await, mail_server().await);
+    let api = shop.api();
+    let mail = |url: &str, to: &[&str]| json!({"kind": "email", "url": url, "secret": "100%/:@", "from": "Jobs <jobs@example.com>", "to": to});
+    let url = format!("smtp://jobs%40example.com@127.0.0.1:{port}");
+    put(&api, "mail", mail(&url, &["a@example.com", "b@example.com"])).await.success();
+    test(&api, "mail").await.success();
+    let login = format!("AUTH PLAIN {}", STANDARD.encode("\0jobs@example.com\0100%/:@"));
+    let said = heard.lock().unwrap().join("\n");
+    assert_says(
+        &said,
+        &[&login, "RCPT TO:<a@example.com>", "RCPT TO:<b@example.com>", "Subject: [jetjob] A test", "Nothing is wrong"],
+    );
+
+    for (url, to, cause) in
+        [(&url, "gone@example.com", "no such mailbox"), (&format!("{url}?tls=required"), "a@example.com", "STARTTLS")]
+    {
+        put(&api, "mail", mail(url, &[to])).await.success();
+        assert_says(&test(&api, "mail").await.text, &["delivery_failed", cause]);
+    }
+    for (url, to, field) in
+        [(&url, "a@example.com\r\nBcc: c@example.com", "to"), (&format!("{url}?tls=requird"), "a@example.com", "url")]
+    {
+        assert_eq!(put(&api, "mail", mail(url, &[to])).await.body["errors"][0]["field"], field);
+    }
+}
+
+#[tokio::test]
+async fn the_ping_stops_while_scheduling_does() {
+    let (shop, monitor) = (Shop::open().await, Receiver::start().await);
+    put(&shop.api(), "pulse", json!({"kind": "ping", "url": monitor.url, "every": "1s"})).await.success();
+    let pings = monitor.wait_for(3).await;
+    assert!(pings[2].at - pings[0].at >= Duration::from_secs(2));
+
+    shop.nats().kill();
+    finding(&shop.api(), "store_unavailable", &["not connected to NATS"]).await;
+    let (before, since) = (monitor.received().len(), Timestamp::now());
+    eventually("three periods to pass", async || (Timestamp::now() - since > 3000).then_some(())).await;
+    assert!(monitor.received().len() <= before + 1, "one may have been under way");
+    shop.nats().restart().await;
+    monitor.wait_for(before + 3).await;
+}
