@@ -82,8 +82,8 @@ fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> 
     }
     let beat: Heartbeat = node.parse(&message.subject, &message.payload)?;
     let is_too_long = |text: &str| text.len() > HANDLER_BYTES;
-    let mut texts = [&beat.name, &beat.sdk].into_iter().chain(&beat.problem).chain(&beat.handlers);
-    let has_long_text = texts.any(|text| is_too_long(text));
+    let has_long_text =
+        [&beat.name, &beat.sdk].into_iter().chain(&beat.problem).chain(&beat.handlers).any(|text| is_too_long(text));
     if check_name(app).and(check_name(instance)).is_err() || has_long_text || beat.slots as usize > CONCURRENCY {
         node.count_malformed(&message.subject, "a name or the number of slots is past its limit");
         return None;
