@@ -20,6 +20,9 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
         Language::Node => ("node", &[], "job-script.js", None),
         Language::Php => ("php", &["-f"], "job-script.php", Some("--")),
         Language::Powershell => ("pwsh", &["-NoProfile", "-NonInteractive", "-File"], "job-script.ps1", None),
+        other @ (Language::Groovy | Language::Python2) => {
+            return Outcome::GaveUp(format!("only an XXL-JOB executor runs {other}"));
+        }
     };
     let written = async {
         // A directory of its own, since interpreters import from beside the script.
@@ -52,10 +55,11 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
 fn mentions_shard(Script { language, source }: &Script) -> bool {
     let (params, arguments): (_, &[&str]) = match language {
         Language::Shell => ("$1", &["$2", "${2", "$3", "${3", "$@", "${@", "$*", "${*", "shift"]),
-        Language::Python => ("argv[1]", &["argv", "argparse"]),
+        Language::Python | Language::Python2 => ("argv[1]", &["argv", "argparse"]),
         Language::Node => ("argv[2]", &["argv", "parseargs"]),
         Language::Php => ("argv[1]", &["argv"]),
         Language::Powershell => ("$args[0]", &["$args", "@args", "param(", "param ("]),
+        Language::Groovy => return false,
     };
     let source = source.to_ascii_lowercase().replace(params, " ");
     source.contains(&SHARD_VARIABLES.to_ascii_lowercase()) || arguments.iter().any(|way| source.contains(way))

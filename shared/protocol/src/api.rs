@@ -32,7 +32,7 @@ pub struct Problem {
 /// `warnings` are ignored on saving.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobView {
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "crate::job::as_written")]
     pub job: Job,
     /// Also sent as the `ETag`.
     pub revision: u64,

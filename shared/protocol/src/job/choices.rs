@@ -51,9 +51,12 @@ pub enum Language {
     Node,
     Php,
     Powershell,
+    Groovy,
+    Python2,
 }
 
 impl Language {
+    /// All that the stock executor runs. The others need an XXL-JOB executor.
     pub const ALL: [Self; 5] = [Self::Shell, Self::Python, Self::Node, Self::Php, Self::Powershell];
 
     /// The handler that an executor offers in order to get scripts in this language.
@@ -64,6 +67,8 @@ impl Language {
             Self::Node => "script:node",
             Self::Php => "script:php",
             Self::Powershell => "script:powershell",
+            Self::Groovy => "script:groovy",
+            Self::Python2 => "script:python2",
         }
     }
 }

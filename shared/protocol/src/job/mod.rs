@@ -9,6 +9,7 @@ mod read_suggest;
 mod read_values;
 mod read_words;
 mod schedule;
+mod script;
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
@@ -18,6 +19,8 @@ pub(crate) use choices::display_as_serialized;
 pub use choices::{Language, Misfire, OnDisconnect, Overlap, Route};
 pub use read_suggest::suggest;
 pub use schedule::{Schedule, Ticks};
+pub(crate) use script::as_written;
+pub use script::{AsWritten, Script};
 
 use crate::wire::OFFLINE_AFTER_MS;
 use crate::{JobKey, NameError, Period, is_default};
@@ -81,12 +84,6 @@ pub struct Job {
     /// Stops the schedule. Runs by hand and as a child still happen.
     #[serde(skip_serializing_if = "is_default")]
     pub paused: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Script {
-    pub language: Language,
-    pub source: String,
 }
 
 /// Limits past which an alert is raised. They never stop a run.

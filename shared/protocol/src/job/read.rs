@@ -148,7 +148,7 @@ fn script(value: &Value, errors: &mut Vec<FieldError>) -> Option<Box<Script>> {
     let mut fields = Fields::new(value, &SCRIPT, errors)?;
     let language = fields.required("language", |value| choice(value, LANGUAGES));
     let source = fields.required("source", source);
-    Some(Box::new(Script { language: language?, source: source? }))
+    Some(Box::new(Script::undisguised(language?, source?)))
 }
 
 /// A shell takes a byte order mark, or a carriage return before a line feed, as part of a command.

@@ -41,4 +41,6 @@ pub const LANGUAGES: &Words<Language> = &[
     (Language::Node, &["node", "glue_nodejs", "nodejs"]),
     (Language::Php, &["php", "glue_php"]),
     (Language::Powershell, &["powershell", "glue_powershell", "pwsh"]),
+    (Language::Groovy, &["groovy", "glue_groovy"]),
+    (Language::Python2, &["python2", "glue_python2"]),
 ];

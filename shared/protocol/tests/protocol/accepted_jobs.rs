@@ -1,3 +1,4 @@
+use jetjob_protocol::api::JobView;
 use jetjob_protocol::job::{Job, Language, Misfire, OnDisconnect, Overlap, Route, Schedule, Script, suggest};
 use jetjob_protocol::limits;
 use serde_json::{Value, json, to_value};
@@ -89,6 +90,23 @@ fn other_spellings_give_the_same_job() {
 }
 
 #[test]
+fn later_languages_are_stored_as_a_shell_script_that_fails_and_shown_as_written() {
+    for language in ["groovy", "python2"] {
+        let written = script(language, "echo ran\n");
+        let job = accepted(&written);
+        let stored = to_value(&job).unwrap();
+        let source = format!("echo 'this script is {language}: upgrade every jetjob admin' >&2; exit 1\necho ran\n");
+        assert_eq!(stored["script"], json!({"language": "shell", "source": source}));
+        assert_eq!(serde_json::from_value::<Job>(stored).unwrap(), job);
+
+        let view = JobView { job, revision: 1, state: None, warnings: Vec::new() };
+        let shown = to_value(&view).unwrap();
+        assert_eq!(shown["script"], written["script"]);
+        assert_eq!(serde_json::from_value::<JobView>(shown).unwrap(), view);
+    }
+}
+
+#[test]
 fn languages_go_by_their_usual_names() {
     for (language, names) in [
         (Language::Shell, &["GLUE_SHELL", "bash", "sh"][..]),
@@ -96,6 +114,8 @@ fn languages_go_by_their_usual_names() {
         (Language::Node, &["GLUE_NODEJS", "nodejs"]),
         (Language::Php, &["GLUE_PHP"]),
         (Language::Powershell, &["GLUE_POWERSHELL", "pwsh"]),
+        (Language::Groovy, &["GLUE_GROOVY"]),
+        (Language::Python2, &["GLUE_PYTHON2"]),
     ] {
         for name in names {
             assert_eq!(accepted(&script(name, "1")).script.unwrap().language, language);

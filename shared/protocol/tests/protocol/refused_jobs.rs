@@ -26,7 +26,7 @@ fn unknown_fields_and_words_get_advice() {
         (json!({"route": "rondom"}), "route", "did you mean `random`?"),
         (json!({"overlap": "SERIAL_EXECUTON"}), "overlap", "did you mean `serial`?"),
         (json!({"misfire": "sometimes"}), "misfire", "not one of fire_once, skip, fire_all"),
-        (script("GLUE_GROOVY", "1"), "script.language", "not one of shell, python"),
+        (script("GLUE_RUBY", "1"), "script.language", "not one of shell, python"),
         (json!({"Name": "x", "NAME": "y"}), "name", "more than once"),
         (json!({"schedule": {"every": "1s", "Every": "2s"}}), "schedule.every", "more than once"),
         (json!({"alerts": ["ops@example.com"]}), "alerts", "not the name of a channel"),
