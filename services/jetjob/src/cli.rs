@@ -25,6 +25,8 @@ pub enum Command {
     Admin(Box<jetjob_admin::Options>),
     /// Run the stock executor, or list and drain executors
     Executor(executor::Command),
+    /// Stand in for an XXL-JOB admin, so that its executors run jetjob's jobs
+    XxlBridge(Box<jetjob_xxl_bridge::Options>),
     /// Show when a cron expression fires
     Cron(cron::Command),
     /// Create or update jobs from YAML or JSON files

@@ -38,6 +38,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
             jetjob_admin::Admin::start(*options).await?.run(shutdown).await
         }
         Command::Executor(command) => command.run().await,
+        Command::XxlBridge(options) => jetjob_xxl_bridge::run(*options, service::shutdown_on_signal()?).await,
         Command::Cron(command) => command.run(),
         Command::Apply(command) => command.run().await,
         Command::Job(command) => command.run().await,

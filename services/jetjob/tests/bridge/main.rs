@@ -1,0 +1,7 @@
+//! `jetjob xxl-bridge`, between a real cluster and fake XXL-JOB executors.
+
+mod fake;
+mod faults;
+mod kills;
+mod serving;
+mod site;

@@ -1,0 +1,232 @@
+//! One XXL-JOB executor: what this bridge knows of it, and the wait for a term.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use jetjob_protocol::job::Job;
+use jetjob_protocol::limits::HANDLER_BYTES;
+use jetjob_protocol::{JobKey, SmolStr};
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio::time::{Instant, sleep};
+use tracing::{info, warn};
+
+use crate::heartbeat::{self, Claim};
+use crate::jobs::Jobs;
+use crate::registry::{LAPSES_AFTER, Listing, Registration};
+use crate::remote::{CallError, Remote};
+use crate::store::Result;
+use crate::term::Term;
+use crate::{Bridge, lock, names};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// Longer than between two heartbeats, and short of the silence after which an executor is offline.
+const TAKE_OVER_AFTER: Duration = Duration::from_millis(3500);
+/// The executor may have been deployed anew by then.
+const LACKS_FOR: Duration = Duration::from_secs(30);
+const HANDLER_LIST_BYTES: usize = 128 * 1024;
+const SPARE_JOB_IDS: usize = 4096;
+/// Each may hold a whole log in memory.
+const LOGS_AT_A_TIME: usize = 4;
+
+pub struct Executor {
+    pub bridge: Arc<Bridge>,
+    pub app: SmolStr,
+    pub instance: SmolStr,
+    pub name: SmolStr,
+    pub remote: Remote,
+    pub jobs: watch::Receiver<Option<Jobs>>,
+    /// Asks for a heartbeat now.
+    pub changed: Notify,
+    pub log_turns: Semaphore,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    /// Why the last call did not get through.
+    trouble: Option<SmolStr>,
+    /// The Go executor keeps one run for each handler, and would mix up two that overlap.
+    pub is_go: bool,
+    /// When the newest stored heartbeat was sent.
+    pub renewed_at: Instant,
+    lacked_at: HashMap<SmolStr, Instant>,
+    /// Reusing a `jobId` keeps the job's thread and its `init` in a Java executor. Each of these came from an
+    /// attempt that this process started, so no other bridge has it.
+    spare_job_ids: VecDeque<(JobKey, i32)>,
+}
+
+impl Executor {
+    pub fn new(
+        bridge: Arc<Bridge>,
+        registration: &Registration,
+        jobs: watch::Receiver<Option<Jobs>>,
+    ) -> anyhow::Result<Self> {
+        let state = State {
+            trouble: None,
+            is_go: false,
+            renewed_at: Instant::now(),
+            lacked_at: HashMap::new(),
+            spare_job_ids: VecDeque::new(),
+        };
+        Ok(Self {
+            app: names::app_name(&registration.appname).into(),
+            instance: names::instance(&registration.address).into(),
+            name: names::executor_name(&registration.address).into(),
+            remote: Remote::new(registration, bridge.token.clone())?,
+            bridge,
+            jobs,
+            changed: Notify::new(),
+            log_turns: Semaphore::new(LOGS_AT_A_TIME),
+            state: Mutex::new(state),
+        })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub async fn probe(&self) {
+        let answer = self.remote.beat().await;
+        if let Ok(is_go) = answer {
+            self.state().is_go = is_go;
+        }
+        self.set_trouble(answer.err().as_ref());
+    }
+
+    pub fn set_trouble(&self, cause: Option<&CallError>) {
+        let trouble = cause.map(|cause| describe(&self.remote.address, cause));
+        if std::mem::replace(&mut self.state().trouble, trouble.clone()) != trouble {
+            match trouble {
+                Some(trouble) => warn!("an executor of {} gets no work: {trouble}", self.app),
+                None => info!("executor {} of {} answers again", self.name, self.app),
+            }
+            self.changed.notify_one();
+        }
+    }
+
+    /// Why it cannot work, unless that is by its own choice.
+    pub fn problem(&self, listing: &Listing) -> Option<SmolStr> {
+        let lapsed = || {
+            let (address, seconds) = (&self.remote.address, LAPSES_AFTER.as_secs());
+            format!("{address:.100} has not registered for {seconds} s; make the bridge its admin address").into()
+        };
+        self.state().trouble.clone().or_else(|| listing.has_lapsed().then(lapsed)).filter(|_| !listing.has_left)
+    }
+
+    pub fn lacks(&self, handler: &str) -> bool {
+        self.state().lacked_at.get(handler).is_some_and(|at| at.elapsed() < LACKS_FOR)
+    }
+
+    pub fn note_lack(&self, handler: &SmolStr) {
+        let mut state = self.state();
+        state.lacked_at.retain(|_, at| at.elapsed() < LACKS_FOR);
+        state.lacked_at.insert(handler.clone(), Instant::now());
+        self.changed.notify_one();
+    }
+
+    pub fn handlers(&self) -> Vec<SmolStr> {
+        let named: BTreeSet<_> = self.jobs.borrow().iter().flatten().map(|(_, job)| job.handler.clone()).collect();
+        let mut bytes = 0;
+        let fits = |handler: &SmolStr| {
+            bytes += handler.len() + 3;
+            bytes <= HANDLER_LIST_BYTES
+        };
+        named.into_iter().filter(|handler| !self.lacks(handler)).take_while(fits).collect()
+    }
+
+    pub fn lost_after(&self, job: &JobKey) -> Duration {
+        let known = self.jobs.borrow().as_ref().and_then(|jobs| Some(jobs.get(job.name())?.lost_after));
+        known.unwrap_or_else(|| Job::default().lost_after()).into()
+    }
+
+    pub fn take_spare_job_id(&self, job: &JobKey) -> Option<i32> {
+        let spare = &mut self.state().spare_job_ids;
+        spare.remove(spare.iter().rposition(|(other, _)| other == job)?).map(|(_, id)| id)
+    }
+
+    pub fn keep_spare_job_id(&self, job: &JobKey, id: i32) {
+        let spare = &mut self.state().spare_job_ids;
+        if spare.len() >= SPARE_JOB_IDS {
+            spare.pop_front();
+        }
+        spare.push_back((job.clone(), id));
+    }
+}
+
+/// The address, the error and the cure, within the size of a heartbeat's `problem`.
+fn describe(address: &str, cause: &CallError) -> SmolStr {
+    let (what, cure) = match cause {
+        _ if cause.is_about_token() => ("is refused by", "give the executor and the bridge the same access token"),
+        CallError::Refused(_) => ("is refused by", "check that an XXL-JOB executor has this address"),
+        _ => ("cannot reach", "if it is running, set xxl.job.executor.address to one that the bridge can reach"),
+    };
+    let (address, why) = (format!("{address:.100}"), cause.to_string().replace(char::is_control, " "));
+    let words = |why: &str| format!("the bridge {what} {address} ({why}); {cure}");
+    words(&why[..why.floor_char_boundary(HANDLER_BYTES - words("").len())]).into()
+}
+
+enum Turn {
+    Ours(Claim),
+    Theirs,
+    /// The executor is no longer registered.
+    Nobodys,
+}
+
+/// Has a term whenever no other bridge does, until the executor is gone or the bridge shuts down.
+pub async fn serve(executor: Arc<Executor>) {
+    let Bridge { store, shutdown, .. } = &*executor.bridge;
+    let mut wakes = store.wakes(&executor.instance).await;
+    let (mut listing, mut seen) = (Listing::new(&executor), None);
+    while let Some(turn) = shutdown.run_until_cancelled(look(&executor, &mut listing, &mut seen)).await {
+        match turn {
+            Ok(Turn::Ours(claim)) => Term::new(executor.clone(), &mut listing, claim).run(&mut wakes).await,
+            Ok(Turn::Theirs) => {}
+            Ok(Turn::Nobodys) => return,
+            Err(cause) => {
+                seen = None;
+                store.complain("see which bridge serves an executor", cause);
+            }
+        }
+        tokio::select! {
+            Some(_) = wakes.next() => {}
+            () = sleep(LOOK_EVERY) => {}
+            () = shutdown.cancelled() => return,
+        }
+    }
+}
+
+/// `seen` is the sequence of the last heartbeat, and since when. Taking over too soon does no harm.
+async fn look(executor: &Executor, listing: &mut Listing, seen: &mut Option<(u64, Instant)>) -> Result<Turn> {
+    listing.refresh(&executor.bridge.store).await?;
+    if listing.sequence.is_none() {
+        return Ok(Turn::Nobodys);
+    }
+    _ = executor.jobs.clone().wait_for(Option::is_some).await;
+    let (sequence, last) = heartbeat::read(executor).await?;
+    seen.take_if(|(known, _)| *known != sequence);
+    let is_silent = seen.get_or_insert((sequence, Instant::now())).1.elapsed() > TAKE_OVER_AFTER;
+    let is_free = is_silent || last.bridge.is_none();
+    if !is_free && last.heartbeat.problem.is_none() {
+        return Ok(Turn::Theirs);
+    }
+    // This bridge may reach what the other cannot.
+    executor.probe().await;
+    let is_better = executor.problem(listing).is_none();
+    Ok(if is_free || is_better { Turn::Ours(Claim::after(sequence, &last)) } else { Turn::Theirs })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_problem_keeps_its_cure_however_long_the_rest_is() {
+        let address = format!("http://{}", "h".repeat(190));
+        for cause in [CallError::NotSent("账".repeat(500)), CallError::Refused("token".repeat(500))] {
+            let problem = describe(&address, &cause);
+            assert!(problem.len() <= HANDLER_BYTES, "{problem}");
+            assert!(problem.ends_with("can reach") || problem.ends_with("same access token"), "{problem}");
+        }
+    }
+}

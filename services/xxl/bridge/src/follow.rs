@@ -1,0 +1,166 @@
+//! Follows an attempt until its result is reported or it is lost. Every step may be repeated, or cut
+//! short, or made by two bridges at once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use jetjob_protocol::Period;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::executor::Executor;
+use crate::record::{self, Ending, Record, Stop};
+use crate::remote::CallError;
+use crate::store::Result;
+use crate::term::Hold;
+use crate::{logs, results};
+
+/// The pause between two looks grows with the attempt's age, between these.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(2));
+/// At most this much of a lease is kept for stopping.
+const LEASE_RESERVE: Duration = Duration::from_secs(5);
+
+enum Step {
+    Open,
+    /// With the record, if its result was reported here.
+    Closed(Option<Box<Record>>),
+}
+
+pub struct Follower {
+    hold: Hold,
+    /// As it was at first. Only what never changes is read from it.
+    record: Record,
+    is_disconnected: Arc<AtomicBool>,
+    was_killed: bool,
+    /// Since when the executor has not been seen at work on it.
+    missing_since: Option<Instant>,
+}
+
+impl Follower {
+    pub fn new(hold: Hold, record: Record) -> Self {
+        Self { hold, record, is_disconnected: Arc::default(), was_killed: false, missing_since: None }
+    }
+
+    /// Returns the last state of the record, if its result was reported here.
+    pub async fn run(mut self) -> Option<Box<Record>> {
+        let (executor, term_ended) = (self.hold.executor.clone(), self.hold.term_ended.clone());
+        let (job_id, lease_ms, is_disconnected) =
+            (self.record.job_id, self.record.lease_ms, self.is_disconnected.clone());
+        let guard = async {
+            if let Some(lease) = lease_ms {
+                guard_lease(&executor, job_id, Period(lease).into(), &is_disconnected).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            () = term_ended.cancelled() => None,
+            settled = self.follow() => settled,
+            never = guard => never,
+        }
+    }
+
+    async fn follow(&mut self) -> Option<Box<Record>> {
+        let executor = self.hold.executor.clone();
+        let (store, began) = (&executor.bridge.store, Instant::now());
+        let mut wakes = store.wakes(&self.record.log_id.to_string()).await;
+        // Most attempts end before their executor needs to be asked anything.
+        let mut look_at = began + PAUSES.0;
+        loop {
+            let is_due = look_at <= Instant::now();
+            match self.step(is_due).await {
+                Ok(Step::Closed(settled)) => return settled,
+                Ok(Step::Open) => {}
+                Err(cause) => {
+                    // Its result may be waiting on a bridge's disk.
+                    self.missing_since = None;
+                    store.complain("follow an attempt", cause);
+                }
+            }
+            if is_due {
+                look_at = Instant::now() + (began.elapsed() / 20).clamp(PAUSES.0, PAUSES.1);
+            }
+            tokio::select! {
+                Some(_) = wakes.next() => {}
+                Ok(()) = self.hold.stop.changed() => look_at = Instant::now(),
+                () = sleep_until(look_at) => {}
+            }
+        }
+    }
+
+    async fn step(&mut self, asks_executor: bool) -> Result<Step> {
+        let executor = self.hold.executor.clone();
+        let (store, subject) = (&executor.bridge.store, self.record.subject());
+        let (wanted, is_disconnected) = (*self.hold.stop.borrow(), self.is_disconnected.load(Ordering::Relaxed));
+        let mark_stop = |record: &mut Record| {
+            let in_time = wanted.filter(|_| record.ending.is_none());
+            record.stop = record.stop.or(is_disconnected.then_some(Stop::Disconnected)).or(in_time);
+        };
+        let Some((mut record, sequence)) = record::update(store, &subject, mark_stop).await? else {
+            return Ok(Step::Closed(None));
+        };
+        match record.ending {
+            Some(Ending::Result { .. }) => {
+                if let Err(cause) = logs::copy(&executor, &mut record).await? {
+                    logs::note(store, &mut record, &format!("the end of the log could not be read: {cause}")).await?;
+                }
+            }
+            Some(_) => {}
+            None if record.lost => return Ok(Step::Closed(None)),
+            None if asks_executor => return self.look(record).await,
+            None => return Ok(Step::Open),
+        }
+        results::settle(store, &record, sequence).await?;
+        Ok(Step::Closed(Some(Box::new(record))))
+    }
+
+    /// Sees whether the executor is at work on the attempt, stops it if that is wanted, and copies its log.
+    async fn look(&mut self, mut record: Record) -> Result<Step> {
+        let executor = self.hold.executor.clone();
+        let (store, remote, copied) = (&executor.bridge.store, &executor.remote, record.log);
+        let is_busy = remote.is_busy(record.job_id).await;
+        // A kill that overtook the call of `run` has ended nothing.
+        if record.stop.is_some() && (!self.was_killed || matches!(is_busy, Ok(true))) {
+            self.was_killed = matches!(remote.kill(record.job_id).await, Ok(()) | Err(CallError::Refused(_)));
+        }
+        if is_busy.is_ok() {
+            _ = logs::copy(&executor, &mut record).await?;
+        }
+        let since = self.missing_since.unwrap_or_else(Instant::now);
+        self.missing_since = Some(since).filter(|_| !matches!(is_busy, Ok(true)));
+        let lost_after = executor.lost_after(&record.job);
+        let is_lost = self.missing_since.is_some_and(|since| since.elapsed() >= lost_after);
+        if is_lost {
+            let why = is_busy.map_or_else(|cause| format!("cannot be asked ({cause})"), |_| "is not running it".into());
+            let waited = Period(lost_after.as_millis() as i64);
+            logs::note(store, &mut record, &format!("no result came for {waited}, and the executor {why}")).await?;
+        }
+        if record.log != copied {
+            let save = |stored: &mut Record| {
+                if stored.log.offset <= record.log.offset {
+                    stored.log = record.log;
+                }
+                stored.lost |= is_lost && stored.ending.is_none();
+            };
+            record::update(store, &record.subject(), save).await?;
+        }
+        Ok(Step::Open)
+    }
+}
+
+/// Kills the attempt if heartbeats stop being stored, before its owner could declare it lost.
+async fn guard_lease(executor: &Executor, job_id: i32, lease: Duration, is_disconnected: &AtomicBool) {
+    let began = Instant::now();
+    let runs_low_at = || executor.state().renewed_at.max(began) + lease - (lease / 3).min(LEASE_RESERVE);
+    while runs_low_at() > Instant::now() {
+        sleep_until(runs_low_at()).await;
+    }
+    loop {
+        match executor.remote.kill(job_id).await {
+            Ok(()) => return is_disconnected.store(true, Ordering::Relaxed),
+            Err(CallError::Refused(_)) => return,
+            Err(_) => sleep(PAUSES.0).await,
+        }
+    }
+}

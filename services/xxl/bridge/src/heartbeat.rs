@@ -1,0 +1,80 @@
+//! An executor's heartbeat is also the claim on it. Each is stored only if it follows the one before, so
+//! bridges take turns, and one that has lost its term can never again say what the executor holds.
+
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::subjects::{self, HEARTBEATS_STREAM};
+use jetjob_protocol::wire::Heartbeat;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use crate::executor::Executor;
+use crate::store::{Result, to_json};
+
+/// A term uses fewer nonces than this beyond its last stored heartbeat, and the next begins this far on.
+const NONCE_LEAP: u64 = 1_000_000;
+
+/// Admins ignore the fields that a bridge adds.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Beat {
+    #[serde(flatten)]
+    pub heartbeat: Heartbeat,
+    /// The term, unless it has been given up.
+    pub bridge: Option<Uuid>,
+    pub drained: bool,
+}
+
+/// The last heartbeat and its sequence, which is 0 if there is none.
+pub async fn read(executor: &Executor) -> Result<(u64, Beat)> {
+    let subject = subjects::heartbeat(&executor.app, &executor.instance);
+    let last = executor.bridge.store.last(HEARTBEATS_STREAM, &subject).await?;
+    Ok(last.map_or_else(Default::default, |entry| (entry.sequence, entry.read().unwrap_or_default())))
+}
+
+pub struct Claim {
+    pub term: Uuid,
+    pub is_drained: bool,
+    /// The highest used so far.
+    pub nonce: u64,
+    /// That of this term's last stored heartbeat.
+    stored_nonce: Option<u64>,
+    sequence: u64,
+}
+
+impl Claim {
+    /// Counts once its first heartbeat is stored.
+    pub fn after(sequence: u64, last: &Beat) -> Self {
+        // Heartbeats age out, and then the clock stands in.
+        let nonce = (last.heartbeat.nonce + NONCE_LEAP).max(Timestamp::now().0 as u64 * 1000);
+        Self { term: Uuid::new_v4(), is_drained: last.drained, nonce, stored_nonce: None, sequence }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.stored_nonce.is_some()
+    }
+
+    pub fn has_nonces(&self) -> bool {
+        self.stored_nonce.is_some_and(|stored| self.nonce + 1 < stored + NONCE_LEAP)
+    }
+
+    /// Returns whether the term goes on. `is_last` gives it up.
+    pub async fn renew(&mut self, executor: &Executor, heartbeat: Heartbeat, is_last: bool) -> Result<bool> {
+        let beat = Beat { heartbeat, bridge: Some(self.term).filter(|_| !is_last), drained: self.is_drained };
+        let (subject, sent_at) = (subjects::heartbeat(&executor.app, &executor.instance), Instant::now());
+        match executor.bridge.store.write(&subject, Some(self.sequence), to_json(&beat)).await {
+            Ok(sequence) => {
+                (self.sequence, self.stored_nonce) = (sequence, Some(beat.heartbeat.nonce));
+                executor.state().renewed_at = sent_at;
+                Ok(true)
+            }
+            // The write in the way may be one of this term's own, whose answer was lost.
+            Err(cause) => match read(executor).await? {
+                (sequence, last) if sequence == self.sequence || last.bridge == Some(self.term) => {
+                    self.sequence = sequence;
+                    Err(cause)
+                }
+                _ => Ok(false),
+            },
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! An app's jobs. XXL-JOB executors do not list their handlers, so the bridge offers those that jobs name.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jetjob_protocol::job::StoredJob;
+use jetjob_protocol::subjects::JOBS_BUCKET;
+use jetjob_protocol::{Period, SmolStr};
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use crate::Bridge;
+use crate::store::{Reader, Result, Store};
+
+const READ_EVERY: Duration = Duration::from_millis(500);
+
+#[derive(Clone, PartialEq)]
+pub struct Summary {
+    pub handler: SmolStr,
+    pub lost_after: Period,
+}
+
+/// By name.
+pub type Jobs = BTreeMap<SmolStr, Summary>;
+
+/// Sends nothing until it has read them all.
+pub async fn read(bridge: Arc<Bridge>, app: String, sender: watch::Sender<Option<Jobs>>) {
+    let mut edits = Reader::new(&format!("KV_{JOBS_BUCKET}"), format!("$KV.{JOBS_BUCKET}.{app}.*"));
+    let mut jobs = Jobs::new();
+    loop {
+        match catch_up(&bridge.store, &mut edits, &mut jobs).await {
+            Ok(()) if sender.borrow().as_ref() == Some(&jobs) => {}
+            Ok(()) => _ = sender.send_replace(Some(jobs.clone())),
+            Err(cause) => bridge.store.complain("read the jobs", cause),
+        }
+        sleep(READ_EVERY).await;
+    }
+}
+
+async fn catch_up(store: &Store, edits: &mut Reader, jobs: &mut Jobs) -> Result<()> {
+    while let Some(entry) = edits.next(store).await? {
+        let name = entry.subject.rsplit('.').next().unwrap_or_default();
+        if entry.payload.is_empty() {
+            jobs.remove(name);
+        } else if let Ok(StoredJob { job, .. }) = entry.read() {
+            let summary = Summary { handler: job.handler_name(), lost_after: job.lost_after_at_least_offline() };
+            jobs.insert(name.into(), summary);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! Looks like an XXL-JOB admin to unmodified executors, and makes each of them a jetjob executor.
+//!
+//! Any bridge takes registrations and results, and puts them in NATS. For each executor one bridge at a
+//! time has a [`term`], in which it heartbeats, starts attempts and follows them. Three rules carry the
+//! promises, whichever bridge dies or pauses:
+//!
+//! 1. Only the process that got an attempt's grant calls `run` for it, once, after storing its record.
+//! 2. A record changes only by compare-and-set, keeps its first ending, and goes once that is reported.
+//! 3. A `jobId` serves one attempt at a time, and none after an attempt that may have been sent a kill.
+
+mod cluster;
+mod executor;
+mod follow;
+mod heartbeat;
+mod jobs;
+mod logs;
+mod names;
+mod options;
+mod record;
+mod registry;
+mod remote;
+mod results;
+mod server;
+mod spool;
+mod start;
+mod store;
+mod term;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use reqwest::header::HeaderValue;
+use tokio::net::TcpListener;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::info;
+
+pub use crate::names::app_name;
+pub use crate::options::Options;
+use crate::record::LogIds;
+use crate::server::Server;
+use crate::spool::Spool;
+use crate::store::Store;
+
+/// How long each step of a shutdown may take.
+const FINISH_WITHIN: Duration = Duration::from_secs(5);
+
+struct Bridge {
+    store: Store,
+    token: HeaderValue,
+    log_ids: LogIds,
+    /// How many executors are registered.
+    executors: AtomicUsize,
+    /// Calls of `run`. They outlive a term, since nobody else would hear a refusal.
+    calls: TaskTracker,
+    shutdown: CancellationToken,
+}
+
+/// Serves until `shutdown` is cancelled. Attempts go on meanwhile, and the next bridge takes them over.
+pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let spool = Spool::open(options.data_dir()?)?;
+    let server = Arc::new(Server::new(options.token()?, spool));
+    // Before NATS, because some executors send a result only once.
+    let listener = TcpListener::bind(options.listen).await;
+    let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
+    info!("listening for XXL-JOB executors on http://{}", listener.local_addr()?);
+    let closing = CancellationToken::new();
+    let serving = axum::serve(listener, server.clone().router());
+    let serving = tokio::spawn(serving.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
+
+    let outcome = work(&options, &server, shutdown).await;
+    closing.cancel();
+    _ = timeout(FINISH_WITHIN, serving).await;
+    outcome
+}
+
+async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let Some(joined) = shutdown.run_until_cancelled(cluster::join(&options.nats)).await else { return Ok(()) };
+    let (store, cluster) = joined?;
+    server.spool.keep_to(cluster)?;
+    let bridge = Arc::new(Bridge {
+        store,
+        token: server.token.clone(),
+        log_ids: LogIds::default(),
+        executors: AtomicUsize::new(0),
+        calls: TaskTracker::new(),
+        shutdown,
+    });
+    _ = server.bridge.set(bridge.clone());
+    let serve = async {
+        registry::serve_executors(&bridge).await;
+        bridge.calls.close();
+        _ = timeout(FINISH_WITHIN, bridge.calls.wait()).await;
+    };
+    tokio::select! {
+        () = serve => {}
+        () = cluster::keep_to(&bridge.store, cluster) => {}
+        () = registry::register_fixed(&bridge.store, &options.fixed_address) => {}
+        () = server.spool.deliver(&bridge.store) => {}
+        () = results::sweep(&bridge.store) => {}
+    }
+    Ok(())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps a fault that comes in floods from filling the log.
+#[derive(Default)]
+struct Throttle(Mutex<Option<Instant>>);
+
+impl Throttle {
+    fn is_due(&self) -> bool {
+        let mut said_at = lock(&self.0);
+        let is_due = said_at.is_none_or(|at| at.elapsed() >= Duration::from_secs(10));
+        if is_due {
+            *said_at = Some(Instant::now());
+        }
+        is_due
+    }
+}

@@ -1,0 +1,201 @@
+//! What NATS keeps of an attempt, from before `run` is called until its result is reported.
+
+use std::ops::Range;
+
+use jetjob_protocol::wire::{AttemptId, Outcome, Report};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+use crate::logs::Position;
+use crate::store::{Result, STREAM, Store, StoreError, versioned};
+
+pub const SUCCESS: i64 = 200;
+const TIMEOUT: i64 = 502;
+const IDS: &str = "jetjob.xxl.ids";
+const IDS_AT_A_TIME: i64 = 1000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub log_id: i64,
+    pub job_id: i32,
+    /// Also the `logDateTime`, by which a Java executor finds the log.
+    pub started_at: Timestamp,
+    pub instance: SmolStr,
+    pub attempt: AttemptId,
+    pub nonce: u64,
+    pub callback: SmolStr,
+    pub job: JobKey,
+    pub handler: SmolStr,
+    pub run_id: Uuid,
+    pub number: u32,
+    pub timeout_ms: Option<i64>,
+    pub lease_ms: Option<i64>,
+    /// Its executor reports success also for a handler that it has stopped.
+    pub always_succeeds: bool,
+    pub log: Position,
+    /// Stored before any kill is sent, unless the attempt has a lease.
+    pub stop: Option<Stop>,
+    pub ending: Option<Ending>,
+    /// No longer in heartbeats, and kept only so that a late result can correct that.
+    pub lost: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Killed,
+    TimedOut,
+    Disconnected,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// `at` is when the callback reached a bridge.
+    Result {
+        code: i64,
+        message: String,
+        at: Timestamp,
+    },
+    Refused(String),
+    /// It may be offered again at no cost.
+    NotStarted,
+}
+
+/// Any part may be `*`.
+pub fn subject(app: &str, instance: &str, log_id: &str) -> String {
+    format!("jetjob.xxl.attempt.{app}.{instance}.{log_id}")
+}
+
+impl Record {
+    pub fn subject(&self) -> String {
+        subject(self.job.app(), &self.instance, &self.log_id.to_string())
+    }
+
+    /// Whether no kill for its `jobId` has been or will be sent, and no call of `run` is still on its way.
+    pub fn leaves_job_id_clean(&self) -> bool {
+        self.ending.is_some() && self.stop.is_none() && self.lease_ms.is_none() && !self.lost
+    }
+
+    pub fn report(&self, ending: &Ending) -> Report {
+        let (outcome, message) = match ending {
+            Ending::NotStarted => (Outcome::HandedBack, String::new()),
+            Ending::Refused(why) => (Outcome::Failed, format!("the executor refused the run: {why}")),
+            Ending::Result { code, message, at } => (self.outcome(*code, message, *at), message.clone()),
+        };
+        Report { attempt: self.attempt, nonce: self.nonce, outcome, message, after_ms: None, shard_ignored: false }
+    }
+
+    fn outcome(&self, code: i64, message: &str, at: Timestamp) -> Outcome {
+        // Only Java executors have a code for their own timeout.
+        let is_late = self.timeout_ms.is_some_and(|timeout| at - self.started_at >= timeout);
+        let timed_out = code == TIMEOUT || is_late && (self.always_succeeds || message == "TimeoutError");
+        match self.stop.or(timed_out.then_some(Stop::TimedOut)) {
+            stop if code == SUCCESS && (stop.is_none() || !self.always_succeeds) => Outcome::Succeeded,
+            None => Outcome::Failed,
+            Some(Stop::Killed) => Outcome::Cancelled,
+            Some(Stop::TimedOut) => Outcome::TimedOut,
+            Some(Stop::Disconnected) => Outcome::Disconnected,
+        }
+    }
+}
+
+/// Changes a record by compare-and-set. Returns it with its sequence, unless it is gone.
+pub async fn update(store: &Store, subject: &str, change: impl Fn(&mut Record)) -> Result<Option<(Record, u64)>> {
+    loop {
+        let Some(entry) = store.last(STREAM, subject).await? else { return Ok(None) };
+        let before: Record = entry.read()?;
+        let mut record = before.clone();
+        change(&mut record);
+        if record == before {
+            return Ok(Some((record, entry.sequence)));
+        }
+        match store.write(&entry.subject, Some(entry.sequence), versioned(&record)).await {
+            Err(StoreError::Conflict) => {}
+            written => return Ok(Some((record, written?))),
+        }
+    }
+}
+
+/// Hands out each `logId` once among all bridges.
+#[derive(Default)]
+pub struct LogIds(Mutex<Range<i64>>);
+
+#[derive(Serialize, Deserialize)]
+struct Counter {
+    next: i64,
+}
+
+impl LogIds {
+    pub async fn take(&self, store: &Store) -> Result<i64> {
+        let mut unused = self.0.lock().await;
+        loop {
+            if let Some(id) = unused.next() {
+                return Ok(id);
+            }
+            let (first, after) = match store.last(STREAM, IDS).await? {
+                Some(entry) => (entry.read::<Counter>()?.next, entry.sequence),
+                // Executors may still hold logs and results under an XXL-JOB admin's IDs, or those of an
+                // earlier stream. This is above both, and below 2^53.
+                None => (Timestamp::now().0 * 1000, 0),
+            };
+            let next = first + IDS_AT_A_TIME;
+            match store.write(IDS, Some(after), versioned(&Counter { next })).await {
+                Err(StoreError::Conflict) => {}
+                written => *unused = written.map(|_| first..next)?,
+            }
+        }
+    }
+}
+
+/// A `jobId` that none of the last billion attempts had, and above any that an XXL-JOB admin gave out.
+pub fn fresh_job_id(log_id: i64) -> i32 {
+    const FIRST: i64 = 1 << 30;
+    (FIRST + log_id.rem_euclid(FIRST)) as i32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::read_versioned;
+
+    const FORMAT_1: &str = r#"{"format": 1, "log_id": 7, "job_id": 8, "started_at": "1970-01-01T00:00:00Z",
+        "instance": "xxl-1", "attempt": "3-812-0-1", "nonce": 41, "callback": "jetjob.callback.billing.3",
+        "job": "billing/send", "handler": "send", "run_id": "0b0e6f0c-52a1-5c3e-8d53-7f1f6f6a9d10", "number": 1,
+        "timeout_ms": 1000, "lease_ms": null, "always_succeeds": false, "stop": "timed_out", "lost": false,
+        "log": {"line": 2, "line_bytes": 5, "offset": 2, "spent": 32, "is_cut": false},
+        "ending": {"result": {"code": 200, "message": "sent", "at": "1970-01-01T00:00:01Z"}}}"#;
+
+    fn record() -> Record {
+        read_versioned("a record", FORMAT_1.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn format_1_stays_as_it_is_and_a_newer_one_is_refused_by_name() {
+        let value = |bytes: &[u8]| serde_json::from_slice::<serde_json::Value>(bytes).unwrap();
+        assert_eq!(value(&versioned(&record())), value(FORMAT_1.as_bytes()));
+        let refusal = read_versioned::<Record>("a record", br#"{"format": 2}"#).unwrap_err();
+        assert!(refusal.to_string().contains("is in format 2"), "{refusal}");
+    }
+
+    #[test]
+    fn each_executors_way_of_ending_has_its_outcome() {
+        for (always_succeeds, stop, code, message, after_ms, outcome) in [
+            (false, None, 200, "", 5000, Outcome::Succeeded),
+            (false, Some(Stop::Killed), 200, "", 10, Outcome::Succeeded),
+            (false, Some(Stop::Killed), 500, "", 10, Outcome::Cancelled),
+            (false, None, 500, "", 5000, Outcome::Failed),
+            (false, None, 502, "", 10, Outcome::TimedOut),
+            (false, None, 500, "TimeoutError", 1000, Outcome::TimedOut),
+            (false, None, 500, "TimeoutError", 10, Outcome::Failed),
+            (true, None, 200, "", 999, Outcome::Succeeded),
+            (true, None, 200, "", 1000, Outcome::TimedOut),
+            (true, Some(Stop::Killed), 200, "", 10, Outcome::Cancelled),
+        ] {
+            let record = Record { always_succeeds, stop, ..record() };
+            assert_eq!(record.outcome(code, message, Timestamp(after_ms)), outcome, "{code} {after_ms} {record:?}");
+        }
+    }
+}

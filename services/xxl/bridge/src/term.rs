@@ -1,0 +1,291 @@
+//! The time in which this bridge speaks for an executor: it heartbeats, takes offers and holds attempts.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::{Message, StatusCode, Subscriber};
+use futures_util::{StreamExt, stream};
+use jetjob_protocol::wire::{
+    AttemptId, Directive, ExecutorState, HEARTBEAT_EVERY_MS, Heartbeat, StartRequest, Trigger,
+};
+use jetjob_protocol::{FORMAT, SmolStr, check_name, subjects};
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::info;
+
+use crate::FINISH_WITHIN;
+use crate::executor::Executor;
+use crate::follow::Follower;
+use crate::heartbeat::Claim;
+use crate::record::{self, Record, Stop};
+use crate::registry::Listing;
+use crate::start::{self, Offer};
+use crate::store::{Reader, Result, STREAM, to_json};
+
+const SLOTS: usize = 256;
+const BACKLOG: usize = 1000;
+const BEAT_EVERY: Duration = Duration::from_millis(HEARTBEAT_EVERY_MS as u64);
+const PROBE_EVERY: Duration = Duration::from_secs(2);
+const PULL_EXPIRES: Duration = Duration::from_secs(2);
+const RETRY_AFTER: Duration = Duration::from_millis(250);
+const SDK: &str = concat!("xxl-bridge/", env!("CARGO_PKG_VERSION"));
+
+/// What the task of an attempt has of its term.
+pub struct Hold {
+    pub executor: Arc<Executor>,
+    pub stop: watch::Receiver<Option<Stop>>,
+    pub term_ended: CancellationToken,
+}
+
+struct Held {
+    handler: SmolStr,
+    stop: watch::Sender<Option<Stop>>,
+}
+
+pub struct Term<'a> {
+    executor: Arc<Executor>,
+    listing: &'a mut Listing,
+    claim: Claim,
+    records: Reader,
+    /// From being asked for until refused, reported or lost.
+    held: BTreeMap<AttemptId, Held>,
+    backlog: VecDeque<Offer>,
+    tasks: JoinSet<AttemptId>,
+    ended: CancellationToken,
+    inbox: String,
+    beat_at: Instant,
+    pull_at: Instant,
+}
+
+impl<'a> Term<'a> {
+    pub fn new(executor: Arc<Executor>, listing: &'a mut Listing, claim: Claim) -> Self {
+        Self {
+            records: Reader::new(STREAM, record::subject(&executor.app, &executor.instance, "*")),
+            inbox: format!("{}.{}.{}", subjects::inbox_prefix(&executor.app), executor.instance, claim.term.simple()),
+            held: BTreeMap::new(),
+            backlog: VecDeque::new(),
+            tasks: JoinSet::new(),
+            ended: CancellationToken::new(),
+            beat_at: Instant::now(),
+            pull_at: Instant::now(),
+            executor,
+            listing,
+            claim,
+        }
+    }
+
+    pub async fn run(mut self, wakes: &mut Subscriber) {
+        let executor = self.executor.clone();
+        let (store, mut jobs) = (&executor.bridge.store, executor.jobs.clone());
+        let directives = store.subscribe(subjects::executor(&executor.app, &executor.instance)).await;
+        let mut messages = stream::select(directives, store.subscribe(self.inbox.clone()).await);
+        let _probing = AbortOnDropHandle::new(tokio::spawn(keep_probing(executor.clone())));
+        loop {
+            if self.beat_at <= Instant::now() {
+                match self.beat().await {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(cause) => {
+                        self.beat_at = Instant::now() + RETRY_AFTER;
+                        store.complain("send a heartbeat", cause);
+                    }
+                }
+            }
+            self.ask_from_backlog();
+            tokio::select! {
+                () = sleep_until(self.beat_at) => {}
+                () = sleep_until(self.pull_at), if self.free() > 0 => self.pull().await,
+                Some(message) = messages.next() => self.receive(message).await,
+                Some(ended) = self.tasks.join_next() => {
+                    self.held.remove(&ended.expect("an attempt's task panicked"));
+                }
+                Some(_) = wakes.next() => self.beat_at = Instant::now(),
+                Ok(()) = jobs.changed() => self.beat_at = Instant::now(),
+                () = executor.changed.notified() => self.beat_at = Instant::now(),
+                () = executor.bridge.shutdown.cancelled() => break,
+            }
+        }
+        self.ended.cancel();
+        _ = timeout(FINISH_WITHIN, async { while self.tasks.join_next().await.is_some() {} }).await;
+        if executor.bridge.shutdown.is_cancelled() && self.claim.has_begun() {
+            let last = self.heartbeat();
+            _ = self.claim.renew(&executor, last, true).await;
+            store.wake(&executor.instance).await;
+        }
+    }
+
+    /// Returns whether the term goes on.
+    async fn beat(&mut self) -> Result<bool> {
+        let executor = self.executor.clone();
+        let (store, Executor { app, name, .. }) = (&executor.bridge.store, &*executor);
+        // More often while attempts run, so that a short cut does not use up a lease.
+        self.beat_at = Instant::now() + if self.held.is_empty() { BEAT_EVERY } else { BEAT_EVERY / 2 };
+        self.listing.refresh(store).await?;
+        self.adopt().await?;
+        let is_gone = self.held.is_empty() && (self.listing.has_left || self.listing.has_lapsed());
+        let (mut heartbeat, had_begun) = (self.heartbeat(), self.claim.has_begun());
+        if is_gone {
+            (heartbeat.state, heartbeat.problem) = (ExecutorState::Stopped, None);
+        }
+        if !self.claim.renew(&executor, heartbeat, is_gone).await? {
+            if had_begun {
+                info!("another bridge now serves executor {name} of {app}");
+            }
+            return Ok(false);
+        }
+        if is_gone {
+            info!("executor {name} of {app} has gone");
+            // If this fails, it has registered again, or the next term tries.
+            if let Some(sequence) = self.listing.sequence {
+                _ = store.delete(sequence).await;
+            }
+        } else if !had_begun {
+            info!("serving executor {name} of {app}, which holds {} attempts", self.held.len());
+        }
+        Ok(!is_gone)
+    }
+
+    fn heartbeat(&self) -> Heartbeat {
+        Heartbeat {
+            format: FORMAT,
+            name: self.executor.name.clone(),
+            state: if self.is_taking() { ExecutorState::Online } else { ExecutorState::Draining },
+            handlers: self.executor.handlers(),
+            slots: SLOTS as u32,
+            free: self.room() as u32,
+            nonce: self.claim.nonce,
+            holding: self.held.keys().copied().collect(),
+            problem: self.executor.problem(self.listing),
+            sdk: SDK.into(),
+            ..Heartbeat::default()
+        }
+    }
+
+    /// Takes on the attempts of earlier terms, also one that a deposed bridge has started since.
+    async fn adopt(&mut self) -> Result<()> {
+        while let Some(entry) = self.records.next(&self.executor.bridge.store).await? {
+            let record: Record = entry.read().inspect_err(|_| self.records.rewind())?;
+            if !self.held.contains_key(&record.attempt) && (!record.lost || record.ending.is_some()) {
+                let (attempt, hold) = (record.attempt, self.hold(record.attempt, &record.handler));
+                self.tasks.spawn(async move {
+                    Follower::new(hold, record).run().await;
+                    attempt
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn hold(&mut self, attempt: AttemptId, handler: &SmolStr) -> Hold {
+        let (sender, stop) = watch::channel(None);
+        self.held.insert(attempt, Held { handler: handler.clone(), stop: sender });
+        Hold { executor: self.executor.clone(), stop, term_ended: self.ended.clone() }
+    }
+
+    fn is_taking(&self) -> bool {
+        !self.claim.is_drained && !self.listing.has_left && self.executor.problem(self.listing).is_none()
+    }
+
+    fn room(&self) -> usize {
+        if self.is_taking() { SLOTS.saturating_sub(self.held.len()) } else { 0 }
+    }
+
+    /// How many attempts may be asked for now.
+    fn free(&self) -> usize {
+        if self.claim.has_nonces() { self.room() } else { 0 }
+    }
+
+    fn request(&mut self, start: Vec<AttemptId>, hand_back: Vec<AttemptId>) -> StartRequest {
+        self.claim.nonce += 1;
+        let (executor, name) = (self.executor.instance.clone(), self.executor.name.clone());
+        let free = self.free().saturating_sub(start.len()) as u32;
+        StartRequest { executor, name, nonce: self.claim.nonce, free, start, hand_back }
+    }
+
+    async fn pull(&mut self) {
+        self.pull_at = Instant::now() + PULL_EXPIRES + 2 * RETRY_AFTER;
+        let request = to_json(&json!({"batch": 1, "expires": PULL_EXPIRES.as_nanos() as u64}));
+        self.executor.bridge.store.ask(&subjects::pull(&self.executor.app), &self.inbox, request).await;
+    }
+
+    async fn receive(&mut self, message: Message) {
+        // A pulled message keeps the subject it was published on.
+        let is_pulled = !message.subject.starts_with("jetjob.executor.");
+        if is_pulled {
+            let has_consumer = message.status.is_none_or(|status| status == StatusCode::TIMEOUT);
+            self.pull_at = Instant::now() + if has_consumer { Duration::ZERO } else { RETRY_AFTER };
+        }
+        match serde_json::from_slice(&message.payload) {
+            _ if self.executor.bridge.store.connection().is_none() => {}
+            Ok(Directive::Trigger(trigger)) => self.take_offers(trigger, is_pulled).await,
+            Ok(Directive::Cancel(cancels)) if !is_pulled => {
+                for cancel in cancels {
+                    self.backlog.retain(|offer| offer.attempt != cancel.attempt);
+                    if let Some(held) = self.held.get(&cancel.attempt).filter(|held| held.stop.borrow().is_none()) {
+                        held.stop.send_replace(Some(if cancel.timed_out { Stop::TimedOut } else { Stop::Killed }));
+                    }
+                }
+            }
+            Ok(Directive::Drain(is_drained)) if !is_pulled && is_drained != self.claim.is_drained => {
+                (self.claim.is_drained, self.beat_at) = (is_drained, Instant::now());
+            }
+            _ => {}
+        }
+    }
+
+    async fn take_offers(&mut self, Trigger { start, callback, offers }: Trigger, is_pulled: bool) {
+        let is_own = |subject: &str, kind: &str| {
+            let partition = subject.strip_prefix(&format!("jetjob.{kind}.{}.", self.executor.app));
+            partition.is_some_and(|partition| check_name(partition).is_ok())
+        };
+        if !is_own(&start, "start") || !is_own(&callback, "callback") {
+            return;
+        }
+        let mut hand_back = Vec::new();
+        for offer in offers {
+            let (attempt, handler) = (offer.attempt, offer.handler);
+            if self.held.contains_key(&attempt) || self.backlog.iter().any(|other| other.attempt == attempt) {
+                continue;
+            } else if is_pulled && (self.free() == 0 || self.executor.lacks(&handler)) {
+                hand_back.push(attempt);
+            } else if self.backlog.len() < BACKLOG {
+                self.backlog.push_back(Offer { attempt, handler, start: start.clone(), callback: callback.clone() });
+                self.ask_from_backlog();
+            }
+        }
+        if !hand_back.is_empty() {
+            let request = to_json(&self.request(Vec::new(), hand_back));
+            self.executor.bridge.store.ask(&start, &self.inbox, request).await;
+        }
+    }
+
+    fn ask_from_backlog(&mut self) {
+        let is_taking = self.is_taking();
+        let is_go = self.executor.state().is_go;
+        self.backlog.retain(|offer| is_taking && !self.executor.lacks(&offer.handler));
+        self.backlog.retain(|offer| !self.held.contains_key(&offer.attempt));
+        while self.free() > 0 {
+            let has_turn = |offer: &Offer| !is_go || self.held.values().all(|held| held.handler != offer.handler);
+            let next = self.backlog.iter().position(has_turn);
+            let Some(offer) = next.and_then(|index| self.backlog.remove(index)) else { return };
+            let (attempt, request) = (offer.attempt, self.request(vec![offer.attempt], Vec::new()));
+            let hold = self.hold(attempt, &offer.handler);
+            self.tasks.spawn(async move {
+                start::take(hold, offer, request).await;
+                attempt
+            });
+        }
+    }
+}
+
+async fn keep_probing(executor: Arc<Executor>) {
+    loop {
+        sleep(PROBE_EVERY).await;
+        executor.probe().await;
+    }
+}
