@@ -3,7 +3,7 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{app, apply, backup, cron, executor, job, run};
+use crate::commands::{app, apply, backup, cron, executor, import, job, run};
 
 /// A distributed job scheduler on NATS JetStream. `jetjob dev` starts everything on this machine.
 #[derive(Parser)]
@@ -31,6 +31,9 @@ pub enum Command {
     Cron(cron::Command),
     /// Create or update jobs from YAML or JSON files
     Apply(apply::Command),
+    /// Bring jobs over from XXL-JOB
+    #[command(subcommand)]
+    Import(import::Command),
     /// List, show, run, pause, resume, delete and backfill jobs
     Job(job::Command),
     /// List, show and kill runs, and read their logs

@@ -41,6 +41,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::XxlBridge(options) => jetjob_xxl_bridge::run(*options, service::shutdown_on_signal()?).await,
         Command::Cron(command) => command.run(),
         Command::Apply(command) => command.run().await,
+        Command::Import(command) => command.run().await,
         Command::Job(command) => command.run().await,
         Command::Run(command) => command.run().await,
         Command::App(command) => command.run().await,

@@ -5,6 +5,7 @@ pub mod apply;
 pub mod backup;
 pub mod cron;
 pub mod executor;
+pub mod import;
 pub mod job;
 pub mod run;
 

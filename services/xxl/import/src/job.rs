@@ -1,0 +1,76 @@
+//! Converts one job, but for its children and alarms.
+
+use jetjob_protocol::job::{Job, Language, Misfire, Overlap, Route};
+use jetjob_protocol::{JobKey, Period, limits};
+use serde_json::{Value, json};
+
+use crate::notes::{About, Topic};
+use crate::schedule::{self, Clock};
+use crate::tables::Row;
+
+/// Fails with the reason why there can be no such job.
+pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Result<Job, String> {
+    let mut fields = json!({
+        "app": key.app(),
+        "name": key.name(),
+        "description": format!("{} (XXL-JOB {})", row.title(), row.number("id")).trim(),
+        "params": row.text("executor_param"),
+        "owner": row.text("author").trim(),
+        "paused": true,
+    });
+    let source = row.text("glue_source");
+    match row.word("glue_type").as_str() {
+        "BEAN" => fields["handler"] = row.text("executor_handler").trim().into(),
+        language => fields["script"] = json!({"language": language, "source": source}),
+    }
+    let mut job = read(&fields)?;
+
+    // The reader of job files knows XXL-JOB's words.
+    let mut choice = |field: &str, column: &str, otherwise: &str| {
+        let word = row.word(column);
+        read(&json!({"app": "a", "name": "a", "handler": "a", field: word})).unwrap_or_else(|_| {
+            if row.has(column) {
+                notes.tell(Topic::Setting, format_args!("{column} \"{word}\" is now {field}: {otherwise}"));
+            }
+            Job::default()
+        })
+    };
+    job.route = choice("route", "executor_route_strategy", "queue").route;
+    job.overlap = choice("overlap", "executor_block_strategy", "serial").overlap;
+    let misfire = choice("misfire", "misfire_strategy", "skip").misfire.unwrap_or(Misfire::Skip);
+    job.misfire = Some(misfire);
+    job.schedule = schedule::convert(row, clock, notes);
+
+    let timeout = row.number("executor_timeout").min(i32::MAX.into());
+    job.timeout = (timeout > 0).then(|| Period::seconds(timeout));
+    let retries = row.number("executor_fail_retry_count");
+    job.retries = (retries > 0).then(|| retries.min(limits::RETRIES.into()) as u16);
+    if retries > limits::RETRIES.into() {
+        notes.tell(Topic::Setting, format_args!("{retries} retries are now {}", limits::RETRIES));
+    }
+    let foreign = row.foreign_columns();
+    if !foreign.is_empty() {
+        notes.tell(Topic::ForeignColumns, foreign.join(", "));
+    }
+    note_differences(&job, source, notes);
+    Ok(job)
+}
+
+fn read(fields: &Value) -> Result<Job, String> {
+    Job::from_value(fields).map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+}
+
+fn note_differences(job: &Job, source: &str, notes: &mut About) {
+    let stays_put = matches!(job.route(), Route::First | Route::Last | Route::Failover | Route::ConsistentHash);
+    notes.list_if(!stays_put, Topic::Overlap);
+    notes.list_if(job.overlap() != Overlap::Serial, Topic::Discard);
+    notes.list_if(job.route() == Route::ShardingBroadcast, Topic::Broadcast);
+    notes.list_if(job.route() == Route::ConsistentHash, Topic::Hash);
+    notes.list_if(job.retries.is_some(), Topic::Retries);
+    notes.list_if(job.timeout.is_some(), Topic::Timeout);
+    if let Some(script) = &job.script {
+        notes.list_if(!Language::ALL.contains(&script.language), Topic::NeedsBridge);
+        notes.list_if(script.language == Language::Python, Topic::Python);
+        notes.list_if(script.source != source, Topic::LineEnds);
+    }
+}
