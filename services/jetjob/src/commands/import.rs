@@ -137,7 +137,7 @@ impl Switch {
                 (false, false) => "already resumed",
                 (false, true) => "paused since it was resumed, and left so",
             };
-            self.print(*id, file, outcome);
+            self.print(*id, file, outcome, !file.paused && view.job.paused);
         }
         Ok(())
     }
@@ -148,8 +148,8 @@ impl Switch {
         files.iter().try_for_each(|(_, file)| file.set_paused(true))?;
         for (id, file) in &files {
             match switch(&client, file, "pause").await {
-                Ok(()) => self.print(*id, file, "paused"),
-                Err(cause) if Code::of(&cause) == Some(Code::NotFound) => self.print(*id, file, "not in jetjob"),
+                Ok(()) => self.print(*id, file, "paused", true),
+                Err(cause) if Code::of(&cause) == Some(Code::NotFound) => self.print(*id, file, "not in jetjob", true),
                 Err(cause) => return Err(cause),
             }
         }
@@ -173,9 +173,9 @@ impl Switch {
     }
 
     /// A reader that has gone must not stop a cut-over halfway.
-    fn print(&self, id: i64, file: &JobFile, outcome: &str) {
+    fn print(&self, id: i64, file: &JobFile, outcome: &str, paused: bool) {
         let _ = match self.api.json {
-            true => output::json_line(&json!({"job": file.key, "xxl_job_id": id, "outcome": outcome})),
+            true => output::json_line(&json!({"job": file.key, "xxl_job_id": id, "paused": paused})),
             false => output::line(format_args!("{} {outcome}", file.key)),
         };
     }

@@ -5,6 +5,7 @@ use std::fs;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::api::JobView;
 use jetjob_testkit::{Cluster, Nats, NatsConfig, json};
+use serde_json::Value;
 
 use crate::schema::job;
 use crate::support::{BINARY, Desk, SHANGHAI, assert_fails, assert_has};
@@ -56,9 +57,9 @@ async fn one_app_is_cut_over_and_rolled_back_and_applying_again_undoes_neither()
     assert_has(&import("resume").await.success().stdout, &["job-1 already resumed", "job-4 paused since"]);
     assert_eq!(scheduled().await, ["job-1"]);
 
-    for _ in 0..2 {
-        assert_has(&import("pause").await.success().stderr, &["start in XXL-JOB: 1,4\n"]);
-    }
+    assert_has(&import("pause").await.success().stderr, &["start in XXL-JOB: 1,4\n"]);
+    let again = cluster.cli(&["import", "pause", "--json", &format!("{billing}/job-4.yaml")]).await.success();
+    assert_eq!(again.json::<Value>(), json!({"job": "billing/job-4", "xxl_job_id": 4, "paused": true}));
     assert_eq!(apply().await.matches("unchanged").count(), 4);
     assert!(scheduled().await.is_empty());
     assert_eq!(desk.read("out/billing/job-1.yaml"), edited);

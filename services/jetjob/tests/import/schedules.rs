@@ -102,4 +102,5 @@ async fn stored_fire_times_expose_a_wrong_zone_and_a_job_that_would_fire_otherwi
         &["1 of 2", "all would at UTC+08:00, so --tz is probably wrong"],
     );
     assert_has(&import(&jobs[1..2], "UTC").await.stdout, &["1 of 1", "does not confirm --tz"]);
+    assert_has(&import(&[job(1, json!({}))], "UTC").await.stdout, &["no fire times to compare"]);
 }

@@ -106,6 +106,7 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
     let whole = server.dump(&["xxl"]);
     let windows = format!("\u{feff}{}", str::from_utf8(&whole).unwrap().replace('\n', "\r\n"));
     let mut dumps = vec![windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()];
+    dumps.push(whole.iter().map(|&byte| if byte == b'\n' { b'\r' } else { byte }).collect());
     for options in [
         "--skip-extended-insert --complete-insert --no-create-info xxl",
         "--all-databases --routines --events",
@@ -150,7 +151,7 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
         ([b"mysqldump: [Warning] about a password\n", &whole[..]].concat(), "a message from mysqldump"),
         (b"\x1f\x8b\x08\0".into(), "compressed"),
         (b"app: billing\n".into(), "line 1: this is not SQL"),
-        (Vec::new(), "no table xxl_job_info"),
+        (Vec::new(), "is empty"),
         (b"CREATE TABLE XXL_JOB_QRTZ_TRIGGER_INFO (id int);".into(), "2.0 or older"),
         (b"INSERT INTO xxl_job_info (id) VALUES (1);".into(), "no column job_group"),
     ] {

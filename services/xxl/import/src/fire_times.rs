@@ -41,11 +41,13 @@ pub fn compare(jobs: &BTreeMap<i64, Imported>, tables: &Tables, zone: Tz) -> Fir
         let wall = |at: i64| at + quarters * QUARTER_HOUR;
         compared.iter().all(|(cron, at)| cron.next_after(wall(*at) - 1, Tz::UTC) == Some(wall(*at)))
     };
+    // Two of these can fit the same daily jobs, since they span more than a day.
     let offsets: Vec<i64> = (-48..=56).filter(fits).collect();
     let (all, agreeing) = (compared.len(), compared.len() - differences.len());
     let mut verdict = format!("{agreeing} of {all} running cron jobs next fire when XXL-JOB would, in {zone}");
-    // Offsets that are a day apart fit the same daily jobs.
-    if offsets.len() > 2 && differences.is_empty() {
+    if compared.is_empty() {
+        verdict = "no cron job is running, so there are no fire times to compare".into();
+    } else if offsets.len() > 2 && differences.is_empty() {
         verdict += "; they would in other zones too, so this does not confirm --tz";
     } else if (1..=2).contains(&offsets.len()) && !differences.is_empty() && !offsets.iter().any(is_of(zone, &compared))
     {

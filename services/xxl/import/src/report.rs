@@ -28,7 +28,11 @@ pub fn write(import: &Import) -> String {
     let [jobs, fire_times] = import.summary();
     let mut blocks = vec![TITLE.into(), format!("{jobs}. Each arrives paused."), apps(import)];
     blocks.extend(import.tables.doubts.iter().map(|doubt| format!("Warning: {doubt}.")));
-    blocks.extend(["## Fire times".into(), format!("{fire_times}."), list(&import.fire_times.differences)]);
+    blocks.extend([
+        "## Fire times".into(),
+        format!("Against the times that XXL-JOB has stored: {fire_times}."),
+        list(&import.fire_times.differences),
+    ]);
     for (part, heading) in [
         (Part::NotCarried, "Not carried over"),
         (Part::Different, "What will behave differently"),

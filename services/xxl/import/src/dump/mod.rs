@@ -37,6 +37,7 @@ pub fn read_dump(input: impl Read) -> Result<Tables> {
         is_closed: None,
         lacks_emoji: false,
     };
+    ensure!(!dump.tokens.is_at_end(), "it is empty, as when mysqldump has failed");
     if let Err(cause) = dump.statements() {
         // Half a keyword looks like any other mistake.
         let is_cut = dump.is_closed == Some(false) && dump.tokens.is_at_end();

@@ -60,7 +60,7 @@ impl<R: BufRead> Tokens<R> {
     /// The start of what is left of this line. `None` at the end of the input.
     pub fn rest_of_line(&mut self) -> Result<Option<String>> {
         let mut text = Vec::new();
-        let end = self.scan(b"\n", &mut text, COMMENT_BYTES)?;
+        let end = self.scan(b"\r\n", &mut text, COMMENT_BYTES)?;
         Ok((end.is_some() || !text.is_empty()).then(|| String::from_utf8_lossy(&text).into()))
     }
 
