@@ -4,7 +4,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, channel, cron, doctor, executor, export, job, plan, run, token, user, why,
+    alert, app, apply, audit, backup, channel, cron, doctor, executor, export, import, job, plan, run, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -32,6 +32,8 @@ pub enum Command {
     Admin(Box<jetjob_admin::Options>),
     /// Run the stock executor, or list and drain executors
     Executor(executor::Command),
+    /// Stand in for an XXL-JOB admin, so that its executors run jetjob's jobs
+    XxlBridge(Box<jetjob_xxl_bridge::Options>),
     /// Show when a cron expression fires
     Cron(cron::Command),
     /// Explain what became of a job's tick, or of a run
@@ -44,6 +46,9 @@ pub enum Command {
     Plan(plan::Command),
     /// Create or update jobs from YAML or JSON files
     Apply(apply::Command),
+    /// Bring jobs over from XXL-JOB
+    #[command(subcommand)]
+    Import(import::Command),
     /// Write jobs as files that `apply` reads
     Export(export::Command),
     /// Print the JSON Schema of job files, for editors

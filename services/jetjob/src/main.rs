@@ -41,6 +41,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
             jetjob_admin::Admin::start(*options).await?.run(shutdown).await
         }
         Command::Executor(command) => command.run().await,
+        Command::XxlBridge(options) => jetjob_xxl_bridge::run(*options, service::shutdown_on_signal()?).await,
         Command::Cron(command) => command.run(),
         Command::Why(command) => command.run().await,
         Command::Doctor(command) => command.run().await,
@@ -49,6 +50,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Apply(command) => command.run().await,
         Command::Export(command) => command.run().await,
         Command::Schema => output::json(&job_files::schema()),
+        Command::Import(command) => command.run().await,
         Command::Job(command) => command.run().await,
         Command::Run(command) => command.run().await,
         Command::App(command) => command.run().await,

@@ -10,6 +10,7 @@ pub mod cron;
 pub mod doctor;
 pub mod executor;
 pub mod export;
+pub mod import;
 pub mod job;
 pub mod plan;
 pub mod run;

@@ -22,7 +22,7 @@ use uuid::Uuid;
 
 use super::database::Database;
 use super::fold::Fit;
-use super::{Filter, jobs};
+use super::{Filter, Freshness, jobs};
 
 const START: Timestamp = Timestamp(1_800_000_000_000);
 const MINUTE: i64 = 60_000;
