@@ -155,3 +155,18 @@ async fn an_executor_that_cannot_be_reached_gets_no_work_and_says_why() {
     site.wait_for_reason(&next, "the bridge cannot reach").await;
     assert_eq!(site.api.run(next).await.unwrap().attempts, []);
 }
+
+#[tokio::test]
+async fn a_bridge_that_gets_through_takes_over_from_one_that_does_not() {
+    let site = Site::start().await;
+    let fake = Fake::new(Dialect::Java24, "billing", &[]);
+    fake.listen().await;
+    let fixed = format!("billing={}", fake.name());
+    let _refused = site.bridge(&["--access-token", "another", "--fixed-address", &fixed]).await;
+    site.wait_for_executor(&fake, |executor| executor.problem.is_some()).await;
+
+    let accepted = site.bridge(&[]).await;
+    fake.report_to(&[&accepted]);
+    site.job("billing/work", json!({"handler": "echo"})).await;
+    site.api.wait_for_status(site.run("billing/work", "work").await, Status::Succeeded).await;
+}

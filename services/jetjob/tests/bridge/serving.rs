@@ -188,20 +188,3 @@ async fn the_token_is_required_both_ways_and_bad_calls_are_named() {
         site.cluster.cli(&["xxl-bridge", "--nats", &nats, "--listen", "127.0.0.1:0", "--access-token", " "]).await;
     assert!(blank.code == Some(1) && blank.stderr.contains("--access-token must not be empty"), "{blank:?}");
 }
-
-#[tokio::test]
-async fn a_log_too_long_to_fetch_keeps_its_start() {
-    let (site, _bridge, fake) = Site::small().await;
-    site.job("billing/work", json!({})).await;
-    let id = site.run("billing/work", "work").await;
-    let run = fake.started("work").await;
-    // JSON takes six bytes for each of these, so little of what is fetched has to be stored.
-    let line = "\u{1}".repeat(10_000);
-    fake.write(&run, &format!("{line}\n").repeat(300));
-    fake.finish(&run, 200, "").await;
-    site.api.wait_for_status(&id, Status::Succeeded).await;
-    let log = site.log(&id).await;
-    let (note, kept) = log.split_last().unwrap();
-    assert!(kept.len() > 270 && kept.iter().all(|text| *text == line), "{}", kept.len());
-    assert!(note.starts_with("[log cut"), "{note:.100}");
-}

@@ -58,7 +58,10 @@ impl Site {
     pub async fn bridge_on(&self, nats: &str, args: &[&str]) -> Bridge {
         let address = format!("127.0.0.1:{}", free_port());
         let mut command = self.cluster.command(&["xxl-bridge", "--nats", nats, "--listen", &address]);
-        command.args(["--access-token", TOKEN, "--nats-user", "bridge", "--nats-password", "second"]).args(args);
+        command
+            .env("JETJOB_ACCESS_TOKEN", TOKEN)
+            .args(["--nats-user", "bridge", "--nats-password", "second"])
+            .args(args);
         let bridge = Bridge { process: Process::spawn("bridge", command), url: format!("http://{address}") };
         bridge.wait_for_output("joined cluster").await;
         bridge

@@ -100,12 +100,34 @@ impl Reply {
 }
 
 /// The end of a log, from the line that was asked for.
-#[derive(Default)]
 pub struct LogPage {
     pub text: String,
     pub last_line: i64,
     /// There was more than any attempt may log.
     pub is_cut: bool,
+}
+
+impl LogPage {
+    fn read(mut reply: Reply, from_line: i64) -> Result<Self, CallError> {
+        // Java sends all the rest at once. Closing the JSON after a whole line saves the start of it.
+        if reply.is_cut {
+            let line_end = reply.body.windows(3).rposition(|bytes| bytes[0] != b'\\' && bytes[1..] == *br"\n");
+            reply.body.truncate(line_end.map_or(0, |at| at + 3));
+            reply.body.extend_from_slice(br#""}}"#);
+        }
+        let body = match reply.accepted() {
+            Err(_) if reply.is_cut => Value::Null,
+            body => body?,
+        };
+        let page = if body["data"].is_object() { &body["data"] } else { &body["content"] };
+        // pyxxl's answer until the handler has written something.
+        let text = page["logContent"].as_str().filter(|text| *text != "No such logid logs.").unwrap_or_default();
+        let last_line = match reply.is_cut {
+            true => from_line + text.lines().count() as i64 - 1,
+            false => page["toLineNum"].as_i64().unwrap_or(0),
+        };
+        Ok(Self { text: text.into(), last_line, is_cut: reply.is_cut })
+    }
 }
 
 pub struct Remote {
@@ -220,25 +242,7 @@ impl Remote {
         let time = record.started_at.0;
         let request =
             json!({"logId": record.log_id, "logDateTim": time, "logDateTime": time, "fromLineNum": from_line});
-        let mut reply = self.post("log", &request, LOG_WITHIN, LOG_BYTES).await?;
-        // Java sends all the rest at once. Closing the JSON after a whole line saves the start of it.
-        if reply.is_cut {
-            let line_end = reply.body.windows(3).rposition(|bytes| bytes[0] != b'\\' && bytes[1..] == *br"\n");
-            reply.body.truncate(line_end.map_or(0, |at| at + 3));
-            reply.body.extend_from_slice(br#""}}"#);
-        }
-        let body = match reply.accepted() {
-            Err(_) if reply.is_cut => Value::Null,
-            body => body?,
-        };
-        let page = if body["data"].is_object() { &body["data"] } else { &body["content"] };
-        // pyxxl's answer until the handler has written something.
-        let text = page["logContent"].as_str().filter(|text| *text != "No such logid logs.").unwrap_or_default();
-        let last_line = match reply.is_cut {
-            true => from_line + text.lines().count() as i64 - 1,
-            false => page["toLineNum"].as_i64().unwrap_or(0),
-        };
-        Ok(LogPage { text: text.into(), last_line, is_cut: reply.is_cut })
+        LogPage::read(self.post("log", &request, LOG_WITHIN, LOG_BYTES).await?, from_line)
     }
 }
 
@@ -257,4 +261,19 @@ fn glue_type(language: Language) -> &'static str {
 /// Executors keep a script until this number changes, and only compare it.
 fn glue_version(Script { language, source }: &Script) -> u64 {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{language} {source}").as_bytes()).as_u64_pair().0 >> 16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_too_long_to_fetch_keeps_its_whole_lines() {
+        let start = r#"{"code":200,"content":{"fromLineNum":5,"toLineNum":900000,"logContent":""#;
+        for (fetched, text, last_line) in [(r"one\ntwo\nC:\\new\u00", "one\ntwo\n", 6), ("no line ends", "", 4)] {
+            let reply = Reply { body: format!("{start}{fetched}").into(), is_cut: true, is_plain_text: false };
+            let page = LogPage::read(reply, 5).unwrap();
+            assert_eq!((page.text.as_str(), page.last_line, page.is_cut), (text, last_line, true));
+        }
+    }
 }

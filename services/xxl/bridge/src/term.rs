@@ -265,14 +265,17 @@ impl<'a> Term<'a> {
     }
 
     fn ask_from_backlog(&mut self) {
-        let is_taking = self.is_taking();
+        if !self.is_taking() {
+            self.backlog.clear();
+        }
         let is_go = self.executor.state().is_go;
-        self.backlog.retain(|offer| is_taking && !self.executor.lacks(&offer.handler));
-        self.backlog.retain(|offer| !self.held.contains_key(&offer.attempt));
         while self.free() > 0 {
             let has_turn = |offer: &Offer| !is_go || self.held.values().all(|held| held.handler != offer.handler);
             let next = self.backlog.iter().position(has_turn);
             let Some(offer) = next.and_then(|index| self.backlog.remove(index)) else { return };
+            if self.executor.lacks(&offer.handler) || self.held.contains_key(&offer.attempt) {
+                continue;
+            }
             let (attempt, request) = (offer.attempt, self.request(vec![offer.attempt], Vec::new()));
             let hold = self.hold(attempt, &offer.handler);
             self.tasks.spawn(async move {
