@@ -17,6 +17,7 @@ export default defineConfig({
         locale: "en-US",
         timezoneId: "Europe/Berlin",
         viewport: { width: 1400, height: 900 },
+        contextOptions: { reducedMotion: "reduce" },
         screenshot: "only-on-failure",
       },
     },

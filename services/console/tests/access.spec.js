@@ -51,14 +51,16 @@ test("a viewer sees their apps, and no control that they lack", async ({ page, v
 
 test("a login that ends during an edit costs no work, and a password can be changed", async ({ page, stack }) => {
   await stack.api("PUT", "/users/ed", { password: "the first password", roles: { demo: "editor" } });
-  await page.goto(`${stack.site}/#/jobs/new`);
+  await stack.api("PUT", "/apps/demo/jobs/draft", shell("true"));
+  await page.goto(`${stack.site}/#/jobs/demo/draft/edit`);
   await logIn(page, "ed", "the first password");
   await field(page, "Description").fill("half written");
   await stack.api("PUT", "/users/ed", { password: PASSWORD });
   // Coming back to the tab reads everything again, which saves waiting for the next poll.
   await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
   await logIn(page, "ed");
-  await expect(field(page, "Description")).toHaveValue("half written");
+  await button(page, "Save").click();
+  await expect(page.locator(".about")).toHaveText("half written");
 
   await button(page, "Change password").click();
   await field(page, "Current password").fill(PASSWORD);

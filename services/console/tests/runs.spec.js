@@ -79,9 +79,16 @@ test("the timeline says why a tick was skipped, in both languages", async ({ pag
     .first();
   await skipped.click();
   const id = new URLSearchParams(page.url().split("?")[1]).get("tick");
-  const summary = async (lang) => (await stack.api("GET", `/runs/${id}/why?lang=${lang}`)).summary.replaceAll("`", "");
+  // The page shortens times and IDs, so this takes the longest stretch without them.
+  const summary = async (lang) =>
+    (await stack.api("GET", `/runs/${id}/why?lang=${lang}`)).summary
+      .split(/[\da-f-]{36}|\d[\dT:.Z-]+|`/)
+      .sort((a, b) => b.length - a.length)[0];
   expect((await stack.api("GET", `/runs/${id}`)).reason.code).toBe("still_running");
   await expect(card(page, "Why")).toContainText(await summary("en"));
+
+  const [blocker] = (await stack.api("GET", "/runs?job=demo/slow&status=running")).items;
+  await expect(link(card(page, "Why"), blocker.id.slice(0, 8)).first()).toHaveAttribute("href", `#/runs/${blocker.id}`);
 
   await page.keyboard.press("ArrowLeft");
   await expect(page.getByRole("button", { name: /^Running/ })).toHaveAttribute("aria-pressed", "true");
@@ -132,12 +139,13 @@ test("HTML in a job, its result and its log stays text", async ({ page, visit, s
     ["/jobs?q=markup", "tbody"],
     ["/jobs/demo/markup", ".about"],
     ["/jobs/demo/markup?tab=versions", ".differences"],
-    ["/runs?job=markup", "tbody", "markup"],
+    ["/runs?job=markup", "tbody"],
+    ["/audit?target=demo/markup", ".list"],
     [`/runs/${id}`, "[role=log]"],
   ];
-  for (const [path, place, text = html] of places) {
+  for (const [path, place] of places) {
     await visit(path);
-    await expect(page.locator(place).first()).toContainText(text);
+    await expect(page.locator(place).first()).toContainText(html);
     await expect(page.locator("main img, #injected")).toHaveCount(0);
   }
 });

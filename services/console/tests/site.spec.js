@@ -67,6 +67,6 @@ test.describe("on a dark, Chinese phone", () => {
     await expect(page.locator("body")).toHaveCSS("background-color", "rgb(16, 18, 23)");
     await button(page, "菜单").click();
     await link(page, "集群").click();
-    await expect(card(page, "调度中心")).toContainText("在线");
+    await expect(card(page, "调度节点")).toContainText("在线");
   });
 });

@@ -86,7 +86,7 @@ export const ERRORS: Words = {
   contended: ["Others are changing this too. Try again", "有其他修改同时进行，请重试"],
   idempotency_key_reused: ["This request was already sent in another form", "此请求已以不同内容发送过"],
   unavailable: ["jetjob cannot do this now. Try again soon", "服务暂时不可用，请稍后重试"],
-  no_route: ["This admin does not know the request", "调度中心不支持此请求"],
+  no_route: ["This admin does not know the request", "调度节点不支持此请求"],
 };
 
 export const GAPS: For<"GapCause"> = {

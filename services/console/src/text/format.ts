@@ -59,12 +59,13 @@ export function bytes(size: number): string {
 export function cronInWords(expression: string): string {
   const plain = expression.normalize("NFKC").trim();
   try {
-    return cronstrue.toString(plain, {
+    const words = cronstrue.toString(plain, {
       locale: isChinese() ? "zh_CN" : "en",
       use24HourTimeFormat: true,
       // Unix counts weekdays from 0, and Quartz from 1.
       dayOfWeekStartIndexZero: plain.split(/\s+/).length <= 5,
     });
+    return isChinese() ? words.replaceAll(", ", "，").replace(/^在(?=\d)/, "") : words;
   } catch {
     return plain;
   }

@@ -19,14 +19,14 @@ export const sentences = {
   "Copy the token now. It is never shown again.": "请立即复制令牌，之后不会再显示。",
   "Delete {name}?": "删除 {name}？",
   "Deleted {name}.": "已删除 {name}。",
-  "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度中心调度。",
+  "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度节点调度。",
   "Each tick fires late by a fixed offset below this.": "每次触发都推迟一个小于此值的固定时长。",
   "Each tick will appear here, whether it runs or not.": "每次触发无论是否运行，都会显示在这里。",
   "Editing a script is running code on this app's executors. It can do and read all that their system user can.":
     "编辑脚本就是在该应用的执行器上运行代码。执行器的系统用户能做的、能读的，脚本都可以。",
   "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
-    "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度中心数据目录下的 root-token 文件。",
-  "Unix or Quartz style.": "5 段（Unix），或 6 至 7 段（Quartz）。",
+    "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
+  "Unix or Quartz style.": "Unix 或 Quartz 格式。",
   "For each attempt, such as 30m.": "针对每次尝试，例如 30m。",
   "For this run only.": "仅对本次运行有效。",
   "Further ticks are skipped.": "超出的触发将被跳过。",
@@ -58,6 +58,8 @@ export const sentences = {
   "None among the entries searched so far. Choose Older to search on.":
     "已搜索的记录中没有匹配项。点击“较早”继续搜索。",
   "{n} not done, and still selected.": "{n} 个未完成，仍保持选中。",
+  "Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.":
+    "只有配置了渠道的任务和应用才会告警。所有问题都可在概览页查看。",
   "Only the last {n} lines are shown. The download has them all.": "仅显示最后 {n} 行，下载可获得全部内容。",
   "Pause all jobs of {name}?": "暂停 {name} 的全部任务？",
   "Paused {n} job.|Paused {n} jobs.": "已暂停 {n} 个任务。",
@@ -75,7 +77,7 @@ export const sentences = {
     "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST。",
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
   "Started {n} run.|Started {n} runs.": "已发起 {n} 次运行。",
-  "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度中心接手。",
+  "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度节点接手。",
   "Such as 30s or 10m, counted from the end of the last run.": "例如 30s 或 10m，从上一次运行结束时算起。",
   "Such as 30s, 10m or 1h 30m, however long the runs take.": "例如 30s、10m 或 1h 30m，与运行耗时无关。",
   "Such as 90d.": "例如 90d。",
@@ -102,7 +104,7 @@ export const sentences = {
   "This run has no log.": "这次运行没有日志。",
   "Ticks queued: {n}. Left out, as they have a run or are too old: {left}.":
     "已加入 {n} 次触发。另有 {left} 次因已有运行或时间过早而未加入。",
-  "Times within sentences are in {zone}; all others are in yours.": "句子中的时间按 {zone} 时区，其余按你的时区。",
+
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",

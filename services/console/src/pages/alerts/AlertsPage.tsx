@@ -9,7 +9,7 @@ import { Button } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
 import { Badge, JobName, Relative } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
-import { Prose } from "../../ui/Story";
+import { Prose } from "../../ui/Prose";
 import { Empty, Loaded, toastError } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { toast } from "../../ui/Toasts";
@@ -25,10 +25,15 @@ export function AlertsPage() {
             <Table
               rows={items}
               keyOf={(it) => `${it.app}/${it.job} ${it.kind}`}
-              empty={<Empty icon="succeeded" title={t("No alert is open")} />}
+              empty={
+                <Empty icon="succeeded" title={t("No alert is open")}>
+                  {t("Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.")}
+                </Empty>
+              }
               columns={[
                 {
                   head: t("Job"),
+                  look: "name",
                   cell: ({ app, job, kind }) => (
                     <div className="stack close">
                       {job ? (
@@ -49,7 +54,7 @@ export function AlertsPage() {
                   look: "fill",
                   cell: ({ why, run_id }) => (
                     <>
-                      <Prose text={why} /> {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
+                      <Prose text={why} runs={[run_id]} /> {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
                     </>
                   ),
                 },
@@ -98,10 +103,10 @@ function Channels() {
               </Empty>
             }
             columns={[
-              { head: t("Name"), cell: (it) => <strong>{it.name}</strong> },
-              { head: t("Kind"), cell: (it) => word(CHANNEL_KINDS, it.kind) },
-              mayManage && { head: t("Receiver"), look: "wide muted", cell: (it) => it.to.join(", ") || it.host },
-              mayManage && { head: t("Last delivery"), look: "wide", cell: (it) => <Delivery channel={it} /> },
+              { head: t("Name"), look: "name", cell: (it) => <strong>{it.name}</strong> },
+              { head: t("Kind"), look: "tight", cell: (it) => word(CHANNEL_KINDS, it.kind) },
+              mayManage && { head: t("Receiver"), look: "wide muted name", cell: (it) => it.to.join(", ") || it.host },
+              mayManage && { head: t("Last delivery"), look: "wide fill", cell: (it) => <Delivery channel={it} /> },
               mayManage && {
                 head: <span className="unseen">{t("Actions")}</span>,
                 look: "tight end",

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { parse, stringify } from "yaml";
 import { ApiError, hasCode, ifMatch, type Job, keyOf, nameOf, type Schema, send } from "../../api/client";
 import { useChange, useGet } from "../../api/hooks";
@@ -20,10 +20,14 @@ export default function EditorPage({ editing, copying }: { editing?: string; cop
   const key = editing ?? copying;
   const query = useGet("/apps/{app}/jobs/{name}", nameOf(key ?? ""), { enabled: Boolean(key) });
   const isDeleted = hasCode(useLastError(query), "job_not_found");
+  // A copy from the cache could be old, and editing would begin with a conflict. Once read, the job is held here,
+  // since the cache is emptied on logging in again.
+  const held = useRef<Job>(undefined);
+  if (query.data && query.isFetchedAfterMount) held.current = query.data;
+  const job = held.current;
   if (!key) return <Editor first={{ app, name: undefined, schedule: { cron: "0 0 3 * * ?" } }} />;
-  // A copy from the cache could be old, and editing would begin with a conflict.
-  if (!query.data || !query.isFetchedAfterMount) return <Loaded query={query}>{() => <Loading />}</Loaded>;
-  const job = query.data;
+  if (!job) return <Loaded query={query}>{() => <Loading />}</Loaded>;
+
   if (copying) return <Editor first={{ ...draftOf(job), name: `${job.name}-copy` }} />;
   return <Editor first={draftOf(job)} latest={job} isDeleted={isDeleted} />;
 }
@@ -56,13 +60,14 @@ function Editor({ first, latest, isDeleted }: { first: Draft; latest?: Job; isDe
   const [base, setBase] = useState({ job: latest, draft: first });
   const [draft, setDraft] = useState(first);
   const [yaml, setYaml] = useState<{ text: string; error?: string }>();
+  const [judged, setJudged] = useState(first);
   const saving = useChange(() =>
     save(draft, isDeleted ? undefined : base.job).catch((error) => {
       setJudged(draft);
       throw error;
     }),
   );
-  const [judged, setJudged] = useState(first);
+
   useLeaveWarning(changed(base.draft, draft).length > 0 || Boolean(yaml?.error));
 
   const { error } = saving;

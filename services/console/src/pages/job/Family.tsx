@@ -6,7 +6,7 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { layOut } from "./layout";
 
-const [WIDTH, HEIGHT, ACROSS, DOWN] = [180, 48, 236, 64];
+const [WIDTH, HEIGHT, ACROSS, DOWN] = [200, 48, 264, 72];
 
 export function Family({ jobKey }: { jobKey: string }) {
   const family = useGet("/apps/{app}/jobs/{name}/family", nameOf(jobKey), SLOWLY);

@@ -9,7 +9,7 @@ import { Button, LinkButton } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
 import { Reason, Relative, Status } from "../../ui/marks";
 import { Facts, Page } from "../../ui/Page";
-import { Prose } from "../../ui/Story";
+import { Prose } from "../../ui/Prose";
 import { Loaded, Loading, Note, useLastError } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
 import { PauseButton } from "../jobs/actions";
@@ -51,7 +51,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
       <nav className="tabs">
         {tabLink(undefined, t("Timeline"))}
         {job && tabLink("definition", t("Definition"))}
-        {job && tabLink("family", t("Parents and children"))}
+        {job && tabLink("family", t("Family"))}
         {tabLink("versions", t("Versions"))}
       </nav>
       {!tab && <History jobKey={jobKey} job={job} />}

@@ -1,4 +1,4 @@
-import { type CSSProperties, type KeyboardEvent, useState } from "react";
+import { type CSSProperties, type KeyboardEvent, useRef, useState } from "react";
 import { CAUSES, GAPS, REASONS, STATUSES } from "../../text/codes";
 import { count, duration, shortTime } from "../../text/format";
 import { t, word } from "../../text/t";
@@ -42,8 +42,12 @@ function step(event: KeyboardEvent<HTMLElement>): void {
 }
 
 /** One column for each tick, however near or far apart they are, with its duration standing on it. */
-export function Timeline({ cells, period, nextAt, chosen, onChoose }: Props) {
+export function Timeline({ cells: latest, period, nextAt, chosen, onChoose }: Props) {
   const [pointed, setPointed] = useState<string>();
+  // Columns stand still under the pointer, or a click could land on the neighbour.
+  const held = useRef(latest);
+  if (!pointed) held.current = latest;
+  const cells = held.current;
   const lengths = cells.map(({ run }) => run && lengthOf(run, Date.now()));
   const longest = Math.max(0, ...lengths.map((length) => length ?? 0));
   // A period far above every run would flatten them all.

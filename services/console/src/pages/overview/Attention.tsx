@@ -2,11 +2,12 @@ import type { Schema } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import { language } from "../../lib/preferences";
 import { link, runLink } from "../../lib/router";
+import { ALERT_KINDS } from "../../text/codes";
 import { t } from "../../text/t";
 import { Icon } from "../../ui/Icon";
 import { Badge, JobName } from "../../ui/marks";
 import { Card } from "../../ui/Page";
-import { Prose } from "../../ui/Story";
+import { Prose } from "../../ui/Prose";
 import { Empty, Loaded } from "../../ui/states";
 import { useSome } from "../../ui/Table";
 
@@ -15,6 +16,10 @@ type Trouble = Schema["Finding"];
 function troubleOf({ kind, app, job, run_id, title, why }: Schema["Notice"]): Trouble {
   return { severity: kind === "failed" ? "error" : "warning", code: kind, app, job, run_id, cause: title, cure: why };
 }
+
+/** What is going wrong now comes before what might. */
+const rank = ({ severity, code }: Trouble): number =>
+  severity === "error" ? 0 : code === "failing" || code in ALERT_KINDS ? 1 : 2;
 
 /** Doctor's findings, and the open alerts of jobs and apps that those do not mention. */
 export function Attention({ app }: { app?: string }) {
@@ -25,7 +30,7 @@ export function Attention({ app }: { app?: string }) {
   const subject = (it: Trouble): string => `${it.app}/${it.job ?? ""}`;
   const mentioned = new Set(findings.map(subject));
   const alerts = notices.map(troubleOf).filter((it) => (!app || it.app === app) && !mentioned.has(subject(it)));
-  const troubles = [...findings, ...alerts].sort((a, b) => a.severity.localeCompare(b.severity));
+  const troubles = [...findings, ...alerts].sort((a, b) => rank(a) - rank(b));
   const badge = troubles[0] && (
     <Badge tone={troubles[0].severity}>
       {troubles.length}
@@ -49,6 +54,17 @@ export function Attention({ app }: { app?: string }) {
   );
 }
 
+function Subject({ code, app, job }: Pick<Trouble, "code" | "app" | "job">) {
+  if (job) return <JobName jobKey={`${app}/${job}`} />;
+  const elsewhere = code === "channel_failing" ? [t("Alerts"), "#/alerts"] : [t("Cluster"), "#/cluster"];
+  const [text, href] = app ? [app, link("/executors", { app })] : elsewhere;
+  return (
+    <a className="job-name" href={href}>
+      {text}
+    </a>
+  );
+}
+
 function Troubles({ troubles }: { troubles: Trouble[] }) {
   const [shown, more] = useSome(
     troubles.map((trouble, place) => ({ ...trouble, place })),
@@ -57,26 +73,21 @@ function Troubles({ troubles }: { troubles: Trouble[] }) {
   return (
     <>
       <ul className="list">
-        {shown.map(({ severity, app, job, run_id, cause, cure, place }) => (
+        {shown.map(({ severity, code, app, job, run_id, cause, cure, place }) => (
           <li key={place} className={`trouble tone-${severity}`}>
             <span role="img" aria-label={severity === "error" ? t("Error") : t("Warning")}>
               <Icon name={severity} />
             </span>
             <div>
               <p>
-                <Prose text={cause} />
+                <Prose text={cause} runs={[run_id]} />
               </p>
               <p className="hint">
-                <Prose text={cure} />
+                <Prose text={cure} runs={[run_id]} />
               </p>
             </div>
             <div className="links">
-              {job && <JobName jobKey={`${app}/${job}`} />}
-              {!job && (
-                <a href={app ? link("/executors", { app }) : "#/cluster"} className="job-name">
-                  {app ?? t("Cluster")}
-                </a>
-              )}
+              <Subject code={code} app={app} job={job} />
               {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
             </div>
           </li>

@@ -23,7 +23,7 @@ const OUTCOMES = ["succeeded", "skipped", "cancelled", "lost", "timed_out", "fai
 
 export function OverviewPage() {
   const { app, range: asked } = useLocation().query;
-  const range = asked === "24h" || asked === "7d" ? asked : "1h";
+  const range = asked === "1h" || asked === "7d" ? asked : "24h";
   const { steps, stepMs } = RANGES[range];
   const from = iso((Math.floor(Date.now() / stepMs) - steps + 1) * stepMs);
   const stats = useGet("/stats", { app, from, step: `${stepMs / MINUTE}m` }, { everyMs: 10_000, keep: true });

@@ -48,11 +48,17 @@ export function RunPage({ id }: { id: string }) {
                 <Reason reason={warning} />
               </Note>
             ))}
-            <Card title={t("What happened")}>
-              <Loaded query={why}>{(why) => <Story why={why} runId={id} />}</Loaded>
-            </Card>
-            {run.attempts.length > 0 && <Attempts run={run} />}
-            {run.status !== "skipped" && <Log run={run} />}
+            <div className="run">
+              <Card title={t("What happened")}>
+                <Loaded query={why}>{(why) => <Story why={why} runId={id} />}</Loaded>
+              </Card>
+              {run.status !== "skipped" && (
+                <div className="stack">
+                  {run.attempts.length > 0 && <Attempts run={run} />}
+                  <Log run={run} />
+                </div>
+              )}
+            </div>
           </>
         )}
       </Loaded>
