@@ -6,6 +6,8 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/data.css";
+import "./styles/tables.css";
+import "./styles/runs.css";
 import "./styles/charts.css";
 
 createRoot(document.getElementById("root") as HTMLElement).render(
