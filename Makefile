@@ -1,13 +1,35 @@
 SEEDS ?= 100000
 FAULTS ?= 300
 
-.PHONY: chaos compose-check fixture test simulate tools
+JETJOB := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/jetjob
+# End-to-end tests mostly wait, so more of them fit than a small machine has cores.
+export RUST_TEST_THREADS ?= 4
+
+.PHONY: chaos compose-check conformance fixture simulate test test-bridge test-console test-rust test-sdks tools
+.NOTPARALLEL:
 
 # The tests find or install nats-server themselves.
-test: tools
+# What needs a toolchain that is absent is named and skipped, or with CI=true fails.
+test: tools test-rust test-console test-sdks test-bridge
+
+test-rust:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo test --workspace
+
+test-console:
+	@if command -v npm >/dev/null; then $(MAKE) -C services/console check browser-test JETJOB="$(JETJOB)"; \
+	else echo "skipped: the console, for lack of npm" >&2; [ "$$CI" != true ]; fi
+
+test-sdks:
+	$(MAKE) -C shared/sdk test
+
+test-bridge:
+	$(MAKE) -C services/xxl/bridge test JETJOB="$(JETJOB)"
+
+# SDK=NAME, or PROGRAM=COMMAND for an executor of your own.
+conformance:
+	$(MAKE) -C shared/sdk conformance
 
 simulate:
 	cargo run --release -p jetjob-simulator -- --seeds $(SEEDS)
@@ -29,6 +51,4 @@ tools:
 	@command -v cargo >/dev/null || { echo "cargo is missing: install Rust from https://rustup.rs" >&2; exit 1; }
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 	@cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
-	@[ "$$(uname)" != Linux ] || ls /usr/lib/*/faketime /usr/lib*/faketime /usr/local/lib/faketime 2>/dev/null | grep -q libfaketimeMT \
-		|| { as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); $$as_root apt-get update && $$as_root apt-get install -y libfaketime; } \
-		|| { echo "libfaketime is missing: install it with this system's package manager" >&2; exit 1; }
+	@.ci/packages

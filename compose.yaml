@@ -83,7 +83,7 @@ services:
     build:
       context: .
       dockerfile: services/jetjob/Dockerfile
-      args: [RUST_IMAGE, RUNTIME_IMAGE]
+      args: [NODE_IMAGE, RUST_IMAGE, RUNTIME_IMAGE]
     user: "0"
     network_mode: none
     entrypoint: [sh, /compose/make-secrets.sh]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jetjob_engine::presence::{Member, Roster};
-use jetjob_protocol::job::suggest;
+use jetjob_protocol::job::{Language, suggest};
 use jetjob_protocol::wire::ExecutorState;
 use jetjob_protocol::{FORMAT, JobKey, SmolStr};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -229,8 +229,8 @@ impl Walk<'_> {
                 "{app} 的在线执行器都没有处理器 {handler}，{first} 的运行会等待。共影响 {jobs} 个任务。",
             );
             let offered = online.iter().flat_map(|member| &member.beat.handlers).map(SmolStr::as_str);
-            let cure = match suggest(handler, offered).map(quote) {
-                _ if handler.starts_with("script:") => {
+            let cure = match suggest(handler, offered.filter(|name| !name.starts_with("script:"))).map(quote) {
+                _ if Language::ALL.iter().any(|language| language.handler_name() == handler) => {
                     tr!(
                         lang,
                         "Start an executor with --allow-scripts and that language.",

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use crate::client::{Api, Client};
 use crate::exit::Code;
-use crate::job_files::Batch;
+use crate::job_files::{Batch, to_yaml};
 use crate::output;
 
 /// It has no flag, since other users can see a process's arguments.
@@ -78,7 +78,7 @@ impl Xxl {
         let folder = read_folder(self.out.exists().then_some(&self.out))?;
         let import = Import::new(self.tables()?, zone, &folder);
         let Saved { written, unchanged, resumed, conflicts, report } =
-            folder.save(&import, &self.out, self.overwrite)?;
+            folder.save(&import, &self.out, self.overwrite, |job| to_yaml(job, None))?;
         import.warnings().iter().chain(&conflicts).for_each(|line| output::note(format_args!("warning: {line}")));
         let files = format!("files: {written} written, {unchanged} unchanged, {resumed} resumed and left alone");
         let advice = format!("{} lists what was not carried over and what will differ", report.display());

@@ -9,7 +9,7 @@ use jetjob_protocol::JobKey;
 use jetjob_protocol::job::Job;
 
 use crate::convert::Import;
-use crate::file::{self, Mark};
+use crate::mark::Mark;
 use crate::report;
 
 /// The file of a job that came from XXL-JOB. People may have edited, renamed or moved it.
@@ -71,12 +71,19 @@ impl Folder {
     }
 
     /// Replaces a job's file only with `overwrite`, and never once the job has been resumed.
-    pub fn save(&self, import: &Import, directory: &Path, overwrite: bool) -> Result<Saved> {
+    pub fn save(
+        &self,
+        import: &Import,
+        directory: &Path,
+        overwrite: bool,
+        to_yaml: impl Fn(&Job) -> Result<String>,
+    ) -> Result<Saved> {
         let mut saved = Saved { report: directory.join("report.md"), ..Saved::default() };
         let is_foreign = fs::read(&saved.report).is_ok_and(|text| !text.starts_with(report::TITLE.as_bytes()));
         ensure!(!is_foreign, "{} is not the report of an import: move it away", saved.report.display());
         for (id, imported) in &import.jobs {
-            let (old, text) = (self.files.get(id), file::write(*id, imported));
+            let (old, mark) = (self.files.get(id), Mark { id: *id, was_running: imported.was_running }.line(true));
+            let text = format!("{}{mark}\n", to_yaml(&Job { paused: false, ..imported.job.clone() })?);
             let new_path = || directory.join(imported.key.app()).join(format!("{}.yaml", imported.key.name()));
             let path = old.map_or_else(new_path, |old| old.path.clone());
             match old {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::convert::Import;
-use crate::file::is_invisible;
 use crate::notes::Part;
 
 /// An import replaces only a file that begins with this.
@@ -88,4 +87,10 @@ fn text(text: &str) -> String {
         _ => c.into(),
     };
     text.chars().map(escaped).collect()
+}
+
+/// What could break a line or steer a terminal.
+fn is_invisible(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

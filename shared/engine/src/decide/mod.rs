@@ -19,8 +19,8 @@ use std::sync::Arc;
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Tz;
 
-pub use ticks::tick_id;
 pub use edits::Edit;
+pub use ticks::tick_id;
 
 use crate::fact::{Fact, InboxPosition};
 use crate::output::Output;

@@ -75,14 +75,14 @@ fn one_admins_cursor_serves_on_another() {
 
 #[test]
 fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
-    let bench = Bench::new();
+    let mut bench = Bench::new();
     for job in ["a/one", "a/two", "a/gone", "a-b/x", "a0/x", "b/statements", "a/one", "c/gone"] {
         bench.save_job(job, true);
     }
     ["a/gone", "c/gone", "c/never"].iter().for_each(|job| bench.save_job(job, false));
     let sql = &bench.database.sql;
-    let page = |app, after: Option<&str>, limit| {
-        let selection = jobs::Selection { apps: app.map(|app: &str| vec![app.into()]), ..Default::default() };
+    let page = |app: Option<&str>, after: Option<&str>, limit| {
+        let selection = jobs::Selection { apps: app.map(|app| vec![app.into()]), ..Default::default() };
         let (jobs, has_more) = jobs::page(sql, &selection, after.map(key).as_ref(), limit).unwrap();
         (jobs.iter().map(|(job, _)| job.key().unwrap().to_string()).collect::<Vec<_>>().join(" "), has_more)
     };
