@@ -33,6 +33,8 @@ pub struct AdminBeat {
     pub version: String,
     /// What its machine's clock showed.
     wall: Option<Timestamp>,
+    /// The time that it goes by, which differs after a jump that it did not believe.
+    believed: Option<Timestamp>,
     /// It has found that its clock disagrees with the server's.
     #[serde(default)]
     pub skewed: bool,
@@ -51,6 +53,11 @@ impl Peer {
         latest - self.stored_at < OFFLINE_AFTER_MS
     }
 
+    /// How far the times in its claims are ahead of the server's, if that is more than noise.
+    pub fn claims_ahead_ms(&self) -> i64 {
+        self.beat.believed.filter(|_| self.beat.skewed).map_or(0, |believed| believed - self.stored_at)
+    }
+
     pub fn clock_ahead_ms(&self) -> i64 {
         self.beat.wall.map_or(0, |wall| wall - self.stored_at)
     }
@@ -63,7 +70,15 @@ pub async fn beat(node: Arc<Node>) {
         headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", node.id));
         let (host, version) = (node.host.clone(), env!("CARGO_PKG_VERSION").into());
         let skewed = lock(&node.clock).is_skewed().unwrap_or(false);
-        let beat = to_json(&AdminBeat { format: FORMAT, uptime_ms, host, version, wall: Some(wall), skewed });
+        let beat = to_json(&AdminBeat {
+            format: FORMAT,
+            uptime_ms,
+            host,
+            version,
+            wall: Some(wall),
+            believed: Some(node.now().wall),
+            skewed,
+        });
         let outcome = node.control.store(subjects::heartbeat(ADMIN_APP, &node.id), headers, beat).await;
         note_refusal(&node, &outcome);
         sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_protocol::SmolStr;
@@ -20,6 +21,7 @@ use crate::node::Node;
 /// Apps with a label of their own. The rest share [`OTHER_APPS`].
 const MOST_APPS: usize = 100;
 const OTHER_APPS: &str = "@other";
+const FRESH_FOR: Duration = Duration::from_millis(500);
 const LATENESS_SECONDS: [f64; 12] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0];
 const DURATION_SECONDS: [f64; 11] = [0.01, 0.1, 0.5, 1.0, 5.0, 30.0, 60.0, 300.0, 1800.0, 7200.0, 43_200.0];
 
@@ -40,12 +42,14 @@ pub struct RunMetrics {
     outcomes: Family<Labels, Counter>,
     lateness: Family<Labels, Histogram>,
     duration: Family<Labels, Histogram>,
+    rendered: tokio::sync::Mutex<Option<(Instant, String)>>,
 }
 
 impl RunMetrics {
     pub fn new(admin: SmolStr) -> Self {
         Self {
             admin,
+            rendered: tokio::sync::Mutex::default(),
             counted: Mutex::default(),
             apps: Mutex::default(),
             outcomes: Family::default(),
@@ -82,8 +86,18 @@ impl RunMetrics {
     }
 }
 
-/// A gauge is left out while what it measures cannot be asked.
+/// Anyone may ask, so a flood of requests shares one rendering.
 pub async fn render(node: &Node, index: &Index) -> String {
+    let mut rendered = node.metrics.rendered.lock().await;
+    rendered.take_if(|(at, _)| at.elapsed() > FRESH_FOR);
+    if rendered.is_none() {
+        let text = measure(node, index).await;
+        *rendered = Some((Instant::now(), text));
+    }
+    rendered.as_ref().map(|(_, text)| text.clone()).unwrap_or_default()
+}
+
+async fn measure(node: &Node, index: &Index) -> String {
     let (mut registry, metrics) = (Registry::with_prefix("jetjob"), &node.metrics);
     registry.register("runs", "Runs that ended, and ticks that were skipped", metrics.outcomes.clone());
     registry.register("run_lateness_seconds", "From a tick's time to its first start", metrics.lateness.clone());

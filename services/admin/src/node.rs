@@ -170,8 +170,8 @@ impl Node {
 
     /// The partitions whose jobs nobody fires.
     pub fn unserved(&self) -> Vec<u16> {
-        let (now, peers) = (self.local_time().wall, lock(&self.peers).clone());
-        let ahead = |admin: &SmolStr| peers.get(admin).map_or(0, Peer::clock_ahead_ms);
+        let (now, peers) = (self.now().wall, lock(&self.peers).clone());
+        let ahead = |admin: &SmolStr| peers.get(admin).map_or(0, Peer::claims_ahead_ms);
         let is_served = |Standing { claim, .. }: &Standing| {
             let owners_time = now - ahead(&self.id) + claim.owner.as_ref().map_or(0, ahead);
             claim.through > owners_time - UNSERVED_AFTER_MS

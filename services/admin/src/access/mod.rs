@@ -12,11 +12,13 @@ use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 pub use self::caller::Caller;
-pub use self::passwords::{PASSWORD_CHARS, Refusal};
+pub use self::passwords::{FORGIVE_AFTER, PASSWORD_CHARS, Refusal, TRIES_BUCKET};
 use crate::documents::{EVERY_APP, Role, Roles};
 use crate::store::{Shelf, Store, StoreError};
 
 pub const SESSION_LASTS: Period = Period::seconds(7 * 86_400);
+/// Of one user or token. A further login ends the oldest, so that nobody can fill the bucket.
+const MOST_SESSIONS: u64 = 100;
 /// Whom the root token stands for, on the record.
 pub const ROOT: &str = "root";
 /// An API token is this, its name, a dot and a secret.
@@ -46,12 +48,19 @@ enum Subject {
     Token(String),
 }
 
-/// Kept under the hash of its secret.
+/// Its secret is its key, a dot, and a random part.
 #[derive(Clone, Serialize, Deserialize)]
 struct Session {
+    sha256: String,
     subject: Subject,
     /// Ties it to the password or token that began it, so that it ends when that changes.
     seal: String,
+}
+
+/// How often someone has logged in.
+#[derive(Clone, Serialize, Deserialize)]
+struct Logins {
+    count: u64,
 }
 
 /// Someone who has proved who they are.
@@ -88,6 +97,7 @@ pub struct People {
     pub users: Shelf<StoredUser>,
     pub tokens: Shelf<StoredToken>,
     sessions: Shelf<Session>,
+    logins: Shelf<Logins>,
     guard: passwords::Guard,
 }
 
@@ -97,6 +107,7 @@ impl People {
             users: Shelf::new(store, META_BUCKET, "user"),
             tokens: Shelf::new(store, META_BUCKET, "token"),
             sessions: Shelf::new(store, SESSIONS_BUCKET, "session"),
+            logins: Shelf::new(store, SESSIONS_BUCKET, "logins"),
             guard: passwords::Guard::new(store),
         }
     }
@@ -113,8 +124,13 @@ impl People {
         Ok(token.map(|it| Identity { subject: Subject::Token(name.into()), roles: it.roles, credential: it.sha256 }))
     }
 
+    async fn session<'a>(&self, secret: &'a str) -> Result<Option<(&'a str, Session)>, StoreError> {
+        let Some((key, _)) = secret.split_once('.').filter(|(key, _)| check_name(key).is_ok()) else { return Ok(None) };
+        Ok(self.sessions.get(key).await?.value.filter(|it| is_same(&it.sha256, &sha256(secret))).map(|it| (key, it)))
+    }
+
     pub async fn by_session(&self, secret: &str, root_token: &str) -> Result<Option<Identity>, StoreError> {
-        let Some(session) = self.sessions.get(&sha256(secret)).await?.value else { return Ok(None) };
+        let Some((_, session)) = self.session(secret).await? else { return Ok(None) };
         let identity = match &session.subject {
             Subject::Root => Some(Identity::root(root_token)),
             Subject::User(name) => self.users.get(name).await?.value.map(|user| Identity::user(name, user)),
@@ -125,13 +141,19 @@ impl People {
 
     /// Returns its secret. The bucket ends it after [`SESSION_LASTS`].
     pub async fn begin_session(&self, identity: &Identity) -> Result<String, StoreError> {
-        let secret = new_secret();
-        let session = Session { subject: identity.subject.clone(), seal: identity.seal(&secret) };
-        self.sessions.put(&sha256(&secret), Some(&session), None).await.map(|_| secret)
+        let owner = &sha256(&serde_json::json!(identity.subject).to_string())[..16];
+        let one_more = |old: Option<&Logins>| Ok(Some(Logins { count: old.map_or(0, |old| old.count) + 1 }));
+        let (_, logins) = self.logins.change::<StoreError>(owner, one_more).await?;
+        let key = format!("{owner}-{}", logins.map_or(0, |logins| logins.count) % MOST_SESSIONS);
+        let secret = format!("{key}.{}", new_secret());
+        let session =
+            Session { sha256: sha256(&secret), subject: identity.subject.clone(), seal: identity.seal(&secret) };
+        self.sessions.put(&key, Some(&session), None).await.map(|_| secret)
     }
 
     pub async fn end_session(&self, secret: &str) -> Result<(), StoreError> {
-        self.sessions.put(&sha256(secret), None, None).await.map(drop)
+        let Some((key, _)) = self.session(secret).await? else { return Ok(()) };
+        self.sessions.put(key, None, None).await.map(drop)
     }
 }
 

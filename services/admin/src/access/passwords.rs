@@ -3,7 +3,6 @@
 use std::ops::RangeInclusive;
 
 use argon2::{Argon2, PasswordHasher, PasswordVerifier};
-use jetjob_protocol::subjects::SESSIONS_BUCKET;
 use jetjob_protocol::{Period, Timestamp, check_name};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
@@ -15,7 +14,9 @@ pub const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
 /// Wrong passwords in a row before the waits begin.
 const FREE_TRIES: u32 = 5;
 const LONGEST_WAIT_MS: i64 = 300_000;
-const FORGIVE_AFTER_MS: i64 = 3_600_000;
+pub const FORGIVE_AFTER: Period = Period::seconds(3600);
+/// Apart from the sessions, which a flood of made-up names would push out.
+pub const TRIES_BUCKET: &str = "jetjob_tries";
 /// Logins under way on one admin.
 const MOST_WAITING: usize = 32;
 
@@ -37,7 +38,7 @@ struct Tries {
 
 impl Tries {
     fn one_more(earlier: Option<&Self>, now: Timestamp) -> Result<Self, Refusal> {
-        let earlier = earlier.filter(|tries| (now - tries.last_at).abs() < FORGIVE_AFTER_MS);
+        let earlier = earlier.filter(|tries| (now - tries.last_at).abs() < FORGIVE_AFTER.0);
         let Some(Self { count, last_at }) = earlier else { return Ok(Self { count: 1, last_at: now }) };
         let wait = count.checked_sub(FREE_TRIES).map(|over| (1000 << over.min(20)).min(LONGEST_WAIT_MS));
         match wait.map(|wait| *last_at + wait - now).filter(|left| *left > 0) {
@@ -56,7 +57,7 @@ pub(super) struct Guard {
 
 impl Guard {
     pub fn new(store: &Store) -> Self {
-        let tries = Shelf::new(store, SESSIONS_BUCKET, "tries");
+        let tries = Shelf::new(store, TRIES_BUCKET, "tries");
         Self { tries, waiting: Semaphore::new(MOST_WAITING), hashing: Semaphore::new(1) }
     }
 
@@ -77,10 +78,8 @@ impl People {
     pub async fn by_password(&self, name: &str, password: &str, now: Timestamp) -> Result<Identity, Refusal> {
         let _place = self.guard.waiting.try_acquire().map_err(|_| Refusal::SlowDown(Period::seconds(1)))?;
         let user = if check_name(name).is_ok() { self.users.get(name).await?.value } else { None };
-        // Made-up names share 4,096 counters, so that they cannot fill the bucket.
-        let counter = if user.is_some() { format!("user.{name}") } else { format!("other.{}", &sha256(name)[..3]) };
         // Counted before the check, so that guesses at several admins at once all count.
-        self.guard.tries.change(&counter, |earlier| Tries::one_more(earlier, now).map(Some)).await?;
+        self.guard.tries.change(&sha256(name), |earlier| Tries::one_more(earlier, now).map(Some)).await?;
         let Some(user) = user else {
             self.hash_password(password).await;
             return Err(Refusal::Wrong);
@@ -94,7 +93,7 @@ impl People {
 
     /// Forgets a user's wrong passwords.
     pub async fn forgive(&self, name: &str) -> Result<(), StoreError> {
-        self.guard.tries.put(&format!("user.{name}"), None, None).await.map(drop)
+        self.guard.tries.put(&sha256(name), None, None).await.map(drop)
     }
 }
 
@@ -116,6 +115,6 @@ mod tests {
             }
         }
         assert_eq!((waits, tries.as_ref().unwrap().count), (vec![1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300], 15));
-        assert_eq!(Tries::one_more(tries.as_ref(), now + FORGIVE_AFTER_MS).unwrap().count, 1);
+        assert_eq!(Tries::one_more(tries.as_ref(), now + FORGIVE_AFTER.0).unwrap().count, 1);
     }
 }

@@ -16,8 +16,8 @@ use crate::node::Node;
 use crate::store::{Kept, RETRY_PAUSE, StoreError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// At shutdown. A message whose success is not recorded is sent again.
-const FINISH_WITHIN: Duration = Duration::from_secs(2);
+/// To send a message and record that. One whose success is not recorded is sent again.
+const TURN_WITHIN: Duration = SEND_WITHIN.saturating_add(Duration::from_secs(4));
 const NOTICES_PER_MESSAGE: usize = 100;
 const READ_PER_TURN: usize = 1000;
 /// A channel that was down for longer is spared the older notices. Open alerts remind it daily.
@@ -41,7 +41,7 @@ pub async fn deliver(node: Arc<Node>, stop: CancellationToken) {
             }
         }
     }
-    let _ = timeout(FINISH_WITHIN, turns.join_all()).await;
+    let _ = timeout(TURN_WITHIN, turns.join_all()).await;
 }
 
 struct Turn {
@@ -97,7 +97,7 @@ impl Turn {
             return self.record(node).await;
         }
         // Keeps a new caretaker from sending the same while this one still does.
-        self.delivery.busy_until = node.now().wall + (SEND_WITHIN + 2 * FINISH_WITHIN).as_millis() as i64;
+        self.delivery.busy_until = node.now().wall + TURN_WITHIN.as_millis() as i64;
         self.record(node).await?;
         let outcome = channel::send(&self.channel, &notices, node.now().wall).await;
         let (name, now, earlier) = (&self.name, node.now().wall, self.delivery.setback(self.revision).cloned());

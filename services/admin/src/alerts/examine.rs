@@ -7,7 +7,9 @@ use uuid::Uuid;
 
 use crate::documents::AlertKind;
 use crate::index::history::{self, Openings, Trouble};
-use crate::index::{Database, jobs};
+use crate::index::{Database, Record, jobs};
+
+const RECENT_RUNS: usize = 20;
 
 /// What is wrong, or how it came right.
 #[derive(Clone, Debug)]
@@ -58,6 +60,8 @@ pub struct Question<'a> {
     /// Troubles with a lower ID are counted already.
     pub uncounted: i64,
     pub is_open: bool,
+    /// The last trouble that the open alert has counted.
+    pub counted: Option<Trouble>,
     pub now: Timestamp,
 }
 
@@ -69,7 +73,7 @@ pub fn watched(database: &Database, key: &JobKey, app_has_channels: bool) -> any
 
 pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
     let trouble = history::last_trouble(&database.sql, asked.key, asked.kind)?;
-    let news = trouble.filter(|trouble| trouble.id >= asked.uncounted);
+    let (news, trouble) = (trouble.filter(|trouble| trouble.id >= asked.uncounted), trouble.or(asked.counted));
     if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
         return Ok(Reading { is_wrong: true, evidence, news });
     } else if !asked.is_open && news.is_none() {
@@ -94,7 +98,7 @@ fn past_a_limit(
     database: &mut Database,
     job: &Job,
     saved_at: Timestamp,
-    Question { key, kind, openings, now, .. }: &Question,
+    Question { key, kind, openings, now, is_open, .. }: &Question,
 ) -> anyhow::Result<Option<Evidence>> {
     let expect = job.expect.as_deref().cloned().unwrap_or_default();
     let is_past = |since: Timestamp, limit: Period| *now - since > limit.0;
@@ -109,12 +113,19 @@ fn past_a_limit(
         }
         (AlertKind::NoSuccess, _, Some(limit)) => {
             let last = database.last_success(key)?.map(|(at, _)| at);
-            is_past(last.unwrap_or(saved_at), limit).then_some(Evidence::NoSuccess {
-                last,
-                limit,
-                is_paused: job.paused,
-            })
+            let is_overdue = match last {
+                Some(last) => is_past(last, limit),
+                None => *is_open || is_past(saved_at.max(trimmed_until(database, key)?), limit),
+            };
+            is_overdue.then_some(Evidence::NoSuccess { last, limit, is_paused: job.paused })
         }
         _ => None,
     })
+}
+
+/// An index that was built from a trimmed journal cannot tell whether the job succeeded before this.
+fn trimmed_until(database: &mut Database, key: &JobKey) -> anyhow::Result<Timestamp> {
+    let records = database.ended_runs(key, None, RECENT_RUNS)?;
+    let summary = records.iter().find(|record| matches!(record, Record::Digest(..)));
+    Ok(summary.map(|record| record.head().created_at).unwrap_or_default())
 }

@@ -13,6 +13,8 @@ mod post;
 mod watch;
 mod wording;
 
+use std::collections::BTreeSet;
+
 use jetjob_protocol::subjects::{ALERTS_BUCKET, META_BUCKET};
 use jetjob_protocol::{JobKey, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -21,8 +23,9 @@ pub use self::channel::{check, send};
 pub use self::deliver::deliver;
 pub use self::watch::watch;
 pub use self::wording::test_notice;
-use crate::documents::{AlertKind, AppSettings, ChannelRequest, Lang, Notice, Stage};
-use crate::store::{Shelf, Store};
+use crate::documents::{AlertKind, AppSettings, ChannelKind, ChannelRequest, Lang, Notice, Stage};
+use crate::index::history::Trouble;
+use crate::store::{Shelf, Store, StoreError};
 
 pub struct Alerts {
     pub channels: Shelf<ChannelRequest>,
@@ -41,6 +44,12 @@ impl Alerts {
             deliveries: Shelf::new(store, ALERTS_BUCKET, "delivery"),
             cursor: Shelf::new(store, ALERTS_BUCKET, "read"),
         }
+    }
+
+    /// The names of the channels that carry alerts.
+    pub async fn carriers(&self) -> Result<BTreeSet<String>, StoreError> {
+        let channels = self.channels.values().await?.into_iter();
+        Ok(channels.filter(|(_, channel)| channel.kind != ChannelKind::Ping).map(|(name, _)| name).collect())
     }
 }
 
@@ -76,6 +85,8 @@ pub struct Raised {
     channels: Vec<String>,
     /// The ID of the last trouble that the notice counts.
     seen: i64,
+    /// The last that this alert has counted, since an index may have lost it.
+    trouble: Option<Trouble>,
     reminders: u32,
     /// How often in a row it has come back soon after its all-clear.
     relapses: u32,

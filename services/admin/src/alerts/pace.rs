@@ -59,7 +59,7 @@ mod tests {
                 let mut notice = test_notice("", "", Lang::En, now);
                 notice.stage = stage;
                 let (chinese, channels) = Default::default();
-                last = Some(Raised { notice, chinese, channels, seen: 0, reminders, relapses });
+                last = Some(Raised { notice, chinese, channels, seen: 0, trouble: None, reminders, relapses });
                 sent.push((minute, stage));
             }
         }

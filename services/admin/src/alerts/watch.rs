@@ -84,11 +84,13 @@ impl Watcher {
     async fn look(&mut self) -> anyhow::Result<()> {
         let node = self.node.clone();
         let alerts = &node.alerts;
-        if alerts.channels.all().await?.is_empty() {
+        let stored = alerts.cursor.get(CURSOR).await?;
+        // Once there has been a channel, there may be alerts to clear and a cursor to keep current.
+        if stored.value.is_none() && alerts.channels.all().await?.is_empty() {
             return Ok(());
         }
         let (raised, settings) = (alerts.raised.all().await?, alerts.settings.values().await?);
-        let (stored, now) = (alerts.cursor.get(CURSOR).await?, node.now().wall);
+        let now = node.now().wall;
         self.index.catch_up(Source::Jobs).await?;
         let is_current = self.index.catch_up(Source::Journal).await? == Freshness::Current;
         let (troubled, cursor, new, openings, deadlines) = (self.index.ask(move |database| {
@@ -198,7 +200,8 @@ impl Watcher {
             _ => named.or_else(|| Some(scene.settings.get(&notice.app)?.alerts.clone())).unwrap_or_default(),
         };
         let seen = reading.news.map_or(scene.uncounted(&topic) - 1, |news| news.id);
-        let raised = Raised { notice, chinese: draft.words(Lang::Zh), channels, seen, reminders, relapses };
+        let trouble = reading.news.or(earlier.and_then(|earlier| earlier.trouble));
+        let raised = Raised { notice, chinese: draft.words(Lang::Zh), channels, seen, trouble, reminders, relapses };
         node.alerts.raised.put(&topic.key(), Some(&raised), Some(revision)).await?;
         info!("alert: {}", raised.notice.title);
         Ok(())
@@ -225,12 +228,14 @@ impl Scene {
         for topic in topics {
             let Topic::Job(key, kind) = &topic else { continue };
             let app_has_channels = self.settings.get(key.app()).is_some_and(|it| !it.alerts.is_empty());
+            let open = self.last(&topic).1.filter(|last| last.is_open());
             let question = Question {
                 key,
                 kind: *kind,
                 openings: self.openings.get(key).copied().unwrap_or_default(),
                 uncounted: self.uncounted(&topic),
-                is_open: self.last(&topic).1.is_some_and(Raised::is_open),
+                is_open: open.is_some(),
+                counted: open.and_then(|open| open.trouble),
                 now: self.now,
             };
             let watched = examine::watched(database, key, app_has_channels)?;

@@ -8,7 +8,7 @@ use super::Backend;
 use super::extract::{self, Body, Nothing, Params, Path};
 use super::insight::InLang;
 use super::problem::{Failure, Result, did_you_mean};
-use crate::documents::{AppSettings, ChannelKind, Difference, Notice, Role};
+use crate::documents::{AppSettings, Difference, Notice, Role};
 
 /// List the alerts that are open
 #[utoipa::path(get, path = "/alerts", operation_id = "list_alerts", params(InLang),
@@ -33,12 +33,11 @@ pub async fn settings(backend: Backend, path: Path, _: Params<Nothing>) -> Resul
     responses((status = 200, description = "The settings", body = AppSettings)))]
 pub async fn put_settings(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<Json<AppSettings>> {
     let (app, settings, alerts) = (path.app(Role::Admin)?, body.required::<AppSettings>()?, &backend.node.alerts);
-    let mut channels = alerts.channels.values().await?;
-    channels.retain(|_, channel| channel.kind != ChannelKind::Ping);
+    let channels = alerts.carriers().await?;
     if settings.alerts.len() > ALERT_CHANNELS {
         return Err(Failure::field("alerts", format!("names at most {ALERT_CHANNELS} channels")));
-    } else if let Some(name) = settings.alerts.iter().find(|name| !channels.contains_key(*name)) {
-        let near = did_you_mean(name, channels.keys().map(String::as_str));
+    } else if let Some(name) = settings.alerts.iter().find(|name| !channels.contains(*name)) {
+        let near = did_you_mean(name, channels.iter().map(String::as_str));
         return Err(Failure::field("alerts", format!("there is no channel {name} that carries alerts{near}")));
     }
     let kept = Some(settings.clone()).filter(|settings| *settings != AppSettings::default());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Query, RawPathParams, Request};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
@@ -126,23 +126,28 @@ pub fn cursor<T: FromStr>(given: Option<&str>) -> Result<Option<T>> {
 }
 
 /// A request's body, whatever type it claims: no other site can make a browser send the headers that a change needs.
-pub struct Body(Bytes);
+pub struct Body<const LIMIT: usize = REQUEST_BYTES>(Bytes);
 
-impl FromRequest<Shared> for Body {
+/// For a route that anyone may call, since parsed JSON takes many times its size.
+pub type SmallBody = Body<{ 16 << 10 }>;
+
+impl<const LIMIT: usize> FromRequest<Shared> for Body<LIMIT> {
     type Rejection = Failure;
-    async fn from_request(request: Request, shared: &Shared) -> Result<Self> {
+    async fn from_request(mut request: Request, shared: &Shared) -> Result<Self> {
         let too_large = || {
-            let detail = format!("a request has at most {} MiB", REQUEST_BYTES >> 20);
+            let limit = if LIMIT < 1 << 20 { format!("{} KiB", LIMIT >> 10) } else { format!("{} MiB", LIMIT >> 20) };
+            let detail = format!("a request has at most {limit}");
             Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
         };
         let length = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
         // A client that is still sending would see only a broken connection, so a body that is not
         // far over the limit is read before it is refused.
-        if length.is_some_and(|length| length > super::READ_BYTES) {
+        if length.is_some_and(|length| length > 2 * LIMIT) {
             return Err(too_large());
         }
+        DefaultBodyLimit::max(2 * LIMIT).apply(&mut request);
         match tokio::time::timeout(BODY_WITHIN, Bytes::from_request(request, shared)).await {
-            Ok(Ok(bytes)) if bytes.len() <= REQUEST_BYTES => Ok(Self(bytes)),
+            Ok(Ok(bytes)) if bytes.len() <= LIMIT => Ok(Self(bytes)),
             Ok(Err(cause)) if cause.status() != StatusCode::PAYLOAD_TOO_LARGE => {
                 Err(Failure::new(StatusCode::BAD_REQUEST, "bad_body", cause.body_text()))
             }
@@ -155,7 +160,7 @@ impl FromRequest<Shared> for Body {
     }
 }
 
-impl Body {
+impl<const LIMIT: usize> Body<LIMIT> {
     fn text(&self) -> &[u8] {
         self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0)
     }

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use cookie::{Cookie, SameSite};
 use jetjob_protocol::Period;
 
-use super::extract::{Body, Nothing, Params};
+use super::extract::{Nothing, Params, SmallBody};
 use super::people::check_password;
 use super::problem::{Failure, Result};
 use super::{Backend, Shared, guard};
@@ -67,7 +67,7 @@ pub async fn login(
     State(shared): State<Shared>,
     headers: HeaderMap,
     _: Params<Nothing>,
-    body: Body,
+    body: SmallBody,
 ) -> Result<Response> {
     guard::refuse_other_sites(&headers)?;
     let node = &shared.backend()?.node;
@@ -114,7 +114,12 @@ pub async fn me(backend: Backend, _: Params<Nothing>) -> Json<Me> {
 /// Change one's own password, which ends all of one's other logins
 #[utoipa::path(post, path = "/me/password", request_body = PasswordChange,
     responses((status = 204, description = "Changed")))]
-pub async fn change_password(backend: Backend, headers: HeaderMap, _: Params<Nothing>, body: Body) -> Result<Response> {
+pub async fn change_password(
+    backend: Backend,
+    headers: HeaderMap,
+    _: Params<Nothing>,
+    body: SmallBody,
+) -> Result<Response> {
     let (node, name) = (&backend.node, &backend.caller.name);
     if !backend.caller.is_user {
         return Err(Failure::forbidden(format!("{name} is no user, and has no password")));

@@ -31,14 +31,12 @@ use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::limits::REQUEST_BYTES;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -52,8 +50,6 @@ use crate::node::Node;
 
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-/// The most of a body that is read, if only to refuse it.
-const READ_BYTES: usize = 2 * REQUEST_BYTES;
 
 #[derive(Clone)]
 pub struct Backend {
@@ -140,7 +136,6 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .route(OPENAPI_PATH, get(async || ([(CONTENT_TYPE, "application/json")], document)))
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
-        .layer(DefaultBodyLimit::max(READ_BYTES))
         .layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
         .with_state(shared)
 }

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::Backend;
-use super::extract::{Body, Nothing, Params};
+use super::extract::{Body, Nothing, Params, SmallBody};
 use super::problem::{Failure, MOST_ERRORS, Result, wrong};
 use super::saving::change_of;
 use super::warnings::Warner;
@@ -41,8 +41,8 @@ pub async fn plan(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Js
     backend.add_findings(&mut steps).await;
     let describe = move |Step { key, old, new, warnings }: Step| {
         let (old, new) = (old.job.as_ref(), new.as_ref());
-        let schedule = new.filter(|new| !new.paused).and_then(|new| new.schedule.as_ref());
-        let changed = schedule.filter(|new| old.is_none_or(|old| old.paused || old.schedule.as_ref() != Some(new)));
+        let schedule = new.and_then(|new| new.schedule.as_ref());
+        let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
         let next = changed.map(|schedule| backend.next_times(schedule)).unwrap_or_default();
         Planned {
             job: key,
@@ -58,7 +58,7 @@ pub async fn plan(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Js
 /// Say when a schedule would fire if it were set now
 #[utoipa::path(post, path = "/preview", request_body = PreviewRequest,
     responses((status = 200, description = "Its next times", body = Preview)))]
-pub async fn preview(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Json<Preview>> {
+pub async fn preview(backend: Backend, _: Params<Nothing>, body: SmallBody) -> Result<Json<Preview>> {
     let PreviewRequest { schedule } = body.required()?;
     let job = Job::from_value(&json!({"app": "any", "name": "any", "handler": "any", "schedule": schedule}));
     let job = job.map_err(Failure::invalid)?;

@@ -48,7 +48,7 @@ pub fn unknown_channel(name: &str, lang: Lang) -> Finding {
 
 impl Context {
     pub async fn new(backend: &Backend, lang: Lang) -> Self {
-        let channels = backend.node.alerts.channels.all().await.ok().map(|all| all.keys().cloned().collect());
+        let channels = backend.node.alerts.carriers().await.ok();
         let retention = Period(backend.node.retention.as_millis() as i64);
         Self { lang, caller: backend.caller.clone(), retention, channels }
     }
@@ -176,9 +176,8 @@ impl Context {
     }
 }
 
-/// Without the names that the caller may not see.
+/// Only those that the caller sees, since a match would confirm a guess at another app's params.
 pub fn name_twins(lang: Lang, caller: &Caller, twins: &[JobKey]) -> Option<String> {
-    let hidden = || tr!(lang, "a job of another app", "另一个应用的任务");
-    let names = twins.iter().map(|twin| if caller.sees(twin.app()) { twin.to_string() } else { hidden() });
-    (!twins.is_empty()).then(|| some_of(lang, &Vec::from_iter(BTreeSet::from_iter(names))))
+    let names = Vec::from_iter(twins.iter().filter(|twin| caller.sees(twin.app())).map(JobKey::as_str));
+    (!names.is_empty()).then(|| some_of(lang, &names))
 }

@@ -55,7 +55,7 @@ pub struct Planned {
     pub job: JobKey,
     pub change: Change,
     pub differences: Vec<Difference>,
-    /// The next due times, if the schedule is new, changed or resumed.
+    /// The next due times, if the schedule is new or changed. A paused job would have them once resumed.
     pub next: Vec<Timestamp>,
     pub warnings: Vec<String>,
 }

@@ -5,6 +5,7 @@ use jetjob_protocol::run::Status;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::database::Database;
@@ -13,7 +14,7 @@ use super::signals::{MINUTE_MS, OUTCOMES};
 use crate::documents::{AlertKind, Tally};
 
 /// A run that failed for good, or a record of skipped ticks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Trouble {
     pub id: i64,
     pub run: Uuid,
@@ -125,7 +126,8 @@ fn waits_since(run: &Run) -> Timestamp {
         Phase::RetryAt(at) => Some(at),
         _ => None,
     });
-    retries.min().unwrap_or(run.created_at)
+    let last_end = || run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max();
+    retries.min().or_else(last_end).unwrap_or(run.created_at)
 }
 
 impl Database {

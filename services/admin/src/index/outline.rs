@@ -13,7 +13,10 @@ use super::jobs::range_of;
 /// Cron expressions are compared by their ticks from here on, so that spelling does not matter.
 const SAMPLE_FROM: Timestamp = Timestamp(1_767_225_600_000);
 const SAMPLE_TICKS: usize = 14;
-const RHYTHMS_REMEMBERED: usize = 4096;
+/// The tick after each of these steps tells apart crons that differ only on some days or in some months.
+const PROBES: i64 = 16;
+const PROBE_STEP_MS: i64 = (23 * 24 + 7) * 3_600_000;
+const RHYTHMS_REMEMBERED: usize = 100_000;
 
 #[derive(Clone, Debug)]
 pub struct Outline {
@@ -77,7 +80,12 @@ impl Outliner {
             let sample = std::iter::successors(Some(SAMPLE_FROM), |tick| ticks.as_ref()?.next_after(*tick));
             let sample: Vec<Timestamp> = sample.skip(1).take(SAMPLE_TICKS).collect();
             let periods = || sample.windows(2).map(|pair| Period(pair[1] - pair[0]));
-            Rhythm { mark: FxBuildHasher.hash_one(&sample), shortest: periods().min(), longest: periods().max() }
+            let probes = (1..=PROBES).map(|step| ticks.as_ref()?.next_after(SAMPLE_FROM + step * PROBE_STEP_MS));
+            Rhythm {
+                mark: FxBuildHasher.hash_one((&sample, Vec::from_iter(probes))),
+                shortest: periods().min(),
+                longest: periods().max(),
+            }
         })
     }
 }
@@ -137,6 +145,9 @@ mod tests {
         assert_eq!(plain, twin(json!({"cron": "0 0 2 1 * ?", "tz": "Asia/Shanghai"}), ""));
         assert_ne!(plain, twin(json!({"cron": "0 2 1 * *", "tz": "UTC"}), ""));
         assert_ne!(plain, twin(json!({"cron": "0 2 1 * *"}), "region=west"));
+        for some_days in ["0 * * * 1-5", "0 * * 1 *", "0 * 1-15 * *"] {
+            assert_ne!(twin(json!({"cron": "0 * * * *"}), ""), twin(json!({"cron": some_days}), ""), "{some_days}");
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jetjob_engine::fact::Skip;
+use jetjob_engine::fact::{Skip, Source};
 use jetjob_engine::journal::Entry;
 use jetjob_engine::state::{Attempt, Run};
 use jetjob_protocol::run::{Cause, Code, Status};
@@ -131,7 +131,8 @@ impl Signals {
         let last: Option<([u8; 16], i64)> = last.query_row((job, &kind), |row| row.try_into()).optional()?;
         let added = (total - last.filter(|(run, _)| run == id).map_or(0, |(_, total)| total)).max(0);
         self.count(sql, skip.job.app(), Status::Skipped, added, at)?;
-        if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted) {
+        // What a person has brought about is no trouble.
+        if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted) && skip.source != Source::Command {
             let mut insert = sql.prepare_cached("REPLACE INTO troubles VALUES (?, ?, ?, ?, ?, ?, ?)")?;
             insert.execute((self.fact_id, job, kind, id, at.0, added, total))?;
         }

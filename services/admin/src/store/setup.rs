@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::{RETRY_PAUSE, Store, StoreError, bucket_stream, bucket_subject, code, snapshots, to_json};
 use crate::Options;
-use crate::access::SESSION_LASTS;
+use crate::access::{FORGIVE_AFTER, SESSION_LASTS, TRIES_BUCKET};
 
 /// The key in a stream's metadata that tells it from an earlier stream of the same name.
 pub const INCARNATION: &str = "jetjob_incarnation";
@@ -106,7 +106,8 @@ impl Layout {
                 }),
             ),
             expiring(subjects::SESSIONS_BUCKET, 1, SESSION_LASTS.into(), 16 * MIB),
-            expiring(subjects::ALERTS_BUCKET, 16, Duration::from_secs(45 * DAY), 32 * MIB),
+            expiring(TRIES_BUCKET, 1, FORGIVE_AFTER.into(), 16 * MIB),
+            expiring(subjects::ALERTS_BUCKET, 16, Duration::from_secs(45 * DAY), 112 * MIB),
             stream(
                 subjects::AUDIT_STREAM,
                 &[subjects::AUDIT],

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jetjob_engine::tick_id;
 use jetjob_protocol::job::Schedule;
+use jetjob_protocol::run::Cause;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use jetjob_schedule::Tz;
 use uuid::Uuid;
@@ -13,6 +14,7 @@ use crate::api::{Backend, Failure, Warner};
 use crate::doctor::jobs::name_twins;
 use crate::documents::{Lang, Version};
 use crate::index::{Database, Filter, Freshness, Record, Source, history, outline};
+use crate::store::setup::JOB_VERSIONS;
 use crate::versions::gaps;
 use crate::words::zone_of;
 
@@ -40,18 +42,39 @@ pub(super) fn schedules(versions: &[Version]) -> Vec<(&Schedule, Timestamp, Time
 }
 
 /// The tick at or last before `at`, and the one after it. `None` under a `delay`, whose ticks only its runs tell.
-fn tick_at(versions: &[Version], at: Timestamp, zone: Tz) -> Option<(Timestamp, Option<Timestamp>)> {
-    let has_lost_versions = versions.len() >= crate::store::setup::JOB_VERSIONS as usize;
+///
+/// If earlier versions are lost, the oldest schedule was set at an unknown time, and `known` is one of its ticks.
+fn tick_at(
+    versions: &[Version],
+    known: Option<Timestamp>,
+    at: Timestamp,
+    zone: Tz,
+) -> Option<(Timestamp, Option<Timestamp>)> {
     for (schedule, set_at, end) in schedules(versions).into_iter().rev() {
-        let from = if has_lost_versions && set_at == versions[0].at { Timestamp(0) } else { set_at };
+        let is_older = versions.len() >= JOB_VERSIONS as usize && set_at == versions[0].at;
+        let from = if is_older { Timestamp(0) } else { set_at };
         if from <= at {
-            let ticks = schedule.ticks(zone, set_at).ok()??;
+            let phase =
+                schedule.every.zip(known.filter(|_| is_older)).map(|(every, known)| Timestamp(known.0 % every.0));
+            let ticks = Schedule { start: schedule.start.or(phase), ..schedule.clone() }.ticks(zone, set_at).ok()??;
             if let Some(due) = ticks.latest(from, at.min(end), 1).pop() {
                 return Some((due, ticks.next_after(due)));
             }
         }
     }
     None
+}
+
+/// A tick of the job's oldest schedule, from no later than `at`.
+async fn known_tick(
+    backend: &Backend,
+    key: &JobKey,
+    versions: &[Version],
+    at: Timestamp,
+) -> Result<Option<Timestamp>, Failure> {
+    let end = schedules(versions).first().map_or(at, |(_, _, end)| at.min(*end));
+    let (records, _) = backend.index.runs(Filter::of(key, NEAR_RUNS).through(end), Freshness::Behind).await?;
+    Ok(records.iter().map(Record::view).filter(|run| run.cause == Cause::Schedule).find_map(|run| run.scheduled_at))
 }
 
 pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) -> Result<Case, Failure> {
@@ -64,13 +87,14 @@ pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) ->
     };
     let about = focus.as_ref().map(Record::view).map(|run| run.scheduled_at.unwrap_or(run.created_at));
     let about = about.or(at).unwrap_or(now);
-    let tick = tick_at(&versions, about, node.zone);
+    let freshness = index.catch_up(Source::Journal).await?;
+    let tick = tick_at(&versions, known_tick(backend, &key, &versions, about).await?, about, node.zone);
     let has_ticks = |schedule: &Schedule| schedule.delay.is_none();
     let current = versions.iter().rev().find_map(|version| version.job.clone());
     let is_timed = current.as_ref().is_some_and(|job| job.schedule.as_ref().is_some_and(has_ticks));
     let mut search = Search {
         key: key.clone(),
-        freshness: index.catch_up(Source::Journal).await?,
+        freshness,
         due: focus
             .as_ref()
             .map_or(tick.map(|(due, _)| due).filter(|_| is_timed || at.is_some()), |it| it.view().scheduled_at),

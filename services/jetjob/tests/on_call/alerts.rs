@@ -146,3 +146,20 @@ async fn a_lost_attempt_and_a_huge_message_alert_as_any_failure_does() {
     shop.jetjob("job delete shop/wordy").await.success();
     assert_says(&receiver.until("wordy", 1, Stage::AllClear).await[1].why, &["no longer watched"]);
 }
+
+#[tokio::test]
+async fn an_alert_outlasts_its_runs_record_and_ends_without_its_channel() {
+    let cluster = Cluster::new(env!("CARGO_BIN_EXE_jetjob")).await;
+    let admin = cluster.admin().args(&["--partitions", "1", "--retention", "8s", "--remind-after", "4s"]).start().await;
+    cluster.executor("shop", "one").start();
+    let (api, receiver) = (admin.api(), Receiver::channel(admin.api(), "on-call").await);
+    api.put_job(job("broken", json!({"script": shell("exit 1"), "alerts": ["on-call"]}))).await;
+    api.run_now("shop/broken").await;
+    let notices = receiver.until("broken", 2, Stage::Reminder).await;
+    assert!(notices.iter().all(|notice| notice.stage != Stage::AllClear && notice.count == 1), "{notices:#?}");
+
+    api.delete("/api/v1/channels/on-call").await.success();
+    api.delete(&Api::job_path("shop/broken")).await.success();
+    let is_over = async || (api.get("/api/v1/alerts").await.body["items"] == json!([])).then_some(());
+    eventually("the alert to end", is_over).await;
+}

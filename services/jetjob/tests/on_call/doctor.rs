@@ -31,6 +31,9 @@ async fn mistakes_in_jobs_are_warned_of_on_saving_and_found_until_they_are_mende
     shop.online(2).await;
     finding(&api, "differing_handlers", &["two with invoice"]).await;
 
+    // A ping carries no alerts.
+    let monitor = crate::receiver::Receiver::start().await;
+    api.put("/api/v1/channels/pager", json!({"kind": "ping", "url": monitor.url})).await.success();
     let monthly = json!({"cron": "0 0 2 1 * ?"});
     shop.save("statements", json!({"handler": "mark", "schedule": monthly})).await;
     let cases = [

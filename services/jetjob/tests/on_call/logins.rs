@@ -114,3 +114,19 @@ async fn a_token_is_shown_once_stored_hashed_and_ends_everywhere_when_revoked_or
     assert_eq!(me(&other, &session).await.status, 401, "a new token of the name revives nothing");
     eventually("the token to expire", async || (status(&brief).await == 401).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_flood_of_logins_ends_only_its_own_and_a_large_one_is_not_read() {
+    let shop = Shop::open().await;
+    let api = shop.api();
+    let root = cookie(log_in(&api, json!({"token": shop.token()})).await);
+    let made = api.post("/api/v1/tokens", json!({"name": "busy", "roles": {"*": "viewer"}})).await;
+    let mut sessions = Vec::new();
+    for _ in 0..101 {
+        sessions.push(cookie(log_in(&api, json!({"token": made.body["token"]})).await));
+    }
+    for (session, status) in [(&root, 200), (&sessions[0], 401), (&sessions[1], 200)] {
+        assert_eq!(me(&api, session).await.status, status);
+    }
+    assert_eq!(log_in(&api, json!({"user": "mei", "password": "x".repeat(20_000)})).await.status, 413);
+}

@@ -71,7 +71,8 @@ async fn each_run_counts_once_across_admins_and_an_outages_gap_shows() {
         0.0,
         "history is not counted again"
     );
-    assert!(total(&admins[..1], "jetjob_run_lateness_seconds_count").await >= 1.0);
+    let is_timed = async || (total(&admins[..1], "jetjob_run_lateness_seconds_count").await >= 1.0).then_some(());
+    eventually("lateness to be counted", is_timed).await;
 
     let tallies: Page<Tally> = shop.api().get("/api/v1/stats?app=shop").await.parse();
     let sum = |status: &str| tallies.items.iter().map(|tally| tally.outcomes[status]).sum::<u64>();

@@ -94,7 +94,6 @@ async fn no_list_hint_or_child_reaches_into_another_app() {
     receiver.wait_for(1).await;
     let guest = with_roles(&api, "guest", json!({"shoq": "admin", "third": "viewer"})).await;
     let mut shown = guest.put(&Api::job_path("shoq/mine"), hourly).await.success().text;
-    assert_says(&shown, &["a job of another app"]);
     let own = guest.run_now("shoq/mine").await;
 
     for list in LISTS {
@@ -113,7 +112,7 @@ async fn no_list_hint_or_child_reaches_into_another_app() {
         shown += &guest.get(&format!("/api/v1/{route}")).await.text.replace("shoq/secret", "");
     }
     assert!(shown.contains(&own) && shown.contains("shoq/mine"), "{shown}");
-    for private in ["shop/", "secret", "payroll", "\"shop\"", "\"one\"", "\"failed\":1", "127.0.0.1"] {
+    for private in ["shop/", "same handler", "secret", "payroll", "\"shop\"", "\"one\"", "\"failed\":1", "127.0.0.1"] {
         assert!(!shown.contains(private), "{private} is in {shown}");
     }
     assert_eq!(guest.get("/api/v1/runs?job=shop/secret").await.status, 403);

@@ -206,3 +206,14 @@ async fn a_run_tells_what_it_waited_for_and_a_skip_what_was_in_its_way() {
     let told = ["failed", &format!("its parent shop/serial succeeded, in run {second}"), "jetjob run logs"];
     assert_says(&whole(&shop.ask("apps/shop/jobs/child/why").await), &told);
 }
+
+#[tokio::test]
+async fn a_period_keeps_its_phase_when_the_version_that_set_it_is_gone() {
+    let (shop, _) = Shop::with(["one"]).await;
+    let settings = |edit: u32| json!({"schedule": {"every": "1500ms"}, "description": edit.to_string()});
+    for edit in 0..40 {
+        shop.save_script("edited", "mark ran", settings(edit)).await;
+    }
+    let due = dues(&shop.wait_for_tick_after("edited", Timestamp::now()).await).pop().unwrap();
+    assert_eq!(shop.why_at("edited", due + 1499).await.due, Some(due));
+}
