@@ -166,7 +166,7 @@ async fn mail_goes_to_every_address_with_its_login_and_a_refusal_is_told() {
     let url = format!("smtp://jobs%40example.com@127.0.0.1:{port}");
     put(&api, "mail", mail(&url, &["a@example.com", "b@example.com"])).await.success();
     test(&api, "mail").await.success();
-    let login = format!("AUTH PLAIN {}", STANDARD.encode("\0jobs@example.com\0100%/:@"));
+    let login = format!("AUTH PLAIN {}", STANDARD.encode("\x00jobs@example.com\x00100%/:@"));
     let said = heard.lock().unwrap().join("\n");
     assert_says(
         &said,
