@@ -1,21 +1,29 @@
 SEEDS ?= 100000
 FAULTS ?= 300
 
-JETJOB := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/jetjob
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+JETJOB := $(TARGET)/debug/jetjob
 # End-to-end tests mostly wait, so more of them fit than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: chaos compose-check conformance fixture simulate test test-bridge test-console test-rust test-sdks tools
-.NOTPARALLEL:
+.PHONY: chaos compose-check conformance fixture simulate test test-bridge test-console test-others test-rust test-sdks tools
 
-# The tests find or install nats-server themselves.
 # What needs a toolchain that is absent is named and skipped, or with CI=true fails.
-test: tools test-rust test-console test-sdks test-bridge
-
-test-rust:
+# Tests that mostly wait go on beside the other languages' builds.
+test: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	cargo test --workspace --no-run
+	@# Installs nats-server and the nats CLI now, so that no test has to wait for that.
+	"$(JETJOB)" dev --listen 127.0.0.1:0 --data-dir "$(TARGET)/tmp/first-dev" --no-examples --for 1ms >/dev/null
+	nats/find-cli.sh "$(TARGET)/tmp/nats-cli"
+	$(MAKE) -j2 $(if $(filter output-sync,$(.FEATURES)),--output-sync=recurse) test-rust test-others
+
+test-rust:
 	cargo test --workspace
+
+test-others:
+	MAKEFLAGS= $(MAKE) test-console test-sdks test-bridge
 
 test-console:
 	@if command -v npm >/dev/null; then $(MAKE) -C services/console check browser-test JETJOB="$(JETJOB)"; \
@@ -37,7 +45,7 @@ simulate:
 # Judges lateness, so it needs a quiet machine. SEED repeats an earlier run's faults.
 chaos:
 	cargo build --release -p jetjob -p jetjob-loadtest
-	$(or $(CARGO_TARGET_DIR),target)/release/jetjob-loadtest chaos --faults $(FAULTS) $(if $(SEED),--seed $(SEED))
+	$(TARGET)/release/jetjob-loadtest chaos --faults $(FAULTS) $(if $(SEED),--seed $(SEED))
 
 # Needs Docker with its compose plugin, and curl. compose/check.sh has the settings.
 compose-check:

@@ -11,4 +11,5 @@ mod roles;
 #[allow(dead_code, reason = "the tests of the rules use the rest")]
 #[path = "../rules/shop.rs"]
 mod shop;
+mod stored;
 mod why;

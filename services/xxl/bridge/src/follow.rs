@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use jetjob_protocol::Period;
-use tokio::time::{Instant, sleep, sleep_until};
+use jetjob_protocol::{Period, Timestamp};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::executor::Executor;
 use crate::record::{self, Ending, Record, Stop};
@@ -20,6 +20,10 @@ use crate::{logs, results};
 const PAUSES: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(2));
 /// At most this much of a lease is kept for stopping.
 const LEASE_RESERVE: Duration = Duration::from_secs(5);
+/// While NATS refuses its log, a result waits for this long.
+const LOG_HOLDS_RESULT_MS: i64 = 30_000;
+/// A kill waits this long for its record, which a bridge that is cut off cannot write.
+const MARK_WITHIN: Duration = Duration::from_millis(250);
 
 enum Step {
     Open,
@@ -45,11 +49,10 @@ impl Follower {
     /// Returns the last state of the record, if its result was reported here.
     pub async fn run(mut self) -> Option<Box<Record>> {
         let (executor, term_ended) = (self.hold.executor.clone(), self.hold.term_ended.clone());
-        let (job_id, lease_ms, is_disconnected) =
-            (self.record.job_id, self.record.lease_ms, self.is_disconnected.clone());
+        let (record, is_disconnected) = (self.record.clone(), self.is_disconnected.clone());
         let guard = async {
-            if let Some(lease) = lease_ms {
-                guard_lease(&executor, job_id, Period(lease).into(), &is_disconnected).await;
+            if let Some(lease) = record.lease_ms {
+                guard_lease(&executor, &record, Period(lease).into(), &is_disconnected).await;
             }
             std::future::pending().await
         };
@@ -101,9 +104,15 @@ impl Follower {
             return Ok(Step::Closed(None));
         };
         match record.ending {
-            Some(Ending::Result { .. }) => {
-                if let Err(cause) = logs::copy(&executor, &mut record).await? {
-                    logs::note(store, &mut record, &format!("the end of the log could not be read: {cause}")).await?;
+            Some(Ending::Result { at, .. }) => {
+                let copied = match logs::copy(&executor, &mut record).await {
+                    Ok(Err(cause)) => {
+                        logs::note(store, &mut record, &format!("the end of the log could not be read: {cause}")).await
+                    }
+                    other => other.map(drop),
+                };
+                if Timestamp::now() - at < LOG_HOLDS_RESULT_MS {
+                    copied?;
                 }
             }
             Some(_) => {}
@@ -125,7 +134,11 @@ impl Follower {
             self.was_killed = matches!(remote.kill(record.job_id).await, Ok(()) | Err(CallError::Refused(_)));
         }
         if is_busy.is_ok() {
-            _ = logs::copy(&executor, &mut record).await?;
+            // A log that cannot be stored must not hide a loss. The next look copies it again.
+            let mut advanced = record.clone();
+            if logs::copy(&executor, &mut advanced).await.is_ok() {
+                record = advanced;
+            }
         }
         let since = self.missing_since.unwrap_or_else(Instant::now);
         self.missing_since = Some(since).filter(|_| !matches!(is_busy, Ok(true)));
@@ -134,9 +147,9 @@ impl Follower {
         if is_lost {
             let why = is_busy.map_or_else(|cause| format!("cannot be asked ({cause})"), |_| "is not running it".into());
             let waited = Period(lost_after.as_millis() as i64);
-            logs::note(store, &mut record, &format!("no result came for {waited}, and the executor {why}")).await?;
+            _ = logs::note(store, &mut record, &format!("no result came for {waited}, and the executor {why}")).await;
         }
-        if record.log != copied {
+        if is_lost || record.log != copied {
             let save = |stored: &mut Record| {
                 if stored.log.offset <= record.log.offset {
                     stored.log = record.log;
@@ -150,14 +163,18 @@ impl Follower {
 }
 
 /// Kills the attempt if heartbeats stop being stored, before its owner could declare it lost.
-async fn guard_lease(executor: &Executor, job_id: i32, lease: Duration, is_disconnected: &AtomicBool) {
+async fn guard_lease(executor: &Executor, record: &Record, lease: Duration, is_disconnected: &AtomicBool) {
     let began = Instant::now();
     let runs_low_at = || executor.state().renewed_at.max(began) + lease - (lease / 3).min(LEASE_RESERVE);
     while runs_low_at() > Instant::now() {
         sleep_until(runs_low_at()).await;
     }
+    // Another bridge may have taken over, and would take the end that follows for the handler's own.
+    let mark =
+        |stored: &mut Record| stored.stop = stored.stop.or(stored.ending.is_none().then_some(Stop::Disconnected));
+    _ = timeout(MARK_WITHIN, record::update(&executor.bridge.store, &record.subject(), mark)).await;
     loop {
-        match executor.remote.kill(job_id).await {
+        match executor.remote.kill(record.job_id).await {
             Ok(()) => return is_disconnected.store(true, Ordering::Relaxed),
             Err(CallError::Refused(_)) => return,
             Err(_) => sleep(PAUSES.0).await,

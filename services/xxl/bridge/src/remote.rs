@@ -187,7 +187,10 @@ impl Remote {
     pub async fn is_busy(&self, job_id: i32) -> Result<bool, CallError> {
         match self.call("idleBeat", &json!({"jobId": job_id}), ANSWER_WITHIN).await {
             Ok(()) => Ok(false),
-            Err(refusal @ CallError::Refused(_)) if !refusal.lacks_path() && !refusal.is_about_token() => Ok(true),
+            // Another service that has taken over the address refuses too, but does not pass a beat.
+            Err(refusal @ CallError::Refused(_)) if !refusal.lacks_path() && !refusal.is_about_token() => {
+                self.beat().await.map(|_| true)
+            }
             Err(cause) => Err(cause),
         }
     }

@@ -50,7 +50,7 @@ impl Server {
         router.with_state(self).into_make_service_with_connect_info()
     }
 
-    async fn take(&self, call: &str, request: Request) -> Result<(), String> {
+    async fn take(self: &Arc<Self>, call: &str, request: Request) -> Result<(), String> {
         let given = request.headers().get(TOKEN).map_or(&[][..], HeaderValue::as_bytes);
         if !bool::from(given.ct_eq(self.token.as_bytes())) {
             return Err("the access token is wrong: it must be the bridge's --access-token".into());
@@ -60,7 +60,9 @@ impl Server {
         let body = body.map_err(|cause| format!("cannot read the request: {cause}"))?;
         let body = String::from_utf8_lossy(&body);
         if call == "callback" {
-            return self.keep(read_results(&body)?).await;
+            // A task of its own, so that an executor that hangs up does not take its results along.
+            let (server, results) = (self.clone(), read_results(&body)?);
+            return tokio::spawn(async move { server.keep(results).await }).await.map_err(|cause| cause.to_string())?;
         }
         let registration = read_registration(&body)?;
         self.register(Registration { uses_trigger: names_app, has_left: call != "registry", ..registration }).await
