@@ -128,7 +128,7 @@ async fn executors_that_are_old_or_cannot_work_are_named() {
 #[tokio::test]
 async fn a_store_that_is_nearly_full_is_found_before_it_refuses_writes() {
     let account =
-        "accounts { JETJOB { jetstream { max_file: 1GB }, users: [{user: admin, password: correct-horse}] } }";
+        "accounts { JETJOB { jetstream { max_file: 2GB }, users: [{user: admin, password: correct-horse}] } }";
     let nats = Nats::start_with(NatsConfig { sync: false, extra: account.into(), ..NatsConfig::default() }).await;
     let cluster = Cluster::on(env!("CARGO_BIN_EXE_jetjob"), nats);
     let flags =
@@ -140,7 +140,7 @@ async fn a_store_that_is_nearly_full_is_found_before_it_refuses_writes() {
     assert_eq!(codes(&api).await, ["store_not_replicated"]);
 
     let stored = api.get("/api/v1/cluster/health").await.body["stored_bytes"].as_u64().unwrap();
-    cluster.nats().reload(&account.replace("1GB", &(stored * 100 / 85).to_string()));
+    cluster.nats().reload(&account.replace("2GB", &(stored * 100 / 85).to_string()));
     assert_eq!(finding(&api, "store_nearly_full", &["% of the account's storage"]).await.severity, Severity::Warning);
 }
 
