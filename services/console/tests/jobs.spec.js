@@ -58,6 +58,30 @@ test("cron in words numbers weekdays as each dialect does", async ({ page, visit
   }
 });
 
+test("a look at another kind of schedule keeps the job's own", async ({ page, visit, stack }) => {
+  const [path, schedule] = ["/apps/demo/jobs/settled", { cron: "0 0 2 LW * ?", tz: "Asia/Shanghai", jitter: "5s" }];
+  await stack.api("PUT", path, { ...GREET, schedule });
+  await visit("/jobs/demo/settled/edit");
+  for (const kind of ["Fixed rate", "None", "Cron"]) await button(page, kind).click();
+  await field(page, "Description").fill("looked at");
+  await button(page, "Save").click();
+  await expect(page).toHaveURL(/settled$/);
+  expect(await stack.api("GET", path)).toMatchObject({ description: "looked at", schedule });
+});
+
+test("a job that nobody can run is marked, and saving shows the other warnings", async ({ page, visit, stack }) => {
+  await stack.api("PUT", "/apps/demo/jobs/stranded", { handler: "absent", children: ["unborn"] });
+  await visit("/jobs?q=stranded");
+  await expect(page.locator("tbody")).toContainText("No executor");
+  await visit("/jobs/demo/stranded/edit");
+  await field(page, "Description").fill("edited");
+  await button(page, "Save").click();
+  await expect(page.getByText("its child demo/unborn does not exist")).toBeVisible();
+  await expect(page.getByText("No online executor can run this job.")).toBeVisible();
+  await button(page, "Run now").click();
+  await expect(field(page.getByRole("dialog"), "Executor").getByRole("option")).toHaveCount(1);
+});
+
 test("two people editing at once cannot overwrite each other unknowingly", async ({ page, visit, stack }) => {
   const path = "/apps/demo/jobs/shared";
   await stack.api("PUT", path, GREET);

@@ -116,7 +116,7 @@ test("the filters of runs are kept in the address", async ({ page, visit, stack 
   await runToEnd(stack, "demo/moody");
   await runToEnd(stack, "demo/moody");
   await visit("/runs");
-  await field(page, "Exact job name").fill("moody");
+  await field(page, "Job or run ID").fill("moody");
   await expect(page.locator("tbody .status")).toHaveText(["Succeeded", "Failed"]);
   await field(page, "Status").selectOption("Failed");
   await page.reload();
@@ -124,6 +124,20 @@ test("the filters of runs are kept in the address", async ({ page, visit, stack 
   await field(page, "To").fill("2020-01-01T00:00");
   await expect(page).toHaveURL(/to=2019-12-31T23%3A00/);
   await expect(page.getByText("No run matches")).toBeVisible();
+});
+
+test("a run is found by its ID, or by a part of its job's name", async ({ page, visit, stack }) => {
+  await stack.api("PUT", "/apps/demo/jobs/needle-in-hay", { handler: "greet", description: "月度 对账" });
+  const id = await runToEnd(stack, "demo/needle-in-hay");
+  for (const text of ["needle", "月度 对账"]) {
+    await visit("/runs");
+    await field(page, "Job or run ID").fill(text);
+    await button(page, "demo/needle-in-hay").click();
+    await expect(page.locator("tbody .status")).toHaveText(["Succeeded"]);
+  }
+  await field(page, "Job or run ID").fill(id);
+  await link(page, "Open the run").click();
+  await expect(page).toHaveURL(new RegExp(id));
 });
 
 test("HTML in a job, its result and its log stays text", async ({ page, visit, stack }) => {

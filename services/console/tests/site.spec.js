@@ -25,9 +25,26 @@ test("it works under a path prefix, shows a lost connection, and heals", async (
   proxy.stop();
 });
 
-test("the page forbids inline scripts and framing", async ({ page, stack }) => {
+test("a part that an outage kept from loading is there afterwards", async ({ context, stack }) => {
+  const proxy = await startProxy(stack.url);
+  // Not the usual page, on which a failed import is a fault.
+  const page = await context.newPage();
+  await page.goto(stack.loginLink.replace(stack.url, proxy.url));
+  await link(page, "Jobs").click();
+  await expect(link(page, "New job").first()).toBeVisible();
+  proxy.isDown = true;
+  await Promise.all([page.waitForResponse(/assets\/.*\.js/), link(page, "New job").first().click()]);
+  await expect(page.getByText("The connection to jetjob is lost")).toBeVisible();
+  proxy.isDown = false;
+  await expect(field(page, "Cron expression")).toBeVisible();
+  await page.close();
+  proxy.stop();
+});
+
+test("the page forbids inline scripts and styles, and framing", async ({ page, stack }) => {
   const policy = (await page.goto(stack.site)).headers()["content-security-policy"];
   expect(policy).toMatch(/script-src 'self'(;|$)/);
+  expect(policy).not.toContain("unsafe");
   expect(policy).toContain("frame-ancestors 'none'");
 });
 

@@ -9,8 +9,7 @@ use super::problem::{Failure, Result};
 /// Finds a file of the built console, such as `index.html`.
 pub type Console = fn(&str) -> Option<&'static [u8]>;
 
-/// The component kit and the code editor write style elements, and nothing else is inline.
-const POLICY: &str = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; \
+const POLICY: &str = "default-src 'self'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
                       object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 pub fn page(console: Option<Console>) -> Response {

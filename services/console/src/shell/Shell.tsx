@@ -1,4 +1,4 @@
-import { Component, type ReactNode, Suspense, use, useEffect, useRef, useState } from "react";
+import { Suspense, use, useEffect, useRef, useState } from "react";
 import { send } from "../api/client";
 import { useChange } from "../api/hooks";
 import { EVERY_APP, MeContext, useCan } from "../api/roles";
@@ -11,7 +11,8 @@ import { isChinese, t } from "../text/t";
 import { Button } from "../ui/Button";
 import { useDialog } from "../ui/Dialog";
 import { Icon, type IconName } from "../ui/Icon";
-import { ErrorNote, Loading, toastError } from "../ui/states";
+import { Loading, toastError } from "../ui/states";
+import { Boundary } from "./Boundary";
 import logo from "./logo.svg";
 import { Routes } from "./Routes";
 
@@ -87,19 +88,6 @@ function Account() {
       {dialog}
     </footer>
   );
-}
-
-/** Catches, among others, a part of the console that is gone since the admin was upgraded. */
-class Boundary extends Component<{ children: ReactNode }, { error: Error | null }> {
-  state = { error: null };
-
-  static getDerivedStateFromError(error: Error) {
-    return { error };
-  }
-
-  render() {
-    return this.state.error ? <ErrorNote error={this.state.error} /> : this.props.children;
-  }
 }
 
 export function Shell() {

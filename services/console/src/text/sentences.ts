@@ -35,6 +35,7 @@ export const sentences = {
     "调度正常时会定期请求此地址，外部监控可据此发现中断。",
   "It is saved as a new revision, with these changes. The job stays paused or active as it is now.":
     "将保存为一个新版本，改动如下。任务的暂停或启用状态保持不变。",
+  "It is saved, but may not run as you expect.": "已保存，但可能无法按预期运行。",
   "Its executors run the job.": "任务由该应用的执行器运行。",
   "Its handlers are told to stop, and it is not retried. It stays running until they have stopped.":
     "将通知处理器停止，且不再重试。处理器停止之前，状态仍为运行中。",
@@ -51,6 +52,7 @@ export const sentences = {
   "{name} changed this job while you were editing it.": "在你编辑期间，{name} 修改了此任务。",
   "No job is failing or late, and the cluster is healthy.": "没有失败或延误的任务，集群状态良好。",
   "No line matches.": "没有匹配的行。",
+  "No online executor can run this job.": "没有能运行此任务的在线执行器。",
   "No online executor of {app} offers this. Runs will wait until one does.":
     "{app} 的在线执行器都不提供此项，运行将一直等待，直到有执行器提供。",
   "No tick fires until the app is resumed, and resuming makes up for none. Open runs go on.":
@@ -99,12 +101,10 @@ export const sentences = {
   "They are logged out, and cannot log in again.": "该用户将被登出，且无法再登录。",
   "This app already has a job of this name.": "该应用已有同名任务。",
   "This is not valid YAML.": "YAML 格式有误。",
-  "This job may not run as you expect.": "此任务可能无法按预期运行。",
   "This name is taken.": "名称已被占用。",
   "This run has no log.": "这次运行没有日志。",
   "Ticks queued: {n}. Left out, as they have a run or are too old: {left}.":
     "已加入 {n} 次触发。另有 {left} 次因已有运行或时间过早而未加入。",
-
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",

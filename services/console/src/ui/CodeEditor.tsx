@@ -33,6 +33,18 @@ const colours = HighlightStyle.define([
   { tag: [tags.comment, tags.meta], color: "var(--muted)" },
 ]);
 
+const theme = EditorView.theme({
+  "&": { maxHeight: "70vh" },
+  "&.cm-focused": { outline: 0 },
+  ".cm-scroller": { font: "13px / 1.6 var(--mono)" },
+  ".cm-content, .cm-gutter": { minHeight: "var(--least-height)" },
+  ".cm-gutters": { border: 0, background: "var(--sunken)", color: "var(--grey)" },
+  ".cm-gutter": { minWidth: "36px" },
+  ".cm-line": { paddingLeft: "12px" },
+  ".cm-cursor": { borderColor: "var(--text)" },
+  ".cm-selectionLayer": { opacity: 0.35 },
+});
+
 interface Props {
   label: string;
   language: string;
@@ -50,10 +62,12 @@ export default function CodeEditor({ label, language, value, onChange }: Props) 
 
   useEffect(() => {
     const editor = new EditorView({
-      parent: parent.current ?? undefined,
+      // Outside a shadow root it writes a style element, which a strict content security policy forbids.
+      parent: parent.current?.shadowRoot ?? parent.current?.attachShadow({ mode: "open" }),
       doc: known.current,
       extensions: [
         minimalSetup,
+        theme,
         lineNumbers(),
         syntaxHighlighting(colours),
         StreamLanguage.define(MODES[language] ?? shell),

@@ -10,6 +10,7 @@ import { FieldErrors } from "../../ui/fields";
 import { Page } from "../../ui/Page";
 import { ErrorNote, Loaded, Loading, Note, useLastError } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
+import { lastSaved } from "../job/Warnings";
 import { Conflict } from "./Conflict";
 import { changed, type Draft, draftOf, isObject, merge, read } from "./draft";
 import { JobForm, ScriptWarning } from "./JobForm";
@@ -46,7 +47,7 @@ async function save(draft: Draft, base: Job | undefined): Promise<void> {
   const key = keyOf(base ?? draft);
   const condition = base ? ifMatch(base.revision) : { "If-None-Match": "*" };
   try {
-    await send("put", "/apps/{app}/jobs/{name}", nameOf(key), draft as Schema["Job"], condition);
+    lastSaved.set(await send("put", "/apps/{app}/jobs/{name}", nameOf(key), draft as Schema["Job"], condition));
   } catch (error) {
     if (base || !hasCode(error, "revision_mismatch")) throw error;
     throw new ApiError("invalid", "", 422, [{ field: "name", message: t("This app already has a job of this name.") }]);

@@ -1,4 +1,4 @@
-import { use } from "react";
+import { use, useRef } from "react";
 import { ApiError, type Schema } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { useSettled } from "../../lib/hooks";
@@ -10,7 +10,7 @@ import { Card } from "../../ui/Page";
 import { useLastError } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { CronBuilder } from "./CronBuilder";
-import { isObject } from "./draft";
+import { type Draft, isObject } from "./draft";
 import { Fold, Setting, useDraft } from "./settings";
 import { usePreview } from "./usePreview";
 
@@ -28,10 +28,16 @@ export function ScheduleFields() {
   const error = useLastError(preview);
   const ofSaving = use(FieldErrors);
 
+  // A look at another kind must not cost the job its schedule.
+  const parked = useRef<Record<string, Draft>>({});
   const choose = (to: typeof kind): void => {
     if (to === kind) return;
-    const { start, end, jitter } = schedule ?? {};
-    set("schedule", to === "none" ? undefined : { [to]: FIRST_VALUES[to], start, end, jitter });
+    if (schedule) {
+      const { start, end, jitter, ...own } = schedule;
+      Object.assign(parked.current, { [kind]: own, bounds: { start, end, jitter } });
+    }
+    const { [to]: own, bounds } = parked.current;
+    set("schedule", to === "none" ? undefined : { [to]: FIRST_VALUES[to], ...own, ...bounds });
   };
   return (
     <FieldErrors

@@ -9,7 +9,6 @@ import { Button, LinkButton } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
 import { Reason, Relative, Status } from "../../ui/marks";
 import { Facts, Page } from "../../ui/Page";
-import { Prose } from "../../ui/Prose";
 import { Loaded, Loading, Note, useLastError } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
 import { PauseButton } from "../jobs/actions";
@@ -19,6 +18,7 @@ import { BackfillDialog } from "./BackfillDialog";
 import { Family } from "./Family";
 import { History } from "./History";
 import { Versions } from "./Versions";
+import { Warnings } from "./Warnings";
 
 const Definition = lazy(() => import("./Definition"));
 
@@ -115,14 +115,7 @@ function Summary({ job }: { job: Job }) {
           [t("Owner"), job.owner],
         ]}
       />
-      {job.warnings?.map((warning) => (
-        <Note key={warning} tone="warning">
-          <strong>{t("This job may not run as you expect.")}</strong>{" "}
-          <span lang="en">
-            <Prose text={warning} />
-          </span>
-        </Note>
-      ))}
+      <Warnings job={job} />
     </>
   );
 }

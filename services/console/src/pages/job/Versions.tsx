@@ -11,6 +11,7 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
 import { differences, draftOf } from "../editor/draft";
+import { lastSaved } from "./Warnings";
 
 export function Versions({ jobKey, job }: { jobKey: string; job?: Job }) {
   const name = nameOf(jobKey);
@@ -22,13 +23,14 @@ export function Versions({ jobKey, job }: { jobKey: string; job?: Job }) {
     (close: () => void) => {
       const run = async (): Promise<void> => {
         const unchanged = job && ifMatch(job.revision);
-        await send(
+        const restored = await send(
           "post",
           "/apps/{app}/jobs/{name}/versions/{revision}/restore",
           { ...name, revision },
           undefined,
           unchanged,
         );
+        lastSaved.set(restored);
         toast(t("Restored revision {revision}.", { revision: String(revision) }));
       };
       const changes = differences(job ? draftOf(job) : name, draftOf(old ?? {})).filter(

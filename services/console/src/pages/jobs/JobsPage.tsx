@@ -75,7 +75,20 @@ export function JobsPage() {
       ),
     },
     { head: t("Recent runs"), look: "tight", cell: (job) => <Strip job={job} /> },
-    { head: t("Next run"), look: "tight next", cell: (job) => <NextRun job={job} /> },
+    {
+      head: t("Next run"),
+      look: "tight next",
+      cell: (job) => (
+        <>
+          <NextRun job={job} />
+          {job.warnings?.[0] && !job.paused && (
+            <small className="tone-warning toned" title={job.warnings[0]}>
+              {t("No executor")}
+            </small>
+          )}
+        </>
+      ),
+    },
     can("operator") && {
       head: <span className="unseen">{t("Actions")}</span>,
       look: "tight end wide",

@@ -18,8 +18,11 @@ export function RunDialog({ job, earlier, onClose }: { job: Job; earlier?: Run }
   const tick = earlier?.scheduled_at;
   const [isForTick, setForTick] = useState(Boolean(tick));
   const [force, setForce] = useState(earlier?.status === "succeeded");
-  const online = useGet("/executors", { app: job.app }).data?.items.filter(({ state }) => state === "online") ?? [];
-  const names: Options = [...new Set(online.map(({ name }) => name))].map((name) => [name, name]);
+  const executors = useGet("/executors", { app: job.app }).data?.items ?? [];
+  // A run that is sent to any other would wait for it.
+  const handler = job.handler ?? `script:${job.script?.language}`;
+  const able = executors.filter(({ state, handlers }) => state === "online" && handlers.includes(handler));
+  const names: Options = [...new Set(able.map(({ name }) => name))].map((name) => [name, name]);
 
   // Sending the same request again, after its answer was lost, must not start a second run.
   const sent = useRef({ text: "", key: "" });

@@ -1,7 +1,9 @@
-import { useGet } from "../../api/hooks";
-import { setQuery, useLocation } from "../../lib/router";
+import { keyOf } from "../../api/client";
+import { SLOWLY, useGet } from "../../api/hooks";
+import { runLink, setQuery, useLocation } from "../../lib/router";
 import { STATUSES } from "../../text/codes";
 import { t } from "../../text/t";
+import { Button } from "../../ui/Button";
 import { optionsOf, TimeInput } from "../../ui/fields";
 import { AppFilter, SelectFilter, TextFilter } from "../../ui/filters";
 import { Card, Page } from "../../ui/Page";
@@ -9,19 +11,33 @@ import { Empty, Loaded } from "../../ui/states";
 import { Pager } from "../../ui/Table";
 import { RunTable } from "./RunTable";
 
+const JOB_NAME = /^([\w-]{1,64}\/)?[\w-]{1,64}$/;
+const RUN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
 export function RunsPage() {
   const { app, job, status, from, to, cursor } = useLocation().query;
-  const runs = useGet("/runs", { app, job, status, from, to, cursor, limit: 50 }, { keep: true });
-  const clear = (app || job || status || from || to) && <a href="#/runs">{t("Clear the filters")}</a>;
-  const empty = (
-    <Empty icon="runs" title={clear ? t("No run matches") : t("No runs yet")}>
-      {clear || t("Runs appear here as jobs fire, or are run by hand.")}
-    </Empty>
+  const mayMatch = !job || JOB_NAME.test(job);
+  const runs = useGet(
+    "/runs",
+    { app, job, status, from, to, cursor, limit: 50 },
+    { keep: mayMatch, enabled: mayMatch },
   );
+  const clear = (app || job || status || from || to) && <a href="#/runs">{t("Clear the filters")}</a>;
+  const empty =
+    job && RUN_ID.test(job) ? (
+      <Empty icon="runs" title={job}>
+        <a href={runLink(job)}>{t("Open the run")}</a>
+      </Empty>
+    ) : (
+      <Empty icon="runs" title={clear ? t("No run matches") : t("No runs yet")}>
+        {job && <SimilarJobs text={job} app={app} />}
+        {clear || t("Runs appear here as jobs fire, or are run by hand.")}
+      </Empty>
+    );
   return (
     <Page title={t("Runs")} actions={clear}>
       <div className="row filters">
-        <TextFilter name="job" label={t("Exact job name")} />
+        <TextFilter name="job" label={t("Job or run ID")} />
         <AppFilter />
         <SelectFilter name="status" label={t("Status")} options={[["", t("Any status")], ...optionsOf(STATUSES)]} />
         <div className="row range">
@@ -31,9 +47,30 @@ export function RunsPage() {
         </div>
       </div>
       <Card flush>
-        <Loaded query={runs}>{({ items }) => <RunTable runs={items} withJob empty={empty} />}</Loaded>
+        {mayMatch ? (
+          <Loaded query={runs}>{({ items }) => <RunTable runs={items} withJob empty={empty} />}</Loaded>
+        ) : (
+          empty
+        )}
       </Card>
       <Pager next={runs.data?.next_cursor} back={t("Newer")} onward={t("Older")} />
     </Page>
+  );
+}
+
+/** Runs are found only by a job's whole name, so this offers the jobs in which the text occurs. */
+function SimilarJobs({ text, app }: { text: string; app?: string }) {
+  const found = useGet("/jobs", { app, q: text, limit: 8 }, { ...SLOWLY, keep: true }).data?.items ?? [];
+  const others = found.filter((job) => job.name !== text && keyOf(job) !== text).map(keyOf);
+  if (others.length === 0) return null;
+  return (
+    <div className="row offers">
+      {t("Show the runs of:")}
+      {others.map((job) => (
+        <Button key={job} onClick={() => setQuery({ job })}>
+          {job}
+        </Button>
+      ))}
+    </div>
   );
 }

@@ -1,0 +1,36 @@
+import { useEffect, useRef } from "react";
+import { type Job, keyOf } from "../../api/client";
+import { store, useStore } from "../../lib/store";
+import { t } from "../../text/t";
+import { Prose } from "../../ui/Prose";
+import { Note } from "../../ui/states";
+
+/** Reading a job warns only of a lack of executors. The answer to saving it also has doctor's findings. */
+export const lastSaved = store<Job | undefined>(undefined);
+
+export function Warnings({ job }: { job: Job }) {
+  const saved = useStore(lastSaved);
+  useEffect(() => () => lastSaved.set(undefined), []);
+  const current = job.warnings ?? [];
+  // A lack of executors is in both, and must go once it is mended.
+  const lacks = useRef(new Set<string>()).current;
+  for (const warning of current) lacks.add(warning);
+  const ofSaving = saved && keyOf(saved) === keyOf(job) && saved.revision === job.revision ? saved.warnings : [];
+  const note = (headline: string, warnings: string[]) =>
+    warnings.length > 0 && (
+      <Note tone="warning">
+        <strong>{headline}</strong>
+        {warnings.map((warning) => (
+          <p key={warning} lang="en">
+            <Prose text={warning} />
+          </p>
+        ))}
+      </Note>
+    );
+  return (
+    <>
+      {note(t("No online executor can run this job."), current)}
+      {note(t("It is saved, but may not run as you expect."), ofSaving?.filter((it) => !lacks.has(it)) ?? [])}
+    </>
+  );
+}
