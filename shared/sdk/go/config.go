@@ -98,6 +98,12 @@ func (c Config) complete() (Config, error) {
 	case c.DataDir == "":
 		c.DataDir, err = defaultDataDir(c.App, c.Name)
 	}
+	// These are opened again later, when the program may have changed its working directory.
+	for _, path := range []*string{&c.DataDir, &c.NATS.Creds, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
+		if absolute, err := filepath.Abs(*path); *path != "" && err == nil {
+			*path = absolute
+		}
+	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c, err
 }

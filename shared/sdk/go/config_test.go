@@ -47,6 +47,16 @@ func TestCodeComesBeforeVariablesAndThoseBeforeDefaults(t *testing.T) {
 	}
 }
 
+func TestPathsDoNotFollowTheWorkingDirectory(t *testing.T) {
+	setVariables(t, "DATA_DIR=data;NATS_TLS_CA=ca.pem")
+	here := t.TempDir()
+	t.Chdir(here)
+	got, err := Config{}.complete()
+	if err != nil || got.DataDir != here+"/data" || got.NATS.TLSCA != here+"/ca.pem" || got.NATS.Creds != "" {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
 func TestDurationsAndSizesAreSpeltAsOnTheCommandLine(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "500ms": 500 * time.Millisecond, "1h 30m": 90 * time.Minute, " 1.5 Seconds\r": 1500 * time.Millisecond, "2d": 48 * time.Hour,

@@ -1,10 +1,11 @@
-import { format, inspect } from "node:util";
+import { format } from "node:util";
 import type { AttemptInfo, Context, Handler, LogSource, StopReason } from "./context.js";
 import { GiveUp, Later } from "./errors.js";
 import { cut, KIB } from "./text.js";
 
 const RESULT_BYTES = 16 * KIB;
 const PROGRESS_BYTES = 256;
+const MOST_CAUSES = 20;
 
 export type Outcome = "succeeded" | "failed" | "gave_up" | "later" | "cancelled" | Exclude<StopReason, "killed">;
 
@@ -142,8 +143,25 @@ function describe(thrown: unknown): { message: string; trace?: string } {
     if (!(thrown instanceof Error)) return { message: format(thrown) };
     const message = String(thrown.message);
     if ((thrown instanceof GiveUp || thrown instanceof Later) && !thrown.cause) return { message };
-    return { message: message || String(thrown.name), trace: inspect(thrown) };
+    return { message: message || String(thrown.name), trace: traceOf(thrown) };
   } catch {
     return { message: "the handler threw a value that cannot be printed" };
   }
+}
+
+/** The stacks of an error and its causes. Not their other properties: an HTTP client's error holds its credentials. */
+function traceOf(error: Error): string {
+  const chain = new Set<unknown>([error]);
+  for (const link of chain) {
+    const causes = link instanceof AggregateError ? [...link.errors] : [];
+    if (link instanceof Error && link.cause !== undefined) causes.push(link.cause);
+    for (const cause of causes) if (chain.size <= MOST_CAUSES) chain.add(cause);
+  }
+  return [...chain].map(stackOf).join("\nCaused by: ");
+}
+
+function stackOf(cause: unknown): string {
+  if (typeof cause !== "object" || cause === null) return String(cause);
+  const { stack, message } = cause as Partial<Error>;
+  return String(stack ?? message ?? Object.prototype.toString.call(cause));
 }

@@ -97,6 +97,11 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
     if (value === "") throw new ExecutorError(`${named(key)} is empty: give it a value or leave it out`);
     return value;
   }
+  // A file is opened again later, when the program may have changed its working directory.
+  function natsSetting(key: Key): string | undefined {
+    const value = text(key);
+    return value && key.startsWith("natsTls") ? resolve(value) : value;
+  }
   function amount(key: Key, parse: (text: string) => number, least: number, most: number, wanted: string) {
     const given = text(key);
     if (given === undefined) return undefined;
@@ -120,7 +125,7 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
     slots: amount("concurrency", Number, 1, 10_000, "a whole number from 1 to 10000") ?? 64,
     graceMs: amount("grace", parseDuration, 0, most, "a duration such as 500ms, 30s or 1m 30s") ?? 30_000,
     logLimit: amount("logLimit", parseSize, 0, most, "a whole number of bytes, KiB, MiB or GiB") ?? 16 * MIB,
-    nats: Object.fromEntries(NATS_KEYS.map((key) => [key, text(key)])),
+    nats: Object.fromEntries(NATS_KEYS.map((key) => [key, natsSetting(key)])),
   };
 }
 

@@ -51,6 +51,18 @@ test("the log has the trace, with its cause", async () => {
   assert.match(log.join("\n"), /outer\n\s+at .*handlers\.test\.mjs.*inner/s);
 });
 
+test("the log has every cause once, and none of an error's other properties", async () => {
+  const request = { headers: { authorization: "secret" } };
+  const refused = Object.assign(new Error("refused", { cause: request }), { request });
+  const all = new AggregateError([refused, "too slow"], "no mirror");
+  all.cause = all;
+  const { log } = await throwing(all);
+  assert.deepEqual(
+    log.filter((line) => !/^\s+at /.test(line)),
+    ["AggregateError: no mirror", "Caused by: Error: refused", "Caused by: too slow", "Caused by: [object Object]"],
+  );
+});
+
 test("after a stop, a failure takes its reason and a success stands", async () => {
   const stop = new AbortController();
   const waiting = runHandler(({ signal }) => sleep(1e6, "done", { signal }), stop);

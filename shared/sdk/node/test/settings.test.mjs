@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { createServer } from "node:net";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { test } from "node:test";
 import { Executor, ExecutorError } from "jetjob";
 import { readSettings } from "../dist/settings.js";
@@ -21,6 +21,11 @@ test("require and import give the same classes", () => {
 test("code comes before variables, and those before defaults", () => {
   const { slots, graceMs, logLimit, dataDir } = read({ grace: 0 }, { JETJOB_GRACE: "5s", JETJOB_NAME: "east" });
   assert.deepEqual([slots, graceMs, logLimit, dataDir], [64, 0, 2 ** 24, "/state/jetjob/executors/billing/east"]);
+});
+
+test("paths do not follow the working directory", () => {
+  const { dataDir, nats } = read({ dataDir: "data", natsTlsCa: "ca.pem", natsUser: "me" });
+  assert.deepEqual([dataDir, nats.natsTlsCa, nats.natsUser], [resolve("data"), resolve("ca.pem"), "me"]);
 });
 
 test("durations and sizes are spelled as for the stock executor", () => {

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from uuid import uuid4
 
 import pytest
@@ -55,3 +57,23 @@ def test_stored_results_are_removed_and_unsaved_ones_are_an_error(tmp_path):
     with pytest.raises(Error, match="results are lost"):
         disk.close(60)
     disk.unlock()
+
+
+CRASH_AND_LEAVE_A_CHILD = """
+import os, pathlib, sys
+from jetjob._disk import Disk
+
+Disk(pathlib.Path(sys.argv[1]))
+if os.fork() == 0:
+    print("forked", flush=True)
+    sys.stdin.read()
+os._exit(0)
+"""
+
+
+def test_a_forked_child_does_not_keep_its_dead_parents_lock(tmp_path):
+    command = [sys.executable, "-c", CRASH_AND_LEAVE_A_CHILD, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline() == b"forked\n"
+        parent.wait()
+        assert visit(tmp_path, "successor", {}) == {}

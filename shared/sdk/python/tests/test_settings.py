@@ -1,4 +1,5 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,11 @@ def test_a_credentials_file_may_have_a_bom_crlf_and_no_last_line_ending(tmp_path
     (tmp_path / "clean").write_text("\n".join(lines))
     (tmp_path / "typed").write_text("\r\n".join(lines).strip(), "utf-8-sig")
     assert read_creds(tmp_path / "typed") == read_creds(tmp_path / "clean")
+
+
+def test_certificates_are_found_after_a_change_of_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[3] / "connect/tests/connect/fixtures")
+    files = {"nats_tls_ca": "ca.pem", "nats_tls_cert": "peer.pem", "nats_tls_key": "peer.key"}
+    access = Access(Given({"nats": "127.0.0.1", **files}))
+    monkeypatch.chdir(tmp_path)
+    assert access.options()["tls"].cert_store_stats()["x509"] == 1

@@ -1,7 +1,7 @@
 //! The builder, and its checks.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::time::Duration;
 
 use jetjob_protocol::{SmolStr, check_name, limits};
@@ -105,7 +105,7 @@ impl Executor {
         running.await
     }
 
-    fn settings(self) -> Result<Settings, Error> {
+    fn settings(mut self) -> Result<Settings, Error> {
         check_name(&self.app).map_err(|cause| Error::Setting(format!("app {:?}: {cause}", self.app)))?;
         let name = self.name.map_or_else(host_name, Ok)?;
         check_label("the executor's name", &name, NAME_BYTES)?;
@@ -114,6 +114,13 @@ impl Executor {
             return Err(Error::Setting(format!("concurrency must be from 1 to {most}, and is {given}")));
         }
         let handlers = by_name(self.handlers)?;
+        // These are opened again later, when the program may have changed its working directory.
+        let NatsOptions { nats_tls_ca, nats_tls_cert, nats_tls_key, .. } = &mut self.nats;
+        for path in [&mut self.data_dir, nats_tls_ca, nats_tls_cert, nats_tls_key].into_iter().flatten() {
+            if let Ok(absolute) = path::absolute(&path) {
+                *path = absolute;
+            }
+        }
         let data_dir = self.data_dir.map_or_else(|| default_data_dir(&self.app, &name), Ok)?;
         if data_dir.as_os_str().is_empty() {
             return Err(Error::Setting("the data directory must not be empty".into()));
@@ -204,6 +211,14 @@ mod tests {
             let message = executor.settings().err().expect(expected).to_string();
             assert!(message.contains(expected), "{message}");
         }
+    }
+
+    #[test]
+    fn paths_do_not_follow_the_working_directory() {
+        let nats = NatsOptions { nats_tls_ca: Some("ca.pem".into()), ..NatsOptions::at("nats://127.0.0.1:1") };
+        let settings = Executor::new("a", nats).data_dir("data").settings().unwrap();
+        let here = std::env::current_dir().unwrap();
+        assert_eq!((settings.data_dir, settings.nats.nats_tls_ca), (here.join("data"), Some(here.join("ca.pem"))));
     }
 
     #[test]

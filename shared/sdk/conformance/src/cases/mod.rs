@@ -34,7 +34,7 @@ pub const BROADCAST: Definition =
 /// Those that wait longest come first, since programs start in this order.
 #[rustfmt::skip]
 pub const SUITE: &[Definition] = &[
-    case!("on-disconnect", outages::lease, "Stored heartbeats renew a lease. Without them, the handler ends before it could be lost."),
+    case!("on-disconnect", outages::lease, "Stored heartbeats renew a lease. Without them, the handler ends before it could be lost, and the executor dials again."),
     case!("outage", outages::outage, "Handlers go on without NATS. The executor never stops reconnecting, and then reports."),
     case!("stop-in-outage", outages::shutdown, "A shutdown without NATS saves results, and the next process sends them."),
     case!("late-start", connecting::late_start, "An executor waits for NATS and for an admin, says so once, and outlives a restart of NATS."),
@@ -43,7 +43,7 @@ pub const SUITE: &[Definition] = &[
     case!("slots", taking::slots, "No more handlers run than there are slots, and a full executor pulls nothing."),
     case!("other-cluster", outages::other_cluster, "After reconnecting to another cluster, the executor says so, and neither sends nor runs anything."),
     case!("lost-acks", outages::lost_acks, "A result is held and resent under one ID until a reply has no error and a `seq` above 0."),
-    case!("restart", outages::restart, "After a crash, the next process sends the saved results, and only then names the dead one in `replaces`."),
+    case!("restart", outages::restart, "A save that fails is tried again. After a crash, the next process sends the saved results, and only then names the dead one in `replaces`."),
     case!("drain", stopping::drain, "A drained executor finishes what it holds, and takes nothing until it is undrained."),
     case!("timeout", stopping::timeout, "The executor's own timer stops a handler, which counts as running until it ends."),
     case!("sigterm", stopping::sigterm, "On SIGTERM the executor takes nothing new, finishes, reports and says `stopped`."),

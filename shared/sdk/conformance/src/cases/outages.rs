@@ -75,9 +75,15 @@ fn holds_text(path: &Path, text: &str) -> bool {
 pub async fn restart(case: &Case<'_>) {
     let first = case.start(&[]).await;
     let unfinished = case.hold("never", json!({}), json!({})).await;
+    // A file in the directory's place refuses writes, as a full disk does.
+    let (data, aside) = (case.path(DATA_DIR), case.path("aside"));
+    fs::rename(&data, &aside).expect("the program has made its data directory");
+    case.write(DATA_DIR, "");
     let finished = end_in_outage(case).await;
+    case.allow(Duration::from_secs(2), || first.mentions(&["only in memory"])).await;
+    fs::remove_file(&data).and_then(|()| fs::rename(&aside, &data)).expect("the directory can be put back");
     // The files are the SDK's own matter, so the text may never show.
-    case.allow(Duration::from_secs(10), || holds_text(case.path(DATA_DIR).as_ref(), "kept-on-disk")).await;
+    case.allow(Duration::from_secs(10), || holds_text(data.as_ref(), "kept-on-disk")).await;
     first.kill();
     case.proxy.heal();
 
@@ -114,10 +120,13 @@ pub async fn lease(case: &Case<'_>) {
 
     // Nothing is closed, so only the missing acknowledgements tell.
     case.proxy.black_hole();
+    let connections = case.proxy.connections();
     case.expect_stop(&run, "disconnected").await;
     case.wait_for(Event::End, &run).await;
     let written = fs::metadata(case.path(EVIDENCE)).and_then(|file| file.modified()).expect("files have times");
     let ended_at = written.duration_since(UNIX_EPOCH).expect("the clock is set").as_millis() as i64;
+    let has_dialled = async || (case.proxy.connections() > connections).then_some(());
+    case.until("the executor to give the silent connection up, and dial again", has_dialled).await;
     case.proxy.cut();
     case.proxy.heal();
     let is_reported = |run: &Run| run.attempts[0].reason.as_ref().is_some_and(|why| why.code == Code::Disconnected);

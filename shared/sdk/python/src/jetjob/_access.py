@@ -28,8 +28,10 @@ class Access:
         if len(logins) > 1:
             raise Error(f"{' and '.join(logins)} are different ways to log in to NATS: give only one")
         self._login_from, self._login = next(iter(logins.items()), ("", {}))
-        self._ca = given.get("nats_tls_ca")
-        self._identity = given.both("nats_tls_cert", "nats_tls_key")
+        ca, identity = given.get("nats_tls_ca"), given.both("nats_tls_cert", "nats_tls_key")
+        # These are opened again later, when the program may have changed its working directory.
+        self._ca = ca and str(Path(ca).absolute())
+        self._identity = [str(Path(path).absolute()) for path in identity or ()]
         self._tls()
 
     def options(self) -> dict[str, Any]:

@@ -23,6 +23,17 @@ from ._wire import NAME, UNREADABLE, Report, decode, encode
 
 FILE_FORMAT = 1
 
+held_locks: set[int] = set()
+
+
+def close_inherited_locks() -> None:
+    """A process pool's workers outlive a parent that is killed, and would keep its successor out."""
+    while held_locks:
+        os.close(held_locks.pop())
+
+
+os.register_at_fork(after_in_child=close_inherited_locks)
+
 
 class Header(Struct):
     format: int
@@ -48,6 +59,7 @@ class Disk:
                 raise Error(
                     f"another executor is using the data directory {path}: give this one another data directory or name"
                 ) from None
+        held_locks.add(self._lock)
         self._wanted: dict[int, list[Saved]] = {}
         self._written: set[int] = set()
         self._predecessors: list[Path] = []
@@ -94,7 +106,8 @@ class Disk:
             raise Error(f"results are lost: NATS did not take them, and they could not be saved in {self._path}")
 
     def unlock(self) -> None:
-        # Closing is not enough, since a forked child shares the lock.
+        held_locks.remove(self._lock)
+        # Closing is not enough while a child process is between fork and exec.
         fcntl.flock(self._lock, fcntl.LOCK_UN)
         os.close(self._lock)
 

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import ipaddress
 import random
+import re
 import time
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
@@ -26,6 +27,7 @@ from ._settings import Settings
 from ._wire import FORMAT, MIB, UNREADABLE, Cluster, decode
 
 READ_CLUSTER = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster"
+OLDEST_SERVER = [2, 10, 23]
 PAUSE = 0.2
 TRY_ELSEWHERE_AFTER = 2.0
 # Above this, a message is lost like any other. What matters is repeated.
@@ -128,6 +130,8 @@ class Link:
                 raise Error(refusal) from None
             self._say(refusal or f"waiting for NATS at {server.url}, which cannot be reached", cause)
             return False
+        if client.is_connected and self._cluster is None:
+            check_server(client, server.url)
         self._was_let_in |= client.is_connected
         return client.is_connected
 
@@ -146,7 +150,7 @@ class Link:
     def _accept(self, found: Cluster | None) -> bool:
         if self._cluster is None:
             if found is None:
-                self._say("waiting for an admin: this NATS has no jetjob cluster yet, or no JetStream")
+                self._say("waiting for an admin: this NATS has no jetjob cluster yet")
                 return False
             if found.format > FORMAT:
                 raise Error(
@@ -208,6 +212,19 @@ class Link:
         if complaint not in self._said:
             self._said.add(complaint)
             log.warning("%s", f"{complaint} ({one_line(cause)})" if cause else complaint)
+
+
+def check_server(client: Client, url: str) -> None:
+    """Refuses a server that no admin could work with."""
+    # The client has no public way to tell whether there is JetStream.
+    info = client._server_info
+    version = str(info.get("version"))
+    if [int(number) for number in re.findall("[0-9]+", version)[:3]] < OLDEST_SERVER:
+        problem = f"is version {one_line(version)}, which can lose or double writes"
+        raise Error(f"NATS at {url} {problem}: upgrade to {'.'.join(map(str, OLDEST_SERVER))} or later")
+    if not info.get("jetstream"):
+        remedy = "start nats-server with -js, or add `jetstream {}` to its config"
+        raise Error(f"NATS at {url} has no JetStream: {remedy}")
 
 
 async def read_cluster(client: Client) -> Cluster | None:

@@ -1,8 +1,9 @@
 //! Writes and removes result files in order, off the driver's thread.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::time::Duration;
 
-use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::task::JoinHandle;
 use tracing::{error, warn};
 
@@ -12,6 +13,7 @@ use crate::core::SavedResult;
 
 /// Over half an hour of files, should the disk hang.
 const QUEUED_STEPS: usize = 20_000;
+const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) enum Step {
     Save(u64, Vec<SavedResult>),
@@ -20,13 +22,13 @@ pub(super) enum Step {
 }
 
 pub(super) struct Saver {
-    steps: Sender<Step>,
+    steps: SyncSender<Step>,
     worker: JoinHandle<Result<(), Error>>,
 }
 
 impl Saver {
     pub fn start(store: Store) -> Self {
-        let (steps, queued) = channel(QUEUED_STEPS);
+        let (steps, queued) = sync_channel(QUEUED_STEPS);
         Self { steps, worker: tokio::task::spawn_blocking(move || work(store, queued)) }
     }
 
@@ -43,20 +45,23 @@ impl Saver {
     }
 }
 
-fn work(store: Store, mut steps: Receiver<Step>) -> Result<(), Error> {
+fn work(store: Store, steps: Receiver<Step>) -> Result<(), Error> {
     let mut unsaved = BTreeMap::new();
     let mut is_failing = false;
-    while let Some(step) = steps.blocking_recv() {
-        let removed = match step {
-            Step::Save(file, results) => {
+    loop {
+        let removed = match steps.recv_timeout(RETRY_EVERY) {
+            Err(RecvTimeoutError::Disconnected) => break,
+            // While NATS is away, no further step may ever come.
+            Err(RecvTimeoutError::Timeout) => Ok(()),
+            Ok(Step::Save(file, results)) => {
                 unsaved.insert(file, results);
                 Ok(())
             }
-            Step::Forget(file) => {
+            Ok(Step::Forget(file)) => {
                 unsaved.remove(&file);
                 store.forget(file)
             }
-            Step::ForgetPredecessors => store.forget_predecessors(),
+            Ok(Step::ForgetPredecessors) => store.forget_predecessors(),
         };
         if let Err(cause) = removed {
             warn!("results that are stored stay on the disk, and will be sent again: {cause}");

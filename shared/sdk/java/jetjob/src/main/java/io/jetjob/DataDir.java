@@ -58,6 +58,7 @@ final class DataDir {
   private FileChannel lock;
   private Path folder;
   private List<Path> predecessors = List.of();
+  private volatile boolean hasFailed;
 
   record Saved(String callback, Wire.Report report) {
     Saved {
@@ -154,6 +155,14 @@ final class DataDir {
     queue(() -> unwritten.put(file, results));
   }
 
+  /** While NATS is away, no further step may ever come that would try a failed write again. */
+  void retryFailed() {
+    if (hasFailed) {
+      hasFailed = false;
+      queue(() -> {});
+    }
+  }
+
   /** Not synced: a result that comes back after a power cut is a repeat, which is ignored. */
   void forget(long file) {
     queue(
@@ -200,6 +209,7 @@ final class DataDir {
     try {
       step.run();
     } catch (IOException cause) {
+      hasFailed = true;
       complaints.warn(otherwise, otherwise + ": " + unusable(path, cause).getMessage());
     }
   }

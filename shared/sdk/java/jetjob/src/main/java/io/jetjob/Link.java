@@ -100,7 +100,8 @@ final class Link {
         return false;
       }
       waiting(refusal.getMessage(), refusal.getMessage());
-    } catch (IOException | RuntimeException cause) {
+    } catch (IOException | RuntimeException | OutOfMemoryError cause) {
+      // A connection needs threads and memory, which handlers may have used up for now.
       String why = Text.rootCause(cause);
       waiting(server, "waiting for NATS at " + server + ", which cannot be reached (" + why + ")");
     } finally {

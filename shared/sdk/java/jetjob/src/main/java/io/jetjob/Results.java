@@ -16,6 +16,7 @@ import java.util.Set;
 final class Results {
   private static final long RESEND_AFTER_MS = 500;
   private static final long SAVE_AFTER_MS = 200;
+  private static final long RETRY_SAVING_EVERY_MS = 1000;
   private static final long WAIT_FOR_LOG_MS = 1000;
   private static final int REPORT_OVERHEAD = 200;
 
@@ -29,6 +30,7 @@ final class Results {
   private final DataDir dataDir;
   private int inherited;
   private long files;
+  private long retriedAt;
 
   private static final class Unsent {
     final Saved result;
@@ -113,6 +115,10 @@ final class Results {
   void saveOverdue(long now) {
     if (!unsaved.isEmpty() && now - unsaved.iterator().next().since >= SAVE_AFTER_MS) {
       save();
+    }
+    if (now - retriedAt >= RETRY_SAVING_EVERY_MS) {
+      retriedAt = now;
+      dataDir.retryFailed();
     }
   }
 

@@ -150,7 +150,12 @@ final class Running {
 
   private void stop(Attempt attempt, StopReason reason, long withinMs) {
     attempt.context.requestStop(reason, withinMs);
-    threads.execute(attempt.context::interrupt);
+    try {
+      threads.execute(attempt.context::interrupt);
+    } catch (OutOfMemoryError noThread) {
+      // Handlers may have used up the threads, and only stopping one frees any.
+      attempt.context.interrupt();
+    }
   }
 
   private long leaseLeft(Grant grant, long askedAt, long now) {

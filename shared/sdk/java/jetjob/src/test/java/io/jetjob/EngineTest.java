@@ -146,6 +146,25 @@ final class EngineTest {
   }
 
   @Test
+  void aHandlerIsInterruptedAlsoWhenNoThreadCanBeStarted() {
+    Running running =
+        new Running(
+            task -> {
+              throw new OutOfMemoryError("unable to create native thread");
+            });
+    Wire.Grant grant = Rig.reply("a", ", \"timeout_ms\": 100").granted().get(0);
+    var attempt = new Running.Attempt(new Asks.Ask("a", Rig.trigger()), grant, null, 0, 0);
+    attempt.context = new JobContext(grant, "worker", null);
+    running.add(attempt);
+    JobHandler overdue =
+        job -> {
+          running.expire(100);
+          return OBEDIENT.run(job);
+        };
+    assertEquals(Ending.failed("stopped"), attempt.context.call(overdue));
+  }
+
+  @Test
   void aResultWaitsForItsLogForAtMostASecond() {
     JobHandler talker =
         job -> {

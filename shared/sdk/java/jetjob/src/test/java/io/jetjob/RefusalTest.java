@@ -11,8 +11,10 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -37,6 +39,33 @@ final class RefusalTest {
         JobExecutor.Status status = executor.status();
         assertEquals(JobExecutor.State.CONNECTING, status.state());
         assertTrue(status.problem().contains("upgrade to 2.10.23"), status.problem());
+      }
+    }
+  }
+
+  @Test
+  void dialingGoesOnAfterMemoryWasShort() throws IOException {
+    try (var server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      server.setSoTimeout(60_000);
+      var isShort = new AtomicBoolean();
+      Map<Setting, String> values =
+          new HashMap<>(Map.of(Setting.NATS, "127.0.0.1:" + server.getLocalPort())) {
+            @Override
+            public String get(Object setting) {
+              if (isShort.getAndSet(false)) {
+                throw new OutOfMemoryError("Java heap space");
+              }
+              return super.get(setting);
+            }
+          };
+      var settings = new Settings("billing", "new", "worker", directory, 1, 0, 0, Map.of());
+      Driver driver = new Driver(settings, new Dialer(values));
+      isShort.set(true);
+      driver.start();
+      try (Socket client = server.accept()) {
+        assertTrue(client.isConnected() && !isShort.get());
+      } finally {
+        driver.shutDownQuietly();
       }
     }
   }

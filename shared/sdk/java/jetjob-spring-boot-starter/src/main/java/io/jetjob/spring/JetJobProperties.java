@@ -28,7 +28,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param natsTlsKey Path of the client certificate's private key (PEM).
  */
 @ConfigurationProperties("jetjob")
-public record JetJobProperties(
+record JetJobProperties(
     @DefaultValue("true") boolean enabled,
     String app,
     String name,
