@@ -77,9 +77,11 @@ impl Xxl {
         })?;
         let folder = read_folder(self.out.exists().then_some(&self.out))?;
         let import = Import::new(self.tables()?, zone, &folder);
-        let Saved { written, unchanged, resumed, conflicts, report } =
+        let Saved { written, unchanged, resumed, conflicts, moves, report } =
             folder.save(&import, &self.out, self.overwrite, |job| to_yaml(job, None))?;
-        import.warnings().iter().chain(&conflicts).for_each(|line| output::note(format_args!("warning: {line}")));
+        for line in import.warnings().iter().chain(&moves).chain(&conflicts) {
+            output::note(format_args!("warning: {line}"));
+        }
         let files = format!("files: {written} written, {unchanged} unchanged, {resumed} resumed and left alone");
         let advice = format!("{} lists what was not carried over and what will differ", report.display());
         let printed = import.summary().into_iter().chain([files, advice]).try_for_each(output::line);

@@ -76,7 +76,9 @@ async fn what_cannot_be_carried_is_named() {
     let app = "order-service-c7d03f6f";
     assert_eq!(desk.reported("Children in another"), [format!("billing/job-1: starts {app}/job-3")]);
     assert_eq!(desk.reported("Apps renamed"), [format!("{app}: was \"order.service\"")]);
-    assert_eq!(desk.reported("Fixed addresses"), ["a", "b"].map(|host| format!("{app}=http://{host}.test:9999/")));
+    let fixed = ["b", "a"].map(|host| format!("order.service=http://{host}.test:9999/"));
+    assert_eq!(desk.reported("Fixed addresses\n"), fixed);
+    assert_eq!(desk.reported("Fixed addresses lose their order"), [app]);
     assert_eq!(desk.reported("Groups merged"), ["billing: groups 1 and 3"]);
     assert_eq!(desk.reported("Groups without"), ["billing: \"old\" (group 3)"]);
 }

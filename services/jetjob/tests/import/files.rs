@@ -28,6 +28,18 @@ async fn a_file_is_replaced_only_when_asked_and_its_job_keeps_its_name() {
 }
 
 #[tokio::test]
+async fn a_job_that_changed_groups_is_cut_over_with_its_new_app() {
+    let desk = Desk::with(&[job(1, json!({}))]).await;
+    let (moved, app) = ([job(1, json!({"job_group": 2}))], "order-service-c7d03f6f");
+    assert_fails(&desk.import(&moved, &SHANGHAI).await, 4, "billing/job-1.yaml: XXL-JOB's job 1 differs");
+
+    let output = desk.import(&moved, &["--tz", "Asia/Shanghai", "--overwrite"]).await.success();
+    assert_has(&output.stderr, &[&format!("billing/job-1 is now {app}/job-1")]);
+    assert_has(&desk.read(&format!("out/{app}/job-1.yaml")), &[&format!("app: {app}\n")]);
+    assert!(!desk.path("out/billing/job-1.yaml").exists());
+}
+
+#[tokio::test]
 async fn files_that_no_import_wrote_are_never_replaced() {
     let desk = Desk::new();
     fs::create_dir_all(desk.path("out/billing")).unwrap();

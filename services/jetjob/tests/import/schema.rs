@@ -80,7 +80,7 @@ pub fn sql(version: u8, jobs: &[Value]) -> String {
     let group = |id: i64, app: &str, title: &str, fixed: u8| {
         json!({
             "id": id, "app_name": app, "title": title, "name": title, "address_type": fixed,
-            "address_list": "http://a.test:9999/, http://b.test:9999/", "access_token": SECRET,
+            "address_list": "http://b.test:9999/, http://a.test:9999/", "access_token": SECRET,
         })
     };
     let groups = [group(1, "billing", "账|单", 0), group(2, "order.service", "订单", 1), group(3, "billing", "old", 0)];

@@ -65,6 +65,7 @@ async fn every_version_gives_the_same_jobs_live_and_from_a_dump() {
         assert_eq!(desk.jobs().await, expected(), "{version}");
         let report = desk.read("out/report.md");
         assert!(report.contains("| billing | 账\\|单 | 1 | 1 |") && !report.contains(SECRET), "{report}");
+        assert_eq!(desk.reported("Access tokens").len(), if version == 35 { 3 } else { 0 });
 
         let again = desk.import_dump(server.dump(&[&name]), &SHANGHAI).await.success();
         assert_has(&again.stdout, &["2 of 2 jobs imported, of which 1 were running", "0 written, 2 unchanged"]);
@@ -101,6 +102,7 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
         CREATE TRIGGER t AFTER DELETE ON xxl_job_log FOR EACH ROW BEGIN DO 1; DELETE FROM xxl_job_user; END//\n\
         DELIMITER ;\nCREATE VIEW titles AS SELECT job_desc FROM xxl_job_info;\n\
         ALTER TABLE xxl_job_info ADD tenant blob, ADD weight decimal(4,2), ADD flag bit(1);\n\
+        ALTER TABLE xxl_job_group ADD region text; UPDATE xxl_job_group SET region = 'west' WHERE id = 1;\n\
         UPDATE xxl_job_info SET tenant = 'east', weight = -1.5, flag = 1 WHERE id = 2;";
     server.load("xxl", &(sql(34, &jobs()) + routine)).await;
     let whole = server.dump(&["xxl"]);
@@ -121,7 +123,10 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
         let output = desk.import_dump(dump, &SHANGHAI).await;
         assert_eq!((output.code, output.stderr.as_str()), (Some(0), ""), "dump {index}");
         assert_eq!(desk.jobs().await, expected(), "dump {index}");
-        assert_eq!(desk.reported("Columns"), ["order-service-c7d03f6f/shell-2: flag, tenant, weight"]);
+        assert_eq!(
+            desk.reported("Columns"),
+            ["billing: region", "order-service-c7d03f6f/shell-2: flag, tenant, weight"]
+        );
     }
     for (option, warning) in [("--compact", "no mark at its end"), ("--default-character-set=utf8", "emoji")] {
         assert_has(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jetjob_xxl_bridge::app_name;
 
 use crate::notes::{Notes, Topic};
-use crate::tables::Tables;
+use crate::tables::{GROUPS, Tables};
 
 /// The app of each group.
 pub fn convert(tables: &Tables, notes: &mut Notes) -> BTreeMap<i64, String> {
@@ -20,11 +20,18 @@ pub fn convert(tables: &Tables, notes: &mut Notes) -> BTreeMap<i64, String> {
         if let Some((first, _)) = apps.iter().find(|(_, other)| **other == app) {
             about.tell(Topic::SharedApp, format_args!("groups {first} and {id}"));
         }
+        about.list_if(!group.text("access_token").is_empty(), Topic::Tokens);
+        let foreign = group.foreign_columns(GROUPS);
+        if !foreign.is_empty() {
+            about.tell(Topic::ForeignColumns, foreign.join(", "));
+        }
         if !tables.jobs.values().any(|job| job.number("job_group") == id) {
             about.tell(Topic::EmptyGroup, format_args!("\"{}\" (group {id})", group.title()));
         } else if group.number("address_type") == 1 {
             let addresses = group.text("address_list").split(',').map(str::trim).filter(|address| !address.is_empty());
-            addresses.for_each(|address| notes.add(Topic::FixedAddresses, format!("{app}={address}")));
+            about.list_if(!addresses.clone().is_sorted(), Topic::AddressOrder);
+            // Not the app: a 3.5 executor refuses a call that does not name its own `appname`.
+            addresses.for_each(|address| notes.add(Topic::FixedAddresses, format!("{appname}={address}")));
         }
         apps.insert(id, app);
     }

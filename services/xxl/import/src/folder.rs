@@ -36,6 +36,8 @@ pub struct Saved {
     pub resumed: usize,
     /// A line for each file that does not match XXL-JOB, and was left as it is.
     pub conflicts: Vec<String>,
+    /// A line for each job whose file went to another app.
+    pub moves: Vec<String>,
     pub report: PathBuf,
 }
 
@@ -85,7 +87,9 @@ impl Folder {
             let (old, mark) = (self.files.get(id), Mark { id: *id, was_running: imported.was_running }.line(true));
             let text = format!("{}{mark}\n", to_yaml(&Job { paused: false, ..imported.job.clone() })?);
             let new_path = || directory.join(imported.key.app()).join(format!("{}.yaml", imported.key.name()));
-            let path = old.map_or_else(new_path, |old| old.path.clone());
+            // An app is cut over by its directory, so a job that has changed groups must change that too.
+            let moved = old.filter(|old| old.key.app() != imported.key.app() && old.path != new_path());
+            let path = old.filter(|_| moved.is_none()).map_or_else(new_path, |old| old.path.clone());
             match old {
                 Some(old) if !old.paused => saved.resumed += 1,
                 Some(old) if old.text.lines().eq(text.lines()) => saved.unchanged += 1,
@@ -94,12 +98,16 @@ impl Folder {
                         true => "was running, and is stopped now",
                         false => "differs from it",
                     };
-                    saved.conflicts.push(format!("{}: XXL-JOB's job {id} {cause}", path.display()));
+                    saved.conflicts.push(format!("{}: XXL-JOB's job {id} {cause}", old.path.display()));
                 }
-                None if path.exists() => {
+                _ if (old.is_none() || moved.is_some()) && path.exists() => {
                     saved.conflicts.push(format!("{}: is in the way of XXL-JOB's job {id}", path.display()));
                 }
                 _ => {
+                    if let Some(JobFile { path: left, key, .. }) = moved {
+                        fs::remove_file(left).with_context(|| format!("cannot remove {}", left.display()))?;
+                        saved.moves.push(format!("{key} is now {}; if it was applied, delete it", imported.key));
+                    }
                     replace(&path, &text)?;
                     saved.written += 1;
                 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::notes::{About, Topic};
 use crate::schedule::{self, Clock};
-use crate::tables::Row;
+use crate::tables::{JOBS, Row};
 
 /// Fails with the reason why there can be no such job.
 pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Result<Job, String> {
@@ -48,7 +48,7 @@ pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Res
     if retries > limits::RETRIES.into() {
         notes.tell(Topic::Setting, format_args!("{retries} retries are now {}", limits::RETRIES));
     }
-    let foreign = row.foreign_columns();
+    let foreign = row.foreign_columns(JOBS);
     if !foreign.is_empty() {
         notes.tell(Topic::ForeignColumns, foreign.join(", "));
     }

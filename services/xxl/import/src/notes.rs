@@ -12,6 +12,7 @@ pub enum Topic {
     Setting,
     Address,
     ForeignColumns,
+    Tokens,
     Users,
     EmptyGroup,
     OtherTables,
@@ -25,6 +26,7 @@ pub enum Topic {
     Broadcast,
     BroadcastChildren,
     Hash,
+    AddressOrder,
     Retries,
     Timeout,
     NeedsBridge,
@@ -69,6 +71,10 @@ impl Topic {
             Self::ForeignColumns => {
                 ("Columns left out", "No release of XXL-JOB has these, so their meaning is unknown.")
             }
+            Self::Tokens => (
+                "Access tokens",
+                "These groups each have their own. The bridge has one for all apps, so give that to their executors.",
+            ),
             Self::Users => {
                 ("Users", "Passwords cannot be carried. `jetjob user add NAME --role APP=ROLE` makes each user again.")
             }
@@ -115,6 +121,11 @@ impl Topic {
                 "XXL-JOB fires them after each shard that succeeds. jetjob fires them once, when all have.",
             ),
             Self::Hash => ("`consistent_hash` picks anew", "Each job stays with one executor, but maybe another one."),
+            Self::AddressOrder => (
+                "Fixed addresses lose their order",
+                "`first`, `last`, `failover` and `busyover` take executors in alphabetical order, and not as they \
+                 were typed. So the jobs of these apps may prefer another executor.",
+            ),
             Self::Retries => (
                 "Retries back off",
                 "The first waits 10 s and each further one twice as long, with later runs held back or skipped \

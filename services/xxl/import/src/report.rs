@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_protocol::is_invisible;
+
 use crate::convert::Import;
 use crate::notes::Part;
 
@@ -87,10 +89,4 @@ fn text(text: &str) -> String {
         _ => c.into(),
     };
     text.chars().map(escaped).collect()
-}
-
-/// What could break a line or steer a terminal.
-fn is_invisible(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

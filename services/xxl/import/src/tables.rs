@@ -11,7 +11,7 @@ pub const USERS: &str = "xxl_job_user";
 pub const KEPT_BYTES: usize = 256 << 20;
 /// About what a value costs in memory beside its text.
 const VALUE_OVERHEAD: usize = 100;
-/// Dropped on reading, so that nothing can print them.
+/// Masked on reading, so that nothing can print them.
 const SECRETS: [&str; 3] = ["password", "token", "access_token"];
 
 /// The columns of every version. Those that were added or renamed are looked for where they are used.
@@ -45,6 +45,8 @@ const OTHER_JOB_COLUMNS: [&str; 12] = [
     "glue_remark",
     "glue_updatetime",
 ];
+const GROUP_COLUMNS: [&str; 8] =
+    ["id", "app_name", "title", "name", "address_type", "address_list", "update_time", "access_token"];
 
 /// Values by column, in lower case. NULL is empty, which XXL-JOB treats alike.
 pub struct Row(BTreeMap<String, String>);
@@ -78,10 +80,14 @@ impl Row {
         self.number("trigger_status") == 1
     }
 
-    /// The columns of a job that hold something, and that no release has.
-    pub fn foreign_columns(&self) -> Vec<&str> {
+    /// The columns of a job or a group that hold something, and that no release has in its table.
+    pub fn foreign_columns(&self, table: &str) -> Vec<&str> {
+        let is_known = |column: &&str| match table {
+            JOBS => JOB_COLUMNS.contains(column) || OTHER_JOB_COLUMNS.contains(column),
+            _ => GROUP_COLUMNS.contains(column),
+        };
         let filled = self.0.iter().filter(|(_, value)| !value.is_empty()).map(|(column, _)| column.as_str());
-        filled.filter(|column| !JOB_COLUMNS.contains(column) && !OTHER_JOB_COLUMNS.contains(column)).collect()
+        filled.filter(|column| !is_known(column)).collect()
     }
 }
 
@@ -107,7 +113,10 @@ impl Tables {
         let (found, expected) = (values.len(), columns.len());
         ensure!(found == expected, "a row of {table} has {found} values for {expected} columns");
         let mut row = Row(BTreeMap::new());
-        for (column, value) in columns.iter().zip(values).filter(|(column, _)| !SECRETS.contains(&column.as_str())) {
+        for (column, mut value) in columns.iter().zip(values) {
+            if SECRETS.contains(&column.as_str()) && !value.is_empty() {
+                value = b"***".into();
+            }
             self.bytes += value.len() + VALUE_OVERHEAD;
             let text = String::from_utf8(value)
                 .ok()
