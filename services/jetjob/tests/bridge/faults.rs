@@ -1,9 +1,10 @@
 //! No fault doubles a run or loses a result.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use jetjob_protocol::wire::ExecutorState;
-use jetjob_testkit::{Messages, Proxy, Status, json};
+use jetjob_testkit::{Messages, Proxy, Status, eventually, json};
 
 use crate::fake::{Dialect, Fake};
 use crate::site::Site;
@@ -80,6 +81,44 @@ async fn a_grant_that_died_with_its_bridge_is_lost_and_not_left_running() {
 }
 
 #[tokio::test]
+async fn a_record_stored_without_an_answer_starts_nothing_and_does_not_stay() {
+    let site = Site::start().await;
+    let proxy = Proxy::start(site.cluster.nats()).await;
+    let bridge = site.bridge_on(&proxy.url(), &[]).await;
+    let fake = site.fake(Dialect::Java24, "billing", &[&bridge]).await;
+    site.job("billing/work", json!({"handler": "echo", "lost_after": "1h"})).await;
+    let no_answer = proxy.drop_messages(Messages::replies_to("jetjob.xxl.attempt.").first(1));
+
+    let run = site.api.wait_for_status(site.run("billing/work", "work").await, Status::Succeeded).await;
+    assert_eq!((no_answer.hits(), run.attempts.len(), fake.params().len()), (1, 1, 1));
+    site.wait_for_no_records().await;
+}
+
+#[tokio::test]
+async fn heartbeats_go_on_while_records_change_faster_than_they_can_be_read() {
+    let site = Site::start().await;
+    let proxy = Proxy::start(site.cluster.nats()).await;
+    let bridge = site.bridge_on(&proxy.url(), &[]).await;
+    let fake = site.fake(Dialect::Java24, "billing", &[&bridge]).await;
+    site.job("billing/work", json!({"shards": 100})).await;
+    site.run("billing/work", "work").await;
+    let runs = eventually("every shard", async || Some(fake.books().runs.clone()).filter(|it| it.len() == 100)).await;
+
+    proxy.slow(Duration::from_millis(25));
+    let records = proxy.count_messages(Messages::to_server("jetjob.xxl.attempt."));
+    let log_until = async |what, is_done: &dyn Fn() -> bool| {
+        eventually(what, async || {
+            runs.iter().for_each(|run| fake.write(run, "a line\n"));
+            is_done().then_some(())
+        })
+        .await
+    };
+    log_until("the records to change", &|| records.hits() >= 100).await;
+    let heartbeats = proxy.count_messages(Messages::to_server("jetjob.heartbeat."));
+    log_until("two heartbeats", &|| heartbeats.hits() >= 2).await;
+}
+
+#[tokio::test]
 async fn two_bridges_take_turns_through_a_pause_and_a_shutdown() {
     let site = Site::start().await;
     let first = site.bridge(&[]).await;
@@ -143,7 +182,12 @@ async fn an_executor_that_cannot_be_reached_gets_no_work_and_says_why() {
     let reason = site.wait_for_reason(&id, &format!("the bridge cannot reach http://{} (", fake.name())).await;
     assert!(reason.contains("refused") && reason.contains("set xxl.job.executor.address"), "{reason}");
     let executor = site.wait_for_executor(&fake, |_| true).await;
-    assert!(executor.state == ExecutorState::Draining && reason.ends_with(&executor.problem.unwrap()));
+    let problem = executor.problem.unwrap();
+    assert!(executor.state == ExecutorState::Draining && reason.ends_with(&problem));
+    for command in [&["doctor"][..], &["why", "billing/work"], &["why", &id]] {
+        let said = site.cluster.cli(command).await.stdout;
+        assert!(said.contains(&problem), "{command:?}: {said}");
+    }
 
     fake.listen().await;
     fake.started("work").await;
@@ -162,7 +206,8 @@ async fn a_bridge_that_gets_through_takes_over_from_one_that_does_not() {
     let fake = Fake::new(Dialect::Java24, "billing", &[]);
     fake.listen().await;
     let fixed = format!("billing={}", fake.name());
-    let _refused = site.bridge(&["--access-token", "another", "--fixed-address", &fixed]).await;
+    let refused = site.bridge(&["--access-token", "default_token", "--fixed-address", &fixed]).await;
+    refused.wait_for_output("XXL-JOB's published default").await;
     site.wait_for_executor(&fake, |executor| executor.problem.is_some()).await;
 
     let accepted = site.bridge(&[]).await;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use jetjob_connect::NatsOptions;
 use reqwest::header::HeaderValue;
+use tracing::warn;
 
 use crate::registry::Registration;
 
@@ -33,6 +34,10 @@ impl Options {
         let text = self.access_token.trim();
         ensure!(!text.is_empty(), "--access-token must not be empty: whoever reaches the bridge could get jobs");
         ensure!(text.chars().all(|c| matches!(c, ' '..='~')), "--access-token must be printable ASCII");
+        // Not refused, since executors could then not move by a change of URL alone.
+        if text == "default_token" {
+            warn!("the access token is XXL-JOB's published default: whoever reaches the bridge can get jobs");
+        }
         let mut token = HeaderValue::from_str(text)?;
         token.set_sensitive(true);
         Ok(token)

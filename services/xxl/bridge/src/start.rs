@@ -17,7 +17,7 @@ use crate::logs::Position;
 use crate::record::{Ending, Record, fresh_job_id};
 use crate::remote::CallError;
 use crate::results;
-use crate::store::{to_json, versioned};
+use crate::store::{NO_STREAM, STREAM, Store, StoreError, to_json, versioned};
 use crate::term::Hold;
 
 const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u64);
@@ -59,8 +59,13 @@ pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
     };
     let record = new_record(&executor, &offer, request.nonce, &grant, log_id);
     if let Err(cause) = store.write(&record.subject(), Some(0), versioned(&record)).await {
+        let may_be_stored = matches!(cause, StoreError::NoAnswer);
         store.complain("record an attempt", cause);
-        return hand_back(&executor, &offer, request.nonce).await;
+        hand_back(&executor, &offer, request.nonce).await;
+        if may_be_stored {
+            erase(store, &record).await;
+        }
+        return;
     }
     executor.bridge.calls.spawn(call(executor.clone(), record.clone(), grant, stale_at));
     if let Some(settled) = Follower::new(hold, record).run().await
@@ -110,6 +115,19 @@ async fn hand_back(executor: &Executor, offer: &Offer, nonce: u64) {
     let report = Report { attempt, nonce, outcome, message: String::new(), after_ms: None, shard_ignored: false };
     while let Err(cause) = results::report(store, &offer.callback, &executor.instance, report.clone()).await {
         store.complain("hand an attempt back", cause);
+        sleep(REPEAT_EVERY).await;
+    }
+}
+
+/// Left in place, the record of an attempt that never started would be taken for one that runs.
+async fn erase(store: &Store, record: &Record) {
+    let once = async || match store.last(STREAM, &record.subject()).await {
+        Ok(Some(entry)) => store.delete(entry.sequence).await,
+        Ok(None) | Err(StoreError::Refused { code: NO_STREAM, .. }) => Ok(()),
+        Err(cause) => Err(cause),
+    };
+    while let Err(cause) = once().await {
+        store.complain("erase the record of an attempt that did not start", cause);
         sleep(REPEAT_EVERY).await;
     }
 }

@@ -32,6 +32,7 @@ const BACKLOG: usize = 1000;
 const BEAT_EVERY: Duration = Duration::from_millis(HEARTBEAT_EVERY_MS as u64);
 const PROBE_EVERY: Duration = Duration::from_secs(2);
 const PULL_EXPIRES: Duration = Duration::from_secs(2);
+const READ_RECORDS_FOR: Duration = Duration::from_millis(250);
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 const SDK: &str = concat!("xxl-bridge/", env!("CARGO_PKG_VERSION"));
 
@@ -168,17 +169,28 @@ impl<'a> Term<'a> {
 
     /// Takes on the attempts of earlier terms, also one that a deposed bridge has started since.
     async fn adopt(&mut self) -> Result<()> {
-        while let Some(entry) = self.records.next(&self.executor.bridge.store).await? {
-            let record: Record = entry.read().inspect_err(|_| self.records.rewind())?;
-            if !self.held.contains_key(&record.attempt) && (!record.lost || record.ending.is_some()) {
-                let (attempt, hold) = (record.attempt, self.hold(record.attempt, &record.handler));
-                self.tasks.spawn(async move {
-                    Follower::new(hold, record).run().await;
-                    attempt
-                });
-            }
+        for (attempt, record) in self.read_orphans().await.inspect_err(|_| self.records.rewind())? {
+            let hold = self.hold(attempt, &record.handler);
+            self.tasks.spawn(async move {
+                Follower::new(hold, record).run().await;
+                attempt
+            });
         }
         Ok(())
+    }
+
+    /// A term's first heartbeat must name every attempt. Later ones must not wait for the end of the records,
+    /// which the term's own followers may rewrite faster than they can be read.
+    async fn read_orphans(&mut self) -> Result<BTreeMap<AttemptId, Record>> {
+        let (began, mut orphans) = (Instant::now(), BTreeMap::new());
+        while !self.claim.has_begun() || began.elapsed() < READ_RECORDS_FOR {
+            let Some(entry) = self.records.next(&self.executor.bridge.store).await? else { break };
+            let record: Record = entry.read()?;
+            if !self.held.contains_key(&record.attempt) && (!record.lost || record.ending.is_some()) {
+                orphans.insert(record.attempt, record);
+            }
+        }
+        Ok(orphans)
     }
 
     fn hold(&mut self, attempt: AttemptId, handler: &SmolStr) -> Hold {
