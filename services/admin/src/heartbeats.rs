@@ -1,5 +1,6 @@
 //! Listens to executors' heartbeats, and sends this admin's own through the same stream.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use jetjob_engine::{ClockChange, Now};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES};
 use jetjob_protocol::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
 use jetjob_protocol::wire::{Heartbeat, OFFLINE_AFTER_MS};
-use jetjob_protocol::{FORMAT, Period, Timestamp, check_name};
+use jetjob_protocol::{FORMAT, Period, SmolStr, Timestamp, check_name};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use tracing::{info, warn};
@@ -48,9 +49,9 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// `latest` is when the last beat of any admin was stored.
-    pub fn is_online(&self, latest: Timestamp) -> bool {
-        latest - self.stored_at < OFFLINE_AFTER_MS
+    /// Goes by the last beat of any admin, so that an outage of NATS makes none look gone.
+    pub fn is_online(&self, peers: &BTreeMap<SmolStr, Peer>) -> bool {
+        peers.values().all(|other| other.stored_at - self.stored_at < OFFLINE_AFTER_MS)
     }
 
     /// How far the times in its claims are ahead of the server's, if that is more than noise.

@@ -40,6 +40,7 @@ use tracing::info;
 
 pub use api::Console;
 pub use options::Options;
+pub use token::kept_token;
 
 use api::Backend;
 use feed::Feed;

@@ -105,6 +105,11 @@ impl Node {
         self.ask(partition, &Question::Inspect { jobs, runs }).await
     }
 
+    /// `None` if no owner answers at once, and `Some(None)` if it does not know the job.
+    pub async fn job_state(&self, job: &JobKey) -> Option<Option<JobState>> {
+        self.inspect(job.partition(self.cluster.partitions), vec![job.clone()], Vec::new()).await?.jobs.pop()
+    }
+
     /// `None` if the command is stored, and no owner has answered in time.
     pub async fn command(&self, partition: u16, command: Command) -> Result<Option<Answer>, StoreError> {
         let deadline = Instant::now() + ANSWER_WITHIN;

@@ -15,13 +15,19 @@ pub fn load_or_create(given: Option<&str>, data_dir: &Path) -> anyhow::Result<St
         return check(given).context("--root-token (JETJOB_ROOT_TOKEN) cannot be used; unset it to have one made");
     }
     let path = data_dir.join(FILE);
-    if !path.exists() {
-        create(data_dir, &path).with_context(|| format!("cannot write a root token to {}", path.display()))?;
-    }
-    let token = std::fs::read_to_string(&path).map_err(anyhow::Error::from).and_then(|text| check(&text));
-    let token = token.with_context(|| format!("{} cannot be used; delete it to have a token made", path.display()))?;
+    let token = kept_token(data_dir, FILE)?;
     tracing::info!("the API's root token is in {}; give it to the command line as JETJOB_TOKEN", path.display());
     Ok(token)
+}
+
+/// The token in the file `name`, which is made if it is absent.
+pub fn kept_token(directory: &Path, name: &str) -> anyhow::Result<String> {
+    let path = directory.join(name);
+    if !path.exists() {
+        create(directory, &path).with_context(|| format!("cannot write a token to {}", path.display()))?;
+    }
+    let token = std::fs::read_to_string(&path).map_err(anyhow::Error::from).and_then(|text| check(&text));
+    token.with_context(|| format!("{} cannot be used; delete it to have a token made", path.display()))
 }
 
 fn check(text: &str) -> anyhow::Result<String> {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use comfy_table::{Table, presets};
-use jetjob_protocol::Timestamp;
+use jetjob_protocol::{Timestamp, is_invisible};
 use jetjob_schedule::Tz;
 use serde::Serialize;
 
@@ -14,9 +14,7 @@ use crate::exit::Code;
 const CELL_CHARS: usize = 80;
 
 pub fn is_unsafe(c: char) -> bool {
-    let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let is_refused_by_yaml = matches!(c, '\u{fffe}' | '\u{ffff}');
-    c.is_control() && c != '\t' || reorders_text || is_refused_by_yaml
+    c != '\t' && is_invisible(c)
 }
 
 /// Spells out control characters, line breaks among them, as JSON and YAML would.

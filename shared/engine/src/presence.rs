@@ -73,6 +73,10 @@ impl Roster {
         self.apps.get(app).map_or(&[], Vec::as_slice)
     }
 
+    pub fn online(&self, app: &str) -> impl Iterator<Item = &Member> + use<'_> {
+        self.members(app).iter().filter(|member| member.state() == ExecutorState::Online)
+    }
+
     pub fn member(&self, app: &str, instance: &str) -> Option<&Member> {
         self.members(app).iter().find(|member| member.instance == instance)
     }

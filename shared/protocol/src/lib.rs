@@ -13,11 +13,13 @@ pub mod wire;
 
 mod cluster;
 mod names;
+mod text;
 mod time;
 
 pub use cluster::{ClusterInfo, FORMAT};
 pub use names::{JobKey, NameError, check_name};
 pub use smol_str::SmolStr;
+pub use text::is_invisible;
 pub use time::{Period, Timestamp};
 
 /// Tells serde to leave out a field that holds its default.

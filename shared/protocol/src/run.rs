@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::job::{Route, display_as_serialized};
+use crate::job::Route;
 use crate::wire::Progress;
 use crate::{JobKey, Timestamp};
 
@@ -198,7 +198,7 @@ pub enum Code {
     Unknown,
 }
 
-display_as_serialized!(Status, Cause, Code);
+crate::display_as_serialized!(Status, Cause, Code);
 
 /// Published when a run's status changes. Nothing stores it, so a watcher may miss some.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

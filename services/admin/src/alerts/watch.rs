@@ -7,7 +7,6 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::job::Job;
-use jetjob_protocol::wire::ExecutorState;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
@@ -142,7 +141,7 @@ impl Watcher {
     fn count_executors(&mut self, topic: &Topic, scene: &Scene) -> Option<Seen> {
         let Topic::Executors(app) = topic else { return None };
         let roster = self.node.roster.borrow().clone()?;
-        let online = roster.members(app).iter().filter(|member| member.state() == ExecutorState::Online).count() as u32;
+        let online = roster.online(app).count() as u32;
         let expected = scene.settings.get(app).filter(|it| !it.alerts.is_empty()).map_or(0, |it| it.min_executors);
         let evidence = if expected == 0 { Evidence::Unwatched } else { Evidence::Executors { online, expected } };
         let is_wrong = online < expected;
@@ -173,9 +172,8 @@ impl Watcher {
         let earlier = last.filter(|last| last.is_open());
         let (mut count, mut waiting_reason) = (earlier.map_or(0, |earlier| earlier.notice.count), None);
         if let Topic::Job(key, kind) = topic.clone() {
-            if matches!(reading.evidence, Evidence::Waiting { .. }) || kind == AlertKind::Waiting && reading.is_wrong {
-                let inspection = node.inspect(key.partition(node.cluster.partitions), vec![key.clone()], vec![]).await;
-                waiting_reason = inspection.and_then(|mut inspection| inspection.jobs.pop()??.waiting_reason);
+            if kind == AlertKind::Waiting && reading.is_wrong {
+                waiting_reason = node.job_state(&key).await.and_then(|state| state?.waiting_reason);
             }
             if let Some(news) = reading.news {
                 let from = scene.uncounted(&topic);

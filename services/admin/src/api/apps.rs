@@ -12,7 +12,7 @@ use serde_json::json;
 use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use super::{Backend, status_if, warnings};
-use crate::documents::{Difference, Role};
+use crate::documents::{Difference, Lang, Role};
 use crate::index::{Source, jobs};
 
 /// List the apps that have a job, an executor or settings
@@ -84,12 +84,11 @@ async fn job_counts(backend: &Backend, roster: &Roster) -> Result<BTreeMap<Strin
 
 fn view(backend: &Backend, app: &str, jobs: u64, paused: bool) -> App {
     let roster = &backend.node.roster();
-    let online = warnings::online(roster, app);
+    let online = Vec::from_iter(roster.online(app));
     let warning = match online.len() {
         0 if jobs > 0 => Some(format!("no executor is online{}", warnings::near_app(roster, &backend.caller, app))),
-        _ => {
-            warnings::handler_sets(&online).map(|sets| format!("its online executors have differing handlers: {sets}"))
-        }
+        _ => warnings::handler_sets(Lang::En, &online)
+            .map(|sets| format!("its online executors have differing handlers: {sets}")),
     };
     App { name: app.into(), paused, jobs, executors_online: online.len() as u32, warnings: Vec::from_iter(warning) }
 }

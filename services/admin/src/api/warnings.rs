@@ -2,7 +2,6 @@
 
 use jetjob_engine::presence::{Member, Roster};
 use jetjob_protocol::job::{Job, Language};
-use jetjob_protocol::wire::ExecutorState;
 use jetjob_protocol::{JobKey, SmolStr};
 use rustc_hash::FxHashMap;
 
@@ -12,8 +11,9 @@ use crate::access::Caller;
 use crate::doctor::jobs::Context;
 use crate::documents::{Finding, Lang};
 use crate::index::Source;
+use crate::words::{some_of, tr};
 
-/// Handlers or executors that one warning names.
+/// Sets of handlers that one warning names.
 const SHOWN: usize = 5;
 /// Of the jobs of one request. `doctor` covers the rest.
 pub const MOST_EXAMINED: usize = 500;
@@ -34,10 +34,6 @@ impl Backend {
     }
 }
 
-pub fn online<'a>(roster: &'a Roster, app: &str) -> Vec<&'a Member> {
-    roster.members(app).iter().filter(|member| member.state() == ExecutorState::Online).collect()
-}
-
 /// Remembers its answers, since the jobs of one request mostly share them.
 pub struct Warner<'a> {
     roster: &'a Roster,
@@ -54,7 +50,7 @@ impl<'a> Warner<'a> {
     pub fn about(&mut self, job: &Job) -> Option<String> {
         let (roster, app, handler) = (self.roster, &job.app, job.handler_name());
         let warning = self.known.entry((app.clone(), handler.clone())).or_insert_with(|| {
-            let members = online(roster, app);
+            let members = Vec::from_iter(roster.online(app));
             if members.is_empty() {
                 let near = near_app(roster, self.caller, app);
                 return Some(format!("no executor of app {app} is online, so its runs wait{near}"));
@@ -81,7 +77,7 @@ pub fn near_app(roster: &Roster, caller: &Caller, app: &str) -> String {
 }
 
 /// Two services under one app's name show as executors with different handlers.
-pub fn handler_sets(members: &[&Member]) -> Option<String> {
+pub fn handler_sets(lang: Lang, members: &[&Member]) -> Option<String> {
     let mut groups: Vec<(&[SmolStr], Vec<&str>)> = Vec::new();
     for member in members {
         match groups.iter_mut().find(|(handlers, _)| *handlers == member.beat.handlers) {
@@ -92,16 +88,12 @@ pub fn handler_sets(members: &[&Member]) -> Option<String> {
     let is_common = |handler: &str| members.iter().all(|member| member.offers(handler));
     let describe = |(handlers, names): &(&[SmolStr], Vec<&str>)| {
         let own: Vec<&str> = handlers.iter().map(SmolStr::as_str).filter(|handler| !is_common(handler)).collect();
-        let own = if own.is_empty() { "only those that all have".into() } else { some_of(&own) };
-        format!("{} with {own}", some_of(names))
+        let (names, has_own, own) = (some_of(lang, names), !own.is_empty(), some_of(lang, &own));
+        match has_own {
+            true => tr!(lang, "{names} with {own}", "{names} 另有 {own}"),
+            false => tr!(lang, "{names} with only those that all have", "{names} 只有共同的处理器"),
+        }
     };
     let described: Vec<String> = groups.iter().take(SHOWN).map(describe).collect();
     (groups.len() > 1).then(|| described.join("; "))
-}
-
-fn some_of(names: &[&str]) -> String {
-    match names.split_at_checked(SHOWN) {
-        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use jetjob_engine::presence::{Member, Roster};
+use jetjob_engine::presence::Roster;
 use jetjob_protocol::job::{Language, suggest};
-use jetjob_protocol::wire::ExecutorState;
 use jetjob_protocol::{FORMAT, JobKey, SmolStr};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -125,9 +124,8 @@ impl Walk<'_> {
             if !self.report.has_room("waiting") {
                 break;
             }
-            let inspection = node.inspect(job.partition(node.cluster.partitions), vec![job.clone()], Vec::new()).await;
-            let Some(mut inspection) = inspection else { break };
-            let Some(reason) = inspection.jobs.pop().flatten().and_then(|state| state.waiting_reason) else { continue };
+            let Some(state) = node.job_state(&job).await else { break };
+            let Some(reason) = state.and_then(|state| state.waiting_reason) else { continue };
             let (waited, reason) = (span(now - since), words::reason(lang, &reason));
             let cause = tr!(
                 lang,
@@ -145,7 +143,7 @@ impl Walk<'_> {
 
     fn executors(&mut self, app: &str, roster: &Roster, needs: &Needs, settings: &AppSettings) {
         let (lang, members) = (self.context.lang, roster.members(app));
-        let online: Vec<&Member> = members.iter().filter(|member| member.state() == ExecutorState::Online).collect();
+        let online = Vec::from_iter(roster.online(app));
         let mut add =
             |severity, code, cause, cure| self.report.add(Finding::new(severity, code, cause, cure).of_app(app));
         for (member, problem) in members.iter().filter_map(|member| Some((member, member.problem()?))) {
@@ -208,7 +206,7 @@ impl Walk<'_> {
             );
             add(Warning, "old_protocol", cause, tr!(lang, "Upgrade their SDK.", "请升级它们的 SDK。"));
         }
-        if let Some(sets) = crate::api::handler_sets(&online) {
+        if let Some(sets) = crate::api::handler_sets(lang, &online) {
             let cause = tr!(
                 lang,
                 "The executors of {app} have differing handlers: {sets}.",

@@ -69,8 +69,7 @@ fn check_admins(node: &Node, lang: Lang, report: &mut Report) {
         report.add(Finding::new(Error, "partitions_unowned", cause, cure));
     }
     let peers = lock(&node.peers).clone();
-    let latest = peers.values().map(|peer| peer.stored_at).max().unwrap_or_default();
-    for (id, peer) in peers.iter().filter(|(_, peer)| peer.beat.skewed && peer.is_online(latest)) {
+    for (id, peer) in peers.iter().filter(|(_, peer)| peer.beat.skewed && peer.is_online(&peers)) {
         let (host, by) = (&peer.beat.host, span(peer.clock_ahead_ms().abs()));
         let cause = match peer.clock_ahead_ms() > 0 {
             true => tr!(

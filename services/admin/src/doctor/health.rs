@@ -20,14 +20,13 @@ impl Node {
         let tier = &account["tiers"][format!("R{}", streams[0].replicas)];
         let usage = if tier.is_object() { tier } else { &account };
         let peers = lock(&self.peers).clone();
-        let latest = peers.values().map(|peer| peer.stored_at).max().unwrap_or_default();
-        let admins = peers.into_iter().map(|(id, peer)| AdminHealth {
-            id: id.into(),
-            is_online: peer.is_online(latest),
+        let admins = peers.iter().map(|(id, peer)| AdminHealth {
+            id: id.to_string(),
+            is_online: peer.is_online(&peers),
             last_seen: peer.stored_at,
             clock_ahead_ms: peer.clock_ahead_ms(),
-            host: peer.beat.host,
-            version: peer.beat.version,
+            host: peer.beat.host.clone(),
+            version: peer.beat.version.clone(),
         });
         Ok(Health {
             admins: admins.collect(),

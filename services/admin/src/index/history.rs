@@ -1,6 +1,6 @@
 //! Reads what [`signals`](super::signals) has noted.
 
-use jetjob_engine::state::{Phase, Run};
+use jetjob_engine::state::Run;
 use jetjob_protocol::run::Status;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
@@ -122,12 +122,8 @@ pub struct Openings {
 }
 
 fn waits_since(run: &Run) -> Timestamp {
-    let retries = run.shards.iter().filter_map(|shard| match shard.phase {
-        Phase::RetryAt(at) => Some(at),
-        _ => None,
-    });
     let last_end = || run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max();
-    retries.min().or_else(last_end).unwrap_or(run.created_at)
+    run.retry_at().or_else(last_end).unwrap_or(run.created_at)
 }
 
 impl Database {

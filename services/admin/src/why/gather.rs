@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jetjob_engine::tick_id;
 use jetjob_protocol::job::Schedule;
-use jetjob_protocol::run::Cause;
+use jetjob_protocol::run::{Cause, Run};
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use jetjob_schedule::Tz;
 use uuid::Uuid;
@@ -51,7 +51,7 @@ fn tick_at(
     zone: Tz,
 ) -> Option<(Timestamp, Option<Timestamp>)> {
     for (schedule, set_at, end) in schedules(versions).into_iter().rev() {
-        let is_older = versions.len() >= JOB_VERSIONS as usize && set_at == versions[0].at;
+        let is_older = may_lack_earlier(versions) && set_at == versions[0].at;
         let from = if is_older { Timestamp(0) } else { set_at };
         if from <= at {
             let phase =
@@ -65,16 +65,27 @@ fn tick_at(
     None
 }
 
-/// A tick of the job's oldest schedule, from no later than `at`.
+fn may_lack_earlier(versions: &[Version]) -> bool {
+    versions.len() >= JOB_VERSIONS as usize
+}
+
+/// A tick of the job's oldest schedule, from no later than `at`, if it is unknown when that was set.
 async fn known_tick(
     backend: &Backend,
     key: &JobKey,
     versions: &[Version],
     at: Timestamp,
 ) -> Result<Option<Timestamp>, Failure> {
+    if !may_lack_earlier(versions) {
+        return Ok(None);
+    }
     let end = schedules(versions).first().map_or(at, |(_, _, end)| at.min(*end));
     let (records, _) = backend.index.runs(Filter::of(key, NEAR_RUNS).through(end), Freshness::Behind).await?;
     Ok(records.iter().map(Record::view).filter(|run| run.cause == Cause::Schedule).find_map(|run| run.scheduled_at))
+}
+
+fn stands_for(run: &Run, due: Timestamp) -> bool {
+    run.skipped.map_or(run.scheduled_at == Some(due), |ticks| (ticks.from..=ticks.through).contains(&due))
 }
 
 pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) -> Result<Case, Failure> {
@@ -119,12 +130,9 @@ pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) ->
     let (focus, due) = (search.focus.as_ref().map(|record| record.head().id), search.due);
     let mut runs = backend.views(&Vec::from_iter(search.found.into_values())).await;
     runs.sort_by_key(|run| run.created_at);
-    let (subjects, neighbours) = runs.into_iter().partition(|run| {
-        let covers =
-            |due| run.skipped.map_or(run.scheduled_at == Some(due), |it| (it.from..=it.through).contains(&due));
-        Some(run.id) == focus || due.is_some_and(covers)
-    });
-    let inspection = node.inspect(partition, vec![key.clone()], Vec::new()).await;
+    let (subjects, neighbours) =
+        runs.into_iter().partition(|run| Some(run.id) == focus || due.is_some_and(|due| stands_for(run, due)));
+    let state = node.job_state(&key).await.flatten();
     Ok(Case {
         now,
         zone: zone_of(current.as_ref(), node.zone),
@@ -138,7 +146,7 @@ pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) ->
         focus,
         neighbours,
         tenures,
-        state: inspection.and_then(|mut inspection| inspection.jobs.pop().flatten()),
+        state,
         twins: name_twins(lang, &backend.caller, &twins),
         hindrance: current.and_then(|job| Warner::new(&node.roster(), &backend.caller).about(&job)),
         is_index_behind: search.freshness == Freshness::Behind,
@@ -176,13 +184,9 @@ impl Search {
         found.extend(self.focus.clone());
         if let Some(due) = self.due {
             let later = between(Some(due), Timestamp::MAX, LATER_RUNS)?;
-            let stands_for_it = |record: &Record| match record {
-                Record::Skip(skip) => skip.ticks.is_some_and(|ticks| (ticks.from..=ticks.through).contains(&due)),
-                other => other.view().scheduled_at == Some(due),
-            };
             let ids = history::skips_since(&database.sql, key, due)?.into_iter().chain([tick_id(key, due)]);
             let named = ids.map(|id| database.run(id, freshness)).collect::<anyhow::Result<Vec<_>>>()?;
-            found.extend(later.into_iter().chain(named.into_iter().flatten()).filter(stands_for_it));
+            found.extend(later.into_iter().chain(named.into_iter().flatten()).filter(|it| stands_for(&it.view(), due)));
         }
         self.found.extend(found.into_iter().map(|record| (record.head().id, record)));
         Ok(())

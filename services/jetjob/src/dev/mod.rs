@@ -17,7 +17,6 @@ use jetjob_admin::Admin;
 use jetjob_protocol::{FORMAT, Period, Timestamp};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
 use crate::client::{Client, DEFAULT_ADDRESS};
 use crate::commands::{apply, parse_name};
@@ -63,7 +62,8 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     let data_dir = options.data_dir.clone().or_else(|| Some(dirs::data_local_dir()?.join("jetjob/dev")));
     let data_dir = data_dir.context("this user has no home directory: set --data-dir")?;
     let _lock = lock(&data_dir)?;
-    let nats_token = nats_token(&data_dir).with_context(|| format!("cannot use {}", data_dir.display()))?;
+    // The same on every start, so that people's own executors can reconnect.
+    let nats_token = jetjob_admin::kept_token(&data_dir, "nats-token")?;
     let nats_dir = data_dir.join("nats");
     let Some(nats) = shutdown.run_until_cancelled(Nats::spawn(&nats_dir, options.nats_port, &nats_token)).await else {
         return Ok(());
@@ -225,16 +225,4 @@ fn lock(data_dir: &Path) -> anyhow::Result<File> {
         ))),
         Err(TryLockError::Error(cause)) => bail!("cannot lock the data directory {}: {cause}", data_dir.display()),
     }
-}
-
-/// The same on every start, so that people's own executors can reconnect.
-fn nats_token(data_dir: &Path) -> io::Result<String> {
-    let path = data_dir.join("nats-token");
-    if !path.exists() {
-        let file = tempfile::NamedTempFile::new_in(data_dir)?;
-        fs::write(&file, format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple()))?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-    }
-    Ok(fs::read_to_string(path)?.trim().into())
 }

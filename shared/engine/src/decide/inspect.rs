@@ -3,7 +3,6 @@
 use jetjob_protocol::api::{JobState, LastRun};
 use jetjob_protocol::job::{Route, suggest};
 use jetjob_protocol::run::{Code, Reason, Status};
-use jetjob_protocol::wire::ExecutorState;
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
@@ -44,7 +43,7 @@ impl Engine {
         let (code, why) = if self.candidates(run, spec).next().is_none() {
             if let Some(chosen) = run.by_hand().and_then(|by_hand| by_hand.executor.as_ref()) {
                 (Code::NoExecutor, format!("executor {chosen} is not online, or lacks the handler {handler}"))
-            } else if members.iter().any(|member| member.state() == ExecutorState::Online) {
+            } else if self.roster.online(app).next().is_some() {
                 let offered = members.iter().flat_map(|member| &member.beat.handlers).map(|handler| handler.as_str());
                 let hint = match spec.script {
                     Some(_) => "; start one with --allow-scripts".into(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_protocol::job::Job;
 use jetjob_protocol::limits::LIST_ITEMS;
-use jetjob_protocol::wire::{AttemptId, Directive, ExecutorState, Offer, Trigger};
+use jetjob_protocol::wire::{AttemptId, Directive, Offer, Trigger};
 use jetjob_protocol::{SmolStr, subjects};
 use rustc_hash::FxHashMap;
 
@@ -152,9 +152,8 @@ impl Engine {
             let mut takers = takers(members, &lane.key);
             // No more is out than there are slots, so the trigger stream stays short.
             let room = total(&takers, |member| member.beat.slots).saturating_sub(lane.sent.len());
-            let online = members.iter().filter(|member| member.state() == ExecutorState::Online).count();
             // Where only some have the handler, the others would keep pulling it and handing it back.
-            let is_for_anyone = lane.key.target.is_none() && takers.len() == online;
+            let is_for_anyone = lane.key.target.is_none() && takers.len() == roster.online(&lane.key.app).count();
             if takers.iter().any(|member| member.beat.free > 0) {
                 takers.retain(|member| member.beat.free > 0);
             }
@@ -191,7 +190,7 @@ impl Engine {
 
     /// Small enough that every executor gets a list, and can start most of it.
     fn list_size(&self, app: &str, offers: usize) -> usize {
-        let online = || self.roster.members(app).iter().filter(|member| member.state() == ExecutorState::Online);
+        let online = || self.roster.online(app);
         let heard = self.offers.room.get(app).filter(|(_, at)| self.now.mono - at < ROOM_FRESH_FOR_MS);
         let room = heard.map(|(room, _)| *room).or(online().map(|member| member.beat.free).max());
         // One moment of fullness should not break a busy app's work into crumbs.

@@ -46,7 +46,7 @@ impl Run {
         }
     }
 
-    pub(crate) fn retry_at(&self) -> Option<Timestamp> {
+    pub fn retry_at(&self) -> Option<Timestamp> {
         let retries = self.shards.iter().filter_map(|shard| match shard.phase {
             Phase::RetryAt(at) => Some(at),
             _ => None,

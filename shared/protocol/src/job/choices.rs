@@ -73,16 +73,4 @@ impl Language {
     }
 }
 
-/// Displays an enum as the word it is serialised to, so that the two cannot differ.
-macro_rules! display_as_serialized {
-    ($($name:ty),*) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                serde::Serialize::serialize(self, f)
-            }
-        }
-    )*};
-}
-pub(crate) use display_as_serialized;
-
-display_as_serialized!(Route, Overlap, Misfire, OnDisconnect, Language, crate::wire::ExecutorState);
+crate::display_as_serialized!(Route, Overlap, Misfire, OnDisconnect, Language, crate::wire::ExecutorState);

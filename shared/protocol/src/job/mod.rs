@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
-pub(crate) use choices::display_as_serialized;
 pub use choices::{Language, Misfire, OnDisconnect, Overlap, Route};
 pub use read_suggest::suggest;
 pub use schedule::{Schedule, Ticks};
