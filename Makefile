@@ -20,7 +20,7 @@ test: tools
 	$(MAKE) -j2 $(if $(filter output-sync,$(.FEATURES)),--output-sync=recurse) test-rust test-others
 
 test-rust:
-	cargo test --workspace
+	MAKEFLAGS= cargo test --workspace
 
 test-others:
 	MAKEFLAGS= $(MAKE) test-console test-sdks test-bridge

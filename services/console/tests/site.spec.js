@@ -1,12 +1,16 @@
 import { button, card, expect, field, link, runToEnd, shell, test } from "./fixtures.js";
 import { startProxy } from "./proxy.js";
 
+async function logInWithToken(page, token) {
+  await button(page, "With a token").click();
+  await field(page, "Token").fill(token);
+  await button(page, "Log in").click();
+}
+
 test("it works under a path prefix, shows a lost connection, and heals", async ({ page, stack }) => {
   const proxy = await startProxy(stack.url, "/tools/jetjob");
   await page.goto(`${proxy.url}/#/jobs/new`);
-  await button(page, "With a token").click();
-  await field(page, "Token").fill(stack.token);
-  await button(page, "Log in").click();
+  await logInWithToken(page, stack.token);
   await field(page, "App").fill("demo");
   await field(page, "Name").fill("prefixed");
   await button(page, "greet").click();
@@ -29,7 +33,8 @@ test("a part that an outage kept from loading is there afterwards", async ({ con
   const proxy = await startProxy(stack.url);
   // Not the usual page, on which a failed import is a fault.
   const page = await context.newPage();
-  await page.goto(stack.loginLink.replace(stack.url, proxy.url));
+  await page.goto(proxy.url);
+  await logInWithToken(page, stack.token);
   await link(page, "Jobs").click();
   await expect(link(page, "New job").first()).toBeVisible();
   proxy.isDown = true;
