@@ -186,7 +186,11 @@ impl Harness {
             progress(format_args!("saving {} jobs", load.jobs()));
             let began = Instant::now();
             let (is_confirmed, margin) = match &self.system {
-                System::Jetjob(jetjob) => (jetjob.save(&plan).await?, 0.0),
+                System::Jetjob(jetjob) => match jetjob.save(&plan).await {
+                    // The admin refuses a schedule that has ended. Any other cause shows on the next try.
+                    Err(_) if now_us() >= plan.last() * SECOND_US => (false, 0.0),
+                    saved => (saved?, 0.0),
+                },
                 System::Peer(peer) => (peer.save(&mut plan).await.map(|()| true)?, peer.read_ahead()),
             };
             let took = began.elapsed().as_secs_f64();
