@@ -2,35 +2,34 @@
 #![cfg(target_os = "linux")]
 
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderMap, Method, Uri};
 use bytes::Bytes;
 use jetjob_protocol::Timestamp;
-use jetjob_testkit::Cluster;
+use jetjob_testkit::{Api, Cluster, run};
 use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::process::Command;
 
 async fn wait_until_the_schedule_has_ended(apply: &[u8]) {
     let apply: Value = serde_json::from_slice(apply).unwrap();
     let end: Timestamp = serde_json::from_value(apply["jobs"][0]["schedule"]["end"].clone()).unwrap();
     // The admin's clock is not ours to the millisecond.
-    let after = UNIX_EPOCH + Duration::from_millis(end.0 as u64 + 500);
-    tokio::time::sleep(after.duration_since(SystemTime::now()).unwrap_or_default()).await;
+    tokio::time::sleep(Duration::from_millis((end + 500 - Timestamp::now()).max(0) as u64)).await;
 }
 
 /// Passes requests on to the admin, and holds back the first that saves jobs.
-async fn slow_front(admin: String) -> String {
-    let (http, is_first) = (reqwest::Client::builder().no_proxy().build().unwrap(), Arc::new(AtomicBool::new(true)));
+async fn slow_front(admin: Api) -> String {
+    let is_first = Arc::new(AtomicBool::new(true));
     let pass_on = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
         if uri.path().ends_with("/apply") && is_first.swap(false, Ordering::Relaxed) {
             wait_until_the_schedule_has_ended(&body).await;
         }
-        let response = http.request(method, format!("{admin}{uri}")).headers(headers).body(body).send().await.unwrap();
+        let response = admin.request(method, &uri.to_string()).headers(headers).body(body).send().await.unwrap();
         (response.status(), response.bytes().await.unwrap())
     };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -44,15 +43,14 @@ async fn a_save_that_outlasts_its_schedule_is_tried_again() {
     let loadtest = Path::new(env!("CARGO_BIN_EXE_jetjob-loadtest"));
     let cluster = Cluster::new(loadtest.with_file_name("jetjob")).await;
     let admin = cluster.admin().start().await;
-    let url = slow_front(admin.url().into()).await;
+    let url = slow_front(admin.api().clone()).await;
 
     let mut burst = Command::new(loadtest);
     burst.args(["burst", "--quick", "--json", "--jobs", "5"]);
     burst.args(["--url", &url, "--token", cluster.token(), "--nats", &cluster.nats_url()]);
-    let output = burst.kill_on_drop(true).output().await.unwrap();
+    let output = run(burst).await.success();
 
-    let (report, progress) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && progress.contains("trying again"), "{progress}\n{report}");
-    let report: Value = serde_json::from_str(&report).unwrap();
+    assert!(output.stderr.contains("trying again"), "{output:#?}");
+    let report: Value = output.json();
     assert_eq!([&report["runs"], &report["doubled"], &report["missed"]], [5, 0, 0], "{report:#}");
 }
