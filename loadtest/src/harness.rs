@@ -187,8 +187,11 @@ impl Harness {
             let began = Instant::now();
             let (is_confirmed, margin) = match &self.system {
                 System::Jetjob(jetjob) => match jetjob.save(&plan).await {
-                    // The admin refuses a schedule that has ended. Any other cause shows on the next try.
-                    Err(_) if now_us() >= plan.last() * SECOND_US => (false, 0.0),
+                    // The admin refuses a schedule that has ended.
+                    Err(cause) if now_us() >= plan.last() * SECOND_US => {
+                        progress(format_args!("the save failed: {cause:#}"));
+                        (false, 0.0)
+                    }
                     saved => (saved?, 0.0),
                 },
                 System::Peer(peer) => (peer.save(&mut plan).await.map(|()| true)?, peer.read_ahead()),
