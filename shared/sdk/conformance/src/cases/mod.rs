@@ -43,7 +43,7 @@ pub const SUITE: &[Definition] = &[
     case!("slots", taking::slots, "No more handlers run than there are slots, and a full executor pulls nothing."),
     case!("other-cluster", outages::other_cluster, "After reconnecting to another cluster, the executor says so, and neither sends nor runs anything."),
     case!("lost-acks", outages::lost_acks, "A result is held and resent under one ID until a reply has no error and a `seq` above 0."),
-    case!("restart", outages::restart, "A save that fails is tried again. After a crash, the next process sends the saved results, and only then names the dead one in `replaces`."),
+    case!("restart", outages::restart, "A save that fails is tried again, and counts as soon as it is written. After a crash, the next process sends the saved results, and only then names the dead one in `replaces`."),
     case!("drain", stopping::drain, "A drained executor finishes what it holds, and takes nothing until it is undrained."),
     case!("timeout", stopping::timeout, "The executor's own timer stops a handler, which counts as running until it ends."),
     case!("sigterm", stopping::sigterm, "On SIGTERM the executor takes nothing new, finishes, reports and says `stopped`."),

@@ -11,7 +11,6 @@ import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -214,16 +213,16 @@ final class DataDir {
     }
   }
 
+  /** In place, so that a process killed during a slow sync has still left its results. */
   private void writeUnwritten() throws IOException {
     for (var files = unwritten.entrySet().iterator(); files.hasNext(); files.remove()) {
       var file = files.next();
-      Path draft = folder.resolve("draft");
-      try (FileChannel channel = FileChannel.open(draft, CREATE, WRITE, TRUNCATE_EXISTING)) {
+      Path target = pathOf(file.getKey());
+      try (FileChannel channel = FileChannel.open(target, CREATE, WRITE, TRUNCATE_EXISTING)) {
         byte[] json = Wire.encode(new ResultFile(FORMAT, file.getValue()));
         Channels.newOutputStream(channel).write(json);
         channel.force(false);
       }
-      Files.move(draft, pathOf(file.getKey()), StandardCopyOption.ATOMIC_MOVE);
       syncFolder(folder);
     }
   }

@@ -1,5 +1,6 @@
 package io.jetjob;
 
+import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -41,6 +42,7 @@ final class DataDirTest {
 
   @Test
   void format1IsReadBesideADamagedFileAndOnlyForItsCluster() throws IOException {
+    leave("0.json", "");
     leave("1.json", FORMAT_1.substring(0, 40));
     leave("2.json", FORMAT_1);
     assertEquals(List.of(), open(new UUID(0, 2)));
@@ -67,6 +69,21 @@ final class DataDirTest {
     assertThrows(JetJobException.class, () -> new DataDir(directory));
     first.unlock();
     assertEquals(List.of(), open(Rig.CLUSTER));
+  }
+
+  @Test
+  void aResultIsWrittenWhereASuccessorLooksEvenBeforeItIsSynced() throws Exception {
+    DataDir dataDir = new DataDir(directory);
+    dataDir.open("billing", Rig.CLUSTER, "old");
+    Path folder = directory.resolve("java-results/billing." + Rig.CLUSTER + "/old");
+    try (var watcher = folder.getFileSystem().newWatchService()) {
+      folder.register(watcher, ENTRY_CREATE);
+      dataDir.save(1, List.of(SAVED));
+      dataDir.finishWriting();
+      assertEquals(Path.of("1.json"), watcher.take().pollEvents().get(0).context());
+    }
+    dataDir.unlock();
+    assertEquals(List.of(new Predecessor("old", List.of(SAVED))), open(Rig.CLUSTER));
   }
 
   @Test
