@@ -9,6 +9,7 @@ use futures_util::StreamExt;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::Entry;
 use jetjob_protocol::run::Status;
+use jetjob_protocol::stored::Stored;
 use jetjob_protocol::subjects::JOURNAL_STREAM;
 use jetjob_protocol::{JobKey, Timestamp};
 use rustc_hash::FxHashMap;

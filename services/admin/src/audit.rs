@@ -7,7 +7,6 @@ use std::time::Duration;
 use async_nats::HeaderMap;
 use async_nats::header::NATS_MESSAGE_ID;
 use futures_util::future::try_join_all;
-use jetjob_protocol::FORMAT;
 use jetjob_protocol::limits::{LIST_BYTES, cut};
 use jetjob_protocol::subjects::{AUDIT, AUDIT_STREAM};
 use serde::{Deserialize, Serialize};
@@ -73,7 +72,7 @@ impl Node {
     }
 
     async fn store_audit(&self, entries: Vec<AuditEntry>) {
-        let (message, mut headers) = (Message { format: FORMAT, entries }, HeaderMap::new());
+        let (message, mut headers) = (Message { format: self.level(), entries }, HeaderMap::new());
         headers.insert(NATS_MESSAGE_ID, Uuid::new_v4().to_string());
         let (store, deadline) = (self.bulk.with_patience(ANSWER_WITHIN / 3), Instant::now() + ANSWER_WITHIN);
         while let Err(cause) = store.store(AUDIT, headers.clone(), to_json(&message)).await {

@@ -12,7 +12,7 @@ use jetjob_engine::{ClockChange, Now};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES};
 use jetjob_protocol::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
 use jetjob_protocol::wire::{Heartbeat, OFFLINE_AFTER_MS};
-use jetjob_protocol::{FORMAT, Period, SmolStr, Timestamp, check_name};
+use jetjob_protocol::{Period, STORAGE, SmolStr, Timestamp, check_name};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use tracing::{info, warn};
@@ -25,13 +25,16 @@ const FORGET_PEER_AFTER_MS: i64 = 600_000;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AdminBeat {
-    format: u32,
+    /// The newest storage format that it reads.
+    pub format: u32,
     /// Milliseconds since this admin started.
     uptime_ms: i64,
     #[serde(default)]
     pub host: String,
     #[serde(default)]
     pub version: String,
+    #[serde(default = "crate::upgrade::unnamed_zone_data")]
+    pub zone_data: String,
     /// What its machine's clock showed.
     wall: Option<Timestamp>,
     /// The time that it goes by, which differs after a jump that it did not believe.
@@ -72,10 +75,11 @@ pub async fn beat(node: Arc<Node>) {
         let (host, version) = (node.host.clone(), env!("CARGO_PKG_VERSION").into());
         let skewed = lock(&node.clock).is_skewed().unwrap_or(false);
         let beat = to_json(&AdminBeat {
-            format: FORMAT,
+            format: STORAGE,
             uptime_ms,
             host,
             version,
+            zone_data: jetjob_schedule::ZONE_DATA.into(),
             wall: Some(wall),
             believed: Some(node.now().wall),
             skewed,
@@ -123,10 +127,10 @@ fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> 
         let sent = beat.uptime_ms.clamp(0, local.mono);
         let mut peers = lock(&node.peers);
         peers.retain(|_, peer| message.stored_at - peer.stored_at < FORGET_PEER_AFTER_MS);
-        peers.insert(instance.into(), Peer { beat, stored_at: message.stored_at });
+        let is_new = peers.insert(instance.into(), Peer { beat, stored_at: message.stored_at }).is_none();
         drop(peers);
         if instance != node.id {
-            return None;
+            return Some(is_new);
         }
         presence.handle_echo(sent, message.stored_at);
         node.echoed_at.store(local.mono, Ordering::Relaxed);

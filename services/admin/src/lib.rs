@@ -13,6 +13,7 @@ mod feed;
 mod heartbeats;
 mod housekeeping;
 mod index;
+mod level;
 mod metrics;
 mod node;
 mod options;
@@ -20,6 +21,7 @@ mod partition;
 mod questions;
 mod store;
 mod token;
+mod upgrade;
 mod versions;
 mod why;
 mod words;
@@ -150,6 +152,8 @@ async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: Cancellat
     duties.spawn(dealer);
     duties.spawn(heartbeats::listen(node.clone()));
     duties.spawn(heartbeats::beat(node.clone()));
+    duties.spawn(level::raise(node.clone()));
+    duties.spawn(level::stop_older_admins(node.clone()));
     duties.spawn(apps::follow(node.clone()));
     duties.spawn(consumers::keep(node.clone()));
     duties.spawn(housekeeping::run(node.clone()));
@@ -165,6 +169,7 @@ async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: Cancellat
     // An admin with a part missing would be worse than none: the others would not take over from it.
     let mut outcome = tokio::select! {
         Some(ended) = careful.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
+        cause = node.halted() => Err(anyhow!(cause)),
         Some(ended) = duties.join_next() => Err(anyhow!("a part of the admin has stopped: {ended:?}")),
     };
     stop.cancel();

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use jetjob_engine::presence::Roster;
 use jetjob_engine::{Claim, Clock, Config, Now};
+use jetjob_protocol::stored::{DecodeError, Stored};
 use jetjob_protocol::{ClusterInfo, Period, SmolStr, Timestamp};
 use jetjob_schedule::{Tz, parse_zone};
 use tokio::sync::watch;
@@ -20,8 +21,8 @@ use crate::apps::PausedApps;
 use crate::consumers::WantedApps;
 use crate::heartbeats::Peer;
 use crate::metrics::RunMetrics;
-use crate::store::Store;
 use crate::store::setup::{self, Layout};
+use crate::store::{self, Store, StoreError};
 use crate::{Options, lock};
 
 pub use crate::questions::ANSWER_WITHIN;
@@ -67,6 +68,8 @@ pub struct Node {
     pub echoed_at: AtomicI64,
     /// Why JetStream has been refusing those beats, as when it is full.
     pub refusal: Mutex<Option<String>>,
+    /// Why this admin cannot go on.
+    halt: watch::Sender<Option<String>>,
     has_been_ready: AtomicBool,
     malformed: AtomicU64,
     born: Instant,
@@ -119,6 +122,7 @@ impl Node {
             partitions: Mutex::new(vec![Standing::default(); cluster.partitions.into()]),
             echoed_at: AtomicI64::new(-UNREADY_AFTER_MS),
             refusal: Mutex::default(),
+            halt: watch::Sender::default(),
             has_been_ready: AtomicBool::new(false),
             malformed: AtomicU64::new(0),
             born: Instant::now(),
@@ -147,8 +151,8 @@ impl Node {
     }
 
     pub fn engine_config(&self, partition: u16) -> Config {
-        let (partitions, zone) = (self.cluster.partitions, self.zone);
-        Config { partition, partitions, zone, seed: fastrand::u64(..), least_tail_bytes: LEAST_TAIL_BYTES }
+        let (partitions, level, zone) = (self.cluster.partitions, self.level(), self.zone);
+        Config { partition, partitions, level, zone, seed: fastrand::u64(..), least_tail_bytes: LEAST_TAIL_BYTES }
     }
 
     pub fn roster(&self) -> Arc<Roster> {
@@ -215,6 +219,26 @@ impl Node {
 
     pub fn malformed(&self) -> u64 {
         self.malformed.load(Ordering::Relaxed)
+    }
+
+    /// Reads what is stored. A foreign message is counted and gives `None`. After an error, stop.
+    pub fn decode<T: Stored>(&self, message: &store::Stored) -> Result<Option<T>, StoreError> {
+        let decoded = T::decode(&message.payload).inspect(|stored| self.bulk.note_level(stored.format()));
+        match decoded {
+            Err(DecodeError::Foreign(cause)) => self.count_malformed(&message.subject, cause),
+            decoded => return decoded.map(Some).map_err(|cause| message.unreadable(cause)),
+        }
+        Ok(None)
+    }
+
+    /// Stops the admin, for a part of it that cannot return an error.
+    pub fn halt(&self, cause: impl Display) {
+        self.halt.send_replace(Some(cause.to_string()));
+    }
+
+    pub async fn halted(&self) -> String {
+        let mut halt = self.halt.subscribe();
+        halt.wait_for(Option::is_some).await.ok().and_then(|cause| cause.clone()).unwrap_or_default()
     }
 
     /// Reads a message, or counts it as malformed.

@@ -114,7 +114,10 @@ impl Node {
     pub async fn command(&self, partition: u16, command: Command) -> Result<Option<Answer>, StoreError> {
         let deadline = Instant::now() + ANSWER_WITHIN;
         let listener = self.bulk.listen();
-        let posting = Posting::new(partition, &Envelope { command, reply_to: Some(listener.subject.clone()) });
+        let posting = Posting::new(
+            partition,
+            &Envelope { format: self.level(), command, reply_to: Some(listener.subject.clone()) },
+        );
         let store = self.bulk.with_patience(ANSWER_WITHIN / 3);
         loop {
             match posting.send(&store).await {

@@ -30,7 +30,7 @@ pub fn zone_of(job: Option<&Job>, cluster: Tz) -> Tz {
 
 /// RFC 3339, so that it can be pasted into a command.
 pub fn time(at: Timestamp, zone: Tz) -> String {
-    at.to_utc().with_timezone(&zone).to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true)
+    zone.local(at.0).to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true)
 }
 
 /// For a moment that nobody will paste.

@@ -99,7 +99,7 @@ pub fn whole_seconds(at: Timestamp) -> Timestamp {
 }
 
 pub fn in_zone(at: Timestamp, zone: Tz) -> String {
-    at.to_utc().with_timezone(&zone).format("%a %Y-%m-%d %H:%M:%S %:z").to_string()
+    zone.local(at.0).format("%a %Y-%m-%d %H:%M:%S %:z").to_string()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jetjob_protocol::api::Backfilled;
 use jetjob_protocol::run::{ByHand, Parent, Reason};
+use jetjob_protocol::stored::Stored;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -11,10 +12,25 @@ use uuid::Uuid;
 /// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
+    /// The level, as far as the sender knew it. Left out in format 1.
+    #[serde(default, skip_serializing_if = "is_first_format")]
+    pub format: u32,
     pub command: Command,
     /// The subject for the [`Answer`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<String>,
+}
+
+fn is_first_format(format: &u32) -> bool {
+    *format <= 1
+}
+
+impl Stored for Envelope {
+    const MARK: &str = "command";
+
+    fn format(&self) -> u32 {
+        self.format
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -111,6 +111,14 @@ pub enum Fact {
         through: u64,
     },
 
+    /// Every admin reads this storage format, so the facts that follow may use it.
+    Level(u32),
+    /// From here on, cron schedules in the zone are read by these rules.
+    ZoneRules {
+        zone: SmolStr,
+        rules: ZoneRules,
+    },
+
     JobsRead(u64),
     InboxRead(InboxPosition),
     ClockRewound {
@@ -132,6 +140,14 @@ pub struct InboxPosition {
     /// Tells a stream from an earlier one of the same name, whose sequences mean nothing now.
     pub incarnation: u64,
     pub sequence: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ZoneRules {
+    /// The release that the rules for the future are from, such as `2026f`.
+    pub release: SmolStr,
+    /// See [`Tz::offsets`](jetjob_schedule::Tz::offsets).
+    pub offsets: Vec<(i64, i64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

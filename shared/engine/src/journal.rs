@@ -1,6 +1,7 @@
 //! The format of a journal entry: a header and a list of facts, in one JSON object.
 
-use jetjob_protocol::{FORMAT, SmolStr, Timestamp, from_json, is_default};
+use jetjob_protocol::stored::Stored;
+use jetjob_protocol::{SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 
 use crate::fact::Fact;
@@ -58,30 +59,16 @@ impl SnapshotRef {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum DecodeError {
-    #[error("not written by an admin: {0}")]
-    Foreign(String),
-    #[error("written in format {0}, and this version of jetjob reads up to format {FORMAT}: upgrade it")]
-    Newer(u32),
+impl Stored for Entry {
+    const MARK: &str = "journal";
+    const FORMAT_FIELD: &str = "journal";
+
+    fn format(&self) -> u32 {
+        self.journal
+    }
 }
 
 impl Entry {
-    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
-        #[derive(Deserialize)]
-        struct Version {
-            journal: u32,
-        }
-        match from_json::<Self>(bytes) {
-            Ok(entry) if entry.journal > FORMAT => Err(DecodeError::Newer(entry.journal)),
-            Ok(entry) => Ok(entry),
-            Err(cause) => match serde_json::from_slice(bytes) {
-                Ok(Version { journal }) if journal > FORMAT => Err(DecodeError::Newer(journal)),
-                _ => Err(DecodeError::Foreign(cause.to_string())),
-            },
-        }
-    }
-
     pub fn position(&self) -> Position {
         Position { epoch: self.epoch, batch: self.batch }
     }

@@ -24,6 +24,7 @@ mod lease;
 mod output;
 mod owner;
 mod recovery;
+mod upgrade;
 
 pub use clock::{Clock, ClockChange, Now};
 #[cfg(feature = "sabotage")]
@@ -34,3 +35,4 @@ pub use lease::{CLAIM_AHEAD_MS, Claim, Lease, RENEW_EVERY_MS, partitions_to_ask_
 pub use owner::{Append, Owner, Verdict};
 pub use recovery::{Recovery, RecoveryError};
 pub use state::State;
+pub use upgrade::ZONE_DATA_OF_FORMAT_1;

@@ -1,8 +1,6 @@
 //! Writes an engine's decisions to the journal, one append at a time, and holds back their effects
 //! until then.
 
-use jetjob_protocol::FORMAT;
-
 use crate::fact::InboxPosition;
 use crate::journal::{Entry, Position, SnapshotRef};
 use crate::output::Batch;
@@ -119,7 +117,7 @@ impl Owner {
         }
         let mut batch = self.engine.output.pop()?;
         let header = Entry {
-            journal: FORMAT,
+            journal: self.engine.state().format,
             epoch: self.written.epoch,
             batch: self.written.batch + 1,
             generation: self.engine.state().generation,

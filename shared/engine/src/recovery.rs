@@ -1,8 +1,9 @@
 //! Taking over a partition: fence the journal first, then rebuild the state from it.
 
-use jetjob_protocol::{FORMAT, SmolStr, Timestamp};
+use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_protocol::{SmolStr, Timestamp};
 
-use crate::journal::{DecodeError, Entry, Position, SnapshotRef, Takeover};
+use crate::journal::{Entry, Position, SnapshotRef, Takeover};
 use crate::owner::Snapshots;
 use crate::{Append, Claim, Config, Engine, Now, Owner, State};
 
@@ -35,7 +36,7 @@ impl Recovery {
     /// `last_sequence` is that of the subject's last message, and `last` the last that is an entry.
     /// `previous` is the claim that was replaced, its `written` raised to whatever this admin has seen.
     pub fn begin(
-        config: Config,
+        mut config: Config,
         admin: &SmolStr,
         epoch: u64,
         previous: &Claim,
@@ -47,8 +48,9 @@ impl Recovery {
             return Err(RecoveryError::EpochTaken(position.epoch));
         }
         let moved_back = position.unwrap_or_default() < previous.written;
+        config.level = config.level.max(last.map_or(0, |last| last.journal));
         let announcement = Entry {
-            journal: FORMAT,
+            journal: config.level,
             epoch,
             batch: 0,
             generation: last.map_or(0, |last| last.generation) + u32::from(moved_back),
@@ -82,7 +84,7 @@ impl Recovery {
 
     /// If the snapshot is gone or damaged, leave it out: what remains of the journal is replayed.
     pub fn load_snapshot(&mut self, bytes: &[u8]) -> Result<(), DecodeError> {
-        self.state = State::decode(bytes, &self.config)?;
+        self.state = State::load(bytes, &self.config)?;
         self.replayed = self.snapshot().map(|snapshot| snapshot.position());
         self.snapshots.size = bytes.len();
         Ok(())
@@ -93,7 +95,7 @@ impl Recovery {
         let entry = match Entry::decode(bytes) {
             Ok(entry) => entry,
             Err(DecodeError::Foreign(_)) => return Ok(false),
-            Err(newer) => return Err(RecoveryError::Format(newer)),
+            Err(unreadable) => return Err(RecoveryError::Format(unreadable)),
         };
         if Some(entry.position()) <= self.replayed {
             return Ok(false);

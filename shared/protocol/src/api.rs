@@ -195,6 +195,9 @@ pub struct App {
 pub struct Cluster {
     #[serde(flatten)]
     pub info: ClusterInfo,
+    /// The newest storage format that all admins read. `format` is the version of the executor protocol.
+    #[serde(default)]
+    pub level: u32,
     /// The instance ID of the admin that answers.
     pub admin: String,
     /// Each partition's owner, by instance ID.

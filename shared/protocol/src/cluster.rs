@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-/// The version of everything that is stored in NATS or sent between processes.
-pub const FORMAT: u32 = 1;
+/// The version of what executors and admins say to each other. What admins store has [its own](crate::STORAGE).
+pub const WIRE: u32 = 1;
 
 /// What is fixed when a cluster is created.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -2,12 +2,13 @@
 //! executors, their subjects, and the documents of the HTTP API.
 //!
 //! Readers of messages ignore fields they do not know. Job definitions, which people write, are
-//! read strictly.
+//! read strictly, and so is what admins have stored.
 
 pub mod api;
 pub mod job;
 pub mod limits;
 pub mod run;
+pub mod stored;
 pub mod subjects;
 pub mod wire;
 
@@ -16,9 +17,10 @@ mod names;
 mod text;
 mod time;
 
-pub use cluster::{ClusterInfo, FORMAT};
+pub use cluster::{ClusterInfo, WIRE};
 pub use names::{JobKey, NameError, check_name};
 pub use smol_str::SmolStr;
+pub use stored::STORAGE;
 pub use text::is_invisible;
 pub use time::{Period, Timestamp};
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use jetjob_schedule::Tz;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
@@ -26,6 +27,11 @@ impl Timestamp {
 
     pub fn to_utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_millis(self.0.min(Self::MAX.0)).unwrap_or_default()
+    }
+
+    /// RFC 3339, with the offset that the zone has at this time.
+    pub fn to_local(self, zone: Tz) -> String {
+        zone.local(self.0).to_rfc3339_opts(SecondsFormat::AutoSi, false)
     }
 
     /// Runs that are due together write one time over and over, so the last text is kept.

@@ -172,6 +172,13 @@ pub struct Grant {
     pub params: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduled_at: Option<Timestamp>,
+    /// `scheduled_at` in RFC 3339, with the offset that `tz` has at that time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheduled_local: Option<String>,
+    /// The IANA name of the schedule's zone, or else the cluster's. A child has that of the job that began its chain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub tz: Option<SmolStr>,
     pub shard_index: u16,
     pub shard_total: u16,
     pub idempotency_key: String,

@@ -6,11 +6,9 @@ mod cron;
 mod timetable;
 mod zone;
 
-pub use chrono_tz::Tz;
-
 pub use crate::cron::{Cron, CronError};
 pub use crate::timetable::{Span, Timetable};
-pub use crate::zone::{ZoneError, parse_zone};
+pub use crate::zone::{LAST_CLOCK_CHANGE, Tz, ZONE_DATA, ZoneError, parse_zone};
 
 /// Someone's text for an error message: quoted, escaped and short.
 fn quoted(text: &str) -> String {

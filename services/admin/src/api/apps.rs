@@ -50,6 +50,7 @@ pub async fn cluster(Backend { node, index, .. }: Backend, _: Params<Nothing>) -
     Json(Cluster {
         index_lag: index.measure_lag().await,
         info: node.cluster.clone(),
+        level: node.level(),
         admin: node.id.to_string(),
         owners: node.owners(),
         malformed_messages: node.malformed(),

@@ -27,6 +27,7 @@ mod saving;
 mod versions;
 mod warnings;
 
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
 use axum::Router;
@@ -60,6 +61,19 @@ pub struct Backend {
 }
 
 impl Backend {
+    /// Refuses what an admin that is still there would not understand.
+    pub fn need_level(&self, format: u32, what: impl Display) -> Result<()> {
+        if format <= self.node.level() {
+            return Ok(());
+        }
+        let cure = match self.node.admins_below(format).join(", ") {
+            none if none.is_empty() => "the last older admin has just left, so try again in a few seconds".into(),
+            older => format!("upgrade these admins first: {older}"),
+        };
+        let detail = format!("{what} needs every admin to read storage format {format}; {cure}");
+        Err(Failure::new(StatusCode::CONFLICT, "older_admins", detail))
+    }
+
     fn partition(&self, job: &JobKey) -> u16 {
         job.partition(self.node.cluster.partitions)
     }

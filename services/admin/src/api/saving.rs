@@ -6,11 +6,11 @@ use axum::http::header::{IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 use futures_util::future::join_all;
+use jetjob_protocol::JobKey;
 use jetjob_protocol::api::Change;
 use jetjob_protocol::job::{FieldError, Job, StoredJob};
 use jetjob_protocol::run::Code;
 use jetjob_protocol::subjects::JOBS_BUCKET;
-use jetjob_protocol::{FORMAT, JobKey};
 
 use super::Backend;
 use super::problem::{Failure, Result, hint};
@@ -62,7 +62,7 @@ pub fn change_of(old: Option<&Job>, new: Option<&Job>) -> Change {
 
 impl Backend {
     pub(super) fn encode(&self, job: &Job) -> Bytes {
-        to_json(&StoredJob { format: FORMAT, job: job.clone(), by: Some(self.caller.name.as_str().into()) })
+        to_json(&StoredJob { format: 1, job: job.clone(), by: Some(self.caller.name.as_str().into()) })
     }
 
     /// From the bucket's leader. A value that is no job counts as none, so that saving replaces it.

@@ -1,5 +1,5 @@
-//! The backup file: the line `jetjob backup 1`, then frames of a kind byte, a big-endian 32-bit length and
-//! that many bytes. A part is a frame of JSON and the data frames after it. The last frame is the SHA-256
+//! The backup file: a line such as `jetjob backup 2`, with the cluster's level, then frames of a kind byte, a
+//! big-endian 32-bit length and that many bytes. A part is a frame of JSON and the data frames after it. The last frame is the SHA-256
 //! of all before it.
 
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_protocol::{ClusterInfo, Timestamp};
+use jetjob_protocol::{ClusterInfo, STORAGE, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -17,7 +17,6 @@ use tempfile::NamedTempFile;
 use super::Failure;
 
 const MAGIC: &str = "jetjob backup ";
-const VERSION: u32 = 1;
 const FRAME_BYTES: usize = 128 << 10;
 const PART: u8 = b'P';
 const DATA: u8 = b'D';
@@ -47,7 +46,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn create(path: &Path) -> anyhow::Result<Self> {
+    pub fn create(path: &Path, level: u32) -> anyhow::Result<Self> {
         let create = || {
             let path = std::path::absolute(path)?;
             // Replacing a directory would fail only at the end, and replacing a device would succeed.
@@ -56,7 +55,7 @@ impl Writer {
             }
             let file = NamedTempFile::with_prefix_in(".jetjob-backup-", path.parent().unwrap_or(&path))?;
             let mut writer = Self { file: BufWriter::new(file), path, digest: Sha256::new(), bytes: 0 };
-            writer.write(format!("{MAGIC}{VERSION}\n").as_bytes())?;
+            writer.write(format!("{MAGIC}{level}\n").as_bytes())?;
             Ok(writer)
         };
         Ok(create().map_err(|cause| Failure::BadFile(format!("cannot write {}: {cause}", path.display())))?)
@@ -122,9 +121,9 @@ impl Reader {
         self.digest = Sha256::new_with_prefix(&line);
         let version = str::from_utf8(&line).ok().and_then(|line| line.strip_prefix(MAGIC)?.trim_end().parse().ok());
         match version {
-            Some(VERSION) => Ok(()),
-            Some(newer) if newer > VERSION => Err(self.bad(&format!(
-                "is a backup of version {newer}, and this jetjob reads up to version {VERSION}: upgrade it"
+            Some(1..=STORAGE) => Ok(()),
+            Some(newer) if newer > STORAGE => Err(self.bad(&format!(
+                "is a backup of version {newer}, and this jetjob reads up to version {STORAGE}: upgrade it"
             ))),
             _ => Err(self.bad("is not a jetjob backup")),
         }
@@ -198,7 +197,7 @@ mod tests {
     }
 
     fn write(path: &Path, values: &[Vec<u8>]) -> Writer {
-        let mut writer = Writer::create(path).unwrap();
+        let mut writer = Writer::create(path, STORAGE).unwrap();
         for value in values {
             writer.part(&Part::Setting { key: "key".into() }).unwrap();
             writer.data(value).unwrap();

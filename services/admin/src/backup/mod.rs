@@ -13,7 +13,8 @@ mod transfer;
 use std::time::Duration;
 
 use jetjob_connect::NatsOptions;
-use jetjob_engine::journal::{DecodeError, Entry};
+use jetjob_engine::journal::Entry;
+use jetjob_protocol::stored::{DecodeError, Stored as _};
 use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
 use jetjob_protocol::{ClusterInfo, Timestamp};
 use serde::Serialize;
@@ -109,7 +110,7 @@ async fn last_entry(store: &Store, partition: u16) -> anyhow::Result<(u64, Optio
             let keep = |message: Stored| entry = Entry::decode(&message.payload).ok().or(entry.take());
             read_all(store, JOURNAL_STREAM, &subject, keep).await?;
         }
-        Err(newer) => anyhow::bail!("partition {partition} was {newer}"),
+        Err(cause) => anyhow::bail!("partition {partition} was {cause}"),
     }
     Ok((last.sequence, entry))
 }

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use jetjob_connect::NatsOptions;
 use jetjob_engine::Claim;
 use jetjob_engine::journal::{Entry, SnapshotRef, Takeover};
-use jetjob_protocol::FORMAT;
+use jetjob_protocol::WIRE;
 use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, CLUSTER_KEY, META_BUCKET, TICKS_BUCKET};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -61,9 +61,9 @@ fn verify(file: &mut Reader, progress: Progress<'_>) -> Result<Contents, Failure
             progress("checking the file", file.bytes, Some(file.size));
         }
     }
-    if cluster.format > FORMAT {
+    if cluster.format > WIRE {
         let format = cluster.format;
-        let why = format!("the backup is in format {format}, and this jetjob reads up to format {FORMAT}: upgrade it");
+        let why = format!("the backup is in format {format}, and this jetjob reads up to format {WIRE}: upgrade it");
         return Err(Failure::BadFile(why));
     } else if streams.first().is_none_or(|first| name_of(first) != bucket_stream(META_BUCKET)) {
         return Err(file.damaged());
@@ -181,7 +181,7 @@ async fn create(store: &Store, config: &Value) -> anyhow::Result<()> {
 async fn begin_generation(store: &Store, partition: u16, snapshot: Option<SnapshotRef>) -> anyhow::Result<()> {
     let (sequence, last) = last_entry(store, partition).await?;
     let entry = Entry {
-        journal: FORMAT,
+        journal: last.as_ref().map_or(1, |last| last.journal),
         epoch: last.as_ref().map_or(0, |last| last.epoch) + 1,
         batch: 0,
         generation: last.as_ref().map_or(0, |last| last.generation) + 1,

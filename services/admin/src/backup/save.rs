@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use jetjob_connect::NatsOptions;
 use jetjob_engine::journal::SnapshotRef;
+use jetjob_protocol::STORAGE;
 use jetjob_protocol::subjects::{
     AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
     SNAPSHOTS_BUCKET, TICKS_BUCKET,
@@ -24,10 +25,10 @@ const TRIES: u32 = 10;
 
 pub async fn backup(nats: &NatsOptions, path: &Path, progress: Progress<'_>) -> anyhow::Result<Summary> {
     // A path that cannot be written is named before anything is waited for.
-    drop(Writer::create(path)?);
+    drop(Writer::create(path, STORAGE)?);
     let store = connect(nats, "jetjob backup").await?;
     for _ in 0..TRIES {
-        match try_backup(&store, Writer::create(path)?, progress).await.map_err(classify)? {
+        match try_backup(&store, path, progress).await.map_err(classify)? {
             Some(summary) => return Ok(summary),
             None => warn!("the journal was trimmed while it was being copied; starting again"),
         }
@@ -36,7 +37,7 @@ pub async fn backup(nats: &NatsOptions, path: &Path, progress: Progress<'_>) -> 
 }
 
 /// `None` if the journal was trimmed past a snapshot in the file.
-async fn try_backup(store: &Store, mut file: Writer, progress: Progress<'_>) -> anyhow::Result<Option<Summary>> {
+async fn try_backup(store: &Store, path: &Path, progress: Progress<'_>) -> anyhow::Result<Option<Summary>> {
     let found = match patiently(|| store.get(META_BUCKET, CLUSTER_KEY)).await {
         Err(cause) if cause.has_code(code::NO_STREAM) => None,
         found => found?.filter(|found| !found.payload.is_empty()),
@@ -44,6 +45,7 @@ async fn try_backup(store: &Store, mut file: Writer, progress: Progress<'_>) -> 
     let found = found.ok_or_else(|| Failure::Refused("this NATS holds no jetjob cluster".into()))?;
     let (cluster, taken_at) = (read_cluster(&found.payload)?, now());
     store.bind(cluster.id);
+    let mut file = Writer::create(path, patiently(|| store.read_level()).await?.1.format)?;
     file.part(&Part::Cluster { cluster: cluster.clone(), taken_at, nats_version: store.server_info().version })?;
     for stream in [bucket_stream(META_BUCKET), bucket_stream(TICKS_BUCKET), format!("OBJ_{SNAPSHOTS_BUCKET}")] {
         let (endpoint, request) = (format!("STREAM.INFO.{stream}"), json!({}));
@@ -66,12 +68,8 @@ async fn try_backup(store: &Store, mut file: Writer, progress: Progress<'_>) -> 
     if patiently(|| store.extent(JOURNAL_STREAM)).await?.first > needed_from.max(first).max(1) {
         return Ok(None);
     }
-    for stream in [&bucket_stream(JOBS_BUCKET), CALLBACKS_STREAM, LOGS_STREAM] {
+    for stream in [&bucket_stream(JOBS_BUCKET), CALLBACKS_STREAM, LOGS_STREAM, AUDIT_STREAM] {
         copy(store, stream, &mut file, progress).await?;
-    }
-    // A cluster whose admins are all older has none.
-    if !patiently(|| store.extent(AUDIT_STREAM)).await.is_err_and(|cause| cause.has_code(code::NO_STREAM)) {
-        copy(store, AUDIT_STREAM, &mut file, progress).await?;
     }
     copy_settings(store, &mut file).await?;
     Ok(Some(Summary { cluster, taken_at, bytes: file.finish()? }))

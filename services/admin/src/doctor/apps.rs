@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jetjob_engine::presence::Roster;
 use jetjob_protocol::job::{Language, suggest};
-use jetjob_protocol::{FORMAT, JobKey, SmolStr};
+use jetjob_protocol::{JobKey, SmolStr, WIRE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Report;
@@ -196,13 +196,13 @@ impl Walk<'_> {
             };
             add(Error, "no_executor", cause, cure);
         }
-        let older = Vec::from_iter(online.iter().filter(|it| it.beat.format < FORMAT).map(|it| quote(&it.beat.name)));
+        let older = Vec::from_iter(online.iter().filter(|it| it.beat.format < WIRE).map(|it| quote(&it.beat.name)));
         if !older.is_empty() {
             let names = some_of(lang, &older);
             let cause = tr!(
                 lang,
-                "These executors of {app} speak a protocol older than version {FORMAT}: {names}.",
-                "{app} 的这些执行器使用的协议早于版本 {FORMAT}：{names}。",
+                "These executors of {app} speak a protocol older than version {WIRE}: {names}.",
+                "{app} 的这些执行器使用的协议早于版本 {WIRE}：{names}。",
             );
             add(Warning, "old_protocol", cause, tr!(lang, "Upgrade their SDK.", "请升级它们的 SDK。"));
         }

@@ -4,6 +4,7 @@ mod apps;
 mod cluster;
 mod health;
 pub mod jobs;
+mod versions;
 
 use std::collections::BTreeSet;
 
@@ -61,9 +62,14 @@ pub async fn diagnose(backend: &Backend, only: Option<&str>, lang: Lang) -> Resu
     let mut report = Report::default();
     // With NATS away, every app would seem to have lost its executors.
     if cluster::check(backend, lang, &mut report).await {
+        versions::check(&backend.node, lang, &mut report);
         apps::check(backend, only, lang, &mut report).await?;
     }
     let Report { mut findings, incomplete } = report;
     findings.sort_by_key(|finding| finding.severity);
-    Ok(Diagnosis { findings, incomplete: incomplete.into_iter().collect() })
+    Ok(Diagnosis {
+        findings,
+        incomplete: incomplete.into_iter().collect(),
+        zone_data: jetjob_schedule::ZONE_DATA.into(),
+    })
 }

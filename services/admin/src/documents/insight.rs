@@ -86,6 +86,9 @@ pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// The codes of which there may be more findings than are listed.
     pub incomplete: Vec<String>,
+    /// The release of this admin's time zone rules, such as `2026f`.
+    #[serde(default)]
+    pub zone_data: String,
 }
 
 /// The runs of one stretch of time.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_protocol::job::{Job, StoredJob, suggest};
-use jetjob_protocol::{FORMAT, JobKey, Timestamp};
+use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::Database;
@@ -30,7 +30,6 @@ pub fn parse(key: &JobKey, value: &[u8]) -> Result<Option<Job>, String> {
         return Ok(None);
     }
     match serde_json::from_slice(value).map_err(|cause| format!("not a job: {cause}"))? {
-        StoredJob { format, .. } if format > FORMAT => Err(format!("written in the newer format {format}")),
         StoredJob { job, .. } if job.key().as_ref() != Ok(key) => Err("it names another job than its key".into()),
         StoredJob { job, .. } => Ok(Some(job)),
     }

@@ -135,7 +135,8 @@ mod tests {
     fn outline(schedule: Value, params: &str) -> Outline {
         let job = json!({"app": "a", "name": "b", "handler": "h", "schedule": schedule, "params": params});
         let job = Job::from_value(&job).unwrap();
-        Outliner::new(Tz::Asia__Shanghai).outline(&job.key().unwrap(), &job)
+        Outliner::new(jetjob_schedule::parse_zone("Asia/Shanghai").expect("it is a zone"))
+            .outline(&job.key().unwrap(), &job)
     }
 
     #[test]

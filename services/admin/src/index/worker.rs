@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jetjob_engine::State;
-use jetjob_engine::journal::{DecodeError, Entry, SnapshotRef};
+use jetjob_engine::journal::{Entry, SnapshotRef};
+use jetjob_protocol::job::StoredJob;
+use jetjob_protocol::stored::{DecodeError, Stored as _};
 use jetjob_protocol::{JobKey, subjects};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
@@ -94,6 +96,9 @@ impl Worker {
             let opened = Database::open(&self.path, &self.node.cluster, &self.node.metrics);
             let was_opened = opened.is_ok();
             let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
+            if let Some(unreadable @ StoreError::Unreadable(_)) = cause.downcast_ref() {
+                return self.node.halt(unreadable);
+            }
             (self.readers, self.is_built, self.has_more_to_expire) = ([None, None], [false; 2], false);
             self.is_committing = false;
             self.progress.send_replace(Default::default());
@@ -220,17 +225,11 @@ impl Worker {
     fn take_entry(&mut self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
         let partition = message.subject.rsplit('.').next().and_then(|number| number.parse::<u16>().ok());
         let partition = partition.filter(|partition| *partition < self.node.cluster.partitions);
-        let read = partition
-            .filter(|partition| *message.subject == subjects::journal(*partition))
-            .ok_or_else(|| DecodeError::Foreign("there is no such partition".into()))
-            .and_then(|partition| Ok((partition, Entry::decode(&message.payload)?)));
-        let (partition, entry) = match read {
-            Ok(read) => read,
-            Err(cause) => {
-                self.node.count_malformed(&message.subject, &cause);
-                return Ok(());
-            }
+        let Some(partition) = partition.filter(|partition| *message.subject == subjects::journal(*partition)) else {
+            self.node.count_malformed(&message.subject, "there is no such partition");
+            return Ok(());
         };
+        let Some(entry) = self.node.decode::<Entry>(message)? else { return Ok(()) };
         match database.runs.fit(partition, &entry) {
             Fit::Next => {}
             Fit::Repeat => return Ok(()),
@@ -242,11 +241,17 @@ impl Worker {
                     return Ok(());
                 };
                 let config = self.node.engine_config(partition);
-                match snapshot.map(|(snapshot, bytes)| (snapshot, State::decode(&bytes, &config))) {
+                match snapshot.map(|(snapshot, bytes)| (snapshot, State::load(&bytes, &config))) {
                     Some((snapshot, Ok(state))) => {
                         database.runs.seed(&database.sql, partition, snapshot.position(), state)?;
                     }
-                    Some((_, Err(cause))) => tracing::warn!("the snapshot of partition {partition} was {cause}"),
+                    Some((_, Err(cause @ DecodeError::Foreign(_)))) => {
+                        tracing::warn!("the snapshot of partition {partition} was {cause}");
+                    }
+                    Some((_, Err(cause))) => {
+                        let cause = format!("the snapshot of partition {partition} was {cause}");
+                        return Err(StoreError::Unreadable(cause).into());
+                    }
                     None => tracing::warn!("partition {partition} has no snapshot, so its history has a gap"),
                 }
             }
@@ -256,6 +261,7 @@ impl Worker {
 
     fn take_job(&self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
         let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
+        message.decode::<StoredJob>()?;
         let at = self.node.time_of(message.stored_at);
         key.map_or(Ok(()), |key| database.record_job(&key, message.sequence, at, &message.payload))
     }

@@ -59,9 +59,9 @@ impl Leader<'_> {
     }
 
     fn post(&mut self, partition: u16, command: Command) {
-        let store = self.partition.node.data.clone();
+        let (store, format) = (self.partition.node.data.clone(), self.owner.engine.state().format);
         self.background.spawn(async move {
-            let envelope = Envelope { command, reply_to: None };
+            let envelope = Envelope { format, command, reply_to: None };
             let posting = Posting::new(partition, &envelope);
             while posting.send(&store).await.is_err() {
                 // The engine repeats a barrier itself.

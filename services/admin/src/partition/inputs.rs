@@ -1,20 +1,20 @@
-//! Turns messages into the engine's inputs. One that cannot be read is counted and skipped.
+//! Turns messages into the engine's inputs. A foreign one is counted and skipped.
 
 use std::sync::Arc;
 
 use async_nats::Message;
-use jetjob_engine::Edit;
 use jetjob_engine::fact::InboxPosition;
+use jetjob_engine::{Edit, Now};
 use jetjob_protocol::job::StoredJob;
 use jetjob_protocol::limits::LIST_ITEMS;
-use jetjob_protocol::{FORMAT, JobKey, subjects};
+use jetjob_protocol::{JobKey, subjects};
 
 use super::lead::Leader;
 use crate::documents::Upcoming;
 use crate::feed::News;
 use crate::lock;
 use crate::questions::{Inspection, Question};
-use crate::store::{Item, Stored, to_json};
+use crate::store::{Item, StoreError, Stored, to_json};
 
 const MOST_CONFIRMATIONS: usize = 4096;
 
@@ -47,7 +47,7 @@ impl Leader<'_> {
         }
     }
 
-    pub fn take_inbox(&mut self, item: Item) {
+    pub fn take_inbox(&mut self, item: Item) -> Result<(), StoreError> {
         let (node, engine) = (&self.partition.node, &mut self.owner.engine);
         match item {
             Item::Opened(extent) => self.inbox_incarnation = extent.incarnation,
@@ -59,28 +59,27 @@ impl Leader<'_> {
                 engine.begin_firing();
                 lock(&node.partitions)[usize::from(self.partition.number)].is_firing = true;
             }
-            Item::Message(Stored { subject, payload, sequence, .. }) => {
-                let position = InboxPosition { incarnation: self.inbox_incarnation, sequence };
+            Item::Message(message) => {
+                let position = InboxPosition { incarnation: self.inbox_incarnation, sequence: message.sequence };
+                let subject = &message.subject;
                 let was_read = if subject.starts_with("jetjob.command.") {
-                    node.parse(&subject, &payload).map(|envelope| engine.handle_command(envelope, position, node.now()))
+                    node.decode(&message)?.map(|envelope| engine.handle_command(envelope, position, node.now()))
                 } else {
-                    let callback = node.parse(&subject, &payload);
-                    callback.map(|callback| engine.handle_callback(app_of(&subject), &callback, position, node.now()))
+                    let callback = node.parse(subject, &message.payload);
+                    callback.map(|callback| engine.handle_callback(app_of(subject), &callback, position, node.now()))
                 };
                 was_read.unwrap_or_else(|| engine.handle_inbox_skipped(position));
             }
         }
+        Ok(())
     }
 
-    pub fn take_news(&mut self, news: News) {
+    pub fn take_news(&mut self, news: News) -> Result<(), StoreError> {
         let now = self.partition.node.now();
         match news {
             News::Edit(key, message) => {
+                self.take_edit(key, &message, now)?;
                 self.jobs_given = message.sequence;
-                match self.read_edit(key, &message) {
-                    Ok(edit) => self.owner.engine.handle_edit(edit, now),
-                    Err(cause) => self.partition.node.count_malformed(&message.subject, cause),
-                }
             }
             News::Through(revision) => {
                 self.jobs_given = revision;
@@ -92,19 +91,24 @@ impl Leader<'_> {
             }
         }
         self.confirm();
+        Ok(())
     }
 
-    fn read_edit(&self, key: JobKey, message: &Stored) -> anyhow::Result<Edit> {
-        let node = &self.partition.node;
+    fn take_edit(&mut self, key: JobKey, message: &Stored, now: Now) -> Result<(), StoreError> {
+        let (node, engine) = (&self.partition.node, &mut self.owner.engine);
         let mut edit = Edit { key, job: None, revision: message.sequence, at: node.time_of(message.stored_at) };
         if !message.payload.is_empty() {
-            let StoredJob { format, job, .. } = serde_json::from_slice(&message.payload)?;
-            anyhow::ensure!(format <= FORMAT, "the job is in format {format}, and this version reads up to {FORMAT}");
-            anyhow::ensure!(job.key()? == edit.key, "the job's name is not that of its key");
+            let Some(StoredJob { format, job, .. }) = node.decode(message)? else { return Ok(()) };
+            if job.key().as_ref() != Ok(&edit.key) {
+                node.count_malformed(&message.subject, "the job's name is not that of its key");
+                return Ok(());
+            }
             node.wanted_apps.add(&job.app);
+            engine.handle_level(format, now);
             edit.job = Some(Arc::new(job));
         }
-        Ok(edit)
+        engine.handle_edit(edit, now);
+        Ok(())
     }
 
     pub fn take_paused_apps(&mut self) {

@@ -18,7 +18,7 @@ use tokio::time::sleep;
 use super::claim::Progress;
 use super::effects::Done;
 use super::inputs::Confirmation;
-use super::recover::insist;
+use super::recover::{fatal, insist};
 use super::starts::Starts;
 use super::{End, Partition};
 use crate::store::{Start, bucket_stream};
@@ -89,7 +89,9 @@ impl Partition {
             background: JoinSet::new(),
             successor: None,
         };
+        let mut level = node.bulk.level().subscribe();
         apps.mark_changed();
+        level.mark_changed();
         let mut append = pin!(Fuse::terminated());
         let mut events_due = pin!(Fuse::terminated());
         let mut stopping = pin!(self.stop.cancelled().fuse());
@@ -125,8 +127,13 @@ impl Partition {
                     Err(end) => return end,
                 },
                 Some(request) = starts.next(), if takes_requests => leader.take_start(request),
-                Some(item) = inbox.recv(), if takes_edits && is_current => leader.take_inbox(item),
-                Some(news) = edits.recv(), if takes_edits => leader.take_news(news),
+                Some(item) = inbox.recv(), if takes_edits && is_current => if let Err(cause) = leader.take_inbox(item) {
+                    return fatal(cause);
+                },
+                Some(news) = edits.recv(), if takes_edits => if let Err(cause) = leader.take_news(news) {
+                    return fatal(cause);
+                },
+                Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(node.level(), node.now()),
                 Ok(()) = apps.changed(), if takes_edits && has_jobs => leader.take_paused_apps(),
                 Some(question) = questions.next(), if takes_requests => leader.take_question(question).await,
                 Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(node.roster(), node.now()),

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use jetjob_engine::journal::{DecodeError, Entry};
+use jetjob_engine::journal::Entry;
 use jetjob_engine::{Claim, Owner, Recovery, RecoveryError};
+use jetjob_protocol::stored::{DecodeError, Stored as _};
 use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
@@ -17,7 +18,7 @@ use crate::store::{Item, RETRY_PAUSE, Start, StoreError, Stored};
 const SNAPSHOT_ABSENT_FOR: Duration = Duration::from_secs(5);
 const REPLAY_BYTES_AT_ONCE: usize = 1 << 20;
 
-fn fatal(cause: impl std::error::Error + Send + Sync + 'static) -> End {
+pub(super) fn fatal(cause: impl std::error::Error + Send + Sync + 'static) -> End {
     End::Fatal(cause.into())
 }
 
@@ -73,8 +74,8 @@ impl Partition {
         let subject = subjects::journal(self.number);
         let Some(last) = insist(|| self.node.data.last(JOURNAL_STREAM, &subject)).await else { return Ok((0, None)) };
         let decode = |message: &Stored| match Entry::decode(&message.payload) {
-            Err(newer @ DecodeError::Newer(_)) => Err(fatal(RecoveryError::Format(newer))),
-            decoded => Ok(decoded.ok()),
+            Err(DecodeError::Foreign(_)) => Ok(None),
+            decoded => decoded.map(Some).map_err(|cause| fatal(RecoveryError::Format(cause))),
         };
         let mut entry = decode(&last)?;
         // A subject can only be read forwards, so the search starts ever further back.
@@ -107,8 +108,8 @@ impl Partition {
                 (outcome, recovery) = aside(move || (recovery.load_snapshot(&bytes), recovery)).await?;
                 match outcome {
                     Ok(()) => return Ok((recovery, snapshot.sequence)),
-                    Err(newer @ DecodeError::Newer(_)) => return Err(fatal(RecoveryError::Format(newer))),
-                    Err(damaged) => break damaged.to_string(),
+                    Err(damaged @ DecodeError::Foreign(_)) => break damaged.to_string(),
+                    Err(unreadable) => return Err(fatal(RecoveryError::Format(unreadable))),
                 }
             }
             if absent_since.get_or_insert_with(Instant::now).elapsed() > SNAPSHOT_ABSENT_FOR {

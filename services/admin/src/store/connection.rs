@@ -31,6 +31,7 @@ struct Inner {
     link: Link,
     requests: Requests,
     cluster: OnceLock<Uuid>,
+    level: tokio::sync::watch::Sender<u32>,
     /// The number of the connection that is known to lead to the cluster.
     verified: AtomicU64,
     verifying: tokio::sync::Mutex<()>,
@@ -54,6 +55,7 @@ impl Store {
             link,
             requests,
             cluster: OnceLock::new(),
+            level: tokio::sync::watch::Sender::new(1),
             verified: AtomicU64::new(0),
             verifying: tokio::sync::Mutex::default(),
             doubt: Mutex::default(),
@@ -64,6 +66,11 @@ impl Store {
     /// From now on, any other store is refused.
     pub fn bind(&self, cluster: Uuid) {
         self.inner.cluster.get_or_init(|| cluster);
+    }
+
+    /// The cluster's level, as far as it was learned through this connection.
+    pub fn level(&self) -> &tokio::sync::watch::Sender<u32> {
+        &self.inner.level
     }
 
     pub fn with_patience(&self, patience: Duration) -> Self {

@@ -3,6 +3,7 @@
 //! Every read goes to a stream's leader, since a direct get may be stale.
 
 mod connection;
+mod level;
 mod reader;
 mod requests;
 pub mod setup;
@@ -18,12 +19,14 @@ use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::stream::RawMessage;
 use bytes::Bytes;
 use jetjob_protocol::Timestamp;
+use jetjob_protocol::stored::{self, DecodeError};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 pub use connection::Store;
+pub use level::Level;
 pub use reader::{Item, Start};
 pub use shelf::{Kept, Shelf};
 
@@ -60,6 +63,9 @@ pub enum StoreError {
     Conflict,
     #[error("JetStream refused: {description}")]
     Refused { code: u64, description: String },
+    /// It is ours, and this version cannot read it whole. Waiting does not help.
+    #[error("{0}")]
+    Unreadable(String),
     #[error("{0}")]
     Other(String),
 }
@@ -81,6 +87,20 @@ pub struct Stored {
     pub sequence: u64,
     /// By the server's clock.
     pub stored_at: Timestamp,
+}
+
+impl Stored {
+    /// `None` for a deleted key or a foreign message.
+    pub fn decode<T: stored::Stored>(&self) -> Result<Option<T>, StoreError> {
+        match T::decode(&self.payload) {
+            Err(DecodeError::Foreign(_)) => Ok(None),
+            decoded => decoded.map(Some).map_err(|cause| self.unreadable(cause)),
+        }
+    }
+
+    pub fn unreadable(&self, cause: DecodeError) -> StoreError {
+        StoreError::Unreadable(format!("message {} on {} was {cause}", self.sequence, self.subject))
+    }
 }
 
 /// An empty value stands for a deleted key, which NATS marks with a header. One without, such as a status

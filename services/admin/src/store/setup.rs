@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use jetjob_protocol::subjects::{self, CLUSTER_KEY, META_BUCKET, SNAPSHOTS_BUCKET, TRIGGERS_STREAM};
-use jetjob_protocol::{ClusterInfo, FORMAT};
+use jetjob_protocol::{ClusterInfo, STORAGE, WIRE};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use super::{RETRY_PAUSE, Store, StoreError, bucket_stream, bucket_subject, code, snapshots, to_json};
+use super::{Level, RETRY_PAUSE, Store, StoreError, bucket_stream, bucket_subject, code, snapshots, to_json};
 use crate::Options;
 use crate::access::{FORGIVE_AFTER, SESSION_LASTS, TRIES_BUCKET};
 
@@ -180,6 +180,7 @@ pub async fn join(store: &Store, layout: &Layout, options: &Options) -> anyhow::
         let cause = match try_to_join(store, layout, options).await.map_err(anyhow::Error::downcast::<StoreError>) {
             Ok(cluster) => return Ok(cluster),
             Err(Err(fatal)) => return Err(fatal),
+            Err(Ok(unreadable @ StoreError::Unreadable(_))) => return Err(unreadable.into()),
             Err(Ok(cause)) => cause,
         };
         // Admins that start together can see each other's half-made streams as an overlap.
@@ -205,6 +206,7 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
     if cluster.is_none() && store.get(META_BUCKET, RESTORING_KEY).await?.is_some_and(|mark| !mark.payload.is_empty()) {
         return Err(StoreError::other("a restore has not finished; if it broke off, run it again").into());
     }
+    let (level_revision, _) = store.read_level().await?;
     for config in &layout.0 {
         create_or_update(store, config).await?;
     }
@@ -216,9 +218,10 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
         }
         return Ok(cluster);
     }
+    store.write_level(Level { format: STORAGE, migrated: STORAGE }, level_revision).await?;
     // Last, since executors take it to mean that the rest is there.
     let cluster = ClusterInfo {
-        format: FORMAT,
+        format: WIRE,
         id: Uuid::new_v4(),
         partitions: options.partitions.unwrap_or(DEFAULT_PARTITIONS),
         zone: options.zone.map_or("UTC", |zone| zone.name()).into(),
@@ -233,8 +236,8 @@ pub fn read_cluster(bytes: &[u8]) -> anyhow::Result<ClusterInfo> {
     let value: Value = serde_json::from_slice(bytes).with_context(unreadable)?;
     let format = value["format"].as_u64().unwrap_or(0);
     ensure!(
-        format <= FORMAT.into(),
-        "the cluster is in format {format}, and this jetjob reads up to format {FORMAT}: upgrade it"
+        format <= WIRE.into(),
+        "the cluster is in format {format}, and this jetjob reads up to format {WIRE}: upgrade it"
     );
     let cluster: ClusterInfo = serde_json::from_value(value).with_context(unreadable)?;
     ensure!(cluster.partitions > 0, unreadable());

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jetjob_protocol::FORMAT;
+use jetjob_protocol::stored::{self, DecodeError, read_whole};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
 use super::{Store, StoreError, Stored, bucket_stream, bucket_subject, to_json};
@@ -20,11 +21,19 @@ struct Versioned<T> {
     value: T,
 }
 
+impl stored::Stored for Versioned<Map<String, Value>> {
+    const MARK: &str = "format";
+
+    fn format(&self) -> u32 {
+        self.format
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Kept<T> {
     /// 0 if the key was never written.
     pub revision: u64,
-    /// `None` if it is absent, deleted or unreadable.
+    /// `None` if it is absent, deleted or foreign.
     pub value: Option<T>,
 }
 
@@ -47,19 +56,21 @@ impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
         format!("{}.{name}", self.prefix)
     }
 
-    fn read(stored: &Stored) -> Kept<T> {
-        let document = serde_json::from_slice::<Versioned<T>>(&stored.payload).ok();
-        Kept { revision: stored.sequence, value: document.filter(|it| it.format <= FORMAT).map(|it| it.value) }
+    fn read(stored: &Stored) -> Result<Kept<T>, StoreError> {
+        let fields = stored.decode::<Versioned<Map<String, Value>>>()?;
+        let value = fields.map(|fields| read_whole(Value::Object(fields.value))).transpose();
+        let value = value.map_err(|cause| stored.unreadable(DecodeError::NotUnderstood(cause)))?;
+        Ok(Kept { revision: stored.sequence, value })
     }
 
     pub async fn get(&self, name: &str) -> Result<Kept<T>, StoreError> {
         let stored = self.store.get(self.bucket, &self.key(name)).await?;
-        Ok(stored.as_ref().map_or(Kept { revision: 0, value: None }, Self::read))
+        stored.as_ref().map_or(Ok(Kept { revision: 0, value: None }), Self::read)
     }
 
     /// Writes or deletes a document that still has the revision `expected`, and returns the new one.
     pub async fn put(&self, name: &str, value: Option<&T>, expected: Option<u64>) -> Result<u64, StoreError> {
-        let payload = value.map(|value| to_json(&Versioned { format: FORMAT, value }));
+        let payload = value.map(|value| to_json(&Versioned { format: *self.store.level().borrow(), value }));
         let outcome = self.store.put(self.bucket, &self.key(name), payload, expected).await;
         if outcome == Err(StoreError::Conflict) {
             // The key may have expired, which leaves no trace for `all` to read.
@@ -89,7 +100,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
     pub async fn next(&self, after: u64) -> Result<Option<(String, Kept<T>)>, StoreError> {
         let prefix = bucket_subject(self.bucket, &self.key(""));
         let stored = self.store.next(&bucket_stream(self.bucket), &format!("{prefix}>"), after + 1).await?;
-        Ok(stored.map(|stored| (stored.subject[prefix.len()..].into(), Self::read(&stored))))
+        stored.map(|stored| Ok((stored.subject[prefix.len()..].into(), Self::read(&stored)?))).transpose()
     }
 
     /// Every document as it is now. It costs one request, and one more for each write since the last call.

@@ -67,7 +67,7 @@ fn lines(why: &Why, language: Language) -> Vec<String> {
     }
     let (mut day, mut named) = (String::new(), Vec::new());
     for sentence in &why.story {
-        let local = |format| output::or_empty(sentence.at.map(|at| at.to_utc().with_timezone(&zone).format(format)));
+        let local = |format| output::or_empty(sentence.at.map(|at| zone.local(at.0).format(format)));
         if sentence.at.is_some() && std::mem::replace(&mut day, local("%Y-%m-%d")) != day {
             lines.push(format!("  {day}"));
         }

@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use jetjob_connect::NatsOptions;
-use jetjob_protocol::{FORMAT, Timestamp};
+use jetjob_protocol::{Timestamp, WIRE};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -40,7 +40,7 @@ impl Announcement {
     fn running_in(directory: &Path) -> Vec<Self> {
         let read = |(_, file): (_, File)| serde_json::from_reader(io::BufReader::new(file)).ok();
         let mut running: Vec<Self> = files(directory).filter(|(_, file)| is_held(file)).filter_map(read).collect();
-        running.retain(|dev| dev.format == FORMAT);
+        running.retain(|dev| dev.format == WIRE);
         running.sort_by_key(|dev| std::cmp::Reverse(dev.started_at));
         running
     }
@@ -83,7 +83,7 @@ mod tests {
     fn only_living_devs_are_found_and_the_newest_comes_first() {
         let directory = tempfile::tempdir().unwrap();
         let publish = |at| {
-            let dev = Announcement { format: FORMAT, started_at: Timestamp(at), ..Announcement::default() };
+            let dev = Announcement { format: WIRE, started_at: Timestamp(at), ..Announcement::default() };
             dev.publish_in(directory.path()).unwrap()
         };
         let found =

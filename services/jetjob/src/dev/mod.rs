@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use jetjob_admin::Admin;
-use jetjob_protocol::{FORMAT, Period, Timestamp};
+use jetjob_protocol::{Period, Timestamp, WIRE};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -88,7 +88,7 @@ impl Dev {
     async fn serve(&mut self, nats_token: String) -> anyhow::Result<()> {
         let nats_url = self.nats.url().await?;
         let mut announcement = Announcement {
-            format: FORMAT,
+            format: WIRE,
             started_at: Timestamp::now(),
             nats_url,
             nats_token,

@@ -4,7 +4,7 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::post;
 use jetjob_admin::documents::{AppSettings, Channel, Diagnosis, Lang, Notice, Why};
-use jetjob_protocol::{FORMAT, subjects};
+use jetjob_protocol::{WIRE, subjects};
 use jetjob_testkit::{Run, eventually, json};
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -122,7 +122,7 @@ async fn warnings_pass_the_doctor_logs_are_json_and_an_executors_problem_is_show
     assert_has(&doctor.await.stdout, &["warning  the cluster", "0 errors"]);
 
     let beat = json!({
-        "format": FORMAT, "name": "one", "state": "draining", "handlers": [], "slots": 1, "free": 0,
+        "format": WIRE, "name": "one", "state": "draining", "handlers": [], "slots": 1, "free": 0,
         "problem": "the disk is full",
     });
     let nats = cluster.nats().client().await;

@@ -146,7 +146,7 @@ async fn bad_files_and_wrong_stores_are_refused_before_anything_is_written() {
         (&changed, "damaged"),
         (b"", "is not a jetjob backup"),
         (b"app: demo\n", "is not a jetjob backup"),
-        (b"jetjob backup 2\n", "upgrade it"),
+        (b"jetjob backup 99\n", "upgrade it"),
     ];
     for (bytes, cause) in cases {
         std::fs::write(empty.path("bad"), bytes).unwrap();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use jetjob_protocol::FORMAT;
+use jetjob_protocol::STORAGE;
 use jetjob_testkit::{Admin, Cluster, Executor, Run, Status, eventually, json, run};
 
 use crate::support::*;
@@ -129,7 +129,7 @@ async fn open(archive: &Path) {
 
 #[tokio::test]
 async fn the_stored_data_of_every_format_opens() {
-    for format in 1..=FORMAT {
+    for format in 1..=STORAGE {
         open(&stored(format)).await;
     }
 }
@@ -140,6 +140,6 @@ async fn data_written_now_opens() {
     write(archive.path()).await;
     open(archive.path()).await;
     if std::env::var_os("STORE_FIXTURE").is_some() {
-        std::fs::write(stored(FORMAT), std::fs::read(archive).unwrap()).unwrap();
+        std::fs::write(stored(STORAGE), std::fs::read(archive).unwrap()).unwrap();
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use jetjob_connect::{Link, NatsOptions};
 use jetjob_protocol::subjects::HEARTBEATS_STREAM;
-use jetjob_protocol::{ClusterInfo, FORMAT};
+use jetjob_protocol::{ClusterInfo, WIRE};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -33,10 +33,7 @@ pub async fn join(nats: &NatsOptions) -> anyhow::Result<(Store, Uuid)> {
     let waiting = Throttle::default();
     loop {
         if let Some((ClusterInfo { format, id, .. }, connection)) = identify(&link).await {
-            ensure!(
-                format <= FORMAT,
-                "the cluster has format {format}, and this bridge knows only {FORMAT}: upgrade it"
-            );
+            ensure!(format <= WIRE, "the cluster has format {format}, and this bridge knows only {WIRE}: upgrade it");
             info!("joined cluster {id}");
             return Ok((Store::new(link, connection), id));
         }
@@ -54,13 +51,13 @@ pub async fn keep_to(store: &Store, cluster: Uuid) {
             settled_at = Instant::now();
         } else if let Some((found, connection)) = identify(&store.link).await
             && found.id == cluster
-            && found.format <= FORMAT
+            && found.format <= WIRE
         {
             store.verified.store(connection, Ordering::Relaxed);
             info!("back on cluster {cluster}");
         } else if settled_at.elapsed() > TRY_ELSEWHERE_EVERY {
             warn!(
-                "refusing this NATS: it does not show cluster {cluster} in format {FORMAT}. \
+                "refusing this NATS: it does not show cluster {cluster} in format {WIRE}. \
                  Check that the servers are one NATS cluster, or restart the bridge to move it"
             );
             settled_at = Instant::now();

@@ -43,7 +43,8 @@ async fn catch_up(store: &Store, edits: &mut Reader, jobs: &mut Jobs) -> Result<
         let name = entry.subject.rsplit('.').next().unwrap_or_default();
         if entry.payload.is_empty() {
             jobs.remove(name);
-        } else if let Ok(StoredJob { job, .. }) = entry.read() {
+        } else if let Ok(StoredJob { job, .. }) = serde_json::from_slice(&entry.payload) {
+            // Two fields are all that the bridge needs, so it reads a job of any format.
             let summary = Summary { handler: job.handler_name(), lost_after: job.lost_after_at_least_offline() };
             jobs.insert(name.into(), summary);
         }

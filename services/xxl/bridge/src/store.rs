@@ -10,7 +10,7 @@ use async_nats::jetstream::stream::RawMessage;
 use async_nats::{HeaderMap, Request, Subscriber};
 use bytes::Bytes;
 use jetjob_connect::Link;
-use jetjob_protocol::{FORMAT, Timestamp};
+use jetjob_protocol::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -20,6 +20,8 @@ use tracing::warn;
 use crate::Throttle;
 
 pub const STREAM: &str = "JETJOB_XXL";
+/// Of the bridge's own records.
+const FORMAT: u32 = 1;
 pub const NO_STREAM: u64 = 10059;
 const NO_MESSAGE: u64 = 10037;
 const WRONG_LAST_SEQUENCE: u64 = 10071;

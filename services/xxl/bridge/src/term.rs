@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use jetjob_protocol::wire::{
     AttemptId, Directive, ExecutorState, HEARTBEAT_EVERY_MS, Heartbeat, StartRequest, Trigger,
 };
-use jetjob_protocol::{FORMAT, SmolStr, check_name, subjects};
+use jetjob_protocol::{SmolStr, WIRE, check_name, subjects};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -153,7 +153,7 @@ impl<'a> Term<'a> {
 
     fn heartbeat(&self) -> Heartbeat {
         Heartbeat {
-            format: FORMAT,
+            format: WIRE,
             name: self.executor.name.clone(),
             state: if self.is_taking() { ExecutorState::Online } else { ExecutorState::Draining },
             handlers: self.executor.handlers(),

@@ -20,7 +20,7 @@ pub struct FireTimes {
 pub fn compare(jobs: &BTreeMap<i64, Imported>, tables: &Tables, zone: Tz) -> FireTimes {
     // Neither source says reliably when it was read, but that was after the last firing.
     let read_after = tables.jobs.values().map(|row| row.number("trigger_last_time")).max().unwrap_or(0);
-    let local = |at: i64| Timestamp(at).to_utc().with_timezone(&zone).format("%a %Y-%m-%d %H:%M:%S").to_string();
+    let local = |at: i64| zone.local(at).format("%a %Y-%m-%d %H:%M:%S").to_string();
     let (mut compared, mut differences) = (Vec::new(), Vec::new());
     for (id, Imported { key, job, was_running }) in jobs {
         let row = &tables.jobs[id];
@@ -58,8 +58,7 @@ pub fn compare(jobs: &BTreeMap<i64, Imported>, tables: &Tables, zone: Tz) -> Fir
 }
 
 fn is_of(zone: Tz, compared: &[(Cron, i64)]) -> impl Fn(&i64) -> bool {
-    let at = Timestamp(compared[0].1).to_utc();
-    let offset = (at.with_timezone(&zone).naive_local() - at.naive_utc()).num_milliseconds();
+    let offset = i64::from(zone.local(compared[0].1).offset().local_minus_utc()) * 1000;
     move |quarters| quarters * QUARTER_HOUR == offset
 }
 

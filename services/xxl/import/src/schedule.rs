@@ -1,6 +1,5 @@
 //! Converts a job's schedule.
 
-use chrono::{Offset, TimeZone};
 use jetjob_protocol::job::Schedule;
 use jetjob_protocol::{Period, Timestamp};
 use jetjob_schedule::{Cron, Tz};
@@ -25,9 +24,7 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(zone: Tz, now: Timestamp) -> Self {
-        let offset = |at: i64| {
-            i64::from(zone.offset_from_utc_datetime(&Timestamp(at).to_utc().naive_utc()).fix().local_minus_utc()) * 1000
-        };
+        let offset = |at: i64| i64::from(zone.local(at).offset().local_minus_utc()) * 1000;
         // Clocks change on the half hour.
         let instants = (0..366 * 48).map(|step| (now.0 / HOUR * 2 + step) * HOUR / 2);
         let change = |at| {

@@ -8,6 +8,7 @@ use jetjob_engine::command::{Command, Envelope};
 use jetjob_engine::journal::{Entry, Position, SnapshotRef};
 use jetjob_engine::{Append, Claim};
 use jetjob_protocol::job::Job;
+use jetjob_protocol::stored::Stored;
 use jetjob_protocol::wire::{Callback, Heartbeat, StartRequest, Trigger};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_sdk::core::Ticket;
@@ -243,7 +244,7 @@ impl Env {
                 Reply::Stored(0)
             }
             Call::Command { to, command } => {
-                self.post(*to, Mail::Command(Envelope { command: command.clone(), reply_to: None }));
+                self.post(*to, Mail::Command(Envelope { format: 1, command: command.clone(), reply_to: None }));
                 Reply::Stored(0)
             }
         }

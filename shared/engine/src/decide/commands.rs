@@ -16,6 +16,7 @@ use crate::{Effect, Now};
 impl Engine {
     pub fn handle_command(&mut self, envelope: Envelope, position: InboxPosition, now: Now) {
         self.set_time(now);
+        self.handle_level(envelope.format, now);
         let outcome = match envelope.command {
             Command::Run { id, job, scheduled_at, by_hand, answer_by } => {
                 self.run_by_hand(id, &job, scheduled_at, by_hand, answer_by)

@@ -60,6 +60,7 @@ impl Engine {
         }
         let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| &job.open).copied().collect();
         open.iter().for_each(|number| self.withdraw_offers(*number));
+        new.iter().for_each(|job| self.note_zone_of(job));
         self.record(match new {
             Some(job) => Fact::JobSaved { job, revision, since },
             None => Fact::JobDeleted { job: key.clone(), revision, since },

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use jetjob_protocol::job::{Job, OnDisconnect, Route};
+use jetjob_protocol::job::{Job, OnDisconnect, Route, Ticks};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES, LIST_BYTES};
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, StartReply, StartRequest};
 use jetjob_protocol::{SmolStr, check_name};
@@ -17,7 +17,7 @@ use crate::{Effect, Now};
 
 /// Past this, further grants wait for the next request. One alone always fits in a message.
 const REPLY_BYTES: usize = 2 * LIST_BYTES;
-const GRANT_BYTES: usize = 400;
+const GRANT_BYTES: usize = 600;
 
 enum Ruling {
     /// With the handler, if no route chose this executor.
@@ -174,6 +174,7 @@ impl Engine {
             }
             None => format!("{}/{}", run.id, attempt.shard),
         };
+        let zone = job.ticks.as_ref().and_then(Ticks::zone).unwrap_or(self.config.zone);
         Some(Grant {
             attempt,
             number: shard.attempts.len() as u32,
@@ -183,6 +184,8 @@ impl Engine {
             script: spec.script.clone(),
             params: params(run, spec).into(),
             scheduled_at: run.due,
+            scheduled_local: run.due.map(|due| due.to_local(zone)),
+            tz: Some(SmolStr::new_static(zone.name())),
             shard_index: attempt.shard,
             shard_total: run.shards.len() as u16,
             idempotency_key,

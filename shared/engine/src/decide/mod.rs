@@ -7,6 +7,7 @@ mod events;
 mod grants;
 mod holders;
 mod inspect;
+mod level;
 mod offers;
 mod results;
 mod routing;
@@ -42,6 +43,8 @@ const GENERATION_MARGIN_MS: i64 = 10_000;
 pub struct Config {
     pub partition: u16,
     pub partitions: u16,
+    /// The cluster's level when the partition was taken over.
+    pub level: u32,
     /// Of cron schedules that name none.
     pub zone: Tz,
     /// For the `random` route, and the order of ticks that are due together.
@@ -139,6 +142,7 @@ impl Engine {
 
     /// Picks up whatever the previous owner left undone.
     pub(crate) fn resume(&mut self) {
+        self.take_up_level(self.config.level);
         let mut numbers: Vec<u64> = self.state.runs.keys().copied().collect();
         numbers.sort_unstable();
         numbers.iter().for_each(|number| self.hold_running(*number));

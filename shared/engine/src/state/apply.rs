@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::job::Job;
+use jetjob_protocol::job::{Job, Ticks};
 use jetjob_protocol::run::{Cause, Status};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
@@ -80,6 +80,14 @@ impl State {
                 self.outbox.entry(*partition).or_default().retain(|order| order.number > *through);
                 self.outbox.retain(|_, orders| !orders.is_empty());
             }
+            Fact::Level(level) => self.format = self.format.max(*level),
+            Fact::ZoneRules { zone, rules } => {
+                self.zones.set(zone, rules);
+                let is_in_it = |job: &&mut Box<JobState>| {
+                    job.ticks.as_ref().and_then(Ticks::zone).is_some_and(|own| own.name() == zone)
+                };
+                self.jobs.values_mut().filter(is_in_it).for_each(|job| job.read_schedule(config.zone, &mut self.zones));
+            }
             Fact::JobsRead(revision) => self.jobs_read = *revision,
             Fact::InboxRead(position) => self.inbox_read = *position,
             Fact::ClockRewound { from } => self.rewind(*from, at, config),
@@ -117,7 +125,7 @@ impl State {
 
         let is_rescheduled = old.as_ref().map(|old| &old.schedule) != spec.map(|spec| &spec.schedule);
         if is_rescheduled {
-            job.set_schedule(since, config.zone);
+            job.set_schedule(since, config.zone, &mut self.zones);
         }
         if is_rescheduled || old.as_ref().map(|old| old.paused) != spec.map(|spec| spec.paused) {
             job.leave_gap(since);
@@ -265,7 +273,7 @@ impl State {
         self.time = now;
         self.forgotten_cursor = self.forgotten_cursor.min(now);
         self.doubt.ticks_through = self.doubt.ticks_through.min(now);
-        self.jobs.values_mut().for_each(|job| job.rewind(now, config.zone));
+        self.jobs.values_mut().for_each(|job| job.rewind(now, config.zone, &mut self.zones));
         for shard in self.runs.values_mut().flat_map(|run| &mut run.shards) {
             if let Phase::RetryAt(at) = &mut shard.phase {
                 *at = (*at).min(now + (*at - from).max(0));

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::gaps::{Gap, Gaps};
+use super::local::Local;
 use super::run::{End, Run};
+use super::zones::Zones;
 use crate::fact::Skip;
 
 const RECENT_RESULTS: usize = 3;
@@ -54,16 +56,6 @@ pub struct JobState {
     /// Its place among the owner's alarms.
     #[serde(skip)]
     pub(crate) alarm: Local<(Timestamp, u32)>,
-}
-
-/// Each owner sets its own, so it is no part of what makes two states equal.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Local<T>(pub Option<T>);
-
-impl<T> PartialEq for Local<T> {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 /// What most jobs never need, kept apart so that a million of them stay small.
@@ -170,18 +162,19 @@ impl JobState {
         self.schedule().map_or(0, |schedule| schedule.offset(key))
     }
 
-    pub(crate) fn read_schedule(&mut self, zone: Tz) {
-        self.ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
+    pub(crate) fn read_schedule(&mut self, zone: Tz, zones: &mut Zones) {
+        let ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
+        self.ticks = ticks.map(|ticks| ticks.with_zone_rules(|zone| zones.apply_to(zone)));
         self.upcoming = Local(None);
     }
 
-    pub(crate) fn set_schedule(&mut self, since: Timestamp, zone: Tz) {
+    pub(crate) fn set_schedule(&mut self, since: Timestamp, zone: Tz, zones: &mut Zones) {
         let passed = self.rare().ahead.iter().fold(self.cursor, |passed, (_, end)| passed.max(*end));
         if passed > since {
             self.rare_mut().mixed_through = passed.max(self.rare().mixed_through);
         }
         self.set_at = since;
-        self.read_schedule(zone);
+        self.read_schedule(zone, zones);
     }
 
     pub(crate) fn move_cursor(&mut self, through: Timestamp) {
@@ -220,7 +213,7 @@ impl JobState {
     }
 
     /// Brings the cursor back to `now`, and remembers which of the ticks past it must not run again.
-    pub(crate) fn rewind(&mut self, now: Timestamp, zone: Tz) {
+    pub(crate) fn rewind(&mut self, now: Timestamp, zone: Tz, zones: &mut Zones) {
         self.rested_since = self.rested_since.min(now);
         if self.cursor <= now {
             return;
@@ -240,7 +233,7 @@ impl JobState {
         }
         ahead.push((after, self.cursor));
         if self.set_at > now {
-            self.set_schedule(now, zone);
+            self.set_schedule(now, zone, zones);
         } else if let Some(ticks) = self.ticks.as_ref().map(Ticks::unbounded) {
             // Where no other schedule was in effect, nothing ran before the first tick of a range.
             for (after, through) in ahead.iter_mut().filter(|(after, _)| *after >= self.rare().mixed_through) {

@@ -3,12 +3,15 @@
 mod apply;
 mod gaps;
 mod job;
+mod local;
 mod run;
 mod view;
+mod zones;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use jetjob_protocol::{FORMAT, JobKey, SmolStr, Timestamp, from_json};
+use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -17,16 +20,18 @@ pub use gaps::{Gap, Gaps};
 pub use job::{Digest, JobState};
 pub use run::{Attempt, End, Phase, Run, Shard};
 pub(crate) use view::retry_reason;
+use zones::Zones;
 
 use crate::Config;
 use crate::command::Order;
 use crate::fact::InboxPosition;
-use crate::journal::DecodeError;
 
 /// As JSON, this is a snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    snapshot: u32,
+    /// The storage format that the partition has reached.
+    #[serde(rename = "snapshot")]
+    pub format: u32,
     pub generation: u32,
     /// The latest time of any fact, unless the clock has been set back since.
     pub time: Timestamp,
@@ -54,6 +59,8 @@ pub struct State {
     /// The last order carried out, by the partition it came from.
     pub(crate) orders_done: BTreeMap<u16, u64>,
     pub(crate) doubt: Doubt,
+    #[serde(default, skip_serializing_if = "Zones::is_empty")]
+    pub(crate) zones: Zones,
 }
 
 /// What may have happened in a part of the journal that the store has lost.
@@ -65,29 +72,27 @@ pub(crate) struct Doubt {
     pub commands: bool,
 }
 
+impl Stored for State {
+    const MARK: &str = "snapshot";
+    const FORMAT_FIELD: &str = "snapshot";
+
+    fn format(&self) -> u32 {
+        self.format
+    }
+}
+
 impl State {
     pub fn new() -> Self {
-        Self { snapshot: FORMAT, ..Self::default() }
+        Self { format: 1, ..Self::default() }
     }
 
     pub fn encode(&self) -> Vec<u8> {
         serde_json::to_vec(self).expect("the state is plain data")
     }
 
-    pub fn decode(bytes: &[u8], config: &Config) -> Result<Self, DecodeError> {
-        #[derive(Deserialize)]
-        struct Version {
-            snapshot: u32,
-        }
-        let mut state: Self = from_json(bytes).map_err(|cause| match serde_json::from_slice(bytes) {
-            Ok(Version { snapshot }) if snapshot > FORMAT => DecodeError::Newer(snapshot),
-            _ => DecodeError::Foreign(cause.to_string()),
-        })?;
-        if state.snapshot > FORMAT {
-            return Err(DecodeError::Newer(state.snapshot));
-        }
-        state.snapshot = FORMAT;
-        state.jobs.values_mut().for_each(|job| job.read_schedule(config.zone));
+    pub fn load(snapshot: &[u8], config: &Config) -> Result<Self, DecodeError> {
+        let mut state = Self::decode(snapshot)?;
+        state.jobs.values_mut().for_each(|job| job.read_schedule(config.zone, &mut state.zones));
         Ok(state)
     }
 

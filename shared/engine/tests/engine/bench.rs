@@ -10,13 +10,20 @@ use jetjob_engine::presence::Presence;
 use jetjob_engine::{CLAIM_AHEAD_MS, Claim, Config, Edit, Effect, Now, Owner, Recovery, state};
 use jetjob_protocol::job::Job;
 use jetjob_protocol::run::{ByHand, Code, Run, Status};
+use jetjob_protocol::stored::Stored;
 use jetjob_protocol::wire::{AttemptId, Callback, Directive, Grant, Heartbeat, Outcome, Report, StartRequest};
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::{JobKey, STORAGE, Timestamp};
 use serde_json::Value;
 use uuid::Uuid;
 
-pub const CONFIG: Config =
-    Config { partition: 0, partitions: 1, zone: jetjob_schedule::Tz::UTC, seed: 1, least_tail_bytes: 20_000 };
+pub const CONFIG: Config = Config {
+    partition: 0,
+    partitions: 1,
+    level: STORAGE,
+    zone: jetjob_schedule::Tz::UTC,
+    seed: 1,
+    least_tail_bytes: 20_000,
+};
 
 pub fn time(text: &str) -> Timestamp {
     text.parse().unwrap()
@@ -60,10 +67,17 @@ pub struct Bench {
     counter: u64,
 }
 
-fn recover(journal: &mut Vec<Vec<u8>>, snapshots: &[(SnapshotRef, Vec<u8>)], claim: &Claim, now: Now) -> Owner {
+fn recover(
+    level: u32,
+    journal: &mut Vec<Vec<u8>>,
+    snapshots: &[(SnapshotRef, Vec<u8>)],
+    claim: &Claim,
+    now: Now,
+) -> Owner {
+    let config = Config { level, ..CONFIG };
     let last = journal.iter().rev().find_map(|bytes| Entry::decode(bytes).ok());
     let last = (journal.len() as u64, last.as_ref());
-    let (mut recovery, append) = Recovery::begin(CONFIG, &"admin".into(), claim.epoch + 1, claim, last, now).unwrap();
+    let (mut recovery, append) = Recovery::begin(config, &"admin".into(), claim.epoch + 1, claim, last, now).unwrap();
     journal.push(append.bytes);
     if let Some((_, bytes)) = snapshots.iter().find(|(snapshot, _)| Some(*snapshot) == recovery.snapshot()) {
         recovery.load_snapshot(bytes).unwrap();
@@ -86,11 +100,15 @@ impl Bench {
     }
 
     pub fn starting(origin: &str) -> Self {
+        Self::at_level(STORAGE, origin)
+    }
+
+    pub fn at_level(level: u32, origin: &str) -> Self {
         let (now, mut journal) = (Now { wall: time(origin), mono: 0 }, Vec::new());
         let mut bench = Self {
             origin: now.wall,
             now,
-            owner: recover(&mut journal, &[], &Claim::default(), now),
+            owner: recover(level, &mut journal, &[], &Claim::default(), now),
             journal,
             snapshots: Vec::new(),
             executors: BTreeMap::new(),
@@ -148,8 +166,14 @@ impl Bench {
     /// There is no owner for this long, and then a new one.
     pub fn outage(&mut self, millis: i64) {
         self.now = Now { wall: self.now.wall + millis, mono: self.now.mono + millis };
-        self.owner = recover(&mut self.journal, &self.snapshots, &self.claim, self.now);
+        self.owner =
+            recover(self.owner.engine.state().format, &mut self.journal, &self.snapshots, &self.claim, self.now);
         self.step();
+    }
+
+    pub fn raise_level(&mut self) {
+        self.owner.engine.handle_level(STORAGE, self.now);
+        self.write();
     }
 
     pub fn set_clock(&mut self, wall: Timestamp) {
@@ -207,7 +231,7 @@ impl Bench {
             Effect::Command { partition, command } => {
                 self.owner.engine.handle_stored(partition, &command, self.now);
                 let position = self.position();
-                self.owner.engine.handle_command(Envelope { command, reply_to: None }, position, self.now);
+                self.owner.engine.handle_command(Envelope { format: 1, command, reply_to: None }, position, self.now);
             }
             Effect::StoreSnapshot { snapshot, bytes } => {
                 self.snapshots.push((snapshot, bytes));
@@ -256,7 +280,11 @@ impl Bench {
 
     pub fn command(&mut self, command: Command) -> Answer {
         let position = self.position();
-        self.owner.engine.handle_command(Envelope { command, reply_to: Some(String::new()) }, position, self.now);
+        self.owner.engine.handle_command(
+            Envelope { format: 1, command, reply_to: Some(String::new()) },
+            position,
+            self.now,
+        );
         self.write();
         self.work();
         self.answer.take().expect("the command is answered")

@@ -9,3 +9,4 @@ mod recovery;
 mod results;
 mod routes;
 mod schedules;
+mod zones;

@@ -1,7 +1,8 @@
-use jetjob_engine::journal::{DecodeError, Entry, Position};
+use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::{Claim, Now, Recovery, State, Verdict};
-use jetjob_protocol::FORMAT;
+use jetjob_protocol::STORAGE;
 use jetjob_protocol::run::{Code, Status};
+use jetjob_protocol::stored::{DecodeError, Stored};
 use serde_json::json;
 
 use crate::bench::{Bench, CONFIG, code};
@@ -55,11 +56,11 @@ fn a_hole_in_the_journal_begins_one_generation() {
 
 #[test]
 fn a_newer_format_is_refused_by_name() {
-    let newer = FORMAT + 1;
+    let newer = STORAGE + 1;
     let entry = json!({"journal": newer, "shape": "unknown"}).to_string();
     assert_eq!(Entry::decode(entry.as_bytes()), Err(DecodeError::Newer(newer)));
     let snapshot = json!({"snapshot": newer}).to_string();
-    assert_eq!(State::decode(snapshot.as_bytes(), &CONFIG), Err(DecodeError::Newer(newer)));
+    assert_eq!(State::load(snapshot.as_bytes(), &CONFIG), Err(DecodeError::Newer(newer)));
 
     let (mut recovery, _) =
         Recovery::begin(CONFIG, &"admin".into(), 1, &Claim::default(), (0, None), Now::default()).unwrap();
@@ -75,4 +76,24 @@ fn the_last_message_tells_what_became_of_an_append() {
     assert_eq!(verdict(10, at(2, 4)), Verdict::Repeat);
     assert_eq!(verdict(12, at(3, 0)), Verdict::Deposed);
     assert_eq!([verdict(12, None), verdict(7, at(2, 1))], [Verdict::InDoubt; 2]);
+}
+
+#[test]
+fn an_entry_or_snapshot_of_ours_that_is_not_understood_stops_recovery() {
+    let mut bench = Bench::new();
+    bench.save(json!({"schedule": {"every": "10s"}}));
+    let entry = String::from_utf8(bench.journal.last().unwrap().clone()).unwrap();
+    for (known, unknown, name) in [
+        (r#""facts":["#, r#""facts":[{"step_ended":{"run":7}},"#, "step_ended"),
+        (r#""handler":"work""#, r#""handler":"work","pool":"db""#, "pool"),
+        (r#""every":"10s""#, r#""every":"10s","calendar":"cn""#, "calendar"),
+    ] {
+        let (mut recovery, _) =
+            Recovery::begin(CONFIG, &"admin".into(), 1, &Claim::default(), (0, None), Now::default()).unwrap();
+        let message = recovery.replay(entry.replace(known, unknown).as_bytes()).unwrap_err().to_string();
+        assert!(message.contains("does not understand") && message.contains(name), "{message}");
+    }
+    let snapshot = String::from_utf8(bench.owner.engine.state().encode()).unwrap();
+    let unknown = snapshot.replace(r#""handler":"work""#, r#""handler":"work","pool":"db""#);
+    assert!(matches!(State::load(unknown.as_bytes(), &CONFIG), Err(DecodeError::NotUnderstood(_))));
 }

@@ -21,6 +21,7 @@ pub use schedule::{Schedule, Ticks};
 pub(crate) use script::as_written;
 pub use script::{AsWritten, Script};
 
+use crate::stored::Stored;
 use crate::wire::OFFLINE_AFTER_MS;
 use crate::{JobKey, NameError, Period, is_default};
 
@@ -108,6 +109,14 @@ pub struct StoredJob {
     /// Who saved it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<SmolStr>,
+}
+
+impl Stored for StoredJob {
+    const MARK: &str = "job";
+
+    fn format(&self) -> u32 {
+        self.format
+    }
 }
 
 /// One thing that is wrong with a job or a request.

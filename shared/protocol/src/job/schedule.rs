@@ -2,7 +2,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use jetjob_schedule::{Cron, CronError, Span, Timetable, Tz, parse_zone};
+use jetjob_schedule::{Cron, CronError, Span, Timetable, Tz, ZoneError, parse_zone};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
@@ -48,16 +48,18 @@ impl Schedule {
         jitter.map_or(0, |jitter| (job.stable_hash("jitter") % jitter.0 as u64) as i64)
     }
 
+    /// Its own zone, or else the cluster's.
+    pub fn zone(&self, cluster: Tz) -> Result<Tz, ZoneError> {
+        self.tz.as_deref().map_or(Ok(cluster), parse_zone)
+    }
+
     /// The due times of this schedule if it was set at `set_at`, in a cluster whose zone is `zone`.
     /// `None` for `delay`, whose due times depend on its runs.
     pub fn ticks(&self, zone: Tz, set_at: Timestamp) -> Result<Option<Ticks>, FieldError> {
         let wrong = |field: &str, message: String| FieldError { field: format!("schedule.{field}"), message };
         let timetable = if let Some(expression) = &self.cron {
             let cron = shared_cron(expression).map_err(|cause| wrong("cron", cause.to_string()))?;
-            let tz = match &self.tz {
-                Some(name) => parse_zone(name).map_err(|cause| wrong("tz", cause.to_string()))?,
-                None => zone,
-            };
+            let tz = self.zone(zone).map_err(|cause| wrong("tz", cause.to_string()))?;
             Timetable::Cron { cron, tz }
         } else if let Some(Period(period)) = self.every {
             if period <= 0 {
@@ -121,6 +123,19 @@ impl Ticks {
     /// The same rhythm with no start or end, for naming ticks from before a job existed.
     pub fn unbounded(&self) -> Self {
         Self { timetable: self.timetable.clone(), start: Timestamp(0), end: Timestamp::MAX }
+    }
+
+    /// Only a cron schedule has one.
+    pub fn zone(&self) -> Option<Tz> {
+        if let Timetable::Cron { tz, .. } = self.timetable { Some(tz) } else { None }
+    }
+
+    /// Reads a cron schedule by other rules for its zone.
+    pub fn with_zone_rules(mut self, rules: impl FnOnce(Tz) -> Tz) -> Self {
+        if let Timetable::Cron { tz, .. } = &mut self.timetable {
+            *tz = rules(*tz);
+        }
+        self
     }
 
     fn clamp(&self, after: Timestamp, through: Timestamp) -> Option<(i64, i64)> {

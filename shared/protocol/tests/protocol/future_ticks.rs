@@ -1,4 +1,4 @@
-use jetjob_schedule::Tz;
+use jetjob_schedule::parse_zone;
 use serde_json::{Value, json};
 
 use crate::read;
@@ -10,7 +10,7 @@ const LATER: &str = "2028-01-01T00:00:00Z";
 
 fn check(schedule: &Value) -> Result<(), String> {
     let job = read(&json!({"schedule": schedule})).unwrap();
-    job.check_schedule(Tz::Asia__Shanghai, NOW.parse().unwrap()).map_err(|error| error.to_string())
+    job.check_schedule(parse_zone("Asia/Shanghai").unwrap(), NOW.parse().unwrap()).map_err(|error| error.to_string())
 }
 
 #[test]

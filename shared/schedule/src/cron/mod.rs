@@ -6,7 +6,7 @@ mod dialect;
 mod field;
 
 use crate::Tz;
-use crate::zone::{Era, eras_from};
+use crate::zone::Era;
 use calendar::Calendar;
 use clock::Clock;
 
@@ -40,7 +40,7 @@ impl Cron {
         let from = first_second_after(after);
         // No wall time in this range matches, and its end does. It often reaches over several eras.
         let mut searched = i64::MAX..=i64::MAX;
-        for era in eras_from(tz, from) {
+        for era in tz.eras_from(from) {
             let wall = self.first_wall_time(era, from);
             if !searched.contains(&wall) {
                 searched = wall..=self.next_match(wall).unwrap_or(i64::MAX);
@@ -65,7 +65,7 @@ impl Cron {
             let after_gap = era.start + era.offset + 1;
             self.count_matches(first, after_gap).min(1) + self.count_matches(first.max(after_gap), end)
         };
-        eras_from(tz, from).iter().take_while(|era| era.start < until).map(in_era).sum()
+        tz.eras_from(from).iter().take_while(|era| era.start < until).map(in_era).sum()
     }
 
     /// The earliest wall time that can cause a tick in `era` at or after the second `from`.

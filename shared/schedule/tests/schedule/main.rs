@@ -14,6 +14,10 @@ fn instant(text: &str) -> i64 {
     DateTime::parse_from_rfc3339(text).unwrap().timestamp_millis()
 }
 
+fn zone(name: &str) -> Tz {
+    jetjob_schedule::parse_zone(name).unwrap()
+}
+
 fn timetable(expression: &str, tz: Tz) -> Timetable {
     let cron = Cron::parse(expression).unwrap_or_else(|cause| panic!("{expression:?}: {cause}"));
     Timetable::Cron { cron: Arc::new(cron), tz }

@@ -2,37 +2,37 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
+use chrono::{Datelike, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
 use jetjob_schedule::{Cron, Span, Timetable, Tz};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::expressions::{Times, dates, times};
-use crate::{instant, ticks_after, timetable};
+use crate::{instant, ticks_after, timetable, zone};
 
 const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
 
 /// Clock changes: usual ones, at midnight, of half an hour, two hours and a day, and a week apart.
-const CHANGES: &[(Tz, &str)] = &[
-    (Tz::America__New_York, "2027-03-14T07:00:00Z"),
-    (Tz::America__New_York, "2027-11-07T06:00:00Z"),
-    (Tz::Europe__Berlin, "2099-03-29T01:00:00Z"),
-    (Tz::Europe__Berlin, "2099-10-25T01:00:00Z"),
-    (Tz::America__Santiago, "2027-04-04T03:00:00Z"),
-    (Tz::America__Santiago, "2027-09-05T04:00:00Z"),
-    (Tz::Australia__Lord_Howe, "2027-04-03T15:00:00Z"),
-    (Tz::Australia__Lord_Howe, "2027-10-02T15:30:00Z"),
-    (Tz::Antarctica__Troll, "2027-03-28T01:00:00Z"),
-    (Tz::Antarctica__Troll, "2027-10-31T01:00:00Z"),
-    (Tz::America__St_Johns, "2006-10-29T02:31:00Z"),
-    (Tz::Pacific__Apia, "2011-12-30T10:00:00Z"),
-    (Tz::America__Boa_Vista, "2000-10-08T04:00:00Z"),
-    (Tz::America__Boa_Vista, "2000-10-15T03:00:00Z"),
+const CHANGES: &[(&str, &str)] = &[
+    ("America/New_York", "2027-03-14T07:00:00Z"),
+    ("America/New_York", "2027-11-07T06:00:00Z"),
+    ("Europe/Berlin", "2099-03-29T01:00:00Z"),
+    ("Europe/Berlin", "2099-10-25T01:00:00Z"),
+    ("America/Santiago", "2027-04-04T03:00:00Z"),
+    ("America/Santiago", "2027-09-05T04:00:00Z"),
+    ("Australia/Lord_Howe", "2027-04-03T15:00:00Z"),
+    ("Australia/Lord_Howe", "2027-10-02T15:30:00Z"),
+    ("Antarctica/Troll", "2027-03-28T01:00:00Z"),
+    ("Antarctica/Troll", "2027-10-31T01:00:00Z"),
+    ("America/St_Johns", "2006-10-29T02:31:00Z"),
+    ("Pacific/Apia", "2011-12-30T10:00:00Z"),
+    ("America/Boa_Vista", "2000-10-08T04:00:00Z"),
+    ("America/Boa_Vista", "2000-10-15T03:00:00Z"),
 ];
 
 fn wall_clock(instant: i64, tz: Tz) -> NaiveDateTime {
-    DateTime::from_timestamp_millis(instant).unwrap().with_timezone(&tz).naive_local()
+    tz.local(instant).naive_local()
 }
 
 /// Does what a cron daemon does: wakes each minute and looks at the wall clock.
@@ -76,7 +76,7 @@ fn assert_agrees(timetable: &Timetable, all: &[i64], after: i64, through: i64, l
 #[test]
 fn the_clock_changes_under_test_are_real() {
     for (tz, change) in CHANGES {
-        let passed = wall_clock(instant(change), *tz) - wall_clock(instant(change) - MINUTE, *tz);
+        let passed = wall_clock(instant(change), zone(tz)) - wall_clock(instant(change) - MINUTE, zone(tz));
         assert_ne!(passed.num_minutes(), 1, "{tz} {change}");
     }
 }
@@ -105,7 +105,7 @@ proptest! {
         ranges in prop::collection::vec((nearby(), nearby()), 3),
         limit in 0..50_usize,
     ) {
-        let change = instant(change);
+        let (tz, change) = (zone(tz), instant(change));
         let all = watch_the_clock(&times, tz, change - 27 * HOUR, change + 27 * HOUR);
         let timetable = timetable(&times.text(), tz);
         for (a, b) in ranges {
@@ -116,12 +116,16 @@ proptest! {
     #[test]
     fn dates_are_those_found_by_leafing_through_a_calendar(
         dates in dates(),
-        tz in prop::sample::select(vec![Tz::UTC, Tz::Pacific__Auckland, Tz::America__Los_Angeles]),
+        tz in prop::sample::select(vec![Tz::UTC, zone("Pacific/Auckland"), zone("America/Los_Angeles")]),
         year in prop_oneof![1971..2110, 2097..2101],
         (from, until) in (1..700_usize, 700..1400_usize),
         limit in 0..50_usize,
     ) {
-        let noon = |date: NaiveDate| date.and_hms_opt(12, 0, 0).unwrap().and_local_timezone(tz).unwrap().timestamp_millis();
+        let noon = |date: NaiveDate| {
+            let wall = date.and_hms_opt(12, 0, 0).unwrap().and_utc().timestamp_millis();
+            let offset_at = |instant| i64::from(tz.local(instant).offset().local_minus_utc()) * 1000;
+            wall - offset_at(wall - offset_at(wall))
+        };
         let days: Vec<_> = NaiveDate::from_yo_opt(year, 1).unwrap().iter_days().take(1400).collect();
         let all: Vec<_> = days.iter().copied().filter(|date| dates.matches(*date)).map(noon).collect();
         assert_agrees(&timetable(&dates.text(), tz), &all, noon(days[from]), noon(days[until]), limit);
@@ -151,7 +155,7 @@ proptest! {
         ], 5..=7),
     ) {
         match Cron::parse(&words.join(" ")) {
-            Ok(cron) => assert!(cron.next_after(0, Tz::Europe__Berlin).is_none_or(|tick| tick > 0)),
+            Ok(cron) => assert!(cron.next_after(0, zone("Europe/Berlin")).is_none_or(|tick| tick > 0)),
             Err(error) => {
                 let fields = ["second", "minute", "hour", "day of month", "month", "day of week", "year"];
                 assert!(fields.iter().any(|field| error.to_string().starts_with(&format!("{field} `"))), "{error}");

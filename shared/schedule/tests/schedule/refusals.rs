@@ -46,7 +46,7 @@ fn a_wrong_expression_is_refused_with_its_field_and_cause() {
 
 #[test]
 fn zones_are_read_in_any_letter_case() {
-    assert_eq!(parse_zone("asia/SHANGHAI"), Ok(Tz::Asia__Shanghai));
+    assert_eq!(parse_zone("asia/SHANGHAI").map(Tz::name), Ok("Asia/Shanghai"));
     assert_eq!(parse_zone(" utc\r\n"), Ok(Tz::UTC));
 }
 

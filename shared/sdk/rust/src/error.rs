@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 use jetjob_connect::ConnectError;
-use jetjob_protocol::FORMAT;
+use jetjob_protocol::WIRE;
 
 /// Why an executor could not start, or could not end in good order.
 #[derive(thiserror::Error)]
@@ -12,7 +12,7 @@ pub enum Error {
     Setting(String),
     #[error(transparent)]
     Connect(#[from] ConnectError),
-    #[error("the cluster has format {0}, and this executor knows only format {FORMAT}: upgrade the executor")]
+    #[error("the cluster has format {0}, and this executor knows only format {WIRE}: upgrade the executor")]
     NewerCluster(u32),
     #[error("another executor is using the data directory {0}: give this one another data directory or name")]
     DataDirTaken(PathBuf),

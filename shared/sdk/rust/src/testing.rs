@@ -56,6 +56,8 @@ impl TestAttempt {
             script: None,
             params: params.into(),
             scheduled_at: None,
+            scheduled_local: None,
+            tz: None,
             shard_index: 0,
             shard_total: 1,
             idempotency_key: format!("{run_id}/0"),

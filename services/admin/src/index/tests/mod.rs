@@ -15,7 +15,7 @@ use jetjob_engine::{Config, State};
 use jetjob_protocol::job::{Job, Route, StoredJob};
 use jetjob_protocol::run::{Code, Reason, Routing, Run, SkippedTicks, Status};
 use jetjob_protocol::wire::AttemptId;
-use jetjob_protocol::{ClusterInfo, FORMAT, JobKey, Timestamp};
+use jetjob_protocol::{ClusterInfo, JobKey, STORAGE, Timestamp};
 use jetjob_schedule::Tz;
 use tempfile::TempDir;
 use uuid::Uuid;
@@ -28,7 +28,7 @@ const START: Timestamp = Timestamp(1_800_000_000_000);
 const MINUTE: i64 = 60_000;
 
 fn cluster() -> ClusterInfo {
-    ClusterInfo { format: FORMAT, id: Uuid::from_u128(7), partitions: 1, zone: "UTC".into() }
+    ClusterInfo { format: jetjob_protocol::WIRE, id: Uuid::from_u128(7), partitions: 1, zone: "UTC".into() }
 }
 
 fn key(job: &str) -> JobKey {
@@ -92,7 +92,7 @@ impl Bench {
     }
 
     fn save_job(&mut self, job: &str, exists: bool) {
-        let stored = StoredJob { format: FORMAT, job: job_named(job), by: None };
+        let stored = StoredJob { format: STORAGE, job: job_named(job), by: None };
         let value = exists.then(|| serde_json::to_vec(&stored).unwrap());
         self.database.record_job(&key(job), 1, Timestamp(0), &value.unwrap_or_default()).unwrap();
     }
@@ -151,10 +151,11 @@ impl Journal {
     }
 
     fn write(&mut self, facts: Vec<Fact>) {
-        let config = Config { partition: 0, partitions: 1, zone: Tz::UTC, seed: 0, least_tail_bytes: 0 };
+        let config =
+            Config { partition: 0, partitions: 1, level: STORAGE, zone: Tz::UTC, seed: 0, least_tail_bytes: 0 };
         facts.iter().for_each(|fact| self.state.apply(fact, self.now, &config));
         self.entries.push(Entry {
-            journal: FORMAT,
+            journal: STORAGE,
             epoch: 1,
             batch: self.entries.len() as u64,
             generation: 0,

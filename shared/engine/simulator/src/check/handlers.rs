@@ -149,6 +149,9 @@ impl Checker {
             script: book.spec.script.clone(),
             params: by_hand.params.unwrap_or_else(|| book.spec.params.clone()),
             scheduled_at: run.created.due,
+            // The engine's own tests check these two.
+            scheduled_local: grant.scheduled_local.clone(),
+            tz: grant.tz.clone(),
             shard_index: attempt.shard,
             shard_total: run.shards.len() as u16,
             idempotency_key: key,

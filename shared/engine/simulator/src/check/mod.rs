@@ -227,7 +227,7 @@ impl Checker {
     }
 
     pub fn snapshot_taken(&mut self, partition: u16, position: Position, bytes: &[u8]) {
-        match State::decode(bytes, &self.journals[usize::from(partition)].config) {
+        match State::load(bytes, &self.journals[usize::from(partition)].config) {
             Ok(state) => self.compare(partition, position, &state, "a snapshot"),
             Err(cause) => self.fail(Rule::ReplayAgrees, format!("a snapshot cannot be read: {cause}")),
         }
@@ -269,6 +269,8 @@ fn name_of(fact: &Fact) -> &'static str {
         Fact::Stopping { .. } => "stopping",
         Fact::Ended { .. } => "ended",
         Fact::ChildrenSent { .. } => "children_sent",
+        Fact::Level(_) => "level",
+        Fact::ZoneRules { .. } => "zone_rules",
         Fact::JobsRead(_) => "jobs_read",
         Fact::InboxRead(_) => "inbox_read",
         Fact::ClockRewound { .. } => "clock_rewound",

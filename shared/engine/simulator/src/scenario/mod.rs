@@ -74,7 +74,7 @@ impl Plan {
             executors: apps.len() + dice.below(3),
             apps,
             jobs,
-            zone: dice.pick(&[Tz::UTC, Tz::America__New_York]),
+            zone: dice.pick(&[Tz::UTC, jetjob_schedule::parse_zone("America/New_York").expect("it is a zone")]),
             pace_ms: if is_long { 4000 } else { dice.pick(&[500, 1000, 1000, 2000]) },
             least_tail_bytes: dice.pick(&[500, 8000, 8000, 60_000]),
             timeout_ms: dice.pick(&[500, 1000, 2000, 5000]),
@@ -95,7 +95,7 @@ impl Plan {
 
     pub fn config(&self, partition: u16) -> Config {
         let Self { partitions, zone, least_tail_bytes, .. } = *self;
-        Config { partition, partitions, zone, seed: 0, least_tail_bytes }
+        Config { partition, partitions, level: jetjob_protocol::STORAGE, zone, seed: 0, least_tail_bytes }
     }
 }
 

@@ -106,7 +106,7 @@ impl World {
         env.note("operator", name, &command);
         let copies = env.dice.pick(&[1, 1, 1, 2]);
         let reply_to = Some(env.checker.command_stored(partition, &command, copies).to_string());
-        for envelope in std::iter::repeat_n(Envelope { command, reply_to }, copies) {
+        for envelope in std::iter::repeat_n(Envelope { format: 1, command, reply_to }, copies) {
             env.post(partition, Mail::Command(envelope));
         }
     }

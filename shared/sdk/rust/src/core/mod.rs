@@ -19,7 +19,7 @@ mod shutdown;
 mod tests;
 
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, LogSource};
-use jetjob_protocol::{FORMAT, SmolStr, Timestamp};
+use jetjob_protocol::{SmolStr, Timestamp, WIRE};
 
 pub(crate) use self::beats::HANDLER_LIST_BYTES;
 pub use self::intake::ForeignSubject;
@@ -254,7 +254,7 @@ impl Core {
             _ => ExecutorState::Draining,
         };
         Heartbeat {
-            format: FORMAT,
+            format: WIRE,
             name: self.config.name.clone(),
             state,
             handlers: self.config.handlers.iter().cloned().collect(),

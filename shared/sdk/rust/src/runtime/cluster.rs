@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use jetjob_connect::Link;
-use jetjob_protocol::{ClusterInfo, FORMAT};
+use jetjob_protocol::{ClusterInfo, WIRE};
 use tracing::{info, warn};
 
 use crate::{Error, Uuid};
@@ -31,7 +31,7 @@ impl ClusterGuard {
         let mut said = Said::default();
         loop {
             match read(&link, &mut said).await {
-                (_, Some(found)) if found.format > FORMAT => return Err(Error::NewerCluster(found.format)),
+                (_, Some(found)) if found.format > WIRE => return Err(Error::NewerCluster(found.format)),
                 (connection, Some(found)) => {
                     return Ok(Self { link, cluster: found.id, state: State::Verified(connection) });
                 }
@@ -77,14 +77,14 @@ async fn find_again(link: Link, cluster: Uuid) -> u64 {
             }
             None => "holds no jetjob cluster".into(),
             Some(other) if other.id != cluster => format!("holds another cluster, {}", other.id),
-            Some(newer) if newer.format > FORMAT => format!("has the newer format {}", newer.format),
+            Some(newer) if newer.format > WIRE => format!("has the newer format {}", newer.format),
             Some(_) => {
                 info!("back on cluster {cluster}");
                 return connection;
             }
         };
         said.once(format!(
-            "refusing this NATS: it {problem}, and this executor belongs to cluster {cluster} (format {FORMAT}). \
+            "refusing this NATS: it {problem}, and this executor belongs to cluster {cluster} (format {WIRE}). \
              Check that the servers are one NATS cluster, or restart the executor to move it"
         ));
         // Another address in the list may be the right store.

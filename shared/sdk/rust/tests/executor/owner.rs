@@ -12,7 +12,7 @@ use jetjob_protocol::wire::{
     AttemptId, Callback, Directive, Grant, Heartbeat, LogChunk, LogLine, Offer, Report, StartReply, StartRequest,
     Trigger,
 };
-use jetjob_protocol::{ClusterInfo, FORMAT, subjects};
+use jetjob_protocol::{ClusterInfo, WIRE, subjects};
 use jetjob_sdk::{CancellationToken, Error, Executor, NatsOptions, Uuid};
 use jetjob_testkit::{Nats, PATIENCE, eventually};
 use serde::de::DeserializeOwned;
@@ -33,7 +33,7 @@ pub struct Owner {
 
 impl Owner {
     pub async fn start(nats: &Nats) -> Self {
-        Self::start_with_format(nats, FORMAT).await
+        Self::start_with_format(nats, WIRE).await
     }
 
     pub async fn start_with_format(nats: &Nats, format: u32) -> Self {
@@ -152,6 +152,8 @@ pub fn grant(run: u64, handler: &str, params: &str) -> Grant {
         script: None,
         params: params.into(),
         scheduled_at: None,
+        scheduled_local: None,
+        tz: None,
         shard_index: 0,
         shard_total: 1,
         idempotency_key: format!("key-{run}"),

@@ -3,7 +3,7 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use jetjob_protocol::wire::{Cancel, Directive, ExecutorState, Grant, Outcome};
-use jetjob_protocol::{FORMAT, subjects};
+use jetjob_protocol::{WIRE, subjects};
 use jetjob_sdk::{CancellationToken, Context, Error, Failure};
 use jetjob_testkit::{Messages, Nats, Proxy, eventually};
 
@@ -170,7 +170,7 @@ async fn a_newer_cluster_and_a_data_directory_in_use_are_refused() {
     assert!(matches!(second, Err(Error::DataDirTaken(_))), "{second:?}");
     waiting.stop().await;
 
-    let _owner = Owner::start_with_format(&nats, FORMAT + 1).await;
+    let _owner = Owner::start_with_format(&nats, WIRE + 1).await;
     let third = host.executor(&nats.url()).run(CancellationToken::new()).await;
     assert!(matches!(third, Err(Error::NewerCluster(_))), "{third:?}");
 }

@@ -62,6 +62,8 @@ fn grant(attempt: AttemptId) -> Grant {
         script: None,
         params: String::new(),
         scheduled_at: None,
+        scheduled_local: None,
+        tz: None,
         shard_index: 0,
         shard_total: 1,
         idempotency_key: "key".into(),

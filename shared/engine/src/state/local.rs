@@ -1,0 +1,9 @@
+/// Each owner sets its own, so it is no part of what makes two states equal.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Local<T>(pub Option<T>);
+
+impl<T> PartialEq for Local<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
