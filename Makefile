@@ -1,18 +1,19 @@
 SEEDS ?= 100000
 FAULTS ?= 300
+RELEASE ?= 57b30de
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 JETJOB := $(TARGET)/debug/jetjob
 # End-to-end tests mostly wait, so more of them fit than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: chaos compose-check conformance fixture simulate test test-bridge test-console test-others test-rust test-sdks tools
+.PHONY: chaos compose-check conformance fixture simulate test test-bridge test-console test-others test-rust test-sdks tools upgrade-test
 
 # What needs a toolchain that is absent is named and skipped, or with CI=true fails.
 # Tests that mostly wait go on beside the other languages' builds.
 test: tools
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --workspace --all-targets --test upgrade -- -D warnings
 	cargo test --workspace --no-run
 	@# Installs nats-server and the nats CLI now, so that no test has to wait for that.
 	"$(JETJOB)" dev --listen 127.0.0.1:0 --data-dir "$(TARGET)/tmp/first-dev" --no-examples --for 1ms >/dev/null
@@ -46,6 +47,18 @@ simulate:
 chaos:
 	cargo build --release -p jetjob -p jetjob-loadtest
 	$(TARGET)/release/jetjob-loadtest chaos --faults $(FAULTS) $(if $(SEED),--seed $(SEED))
+
+# Builds the release from the git history, and runs its admin, executor and SDKs beside today's binary.
+upgrade-test: OLD := $(TARGET)/release-$(RELEASE)
+upgrade-test: tools
+	[ -d "$(OLD)" ] || git clone --quiet --no-checkout . "$(OLD)"
+	git -C "$(OLD)" checkout --quiet $(RELEASE)
+	CARGO_TARGET_DIR="$(OLD)/target" $(MAKE) -C "$(OLD)/shared/sdk" suite
+	RELEASED_JETJOB="$(OLD)/target/debug/jetjob" RUST_TEST_THREADS=1 cargo test --workspace --test upgrade
+	export CARGO_TARGET_DIR="$(OLD)/target" && cd "$(OLD)/shared/sdk" && for sdk in rust python node go java; do \
+		{ [ $$sdk = rust ] || $(MAKE) -C $$sdk program; } \
+		&& "$(OLD)/target/debug/jetjob-conformance" --jetjob "$(JETJOB)" suite $$sdk/conformance/run || exit 1; \
+	done
 
 # Needs Docker with its compose plugin, and curl. compose/check.sh has the settings.
 compose-check:

@@ -9,8 +9,9 @@ use async_nats::header::NATS_MESSAGE_ID;
 use futures_util::future::try_join_all;
 use jetjob_protocol::limits::{LIST_BYTES, cut};
 use jetjob_protocol::subjects::{AUDIT, AUDIT_STREAM};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
@@ -49,11 +50,37 @@ impl FromStr for Cursor {
     }
 }
 
+/// Entries that are on record ahead of their changes, as unconfirmed.
+#[must_use]
+pub struct Announced(Vec<u64>);
+
 impl Node {
-    /// What the entries tell of has happened already, so a failure goes to the log instead.
-    pub async fn audit(&self, entries: Vec<AuditEntry>) {
-        let (mut list, mut bytes) = (Vec::new(), 0);
-        for mut entry in entries {
+    /// Make no change unless this succeeds. A crash then leaves no change without its record.
+    pub async fn announce(&self, entries: &[AuditEntry]) -> Result<Announced, StoreError> {
+        let unconfirmed = entries.iter().map(|entry| AuditEntry { unconfirmed: true, ..entry.clone() });
+        self.audit(unconfirmed.collect()).await.map(Announced)
+    }
+
+    /// Replaces what was announced with what has happened. If that fails, the announcement stays.
+    pub async fn conclude(&self, Announced(sequences): Announced, entries: Vec<AuditEntry>) {
+        let replaced = async {
+            self.audit(entries).await?;
+            for sequence in sequences {
+                let request = json!({"seq": sequence, "no_erase": true});
+                self.bulk.api::<IgnoredAny>(&format!("STREAM.MSG.DELETE.{AUDIT_STREAM}"), &request).await?;
+            }
+            Ok::<_, StoreError>(())
+        };
+        if let Err(cause) = replaced.await {
+            tracing::warn!("some entries of the audit trail stay unconfirmed: {cause}");
+        }
+    }
+
+    /// Returns the sequences of the messages that hold them.
+    pub async fn audit(&self, entries: Vec<AuditEntry>) -> Result<Vec<u64>, StoreError> {
+        let (mut list, mut bytes, mut sequences) = (Vec::new(), 0, Vec::new());
+        let mut entries = entries.into_iter().peekable();
+        while let Some(mut entry) = entries.next() {
             for value in entry.differences.iter_mut().flat_map(|it| [&mut it.before, &mut it.after]) {
                 if let Value::String(text) = value {
                     cut(text, VALUE_BYTES);
@@ -61,28 +88,25 @@ impl Node {
             }
             bytes += to_json(&entry).len();
             list.push(entry);
-            if bytes > LIST_BYTES {
-                self.store_audit(std::mem::take(&mut list)).await;
+            if bytes > LIST_BYTES || entries.peek().is_none() {
+                sequences.push(self.store_audit(std::mem::take(&mut list)).await?);
                 bytes = 0;
             }
         }
-        if !list.is_empty() {
-            self.store_audit(list).await;
-        }
+        Ok(sequences)
     }
 
-    async fn store_audit(&self, entries: Vec<AuditEntry>) {
-        let (message, mut headers) = (Message { format: self.level(), entries }, HeaderMap::new());
+    async fn store_audit(&self, entries: Vec<AuditEntry>) -> Result<u64, StoreError> {
+        let (message, mut headers) = (to_json(&Message { format: self.level(), entries }), HeaderMap::new());
         headers.insert(NATS_MESSAGE_ID, Uuid::new_v4().to_string());
         let (store, deadline) = (self.bulk.with_patience(ANSWER_WITHIN / 3), Instant::now() + ANSWER_WITHIN);
-        while let Err(cause) = store.store(AUDIT, headers.clone(), to_json(&message)).await {
-            if Instant::now() > deadline {
-                for AuditEntry { by, action, target, .. } in &message.entries {
-                    tracing::error!("not in the audit trail ({cause}): {action} of {target:?} by {by}");
+        loop {
+            match store.store(AUDIT, headers.clone(), message.clone()).await {
+                Err(StoreError::NoAnswer | StoreError::NoResponders) if Instant::now() < deadline => {
+                    sleep(RETRY_PAUSE).await;
                 }
-                return;
+                outcome => return outcome,
             }
-            sleep(RETRY_PAUSE).await;
         }
     }
 

@@ -14,6 +14,7 @@ mod heartbeats;
 mod housekeeping;
 mod index;
 mod level;
+mod logins;
 mod metrics;
 mod node;
 mod options;
@@ -157,13 +158,13 @@ async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: Cancellat
     duties.spawn(apps::follow(node.clone()));
     duties.spawn(consumers::keep(node.clone()));
     duties.spawn(housekeeping::run(node.clone()));
-    duties.spawn(alerts::watch(node.clone(), index));
+    duties.spawn(alerts::watch(node.clone(), index.clone()));
     duties.spawn(partition::even_out(node.clone()));
     // These finish what they are doing before the admin stops.
     let mut careful = JoinSet::new();
     careful.spawn(alerts::deliver(node.clone(), stop.clone()).map(Ok));
     for number in 0..node.cluster.partitions {
-        careful.spawn(partition::drive(node.clone(), number, feed.clone(), stop.clone()));
+        careful.spawn(partition::drive(node.clone(), number, feed.clone(), index.clone(), stop.clone()));
     }
 
     // An admin with a part missing would be worse than none: the others would not take over from it.

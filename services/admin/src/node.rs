@@ -20,6 +20,7 @@ use crate::alerts::Alerts;
 use crate::apps::PausedApps;
 use crate::consumers::WantedApps;
 use crate::heartbeats::Peer;
+use crate::logins::Allowances;
 use crate::metrics::RunMetrics;
 use crate::store::setup::{self, Layout};
 use crate::store::{self, Store, StoreError};
@@ -63,6 +64,7 @@ pub struct Node {
     pub peers: Mutex<BTreeMap<SmolStr, Peer>>,
     pub metrics: Arc<RunMetrics>,
     pub people: People,
+    pub logins: Allowances,
     pub alerts: Alerts,
     /// When a beat of this admin's last came back, by the monotonic clock.
     pub echoed_at: AtomicI64,
@@ -103,6 +105,7 @@ impl Node {
             metrics: Arc::new(RunMetrics::new(signature(&id, &host))),
             people: People::new(&bulk),
             alerts: Alerts::new(&bulk),
+            logins: Allowances::default(),
             peers: Mutex::default(),
             id,
             host,

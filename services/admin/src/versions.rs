@@ -1,6 +1,5 @@
 //! A job's earlier definitions, from the history of the jobs bucket.
 
-use jetjob_protocol::job::StoredJob;
 use jetjob_protocol::subjects::JOBS_BUCKET;
 use jetjob_protocol::{JobKey, Timestamp};
 
@@ -16,8 +15,8 @@ impl Node {
         let (mut versions, mut from) = (Vec::<Version>::new(), 1);
         while let Some(stored) = self.bulk.next(&stream, &subject, from).await? {
             from = stored.sequence + 1;
-            let Ok(job) = jobs::parse(key, &stored.payload) else { continue };
-            let by = serde_json::from_slice::<StoredJob>(&stored.payload).ok().and_then(|stored| stored.by);
+            let Ok(read) = jobs::parse(key, &stored.payload) else { continue };
+            let (job, by, pause) = read.map(|it| (Some(it.job), it.by, it.pause)).unwrap_or_default();
             let before = versions.last().and_then(|before| before.job.as_ref().zip(job.as_ref()));
             let differences = before.map(|(before, job)| Difference::between_jobs(Some(before), Some(job)));
             versions.push(Version {
@@ -26,6 +25,7 @@ impl Node {
                 by: by.map(String::from),
                 differences: differences.unwrap_or_default(),
                 job,
+                pause,
             });
         }
         Ok(versions)

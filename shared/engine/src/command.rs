@@ -9,6 +9,9 @@ use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::fact::Order;
+use crate::state::Gap;
+
 /// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
@@ -44,6 +47,9 @@ pub enum Command {
         by_hand: ByHand,
         /// Nobody waits for the answer after this, so a later refusal becomes a `skipped` record.
         answer_by: Timestamp,
+        /// Present if the ID is from an idempotency key, or the run is for a due time.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        evidence: Option<Box<Evidence>>,
     },
     Kill {
         run: u64,
@@ -55,6 +61,8 @@ pub enum Command {
         from: Timestamp,
         to: Timestamp,
         by: SmolStr,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        evidence: Option<Box<Evidence>>,
     },
     /// Oldest first, starting at the first that the sender does not know to be stored.
     Children {
@@ -68,12 +76,18 @@ pub enum Command {
     },
 }
 
-/// Asks for one run of a child job.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Order {
-    pub number: u64,
-    pub job: JobKey,
-    pub parent: Arc<Parent>,
+/// An owner's memory is bounded, and the journal's is long. So the sender of a command looks in its index, and says
+/// how far that had got. The owner adds what has happened since, or refuses if it no longer knows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// The last of the partition's commands that the index had. None up to it made a run with this ID.
+    pub last_command: Option<Uuid>,
+    /// The job's gaps in the time that the command is about, in order.
+    pub gaps: Vec<Gap>,
+    /// The index has every gap after this time.
+    pub complete_after: Option<Timestamp>,
+    /// The job's latest run for that due time was this parent's child, and the new run repeats it.
+    pub parent: Option<Arc<Parent>>,
 }
 
 /// Sent once the command's outcome is in the journal.

@@ -33,6 +33,9 @@ pub enum Effect {
         command: Command,
     },
     Event(Event),
+    /// Find these runs in the index, and give them to [`Engine::handle_looked_up`](crate::Engine::handle_looked_up).
+    /// The driver tries until it can.
+    LookUp(Vec<u64>),
     /// Tell [`Owner::handle_snapshot_stored`](crate::Owner::handle_snapshot_stored) how it went.
     StoreSnapshot {
         snapshot: SnapshotRef,

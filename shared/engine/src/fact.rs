@@ -34,6 +34,9 @@ pub enum Fact {
     /// The job had no schedule in effect up to here.
     Idle {
         job: JobKey,
+        /// Where that time began, for the index. It is absent if some ticks in it have run.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        after: Option<Timestamp>,
         through: Timestamp,
     },
     /// The job has no tick up to here, the end of a range that had passed before the clock was set back.
@@ -47,6 +50,9 @@ pub enum Fact {
         cause: Cause,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<SmolStr>,
+        /// A backfill counts as a command with this ID.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<Uuid>,
         after: Timestamp,
         ticks: Vec<Timestamp>,
     },
@@ -105,6 +111,12 @@ pub enum Fact {
         reason: Option<Reason>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         children: Option<Box<Children>>,
+    },
+    /// A late success for a forgotten run has been dealt with. `tick` is the one that it did.
+    LookedUp {
+        run: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tick: Option<(JobKey, Timestamp)>,
     },
     ChildrenSent {
         partition: u16,
@@ -237,6 +249,9 @@ pub struct Ending {
     pub message: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub shard_ignored: bool,
+    /// It succeeded after it was declared lost. That settles its shard, however later attempts went.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub late_success: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -244,4 +259,12 @@ pub struct Children {
     pub parent: Arc<Parent>,
     /// Each with the number of its order.
     pub jobs: Vec<(u64, JobKey)>,
+}
+
+/// Asks for one run of a child job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub number: u64,
+    pub job: JobKey,
+    pub parent: Arc<Parent>,
 }

@@ -6,17 +6,11 @@ use std::sync::Mutex;
 use chrono::{DateTime, Offset, TimeZone};
 use jetjob_schedule::{LAST_CLOCK_CHANGE, Tz};
 
-use crate::State;
-
 /// The zone rules of every admin of format 1, which wrote none down.
 pub const ZONE_DATA_OF_FORMAT_1: &str = chrono_tz::IANA_TZDB_VERSION;
 
-impl State {
-    /// Whether the journal may be given what format 2 added. Until then an admin of format 1 may be the next owner.
-    pub(crate) fn has_format_2(&self) -> bool {
-        self.format >= 2
-    }
-}
+/// An admin of format 1 forgets a command only when it remembers exactly this many, so it must never be left more.
+pub(crate) const COMMAND_IDS_OF_FORMAT_1: usize = 4096;
 
 /// The rules by which a partition has read a zone for which its journal has none.
 pub(crate) fn rules_of_format_1(zone: Tz) -> Tz {

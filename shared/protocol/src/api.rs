@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::job::{FieldError, Job};
-use crate::run::{Reason, Status};
+use crate::job::{FieldError, Job, Pause};
+use crate::run::{Reason, SkippedTicks, Status};
 use crate::wire::{ExecutorState, LogSource};
 use crate::{ClusterInfo, JobKey, Timestamp};
 
@@ -28,7 +28,7 @@ pub struct Problem {
     pub errors: Vec<FieldError>,
 }
 
-/// A job with its defaults written out. It can be sent back as it is: `revision`, `state` and
+/// A job with its defaults written out. It can be sent back as it is: `revision`, `pause`, `state` and
 /// `warnings` are ignored on saving.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobView {
@@ -36,6 +36,9 @@ pub struct JobView {
     pub job: Job,
     /// Also sent as the `ETag`.
     pub revision: u64,
+    /// Present while it is paused by hand. `paused` is then true, whatever the definition says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
     /// Absent while no admin answers for the job.
     pub state: Option<JobState>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -119,6 +122,13 @@ pub struct RunRequest {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+pub struct PauseRequest {
+    /// Why, for whoever comes across the job.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct KillRequest {
     /// Declare running attempts lost, without waiting for them to stop.
     pub force: bool,
@@ -136,8 +146,11 @@ pub struct BackfillRequest {
 pub struct Backfilled {
     /// Ticks that will run, oldest first, as room appears.
     pub queued: u64,
-    /// Ticks in the range that have a run, or are too old for jetjob to be sure that they have none.
+    /// The other ticks of the range: those that have a run, and the `unknown` ones.
     pub left_out: u64,
+    /// Ticks that may or may not have had a run, such as those past retention.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<SkippedTicks>,
 }
 
 /// Answers with status 202: the request is stored, and will be carried out by the job's next owner.

@@ -82,6 +82,12 @@ pub struct SkippedTicks {
     pub count: u64,
 }
 
+impl From<jetjob_schedule::Span> for SkippedTicks {
+    fn from(span: jetjob_schedule::Span) -> Self {
+        Self { from: Timestamp(span.first), through: Timestamp(span.last), count: span.count }
+    }
+}
+
 /// What was asked for with a run by hand.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -108,6 +114,26 @@ pub struct Parent {
     pub result: String,
     /// How many ancestors the child has.
     pub depth: u16,
+    /// Absent if the chain did not begin with a tick.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
+}
+
+/// What passes from a tick to all the children that follow from it, beside its due time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Chain {
+    /// A hash of the jobs that led here. It tells apart two chains that reach one child for the same due time.
+    pub path: String,
+    /// The zone of the job that began the chain, and the due time there.
+    pub tz: String,
+    pub scheduled_local: String,
+}
+
+impl Parent {
+    /// The due time of its children.
+    pub fn chain_due(&self) -> Option<Timestamp> {
+        self.chain.as_ref().and(self.scheduled_at)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -191,6 +217,7 @@ pub enum Code {
     TooManyTicks,
     Paused,
     ChainTooLong,
+    IndexBehind,
     // Warnings.
     ShardIgnored,
     Trimmed,

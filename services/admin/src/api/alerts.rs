@@ -41,7 +41,9 @@ pub async fn put_settings(backend: Backend, path: Path, _: Params<Nothing>, body
         return Err(Failure::field("alerts", format!("there is no channel {name} that carries alerts{near}")));
     }
     let kept = Some(settings.clone()).filter(|settings| *settings != AppSettings::default());
-    let (old, _) = alerts.settings.change(app, |_| Result::<_>::Ok(kept.clone())).await?;
-    backend.audit("app.settings", Some(app), app, None, Difference::between(&old.unwrap_or_default(), &settings)).await;
+    let describe = |old: Option<&AppSettings>, _: Option<&_>| {
+        backend.entry("app.settings", Some(app), app, Difference::between(&old.cloned().unwrap_or_default(), &settings))
+    };
+    backend.change_on_record(&alerts.settings, app, |_| Ok(kept.clone()), describe).await?;
     Ok(Json(settings))
 }

@@ -64,9 +64,9 @@ async fn set_paused(backend: &Backend, app: &str, paused: bool) -> Result<(Statu
         let near = did_you_mean(app, apps.keys().map(String::as_str));
         return Err(Failure::not_found("app_not_found", format!("app {app} has no job and no executor{near}")));
     };
-    let (was_paused, revision) = (node.is_app_paused(app), node.set_app_paused(app, paused).await?);
-    let differences = Difference::between(&json!({"paused": was_paused}), &json!({"paused": paused}));
-    backend.audit(if paused { "app.pause" } else { "app.resume" }, Some(app), app, None, differences).await;
+    let differences = Difference::between(&json!({"paused": node.is_app_paused(app)}), &json!({"paused": paused}));
+    let entry = backend.entry(if paused { "app.pause" } else { "app.resume" }, Some(app), app, differences);
+    let revision = backend.on_record(entry, async { Ok(node.set_app_paused(app, paused).await?) }).await?;
     let answers = join_all((0..node.cluster.partitions).map(|partition| node.confirm(partition, 0, revision))).await;
     Ok((status_if(!answers.contains(&false), StatusCode::OK), Json(view(backend, app, jobs, paused))))
 }

@@ -5,17 +5,18 @@ use std::fmt::Display;
 use axum::Json;
 use jetjob_protocol::JobKey;
 use jetjob_protocol::api::{Change, Page};
-use jetjob_protocol::job::Job;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
-use uuid::Uuid;
 
 use super::Backend;
+use super::contention::{until_uncontended, unwritten};
 use super::extract::{self, Params};
-use super::problem::Result;
-use super::saving::change_of;
+use super::problem::{Failure, Result};
+use crate::audit::Announced;
 use crate::documents::{AuditEntry, Difference, EVERY_APP, Role};
-use crate::index::jobs::Saved;
+use crate::index::jobs::{Saved, change_of};
+use crate::store::Shelf;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -51,41 +52,67 @@ pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Js
 }
 
 impl Backend {
-    fn entry(&self, action: &str, app: Option<&str>, target: impl Display, differences: Vec<Difference>) -> AuditEntry {
-        let (at, by) = (self.node.now().wall, self.caller.name.clone());
-        let (action, app, target) = (action.into(), app.map(String::from), target.to_string());
-        AuditEntry { at, by, action, app, target, run_id: None, differences }
-    }
-
-    pub(super) async fn audit(
+    pub(super) fn entry(
         &self,
         action: &str,
         app: Option<&str>,
         target: impl Display,
-        run_id: Option<Uuid>,
         differences: Vec<Difference>,
-    ) {
-        self.node.audit(vec![AuditEntry { run_id, ..self.entry(action, app, target, differences) }]).await;
+    ) -> AuditEntry {
+        let (at, by) = (self.node.now().wall, self.caller.name.clone());
+        let (action, app, target) = (action.into(), app.map(String::from), target.to_string());
+        AuditEntry { at, by, action, app, target, run_id: None, differences, unconfirmed: false }
     }
 
-    /// `None` if nothing has changed. Without `action`, it is named for the change.
-    pub(super) fn job_entry(
+    pub(super) async fn announce(&self, entries: &[AuditEntry]) -> Result<Announced> {
+        let refusal = |cause| format!("nothing was changed, since the audit trail cannot be written: {cause}");
+        self.node.announce(entries).await.map_err(|cause| Failure::unavailable(refusal(cause)))
+    }
+
+    /// Makes a change with its entry on record. Only a change that fails as unavailable may have been made even so.
+    pub(super) async fn on_record<T>(&self, entry: AuditEntry, change: impl Future<Output = Result<T>>) -> Result<T> {
+        let announced = self.announce(std::slice::from_ref(&entry)).await?;
+        let outcome = change.await;
+        match &outcome {
+            Ok(_) => self.node.conclude(announced, vec![entry]).await,
+            Err(failure) if failure.is_in_doubt() => {}
+            Err(_) => self.node.conclude(announced, Vec::new()).await,
+        }
+        outcome
+    }
+
+    /// Replaces a document with what `edit` makes of it, and returns both. `describe` is given both too.
+    pub(super) async fn change_on_record<T: Clone + Serialize + DeserializeOwned>(
         &self,
-        action: Option<&str>,
-        key: &JobKey,
-        old: Option<&Job>,
-        new: Option<&Job>,
-    ) -> Option<AuditEntry> {
+        shelf: &Shelf<T>,
+        name: &str,
+        edit: impl Fn(Option<&T>) -> Result<Option<T>>,
+        describe: impl Fn(Option<&T>, Option<&T>) -> AuditEntry,
+    ) -> Result<(Option<T>, Option<T>)> {
+        until_uncontended(|| async {
+            let old = shelf.get(name).await?;
+            let new = edit(old.value.as_ref())?;
+            let write =
+                async { shelf.put(name, new.as_ref(), Some(old.revision)).await.map_err(|it| unwritten(name, it)) };
+            self.on_record(describe(old.value.as_ref(), new.as_ref()), write).await?;
+            Ok((old.value, new))
+        })
+        .await
+    }
+
+    /// `None` if nothing changes. Without `action`, it is named for the change.
+    pub(super) fn job_entry(&self, action: Option<&str>, key: &JobKey, old: &Saved, new: &Saved) -> Option<AuditEntry> {
         let usual = match change_of(old, new) {
             Change::Unchanged => return None,
             Change::Created => "job.create",
             Change::Updated => "job.update",
             Change::Deleted => "job.delete",
         };
-        Some(self.entry(action.unwrap_or(usual), Some(key.app()), key, Difference::between_jobs(old, new)))
-    }
-
-    pub(super) async fn audit_job(&self, action: Option<&str>, key: &JobKey, old: &Saved, new: &Saved) {
-        self.node.audit(Vec::from_iter(self.job_entry(action, key, old.job.as_ref(), new.job.as_ref()))).await;
+        let [before, after] = [old, new].map(|saved| match old.pause.is_some() == new.pause.is_some() {
+            true => saved.job.clone(),
+            false => saved.in_effect().map(|stored| stored.job),
+        });
+        let differences = Difference::between_jobs(before.as_ref(), after.as_ref());
+        Some(self.entry(action.unwrap_or(usual), Some(key.app()), key, differences))
     }
 }

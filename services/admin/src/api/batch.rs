@@ -1,7 +1,7 @@
-//! Writes many jobs as one atomic batch, which a server that syncs every write syncs only once.
+//! Writes a job, or many as one atomic batch, which a server that syncs every write syncs only once.
 
 use async_nats::HeaderMap;
-use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
+use async_nats::header::{NATS_EXPECTED_LAST_SEQUENCE, NATS_EXPECTED_LAST_SUBJECT_SEQUENCE};
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 use jetjob_protocol::JobKey;
@@ -21,6 +21,26 @@ pub struct Write<'a> {
     pub value: Option<Bytes>,
 }
 
+impl Write<'_> {
+    /// With `last`, it is stored only if that is still the last revision of the whole bucket.
+    pub async fn store(self, store: &Store, last: Option<u64>) -> Result<u64, StoreError> {
+        let (subject, headers, value) = self.message(last);
+        store.store(subject, headers, value).await
+    }
+
+    fn message(self, last: Option<u64>) -> (String, HeaderMap, Bytes) {
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, self.expected.to_string());
+        if let Some(last) = last {
+            headers.insert(NATS_EXPECTED_LAST_SEQUENCE, last.to_string());
+        }
+        if self.value.is_none() {
+            headers.insert("KV-Operation", "DEL");
+        }
+        (bucket_subject(JOBS_BUCKET, &self.key.dotted()), headers, self.value.unwrap_or_default())
+    }
+}
+
 /// NATS has batches from 2.12 on. An older server would store the messages one by one, unconfirmed.
 pub async fn is_allowed(store: &Store) -> bool {
     let info = store.api::<Value>(&format!("STREAM.INFO.{}", bucket_stream(JOBS_BUCKET)), &json!({})).await;
@@ -28,18 +48,12 @@ pub async fn is_allowed(store: &Store) -> bool {
 }
 
 /// Stores all or none, under consecutive revisions, and returns the first.
-pub async fn store(store: &Store, writes: Vec<Write<'_>>) -> Result<u64, StoreError> {
+pub async fn store(store: &Store, writes: Vec<Write<'_>>, last: Option<u64>) -> Result<u64, StoreError> {
     let (id, count) = (&Uuid::new_v4().simple().to_string(), writes.len() as u64);
-    let requests = writes.into_iter().zip(1..).map(|(Write { key, expected, value }, number)| async move {
-        let subject = bucket_subject(JOBS_BUCKET, &key.dotted());
-        let mut headers = HeaderMap::new();
-        headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, expected.to_string());
+    let requests = writes.into_iter().zip(1..).map(|(write, number)| async move {
+        let (subject, mut headers, value) = write.message(last.filter(|_| number == 1));
         headers.insert("Nats-Batch-Id", id.as_str());
         headers.insert("Nats-Batch-Sequence", number.to_string());
-        if value.is_none() {
-            headers.insert("KV-Operation", "DEL");
-        }
-        let value = value.unwrap_or_default();
         if number < count {
             // The commit is refused if any of these was.
             return store.request(subject, headers, value).await.map(|_| 0);

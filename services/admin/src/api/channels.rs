@@ -10,7 +10,7 @@ use super::Backend;
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use crate::alerts::{self, Delivery};
-use crate::documents::{Channel, ChannelRequest, Difference};
+use crate::documents::{AuditEntry, Channel, ChannelRequest, Difference};
 use crate::store::Kept;
 
 const MOST_CHANNELS: usize = 1000;
@@ -49,14 +49,19 @@ impl Backend {
         Ok(Json(view(name, &channel, revision, self.node.alerts.deliveries.get(name).await?.value.as_ref())))
     }
 
-    async fn audit_channel(&self, action: &str, name: &str, old: Option<ChannelRequest>, new: Option<ChannelRequest>) {
-        let shown = |channel: &Option<ChannelRequest>| json!(channel.as_ref().map(|it| view(name, it, 0, None)));
-        let mut differences = Difference::between(&shown(&old), &shown(&new));
+    fn channel_entry(&self, name: &str, old: Option<&ChannelRequest>, new: Option<&ChannelRequest>) -> AuditEntry {
+        let shown = |channel: Option<&ChannelRequest>| json!(channel.map(|it| view(name, it, 0, None)));
+        let mut differences = Difference::between(&shown(old), &shown(new));
         differences.retain(|difference| difference.field != "name");
-        if old.zip(new).is_some_and(|(old, new)| (old.url, old.secret) != (new.url, new.secret)) {
+        if old.zip(new).is_some_and(|(old, new)| (&old.url, &old.secret) != (&new.url, &new.secret)) {
             differences.push(Difference { field: "url or secret".into(), before: Value::Null, after: "(set)".into() });
         }
-        self.audit(action, None, name, None, differences).await;
+        let action = match (old, new) {
+            (_, None) => "channel.delete",
+            (None, _) => "channel.create",
+            _ => "channel.update",
+        };
+        self.entry(action, None, name, differences)
     }
 }
 
@@ -106,10 +111,9 @@ pub async fn put(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -
         let errors = alerts::check(&channel);
         if errors.is_empty() { Ok(Some(channel)) } else { Err(Failure::invalid(errors)) }
     };
-    let (old, new) = channels.change(name, edit).await?;
-    let (action, status) =
-        if old.is_some() { ("channel.update", StatusCode::OK) } else { ("channel.create", StatusCode::CREATED) };
-    backend.audit_channel(action, name, old, new).await;
+    let (old, _) =
+        backend.change_on_record(channels, name, edit, |old, new| backend.channel_entry(name, old, new)).await?;
+    let status = if old.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     Ok((status, backend.channel_view(name).await?))
 }
 
@@ -118,9 +122,9 @@ pub async fn put(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -
     responses((status = 204, description = "Deleted")))]
 pub async fn delete(backend: Backend, path: Path, _: Params<Nothing>) -> Result<StatusCode> {
     let name = path.name("name")?;
-    let (old, _) = backend.channel(name).await?;
-    backend.node.alerts.channels.put(name, None, None).await?;
-    backend.audit_channel("channel.delete", name, Some(old), None).await;
+    backend.channel(name).await?;
+    let channels = &backend.node.alerts.channels;
+    backend.change_on_record(channels, name, |_| Ok(None), |old, new| backend.channel_entry(name, old, new)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

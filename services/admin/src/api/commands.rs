@@ -11,15 +11,18 @@ use jetjob_protocol::run::{ByHand, Code, Reason, Run, Status};
 use serde_json::json;
 use uuid::Uuid;
 
+use super::evidence::{Found, gaps_for_backfill, look_up};
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, wrong};
 use super::{Backend, executors};
-use crate::documents::{Difference, Role};
-use crate::index::{Record, Source};
+use crate::documents::{AuditEntry, Difference, Role};
+use crate::index::Record;
 use crate::node::ANSWER_WITHIN;
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const IDEMPOTENCY_KEY_BYTES: usize = 255;
+/// Another command for the job can come between a look in the index and the owner's decision.
+const EVIDENCE_TRIES: usize = 5;
 const ID_NAMESPACE: Uuid = Uuid::from_u128(0x6a65_746a_6f62_4b45_9f41_c07e_35d8_a216);
 
 /// Run a job now
@@ -53,23 +56,28 @@ pub async fn run_now(
         }
         Ok((StatusCode::CREATED, Json(run)).into_response())
     };
-    if let Some(id) = keyed_id {
-        // The owner remembers the latest keys, and so covers what an index that lags has yet to see.
-        let freshness = backend.index.catch_up(Source::Journal).await?;
-        if let Some(record) = backend.index.run(id, freshness).await? {
-            return answer(record).await;
-        }
-    }
-
-    backend.existing(&job).await?;
-    if let Some(executor) = &by_hand.executor {
-        let roster = backend.node.roster();
-        executors::named(&roster, &backend.caller, job.app(), executor).map_err(|it| Failure::field("executor", it))?;
-    }
     let id = keyed_id.unwrap_or_else(Uuid::new_v4);
-    let answer_by = backend.node.now().wall + ANSWER_WITHIN.as_millis() as i64;
-    let command = Command::Run { id, job: job.clone(), scheduled_at, by_hand, answer_by };
-    match carry_out(&backend, &job, Some(id), command).await? {
+    let mut tries = 1..EVIDENCE_TRIES;
+    let answered = loop {
+        let evidence = match look_up(&backend, &job, keyed_id, scheduled_at, force).await? {
+            Found::Run(record) => return answer(*record).await,
+            Found::Evidence(evidence) => evidence,
+        };
+        backend.existing(&job).await?;
+        if let Some(executor) = &by_hand.executor {
+            let roster = backend.node.roster();
+            executors::named(&roster, &backend.caller, job.app(), executor)
+                .map_err(|it| Failure::field("executor", it))?;
+        }
+        let answer_by = backend.node.now().wall + ANSWER_WITHIN.as_millis() as i64;
+        let command =
+            Command::Run { id, job: job.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
+        match carry_out(&backend, &job, Some(id), command).await {
+            Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
+            outcome => break outcome?,
+        }
+    };
+    match answered {
         None => Ok(pending(Some(id))),
         Some(_) => match backend.record(id).await {
             Ok(record) => answer(record).await,
@@ -90,10 +98,14 @@ pub async fn backfill(backend: Backend, path: Path, _: Params<Nothing>, body: Bo
         return Err(Failure::field("to", format!("{to} is before from, {from}")));
     }
     backend.existing(&job).await?;
-    let by = backend.caller.name.as_str().into();
-    match carry_out(&backend, &job, None, Command::Backfill { job: job.clone(), from, to, by }).await? {
-        Some(Answer::Backfilled(backfilled)) => Ok(Json(backfilled).into_response()),
-        _ => Ok(pending(None)),
+    let mut tries = 1..EVIDENCE_TRIES;
+    loop {
+        let (by, evidence) = (backend.caller.name.as_str().into(), gaps_for_backfill(&backend, &job, from, to).await?);
+        match carry_out(&backend, &job, None, Command::Backfill { job: job.clone(), from, to, by, evidence }).await {
+            Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
+            Ok(Some(Answer::Backfilled(backfilled))) => return Ok(Json(backfilled).into_response()),
+            outcome => return outcome.map(|_| pending(None)),
+        }
     }
 }
 
@@ -132,14 +144,19 @@ async fn carry_out(backend: &Backend, job: &JobKey, run: Option<Uuid>, command: 
         Command::Kill { force, .. } => ("run.kill", json!({"force": force.then_some(true)})),
         Command::Children { .. } | Command::Barrier { .. } => unreachable!("only owners send these"),
     };
-    match backend.node.command(backend.partition(job), command).await {
-        Ok(Some(Answer::Refused(reason))) => Err(reason.into()),
-        Ok(answer) => {
-            backend.audit(action, Some(job.app()), job, run, Difference::between(&(), &asked)).await;
-            Ok(answer)
+    let entry = backend.entry(action, Some(job.app()), job, Difference::between(&(), &asked));
+    let send = async {
+        match backend.node.command(backend.partition(job), command).await {
+            Ok(Some(Answer::Refused(reason))) => Err(reason.into()),
+            Ok(answer) => Ok(answer),
+            Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
         }
-        Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
-    }
+    };
+    backend.on_record(AuditEntry { run_id: run, ..entry }, send).await
+}
+
+fn is_behind(failure: &Failure) -> bool {
+    failure.code == Code::IndexBehind.to_string()
 }
 
 fn pending(id: Option<Uuid>) -> Response {

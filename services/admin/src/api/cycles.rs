@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Backend;
 use super::problem::{Failure, MOST_ERRORS, Result, hint, wrong};
 use crate::access::Caller;
+use crate::index::jobs::Saved;
 use crate::index::{Freshness, IndexError, Source, jobs};
 
 /// Jobs that are named of one cycle.
@@ -19,25 +20,58 @@ const MOST_SUGGESTIONS: usize = 20;
 pub struct Findings {
     pub cycles: Vec<(usize, FieldError)>,
     pub missing: Vec<(usize, JobKey)>,
+    /// Their positions, each after those of its descendants.
+    pub order: Vec<usize>,
 }
 
+#[derive(Default)]
 pub struct Checked {
     pub errors: Vec<(usize, FieldError)>,
     pub warnings: Vec<(usize, String)>,
+    /// As in [`Findings`], or empty if none has children.
+    pub order: Vec<usize>,
+    /// The revision of the bucket as of which this holds, if that matters.
+    pub last: Option<u64>,
+}
+
+impl Checked {
+    /// For a single job.
+    pub fn refuse_cycles(self) -> Result<Self> {
+        match self.errors.is_empty() {
+            true => Ok(self),
+            false => Err(Failure::invalid(self.errors.into_iter().map(|(_, error)| error).collect())),
+        }
+    }
+}
+
+pub fn adds_child(old: &Saved, new: &Saved) -> bool {
+    let mut children = new.job.iter().flat_map(|job| &job.children);
+    children.any(|child| old.job.as_ref().is_none_or(|old| !old.children.contains(child)))
 }
 
 impl Backend {
+    /// Checks changes that add a child. They must be written only while the bucket still ends at `last`: of two saves
+    /// that each add half a cycle, the later one then checks again.
+    pub(super) async fn guard_children(&self, changes: &[(&JobKey, &Saved, &Saved)]) -> Result<Checked> {
+        if !changes.iter().any(|(_, old, new)| adds_child(old, new)) {
+            return Ok(Checked::default());
+        }
+        let children = |new: &Saved| new.job.iter().flat_map(|job| job.children.clone()).collect();
+        self.check_children(changes.iter().map(|(key, _, new)| ((*key).clone(), children(new))).collect()).await
+    }
+
     /// `saving` has each job with its children.
     pub(super) async fn check_children(&self, saving: Vec<(JobKey, Vec<JobKey>)>) -> Result<Checked> {
         if saving.iter().all(|(_, children)| children.is_empty()) {
-            return Ok(Checked { errors: Vec::new(), warnings: Vec::new() });
+            return Ok(Checked::default());
         }
         if self.index.catch_up(Source::Jobs).await? == Freshness::Behind {
             let cause = self.node.readiness().err().unwrap_or_else(|| IndexError::Busy.to_string());
             return Err(Failure::unavailable(format!("children cannot be checked, so nothing was saved: {cause}")));
         }
         let caller = self.caller.clone();
-        let checked = self.index.jobs(move |sql| {
+        let checked = self.index.ask(move |database| {
+            let sql = &database.sql;
             let found = examine(&saving, &caller, |key| Ok(jobs::get(sql, key)?.job.map(|job| job.children)))?;
             let mut warnings = Vec::new();
             for (position, child) in found.missing.into_iter().filter(|(_, child)| caller.sees(child.app())) {
@@ -45,7 +79,7 @@ impl Backend {
                 let near = near.transpose()?.flatten();
                 warnings.push((position, format!("its child {child} does not exist{}", hint(near))));
             }
-            Ok(Checked { errors: found.cycles, warnings })
+            Ok(Checked { errors: found.cycles, warnings, order: found.order, last: Some(database.jobs_place.sequence) })
         });
         Ok(checked.await?)
     }
@@ -76,6 +110,7 @@ fn examine(
         let mut path = vec![Step { job: job.clone(), children: children.clone(), followed: 0 }];
         while let Some(step) = path.last_mut() {
             let Some(child) = step.children.get(step.followed).cloned() else {
+                found.order.extend(positions.get(&step.job));
                 seen.extend(path.pop().map(|step| (step.job, None)));
                 continue;
             };
@@ -137,8 +172,9 @@ mod tests {
     #[test]
     fn a_diamond_and_an_edge_that_is_being_turned_round_are_no_cycles() {
         let diamond = findings(&[("a", &["b", "c"])], &[("b", &["d"]), ("c", &["d"]), ("d", &[])]);
-        assert_eq!(diamond, Findings::default());
-        assert_eq!(findings(&[("b", &["a"]), ("a", &[])], &[("a", &["b"]), ("b", &[])]), Findings::default());
+        assert_eq!(diamond, Findings { order: vec![0], ..Findings::default() });
+        let turned = findings(&[("b", &["a"]), ("a", &[])], &[("a", &["b"]), ("b", &[])]);
+        assert_eq!(turned, Findings { order: vec![1, 0], ..Findings::default() });
     }
 
     #[test]

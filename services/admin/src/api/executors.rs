@@ -71,7 +71,7 @@ async fn set_drained(backend: &Backend, app: &str, name: &str, is_drained: bool)
     let wanted = if is_drained { ExecutorState::Draining } else { ExecutorState::Online };
     let directive = to_json(&Directive::Drain(is_drained));
     let action = if is_drained { "executor.drain" } else { "executor.undrain" };
-    backend.audit(action, Some(app), format!("{app}/{name}"), None, Vec::new()).await;
+    backend.node.audit(vec![backend.entry(action, Some(app), format!("{app}/{name}"), Vec::new())]).await?;
     let started = Instant::now();
     loop {
         // Sent even to one that seems to be there already, since the roster may be a moment old.

@@ -8,18 +8,19 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::join_all;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{JobView, Page, RecentRun};
-use jetjob_protocol::job::{FieldError, Job};
+use jetjob_protocol::api::{JobView, Page, PauseRequest, RecentRun};
+use jetjob_protocol::job::{FieldError, Job, Pause, StoredJob};
+use jetjob_protocol::limits::TEXT_BYTES;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::IntoParams;
 
 use super::extract::{self, Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, wrong};
-use super::saving::IfMatch;
+use super::saving::{IfMatch, finished, still_paused};
 use super::warnings::Warner;
 use super::{Backend, status_if};
-use crate::documents::Role;
+use crate::documents::{Difference, Role};
 use crate::index::jobs::{self, Saved, Selection};
 use crate::index::{Filter, Record, Source};
 
@@ -56,7 +57,7 @@ pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Js
     let after: Option<JobKey> = extract::cursor(query.cursor.map(|dotted| dotted.replace('.', "/")).as_deref())?;
     backend.index.catch_up(Source::Jobs).await?;
     let (jobs, has_more) = backend.index.jobs(move |sql| jobs::page(sql, &selection, after.as_ref(), limit)).await?;
-    let next_cursor = jobs.last().filter(|_| has_more).and_then(|(job, _)| job.key().ok()).map(|key| key.dotted());
+    let next_cursor = jobs.last().filter(|_| has_more).map(|(key, _)| key.dotted());
     let mut items = views(&backend, jobs).await;
     if recent > 0 {
         add_recent(&backend, &mut items, recent).await?;
@@ -79,8 +80,9 @@ async fn add_recent(backend: &Backend, views: &mut [JobView], count: usize) -> R
 #[utoipa::path(get, path = "/apps/{app}/jobs/{name}", operation_id = "get_job",
     responses((status = 200, description = "The job; its revision is also the ETag", body = JobView)))]
 pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Response> {
-    let (job, revision) = backend.existing(&path.job(Role::Viewer)?).await?;
-    Ok(answer(StatusCode::OK, views(&backend, vec![(job, revision)]).await.remove(0)))
+    let key = path.job(Role::Viewer)?;
+    let saved = backend.existing(&key).await?;
+    Ok(answer(StatusCode::OK, views(&backend, vec![(key, saved)]).await.remove(0)))
 }
 
 /// Create or replace a job
@@ -95,31 +97,34 @@ pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Res
 pub async fn put(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>, body: Body) -> Result<Response> {
     let key = path.job(Role::Editor)?;
     let job = read_job(&key, body.object()?).map_err(Failure::invalid)?;
-    save(&backend, &key, &headers, job, false).await
+    save(&backend, &key, &headers, job, None).await
 }
 
-/// A job that is restored from an earlier revision stays paused or not as it is now.
+/// To restore a version, give `last`, the job as it last existed. It then stays paused or not, as it is or was.
 pub async fn save(
     backend: &Backend,
     key: &JobKey,
     headers: &HeaderMap,
     job: Job,
-    is_restored: bool,
+    last: Option<Saved>,
 ) -> Result<Response> {
-    let children = backend.check_children(vec![(key.clone(), job.children.clone())]).await?;
-    if !children.errors.is_empty() {
-        return Err(Failure::invalid(children.errors.into_iter().map(|(_, error)| error).collect()));
-    }
-    let edit = |old: Option<&Job>| {
-        backend.caller.may_link(&job, old)?;
-        backend.check_schedule(&job, old).map_err(|error| Failure::invalid(vec![error]))?;
-        let paused = old.filter(|_| is_restored).map_or(job.paused, |old| old.paused);
-        Ok(Some(Job { paused, ..job.clone() }))
+    backend.check_format(key, &job)?;
+    let children = backend.check_children(vec![(key.clone(), job.children.clone())]).await?.refuse_cycles()?;
+    let edit = |old: &Saved| {
+        backend.caller.may_link(&job, old.job.as_ref())?;
+        let Some(last) = &last else {
+            backend.check_schedule(&job, old.job.as_ref()).map_err(|error| Failure::invalid(vec![error]))?;
+            return Ok(old.with(Some(job.clone())));
+        };
+        let state = if old.job.is_some() { old } else { last };
+        Ok(state.with(Some(Job { paused: state.job.as_ref().is_some_and(|it| it.paused), ..job.clone() })))
     };
-    let (old, saved) = backend.change_job(key, backend.saved(key).await?, &IfMatch::of(headers), edit).await?;
-    backend.audit_job(is_restored.then_some("job.restore"), key, &old, &saved).await;
+    let describe = |old: &Saved, new: &Saved| backend.job_entry(last.as_ref().map(|_| "job.restore"), key, old, new);
+    let (old, saved) = backend.change_job(key, &IfMatch::of(headers), edit, describe).await?;
     let done = if old.job.is_none() { StatusCode::CREATED } else { StatusCode::OK };
+    let notices = [still_paused(key, &saved), backend.check_schedule(&job, old.job.as_ref()).err().map(finished)];
     let (status, mut view) = confirmed(backend, key, saved, done).await?;
+    view.warnings.extend(notices.into_iter().flatten());
     view.warnings.extend(children.warnings.into_iter().map(|(_, warning)| warning));
     view.warnings.extend(backend.findings_on(vec![(key.clone(), view.job.clone())]).await.concat());
     Ok(answer(status, view))
@@ -133,36 +138,66 @@ pub async fn save(
         (status = 202, description = "Stored, but not in effect yet")))]
 pub async fn delete(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<StatusCode> {
     let key = path.job(Role::Editor)?;
-    let (job, revision) = backend.existing(&key).await?;
-    let saved = Saved { revision, job: Some(job) };
-    let (old, deleted) = backend.change_job(&key, saved, &IfMatch::of(&headers), |_| Ok(None)).await?;
-    backend.audit_job(None, &key, &old, &deleted).await;
+    backend.existing(&key).await?;
+    let describe = |old: &Saved, new: &Saved| backend.job_entry(None, &key, old, new);
+    let (_, deleted) = backend.change_job(&key, &IfMatch::of(&headers), |old| Ok(old.with(None)), describe).await?;
     Ok(status_if(backend.confirm([(&key, deleted.revision)]).await, StatusCode::NO_CONTENT))
 }
 
-/// Stop a job's schedule
+/// Stop a job's schedule until it is resumed
+///
+/// No apply, save or restore ends this pause. If the job is paused by hand already, that pause stays as it is.
 #[utoipa::path(post, path = "/apps/{app}/jobs/{name}/pause", operation_id = "pause_job",
+    request_body = Option<PauseRequest>,
     responses(
         (status = 200, description = "Paused", body = JobView),
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
-pub async fn pause(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
-    set_paused(&backend, &path.job(Role::Operator)?, &headers, true).await
+pub async fn pause(
+    backend: Backend,
+    path: Path,
+    headers: HeaderMap,
+    _: Params<Nothing>,
+    body: Body,
+) -> Result<Response> {
+    let (key, PauseRequest { note }) = (path.job(Role::Operator)?, body.optional()?);
+    let note = note.filter(|note| !note.trim().is_empty());
+    if note.as_ref().is_some_and(|note| note.len() > TEXT_BYTES) {
+        return Err(Failure::field("note", format!("has at most {TEXT_BYTES} bytes")));
+    }
+    let pause = Pause { by: backend.caller.name.clone(), at: backend.node.now().wall, note, also_in_definition: false };
+    let edit = |old: &Saved| match backend.node.level() {
+        1 => crate::upgrade::pause_in_format_1(old),
+        _ => Saved { pause: old.pause.clone().or(Some(pause.clone())), ..old.clone() },
+    };
+    switch(&backend, &key, &headers, ("job.pause", pause.note.as_deref()), edit).await
 }
 
 /// Start a job's schedule again
+///
+/// This ends a pause by hand, and takes `paused` out of the definition.
 #[utoipa::path(post, path = "/apps/{app}/jobs/{name}/resume", operation_id = "resume_job",
     responses(
         (status = 200, description = "Resumed", body = JobView),
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
 pub async fn resume(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
-    set_paused(&backend, &path.job(Role::Operator)?, &headers, false).await
+    let edit = |old: &Saved| Saved { pause: None, ..old.with(old.job.clone().map(|job| Job { paused: false, ..job })) };
+    switch(&backend, &path.job(Role::Operator)?, &headers, ("job.resume", None), edit).await
 }
 
-async fn set_paused(backend: &Backend, key: &JobKey, headers: &HeaderMap, paused: bool) -> Result<Response> {
-    let (job, revision) = backend.existing(key).await?;
-    let edit = |old: Option<&Job>| Ok(old.map(|old| Job { paused, ..old.clone() }));
-    let (old, saved) = backend.change_job(key, Saved { revision, job: Some(job) }, &IfMatch::of(headers), edit).await?;
-    backend.audit_job(Some(if paused { "job.pause" } else { "job.resume" }), key, &old, &saved).await;
+async fn switch(
+    backend: &Backend,
+    key: &JobKey,
+    headers: &HeaderMap,
+    (action, note): (&str, Option<&str>),
+    edit: impl Fn(&Saved) -> Saved,
+) -> Result<Response> {
+    backend.existing(key).await?;
+    let describe = |old: &Saved, new: &Saved| {
+        let mut entry = backend.job_entry(Some(action), key, old, new)?;
+        entry.differences.extend(Difference::between(&(), &json!({"note": note})));
+        Some(entry)
+    };
+    let (_, saved) = backend.change_job(key, &IfMatch::of(headers), |old| Ok(edit(old)), describe).await?;
     let (status, view) = confirmed(backend, key, saved, StatusCode::OK).await?;
     Ok(answer(status, view))
 }
@@ -187,26 +222,27 @@ fn read_job(key: &JobKey, mut fields: Map<String, Value>) -> Result<Job, Vec<Fie
 }
 
 async fn confirmed(backend: &Backend, key: &JobKey, saved: Saved, done: StatusCode) -> Result<(StatusCode, JobView)> {
-    let Some(job) = saved.job else { return Err(backend.no_such_job(key).await) };
+    if saved.job.is_none() {
+        return Err(backend.no_such_job(key).await);
+    }
     let status = status_if(backend.confirm([(key, saved.revision)]).await, done);
-    Ok((status, views(backend, vec![(job, saved.revision)]).await.remove(0)))
+    Ok((status, views(backend, vec![(key.clone(), saved)]).await.remove(0)))
 }
 
 fn answer(status: StatusCode, view: JobView) -> Response {
     (status, [(ETAG, format!("\"{}\"", view.revision))], Json(view)).into_response()
 }
 
-async fn views(backend: &Backend, jobs: Vec<(Job, u64)>) -> Vec<JobView> {
+async fn views(backend: &Backend, jobs: Vec<(JobKey, Saved)>) -> Vec<JobView> {
     let roster = backend.node.roster();
     let mut warner = Warner::new(&roster, &backend.caller);
     let mut asked = BTreeMap::<u16, (Vec<usize>, Vec<JobKey>)>::new();
     let mut views = Vec::with_capacity(jobs.len());
-    for (job, revision) in jobs {
-        if let Ok(key) = job.key() {
-            asked.entry(backend.partition(&key)).or_default().extend([(views.len(), key)]);
-        }
+    for (key, saved) in jobs {
+        let Some(StoredJob { job, pause, .. }) = saved.in_effect() else { continue };
+        asked.entry(backend.partition(&key)).or_default().extend([(views.len(), key)]);
         let warnings = Vec::from_iter(warner.about(&job));
-        views.push(JobView { job: job.explicit(), revision, state: None, warnings });
+        views.push(JobView { job: job.explicit(), revision: saved.revision, pause, state: None, warnings });
     }
     let answers = asked.into_iter().map(|(partition, (places, keys))| async move {
         let inspection = backend.node.inspect(partition, keys, Vec::new()).await;

@@ -76,7 +76,12 @@ pub async fn login(
         Login { user: Some(user), password: Some(password), token: None } => {
             match node.people.by_password(user.trim(), &password, node.now().wall).await {
                 Ok(identity) => (identity, None),
-                Err(refusal) => return Ok(refuse(refusal, wrong(&Refusal::Wrong.to_string()))),
+                Err(refusal) => {
+                    if matches!(refusal, Refusal::Wrong) {
+                        node.audit_wrong_password(user.trim()).await?;
+                    }
+                    return Ok(refuse(refusal, wrong(&Refusal::Wrong.to_string())));
+                }
             }
         }
         Login { user: None, password: None, token: Some(token) } => match shared.by_token(token.trim()).await? {
@@ -84,7 +89,10 @@ pub async fn login(
             // A login link holds a session, which is taken up and not renewed.
             None => match node.people.by_session(token.trim(), &shared.token).await? {
                 Some(identity) => (identity, Some(token.trim().to_owned())),
-                None => return Err(wrong("the token or the link is wrong, revoked or expired")),
+                None => {
+                    node.audit_wrong_token().await?;
+                    return Err(wrong("the token or the link is wrong, revoked or expired"));
+                }
             },
         },
         _ => return Err(Failure::field("body", "needs either `user` and `password`, or `token`")),
@@ -93,7 +101,9 @@ pub async fn login(
         Some(session) => session,
         None => node.people.begin_session(&identity).await?,
     };
-    Ok((set_cookie(node, &headers, &session, SESSION_LASTS), view(identity.caller())).into_response())
+    let caller = identity.caller();
+    node.audit_login(&caller.name).await?;
+    Ok((set_cookie(node, &headers, &session, SESSION_LASTS), view(caller)).into_response())
 }
 
 /// End this login
@@ -127,15 +137,18 @@ pub async fn change_password(
     let PasswordChange { old, new } = body.with_secrets()?;
     check_password("new", &new)?;
     if let Err(refusal) = node.people.by_password(name, &old, node.now().wall).await {
+        if matches!(refusal, Refusal::Wrong) {
+            node.audit_wrong_password(name).await?;
+        }
         return Ok(refuse(refusal, Failure::field("old", "is not the current password")));
     }
     let password_hash = node.people.hash_password(&new).await;
     let replace = |user: Option<&StoredUser>| {
         Result::<_>::Ok(user.map(|user| StoredUser { password_hash: password_hash.clone(), ..user.clone() }))
     };
-    let (_, user) = node.people.users.change(name, replace).await?;
+    let entry = backend.entry("user.password", None, name, Vec::new());
+    let (_, user) = backend.change_on_record(&node.people.users, name, replace, |_, _| entry.clone()).await?;
     let user = user.ok_or_else(|| Failure::forbidden(format!("the user {name} has been deleted")))?;
-    backend.audit("user.password", None, name, None, Vec::new()).await;
     let session = node.people.begin_session(&Identity::user(name, user)).await?;
     Ok((StatusCode::NO_CONTENT, set_cookie(node, &headers, &session, SESSION_LASTS)).into_response())
 }

@@ -91,13 +91,15 @@ pub async fn put_user(
             created_at: old.map_or(backend.node.now().wall, |old| old.created_at),
         }))
     };
-    let (old, user) = people.users.change(name, edit).await?;
-    let user = user.expect("the edit makes one");
-    let before = json!({"roles": old.as_ref().map(|old| &old.roles)});
-    let after = json!({"roles": user.roles, "password": password.as_ref().map(|_| "(set)")});
-    let (action, status) =
-        if old.is_some() { ("user.update", StatusCode::OK) } else { ("user.create", StatusCode::CREATED) };
-    backend.audit(action, None, name, None, Difference::between(&before, &after)).await;
+    let describe = |old: Option<&StoredUser>, new: Option<&StoredUser>| {
+        let before = json!({"roles": old.map(|old| &old.roles)});
+        let after = json!({"roles": new.map(|new| &new.roles), "password": password.as_ref().map(|_| "(set)")});
+        let action = if old.is_some() { "user.update" } else { "user.create" };
+        backend.entry(action, None, name, Difference::between(&before, &after))
+    };
+    let (old, user) = backend.change_on_record(&people.users, name, edit, describe).await?;
+    let (status, user) =
+        (if old.is_some() { StatusCode::OK } else { StatusCode::CREATED }, user.expect("the edit makes one"));
     if password.is_some() {
         people.forgive(name).await?;
     }
@@ -110,10 +112,11 @@ pub async fn delete_user(backend: Backend, path: Path, _: Params<Nothing>) -> Re
     backend.caller.need_cluster_admin()?;
     let name = path.name("name")?;
     let absent = || Failure::not_found("user_not_found", format!("there is no user {name}"));
-    let (old, _) = backend.node.people.users.change(name, |old| old.map(|_| None).ok_or_else(absent)).await?;
-    backend
-        .audit("user.delete", None, name, None, Difference::between(&json!({"roles": old.map(|it| it.roles)}), &()))
-        .await;
+    let describe = |old: Option<&StoredUser>, _: Option<&_>| {
+        backend.entry("user.delete", None, name, Difference::between(&json!({"roles": old.map(|it| &it.roles)}), &()))
+    };
+    let delete = |old: Option<&_>| old.map(|_| None).ok_or_else(absent);
+    backend.change_on_record(&backend.node.people.users, name, delete, describe).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -149,9 +152,9 @@ pub async fn create_token(backend: Backend, _: Params<Nothing>, body: Body) -> R
         }
         None => Ok(Some(stored.clone())),
     };
-    backend.node.people.tokens.change(&name, create).await?;
-    let after = json!({"roles": stored.roles, "expires_at": expires_at});
-    backend.audit("token.create", None, &name, None, Difference::between(&(), &after)).await;
+    let differences = Difference::between(&(), &json!({"roles": stored.roles, "expires_at": expires_at}));
+    let entry = backend.entry("token.create", None, &name, differences);
+    backend.change_on_record(&backend.node.people.tokens, &name, create, |_, _| entry.clone()).await?;
     Ok((StatusCode::CREATED, Json(Token { token: Some(token), ..token_view(&name, stored) })))
 }
 
@@ -161,9 +164,10 @@ pub async fn revoke_token(backend: Backend, path: Path, _: Params<Nothing>) -> R
     backend.caller.need_cluster_admin()?;
     let name = path.name("name")?;
     let absent = || Failure::not_found("token_not_found", format!("there is no token {name}"));
-    let (old, _) = backend.node.people.tokens.change(name, |old| old.map(|_| None).ok_or_else(absent)).await?;
-    backend
-        .audit("token.revoke", None, name, None, Difference::between(&json!({"roles": old.map(|it| it.roles)}), &()))
-        .await;
+    let describe = |old: Option<&StoredToken>, _: Option<&_>| {
+        backend.entry("token.revoke", None, name, Difference::between(&json!({"roles": old.map(|it| &it.roles)}), &()))
+    };
+    let delete = |old: Option<&_>| old.map(|_| None).ok_or_else(absent);
+    backend.change_on_record(&backend.node.people.tokens, name, delete, describe).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 use super::Backend;
 use super::extract::{Body, Nothing, Params, SmallBody};
 use super::problem::{Failure, MOST_ERRORS, Result, wrong};
-use super::saving::change_of;
+use super::saving::finished;
 use super::warnings::Warner;
 use crate::documents::{Difference, Planned, Preview, PreviewRequest, Role};
-use crate::index::jobs::{self, Saved, Selection};
+use crate::index::jobs::{self, Saved, Selection, change_of};
 use crate::index::{Freshness, Source};
 use crate::words::zone_of;
 
@@ -28,8 +28,11 @@ const JOBS_PER_QUERY: usize = 1000;
 pub struct Step {
     pub key: JobKey,
     pub old: Saved,
-    /// `None` deletes it.
-    pub new: Option<Job>,
+    pub new: Saved,
+    /// In the answer.
+    pub position: usize,
+    /// Higher than that of its descendants.
+    pub rank: usize,
     pub warnings: Vec<String>,
 }
 
@@ -39,18 +42,13 @@ pub struct Step {
 pub async fn plan(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Json<Vec<Planned>>> {
     let mut steps = backend.prepare(body, Role::Viewer).await?;
     backend.add_findings(&mut steps).await;
-    let describe = move |Step { key, old, new, warnings }: Step| {
-        let (old, new) = (old.job.as_ref(), new.as_ref());
+    let describe = move |Step { key, old, new, warnings, .. }: Step| {
+        let (change, pause) = (change_of(&old, &new), new.pause);
+        let (old, new) = (old.job.as_ref(), new.job.as_ref());
         let schedule = new.and_then(|new| new.schedule.as_ref());
         let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
         let next = changed.map(|schedule| backend.next_times(schedule)).unwrap_or_default();
-        Planned {
-            job: key,
-            change: change_of(old, new),
-            differences: Difference::between_jobs(old, new),
-            next,
-            warnings,
-        }
+        Planned { job: key, change, pause, differences: Difference::between_jobs(old, new), next, warnings }
     };
     off_thread(move || Ok(Json(steps.into_iter().map(describe).collect()))).await
 }
@@ -94,22 +92,35 @@ impl Backend {
         let saved = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
         let pruned = self.others_of(prune, jobs.iter().map(|(key, _)| key).collect()).await?;
         let steps = jobs.into_iter().zip(saved).map(|((key, job), old)| (key, old, Some(job))).chain(pruned);
-        let mut steps = Vec::from_iter(steps.map(|(key, old, new)| Step { key, old, new, warnings: Vec::new() }));
+        let mut steps = Vec::from_iter(steps.zip(0..).map(|((key, old, job), position)| Step {
+            key,
+            new: old.with(job),
+            old,
+            position,
+            rank: 0,
+            warnings: Vec::new(),
+        }));
 
         let links =
-            |step: &Step| (step.key.clone(), step.new.as_ref().map(|job| job.children.clone()).unwrap_or_default());
+            |step: &Step| (step.key.clone(), step.new.job.as_ref().map(|job| job.children.clone()).unwrap_or_default());
         let (children, backend) = (self.check_children(steps.iter().map(links).collect()).await?, self.clone());
         off_thread(move || {
             let (roster, mut errors) = (backend.node.roster(), children.errors);
             let mut warner = Warner::new(&roster, &backend.caller);
             let gone =
-                FxHashSet::from_iter(steps.iter().filter(|step| step.new.is_none()).map(|step| step.key.clone()));
-            for (position, Step { old, new, warnings, .. }) in steps.iter_mut().enumerate() {
-                let Some(job) = new else { continue };
+                FxHashSet::from_iter(steps.iter().filter(|step| step.new.job.is_none()).map(|step| step.key.clone()));
+            let is_alone = steps.len() - gone.len() == 1;
+            for (position, Step { key, old, new, warnings, .. }) in steps.iter_mut().enumerate() {
+                let Some(job) = &new.job else { continue };
+                backend.check_format(key, job)?;
                 if needed >= Role::Editor {
                     backend.caller.may_link(job, old.job.as_ref())?;
                 }
-                errors.extend(backend.check_schedule(job, old.job.as_ref()).err().map(|error| (position, error)));
+                match backend.check_schedule(job, old.job.as_ref()) {
+                    // Alone it was just typed, and is a slip. In a set it is a job that has done its work.
+                    Err(error) if is_alone && !job.paused => errors.push((position, error)),
+                    checked => warnings.extend(checked.err().map(finished)),
+                }
                 warnings.extend(warner.about(job));
                 warnings.extend(
                     job.children.iter().filter(|it| gone.contains(it)).map(|it| format!("its child {it} is pruned")),
@@ -120,13 +131,14 @@ impl Backend {
                 return Err(Failure::invalid(errors.into_iter().map(|(at, error)| within(at, error)).collect()));
             }
             children.warnings.into_iter().for_each(|(position, warning)| steps[position].warnings.push(warning));
+            children.order.into_iter().enumerate().for_each(|(rank, position)| steps[position].rank = rank);
             Ok(steps)
         })
         .await
     }
 
     pub(super) async fn add_findings(&self, steps: &mut [Step]) {
-        let jobs = steps.iter().map_while(|step| Some((step.key.clone(), step.new.clone()?)));
+        let jobs = steps.iter().map_while(|step| Some((step.key.clone(), step.new.job.clone()?)));
         let found = self.findings_on(Vec::from_iter(jobs.take(super::warnings::MOST_EXAMINED))).await;
         steps.iter_mut().zip(found).for_each(|(step, found)| step.warnings.extend(found));
     }
@@ -156,11 +168,8 @@ impl Backend {
                 (Selection { apps: Some(apps.iter().cloned().collect()), ..Selection::default() }, after.take());
             let page = self.index.jobs(move |sql| jobs::page(sql, &selection, from.as_ref(), JOBS_PER_QUERY)).await?;
             has_more = page.1;
-            for (job, revision) in page.0 {
-                after = job.key().ok();
-                let other = after.clone().filter(|key| !kept.contains(key));
-                others.extend(other.map(|key| (key, Saved { revision, job: Some(job) }, None)));
-            }
+            after = page.0.last().map(|(key, _)| key.clone());
+            others.extend(page.0.into_iter().filter(|(key, _)| !kept.contains(key)).map(|(key, old)| (key, old, None)));
         }
         Ok(others)
     }
@@ -170,7 +179,7 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send +
     tokio::task::spawn_blocking(work).await.map_err(Failure::unavailable)?
 }
 
-fn within(position: usize, FieldError { field, message }: FieldError) -> FieldError {
+pub fn within(position: usize, FieldError { field, message }: FieldError) -> FieldError {
     let field = if field == "job" { format!("jobs[{position}]") } else { format!("jobs[{position}].{field}") };
     FieldError { field, message }
 }

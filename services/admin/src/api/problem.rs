@@ -37,6 +37,11 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", cause)
     }
 
+    /// Whether the change that failed with this may have been made nevertheless.
+    pub fn is_in_doubt(&self) -> bool {
+        self.code == "unavailable"
+    }
+
     pub fn forbidden(detail: impl Display) -> Self {
         Self::new(StatusCode::FORBIDDEN, "forbidden", detail)
     }
@@ -98,6 +103,7 @@ impl From<Reason> for Failure {
         let status = match code {
             Code::JobNotFound | Code::RunNotFound => StatusCode::NOT_FOUND,
             Code::NotATick | Code::TooManyTicks => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::IndexBehind => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::CONFLICT,
         };
         Self::new(status, code, message)

@@ -10,15 +10,16 @@ use jetjob_protocol::JobKey;
 use jetjob_protocol::api::Change;
 use jetjob_protocol::job::{FieldError, Job, StoredJob};
 use jetjob_protocol::run::Code;
+use jetjob_protocol::stored::DecodeError;
 use jetjob_protocol::subjects::JOBS_BUCKET;
 
 use super::Backend;
+use super::batch::Write;
+use super::contention::{until_uncontended, unwritten};
 use super::problem::{Failure, Result, hint};
-use crate::index::jobs::{self, Saved};
-use crate::store::{StoreError, Stored, to_json};
-
-/// How often a write is tried while others keep changing the job.
-const TRIES: usize = 20;
+use crate::documents::AuditEntry;
+use crate::index::jobs::{self, Saved, change_of};
+use crate::store::to_json;
 
 /// An `If-Match` header's entity tags, and whether `If-None-Match` asks for a job that is new.
 #[derive(Default)]
@@ -47,35 +48,37 @@ impl IfMatch {
     }
 }
 
-pub fn is_same(job: Option<&Job>, other: Option<&Job>) -> bool {
-    job == other || job.zip(other).is_some_and(|(job, other)| job.explicit() == other.explicit())
+/// What to tell someone who saves a job that is paused by hand.
+pub fn still_paused(key: &JobKey, saved: &Saved) -> Option<String> {
+    saved.pause.as_ref().map(|pause| format!("it stays {pause}; `jetjob job resume {key}` ends that"))
 }
 
-pub fn change_of(old: Option<&Job>, new: Option<&Job>) -> Change {
-    match (old, new) {
-        _ if is_same(old, new) => Change::Unchanged,
-        (None, _) => Change::Created,
-        (_, None) => Change::Deleted,
-        _ => Change::Updated,
-    }
+/// What to tell someone who saves a job whose schedule has run out.
+pub fn finished(never_fires: FieldError) -> String {
+    format!("it is saved as finished: {never_fires}")
 }
 
 impl Backend {
-    pub(super) fn encode(&self, job: &Job) -> Bytes {
-        to_json(&StoredJob { format: 1, job: job.clone(), by: Some(self.caller.name.as_str().into()) })
+    /// `None` deletes the job.
+    pub(super) fn encode(&self, saved: &Saved) -> Option<Bytes> {
+        let job = saved.job.clone()?;
+        let has_passed = job.schedule.as_ref().and_then(|it| it.at).is_some_and(|at| at <= self.node.now().wall);
+        let (by, is_finished) = (Some(self.caller.name.as_str().into()), has_passed && self.node.level() >= 2);
+        Some(to_json(&StoredJob::new(job, saved.pause.clone(), by, is_finished)))
     }
 
-    /// From the bucket's leader. A value that is no job counts as none, so that saving replaces it.
+    /// From the bucket's leader. A foreign value counts as no job, so that saving replaces it.
     pub(super) async fn saved(&self, key: &JobKey) -> Result<Saved> {
-        let stored = self.node.bulk.get(JOBS_BUCKET, &key.dotted()).await?;
-        let read =
-            |stored: Stored| Saved { revision: stored.sequence, job: jobs::parse(key, &stored.payload).ok().flatten() };
-        Ok(stored.map(read).unwrap_or_default())
+        let Some(stored) = self.node.bulk.get(JOBS_BUCKET, &key.dotted()).await? else { return Ok(Saved::default()) };
+        match jobs::parse(key, &stored.payload) {
+            Err(DecodeError::Foreign(_)) => Ok(Saved::new(stored.sequence, None)),
+            read => Ok(Saved::new(stored.sequence, read.map_err(|cause| stored.unreadable(cause))?)),
+        }
     }
 
-    pub(super) async fn existing(&self, key: &JobKey) -> Result<(Job, u64)> {
+    pub(super) async fn existing(&self, key: &JobKey) -> Result<Saved> {
         match self.saved(key).await? {
-            Saved { job: Some(job), revision } => Ok((job, revision)),
+            saved if saved.job.is_some() => Ok(saved),
             _ => Err(self.no_such_job(key).await),
         }
     }
@@ -94,29 +97,38 @@ impl Backend {
         }
     }
 
-    /// Replaces `saved` with what `edit` makes of its job, and begins again if another write came between.
+    pub(super) fn check_format(&self, key: &JobKey, job: &Job) -> Result<()> {
+        self.need_level(job.format(), format_args!("{key} uses a new field, which"))
+    }
+
+    /// Replaces a job with what `edit` makes of it, on record, and begins again if another write came between.
     /// Returns what it replaced, and with what.
     pub(super) async fn change_job(
         &self,
         key: &JobKey,
-        mut saved: Saved,
         condition: &IfMatch,
-        edit: impl Fn(Option<&Job>) -> Result<Option<Job>>,
+        edit: impl Fn(&Saved) -> Result<Saved>,
+        describe: impl Fn(&Saved, &Saved) -> Option<AuditEntry>,
     ) -> Result<(Saved, Saved)> {
-        for _ in 0..TRIES {
-            condition.check(key, &saved)?;
-            let job = edit(saved.job.as_ref())?;
-            if is_same(job.as_ref(), saved.job.as_ref()) {
-                return Ok((saved.clone(), saved));
-            }
-            let value = job.as_ref().map(|job| self.encode(job));
-            match self.node.bulk.put(JOBS_BUCKET, &key.dotted(), value, Some(saved.revision)).await {
-                Ok(revision) => return Ok((saved, Saved { revision, job })),
-                Err(StoreError::Conflict) => saved = self.saved(key).await?,
-                Err(cause) => return Err(Failure::unavailable(format!("{key} may not have been changed: {cause}"))),
-            }
+        until_uncontended(|| async {
+            let old = self.saved(key).await?;
+            condition.check(key, &old)?;
+            let new = edit(&old)?;
+            let Some(entry) = describe(&old, &new) else { return Ok((old.clone(), old)) };
+            let revision = self.on_record(entry, self.write_job(key, &old, &new)).await?;
+            Ok((old, Saved { revision, ..new }))
+        })
+        .await
+    }
+
+    /// One compare-and-set, if anything changes. Returns the revision.
+    pub(super) async fn write_job(&self, key: &JobKey, old: &Saved, new: &Saved) -> Result<u64> {
+        if change_of(old, new) == Change::Unchanged {
+            return Ok(old.revision);
         }
-        Err(Failure::new(StatusCode::CONFLICT, "contended", format!("others keep changing {key}; try again")))
+        let last = self.guard_children(&[(key, old, new)]).await?.refuse_cycles()?.last;
+        let write = Write { key, expected: old.revision, value: self.encode(new) };
+        write.store(&self.node.bulk, last).await.map_err(|cause| unwritten(key, cause))
     }
 
     /// Whether the owners of these jobs have journalled these revisions, waiting a little for them.

@@ -10,6 +10,7 @@ use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result};
 use super::{Backend, jobs};
 use crate::documents::{Gap, Role, Version};
+use crate::index::jobs::Saved;
 use crate::index::{Source, history};
 
 async fn known_versions(backend: &Backend, key: &JobKey) -> Result<Vec<Version>> {
@@ -27,7 +28,7 @@ pub async fn list(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Js
 
 /// Save an earlier version as the newest
 ///
-/// The job stays paused or not, as it is now.
+/// The job stays paused or not, as it is now, or as it was when it was deleted.
 #[utoipa::path(post, path = "/apps/{app}/jobs/{name}/versions/{revision}/restore", operation_id = "restore_version",
     params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
     responses(
@@ -36,11 +37,16 @@ pub async fn list(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Js
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
 pub async fn restore(backend: Backend, path: Path, headers: HeaderMap, _: Params<Nothing>) -> Result<Response> {
     let (key, revision) = (path.job(Role::Editor)?, path.text("revision"));
-    let mut versions = known_versions(&backend, &key).await?.into_iter();
-    let Some(job) = versions.find(|version| revision.parse() == Ok(version.revision)).and_then(|it| it.job) else {
+    let versions = known_versions(&backend, &key).await?;
+    let saved = |version: &Version| {
+        let job = version.job.clone()?.without_pause(version.pause.as_ref());
+        Some(Saved { revision: version.revision, job: Some(job), pause: version.pause.clone() })
+    };
+    let wanted = versions.iter().find(|version| revision.parse() == Ok(version.revision));
+    let Some(job) = wanted.and_then(saved).and_then(|saved| saved.job) else {
         return Err(Failure::not_found("version_not_found", format!("{key} has no definition at revision {revision}")));
     };
-    jobs::save(&backend, &key, &headers, job, true).await
+    jobs::save(&backend, &key, &headers, job, versions.iter().rev().find_map(saved)).await
 }
 
 /// List the times in which a job's schedule was not in effect

@@ -1,7 +1,7 @@
 //! What has changed, or would.
 
 use jetjob_protocol::api::Change;
-use jetjob_protocol::job::{AsWritten, Job, Schedule};
+use jetjob_protocol::job::{AsWritten, Job, Pause, Schedule};
 use jetjob_protocol::{JobKey, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -57,6 +57,9 @@ pub struct Planned {
     pub differences: Vec<Difference>,
     /// The next due times, if the schedule is new or changed. A paused job would have them once resumed.
     pub next: Vec<Timestamp>,
+    /// Its pause by hand, which an apply leaves in place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
     pub warnings: Vec<String>,
 }
 
@@ -84,6 +87,9 @@ pub struct Version {
     /// Null where the job was deleted.
     #[serde(serialize_with = "as_written")]
     pub job: Option<Job>,
+    /// The pause by hand that it was under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
     /// From the version before it, if that is still kept.
     pub differences: Vec<Difference>,
 }
@@ -106,6 +112,9 @@ pub struct AuditEntry {
     pub run_id: Option<Uuid>,
     /// For a request such as a run by hand, `after` has what was asked for.
     pub differences: Vec<Difference>,
+    /// An entry is written before its change. This one's admin stopped or lost NATS before it knew the outcome.
+    #[serde(default, skip_serializing_if = "jetjob_protocol::is_default")]
+    pub unconfirmed: bool,
 }
 
 #[cfg(test)]

@@ -147,6 +147,7 @@ impl Writer<'_> {
         self.time(attempt.lost_at).time(attempt.ended.as_ref().map(|(_, at)| *at));
         let Some(ending) = attempt.ending() else { return Ok(()) };
         self.status(ending.status).text(ending.message.as_bytes()).number(ending.shard_ignored.into());
+        self.number(ending.late_success.into());
         self.json(ending.reason.as_ref())
     }
 }
@@ -209,6 +210,7 @@ impl<'a> Reader<'a> {
             status: self.status()?,
             message: str::from_utf8(self.text()?)?.into(),
             shard_ignored: self.number()? != 0,
+            late_success: self.number()? != 0,
             reason: self.json()?,
         })
     }

@@ -7,12 +7,13 @@ use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::state::Run;
-use jetjob_protocol::Timestamp;
+use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::file::{read_meta, write_meta};
+use super::gaps;
 use super::record::{Record, status_in};
 use super::signals::Signals;
 use super::table::{self, Table, Writer};
@@ -30,6 +31,7 @@ struct Partition {
     /// The last entry that was folded.
     position: Option<Position>,
     generation: u32,
+    gaps: gaps::Log,
     /// A snapshot that is ahead of `position`, and the runs taken from it, which earlier facts leave alone.
     seed: Option<(Position, BTreeSet<u64>)>,
     /// Runs that have not ended. A quick one is written only once, when it ends.
@@ -88,7 +90,7 @@ impl Runs {
         sql.execute_batch(
             "DELETE FROM runs; DELETE FROM segments; DELETE FROM drawers; DELETE FROM placements;
              DELETE FROM troubles; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
-             DELETE FROM meta WHERE name IN ('journal', 'marks');",
+             DELETE FROM gaps;             DELETE FROM meta WHERE name IN ('journal', 'marks');",
         )?;
         *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics())?;
         Ok(())
@@ -99,6 +101,10 @@ impl Runs {
             Record::Run(run) => Some(run),
             _ => None,
         })
+    }
+
+    pub fn gaps(&self, job: &JobKey) -> &gaps::Log {
+        &self.partitions[usize::from(job.partition(self.partitions.len() as u16))].gaps
     }
 
     /// Open runs that [`flush`](Self::flush) would write.
@@ -152,7 +158,11 @@ impl Runs {
         self.signals.entry(sql, index, sequence, entry)?;
         let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
         partition.seed.take_if(|(position, _)| entry.position() > *position);
+        if !entry.follows(partition.position) {
+            partition.gaps.begin_anew(sql, index, entry.at)?;
+        }
         for (fact, at) in entry.timed_facts() {
+            partition.gaps.fold(sql, index, fact, at)?;
             partition.apply(fact, &mut Folding { index, at, writer, signals: &mut self.signals })?;
             self.signals.next_fact();
         }
@@ -171,6 +181,7 @@ impl Runs {
             table::delete(sql, key)?;
         }
         partition.unwritten = 0;
+        partition.gaps.last_command = state.commanded.back().copied();
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
         for (job, known) in state.jobs {
@@ -233,6 +244,7 @@ impl Partition {
                 && let Record::Run(mut run) = table::read_row(to.sql, key)?
             {
                 change(&mut run);
+                gaps::note_end(to.sql, index, &run, false)?;
                 to.rewrite(key, index, &Record::Run(run))?;
             }
             return Ok(());
@@ -245,7 +257,10 @@ impl Partition {
         folding.signals.ended(to.sql, run)?;
         if run.end.is_none() {
             self.unwritten += usize::from(std::mem::take(is_written));
-        } else if let Some(mut ended) = self.open.remove(&number) {
+            return Ok(());
+        }
+        gaps::note_end(to.sql, index, run, true)?;
+        if let Some(mut ended) = self.open.remove(&number) {
             self.unwritten -= usize::from(!ended.is_written);
             ended.write(index, to)?;
         }

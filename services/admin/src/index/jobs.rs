@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jetjob_protocol::job::{Job, StoredJob, suggest};
+use jetjob_protocol::api::Change;
+use jetjob_protocol::job::{Job, Pause, StoredJob, suggest};
+use jetjob_protocol::stored::{DecodeError, Stored};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::Database;
 use super::outline::Outline;
 use crate::documents::Link;
+use crate::store::StoreError;
 
 /// A page ends early once its jobs are this large.
 const PAGE_BYTES: usize = 4 << 20;
@@ -20,25 +23,59 @@ const NEIGHBOURS: usize = 1000;
 pub struct Saved {
     /// 0 if the key was never written.
     pub revision: u64,
-    /// `None` if there is no such job, or no longer.
+    /// Its definition. `None` if there is no such job, or no longer.
     pub job: Option<Job>,
+    pub pause: Option<Pause>,
+}
+
+impl Saved {
+    pub fn new(revision: u64, stored: Option<StoredJob>) -> Self {
+        let Some(StoredJob { job, pause, .. }) = stored else { return Self { revision, ..Self::default() } };
+        Self { revision, job: Some(job.without_pause(pause.as_ref())), pause }
+    }
+
+    /// With another definition, or deleted. Only deleting it ends a pause by hand.
+    pub fn with(&self, job: Option<Job>) -> Self {
+        Self { revision: self.revision, pause: self.pause.clone().filter(|_| job.is_some()), job }
+    }
+
+    /// As it is in effect, and shown.
+    pub fn in_effect(&self) -> Option<StoredJob> {
+        self.job.clone().map(|job| StoredJob::new(job, self.pause.clone(), None, false))
+    }
+}
+
+pub fn change_of(old: &Saved, new: &Saved) -> Change {
+    match (&old.job, &new.job) {
+        (None, None) => Change::Unchanged,
+        (None, _) => Change::Created,
+        (_, None) => Change::Deleted,
+        _ if old.pause.is_some() != new.pause.is_some() => Change::Updated,
+        (Some(old), Some(new)) if old == new || old.explicit() == new.explicit() => Change::Unchanged,
+        _ => Change::Updated,
+    }
 }
 
 /// `None` for a deleted key.
-pub fn parse(key: &JobKey, value: &[u8]) -> Result<Option<Job>, String> {
-    if value.is_empty() {
-        return Ok(None);
-    }
-    match serde_json::from_slice(value).map_err(|cause| format!("not a job: {cause}"))? {
-        StoredJob { job, .. } if job.key().as_ref() != Ok(key) => Err("it names another job than its key".into()),
-        StoredJob { job, .. } => Ok(Some(job)),
+pub fn parse(key: &JobKey, value: &[u8]) -> Result<Option<StoredJob>, DecodeError> {
+    match (!value.is_empty()).then(|| StoredJob::decode(value)).transpose()? {
+        Some(stored) if stored.job.key().as_ref() != Ok(key) => {
+            Err(DecodeError::Foreign("it names another job".into()))
+        }
+        stored => Ok(stored),
     }
 }
 
 impl Database {
     /// A value that is no job changes nothing here, as it changes nothing for the job's owner, who counts it.
     pub fn record_job(&mut self, key: &JobKey, revision: u64, at: Timestamp, value: &[u8]) -> anyhow::Result<()> {
-        let Ok(job) = parse(key, value) else { return Ok(()) };
+        let job = match parse(key, value) {
+            Ok(stored) => stored.map(|stored| stored.job),
+            Err(DecodeError::Foreign(_)) => return Ok(()),
+            Err(cause) => {
+                return Err(StoreError::Unreadable(format!("revision {revision} of {key} was {cause}")).into());
+            }
+        };
         let (sql, name, existed) = (&self.sql, key.as_str(), exists(&self.sql, key)?);
         if existed {
             sql.prepare_cached("DELETE FROM links WHERE parent = ?")?.execute([name])?;
@@ -97,7 +134,7 @@ pub fn get(sql: &Connection, key: &JobKey) -> anyhow::Result<Saved> {
     let mut select = sql.prepare_cached("SELECT revision, job FROM jobs WHERE key = ?")?;
     let row: Option<(i64, Option<Vec<u8>>)> = select.query_row([key.as_str()], |row| row.try_into()).optional()?;
     let (revision, value) = row.unwrap_or_default();
-    Ok(Saved { revision: revision as u64, job: value.as_deref().map(job_in).transpose()? })
+    Ok(Saved::new(revision as u64, value.as_deref().map(serde_json::from_slice).transpose()?))
 }
 
 fn job_in(value: &[u8]) -> anyhow::Result<Job> {
@@ -127,13 +164,13 @@ pub struct Selection {
     pub paused: Option<bool>,
 }
 
-/// Jobs with their revisions in order of key, and whether there are more.
+/// Jobs in order of key, and whether there are more.
 pub fn page(
     sql: &Connection,
     selection: &Selection,
     after: Option<&JobKey>,
     limit: usize,
-) -> anyhow::Result<(Vec<(Job, u64)>, bool)> {
+) -> anyhow::Result<(Vec<(JobKey, Saved)>, bool)> {
     let ranges = match &selection.apps {
         Some(apps) => apps.iter().map(|app| range_of(Some(app), after)).collect(),
         None => BTreeSet::from([range_of(None, after)]),
@@ -151,7 +188,8 @@ pub fn page(
                 return Ok((jobs, true));
             }
             bytes += value.len();
-            jobs.push((job_in(&value)?, revision as u64));
+            let stored: StoredJob = serde_json::from_slice(&value)?;
+            jobs.push((stored.job.key()?, Saved::new(revision as u64, Some(stored))));
         }
     }
     Ok((jobs, false))

@@ -5,8 +5,10 @@
 mod cards;
 mod codec;
 mod database;
+mod evidence;
 mod file;
 mod fold;
+mod gaps;
 pub mod history;
 pub mod jobs;
 pub mod outline;

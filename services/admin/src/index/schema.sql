@@ -53,3 +53,11 @@ CREATE TABLE tallies (
 ) WITHOUT ROWID;
 CREATE TABLE tenures (part INTEGER, at INTEGER, admin TEXT, PRIMARY KEY (part, at)) WITHOUT ROWID;
 CREATE TABLE pauses (app TEXT, part INTEGER, at INTEGER, paused INTEGER, PRIMARY KEY (app, part, at)) WITHOUT ROWID;
+
+CREATE TABLE gaps (
+    id INTEGER PRIMARY KEY, part INTEGER NOT NULL, job TEXT NOT NULL,
+    skip INTEGER, -- the number of a record of skipped ticks
+    after INTEGER NOT NULL, through INTEGER NOT NULL, kind INTEGER NOT NULL,
+    UNIQUE (job, skip)
+);
+CREATE INDEX gaps_by_age ON gaps (through);

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use jetjob_engine::State;
 use jetjob_engine::journal::{Entry, SnapshotRef};
-use jetjob_protocol::job::StoredJob;
 use jetjob_protocol::stored::{DecodeError, Stored as _};
 use jetjob_protocol::{JobKey, subjects};
 use tokio::runtime::Handle;
@@ -261,7 +260,6 @@ impl Worker {
 
     fn take_job(&self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
         let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
-        message.decode::<StoredJob>()?;
         let at = self.node.time_of(message.stored_at);
         key.map_or(Ok(()), |key| database.record_job(&key, message.sequence, at, &message.payload))
     }

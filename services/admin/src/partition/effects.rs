@@ -3,11 +3,13 @@
 use jetjob_engine::Effect;
 use jetjob_engine::command::{Command, Envelope};
 use jetjob_engine::journal::SnapshotRef;
+use jetjob_engine::state::Run;
 use jetjob_protocol::subjects;
 use tokio::time::sleep;
 use tracing::{debug, warn};
 
 use super::lead::Leader;
+use crate::index::{Freshness, Source};
 use crate::questions::Posting;
 use crate::store::{RETRY_PAUSE, to_json};
 
@@ -15,6 +17,7 @@ use crate::store::{RETRY_PAUSE, to_json};
 pub(super) enum Done {
     Stored(u16, Command),
     Snapshot(Option<SnapshotRef>),
+    LookedUp(Vec<Run>),
     Nothing,
 }
 
@@ -38,6 +41,10 @@ impl Leader<'_> {
                 }
                 Effect::StoreSnapshot { snapshot, bytes } => {
                     self.store_snapshot(snapshot, bytes);
+                    continue;
+                }
+                Effect::LookUp(numbers) => {
+                    self.look_up(numbers);
                     continue;
                 }
                 Effect::SnapshotNamed(snapshot) => {
@@ -74,6 +81,21 @@ impl Leader<'_> {
         });
     }
 
+    fn look_up(&mut self, numbers: Vec<u64>) {
+        let (index, partition) = (self.partition.index.clone(), self.partition.number);
+        self.background.spawn(async move {
+            loop {
+                let numbers = numbers.clone();
+                if matches!(index.catch_up(Source::Journal).await, Ok(Freshness::Current))
+                    && let Ok(runs) = index.ask(move |database| database.lost_runs(partition, &numbers)).await
+                {
+                    return Done::LookedUp(runs);
+                }
+                sleep(10 * RETRY_PAUSE).await;
+            }
+        });
+    }
+
     fn store_snapshot(&mut self, snapshot: SnapshotRef, bytes: Vec<u8>) {
         let (store, number) = (self.partition.node.bulk.clone(), self.partition.number);
         self.background.spawn(async move {
@@ -100,6 +122,7 @@ impl Leader<'_> {
                 self.owner.engine.handle_stored(partition, &command, self.partition.node.now())
             }
             Done::Snapshot(snapshot) => self.owner.handle_snapshot_stored(snapshot),
+            Done::LookedUp(runs) => self.owner.engine.handle_looked_up(&runs, self.partition.node.now()),
             Done::Nothing => {}
         }
     }

@@ -96,16 +96,17 @@ impl Leader<'_> {
 
     fn take_edit(&mut self, key: JobKey, message: &Stored, now: Now) -> Result<(), StoreError> {
         let (node, engine) = (&self.partition.node, &mut self.owner.engine);
-        let mut edit = Edit { key, job: None, revision: message.sequence, at: node.time_of(message.stored_at) };
+        let (revision, at) = (message.sequence, node.time_of(message.stored_at));
+        let mut edit = Edit { key, job: None, revision, at, is_finished: false };
         if !message.payload.is_empty() {
-            let Some(StoredJob { format, job, .. }) = node.decode(message)? else { return Ok(()) };
+            let Some(StoredJob { format, job, finished, .. }) = node.decode(message)? else { return Ok(()) };
             if job.key().as_ref() != Ok(&edit.key) {
                 node.count_malformed(&message.subject, "the job's name is not that of its key");
                 return Ok(());
             }
             node.wanted_apps.add(&job.app);
             engine.handle_level(format, now);
-            edit.job = Some(Arc::new(job));
+            (edit.job, edit.is_finished) = (Some(Arc::new(job)), finished);
         }
         engine.handle_edit(edit, now);
         Ok(())

@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{debug, info, warn};
 
 use crate::feed::Feed;
+use crate::index::Index;
 use crate::lock;
 use crate::node::Node;
 use crate::questions::Question;
@@ -46,11 +47,18 @@ struct Partition {
     node: Arc<Node>,
     number: u16,
     feed: Feed,
+    index: Index,
     stop: CancellationToken,
 }
 
-pub async fn drive(node: Arc<Node>, number: u16, feed: Feed, stop: CancellationToken) -> anyhow::Result<()> {
-    let partition = Partition { node, number, feed, stop };
+pub async fn drive(
+    node: Arc<Node>,
+    number: u16,
+    feed: Feed,
+    index: Index,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let partition = Partition { node, number, feed, index, stop };
     // The furthest that this admin has seen the journal go.
     let (mut written, mut epoch) = (Position::default(), 0);
     loop {

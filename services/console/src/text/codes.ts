@@ -54,6 +54,7 @@ export const REASONS: For<"Code"> = {
   not_due_yet: ["That tick is not due yet", "该次触发尚未到期"],
   too_many_ticks: ["The range has too many ticks", "范围内的触发次数过多"],
   paused: ["The job was paused", "任务已暂停"],
+  index_behind: ["The admin could not tell whether it had run", "调度节点无法确定它是否已运行"],
   chain_too_long: ["The chain of children is too long", "子任务链过长"],
   shard_ignored: ["A handler ignored its shard", "处理器没有读取分片参数"],
   trimmed: ["Only its outcome is still kept", "已过保留期，仅保留结果"],
@@ -144,6 +145,11 @@ export const MISFIRES: For<"Misfire"> = {
   fire_all: ["Run them all", "全部补跑"],
 };
 
+export const EXIT_CODES: For<"ExitCodes"> = {
+  special: ["65 gives up, 75 asks to be tried later", "65 表示放弃，75 表示稍后再试"],
+  plain: ["Any code but 0 is a failure", "除 0 以外都算失败"],
+};
+
 export const DISCONNECTS: For<"OnDisconnect"> = {
   continue: ["Go on working", "继续运行"],
   cancel: ["Stop the attempt", "停止运行"],
@@ -209,6 +215,8 @@ export const ACTIONS: Words = {
   "job.run": ["ran", "手动运行了"],
   "job.backfill": ["backfilled", "补跑了"],
   "run.kill": ["killed a run of", "终止了运行"],
+  login: ["logged in as", "登录了"],
+  "login.failed": ["failed to log in as", "登录失败："],
   "app.pause": ["paused the app", "暂停了应用"],
   "app.resume": ["resumed the app", "恢复了应用"],
   "app.settings": ["changed the settings of", "修改了应用设置"],

@@ -25,6 +25,8 @@ export const labels = {
   "API tokens": "API 令牌",
   App: "应用",
   "App paused": "应用已暂停",
+  Unconfirmed: "未确认",
+  "Exit codes": "退出码",
   "As the job's route decides": "按任务的路由策略",
   Attempts: "尝试",
   "Audit trail": "审计日志",

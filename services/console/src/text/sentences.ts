@@ -103,8 +103,11 @@ export const sentences = {
   "This is not valid YAML.": "YAML 格式有误。",
   "This name is taken.": "名称已被占用。",
   "This run has no log.": "这次运行没有日志。",
-  "Ticks queued: {n}. Left out, as they have a run or are too old: {left}.":
-    "已加入 {n} 次触发。另有 {left} 次因已有运行或时间过早而未加入。",
+  "Ticks queued: {n}. Left out, as they have a run: {left}.": "已排入 {n} 次触发；另有 {left} 次已有运行，未排入。",
+  "Also left out, as the record cannot tell whether they ran: {n}, from {from} through {to}.":
+    "{from} 至 {to} 的 {n} 次触发也未排入：记录无法说明它们是否运行过。",
+  "Paused by {by} at {time}. It stays paused until it is resumed, whatever is saved or applied.":
+    "{by} 于 {time} 手动暂停。无论之后保存或应用什么，任务都会保持暂停，直到被恢复。",
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",

@@ -33,10 +33,13 @@ impl Command {
         if entries.is_empty() {
             return near_miss::note_none(&client, "entries", self.app.as_deref().map(Name::App)).await;
         }
-        entries.iter().try_for_each(|AuditEntry { at, by, action, target, run_id, differences, .. }| {
-            let run = output::or_empty(run_id.map(|id| format!("  run {id}")));
-            output::line(format_args!("{}  {by}  {action}  {target}{run}", output::whole_seconds(*at)))?;
-            differences::print(differences, "    ")
-        })
+        entries.iter().try_for_each(
+            |AuditEntry { at, by, action, target, run_id, differences, unconfirmed, .. }| {
+                let run = output::or_empty(run_id.map(|id| format!("  run {id}")));
+                let doubt = if *unconfirmed { "  (unconfirmed)" } else { "" };
+                output::line(format_args!("{}  {by}  {action}  {target}{run}{doubt}", output::whole_seconds(*at)))?;
+                differences::print(differences, "    ")
+            },
+        )
     }
 }

@@ -43,7 +43,14 @@ fn parse_scope(text: &str) -> Result<Scope, NameError> {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let views = fetch(&self.api.client()?, self.scope.as_ref()).await?;
-        let jobs: Vec<Job> = views.into_iter().map(|view| without_defaults(view.job)).collect();
+        for JobView { job, pause, .. } in &views {
+            if let Some(pause) = pause.as_ref().filter(|pause| !pause.also_in_definition) {
+                let warning = format!("it is {pause}, which its file does not say: in another cluster it would run");
+                output::warnings(format_args!("{}/{}", job.app, job.name), &[warning]);
+            }
+        }
+        let definition = |view: JobView| without_defaults(view.job.without_pause(view.pause.as_ref()));
+        let jobs: Vec<Job> = views.into_iter().map(definition).collect();
         if jobs.is_empty() {
             output::note("no jobs");
         }

@@ -5,20 +5,23 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use jetjob_protocol::api::JobView;
+use jetjob_protocol::api::{JobView, PauseRequest};
 use jetjob_protocol::job::Job;
 use jetjob_schedule::{Tz, parse_zone};
 use jetjob_xxl_import::{Database, Folder, Import, JobFile, Saved, Tables, read_dump};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::{Api, Client};
+use super::job::set_pause;
+use crate::client::Api;
 use crate::exit::Code;
 use crate::job_files::{Batch, to_yaml};
 use crate::output;
 
 /// It has no flag, since other users can see a process's arguments.
 const PASSWORD_VARIABLE: &str = "JETJOB_IMPORT_PASSWORD";
+/// The note of a roll-back's pause, which is the only pause by hand that a cut-over ends.
+const ROLLED_BACK: &str = "rolled back to XXL-JOB";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -124,8 +127,11 @@ impl Switch {
         }
         for (id, file) in &files {
             let view = &views[id];
+            let foreign_pause = view.pause.as_ref().filter(|pause| pause.note.as_deref() != Some(ROLLED_BACK));
             if file.paused {
-                switch(&client, file, "resume").await?;
+                if foreign_pause.is_none() {
+                    set_pause(&client, &file.key, None).await?;
+                }
                 file.set_paused(false)?;
             }
             if view.state.as_ref().is_some_and(|state| state.app_paused) {
@@ -134,12 +140,13 @@ impl Switch {
                     &[format!("its app is paused; `jetjob app resume {}` ends that", file.key.app())],
                 );
             }
-            let outcome = match (file.paused, view.job.paused) {
-                (true, _) => "resumed",
-                (false, false) => "already resumed",
-                (false, true) => "paused since it was resumed, and left so",
+            let (outcome, is_paused) = match (file.paused, foreign_pause) {
+                (true, None) => ("resumed".into(), false),
+                (true, Some(pause)) => (format!("{pause}, and left so"), true),
+                _ if view.job.paused => ("paused since it was resumed, and left so".into(), true),
+                _ => ("already resumed".into(), false),
             };
-            self.print(*id, file, outcome, !file.paused && view.job.paused);
+            self.print(*id, file, &outcome, is_paused);
         }
         Ok(())
     }
@@ -149,8 +156,8 @@ impl Switch {
         let (files, client) = (self.were_running()?, self.api.client()?);
         files.iter().try_for_each(|(_, file)| file.set_paused(true))?;
         for (id, file) in &files {
-            match switch(&client, file, "pause").await {
-                Ok(()) => self.print(*id, file, "paused", true),
+            match set_pause(&client, &file.key, Some(PauseRequest { note: Some(ROLLED_BACK.into()) })).await {
+                Ok(_) => self.print(*id, file, "paused", true),
                 Err(cause) if Code::of(&cause) == Some(Code::NotFound) => self.print(*id, file, "not in jetjob", true),
                 Err(cause) => return Err(cause),
             }
@@ -181,11 +188,6 @@ impl Switch {
             false => output::line(format_args!("{} {outcome}", file.key)),
         };
     }
-}
-
-async fn switch(client: &Client, file: &JobFile, action: &str) -> anyhow::Result<()> {
-    client.send(client.job_request(Method::POST, &file.key, Some(action))).await?.note_if_pending();
-    Ok(())
 }
 
 fn read_folder<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<Folder> {

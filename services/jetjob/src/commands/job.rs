@@ -1,6 +1,6 @@
-use jetjob_protocol::api::{BackfillRequest, Backfilled, JobView, RunRequest};
+use jetjob_protocol::api::{BackfillRequest, Backfilled, JobView, PauseRequest, RunRequest};
 use jetjob_protocol::job::Schedule;
-use jetjob_protocol::run::Run;
+use jetjob_protocol::run::{Run, SkippedTicks};
 use jetjob_protocol::{JobKey, Timestamp};
 use reqwest::Method;
 
@@ -36,8 +36,14 @@ enum Action {
     Show(Target),
     /// Run a job now
     Run(RunNow),
-    /// Stop a job's schedule
-    Pause(Target),
+    /// Stop a job's schedule until it is resumed, whatever is applied meanwhile
+    Pause {
+        #[command(flatten)]
+        target: Target,
+        /// Why, for whoever comes across the job
+        #[arg(long, visible_alias = "reason", env = "JETJOB_PAUSE_NOTE", value_name = "TEXT")]
+        note: Option<String>,
+    },
     /// Start its schedule again
     Resume(Target),
     /// Delete a job
@@ -116,8 +122,10 @@ impl Command {
             }
             Action::Show(Target { job }) => (job, show(client, job, json).await),
             Action::Run(now) => (&now.target.job, now.run(client, json).await),
-            Action::Pause(Target { job }) => (job, switch(client, job, "pause", json).await),
-            Action::Resume(Target { job }) => (job, switch(client, job, "resume", json).await),
+            Action::Pause { target: Target { job }, note } => {
+                (job, switch(client, job, Some(PauseRequest { note: note.clone() }), json).await)
+            }
+            Action::Resume(Target { job }) => (job, switch(client, job, None, json).await),
             Action::Delete(Target { job }) => (job, delete(client, job, json).await),
             Action::Backfill { target: Target { job }, from, to } => {
                 (job, backfill(client, job, BackfillRequest { from: *from, to: *to }, json).await)
@@ -198,6 +206,7 @@ async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
     let facts = [
         ("revision", view.revision.to_string()),
         ("state", describe_state(&view)),
+        ("pause", or_empty(view.pause.as_ref())),
         ("waiting", or_empty(state.and_then(|state| state.waiting_reason.as_ref()).map(run::describe_reason))),
         ("next", or_empty(state.map(|state| state.next_at.map_or("none".into(), |at| at.to_string())))),
         ("last run", or_empty(last_run.map(|run| format!("{} {} at {}", run.id, run.status, run.ended_at)))),
@@ -206,15 +215,27 @@ async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
     for (label, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
         output::line(format_args!("# {label}: {value}"))?;
     }
-    job_files::to_yaml(&view.job, None)?.lines().try_for_each(output::line)?;
+    job_files::to_yaml(&view.job.without_pause(view.pause.as_ref()), None)?.lines().try_for_each(output::line)?;
     output::warnings(job, &view.warnings);
     Ok(())
 }
 
-async fn switch(client: &Client, job: &JobKey, action: &str, json: bool) -> anyhow::Result<()> {
-    let reply = client.send(client.job_request(Method::POST, job, Some(action))).await?;
+/// `None` resumes the job.
+pub(super) async fn set_pause(client: &Client, job: &JobKey, pause: Option<PauseRequest>) -> anyhow::Result<JobView> {
+    let request = match pause {
+        Some(pause) => client.job_request(Method::POST, job, Some("pause")).json(&pause),
+        None => client.job_request(Method::POST, job, Some("resume")),
+    };
+    let reply = client.send(request).await?;
     reply.note_if_pending();
-    let view: JobView = reply.document()?;
+    reply.document()
+}
+
+async fn switch(client: &Client, job: &JobKey, pause: Option<PauseRequest>, json: bool) -> anyhow::Result<()> {
+    let (action, view) = (if pause.is_some() { "pause" } else { "resume" }, set_pause(client, job, pause).await?);
+    if view.job.paused && view.pause.is_none() {
+        output::note("until every admin is upgraded, applying the job's file resumes it");
+    }
     if view.state.as_ref().is_some_and(|state| state.app_paused) {
         output::note(format_args!("the whole app is paused; `jetjob app resume {}` ends that", job.app()));
     }
@@ -231,12 +252,18 @@ async fn backfill(client: &Client, job: &JobKey, range: BackfillRequest, json: b
     match reply.answer::<Backfilled>()? {
         Answer::Pending(pending) => print_pending(&pending, json),
         Answer::Done(done) if json => output::json(&done),
-        Answer::Done(Backfilled { queued: 0, left_out: 0 }) => {
+        Answer::Done(Backfilled { queued: 0, left_out: 0, .. }) => {
             output::line(format_args!("{job}: nothing to run, since no tick in that range has come due"))
         }
-        Answer::Done(Backfilled { queued, left_out }) => output::line(format_args!(
-            "{job}: {queued} to run, {left_out} left out (already run, or too old to be sure)"
-        )),
+        Answer::Done(Backfilled { queued, left_out, unknown }) => {
+            let have_run = left_out - unknown.map_or(0, |ticks| ticks.count);
+            output::line(format_args!("{job}: {queued} to run, {have_run} left out (already run)"))?;
+            let Some(SkippedTicks { from, through, count }) = unknown else { return Ok(()) };
+            output::line(format_args!(
+                "{job}: {count} more left out, from {from} through {through}: the record cannot tell whether they ran. \
+                 `jetjob job run {job} --scheduled-at TIME --force` runs one"
+            ))
+        }
     }
 }
 

@@ -37,6 +37,7 @@ impl Command {
 fn print(plan: &[Planned], batch: &Batch) -> anyhow::Result<()> {
     for (index, planned) in plan.iter().enumerate() {
         print_change(planned, batch.jobs.get(index).map(|entry| &entry.job))?;
+        planned.pause.iter().try_for_each(|pause| output::line(format_args!("{} stays {pause}", planned.job)))?;
         output::warnings(&planned.job, &planned.warnings);
     }
     let [created, updated, deleted, unchanged] = [Change::Created, Change::Updated, Change::Deleted, Change::Unchanged]
@@ -53,7 +54,7 @@ fn print_change(planned: &Planned, job: Option<&Job>) -> anyhow::Result<()> {
     };
     output::line(format_args!("{verb} {}", planned.job))?;
     differences::print(differences, "    ")?;
-    if !planned.next.is_empty() && job.is_some_and(|job| job.paused) {
+    if !planned.next.is_empty() && (planned.pause.is_some() || job.is_some_and(|job| job.paused)) {
         return ["    next: none while it is paused", ""].iter().try_for_each(output::line);
     }
     let zone = job.and_then(|job| parse_zone(job.schedule.as_ref()?.tz.as_ref()?).ok()).unwrap_or(Tz::UTC);

@@ -45,7 +45,7 @@ fn complete_job(job: &mut Value) {
     job["oneOf"] = exactly_one(&["handler", "script"]);
     let fields = &mut job["properties"];
     fields[SCHEMA_KEY] = json!({"type": "string"});
-    for name in ["revision", "state", "warnings"] {
+    for name in ["revision", "pause", "state", "warnings"] {
         fields[name] = json!({"description": "The API adds this, and `apply` ignores it."});
     }
     // `params: 007` is text to jetjob, and a number to an editor.

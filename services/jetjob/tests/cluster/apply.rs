@@ -79,8 +79,8 @@ async fn a_mistake_is_named_with_its_line_and_nothing_is_applied() {
         (&long, "4: params: ", "at most 65536 bytes"),
         ("handler: again", "4: ", "handler"),
         ("params: [unclosed", "", "["),
-        // Only the admin can see these.
-        ("schedule:\n  at: 2020-01-01T00:00:00Z", "", "schedule"),
+        ("pause: true", "4: pause: ", "did you mean `paused`?"),
+        // Only the admin can see this.
         ("children: [other]\n---\n{app: billing, name: other, handler: h, children: [bad]}", "", "cycle"),
     ];
     for (lines, place, cause) in cases {

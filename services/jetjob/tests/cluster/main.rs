@@ -8,6 +8,7 @@ mod commands;
 mod delivery;
 mod dev;
 mod edits;
+mod formats;
 mod ledger;
 mod malformed;
 mod restart;

@@ -61,3 +61,44 @@ async fn a_child_that_does_not_exist_is_warned_of_and_skipped_on_record() {
     assert_eq!((skip.status, code(&skip)), (Status::Skipped, Some(Code::JobNotFound)));
     assert_eq!(skip.parent.unwrap().run_id, parent.id);
 }
+
+#[tokio::test]
+async fn of_two_saves_at_once_that_would_close_a_cycle_one_is_refused() {
+    let shop = Shop::open().await;
+    let apis = [shop.admin.api().clone(), shop.admin().start().await.api().clone()];
+    for round in 0..20 {
+        let names = [format!("hen-{round}"), format!("egg-{round}")];
+        let save = async |side: usize| {
+            let linked = job(&names[side], json!({"handler": "any", "children": [names[1 - side]]}));
+            let other = job(&format!("other-{side}"), json!({"handler": "any"}));
+            match round % 2 {
+                0 => apis[side].put(&Api::job_path(&format!("shop/{}", names[side])), linked).await,
+                _ => apis[side].post("/api/v1/apply", json!({"jobs": [linked, other]})).await,
+            }
+        };
+        let answers = <[_; 2]>::from(tokio::join!(save(0), save(1)));
+        let refusals = Vec::from_iter(answers.iter().filter(|answer| answer.status >= 300));
+        assert!(refusals.len() == 1 && refusals[0].status == 422 && refusals[0].text.contains("cycle"), "{answers:#?}");
+    }
+}
+
+#[tokio::test]
+async fn a_backfilled_chain_works_on_its_own_day_and_a_child_that_is_run_again_keeps_its_key() {
+    let (shop, _executors) = Shop::with(["a"]).await;
+    shop.save_script("send", r#"mark "$JETJOB_PARENT_RESULT"; [ -e mended.gate ]"#, json!({})).await;
+    let settings =
+        json!({"schedule": {"cron": "0 0 2 1 * ?", "tz": "Asia/Shanghai"}, "paused": true, "children": ["send"]});
+    shop.save_script("bill", "echo billed", settings).await;
+    let due = "2024-11-30T18:00:00Z";
+    shop.jetjob(&format!("job backfill shop/bill --from {due} --to {due}")).await.success();
+    shop.runs("send", |runs| runs.iter().any(|run| run.status == Status::Failed)).await;
+
+    shop.open_gate("mended");
+    let command = format!("job run shop/send --scheduled-at {due} --wait");
+    shop.jetjob(&command).await.success();
+    assert_refused(&shop.jetjob(&command).await, 4, &["its parent has given it run"]);
+    shop.jetjob(&format!("job run shop/bill --scheduled-at {due} --force")).await.success();
+    let marks = shop.wait_for_marks("send", 3).await;
+    let seen = Vec::from_iter(marks.iter().map(|mark| (&mark.word[..], mark.due, &mark.key)));
+    assert_eq!(seen, [("billed", due.parse().ok(), &marks[0].key); 3]);
+}

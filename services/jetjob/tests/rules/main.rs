@@ -3,6 +3,8 @@
 mod by_hand;
 mod children;
 mod downtime;
+mod finished;
+mod gaps;
 mod handlers;
 mod kills;
 mod logs;

@@ -21,7 +21,11 @@ pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Res
     let source = row.text("glue_source");
     match row.word("glue_type").as_str() {
         "BEAN" => fields["handler"] = row.text("executor_handler").trim().into(),
-        language => fields["script"] = json!({"language": language, "source": source}),
+        language => {
+            fields["script"] = json!({"language": language, "source": source});
+            // Its author knew of no special meaning of 65 and 75.
+            fields["exit_codes"] = "plain".into();
+        }
     }
     let mut job = read(&fields)?;
 

@@ -3,34 +3,48 @@
 use std::sync::Arc;
 
 use jetjob_protocol::limits::{LIST_BYTES, RESULT_BYTES, cut};
-use jetjob_protocol::run::{Cause, Code, Parent, Reason};
+use jetjob_protocol::run::{Cause, Chain, Code, Parent, Reason};
 
 use super::Engine;
 use super::grants::encoded_bytes;
 use super::ticks::record_id;
-use crate::command::{Command, Order};
-use crate::fact::{Children, Fact, Origin, Skip, Source};
+use crate::command::Command;
+use crate::fact::{Children, Fact, Order, Origin, Skip, Source};
+use crate::state::Run;
 use crate::{Effect, Now};
 
-/// Cycles are refused on saving, but two edits at the same moment can still close one.
+/// Saving refuses a cycle. This ends one that got into the store in some other way.
 const MOST_ANCESTORS: u16 = 100;
-const ORDER_BYTES: usize = 512;
+const ORDER_BYTES: usize = 640;
 
 impl Engine {
-    pub(super) fn children_of(&mut self, number: u64) -> Option<Box<Children>> {
-        let run = &self.state.runs[&number];
+    /// Their orders have no numbers yet.
+    pub(super) fn children_of(&self, run: &Run) -> Option<Box<Children>> {
         let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
         // Children of a run from before a loss of history may have been started already.
-        if spec.children.is_empty() || number <= self.state.doubt.runs_through {
+        if spec.children.is_empty() || run.number <= self.state.doubt.runs_through {
             return None;
         }
-        let results = run.shards.iter().filter_map(|shard| Some(shard.attempts.last()?.ending()?.message.as_str()));
+        let results = run.shards.iter().filter_map(|shard| Some(shard.outcome()?.message.as_str()));
         let mut result = results.collect::<Vec<_>>().join("\n");
         cut(&mut result, RESULT_BYTES);
         let depth = run.parent().map_or(1, |parent| parent.depth.saturating_add(1));
-        let parent = Arc::new(Parent { job: run.job.clone(), run_id: run.id, scheduled_at: run.due, result, depth });
-        let jobs = spec.children.clone().into_iter().map(|job| (self.next_number(), job)).collect();
-        Some(Box::new(Children { parent, jobs }))
+        let chain = self.chain_through(run).filter(|_| self.state.has_format_2());
+        let parent = Parent { job: run.job.clone(), run_id: run.id, scheduled_at: run.due, result, depth, chain };
+        let jobs = spec.children.iter().map(|job| (0, job.clone())).collect();
+        Some(Box::new(Children { parent: Arc::new(parent), jobs }))
+    }
+
+    pub(super) fn number_orders(&mut self, mut children: Box<Children>) -> Box<Children> {
+        children.jobs.iter_mut().for_each(|(number, _)| *number = self.next_number());
+        children
+    }
+
+    /// It depends on jobs and the due time alone, so a chain that is run again is the same chain.
+    fn chain_through(&self, run: &Run) -> Option<Chain> {
+        let (tz, local) = self.zoned_time(run);
+        let before = run.parent().and_then(|parent| parent.chain.as_ref()).map_or("", |chain| &chain.path);
+        Some(Chain { path: format!("{:016x}", run.job.stable_hash(before)), tz: tz.into(), scheduled_local: local? })
     }
 
     /// One list at a time goes to each partition, so that none overtakes another.
@@ -71,10 +85,10 @@ impl Engine {
             self.refusal_of_request(&order.job)
         };
         let id = record_id(&order.job, b'c', order.parent.run_id.as_bytes());
-        let source = Source::Order { from, number: order.number };
+        let (source, due) = (Source::Order { from, number: order.number }, order.parent.chain_due());
         let origin = Some(Box::new(Origin { cause: Cause::Parent, by_hand: None, parent: Some(order.parent) }));
         match refusal {
-            None => self.create_run(&order.job, id, None, source, origin),
+            None => self.create_run(&order.job, id, due, source, origin),
             Some(reason) => {
                 let skip = Skip { origin, ..self.new_skip(&order.job, reason, source) };
                 self.record(Fact::Skipped(Box::new(skip)));

@@ -25,6 +25,8 @@ pub struct Edit {
     pub revision: u64,
     /// When it was written, by this admin's clock.
     pub at: Timestamp,
+    /// It was saved with an `at` that had passed.
+    pub is_finished: bool,
 }
 
 impl Engine {
@@ -36,7 +38,7 @@ impl Engine {
         }
     }
 
-    fn edit(&mut self, Edit { key, job: new, revision, at }: Edit) {
+    fn edit(&mut self, Edit { key, job: new, revision, at, is_finished }: Edit) {
         let known = self.state.jobs.get(&key);
         let old = known.and_then(|job| job.spec.clone());
         if old.is_none() && new.is_none() {
@@ -55,8 +57,15 @@ impl Engine {
         }
         let old_schedule = old.as_ref().and_then(|old| old.schedule.as_ref());
         let rescheduled = new.as_ref().and_then(|new| new.schedule.as_ref()).filter(|new| Some(*new) != old_schedule);
-        if let Some(at) = rescheduled.and_then(|schedule| schedule.at).filter(|at| since - *at < AT_SLACK_MS) {
+        if let Some(at) =
+            rescheduled.and_then(|schedule| schedule.at).filter(|at| !is_finished && since - *at < AT_SLACK_MS)
+        {
             since = since.min(at - 1);
+        }
+        let begins_anew =
+            old.as_ref().map(|it| (&it.schedule, it.paused)) != new.as_ref().map(|it| (&it.schedule, it.paused));
+        if begins_anew && self.state.jobs.get(&key).is_some_and(|job| !self.state.is_active(job)) {
+            self.record_idle(&key, since);
         }
         let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| &job.open).copied().collect();
         open.iter().for_each(|number| self.withdraw_offers(*number));
@@ -85,7 +94,7 @@ impl Engine {
         let revision = self.state.jobs_read;
         let gone = self.state.jobs.iter().filter(|(_, job)| job.revision > last).map(|(key, _)| key.clone());
         for key in gone.collect::<Vec<_>>() {
-            self.edit(Edit { key, job: None, revision, at: now.wall });
+            self.edit(Edit { key, job: None, revision, at: now.wall, is_finished: false });
         }
         self.record(Fact::JobsRead(0));
     }
@@ -97,9 +106,15 @@ impl Engine {
         }
         let since = at.min(now.wall);
         let keys: Vec<JobKey> = self.state.jobs.keys().filter(|key| key.app() == app).cloned().collect();
-        for key in keys.iter().filter(|_| is_paused) {
-            self.account_for_ticks(key, since);
-            self.drop_backlog(key, &paused("app"));
+        for key in &keys {
+            if is_paused {
+                self.account_for_ticks(key, since);
+                self.drop_backlog(key, &paused("app"));
+            }
+            let job = &self.state.jobs[key];
+            if job.schedule().is_some() && !self.state.is_active(job) {
+                self.record_idle(key, since);
+            }
         }
         self.record(Fact::AppPaused { app: app.clone(), paused: is_paused, since });
         self.tasks.extend(keys.into_iter().map(Task::Job));

@@ -60,7 +60,7 @@ impl Engine {
                 }
             }
             Fact::Ended { run, status, reason, .. } if allows(*status) => {
-                tell(of_run(&self.state.runs[run], *status, reason.as_ref()));
+                self.state.runs.get(run).into_iter().for_each(|run| tell(of_run(run, *status, reason.as_ref())));
             }
             Fact::Skipped(skip) if allows(Status::Skipped) => tell(Event {
                 id: skip.id,

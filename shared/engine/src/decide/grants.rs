@@ -17,7 +17,7 @@ use crate::{Effect, Now};
 
 /// Past this, further grants wait for the next request. One alone always fits in a message.
 const REPLY_BYTES: usize = 2 * LIST_BYTES;
-const GRANT_BYTES: usize = 600;
+const GRANT_BYTES: usize = 750;
 
 enum Ruling {
     /// With the handler, if no route chose this executor.
@@ -157,6 +157,16 @@ impl Engine {
         GRANT_BYTES + 2 * run.job.as_str().len() + texts.iter().sum::<usize>()
     }
 
+    /// The run's zone, and its due time there.
+    pub(super) fn zoned_time(&self, run: &Run) -> (SmolStr, Option<String>) {
+        if let Some(chain) = run.parent().and_then(|parent| parent.chain.as_ref()) {
+            return (chain.tz.as_str().into(), Some(chain.scheduled_local.clone()));
+        }
+        let ticks = self.state.jobs.get(&run.job).and_then(|job| job.ticks.as_ref());
+        let zone = ticks.and_then(Ticks::zone).unwrap_or(self.config.zone);
+        (SmolStr::new_static(zone.name()), run.due.map(|due| due.to_local(zone)))
+    }
+
     /// The same for as long as the attempt runs.
     fn grant(&mut self, attempt: AttemptId) -> Option<Grant> {
         let run = &self.state.runs[&attempt.run];
@@ -170,11 +180,14 @@ impl Engine {
             Some(due) => {
                 let mut key = String::with_capacity(run.job.as_str().len() + 32);
                 let _ = write!(key, "{}/{due}/{}", run.job, attempt.shard);
+                if let Some(chain) = run.parent().and_then(|parent| parent.chain.as_ref()) {
+                    key.extend(["/", &chain.path]);
+                }
                 key
             }
             None => format!("{}/{}", run.id, attempt.shard),
         };
-        let zone = job.ticks.as_ref().and_then(Ticks::zone).unwrap_or(self.config.zone);
+        let (tz, scheduled_local) = self.zoned_time(run);
         Some(Grant {
             attempt,
             number: shard.attempts.len() as u32,
@@ -184,8 +197,8 @@ impl Engine {
             script: spec.script.clone(),
             params: params(run, spec).into(),
             scheduled_at: run.due,
-            scheduled_local: run.due.map(|due| due.to_local(zone)),
-            tz: Some(SmolStr::new_static(zone.name())),
+            scheduled_local,
+            tz: Some(tz),
             shard_index: attempt.shard,
             shard_total: run.shards.len() as u16,
             idempotency_key,

@@ -232,7 +232,7 @@ impl Engine {
         let reason = Some(Reason::new(code, format!("executor {} {why}", running.holder.name)));
         self.finish(
             attempt,
-            Ending { status: Status::Lost, reason, message: String::new(), shard_ignored: false },
+            Ending { status: Status::Lost, reason, message: String::new(), shard_ignored: false, late_success: false },
             next,
         );
     }

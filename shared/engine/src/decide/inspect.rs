@@ -45,8 +45,8 @@ impl Engine {
                 (Code::NoExecutor, format!("executor {chosen} is not online, or lacks the handler {handler}"))
             } else if self.roster.online(app).next().is_some() {
                 let offered = members.iter().flat_map(|member| &member.beat.handlers).map(|handler| handler.as_str());
-                let hint = match spec.script {
-                    Some(_) => "; start one with --allow-scripts".into(),
+                let hint = match &spec.script {
+                    Some(script) => format!("; {}", script.language.how_to_run()),
                     None => did_you_mean(&handler, offered),
                 };
                 (Code::NoHandler, format!("no online executor of app {app} has the handler {handler}{hint}"))

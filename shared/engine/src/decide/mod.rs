@@ -7,8 +7,10 @@ mod events;
 mod grants;
 mod holders;
 mod inspect;
+mod late;
 mod level;
 mod offers;
+mod past;
 mod results;
 mod routing;
 mod runs;
@@ -99,6 +101,8 @@ pub struct Engine {
     holders: holders::Holders,
     /// Partitions to which a list of orders is on its way.
     ordering: BTreeSet<u16>,
+    /// The runs of the lookup that is under way.
+    looking_up: Option<BTreeSet<u64>>,
     events: events::Allowance,
     swept_at: i64,
 }
@@ -124,6 +128,7 @@ impl Engine {
             offers: offers::Offers::default(),
             holders: holders::Holders::default(),
             ordering: BTreeSet::new(),
+            looking_up: None,
             events: events::Allowance::default(),
             swept_at: now.mono,
             config,
@@ -239,6 +244,7 @@ impl Engine {
         self.set_time(now);
         self.record_inbox_read();
         self.send_orders();
+        self.ask_for_forgotten_runs();
         self.send_offers();
     }
 

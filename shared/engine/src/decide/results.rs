@@ -1,5 +1,6 @@
 //! Takes in what executors report, and decides on retries.
 
+use jetjob_protocol::job::ExitCodes;
 use jetjob_protocol::limits::{RESULT_BYTES, cut};
 use jetjob_protocol::run::{Code, Reason, Status};
 use jetjob_protocol::wire::{AttemptId, Callback, Outcome, Report};
@@ -26,7 +27,7 @@ pub(super) enum Next {
     Later(i64),
 }
 
-fn ending(report: &Report, stop: Option<&Reason>, is_overdue: bool) -> (Ending, Next) {
+fn ending(report: &Report, codes: ExitCodes, stop: Option<&Reason>, is_overdue: bool) -> (Ending, Next) {
     let mut message = report.message.clone();
     cut(&mut message, RESULT_BYTES);
     let said = |code: Code, fallback: &str| {
@@ -35,8 +36,10 @@ fn ending(report: &Report, stop: Option<&Reason>, is_overdue: bool) -> (Ending, 
         Some(Reason::new(code, text))
     };
     let failed = |code: Code, why: &str| (Status::Failed, Some(Reason::new(code, why)), Next::Retry);
+    let handler_failed = || (Status::Failed, said(Code::HandlerFailed, "the handler failed"), Next::Retry);
     let timed_out = || (Status::TimedOut, Some(Reason::new(Code::TimedOut, "it ran past its timeout")), Next::Retry);
     let (status, reason, next) = match report.outcome {
+        Outcome::GaveUp | Outcome::Later if codes == ExitCodes::Plain => handler_failed(),
         Outcome::Succeeded => (Status::Succeeded, None, Next::Nothing),
         Outcome::GaveUp => (Status::Failed, said(Code::GaveUp, "the handler gave up"), Next::Nothing),
         Outcome::Later => {
@@ -51,11 +54,9 @@ fn ending(report: &Report, stop: Option<&Reason>, is_overdue: bool) -> (Ending, 
         },
         Outcome::Interrupted => failed(Code::Interrupted, "its executor shut down, and the grace period ran out"),
         Outcome::Disconnected => failed(Code::Disconnected, "its executor lost NATS, and on_disconnect is cancel"),
-        Outcome::Failed | Outcome::HandedBack => {
-            (Status::Failed, said(Code::HandlerFailed, "the handler failed"), Next::Retry)
-        }
+        Outcome::Failed | Outcome::HandedBack => handler_failed(),
     };
-    (Ending { status, reason, message, shard_ignored: report.shard_ignored }, next)
+    (Ending { status, reason, message, shard_ignored: report.shard_ignored, late_success: false }, next)
 }
 
 impl Engine {
@@ -92,12 +93,17 @@ impl Engine {
             // Only the run index still has the run. It can tell whether this corrects anything.
             let is_forgotten = attempt.run <= self.state.forgotten_run && !self.state.runs.contains_key(&attempt.run);
             if is_forgotten && attempt.partition == self.config.partition && !never_ran {
-                let (ending, _) = ending(report, None, false);
-                self.record(Fact::Corrected { attempt, executor: executor.clone(), nonce, ending });
+                self.correct(executor, report, ending(report, ExitCodes::default(), None, false).0);
+                // A lookup that is under way may miss this.
+                self.looking_up.iter_mut().for_each(|numbers| _ = numbers.remove(&attempt.run));
             }
             return;
         };
         let stop = run.stop.as_ref().filter(|_| run.is_interrupted());
+        let codes = |attempt: &Attempt| {
+            let spec = self.state.jobs.get(&run.job).and_then(|job| job.spec_at(attempt.revision));
+            spec.map(|spec| spec.exit_codes).unwrap_or_default()
+        };
         let is_reported = |running: &&Attempt| running.serial == attempt.serial && running.is_held_by(executor, nonce);
         #[cfg(feature = "sabotage")]
         let is_reported =
@@ -110,7 +116,7 @@ impl Engine {
                 self.record(Fact::Returned(attempt));
                 self.reconsider(attempt.run);
             } else {
-                let (ending, next) = ending(report, stop, running.overdue);
+                let (ending, next) = ending(report, codes(running), stop, running.overdue);
                 self.finish(attempt, ending, next);
             }
         } else if never_ran {
@@ -119,13 +125,23 @@ impl Engine {
                 self.recall(attempt);
             }
         } else if let Some(lost) = shard.lost_attempt(attempt.serial, executor, nonce) {
-            let (ending, _) = ending(report, stop, shard.attempts[lost].overdue);
-            self.record(Fact::Corrected { attempt, executor: executor.clone(), nonce, ending });
+            let lost = &shard.attempts[lost];
+            self.correct(executor, report, ending(report, codes(lost), stop, lost.overdue).0);
             if !self.state.runs[&attempt.run].shards[usize::from(attempt.shard)].is_waiting() {
                 self.offers.remove((attempt.run, attempt.shard));
             }
             self.reconsider(attempt.run);
         }
+    }
+
+    fn correct(&mut self, executor: &SmolStr, report: &Report, mut ending: Ending) {
+        ending.late_success = ending.status == Status::Succeeded && self.state.has_format_2();
+        self.record(Fact::Corrected {
+            attempt: report.attempt,
+            executor: executor.clone(),
+            nonce: report.nonce,
+            ending,
+        });
     }
 
     pub(super) fn finish(&mut self, attempt: AttemptId, ending: Ending, next: Next) {

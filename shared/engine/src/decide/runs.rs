@@ -174,8 +174,9 @@ impl Engine {
     }
 
     fn end_run(&mut self, number: u64, status: Status, reason: Option<Reason>) {
-        let key = self.state.runs[&number].job.clone();
-        let children = (status == Status::Succeeded).then(|| self.children_of(number)).flatten();
+        let run = &self.state.runs[&number];
+        let (key, children) = (run.job.clone(), (status == Status::Succeeded).then(|| self.children_of(run)).flatten());
+        let children = children.map(|children| self.number_orders(children));
         self.unrouted.remove(&number);
         self.record(Fact::Ended { run: number, status, reason, children });
         self.tasks.push_back(Task::Job(key));

@@ -163,7 +163,7 @@ impl Engine {
 
     fn add_to_backlog(&mut self, key: &JobKey, cause: Cause, ticks: Vec<Timestamp>) {
         let after = self.state.jobs[key].cursor;
-        self.record(Fact::Backlogged { job: key.clone(), cause, by: None, after, ticks });
+        self.record(Fact::Backlogged { job: key.clone(), cause, by: None, id: None, after, ticks });
     }
 
     fn skip_ticks(&mut self, key: &JobKey, first: Timestamp, through: Timestamp, reason: Reason) {

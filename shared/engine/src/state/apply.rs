@@ -9,12 +9,13 @@ use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use super::job::{Backlogged, leaves_gap};
 use super::{Doubt, Gap, Gaps, JobState, Phase, Run, State};
 use crate::Config;
-use crate::command::Order;
-use crate::fact::{Children, Created, Fact, Skip, Source};
+use crate::fact::{Children, Created, Fact, Order, Skip, Source};
+use crate::upgrade::COMMAND_IDS_OF_FORMAT_1;
 
 const MOST_UNSETTLED_RUNS: usize = 1000;
 const MOST_DELETED_JOBS: usize = 10_000;
-const MOST_COMMAND_IDS: usize = 4096;
+const MOST_COMMAND_IDS: usize = 32_768;
+const MOST_TO_LOOK_UP: usize = 100_000;
 const MOST_USE_COUNTS: usize = 1000;
 
 impl State {
@@ -42,12 +43,16 @@ impl State {
                     self.paused_apps.remove(app);
                 }
             }
-            Fact::Idle { job, through } => self.on_job(job, |job| job.leave_gap(*through)),
+            Fact::Idle { job, through, .. } => self.on_job(job, |job| job.leave_gap(*through)),
             Fact::Passed { job, through } => self.on_job(job, |job| {
                 job.move_cursor(*through);
                 job.end_skipping();
             }),
-            Fact::Backlogged { job, cause, by, after, ticks } => {
+            Fact::Backlogged { job, cause, by, id, after, ticks } => {
+                if let Some(id) = *id {
+                    self.use_up(Source::Command, id);
+                    self.on_job(job, |job| job.rare_mut().last_command = Some(id));
+                }
                 self.on_job(job, |job| backlog(job, *cause, by.as_ref(), *after, ticks));
             }
             Fact::Skipped(skip) => self.skip(skip, at),
@@ -74,13 +79,28 @@ impl State {
             | Fact::Returned(_)
             | Fact::Overdue(_)
             | Fact::Finished { .. }
-            | Fact::Corrected { .. }
             | Fact::Stopping { .. } => self.change_runs(fact, at),
+            Fact::Corrected { attempt, ending, .. } => {
+                self.change_runs(fact, at);
+                let is_forgotten = !self.runs.contains_key(&attempt.run);
+                if is_forgotten && ending.late_success && self.to_look_up.len() < MOST_TO_LOOK_UP {
+                    self.to_look_up.insert(attempt.run);
+                }
+            }
+            Fact::LookedUp { run, tick } => {
+                self.to_look_up.remove(run);
+                if let Some((job, due)) = tick {
+                    self.on_job(job, |job| job.remove_gap(*due - 1, *due));
+                }
+            }
             Fact::ChildrenSent { partition, through } => {
                 self.outbox.entry(*partition).or_default().retain(|order| order.number > *through);
                 self.outbox.retain(|_, orders| !orders.is_empty());
             }
-            Fact::Level(level) => self.format = self.format.max(*level),
+            Fact::Level(level) => {
+                self.format_2_since.get_or_insert(at);
+                self.format = self.format.max(*level);
+            }
             Fact::ZoneRules { zone, rules } => {
                 self.zones.set(zone, rules);
                 let is_in_it = |job: &&mut Box<JobState>| {
@@ -164,7 +184,8 @@ impl State {
     fn use_up(&mut self, source: Source, id: uuid::Uuid) {
         match source {
             Source::Command => {
-                if self.commanded.len() == MOST_COMMAND_IDS {
+                let most = if self.has_format_2() { MOST_COMMAND_IDS } else { COMMAND_IDS_OF_FORMAT_1 };
+                if self.commanded.len() >= most {
                     self.commanded.pop_front();
                 }
                 self.commanded.push_back(id);
@@ -177,13 +198,17 @@ impl State {
     fn create(&mut self, created: &Created, at: Timestamp) {
         self.counter = self.counter.max(created.run);
         self.use_up(created.source, created.id);
+        let names_a_time = created.source == Source::Command && created.due.is_some() && self.has_format_2();
         let Some(job) = self.jobs.get_mut(&created.job) else { return };
+        if names_a_time {
+            job.rare_mut().last_command = Some(created.id);
+        }
         let mut run = Run::new(created, at);
-        run.covers_after = match (created.source, created.due) {
+        run.covers_after = match (created.source, run.tick()) {
             (Source::Schedule, Some(due)) => Some(job.take_tick(due)),
             (Source::Backlog, _) => job.rare_mut().backlog.pop_front().map(|tick| tick.after),
             (Source::Command, Some(due)) => {
-                job.gaps.remove(due - 1, due);
+                job.remove_gap(due - 1, due);
                 run.by_hand().is_some_and(|by_hand| !by_hand.force).then_some(due - 1)
             }
             _ => None,
@@ -216,7 +241,7 @@ impl State {
                 let backlog = &mut job.rare_mut().backlog;
                 let after = backlog.drain(..backlog.len().min(ticks.count as usize)).next().map(|tick| tick.after);
                 if let Some(after) = after.filter(|_| leaves_gap(skip.reason.code)) {
-                    job.gaps.add(Gap { after, through: ticks.through.min(job.cursor), ran: false });
+                    job.add_gap(Gap { after, through: ticks.through.min(job.cursor), ran: false });
                 }
             }
             Source::Command | Source::Order { .. } => {}
@@ -231,14 +256,14 @@ impl State {
         if let (Some(after), Some(through)) = (run.covers_after, run.due) {
             // While a rerun is under way, the lost run that it repeats can turn out to have succeeded.
             let did_it =
-                |other: &Run| (&other.job, other.due, other.status()) == (&run.job, run.due, Status::Succeeded);
+                |other: &Run| (&other.job, other.tick(), other.status()) == (&run.job, run.due, Status::Succeeded);
             let is_done = || {
                 run.by_hand().is_some() && self.unsettled.iter().filter_map(|other| self.runs.get(other)).any(did_it)
             };
             if end.status != Status::Succeeded && is_first_end && number > self.doubt.runs_through && !is_done() {
-                job.gaps.add(Gap { after, through: through.min(job.cursor), ran: true });
+                job.add_gap(Gap { after, through: through.min(job.cursor), ran: true });
             } else if !is_first_end && end.status == Status::Succeeded {
-                job.gaps.remove(through - 1, through);
+                job.remove_gap(through - 1, through);
             }
         }
         if !is_first_end {
@@ -297,7 +322,7 @@ impl State {
 fn backlog(job: &mut JobState, cause: Cause, by: Option<&SmolStr>, mut after: Timestamp, ticks: &[Timestamp]) {
     let Some(last) = ticks.last() else { return };
     if cause == Cause::Backfill {
-        job.gaps.remove(after, *last);
+        job.remove_gap(after, *last);
     } else {
         job.move_cursor(*last);
         job.end_skipping();

@@ -15,7 +15,7 @@ pub struct Gap {
     pub ran: bool,
 }
 
-/// In order and disjoint. Forgetting one is safe: its ticks then need `force`.
+/// In order and disjoint. A job keeps only a few; the index has the others.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gaps(Vec<Gap>);
 
@@ -28,11 +28,24 @@ impl Gaps {
         self.0.iter().find(|gap| gap.after < instant && instant <= gap.through)
     }
 
-    pub(crate) fn add(&mut self, gap: Gap) {
+    /// These gaps, and the `older` ones where these say nothing.
+    pub(crate) fn laid_over(&self, older: Vec<Gap>) -> Self {
+        let mut all = Self(older);
+        self.0.iter().for_each(|gap| all.add(*gap));
+        all
+    }
+
+    /// The parts of `(after, through]` that are in no gap. Some may be empty.
+    pub(crate) fn between(&self, after: Timestamp, through: Timestamp) -> impl Iterator<Item = (Timestamp, Timestamp)> {
+        let starts = [after].into_iter().chain(self.0.iter().map(move |gap| gap.through.max(after)));
+        starts.zip(self.0.iter().map(move |gap| gap.after.min(through)).chain([through]))
+    }
+
+    pub(super) fn add(&mut self, gap: Gap) {
         if gap.after >= gap.through {
             return;
         }
-        self.cut(gap.after, gap.through);
+        self.remove(gap.after, gap.through);
         self.0.reserve_exact(1);
         self.0.insert(self.0.partition_point(|other| other.after < gap.after), gap);
         self.0.dedup_by(|later, earlier| {
@@ -42,15 +55,9 @@ impl Gaps {
             }
             joins
         });
-        self.bound();
     }
 
-    pub(crate) fn remove(&mut self, after: Timestamp, through: Timestamp) {
-        self.cut(after, through);
-        self.bound();
-    }
-
-    fn cut(&mut self, after: Timestamp, through: Timestamp) {
+    pub(super) fn remove(&mut self, after: Timestamp, through: Timestamp) {
         if self.0.iter().any(|gap| gap.after < through && after < gap.through) {
             let pieces = self.0.iter().flat_map(|gap| {
                 [Gap { through: gap.through.min(after), ..*gap }, Gap { after: gap.after.max(through), ..*gap }]
@@ -60,14 +67,16 @@ impl Gaps {
     }
 
     /// Drops the oldest, but spares the two widest: the time before the job existed, and a long
-    /// outage or jump of the clock.
-    fn bound(&mut self) {
+    /// outage or jump of the clock. Returns the end of the last that it dropped.
+    pub(super) fn bound(&mut self) -> Option<Timestamp> {
+        let mut dropped = None;
         while self.0.len() > MOST_GAPS {
             let width = |gap: &Gap| gap.through - gap.after;
             let is_spared = |gap: &Gap| self.0.iter().filter(|other| width(other) >= width(gap)).count() <= 2;
             let oldest = self.0.iter().position(|gap| !is_spared(gap)).unwrap_or(0);
-            self.0.remove(oldest);
+            dropped = dropped.max(Some(self.0.remove(oldest).through));
         }
+        dropped
     }
 }
 
@@ -96,6 +105,7 @@ mod tests {
         gaps.add(gap(0, 1000, false));
         for tick in 1001..1100 {
             gaps.add(gap(tick * 2, tick * 2 + 1, true));
+            gaps.bound();
         }
         assert_eq!(gaps.0.len(), MOST_GAPS);
         assert_eq!(gaps.0[0], gap(0, 1000, false));

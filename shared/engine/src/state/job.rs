@@ -82,6 +82,12 @@ pub(crate) struct Rare {
     /// Instances with their use counts, least recently used first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uses: Vec<(SmolStr, u64)>,
+    /// Up to here a tick may be in no gap and yet have no run: a gap was dropped, or the job had another schedule.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unsure_through: Timestamp,
+    /// The last command that gave it a run for a due time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_command: Option<Uuid>,
 }
 
 static NOTHING_RARE: Rare = Rare {
@@ -92,6 +98,8 @@ static NOTHING_RARE: Rare = Rare {
     skipping: None,
     turn: 0,
     uses: Vec::new(),
+    unsure_through: Timestamp(0),
+    last_command: None,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -173,6 +181,9 @@ impl JobState {
         if passed > since {
             self.rare_mut().mixed_through = passed.max(self.rare().mixed_through);
         }
+        if !is_default(&self.set_at) {
+            self.rare_mut().unsure_through = since.max(self.rare().unsure_through);
+        }
         self.set_at = since;
         self.read_schedule(zone, zones);
     }
@@ -184,11 +195,27 @@ impl JobState {
         }
     }
 
+    pub(crate) fn add_gap(&mut self, gap: Gap) {
+        self.gaps.add(gap);
+        self.bound_gaps();
+    }
+
+    pub(crate) fn remove_gap(&mut self, after: Timestamp, through: Timestamp) {
+        self.gaps.remove(after, through);
+        self.bound_gaps();
+    }
+
+    fn bound_gaps(&mut self) {
+        if let Some(dropped) = self.gaps.bound() {
+            self.rare_mut().unsure_through = dropped.max(self.rare().unsure_through);
+        }
+    }
+
     /// Moves the cursor over time in which nothing ran.
     pub(crate) fn leave_gap(&mut self, through: Timestamp) {
-        self.gaps.add(Gap { after: self.cursor, through, ran: false });
-        for (after, through) in self.rare.iter().flat_map(|rare| &rare.ahead) {
-            self.gaps.remove(*after, *through);
+        self.add_gap(Gap { after: self.cursor, through, ran: false });
+        for (after, through) in self.rare().ahead.clone() {
+            self.remove_gap(after, through);
         }
         self.move_cursor(through);
     }
@@ -219,10 +246,10 @@ impl JobState {
             return;
         }
         // Ticks that only waited for a run will get one when their time really comes.
+        for tick in self.rare().backlog.clone().into_iter().filter(|tick| tick.due > now) {
+            self.add_gap(Gap { after: tick.after, through: tick.due, ran: false });
+        }
         if let Some(rare) = &mut self.rare {
-            for tick in rare.backlog.iter().filter(|tick| tick.due > now) {
-                self.gaps.add(Gap { after: tick.after, through: tick.due, ran: false });
-            }
             rare.backlog.retain(|tick| tick.due <= now);
         }
         let mut ahead = Vec::new();
@@ -245,13 +272,13 @@ impl JobState {
         if !ahead.is_empty() {
             self.rare_mut().ahead = ahead;
         }
-        self.gaps.remove(now, Timestamp::MAX);
+        self.remove_gap(now, Timestamp::MAX);
         self.cursor = now;
         self.end_skipping();
     }
 
     pub(crate) fn remember(&mut self, run: &Run, end: &End, is_first_end: bool) {
-        let last = run.attempts().last().and_then(|attempt| attempt.ending());
+        let last = run.shards.iter().rev().find_map(|shard| shard.late_success().or(shard.attempts.last()?.ending()));
         let mut digest = Digest {
             number: run.number,
             id: run.id,
@@ -279,6 +306,6 @@ impl JobState {
 }
 
 /// Whether ticks skipped for this reason are known not to have run.
-pub(crate) fn leaves_gap(code: Code) -> bool {
+pub fn leaves_gap(code: Code) -> bool {
     !matches!(code, Code::HistoryLost | Code::AlreadyRan)
 }

@@ -17,14 +17,14 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use gaps::{Gap, Gaps};
-pub use job::{Digest, JobState};
+pub use job::{Digest, JobState, leaves_gap};
 pub use run::{Attempt, End, Phase, Run, Shard};
 pub(crate) use view::retry_reason;
 use zones::Zones;
 
 use crate::Config;
-use crate::command::Order;
-use crate::fact::InboxPosition;
+use crate::fact::{InboxPosition, Order};
+use crate::upgrade::COMMAND_IDS_OF_FORMAT_1;
 
 /// As JSON, this is a snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub struct State {
     /// The storage format that the partition has reached.
     #[serde(rename = "snapshot")]
     pub format: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    format_2_since: Option<Timestamp>,
     pub generation: u32,
     /// The latest time of any fact, unless the clock has been set back since.
     pub time: Timestamp,
@@ -48,12 +50,15 @@ pub struct State {
     unsettled: VecDeque<u64>,
     /// A run up to this number may have a lost attempt although it is no longer in `runs`.
     pub(crate) forgotten_run: u64,
+    /// Those of them for which a success has come, and whose outcome may have to change.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) to_look_up: BTreeSet<u64>,
     /// Deleted jobs, oldest first.
     deleted: VecDeque<JobKey>,
     /// A new job may have had an earlier life up to here, of which nothing is left.
     forgotten_cursor: Timestamp,
-    /// The IDs of the latest runs by hand.
-    pub(crate) commanded: VecDeque<Uuid>,
+    /// The IDs of the latest runs by hand and backfills.
+    pub commanded: VecDeque<Uuid>,
     /// Orders for children that are not yet stored, by the partition they go to.
     pub(crate) outbox: BTreeMap<u16, VecDeque<Order>>,
     /// The last order carried out, by the partition it came from.
@@ -90,10 +95,30 @@ impl State {
         serde_json::to_vec(self).expect("the state is plain data")
     }
 
+    /// Whether the journal may be given what format 2 added. Until then an admin of format 1 may be the next owner.
+    pub(crate) fn has_format_2(&self) -> bool {
+        self.format >= 2
+    }
+
     pub fn load(snapshot: &[u8], config: &Config) -> Result<Self, DecodeError> {
         let mut state = Self::decode(snapshot)?;
         state.jobs.values_mut().for_each(|job| job.read_schedule(config.zone, &mut state.zones));
         Ok(state)
+    }
+
+    /// The job's own gaps are complete after this time. Format 1 did not note which it had dropped.
+    pub(crate) fn remembers_after(&self, job: &JobState) -> Timestamp {
+        let since = self.format_2_since.unwrap_or(Timestamp::MAX);
+        job.rare().unsure_through.max(self.forgotten_cursor).max(if job.set_at < since { since } else { Timestamp(0) })
+    }
+
+    /// The IDs of the commands since `last`, or `None` if some of them may be forgotten.
+    pub(crate) fn commands_after(&self, last: Option<Uuid>) -> Option<impl Iterator<Item = &Uuid>> {
+        let first = match last {
+            Some(last) => self.commanded.iter().rposition(|id| *id == last)? + 1,
+            None => (self.commanded.len() < COMMAND_IDS_OF_FORMAT_1).then_some(0)?,
+        };
+        Some(self.commanded.range(first..))
     }
 
     /// Whether the job's schedule is in effect.

@@ -103,6 +103,15 @@ impl Shard {
         self.attempts.last().filter(|_| self.phase == Phase::Running)
     }
 
+    pub(crate) fn late_success(&self) -> Option<&Ending> {
+        self.attempts.iter().filter_map(Attempt::ending).find(|ending| ending.late_success)
+    }
+
+    /// How it went, unless it was stopped with an attempt to come.
+    pub(crate) fn outcome(&self) -> Option<&Ending> {
+        self.late_success().or(self.attempts.last().and_then(Attempt::ending).filter(|_| self.phase == Phase::Done))
+    }
+
     pub(crate) fn void_offer(&mut self, serial: u32) {
         self.serial = serial.wrapping_add(1);
         self.target = None;
@@ -178,6 +187,11 @@ impl Run {
         self.origin.as_ref()?.parent.as_deref()
     }
 
+    /// The job's own tick that it stands for. A child's due time is that of another job's tick.
+    pub fn tick(&self) -> Option<Timestamp> {
+        self.due.filter(|_| self.parent().is_none())
+    }
+
     pub fn is_running(&self) -> bool {
         self.shards.iter().any(|shard| shard.phase == Phase::Running)
     }
@@ -212,7 +226,7 @@ impl Run {
             return None;
         }
         for (index, shard) in self.shards.iter().enumerate() {
-            match shard.attempts.last().and_then(Attempt::ending).filter(|_| shard.phase == Phase::Done) {
+            match shard.outcome() {
                 None => return stopped(),
                 Some(ending) if ending.status == Status::Succeeded => {}
                 Some(ending) => {

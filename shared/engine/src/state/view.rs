@@ -101,7 +101,7 @@ impl Skip {
             status: Status::Skipped,
             reason: Some(self.reason.clone()),
             cause: origin.map_or(Cause::Schedule, |origin| origin.cause),
-            scheduled_at: self.ticks.map(|ticks| ticks.from),
+            scheduled_at: self.ticks.map(|ticks| ticks.from).or_else(|| origin?.parent.as_ref()?.chain_due()),
             created_at: self.created_at,
             ended_at: Some(self.created_at),
             shards: 0,

@@ -149,7 +149,13 @@ impl Bench {
             job.as_object_mut().unwrap().entry(field).or_insert(default.into());
         }
         let job = Job::from_value(&job).unwrap();
-        let edit = Edit { key: job.key().unwrap(), job: Some(Arc::new(job)), revision: self.next(), at: self.now.wall };
+        let edit = Edit {
+            key: job.key().unwrap(),
+            job: Some(Arc::new(job)),
+            revision: self.next(),
+            at: self.now.wall,
+            is_finished: false,
+        };
         self.owner.engine.handle_edit(edit, self.now);
         self.write();
     }
@@ -237,6 +243,10 @@ impl Bench {
                 self.snapshots.push((snapshot, bytes));
                 self.owner.handle_snapshot_stored(Some(snapshot));
             }
+            Effect::LookUp(numbers) => {
+                let runs = self.fold().0.into_values().filter(|run| numbers.contains(&run.number));
+                self.owner.engine.handle_looked_up(&Vec::from_iter(runs), self.now);
+            }
             _ => {}
         }
     }
@@ -292,15 +302,15 @@ impl Bench {
 
     pub fn run_by_hand(&mut self, scheduled_at: Option<Timestamp>, by_hand: ByHand) -> Answer {
         let id = Uuid::from_u64_pair(1, self.next());
-        self.command(Command::Run { id, job: key(), scheduled_at, by_hand, answer_by: Timestamp::MAX })
+        self.command(Command::Run { id, job: key(), scheduled_at, by_hand, answer_by: Timestamp::MAX, evidence: None })
     }
 
     pub fn run_now(&mut self) {
         assert_eq!(self.run_by_hand(None, ByHand::default()), Answer::Done);
     }
 
-    /// Runs and skips as the journal has them, oldest first.
-    pub fn history(&self) -> Vec<Run> {
+    /// The journal's runs and skips, by number.
+    fn fold(&self) -> (BTreeMap<u64, state::Run>, BTreeMap<u64, Run>) {
         let (mut runs, mut history) = (BTreeMap::new(), BTreeMap::new());
         for entry in self.journal.iter().filter_map(|bytes| Entry::decode(bytes).ok()) {
             for (fact, at) in entry.timed_facts() {
@@ -311,6 +321,12 @@ impl Bench {
                 }
             }
         }
+        (runs, history)
+    }
+
+    /// Runs and skips as the journal has them, oldest first.
+    pub fn history(&self) -> Vec<Run> {
+        let (runs, mut history) = self.fold();
         history.extend(runs.into_iter().map(|(number, run)| (number, run.view())));
         history.into_values().collect()
     }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod by_hand;
+mod children;
 mod clocks;
 mod misfire;
 mod overlap;

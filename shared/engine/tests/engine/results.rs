@@ -114,15 +114,79 @@ fn a_late_success_cancels_a_retry_that_has_not_started_and_a_late_failure_does_n
 }
 
 #[test]
-fn a_late_success_cancels_a_later_attempts_retry_and_leaves_its_result() {
+fn a_late_success_cancels_a_later_attempts_retry_and_the_run_succeeds() {
     let (mut bench, lost) = with_a_lost_attempt(2);
     bench.advance(5000);
     let second = bench.start_one();
     bench.report(&second, Outcome::Failed);
     bench.report(&lost, Outcome::Succeeded);
     bench.advance(60_000);
-    assert!(bench.start().is_empty());
+    assert_eq!((attempts(&bench), bench.statuses()), (vec![Succeeded, Failed], vec![Succeeded, Waiting]));
+    assert_eq!(bench.start_one().grant.job.name(), "child");
+}
+
+#[test]
+fn a_late_success_counts_once_whether_it_comes_before_or_after_the_last_attempt_fails() {
+    for is_last in [false, true] {
+        let (mut bench, lost) = with_a_lost_attempt(1);
+        bench.advance(5000);
+        let second = bench.start_one();
+        let mut reports = [(&lost, Outcome::Succeeded), (&second, Outcome::Failed)];
+        reports.rotate_left(is_last.into());
+        for (held, outcome) in reports.into_iter().chain(reports) {
+            bench.report(held, outcome);
+            bench.outage(0);
+        }
+        assert_eq!((attempts(&bench), bench.statuses()), (vec![Succeeded, Failed], vec![Succeeded, Waiting]));
+        assert_eq!(bench.start_one().grant.parent.unwrap().result, "from a");
+    }
+}
+
+#[test]
+fn a_late_success_counts_once_after_more_lost_runs_than_a_partition_remembers() {
+    let mut bench = Bench::manual();
+    bench.save(json!({"name": "child", "overlap": "parallel", "max_waiting": 10_000}));
+    bench.save(json!({"overlap": "parallel", "max_waiting": 10_000, "lost_after": "6s", "children": ["child"]}));
+    (0..1010).for_each(|_| bench.run_now());
+    let lost = bench.start();
+    bench.executors.clear();
+    bench.advance(10_000);
+    assert_eq!(bench.statuses(), [Lost; 1010]);
+    for _ in 0..2 {
+        lost[..12].iter().for_each(|held| bench.report(held, Outcome::Succeeded));
+        bench.outage(0);
+    }
+    assert_eq!(bench.statuses(), [&[Succeeded; 12][..], &[Lost; 998], &[Waiting; 12]].concat());
+}
+
+#[test]
+fn a_run_that_failed_before_the_level_rose_is_not_reopened_by_that() {
+    let mut bench = Bench::at_level(1, "2027-01-01T00:00:00Z");
+    bench.outcome = None;
+    bench.save(json!({"retries": 1, "retry_backoff": "0s", "lost_after": "6s", "children": ["child"]}));
+    bench.run_now();
+    let lost = bench.start_one();
+    bench.executors.clear();
+    bench.join(&["b"]);
+    bench.advance(10_000);
+    let second = bench.start_one();
+    bench.report(&second, Outcome::Failed);
+    bench.report(&lost, Outcome::Succeeded);
+    bench.raise_level();
+    bench.outage(0);
     assert_eq!((attempts(&bench), bench.statuses()), (vec![Succeeded, Failed], vec![Failed]));
+}
+
+#[test]
+fn under_plain_exit_codes_giving_up_and_asking_for_later_are_failures_like_any_other() {
+    for outcome in [Outcome::GaveUp, Outcome::Later] {
+        let mut bench = Bench::new();
+        bench.outcome = Some(outcome);
+        bench.save(json!({"exit_codes": "plain", "retries": 2, "retry_backoff": "1s"}));
+        bench.run_now();
+        bench.advance(60_000);
+        assert_eq!((attempts(&bench), code(&bench.runs()[0])), (vec![Failed; 3], Some(Code::HandlerFailed)));
+    }
 }
 
 #[test]

@@ -43,6 +43,14 @@ pub enum OnDisconnect {
     Cancel,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExitCodes {
+    #[default]
+    Special,
+    Plain,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Language {
@@ -58,6 +66,14 @@ pub enum Language {
 impl Language {
     /// All that the stock executor runs. The others need an XXL-JOB executor.
     pub const ALL: [Self; 5] = [Self::Shell, Self::Python, Self::Node, Self::Php, Self::Powershell];
+
+    /// Advice for when no executor offers it.
+    pub fn how_to_run(self) -> &'static str {
+        match Self::ALL.contains(&self) {
+            true => "start one with --allow-scripts",
+            false => "only XXL-JOB executors behind the bridge run that language",
+        }
+    }
 
     /// The handler that an executor offers in order to get scripts in this language.
     pub fn handler_name(self) -> &'static str {

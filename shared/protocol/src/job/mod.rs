@@ -10,18 +10,19 @@ mod read_values;
 mod read_words;
 mod schedule;
 mod script;
+mod stored;
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
-pub use choices::{Language, Misfire, OnDisconnect, Overlap, Route};
+pub use choices::{ExitCodes, Language, Misfire, OnDisconnect, Overlap, Route};
 pub use read_suggest::suggest;
 pub use schedule::{Schedule, Ticks};
 pub(crate) use script::as_written;
 pub use script::{AsWritten, Script};
+pub use stored::{Pause, StoredJob};
 
-use crate::stored::Stored;
 use crate::wire::OFFLINE_AFTER_MS;
 use crate::{JobKey, NameError, Period, is_default};
 
@@ -70,6 +71,9 @@ pub struct Job {
     pub lost_after: Option<Period>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_disconnect: Option<OnDisconnect>,
+    /// Under `plain`, 65 and 75 are failures like any other exit code but 0.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exit_codes: ExitCodes,
     /// Jobs to run after each successful run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<JobKey>,
@@ -99,24 +103,6 @@ pub struct Expect {
     /// The longest time without a success, whatever the cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success_every: Option<Period>,
-}
-
-/// A value of the jobs bucket.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StoredJob {
-    pub format: u32,
-    pub job: Job,
-    /// Who saved it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub by: Option<SmolStr>,
-}
-
-impl Stored for StoredJob {
-    const MARK: &str = "job";
-
-    fn format(&self) -> u32 {
-        self.format
-    }
 }
 
 /// One thing that is wrong with a job or a request.

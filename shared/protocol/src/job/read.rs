@@ -9,7 +9,7 @@ use super::read_schedule::{SCHEDULE, schedule};
 use super::read_values::{
     Checked, at_most, boolean, choice, not_blank, period, text, whole_number, without_nul, wrong_kind,
 };
-use super::read_words::{LANGUAGES, MISFIRES, ON_DISCONNECTS, OVERLAPS, ROUTES};
+use super::read_words::{EXIT_CODES, LANGUAGES, MISFIRES, ON_DISCONNECTS, OVERLAPS, ROUTES};
 use super::{FieldError, Job, Script};
 use crate::{JobKey, Period, check_name, limits};
 
@@ -34,6 +34,7 @@ const JOB: Shape = Shape {
         "retry_backoff",
         "lost_after",
         "on_disconnect",
+        "exit_codes",
         "children",
         "alerts",
         "expect",
@@ -41,7 +42,7 @@ const JOB: Shape = Shape {
         "paused",
     ],
     // The API adds these, and what it answers can be sent back.
-    ignored: &["revision", "state", "warnings"],
+    ignored: &["revision", "pause", "state", "warnings"],
     synonyms: &[
         ("retry", "retries"),
         ("args", "params"),
@@ -80,7 +81,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
     let app = fields.required("app", name);
     let name = fields.required("name", name);
     let free_text = |value| at_most(limits::TEXT_BYTES, text(value)?);
-    let job = Job {
+    let mut job = Job {
         app: app.unwrap_or_default().into(),
         name: name.unwrap_or_default().into(),
         description: fields.optional("description", free_text).unwrap_or_default().into(),
@@ -99,6 +100,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         retry_backoff: fields.optional("retry_backoff", |value| period(value, Period(0))),
         lost_after: fields.optional("lost_after", |value| period(value, Period::seconds(1))),
         on_disconnect: fields.optional("on_disconnect", |value| choice(value, ON_DISCONNECTS)),
+        exit_codes: fields.optional("exit_codes", |value| choice(value, EXIT_CODES)).unwrap_or_default(),
         children: children(&mut fields, app, name),
         alerts: fields.optional("alerts", alerts),
         expect: fields.get("expect").and_then(|value| expect(value, fields.errors)),
@@ -109,6 +111,12 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         (false, false) => fields.refuse("handler", "is missing: a job needs either `handler` or `script`"),
         (true, true) => fields.refuse("script", "a job has either `handler` or `script`, and this one has both"),
         _ => {}
+    }
+    match value.as_object().into_iter().flatten().find(|(name, _)| name.eq_ignore_ascii_case("pause")) {
+        // The API shows a pause by hand as `paused` too. Sending that back must not make it part of the definition.
+        Some((_, Value::Object(pause))) => job.paused &= pause.get("also_in_definition") == Some(&Value::Bool(true)),
+        Some(_) => fields.refuse("pause", "unknown field; did you mean `paused`?"),
+        None => {}
     }
     if let Err(cause) = check_encoded_size(&job) {
         fields.refuse("script.source", cause);

@@ -1,6 +1,6 @@
 //! The words that a job file may use for each choice, in any letter case.
 
-use super::{Language, Misfire, OnDisconnect, Overlap, Route};
+use super::{ExitCodes, Language, Misfire, OnDisconnect, Overlap, Route};
 
 /// Each value with its spellings: jetjob's first, then XXL-JOB's and other usual ones.
 pub type Words<T> = [(T, &'static [&'static str])];
@@ -34,6 +34,8 @@ pub const MISFIRES: &Words<Misfire> = &[
 
 pub const ON_DISCONNECTS: &Words<OnDisconnect> =
     &[(OnDisconnect::Continue, &["continue"]), (OnDisconnect::Cancel, &["cancel"])];
+
+pub const EXIT_CODES: &Words<ExitCodes> = &[(ExitCodes::Special, &["special"]), (ExitCodes::Plain, &["plain"])];
 
 pub const LANGUAGES: &Words<Language> = &[
     (Language::Shell, &["shell", "glue_shell", "bash", "sh"]),

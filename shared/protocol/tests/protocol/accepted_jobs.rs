@@ -99,7 +99,7 @@ fn later_languages_are_stored_as_a_shell_script_that_fails_and_shown_as_written(
         assert_eq!(stored["script"], json!({"language": "shell", "source": source}));
         assert_eq!(serde_json::from_value::<Job>(stored).unwrap(), job);
 
-        let view = JobView { job, revision: 1, state: None, warnings: Vec::new() };
+        let view = JobView { job, pause: None, revision: 1, state: None, warnings: Vec::new() };
         let shown = to_value(&view).unwrap();
         assert_eq!(shown["script"], written["script"]);
         assert_eq!(serde_json::from_value::<JobView>(shown).unwrap(), view);

@@ -92,7 +92,7 @@ impl Bench {
     }
 
     fn save_job(&mut self, job: &str, exists: bool) {
-        let stored = StoredJob { format: STORAGE, job: job_named(job), by: None };
+        let stored = StoredJob::new(job_named(job), None, None, false);
         let value = exists.then(|| serde_json::to_vec(&stored).unwrap());
         self.database.record_job(&key(job), 1, Timestamp(0), &value.unwrap_or_default()).unwrap();
     }
@@ -231,7 +231,7 @@ impl Journal {
 
 fn ending(status: Status) -> Ending {
     let reason = (status != Status::Succeeded).then(|| Reason::new(Code::HandlerFailed, "账单 is wrong"));
-    Ending { status, reason, message: "done".into(), shard_ignored: false }
+    Ending { status, reason, message: "done".into(), shard_ignored: false, late_success: false }
 }
 
 fn ended(run: Made, status: Status) -> Fact {

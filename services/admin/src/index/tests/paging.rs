@@ -84,7 +84,7 @@ fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
     let page = |app: Option<&str>, after: Option<&str>, limit| {
         let selection = jobs::Selection { apps: app.map(|app| vec![app.into()]), ..Default::default() };
         let (jobs, has_more) = jobs::page(sql, &selection, after.map(key).as_ref(), limit).unwrap();
-        (jobs.iter().map(|(job, _)| job.key().unwrap().to_string()).collect::<Vec<_>>().join(" "), has_more)
+        (jobs.iter().map(|(key, _)| key.to_string()).collect::<Vec<_>>().join(" "), has_more)
     };
     assert_eq!(page(Some("a"), None, 2), ("a/one a/two".into(), false));
     assert_eq!(page(None, None, 2), ("a-b/x a/one".into(), true));

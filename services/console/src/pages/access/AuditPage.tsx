@@ -6,7 +6,7 @@ import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Differences } from "../../ui/Differences";
 import { AppFilter, TextFilter } from "../../ui/filters";
-import { JobName } from "../../ui/marks";
+import { Badge, JobName } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { Pager } from "../../ui/Table";
@@ -47,7 +47,8 @@ export function AuditPage() {
   );
 }
 
-function Entry({ entry: { at, by, action, target, run_id, differences } }: { entry: Schema["AuditEntry"] }) {
+function Entry({ entry }: { entry: Schema["AuditEntry"] }) {
+  const { at, by, action, target, run_id, differences, unconfirmed } = entry;
   const changes = <Differences differences={differences} />;
   return (
     <li className="entry">
@@ -57,6 +58,7 @@ function Entry({ entry: { at, by, action, target, run_id, differences } }: { ent
         <div className="row">
           {word(ACTIONS, action)}
           {/^(job|run)\./.test(action) ? <JobName jobKey={target} /> : <strong>{target}</strong>}
+          {unconfirmed && <Badge tone="warning">{t("Unconfirmed")}</Badge>}
           {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
         </div>
         {differences.length > 2 ? (

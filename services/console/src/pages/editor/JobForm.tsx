@@ -2,7 +2,7 @@ import { useRef } from "react";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { useSettled } from "../../lib/hooks";
-import { DISCONNECTS, LANGUAGES, MISFIRES, OVERLAPS, ROUTE_HINTS, ROUTES } from "../../text/codes";
+import { DISCONNECTS, EXIT_CODES, LANGUAGES, MISFIRES, OVERLAPS, ROUTE_HINTS, ROUTES } from "../../text/codes";
 import { t, word } from "../../text/t";
 import { Button, Segments } from "../../ui/Button";
 import CodeEditor from "../../ui/CodeEditor";
@@ -129,6 +129,7 @@ function Work() {
           label={t("Wait before a retry")}
           hint={t("It doubles each time, up to an hour.")}
         />
+        <Setting name="exit_codes" label={t("Exit codes")} choices={EXIT_CODES} />
       </div>
     </Card>
   );

@@ -13,6 +13,7 @@ export const DEFAULTS: Draft = {
   retry_backoff: "10s",
   lost_after: "1m",
   on_disconnect: "continue",
+  exit_codes: "special",
 };
 
 export const isObject = (value: unknown): value is Draft =>
@@ -22,7 +23,9 @@ const isSame = (a: unknown, b: unknown): boolean => differences({ it: a }, { it:
 
 /** The job as one would write it: with no state, and no setting that has its default. */
 export function draftOf(job: object): Draft {
-  const { revision: _revision, state: _state, warnings: _warnings, ...rest } = job as Draft;
+  const { revision: _revision, state: _state, warnings: _warnings, pause, ...rest } = job as Draft;
+  // A pause by hand shows as `paused`, but is no part of the definition.
+  if (isObject(pause)) rest.paused = pause.also_in_definition;
   return Object.fromEntries(Object.entries(rest).filter(([name, value]) => value != null && value !== DEFAULTS[name]));
 }
 

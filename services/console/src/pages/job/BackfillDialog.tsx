@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { nameOf, send } from "../../api/client";
-import { iso } from "../../text/format";
+import { dateTime, iso } from "../../text/format";
 import { t } from "../../text/t";
 import { type Closable, Dialog } from "../../ui/Dialog";
 import { Field, TimeInput } from "../../ui/fields";
@@ -17,11 +17,19 @@ export function BackfillDialog({ jobKey, range, onClose }: Props) {
   const run = async (): Promise<void> => {
     const answer = await send("post", "/apps/{app}/jobs/{name}/backfill", nameOf(jobKey), { from, to });
     if (!("queued" in answer)) return;
-    const text = t("Ticks queued: {n}. Left out, as they have a run or are too old: {left}.", {
-      n: answer.queued,
-      left: answer.left_out,
+    const { queued, left_out, unknown } = answer;
+    const text = t("Ticks queued: {n}. Left out, as they have a run: {left}.", {
+      n: queued,
+      left: left_out - (unknown?.count ?? 0),
     });
-    toast(text, answer.queued ? "succeeded" : "warning");
+    const doubt =
+      unknown &&
+      t("Also left out, as the record cannot tell whether they ran: {n}, from {from} through {to}.", {
+        n: unknown.count,
+        from: dateTime(unknown.from),
+        to: dateTime(unknown.through),
+      });
+    toast([text, doubt].filter(Boolean).join("\n"), queued && !doubt ? "succeeded" : "warning");
   };
   return (
     <Dialog title={t("Backfill {name}", { name: jobKey })} action={{ text: t("Backfill"), run }} onClose={onClose}>

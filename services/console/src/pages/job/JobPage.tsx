@@ -3,7 +3,7 @@ import { hasCode, ifMatch, type Job, keyOf, nameOf, send } from "../../api/clien
 import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { go, jobLink, link, runLink, useLocation } from "../../lib/router";
-import { scheduleInWords } from "../../text/format";
+import { dateTime, scheduleInWords } from "../../text/format";
 import { t } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
@@ -115,6 +115,15 @@ function Summary({ job }: { job: Job }) {
           [t("Owner"), job.owner],
         ]}
       />
+      {job.pause && (
+        <Note tone="warning">
+          {t("Paused by {by} at {time}. It stays paused until it is resumed, whatever is saved or applied.", {
+            by: job.pause.by,
+            time: dateTime(job.pause.at),
+          })}{" "}
+          {job.pause.note}
+        </Note>
+      )}
       <Warnings job={job} />
     </>
   );

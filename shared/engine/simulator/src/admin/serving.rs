@@ -104,6 +104,7 @@ impl Serving {
                 }
                 Effect::Command { partition: to, command } => self.line.call(Call::Command { to, command }, env),
                 Effect::Event(_) => {}
+                Effect::LookUp(_) => unreachable!("no seed loses enough runs for one to be forgotten"),
                 Effect::StoreSnapshot { snapshot, bytes } => {
                     env.checker.snapshot_taken(partition, snapshot.position(), &bytes);
                     self.line.call(Call::PutSnapshot(snapshot, bytes.into()), env);
@@ -147,7 +148,7 @@ impl Serving {
                 let (revision, at) = (read.edits as u64, common.clock.from_server(written_at));
                 if key.partition(env.plan.partitions) == partition {
                     env.checker.edit_handed_over(engine.epoch(), revision, at.min(now.wall));
-                    engine.handle_edit(Edit { key, job, revision, at }, now);
+                    engine.handle_edit(Edit { key, job, revision, at, is_finished: false }, now);
                 }
                 engine.handle_jobs_read(revision, now);
             } else if read.pauses < self.delivered.pauses {

@@ -135,8 +135,10 @@ impl Checker {
         let (attempt, book) = (grant.attempt, &self.attempts[&grant.attempt]);
         let run = &self.runs[&(attempt.partition, attempt.run)];
         let by_hand = run.created.origin.as_ref().and_then(|origin| origin.by_hand.clone()).unwrap_or_default();
+        let chain = run.created.origin.as_ref().and_then(|origin| origin.parent.as_ref()?.chain.as_ref());
+        let path = chain.map(|chain| format!("/{}", chain.path)).unwrap_or_default();
         let key = match run.created.due {
-            Some(due) if !by_hand.force => format!("{}/{due}/{}", run.created.job, attempt.shard),
+            Some(due) if !by_hand.force => format!("{}/{due}/{}{path}", run.created.job, attempt.shard),
             _ => format!("{}/{}", run.created.id, attempt.shard),
         };
         let cancels = book.spec.on_disconnect() == OnDisconnect::Cancel;

@@ -196,7 +196,7 @@ impl Checker {
             }
             Fact::JobDeleted { job, revision, since } => self.job_edited(job.clone(), None, (epoch, *revision), *since),
             Fact::AppPaused { app, paused, since } => self.app_paused(partition, app, *paused, *since),
-            Fact::Idle { job, through } | Fact::Passed { job, through } => self.book(job)?.idle(*through),
+            Fact::Idle { job, through, .. } | Fact::Passed { job, through } => self.book(job)?.idle(*through),
             Fact::Backlogged { job, cause, ticks, .. } => self.book(job)?.queue(*cause, ticks, at),
             Fact::ClockRewound { .. } => {
                 self.clock_rewound(partition, at);
@@ -268,6 +268,7 @@ fn name_of(fact: &Fact) -> &'static str {
         Fact::Corrected { .. } => "corrected",
         Fact::Stopping { .. } => "stopping",
         Fact::Ended { .. } => "ended",
+        Fact::LookedUp { .. } => "looked_up",
         Fact::ChildrenSent { .. } => "children_sent",
         Fact::Level(_) => "level",
         Fact::ZoneRules { .. } => "zone_rules",

@@ -57,7 +57,10 @@ impl Checker {
         let cause = origin.map_or(Cause::Schedule, |origin| origin.cause);
         self.tally.add("run caused by", cause.to_string());
         let is_forced = origin.and_then(|origin| origin.by_hand.as_ref()).is_some_and(|by_hand| by_hand.force);
-        let due = created.due.filter(|_| !is_forced);
+        let parent = origin.and_then(|origin| origin.parent.as_ref());
+        let is_due_rightly = parent.is_none_or(|parent| parent.scheduled_at == created.due);
+        require!(ChildrenOnce, is_due_rightly, "{key} is due at {:?}, as a child of {parent:?}", created.due);
+        let due = created.due.filter(|_| !is_forced && parent.is_none());
         match (created.source, due) {
             (Source::Schedule, Some(due)) => self.book(key)?.take(due, cause, at)?,
             (Source::Backlog, Some(due)) => {
@@ -115,12 +118,13 @@ impl Checker {
         let earlier = self.run(key)?.end.replace(status);
         let run = &self.runs[&key];
         let last = |shard: &ShardBook| shard.attempts.last().map(|attempt| self.attempts[attempt].status);
-        let succeeded = !run.shards.is_empty() && run.shards.iter().all(|shard| last(shard) == Some(Status::Succeeded));
+        let did_the_work =
+            |shard: &ShardBook| shard.attempts.iter().any(|attempt| self.attempts[attempt].status == Status::Succeeded);
+        let succeeded = !run.shards.is_empty() && run.shards.iter().all(did_the_work);
         require!(ResultsOnce, succeeded == (status == Status::Succeeded), "run {key:?} ends as {status}, wrongly");
         for shard in &run.shards {
             require!(ResultsOnce, last(shard) != Some(Status::Running), "run {key:?} ends while an attempt runs");
-            let did_the_work = shard.attempts.iter().any(|attempt| self.attempts[attempt].status == Status::Succeeded);
-            let is_done = shard.is_closed || did_the_work || run.stop.is_some();
+            let is_done = shard.is_closed || did_the_work(shard) || run.stop.is_some();
             require!(RetriesByPolicy, is_done, "run {key:?} ends with an attempt still to come");
         }
         require!(ResultsOnce, earlier != Some(Status::Succeeded), "run {key:?} ends again after its success");

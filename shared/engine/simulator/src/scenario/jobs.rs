@@ -67,6 +67,7 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
         retries: dice.maybe(0.65, |dice| dice.pick(&[1, 1, 2, 3])),
         retry_backoff: dice.maybe(0.97, |dice| Period(dice.scale(10, 3000) - 10)),
         lost_after: dice.maybe(0.97, |dice| period(dice, 2000, 10_000)),
+        exit_codes: Default::default(),
         on_disconnect: dice.maybe(plan.jobs_with_leases, |_| OnDisconnect::Cancel),
         children: later.filter(|_| dice.chance(0.12)).cloned().collect(),
         owner: String::new(),

@@ -42,7 +42,7 @@ impl World {
             (16..18, _) => {
                 let from = now - env.dice.between(0, 25_000);
                 let to = from + env.dice.between(0, 15_000);
-                self.send(partition, Command::Backfill { job: key, from, to, by: "someone".into() });
+                self.send(partition, Command::Backfill { job: key, from, to, by: "someone".into(), evidence: None });
             }
             (18, _) => {
                 let was_paused =
@@ -90,7 +90,7 @@ impl World {
         };
         let (id, partition) = (Uuid::from_u64_pair(1, env.dice.any()), job.partition(env.plan.partitions));
         let answer_by = env.server_time() + 3000;
-        self.send(partition, Command::Run { id, job, scheduled_at, by_hand, answer_by });
+        self.send(partition, Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence: None });
     }
 
     fn send(&mut self, partition: u16, command: Command) {

@@ -1,0 +1,86 @@
+//! Gathers from the index what an owner needs to know for a command, and may have forgotten.
+
+use jetjob_engine::command::Evidence;
+use jetjob_protocol::limits::BACKLOG_TICKS;
+use jetjob_protocol::run::{Code, Reason, Status};
+use jetjob_protocol::{JobKey, Timestamp};
+use uuid::Uuid;
+
+use super::Backend;
+use super::problem::Result;
+use crate::index::{Freshness, Record, Source};
+
+pub enum Found {
+    /// The key has been used before.
+    Run(Box<Record>),
+    Evidence(Option<Box<Evidence>>),
+}
+
+impl Backend {
+    /// An owner of format 1 would drop it.
+    fn sendable(&self, evidence: Evidence) -> Option<Box<Evidence>> {
+        (self.node.level() >= 2).then(|| Box::new(evidence))
+    }
+}
+
+/// For a run by hand. Only a key makes it depend on the index.
+pub async fn look_up(
+    backend: &Backend,
+    job: &JobKey,
+    keyed_id: Option<Uuid>,
+    due: Option<Timestamp>,
+    force: bool,
+) -> Result<Found> {
+    if keyed_id.is_none() && due.is_none() {
+        return Ok(Found::Evidence(None));
+    }
+    let (index, key) = (&backend.index, job.clone());
+    let found = async {
+        let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
+        let read = index.ask(move |database| {
+            // Every run that has been folded must be found, or the evidence would be false.
+            let earlier = keyed_id.map(|id| database.run(id, Freshness::Current)).transpose()?.flatten();
+            let child = due.map(|due| database.child_run(&key, due)).transpose()?.flatten();
+            Ok((earlier, child, database.evidence(&key, due.filter(|_| is_current).map(|due| (due - 1, due)))?))
+        });
+        read.await
+    };
+    let (earlier, child, mut evidence) = match found.await {
+        Err(_) if keyed_id.is_none() => return Ok(Found::Evidence(None)),
+        found => found?,
+    };
+    if let Some(record) = earlier {
+        return Ok(Found::Run(Box::new(record)));
+    }
+    if let Some(child) = child {
+        if !force && (child.status == Status::Succeeded || !child.status.has_ended()) {
+            let why = format!(
+                "its parent has given it run {} for that time; force runs it anyway, under a key of its own",
+                child.id
+            );
+            return Err(Reason::new(Code::AlreadyRan, why).into());
+        }
+        evidence.parent = child.parent.map(Into::into);
+    }
+    Ok(Found::Evidence(backend.sendable(evidence)))
+}
+
+/// With an index that is behind there are none, and the owner names the ticks that it cannot be sure of.
+pub async fn gaps_for_backfill(
+    backend: &Backend,
+    job: &JobKey,
+    from: Timestamp,
+    to: Timestamp,
+) -> Result<Option<Box<Evidence>>> {
+    if !matches!(backend.index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
+        return Ok(None);
+    }
+    let key = job.clone();
+    let evidence = backend.index.ask(move |database| database.evidence(&key, Some((from - 1, to)))).await?;
+    // They must fit in one message.
+    if evidence.gaps.len() > BACKLOG_TICKS {
+        let why = format!("the range has over {BACKLOG_TICKS} stretches of skipped or failed ticks: split it");
+        return Err(Reason::new(Code::TooManyTicks, why).into());
+    }
+    Ok(backend.sendable(evidence))
+}

@@ -1,0 +1,53 @@
+//! Looks up for an owner what it may have forgotten.
+
+use jetjob_engine::command::Evidence;
+use jetjob_engine::state::Run;
+use jetjob_protocol::run as shown;
+use jetjob_protocol::{JobKey, Timestamp};
+
+use super::database::Database;
+use super::record::Record;
+use super::search::Filter;
+use super::{Freshness, table};
+
+/// A job's latest runs, among which a child's run for a due time is looked for.
+const MOST_SEARCHED: usize = 20_000;
+const PAGE: usize = 500;
+
+impl Database {
+    /// `range` is the time, `(after, through]`, that the command is about.
+    pub fn evidence(&self, job: &JobKey, range: Option<(Timestamp, Timestamp)>) -> anyhow::Result<Evidence> {
+        let log = self.runs.gaps(job);
+        match range {
+            Some(range) => log.evidence(&self.sql, job, range),
+            None => Ok(Evidence { last_command: log.last_command, ..Evidence::default() }),
+        }
+    }
+
+    /// The job's latest run for this due time, if a parent started it.
+    pub fn child_run(&mut self, job: &JobKey, due: Timestamp) -> anyhow::Result<Option<shown::Run>> {
+        let is_child = self.sql.prepare_cached("SELECT 1 FROM links WHERE child = ?")?.exists([job.as_str()])?;
+        let mut filter = Filter::of(job, PAGE);
+        for _ in (0..MOST_SEARCHED).step_by(PAGE).filter(|_| is_child) {
+            let (records, next) = self.runs(&filter, Freshness::Current)?;
+            match records.iter().map(Record::view).find(|run| run.scheduled_at == Some(due)) {
+                None if next.is_some() => filter.before = next,
+                found => return Ok(found.filter(|run| run.parent.is_some())),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Those of these runs that have ended with an attempt that was declared lost.
+    pub fn lost_runs(&self, partition: u16, numbers: &[u64]) -> anyhow::Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        for number in numbers {
+            if let Some(key) = table::find_unsettled(&self.sql, partition, *number)?
+                && let Record::Run(run) = table::read_row(&self.sql, key)?
+            {
+                runs.push(run);
+            }
+        }
+        Ok(runs)
+    }
+}
