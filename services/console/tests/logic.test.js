@@ -2,6 +2,7 @@ import { expect, test } from "@playwright/test";
 import { periodMs, periodParts } from "../src/lib/period.ts";
 import { cronOf, recipeOf } from "../src/pages/editor/cron.ts";
 import { changed, draftOf, merge, write } from "../src/pages/editor/draft.ts";
+import { unquotedCron } from "../src/pages/editor/slip.ts";
 import { layOut } from "../src/pages/job/layout.ts";
 import { cellsOf } from "../src/pages/job/ticks.ts";
 import { finder, Lines } from "../src/pages/runs/lines.ts";
@@ -16,6 +17,23 @@ test("the cron builder reads back what it writes, and nothing else", () => {
   const own = ["*/5 * * * * ?", "0 * * * * ?", "0 0 */6 * * ?", "0 5 3 * * ?", "0 0 0 ? * MON,SUN", "0 30 23 L * ?"];
   expect(own.map((cron) => cronOf(recipeOf(cron)))).toEqual(own);
   for (const cron of ["30 9 * * 1", "0 0 9-17 * * ?", "0 0 3 ? * 2", ""]) expect(cronOf(recipeOf(cron))).not.toBe(cron);
+});
+
+test("a cron expression that needs quotes is found in the YAML", () => {
+  for (const cron of ["*/5 * * * *", "* 1,2 * * *", "@daily"]) {
+    for (const form of ["\n  cron: X # often", " {cron: X}", " {tz: UTC, cron: X, jitter: 1s}"]) {
+      expect(unquotedCron(`name: a\nschedule:${form.replace("X", cron)}\n`)).toBe(cron);
+    }
+  }
+  expect(unquotedCron("schedule: {cron: 0 0 * * 1,5, tz: UTC}")).toBe("0 0 * * 1,5");
+  for (const fine of [
+    "cron: 0 1,2 * * *",
+    'cron: "*/5 * * * *"',
+    "cron: *nightly",
+    "schedule: {cron: 0 3 * * *, tz: UTC}",
+  ]) {
+    expect(unquotedCron(fine)).toBeUndefined();
+  }
 });
 
 test("a draft leaves out state, defaults and emptied parents, but not an empty list of channels", () => {

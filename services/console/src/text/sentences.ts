@@ -101,6 +101,7 @@ export const sentences = {
   "They are logged out, and cannot log in again.": "该用户将被登出，且无法再登录。",
   "This app already has a job of this name.": "该应用已有同名任务。",
   "This is not valid YAML.": "YAML 格式有误。",
+  "YAML misreads this expression. Put it in quotes: {line}": "YAML 会误读这个表达式，请给它加上引号：{line}",
   "This name is taken.": "名称已被占用。",
   "This run has no log.": "这次运行没有日志。",
   "Ticks queued: {n}. Left out, as they have a run or are too old: {left}.":

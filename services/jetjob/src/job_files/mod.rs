@@ -1,5 +1,7 @@
 //! Reads jobs from files, and finds every mistake in them with its place.
 
+mod confine;
+mod cron_slip;
 mod schema;
 mod script;
 #[cfg(test)]
@@ -64,16 +66,24 @@ impl Batch {
         if path == Path::new("-") {
             return self.add_file("standard input", Ok(io::stdin()));
         }
+        let name = path.display().to_string();
+        if confine::is_stream(path) {
+            return self.add_file(&name, fs::File::open(path));
+        }
+        let around = confine::folder_of(path);
+        if let Err(cause) = confine::check_link(path, around) {
+            return self.mistake(&name, None, format!("cannot be read: {cause}; if you trust it, give its real path"));
+        }
         if !path.is_dir() {
-            return self.add_file(&path.display().to_string(), fs::File::open(path));
+            return self.add_file_under(around, &name, fs::File::open(path));
         }
         let mut files = Vec::new();
         let listed = list_job_files(path, &mut files);
         let before = self.jobs.len() + self.mistakes.len();
         for file in files {
-            self.add_file(&file.display().to_string(), fs::File::open(&file));
+            let opened = confine::check_link(&file, path).and_then(|()| fs::File::open(&file));
+            self.add_file_under(path, &file.display().to_string(), opened);
         }
-        let name = path.display().to_string();
         match listed {
             Err(cause) => self.mistake(&name, None, format!("cannot be read: {cause}")),
             Ok(()) if self.jobs.len() + self.mistakes.len() == before && self.bytes <= REQUEST_BYTES => {
@@ -83,8 +93,13 @@ impl Batch {
         }
     }
 
-    /// `name` is also the path from which the file's scripts are found.
+    /// Adds a file that has no folder of its own, so its scripts must be under the working directory.
     pub fn add_file(&mut self, name: &str, file: io::Result<impl Read>) {
+        self.add_file_under(Path::new("."), name, file);
+    }
+
+    /// `name` is also the path from which the file's scripts are found, and they must be under `folder`.
+    fn add_file_under(&mut self, folder: &Path, name: &str, file: io::Result<impl Read>) {
         let Some(room) = REQUEST_BYTES.checked_sub(self.bytes) else { return };
         let mut bytes = Vec::new();
         if let Err(cause) = file.and_then(|file| file.take(room as u64 + 1).read_to_end(&mut bytes)) {
@@ -99,24 +114,27 @@ impl Batch {
             Err((line, cause)) => return self.mistake(name, Some(line), cause),
         };
         match tree::parse(&text) {
-            Err((line, cause)) => self.mistake(name, line, cause),
+            Err((line, cause)) => match line.and_then(|line| explain_cron(name, &text, line)) {
+                Some(slip) => self.mistakes.push(slip),
+                None => self.mistake(name, line, cause),
+            },
             Ok(documents) => {
                 let nodes: Vec<Node> = documents.into_iter().flat_map(jobs_in).collect();
                 if nodes.is_empty() {
                     self.mistake(name, None, "holds no job");
                 }
-                nodes.into_iter().for_each(|node| self.add_job(name, &text, node));
+                nodes.into_iter().for_each(|node| self.add_job(folder, name, &text, node));
             }
         }
     }
 
-    fn add_job(&mut self, file: &str, text: &str, node: Node) {
+    fn add_job(&mut self, folder: &Path, file: &str, text: &str, node: Node) {
         if self.bytes > REQUEST_BYTES {
             return;
         }
         let mut value = node.to_value(text, true);
         let mut errors = Vec::new();
-        match script::read_in(&mut value, Path::new(file)) {
+        match script::read_in(&mut value, Path::new(file), folder) {
             Ok(bytes) => self.bytes += bytes,
             Err(message) => errors.push(FieldError { field: script::FIELD.into(), message }),
         }
@@ -134,6 +152,14 @@ impl Batch {
             errors.push(FieldError { field: "name".into(), message });
         }
         let mut mistakes: Vec<_> = errors.into_iter().map(|error| place(file, &node, error)).collect();
+        let is_of_schedule = |mistake: &Mistake| mistake.field.starts_with("schedule");
+        let line = node.line_of(cron_slip::FIELD);
+        if mistakes.iter().any(is_of_schedule)
+            && let Some(slip) = explain_cron(file, text, line)
+        {
+            mistakes.retain(|mistake| !is_of_schedule(mistake) || mistake.line != slip.line);
+            mistakes.push(slip);
+        }
         mistakes.sort_by_key(|mistake| mistake.line);
         self.mistakes.extend(mistakes);
     }
@@ -161,6 +187,11 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, (u64, &'static str)> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     let Some(offset) = text.find(|c| c == '\0' || malformed && c == '\u{fffd}') else { return Ok(text) };
     Err((text[..offset].matches('\n').count() as u64 + 1, "this is not UTF-8 text: save the file as UTF-8"))
+}
+
+fn explain_cron(file: &str, text: &str, line: u64) -> Option<Mistake> {
+    let message = cron_slip::on_line(text, line)?;
+    Some(Mistake { file: file.into(), line: Some(line), field: cron_slip::FIELD.into(), message })
 }
 
 fn place(file: &str, job: &Node, error: FieldError) -> Mistake {

@@ -8,6 +8,7 @@ use jetjob_protocol::job::FieldError;
 use jetjob_protocol::limits::SCRIPT_BYTES;
 use serde_json::{Map, Value};
 
+use super::confine;
 use super::tree::{Kind, Node};
 
 pub const FIELD: &str = "script.file";
@@ -15,7 +16,7 @@ pub const FIELD: &str = "script.file";
 const FILE_BYTES: u64 = 4 * SCRIPT_BYTES as u64 + 2;
 
 /// Replaces a job's `script.file` with a `script.source`, and gives the bytes that were read.
-pub fn read_in(job: &mut Value, job_file: &Path) -> Result<usize, String> {
+pub fn read_in(job: &mut Value, job_file: &Path, folder: &Path) -> Result<usize, String> {
     let mut fields = job.as_object_mut().into_iter().flatten();
     let script = fields.find(|(key, _)| key.eq_ignore_ascii_case("script"));
     let Some(script) = script.and_then(|(_, script)| script.as_object_mut()) else { return Ok(0) };
@@ -23,7 +24,7 @@ pub fn read_in(job: &mut Value, job_file: &Path) -> Result<usize, String> {
     let source = match (take(script, "source"), path.as_str().map(str::trim)) {
         (Some(_), _) => Err("a script has either `source` or `file`, and this one has both".into()),
         (None, None | Some("")) => Err("must be a path such as ./report.sh".into()),
-        (None, Some(path)) => read(&job_file.parent().unwrap_or(job_file).join(path.trim_start_matches("./"))),
+        (None, Some(path)) => read(&job_file.parent().unwrap_or(job_file).join(path.trim_start_matches("./")), folder),
     };
     // A stand-in keeps a missing source from being named as a second mistake.
     script.insert("source".into(), source.as_deref().unwrap_or("unread").into());
@@ -36,12 +37,13 @@ fn take(fields: &mut Map<String, Value>, name: &str) -> Option<Value> {
     fields.remove(&key).filter(|value| !value.is_null())
 }
 
-fn read(path: &Path) -> Result<String, String> {
+fn read(path: &Path, folder: &Path) -> Result<String, String> {
     let name = path.display().to_string();
     let unreadable = |cause| {
         let advice = if name.contains('\\') { "; write paths with /" } else { "" };
         format!("{name} cannot be read: {cause}{advice}")
     };
+    let path = &confine::resolve(path, folder).map_err(unreadable)?;
     // Opening a pipe would wait for a writer.
     if !fs::metadata(path).map_err(unreadable)?.is_file() {
         return Err(format!("{name} is not a regular file"));

@@ -75,6 +75,33 @@ fn every_mistake_is_named_with_its_line_and_field() {
 }
 
 #[test]
+fn a_cron_expression_that_needs_quotes_is_shown_with_them() {
+    let read = |schedule: &str| mistakes(format!("app: x\nname: a\nhandler: h\nschedule:{schedule}\n"));
+    let anywhere = ["\n  cron: X", "\n  cron: X # often", " {cron: X}", " {tz: UTC, Cron: X, jitter: 1s}", " X"];
+    let starts = ["*/5 * * * *", "* * * * *", "*/5 1,2 * * *", "@daily", "? * * * *", "“0 3 * * *”", "`0 3 * * *`"];
+    let commas = ["0,30 * * * *", "0 0 * * 1,5", "0 0 * * MON,FRI", "0 1,*/2 * * *"];
+    let below = ["\n  cron:\n    X"];
+    for (forms, crons) in [(&anywhere[..], &starts[..]), (&anywhere[2..4], &commas[..]), (&below[..], &starts[..4])] {
+        for (form, cron) in forms.iter().flat_map(|form| crons.iter().map(move |cron| (form, cron))) {
+            let found = read(&form.replace('X', cron));
+            let cure = format!("put the expression in quotes: cron: \"{}\"", cron.trim_matches(['“', '”', '`']));
+            assert!(found.len() == 1 && found[0].ends_with(&cure), "{form:?}, {cron}: {found:?}");
+        }
+    }
+    assert_eq!(
+        read("\n  cron: */5 * * * *"),
+        ["f:5: schedule.cron: YAML takes a value that starts with * for something else; \
+          put the expression in quotes: cron: \"*/5 * * * *\""]
+    );
+    assert!(mistakes("{app: x, name: cron-a, handler: h, schedule: {cron: @daily}}")[0].contains("in quotes"));
+    for other in
+        ["\n  cron: *nightly", "\n  cron: 0 25 1,15 * *", " {cron: '0,99 * * * *'}", " {cron: 0 25 * * *, tz: UTC}"]
+    {
+        assert!(matches!(&read(other)[..], [only] if !only.contains("quotes")), "{other}");
+    }
+}
+
+#[test]
 fn an_admins_refusal_is_traced_to_its_line() {
     let batch = read(format!("{{app: x, name: a, handler: h}}\n---\n{JOB}"));
     let error = FieldError { field: "jobs[1].schedule.every".into(), message: "no".into() };

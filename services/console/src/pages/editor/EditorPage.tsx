@@ -15,6 +15,7 @@ import { Conflict } from "./Conflict";
 import { changed, type Draft, draftOf, isObject, merge, read } from "./draft";
 import { JobForm, ScriptWarning } from "./JobForm";
 import { DraftContext } from "./settings";
+import { unquotedCron } from "./slip";
 
 export default function EditorPage({ editing, copying }: { editing?: string; copying?: string }) {
   const { app } = useLocation().query;
@@ -81,14 +82,18 @@ function Editor({ first, latest, isDeleted }: { first: Draft; latest?: Job; isDe
     error instanceof ApiError ? error.fields.filter(({ field }) => isUntouched(field.replace(/\[.*/, ""))) : [];
 
   const typeYaml = (text: string): void => {
+    const cron = unquotedCron(text);
     try {
       const parsed: unknown = parse(text, { logLevel: "error" });
       if (!isObject(parsed)) throw new Error(t("A job is a mapping, such as name: report."));
+      // A comma between braces makes a key with no value.
+      if (cron && Object.values(parsed.schedule ?? {}).includes(null)) throw new Error();
       // This also refuses an alias that contains itself.
       setDraft(JSON.parse(JSON.stringify(parsed)));
       setYaml({ text });
     } catch (error) {
-      setYaml({ text, error: (error as Error).message });
+      const cure = cron && t("YAML misreads this expression. Put it in quotes: {line}", { line: `cron: "${cron}"` });
+      setYaml({ text, error: cure ?? (error as Error).message });
     }
   };
   const theirs =
