@@ -71,7 +71,10 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     let serving = axum::serve(listener, server.clone().router());
     let serving = tokio::spawn(serving.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
 
-    let outcome = work(&options, &server, shutdown).await;
+    let outcome = tokio::select! {
+        outcome = work(&options, &server, shutdown) => outcome,
+        never = server.spool.tend() => match never {},
+    };
     closing.cancel();
     _ = timeout(FINISH_WITHIN, serving).await;
     outcome
@@ -80,7 +83,7 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
 async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -> anyhow::Result<()> {
     let Some(joined) = shutdown.run_until_cancelled(cluster::join(&options.nats)).await else { return Ok(()) };
     let (store, cluster) = joined?;
-    server.spool.keep_to(cluster)?;
+    server.spool.keep_to(cluster).await?;
     let bridge = Arc::new(Bridge {
         store,
         token: server.token.clone(),

@@ -59,15 +59,18 @@ impl Position {
         new
     }
 
-    fn add(&mut self, mut line: &str, new: &mut Vec<(LogSource, String)>) {
+    /// Each drawing of a progress bar becomes a line.
+    fn add(&mut self, line: &str, new: &mut Vec<(LogSource, String)>) {
+        let mut line = line.trim_start_matches('\r');
         loop {
-            let (piece, rest) = line.split_at(line.floor_char_boundary(LINE_BYTES));
+            let most = &line[..line.floor_char_boundary(LINE_BYTES)];
+            let (piece, rest) = line.split_at(most.find('\r').unwrap_or(most.len()));
             self.spent += (piece.len() + 1).max(LEAST_LINE_COST);
             self.is_cut |= self.spent > LOG_BYTES;
             if !self.is_cut {
                 new.push((LogSource::Stdout, piece.into()));
             }
-            line = rest;
+            line = rest.trim_start_matches('\r');
             if line.is_empty() {
                 return;
             }
@@ -143,6 +146,11 @@ mod tests {
     fn a_reader_that_ignores_the_first_line_asked_for_repeats_nothing() {
         assert_eq!(read(&[("placeholder", 2), ("placeholder", 2)]), ["placeholder"]);
         assert_eq!(read(&[("a\nb\n", 2), ("a\nb\nc\n", 3), ("a\nb\nc\n", 3)]), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn the_drawings_of_a_progress_bar_become_lines() {
+        assert_eq!(read(&[("\r10%\r20%", 1), ("\r10%\r20%\r30%\r\r\ndone\n", 2)]), ["10%", "20%", "30%", "done"]);
     }
 
     #[test]
