@@ -22,8 +22,13 @@ type Attempt struct {
 	// Number counts from 1, for each shard.
 	Number int
 	Params string
-	// ScheduledAt is the due time. It is zero if the run has none, as one started by hand may not.
+	// ScheduledAt is the due time, in UTC. It is zero if the run has none, as one started by hand may not.
 	ScheduledAt time.Time
+	// ScheduledLocal is the due time with the offset of the schedule's zone. Take the day or month that is
+	// meant from this.
+	ScheduledLocal time.Time
+	// TZ is the name of the schedule's zone, such as "Asia/Shanghai".
+	TZ string
 	// IdempotencyKey is the same for every attempt and rerun of one tick and shard.
 	IdempotencyKey string
 	// FencingToken is higher with every start of the job, and below 2^53.
@@ -95,8 +100,14 @@ func Progress(ctx context.Context, percent int, message string) {
 }
 
 func newAttempt(grant *wire.Grant, executor string) Attempt {
+	// Parsing picks this machine's zone if that has the same offset, though its rules may differ.
+	local := grant.ScheduledLocal
+	if _, offset := local.Zone(); !local.IsZero() {
+		local = local.In(time.FixedZone("", offset))
+	}
 	return Attempt{
 		Job: grant.Job, RunID: grant.RunID, Number: grant.Number, Params: grant.Params, ScheduledAt: grant.ScheduledAt,
+		ScheduledLocal: local, TZ: grant.TZ,
 		IdempotencyKey: grant.IdempotencyKey, FencingToken: grant.FencingToken, Executor: executor,
 		Parent: (*Parent)(grant.Parent), Script: (*Script)(grant.Script),
 	}

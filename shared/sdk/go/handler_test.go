@@ -112,3 +112,18 @@ func TestLogHandlerCopiesOnlyWhatComesWithTheAttemptsContext(t *testing.T) {
 		t.Error(own.String())
 	}
 }
+
+func TestOneFormOfTheDueTimeIsEnough(t *testing.T) {
+	handler := func(_ context.Context, attempt jetjob.Attempt) (string, error) {
+		return attempt.ScheduledAt.Format(time.DateTime) + ", " + attempt.ScheduledLocal.Format(time.DateTime), nil
+	}
+	local := time.Date(2026, 12, 1, 2, 0, 0, 0, time.FixedZone("", 8*3600))
+	for want, attempt := range map[string]jetjob.Attempt{
+		"2026-11-30 18:00:00, 2026-12-01 02:00:00": {ScheduledLocal: local},
+		"2026-11-30 18:00:00, 2026-11-30 18:00:00": {ScheduledAt: local.UTC()},
+	} {
+		if got := jetjobtest.Run(t.Context(), handler, attempt); got.Message != want {
+			t.Error(got.Message)
+		}
+	}
+}

@@ -103,6 +103,12 @@ func begin(ctx context.Context, attempt jetjob.Attempt) params {
 	if !attempt.ScheduledAt.IsZero() {
 		fields["scheduled_at"] = attempt.ScheduledAt
 	}
+	if !attempt.ScheduledLocal.IsZero() {
+		fields["scheduled_local"] = attempt.ScheduledLocal
+	}
+	if attempt.TZ != "" {
+		fields["tz"] = attempt.TZ
+	}
 	if attempt.Parent != nil {
 		fields["parent_result"] = attempt.Parent.Result
 	}

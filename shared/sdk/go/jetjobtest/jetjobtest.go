@@ -2,6 +2,7 @@
 package jetjobtest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -28,13 +29,19 @@ type Result struct {
 }
 
 // Run calls handler and waits for it to end. To ask it to stop, cancel ctx with a cause such as
-// [jetjob.ErrKilled].
+// [jetjob.ErrKilled]. Of the attempt's ScheduledAt and ScheduledLocal, one is enough.
 func Run(ctx context.Context, handler jetjob.Handler, attempt jetjob.Attempt) Result {
 	return RunShard(ctx, handler, attempt, 0, 1)
 }
 
 // RunShard is [Run] for one shard of several.
 func RunShard(ctx context.Context, handler jetjob.Handler, attempt jetjob.Attempt, index, total int) Result {
+	if attempt.ScheduledLocal.IsZero() {
+		attempt.ScheduledLocal = attempt.ScheduledAt
+	} else if attempt.ScheduledAt.IsZero() {
+		attempt.ScheduledAt = attempt.ScheduledLocal.UTC()
+	}
+	attempt.TZ = cmp.Or(attempt.TZ, "UTC")
 	host, ended := &recorder{index: index, total: total}, make(chan handling.Ending)
 	call := func(ctx context.Context) (string, error) { return handler(ctx, attempt) }
 	go handling.Call(ctx, host, call, func(ending handling.Ending) { ended <- ending })

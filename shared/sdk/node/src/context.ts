@@ -27,8 +27,14 @@ export interface AttemptInfo {
   readonly attempt: number;
   readonly params: string;
   readonly executorName: string;
-  /** The due time. A run by hand or as a child may have none. */
+  /** The due time. A run by hand may have none, and then neither have its children. */
   readonly scheduledAt: Date | undefined;
+  /** The due time in the schedule's zone, such as `2026-12-01T02:00:00+08:00`. It is text, since a `Date` has no zone. */
+  readonly scheduledLocal: string | undefined;
+  /** The day that is meant, such as `2026-12-01`. */
+  readonly scheduledDate: string | undefined;
+  /** The name of the schedule's zone, such as `Asia/Shanghai`. */
+  readonly tz: string | undefined;
   /** From 0. A run with several shards gets a warning if its handler reads neither this nor the total. */
   readonly shardIndex: number;
   readonly shardTotal: number;

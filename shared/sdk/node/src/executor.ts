@@ -1,7 +1,7 @@
-import { join } from "node:path";
+import { resolve } from "node:path";
 import type { Handler } from "./context.js";
 import { ExecutorError } from "./errors.js";
-import { lock } from "./lock.js";
+import { Lock } from "./lock.js";
 import { Runner } from "./runner.js";
 import { checkLabel, type ExecutorOptions, type Logger, readSettings } from "./settings.js";
 import { KIB } from "./text.js";
@@ -52,11 +52,10 @@ export class Executor {
     }
     const logger: Logger = this.#options.logger ?? { info: toStderr, warn: toStderr };
     // Another language's executor may have the same data directory, and neither would see the other's lock.
-    const folder = join(settings.dataDir, "node");
-    const release = await lock(folder);
-    if (signal?.aborted) return release();
+    const lock = await Lock.take(resolve(settings.dataDir, "node"));
+    if (signal?.aborted) return lock.release();
 
-    const runner = new Runner(settings, this.#handlers, folder, logger);
+    const runner = new Runner(settings, this.#handlers, lock, logger);
     let requests = 0;
     const shutDown = () => runner.shutDown(requests++ === 0 ? settings.graceMs : 0);
     if (signal) signal.addEventListener("abort", shutDown);
@@ -67,11 +66,11 @@ export class Executor {
       signal?.removeEventListener("abort", shutDown);
       for (const name of SIGNALS) process.off(name, shutDown);
       if (runner.running === 0) {
-        await release();
+        await lock.release();
       } else {
         logger.warn(`handlers that did not stop: ${runner.running}. Their attempts will be declared lost`);
         // With the lock, a successor would declare them dead while they still run.
-        void runner.idle().then(release);
+        void runner.idle().then(() => lock.release());
         if (!signal) setTimeout(() => process.exit(), EXIT_AFTER_MS).unref();
       }
     }

@@ -4,13 +4,13 @@
 import type { Ending, Progress } from "./attempt.js";
 import type { LogSource } from "./context.js";
 import type { Grant } from "./core/wire.js";
+import type { LockState } from "./lock.js";
 import type { Settings } from "./settings.js";
 
 export interface WorkerData {
   settings: Settings;
   handlers: string[];
-  /** The locked folder. */
-  folder: string;
+  lock: LockState;
   memory: SharedArrayBuffer;
 }
 

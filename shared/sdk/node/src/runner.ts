@@ -6,6 +6,7 @@ import { Board, now } from "./board.js";
 import type { AttemptInfo, Handler } from "./context.js";
 import { type Grant, STOP_WITHIN_MS } from "./core/wire.js";
 import { ExecutorError } from "./errors.js";
+import type { Lock } from "./lock.js";
 import { type FromWorker, type Start, type ToWorker, type WorkerData, weight } from "./messages.js";
 import type { Logger, Settings } from "./settings.js";
 
@@ -19,9 +20,9 @@ export class Runner {
   readonly #running = new Map<number, { attempt: Attempt; ended: Promise<void> }>();
   #worker: Worker | undefined;
 
-  constructor(settings: Settings, handlers: ReadonlyMap<string, Handler>, folder: string, logger: Logger) {
+  constructor(settings: Settings, handlers: ReadonlyMap<string, Handler>, lock: Lock, logger: Logger) {
     const memory = Board.allocate(settings.slots);
-    const workerData: WorkerData = { settings, handlers: [...handlers.keys()], folder, memory };
+    const workerData: WorkerData = { settings, handlers: [...handlers.keys()], lock: lock.state, memory };
     // The program's own flags, such as loaders, are of no use there.
     const worker = new Worker(join(__dirname, "worker", "main.js"), { workerData, execArgv: [] });
     this.#name = settings.name;
@@ -38,14 +39,16 @@ export class Runner {
         else if (message.error === undefined) resolve();
         else reject(new ExecutorError(message.error));
       });
-    }).finally(() => {
+    }).finally(async () => {
       this.#worker = undefined;
       this.#board.logIsBehind = false;
-      void worker.terminate();
       for (const [slot, { attempt }] of this.#running) {
         this.#board.askToStop(slot, "interrupted", now() + STOP_WITHIN_MS);
         attempt.noticeStop();
       }
+      // A lock that the protocol thread has taken anew would end with it. That thread has named any failure.
+      if (this.running > 0) await lock.hold().catch(() => {});
+      void worker.terminate();
     });
   }
 
@@ -102,6 +105,9 @@ function infoOf(grant: Grant, executorName: string): AttemptInfo {
     params: grant.params ?? "",
     executorName,
     scheduledAt: dateOf(grant.scheduled_at),
+    scheduledLocal: grant.scheduled_local ?? undefined,
+    scheduledDate: grant.scheduled_local?.split("T")[0],
+    tz: grant.tz ?? undefined,
     shardIndex: grant.shard_index,
     shardTotal: grant.shard_total,
     idempotencyKey: grant.idempotency_key,

@@ -16,9 +16,12 @@ export interface TestResult extends Ending {
   progress: Progress[];
 }
 
-/** Calls a handler as an executor would, with no server. */
+/** Calls a handler as an executor would, with no server. Of `scheduledAt` and `scheduledLocal`, one is enough. */
 export async function runHandler(handler: Handler, options: TestOptions = {}): Promise<TestResult> {
   const { signal, stopReason = "killed", job = "test/job", runId = randomUUID(), shardIndex = 0, ...given } = options;
+  const scheduledAt = given.scheduledAt ?? (given.scheduledLocal ? new Date(given.scheduledLocal) : undefined);
+  const inUtc = scheduledAt?.toISOString().replace(".000", "");
+  const scheduledLocal = given.scheduledLocal ?? inUtc;
   const log: string[] = [];
   const progress: Progress[] = [];
   const stop: Stop = { reason: stopReason, withinMs: STOP_WITHIN_MS };
@@ -36,10 +39,13 @@ export async function runHandler(handler: Handler, options: TestOptions = {}): P
     attempt: 1,
     params: "",
     executorName: "test",
-    scheduledAt: undefined,
+    scheduledAt,
+    scheduledLocal,
+    scheduledDate: scheduledLocal?.split("T")[0],
+    tz: "UTC",
     shardIndex,
     shardTotal: 1,
-    idempotencyKey: `${job}/${given.scheduledAt?.toISOString().replace(".000", "") ?? runId}/${shardIndex}`,
+    idempotencyKey: `${job}/${inUtc ?? runId}/${shardIndex}`,
     fencingToken: 1,
     parent: undefined,
     script: undefined,

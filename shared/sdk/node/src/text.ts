@@ -22,17 +22,20 @@ export function cut(text: string, limit: number): string {
   return head(text, limit - Buffer.byteLength(mark)).toWellFormed() + mark;
 }
 
-/** The lines of `text` without their endings, split at 16 KiB. An empty text is one line. */
+/**
+ * The lines of `text` without their endings, split at 16 KiB. Each drawing of a progress bar is a line, and so is an
+ * empty text.
+ */
 export function* lines(text: string): Generator<string> {
-  let from = 0;
-  do {
-    const end = text.indexOf("\n", from);
-    let rest = end < 0 ? text.slice(from) : text.slice(from, text[end - 1] === "\r" ? end - 1 : end);
-    from = end < 0 ? text.length : end + 1;
-    do {
-      const piece = head(rest, 16 * KIB);
-      yield piece.toWellFormed();
-      rest = rest.slice(piece.length);
-    } while (rest);
-  } while (from < text.length);
+  for (const line of text.replace(/\n$/, "").split("\n")) {
+    const drawings = line.split("\r").filter(Boolean);
+    if (drawings.length === 0) yield "";
+    for (let rest of drawings) {
+      while (rest) {
+        const piece = head(rest, 16 * KIB);
+        yield piece.toWellFormed();
+        rest = rest.slice(piece.length);
+      }
+    }
+  }
 }

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { lock } from "../dist/lock.js";
+import { Lock } from "../dist/lock.js";
 import { Store } from "../dist/worker/store.js";
 import { scratch } from "./folders.mjs";
 
@@ -14,12 +14,21 @@ const result = (attempt) => ({
   callback: "jetjob.callback.billing.0",
   json: JSON.stringify({ attempt, nonce: 1, outcome: "succeeded", message: "对账\n完成" }),
 });
-const open = (root, instance, scope = "billing.one") => Store.open(root, scope, instance, SILENT);
+
+/** As an instance that has ended. Its store takes the lock again if it is used. */
+async function open(root, instance, scope = "billing.one") {
+  const lock = new Lock({ folder: root, name: "000000000000.lock" });
+  const opened = await Store.open(lock, scope, instance, SILENT);
+  await opened[0].finish();
+  await lock.release();
+  return opened;
+}
+
 const leftBy = async (root, instance) => (await open(root, "reader"))[1].find((one) => one.instance === instance);
 
 test("the lock holds while its process is frozen, and ends when that is killed", async (t) => {
   const folder = join(scratch(t), process.platform === "linux" ? "long".repeat(50) : "short");
-  const hold = `import(process.argv[1]).then(({ lock }) => lock(process.argv[2])).then(() => {
+  const hold = `import(process.argv[1]).then(({ Lock }) => Lock.take(process.argv[2])).then(() => {
     console.log("locked");
     process.stdin.resume();
   })`;
@@ -27,21 +36,21 @@ test("the lock holds while its process is frozen, and ends when that is killed",
   t.after(() => holder.kill("SIGKILL"));
   await once(holder.stdout, "data");
   holder.kill("SIGSTOP");
-  await assert.rejects(lock(folder), TAKEN);
+  await assert.rejects(Lock.take(folder), TAKEN);
   holder.kill("SIGKILL");
   await once(holder, "exit");
-  await (await lock(folder))();
+  await (await Lock.take(folder)).release();
   assert.deepEqual(readdirSync(folder), []);
 });
 
 test("contenders that start together never share the lock", async (t) => {
   const folder = scratch(t);
-  const tries = await Promise.allSettled(Array.from({ length: 8 }, () => lock(folder)));
+  const tries = await Promise.allSettled(Array.from({ length: 8 }, () => Lock.take(folder)));
   const winners = tries.filter(({ status }) => status === "fulfilled");
   assert.ok(winners.length <= 1);
   for (const { reason } of tries) if (reason) assert.match(reason.message, TAKEN);
-  await winners[0]?.value();
-  await (await lock(folder))();
+  await winners[0]?.value.release();
+  await (await Lock.take(folder)).release();
 });
 
 test("a file that is torn gives its whole results", async (t) => {
@@ -86,11 +95,26 @@ test("stored results are removed, and another cluster's are left alone", async (
 test("results that cannot be saved are an error, and are saved once the disk is back", async (t) => {
   const root = scratch(t);
   const [store] = await open(root, "old");
-  const folder = join(root, "results/billing.one/old");
-  rmSync(folder, { recursive: true });
+  const obstacle = join(root, "results/billing.one/old/000000000001.jsonl");
+  mkdirSync(obstacle);
   store.save(1, [result("a")]);
-  await assert.rejects(store.finish(), /cannot save results in .*ENOENT/);
-  mkdirSync(folder);
+  await assert.rejects(store.finish(), /cannot save results in .*EISDIR/);
+  rmSync(obstacle, { recursive: true });
   await store.finish();
   assert.deepEqual((await leftBy(root, "old")).results, [result("a")]);
+});
+
+test("whatever is deleted is made again", async (t) => {
+  for (const deleted of ["", "results", "000000000000.lock", "results/billing.one/new/000000000001.jsonl"]) {
+    const root = scratch(t);
+    for (const instance of ["old", "new"]) {
+      const [store] = await open(root, instance);
+      store.save(1, [result(instance)]);
+      await store.finish();
+      rmSync(join(root, deleted), { recursive: true, force: true });
+      await store.finish();
+      await assert.rejects(Lock.take(root), TAKEN);
+    }
+    for (const instance of ["old", "new"]) assert.deepEqual((await leftBy(root, instance)).results, [result(instance)]);
+  }
 });

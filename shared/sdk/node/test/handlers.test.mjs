@@ -29,6 +29,12 @@ test("a handler gets what the test gives, and its log and progress are kept", as
   });
 });
 
+test("a local due time gives the instant and the date", async () => {
+  const handler = ({ scheduledAt, scheduledDate }) => `${scheduledAt.toISOString()} ${scheduledDate}`;
+  const { message } = await runHandler(handler, { scheduledLocal: "2026-12-01T02:00:00+08:00" });
+  assert.equal(message, "2026-11-30T18:00:00.000Z 2026-12-01");
+});
+
 test("what is thrown decides the outcome", async () => {
   const hostile = Object.defineProperty(new Error(), "message", { get: () => assert.fail() });
   for (const [thrown, outcome, message, afterMs] of [

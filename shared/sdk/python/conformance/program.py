@@ -26,6 +26,8 @@ def begin(ctx: jetjob.Context) -> dict[str, Any]:
         job=ctx.job,
         params=ctx.params,
         scheduled_at=ctx.scheduled_at and ctx.scheduled_at.isoformat(),
+        scheduled_local=ctx.scheduled_local and ctx.scheduled_local.isoformat(),
+        tz=ctx.tz,
         idempotency_key=ctx.idempotency_key,
         fencing_token=ctx.fencing_token,
         parent_result=ctx.parent and ctx.parent.result,

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 from uuid import uuid4
@@ -52,11 +51,29 @@ def test_stored_results_are_removed_and_unsaved_ones_are_an_error(tmp_path):
     disk.forget_predecessors()
     [ours] = (tmp_path / "results").iterdir()
     wait_until(lambda: not (ours / "first").exists() and not any((ours / "second").iterdir()))
-    shutil.rmtree(ours)
+    # A folder in its place keeps the file from being written.
+    (ours / "second/000000000002.jsonl").mkdir()
     disk.keep({2: [SAVED]})
     with pytest.raises(Error, match="results are lost"):
         disk.close(60)
     disk.unlock()
+
+
+@pytest.mark.parametrize("deleted", ["", "results", "executor.lock", "results/*/second/*"])
+def test_whatever_is_deleted_is_made_again(tmp_path, caplog, deleted):
+    path = tmp_path / "data"
+    visit(path, "first", {1: [SAVED]})
+    disk = Disk(path)
+    disk.open("billing", CLUSTER, "second")
+    disk.keep({1: [SAVED, SAVED]})
+    wait_until(lambda: disk._written == set(path.rglob("*.jsonl")) and len(disk._written) == 2)
+    next(tmp_path.glob(f"data/{deleted}")).rename(tmp_path / "gone")
+    disk.close(60)
+    assert "deleted or replaced" in caplog.text
+    with pytest.raises(Error, match="another executor"):
+        Disk(path)
+    disk.unlock()
+    assert visit(path, "third", {}) == {"first": [SAVED], "second": [SAVED, SAVED]}
 
 
 CRASH_AND_LEAVE_A_CHILD = """

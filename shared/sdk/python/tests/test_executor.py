@@ -5,6 +5,7 @@ import pickle
 import signal
 import sys
 import threading
+from datetime import datetime
 
 import pytest
 from conftest import wait_until
@@ -203,3 +204,10 @@ def test_a_handler_can_be_called_with_no_server():
     assert (ctx.lines, ctx.reported) == (["shard 1", "of 2"], [(50, "east")])
     ctx.cancel(jetjob.Stop.TIMED_OUT)
     assert statements(ctx) is jetjob.Stop.TIMED_OUT
+
+
+def test_a_fake_context_needs_only_one_form_of_the_due_time():
+    local, utc = "2026-12-01T02:00:00+08:00", "2026-11-30T18:00:00+00:00"
+    ctx = FakeContext(scheduled_local=datetime.fromisoformat(local), tz="Asia/Shanghai")
+    assert (ctx.scheduled_at.isoformat(), ctx.scheduled_local.isoformat(), ctx.tz) == (utc, local, "Asia/Shanghai")
+    assert FakeContext(scheduled_at=ctx.scheduled_at).scheduled_local.isoformat() == utc

@@ -47,6 +47,7 @@ fn begin(ctx: &Context) -> Result<Params, Failure> {
     let params: Params = serde_json::from_str(ctx.params())?;
     let mut line = json!({
         "job": ctx.job(), "params": ctx.params(), "scheduled_at": ctx.scheduled_at(),
+        "scheduled_local": ctx.scheduled_local().map(|due| due.to_rfc3339()), "tz": ctx.tz(),
         "idempotency_key": ctx.idempotency_key(), "fencing_token": ctx.fencing_token(),
         "parent_result": ctx.parent().map(|parent| &parent.result),
     });

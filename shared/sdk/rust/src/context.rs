@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use crate::core::STOP_WITHIN_MS;
 use crate::runtime::Shared;
 use crate::testing::{Notes, lock};
-use crate::{JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
+use crate::{DateTime, FixedOffset, JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
 
 /// What a handler knows of its attempt, and its way to the log. Cheap to clone.
 #[derive(Clone)]
@@ -48,9 +48,19 @@ impl Context {
         &self.0.grant.params
     }
 
-    /// The due time. A run by hand or as a child may have none.
+    /// The due time. A run by hand may have none, and then neither have its children.
     pub fn scheduled_at(&self) -> Option<Timestamp> {
         self.0.grant.scheduled_at
+    }
+
+    /// The due time with the offset of the schedule's zone. Take the day or month that is meant from this.
+    pub fn scheduled_local(&self) -> Option<DateTime<FixedOffset>> {
+        self.0.grant.scheduled_local.as_ref()?.parse().ok()
+    }
+
+    /// The name of the schedule's zone, such as `Asia/Shanghai`.
+    pub fn tz(&self) -> Option<&str> {
+        self.0.grant.tz.as_deref()
     }
 
     /// From 0. A run with several shards gets a warning if its handler reads neither this nor the total.

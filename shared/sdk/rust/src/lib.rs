@@ -27,6 +27,7 @@ mod panics;
 mod runtime;
 mod testing;
 
+pub use chrono::{DateTime, FixedOffset};
 pub use jetjob_connect::NatsOptions;
 pub use jetjob_protocol::job::{Language, Script};
 pub use jetjob_protocol::run::Parent;

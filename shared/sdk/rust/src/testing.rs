@@ -6,7 +6,7 @@ use jetjob_protocol::wire::{AttemptId, Grant};
 
 use crate::context::Host;
 use crate::core::STOP_WITHIN_MS;
-use crate::{Context, Parent, Stop, Timestamp, Uuid};
+use crate::{Context, DateTime, FixedOffset, Parent, Stop, Timestamp, Uuid};
 
 /// Makes a [`Context`] for a unit test, and keeps what the handler does with it.
 ///
@@ -57,7 +57,7 @@ impl TestAttempt {
             params: params.into(),
             scheduled_at: None,
             scheduled_local: None,
-            tz: None,
+            tz: Some("UTC".into()),
             shard_index: 0,
             shard_total: 1,
             idempotency_key: format!("{run_id}/0"),
@@ -74,8 +74,15 @@ impl TestAttempt {
         self
     }
 
-    pub fn scheduled_at(mut self, due: Timestamp) -> Self {
-        self.grant.scheduled_at = Some(due);
+    /// For a schedule in UTC.
+    pub fn scheduled_at(self, due: Timestamp) -> Self {
+        self.scheduled_local(due.to_utc().fixed_offset(), "UTC")
+    }
+
+    /// Sets the due time in both its forms, and the zone.
+    pub fn scheduled_local(mut self, due: DateTime<FixedOffset>, tz: &str) -> Self {
+        self.grant.scheduled_at = Some(Timestamp(due.timestamp_millis()));
+        (self.grant.scheduled_local, self.grant.tz) = (Some(due.to_rfc3339()), Some(tz.into()));
         self
     }
 
@@ -135,6 +142,16 @@ mod tests {
         ctx.progress(40, ctx.params());
         ctx.cancelled().await;
         Err(Failure::later(ctx.stop_within(), format!("{:?}", ctx.stop_reason())))
+    }
+
+    #[test]
+    fn one_form_of_the_due_time_is_enough() {
+        let local = "2026-12-01T02:00:00+08:00".parse().unwrap();
+        let ctx = TestAttempt::new("").scheduled_local(local, "Asia/Shanghai").context();
+        let (due, day) = (ctx.scheduled_at().unwrap(), |ctx: &Context| ctx.scheduled_local().unwrap().date_naive());
+        assert_eq!((due.to_string().as_str(), ctx.tz()), ("2026-11-30T18:00:00Z", Some("Asia/Shanghai")));
+        assert_eq!(day(&ctx).to_string(), "2026-12-01");
+        assert_eq!(day(&TestAttempt::new("").scheduled_at(due).context()).to_string(), "2026-11-30");
     }
 
     #[tokio::test]

@@ -9,7 +9,7 @@ use jetjob_testkit::{Messages, Run, Status, json};
 use crate::case::Case;
 use crate::evidence::Event;
 use crate::program::NAME;
-use crate::wire::LOGS;
+use crate::wire::{LOGS, STARTS};
 
 pub async fn context(case: &Case<'_>) {
     let program = case.start(&[]).await;
@@ -47,6 +47,32 @@ pub async fn context(case: &Case<'_>) {
     assert_eq!(starts[0].scheduled_at, None, "the due time of a run that has none");
     let careless = case.submit(json!({"shards": 2}), json!({"ignore_shard": true})).await;
     assert!(is_warned(case.expect_success(&careless).await), "`shard_ignored` is not set for an unread shard");
+}
+
+pub async fn zoned(case: &Case<'_>) {
+    case.start(&[("TZ", "America/Los_Angeles")]).await;
+    let expect = async |what: &str, local: Option<&str>, tz: Option<&str>| {
+        let job = case.save_job(json!({"schedule": {"cron": "0 2 1 * *", "tz": "Asia/Shanghai"}}), json!({})).await;
+        let run = case.cluster().api().run_now_with(&job, json!({"scheduled_at": "2020-11-30T18:00:00Z"})).await;
+        let start = case.wait_for(Event::Start, &run).await;
+        assert_eq!((start.scheduled_local.as_deref(), start.tz.as_deref()), (local, tz), "{what}");
+        assert!(start.scheduled_date.is_none_or(|date| Some(&*date) == local.map(|it| &it[..10])), "the date: {what}");
+        assert_eq!(start.scheduled_at, case.expect_once(&run).await.scheduled_at, "the due time: {what}");
+    };
+    expect("the local time and the zone", Some("2020-12-01T02:00:00+08:00"), Some("Asia/Shanghai")).await;
+
+    let (local, tz) = ("2020-11-30T14:30:00-03:30", "America/Newly_Named");
+    let renamed = case.proxy.rewrite_messages(Messages::replies_to(STARTS), |reply| {
+        let reply = String::from_utf8_lossy(reply).replace("Asia/Shanghai", "America/Newly_Named");
+        reply.replace("2020-12-01T02:00:00+08:00", "2020-11-30T14:30:00-03:30").into()
+    });
+    expect("a zone that only the admin knows", Some(local), Some(tz)).await;
+    renamed.lift();
+
+    case.proxy.rewrite_messages(Messages::replies_to(STARTS), |reply| {
+        String::from_utf8_lossy(reply).replace("scheduled_local", "unknown").replace(r#""tz""#, r#""other""#).into()
+    });
+    expect("a grant of an admin that sends no zone", None, None).await;
 }
 
 pub async fn outcomes(case: &Case<'_>) {
@@ -133,6 +159,10 @@ pub async fn logs(case: &Case<'_>) {
     let text = "账🧾".repeat(6000);
     let long = case.submit(json!({}), json!({"log": text})).await;
     case.wait_for_log("all of a line of 42,000 bytes", &long, |lines| own(lines).concat().contains(&text)).await;
+
+    let bar = case.submit(json!({}), json!({"log": "a\r\n\r\n\r 50%\r100%\r\r\nb\r"})).await;
+    let lines = case.wait_for_log("a progress bar", &bar, |lines| own(lines).concat().contains('b')).await;
+    assert_eq!(own(&lines), ["a", "", " 50%", "100%", "b"], "the lines of a text with carriage returns");
 
     let flood = case.submit(json!({}), json!({"log": "x".repeat(1000), "log_times": 500})).await;
     case.expect_once(&flood).await;

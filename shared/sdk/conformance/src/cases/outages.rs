@@ -1,9 +1,10 @@
 //! Results and handlers while NATS is away, or is not the one it was.
 
 use std::collections::HashSet;
-use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
+use std::{fs, io};
 
 use jetjob_protocol::run::Code;
 use jetjob_protocol::subjects::{self, READ_CLUSTER};
@@ -72,16 +73,23 @@ fn holds_text(path: &Path, text: &str) -> bool {
         || fs::read_dir(path).into_iter().flatten().flatten().any(|entry| holds_text(&entry.path(), text))
 }
 
+/// Puts something where the data directory was, although the program may have been quicker to make it again.
+async fn put_in_place(case: &Case<'_>, put: impl Fn() -> io::Result<()>) {
+    let tried = async || put().inspect_err(|_| _ = fs::remove_dir_all(case.path(DATA_DIR))).ok();
+    case.until("the data directory's place to be free", tried).await;
+}
+
 pub async fn restart(case: &Case<'_>) {
     let first = case.start(&[]).await;
     let unfinished = case.hold("never", json!({}), json!({})).await;
     // A file in the directory's place refuses writes, as a full disk does.
     let (data, aside) = (case.path(DATA_DIR), case.path("aside"));
     fs::rename(&data, &aside).expect("the program has made its data directory");
-    case.write(DATA_DIR, "");
+    put_in_place(case, || fs::write(&data, "")).await;
     let finished = end_in_outage(case).await;
     case.allow(Duration::from_secs(2), || first.mentions(&["only in memory"])).await;
-    fs::remove_file(&data).and_then(|()| fs::rename(&aside, &data)).expect("the directory can be put back");
+    fs::remove_file(&data).expect("the file can be removed");
+    put_in_place(case, || fs::rename(&aside, &data)).await;
     // The files are the SDK's own matter, so the text may never show.
     case.allow(Duration::from_secs(10), || holds_text(data.as_ref(), "kept-on-disk")).await;
     first.kill();
@@ -98,6 +106,54 @@ pub async fn restart(case: &Case<'_>) {
     expect_saved_result(case, &finished).await;
     case.wait_for_run("`replaces` to name the dead instance", &unfinished, |run| run.status.has_ended()).await;
     case.expect_end(&unfinished, Status::Lost, Some(Code::ExecutorReplaced)).await;
+}
+
+pub async fn deleted(case: &Case<'_>) {
+    let first = case.start(&[]).await;
+    let (data, printed) = (case.path(DATA_DIR), first.output().len());
+    let times_said = || first.output().split_off(printed).to_lowercase().matches("deleted").count();
+    let delete = async |bin: &str| {
+        let before = times_said();
+        // In one step, since the program makes it again at any moment.
+        fs::rename(&data, case.path(bin)).and_then(|()| fs::remove_dir_all(case.path(bin))).expect("it is there");
+        let has_said = async || (times_said() > before).then_some(());
+        case.until("the executor to say that its data directory was deleted", has_said).await;
+    };
+    let unfinished = case.hold("never", json!({}), json!({})).await;
+    delete("idle").await;
+    case.expect_refusal("a data directory that was made again", &[], &["director"]).await;
+
+    let finished = end_in_outage(case).await;
+    case.allow(Duration::from_secs(10), || holds_text(data.as_ref(), "kept-on-disk")).await;
+    delete("with-a-result").await;
+    first.kill();
+    case.proxy.heal();
+    case.start(&[]).await;
+    expect_saved_result(case, &finished).await;
+    case.expect_end(&unfinished, Status::Lost, Some(Code::ExecutorReplaced)).await;
+}
+
+pub async fn taken_over(case: &Case<'_>) {
+    let first = case.start(&[]).await;
+    let run = case.hold("go", json!({}), json!({})).await;
+    // The directory becomes a link to one that another executor has locked.
+    let (data, other) = (case.path(DATA_DIR), case.path("other"));
+    let second = case.start(&[("JETJOB_DATA_DIR", &other)]).await;
+    fs::rename(&data, case.path("gone")).expect("the program has made its data directory");
+    put_in_place(case, || symlink(&other, &data)).await;
+    let has_said = async || first.mentions(&["only in memory"]).then_some(());
+    case.until("the executor to say that results are kept `only in memory`", has_said).await;
+
+    // The first is alive. Any trace of it in the directory would now have it named as dead.
+    first.freeze();
+    second.kill();
+    case.start(&[]).await;
+    let naming = async || case.wire.heartbeats(0).into_iter().find(|beat| !beat.replaces.is_empty());
+    let beat = case.until("`replaces` to name the dead instance", naming).await;
+    first.thaw();
+    assert_eq!(beat.replaces, [second.listed().instance.clone()], "the instances that `replaces` names");
+    case.release("go");
+    case.expect_once(&run).await;
 }
 
 pub async fn shutdown(case: &Case<'_>) {

@@ -3,7 +3,8 @@
 //	executor.lock
 //	results/APP.CLUSTER/INSTANCE/N.jsonl    {"format":1}, then one result to a line
 //
-// An instance's folder exists from its start, so that its successor knows whom it replaces.
+// An instance's folder exists from its start, so that its successor knows whom it replaces. It is made only
+// under the directory's lock, or a successor would take a live instance for a dead one.
 package disk
 
 import (
@@ -13,11 +14,12 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+	"sync"
 	"time"
 
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/wire"
@@ -47,49 +49,55 @@ type Predecessor struct {
 	active   time.Time
 }
 
-// Dir holds the directory's lock.
+// Dir holds the directory's lock, and every file that the directory should have.
 type Dir struct {
 	Path string
 	// Predecessors are known after [Dir.Open], newest first.
 	Predecessors []Predecessor
 
-	lock   *os.File
 	folder string
+	logger *slog.Logger
+
+	mu    sync.Mutex
+	lock  *os.File
+	files map[string]*kept
+	// isDamaged says that something has gone missing, and has not been made again yet.
+	isDamaged bool
+}
+
+type kept struct {
+	contents  []byte
+	isWritten bool
 }
 
 func Lock(path string) (*Dir, error) {
-	if err := os.MkdirAll(path, folderMode); err != nil {
-		return nil, unusable(path, err)
-	}
-	lock, err := os.OpenFile(filepath.Join(path, "executor.lock"), os.O_CREATE|os.O_RDWR, fileMode)
+	// A handler may change the working directory.
+	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, unusable(path, err)
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		lock.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("another executor is using the data directory %s: give this one another data directory or name", path)
-		}
-		return nil, unusable(path, err)
+	held, err := lock(absolute)
+	if err != nil {
+		return nil, err
 	}
-	return &Dir{Path: path, lock: lock}, nil
+	return &Dir{Path: absolute, lock: held, files: map[string]*kept{}}, nil
 }
 
 func (d *Dir) Unlock() {
-	// Closing is not enough while a child process is between fork and exec.
-	_ = syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN)
-	d.lock.Close()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	unlock(d.lock)
 }
 
 // Open reads what earlier instances left for this app and cluster, and makes this one's folder.
-func (d *Dir) Open(app, cluster, instance string, logger *slog.Logger) error {
+func (d *Dir) Open(app, cluster, instance string, logger *slog.Logger) (err error) {
+	if d.isDamaged, err = d.relock(); err != nil {
+		return err
+	}
 	all := filepath.Join(d.Path, "results")
 	ours := filepath.Join(all, app+"."+cluster)
-	d.folder = filepath.Join(ours, instance)
-	if err := os.MkdirAll(d.folder, folderMode); err != nil {
-		return unusable(d.Path, err)
-	}
-	if err := errors.Join(syncFolder(ours), syncFolder(all), syncFolder(d.Path)); err != nil {
+	d.folder, d.logger = filepath.Join(ours, instance), logger
+	if err := makeInstanceFolder(d.folder); err != nil {
 		return unusable(d.Path, err)
 	}
 	files, _ := fs.Glob(os.DirFS(all), "*/*/*.jsonl")
@@ -103,7 +111,7 @@ func (d *Dir) Open(app, cluster, instance string, logger *slog.Logger) error {
 	}
 	for _, folder := range folders {
 		if folder.IsDir() && wire.IsName(folder.Name()) && folder.Name() != instance {
-			predecessor, err := readFolder(filepath.Join(ours, folder.Name()), logger)
+			predecessor, err := d.readFolder(filepath.Join(ours, folder.Name()))
 			if err != nil {
 				return unusable(d.Path, err)
 			}
@@ -114,37 +122,81 @@ func (d *Dir) Open(app, cluster, instance string, logger *slog.Logger) error {
 	return nil
 }
 
-// Save writes and syncs a file of results.
-func (d *Dir) Save(number int, results []Result) error {
+// Keep adds a file of results. It is on the disk after the next [Dir.Tend].
+func (d *Dir) Keep(number int, results []Result) {
 	lines := append(wire.Encode(header{fileFormat}), '\n')
 	for _, result := range results {
 		lines = append(append(lines, wire.Encode(result)...), '\n')
 	}
-	file, err := os.OpenFile(d.file(number), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, fileMode)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(lines)
-	return errors.Join(err, file.Sync(), file.Close(), syncFolder(d.folder))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.files[d.file(number)] = &kept{contents: lines}
 }
 
 // Forget does not sync: a result that comes back after a power cut is a repeat, which the owner ignores.
 func (d *Dir) Forget(number int) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.files, d.file(number))
 	return os.RemoveAll(d.file(number))
 }
 
 func (d *Dir) ForgetPredecessors() (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.files, func(path string, _ *kept) bool { return filepath.Dir(path) != d.folder })
 	for _, predecessor := range d.Predecessors {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(filepath.Dir(d.folder), predecessor.Instance)))
 	}
 	return err
 }
 
+// IsEmpty says that there are no results to keep.
+func (d *Dir) IsEmpty() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.files) == 0
+}
+
+// Tend makes what the disk lacks: the lock first, then the folder, then the files.
+func (d *Dir) Tend() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	wasLost, err := d.relock()
+	if err != nil {
+		return err
+	}
+	if wasLost || !exists(d.folder) {
+		d.isDamaged = true
+		for _, file := range d.files {
+			file.isWritten = false
+		}
+		if err := makeInstanceFolder(d.folder); err != nil {
+			return err
+		}
+	}
+	for path, file := range d.files {
+		if file.isWritten && exists(path) {
+			continue
+		}
+		d.isDamaged = d.isDamaged || file.isWritten
+		err := writeFile(path, file.contents)
+		if file.isWritten = err == nil; err != nil {
+			return err
+		}
+	}
+	if d.isDamaged {
+		d.isDamaged = false
+		d.logger.Warn("the data directory was deleted or replaced: made it again, with the unsent results", "path", d.Path)
+	}
+	return nil
+}
+
 func (d *Dir) file(number int) string {
 	return filepath.Join(d.folder, fmt.Sprintf("%012d.jsonl", number))
 }
 
-func readFolder(folder string, logger *slog.Logger) (Predecessor, error) {
+func (d *Dir) readFolder(folder string) (Predecessor, error) {
 	info, err := os.Stat(folder)
 	if err != nil {
 		return Predecessor{}, err
@@ -152,14 +204,16 @@ func readFolder(folder string, logger *slog.Logger) (Predecessor, error) {
 	found := Predecessor{Instance: info.Name(), active: info.ModTime()}
 	files, err := os.ReadDir(folder)
 	for _, file := range files {
-		if err == nil && filepath.Ext(file.Name()) == ".jsonl" {
-			err = found.read(filepath.Join(folder, file.Name()), logger)
+		if path := filepath.Join(folder, file.Name()); err == nil && filepath.Ext(path) == ".jsonl" {
+			d.files[path] = &kept{isWritten: true}
+			d.files[path].contents, err = found.read(path, d.logger)
 		}
 	}
 	return found, err
 }
 
-func (p *Predecessor) read(path string, logger *slog.Logger) error {
+// read adds a file's results, and returns its contents.
+func (p *Predecessor) read(path string, logger *slog.Logger) ([]byte, error) {
 	contents, err := os.ReadFile(path)
 	for index, line := range slices.Collect(bytes.Lines(contents)) {
 		var parsed struct {
@@ -172,10 +226,39 @@ func (p *Predecessor) read(path string, logger *slog.Logger) error {
 		case index > 0:
 			p.Results = append(p.Results, parsed.Result)
 		case parsed.Format > fileFormat:
-			return fmt.Errorf("%s was written in format %d by a newer executor: upgrade this one", path, parsed.Format)
+			return nil, fmt.Errorf("%s was written in format %d by a newer executor: upgrade this one", path, parsed.Format)
 		}
 	}
+	return contents, err
+}
+
+func makeInstanceFolder(folder string) error {
+	err := os.MkdirAll(folder, folderMode)
+	for up := 0; up < 3 && err == nil; up++ {
+		folder = filepath.Dir(folder)
+		err = syncFolder(folder)
+	}
 	return err
+}
+
+func writeFile(path string, contents []byte) error {
+	folder := filepath.Dir(path)
+	if !exists(folder) {
+		if err := makeInstanceFolder(folder); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, fileMode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(contents)
+	return errors.Join(err, file.Sync(), file.Close(), syncFolder(folder))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func syncFolder(path string) error {

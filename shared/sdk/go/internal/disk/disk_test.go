@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -24,11 +25,26 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func leftBehind(t *testing.T) *Dir {
-	dir := &Dir{Path: t.TempDir()}
-	must(t, dir.Open("billing", "one", "old", quiet))
-	must(t, dir.Save(0, saved))
+func locked(t *testing.T, path string) *Dir {
+	t.Helper()
+	dir, err := Lock(path)
+	must(t, err)
 	return dir
+}
+
+// visit leaves results as an instance that has ended.
+func visit(t *testing.T, path, cluster, instance string, results []Result) *Dir {
+	t.Helper()
+	dir := locked(t, path)
+	defer dir.Unlock()
+	must(t, dir.Open("billing", cluster, instance, quiet))
+	dir.Keep(0, results)
+	must(t, dir.Tend())
+	return dir
+}
+
+func leftBehind(t *testing.T) *Dir {
+	return visit(t, t.TempDir(), "one", "old", saved)
 }
 
 func TestAFileTornAtAnyByteGivesItsWholeLines(t *testing.T) {
@@ -38,7 +54,8 @@ func TestAFileTornAtAnyByteGivesItsWholeLines(t *testing.T) {
 	for length := len(contents) - 1; length >= 0; length-- {
 		must(t, os.Truncate(file, int64(length)))
 		found := Predecessor{Results: []Result{}}
-		must(t, found.read(file, quiet))
+		_, err := found.read(file, quiet)
+		must(t, err)
 		if whole := max(bytes.Count(contents[:length+1], []byte("\n"))-1, 0); !reflect.DeepEqual(found.Results, saved[:whole]) {
 			t.Errorf("cut at %d: %s", length, found.Results)
 		}
@@ -47,10 +64,9 @@ func TestAFileTornAtAnyByteGivesItsWholeLines(t *testing.T) {
 
 func TestResultsOfAnotherClusterAreLeftAlone(t *testing.T) {
 	path := leftBehind(t).Path
-	moved, back := &Dir{Path: path}, &Dir{Path: path}
-	must(t, moved.Open("billing", "two", "moved", quiet))
+	moved := visit(t, path, "two", "moved", nil)
 	must(t, moved.ForgetPredecessors())
-	must(t, back.Open("billing", "one", "back", quiet))
+	back := visit(t, path, "one", "back", nil)
 	if len(moved.Predecessors) != 0 || len(back.Predecessors) != 1 || !reflect.DeepEqual(back.Predecessors[0].Results, saved) {
 		t.Errorf("%v, and then %v", moved.Predecessors, back.Predecessors)
 	}
@@ -59,7 +75,7 @@ func TestResultsOfAnotherClusterAreLeftAlone(t *testing.T) {
 func TestANewerFileIsRefusedByName(t *testing.T) {
 	old := leftBehind(t)
 	must(t, os.WriteFile(old.file(0), []byte("{\"format\":2}\n"), fileMode))
-	err := (&Dir{Path: old.Path}).Open("billing", "one", "new", quiet)
+	err := locked(t, old.Path).Open("billing", "one", "new", quiet)
 	if err == nil || !strings.Contains(err.Error(), old.file(0)+" was written in format 2") {
 		t.Error(err)
 	}
@@ -75,4 +91,23 @@ func TestOneExecutorHoldsADirectoryAtATime(t *testing.T) {
 	second, err := Lock(first.Path)
 	must(t, err)
 	second.Unlock()
+}
+
+func TestWhateverIsDeletedIsMadeAgain(t *testing.T) {
+	for _, deleted := range []string{"", "results", lockFile, "results/billing.one/new/000000000000.jsonl"} {
+		dir := locked(t, leftBehind(t).Path)
+		must(t, dir.Open("billing", "one", "new", quiet))
+		dir.Keep(0, saved)
+		must(t, dir.Tend())
+		must(t, os.RemoveAll(filepath.Join(dir.Path, deleted)))
+		must(t, dir.Tend())
+		if _, err := Lock(dir.Path); err == nil {
+			t.Errorf("without %q, the directory is not locked", deleted)
+		}
+		dir.Unlock()
+		found := visit(t, dir.Path, "one", "reader", nil).Predecessors
+		if len(found) != 2 || !reflect.DeepEqual(found[0].Results, saved) || !reflect.DeepEqual(found[1].Results, saved) {
+			t.Errorf("without %q: %v", deleted, found)
+		}
+	}
 }

@@ -16,6 +16,8 @@ const (
 	waitForLog         = time.Second
 	// Each look saves what was unsent at the one before, so nothing is only in memory for two of these.
 	saveEvery = 100 * time.Millisecond
+	// How soon a failed write is tried again, and a deleted directory is noticed.
+	tendEvery = time.Second
 )
 
 type result struct {
@@ -103,14 +105,20 @@ func (r *Results) send(lane resultLane, list []*result) bool {
 func (r *Results) Save() error {
 	ticker := time.NewTicker(saveEvery)
 	defer ticker.Stop()
-	for {
+	for tendedAt := time.Now(); ; {
 		select {
 		case <-ticker.C:
-			if err := r.saveOlderThan(saveEvery); err != nil {
-				r.nats.Complain("unsent results are kept only in memory", err)
+			if hasNews := r.keepOlderThan(saveEvery); hasNews || time.Since(tendedAt) >= tendEvery {
+				tendedAt = time.Now()
+				if err := r.dir.Tend(); err != nil {
+					r.nats.Complain("unsent results are kept only in memory", err)
+				}
 			}
 		case <-r.ctx.Done():
-			if err := r.saveOlderThan(0); err != nil {
+			if r.keepOlderThan(0); r.dir.IsEmpty() {
+				return nil
+			}
+			if err := r.dir.Tend(); err != nil {
 				return fmt.Errorf("results could be neither sent nor saved: %w", err)
 			}
 			return nil
@@ -118,7 +126,8 @@ func (r *Results) Save() error {
 	}
 }
 
-func (r *Results) saveOlderThan(age time.Duration) error {
+// keepOlderThan tells the directory what to keep and what to forget, and says whether there is a new file.
+func (r *Results) keepOlderThan(age time.Duration) bool {
 	var due []*result
 	var lines []disk.Result
 	var spent []int
@@ -126,6 +135,7 @@ func (r *Results) saveOlderThan(age time.Duration) error {
 	for result := range r.unsaved {
 		if time.Since(result.since) >= age {
 			due, lines = append(due, result), append(lines, result.Result)
+			delete(r.unsaved, result)
 		}
 	}
 	for number, results := range r.files {
@@ -142,17 +152,10 @@ func (r *Results) saveOlderThan(age time.Duration) error {
 		}
 	}
 	if len(due) == 0 {
-		return nil
+		return false
 	}
-	if err := r.dir.Save(r.nextFile, lines); err != nil {
-		return err
-	}
+	r.dir.Keep(r.nextFile, lines)
 	r.files[r.nextFile] = due
 	r.nextFile++
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, result := range due {
-		delete(r.unsaved, result)
-	}
-	return nil
+	return true
 }

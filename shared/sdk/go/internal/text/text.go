@@ -31,17 +31,18 @@ func Cut(text string, limit int) string {
 	return Prefix(text, limit-len(mark)) + mark
 }
 
-// Lines gives the lines of a log entry, without their endings and with long ones split.
+// Lines gives the lines of a log entry, without their endings and with long ones split. Each drawing of a
+// progress bar is a line.
 func Lines(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for line := range strings.SplitSeq(strings.TrimSuffix(valid(text), "\n"), "\n") {
-			line = strings.TrimSuffix(line, "\r")
+			line = strings.Trim(line, "\r")
 			for more := true; more; more = line != "" {
-				piece := Prefix(line, lineBytes)
+				piece, _, _ := strings.Cut(Prefix(line, lineBytes), "\r")
 				if !yield(piece) {
 					return
 				}
-				line = line[len(piece):]
+				line = strings.TrimLeft(line[len(piece):], "\r")
 			}
 		}
 	}

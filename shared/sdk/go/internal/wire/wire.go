@@ -86,6 +86,8 @@ type Grant struct {
 	Handler        string    `json:"handler"`
 	Params         string    `json:"params"`
 	ScheduledAt    time.Time `json:"scheduled_at"`
+	ScheduledLocal time.Time `json:"scheduled_local"`
+	TZ             string    `json:"tz"`
 	ShardIndex     int       `json:"shard_index"`
 	ShardTotal     int       `json:"shard_total"`
 	IdempotencyKey string    `json:"idempotency_key"`

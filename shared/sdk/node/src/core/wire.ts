@@ -49,6 +49,8 @@ const grant = record({
   handler: text,
   params: optional(text),
   scheduled_at: optional(text),
+  scheduled_local: optional(text),
+  tz: optional(text),
   shard_index: integer,
   shard_total: integer,
   idempotency_key: text,

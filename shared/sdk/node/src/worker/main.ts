@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { Board } from "../board.js";
 import { ExecutorError } from "../errors.js";
+import { Lock } from "../lock.js";
 import { type FromWorker, type ToWorker, type WorkerData, weight } from "../messages.js";
 import type { Logger } from "../settings.js";
 import { dial } from "./dial.js";
@@ -11,7 +12,7 @@ import { Driver } from "./driver.js";
 import { Link } from "./link.js";
 import { Store } from "./store.js";
 
-const { settings, handlers, folder, memory } = workerData as WorkerData;
+const { settings, handlers, lock, memory } = workerData as WorkerData;
 const port = parentPort as MessagePort;
 const board = new Board(memory);
 const post = (message: FromWorker) => port.postMessage(message);
@@ -36,14 +37,14 @@ async function serve(): Promise<void> {
   const { app, name, slots, logLimit } = settings;
   const instance = randomBytes(10).toString("hex");
   const link = new Link(await dial(settings, logger), logger);
-  const [disk, predecessors] = await Store.open(folder, `${app}.${await link.joined}`, instance, logger);
+  const [disk, predecessors] = await Store.open(new Lock(lock), `${app}.${await link.joined}`, instance, logger);
   const config = { app, instance, name, handlers: new Set(handlers), slots, logLimit };
   driver = new Driver(link, { config, board, disk, tellHandlers: post }, predecessors, logger);
   logger.info(`executor ${name} serves the app ${app} as instance ${instance}, with ${slots} slots`);
   await driver.run();
   await disk.finish();
   const unsent = driver.core.unsentResults;
-  if (unsent > 0) logger.warn(`${unsent} results wait in ${folder}: the next executor there will send them`);
+  if (unsent > 0) logger.warn(`${unsent} results wait in ${lock.folder}: the next executor there will send them`);
   logger.info(`executor ${name} has stopped`);
 }
 

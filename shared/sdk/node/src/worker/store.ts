@@ -1,43 +1,53 @@
 // results/APP.CLUSTER/INSTANCE/N.jsonl holds {"format":1}, then {"callback": SUBJECT, "report": RESULT} on each line.
-// An instance's folder exists from its start, so that its successor knows whom it replaces.
+// An instance's folder exists from its start, so that its successor knows whom it replaces. It is made only under
+// the directory's lock, or a successor would take a live instance for a dead one.
 
 import { mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasFormat, isSavedResult, parse } from "../core/wire.js";
 import type { Disk, Predecessor, SavedResult } from "../core/world.js";
 import { causeOf, ExecutorError } from "../errors.js";
+import type { Lock } from "../lock.js";
 import type { Logger } from "../settings.js";
 import { isName } from "../text.js";
 
 const FILE_FORMAT = 1;
-const RETRY_AFTER_MS = 1000;
+/** How soon a failed write is tried again, and a deleted directory is noticed. */
+const TEND_EVERY_MS = 1000;
+
+type Files = Map<string, { text: string; isWritten: boolean }>;
 
 /** This instance's results on disk. Files are written and removed in the background, one at a time. */
 export class Store implements Disk {
+  readonly #lock: Lock;
   readonly #folder: string;
-  readonly #predecessors: string[];
   readonly #logger: Logger;
-  readonly #toSave = new Map<number, SavedResult[]>();
+  readonly #predecessors: string[] = [];
+  /** Every file that the directory should hold. */
+  readonly #files: Files = new Map();
   readonly #toRemove = new Set<string>();
-  #lastTried = 0;
   #work = Promise.resolve();
   #isQueued = false;
+  /** Something has gone missing, and has not been made again yet. */
+  #isDamaged = false;
   #failure: string | undefined;
-  #retry: NodeJS.Timeout | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
-  private constructor(folder: string, predecessors: string[], logger: Logger) {
+  private constructor(lock: Lock, folder: string, logger: Logger) {
+    this.#lock = lock;
     this.#folder = folder;
-    this.#predecessors = predecessors;
     this.#logger = logger;
   }
 
-  /** Needs the lock on `root`. Also returns what earlier instances left under `scope`, newest first. */
-  static async open(root: string, scope: string, instance: string, logger: Logger): Promise<[Store, Predecessor[]]> {
+  /** Also returns what earlier instances left under `scope`, newest first. */
+  static async open(lock: Lock, scope: string, instance: string, logger: Logger): Promise<[Store, Predecessor[]]> {
+    const root = lock.state.folder;
     const all = join(root, "results");
     const ours = join(all, scope);
+    const store = new Store(lock, join(ours, instance), logger);
     try {
-      await mkdir(join(ours, instance), { recursive: true, mode: 0o700 });
-      for (const folder of [ours, all, root, dirname(root)]) await syncFolder(folder);
+      store.#isDamaged = await lock.hold();
+      await makeInstanceFolder(store.#folder);
       for (const other of await subfolders(all)) {
         if (other === scope || !(await readdir(join(all, other), { recursive: true })).some(isResultFile)) continue;
         logger.warn(`${join(all, other)} is set aside: its results belong to another cluster or app`);
@@ -45,18 +55,18 @@ export class Store implements Disk {
       const found = [];
       for (const earlier of (await subfolders(ours)).filter((name) => name !== instance && isName(name))) {
         const folder = join(ours, earlier);
+        store.#predecessors.push(folder);
         found.push({
           instance: earlier,
-          folder,
           at: (await stat(folder)).mtimeMs,
-          results: await read(folder, logger),
+          results: await read(folder, store.#files, logger),
         });
       }
       found.sort((one, other) => other.at - one.at);
       const left = found.reduce((sum, { results }) => sum + results.length, 0);
       if (left > 0) logger.info(`sending ${left} results that an earlier executor left in ${root}`);
-      const folders = found.map(({ folder }) => folder);
-      return [new Store(join(ours, instance), folders, logger), found];
+      store.#timer = setInterval(() => store.#queue(), TEND_EVERY_MS).unref();
+      return [store, found];
     } catch (error) {
       if (error instanceof ExecutorError) throw error;
       throw new ExecutorError(`cannot use the data directory ${root}: ${causeOf(error)}`);
@@ -64,28 +74,32 @@ export class Store implements Disk {
   }
 
   save(file: number, results: SavedResult[]): void {
-    this.#toSave.set(file, results);
+    const lines = results.map(({ callback, json }) => `{"callback":${JSON.stringify(callback)},"report":${json}}\n`);
+    this.#files.set(this.#path(file), { text: `{"format":${FILE_FORMAT}}\n${lines.join("")}`, isWritten: false });
     this.#queue();
   }
 
   /** Not synced: a result that comes back after a power cut is a repeat, which the owner ignores. */
   forget(file: number): void {
-    this.#toSave.delete(file);
-    if (file <= this.#lastTried) this.#toRemove.add(this.#path(file));
+    this.#files.delete(this.#path(file));
+    this.#toRemove.add(this.#path(file));
     this.#queue();
   }
 
   forgetPredecessors(): void {
+    for (const path of this.#files.keys()) if (dirname(path) !== this.#folder) this.#files.delete(path);
     for (const folder of this.#predecessors) this.#toRemove.add(folder);
     this.#queue();
   }
 
   /** Fails if a result is neither in NATS nor on the disk. */
   async finish(): Promise<void> {
-    this.#queue();
+    clearInterval(this.#timer);
+    if (this.#files.size > 0) this.#queue();
     await this.#work;
-    clearTimeout(this.#retry);
-    if (this.#toSave.size > 0) throw new ExecutorError(`cannot save results in ${this.#folder}: ${this.#failure}`);
+    if (this.#files.size > 0 && this.#failure) {
+      throw new ExecutorError(`cannot save results in ${this.#folder}: ${this.#failure}`);
+    }
   }
 
   #queue(): void {
@@ -96,7 +110,6 @@ export class Store implements Disk {
 
   async #catchUp(): Promise<void> {
     this.#isQueued = false;
-    clearTimeout(this.#retry);
     for (const path of [...this.#toRemove]) {
       this.#toRemove.delete(path);
       await rm(path, { recursive: true, force: true }).catch((error: unknown) => {
@@ -104,27 +117,32 @@ export class Store implements Disk {
       });
     }
     try {
-      for (const [file, results] of [...this.#toSave]) if (this.#toSave.has(file)) await this.#write(file, results);
+      await this.#tend();
       this.#failure = undefined;
     } catch (error) {
       if (!this.#failure) this.#logger.warn(`unsent results are kept only in memory: ${causeOf(error)}`);
       this.#failure = causeOf(error);
-      this.#retry = setTimeout(() => this.#queue(), RETRY_AFTER_MS);
     }
   }
 
-  async #write(file: number, results: SavedResult[]): Promise<void> {
-    this.#lastTried = Math.max(this.#lastTried, file);
-    const lines = results.map(({ callback, json }) => `{"callback":${JSON.stringify(callback)},"report":${json}}\n`);
-    const handle = await open(this.#path(file), "w");
-    try {
-      await handle.writeFile(`{"format":${FILE_FORMAT}}\n${lines.join("")}`);
-      await handle.datasync();
-    } finally {
-      await handle.close();
+  /** Makes what the disk lacks: the lock first, then the folder, then the files. */
+  async #tend(): Promise<void> {
+    if ((await this.#lock.hold()) || !(await exists(this.#folder))) {
+      this.#isDamaged = true;
+      for (const file of this.#files.values()) file.isWritten = false;
+      await makeInstanceFolder(this.#folder);
     }
-    await syncFolder(this.#folder);
-    this.#toSave.delete(file);
+    for (const [path, file] of [...this.#files]) {
+      if (!this.#files.has(path) || (file.isWritten && (await exists(path)))) continue;
+      this.#isDamaged ||= file.isWritten;
+      file.isWritten = false;
+      await write(path, file.text);
+      file.isWritten = true;
+    }
+    if (!this.#isDamaged) return;
+    this.#isDamaged = false;
+    const { folder } = this.#lock.state;
+    this.#logger.warn(`the data directory ${folder} was deleted or replaced: made it again, with the unsent results`);
   }
 
   #path(file: number): string {
@@ -132,11 +150,35 @@ export class Store implements Disk {
   }
 }
 
-async function read(folder: string, logger: Logger): Promise<SavedResult[]> {
+async function makeInstanceFolder(folder: string): Promise<void> {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (const up of ["..", "../..", "../../..", "../../../.."]) await syncFolder(join(folder, up));
+}
+
+async function write(path: string, text: string): Promise<void> {
+  if (!(await exists(dirname(path)))) await makeInstanceFolder(dirname(path));
+  const handle = await open(path, "w");
+  try {
+    await handle.writeFile(text);
+    await handle.datasync();
+  } finally {
+    await handle.close();
+  }
+  await syncFolder(dirname(path));
+}
+
+async function exists(path: string): Promise<boolean> {
+  return stat(path).then(Boolean, () => false);
+}
+
+/** Adds the folder's files to `files`, and returns their results. */
+async function read(folder: string, files: Files, logger: Logger): Promise<SavedResult[]> {
   const results = [];
   for (const name of (await readdir(folder)).filter(isResultFile).sort()) {
     const path = join(folder, name);
-    const [header = "", ...lines] = (await readFile(path, "utf8")).split("\n");
+    const text = await readFile(path, "utf8");
+    files.set(path, { text, isWritten: true });
+    const [header = "", ...lines] = text.split("\n");
     const format = parse(header, hasFormat)?.format ?? FILE_FORMAT;
     if (format > FILE_FORMAT) {
       throw new ExecutorError(`${path} was written in format ${format} by a newer executor: upgrade this one`);

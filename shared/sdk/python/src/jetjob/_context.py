@@ -82,8 +82,18 @@ class Context:
 
     @property
     def scheduled_at(self) -> datetime | None:
-        """The due time, with a zone. A run by hand or as a child may have none."""
+        """The due time, in UTC. A run by hand may have none, and then neither have its children."""
         return self._grant.scheduled_at
+
+    @property
+    def scheduled_local(self) -> datetime | None:
+        """The due time with the offset of the schedule's zone. Take the day or month that is meant from this."""
+        return self._grant.scheduled_local
+
+    @property
+    def tz(self) -> str | None:
+        """The name of the schedule's zone, such as `Asia/Shanghai`."""
+        return self._grant.tz
 
     @property
     def shard_index(self) -> int:

@@ -3,7 +3,8 @@
     executor.lock
     results/APP.CLUSTER/INSTANCE/N.jsonl    {"format":1}, then one result to a line
 
-An instance's folder exists from its start, so that its successor knows whom it replaces.
+An instance's folder exists from its start, so that its successor knows whom it replaces. It is made only under the
+directory's lock, or a successor would take a live instance for a dead one.
 """
 
 import contextlib
@@ -22,6 +23,9 @@ from ._errors import Error
 from ._wire import NAME, UNREADABLE, Report, decode, encode
 
 FILE_FORMAT = 1
+# How soon a failed write is tried again, and a deleted directory is noticed.
+TEND_EVERY = 1.0
+LOCK_FILE = "executor.lock"
 
 held_locks: set[int] = set()
 
@@ -48,29 +52,23 @@ class Disk:
     """Holds the directory's lock, and brings its files up to date on a thread of its own."""
 
     def __init__(self, path: Path) -> None:
-        self._path = self._folder = path
-        with explained(path):
-            path.mkdir(0o700, parents=True, exist_ok=True)
-            self._lock = os.open(path / "executor.lock", os.O_WRONLY | os.O_CREAT, 0o600)
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                os.close(self._lock)
-                raise Error(
-                    f"another executor is using the data directory {path}: give this one another data directory or name"
-                ) from None
-        held_locks.add(self._lock)
-        self._wanted: dict[int, list[Saved]] = {}
-        self._written: set[int] = set()
+        # A handler may change the working directory.
+        self._path = self._folder = path.absolute()
+        self._lock = lock(self._path)
+        self._own: dict[int, list[Saved]] = {}
+        self._inherited: dict[Path, list[Saved]] = {}
+        self._written: set[Path] = set()
         self._predecessors: list[Path] = []
         self._predecessors_are_done = False
+        self._is_damaged = False
         self._is_closing = False
+        self._is_saved = False
         self._changed = threading.Event()
         self._writer = threading.Thread(target=self._write_changes, name="jetjob-disk", daemon=True)
-        self._writer.start()
 
     def open(self, app: str, cluster: UUID, instance: str) -> dict[str, list[Saved]]:
         """Returns what each earlier instance left for this app and cluster, newest first."""
+        self._is_damaged = self._relock()
         ours = self._path / "results" / f"{app}.{cluster}"
         with explained(ours):
             ours.mkdir(0o700, parents=True, exist_ok=True)
@@ -79,18 +77,21 @@ class Disk:
                     log.warning("%s is set aside: its results belong to another cluster or app", other)
             folders = [folder for folder in ours.iterdir() if folder.is_dir() and NAME.fullmatch(folder.name)]
             self._predecessors = sorted(folders, key=lambda folder: folder.stat().st_mtime, reverse=True)
-            left = {folder.name: list(read_folder(folder)) for folder in self._predecessors}
+            left: dict[str, list[Saved]] = {folder.name: [] for folder in self._predecessors}
+            for file in sorted(file for folder in folders for file in folder.glob("*.jsonl")):
+                self._inherited[file] = list(read_file(file))
+                left[file.parent.name] += self._inherited[file]
             self._folder = ours / instance
-            self._folder.mkdir(0o700)
-            for parent in (ours, ours.parent, self._path):
-                sync(parent)
+            make_instance_folder(self._folder)
         if count := sum(map(len, left.values())):
             log.info("sending %d results that an earlier executor left in %s", count, self._path)
+        self._written = set(self._inherited)
+        self._writer.start()
         return left
 
     def keep(self, files: dict[int, list[Saved]]) -> None:
         """Has these files written, and any others of this instance removed."""
-        self._wanted = files
+        self._own = files
         self._changed.set()
 
     def forget_predecessors(self) -> None:
@@ -101,49 +102,107 @@ class Disk:
         """Fails if a result is neither in NATS nor on the disk."""
         self._is_closing = True
         self._changed.set()
-        self._writer.join(timeout)
-        if not self._written.issuperset(self._wanted):
+        if self._writer.is_alive():
+            self._writer.join(timeout)
+        if self._own and not self._is_saved:
             raise Error(f"results are lost: NATS did not take them, and they could not be saved in {self._path}")
 
     def unlock(self) -> None:
-        held_locks.remove(self._lock)
-        # Closing is not enough while a child process is between fork and exec.
-        fcntl.flock(self._lock, fcntl.LOCK_UN)
-        os.close(self._lock)
+        unlock(self._lock)
+
+    def _relock(self) -> bool:
+        """Locks the directory anew if the locked file is no longer the one in it, and says whether it had to."""
+        with contextlib.suppress(OSError):
+            if os.path.samestat((self._path / LOCK_FILE).stat(), os.fstat(self._lock)):
+                return False
+        lost, self._lock = self._lock, lock(self._path)
+        unlock(lost)
+        return True
 
     def _write_changes(self) -> None:
-        complaints, is_last, retry_after = Complaints(), False, None
+        complaints, is_last = Complaints(), False
         while not is_last:
-            self._changed.wait(retry_after)
+            self._changed.wait(TEND_EVERY)
             self._changed.clear()
-            is_last, wanted, retry_after = self._is_closing, self._wanted, None
+            is_last = self._is_closing
+            if self._predecessors_are_done:
+                self._inherited = {}
+            wanted = self._inherited | {self._folder / f"{file:012}.jsonl": saved for file, saved in self._own.items()}
             try:
                 self._remove_stored(wanted)
             except OSError as error:
                 complaints.add("results that are stored stay on the disk, and will be sent again", error)
             try:
-                for file in wanted.keys() - self._written:
-                    self._write(file, wanted[file])
-            except OSError as error:
+                if wanted or not is_last:
+                    self._tend(wanted)
+                self._is_saved = is_last
+            except (OSError, Error) as error:
                 complaints.add("unsent results are kept only in memory", error)
-                retry_after = 1.0
 
-    def _remove_stored(self, wanted: dict[int, list[Saved]]) -> None:
+    def _remove_stored(self, wanted: dict[Path, list[Saved]]) -> None:
         # Not synced: a result that comes back after a power cut is a repeat, which the owner ignores.
         for file in self._written - wanted.keys():
             self._written.remove(file)
-            self._file(file).unlink(missing_ok=True)
+            file.unlink(missing_ok=True)
         while self._predecessors_are_done and self._predecessors:
-            shutil.rmtree(self._predecessors.pop())
+            with contextlib.suppress(FileNotFoundError):
+                shutil.rmtree(self._predecessors.pop())
 
-    def _write(self, file: int, results: list[Saved]) -> None:
-        self._file(file).write_bytes(b"".join(encode(line) + b"\n" for line in (Header(FILE_FORMAT), *results)))
-        sync(self._file(file))
-        sync(self._folder)
-        self._written.add(file)
+    def _tend(self, wanted: dict[Path, list[Saved]]) -> None:
+        """Makes what the disk lacks: the lock first, then the folder, then the files."""
+        if self._relock() or not self._folder.is_dir():
+            self._is_damaged = True
+            self._written.clear()
+            make_instance_folder(self._folder)
+        if missing := {file for file in self._written if not file.exists()}:
+            self._is_damaged = True
+            self._written -= missing
+        for file in wanted.keys() - self._written:
+            write_file(file, wanted[file])
+            self._written.add(file)
+        if self._is_damaged:
+            self._is_damaged = False
+            log.warning(
+                "the data directory %s was deleted or replaced: made it again, with the unsent results", self._path
+            )
 
-    def _file(self, file: int) -> Path:
-        return self._folder / f"{file:012}.jsonl"
+
+def lock(path: Path) -> int:
+    with explained(path):
+        path.mkdir(0o700, parents=True, exist_ok=True)
+        descriptor = os.open(path / LOCK_FILE, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(descriptor)
+            if not isinstance(error, BlockingIOError):
+                raise
+            raise Error(
+                f"another executor is using the data directory {path}: give this one another data directory or name"
+            ) from None
+    held_locks.add(descriptor)
+    return descriptor
+
+
+def unlock(descriptor: int) -> None:
+    held_locks.remove(descriptor)
+    # Closing is not enough while a child process is between fork and exec.
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
+
+
+def make_instance_folder(folder: Path) -> None:
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    for parent in folder.parents[:3]:
+        sync(parent)
+
+
+def write_file(file: Path, results: list[Saved]) -> None:
+    if not file.parent.is_dir():
+        make_instance_folder(file.parent)
+    file.write_bytes(b"".join(encode(line) + b"\n" for line in (Header(FILE_FORMAT), *results)))
+    sync(file)
+    sync(file.parent)
 
 
 @contextlib.contextmanager
@@ -162,13 +221,12 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def read_folder(folder: Path) -> Iterator[Saved]:
-    for path in sorted(folder.glob("*.jsonl")):
-        for number, line in enumerate(path.read_bytes().splitlines(), 1):
-            try:
-                if number > 1:
-                    yield decode(line, type=Saved)
-                elif (found := decode(line, type=Header).format) > FILE_FORMAT:
-                    raise Error(f"{path} was written in format {found} by a newer executor: upgrade this one")
-            except UNREADABLE:
-                log.warning("skipped line %d of %s, which was not written whole", number, path)
+def read_file(path: Path) -> Iterator[Saved]:
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        try:
+            if number > 1:
+                yield decode(line, type=Saved)
+            elif (found := decode(line, type=Header).format) > FILE_FORMAT:
+                raise Error(f"{path} was written in format {found} by a newer executor: upgrade this one")
+        except UNREADABLE:
+            log.warning("skipped line %d of %s, which was not written whole", number, path)

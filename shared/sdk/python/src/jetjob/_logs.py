@@ -1,6 +1,7 @@
 """Log lines, from a handler's thread until JetStream has stored them."""
 
 import os
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -46,8 +47,9 @@ class Batch:
 
 
 def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, it breaks only at a line feed, and an empty text is one line."""
-    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
+    """Breaks at line feeds, and between the drawings of a progress bar. An empty text is one line."""
+    lines = text.removesuffix("\n").split("\n")
+    return [drawing for line in lines for drawing in re.split("\r+", line.strip("\r"))]
 
 
 def pieces(text: str) -> Iterator[bytes]:

@@ -90,6 +90,8 @@ class Grant(Struct, kw_only=True):
     script: Script | None = None
     params: str = ""
     scheduled_at: datetime | None = None
+    scheduled_local: datetime | None = None
+    tz: str | None = None
     shard_index: int
     shard_total: int
     idempotency_key: str

@@ -1,7 +1,7 @@
 """For calling a handler in a test, with no server."""
 
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from uuid import uuid4
 
 from ._context import STOP_WITHIN, Attempt, Context, Stop
@@ -21,6 +21,8 @@ class FakeContext(Context):
         job: str = "app/job",
         attempt: int = 1,
         scheduled_at: datetime | None = None,
+        scheduled_local: datetime | None = None,
+        tz: str = "UTC",
         shard_index: int = 0,
         shard_total: int = 1,
         idempotency_key: str | None = None,
@@ -29,7 +31,9 @@ class FakeContext(Context):
         script: Script | None = None,
         executor_name: str = "test",
     ) -> None:
+        """Of `scheduled_at` and `scheduled_local`, one is enough."""
         run_id = uuid4()
+        scheduled_at = scheduled_at or (scheduled_local and scheduled_local.astimezone(UTC))
         grant = Grant(
             attempt="",
             handler="",
@@ -38,6 +42,8 @@ class FakeContext(Context):
             job=job,
             params=params,
             scheduled_at=scheduled_at,
+            scheduled_local=scheduled_local or scheduled_at,
+            tz=tz,
             shard_index=shard_index,
             shard_total=shard_total,
             idempotency_key=idempotency_key or f"{job}/{scheduled_at or run_id}/{shard_index}",

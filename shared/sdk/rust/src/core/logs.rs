@@ -100,7 +100,7 @@ impl Logs {
     }
 
     pub fn write(&mut self, log: &mut AttemptLog, limit: usize, source: LogSource, text: &str, at: Timestamp) {
-        for line in text.lines().chain(text.is_empty().then_some("")).flat_map(pieces) {
+        for line in text.lines().chain(text.is_empty().then_some("")).flat_map(drawings).flat_map(pieces) {
             if log.is_cut {
                 return;
             }
@@ -215,6 +215,12 @@ impl Logs {
         list.bytes += bytes;
         self.bytes += bytes;
     }
+}
+
+/// What a line shows between its carriage returns, as a progress bar does. An empty line stays one.
+fn drawings(line: &str) -> impl Iterator<Item = &str> {
+    let is_empty = line.trim_matches('\r').is_empty();
+    line.split('\r').filter(|drawing| !drawing.is_empty()).chain(is_empty.then_some(""))
 }
 
 /// Splits a long line between characters. An empty line is one piece.

@@ -5,6 +5,7 @@
 
 mod cluster;
 mod driver;
+mod lock;
 mod saver;
 mod store;
 mod tasks;
@@ -22,8 +23,9 @@ use tracing::{info, warn};
 
 use self::cluster::ClusterGuard;
 use self::driver::Driver;
+use self::lock::DataDir;
 use self::saver::Saver;
-use self::store::DataDir;
+use self::store::Store;
 use self::tasks::Tasks;
 use self::transport::Transport;
 use crate::core::{Config, Core};
@@ -90,7 +92,7 @@ pub(crate) async fn run(settings: Settings, signals: Signals) -> Result<(), Erro
 async fn serve(settings: Settings, signals: Signals, application: Handle) -> Result<(), Error> {
     let Settings { config, nats, data_dir, grace_ms, handlers } = settings;
     let Config { app, instance, name, slots, .. } = config.clone();
-    let data_dir = DataDir::lock(data_dir)?;
+    let data_dir = DataDir::lock(&data_dir)?;
     let join = async {
         let link = nats.connect(&format!("jetjob executor {app}/{name}"), Some(&subjects::inbox_prefix(&app))).await?;
         let transport = Transport::subscribe(link.client.clone(), &app, &instance).await?;
@@ -99,7 +101,7 @@ async fn serve(settings: Settings, signals: Signals, application: Handle) -> Res
     let Some(joined) = signals.shutdown.run_until_cancelled(join).await else { return Ok(()) };
     let (transport, guard) = joined?;
 
-    let (store, predecessors) = data_dir.open(&app, guard.cluster(), &instance)?;
+    let (store, predecessors) = Store::open(data_dir, &app, guard.cluster(), &instance)?;
     let saver = Saver::start(store);
     let mut core = Core::new(config, predecessors, 0);
     core.handle_connected(0);
@@ -114,10 +116,10 @@ async fn serve(settings: Settings, signals: Signals, application: Handle) -> Res
     let tasks = Tasks::new(application, handlers, shared.clone());
     Driver::new(shared.clone(), transport, guard, tasks, &saver).run(signals, grace_ms).await;
 
-    saver.finish().await?;
+    let (data_dir, saved) = saver.finish().await;
     let unsent = shared.core().unsent_results();
     let running = shared.core().running();
-    if unsent > 0 {
+    if unsent > 0 && saved.is_ok() {
         warn!("{unsent} results wait in {}: the next executor there will send them", data_dir.path().display());
     }
     if running > 0 {
@@ -125,6 +127,5 @@ async fn serve(settings: Settings, signals: Signals, application: Handle) -> Res
         // A successor would declare them dead while they still run.
         std::mem::forget(data_dir);
     }
-    info!("executor {name} has stopped");
-    Ok(())
+    saved.inspect(|()| info!("executor {name} has stopped"))
 }

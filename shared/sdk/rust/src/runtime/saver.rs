@@ -1,19 +1,20 @@
 //! Writes and removes result files in order, off the driver's thread.
 
-use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
 use tracing::{error, warn};
 
+use super::lock::DataDir;
 use super::store::Store;
 use crate::Error;
 use crate::core::SavedResult;
 
 /// Over half an hour of files, should the disk hang.
 const QUEUED_STEPS: usize = 20_000;
-const RETRY_EVERY: Duration = Duration::from_secs(1);
+/// How soon a failed write is tried again, and a deleted directory is noticed.
+const TEND_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) enum Step {
     Save(u64, Vec<SavedResult>),
@@ -23,7 +24,7 @@ pub(super) enum Step {
 
 pub(super) struct Saver {
     steps: SyncSender<Step>,
-    worker: JoinHandle<Result<(), Error>>,
+    worker: JoinHandle<Store>,
 }
 
 impl Saver {
@@ -38,47 +39,37 @@ impl Saver {
         }
     }
 
-    /// Fails if a result is neither in NATS nor on the disk.
-    pub async fn finish(self) -> Result<(), Error> {
+    /// See [`Store::close`].
+    pub async fn finish(self) -> (DataDir, Result<(), Error>) {
         drop(self.steps);
-        self.worker.await.expect("the thread that saves results panicked")
+        self.worker.await.expect("the thread that saves results panicked").close()
     }
 }
 
-fn work(store: Store, steps: Receiver<Step>) -> Result<(), Error> {
-    let mut unsaved = BTreeMap::new();
+fn work(mut store: Store, steps: Receiver<Step>) -> Store {
     let mut is_failing = false;
     loop {
-        let removed = match steps.recv_timeout(RETRY_EVERY) {
-            Err(RecvTimeoutError::Disconnected) => break,
-            // While NATS is away, no further step may ever come.
-            Err(RecvTimeoutError::Timeout) => Ok(()),
-            Ok(Step::Save(file, results)) => {
-                unsaved.insert(file, results);
-                Ok(())
-            }
-            Ok(Step::Forget(file)) => {
-                unsaved.remove(&file);
-                store.forget(file)
-            }
-            Ok(Step::ForgetPredecessors) => store.forget_predecessors(),
+        let first = match steps.recv_timeout(TEND_EVERY) {
+            Err(RecvTimeoutError::Disconnected) => return store,
+            received => received.ok(),
         };
-        if let Err(cause) = removed {
-            warn!("results that are stored stay on the disk, and will be sent again: {cause}");
+        for step in first.into_iter().chain(steps.try_iter().take(QUEUED_STEPS)) {
+            let removed = match step {
+                Step::Save(file, results) => {
+                    store.keep(file, &results);
+                    continue;
+                }
+                Step::Forget(file) => store.forget(file),
+                Step::ForgetPredecessors => store.forget_predecessors(),
+            };
+            if let Err(cause) = removed {
+                warn!("results that are stored stay on the disk, and will be sent again: {cause}");
+            }
         }
-        let saved = save(&store, &mut unsaved);
+        let saved = store.tend();
         if let (Err(cause), false) = (&saved, is_failing) {
             error!("unsent results are kept only in memory: {cause}");
         }
         is_failing = saved.is_err();
     }
-    save(&store, &mut unsaved)
-}
-
-fn save(store: &Store, unsaved: &mut BTreeMap<u64, Vec<SavedResult>>) -> Result<(), Error> {
-    while let Some(oldest) = unsaved.first_entry() {
-        store.save(*oldest.key(), oldest.get())?;
-        oldest.remove();
-    }
-    Ok(())
 }

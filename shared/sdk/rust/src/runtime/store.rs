@@ -5,18 +5,20 @@
 //! results/APP.CLUSTER/INSTANCE/N.jsonl    {"format":1}, then one result to a line
 //! ```
 //!
-//! An instance's folder exists from its start, so that its successor knows whom it replaces.
+//! An instance's folder exists from its start, so that its successor knows whom it replaces. It is made only under
+//! the directory's lock, or a successor would take a live instance for a dead one.
 
 use std::cmp::Reverse;
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use jetjob_protocol::check_name;
 use serde::{Deserialize, Serialize};
 use tracing::{info, warn};
 
+use super::lock::{DataDir, create_folder};
 use crate::core::{Predecessor, SavedResult};
 use crate::{Error, Uuid};
 
@@ -27,37 +29,26 @@ struct Header {
     format: u32,
 }
 
-/// Holds the directory's lock.
-pub(super) struct DataDir {
-    path: PathBuf,
-    lock: File,
-}
-
-/// This instance's folder.
+/// This instance's folder, and every file that the directory should hold.
 pub(super) struct Store {
+    dir: DataDir,
     folder: PathBuf,
     predecessors: Vec<PathBuf>,
+    files: BTreeMap<PathBuf, Kept>,
+    /// Something has gone missing, and has not been made again yet.
+    is_damaged: bool,
 }
 
-impl DataDir {
-    pub fn lock(path: PathBuf) -> Result<Self, Error> {
-        create_folder(&path)?;
-        let lock_path = path.join("executor.lock");
-        let lock = File::create(&lock_path).map_err(Error::disk(&lock_path))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Self { path, lock }),
-            Err(TryLockError::WouldBlock) => Err(Error::DataDirTaken(path)),
-            Err(TryLockError::Error(cause)) => Err(Error::Disk { path: lock_path, cause }),
-        }
-    }
+struct Kept {
+    bytes: Vec<u8>,
+    is_written: bool,
+}
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Reads what earlier instances left for this app and cluster, newest first.
-    pub fn open(&self, app: &str, cluster: Uuid, instance: &str) -> Result<(Store, Vec<Predecessor>), Error> {
-        let all = self.path.join("results");
+impl Store {
+    /// Also reads what earlier instances left for this app and cluster, newest first.
+    pub fn open(mut dir: DataDir, app: &str, cluster: Uuid, instance: &str) -> Result<(Self, Vec<Predecessor>), Error> {
+        let is_damaged = dir.relock()?;
+        let all = dir.path().join("results");
         let ours = all.join(format!("{app}.{cluster}"));
         create_folder(&ours)?;
         for other in list(&all)?.iter().filter(|other| **other != ours && holds_results(other)) {
@@ -67,55 +58,62 @@ impl DataDir {
         let mut folders = list(&ours)?;
         folders.retain(|folder| folder.is_dir() && instance_of(folder).is_some());
         folders.sort_by_cached_key(|folder| Reverse(folder.metadata().and_then(|folder| folder.modified()).ok()));
-        let predecessors = folders.iter().map(|folder| read_folder(folder)).collect::<Result<Vec<_>, _>>()?;
+        let mut files = BTreeMap::new();
+        let predecessors =
+            folders.iter().map(|folder| read_folder(folder, &mut files)).collect::<Result<Vec<_>, _>>()?;
         let left: usize = predecessors.iter().map(|predecessor| predecessor.results.len()).sum();
         if left > 0 {
-            info!("sending {left} results that an earlier executor left in {}", self.path.display());
+            info!("sending {left} results that an earlier executor left in {}", dir.path().display());
         }
 
         let folder = ours.join(instance);
-        create_folder(&folder)?;
-        for parent in [&ours, &all, &self.path] {
-            sync_folder(parent).map_err(Error::disk(parent))?;
-        }
-        Ok((Store { folder, predecessors: folders }, predecessors))
+        make_instance_folder(&folder)?;
+        Ok((Self { dir, folder, predecessors: folders, files, is_damaged }, predecessors))
     }
-}
 
-impl Drop for DataDir {
-    fn drop(&mut self) {
-        // Closing is not enough while a child process is between fork and exec.
-        _ = self.lock.unlock();
-    }
-}
-
-impl Store {
-    pub fn save(&self, file: u64, results: &[SavedResult]) -> Result<(), Error> {
-        let path = self.path(file);
-        let write = || {
-            let mut bytes = serde_json::to_vec(&Header { format: FILE_FORMAT })?;
-            for result in results {
-                bytes.push(b'\n');
-                serde_json::to_writer(&mut bytes, result)?;
-            }
-            bytes.push(b'\n');
-            let mut file = File::create(&path)?;
-            file.write_all(&bytes)?;
-            file.sync_data()?;
-            sync_folder(&self.folder)
-        };
-        write().map_err(Error::disk(&path))
+    /// It is on the disk after the next [`tend`](Self::tend).
+    pub fn keep(&mut self, file: u64, results: &[SavedResult]) {
+        let lines = results.iter().map(json_line);
+        let bytes = std::iter::once(json_line(&Header { format: FILE_FORMAT })).chain(lines).flatten().collect();
+        self.files.insert(self.path(file), Kept { bytes, is_written: false });
     }
 
     /// Not synced: a result that comes back after a power cut is a repeat, which the owner ignores.
-    pub fn forget(&self, file: u64) -> Result<(), Error> {
+    pub fn forget(&mut self, file: u64) -> Result<(), Error> {
         let path = self.path(file);
+        self.files.remove(&path);
         unless_absent(fs::remove_file(&path)).map_err(Error::disk(path))
     }
 
-    pub fn forget_predecessors(&self) -> Result<(), Error> {
+    pub fn forget_predecessors(&mut self) -> Result<(), Error> {
+        self.files.retain(|path, _| path.starts_with(&self.folder));
         let remove = |folder| unless_absent(fs::remove_dir_all(folder)).map_err(Error::disk(folder));
         self.predecessors.iter().try_for_each(remove)
+    }
+
+    /// Makes what the disk lacks: the lock first, then the folder, then the files.
+    pub fn tend(&mut self) -> Result<(), Error> {
+        if self.dir.relock()? || !self.folder.is_dir() {
+            self.is_damaged = true;
+            self.files.values_mut().for_each(|kept| kept.is_written = false);
+            make_instance_folder(&self.folder)?;
+        }
+        for (path, kept) in self.files.iter_mut().filter(|(path, kept)| !kept.is_written || !path.exists()) {
+            self.is_damaged |= std::mem::take(&mut kept.is_written);
+            write_file(path, &kept.bytes)?;
+            kept.is_written = true;
+        }
+        if std::mem::take(&mut self.is_damaged) {
+            let path = self.dir.path().display();
+            warn!("the data directory {path} was deleted or replaced: made it again, with the unsent results");
+        }
+        Ok(())
+    }
+
+    /// Fails if a result is neither in NATS nor on the disk. The directory stays locked.
+    pub fn close(mut self) -> (DataDir, Result<(), Error>) {
+        let saved = if self.files.is_empty() { Ok(()) } else { self.tend() };
+        (self.dir, saved)
     }
 
     fn path(&self, file: u64) -> PathBuf {
@@ -123,17 +121,40 @@ impl Store {
     }
 }
 
-fn read_folder(folder: &Path) -> Result<Predecessor, Error> {
+fn json_line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(value).expect("results are plain JSON");
+    line.push(b'\n');
+    line
+}
+
+fn make_instance_folder(folder: &Path) -> Result<(), Error> {
+    create_folder(folder)?;
+    folder.ancestors().skip(1).take(3).try_for_each(sync_folder)
+}
+
+fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let folder = path.parent().expect("it is in an instance's folder");
+    if !folder.is_dir() {
+        make_instance_folder(folder)?;
+    }
+    let written = File::create(path).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
+    written.map_err(Error::disk(path))?;
+    sync_folder(folder)
+}
+
+fn read_folder(folder: &Path, files: &mut BTreeMap<PathBuf, Kept>) -> Result<Predecessor, Error> {
     let mut results = Vec::new();
-    for path in list(folder)?.iter().filter(|path| is_result_file(path)) {
-        read_file(path, &mut results)?;
+    for path in list(folder)?.into_iter().filter(|path| is_result_file(path)) {
+        let bytes = read_file(&path, &mut results)?;
+        files.insert(path, Kept { bytes, is_written: true });
     }
     Ok(Predecessor { instance: instance_of(folder).unwrap_or_default().into(), results })
 }
 
-fn read_file(path: &Path, results: &mut Vec<SavedResult>) -> Result<(), Error> {
-    let lines = BufReader::new(File::open(path).map_err(Error::disk(path))?).split(b'\n');
-    for (index, line) in lines.enumerate() {
+/// Adds the file's results, and returns its bytes.
+fn read_file(path: &Path, results: &mut Vec<SavedResult>) -> Result<Vec<u8>, Error> {
+    let bytes = fs::read(path).map_err(Error::disk(path))?;
+    for (index, line) in BufRead::split(&bytes[..], b'\n').enumerate() {
         let line = line.map_err(Error::disk(path))?;
         let read = match (index, serde_json::from_slice(&line)) {
             (0, Ok(Header { format })) if format > FILE_FORMAT => {
@@ -146,7 +167,7 @@ fn read_file(path: &Path, results: &mut Vec<SavedResult>) -> Result<(), Error> {
             warn!("skipped line {} of {}, which was not written whole", index + 1, path.display());
         }
     }
-    Ok(())
+    Ok(bytes)
 }
 
 fn holds_results(cluster_folder: &Path) -> bool {
@@ -169,13 +190,8 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(paths)
 }
 
-/// Results may quote private data.
-fn create_folder(path: &Path) -> Result<(), Error> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::disk(path))
-}
-
-fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+fn sync_folder(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|folder| folder.sync_all()).map_err(Error::disk(path))
 }
 
 fn unless_absent(removed: io::Result<()>) -> io::Result<()> {
@@ -197,54 +213,83 @@ mod tests {
         SavedResult { callback: "jetjob.callback.billing.0".into(), report }
     }
 
-    fn left_by(data: &DataDir, cluster: Uuid, instance: &str) -> Vec<SavedResult> {
-        let (_, predecessors) = data.open("billing", cluster, "reader").unwrap();
+    fn open(path: &Path, cluster: Uuid, instance: &str) -> Result<(Store, Vec<Predecessor>), Error> {
+        Store::open(DataDir::lock(path)?, "billing", cluster, instance)
+    }
+
+    /// The store of an instance that has saved these results.
+    fn saved(path: &Path, instance: &str, results: &[SavedResult]) -> Store {
+        let (mut store, _) = open(path, CLUSTER, instance).unwrap();
+        store.keep(0, results);
+        store.tend().unwrap();
+        store
+    }
+
+    fn left_by(path: &Path, instance: &str) -> Vec<SavedResult> {
+        let (_, predecessors) = open(path, CLUSTER, "reader").unwrap();
         predecessors.into_iter().filter(|found| found.instance == instance).flat_map(|found| found.results).collect()
     }
 
     #[test]
     fn a_file_torn_at_any_byte_gives_its_whole_lines() {
         let folder = tempfile::tempdir().unwrap();
-        let data = DataDir::lock(folder.path().into()).unwrap();
-        let (store, _) = data.open("billing", CLUSTER, "old").unwrap();
-        let saved = [result(1), result(2)];
-        store.save(0, &saved).unwrap();
+        let results = [result(1), result(2)];
+        let store = saved(folder.path(), "old", &results);
         let bytes = fs::read(store.path(0)).unwrap();
         for length in 0..=bytes.len() {
             fs::write(store.path(0), &bytes[..length]).unwrap();
             let lines = bytes.iter().take(length + 1).filter(|byte| **byte == b'\n').count();
             let mut read = Vec::new();
             read_file(&store.path(0), &mut read).unwrap();
-            assert_eq!(read, saved[..lines.saturating_sub(1)], "cut at {length}");
+            assert_eq!(read, results[..lines.saturating_sub(1)], "cut at {length}");
         }
     }
 
     #[test]
     fn results_for_another_cluster_are_left_alone() {
         let folder = tempfile::tempdir().unwrap();
-        let data = DataDir::lock(folder.path().into()).unwrap();
-        data.open("billing", CLUSTER, "old").unwrap().0.save(0, &[result(1)]).unwrap();
-        let (elsewhere, predecessors) = data.open("billing", Uuid::from_u128(2), "moved").unwrap();
+        saved(folder.path(), "old", &[result(1)]);
+        let (mut elsewhere, predecessors) = open(folder.path(), Uuid::from_u128(2), "moved").unwrap();
         assert_eq!(predecessors, []);
         elsewhere.forget_predecessors().unwrap();
-        assert_eq!(left_by(&data, CLUSTER, "old"), [result(1)]);
+        drop(elsewhere);
+        assert_eq!(left_by(folder.path(), "old"), [result(1)]);
     }
 
     #[test]
     fn a_newer_file_is_refused_by_name() {
         let folder = tempfile::tempdir().unwrap();
-        let data = DataDir::lock(folder.path().into()).unwrap();
-        fs::write(data.open("billing", CLUSTER, "old").unwrap().0.path(0), "{\"format\":2}\n").unwrap();
-        let refused = data.open("billing", CLUSTER, "new").err().unwrap();
+        fs::write(saved(folder.path(), "old", &[]).path(0), "{\"format\":2}\n").unwrap();
+        let refused = open(folder.path(), CLUSTER, "new").err().unwrap();
         assert!(matches!(refused, Error::NewerFile { format: 2, .. }), "{refused}");
     }
 
     #[test]
-    fn one_executor_holds_a_directory_at_a_time() {
+    fn whatever_is_deleted_is_made_again() {
+        let own = format!("results/billing.{CLUSTER}/new/000000000000.jsonl");
+        for deleted in ["", "results", "executor.lock", &own] {
+            let folder = tempfile::tempdir().unwrap();
+            saved(folder.path(), "old", &[result(1)]);
+            let mut store = saved(folder.path(), "new", &[result(2)]);
+            let path = folder.path().join(deleted);
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+            store.tend().unwrap();
+            assert!(matches!(DataDir::lock(folder.path()), Err(Error::DataDirTaken(_))), "{deleted}");
+            drop(store);
+            assert_eq!(["old", "new"].map(|instance| left_by(folder.path(), instance)), [[result(1)], [result(2)]]);
+        }
+    }
+
+    #[test]
+    fn nothing_is_written_under_the_lock_of_another_executor() {
         let folder = tempfile::tempdir().unwrap();
-        let first = DataDir::lock(folder.path().into()).unwrap();
-        assert!(matches!(DataDir::lock(folder.path().into()), Err(Error::DataDirTaken(_))));
-        drop(first);
-        assert!(DataDir::lock(folder.path().into()).is_ok());
+        let mut store = saved(folder.path(), "old", &[result(1)]);
+        fs::remove_dir_all(&folder).unwrap();
+        let other = DataDir::lock(folder.path()).unwrap();
+        assert!(matches!(store.tend(), Err(Error::DataDirTaken(_))));
+        assert!(!folder.path().join("results").exists());
+        drop(other);
+        store.close().1.unwrap();
+        assert_eq!(left_by(folder.path(), "old"), [result(1)]);
     }
 }

@@ -14,11 +14,12 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -34,9 +35,10 @@ import org.slf4j.LoggerFactory;
  * java-results/APP.CLUSTER/INSTANCE/N.json    {"format": 1, "results": [...]}
  * </pre>
  *
- * An instance's folder exists from its start, so that its successor knows whom it replaces. Java
- * locks with fcntl, which does not see another SDK's flock. So it must not read their folders,
- * where it would take a live instance for a dead one.
+ * An instance's folder exists from its start, so that its successor knows whom it replaces. It is
+ * made only under the lock, or a successor would take a live instance for a dead one. Java locks
+ * with fcntl, which does not see another SDK's flock. So it must not read their folders, whose
+ * instances may be alive too.
  */
 final class DataDir {
   private static final Logger LOG = LoggerFactory.getLogger(JobExecutor.class);
@@ -46,18 +48,21 @@ final class DataDir {
   /** Over half an hour of files, should the disk hang. */
   private static final int QUEUED_STEPS = 20_000;
 
-  /** Closing any channel to a file drops this process's lock on it, so none is opened twice. */
-  private static final Map<Path, DataDir> LOCKED = new ConcurrentHashMap<>();
-
   private final Complaints complaints = new Complaints();
   private final ThreadPoolExecutor writer;
-  private final Map<Long, List<Saved>> unwritten = new TreeMap<>();
+
+  /** Every file that the directory should hold. */
+  private final Map<Path, byte[]> files = new TreeMap<>();
+
+  private final Set<Path> written = new HashSet<>();
   private final Path path;
   private final boolean isPosix;
-  private FileChannel lock;
-  private Path folder;
+  private final DirLock lock;
+  private volatile Path folder;
   private List<Path> predecessors = List.of();
-  private volatile boolean hasFailed;
+
+  /** Something has gone missing, and has not been made again yet. */
+  private boolean isDamaged;
 
   record Saved(String callback, Wire.Report report) {
     Saved {
@@ -88,42 +93,23 @@ final class DataDir {
             new LinkedBlockingQueue<>(QUEUED_STEPS),
             new Daemons("disk"),
             (step, pool) -> complaints.warn("full", "the data directory does not answer"));
+    path = given.toAbsolutePath();
+    lock = new DirLock(path);
     try {
-      path = createFolder(given).toRealPath();
+      holdLock();
     } catch (IOException cause) {
       throw unusable(given, cause);
     }
-    try {
-      if (LOCKED.putIfAbsent(path, this) == null) {
-        lock = FileChannel.open(path.resolve("executor.lock"), CREATE, WRITE);
-        if (lock.tryLock() != null) {
-          return;
-        }
-      }
-    } catch (IOException cause) {
-      unlock();
-      throw unusable(given, cause);
-    }
-    unlock();
-    throw new JetJobException(
-        "another executor is using the data directory %s: give this one another directory or name"
-            .formatted(given));
   }
 
   void unlock() {
-    try {
-      if (lock != null) {
-        lock.close();
-      }
-    } catch (IOException cause) {
-      LOG.warn("cannot unlock {}: {}", path, cause.toString());
-    }
-    LOCKED.remove(path, this);
+    lock.release();
   }
 
   /** Reads what earlier instances left for this app and cluster, newest first. */
   List<Predecessor> open(String app, UUID cluster, String instance) {
     try {
+      isDamaged = holdLock();
       Path all = path.resolve("java-results");
       Path ours = createFolder(all.resolve(app + "." + cluster));
       for (Path other : list(all)) {
@@ -140,10 +126,7 @@ final class DataDir {
       for (Path predecessor : predecessors) {
         found.add(new Predecessor(predecessor.getFileName().toString(), read(predecessor, app)));
       }
-      folder = createFolder(ours.resolve(instance));
-      for (Path parent : List.of(ours, all, path)) {
-        syncFolder(parent);
-      }
+      folder = makeInstanceFolder(ours.resolve(instance));
       return found;
     } catch (IOException cause) {
       throw unusable(path, cause);
@@ -151,13 +134,12 @@ final class DataDir {
   }
 
   void save(long file, List<Saved> results) {
-    queue(() -> unwritten.put(file, results));
+    queue(() -> files.put(pathOf(file), Wire.encode(new ResultFile(FORMAT, results))));
   }
 
-  /** While NATS is away, no further step may ever come that would try a failed write again. */
-  void retryFailed() {
-    if (hasFailed) {
-      hasFailed = false;
+  /** Tries a failed write again, and notices a directory that was deleted. */
+  void check() {
+    if (folder != null && writer.getQueue().isEmpty()) {
       queue(() -> {});
     }
   }
@@ -166,7 +148,8 @@ final class DataDir {
   void forget(long file) {
     queue(
         () -> {
-          unwritten.remove(file);
+          files.remove(pathOf(file));
+          written.remove(pathOf(file));
           Files.deleteIfExists(pathOf(file));
         });
   }
@@ -174,7 +157,9 @@ final class DataDir {
   void forgetPredecessors() {
     queue(
         () -> {
-          for (Path predecessor : predecessors) {
+          files.keySet().removeIf(file -> !file.startsWith(folder));
+          written.retainAll(files.keySet());
+          for (Path predecessor : predecessors.stream().filter(Files::exists).toList()) {
             for (Path file : list(predecessor)) {
               Files.delete(file);
             }
@@ -190,7 +175,9 @@ final class DataDir {
       if (!writer.awaitTermination(FINISH_WITHIN_SECONDS, TimeUnit.SECONDS)) {
         throw new JetJobException("the data directory " + path + " does not answer");
       }
-      writeUnwritten();
+      if (!files.isEmpty()) {
+        tend();
+      }
     } catch (IOException | InterruptedException cause) {
       throw unusable(path, cause);
     }
@@ -200,7 +187,9 @@ final class DataDir {
     writer.execute(
         () -> {
           attempt(step, "stored results stay on the disk, and will be sent again");
-          attempt(this::writeUnwritten, "unsent results are kept only in memory");
+          if (writer.getQueue().isEmpty()) {
+            attempt(this::tend, "unsent results are kept only in memory");
+          }
         });
   }
 
@@ -208,29 +197,65 @@ final class DataDir {
     try {
       step.run();
     } catch (IOException cause) {
-      hasFailed = true;
       complaints.warn(otherwise, otherwise + ": " + unusable(path, cause).getMessage());
+    } catch (JetJobException taken) {
+      complaints.warn(otherwise, otherwise + ": " + taken.getMessage());
     }
+  }
+
+  /** Makes what the disk lacks: the lock first, then the folder, then the files. */
+  private void tend() throws IOException {
+    if (holdLock() || !Files.isDirectory(folder)) {
+      isDamaged = true;
+      written.clear();
+      makeInstanceFolder(folder);
+    }
+    isDamaged |= written.removeIf(Files::notExists);
+    for (var file : files.entrySet()) {
+      if (!written.contains(file.getKey())) {
+        write(file.getKey(), file.getValue());
+        written.add(file.getKey());
+      }
+    }
+    if (isDamaged) {
+      isDamaged = false;
+      LOG.warn(
+          "the data directory {} was deleted or replaced: made it again, with the unsent results",
+          path);
+    }
+  }
+
+  private boolean holdLock() throws IOException {
+    createFolder(path);
+    return lock.hold();
   }
 
   /** In place, so that a process killed during a slow sync has still left its results. */
-  private void writeUnwritten() throws IOException {
-    for (var files = unwritten.entrySet().iterator(); files.hasNext(); files.remove()) {
-      var file = files.next();
-      Path target = pathOf(file.getKey());
-      try (FileChannel channel = FileChannel.open(target, CREATE, WRITE, TRUNCATE_EXISTING)) {
-        byte[] json = Wire.encode(new ResultFile(FORMAT, file.getValue()));
-        Channels.newOutputStream(channel).write(json);
-        channel.force(false);
-      }
-      syncFolder(folder);
+  private void write(Path file, byte[] json) throws IOException {
+    if (!Files.isDirectory(file.getParent())) {
+      makeInstanceFolder(file.getParent());
     }
+    try (FileChannel channel = FileChannel.open(file, CREATE, WRITE, TRUNCATE_EXISTING)) {
+      Channels.newOutputStream(channel).write(json);
+      channel.force(false);
+    }
+    syncFolder(file.getParent());
   }
 
-  private static List<Saved> read(Path instance, String app) throws IOException {
+  private Path makeInstanceFolder(Path instance) throws IOException {
+    createFolder(instance);
+    for (Path made = instance; !made.equals(path); made = made.getParent()) {
+      syncFolder(made.getParent());
+    }
+    return instance;
+  }
+
+  private List<Saved> read(Path instance, String app) throws IOException {
     List<Saved> results = new ArrayList<>();
     for (Path file : list(instance).stream().filter(DataDir::isResultFile).toList()) {
       byte[] json = Files.readAllBytes(file);
+      files.put(file, json);
+      written.add(file);
       int format = FORMAT;
       try {
         format = Wire.decode(json, Header.class).format();

@@ -73,9 +73,19 @@ public final class JobContext {
     return grant.params();
   }
 
-  /** The due time. A run by hand or as a child may have none. */
+  /** The due time. A run by hand may have none, and then neither have its children. */
   public Optional<Instant> scheduledAt() {
     return instant(grant.scheduledAt());
+  }
+
+  /** The due time with the offset of the schedule's zone. Take the day or month from this. */
+  public Optional<OffsetDateTime> scheduledLocal() {
+    return Optional.ofNullable(grant.scheduledLocal()).map(OffsetDateTime::parse);
+  }
+
+  /** The name of the schedule's zone, such as {@code Asia/Shanghai}. */
+  public Optional<String> tz() {
+    return Optional.ofNullable(grant.tz());
   }
 
   /** From 0. A run with several shards gets a warning if it reads neither this nor the total. */

@@ -16,7 +16,7 @@ import java.util.Set;
 final class Results {
   private static final long RESEND_AFTER_MS = 500;
   private static final long SAVE_AFTER_MS = 200;
-  private static final long RETRY_SAVING_EVERY_MS = 1000;
+  private static final long CHECK_DISK_EVERY_MS = 1000;
   private static final long WAIT_FOR_LOG_MS = 1000;
   private static final int REPORT_OVERHEAD = 200;
 
@@ -30,7 +30,7 @@ final class Results {
   private final DataDir dataDir;
   private int inherited;
   private long files;
-  private long retriedAt;
+  private long checkedAt;
 
   private static final class Unsent {
     final Saved result;
@@ -116,9 +116,9 @@ final class Results {
     if (!unsaved.isEmpty() && now - unsaved.iterator().next().since >= SAVE_AFTER_MS) {
       save();
     }
-    if (now - retriedAt >= RETRY_SAVING_EVERY_MS) {
-      retriedAt = now;
-      dataDir.retryFailed();
+    if (now - checkedAt >= CHECK_DISK_EVERY_MS) {
+      checkedAt = now;
+      dataDir.check();
     }
   }
 

@@ -2,6 +2,8 @@ package io.jetjob;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -17,6 +19,8 @@ public final class TestJob {
   private int shardIndex;
   private int shardTotal = 1;
   private String scheduledAt;
+  private String scheduledLocal;
+  private String tz = "UTC";
   private String idempotencyKey;
   private long fencingToken = 1;
   private Wire.Parent parent;
@@ -54,8 +58,16 @@ public final class TestJob {
     return this;
   }
 
+  /** For a schedule in UTC. */
   public TestJob scheduledAt(Instant dueTime) {
-    scheduledAt = dueTime.toString();
+    return scheduledLocal(dueTime.atZone(ZoneId.of("UTC")));
+  }
+
+  /** Sets the due time in both its forms, and the zone. */
+  public TestJob scheduledLocal(ZonedDateTime dueTime) {
+    scheduledAt = dueTime.toInstant().toString();
+    scheduledLocal = dueTime.toOffsetDateTime().toString();
+    tz = dueTime.getZone().getId();
     return this;
   }
 
@@ -92,6 +104,8 @@ public final class TestJob {
             null,
             params,
             scheduledAt,
+            scheduledLocal,
+            tz,
             shardIndex,
             shardTotal,
             idempotencyKey == null ? tick : idempotencyKey,

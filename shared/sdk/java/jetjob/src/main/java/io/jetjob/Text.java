@@ -44,23 +44,27 @@ final class Text {
     return head(text, limit - bytes(mark)) + mark;
   }
 
-  /** Splits at line endings, and long lines between characters. Empty text is one line. */
+  /**
+   * Splits at line endings, between the drawings of a progress bar, and long lines between
+   * characters. Empty text is one line.
+   */
   static List<String> lines(String text, int limit) {
     List<String> lines = new ArrayList<>();
-    int next = 0;
-    do {
-      int ending = text.indexOf('\n', next);
-      int stop = ending < 0 ? text.length() : ending;
-      boolean hasReturn = ending > next && text.charAt(ending - 1) == '\r';
-      String line = text.substring(next, hasReturn ? stop - 1 : stop);
-      int from = 0;
-      do {
-        int to = end(line, from, limit);
-        lines.add(line.substring(from, to));
-        from = to;
-      } while (from < line.length());
-      next = stop + 1;
-    } while (next < text.length());
+    String body = text.endsWith("\n") ? text.substring(0, text.length() - 1) : text;
+    for (String line : body.split("\n", -1)) {
+      int before = lines.size();
+      for (String drawing : line.split("\r")) {
+        int from = 0;
+        while (from < drawing.length()) {
+          int to = end(drawing, from, limit);
+          lines.add(drawing.substring(from, to));
+          from = to;
+        }
+      }
+      if (lines.size() == before) {
+        lines.add("");
+      }
+    }
     return lines;
   }
 

@@ -88,6 +88,8 @@ final class Wire {
       JobContext.Script script,
       String params,
       String scheduledAt,
+      String scheduledLocal,
+      String tz,
       int shardIndex,
       int shardTotal,
       String idempotencyKey,

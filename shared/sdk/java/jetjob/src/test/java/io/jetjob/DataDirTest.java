@@ -87,10 +87,29 @@ final class DataDirTest {
   }
 
   @Test
+  void whateverIsDeletedIsMadeAgain(@TempDir Path bin) throws IOException {
+    String inherited = "java-results/billing." + Rig.CLUSTER + "/old/1.json";
+    for (String deleted : List.of("", "java-results", "executor.lock", inherited)) {
+      leave("1.json", FORMAT_1);
+      DataDir dataDir = new DataDir(directory);
+      dataDir.open("billing", Rig.CLUSTER, "live");
+      Files.move(directory.resolve(deleted), bin.resolve("gone-" + deleted.length()));
+      dataDir.save(1, List.of(SAVED));
+      dataDir.finishWriting();
+      assertThrows(JetJobException.class, () -> new DataDir(directory));
+      dataDir.unlock();
+      List<Predecessor> found = open(Rig.CLUSTER);
+      for (String instance : List.of("old", "live")) {
+        assertTrue(found.contains(new Predecessor(instance, List.of(SAVED))), deleted);
+      }
+    }
+  }
+
+  @Test
   void aResultThatCannotBeWrittenIsAnError() throws IOException {
     DataDir dataDir = new DataDir(directory);
     dataDir.open("billing", Rig.CLUSTER, "new");
-    Files.delete(directory.resolve("java-results/billing." + Rig.CLUSTER + "/new"));
+    Files.createDirectory(directory.resolve("java-results/billing." + Rig.CLUSTER + "/new/1.json"));
     dataDir.save(1, List.of(SAVED));
     assertThrows(JetJobException.class, dataDir::finishWriting);
     dataDir.unlock();

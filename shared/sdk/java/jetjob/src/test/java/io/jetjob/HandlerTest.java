@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.time.Duration;
+import java.time.ZonedDateTime;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
@@ -34,6 +35,16 @@ final class HandlerTest {
     assertEquals(
         new TestJob.Result(Outcome.FAILED, "no 3", Optional.empty(), log, List.of(100)), result);
     assertThrows(IllegalStateException.class, JetJobHelper::getJobParam);
+  }
+
+  @Test
+  void aZonedDueTimeGivesTheInstantTheLocalTimeAndTheZone() {
+    var due = ZonedDateTime.parse("2026-12-01T02:00+08:00[Asia/Shanghai]");
+    JobHandler handler =
+        job -> job.scheduledAt().get() + " " + job.scheduledLocal().get() + " " + job.tz().get();
+    assertEquals(
+        "2026-11-30T18:00:00Z 2026-12-01T02:00+08:00 Asia/Shanghai",
+        TestJob.withParams("").scheduledLocal(due).run(handler).message());
   }
 
   @Test

@@ -1,6 +1,7 @@
 package io.jetjob.conformance;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.format.DateTimeFormatter.ISO_OFFSET_DATE_TIME;
 
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
@@ -124,6 +125,9 @@ public final class Program {
     start.addProperty("job", job.job());
     start.addProperty("params", job.params());
     start.addProperty("scheduled_at", job.scheduledAt().map(Instant::toString).orElse(null));
+    start.addProperty(
+        "scheduled_local", job.scheduledLocal().map(ISO_OFFSET_DATE_TIME::format).orElse(null));
+    start.addProperty("tz", job.tz().orElse(null));
     start.addProperty("idempotency_key", job.idempotencyKey());
     start.addProperty("fencing_token", job.fencingToken());
     start.addProperty("parent_result", job.parent().map(JobContext.Parent::result).orElse(null));
