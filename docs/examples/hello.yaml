@@ -7,4 +7,4 @@ misfire: skip
 params: world
 script:
   language: shell
-  source: echo "hello, $1, due at $JETJOB_SCHEDULED_AT"
+  source: echo "hello, $1, due at $JETJOB_SCHEDULED_LOCAL"

@@ -8,6 +8,8 @@ children: [demo/send-report]
 script:
   language: shell
   source: |
+    # The day in Berlin for which the run is due, however late it starts. A run by hand has none.
+    echo "the report for ${JETJOB_SCHEDULED_DATE:-today}"
     regions=(north south east west coast islands)
     done=()
     for (( i = JETJOB_SHARD_INDEX; i < ${#regions[@]}; i += JETJOB_SHARD_TOTAL )); do

@@ -2,6 +2,7 @@
 
 pub mod process;
 
+mod bar;
 mod command;
 mod config;
 mod http;

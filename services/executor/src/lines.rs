@@ -3,17 +3,24 @@
 /// A longer line goes into the log in pieces.
 pub const LINE_BYTES: usize = 16 * 1024;
 
+/// What a progress bar sends to clear the rest of its line.
+const ERASERS: [&str; 3] = ["\x1b[K", "\x1b[0K", "\x1b[2K"];
+
 #[derive(Default)]
 pub struct Lines {
     pending: Vec<u8>,
     /// The start of the pending line has been given out already.
     continued: bool,
+    /// The pending line follows a carriage return.
+    overwrites: bool,
 }
 
 pub struct Line {
     pub text: String,
     /// This is a later piece of a long line.
     pub continued: bool,
+    /// It ends in a carriage return alone, so a terminal would draw over it.
+    pub is_drawing: bool,
 }
 
 impl Lines {
@@ -23,24 +30,35 @@ impl Lines {
         let mut lines = Vec::new();
         let mut rest = &self.pending[..];
         loop {
-            // Room for a line of exactly the limit with its CR and LF.
-            let window = &rest[..rest.len().min(LINE_BYTES + 2)];
-            let line = window.iter().position(|&byte| byte == b'\n').map(|end| (without_return(&rest[..end]), end + 1));
-            let (text, used, whole) = match line {
-                Some((text, used)) if text.len() <= LINE_BYTES => (text, used, true),
-                _ if window.len() == LINE_BYTES + 2 => {
+            let end = rest.iter().take(LINE_BYTES + 1).position(|byte| b"\r\n".contains(byte));
+            let (end, ending) = match end.map(|end| (end, &rest[end..])) {
+                // A line feed may yet follow.
+                Some((_, b"\r")) => break,
+                Some((end, [b'\r', b'\n', ..])) => (end, &b"\r\n"[..]),
+                Some((end, after)) => (end, &after[..1]),
+                None if rest.len() <= LINE_BYTES => break,
+                None => {
                     let is_continuation = |at: usize| rest[at] & 0xc0 == 0x80;
-                    let end = (LINE_BYTES - 3..=LINE_BYTES).rfind(|&at| !is_continuation(at)).unwrap_or(LINE_BYTES);
-                    (&rest[..end], end, false)
+                    let end = (LINE_BYTES - 3..=LINE_BYTES).rfind(|&at| !is_continuation(at));
+                    (end.unwrap_or(LINE_BYTES), &b""[..])
                 }
-                _ => break,
             };
-            lines.push(Line { text: String::from_utf8_lossy(text).into(), continued: self.continued });
-            self.continued = !whole;
-            rest = &rest[used..];
+            let returns = ending == b"\r";
+            let text = String::from_utf8_lossy(&rest[..end]);
+            let is_of_a_bar = !ending.is_empty() && (returns || self.overwrites);
+            let text = if is_of_a_bar { without_erasing(&text) } else { text.into() };
+            lines.push(Line { text, continued: self.continued, is_drawing: returns && !self.continued });
+            (self.continued, self.overwrites) = (ending.is_empty(), returns);
+            rest = &rest[end + ending.len()..];
         }
         self.pending.drain(..self.pending.len() - rest.len());
         lines
+    }
+
+    /// What a progress bar has drawn last, if nothing has ended that drawing yet.
+    pub fn open_drawing(&self) -> Option<String> {
+        let is_drawing = !self.continued && (self.overwrites || self.pending.ends_with(b"\r"));
+        is_drawing.then(|| without_erasing(String::from_utf8_lossy(&self.pending).trim_end_matches('\u{fffd}')))
     }
 
     /// The last line, if it had no newline.
@@ -49,8 +67,8 @@ impl Lines {
     }
 }
 
-fn without_return(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\r").unwrap_or(line)
+fn without_erasing(drawing: &str) -> String {
+    ERASERS.iter().fold(drawing.to_string(), |text, eraser| text.replace(eraser, "")).trim_end().into()
 }
 
 #[cfg(test)]
@@ -73,6 +91,16 @@ mod tests {
         for chunk in 1..=bytes.len() {
             assert_eq!(split(&bytes, chunk), ["gbk \u{fffd}\u{fffd} end", "", "nul \0 end", "对账单", "last"]);
         }
+    }
+
+    #[test]
+    fn a_carriage_return_ends_a_drawing_unless_a_line_feed_follows() {
+        let bytes = b"one \r\n10%\r\x1b[K20%\rdone   \r\nlast\r";
+        for chunk in 1..=bytes.len() {
+            assert_eq!(split(bytes, chunk), ["one ", "10%", "20%", "done", "last"]);
+        }
+        let drawings: Vec<_> = Lines::default().push(bytes).iter().map(|line| line.is_drawing).collect();
+        assert_eq!(drawings, [false, true, true, false]);
     }
 
     #[test]

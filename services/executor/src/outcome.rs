@@ -28,17 +28,17 @@ pub struct Said {
 /// Where a line belongs.
 #[derive(Debug, PartialEq)]
 pub enum Heard {
-    Log(String),
+    Log,
     Progress(u8, String),
     Nothing,
 }
 
 impl Said {
     /// A line that only looks like a directive is an ordinary line, so a mistake shows in the log.
-    pub fn hear(&mut self, Line { text, continued }: Line) -> Heard {
-        if continued {
+    pub fn hear(&mut self, Line { text, continued, .. }: &Line) -> Heard {
+        if *continued {
             self.dropped += text.len();
-            return Heard::Log(text);
+            return Heard::Log;
         }
         if let Some(rest) = text.strip_prefix("::progress ") {
             let (percent, message) = rest.split_once(' ').unwrap_or((rest, ""));
@@ -50,10 +50,10 @@ impl Said {
             return Heard::Nothing;
         }
         if !text.trim().is_empty() {
-            self.last.clone_from(&text);
+            self.last.clone_from(text);
             self.dropped = 0;
         }
-        Heard::Log(text)
+        Heard::Log
     }
 
     fn last_line(&self) -> String {
@@ -117,7 +117,7 @@ mod tests {
     fn said(text: &str) -> Said {
         let (mut said, mut lines) = (Said::default(), Lines::default());
         for line in lines.push(text.as_bytes()).into_iter().chain(lines.finish()) {
-            said.hear(line);
+            said.hear(&line);
         }
         said
     }
@@ -142,6 +142,13 @@ mod tests {
     }
 
     #[test]
+    fn of_a_progress_bar_only_the_last_drawing_is_the_message() {
+        for stdout in ["10%\r100%\r42 rows\n", "\r10%\r\x1b[K42 rows", "10%\r42 rows  \r", "42 rows\r\r\n"] {
+            assert_eq!(outcome(Exit::Code(0), stdout, ""), Outcome::Succeeded("42 rows".into()), "{stdout:?}");
+        }
+    }
+
+    #[test]
     fn exit_code_zero_after_being_signalled_is_no_success() {
         let ending = Ending { exit: Exit::Code(0), stopped: true, left_processes: false };
         assert_eq!(Outcome::of("bash", &ending, &said(""), &said("")), Outcome::Failed("stopped, exit code 0".into()));
@@ -158,11 +165,11 @@ mod tests {
 
     #[test]
     fn only_a_well_formed_directive_leaves_the_log() {
-        let hear = |text: &str| Said::default().hear(Line { text: text.into(), continued: false });
+        let hear = |text: &str| Said::default().hear(&Line { text: text.into(), continued: false, is_drawing: false });
         assert_eq!(hear("::progress 40 east done"), Heard::Progress(40, "east done".into()));
         assert_eq!(hear("::progress 99.5%"), Heard::Progress(99, String::new()));
         for text in ["::progress 140", "::progress soon", "::later whenever", " ::progress 4"] {
-            assert_eq!(hear(text), Heard::Log(text.into()));
+            assert_eq!(hear(text), Heard::Log);
         }
     }
 }

@@ -12,9 +12,10 @@ use jetjob_protocol::wire::LogSource;
 use jetjob_sdk::Context;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use crate::bar::Bar;
 use crate::lines::{Line, Lines};
 use crate::outcome::{Heard, Outcome, Said};
 use crate::process::{Supervisor, Tree};
@@ -84,11 +85,14 @@ fn is_private(name: &OsStr, withheld: &[String]) -> bool {
 pub const SHARD_VARIABLES: &str = "JETJOB_SHARD_";
 
 /// The variables that describe an attempt. A flag must not be read from any of these.
-pub const ATTEMPT_VARIABLES: [&str; 13] = [
+pub const ATTEMPT_VARIABLES: [&str; 16] = [
     "JETJOB_RUN_ID",
     "JETJOB_JOB",
     "JETJOB_ATTEMPT",
     "JETJOB_SCHEDULED_AT",
+    "JETJOB_SCHEDULED_LOCAL",
+    "JETJOB_SCHEDULED_DATE",
+    "JETJOB_TZ",
     "JETJOB_PARAMS",
     "JETJOB_SHARD_INDEX",
     "JETJOB_SHARD_TOTAL",
@@ -100,17 +104,29 @@ pub const ATTEMPT_VARIABLES: [&str; 13] = [
     "JETJOB_PARENT_RESULT",
 ];
 
+/// The due time in UTC and in the schedule's zone, its date there, and that zone. Each is empty if it is not known.
+pub fn due_time(context: &Context) -> [String; 4] {
+    let (at, local) = (context.scheduled_at(), context.scheduled_local());
+    let date = local.map(|local| local.date_naive().to_string());
+    [at.map(|at| at.to_string()), local.map(|local| local.to_rfc3339()), date, context.tz().map(String::from)]
+        .map(Option::unwrap_or_default)
+}
+
 /// What does not apply is empty rather than unset, for the sake of `set -u`.
 fn attempt_variables(context: &Context) -> impl Iterator<Item = (&'static str, String)> {
     let (parent, (shard_index, shard_total)) = (context.parent(), context.peek_shard());
     // A variable holds no NUL, and on Linux at most 128 KiB.
     let mut parent_result = parent.map(|parent| parent.result.replace('\0', "\u{fffd}")).unwrap_or_default();
     cut(&mut parent_result, PARAMS_BYTES);
+    let [at, local, date, tz] = due_time(context);
     let values: [String; ATTEMPT_VARIABLES.len()] = [
         context.run_id().to_string(),
         context.job().to_string(),
         context.attempt().to_string(),
-        context.scheduled_at().map(|at| at.to_string()).unwrap_or_default(),
+        at,
+        local,
+        date,
+        tz,
         context.params().to_string(),
         shard_index.to_string(),
         shard_total.to_string(),
@@ -131,9 +147,10 @@ async fn relay(
     mut pipe: impl AsyncRead + Unpin,
     gone: &CancellationToken,
 ) -> Said {
-    let (mut said, mut lines) = (Said::default(), Lines::default());
-    let mut take = |line: Line| match said.hear(line) {
-        Heard::Log(text) => context.log_from(source, text),
+    let (mut said, mut lines, mut bar) = (Said::default(), Lines::default(), Bar::default());
+    let log = |text: Option<String>| text.into_iter().for_each(|text| context.log_from(source, text));
+    let mut take = |line: Line, bar: &mut Bar| match said.hear(&line) {
+        Heard::Log => log(bar.take(line, Instant::now())),
         Heard::Progress(percent, message) => context.progress(percent, message),
         Heard::Nothing => {}
     };
@@ -144,13 +161,22 @@ async fn relay(
         sleep(Duration::from_millis(100)).await;
     });
     let mut left_over = PIPE_BYTES;
+    let mut has_settled = false;
     let mut buffer = vec![0; 8192];
     while left_over > 0 {
+        // A bar's newest drawing is ended only by the next, which may be long in coming.
+        let open = lines.open_drawing().filter(|text| !has_settled && !text.starts_with("::"));
         let count = tokio::select! {
             biased;
             read = pipe.read(&mut buffer) => read.unwrap_or(0),
             () = &mut drained => 0,
+            () = sleep_until(bar.settles_at(Instant::now())), if open.is_some() => {
+                log(bar.draw(open.unwrap_or_default(), Instant::now()));
+                has_settled = true;
+                continue;
+            }
         };
+        has_settled = false;
         if count == 0 {
             break;
         }
@@ -163,10 +189,11 @@ async fn relay(
                 () = context.log_ready() => {}
                 () = context.cancelled() => {}
             }
-            take(line);
+            take(line, &mut bar);
         }
     }
-    lines.finish().into_iter().for_each(take);
+    lines.finish().into_iter().for_each(|line| take(line, &mut bar));
+    log(bar.finish());
     said
 }
 

@@ -20,6 +20,7 @@ use url::Url;
 use crate::command::PARAMS;
 use crate::lines::Lines;
 use crate::outcome::Outcome;
+use crate::program::due_time;
 use allow::{Prefix, parse_url, shown};
 
 const REDIRECTS: usize = 10;
@@ -105,12 +106,16 @@ impl HttpCall {
     }
 
     pub async fn run(&self, context: &Context) -> Outcome {
+        let [at, local, date, tz] = due_time(context);
         let headers = [
             ("idempotency-key", context.idempotency_key().to_string()),
             ("jetjob-run-id", context.run_id().to_string()),
             ("jetjob-job", context.job().to_string()),
             ("jetjob-attempt", context.attempt().to_string()),
-            ("jetjob-scheduled-at", context.scheduled_at().map(|at| at.to_string()).unwrap_or_default()),
+            ("jetjob-scheduled-at", at),
+            ("jetjob-scheduled-local", local),
+            ("jetjob-scheduled-date", date),
+            ("jetjob-tz", tz),
             ("jetjob-shard-index", context.shard_index().to_string()),
             ("jetjob-shard-total", context.shard_total().to_string()),
             ("jetjob-fencing-token", context.fencing_token().to_string()),

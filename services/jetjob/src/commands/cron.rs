@@ -1,3 +1,5 @@
+use std::env;
+
 use jetjob_protocol::Timestamp;
 use jetjob_schedule::{Cron, Tz, parse_zone};
 
@@ -6,9 +8,9 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// The time zone in which the expression is read
-    #[arg(long, env = "JETJOB_TZ", value_name = "ZONE", default_value = "UTC", value_parser = parse_zone)]
-    tz: Tz,
+    /// The time zone in which the expression is read [default: UTC]
+    #[arg(long, env = "JETJOB_CRON_TZ", value_name = "ZONE", value_parser = parse_zone)]
+    tz: Option<Tz>,
     /// Show the times after this one [default: now]
     #[arg(long, env = "JETJOB_AFTER", value_name = "RFC3339")]
     after: Option<Timestamp>,
@@ -27,19 +29,26 @@ pub struct Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         let cron = Cron::parse(&self.expression).map_err(|cause| Code::BadInput.error(cause))?;
-        let next = |after: &Timestamp| cron.next_after(after.0, self.tz).map(Timestamp);
+        let tz = self.tz.map_or_else(default_zone, Ok)?;
+        let next = |after: &Timestamp| cron.next_after(after.0, tz).map(Timestamp);
         let after = self.after.unwrap_or_else(Timestamp::now);
         let times: Vec<_> = std::iter::successors(next(&after), next).take(self.count as usize).collect();
         if self.json {
             return output::json_line(&times);
         }
         if !times.is_empty() {
-            let row = |at: &Timestamp| [output::in_zone(*at, self.tz), at.to_string()];
-            output::table([self.tz.name(), "RFC 3339"], times.iter().map(row))?;
+            let row = |at: &Timestamp| [output::in_zone(*at, tz), at.to_string()];
+            output::table([tz.name(), "RFC 3339"], times.iter().map(row))?;
         }
         if times.len() < self.count as usize {
             output::note(format_args!("it never fires after {}", times.last().unwrap_or(&after)));
         }
         Ok(())
     }
+}
+
+/// `JETJOB_TZ` also stands for `--tz`, except in a job's script, where the executor has set it.
+fn default_zone() -> anyhow::Result<Tz> {
+    let name = env::var("JETJOB_TZ").ok().filter(|_| env::var_os("JETJOB_RUN_ID").is_none());
+    parse_zone(name.as_deref().unwrap_or("UTC")).map_err(|cause| Code::BadInput.error(format!("JETJOB_TZ: {cause}")))
 }

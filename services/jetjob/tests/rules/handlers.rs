@@ -8,8 +8,9 @@ use axum::extract::Path;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::any;
-use jetjob_protocol::run::{Code, Status};
+use jetjob_protocol::run::{Code, Run, Status};
 use jetjob_testkit::json;
+use serde_json::Value;
 
 use crate::shop::{Shop, assert_says, attempts, sorted, why};
 
@@ -75,6 +76,34 @@ async fn a_named_command_gets_its_params_as_one_argument_and_scripts_are_not_run
     assert_says(why(&run), &["--allow-scripts"]);
 }
 
+/// Due on 1 December there, while it is still November in UTC.
+async fn run_for_december(shop: &Shop, name: &str) -> Run {
+    let id = shop.api().run_now_with(&format!("shop/{name}"), json!({"scheduled_at": "2020-11-30T18:00:00Z"})).await;
+    shop.until(&id, Status::Succeeded).await
+}
+
+fn monthly_in_shanghai() -> Value {
+    json!({"cron": "0 2 1 * *", "tz": "Asia/Shanghai"})
+}
+
+#[tokio::test]
+async fn a_script_gets_the_due_time_in_its_schedules_zone_and_never_the_executors_own_values() {
+    let shop = Shop::open().await;
+    let inherited = ["JETJOB_SCHEDULED_LOCAL", "JETJOB_SCHEDULED_DATE", "JETJOB_TZ"];
+    inherited.iter().fold(shop.executor("shop", "a"), |executor, name| executor.env(name, "inherited")).start();
+    let source = r#"set -u; echo "$JETJOB_SCHEDULED_AT|$JETJOB_SCHEDULED_LOCAL|$JETJOB_SCHEDULED_DATE|$JETJOB_TZ""#;
+    shop.save_script("bill", source, json!({"schedule": monthly_in_shanghai()})).await;
+    let said = &run_for_december(&shop, "bill").await.attempts[0].message;
+    assert_eq!(said, "2020-11-30T18:00:00Z|2020-12-01T02:00:00+08:00|2020-12-01|Asia/Shanghai");
+    assert_eq!(shop.run_until("bill", Status::Succeeded).await.attempts[0].message, "|||Asia/Shanghai");
+
+    for (script, zone) in [("", "Europe/Berlin"), ("a-run", "UTC")] {
+        let mut cron = shop.command(&["cron", "@daily"]);
+        cron.env("JETJOB_TZ", "Europe/Berlin").envs((!script.is_empty()).then_some(("JETJOB_RUN_ID", script)));
+        assert_says(&String::from_utf8_lossy(&cron.output().unwrap().stdout), &[zone]);
+    }
+}
+
 struct Call {
     path: String,
     method: Method,
@@ -133,6 +162,18 @@ async fn an_http_handler_sends_one_key_on_every_attempt_and_judges_the_answer() 
         shop.save(name, json!({"handler": name})).await;
         assert_says(why(&shop.run_until(name, Status::Failed).await), &[cause]);
     }
+}
+
+#[tokio::test]
+async fn an_http_handler_sends_the_due_time_in_its_schedules_zone() {
+    let (shop, url, calls) = shop_with_a_server().await;
+    let job = json!({"handler": "any", "params": format!("{url}/jobs/bill"), "schedule": monthly_in_shanghai()});
+    shop.save("bill", job).await;
+    run_for_december(&shop, "bill").await;
+    let headers = calls.lock().unwrap().remove(0).headers;
+    let sent =
+        ["scheduled-at", "scheduled-local", "scheduled-date", "tz"].map(|name| &headers[format!("jetjob-{name}")]);
+    assert_eq!(sent, ["2020-11-30T18:00:00Z", "2020-12-01T02:00:00+08:00", "2020-12-01", "Asia/Shanghai"]);
 }
 
 #[tokio::test]

@@ -38,6 +38,22 @@ async fn progress_shows_while_the_attempt_runs_and_stays_out_of_the_log() {
 }
 
 #[tokio::test]
+async fn a_progress_bar_shows_while_it_runs_in_few_lines_and_leaves_a_clean_result() {
+    let (shop, _executors) = Shop::with(["a"]).await;
+    let source = r"printf '\r%s of 50000' $(seq 49999); hold go; printf '\r\033[Kall done\r\n'";
+    shop.save_script("work", source, json!({})).await;
+    let id = shop.run("work").await;
+    let follower = Process::spawn("run logs -f", shop.command(&["run", "logs", "-f", &id]));
+    follower.wait_for_output("49999 of 50000\n").await;
+    shop.open_gate("go");
+    assert_eq!(shop.until(&id, Status::Succeeded).await.attempts[0].message, "all done");
+    assert!(follower.wait_for_exit().await.success());
+    let log = follower.output();
+    assert!(log.starts_with("1 of 50000\n") && log.ends_with("\n49999 of 50000\nall done\n"), "{log}");
+    assert!(log.lines().count() < 60 && log.matches("49999").count() == 1, "{log}");
+}
+
+#[tokio::test]
 async fn odd_bytes_spoil_neither_the_result_nor_the_rest_of_the_log() {
     let (shop, _executors) = Shop::with(["a"]).await;
     let source = r"
