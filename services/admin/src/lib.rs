@@ -79,7 +79,7 @@ impl Admin {
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let server = axum::serve(listener, api::router(token.clone(), options.console, backend.clone()));
         let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
-        let work = tokio::spawn(work(options, backend.clone(), stop.clone()));
+        let work = tokio::spawn(work(options, token.clone(), backend.clone(), stop.clone()));
         Ok(Self {
             address,
             token,
@@ -140,8 +140,13 @@ impl LoginLinks {
     }
 }
 
-async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: CancellationToken) -> anyhow::Result<()> {
-    let Some(node) = stop.run_until_cancelled(Node::join(&options)).await else { return Ok(()) };
+async fn work(
+    options: Options,
+    token: String,
+    backend: Arc<OnceLock<Backend>>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let Some(node) = stop.run_until_cancelled(Node::join(&options, token)).await else { return Ok(()) };
     let node = Arc::new(node?);
     info!("admin {} has joined cluster {}", node.id, node.cluster.id);
     let index = Index::start(node.clone(), &options.data_dir, stop.clone())?;
@@ -162,6 +167,7 @@ async fn work(options: Options, backend: Arc<OnceLock<Backend>>, stop: Cancellat
     // These finish what they are doing before the admin stops.
     let mut careful = JoinSet::new();
     careful.spawn(alerts::deliver(node.clone(), stop.clone()).map(Ok));
+    careful.spawn(alerts::keep_sealed(node.clone(), stop.clone()).map(Ok));
     for number in 0..node.cluster.partitions {
         careful.spawn(partition::drive(node.clone(), number, feed.clone(), stop.clone()));
     }

@@ -16,7 +16,7 @@ use tracing::warn;
 use uuid::Uuid;
 
 use crate::access::People;
-use crate::alerts::Alerts;
+use crate::alerts::{Alerts, Keys};
 use crate::apps::PausedApps;
 use crate::consumers::WantedApps;
 use crate::heartbeats::Peer;
@@ -84,7 +84,7 @@ pub struct Standing {
 }
 
 impl Node {
-    pub async fn join(options: &Options) -> anyhow::Result<Self> {
+    pub async fn join(options: &Options, root_token: String) -> anyhow::Result<Self> {
         let id = SmolStr::from(&Uuid::new_v4().simple().to_string()[..12]);
         let name = |purpose: &str| format!("jetjob admin {id} {purpose}");
         let bulk = Store::connect(&options.nats, &name("bulk"), BULK_PATIENCE).await?;
@@ -102,7 +102,7 @@ impl Node {
         Ok(Self {
             metrics: Arc::new(RunMetrics::new(signature(&id, &host))),
             people: People::new(&bulk),
-            alerts: Alerts::new(&bulk),
+            alerts: Alerts::new(&bulk, Keys::load(root_token, &options.data_dir, cluster.id).await?),
             peers: Mutex::default(),
             id,
             host,

@@ -20,7 +20,7 @@ pub struct Options {
     #[arg(long, env = "JETJOB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8480")]
     pub listen: SocketAddr,
 
-    /// For the run index, which is a cache, and a token that this admin made
+    /// For the run index, which is a cache, and the token and the channels' key that this admin made
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR", default_value = "jetjob-admin")]
     pub data_dir: PathBuf,
 

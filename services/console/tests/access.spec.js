@@ -90,7 +90,11 @@ test("a channel is added, tested and given to an app, whose executor is drained"
   const received = [];
   const receiver = createServer(async (request, response) => response.end(`${received.push(await text(request))}`));
   await once(receiver.listen(0, "127.0.0.1").unref(), "listening");
-  await visit("/alerts");
+  await stack.api("PUT", "/apps/billing/jobs/unheard", { handler: "greet" });
+  await visit("/");
+  const unheard = page.getByText(/reach nobody: .*billing/);
+  await expect(unheard).toBeVisible();
+  await link(page, "Set up a default channel").click();
   await button(page, "New channel").click();
   await field(page, "Name").fill("on-call");
   await field(page, "URL").fill(`http://127.0.0.1:${receiver.address().port}/hook`);
@@ -98,6 +102,10 @@ test("a channel is added, tested and given to an app, whose executor is drained"
   await button(page, "Send a test").click();
   await expect(page.getByText("on-call accepted the test message.")).toBeVisible();
   expect(JSON.parse(received[0]).notices[0].kind).toBe("test");
+  await expect(card(page, "Channels")).toContainText("on-call Default");
+  await link(page, "Overview").click();
+  await expect(card(page, "Needs attention")).toContainText("one copy");
+  await expect(unheard).toBeHidden();
 
   await link(page, "Executors").click();
   const billing = card(page, "billing");

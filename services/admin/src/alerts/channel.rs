@@ -5,31 +5,71 @@ use std::time::Duration;
 use jetjob_protocol::job::FieldError;
 use jetjob_protocol::limits::TEXT_BYTES;
 use jetjob_protocol::{Period, Timestamp};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::keys::Sealed;
 use super::{email, post};
 use crate::documents::{ChannelKind, ChannelRequest, Notice};
+use crate::upgrade::channels::plain;
 use crate::words::quote;
 
-pub const SEND_WITHIN: Duration = Duration::from_secs(10);
 /// Shorter parts of a URL are no secrets, and hiding them would garble a message.
 const SECRET_CHARS: usize = 6;
+
+/// A channel as NATS holds it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredChannel {
+    /// Once it is sealed, without the URL and the secret.
+    #[serde(flatten)]
+    pub settings: ChannelRequest,
+    #[serde(default)]
+    pub(super) host: Option<String>,
+    #[serde(default)]
+    pub(super) has_secret: bool,
+    #[serde(default)]
+    pub(super) saved_at: Timestamp,
+    #[serde(default)]
+    pub(super) sealed: Option<Sealed>,
+}
+
+impl StoredChannel {
+    pub fn host(&self) -> Option<String> {
+        plain(self).map_or(self.host.clone(), ChannelRequest::host)
+    }
+
+    pub fn has_secret(&self) -> bool {
+        plain(self).map_or(self.has_secret, |channel| channel.secret.is_some())
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.settings.default == Some(true)
+    }
+}
 
 #[derive(Debug)]
 pub struct Failure {
     pub cause: String,
     /// How long the receiver asked to be left alone.
     pub retry_after: Period,
+    /// The receiver works, and might take a message that says something else.
+    pub may_be_content: bool,
 }
 
 impl Failure {
     pub fn new(cause: impl ToString) -> Self {
-        Self { cause: cause.to_string(), retry_after: Period(0) }
+        Self { cause: cause.to_string(), retry_after: Period(0), may_be_content: false }
     }
 }
 
 pub fn ping_every(channel: &ChannelRequest) -> Period {
     channel.every.unwrap_or(Period::seconds(60))
+}
+
+/// How long a receiver has to take a message.
+pub fn patience(kind: ChannelKind) -> Duration {
+    // Mail servers scan a message before they answer, and deliver it even if nobody has waited for that.
+    Duration::from_secs(if kind == ChannelKind::Email { 60 } else { 10 })
 }
 
 /// Between two messages, to stay within what the provider allows.
@@ -44,7 +84,7 @@ pub fn pause(kind: ChannelKind) -> Period {
 }
 
 /// No message quotes the URL or the secret.
-pub fn check(channel: &ChannelRequest) -> Vec<FieldError> {
+pub fn check(channel: &ChannelRequest, has_new_url: bool) -> Vec<FieldError> {
     let (kind, mut errors) = (channel.kind, Vec::new());
     let mut refuse = |field: &str, message: String| errors.push(FieldError { field: field.into(), message });
     let schemes = if kind == ChannelKind::Email { ["smtps", "smtp"] } else { ["https", "http"] };
@@ -54,7 +94,7 @@ pub fn check(channel: &ChannelRequest) -> Vec<FieldError> {
         Some(Ok(url)) if !schemes.contains(&url.scheme()) || !url.has_host() => {
             refuse("url", format!("must begin with {}:// or {}://, and a host", schemes[0], schemes[1]));
         }
-        Some(Ok(url)) if kind == ChannelKind::Email => email::check(channel, &url, &mut refuse),
+        Some(Ok(url)) if kind == ChannelKind::Email => email::check(channel, &url, has_new_url, &mut refuse),
         Some(Ok(_)) => {}
     }
     for (field, text) in [("url", &channel.url), ("secret", &channel.secret)] {
@@ -68,6 +108,7 @@ pub fn check(channel: &ChannelRequest) -> Vec<FieldError> {
         ("from", channel.from.is_some(), kind == ChannelKind::Email),
         ("to", !channel.to.is_empty(), kind == ChannelKind::Email),
         ("every", channel.every.is_some(), kind == ChannelKind::Ping),
+        ("default", channel.default == Some(true), kind != ChannelKind::Ping),
     ] {
         if is_given && !applies {
             refuse(field, format!("does not apply to a channel of the kind {kind}"));
@@ -79,18 +120,25 @@ pub fn check(channel: &ChannelRequest) -> Vec<FieldError> {
     errors
 }
 
-/// Sends the notices as one message.
-pub async fn send(channel: &ChannelRequest, notices: &[Notice], now: Timestamp) -> Result<(), Failure> {
+/// Sends the notices as one message. Returns the addresses that were refused while others were not.
+pub async fn send(
+    name: &str,
+    channel: &ChannelRequest,
+    notices: &[Notice],
+    now: Timestamp,
+) -> Result<Vec<(String, Failure)>, Failure> {
     let url = Url::parse(channel.url.as_deref().unwrap_or_default()).map_err(Failure::new)?;
     let sending = async {
         match channel.kind {
-            ChannelKind::Email => email::send(channel, &url, notices).await,
-            _ => post::send(channel, url.clone(), notices, now).await,
+            ChannelKind::Email => email::send(name, channel, &url, notices).await,
+            _ => post::send(channel, url.clone(), notices, now).await.map(|()| Vec::new()),
         }
     };
-    let outcome = tokio::time::timeout(SEND_WITHIN, sending).await;
-    let outcome = outcome.unwrap_or_else(|_| Err(Failure::new(format!("no answer within {SEND_WITHIN:?}"))));
-    outcome.map_err(|failure| Failure { cause: quote(&hide_secrets(failure.cause, channel, &url)), ..failure })
+    let limit = patience(channel.kind);
+    let outcome = tokio::time::timeout(limit, sending).await;
+    let outcome = outcome.unwrap_or_else(|_| Err(Failure::new(format!("no answer within {limit:?}"))));
+    let hide = |failure: Failure| Failure { cause: quote(&hide_secrets(failure.cause, channel, &url)), ..failure };
+    Ok(outcome.map_err(hide)?.into_iter().map(|(address, failure)| (address, hide(failure))).collect())
 }
 
 /// A receiver's error page may well quote the request.

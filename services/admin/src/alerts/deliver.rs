@@ -1,31 +1,39 @@
 //! Takes each channel through the notices, in order and apart from all others.
 
+use std::iter::{once, successors};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jetjob_protocol::Timestamp;
 use rustc_hash::FxHashMap;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, info, warn};
 
-use super::channel::{self, SEND_WITHIN};
-use super::{Delivery, Setback};
+use super::channel::{self, Failure};
+use super::delivery::{Loss, Progress, Setback};
+use super::sealing::LOCKED;
+use super::{Delivery, StoredChannel, wording};
 use crate::documents::{ChannelKind, ChannelRequest, Notice};
 use crate::node::Node;
 use crate::store::{Kept, RETRY_PAUSE, StoreError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// To send a message and record that. One whose success is not recorded is sent again.
-const TURN_WITHIN: Duration = SEND_WITHIN.saturating_add(Duration::from_secs(4));
+/// A message whose success is not recorded is sent again.
+const RECORD_WITHIN: Duration = Duration::from_secs(4);
+const RECORD_TRIES: usize = 30;
+/// For messages that are under way at shutdown.
+const FINISH_WITHIN: Duration = Duration::from_secs(14);
 const NOTICES_PER_MESSAGE: usize = 100;
 const READ_PER_TURN: usize = 1000;
 /// A channel that was down for longer is spared the older notices. Open alerts remind it daily.
 const STALE_AFTER_MS: i64 = 86_400_000;
 const LONGEST_BACKOFF_MS: i64 = 60_000;
+/// Mail servers take offence at frequent tries of an address that they have refused.
+const LONGEST_ADDRESS_BACKOFF_MS: i64 = 600_000;
 /// A wait that ends further off was set by a wrong clock or a wrong receiver.
 const LONGEST_WAIT_MS: i64 = 3_600_000;
-const RECORD_TRIES: usize = 30;
 
 pub async fn deliver(node: Arc<Node>, stop: CancellationToken) {
     let (mut turns, mut busy) = (JoinSet::new(), FxHashMap::default());
@@ -37,24 +45,28 @@ pub async fn deliver(node: Arc<Node>, stop: CancellationToken) {
         for turn in due.and_then(Result::ok).into_iter().flatten() {
             if !busy.values().any(|name| *name == turn.name) {
                 let name = turn.name.clone();
-                busy.insert(turns.spawn(turn.take(node.clone())).id(), name);
+                busy.insert(turns.spawn(turn.take()).id(), name);
             }
         }
     }
-    let _ = timeout(TURN_WITHIN, turns.join_all()).await;
+    let _ = timeout(FINISH_WITHIN, turns.join_all()).await;
 }
 
+/// One message through one channel.
 struct Turn {
+    node: Arc<Node>,
     name: String,
-    channel: ChannelRequest,
+    channel: StoredChannel,
     /// Of the channel's settings.
     revision: u64,
+    /// The address that is apart and has this turn, or `None` for all the rest.
+    address: Option<String>,
     delivery: Delivery,
     delivery_revision: u64,
 }
 
 /// The channels that have something to send, and may.
-async fn due(node: &Node) -> Result<Vec<Turn>, StoreError> {
+async fn due(node: &Arc<Node>) -> Result<Vec<Turn>, StoreError> {
     let (alerts, mut turns) = (&node.alerts, Vec::new());
     let channels = alerts.channels.all().await?;
     if channels.is_empty() {
@@ -62,80 +74,117 @@ async fn due(node: &Node) -> Result<Vec<Turn>, StoreError> {
     }
     let (deliveries, last_notice) = (alerts.deliveries.all().await?, alerts.raised.get(">").await?.revision);
     let now = node.now().wall;
+    let has_come = |time: Timestamp| !(1..=LONGEST_WAIT_MS).contains(&(time - now));
     for (name, Kept { revision, value }) in channels.iter() {
-        let Some(channel) = value.clone() else { continue };
+        let Some(channel) = value else { continue };
         let kept = deliveries.get(name);
-        let delivery = kept.and_then(|kept| kept.value.clone()).unwrap_or_default();
-        let has_work = match channel.kind {
+        let mut delivery = kept.and_then(|kept| kept.value.clone()).unwrap_or_default();
+        delivery.apart.retain(|address, _| channel.settings.to.contains(address));
+        let has_work = |progress: &Progress| match channel.settings.kind {
             ChannelKind::Ping => {
-                let is_due = delivery.delivered_at.is_none_or(|at| (now - at).abs() >= channel::ping_every(&channel).0);
+                let every = channel::ping_every(&channel.settings);
+                let is_due = delivery.delivered_at.is_none_or(|at| (now - at).abs() >= every.0);
                 is_due && node.readiness().is_ok() && node.unserved().is_empty()
             }
-            _ => delivery.through < last_notice,
+            _ => progress.through < last_notice,
         };
-        let free_at = delivery.setback(*revision).map_or(now, |setback| setback.retry_at).max(delivery.busy_until);
-        if has_work && !(1..=LONGEST_WAIT_MS).contains(&(free_at - now)) {
+        let is_ready = |it: &Progress| has_work(it) && it.setback(*revision).is_none_or(|it| has_come(it.retry_at));
+        let apart = delivery.apart.iter().map(|(address, progress)| (Some(address.clone()), progress));
+        let ready = once((None, &delivery.progress)).chain(apart).find(|(_, progress)| is_ready(progress));
+        if let Some((address, _)) = ready.filter(|_| has_come(delivery.busy_until)) {
+            let (node, name, channel) = (node.clone(), name.clone(), channel.clone());
             let (revision, delivery_revision) = (*revision, kept.map_or(0, |kept| kept.revision));
-            turns.push(Turn { name: name.clone(), channel, revision, delivery, delivery_revision });
+            turns.push(Turn { node, name, channel, revision, address, delivery, delivery_revision });
         }
     }
     Ok(turns)
 }
 
 impl Turn {
-    async fn take(mut self, node: Arc<Node>) {
-        if let Err(cause) = self.try_to_take(&node).await {
+    async fn take(mut self) {
+        if let Err(cause) = self.try_to_take().await {
             debug!("channel {}: {cause}", self.name);
         }
     }
 
-    async fn try_to_take(&mut self, node: &Node) -> Result<(), StoreError> {
-        let is_ping = self.channel.kind == ChannelKind::Ping;
-        let (notices, through) = if is_ping { (Vec::new(), self.delivery.through) } else { self.unsent(node).await? };
-        if notices.is_empty() && !is_ping {
-            (self.delivery.through, self.delivery.setback) = (through, None);
-            return self.record(node).await;
-        }
-        // Keeps a new caretaker from sending the same while this one still does.
-        self.delivery.busy_until = node.now().wall + TURN_WITHIN.as_millis() as i64;
-        self.record(node).await?;
-        let outcome = channel::send(&self.channel, &notices, node.now().wall).await;
-        let (name, now, earlier) = (&self.name, node.now().wall, self.delivery.setback(self.revision).cloned());
-        self.delivery.busy_until = now + channel::pause(self.channel.kind).0;
-        match outcome {
-            Ok(()) => {
-                earlier.inspect(|_| info!("the channel {name} works again"));
-                (self.delivery.through, self.delivery.delivered_at, self.delivery.setback) = (through, Some(now), None);
-            }
-            Err(failure) => {
-                if earlier.as_ref().is_none_or(|earlier| earlier.error != failure.cause) {
-                    warn!("the channel {name} fails, and will be tried again: {}", failure.cause);
-                }
-                let (since, tries) = earlier.map_or((now, 1), |earlier| (earlier.since, earlier.tries + 1));
-                let backoff = (500 << tries.min(10)).min(LONGEST_BACKOFF_MS);
-                let retry_at = now + backoff.max(failure.retry_after.0.min(LONGEST_WAIT_MS / 2));
-                let setback = Setback { revision: self.revision, since, tries, retry_at, error: failure.cause };
-                self.delivery.setback = Some(setback);
-            }
+    async fn try_to_take(&mut self) -> Result<(), StoreError> {
+        let (settings, now) = (&self.channel.settings, self.node.now().wall);
+        let is_served = |to: &&String| match &self.address {
+            Some(address) => address == *to,
+            None => !self.delivery.apart.contains_key(*to),
+        };
+        let (kind, to) = (settings.kind, Vec::from_iter(settings.to.iter().filter(is_served).cloned()));
+        let (notices, through) = if kind == ChannelKind::Ping { (Vec::new(), 0) } else { self.unsent().await? };
+        let stale = notices.iter().take_while(|(_, notice)| now - notice.at >= STALE_AFTER_MS).count();
+        if kind != ChannelKind::Ping && notices.is_empty() || kind == ChannelKind::Email && to.is_empty() {
+            self.advance(through);
+        } else if stale > 0 {
+            let cause = self.progress().setback.as_ref().map(|it| format!(": {}", it.error)).unwrap_or_default();
+            self.lose(format!("notices were dropped after waiting for a day{cause}"));
+            self.advance(notices[stale - 1].0);
+        } else if let Some(channel) = self.node.alerts.open(&self.channel) {
+            self.send(&ChannelRequest { to, ..channel }, &notices).await?;
+        } else {
+            self.set_back(self.address.clone(), Failure::new(LOCKED));
         }
         for _ in 1..RECORD_TRIES {
-            match self.record(node).await {
+            match self.record().await {
                 Ok(()) | Err(StoreError::Conflict) => return Ok(()),
                 Err(_) => sleep(RETRY_PAUSE).await,
             }
         }
-        self.record(node).await
+        self.record().await
     }
 
-    /// This channel's next notices, and the revision of the last that was read.
-    async fn unsent(&self, node: &Node) -> Result<(Vec<Notice>, u64), StoreError> {
-        let (mut notices, mut through) = (Vec::new(), self.delivery.through);
+    /// A receiver that objects to a message is offered less and less: half of the notices, then the first one's title,
+    /// then only word that it exists. If it objects to that too, the fault is the channel's, and all notices wait.
+    async fn send(&mut self, channel: &ChannelRequest, unsent: &[(u64, Notice)]) -> Result<(), StoreError> {
+        let (kind, notices) = (channel.kind, Vec::from_iter(unsent.iter().map(|(_, notice)| notice.clone())));
+        let lesser = notices.first().map(|first| wording::lesser_forms(first, channel.lang.unwrap_or_default()));
+        let sizes = successors(Some(notices.len()), |size| (*size > 1).then_some(size / 2));
+        let wholes = sizes.map(|size| (&notices[..size], true));
+        let offers = Vec::from_iter(wholes.chain(lesser.iter().flat_map(|it| it.chunks(1)).map(|it| (it, false))));
+        let mut objection = String::new();
+        for (place, (offer, is_whole)) in offers.iter().enumerate() {
+            let through = unsent[..offer.len()].last().map_or(self.progress().through, |(revision, _)| *revision);
+            self.progress().tried_through = (kind == ChannelKind::Email).then_some(through);
+            // Keeps a new caretaker from sending the same while this one still does.
+            let now = self.node.now().wall;
+            self.delivery.busy_until = now + (channel::patience(kind) + RECORD_WITHIN).as_millis() as i64;
+            self.record().await?;
+            let outcome = channel::send(&self.name, channel, offer, now).await;
+            self.delivery.busy_until = self.node.now().wall + channel::pause(kind).0;
+            match outcome {
+                Ok(refused) => {
+                    if !is_whole {
+                        self.lose(format!("the notice \"{}\" was not taken whole: {objection}", notices[0].title));
+                    }
+                    self.delivered(through, refused);
+                    break;
+                }
+                Err(failure) if failure.may_be_content && place + 1 < offers.len() => objection = failure.cause,
+                Err(failure) => {
+                    self.set_back(self.address.clone(), failure);
+                    break;
+                }
+            }
+            sleep(channel::pause(kind).into()).await;
+        }
+        Ok(())
+    }
+
+    /// The next notices with their revisions, and the revision of the last that was read.
+    async fn unsent(&mut self) -> Result<(Vec<(u64, Notice)>, u64), StoreError> {
+        let (mut notices, Progress { mut through, tried_through, .. }) = (Vec::new(), self.progress().clone());
+        let lang = self.channel.settings.lang.unwrap_or_default();
         for _ in 0..READ_PER_TURN {
-            let Some((_, kept)) = node.alerts.raised.next(through).await? else { break };
+            let Some((_, kept)) = self.node.alerts.raised.next(through).await? else { break };
+            if tried_through.is_some_and(|end| kept.revision > end) {
+                break;
+            }
             through = kept.revision;
             let wanted = kept.value.filter(|raised| raised.channels.contains(&self.name));
-            let wanted = wanted.filter(|raised| node.now().wall - raised.notice.at < STALE_AFTER_MS);
-            notices.extend(wanted.map(|raised| raised.notice(self.channel.lang.unwrap_or_default())));
+            notices.extend(wanted.map(|raised| (through, raised.notice(lang))));
             if notices.len() == NOTICES_PER_MESSAGE {
                 break;
             }
@@ -143,8 +192,49 @@ impl Turn {
         Ok((notices, through))
     }
 
-    async fn record(&mut self, node: &Node) -> Result<(), StoreError> {
-        let put = node.alerts.deliveries.put(&self.name, Some(&self.delivery), Some(self.delivery_revision));
+    fn progress(&mut self) -> &mut Progress {
+        self.delivery.progress_of(self.address.as_ref())
+    }
+
+    fn delivered(&mut self, through: u64, refused: Vec<(String, Failure)>) {
+        if self.progress().setback.take().is_some() {
+            info!("the channel {} works again", self.name);
+        }
+        for (address, failure) in refused {
+            let left_at = self.progress().clone();
+            self.delivery.apart.insert(address.clone(), left_at);
+            self.set_back(Some(address), failure);
+        }
+        self.delivery.delivered_at = Some(self.node.now().wall);
+        self.advance(through);
+    }
+
+    fn advance(&mut self, through: u64) {
+        *self.progress() = Progress { through, ..Progress::default() };
+        let rest = self.delivery.progress.through;
+        self.delivery.apart.retain(|_, apart| apart.through != rest || apart.setback.is_some());
+    }
+
+    fn set_back(&mut self, address: Option<String>, Failure { cause: error, retry_after, .. }: Failure) {
+        let (now, revision, progress) =
+            (self.node.now().wall, self.revision, self.delivery.progress_of(address.as_ref()));
+        let earlier = progress.setback(revision);
+        if earlier.is_none_or(|earlier| earlier.error != error) {
+            warn!("the channel {} fails, and will be tried again: {error}", self.name);
+        }
+        let (since, tries) = earlier.map_or((now, 1), |earlier| (earlier.since, earlier.tries + 1));
+        let longest = if address.is_some() { LONGEST_ADDRESS_BACKOFF_MS } else { LONGEST_BACKOFF_MS };
+        let retry_at = now + (500 << tries.min(16)).min(longest).max(retry_after.0.min(LONGEST_WAIT_MS / 2));
+        progress.setback = Some(Setback { revision, since, tries, retry_at, error });
+    }
+
+    fn lose(&mut self, error: String) {
+        warn!("the channel {}: {error}", self.name);
+        self.delivery.loss = Some(Loss { at: self.node.now().wall, error });
+    }
+
+    async fn record(&mut self) -> Result<(), StoreError> {
+        let put = self.node.alerts.deliveries.put(&self.name, Some(&self.delivery), Some(self.delivery_revision));
         self.delivery_revision = put.await?;
         Ok(())
     }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::documents::AlertKind;
 use crate::index::history::{self, Openings, Trouble};
-use crate::index::{Database, Record, jobs};
+use crate::index::{Database, Record};
 
 const RECENT_RUNS: usize = 20;
 
@@ -36,20 +36,36 @@ pub enum Evidence {
     },
     Succeeded(Timestamp, Uuid),
     WithinLimits,
-    /// The job was deleted or paused, or lost its channels.
+    Unwatched,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Wrong,
+    /// Not mended, but someone has paused the job.
+    Paused,
+    /// Within its limits again, and a run that is under way may yet succeed.
+    Undecided,
+    Mended,
+    /// Within its limits again, with no success to show for it.
+    Passed,
+    /// The job was deleted, or its alerts were turned off.
     Unwatched,
 }
 
 pub struct Reading {
-    pub is_wrong: bool,
+    pub verdict: Verdict,
     pub evidence: Evidence,
     /// The latest trouble, if no notice has counted it.
     pub news: Option<Trouble>,
 }
 
 impl Reading {
-    pub fn calm(evidence: Evidence) -> Self {
-        Self { is_wrong: false, evidence, news: None }
+    pub const UNWATCHED: Self = Self { verdict: Verdict::Unwatched, evidence: Evidence::Unwatched, news: None };
+
+    /// The executors that are lacking.
+    pub fn lacking(&self) -> u32 {
+        if let Evidence::Executors { online, expected } = self.evidence { expected.saturating_sub(online) } else { 0 }
     }
 }
 
@@ -59,46 +75,46 @@ pub struct Question<'a> {
     pub openings: Openings,
     /// Troubles with a lower ID are counted already.
     pub uncounted: i64,
-    pub is_open: bool,
+    /// When the alert began, if it is open.
+    pub open_since: Option<Timestamp>,
     /// The last trouble that the open alert has counted.
     pub counted: Option<Trouble>,
     pub now: Timestamp,
 }
 
-/// The job, if it exists and has channels, and when it was saved.
-pub fn watched(database: &Database, key: &JobKey, app_has_channels: bool) -> anyhow::Result<Option<(Job, Timestamp)>> {
-    let has_channels = |job: &Job| job.alerts.as_ref().map_or(app_has_channels, |channels| !channels.is_empty());
-    Ok(jobs::get_with_time(&database.sql, key)?.filter(|(job, _)| has_channels(job)))
-}
-
 pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
-    let trouble = history::last_trouble(&database.sql, asked.key, asked.kind)?;
-    let (news, trouble) = (trouble.filter(|trouble| trouble.id >= asked.uncounted), trouble.or(asked.counted));
+    let last = history::last_trouble(&database.sql, asked.key, asked.kind)?;
+    let news = last.filter(|trouble| trouble.id >= asked.uncounted);
     if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
-        return Ok(Reading { is_wrong: true, evidence, news });
-    } else if !asked.is_open && news.is_none() {
-        return Ok(Reading::calm(Evidence::WithinLimits));
+        return Ok(Reading { verdict: Verdict::Wrong, evidence, news });
     }
-    let success = database.last_success(asked.key)?;
-    let recovery = success.filter(|(at, _)| trouble.map_or(asked.kind == AlertKind::NoSuccess, |it| *at >= it.at));
-    let was_paused_since = |trouble: Trouble| job.paused && saved_at > trouble.at;
-    let is_wrong = recovery.is_none() && trouble.is_some_and(|trouble| !was_paused_since(trouble));
-    let evidence = match (trouble, recovery) {
-        (Some(Trouble { run, .. }), _) if is_wrong || !asked.is_open => {
-            Evidence::Trouble(run, database.ended_run(run)?.map(|record| record.view().into()))
-        }
+    let trouble = news.or(asked.counted);
+    let Some(went_wrong_at) = trouble.map(|trouble| trouble.at).or(asked.open_since) else {
+        return Ok(Reading { verdict: Verdict::Passed, evidence: Evidence::WithinLimits, news });
+    };
+    let success = database.last_success(asked.key)?.filter(|(at, _)| *at >= went_wrong_at);
+    let verdict = match trouble {
+        _ if success.is_some() => Verdict::Mended,
+        Some(_) if job.paused => Verdict::Paused,
+        Some(_) => Verdict::Wrong,
+        None if asked.openings.waiting + asked.openings.running > 0 => Verdict::Undecided,
+        None => Verdict::Passed,
+    };
+    let evidence = match (trouble, success.filter(|_| asked.open_since.is_some())) {
         (_, Some((at, run))) => Evidence::Succeeded(at, run),
-        (Some(_), None) => Evidence::Unwatched,
+        (Some(Trouble { run, .. }), None) => {
+            Evidence::Trouble(run, database.ended_run(run)?.map(|it| it.view().into()))
+        }
         (None, None) => Evidence::WithinLimits,
     };
-    Ok(Reading { is_wrong, evidence, news })
+    Ok(Reading { verdict, evidence, news })
 }
 
 fn past_a_limit(
     database: &mut Database,
     job: &Job,
     saved_at: Timestamp,
-    Question { key, kind, openings, now, is_open, .. }: &Question,
+    Question { key, kind, openings, now, open_since, .. }: &Question,
 ) -> anyhow::Result<Option<Evidence>> {
     let expect = job.expect.as_deref().cloned().unwrap_or_default();
     let is_past = |since: Timestamp, limit: Period| *now - since > limit.0;
@@ -115,7 +131,7 @@ fn past_a_limit(
             let last = database.last_success(key)?.map(|(at, _)| at);
             let is_overdue = match last {
                 Some(last) => is_past(last, limit),
-                None => *is_open || is_past(saved_at.max(trimmed_until(database, key)?), limit),
+                None => open_since.is_some() || is_past(saved_at.max(trimmed_until(database, key)?), limit),
             };
             is_overdue.then_some(Evidence::NoSuccess { last, limit, is_paused: job.paused })
         }

@@ -3,53 +3,61 @@
 //! An alert's key holds its latest notice, and is written only by compare-and-set. So one write both changes
 //! the alert and queues its message, and neither a second admin nor a restart can raise it again.
 
+mod audience;
 mod channel;
 mod deliver;
+mod delivery;
 mod email;
 mod examine;
+mod keys;
 mod message;
 mod pace;
 mod post;
+mod scene;
+mod sealing;
+mod shortage;
 mod watch;
 mod wording;
 
-use std::collections::BTreeSet;
-
+use jetjob_protocol::JobKey;
 use jetjob_protocol::subjects::{ALERTS_BUCKET, META_BUCKET};
-use jetjob_protocol::{JobKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::channel::{check, send};
+pub use self::audience::Audiences;
+pub use self::channel::{StoredChannel, check, send};
 pub use self::deliver::deliver;
+pub use self::delivery::ChannelState;
+use self::delivery::Delivery;
+pub use self::keys::Keys;
+pub use self::scene::open_alerts;
+pub use self::sealing::{LOCKED, keep_sealed, seal_for_all};
 pub use self::watch::watch;
 pub use self::wording::test_notice;
-use crate::documents::{AlertKind, AppSettings, ChannelKind, ChannelRequest, Lang, Notice, Stage};
+use crate::documents::{AlertKind, AppSettings, Lang, Notice, Stage};
 use crate::index::history::Trouble;
-use crate::store::{Shelf, Store, StoreError};
+use crate::store::{Shelf, Store};
 
 pub struct Alerts {
-    pub channels: Shelf<ChannelRequest>,
+    pub channels: Shelf<StoredChannel>,
     pub settings: Shelf<AppSettings>,
-    pub raised: Shelf<Raised>,
-    pub deliveries: Shelf<Delivery>,
+    keys: Keys,
+    raised: Shelf<Raised>,
+    deliveries: Shelf<Delivery>,
     cursor: Shelf<watch::Cursor>,
+    holders: Shelf<sealing::Holders>,
 }
 
 impl Alerts {
-    pub fn new(store: &Store) -> Self {
+    pub fn new(store: &Store, keys: Keys) -> Self {
         Self {
             channels: Shelf::new(store, META_BUCKET, "channel"),
             settings: Shelf::new(store, META_BUCKET, "settings"),
+            keys,
             raised: Shelf::new(store, ALERTS_BUCKET, "alert"),
             deliveries: Shelf::new(store, ALERTS_BUCKET, "delivery"),
             cursor: Shelf::new(store, ALERTS_BUCKET, "read"),
+            holders: Shelf::new(store, META_BUCKET, "keys"),
         }
-    }
-
-    /// The names of the channels that carry alerts.
-    pub async fn carriers(&self) -> Result<BTreeSet<String>, StoreError> {
-        let channels = self.channels.values().await?.into_iter();
-        Ok(channels.filter(|(_, channel)| channel.kind != ChannelKind::Ping).map(|(name, _)| name).collect())
     }
 }
 
@@ -78,55 +86,38 @@ impl Topic {
 
 /// An alert, as of its latest notice.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Raised {
+struct Raised {
     notice: Notice,
     /// The notice's title and reason in Chinese.
     chinese: (String, String),
+    /// Those that get this notice.
     channels: Vec<String>,
+    /// The others that have heard of the alert, and so will hear of its end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others: Vec<String>,
     /// The ID of the last trouble that the notice counts.
     seen: i64,
     /// The last that this alert has counted, since an index may have lost it.
     trouble: Option<Trouble>,
+    /// The executors that the notice says are lacking.
+    #[serde(default)]
+    lacking: u32,
     reminders: u32,
-    /// How often in a row it has come back soon after its all-clear.
+    /// How often in a row it has come back soon after its end.
     relapses: u32,
 }
 
 impl Raised {
-    pub fn is_open(&self) -> bool {
-        self.notice.stage != Stage::AllClear
+    fn is_open(&self) -> bool {
+        matches!(self.notice.stage, Stage::First | Stage::Reminder)
     }
 
-    pub fn notice(&self, lang: Lang) -> Notice {
+    fn told(&self) -> impl Iterator<Item = &String> {
+        self.channels.iter().chain(&self.others)
+    }
+
+    fn notice(&self, lang: Lang) -> Notice {
         let (title, why) = self.chinese.clone();
         if lang == Lang::Zh { Notice { title, why, ..self.notice.clone() } } else { self.notice.clone() }
-    }
-}
-
-/// How far a channel has got.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Delivery {
-    /// The revision of the last notice that is dealt with.
-    through: u64,
-    /// An admin is sending, or has just sent.
-    busy_until: Timestamp,
-    pub delivered_at: Option<Timestamp>,
-    setback: Option<Setback>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Setback {
-    /// Of the channel's settings. Other settings get a try at once.
-    revision: u64,
-    pub since: Timestamp,
-    pub tries: u32,
-    retry_at: Timestamp,
-    pub error: String,
-}
-
-impl Delivery {
-    /// Why the channel fails with the settings of this revision.
-    pub fn setback(&self, revision: u64) -> Option<&Setback> {
-        self.setback.as_ref().filter(|setback| setback.revision == revision)
     }
 }

@@ -3,37 +3,46 @@
 use jetjob_protocol::{Period, Timestamp};
 
 use super::Raised;
+use super::examine::Verdict;
 use crate::documents::Stage;
 
 const LONGEST_SILENCE_MS: i64 = 86_400_000;
-/// An alert that has come back this often must stay calm for a while before its all-clear.
+/// An alert that has come back this often must stay calm for a while before it ends.
 const RELAPSES: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct State {
     /// Something has gone wrong that no notice has counted, even if it has passed since.
     pub has_news: bool,
-    pub is_wrong: bool,
+    pub verdict: Verdict,
+    /// It is worse than the last notice said.
+    pub is_worse: bool,
+    /// It has a channel that has not heard of it.
+    pub has_newcomer: bool,
     /// When it was last seen wrong, or had news.
     pub wrong_at: Timestamp,
 }
 
+/// A first notice of an alert that is open already is for its new channels alone.
 pub fn next_stage(last: Option<&Raised>, state: State, remind_after: Period, now: Timestamp) -> Option<Stage> {
-    let Some(last) = last.filter(|last| last.is_open()) else {
-        return (state.has_news || state.is_wrong).then_some(Stage::First);
-    };
+    let has_cause = state.has_news || state.verdict == Verdict::Wrong;
+    let Some(last) = last.filter(|last| last.is_open()) else { return has_cause.then_some(Stage::First) };
     let is_settled = last.relapses < RELAPSES || now - state.wrong_at >= remind_after.0;
-    if !state.is_wrong && is_settled {
-        return Some(Stage::AllClear);
-    }
     let silence = (remind_after.0 << last.reminders.min(16)).min(LONGEST_SILENCE_MS.max(remind_after.0));
-    ((state.is_wrong || state.has_news) && now - last.notice.at >= silence).then_some(Stage::Reminder)
+    match state.verdict {
+        Verdict::Unwatched => Some(Stage::Closed),
+        Verdict::Mended if is_settled => Some(Stage::AllClear),
+        Verdict::Passed if is_settled => Some(Stage::Closed),
+        _ if state.is_worse || has_cause && now - last.notice.at >= silence => Some(Stage::Reminder),
+        Verdict::Wrong | Verdict::Paused if state.has_newcomer => Some(Stage::First),
+        _ => None,
+    }
 }
 
 /// The `reminders` and `relapses` of the notice that follows `last`.
 pub fn counters(last: Option<&Raised>, stage: Stage, remind_after: Period, now: Timestamp) -> (u32, u32) {
     match last {
-        Some(last) if stage != Stage::First => (last.reminders + 1, last.relapses),
+        Some(last) if last.is_open() => (last.reminders + u32::from(stage == Stage::Reminder), last.relapses),
         Some(last) if now - last.notice.at < remind_after.0 => (0, last.relapses + 1),
         _ => (0, 0),
     }
@@ -53,13 +62,14 @@ mod tests {
         for minute in 0..minutes {
             let (now, is_wrong) = (Timestamp(minute * 60_000), is_wrong(minute));
             wrong_at = if is_wrong { now } else { wrong_at };
-            if let Some(stage) = next_stage(last.as_ref(), State { has_news: is_wrong, is_wrong, wrong_at }, HOUR, now)
-            {
+            let verdict = if is_wrong { Verdict::Wrong } else { Verdict::Mended };
+            let state = State { has_news: is_wrong, verdict, is_worse: false, has_newcomer: false, wrong_at };
+            if let Some(stage) = next_stage(last.as_ref(), state, HOUR, now) {
                 let (reminders, relapses) = counters(last.as_ref(), stage, HOUR, now);
                 let mut notice = test_notice("", "", Lang::En, now);
                 notice.stage = stage;
-                let (chinese, channels) = Default::default();
-                last = Some(Raised { notice, chinese, channels, seen: 0, trouble: None, reminders, relapses });
+                let (chinese, channels, others, seen, trouble, lacking) = Default::default();
+                last = Some(Raised { notice, chinese, channels, others, seen, trouble, lacking, reminders, relapses });
                 sent.push((minute, stage));
             }
         }

@@ -17,6 +17,8 @@ const REPLY_BYTES: usize = 16 << 10;
 const WECOM_TEXT_BYTES: usize = 2048;
 /// Well within what the other three take, and as much as anyone reads in a chat.
 const CHAT_TEXT_BYTES: usize = 4000;
+/// DingTalk's, WeCom's and Feishu's codes for "busy" and "too fast". Their codes for bad content are many, and change.
+const BUSY_CODES: [i64; 6] = [-1, 130_101, 410_100, 45_009, 45_033, 11_232];
 
 pub async fn send(channel: &ChannelRequest, url: Url, notices: &[Notice], now: Timestamp) -> Result<(), Failure> {
     let failure = |cause: reqwest::Error| Failure::new(anyhow::Error::from(cause.without_url()).root_cause());
@@ -37,16 +39,20 @@ pub async fn send(channel: &ChannelRequest, url: Url, notices: &[Notice], now: T
     }
     // These three answer 200 to a message that they refuse.
     let verdict = serde_json::from_slice::<Value>(&reply).unwrap_or_default();
-    let is_taken = match channel.kind {
-        ChannelKind::Dingtalk | ChannelKind::Wecom => verdict["errcode"] == 0,
-        ChannelKind::Feishu => verdict["code"] == 0 || verdict["StatusCode"] == 0,
-        _ => true,
+    let code = match channel.kind {
+        ChannelKind::Dingtalk | ChannelKind::Wecom => verdict["errcode"].as_i64(),
+        ChannelKind::Feishu => verdict["code"].as_i64().or(verdict["StatusCode"].as_i64()),
+        _ => Some(0),
     };
-    if status.is_success() && is_taken {
+    if status.is_success() && code == Some(0) {
         return Ok(());
     }
-    let cause = format!("the receiver answered {status}: {}", String::from_utf8_lossy(&reply));
-    Err(Failure { cause, retry_after: Period::seconds(seconds.unwrap_or(0).into()) })
+    Err(Failure {
+        cause: format!("the receiver answered {status}: {}", String::from_utf8_lossy(&reply)),
+        retry_after: Period::seconds(seconds.unwrap_or(0).into()),
+        may_be_content: code.is_some_and(|code| status.is_success() && !BUSY_CODES.contains(&code))
+            || matches!(status.as_u16(), 400 | 403 | 413 | 422),
+    })
 }
 
 fn request(

@@ -6,7 +6,7 @@ use jetjob_schedule::Tz;
 use uuid::Uuid;
 
 use super::Topic;
-use super::examine::Evidence;
+use super::examine::{Evidence, Verdict};
 use crate::documents::{AlertKind, Lang, Notice, Stage};
 use crate::words::{self, moment, quote, span, time, tr};
 
@@ -16,6 +16,7 @@ pub struct Draft<'a> {
     pub since: Timestamp,
     pub now: Timestamp,
     pub count: u64,
+    pub verdict: Verdict,
     pub evidence: &'a Evidence,
     pub waiting_reason: Option<Reason>,
     pub zone: Tz,
@@ -36,6 +37,18 @@ pub fn test_notice(channel: &str, public_url: &str, lang: Lang, now: Timestamp) 
         run_id: None,
         link: format!("{public_url}/"),
     }
+}
+
+/// For a receiver that objects to a notice: its title alone, and then one with no text of anyone's.
+pub fn lesser_forms(notice: &Notice, lang: Lang) -> [Notice; 2] {
+    let why = tr!(
+        lang,
+        "This channel refused the full text. `jetjob alert list` and the console have it.",
+        "此渠道拒收了完整内容，请通过 `jetjob alert list` 或控制台查看。"
+    );
+    let bare = Notice { why, link: String::new(), ..notice.clone() };
+    let title = tr!(lang, "[jetjob] A notice could not be shown here", "[jetjob] 有一条通知无法在此显示");
+    [bare.clone(), Notice { title, app: String::new(), job: None, run_id: None, ..bare }]
 }
 
 impl Draft<'_> {
@@ -93,6 +106,18 @@ impl Draft<'_> {
                     "[jetjob] {subject} 已解除：{trouble}"
                 )
             }
+            Stage::Closed => tr!(
+                lang,
+                "[jetjob] Closed, not mended: the alert that {subject} is {trouble}",
+                "[jetjob] {subject} 告警已关闭，未确认恢复：{trouble}"
+            ),
+        };
+        let remark = match (self.stage, self.verdict) {
+            (Stage::First | Stage::Reminder, Verdict::Paused) => Some(tr!(lang, "The job is paused.", "任务已暂停。")),
+            (Stage::Reminder, Verdict::Mended | Verdict::Passed) => {
+                Some(tr!(lang, "The alert ends once this has lasted.", "此状态保持一段时间后，告警将结束。"))
+            }
+            _ => None,
         };
         let (count, since) = (self.count, moment(self.since, self.zone));
         let tally = match kind {
@@ -105,7 +130,7 @@ impl Draft<'_> {
         };
         let waiting = self.waiting_reason.as_ref().map(|reason| words::reason(lang, reason));
         let waiting = waiting.map(|reason| tr!(lang, "Why it waits: {reason}.", "等待原因：{reason}。"));
-        (title, Vec::from_iter([Some(self.evidence(lang)), waiting, tally].into_iter().flatten()).join(" "))
+        (title, Vec::from_iter([Some(self.evidence(lang)), remark, waiting, tally].into_iter().flatten()).join(" "))
     }
 
     fn evidence(&self, lang: Lang) -> String {
@@ -145,12 +170,16 @@ impl Draft<'_> {
                 let at = moment(*at, self.zone);
                 tr!(lang, "A run succeeded at {at}.", "{at} 有一次运行成功。")
             }
-            Evidence::WithinLimits => tr!(lang, "No run is past the limit now.", "目前没有运行超出限制。"),
+            Evidence::WithinLimits => tr!(
+                lang,
+                "It is within its limits now, but no run has succeeded since.",
+                "目前没有超出限制，但此后尚无运行成功。"
+            ),
             Evidence::Unwatched => {
                 tr!(
                     lang,
-                    "It is no longer watched: it was paused or deleted, or its alerts were turned off.",
-                    "已不再监控：它被暂停、删除，或关闭了告警。"
+                    "It is no longer watched: it was deleted, or its alerts were turned off.",
+                    "已不再监控：它被删除，或关闭了告警。"
                 )
             }
         }

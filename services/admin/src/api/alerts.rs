@@ -8,16 +8,15 @@ use super::Backend;
 use super::extract::{self, Body, Nothing, Params, Path};
 use super::insight::InLang;
 use super::problem::{Failure, Result, did_you_mean};
+use crate::alerts::open_alerts;
 use crate::documents::{AppSettings, Difference, Notice, Role};
 
 /// List the alerts that are open
 #[utoipa::path(get, path = "/alerts", operation_id = "list_alerts", params(InLang),
-    responses((status = 200, description = "The latest notice of each, newest first", body = Page<Notice>)))]
+    responses((status = 200, description = "The latest notice of each, newest first, with the figures of now", body = Page<Notice>)))]
 pub async fn list(backend: Backend, Params(query): Params<InLang>) -> Result<Json<Page<Notice>>> {
-    let (lang, raised) = (extract::lang(query.lang.as_deref())?, backend.node.alerts.raised.values().await?);
-    let open = raised.values().filter(|raised| raised.is_open()).map(|raised| raised.notice(lang));
-    let mut items = Vec::from_iter(open.filter(|notice| backend.caller.sees(&notice.app)));
-    items.sort_by_key(|notice| std::cmp::Reverse(notice.since));
+    let lang = extract::lang(query.lang.as_deref())?;
+    let items = open_alerts(&backend.node, &backend.index, |app| backend.caller.sees(app), lang).await?;
     Ok(Json(Page { items, next_cursor: None }))
 }
 
@@ -33,7 +32,7 @@ pub async fn settings(backend: Backend, path: Path, _: Params<Nothing>) -> Resul
     responses((status = 200, description = "The settings", body = AppSettings)))]
 pub async fn put_settings(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<Json<AppSettings>> {
     let (app, settings, alerts) = (path.app(Role::Admin)?, body.required::<AppSettings>()?, &backend.node.alerts);
-    let channels = alerts.carriers().await?;
+    let channels = alerts.audiences().await?.carriers;
     if settings.alerts.len() > ALERT_CHANNELS {
         return Err(Failure::field("alerts", format!("names at most {ALERT_CHANNELS} channels")));
     } else if let Some(name) = settings.alerts.iter().find(|name| !channels.contains(*name)) {

@@ -4,56 +4,54 @@ use axum::Json;
 use axum::http::StatusCode;
 use jetjob_protocol::api::Page;
 use serde_json::{Value, json};
-use url::Url;
 
 use super::Backend;
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
-use crate::alerts::{self, Delivery};
-use crate::documents::{Channel, ChannelRequest, Difference};
-use crate::store::Kept;
+use crate::alerts::{self, ChannelState, StoredChannel};
+use crate::documents::{Channel, ChannelKind, ChannelRequest, Difference};
 
 const MOST_CHANNELS: usize = 1000;
 
-fn view(name: &str, channel: &ChannelRequest, revision: u64, delivery: Option<&Delivery>) -> Channel {
-    let url = channel.url.as_deref().and_then(|url| Url::parse(url).ok());
+/// Without how its deliveries go.
+fn settings_view(name: &str, channel: &StoredChannel) -> Channel {
+    let ChannelRequest { kind, from, to, every, lang, .. } = channel.settings.clone();
+    let (default, host, has_secret) = (channel.is_default(), channel.host(), channel.has_secret());
     Channel {
         name: name.into(),
-        kind: channel.kind,
-        host: url.and_then(|url| Some(url.host_str()?.into())),
-        has_secret: channel.secret.is_some(),
-        from: channel.from.clone(),
-        to: channel.to.clone(),
-        every: channel.every,
-        lang: channel.lang,
-        delivered_at: delivery.and_then(|delivery| delivery.delivered_at),
-        error: delivery.and_then(|delivery| Some(delivery.setback(revision)?.error.clone())),
+        kind,
+        default,
+        host,
+        has_secret,
+        from,
+        to,
+        every,
+        lang,
+        delivered_at: None,
+        error: None,
     }
 }
 
+fn view(name: &str, state: &ChannelState) -> Channel {
+    Channel { delivered_at: state.delivered_at, error: state.error(), ..settings_view(name, &state.channel) }
+}
+
 impl Backend {
-    async fn channel(&self, name: &str) -> Result<(ChannelRequest, u64)> {
+    async fn channel(&self, name: &str) -> Result<ChannelState> {
         self.caller.need_cluster_admin()?;
-        let channels = self.node.alerts.channels.all().await?;
-        match channels.get(name) {
-            Some(Kept { value: Some(channel), revision }) => Ok((channel.clone(), *revision)),
-            _ => {
-                let near = did_you_mean(name, channels.keys().map(String::as_str));
-                Err(Failure::not_found("channel_not_found", format!("there is no channel {name}{near}")))
-            }
-        }
+        let mut states = self.node.alerts.channel_states(self.node.now().wall).await?;
+        states.remove(name).ok_or_else(|| {
+            let near = did_you_mean(name, states.keys().map(String::as_str));
+            Failure::not_found("channel_not_found", format!("there is no channel {name}{near}"))
+        })
     }
 
-    async fn channel_view(&self, name: &str) -> Result<Json<Channel>> {
-        let (channel, revision) = self.channel(name).await?;
-        Ok(Json(view(name, &channel, revision, self.node.alerts.deliveries.get(name).await?.value.as_ref())))
-    }
-
-    async fn audit_channel(&self, action: &str, name: &str, old: Option<ChannelRequest>, new: Option<ChannelRequest>) {
-        let shown = |channel: &Option<ChannelRequest>| json!(channel.as_ref().map(|it| view(name, it, 0, None)));
+    async fn audit_channel(&self, action: &str, name: &str, old: Option<StoredChannel>, new: Option<StoredChannel>) {
+        let shown = |channel: &Option<StoredChannel>| json!(channel.as_ref().map(|it| settings_view(name, it)));
         let mut differences = Difference::between(&shown(&old), &shown(&new));
         differences.retain(|difference| difference.field != "name");
-        if old.zip(new).is_some_and(|(old, new)| (old.url, old.secret) != (new.url, new.secret)) {
+        let secrets = |channel| self.node.alerts.open(&channel).map(|it| (it.url, it.secret));
+        if old.zip(new).is_some_and(|(old, new)| secrets(old) != secrets(new)) {
             differences.push(Difference { field: "url or secret".into(), before: Value::Null, after: "(set)".into() });
         }
         self.audit(action, None, name, None, differences).await;
@@ -64,15 +62,13 @@ impl Backend {
 #[utoipa::path(get, path = "/channels", operation_id = "list_channels",
     responses((status = 200, description = "All of them, in one page", body = Page<Channel>)))]
 pub async fn list(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<Channel>>> {
-    let alerts = &backend.node.alerts;
-    let (channels, deliveries) = (alerts.channels.all().await?, alerts.deliveries.values().await?);
-    let items = channels.iter().filter_map(|(name, Kept { revision, value })| {
-        let channel = value.as_ref()?;
-        let (kind, (url, secret, from, to, every, lang)) = (channel.kind, Default::default());
-        Some(match backend.caller.need_cluster_admin() {
-            Ok(()) => view(name, channel, *revision, deliveries.get(name)),
-            Err(_) => view(name, &ChannelRequest { kind, url, secret, from, to, every, lang }, 0, None),
-        })
+    let states = backend.node.alerts.channel_states(backend.node.now().wall).await?;
+    let items = states.iter().map(|(name, state)| {
+        let (host, has_secret, from, to, every, lang) = Default::default();
+        match backend.caller.need_cluster_admin() {
+            Ok(()) => view(name, state),
+            Err(_) => Channel { host, has_secret, from, to, every, lang, ..settings_view(name, &state.channel) },
+        }
     });
     Ok(Json(Page { items: items.collect(), next_cursor: None }))
 }
@@ -81,7 +77,8 @@ pub async fn list(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<Chan
 #[utoipa::path(get, path = "/channels/{name}", operation_id = "get_channel",
     responses((status = 200, description = "The channel", body = Channel)))]
 pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Json<Channel>> {
-    backend.channel_view(path.name("name")?).await
+    let name = path.name("name")?;
+    Ok(Json(view(name, &backend.channel(name).await?)))
 }
 
 /// Create or replace an alert channel
@@ -91,26 +88,33 @@ pub async fn get(backend: Backend, path: Path, _: Params<Nothing>) -> Result<Jso
         (status = 201, description = "Created", body = Channel)))]
 pub async fn put(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<(StatusCode, Json<Channel>)> {
     backend.caller.need_cluster_admin()?;
-    let (name, given, channels) =
-        (path.name("name")?, body.with_secrets::<ChannelRequest>()?, &backend.node.alerts.channels);
-    let is_full = channels.all().await?.len() >= MOST_CHANNELS;
-    let edit = |old: Option<&ChannelRequest>| {
+    let (name, given) = (path.name("name")?, body.with_secrets::<ChannelRequest>()?);
+    backend.need_level(2, "saving a channel, whose secrets are encrypted,")?;
+    let (alerts, now) = (&backend.node.alerts, backend.node.now().wall);
+    let (is_full, holders) = (alerts.channels.all().await?.len() >= MOST_CHANNELS, alerts.holders(now).await?);
+    let edit = |old: Option<&StoredChannel>| {
         let mut channel = given.clone();
-        match old.filter(|old| old.kind == given.kind && given.url.is_none()) {
-            Some(old) => (channel.url, channel.secret) = (old.url.clone(), channel.secret.or(old.secret.clone())),
+        let may_stay_default = given.kind != ChannelKind::Ping;
+        channel.default = given.default.or(old.filter(|_| may_stay_default).map(StoredChannel::is_default));
+        match old.filter(|old| old.settings.kind == given.kind && given.url.is_none()) {
+            Some(old) => {
+                let old =
+                    alerts.open(old).ok_or_else(|| Failure::field("url", format!("is needed: {}", alerts::LOCKED)))?;
+                (channel.url, channel.secret) = (old.url, channel.secret.or(old.secret));
+            }
             None if is_full && old.is_none() => {
                 return Err(Failure::field("name", format!("there are {MOST_CHANNELS} channels already")));
             }
             None => {}
         }
-        let errors = alerts::check(&channel);
-        if errors.is_empty() { Ok(Some(channel)) } else { Err(Failure::invalid(errors)) }
+        let errors = alerts::check(&channel, given.url.is_some());
+        if errors.is_empty() { Ok(Some(holders.seal(channel, now))) } else { Err(Failure::invalid(errors)) }
     };
-    let (old, new) = channels.change(name, edit).await?;
+    let (old, new) = alerts.channels.change(name, edit).await?;
     let (action, status) =
         if old.is_some() { ("channel.update", StatusCode::OK) } else { ("channel.create", StatusCode::CREATED) };
     backend.audit_channel(action, name, old, new).await;
-    Ok((status, backend.channel_view(name).await?))
+    Ok((status, Json(view(name, &backend.channel(name).await?))))
 }
 
 /// Delete an alert channel
@@ -118,7 +122,7 @@ pub async fn put(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -
     responses((status = 204, description = "Deleted")))]
 pub async fn delete(backend: Backend, path: Path, _: Params<Nothing>) -> Result<StatusCode> {
     let name = path.name("name")?;
-    let (old, _) = backend.channel(name).await?;
+    let old = backend.channel(name).await?.channel;
     backend.node.alerts.channels.put(name, None, None).await?;
     backend.audit_channel("channel.delete", name, Some(old), None).await;
     Ok(StatusCode::NO_CONTENT)
@@ -129,12 +133,13 @@ pub async fn delete(backend: Backend, path: Path, _: Params<Nothing>) -> Result<
     responses((status = 204, description = "The receiver has taken it")))]
 pub async fn test(backend: Backend, path: Path, _: Params<Nothing>) -> Result<StatusCode> {
     let (name, now) = (path.name("name")?, backend.node.now().wall);
-    let (channel, _) = backend.channel(name).await?;
+    let failure = |cause: &str| Failure::new(StatusCode::BAD_GATEWAY, "delivery_failed", format!("{name}: {cause}"));
+    let channel =
+        backend.node.alerts.open(&backend.channel(name).await?.channel).ok_or_else(|| failure(alerts::LOCKED))?;
     let notice = alerts::test_notice(name, &backend.node.public_url, channel.lang.unwrap_or_default(), now);
-    match alerts::send(&channel, &[notice], now).await {
-        Ok(()) => Ok(StatusCode::NO_CONTENT),
-        Err(failure) => {
-            Err(Failure::new(StatusCode::BAD_GATEWAY, "delivery_failed", format!("{name}: {}", failure.cause)))
-        }
+    let refused = alerts::send(name, &channel, &[notice], now).await.map_err(|it| failure(&it.cause))?;
+    match Vec::from_iter(refused.into_iter().map(|(_, it)| it.cause)).join("; ") {
+        none if none.is_empty() => Ok(StatusCode::NO_CONTENT),
+        causes => Err(failure(&format!("{causes}; the other addresses have it"))),
     }
 }

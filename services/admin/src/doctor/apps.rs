@@ -48,11 +48,14 @@ pub async fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &m
     let context = Arc::new(Context::new(backend, lang).await);
     let mut walk = Walk { backend, context, report, shared_twins, examined: 0, troubled: 0 };
     for app in BTreeSet::from_iter(apps.filter(|app| is_wanted(app))) {
-        let mut needs = walk.jobs(app).await?;
+        let (mut needs, unheard) = walk.jobs(app).await?;
         needs.retain(|_, _| !node.is_app_paused(app));
         walk.failures(app).await?;
         let settings = settings.get(app).cloned().unwrap_or_default();
         walk.executors(app, &roster, &needs, &settings);
+        if unheard > 0 || settings.min_executors > 0 && walk.context.is_unheard(app, "") {
+            walk.report.add(nobody_hears(app, unheard, lang));
+        }
         for name in settings.alerts.iter().filter(|name| walk.context.lacks_channel(name)) {
             walk.report.add(checks::unknown_channel(name, lang).of_app(app));
         }
@@ -61,11 +64,26 @@ pub async fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &m
     Ok(())
 }
 
+fn nobody_hears(app: &str, jobs: usize, lang: Lang) -> Finding {
+    let cause = tr!(
+        lang,
+        "Alerts of {app} reach nobody. Jobs with no channel: {jobs}.",
+        "{app} 的告警无人接收。{jobs} 个任务没有告警渠道。"
+    );
+    let cure = tr!(
+        lang,
+        "Make a default channel with `jetjob channel set NAME --default --kind KIND --channel-url URL`, or name one with `jetjob app set {app} --alerts NAME`.",
+        "请用 `jetjob channel set NAME --default --kind KIND --channel-url URL` 设置默认渠道，或用 `jetjob app set {app} --alerts NAME` 指定渠道。",
+    );
+    Finding::new(Warning, "alerts_reach_nobody", cause, cure).of_app(app)
+}
+
 impl Walk<'_> {
-    async fn jobs(&mut self, app: &str) -> Result<Needs, IndexError> {
+    /// Also counts the jobs that no channel hears of.
+    async fn jobs(&mut self, app: &str) -> Result<(Needs, usize), IndexError> {
         let (index, name) = (&self.backend.index, SmolStr::from(app));
         let suspects = index.jobs(move |sql| history::suspects(sql, &name)).await?;
-        let (mut needs, mut after) = (Needs::new(), None);
+        let (mut needs, mut unheard, mut after) = (Needs::new(), 0, None);
         loop {
             let name = SmolStr::from(app);
             let page = index.jobs(move |sql| outline::page(sql, &name, after.as_ref(), JOBS_PER_QUERY)).await?;
@@ -73,6 +91,7 @@ impl Walk<'_> {
             let mut wanted = Vec::new();
             for mut job in page.into_iter().filter(|job| !job.paused) {
                 needs.entry(job.handler.clone()).or_insert_with(|| (0, job.key.clone())).0 += 1;
+                unheard += usize::from(self.context.is_unheard(app, &job.alerts));
                 self.context.by_definition(&job).into_iter().for_each(|finding| self.report.add(finding));
                 // One finding names all the jobs of a group.
                 job.twin = job.twin.filter(|twin| self.shared_twins.remove(twin) && self.report.has_room("duplicate"));
@@ -89,7 +108,7 @@ impl Walk<'_> {
             let found: Vec<Vec<Finding>> = found.await?;
             found.into_iter().flatten().for_each(|finding| self.report.add(finding));
             if after.is_none() {
-                return Ok(needs);
+                return Ok((needs, unheard));
             }
         }
     }

@@ -1,17 +1,16 @@
-//! Findings about admins, NATS and alert channels.
+//! Findings about admins and NATS.
 
 use std::collections::BTreeSet;
 
 use jetjob_protocol::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
 
-use super::Report;
+use super::{Report, channels};
 use crate::api::Backend;
 use crate::documents::Severity::{Error, Warning};
-use crate::documents::{EVERY_APP, Finding, Health, Lang, Role, StreamHealth};
+use crate::documents::{Finding, Health, Lang, StreamHealth};
 use crate::lock;
 use crate::node::Node;
-use crate::store::StoreError;
-use crate::words::{moment, some_of, span, tr};
+use crate::words::{some_of, span, tr};
 
 const NEARLY_FULL_PERCENT: u64 = 80;
 const ALL_BUT_FULL_PERCENT: u64 = 95;
@@ -22,14 +21,14 @@ pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> bool {
     let node = &backend.node;
     let checked = async {
         check_store(&node.health().await?, node, lang, report);
-        check_channels(backend, lang, report).await
+        channels::check(backend, lang, report).await
     };
     if let Some(why) = checked.await.err().map(|cause| cause.to_string()).or(node.readiness().err()) {
         let cause = tr!(lang, "This admin cannot use NATS: {why}.", "此调度节点无法使用 NATS：{why}。");
         let cure = tr!(
             lang,
-            "Check that most NATS servers run, have free disk and can be reached. Scheduling then resumes by itself.",
-            "请确认多数 NATS 服务器在运行、有剩余磁盘且可连通。之后调度会自动恢复。",
+            "Check that most NATS servers run and can be reached; scheduling then resumes by itself. A server whose disk was full takes no writes until you have freed space and restarted it.",
+            "请确认多数 NATS 服务器在运行且可连通，之后调度会自动恢复。磁盘写满过的服务器须腾出空间并重启，才会再接受写入。",
         );
         report.add(Finding::new(Error, "store_unavailable", cause, cure));
         return false;
@@ -166,34 +165,12 @@ fn check_store(health: &Health, node: &Node, lang: Lang, report: &mut Report) {
     for StreamHealth { name, error, .. } in &health.streams {
         if let Some(why) = error {
             let cause = tr!(lang, "The stream {name} does not answer: {why}.", "流 {name} 没有响应：{why}。");
-            let cure = tr!(lang, "Check the NATS servers' logs.", "请查看 NATS 服务器的日志。");
+            let cure = tr!(
+                lang,
+                "Check the NATS servers' logs. Restart one whose disk was full, once it has room.",
+                "请查看 NATS 服务器的日志。磁盘写满过的服务器，须在腾出空间后重启。"
+            );
             report.add(Finding::new(Error, "stream_unavailable", cause, cure));
         }
     }
-}
-
-async fn check_channels(backend: &Backend, lang: Lang, report: &mut Report) -> Result<(), StoreError> {
-    let node = &backend.node;
-    let deliveries = node.alerts.deliveries.values().await?;
-    for (name, channel) in node.alerts.channels.all().await?.iter() {
-        let Some(setback) = deliveries.get(name).and_then(|delivery| delivery.setback(channel.revision)) else {
-            continue;
-        };
-        let (since, tries, error) = (moment(setback.since, node.zone), setback.tries, &setback.error);
-        let mut cause = tr!(
-            lang,
-            "The channel {name} has been failing since {since}. Tries: {tries}.",
-            "告警渠道 {name} 自 {since} 起发送失败，已尝试 {tries} 次。",
-        );
-        if backend.caller.may(EVERY_APP, Role::Admin) {
-            cause += &tr!(lang, " The last: {error}", "最近一次：{error}");
-        }
-        let cure = tr!(
-            lang,
-            "Mend the receiver or the channel, and try `jetjob channel test {name}`. Its notices wait for a day.",
-            "请修复接收方或渠道设置，再运行 `jetjob channel test {name}`。未送达的通知会保留一天。",
-        );
-        report.add(Finding::new(Error, "channel_failing", cause, cure));
-    }
-    Ok(())
 }

@@ -1,12 +1,12 @@
 //! Findings about one job. Saving it returns them as warnings.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jetjob_protocol::run::{Code, Run, Status};
 use jetjob_protocol::{JobKey, Period};
 
 use crate::access::Caller;
+use crate::alerts::Audiences;
 use crate::api::Backend;
 use crate::documents::Severity::{Error, Warning};
 use crate::documents::{AlertKind, Finding, Lang};
@@ -24,7 +24,7 @@ pub struct Context {
     caller: Arc<Caller>,
     retention: Period,
     /// `None` if NATS did not say.
-    channels: Option<BTreeSet<String>>,
+    pub audiences: Option<Audiences>,
 }
 
 pub fn is_worth_reading(job: &Outline, suspect: &Suspect) -> bool {
@@ -48,13 +48,20 @@ pub fn unknown_channel(name: &str, lang: Lang) -> Finding {
 
 impl Context {
     pub async fn new(backend: &Backend, lang: Lang) -> Self {
-        let channels = backend.node.alerts.carriers().await.ok();
+        let audiences = backend.node.alerts.audiences().await.ok();
         let retention = Period(backend.node.retention.as_millis() as i64);
-        Self { lang, caller: backend.caller.clone(), retention, channels }
+        Self { lang, caller: backend.caller.clone(), retention, audiences }
     }
 
     pub fn lacks_channel(&self, name: &str) -> bool {
-        self.channels.as_ref().is_some_and(|channels| !channels.contains(name))
+        self.audiences.as_ref().is_some_and(|audiences| !audiences.carriers.contains(name))
+    }
+
+    /// Whether no channel hears of a job of this app that names these, or of the app itself.
+    pub fn is_unheard(&self, app: &str, named: &str) -> bool {
+        let is_app_unheard = |it: &Audiences| it.of(app, None).is_none_or(|channels| channels.is_empty());
+        named.split_whitespace().all(|name| self.lacks_channel(name))
+            && self.audiences.as_ref().is_some_and(is_app_unheard)
     }
 
     pub fn by_definition(&self, job: &Outline) -> Vec<Finding> {

@@ -1,6 +1,7 @@
 //! Finds trouble before a customer does, each finding with its cause and cure.
 
 mod apps;
+mod channels;
 mod cluster;
 mod health;
 pub mod jobs;

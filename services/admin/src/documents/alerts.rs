@@ -2,6 +2,7 @@
 
 use jetjob_protocol::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
+use url::Url;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -25,7 +26,7 @@ pub enum ChannelKind {
 #[serde(deny_unknown_fields)]
 pub struct ChannelRequest {
     pub kind: ChannelKind,
-    /// For `email`: `smtps://USER@HOST`, `smtp://USER@HOST:587?tls=required`, or `smtp://HOST` with no TLS.
+    /// For `email`: `smtps://USER@HOST`, `smtp://USER@HOST:587?tls=required`, or `smtp://HOST?tls=none`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// The signing key of `webhook`, `dingtalk` or `feishu`; the password for `email`.
@@ -43,13 +44,26 @@ pub struct ChannelRequest {
     /// Of its messages. Defaults to `en`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lang: Option<Lang>,
+    /// Whether it hears of the apps and jobs that name no channel. Left out, it stays as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<bool>,
 }
 
-/// All but `name` and `kind` are left out for those who are not admins of all apps.
+impl ChannelRequest {
+    pub fn host(&self) -> Option<String> {
+        Some(Url::parse(self.url.as_ref()?).ok()?.host_str()?.into())
+    }
+}
+
+/// All but `name`, `kind` and `default` are left out for those who are not admins of all apps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Channel {
     pub name: String,
     pub kind: ChannelKind,
+    /// It hears of the apps and jobs that name no channel.
+    #[serde(default)]
+    #[schema(required)]
+    pub default: bool,
     /// The host in its URL.
     pub host: Option<String>,
     pub has_secret: bool,
@@ -58,14 +72,14 @@ pub struct Channel {
     pub every: Option<Period>,
     pub lang: Option<Lang>,
     pub delivered_at: Option<Timestamp>,
-    /// Why the last try failed, if none has succeeded since.
+    /// What it fails to deliver, and why.
     pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AppSettings {
-    /// The channels of the app itself, and of those of its jobs that name none.
+    /// The channels of the app itself, and of those of its jobs that name none. With none, the default channels.
     pub alerts: Vec<String>,
     /// Fewer online executors than this raise an alert.
     pub min_executors: u32,
@@ -94,7 +108,10 @@ pub enum AlertKind {
 pub enum Stage {
     First,
     Reminder,
+    /// A run has succeeded, or enough executors are back.
     AllClear,
+    /// It ended in another way, as when its job was deleted.
+    Closed,
 }
 
 /// One message about an alert. A webhook gets `{"notices": [...]}`.

@@ -1,11 +1,16 @@
 //! The only part of the admin that knows what older versions stored.
 
+pub mod channels;
+
 use crate::node::Node;
 use crate::store::StoreError;
 
 /// Rewrites what was stored up to format `from`, once the level is above it. It may be cut short and run again, also
 /// by two admins at once.
-pub async fn migrate(_node: &Node, _from: u32) -> Result<(), StoreError> {
+pub async fn migrate(node: &Node, from: u32) -> Result<(), StoreError> {
+    if from < 2 {
+        channels::seal(node).await?;
+    }
     Ok(())
 }
 

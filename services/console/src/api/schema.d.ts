@@ -840,6 +840,7 @@ export interface components {
         Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent";
         Change: "created" | "updated" | "unchanged" | "deleted";
         Channel: {
+            default: boolean;
             delivered_at?: components["schemas"]["Timestamp"] | null;
             error?: string | null;
             every?: components["schemas"]["Period"] | null;
@@ -853,6 +854,7 @@ export interface components {
         };
         ChannelKind: "webhook" | "email" | "dingtalk" | "wecom" | "feishu" | "slack" | "ping";
         ChannelRequest: {
+            default?: boolean | null;
             every?: components["schemas"]["Period"] | null;
             from?: string | null;
             kind: components["schemas"]["ChannelKind"];
@@ -864,6 +866,7 @@ export interface components {
         Cluster: components["schemas"]["ClusterInfo"] & {
             admin: string;
             index_lag: number;
+            level?: number;
             malformed_messages: number;
             owners: (string | null)[];
         };
@@ -877,6 +880,7 @@ export interface components {
         Diagnosis: {
             findings: components["schemas"]["Finding"][];
             incomplete: string[];
+            zone_data?: string;
         };
         Difference: {
             after: unknown;
@@ -1048,6 +1052,7 @@ export interface components {
         };
         Page_Channel: {
             items: {
+                default: boolean;
                 delivered_at?: components["schemas"]["Timestamp"] | null;
                 error?: string | null;
                 every?: components["schemas"]["Period"] | null;
@@ -1296,7 +1301,7 @@ export interface components {
             from: components["schemas"]["Timestamp"];
             through: components["schemas"]["Timestamp"];
         };
-        Stage: "first" | "reminder" | "all_clear";
+        Stage: "first" | "reminder" | "all_clear" | "closed";
         Status: "waiting" | "running" | "succeeded" | "failed" | "timed_out" | "cancelled" | "lost" | "skipped";
         StreamHealth: {
             bytes: number;

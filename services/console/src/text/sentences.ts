@@ -8,8 +8,9 @@ export const sentences = {
     "令牌供程序或命令行调用 API，并有独立的角色。",
   "Add one for each person, so that the audit trail can name them.":
     "为每个人创建一个用户，审计日志才能记录是谁的操作。",
-  "Alerts reach nobody until there is a channel, and a job or its app's alert settings name it.":
-    "创建渠道并在任务或应用的告警设置中选用后，告警才会发出。",
+  "Alerts of these apps reach nobody: {names}": "这些应用的告警无人接收：{names}",
+  "Alerts reach nobody until there is a default channel, or one that a job or its app names.":
+    "设置默认渠道，或在任务、应用中指定渠道后，告警才会发出。",
   "An app is listed twice.": "同一个应用出现了两次。",
   "APP/NAME, or NAME within this app, with commas between.": "填写“应用/名称”，同一应用内可只写名称，以逗号分隔。",
   "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
@@ -17,6 +18,7 @@ export const sentences = {
   "Choose a tick to see why.": "点击任一次触发，查看原因。",
   "Choose New job, or save job files with jetjob apply.": "点击“新建任务”，或用 jetjob apply 提交任务文件。",
   "Copy the token now. It is never shown again.": "请立即复制令牌，之后不会再显示。",
+  "Default: it hears of all apps and jobs that name no channel": "默认渠道：接收所有未指定渠道的应用和任务的告警",
   "Delete {name}?": "删除 {name}？",
   "Deleted {name}.": "已删除 {name}。",
   "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度节点调度。",
@@ -75,8 +77,8 @@ export const sentences = {
   "Runs the ticks of this range that have no run, oldest first. Both ends count.":
     "从早到晚补跑此范围内（含两端）没有运行过的触发。",
   "Saved {name}.": "已保存 {name}。",
-  "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST with no TLS.":
-    "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST。",
+  "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.":
+    "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST?tls=none。",
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
   "Started {n} run.|Started {n} runs.": "已发起 {n} 次运行。",
   "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度节点接手。",
@@ -106,6 +108,7 @@ export const sentences = {
   "Ticks queued: {n}. Left out, as they have a run or are too old: {left}.":
     "已加入 {n} 次触发。另有 {left} 次因已有运行或时间过早而未加入。",
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
+  "With none chosen, the default channels do.": "不选则使用默认渠道。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",
   "Your password is changed.": "密码已修改。",

@@ -14,7 +14,7 @@ pub struct Command {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List the alerts that have had no all-clear
+    /// List the alerts that are open
     List(Language),
 }
 

@@ -46,7 +46,7 @@ enum Action {
 #[derive(clap::Args)]
 #[group(required = true)]
 struct Changes {
-    /// The channels of the app, and of its jobs that name none; '' for none
+    /// The channels of the app, and of its jobs that name none; '' for the default channels
     #[arg(long, env = "JETJOB_APP_ALERTS", value_name = "CHANNEL,...", value_delimiter = ',')]
     alerts: Option<Vec<String>>,
     /// Fewer online executors than this raise an alert; 0 for never
@@ -93,7 +93,8 @@ async fn settings(client: &Client, app: &str, changes: Option<&Changes>, json: b
     if json {
         return output::json(&settings);
     }
-    let alerts = if settings.alerts.is_empty() { "none".into() } else { settings.alerts.join(", ") };
+    let alerts =
+        if settings.alerts.is_empty() { "the default channels, if any".into() } else { settings.alerts.join(", ") };
     output::facts([("app", app.into()), ("alerts", alerts), ("min executors", settings.min_executors.to_string())])
 }
 

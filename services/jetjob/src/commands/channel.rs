@@ -13,8 +13,8 @@ use crate::output::{self, or_empty};
 const KINDS: [&str; 7] = ["webhook", "email", "dingtalk", "wecom", "feishu", "slack", "ping"];
 const URL_VARIABLE: &str = "JETJOB_CHANNEL_URL";
 const SECRET_VARIABLE: &str = "JETJOB_CHANNEL_SECRET";
-/// How long an admin waits for a receiver.
-const DELIVERY_TIME: Duration = Duration::from_secs(10);
+/// The longest that an admin waits for a receiver.
+const DELIVERY_TIME: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -67,6 +67,10 @@ struct Settings {
     /// The language of its messages [default: en]
     #[arg(long, env = "JETJOB_CHANNEL_LANG", value_parser = one_of::<Lang>(&LANGS), ignore_case = true)]
     lang: Option<Lang>,
+    /// Have it hear of all apps and jobs that name no channel; --default=false ends that
+    #[arg(long, env = "JETJOB_CHANNEL_DEFAULT", value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    default: Option<bool>,
 }
 
 impl Command {
@@ -122,6 +126,7 @@ impl Settings {
             to: old.filter(|_| to.is_empty()).map_or(to, |old| old.to.clone()),
             every: self.every.or_else(|| old?.every),
             lang: self.lang.or_else(|| old?.lang),
+            default: self.default,
         };
         let channel: Channel = client.fetch(client.request(Method::PUT, &["channels", name]).json(&request)).await?;
         if old.is_some_and(|old| old.has_secret) && !channel.has_secret {
@@ -143,6 +148,7 @@ fn given(value: Option<String>, variable: &str) -> Option<String> {
 fn print(channels: &[Channel]) -> anyhow::Result<()> {
     let row = |channel: &Channel| {
         let settings = [
+            channel.default.then(|| "default".into()),
             channel.has_secret.then(|| "has a secret".into()),
             (!channel.to.is_empty()).then(|| format!("to {}", output::short(&channel.to.join(", ")))),
             channel.every.map(|every| format!("every {every}")),

@@ -5,6 +5,7 @@ use jetjob_protocol::Timestamp;
 use jetjob_protocol::run::Status;
 use jetjob_testkit::{Api, Cluster, eventually, json};
 
+use crate::doctor::{codes, finding};
 use crate::receiver::Receiver;
 use crate::shop::*;
 
@@ -144,7 +145,8 @@ async fn a_lost_attempt_and_a_huge_message_alert_as_any_failure_does() {
     let why = receiver.until("wordy", 1, Stage::First).await.remove(0).why;
     assert!(why.len() < 1000 && why.contains("账账") && why.contains("[cut from"), "{why}");
     shop.jetjob("job delete shop/wordy").await.success();
-    assert_says(&receiver.until("wordy", 1, Stage::AllClear).await[1].why, &["no longer watched"]);
+    let notices = receiver.until("wordy", 1, Stage::Closed).await;
+    assert_says(&format!("{} {}", notices[1].title, notices[1].why), &["not mended", "no longer watched"]);
 }
 
 #[tokio::test]
@@ -162,4 +164,108 @@ async fn an_alert_outlasts_its_runs_record_and_ends_without_its_channel() {
     api.delete(&Api::job_path("shop/broken")).await.success();
     let is_over = async || (api.get("/api/v1/alerts").await.body["items"] == json!([])).then_some(());
     eventually("the alert to end", is_over).await;
+}
+
+/// Waits until the list's one alert says this.
+async fn listed(api: &Api, part: &str) {
+    let says = async || api.get("/api/v1/alerts").await.body["items"][0]["why"].as_str()?.contains(part).then_some(());
+    eventually(&format!("the open alert to say {part:?}"), says).await;
+}
+
+#[tokio::test]
+async fn a_new_channel_is_told_of_an_open_alert_and_only_a_success_gives_the_all_clear() {
+    let (shop, _) = Shop::with(["one"]).await;
+    let api = shop.api();
+    let (early, late) = (Receiver::channel(&api, "early").await, Receiver::channel(&api, "late").await);
+    shop.jetjob("app set shop --alerts early").await.success();
+    shop.save_script("broken", FAILS_UNTIL_MENDED, json!({})).await;
+    shop.run_until("broken", Status::Failed).await;
+    early.until("broken", 1, Stage::First).await;
+    shop.run_until("broken", Status::Failed).await;
+    listed(&api, ": 2.").await;
+    shop.jetjob("job pause shop/broken").await.success();
+    listed(&api, "The job is paused").await;
+
+    shop.jetjob("app set shop --alerts late").await.success();
+    assert_eq!(late.until("broken", 1, Stage::First).await[0].count, 2);
+    shop.open_gate("mended");
+    let success = shop.run_until("broken", Status::Succeeded).await;
+    for receiver in [&early, &late] {
+        let notices = receiver.until("broken", 1, Stage::AllClear).await;
+        assert_eq!((course(&notices), notices[1].run_id), (once(AlertKind::Failed).into(), Some(success.id)));
+    }
+
+    shop.save_script("long", "hold never", json!({"expect": {"finish_within": "1s"}})).await;
+    let run = shop.run("long").await;
+    late.until("long", 1, Stage::First).await;
+    shop.jetjob(&format!("run kill {run}")).await.success();
+    assert_says(&late.until("long", 1, Stage::Closed).await[1].why, &["no run has succeeded"]);
+}
+
+#[tokio::test]
+async fn doctor_names_the_apps_that_nobody_hears_of_until_there_is_a_default_channel() {
+    let (shop, _) = Shop::with(["one"]).await;
+    let api = shop.api();
+    let (all, own) = (Receiver::channel(&api, "all").await, Receiver::channel(&api, "own").await);
+    shop.save_script("named", "exit 1", json!({"alerts": ["own"]})).await;
+    assert!(!codes(&api).await.contains(&"alerts_reach_nobody".into()));
+    let jobs = [("muted", json!([])), ("plain", json!(null)), ("misspelt", json!(["onw"]))];
+    for (name, alerts) in &jobs {
+        shop.save_script(name, "exit 1", json!({"alerts": alerts})).await;
+    }
+    assert_eq!(finding(&api, "alerts_reach_nobody", &["no channel: 3", "--default"]).await.app.unwrap(), "shop");
+
+    shop.jetjob("channel set all --default").await.success();
+    assert_says(&shop.jetjob("channel set all --lang en").await.success().stdout, &["default"]);
+    assert!(!codes(&api).await.contains(&"alerts_reach_nobody".into()));
+    for name in ["muted", "named", "plain", "misspelt"] {
+        shop.run_until(name, Status::Failed).await;
+    }
+    for (receiver, name) in [(&own, "named"), (&all, "plain"), (&all, "misspelt")] {
+        receiver.until(name, 1, Stage::First).await;
+    }
+    assert_eq!((all.notices("muted"), all.notices("named")), (vec![], vec![]));
+    shop.jetjob("channel set all --default=false").await.success();
+    finding(&api, "alerts_reach_nobody", &["shop"]).await;
+}
+
+#[tokio::test]
+async fn the_hold_on_a_flapping_shortage_hides_no_worse_one() {
+    let (shop, executors) = Shop::with(["one", "two"]).await;
+    let (api, receiver) = (shop.api(), Receiver::channel(&shop.api(), "on-call").await);
+    for round in 1..=3 {
+        shop.jetjob("app set shop --alerts on-call --min-executors 3").await.success();
+        receiver.until("", round, Stage::First).await;
+        shop.jetjob("app set shop --min-executors 2").await.success();
+        receiver.until("", round.min(2), Stage::AllClear).await;
+    }
+    listed(&api, "online: 2. Expected: at least 2.").await;
+
+    executors.iter().for_each(|executor| executor.kill());
+    let notices = receiver.until("", 1, Stage::Reminder).await;
+    assert_eq!(notices.len(), 6, "{notices:#?}");
+    assert_says(&notices[5].why, &["online: 0"]);
+    shop.executor("shop", "three").start();
+    listed(&api, "online: 1").await;
+}
+
+#[tokio::test]
+async fn a_deploy_that_takes_longer_than_noticing_a_death_pages_nobody() {
+    let (shop, [deployed]) = Shop::with(["one"]).await;
+    let (api, receiver) = (shop.api(), Receiver::channel(&shop.api(), "on-call").await);
+    let dying = shop.executor("mail", "one").start();
+    shop.executor("mail", "spare").start();
+    api.wait_for_executors("mail", 2).await;
+    // It looks like a deploy for ever, and must not excuse the other's death.
+    shop.jetjob("executor drain mail/spare").await.success();
+    for app in ["shop", "mail"] {
+        shop.jetjob(&format!("app set {app} --alerts on-call --min-executors 1")).await.success();
+    }
+    deployed.stop().await;
+    dying.kill();
+    receiver.until("", 1, Stage::First).await;
+    deployed.restart();
+    dying.restart();
+    let notices = receiver.until("", 1, Stage::AllClear).await;
+    assert!(notices.iter().all(|notice| notice.app == "mail"), "{notices:#?}");
 }

@@ -1,5 +1,6 @@
 //! What each kind of channel sends, and what a receiver's trouble does.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use base64::Engine;
@@ -12,7 +13,7 @@ use jetjob_testkit::{Api, Response, eventually, json};
 use serde_json::Value;
 
 use crate::doctor::{codes, finding};
-use crate::receiver::{Receiver, Reply, mail_server};
+use crate::receiver::{Mail, MailState, Receiver, Reply, mail_server};
 use crate::shop::*;
 
 const SECRET: &str = "SEC-correct-horse";
@@ -160,14 +161,14 @@ async fn a_failing_receiver_holds_up_nobody_is_retried_in_order_and_gives_no_sec
 
 #[tokio::test]
 async fn mail_goes_to_every_address_with_its_login_and_a_refusal_is_told() {
-    let (shop, (port, heard)) = (Shop::open().await, mail_server().await);
+    let (shop, (port, server)) = (Shop::open().await, mail_server().await);
     let api = shop.api();
     let mail = |url: &str, to: &[&str]| json!({"kind": "email", "url": url, "secret": "100%/:@", "from": "Jobs <jobs@example.com>", "to": to});
     let url = format!("smtp://jobs%40example.com@127.0.0.1:{port}");
     put(&api, "mail", mail(&url, &["a@example.com", "b@example.com"])).await.success();
     test(&api, "mail").await.success();
     let login = format!("AUTH PLAIN {}", STANDARD.encode("\x00jobs@example.com\x00100%/:@"));
-    let said = heard.lock().unwrap().join("\n");
+    let said = server.lock().unwrap().heard.join("\n");
     assert_says(
         &said,
         &[&login, "RCPT TO:<a@example.com>", "RCPT TO:<b@example.com>", "Subject: [jetjob] A test", "Nothing is wrong"],
@@ -179,11 +180,126 @@ async fn mail_goes_to_every_address_with_its_login_and_a_refusal_is_told() {
         put(&api, "mail", mail(url, &[to])).await.success();
         assert_says(&test(&api, "mail").await.text, &["delivery_failed", cause]);
     }
-    for (url, to, field) in
-        [(&url, "a@example.com\r\nBcc: c@example.com", "to"), (&format!("{url}?tls=requird"), "a@example.com", "url")]
-    {
+    // Saving a channel sends nothing.
+    let unencrypted = "smtp://jobs@mail.invalid".to_string();
+    for (url, to, field) in [
+        (&url, "a@example.com\r\nBcc: c@example.com", "to"),
+        (&format!("{url}?tls=requird"), "a@example.com", "url"),
+        (&unencrypted, "a@example.com", "url"),
+    ] {
         assert_eq!(put(&api, "mail", mail(url, &[to])).await.body["errors"][0]["field"], field);
     }
+    put(&api, "mail", mail(&format!("{unencrypted}?tls=none"), &["a@example.com"])).await.success();
+}
+
+async fn default_mail(shop: &Shop, port: u16, to: &[&str]) {
+    let (url, to) =
+        (format!("smtp://127.0.0.1:{port}"), Vec::from_iter(to.iter().map(|it| format!("{it}@example.com"))));
+    let channel = json!({"kind": "email", "url": url, "from": "jobs@example.com", "to": to, "default": true});
+    put(&shop.api(), "mail", channel).await.success();
+}
+
+async fn fail(shop: &Shop, name: &str, saying: &str) {
+    shop.save_script(name, &format!("echo {saying} >&2; exit 1"), json!({})).await;
+    shop.run_until(name, Status::Failed).await;
+}
+
+/// Waits for a mail about the job, and returns all such that this mailbox has.
+async fn mail_about(server: &Mutex<MailState>, mailbox: &str, job: &str) -> Vec<Mail> {
+    let is_wanted = |mail: &&Mail| mail.to.contains(&mailbox.into()) && mail.text.contains(&format!("shop/{job} is"));
+    let found = async || Some(Vec::from_iter(server.lock().unwrap().mails.iter().filter(is_wanted).cloned()));
+    eventually(&format!("mail to {mailbox} about {job}"), async || found().await.filter(|it| !it.is_empty())).await
+}
+
+#[tokio::test]
+async fn a_refused_address_or_mail_costs_only_itself_and_a_deferred_address_catches_up() {
+    let ((shop, _), (port, server)) = (Shop::with(["one"]).await, mail_server().await);
+    let api = shop.api();
+    server.lock().unwrap().is_full = true;
+    default_mail(&shop, port, &["gone", "full", "mei"]).await;
+    fail(&shop, "first", "oops").await;
+    mail_about(&server, "mei", "first").await;
+    fail(&shop, "second", "contraband").await;
+    assert_says(&mail_about(&server, "mei", "second").await[0].text, &["refused the full text"]);
+    finding(&api, "channel_address_refused", &["gone@example.com", "550"]).await;
+    finding(&api, "channel_address_refused", &["full@example.com", "452"]).await;
+    finding(&api, "channel_lost_notice", &["shop/second", "spam"]).await;
+    assert_says(&api.get("/api/v1/channels/mail").await.body["error"].to_string(), &["gone@example.com"]);
+
+    server.lock().unwrap().is_full = false;
+    default_mail(&shop, port, &["full", "mei"]).await;
+    for job in ["first", "second"] {
+        let (late, timely) = (mail_about(&server, "full", job).await, mail_about(&server, "mei", job).await);
+        assert_eq!((late.len(), timely.len()), (1, 1));
+        assert_eq!(late[0].header("Message-ID"), timely[0].header("Message-ID"));
+    }
+    default_mail(&shop, port, &["gone", "mei"]).await;
+    assert_says(
+        &test(&api, "mail").await.text,
+        &["delivery_failed", "gone@example.com", "the other addresses have it"],
+    );
+}
+
+#[tokio::test]
+async fn a_slow_mail_server_gets_one_copy_and_a_resend_is_the_same_mail() {
+    let ((shop, _), (port, server)) = (Shop::with(["one"]).await, mail_server().await);
+    server.lock().unwrap().hangs_up = true;
+    default_mail(&shop, port, &["mei"]).await;
+    fail(&shop, "first", "oops").await;
+    mail_about(&server, "mei", "first").await;
+    fail(&shop, "second", "oops").await;
+    eventually("both alerts", async || shop.api().get("/api/v1/alerts").await.body["items"].get(1).map(drop)).await;
+    server.lock().unwrap().hangs_up = false;
+    mail_about(&server, "mei", "second").await;
+    let copies = mail_about(&server, "mei", "first").await;
+    assert!(copies.len() > 1 && copies.iter().all(|it| it.header("Message-ID") == copies[0].header("Message-ID")));
+
+    server.lock().unwrap().scan = Duration::from_secs(11);
+    fail(&shop, "slow", "oops").await;
+    mail_about(&server, "mei", "slow").await;
+    server.lock().unwrap().scan = Duration::ZERO;
+    fail(&shop, "last", "oops").await;
+    let last = mail_about(&server, "mei", "last").await;
+    assert_eq!(mail_about(&server, "mei", "slow").await.len(), 1);
+    assert_ne!(last[0].header("Message-ID"), copies[0].header("Message-ID"));
+}
+
+#[tokio::test]
+async fn a_message_that_is_refused_for_its_content_holds_up_no_other() {
+    let ((shop, _), mut receivers) = (Shop::with(["one"]).await, Vec::new());
+    let api = shop.api();
+    for (kind, status, objection) in [
+        ("dingtalk", 200, r#"{"errcode":430102}"#),
+        ("wecom", 200, r#"{"errcode":40058}"#),
+        ("feishu", 200, r#"{"code":9499}"#),
+        ("slack", 400, "invalid_payload"),
+        ("webhook", 422, "unwelcome"),
+    ] {
+        let receiver = Receiver::start().await;
+        receiver.answer(Reply::Objecting("contraband", status, objection));
+        put(&api, kind, json!({"kind": kind, "url": receiver.url, "default": true})).await.success();
+        receivers.push((kind, objection, receiver));
+    }
+    // This one objects to everything, so the fault is its own, and no notice may be given up.
+    let broken = Receiver::start().await;
+    broken.answer(Reply::Objecting("jetjob", 200, r#"{"code":19021}"#));
+    put(&api, "broken", json!({"kind": "feishu", "url": broken.url, "default": true})).await.success();
+    for (name, saying) in [("a-wordy", "contraband"), ("contraband", "oops"), ("plain", "the ledger is locked")] {
+        fail(&shop, name, saying).await;
+    }
+
+    let taken = async |receiver: &Receiver| {
+        let texts = || receiver.received().into_iter().map(|it| it.text).filter(|text| !text.contains("contraband"));
+        eventually("the last notice", async || texts().find(|text| text.contains("the ledger is locked"))).await;
+        texts().collect::<String>()
+    };
+    for (kind, objection, receiver) in receivers {
+        assert_says(&taken(&receiver).await, &["shop/a-wordy is failing", "A notice could not be shown here"]);
+        finding(&api, "channel_lost_notice", &[&format!("channel {kind}"), "shop/contraband", objection]).await;
+    }
+    finding(&api, "channel_failing", &["channel broken", "19021"]).await;
+    let findings = codes(&api).await;
+    assert_eq!(findings.iter().filter(|code| *code == "channel_lost_notice").count(), 5, "{findings:?}");
 }
 
 #[tokio::test]

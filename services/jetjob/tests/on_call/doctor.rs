@@ -55,8 +55,16 @@ async fn mistakes_in_jobs_are_warned_of_on_saving_and_found_until_they_are_mende
     finding(&api, "retention_too_short", &["92d", "shop/quarterly"]).await;
     finding(&api, "too_few_executors", &["online: 2", "at least 3"]).await;
     let standing = ["differing_handlers", "store_not_replicated"];
-    let caused =
-        ["duplicate", "no_executor", "no_handler", "retention_too_short", "too_few_executors", "unknown_channel"];
+    let caused = [
+        "alerts_reach_nobody",
+        "alerts_reach_nobody",
+        "duplicate",
+        "no_executor",
+        "no_handler",
+        "retention_too_short",
+        "too_few_executors",
+        "unknown_channel",
+    ];
     assert_eq!(codes(&api).await, sorted(standing.into_iter().chain(caused)));
     assert_eq!(shop.jetjob("doctor").await.code, Some(8));
     let chinese = api.get("/api/v1/doctor?lang=zh").await.parse::<Diagnosis>().findings;
@@ -68,6 +76,7 @@ async fn mistakes_in_jobs_are_warned_of_on_saving_and_found_until_they_are_mende
             .success();
     }
     api.put("/api/v1/apps/shop/settings", json!({})).await.success();
+    api.put("/api/v1/channels/all", json!({"kind": "webhook", "url": monitor.url, "default": true})).await.success();
     assert_eq!(codes(&api).await, standing);
     shop.jetjob("doctor").await.success();
 }

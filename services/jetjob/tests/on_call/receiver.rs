@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::extract::{Query, Request};
 use axum::http::{HeaderMap, StatusCode};
@@ -10,7 +10,9 @@ use jetjob_admin::documents::{Notice, Stage};
 use jetjob_testkit::{Api, eventually, json};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+
+const TAKEN: &str = r#"{"errcode":0,"code":0}"#;
 
 #[derive(Clone, Debug)]
 pub struct Received {
@@ -25,6 +27,8 @@ pub struct Received {
 #[derive(Clone)]
 pub enum Reply {
     With(u16, String),
+    /// Only to a message with this word in it.
+    Objecting(&'static str, u16, &'static str),
     SlowDown(u32),
     Never,
 }
@@ -40,7 +44,7 @@ impl Receiver {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let ok = Reply::With(200, r#"{"errcode":0,"code":0}"#.into());
+        let ok = Reply::With(200, TAKEN.into());
         let receiver = Self { url, received: Arc::default(), reply: Arc::new(Mutex::new(ok)) };
         let shared = receiver.clone();
         let router = axum::Router::new().fallback(move |request: Request| shared.clone().take(request));
@@ -62,9 +66,13 @@ impl Receiver {
             (Query::try_from_uri(&parts.uri).unwrap().0, serde_json::from_str(&text).unwrap_or_default());
         let (at, path, headers) = (Instant::now(), parts.uri.path().into(), parts.headers);
         let reply = self.reply.lock().unwrap().clone();
-        self.received.lock().unwrap().push(Received { at, path, query, headers, text, body });
+        self.received.lock().unwrap().push(Received { at, path, query, headers, text: text.clone(), body });
         match reply {
             Reply::With(status, text) => (status.try_into().unwrap(), HeaderMap::new(), text),
+            Reply::Objecting(word, status, objection) => {
+                let (status, text) = if text.contains(word) { (status, objection) } else { (200, TAKEN) };
+                (status.try_into().unwrap(), HeaderMap::new(), text.into())
+            }
             Reply::SlowDown(seconds) => {
                 let headers = HeaderMap::from_iter([(axum::http::header::RETRY_AFTER, seconds.into())]);
                 (StatusCode::TOO_MANY_REQUESTS, headers, "rate_limited".into())
@@ -101,31 +109,85 @@ impl Receiver {
     }
 }
 
-/// An SMTP server that keeps every line it is sent, and refuses the mailbox `gone`.
-pub async fn mail_server() -> (u16, Arc<Mutex<Vec<String>>>) {
+#[derive(Clone, Debug, Default)]
+pub struct Mail {
+    pub to: Vec<String>,
+    pub text: String,
+}
+
+impl Mail {
+    pub fn header(&self, name: &str) -> &str {
+        self.text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap()
+    }
+}
+
+#[derive(Default)]
+pub struct MailState {
+    /// Every line that it was sent.
+    pub heard: Vec<String>,
+    pub mails: Vec<Mail>,
+    /// It defers the mailbox `full`.
+    pub is_full: bool,
+    /// It keeps a mail, and hangs up without saying so.
+    pub hangs_up: bool,
+    /// From the end of a mail to its answer.
+    pub scan: Duration,
+}
+
+/// An SMTP server, which refuses the mailbox `gone` and mail with the word `contraband`.
+pub async fn mail_server() -> (u16, Arc<Mutex<MailState>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (port, heard) = (listener.local_addr().unwrap().port(), Arc::new(Mutex::new(Vec::new())));
-    let kept = heard.clone();
+    let (port, state) = (listener.local_addr().unwrap().port(), Arc::<Mutex<MailState>>::default());
+    let shared = state.clone();
     tokio::spawn(async move {
         while let Ok((connection, _)) = listener.accept().await {
-            let (input, mut output) = connection.into_split();
-            let (mut lines, mut is_in_mail) = (BufReader::new(input).lines(), false);
-            let _ = output.write_all(b"220 ready\r\n").await;
-            while let Ok(Some(line)) = lines.next_line().await {
-                kept.lock().unwrap().push(line.clone());
-                let reply = match line.split(' ').next().unwrap() {
-                    "." if std::mem::take(&mut is_in_mail) => "250 taken",
-                    _ if is_in_mail => continue,
-                    "EHLO" => "250-hello\r\n250 AUTH PLAIN",
-                    "AUTH" => "235 welcome",
-                    "RCPT" if line.contains("<gone@") => "550 no such mailbox",
-                    "DATA" if !std::mem::replace(&mut is_in_mail, true) => "354 go on",
-                    "QUIT" => "221 bye",
-                    _ => "250 ok",
-                };
-                let _ = output.write_all(format!("{reply}\r\n").as_bytes()).await;
-            }
+            tokio::spawn(take_mail(connection, shared.clone()));
         }
     });
-    (port, heard)
+    (port, state)
+}
+
+async fn take_mail(connection: TcpStream, state: Arc<Mutex<MailState>>) {
+    let (input, mut output) = connection.into_split();
+    let (mut lines, mut mail, mut is_in_mail) = (BufReader::new(input).lines(), Mail::default(), false);
+    let _ = output.write_all(b"220 ready\r\n").await;
+    while let Ok(Some(line)) = lines.next_line().await {
+        let (is_full, hangs_up, scan) = {
+            let mut state = state.lock().unwrap();
+            state.heard.push(line.clone());
+            (state.is_full, state.hangs_up, state.scan)
+        };
+        let reply = match line.split(' ').next().unwrap() {
+            "." if std::mem::take(&mut is_in_mail) => {
+                // Undoes the line breaks of quoted-printable.
+                mail.text = mail.text.replace("=\n", "");
+                if mail.text.contains("contraband") {
+                    "554 looks like spam"
+                } else {
+                    state.lock().unwrap().mails.push(std::mem::take(&mut mail));
+                    if hangs_up {
+                        return;
+                    }
+                    tokio::time::sleep(scan).await;
+                    "250 taken"
+                }
+            }
+            _ if is_in_mail => {
+                mail.text += &format!("{line}\n");
+                continue;
+            }
+            "EHLO" => "250-hello\r\n250 AUTH PLAIN",
+            "AUTH" => "235 welcome",
+            "RCPT" if line.contains("<gone@") => "550 no such mailbox",
+            "RCPT" if line.contains("<full@") && is_full => "452 mailbox full",
+            "RCPT" => {
+                mail.to.push(line.split(['<', '@']).nth(1).unwrap().into());
+                "250 ok"
+            }
+            "DATA" if !std::mem::replace(&mut is_in_mail, true) => "354 go on",
+            "QUIT" => "221 bye",
+            _ => "250 ok",
+        };
+        let _ = output.write_all(format!("{reply}\r\n").as_bytes()).await;
+    }
 }

@@ -99,11 +99,19 @@ function Channels() {
             keyOf={(it) => it.name}
             empty={
               <Empty icon="alerts" title={t("No channels yet")}>
-                {t("Alerts reach nobody until there is a channel, and a job or its app's alert settings name it.")}
+                {t("Alerts reach nobody until there is a default channel, or one that a job or its app names.")}
               </Empty>
             }
             columns={[
-              { head: t("Name"), look: "name", cell: (it) => <strong>{it.name}</strong> },
+              {
+                head: t("Name"),
+                look: "name",
+                cell: (it) => (
+                  <>
+                    <strong>{it.name}</strong> {it.default && <Badge tone="info">{t("Default")}</Badge>}
+                  </>
+                ),
+              },
               { head: t("Kind"), look: "tight", cell: (it) => word(CHANNEL_KINDS, it.kind) },
               mayManage && { head: t("Receiver"), look: "wide muted name", cell: (it) => it.to.join(", ") || it.host },
               mayManage && { head: t("Last delivery"), look: "wide fill", cell: (it) => <Delivery channel={it} /> },

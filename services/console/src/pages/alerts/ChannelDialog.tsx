@@ -4,7 +4,7 @@ import { language } from "../../lib/preferences";
 import { CHANNEL_KINDS } from "../../text/codes";
 import { t } from "../../text/t";
 import { type Closable, Dialog } from "../../ui/Dialog";
-import { Field, Input, ListInput, optionsOf, Select } from "../../ui/fields";
+import { Check, Field, Input, ListInput, optionsOf, Select } from "../../ui/fields";
 
 interface Props extends Closable {
   channel?: Schema["Channel"];
@@ -28,6 +28,7 @@ export function ChannelDialog({ channel, taken, onClose }: Props) {
     lang: channel?.lang ?? language.get(),
   });
   const [to, setTo] = useState(channel?.to ?? []);
+  const [isDefault, setDefault] = useState(channel?.default ?? taken.length === 0);
   const bind = (name: keyof typeof form) => ({
     value: form[name],
     onChange: (value: string) => setForm({ ...form, [name]: value }),
@@ -47,13 +48,13 @@ export function ChannelDialog({ channel, taken, onClose }: Props) {
         url: form.url.trim() || undefined,
         secret: (hasSecret && form.secret) || undefined,
         ...(kind === "email" && { from: form.from.trim(), to }),
-        ...(kind === "ping" ? { every: form.every || undefined } : { lang: form.lang }),
+        ...(kind === "ping" ? { every: form.every || undefined } : { lang: form.lang, default: isDefault }),
       },
     );
   };
   const urlHint =
     kind === "email"
-      ? t("smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST with no TLS.")
+      ? t("smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.")
       : kind === "ping" &&
         t("It is fetched regularly while scheduling is healthy, so that an outside monitor notices silence.");
   const unchanged = keepsAddress && !form.url ? t("Unchanged") : undefined;
@@ -109,6 +110,11 @@ export function ChannelDialog({ channel, taken, onClose }: Props) {
             {...bind("lang")}
           />
         </Field>
+      )}
+      {kind !== "ping" && (
+        <Check checked={isDefault} onChange={setDefault}>
+          {t("Default: it hears of all apps and jobs that name no channel")}
+        </Check>
       )}
     </Dialog>
   );

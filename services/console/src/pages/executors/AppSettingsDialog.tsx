@@ -22,7 +22,8 @@ export function AppSettingsDialog({ app, onClose }: { app: string } & Closable) 
         {() => (
           <>
             <p className="muted">
-              {t("These channels hear of the app's trouble, and of its jobs that name no channels of their own.")}
+              {t("These channels hear of the app's trouble, and of its jobs that name no channels of their own.")}{" "}
+              {t("With none chosen, the default channels do.")}
             </p>
             <ChannelChecks value={settings.alerts ?? []} onChange={(alerts) => setChanges({ ...changes, alerts })} />
             <Field label={t("Alert if fewer executors are online than")} name="min_executors">

@@ -8,7 +8,7 @@ import { Icon } from "../../ui/Icon";
 import { Badge, JobName } from "../../ui/marks";
 import { Card } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
-import { Empty, Loaded } from "../../ui/states";
+import { Empty, Loaded, Note } from "../../ui/states";
 import { useSome } from "../../ui/Table";
 
 type Trouble = Schema["Finding"];
@@ -21,12 +21,33 @@ function troubleOf({ kind, app, job, run_id, title, why }: Schema["Notice"]): Tr
 const rank = ({ severity, code }: Trouble): number =>
   severity === "error" ? 0 : code === "failing" || code in ALERT_KINDS ? 1 : 2;
 
+const UNHEARD = "alerts_reach_nobody";
+
+const useDoctor = (app?: string) => useGet("/doctor", { app, lang: language.get() }, { everyMs: 10_000, keep: true });
+
+/** Apart from the other findings, which would push it out of sight just when it matters. */
+export function Unheard({ app }: { app?: string }) {
+  const diagnosis = useDoctor(app).data;
+  const apps = diagnosis?.findings.filter(({ code }) => code === UNHEARD).map((it) => it.app) ?? [];
+  const names = [...apps, ...(diagnosis?.incomplete.includes(UNHEARD) ? ["…"] : [])].join(", ");
+  return (
+    apps.length > 0 && (
+      <Note tone="warning">
+        <strong>{t("Alerts of these apps reach nobody: {names}", { names })}</strong>
+        <p>
+          <a href={link("/alerts")}>{t("Set up a default channel")}</a>
+        </p>
+      </Note>
+    )
+  );
+}
+
 /** Doctor's findings, and the open alerts of jobs and apps that those do not mention. */
 export function Attention({ app }: { app?: string }) {
   const lang = language.get();
-  const doctor = useGet("/doctor", { app, lang }, { everyMs: 10_000, keep: true });
+  const doctor = useDoctor(app);
   const notices = useGet("/alerts", { lang }, { everyMs: 10_000, keep: true }).data?.items ?? [];
-  const findings = doctor.data?.findings ?? [];
+  const findings = doctor.data?.findings.filter(({ code }) => code !== UNHEARD) ?? [];
   const subject = (it: Trouble): string => `${it.app}/${it.job ?? ""}`;
   const mentioned = new Set(findings.map(subject));
   const alerts = notices.map(troubleOf).filter((it) => (!app || it.app === app) && !mentioned.has(subject(it)));
@@ -56,7 +77,7 @@ export function Attention({ app }: { app?: string }) {
 
 function Subject({ code, app, job }: Pick<Trouble, "code" | "app" | "job">) {
   if (job) return <JobName jobKey={`${app}/${job}`} />;
-  const elsewhere = code === "channel_failing" ? [t("Alerts"), "#/alerts"] : [t("Cluster"), "#/cluster"];
+  const elsewhere = code.startsWith("channel_") ? [t("Alerts"), "#/alerts"] : [t("Cluster"), "#/cluster"];
   const [text, href] = app ? [app, link("/executors", { app })] : elsewhere;
   return (
     <a className="job-name" href={href}>

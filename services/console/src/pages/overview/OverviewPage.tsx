@@ -10,7 +10,7 @@ import { AppFilter } from "../../ui/filters";
 import { JobName, Relative } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
-import { Attention } from "./Attention";
+import { Attention, Unheard } from "./Attention";
 import { BarChart } from "./BarChart";
 
 const MINUTE = 60_000;
@@ -52,6 +52,7 @@ export function OverviewPage() {
         </>
       }
     >
+      <Unheard app={app} />
       <Figures app={app} from={from} tallies={tallies} />
       <div className="split">
         <Attention app={app} />

@@ -1,0 +1,216 @@
+//! How the alerts stand at one moment, and what a notice would then say.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use jetjob_protocol::job::Job;
+use jetjob_protocol::{JobKey, Timestamp};
+use rustc_hash::FxHashMap;
+
+use super::examine::{self, Evidence, Question, Reading, Verdict};
+use super::wording::Draft;
+use super::{Audiences, Raised, Topic, pace};
+use crate::documents::{AlertKind, Lang, Notice, Stage};
+use crate::index::history::{self, Openings};
+use crate::index::signals::troubles_after;
+use crate::index::{Database, Freshness, Index, Source, jobs};
+use crate::node::Node;
+use crate::store::{Kept, StoreError};
+use crate::words::zone_of;
+
+pub const TOPICS_PER_QUERY: usize = 100;
+/// Of a list. In a storm, the older alerts are shown as their last notices had them.
+const MOST_REFRESHED: usize = 500;
+
+pub struct Scene {
+    node: Arc<Node>,
+    index: Index,
+    raised: Arc<BTreeMap<String, Kept<Raised>>>,
+    pub now: Timestamp,
+    /// The index holds all of the journal.
+    pub is_current: bool,
+    pub audiences: Audiences,
+    pub openings: FxHashMap<JobKey, Openings>,
+    /// The IDs of the troubles that are new, and of none beyond the journal's end.
+    pub new: Range<i64>,
+}
+
+pub struct Seen {
+    pub topic: Topic,
+    job: Option<Job>,
+    /// Those that should hear of it now.
+    pub channels: Vec<String>,
+    pub reading: Reading,
+}
+
+/// The latest notice of each open alert, newest first, with the figures of now.
+pub async fn open_alerts(
+    node: &Arc<Node>,
+    index: &Index,
+    is_shown: impl Fn(&str) -> bool,
+    lang: Lang,
+) -> Result<Vec<Notice>, StoreError> {
+    let raised = node.alerts.raised.all().await?;
+    let mut notices = Vec::from_iter(open(&raised).filter(|it| is_shown(&it.notice.app)).map(|it| it.notice(lang)));
+    notices.sort_by_key(|notice| Reverse(notice.since));
+    // Without the index, the last notices are the best there is.
+    if !notices.is_empty() {
+        let newest = notices.len().min(MOST_REFRESHED);
+        let _ = refresh(node, index, &mut notices[..newest], lang).await;
+    }
+    Ok(notices)
+}
+
+async fn refresh(node: &Arc<Node>, index: &Index, notices: &mut [Notice], lang: Lang) -> anyhow::Result<()> {
+    let scene = Arc::new(Scene::read(node, index).await?);
+    for notices in notices.chunks_mut(TOPICS_PER_QUERY) {
+        let seen = scene.examine(notices.iter().filter_map(Topic::of).collect()).await?;
+        let reminders = try_join_all(seen.iter().map(|seen| scene.next_notice(Stage::Reminder, seen))).await?;
+        for Notice { count, why, run_id, link, kind, app, job, .. } in reminders.iter().map(|it| it.notice(lang)) {
+            if let Some(shown) = notices.iter_mut().find(|it| (it.kind, &it.app, &it.job) == (kind, &app, &job)) {
+                *shown = Notice { count, why, run_id, link, ..shown.clone() };
+            }
+        }
+    }
+    Ok(())
+}
+
+fn open(raised: &BTreeMap<String, Kept<Raised>>) -> impl Iterator<Item = &Raised> {
+    raised.values().filter_map(|kept| kept.value.as_ref()).filter(|raised| raised.is_open())
+}
+
+impl Scene {
+    pub async fn read(node: &Arc<Node>, index: &Index) -> anyhow::Result<Self> {
+        let (raised, audiences) = (node.alerts.raised.all().await?, node.alerts.audiences().await?);
+        let now = node.now().wall;
+        index.catch_up(Source::Jobs).await?;
+        let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
+        let (openings, end) = index.ask(|it| Ok((it.openings(), troubles_after(it.runs.place.sequence)))).await?;
+        Ok(Self {
+            node: node.clone(),
+            index: index.clone(),
+            raised,
+            now,
+            is_current,
+            audiences,
+            openings,
+            new: end..end,
+        })
+    }
+
+    pub fn open_topics(&self) -> impl Iterator<Item = Topic> {
+        open(&self.raised).filter_map(|raised| Topic::of(&raised.notice))
+    }
+
+    /// The topic's latest notice, and its revision.
+    pub fn last(&self, topic: &Topic) -> (u64, Option<&Raised>) {
+        self.raised.get(&topic.key()).map_or((0, None), |kept| (kept.revision, kept.value.as_ref()))
+    }
+
+    /// The ID of the first trouble that the topic's next notice would count.
+    fn uncounted(&self, topic: &Topic) -> i64 {
+        // One beyond the end is from a journal that has since moved back.
+        match self.last(topic).1.filter(|last| last.seen < self.new.end.max(self.new.start)) {
+            Some(last) if last.is_open() => last.seen + 1,
+            Some(last) => self.new.start.max(last.seen + 1),
+            None => self.new.start,
+        }
+    }
+
+    pub async fn examine(self: &Arc<Self>, topics: Vec<Topic>) -> anyhow::Result<Vec<Seen>> {
+        let scene = self.clone();
+        let examine = move |database: &mut Database| {
+            let one = |topic: &Topic| match topic {
+                Topic::Job(key, kind) => Some(scene.examine_job(database, key, *kind)),
+                Topic::Executors(app) => scene.count_executors(app).map(Ok),
+            };
+            topics.iter().filter_map(one).collect()
+        };
+        Ok(self.index.ask(examine).await?)
+    }
+
+    fn examine_job(&self, database: &mut Database, key: &JobKey, kind: AlertKind) -> anyhow::Result<Seen> {
+        let (topic, saved) = (Topic::Job(key.clone(), kind), jobs::get_with_time(&database.sql, key)?);
+        let channels = saved.as_ref().and_then(|(job, _)| self.audiences.of(key.app(), job.alerts.as_deref()));
+        let Some(((job, saved_at), channels)) = saved.zip(channels) else { return Ok(Seen::unwatched(topic)) };
+        let open = self.last(&topic).1.filter(|last| last.is_open());
+        let question = Question {
+            key,
+            kind,
+            openings: self.openings.get(key).copied().unwrap_or_default(),
+            uncounted: self.uncounted(&topic),
+            open_since: open.map(|open| open.notice.since),
+            counted: open.and_then(|open| open.trouble),
+            now: self.now,
+        };
+        let reading = examine::examine(database, &job, saved_at, &question)?;
+        Ok(Seen { topic, job: Some(job), channels, reading })
+    }
+
+    /// `None` until this admin has heard the heartbeats.
+    fn count_executors(&self, app: &str) -> Option<Seen> {
+        let online = self.node.roster.borrow().as_ref()?.online(app).count() as u32;
+        let expected = self.audiences.settings.get(app).map_or(0, |settings| settings.min_executors);
+        let topic = Topic::Executors(app.into());
+        let Some(channels) = self.audiences.of(app, None).filter(|_| expected > 0) else {
+            return Some(Seen::unwatched(topic));
+        };
+        let verdict = if online < expected { Verdict::Wrong } else { Verdict::Mended };
+        let reading = Reading { verdict, evidence: Evidence::Executors { online, expected }, news: None };
+        Some(Seen { topic, job: None, channels, reading })
+    }
+
+    pub async fn next_notice(&self, stage: Stage, seen: &Seen) -> anyhow::Result<Raised> {
+        let (node, Seen { topic, job, reading, .. }, last) = (&self.node, seen, self.last(&seen.topic).1);
+        let earlier = last.filter(|last| last.is_open());
+        let (mut count, mut waiting_reason) = (earlier.map_or(0, |earlier| earlier.notice.count), None);
+        if let Topic::Job(key, kind) = topic.clone() {
+            if kind == AlertKind::Waiting && reading.verdict == Verdict::Wrong {
+                waiting_reason = node.job_state(&key).await.and_then(|state| state?.waiting_reason);
+            }
+            if let Some(news) = reading.news {
+                let from = self.uncounted(topic);
+                count += self.index.jobs(move |sql| history::count_troubles(sql, &key, kind, from, news.id)).await?;
+            }
+        }
+        let draft = Draft {
+            topic,
+            stage,
+            since: earlier.map_or(self.now, |earlier| earlier.notice.since),
+            now: self.now,
+            count,
+            verdict: reading.verdict,
+            evidence: &reading.evidence,
+            waiting_reason,
+            zone: zone_of(job.as_ref(), node.zone),
+        };
+        let mut told = Vec::from_iter(earlier.into_iter().flat_map(Raised::told).cloned());
+        told.retain(|name| self.audiences.carriers.contains(name));
+        let channels = match stage {
+            Stage::First => seen.channels.iter().filter(|name| !told.contains(name)).cloned().collect(),
+            Stage::Reminder => seen.channels.clone(),
+            Stage::AllClear | Stage::Closed => told.clone(),
+        };
+        let (reminders, relapses) = pace::counters(last, stage, node.remind_after, self.now);
+        Ok(Raised {
+            notice: draft.notice(&node.public_url),
+            chinese: draft.words(Lang::Zh),
+            others: told.into_iter().filter(|name| !channels.contains(name)).collect(),
+            channels,
+            seen: reading.news.map_or(self.uncounted(topic) - 1, |news| news.id),
+            trouble: reading.news.or(earlier.and_then(|earlier| earlier.trouble)),
+            lacking: reading.lacking(),
+            reminders,
+            relapses,
+        })
+    }
+}
+
+impl Seen {
+    fn unwatched(topic: Topic) -> Self {
+        Self { topic, job: None, channels: Vec::new(), reading: Reading::UNWATCHED }
+    }
+}
