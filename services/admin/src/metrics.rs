@@ -5,16 +5,18 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use jetjob_engine::journal::{Entry, Position};
-use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::ExecutorState;
+use jetjob_protocol::{SmolStr, Timestamp};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use tokio::time::timeout;
 
-use crate::index::Index;
+use crate::access::Caller;
 use crate::index::signals::OUTCOMES;
+use crate::index::{Index, jobs};
 use crate::lock;
 use crate::node::Node;
 
@@ -22,6 +24,8 @@ use crate::node::Node;
 const MOST_APPS: usize = 100;
 const OTHER_APPS: &str = "@other";
 const FRESH_FOR: Duration = Duration::from_millis(500);
+/// A scrape must not time out because NATS is slow.
+const CHANNELS_WITHIN: Duration = Duration::from_secs(1);
 const LATENESS_SECONDS: [f64; 12] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0];
 const DURATION_SECONDS: [f64; 11] = [0.01, 0.1, 0.5, 1.0, 5.0, 30.0, 60.0, 300.0, 1800.0, 7200.0, 43_200.0];
 
@@ -36,6 +40,7 @@ pub struct AppSeries {
 
 pub struct RunMetrics {
     admin: SmolStr,
+    started_at: Timestamp,
     /// For each partition, the last entry of this admin's that was counted.
     counted: Mutex<BTreeMap<u16, Position>>,
     apps: Mutex<BTreeMap<String, Arc<AppSeries>>>,
@@ -49,6 +54,7 @@ impl RunMetrics {
     pub fn new(admin: SmolStr) -> Self {
         Self {
             admin,
+            started_at: Timestamp::now(),
             rendered: tokio::sync::Mutex::default(),
             counted: Mutex::default(),
             apps: Mutex::default(),
@@ -86,15 +92,19 @@ impl RunMetrics {
     }
 }
 
-/// Anyone may ask, so a flood of requests shares one rendering.
-pub async fn render(node: &Node, index: &Index) -> String {
+/// Without the apps that the caller does not see. A flood of requests shares one measurement.
+pub async fn render(node: &Node, index: &Index, caller: &Caller) -> String {
     let mut rendered = node.metrics.rendered.lock().await;
     rendered.take_if(|(at, _)| at.elapsed() > FRESH_FOR);
     if rendered.is_none() {
         let text = measure(node, index).await;
         *rendered = Some((Instant::now(), text));
     }
-    rendered.as_ref().map(|(_, text)| text.clone()).unwrap_or_default()
+    let is_shown = |line: &&str| {
+        let app = line.split_once("app=\"").and_then(|(_, rest)| rest.split('"').next());
+        app.is_none_or(|app| caller.sees(app))
+    };
+    rendered.iter().flat_map(|(_, text)| text.split_inclusive('\n')).filter(is_shown).collect()
 }
 
 async fn measure(node: &Node, index: &Index) -> String {
@@ -123,8 +133,17 @@ async fn measure(node: &Node, index: &Index) -> String {
         running(of_app(app), 0);
     }
     let owned: Vec<bool> = lock(&node.partitions).iter().map(|standing| standing.is_firing).collect();
-    let (lag, openings) = tokio::join!(index.measure_lag(), index.ask(|database| Ok(database.openings())));
-    for (job, open) in openings.unwrap_or_default() {
+    let (lag, indexed, channels) = tokio::join!(
+        index.measure_lag(),
+        index.ask(|database| Ok((database.openings(), jobs::counts(&database.sql)?))),
+        timeout(CHANNELS_WITHIN, node.alerts.channel_states(node.now().wall)),
+    );
+    let (openings, apps) = indexed.unwrap_or_default();
+    // A counter that first appears at 1 shows no increase.
+    apps.keys().for_each(|app| drop(metrics.series(app)));
+    let channels = channels.ok().and_then(Result::ok).unwrap_or_default();
+    let failing = channels.values().filter(|it| it.is_locked || it.setback.is_some() || !it.refusals.is_empty());
+    for (job, open) in openings {
         let share = usize::from(owned[usize::from(job.partition(node.cluster.partitions))]);
         waiting(of_app(job.app()), share * open.waiting as usize);
         running(of_app(job.app()), share * open.running as usize);
@@ -133,6 +152,8 @@ async fn measure(node: &Node, index: &Index) -> String {
         ("partitions", "The cluster's partitions", owned.len()),
         ("partitions_owned", "Partitions whose jobs this admin fires", owned.iter().filter(|it| **it).count()),
         ("index_lag_entries", "Journal entries that this admin's index has yet to take in", lag as usize),
+        ("channels_failing", "Alert channels that fail, wholly or for some addresses", failing.count()),
+        ("start_time_seconds", "When this admin started, in Unix time", metrics.started_at.0 as usize / 1000),
         ("ready", "1 if this admin can work", node.readiness().is_ok().into()),
         ("clock_skewed", "1 if its clock disagrees with NATS's", (lock(&node.clock).is_skewed() == Some(true)).into()),
     ] {

@@ -14,7 +14,7 @@ use super::{OPENAPI_PATH, Shared, extract, login};
 use crate::access::{Caller, Identity, TOKEN_PREFIX, is_same};
 use crate::documents::{EVERY_APP, Role};
 
-const OPEN_PATHS: [&str; 6] = ["/", "/healthz", "/readyz", "/metrics", "/api/v1/login", OPENAPI_PATH];
+const OPEN_PATHS: [&str; 5] = ["/", "/healthz", "/readyz", "/api/v1/login", OPENAPI_PATH];
 
 pub async fn authenticate(State(shared): State<Shared>, mut request: Request, next: Next) -> Result<Response> {
     let (path, changes_things) = (request.uri().path(), !request.method().is_safe());

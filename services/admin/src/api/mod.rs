@@ -154,8 +154,8 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .with_state(shared)
 }
 
-async fn metrics(Backend { node, index, .. }: Backend) -> impl IntoResponse {
-    ([(CONTENT_TYPE, OPEN_METRICS)], crate::metrics::render(&node, &index).await)
+async fn metrics(Backend { node, index, caller, .. }: Backend) -> impl IntoResponse {
+    ([(CONTENT_TYPE, OPEN_METRICS)], crate::metrics::render(&node, &index, &caller).await)
 }
 
 async fn ready(backend: Backend) -> Result<&'static str> {

@@ -11,7 +11,7 @@ use crate::shop::*;
 async fn total(admins: &[Admin], series: &str) -> f64 {
     let mut total = 0.0;
     for admin in admins {
-        let text = admin.api().with_token(None).get("/metrics").await.success().text;
+        let text = admin.api().get("/metrics").await.success().text;
         let values = text.lines().filter(|line| line.starts_with(series)).map(|line| line.rsplit(' ').next().unwrap());
         total += values.map(|value| value.parse::<f64>().unwrap()).sum::<f64>();
     }
@@ -78,4 +78,31 @@ async fn each_run_counts_once_across_admins_and_an_outages_gap_shows() {
     let sum = |status: &str| tallies.items.iter().map(|tally| tally.outcomes[status]).sum::<u64>();
     let ticked = runs.iter().filter(|run| run.status == Status::Succeeded).count() as u64;
     assert_eq!((sum("succeeded"), sum("failed"), sum("skipped")), (5 + ticked, 1, skipped));
+}
+
+#[tokio::test]
+async fn metrics_need_a_token_and_show_only_its_apps() {
+    let shop = Shop::open().await;
+    let api = shop.api();
+    for app in ["shop", "payroll"] {
+        api.put_job(json!({"app": app, "name": "report", "handler": "h"})).await;
+    }
+    let refusal = api.with_token(None).get("/metrics").await;
+    assert!(refusal.status == 401 && !refusal.text.contains("shop"), "{}", refusal.text);
+    // Before any run, so that the first failure is an increase.
+    let unseen = r#"jetjob_runs_total{app="payroll",status="failed"} 0"#;
+    eventually("the series", async || api.get("/metrics").await.text.contains(unseen).then_some(())).await;
+
+    let made = api.post("/api/v1/tokens", json!({"name": "scraper", "roles": {"shop": "viewer"}})).await.success();
+    let text = api.with_token(made.body["token"].as_str()).get("/metrics").await.success().text;
+    assert_says(&text, &[r#"jetjob_runs_total{app="shop""#, "jetjob_ready 1", "# EOF"]);
+    assert!(!text.contains("payroll"), "{text}");
+}
+
+#[test]
+fn the_example_rules_fire_when_they_should() {
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/on_call/prometheus-rules.test.yaml");
+    let output = std::process::Command::new("promtool").args(["test", "rules", cases]).output();
+    let output = output.expect("promtool is installed, as by .ci/packages");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
 }
