@@ -8,6 +8,7 @@ mod logins;
 mod metrics;
 mod receiver;
 mod roles;
+mod secrets;
 #[allow(dead_code, reason = "the tests of the rules use the rest")]
 #[path = "../rules/shop.rs"]
 mod shop;
