@@ -1,5 +1,6 @@
 //! The only part of the admin that knows what older versions stored.
 
+pub mod channels;
 mod pauses;
 
 pub use pauses::pause_in_format_1;
@@ -12,6 +13,7 @@ use crate::store::StoreError;
 pub async fn migrate(node: &Node, from: u32) -> Result<(), StoreError> {
     if from < 2 {
         pauses::migrate(node).await?;
+        channels::seal(node).await?;
     }
     Ok(())
 }
