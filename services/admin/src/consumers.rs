@@ -1,65 +1,70 @@
-//! Sees to it that each app has its consumer of triggers, also after one was deleted or lost.
+//! Sees to it that each app with executors has its consumer of triggers, also after one was deleted or lost.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use jetjob_protocol::SmolStr;
-use tokio::sync::Notify;
+use jetjob_engine::presence::Member;
+use jetjob_protocol::subjects::TRIGGERS_STREAM;
+use jetjob_protocol::wire::ExecutorState;
+use jetjob_protocol::{SmolStr, Timestamp};
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout};
 use tracing::debug;
 
-use crate::lock;
 use crate::node::Node;
 use crate::store::{StoreError, setup};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const CHECK_EVERY: Duration = Duration::from_secs(2);
-const MOST_APPS: usize = 10_000;
-
-/// The apps of which this admin has seen a job or a heartbeat.
-#[derive(Default)]
-pub struct WantedApps {
-    apps: Mutex<BTreeSet<SmolStr>>,
-    grown: Notify,
-}
-
-impl WantedApps {
-    pub fn add(&self, app: &str) {
-        let mut apps = lock(&self.apps);
-        if !apps.contains(app) && apps.len() < MOST_APPS {
-            apps.insert(app.into());
-            self.grown.notify_one();
-        }
-    }
-}
 
 pub async fn keep(node: Arc<Node>) {
-    let mut checked: Option<(u64, Instant)> = None;
+    let (mut roster, mut checked) = (node.roster.subscribe(), None::<(_, Instant)>);
     loop {
-        let has_grown = timeout(LOOK_EVERY, node.wanted_apps.grown.notified()).await.is_ok();
+        let _ = timeout(LOOK_EVERY, roster.changed()).await;
         // A consumer is held in memory, so a restart of NATS may have taken it.
-        let connection = node.control.connection();
-        if has_grown || checked.is_none_or(|(then, at)| then != connection || at.elapsed() > CHECK_EVERY) {
-            let outcome = create_missing(&node).await.inspect_err(|cause| debug!("creating consumers: {cause}"));
-            checked = outcome.ok().map(|()| (connection, Instant::now()));
+        let state = (node.control.connection(), apps_with(&node, is_there));
+        if checked.as_ref().is_none_or(|(then, at)| *then != state || at.elapsed() > CHECK_EVERY) {
+            let outcome = create_missing(&node, state.1.clone()).await;
+            let outcome = outcome.inspect_err(|cause| debug!("creating consumers: {cause}"));
+            checked = outcome.ok().map(|()| (state, Instant::now()));
         }
     }
 }
 
-async fn create_missing(node: &Node) -> Result<(), StoreError> {
-    let mut missing = lock(&node.wanted_apps.apps).clone();
-    // An executor's app comes first, and is never crowded out by those of jobs.
+fn is_there(member: &Member) -> bool {
+    !matches!(member.state(), ExecutorState::Offline | ExecutorState::Stopped)
+}
+
+fn apps_with(node: &Node, is_wanted: impl Fn(&Member) -> bool) -> BTreeSet<SmolStr> {
     let roster = node.roster();
-    missing.extend(roster.apps.keys().cloned());
+    roster.apps.iter().filter(|(_, members)| members.iter().any(&is_wanted)).map(|(app, _)| app.clone()).collect()
+}
+
+async fn create_missing(node: &Node, mut missing: BTreeSet<SmolStr>) -> Result<(), StoreError> {
     if !missing.is_empty() {
         for app in setup::consumers(&node.control).await? {
             missing.remove(app.as_str());
         }
     }
-    let (urgent, rest): (Vec<_>, Vec<_>) = missing.into_iter().partition(|app| roster.apps.contains_key(app));
-    for app in urgent.into_iter().chain(rest) {
+    for app in missing {
         setup::create_consumer(&node.control, &app).await?;
+    }
+    Ok(())
+}
+
+/// Of the apps that have no jobs, and no executor that was heard since `horizon`.
+pub async fn delete_unused(node: &Node, with_jobs: Vec<String>, horizon: Timestamp) -> Result<(), StoreError> {
+    let consumers = setup::consumers(&node.bulk).await?;
+    if node.roster.borrow().is_none() {
+        return Ok(());
+    }
+    let mut used = apps_with(node, |member| is_there(member) || node.time_of(member.stored_at) >= horizon);
+    used.extend(with_jobs.into_iter().map(SmolStr::from));
+    for app in consumers.iter().filter(|app| !used.contains(app.as_str())) {
+        node.bulk
+            .api::<IgnoredAny>(&format!("CONSUMER.DELETE.{TRIGGERS_STREAM}.{app}"), &serde_json::json!({}))
+            .await?;
     }
     Ok(())
 }

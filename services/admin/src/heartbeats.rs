@@ -68,6 +68,7 @@ impl Peer {
 }
 
 pub async fn beat(node: Arc<Node>) {
+    let _ = crate::relay::let_executors_beat(&node).await;
     loop {
         let Now { mono: uptime_ms, wall } = node.local_time();
         let mut headers = HeaderMap::new();
@@ -132,7 +133,10 @@ fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> 
         if instance != node.id {
             return Some(is_new);
         }
-        presence.handle_echo(sent, message.stored_at);
+        // Silence means nothing while relayed heartbeats may not be getting through.
+        if node.relay.is_current(local.mono) {
+            presence.handle_echo(sent, message.stored_at);
+        }
         node.echoed_at.store(local.mono, Ordering::Relaxed);
         let changes = lock(&node.clock).handle_server_time(message.stored_at, sent, local);
         changes.into_iter().for_each(report);
@@ -146,7 +150,6 @@ fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> 
         node.count_malformed(&message.subject, "a name or the number of slots is past its limit");
         return None;
     }
-    node.wanted_apps.add(app);
     Some(presence.handle_heartbeat(app, instance, beat, message.stored_at, local.mono))
 }
 

@@ -19,7 +19,10 @@ mod metrics;
 mod node;
 mod options;
 mod partition;
+mod purge;
 mod questions;
+mod relay;
+mod server;
 mod store;
 mod token;
 mod upgrade;
@@ -32,11 +35,10 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use axum::serve::ListenerExt;
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::info;
@@ -50,16 +52,13 @@ use feed::Feed;
 use index::Index;
 use node::Node;
 
-/// For requests that are under way at shutdown.
-const FINISH_REQUESTS_WITHIN: Duration = Duration::from_secs(2);
-
 /// A running admin. Dropping it stops it without handing over.
 pub struct Admin {
     address: SocketAddr,
     token: String,
     backend: Arc<OnceLock<Backend>>,
     stop: CancellationToken,
-    server: AbortOnDropHandle<std::io::Result<()>>,
+    server: AbortOnDropHandle<()>,
     work: AbortOnDropHandle<anyhow::Result<()>>,
 }
 
@@ -77,9 +76,8 @@ impl Admin {
         info!("listening on http://{address}");
 
         let (backend, stop) = (Arc::new(OnceLock::new()), CancellationToken::new());
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let server = axum::serve(listener, api::router(token.clone(), options.console, backend.clone()));
-        let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+        let router = api::router(token.clone(), options.console, backend.clone());
+        let server = tokio::spawn(server::serve(listener, router, options.http_timeout.into(), stop.clone()));
         let work = tokio::spawn(work(options, token.clone(), backend.clone(), stop.clone()));
         Ok(Self {
             address,
@@ -119,9 +117,9 @@ impl Admin {
             Some(outcome) => outcome,
             None => self.work.await,
         };
-        let _ = timeout(FINISH_REQUESTS_WITHIN, self.server).await;
+        let _ = self.server.await;
         if let Some(Backend { node, .. }) = self.backend.get() {
-            tokio::join!(node.control.close(), node.data.close(), node.bulk.close());
+            tokio::join!(node.control.close(), node.data.close(), node.bulk.close(), node.relay.store.close());
         }
         outcome?
     }
@@ -156,6 +154,7 @@ async fn work(
     let (feed, dealer) = Feed::new(node.clone());
     let mut duties = JoinSet::new();
     duties.spawn(dealer);
+    duties.spawn(relay::serve(node.clone()));
     duties.spawn(heartbeats::listen(node.clone()));
     duties.spawn(heartbeats::beat(node.clone()));
     duties.spawn(level::raise(node.clone()));
@@ -163,6 +162,8 @@ async fn work(
     duties.spawn(apps::follow(node.clone()));
     duties.spawn(consumers::keep(node.clone()));
     duties.spawn(housekeeping::run(node.clone()));
+    duties.spawn(purge::run(node.clone(), index.clone()));
+    duties.spawn(index::late_logs::follow(node.clone(), index.clone()));
     duties.spawn(alerts::watch(node.clone(), index.clone()));
     duties.spawn(partition::even_out(node.clone()));
     // These finish what they are doing before the admin stops.

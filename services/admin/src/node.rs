@@ -18,10 +18,10 @@ use uuid::Uuid;
 use crate::access::People;
 use crate::alerts::{Alerts, Keys};
 use crate::apps::PausedApps;
-use crate::consumers::WantedApps;
 use crate::heartbeats::Peer;
 use crate::logins::Allowances;
 use crate::metrics::RunMetrics;
+use crate::relay::Relay;
 use crate::store::setup::{self, Layout};
 use crate::store::{self, Store, StoreError};
 use crate::{Options, lock};
@@ -54,11 +54,11 @@ pub struct Node {
     pub data: Store,
     /// Snapshots, jobs, the run index and the API.
     pub bulk: Store,
+    pub relay: Relay,
     pub clock: Mutex<Clock>,
     /// `None` until this admin has heard its own first beat.
     pub roster: watch::Sender<Option<Arc<Roster>>>,
     pub paused_apps: watch::Sender<Option<Arc<PausedApps>>>,
-    pub wanted_apps: WantedApps,
     pub partitions: Mutex<Vec<Standing>>,
     /// The admins that were heard lately, this one included.
     pub peers: Mutex<BTreeMap<SmolStr, Peer>>,
@@ -90,11 +90,11 @@ impl Node {
         let id = SmolStr::from(&Uuid::new_v4().simple().to_string()[..12]);
         let name = |purpose: &str| format!("jetjob admin {id} {purpose}");
         let bulk = Store::connect(&options.nats, &name("bulk"), BULK_PATIENCE).await?;
-        let layout = Layout::new(options, &bulk);
-        let cluster = setup::join(&bulk.with_patience(2 * PATIENCE), &layout, options).await?;
+        let (cluster, layout) = setup::join(&bulk.with_patience(2 * PATIENCE), options).await?;
         let control = Store::connect(&options.nats, &name("control"), PATIENCE).await?;
         let data = Store::connect(&options.nats, &name("data"), PATIENCE).await?;
-        [&bulk, &control, &data].into_iter().for_each(|store| store.bind(cluster.id));
+        let relay = Store::connect(&options.nats, &name("relay"), PATIENCE).await?;
+        [&bulk, &control, &data, &relay].into_iter().for_each(|store| store.bind(cluster.id));
         let host = nix::unistd::gethostname()?.to_string_lossy().into_owned();
         let public_url = match &options.public_url {
             Some(url) => url.as_str().trim_end_matches('/').into(),
@@ -112,16 +112,16 @@ impl Node {
             public_url,
             remind_after: options.remind_after,
             zone: parse_zone(&cluster.zone)?,
-            retention: options.retention.into(),
-            journal_bytes: options.journal_megabytes << 20,
+            retention: layout.keeping.retention.into(),
+            journal_bytes: layout.keeping.journal_megabytes << 20,
             layout,
             control,
             data,
             bulk,
+            relay: Relay::new(relay),
             clock: Mutex::new(Clock::new(Now { wall: Timestamp::now(), mono: 0 })),
             roster: watch::Sender::default(),
             paused_apps: watch::Sender::default(),
-            wanted_apps: WantedApps::default(),
             partitions: Mutex::new(vec![Standing::default(); cluster.partitions.into()]),
             echoed_at: AtomicI64::new(-UNREADY_AFTER_MS),
             refusal: Mutex::default(),

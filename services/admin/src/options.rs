@@ -8,10 +8,9 @@ use url::Url;
 
 use crate::Console;
 
-const RETENTION: Period = Period::seconds(45 * 86_400);
 const REMIND_AFTER: Period = Period::seconds(3600);
-const JOURNAL_MEGABYTES: u64 = 8192;
-const LOG_MEGABYTES: u64 = 1024;
+/// Longer than load balancers usually keep an idle connection.
+const HTTP_TIMEOUT: Period = Period::seconds(75);
 const MOST_MEGABYTES: u64 = 1 << 30;
 
 #[derive(clap::Args, Clone)]
@@ -19,6 +18,11 @@ pub struct Options {
     /// Where the HTTP API listens
     #[arg(long, env = "JETJOB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8480")]
     pub listen: SocketAddr,
+
+    /// How long an HTTP connection may be idle, or take to send a request's head or its body
+    #[arg(long, env = "JETJOB_HTTP_TIMEOUT", value_name = "DURATION", default_value_t = HTTP_TIMEOUT)]
+    #[arg(value_parser = at_least_a_second)]
+    pub http_timeout: Period,
 
     /// For the run index, which is a cache, and the token and the channels' key that this admin made
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR", default_value = "jetjob-admin")]
@@ -41,20 +45,20 @@ pub struct Options {
     #[arg(long, env = "JETJOB_ZONE", value_name = "ZONE", value_parser = parse_zone)]
     pub zone: Option<Tz>,
 
-    /// How long runs and logs are kept. Give every admin the same
-    #[arg(long, env = "JETJOB_RETENTION", value_name = "DURATION", default_value_t = RETENTION)]
+    /// How long runs and logs are kept [default: the cluster's, at first 45d]
+    #[arg(long, env = "JETJOB_RETENTION", value_name = "DURATION")]
     #[arg(value_parser = at_least_a_second)]
-    pub retention: Period,
+    pub retention: Option<Period>,
 
-    /// The size at which the journal is trimmed, whatever its age
-    #[arg(long, env = "JETJOB_JOURNAL_MEGABYTES", value_name = "N", default_value_t = JOURNAL_MEGABYTES)]
+    /// The size at which the journal is trimmed, whatever its age [default: the cluster's, at first 8192]
+    #[arg(long, env = "JETJOB_JOURNAL_MEGABYTES", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
-    pub journal_megabytes: u64,
+    pub journal_megabytes: Option<u64>,
 
-    /// The size at which the oldest logs are dropped
-    #[arg(long, env = "JETJOB_LOG_MEGABYTES", value_name = "N", default_value_t = LOG_MEGABYTES)]
+    /// The size at which the oldest logs are dropped [default: the cluster's, at first 1024]
+    #[arg(long, env = "JETJOB_LOG_MEGABYTES", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
-    pub log_megabytes: u64,
+    pub log_megabytes: Option<u64>,
 
     /// Where people reach the console, for links in alerts [default: this admin's own address]
     #[arg(long, env = "JETJOB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
@@ -78,14 +82,15 @@ impl Options {
     pub fn new(nats: NatsOptions, listen: SocketAddr, data_dir: PathBuf) -> Self {
         Self {
             listen,
+            http_timeout: HTTP_TIMEOUT,
             data_dir,
             root_token: None,
             stream_replicas: None,
             partitions: None,
             zone: None,
-            retention: RETENTION,
-            journal_megabytes: JOURNAL_MEGABYTES,
-            log_megabytes: LOG_MEGABYTES,
+            retention: None,
+            journal_megabytes: None,
+            log_megabytes: None,
             console: None,
             public_url: None,
             remind_after: REMIND_AFTER,

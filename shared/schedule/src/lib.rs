@@ -6,7 +6,7 @@ mod cron;
 mod timetable;
 mod zone;
 
-pub use crate::cron::{Cron, CronError};
+pub use crate::cron::{Cron, CronError, Slip};
 pub use crate::timetable::{Span, Timetable};
 pub use crate::zone::{LAST_CLOCK_CHANGE, Tz, ZONE_DATA, ZoneError, parse_zone};
 

@@ -3,28 +3,23 @@
 use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Query, RawPathParams, Request};
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_LENGTH;
+use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
 use axum::http::request::Parts;
 use jetjob_protocol::job::suggest;
 use jetjob_protocol::limits::REQUEST_BYTES;
 use jetjob_protocol::{JobKey, check_name};
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
 use utoipa::openapi::path::ParameterIn;
 use uuid::Uuid;
 
 use super::problem::{Failure, Result, hint};
-use super::{Backend, Shared};
+use super::{Backend, Intake, Shared, json};
 use crate::access::Caller;
 use crate::documents::{Lang, Role};
-
-const BODY_WITHIN: Duration = Duration::from_secs(60);
 
 impl FromRequestParts<Shared> for Backend {
     type Rejection = Failure;
@@ -126,37 +121,17 @@ pub fn cursor<T: FromStr>(given: Option<&str>) -> Result<Option<T>> {
 }
 
 /// A request's body, whatever type it claims: no other site can make a browser send the headers that a change needs.
-pub struct Body<const LIMIT: usize = REQUEST_BYTES>(Bytes);
+pub struct Body<const LIMIT: usize = REQUEST_BYTES>(Vec<u8>);
 
-/// For a route that anyone may call, since parsed JSON takes many times its size.
+/// For a route that anyone may call.
 pub type SmallBody = Body<{ 16 << 10 }>;
 
 impl<const LIMIT: usize> FromRequest<Shared> for Body<LIMIT> {
     type Rejection = Failure;
-    async fn from_request(mut request: Request, shared: &Shared) -> Result<Self> {
-        let too_large = || {
-            let limit = if LIMIT < 1 << 20 { format!("{} KiB", LIMIT >> 10) } else { format!("{} MiB", LIMIT >> 20) };
-            let detail = format!("a request has at most {limit}");
-            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
-        };
-        let length = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-        // A client that is still sending would see only a broken connection, so a body that is not
-        // far over the limit is read before it is refused.
-        if length.is_some_and(|length| length > 2 * LIMIT) {
-            return Err(too_large());
-        }
-        DefaultBodyLimit::max(2 * LIMIT).apply(&mut request);
-        match tokio::time::timeout(BODY_WITHIN, Bytes::from_request(request, shared)).await {
-            Ok(Ok(bytes)) if bytes.len() <= LIMIT => Ok(Self(bytes)),
-            Ok(Err(cause)) if cause.status() != StatusCode::PAYLOAD_TOO_LARGE => {
-                Err(Failure::new(StatusCode::BAD_REQUEST, "bad_body", cause.body_text()))
-            }
-            Ok(_) => Err(too_large()),
-            Err(_) => {
-                let detail = format!("the body did not arrive within {BODY_WITHIN:?}");
-                Err(Failure::new(StatusCode::REQUEST_TIMEOUT, "bad_body", detail))
-            }
-        }
+    async fn from_request(request: Request, _: &Shared) -> Result<Self> {
+        let (parts, body) = request.into_parts();
+        let intake: &Arc<Intake> = parts.extensions.get().expect("the server adds it to every request");
+        intake.read(body, LIMIT).await.map(Self)
     }
 }
 
@@ -170,17 +145,13 @@ impl<const LIMIT: usize> Body<LIMIT> {
     }
 
     pub fn required<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_path_to_error::deserialize(Value::Object(self.object()?)).map_err(|error| {
-            let (path, cause) = (error.path().to_string(), error.into_inner().to_string());
-            let mut quoted = cause.split('`').skip(1).step_by(2);
-            match quoted.next() {
-                Some(field) if cause.starts_with("missing field") => Failure::field(field, "is missing"),
-                Some(field) if cause.starts_with("unknown field") => {
-                    Failure::field(path, format!("{cause}{}", hint(suggest(field, quoted))))
-                }
-                _ => Failure::field(path, cause),
-            }
-        })
+        typed(self.object()?)
+    }
+
+    /// As [`required`](Self::required), with the items of the field `list` set aside, to be read one at a time.
+    pub fn with_list<T: DeserializeOwned>(&self, list: &str) -> Result<(T, Vec<&RawValue>)> {
+        let (value, items) = json::parse_but_for(Some(list), "body", self.text())?;
+        Ok((typed(object(value)?)?, items))
     }
 
     /// As [`required`](Self::required), with errors that do not quote a value.
@@ -195,13 +166,27 @@ impl<const LIMIT: usize> Body<LIMIT> {
     }
 
     pub fn object(&self) -> Result<Map<String, Value>> {
-        match super::json::parse(self.text()) {
-            Ok(Value::Object(object)) => Ok(object),
-            Ok(_) => Err(Failure::field("body", "must be a JSON object")),
-            Err(cause) => Err(Failure {
-                code: "bad_json".into(),
-                ..Failure::parameter("body", format!("cannot be read as JSON: {cause}"))
-            }),
-        }
+        object(json::parse("body", self.text())?)
     }
+}
+
+fn object(body: Value) -> Result<Map<String, Value>> {
+    match body {
+        Value::Object(object) => Ok(object),
+        _ => Err(Failure::field("body", "must be a JSON object")),
+    }
+}
+
+fn typed<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
+    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| {
+        let (path, cause) = (error.path().to_string(), error.into_inner().to_string());
+        let mut quoted = cause.split('`').skip(1).step_by(2);
+        match quoted.next() {
+            Some(field) if cause.starts_with("missing field") => Failure::field(field, "is missing"),
+            Some(field) if cause.starts_with("unknown field") => {
+                Failure::field(path, format!("{cause}{}", hint(suggest(field, quoted))))
+            }
+            _ => Failure::field(path, cause),
+        }
+    })
 }

@@ -36,6 +36,10 @@ impl Lines {
 }
 
 impl Cursor {
+    pub fn skip_to(&mut self, sequence: u64) {
+        (self.sequence, self.chunks) = (sequence, 0);
+    }
+
     /// Moves the run's unread lines from one message to the page, as far as they fit.
     pub fn read(&mut self, sequence: u64, chunks: Vec<LogChunk>, run: Uuid, page: &mut Lines) {
         let skipped = if sequence == self.sequence { self.chunks } else { 0 };
@@ -58,7 +62,7 @@ impl Cursor {
                 return;
             }
         }
-        (self.sequence, self.chunks) = (sequence + 1, 0);
+        self.skip_to(sequence + 1);
     }
 }
 

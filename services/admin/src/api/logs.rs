@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use axum::Json;
+use jetjob_protocol::Timestamp;
 use jetjob_protocol::api::LogPage;
 use jetjob_protocol::subjects::{self, LOGS_STREAM};
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::wire::LogChunk;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -13,14 +14,14 @@ use super::Backend;
 use super::extract::{self, Params, Path};
 use super::log_cursor::{Cursor, Lines};
 use super::problem::Result;
-use crate::index::Record;
+use crate::index::{Record, late_logs};
 
 const PAGE_BYTES: usize = 1 << 20;
 /// A page ends after this long, even with no lines: the messages may all be other runs'.
 const SEARCH_FOR: Duration = Duration::from_millis(500);
 /// An admin's clock and the NATS server's may differ.
 const CLOCKS_DIFFER_MS: i64 = 6000;
-/// Lines can be stored this long after the result, when NATS comes back from an outage.
+/// For this long after the result, any new message of the job may be followed by lines of the run.
 const TRAILS_MS: i64 = 10_000;
 /// A log that trails its result is complete once nothing has been added for this long.
 const QUIET_MS: i64 = 1000;
@@ -46,8 +47,8 @@ pub async fn read(backend: Backend, path: Path, Params(query): Params<Paging>) -
     // The run is read before its log, so that no line can slip in between the last read and the end.
     let record = backend.record(path.run()?).await?;
     let (head, store) = (record.head(), &backend.node.bulk);
-    let (started_at, ended_at) = span(&record);
-    let Some(started_at) = started_at else {
+    let (id, ended_at) = (head.id, record.settled_at());
+    let Some(started_at) = started_at(&record) else {
         return Ok(Json(LogPage { items: Vec::new(), next_cursor: ended_at.is_none().then(|| cursor.to_string()) }));
     };
     if cursor.sequence == 0 {
@@ -58,13 +59,15 @@ pub async fn read(backend: Backend, path: Path, Params(query): Params<Paging>) -
     let mut page = Lines { items: Vec::new(), most, bytes_left: PAGE_BYTES };
     let is_complete = loop {
         let Some(message) = store.next(LOGS_STREAM, &subject, cursor.sequence).await? else {
-            break match ended_at {
-                Some(ended_at) => !is_trailing(&backend, head.job, ended_at).await?,
-                None => false,
-            };
+            break !is_trailing(&backend, &record).await?;
         };
-        if ended_at.is_some_and(|ended_at| message.stored_at > ended_at + CLOCKS_DIFFER_MS + TRAILS_MS) {
-            break true;
+        let is_late = record.is_log_late(message.stored_at);
+        if is_late {
+            let wanted = backend.index.jobs(move |sql| late_logs::next(sql, id, message.sequence)).await?;
+            if wanted > message.sequence {
+                cursor.skip_to(wanted);
+                continue;
+            }
         }
         if page.is_full() {
             break false;
@@ -73,33 +76,31 @@ pub async fn read(backend: Backend, path: Path, Params(query): Params<Paging>) -
             backend.node.count_malformed(&subject, &cause);
             Vec::new()
         });
-        cursor.read(message.sequence, chunks, head.id, &mut page);
+        cursor.read(message.sequence, chunks, id, &mut page);
         if cursor.sequence == message.sequence || began.elapsed() > SEARCH_FOR {
-            break false;
+            // A job may write faster than this reads. What it has only just written is left for the next reader.
+            break is_late && page.items.is_empty() && backend.node.now().wall - message.stored_at < TRAILS_MS;
         }
     };
     Ok(Json(LogPage { items: page.items, next_cursor: (!is_complete).then(|| cursor.to_string()) }))
 }
 
-/// When the run could first write, and when it could last, a late result included.
-fn span(record: &Record) -> (Option<Timestamp>, Option<Timestamp>) {
-    let head = record.head();
+/// When the run could first write.
+fn started_at(record: &Record) -> Option<Timestamp> {
     match record {
-        Record::Run(run) => {
-            let last_result = run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max();
-            (run.attempts().map(|attempt| attempt.started_at).min(), head.ended_at.and(head.ended_at.max(last_result)))
-        }
-        Record::Digest(..) => (Some(head.created_at), head.ended_at),
-        Record::Skip(_) => (None, head.ended_at),
+        Record::Run(run) => run.attempts().map(|attempt| attempt.started_at).min(),
+        Record::Digest(..) => Some(record.head().created_at),
+        Record::Skip(_) => None,
     }
 }
 
-/// An executor holds a result back for its log, but only briefly.
-async fn is_trailing(backend: &Backend, job: &JobKey, ended_at: Timestamp) -> Result<bool> {
+/// Whether more lines are to be expected. An executor holds a result back for its log, but only briefly.
+async fn is_trailing(backend: &Backend, record: &Record) -> Result<bool> {
+    let (Some(ended_at), head) = (record.settled_at(), record.head()) else { return Ok(true) };
+    let last = backend.node.bulk.last(LOGS_STREAM, &subjects::log(head.job)).await?;
     let now = backend.node.now().wall;
-    if now - ended_at > TRAILS_MS {
-        return Ok(false);
-    }
-    let last = backend.node.bulk.last(LOGS_STREAM, &subjects::log(job)).await?;
-    Ok(last.is_some_and(|last| last.stored_at > ended_at && now - last.stored_at < QUIET_MS))
+    Ok(last.filter(|last| last.stored_at > ended_at && now - last.stored_at < QUIET_MS).is_some_and(|last| {
+        let chunks = || serde_json::from_slice::<Vec<LogChunk>>(&last.payload).unwrap_or_default();
+        now - ended_at <= TRAILS_MS || chunks().iter().any(|chunk| chunk.run_id == head.id)
+    }))
 }

@@ -15,6 +15,7 @@ mod executors;
 mod extract;
 mod guard;
 mod insight;
+mod intake;
 mod jobs;
 mod json;
 mod log_cursor;
@@ -23,6 +24,7 @@ mod logs;
 mod openapi;
 mod people;
 mod plan;
+mod preview;
 mod problem;
 mod runs;
 mod saving;
@@ -44,6 +46,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::console::Console;
+pub use self::intake::Intake;
 pub use self::problem::Failure;
 use self::problem::Result;
 pub use self::warnings::{Warner, handler_sets};
@@ -115,7 +118,7 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .routes(routes!(apps::resume))
         .routes(routes!(apps::cluster))
         .routes(routes!(plan::plan))
-        .routes(routes!(plan::preview))
+        .routes(routes!(preview::preview))
         .routes(routes!(versions::list))
         .routes(routes!(versions::restore))
         .routes(routes!(versions::gaps))
@@ -152,6 +155,7 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .route(OPENAPI_PATH, get(async || ([(CONTENT_TYPE, "application/json")], document)))
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
+        .layer(middleware::from_fn(intake::take_turn))
         .layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
         .with_state(shared)
 }

@@ -8,7 +8,8 @@ use jetjob_protocol::api::ApplyRequest;
 use jetjob_protocol::job::{FieldError, Job, Schedule};
 use jetjob_protocol::{JobKey, Timestamp, check_name};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Value, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use super::Backend;
 use super::extract::{Body, Nothing, Params, SmallBody};
@@ -82,7 +83,7 @@ impl Backend {
     pub(super) async fn prepare(&self, body: Body, needed: Role) -> Result<Vec<Step>> {
         // Up to 16 MiB of parsing must not hold up a thread that partitions run on.
         let (jobs, prune) = off_thread(move || {
-            let ApplyRequest { jobs, prune } = body.required()?;
+            let (ApplyRequest { prune, .. }, jobs) = body.with_list("jobs")?;
             prune.iter().try_for_each(|app| check_name(app).map_err(|cause| Failure::field("prune", cause)))?;
             Ok((read_jobs(&jobs)?, BTreeSet::from_iter(prune)))
         })
@@ -184,10 +185,11 @@ pub fn within(position: usize, FieldError { field, message }: FieldError) -> Fie
     FieldError { field, message }
 }
 
-fn read_jobs(values: &[Value]) -> Result<Vec<(JobKey, Job)>> {
+fn read_jobs(texts: &[&RawValue]) -> Result<Vec<(JobKey, Job)>> {
     let (mut jobs, mut errors, mut positions) = (Vec::new(), Vec::new(), FxHashMap::default());
-    for (position, value) in values.iter().enumerate() {
-        let read = Job::from_value(value).and_then(|job| {
+    for (position, text) in texts.iter().enumerate() {
+        let value = super::json::parse(&format!("jobs[{position}]"), text.get().as_bytes())?;
+        let read = Job::from_value(&value).and_then(|job| {
             let key = job.key().map_err(|cause| vec![wrong("name", cause)])?;
             match *positions.entry(key.clone()).or_insert(position) {
                 first if first == position => Ok((key, job)),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jetjob_protocol::run::{Code, Run, Status};
 use jetjob_protocol::{JobKey, Period};
+use jetjob_schedule::Slip;
 
 use crate::access::Caller;
 use crate::alerts::Audiences;
@@ -46,6 +47,14 @@ pub fn unknown_channel(name: &str, lang: Lang) -> Finding {
     Finding::new(Error, "unknown_channel", cause, cure)
 }
 
+fn cron_slip(key: &JobKey, slip: &Slip, lang: Lang) -> Finding {
+    let Slip { written, times, is_hourly, likely, deliberate } = slip;
+    let (cause, cure, unit) = (slip.cause(), slip.cure(), if *is_hourly { "小时" } else { "分钟" });
+    let cause = tr!(lang, "In {key}, {cause}", "{key} 的 `{written}` 会在它指定的每个{unit}内触发 {times} 次。");
+    let cure = tr!(lang, "{cure}", "如只想触发一次，请写 `{likely}`；如确是本意，请写 `{deliberate}`。");
+    Finding::new(Warning, "cron_slip", cause, cure).of_job(key)
+}
+
 impl Context {
     pub async fn new(backend: &Backend, lang: Lang) -> Self {
         let audiences = backend.node.alerts.audiences().await.ok();
@@ -68,6 +77,7 @@ impl Context {
         let (lang, key, retention) = (self.lang, &job.key, self.retention);
         let unknown = job.alerts.split_whitespace().filter(|name| self.lacks_channel(name));
         let mut found = Vec::from_iter(unknown.map(|name| unknown_channel(name, lang).of_job(key)));
+        found.extend(job.slip.as_deref().and_then(Slip::find).map(|slip| cron_slip(key, &slip, lang)));
         if let Some(period) = job.longest.filter(|period| *period > retention) {
             let cause = tr!(
                 lang,

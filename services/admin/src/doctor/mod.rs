@@ -4,6 +4,7 @@ mod apps;
 mod channels;
 mod cluster;
 mod health;
+mod isolation;
 pub mod jobs;
 mod versions;
 
@@ -64,6 +65,7 @@ pub async fn diagnose(backend: &Backend, only: Option<&str>, lang: Lang) -> Resu
     // With NATS away, every app would seem to have lost its executors.
     if cluster::check(backend, lang, &mut report).await {
         versions::check(&backend.node, lang, &mut report);
+        isolation::check(backend, only, lang, &mut report);
         apps::check(backend, only, lang, &mut report).await?;
     }
     let Report { mut findings, incomplete } = report;

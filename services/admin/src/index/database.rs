@@ -16,7 +16,7 @@ use super::fold::{Place, Runs};
 use super::outline::Outliner;
 use super::record::Record;
 use super::search::{self, Filter};
-use super::{Freshness, file, gaps, retention, signals};
+use super::{Freshness, file, gaps, late_logs, retention, signals};
 use crate::metrics::RunMetrics;
 
 /// An index that is behind anyway answers without writing more open runs than this.
@@ -62,6 +62,7 @@ impl Database {
 
     /// One step of retention. Returns whether another should follow at once.
     pub fn expire(&mut self, horizon: Timestamp) -> anyhow::Result<bool> {
+        late_logs::expire(&self.sql, horizon)?;
         self.reviewed = retention::review(&self.sql, &self.runs.table, horizon, self.reviewed)?;
         let has_more_runs = retention::sweep(&self.sql, &mut self.runs.table, horizon)?;
         Ok(has_more_runs | signals::expire(&self.sql, horizon)? | gaps::expire(&self.sql, horizon)?)

@@ -94,29 +94,32 @@ impl Database {
         }
         let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(key));
         self.runs.signals.offsets.extend((jitter > 0).then(|| (key.clone(), jitter)));
-        let Outline { handler, paused, twin, shortest, longest, timeout, alerts, .. } =
+        let Outline { handler, paused, twin, shortest, longest, timeout, alerts, slip, .. } =
             self.outliner.outline(key, &job);
         let success_every = job.expect.as_ref().and_then(|expect| expect.success_every);
         let [shortest, longest, timeout, success_every] =
             [shortest, longest, timeout, success_every].map(|period| period.map(|period| period.0));
         let words = [name, &handler, &job.description, &job.owner].join("\n").to_lowercase();
         let (revision, handler, alerts) = (revision as i64, handler.as_str(), alerts.as_str());
-        sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
-            name,
-            revision,
-            at.0,
-            handler,
-            paused,
-            twin,
-            shortest,
-            longest,
-            timeout,
-            alerts,
-            jitter,
-            success_every,
-            words,
-            value
-        ])?;
+        sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+            params![
+                name,
+                revision,
+                at.0,
+                handler,
+                paused,
+                twin,
+                shortest,
+                longest,
+                timeout,
+                alerts,
+                jitter,
+                success_every,
+                slip.as_deref(),
+                words,
+                value
+            ],
+        )?;
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use jetjob_protocol::job::{Job, Schedule};
 use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
-use jetjob_schedule::Tz;
+use jetjob_schedule::{Slip, Tz};
 use rusqlite::Connection;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -31,6 +31,8 @@ pub struct Outline {
     pub timeout: Option<Period>,
     /// The channels that it names itself, with spaces between them.
     pub alerts: SmolStr,
+    /// Its cron expression, if that is likely a slip.
+    pub slip: Option<SmolStr>,
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +65,7 @@ impl Outliner {
             longest: rhythm.and_then(|rhythm| rhythm.longest),
             timeout: job.timeout,
             alerts: job.alerts.as_deref().unwrap_or_default().join(" ").into(),
+            slip: job.schedule.as_ref().and_then(|it| it.cron.clone()).filter(|cron| Slip::find(cron).is_some()),
         }
     }
 
@@ -94,7 +97,7 @@ impl Outliner {
 pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -> anyhow::Result<Vec<Outline>> {
     let (start, end) = range_of(Some(app), after);
     let mut select = sql.prepare_cached(
-        "SELECT key, handler, paused, twin, shortest, longest, timeout, alerts FROM jobs
+        "SELECT key, handler, paused, twin, shortest, longest, timeout, alerts, slip FROM jobs
          WHERE key > ? AND key < ? AND handler NOT NULL ORDER BY key",
     )?;
     let rows = select.query_and_then((start, end), |row| {
@@ -108,6 +111,7 @@ pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -
             longest: period(5)?,
             timeout: period(6)?,
             alerts: row.get_ref(7)?.as_str()?.into(),
+            slip: row.get_ref(8)?.as_str_or_null()?.map(SmolStr::from),
         })
     })?;
     rows.take(limit).collect()

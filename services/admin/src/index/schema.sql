@@ -5,13 +5,14 @@ CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE jobs (
     key TEXT PRIMARY KEY, revision INTEGER NOT NULL, saved_at INTEGER NOT NULL,
     handler TEXT, paused INTEGER, twin INTEGER, shortest INTEGER, longest INTEGER, timeout INTEGER, alerts TEXT,
-    jitter INTEGER, success_every INTEGER,
+    jitter INTEGER, success_every INTEGER, slip TEXT,
     words TEXT, -- what a search looks in, in lower case
     job BLOB
 ) WITHOUT ROWID;
 CREATE INDEX jobs_by_twin ON jobs (twin) WHERE twin NOT NULL;
 CREATE INDEX jobs_with_jitter ON jobs (jitter) WHERE jitter > 0;
 CREATE INDEX jobs_with_deadline ON jobs (success_every) WHERE success_every NOT NULL;
+CREATE INDEX jobs_deleted ON jobs (key, saved_at, revision) WHERE handler IS NULL;
 CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (parent, child)) WITHOUT ROWID;
 CREATE INDEX links_by_child ON links (child);
 CREATE TABLE apps (name TEXT PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
@@ -35,6 +36,10 @@ CREATE TABLE drawers (id INTEGER PRIMARY KEY, cards BLOB NOT NULL);
 -- An executor and the reason it was chosen, which many attempts have in common.
 CREATE TABLE placements (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE INDEX placements_by_segment ON placements (segment);
+
+-- The messages of the logs' stream that hold lines from long after a run's end.
+CREATE TABLE late_logs (run BLOB, sequence INTEGER, at INTEGER NOT NULL, PRIMARY KEY (run, sequence)) WITHOUT ROWID;
+CREATE INDEX late_logs_by_age ON late_logs (at);
 
 CREATE TABLE troubles (
     id INTEGER PRIMARY KEY, -- the journal's sequence, and the place of the fact in that entry

@@ -46,7 +46,12 @@ impl Filter {
 }
 
 pub fn by_id(sql: &Connection, table: &Table, id: Uuid) -> anyhow::Result<Option<Record>> {
-    let mut search = Search { sql, filter: &Filter::default(), keys: BTreeSet::new() };
+    by_id_before(sql, table, id, None)
+}
+
+/// Quicker for an old run, if its key is known to be a little below `before`.
+pub fn by_id_before(sql: &Connection, table: &Table, id: Uuid, before: Option<i64>) -> anyhow::Result<Option<Record>> {
+    let mut search = Search { sql, filter: &Filter { before, ..Filter::default() }, keys: BTreeSet::new() };
     let is_it = |head: Head| head.id == id;
     let mut select =
         sql.prepare_cached("SELECT key FROM runs INDEXED BY runs_by_id WHERE tag = ? ORDER BY key DESC")?;

@@ -104,7 +104,6 @@ impl Leader<'_> {
                 node.count_malformed(&message.subject, "the job's name is not that of its key");
                 return Ok(());
             }
-            node.wanted_apps.add(&job.app);
             engine.handle_level(format, now);
             (edit.job, edit.is_finished) = (Some(Arc::new(job)), finished);
         }

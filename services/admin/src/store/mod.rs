@@ -3,6 +3,7 @@
 //! Every read goes to a stream's leader, since a direct get may be stale.
 
 mod connection;
+mod keeping;
 mod level;
 mod reader;
 mod requests;
@@ -116,6 +117,7 @@ pub struct Extent {
     pub last: u64,
     pub messages: u64,
     pub bytes: u64,
+    pub subjects: u64,
     /// Differs between two streams that had the same name.
     pub incarnation: u64,
 }
@@ -262,6 +264,7 @@ impl Store {
             last: number("last_seq"),
             messages: number("messages"),
             bytes: number("bytes"),
+            subjects: number("num_subjects"),
             incarnation: incarnation.unwrap_or(0),
         })
     }

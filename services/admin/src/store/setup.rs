@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 use uuid::Uuid;
 
+use super::keeping::{JOURNAL_MEGABYTES, Keeping};
 use super::{Level, RETRY_PAUSE, Store, StoreError, bucket_stream, bucket_subject, code, snapshots, to_json};
 use crate::Options;
 use crate::access::{FORGIVE_AFTER, SESSION_LASTS, TRIES_BUCKET};
@@ -36,11 +37,14 @@ fn seconds(seconds: u64) -> u64 {
     nanos(Duration::from_secs(seconds))
 }
 
-/// The configuration of every stream, the meta bucket first.
-pub struct Layout(Vec<Value>);
+pub struct Layout {
+    /// The configuration of every stream, the meta bucket first.
+    streams: Vec<Value>,
+    pub keeping: Keeping,
+}
 
 impl Layout {
-    pub fn new(options: &Options, store: &Store) -> Self {
+    fn new(options: &Options, keeping: Keeping, store: &Store) -> Self {
         let is_clustered = store.client().server_info().cluster.is_some();
         let replicas = options.stream_replicas.unwrap_or(if is_clustered { 3 } else { 1 });
         let stream = |name: &str, subjects: &[&str], special: Value| {
@@ -60,7 +64,7 @@ impl Layout {
             stream(&bucket_stream(name), &[&bucket_subject(name, ">")], special)
         };
         let objects = [&format!("$O.{SNAPSHOTS_BUCKET}.C.>")[..], &format!("$O.{SNAPSHOTS_BUCKET}.M.>")];
-        let retention = nanos(options.retention.into());
+        let retention = nanos(keeping.retention.into());
         let mut jobs = bucket(subjects::JOBS_BUCKET, JOB_VERSIONS);
         // Lets many jobs be saved with one sync to disk.
         if store.client().is_server_compatible(2, 12, 0) {
@@ -72,7 +76,7 @@ impl Layout {
             config["discard"] = json!("old");
             config
         };
-        Self(vec![
+        let streams = vec![
             bucket(META_BUCKET, 1),
             jobs,
             bucket(subjects::TICKS_BUCKET, 1),
@@ -101,8 +105,9 @@ impl Layout {
                 subjects::LOGS_STREAM,
                 &["jetjob.log.*.*"],
                 json!({
-                    "discard": "old", "max_age": retention, "max_bytes": options.log_megabytes * MIB,
+                    "discard": "old", "max_age": retention, "max_bytes": keeping.log_megabytes * MIB,
                     "duplicate_window": seconds(30).min(retention),
+                    "metadata": {JOURNAL_MEGABYTES: keeping.journal_megabytes.to_string()},
                 }),
             ),
             expiring(subjects::SESSIONS_BUCKET, 1, SESSION_LASTS.into(), 16 * MIB),
@@ -116,17 +121,18 @@ impl Layout {
                     "duplicate_window": seconds(30),
                 }),
             ),
-        ])
+        ];
+        Self { streams, keeping }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(name_of)
+        self.streams.iter().map(name_of)
     }
 
     /// Creates the streams that are certainly absent, and returns their names.
     pub async fn restore(&self, store: &Store) -> Result<Vec<String>, StoreError> {
         let mut made = Vec::new();
-        for config in &self.0 {
+        for config in &self.streams {
             if find_or_create(store, config).await?.is_none() {
                 made.push(name_of(config).into());
             }
@@ -151,7 +157,7 @@ async fn find_or_create(store: &Store, config: &Value) -> Result<Option<Value>, 
         found => return Ok(Some(found?["config"].take())),
     }
     let mut config = config.clone();
-    config["metadata"] = json!({INCARNATION: new_incarnation()});
+    config["metadata"][INCARNATION] = json!(new_incarnation());
     match store.api::<IgnoredAny>(&format!("STREAM.CREATE.{name}"), &config).await {
         Err(error) if error.has_code(code::STREAM_EXISTS) => Ok(None),
         made => made.map(|_| None),
@@ -165,6 +171,7 @@ async fn create_or_update(store: &Store, wanted: &Value) -> Result<(), StoreErro
     config["num_replicas"] = json!(found["num_replicas"].as_u64().max(wanted["num_replicas"].as_u64()));
     if name_of(wanted) == subjects::LOGS_STREAM {
         ["max_age", "max_bytes", "duplicate_window"].into_iter().for_each(|key| config[key] = wanted[key].clone());
+        config["metadata"][JOURNAL_MEGABYTES] = wanted["metadata"][JOURNAL_MEGABYTES].clone();
     }
     if config != found {
         store.api::<IgnoredAny>(&format!("STREAM.UPDATE.{}", name_of(wanted)), &config).await?;
@@ -174,11 +181,11 @@ async fn create_or_update(store: &Store, wanted: &Value) -> Result<(), StoreErro
 }
 
 /// Finds the cluster, or founds it. Keeps trying while JetStream is not ready.
-pub async fn join(store: &Store, layout: &Layout, options: &Options) -> anyhow::Result<ClusterInfo> {
+pub async fn join(store: &Store, options: &Options) -> anyhow::Result<(ClusterInfo, Layout)> {
     let (mut said_at, mut overlaps) = (Instant::now() - SAY_WAITING_EVERY + Duration::from_secs(1), 0);
     loop {
-        let cause = match try_to_join(store, layout, options).await.map_err(anyhow::Error::downcast::<StoreError>) {
-            Ok(cluster) => return Ok(cluster),
+        let cause = match try_to_join(store, options).await.map_err(anyhow::Error::downcast::<StoreError>) {
+            Ok(joined) => return Ok(joined),
             Err(Err(fatal)) => return Err(fatal),
             Err(Ok(unreadable @ StoreError::Unreadable(_))) => return Err(unreadable.into()),
             Err(Ok(cause)) => cause,
@@ -198,8 +205,9 @@ pub async fn join(store: &Store, layout: &Layout, options: &Options) -> anyhow::
     }
 }
 
-async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyhow::Result<ClusterInfo> {
-    find_or_create(store, &layout.0[0]).await?;
+async fn try_to_join(store: &Store, options: &Options) -> anyhow::Result<(ClusterInfo, Layout)> {
+    let layout = Layout::new(options, Keeping::settle(store, options).await?, store);
+    find_or_create(store, &layout.streams[0]).await?;
     let found = store.get(META_BUCKET, CLUSTER_KEY).await?;
     let cluster = found.as_ref().filter(|found| !found.payload.is_empty()).map(|found| read_cluster(&found.payload));
     let cluster = cluster.transpose()?;
@@ -207,7 +215,7 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
         return Err(StoreError::other("a restore has not finished; if it broke off, run it again").into());
     }
     let (level_revision, _) = store.read_level().await?;
-    for config in &layout.0 {
+    for config in &layout.streams {
         create_or_update(store, config).await?;
     }
     if let Some(cluster) = cluster {
@@ -216,7 +224,7 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
             let ClusterInfo { partitions, zone, .. } = &cluster;
             warn!("--partitions and --zone apply only to a new cluster; this one keeps {partitions} and {zone}");
         }
-        return Ok(cluster);
+        return Ok((cluster, layout));
     }
     store.write_level(Level { format: STORAGE, migrated: STORAGE }, level_revision).await?;
     // Last, since executors take it to mean that the rest is there.
@@ -228,7 +236,7 @@ async fn try_to_join(store: &Store, layout: &Layout, options: &Options) -> anyho
     };
     store.put(META_BUCKET, CLUSTER_KEY, Some(to_json(&cluster)), Some(found.map_or(0, |found| found.sequence))).await?;
     info!("created cluster {}, with {} partitions and the zone {}", cluster.id, cluster.partitions, cluster.zone);
-    Ok(cluster)
+    Ok((cluster, layout))
 }
 
 pub fn read_cluster(bytes: &[u8]) -> anyhow::Result<ClusterInfo> {

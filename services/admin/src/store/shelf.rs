@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use jetjob_protocol::stored::{self, DecodeError, read_whole};
 use serde::de::DeserializeOwned;
@@ -13,6 +14,8 @@ use super::{Store, StoreError, Stored, bucket_stream, bucket_subject, to_json};
 
 /// How often a change is tried while others keep writing the key.
 const TRIES: usize = 20;
+/// Delete markers are purged in time, so a copy that was left alone for long may have missed one.
+const TRUST_COPY_FOR: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -43,8 +46,8 @@ pub struct Shelf<T> {
     store: Store,
     bucket: &'static str,
     prefix: &'static str,
-    /// What [`all`](Self::all) last found, and up to which revision.
-    known: Mutex<(u64, Contents<T>)>,
+    /// What [`all`](Self::all) last found, up to which revision, and when.
+    known: Mutex<(u64, Contents<T>, Option<Instant>)>,
 }
 
 impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
@@ -107,9 +110,10 @@ impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
     pub async fn all(&self) -> Result<Contents<T>, StoreError> {
         let last = self.get(">").await?.revision;
         let mut known = self.known.lock().await;
-        if last < known.0 {
+        if last < known.0 || known.2.is_some_and(|at| at.elapsed() > TRUST_COPY_FOR) {
             *known = Default::default();
         }
+        known.2 = Some(Instant::now());
         while known.0 < last
             && let Some((name, kept)) = self.next(known.0).await?
         {

@@ -821,6 +821,7 @@ export interface components {
             differences: components["schemas"]["Difference"][];
             run_id?: string | null;
             target: string;
+            unconfirmed?: boolean;
         };
         BackfillRequest: {
             from: components["schemas"]["Timestamp"];
@@ -829,6 +830,7 @@ export interface components {
         Backfilled: {
             left_out: number;
             queued: number;
+            unknown?: components["schemas"]["SkippedTicks"] | null;
         };
         ByHand: {
             by?: string;
@@ -838,6 +840,11 @@ export interface components {
             params?: string | null;
         };
         Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent";
+        Chain: {
+            path: string;
+            scheduled_local: string;
+            tz: string;
+        };
         Change: "created" | "updated" | "unchanged" | "deleted";
         Channel: {
             default: boolean;
@@ -876,7 +883,7 @@ export interface components {
             partitions: number;
             zone: string;
         };
-        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "shard_ignored" | "trimmed" | "unknown";
+        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "shard_ignored" | "trimmed" | "unknown";
         Diagnosis: {
             findings: components["schemas"]["Finding"][];
             incomplete: string[];
@@ -900,6 +907,7 @@ export interface components {
             state: components["schemas"]["ExecutorState"];
         };
         ExecutorState: "online" | "draining" | "stopped" | "offline";
+        ExitCodes: "special" | "plain";
         Expect: {
             finish_within?: components["schemas"]["Period"] | null;
             start_within?: components["schemas"]["Period"] | null;
@@ -937,6 +945,7 @@ export interface components {
             app?: string;
             children?: components["schemas"]["JobKey"][];
             description?: string;
+            exit_codes?: components["schemas"]["ExitCodes"];
             expect?: components["schemas"]["Expect"] | null;
             handler?: string | null;
             lost_after?: components["schemas"]["Period"] | null;
@@ -969,6 +978,7 @@ export interface components {
             waiting_reason?: components["schemas"]["Reason"] | null;
         };
         JobView: components["schemas"]["Job"] & {
+            pause?: components["schemas"]["Pause"] | null;
             revision: number;
             state?: components["schemas"]["JobState"] | null;
             warnings?: string[];
@@ -1047,6 +1057,7 @@ export interface components {
                 differences: components["schemas"]["Difference"][];
                 run_id?: string | null;
                 target: string;
+                unconfirmed?: boolean;
             }[];
             next_cursor?: string | null;
         };
@@ -1092,6 +1103,7 @@ export interface components {
         };
         Page_JobView: {
             items: (components["schemas"]["Job"] & {
+                pause?: components["schemas"]["Pause"] | null;
                 revision: number;
                 state?: components["schemas"]["JobState"] | null;
                 warnings?: string[];
@@ -1189,11 +1201,13 @@ export interface components {
                 by?: string | null;
                 differences: components["schemas"]["Difference"][];
                 job?: components["schemas"]["Job"] | null;
+                pause?: components["schemas"]["Pause"] | null;
                 revision: number;
             }[];
             next_cursor?: string | null;
         };
         Parent: {
+            chain?: components["schemas"]["Chain"] | null;
             depth: number;
             job: components["schemas"]["JobKey"];
             result: string;
@@ -1203,6 +1217,15 @@ export interface components {
         PasswordChange: {
             new: string;
             old: string;
+        };
+        Pause: {
+            also_in_definition?: boolean;
+            at: components["schemas"]["Timestamp"];
+            by: string;
+            note?: string | null;
+        };
+        PauseRequest: {
+            note?: string | null;
         };
         Pending: {
             detail: string;
@@ -1214,10 +1237,12 @@ export interface components {
             differences: components["schemas"]["Difference"][];
             job: components["schemas"]["JobKey"];
             next: components["schemas"]["Timestamp"][];
+            pause?: components["schemas"]["Pause"] | null;
             warnings: string[];
         };
         Preview: {
             next: components["schemas"]["Timestamp"][];
+            warnings?: string[];
             zone: string;
         };
         PreviewRequest: {
@@ -1360,6 +1385,7 @@ export interface components {
             by?: string | null;
             differences: components["schemas"]["Difference"][];
             job?: components["schemas"]["Job"] | null;
+            pause?: components["schemas"]["Pause"] | null;
             revision: number;
         };
         Why: {
@@ -1781,7 +1807,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PauseRequest"] | null;
+            };
+        };
         responses: {
             200: {
                 headers: {

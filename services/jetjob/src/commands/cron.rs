@@ -1,7 +1,7 @@
 use std::env;
 
 use jetjob_protocol::Timestamp;
-use jetjob_schedule::{Cron, Tz, parse_zone};
+use jetjob_schedule::{Cron, Slip, Tz, parse_zone};
 
 use crate::exit::Code;
 use crate::output;
@@ -29,6 +29,9 @@ pub struct Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         let cron = Cron::parse(&self.expression).map_err(|cause| Code::BadInput.error(cause))?;
+        if let Some(slip) = Slip::find(&self.expression) {
+            output::note(format_args!("warning: {slip}"));
+        }
         let tz = self.tz.map_or_else(default_zone, Ok)?;
         let next = |after: &Timestamp| cron.next_after(after.0, tz).map(Timestamp);
         let after = self.after.unwrap_or_else(Timestamp::now);

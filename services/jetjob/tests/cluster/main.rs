@@ -10,6 +10,7 @@ mod dev;
 mod edits;
 mod formats;
 mod ledger;
+mod limits;
 mod malformed;
 mod restart;
 mod starting;

@@ -104,3 +104,12 @@ async fn stored_fire_times_expose_a_wrong_zone_and_a_job_that_would_fire_otherwi
     assert_has(&import(&jobs[1..2], "UTC").await.stdout, &["1 of 1", "does not confirm --tz"]);
     assert_has(&import(&[job(1, json!({}))], "UTC").await.stdout, &["no fire times to compare"]);
 }
+
+#[tokio::test]
+async fn a_cron_that_is_likely_a_slip_is_carried_with_a_warning() {
+    let desk = Desk::new();
+    let said = desk.import(&crons(["* 0/10 * * * ?", "* * * * * ?"]), &SHANGHAI).await.success().stderr;
+    assert_has(&said, &["billing/job-1", "60 times", "`0 0/10 * * * ?`"]);
+    assert_eq!(desk.reported("Cron expressions that are likely a slip").len(), 1);
+    assert_eq!(desk.jobs().await[&1].schedule.as_ref().unwrap().cron.as_deref(), Some("* 0/10 * * * ?"));
+}

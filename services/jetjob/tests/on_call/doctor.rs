@@ -174,3 +174,25 @@ async fn a_partition_that_no_admin_can_write_is_found() {
     nats.request("$JS.API.STREAM.UPDATE.KV_jetjob_ticks", config.to_string().into()).await.unwrap();
     finding(&shop.api(), "partitions_unowned", &["owner: 4", "do not fire"]).await;
 }
+
+#[tokio::test]
+async fn a_cron_that_is_likely_a_slip_is_saved_with_a_warning_wherever_it_is_given() {
+    let shop = Shop::open().await;
+    let api = shop.api();
+    for (cron, count, likely) in [("* * 5 * * ?", "3,600 times", "0 0 5 * * ?"), ("* 5 * * *", "60 times", "0 5 * * *")]
+    {
+        let schedule = json!({"cron": cron});
+        let job = job("slip", json!({"handler": "mark", "schedule": schedule}));
+        let said = [
+            api.post("/api/v1/preview", json!({"schedule": schedule})).await.success().text,
+            api.post("/api/v1/plan", json!({"jobs": [job]})).await.success().text,
+            api.post("/api/v1/apply", json!({"jobs": [job]})).await.success().text,
+            api.put_job(job).await.text,
+            shop.cli(&["cron", cron]).await.success().stderr,
+        ];
+        said.iter().for_each(|text| assert_says(text, &[count, likely]));
+        finding(&api, "cron_slip", &["shop/slip", count, likely]).await;
+    }
+    shop.save("slip", json!({"handler": "mark", "schedule": {"cron": "*/1 5 * * *"}})).await;
+    assert!(!codes(&api).await.contains(&"cron_slip".into()));
+}

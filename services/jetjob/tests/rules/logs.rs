@@ -1,9 +1,10 @@
+use futures_util::{FutureExt, StreamExt};
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::api::LogPage;
 use jetjob_protocol::limits::LOG_BYTES;
 use jetjob_protocol::run::Status;
 use jetjob_protocol::wire::LogSource;
-use jetjob_testkit::{Process, json};
+use jetjob_testkit::{Process, eventually, json};
 
 use crate::shop::{Shop, assert_every_tick_is_on_record, assert_says};
 
@@ -110,4 +111,38 @@ async fn a_flood_of_output_is_capped_in_bounded_memory_and_outlives_its_executor
         |letter: char| log.iter().filter(|line| line.text.starts_with(letter)).map(|line| line.text.len()).sum();
     assert_eq!(10 * MIB, bytes('x'));
     assert!((5 * MIB..6 * MIB).contains(&bytes('y')));
+}
+
+#[tokio::test]
+async fn lines_that_come_long_after_the_result_are_shown_without_a_walk_through_later_runs() {
+    let (shop, _executors) = Shop::with(["a"]).await;
+    shop.save_script("work", "echo on time", json!({})).await;
+    let (run, client) = (shop.run_until("work", Status::Succeeded).await, shop.nats().client().await);
+    let chunk = |run_id: &str, offset: u64| {
+        let lines = json!([{"at": Timestamp::now(), "text": format!("late {offset}")}]);
+        json!([{"run_id": run_id, "shard": 0, "attempt": 1, "offset": offset, "lines": lines}]).to_string().into()
+    };
+    eventually("the run to be old", async || (Timestamp::now() - run.ended_at? > 17_000).then_some(())).await;
+    let (id, other) = (run.id.to_string(), shop.run_until("work", Status::Succeeded).await.id.to_string());
+    for offset in 1..=2 {
+        client.request("jetjob.log.shop.work", chunk(&id, offset)).await.unwrap();
+        for _ in 0..100 {
+            client.request("jetjob.log.shop.work", chunk(&other, 0)).await.unwrap();
+        }
+    }
+
+    let mut reads = client.subscribe("$JS.API.STREAM.MSG.GET.JETJOB_LOGS").await.unwrap();
+    for is_wiped in [false, true] {
+        if is_wiped {
+            shop.admin.wipe();
+            shop.admin.restart().await;
+            shop.until(&id, Status::Succeeded).await;
+        }
+        eventually("the log to be read in few steps", async || {
+            assert_eq!(shop.jetjob(&format!("run logs {id}")).await.success().stdout, "on time\nlate 1\nlate 2\n");
+            let count = std::iter::from_fn(|| reads.next().now_or_never()?).count();
+            (1..30).contains(&count).then_some(())
+        })
+        .await;
+    }
 }

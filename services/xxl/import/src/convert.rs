@@ -75,7 +75,9 @@ impl Import {
     /// What should not wait for the report to be read.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.tables.doubts.iter().map(ToString::to_string));
-        for (topic, what) in [(Topic::LeftOut, "left out"), (Topic::NoSchedule, "no schedule for")] {
+        for (topic, what) in
+            [(Topic::LeftOut, "left out"), (Topic::NoSchedule, "no schedule for"), (Topic::Slip, "check")]
+        {
             warnings.extend(self.notes.0.get(&topic).into_iter().flatten().map(|line| format!("{what} {line}")));
         }
         warnings.extend_from_slice(&self.fire_times.differences);

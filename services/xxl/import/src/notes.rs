@@ -37,6 +37,7 @@ pub enum Topic {
 
     FixedAddresses,
     ChildElsewhere,
+    Slip,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -159,6 +160,10 @@ impl Topic {
             Self::ChildElsewhere => (
                 "Children in another app",
                 "A parent cannot start a child in the other system, so cut these apps over together.",
+            ),
+            Self::Slip => (
+                "Cron expressions that are likely a slip",
+                "They fire as often in XXL-JOB, and are carried over as they are.",
             ),
         }
     }

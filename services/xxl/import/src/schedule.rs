@@ -2,7 +2,7 @@
 
 use jetjob_protocol::job::Schedule;
 use jetjob_protocol::{Period, Timestamp};
-use jetjob_schedule::{Cron, Tz};
+use jetjob_schedule::{Cron, Slip, Tz};
 
 use crate::notes::{About, Topic};
 use crate::quartz;
@@ -67,6 +67,9 @@ fn cron(written: &str, clock: &Clock, notes: &mut About) -> Result<Schedule, Str
     cron.next_after(clock.now.0, clock.zone).ok_or("it has no time left to fire at")?;
     if !expression.split(' ').eq(written.to_ascii_uppercase().split_whitespace()) {
         notes.tell(Topic::OddCron, format_args!("\"{written}\" is now \"{expression}\""));
+    }
+    if let Some(slip) = Slip::find(&expression) {
+        notes.tell(Topic::Slip, slip);
     }
     notes.list_if(day.contains(['L', 'W']), Topic::MonthEnd);
     notes.list_if(clock.changes_under(&expression), Topic::DaylightSaving);

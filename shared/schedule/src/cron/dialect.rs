@@ -22,7 +22,7 @@ pub fn parse(expression: &str) -> Result<Cron, CronError> {
         let length = expression.len();
         return Err(CronError(format!("an expression has at most {LONGEST_BYTES} bytes, and this one has {length}")));
     }
-    let plain: String = expression.chars().map(plain_upper_case).collect();
+    let plain = plain(expression);
     let [second, minute, hour, day, month, weekday, year] = split(expand_macro(plain.trim())?)?;
 
     let mut extras = Extras::default();
@@ -59,6 +59,10 @@ fn bits(set: &impl TimeUnitSpec) -> Bits {
     set.iter().collect()
 }
 
+pub fn plain(expression: &str) -> String {
+    expression.chars().map(plain_upper_case).collect()
+}
+
 /// Chinese and Japanese input methods type full-width forms.
 fn plain_upper_case(typed: char) -> char {
     match typed {
@@ -84,7 +88,7 @@ fn expand_macro(expression: &str) -> Result<&str, CronError> {
     }
 }
 
-fn split(expression: &str) -> Result<[Field<'_>; 7], CronError> {
+pub fn split(expression: &str) -> Result<[Field<'_>; 7], CronError> {
     use Unit::*;
     let mut words = Vec::with_capacity(7);
     words.extend(expression.split_whitespace());

@@ -4,11 +4,13 @@ mod calendar;
 mod clock;
 mod dialect;
 mod field;
+mod slip;
 
 use crate::Tz;
 use crate::zone::Era;
 use calendar::Calendar;
 use clock::Clock;
+pub use slip::Slip;
 
 const DAY: i64 = 86_400;
 /// The first second of the year 10000, which RFC 3339 cannot express.

@@ -2,6 +2,7 @@ mod edges;
 mod expressions;
 mod properties;
 mod refusals;
+mod slips;
 mod vectors;
 
 use std::iter::successors;

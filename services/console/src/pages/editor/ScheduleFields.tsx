@@ -7,7 +7,7 @@ import { locale, t } from "../../text/t";
 import { Segments } from "../../ui/Button";
 import { Complaints, FieldErrors } from "../../ui/fields";
 import { Card } from "../../ui/Page";
-import { useLastError } from "../../ui/states";
+import { Note, useLastError } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { CronBuilder } from "./CronBuilder";
 import { type Draft, isObject } from "./draft";
@@ -143,6 +143,11 @@ function NextTimes({ schedule, preview }: { schedule?: Schema["Schedule"]; previ
   return (
     <>
       <strong>{scheduleInWords(texts)}</strong>
+      {preview.warnings?.map((warning) => (
+        <Note key={warning} tone="warning">
+          {warning}
+        </Note>
+      ))}
       <Table
         rows={preview.next}
         keyOf={(at) => at}

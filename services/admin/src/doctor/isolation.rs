@@ -1,0 +1,25 @@
+//! Finds apps that NATS's config does not keep apart.
+
+use super::Report;
+use crate::api::Backend;
+use crate::documents::Severity::Warning;
+use crate::documents::{Finding, Lang};
+use crate::lock;
+use crate::words::tr;
+
+pub fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &mut Report) {
+    let bypassing = lock(&backend.node.relay.bypassing).clone();
+    for app in bypassing.iter().filter(|app| backend.caller.sees(app) && only.is_none_or(|only| only == *app)) {
+        let cause = tr!(
+            lang,
+            "The NATS account of {app} writes straight to the streams, so it can make other apps lose results.",
+            "{app} 的 NATS 账户直接写入流，因此可能使其他应用丢失结果。",
+        );
+        let cure = tr!(
+            lang,
+            "Once every admin is upgraded, give NATS the exports and imports of this version's nats/apps.conf, and reload it.",
+            "所有调度节点升级后，请按此版本的 nats/apps.conf 更新 NATS 的 exports 和 imports，并重新加载配置。",
+        );
+        report.add(Finding::new(Warning, "app_not_isolated", cause, cure).of_app(app));
+    }
+}

@@ -1,0 +1,148 @@
+//! Where the log lines are that came long after their run had ended.
+//!
+//! A job's runs share one subject, and nothing marks the end of a run's lines. Without these notes, a reader
+//! would have to go through all that the job has written since.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{bail, ensure};
+use async_nats::Subject;
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::subjects::{self, LOGS_STREAM};
+use rusqlite::Connection;
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
+use tokio::time::{sleep, timeout_at};
+use tracing::debug;
+use uuid::Uuid;
+
+use super::file::{read_meta, write_meta};
+use super::fold::Place;
+use super::record::first_key_at;
+use super::{Database, Freshness, Index, Record, Source, search};
+use crate::node::Node;
+use crate::store::{Item, Start, Stored};
+
+/// Covers a log that trails its result, and an admin's clock that differs from the server's.
+const LATE_AFTER_MS: i64 = 16_000;
+const GATHER_FOR: Duration = Duration::from_secs(1);
+const MOST_GATHERED: usize = 5000;
+/// The index works on these for this long, and is then left alone for as long.
+const TURN: Duration = Duration::from_millis(20);
+const META: &str = "logs";
+
+/// Some of a run's lines, in one message.
+struct Chunk {
+    run: Uuid,
+    subject: Subject,
+    sequence: u64,
+    stored_at: Timestamp,
+}
+
+impl Record {
+    /// When its last result came, a late one included. `None` while it is open.
+    pub fn settled_at(&self) -> Option<Timestamp> {
+        let last_result = match self {
+            Self::Run(run) => run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max(),
+            _ => None,
+        };
+        self.head().ended_at.and(self.head().ended_at.max(last_result))
+    }
+
+    pub fn is_log_late(&self, stored_at: Timestamp) -> bool {
+        self.settled_at().is_some_and(|settled_at| stored_at - settled_at > LATE_AFTER_MS)
+    }
+}
+
+/// The first sequence from `from` on that has late lines of the run, or has not been looked at yet.
+pub fn next(sql: &Connection, run: Uuid, from: u64) -> anyhow::Result<u64> {
+    let mut select = sql.prepare_cached("SELECT min(sequence) FROM late_logs WHERE run = ? AND sequence >= ?")?;
+    let noted: Option<i64> = select.query_row((run.as_bytes(), from as i64), |row| row.get(0))?;
+    Ok(noted.map_or(from.max(read_meta::<Place>(sql, META)?.sequence + 1), |sequence| sequence as u64))
+}
+
+pub fn expire(sql: &Connection, horizon: Timestamp) -> anyhow::Result<()> {
+    Ok(sql.prepare_cached("DELETE FROM late_logs WHERE at < ?")?.execute([horizon.0]).map(drop)?)
+}
+
+pub async fn follow(node: Arc<Node>, index: Index) {
+    loop {
+        let Err(cause) = keep_up(&node, &index).await;
+        debug!("looking for late logs: {cause}");
+        sleep(GATHER_FOR).await;
+    }
+}
+
+async fn keep_up(node: &Node, index: &Index) -> anyhow::Result<std::convert::Infallible> {
+    let mut noted: Place = index.jobs(|sql| read_meta(sql, META)).await?;
+    let start = Start { after: noted.sequence, incarnation: Some(noted.incarnation) };
+    let (mut items, mut read) = (node.bulk.read(LOGS_STREAM, Vec::new(), start), noted);
+    loop {
+        let (mut chunks, deadline) = (VecDeque::new(), tokio::time::Instant::now() + GATHER_FOR);
+        while chunks.len() < MOST_GATHERED
+            && let Ok(item) = timeout_at(deadline, items.recv()).await
+        {
+            match item {
+                Some(Item::Opened(extent)) => read.incarnation = extent.incarnation,
+                Some(Item::Message(message)) => {
+                    read.sequence = message.sequence;
+                    chunks.extend(chunks_of(message));
+                }
+                Some(Item::CaughtUp(_)) => {}
+                Some(Item::Restarted) | None => {
+                    let clear = "DELETE FROM late_logs; DELETE FROM meta WHERE name = 'logs';";
+                    index.jobs(|sql| Ok(sql.execute_batch(clear)?)).await?;
+                    bail!("{LOGS_STREAM} was replaced or has moved back");
+                }
+            }
+        }
+        // A run whose end the index has yet to see would pass for open.
+        while !chunks.is_empty() && !matches!(index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
+            sleep(GATHER_FOR).await;
+        }
+        while noted != read {
+            let turn = move |database: &mut Database| Ok((database.note_late(&mut chunks, noted, read), chunks));
+            let outcome;
+            (outcome, chunks) = index.ask(turn).await?;
+            noted = outcome?;
+            sleep(TURN).await;
+        }
+    }
+}
+
+fn chunks_of(Stored { subject, payload, sequence, stored_at }: Stored) -> impl Iterator<Item = Chunk> {
+    #[derive(Deserialize)]
+    struct Head {
+        run_id: Uuid,
+    }
+    let heads: Vec<Head> = serde_json::from_slice(&payload).unwrap_or_default();
+    heads.into_iter().map(move |head| Chunk { run: head.run_id, subject: subject.clone(), sequence, stored_at })
+}
+
+impl Database {
+    /// Takes one turn at the chunks between two places, and returns how far it got.
+    fn note_late(&mut self, chunks: &mut VecDeque<Chunk>, from: Place, to: Place) -> anyhow::Result<Place> {
+        ensure!(read_meta::<Place>(&self.sql, META)? == from, "the index was built anew");
+        self.runs.table.store_cards(&self.sql)?;
+        // An open run may have no row yet, and a search that finds nothing is the slowest.
+        let open = FxHashSet::from_iter(self.runs.open().map(|run| run.id));
+        let began = Instant::now();
+        while began.elapsed() < TURN
+            && let Some(Chunk { run, subject, sequence, stored_at }) = chunks.pop_front()
+        {
+            let before = Some(first_key_at(stored_at + LATE_AFTER_MS));
+            if !open.contains(&run)
+                && let Some(record) = search::by_id_before(&self.sql, &self.runs.table, run, before)?
+                && record.is_log_late(stored_at)
+                && *subject == subjects::log(record.head().job)
+            {
+                let mut insert = self.sql.prepare_cached("REPLACE INTO late_logs VALUES (?, ?, ?)")?;
+                insert.execute((run.as_bytes(), sequence as i64, stored_at.0))?;
+            }
+        }
+        let reached = Place { sequence: chunks.front().map_or(to.sequence, |next| next.sequence - 1), ..to };
+        write_meta(&self.sql, META, &reached).map(|()| reached)
+    }
+}
