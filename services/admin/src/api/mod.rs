@@ -24,7 +24,6 @@ mod logs;
 mod openapi;
 mod people;
 mod plan;
-mod preview;
 mod problem;
 mod runs;
 mod saving;
@@ -118,7 +117,7 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .routes(routes!(apps::resume))
         .routes(routes!(apps::cluster))
         .routes(routes!(plan::plan))
-        .routes(routes!(preview::preview))
+        .routes(routes!(plan::preview))
         .routes(routes!(versions::list))
         .routes(routes!(versions::restore))
         .routes(routes!(versions::gaps))

@@ -7,6 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jetjob_protocol::api::ApplyRequest;
 use jetjob_protocol::job::{FieldError, Job, Schedule};
 use jetjob_protocol::{JobKey, Timestamp, check_name};
+use jetjob_schedule::Slip;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -63,7 +64,9 @@ pub async fn preview(backend: Backend, _: Params<Nothing>, body: SmallBody) -> R
     let job = job.map_err(Failure::invalid)?;
     backend.check_schedule(&job, None).map_err(|error| Failure::invalid(vec![error]))?;
     let next = job.schedule.as_ref().map(|schedule| backend.next_times(schedule)).unwrap_or_default();
-    Ok(Json(Preview { zone: zone_of(Some(&job), backend.node.zone).name().into(), next }))
+    let slip = job.schedule.as_ref().and_then(|schedule| Slip::find(schedule.cron.as_deref()?));
+    let warnings = Vec::from_iter(slip.as_ref().map(Slip::to_string));
+    Ok(Json(Preview { zone: zone_of(Some(&job), backend.node.zone).name().into(), next, warnings }))
 }
 
 impl Backend {

@@ -1,7 +1,7 @@
 //! What is amiss with a job or an app, as saving and lists report it.
 
 use jetjob_engine::presence::{Member, Roster};
-use jetjob_protocol::job::{Job, Language};
+use jetjob_protocol::job::Job;
 use jetjob_protocol::{JobKey, SmolStr};
 use rustc_hash::FxHashMap;
 
@@ -60,8 +60,7 @@ impl<'a> Warner<'a> {
             }
             let offered = members.iter().flat_map(|member| &member.beat.handlers).map(SmolStr::as_str);
             let advice = match &job.script {
-                Some(script) if Language::ALL.contains(&script.language) => "; start one with --allow-scripts".into(),
-                Some(_) => "; only XXL-JOB executors behind the bridge run that language".into(),
+                Some(script) => format!("; {}", script.language.how_to_run()),
                 None => did_you_mean(&handler, offered),
             };
             Some(format!("no online executor of app {app} has the handler {handler}, so its runs wait{advice}"))

@@ -76,6 +76,8 @@ pub struct Preview {
     pub zone: String,
     /// Up to five. A `delay` has only its first.
     pub next: Vec<Timestamp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

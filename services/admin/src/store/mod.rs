@@ -104,10 +104,13 @@ impl Stored {
     }
 }
 
+const KV_OPERATION: &str = "KV-Operation";
+
 /// An empty value stands for a deleted key, which NATS marks with a header. One without, such as a status
 /// that was sent to the key as a reply subject, becomes a value that nothing accepts.
-fn payload_of(subject: &str, payload: Bytes, has_headers: bool) -> Bytes {
-    if payload.is_empty() && !has_headers && subject.starts_with("$KV.") { "null".into() } else { payload }
+fn payload_of(subject: &str, payload: Bytes, headers: Option<&HeaderMap>) -> Bytes {
+    let is_deletion = headers.is_some_and(|headers| headers.get(KV_OPERATION).is_some());
+    if payload.is_empty() && !is_deletion && subject.starts_with("$KV.") { "null".into() } else { payload }
 }
 
 /// What a stream holds.
@@ -195,7 +198,7 @@ impl Store {
             headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, expected.to_string());
         }
         if value.is_none() {
-            headers.insert("KV-Operation", "DEL");
+            headers.insert(KV_OPERATION, "DEL");
         }
         self.store(bucket_subject(bucket, key), headers, value.unwrap_or_default()).await
     }
@@ -227,12 +230,13 @@ impl Store {
             Err(error) if error.has_code(code::NO_MESSAGE) => return Ok(None),
             found => found?.message,
         };
-        let has_headers = message.headers.as_ref().is_some_and(|headers| !headers.is_empty());
         // Headers that cannot be parsed must not make a message unreadable.
+        let headers = message.payload.is_empty().then(|| StreamMessage::try_from(message.clone()).ok()).flatten();
+        let headers = headers.map(|message| message.headers);
         let StreamMessage { subject, sequence, payload, time, .. } =
             RawMessage { headers: None, ..message }.try_into().map_err(StoreError::other)?;
         let stored_at = Timestamp((time.unix_timestamp_nanos() / 1_000_000) as i64);
-        Ok(Some(Stored { payload: payload_of(&subject, payload, has_headers), subject, sequence, stored_at }))
+        Ok(Some(Stored { payload: payload_of(&subject, payload, headers.as_ref()), subject, sequence, stored_at }))
     }
 
     /// A sequence before which every message is older than `time`, and from which none is.

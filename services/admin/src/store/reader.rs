@@ -183,7 +183,7 @@ impl Reader {
     async fn deliver(&mut self, message: Message, delivery: Delivery) -> Result<(), StoreError> {
         let Delivery { sequence, stored_at, pending, .. } = delivery;
         self.position.after = sequence;
-        let payload = payload_of(&message.subject, message.payload, message.headers.is_some());
+        let payload = payload_of(&message.subject, message.payload, message.headers.as_ref());
         self.send(Item::Message(Stored { subject: message.subject, payload, sequence, stored_at })).await?;
         if pending == 0 { self.send(Item::CaughtUp(sequence)).await } else { Ok(()) }
     }

@@ -73,7 +73,7 @@ async fn pruning_deletes_only_when_asked_and_only_in_the_apps_named() {
     let all = json!([job("billing", "kept"), job("billing", "old"), job("mail", "old"), job("shop", "old")]);
     write(cluster, "all.json", all.to_string());
     write(cluster, "kept.json", job("billing", "kept").to_string());
-    write(cluster, "bad.yaml", "app: billing\nname: late\nhandler: h\nschedule: {at: 2020-01-01T00:00:00Z}");
+    write(cluster, "bad.yaml", "app: billing\nname: late\nhandler: h\nschedule: {cron: \"0 0 30 2 *\"}");
     text(cluster, "apply -f all.json").await;
     assert_eq!(saved(cluster, "job list --search OLD").await, ["billing/old", "mail/old", "shop/old"]);
 
@@ -87,7 +87,7 @@ async fn pruning_deletes_only_when_asked_and_only_in_the_apps_named() {
         fails(cluster, line, 2, &["--prune"]).await;
     }
     for step in ["plan", "apply"] {
-        fails(cluster, &format!("{step} -f kept.json bad.yaml --prune"), 2, &["bad.yaml:4: schedule.at"]).await;
+        fails(cluster, &format!("{step} -f kept.json bad.yaml --prune"), 2, &["bad.yaml:4: schedule.cron"]).await;
     }
     text(cluster, "apply -f kept.json --prune --check").await;
     text(cluster, "apply -f kept.json").await;

@@ -46,6 +46,7 @@ fn expected() -> BTreeMap<i64, Job> {
         json!({
             "app": "order-service-c7d03f6f", "name": "shell-2", "description": "对账 (XXL-JOB 2)", "owner": "ann",
             "schedule": schedule, "script": {"language": "shell", "source": SCRIPT}, "params": "NULL",
+            "exit_codes": "plain",
             "route": "first", "overlap": "serial", "misfire": "skip", "paused": true,
         }),
     ];

@@ -48,5 +48,5 @@ async fn they_open_and_come_back_from_a_backup() {
     assert_eq!(api.with_token(Some(TOKEN)).get("/api/v1/me").await.body["roles"], json!({"shop": "viewer"}));
     assert_eq!(api.get("/api/v1/channels/on-call").await.body["host"], "127.0.0.1");
     assert_eq!(api.get("/api/v1/apps/demo/settings").await.body["min_executors"], 1);
-    assert_eq!(api.get("/api/v1/audit").await.body["items"][0]["differences"][0]["after"], 1);
+    assert_eq!(api.get("/api/v1/audit?app=demo").await.body["items"][0]["differences"][0]["after"], 1);
 }
