@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 use async_nats::{Client, jetstream};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use jetjob_api::Page;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::{self, Page};
 use jetjob_sdk::NatsOptions;
 use jetjob_testkit::{Admin, Cluster, Nats, NatsCluster, NatsConfig};
 use reqwest::{Method, RequestBuilder, StatusCode};
@@ -153,7 +153,7 @@ impl Jetjob {
         Ok(self.send(self.request(Method::GET, path).query(query)).await?.json().await?)
     }
 
-    pub async fn cluster(&self) -> Result<api::Cluster> {
+    pub async fn cluster(&self) -> Result<jetjob_api::Cluster> {
         self.get("/cluster", &[]).await
     }
 
@@ -162,7 +162,7 @@ impl Jetjob {
     }
 
     pub async fn executors_online(&self) -> Result<usize> {
-        let executors: Page<api::Executor> = self.get("/executors", &[("app", &self.app)]).await?;
+        let executors: Page<jetjob_api::Executor> = self.get("/executors", &[("app", &self.app)]).await?;
         Ok(executors.items.iter().filter(|executor| executor.app == self.app).count())
     }
 

@@ -1,7 +1,7 @@
 //! What each fault cost, and the limits on that.
 
+use jetjob_api::{Run, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Run, Status};
 use serde::Serialize;
 
 use super::inject::Strike;

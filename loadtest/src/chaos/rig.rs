@@ -8,8 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use jetjob_protocol::api::{self, Page};
-use jetjob_protocol::run::Run;
+use jetjob_api::{Page, Run};
 use jetjob_protocol::wire::ExecutorState;
 use jetjob_testkit::{Admin, Cluster, Method, Nats, NatsCluster, NatsConfig, Process, Proxy};
 use serde::de::DeserializeOwned;
@@ -177,12 +176,12 @@ impl Rig {
             if let (status @ 300.., text) = self.ask(admin, Method::GET, "/readyz", None).await? {
                 bail!("admin-{admin} is not ready ({status}): {text}");
             }
-            let api::Cluster { admin: id, owners, .. } = self.get(admin, "/api/v1/cluster").await?;
+            let jetjob_api::Cluster { admin: id, owners, .. } = self.get(admin, "/api/v1/cluster").await?;
             let owned = owners.iter().flatten().filter(|owner| **owner == id).count();
             if owned < owners.len() / EACH {
                 bail!("admin-{admin} owns only {owned} partitions");
             }
-            let executors: Page<api::Executor> = self.get(admin, "/api/v1/executors").await?;
+            let executors: Page<jetjob_api::Executor> = self.get(admin, "/api/v1/executors").await?;
             let online = executors.items.iter().filter(|executor| executor.state == ExecutorState::Online).count();
             if online != EACH {
                 bail!("admin-{admin} sees {online} executors online");

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use jetjob_api::Run;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::Run;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use jetjob_protocol::api::Page;
-use jetjob_protocol::run::Run;
+use jetjob_api::{Page, Run};
 use serde_json::{Value, json};
 
 use super::MOST_JOBS;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_nats::HeaderMap;
 use async_nats::header::NATS_MESSAGE_ID;
 use futures_util::future::try_join_all;
+use jetjob_api::AuditEntry;
 use jetjob_protocol::limits::{LIST_BYTES, cut};
 use jetjob_protocol::subjects::{AUDIT, AUDIT_STREAM};
 use serde::de::IgnoredAny;
@@ -15,7 +16,6 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use crate::documents::AuditEntry;
 use crate::node::{ANSWER_WITHIN, Node};
 use crate::store::{RETRY_PAUSE, StoreError, to_json};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_engine::journal::{Entry, SnapshotRef};
-use jetjob_protocol::stored::Stored;
+use jetjob_format::Stored;
 use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, JOURNAL_STREAM};
 use tokio::time::sleep;
 use tracing::{debug, warn};

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jetjob_format::STORAGE;
+use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::OFFLINE_AFTER_MS;
-use jetjob_protocol::{STORAGE, Timestamp};
 use tokio::time::sleep;
 use tracing::{debug, info, warn};
 

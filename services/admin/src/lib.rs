@@ -8,7 +8,6 @@ mod audit;
 pub mod backup;
 mod consumers;
 mod doctor;
-pub mod documents;
 mod feed;
 mod heartbeats;
 mod housekeeping;
@@ -28,7 +27,6 @@ mod token;
 mod upgrade;
 mod versions;
 mod why;
-mod words;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use jetjob_api::{AuditEntry, Difference};
 use jetjob_protocol::check_name;
 use serde_json::json;
 
-use crate::documents::{AuditEntry, Difference};
 use crate::lock;
 use crate::node::Node;
 use crate::store::StoreError;

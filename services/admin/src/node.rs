@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use jetjob_engine::presence::Roster;
 use jetjob_engine::{Claim, Clock, Config, Now};
-use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_format::{DecodeError, Stored};
 use jetjob_protocol::{ClusterInfo, Period, SmolStr, Timestamp};
 use jetjob_schedule::{Tz, parse_zone};
 use tokio::sync::watch;

@@ -1,9 +1,9 @@
 //! A job's earlier definitions, from the history of the jobs bucket.
 
+use jetjob_api::{Difference, Gap, GapCause, Version};
 use jetjob_protocol::subjects::JOBS_BUCKET;
 use jetjob_protocol::{JobKey, Timestamp};
 
-use crate::documents::{Difference, Gap, GapCause, Version};
 use crate::index::jobs;
 use crate::node::Node;
 use crate::store::{StoreError, bucket_stream, bucket_subject};

@@ -3,7 +3,7 @@
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
-use jetjob_protocol::job::{Language, Script};
+use jetjob_protocol::{Language, Script};
 use jetjob_sdk::Context;
 
 use crate::outcome::Outcome;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use jetjob_protocol::api::{Page, Pending, Problem};
+use jetjob_api::{Page, Pending, Problem};
 use jetjob_protocol::{JobKey, Period};
 use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};

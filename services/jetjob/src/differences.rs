@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jetjob_admin::documents::Difference;
+use jetjob_api::Difference;
 use serde_json::Value;
 use similar::TextDiff;
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::api::Backfilled;
-use jetjob_protocol::run::{ByHand, Parent, Reason};
-use jetjob_protocol::stored::Stored;
-use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_api::{Backfilled, ByHand};
+use jetjob_format::Stored;
+use jetjob_messages::Reason;
+use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 

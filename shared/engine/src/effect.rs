@@ -1,5 +1,5 @@
+use jetjob_api::Event;
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::run::Event;
 use jetjob_protocol::wire::{Directive, StartReply};
 
 use crate::command::{Answer, Command};

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::job::Job;
-use jetjob_protocol::run::{ByHand, Cause, Parent, Reason, Routing, SkippedTicks, Status};
+use jetjob_api::{ByHand, Cause, Routing, SkippedTicks, Status};
+use jetjob_job::Job;
+use jetjob_messages::Reason;
 use jetjob_protocol::wire::AttemptId;
-use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
+use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 

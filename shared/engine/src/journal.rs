@@ -1,6 +1,6 @@
 //! The format of a journal entry: a header and a list of facts, in one JSON object.
 
-use jetjob_protocol::stored::Stored;
+use jetjob_format::Stored;
 use jetjob_protocol::{SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 

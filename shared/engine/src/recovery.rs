@@ -1,6 +1,6 @@
 //! Taking over a partition: fence the journal first, then rebuild the state from it.
 
-use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_format::{DecodeError, Stored};
 use jetjob_protocol::{SmolStr, Timestamp};
 
 use crate::journal::{Entry, Position, SnapshotRef, Takeover};

@@ -1,26 +1,23 @@
-//! What jetjob's parts say to each other: the job definition, the messages between admins and
-//! executors, their subjects, and the documents of the HTTP API.
+//! What admins and executors say to each other, and on which subjects.
 //!
-//! Readers of messages ignore fields they do not know. Job definitions, which people write, are
-//! read strictly, and so is what admins have stored.
+//! A reader of these messages ignores the fields that it does not know.
 
-pub mod api;
-pub mod job;
 pub mod limits;
-pub mod run;
-pub mod stored;
 pub mod subjects;
 pub mod wire;
 
 mod cluster;
 mod names;
+mod parent;
+mod script;
 mod text;
 mod time;
 
 pub use cluster::{ClusterInfo, WIRE};
 pub use names::{JobKey, NameError, check_name};
+pub use parent::{Chain, Parent};
+pub use script::{Language, Script};
 pub use smol_str::SmolStr;
-pub use stored::STORAGE;
 pub use text::is_invisible;
 pub use time::{Period, Timestamp};
 

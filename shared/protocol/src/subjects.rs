@@ -73,7 +73,7 @@ pub fn log(job: &JobKey) -> String {
     format!("jetjob.log.{}.{}", job.app(), job.name())
 }
 
-pub fn event(job: &JobKey, status: crate::run::Status) -> String {
+pub fn event(job: &JobKey, status: impl std::fmt::Display) -> String {
     format!("jetjob.event.{}.{}.{status}", job.app(), job.name())
 }
 

@@ -9,10 +9,8 @@ use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 use uuid::Uuid;
 
-use crate::job::Script;
 use crate::names::deserialize_parsed;
-use crate::run::Parent;
-use crate::{JobKey, Timestamp, is_default};
+use crate::{JobKey, Parent, Script, Timestamp, is_default};
 
 pub const HEARTBEAT_EVERY_MS: i64 = 2000;
 /// An executor that is silent for this long gets no new work.
@@ -326,6 +324,8 @@ pub enum LogSource {
     #[serde(other)]
     Stdout,
 }
+
+crate::display_as_serialized!(ExecutorState);
 
 #[cfg(test)]
 mod tests {

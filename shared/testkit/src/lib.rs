@@ -30,13 +30,14 @@ mod process;
 mod proxy;
 mod wait;
 
+pub use jetjob_api::{Run, Status};
+pub use reqwest::Method;
+pub use serde_json::json;
+
 pub use cluster::{Admin, AdminBuilder, Api, Cluster, Executor, ExecutorBuilder, Response};
-pub use jetjob_protocol::run::{Run, Status};
 pub use nats::{Auth, Nats, NatsConfig};
 pub use nats_cluster::NatsCluster;
 pub use ports::free_port;
 pub use process::{Output, Process, run};
 pub use proxy::{Direction, Fault, Messages, Proxy, Recorded};
-pub use reqwest::Method;
-pub use serde_json::json;
 pub use wait::{PATIENCE, eventually, eventually_within};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_api::{Attempt, Run, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Attempt, Run, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use uuid::Uuid;

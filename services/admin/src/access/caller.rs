@@ -1,6 +1,6 @@
 //! What someone may do.
 
-use crate::documents::{EVERY_APP, Role, Roles};
+use jetjob_api::{EVERY_APP, Role, Roles};
 
 /// The default is nobody, with no role.
 #[derive(Clone, Debug, Default)]

@@ -13,7 +13,8 @@ use uuid::Uuid;
 
 pub use self::caller::Caller;
 pub use self::passwords::{FORGIVE_AFTER, PASSWORD_CHARS, Refusal, TRIES_BUCKET};
-use crate::documents::{EVERY_APP, Role, Roles};
+use jetjob_api::{EVERY_APP, Role, Roles};
+
 use crate::store::{Shelf, Store, StoreError};
 
 pub const SESSION_LASTS: Period = Period::seconds(7 * 86_400);

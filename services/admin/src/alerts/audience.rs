@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jetjob_api::{AppSettings, ChannelKind};
 use jetjob_protocol::SmolStr;
 
 use super::Alerts;
-use crate::documents::{AppSettings, ChannelKind};
 use crate::store::StoreError;
 
 pub struct Audiences {

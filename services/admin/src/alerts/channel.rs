@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use jetjob_protocol::job::FieldError;
+use jetjob_api::{ChannelKind, ChannelRequest, Notice};
+use jetjob_job::FieldError;
+use jetjob_messages::quote;
 use jetjob_protocol::limits::TEXT_BYTES;
 use jetjob_protocol::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -10,9 +12,7 @@ use url::Url;
 
 use super::keys::Sealed;
 use super::{email, post};
-use crate::documents::{ChannelKind, ChannelRequest, Notice};
 use crate::upgrade::channels::plain;
-use crate::words::quote;
 
 /// Shorter parts of a URL are no secrets, and hiding them would garble a message.
 const SECRET_CHARS: usize = 6;

@@ -4,6 +4,7 @@ use std::iter::{once, successors};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jetjob_api::{ChannelKind, ChannelRequest, Notice};
 use jetjob_protocol::Timestamp;
 use rustc_hash::FxHashMap;
 use tokio::task::JoinSet;
@@ -15,7 +16,6 @@ use super::channel::{self, Failure};
 use super::delivery::{Loss, Progress, Setback};
 use super::sealing::LOCKED;
 use super::{Delivery, StoredChannel, wording};
-use crate::documents::{ChannelKind, ChannelRequest, Notice};
 use crate::node::Node;
 use crate::store::{Kept, RETRY_PAUSE, StoreError};
 

@@ -3,6 +3,8 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use jetjob_api::{ChannelRequest, Notice};
+use jetjob_messages::quote;
 use lettre::Message;
 use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
@@ -17,8 +19,6 @@ use uuid::Uuid;
 
 use super::channel::Failure;
 use super::message;
-use crate::documents::{ChannelRequest, Notice};
-use crate::words::quote;
 
 const MOST_RECIPIENTS: usize = 50;
 const TEXT_BYTES: usize = 512 << 10;

@@ -1,11 +1,10 @@
 //! Reads from the index how things stand with one alert of one job.
 
-use jetjob_protocol::job::Job;
-use jetjob_protocol::run::Run;
+use jetjob_api::{AlertKind, Run};
+use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;
 
-use crate::documents::AlertKind;
 use crate::index::history::{self, Openings, Trouble};
 use crate::index::{Database, Record};
 

@@ -1,9 +1,8 @@
 //! Several notices as one text.
 
+use jetjob_api::Notice;
+use jetjob_messages::{Lang, tr};
 use jetjob_protocol::limits::cut;
-
-use crate::documents::{Lang, Notice};
-use crate::words::tr;
 
 /// Room for the line that counts those left out.
 const TAIL_BYTES: usize = 100;

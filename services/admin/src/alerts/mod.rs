@@ -33,7 +33,9 @@ pub use self::scene::open_alerts;
 pub use self::sealing::{LOCKED, keep_sealed, seal_for_all};
 pub use self::watch::watch;
 pub use self::wording::test_notice;
-use crate::documents::{AlertKind, AppSettings, Lang, Notice, Stage};
+use jetjob_api::{AlertKind, AppSettings, Notice, Stage};
+use jetjob_messages::Lang;
+
 use crate::index::history::Trouble;
 use crate::store::{Shelf, Store};
 

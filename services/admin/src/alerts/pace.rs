@@ -1,10 +1,10 @@
 //! When an alert speaks: once at first, then ever more rarely, and once when it is over.
 
+use jetjob_api::Stage;
 use jetjob_protocol::{Period, Timestamp};
 
 use super::Raised;
 use super::examine::Verdict;
-use crate::documents::Stage;
 
 const LONGEST_SILENCE_MS: i64 = 86_400_000;
 /// An alert that has come back this often must stay calm for a while before it ends.
@@ -50,9 +50,10 @@ pub fn counters(last: Option<&Raised>, stage: Stage, remind_after: Period, now: 
 
 #[cfg(test)]
 mod tests {
+    use jetjob_messages::Lang;
+
     use super::super::test_notice;
     use super::*;
-    use crate::documents::Lang;
 
     const HOUR: Period = Period::seconds(3600);
 

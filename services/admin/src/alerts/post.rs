@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use jetjob_api::{ChannelKind, ChannelRequest, Notice};
 use jetjob_protocol::{Period, Timestamp};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder};
@@ -11,7 +12,6 @@ use url::Url;
 use super::channel::Failure;
 use super::message;
 use crate::access::hmac_sha256;
-use crate::documents::{ChannelKind, ChannelRequest, Notice};
 
 const REPLY_BYTES: usize = 16 << 10;
 const WECOM_TEXT_BYTES: usize = 2048;

@@ -6,20 +6,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
-use jetjob_protocol::job::Job;
+use jetjob_api::{AlertKind, Notice, Stage};
+use jetjob_job::Job;
+use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Timestamp};
 use rustc_hash::FxHashMap;
 
 use super::examine::{self, Evidence, Question, Reading, Verdict};
 use super::wording::Draft;
 use super::{Audiences, Raised, Topic, pace};
-use crate::documents::{AlertKind, Lang, Notice, Stage};
 use crate::index::history::{self, Openings};
 use crate::index::signals::troubles_after;
 use crate::index::{Database, Freshness, Index, Source, jobs};
 use crate::node::Node;
 use crate::store::{Kept, StoreError};
-use crate::words::zone_of;
 
 pub const TOPICS_PER_QUERY: usize = 100;
 /// Of a list. In a storm, the older alerts are shown as their last notices had them.
@@ -185,7 +185,7 @@ impl Scene {
             verdict: reading.verdict,
             evidence: &reading.evidence,
             waiting_reason,
-            zone: zone_of(job.as_ref(), node.zone),
+            zone: job.as_ref().and_then(Job::zone).unwrap_or(node.zone),
         };
         let mut told = Vec::from_iter(earlier.into_iter().flat_map(Raised::told).cloned());
         told.retain(|name| self.audiences.carriers.contains(name));

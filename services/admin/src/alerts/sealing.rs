@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jetjob_api::ChannelRequest;
 use jetjob_protocol::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
@@ -16,7 +17,6 @@ use tracing::{debug, error};
 
 use super::keys::Sealed;
 use super::{Alerts, StoredChannel};
-use crate::documents::ChannelRequest;
 use crate::node::Node;
 use crate::store::{Kept, StoreError, to_json};
 use crate::upgrade;

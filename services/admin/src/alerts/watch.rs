@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
+use jetjob_api::{AlertKind, Stage};
 use jetjob_protocol::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
@@ -15,7 +16,6 @@ use super::examine::Verdict;
 use super::pace::{self, State};
 use super::scene::{Scene, Seen, TOPICS_PER_QUERY};
 use super::shortage::Shortages;
-use crate::documents::{AlertKind, Stage};
 use crate::index::signals::troubles_after;
 use crate::index::{Index, history, jobs};
 use crate::node::Node;

@@ -1,14 +1,13 @@
 //! What a notice says.
 
+use jetjob_api::{AlertKind, Notice, Run, Stage, words};
+use jetjob_messages::{Lang, Reason, moment, quote, span, time, tr};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Reason, Run};
 use jetjob_schedule::Tz;
 use uuid::Uuid;
 
 use super::Topic;
 use super::examine::{Evidence, Verdict};
-use crate::documents::{AlertKind, Lang, Notice, Stage};
-use crate::words::{self, moment, quote, span, time, tr};
 
 pub struct Draft<'a> {
     pub topic: &'a Topic,

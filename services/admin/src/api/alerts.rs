@@ -1,7 +1,7 @@
 //! Open alerts, and each app's settings for them.
 
 use axum::Json;
-use jetjob_protocol::api::Page;
+use jetjob_api::{AppSettings, Difference, Notice, Page, Role};
 use jetjob_protocol::limits::ALERT_CHANNELS;
 
 use super::Backend;
@@ -9,7 +9,6 @@ use super::extract::{self, Body, Nothing, Params, Path};
 use super::insight::InLang;
 use super::problem::{Failure, Result, did_you_mean};
 use crate::alerts::open_alerts;
-use crate::documents::{AppSettings, Difference, Notice, Role};
 
 /// List the alerts that are open
 #[utoipa::path(get, path = "/alerts", operation_id = "list_alerts", params(InLang),

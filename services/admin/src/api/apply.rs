@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::Json;
 use axum::http::StatusCode;
 use futures_util::{StreamExt, stream};
-use jetjob_protocol::api::ApplyRequest;
-use jetjob_protocol::api::{Applied, Change};
-use jetjob_protocol::job::Job;
+use jetjob_api::{Applied, ApplyRequest, AuditEntry, Change, Role};
+use jetjob_job::Job;
 
 use super::contention::until_uncontended;
 use super::cycles::{Checked, adds_child};
@@ -16,7 +15,6 @@ use super::plan::{IN_FLIGHT, Step, within};
 use super::problem::{Failure, Result, wrong};
 use super::saving::still_paused;
 use super::{Backend, batch, status_if};
-use crate::documents::{AuditEntry, Role};
 use crate::index::jobs::change_of;
 use crate::store::StoreError;
 

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::http::StatusCode;
 use futures_util::future::join_all;
+use jetjob_api::{App, Cluster, Difference, Page, Role};
 use jetjob_engine::presence::Roster;
-use jetjob_protocol::api::{App, Cluster, Page};
+use jetjob_messages::Lang;
 use serde_json::json;
 
 use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use super::{Backend, status_if, warnings};
-use crate::documents::{Difference, Lang, Role};
 use crate::index::{Source, jobs};
 
 /// List the apps that have a job, an executor or settings

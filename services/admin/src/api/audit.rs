@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use axum::Json;
+use jetjob_api::{AuditEntry, Change, Difference, EVERY_APP, Page, Role};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{Change, Page};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
@@ -14,7 +14,6 @@ use super::contention::{until_uncontended, unwritten};
 use super::extract::{self, Params};
 use super::problem::{Failure, Result};
 use crate::audit::Announced;
-use crate::documents::{AuditEntry, Difference, EVERY_APP, Role};
 use crate::index::jobs::{Saved, change_of};
 use crate::store::Shelf;
 

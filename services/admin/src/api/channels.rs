@@ -2,14 +2,13 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use jetjob_protocol::api::Page;
+use jetjob_api::{AuditEntry, Channel, ChannelKind, ChannelRequest, Difference, Page};
 use serde_json::{Value, json};
 
 use super::Backend;
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use crate::alerts::{self, ChannelState, StoredChannel};
-use crate::documents::{AuditEntry, Channel, ChannelKind, ChannelRequest, Difference};
 
 const MOST_CHANNELS: usize = 1000;
 

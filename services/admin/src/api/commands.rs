@@ -3,11 +3,13 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use jetjob_api::{
+    AuditEntry, BackfillRequest, Backfilled, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status,
+};
 use jetjob_engine::command::{Answer, Command};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{BackfillRequest, Backfilled, KillRequest, Pending, RunRequest};
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
-use jetjob_protocol::run::{ByHand, Code, Reason, Run, Status};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -15,7 +17,6 @@ use super::evidence::{Found, gaps_for_backfill, look_up};
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result, wrong};
 use super::{Backend, executors};
-use crate::documents::{AuditEntry, Difference, Role};
 use crate::index::Record;
 use crate::node::ANSWER_WITHIN;
 

@@ -1,14 +1,14 @@
 //! Finds children that lead back to their parent, and children that do not exist.
 
+use jetjob_job::FieldError;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::job::FieldError;
 use rustc_hash::FxHashMap;
 
 use super::Backend;
 use super::problem::{Failure, MOST_ERRORS, Result, hint, wrong};
 use crate::access::Caller;
-use crate::index::jobs::Saved;
-use crate::index::{Freshness, IndexError, Source, jobs};
+use crate::index::jobs::{self, Saved};
+use crate::index::{Freshness, IndexError, Source};
 
 /// Jobs that are named of one cycle.
 const SHOWN: usize = 20;

@@ -1,8 +1,9 @@
 //! Gathers from the index what an owner needs to know for a command, and may have forgotten.
 
+use jetjob_api::Status;
 use jetjob_engine::command::Evidence;
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::BACKLOG_TICKS;
-use jetjob_protocol::run::{Code, Reason, Status};
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use axum::Json;
 use axum::http::StatusCode;
+use jetjob_api::{Executor, Page, Role};
 use jetjob_engine::presence::{Member, Roster};
-use jetjob_protocol::api::{Executor, Page};
 use jetjob_protocol::subjects;
 use jetjob_protocol::wire::{Directive, ExecutorState};
 use serde::Deserialize;
@@ -15,7 +15,6 @@ use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result, did_you_mean};
 use super::{Backend, status_if, warnings};
 use crate::access::Caller;
-use crate::documents::Role;
 use crate::store::to_json;
 
 /// Two heartbeats, and a little.

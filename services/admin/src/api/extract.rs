@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
 use axum::http::request::Parts;
-use jetjob_protocol::job::suggest;
+use jetjob_api::Role;
+use jetjob_job::suggest;
+use jetjob_messages::Lang;
 use jetjob_protocol::limits::REQUEST_BYTES;
 use jetjob_protocol::{JobKey, check_name};
 use serde::de::DeserializeOwned;
@@ -19,7 +21,6 @@ use uuid::Uuid;
 use super::problem::{Failure, Result, hint};
 use super::{Backend, Intake, Shared, json};
 use crate::access::Caller;
-use crate::documents::{Lang, Role};
 
 impl FromRequestParts<Shared> for Backend {
     type Rejection = Failure;

@@ -7,12 +7,12 @@ use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use jetjob_protocol::job::Job;
+use jetjob_api::{EVERY_APP, Role};
+use jetjob_job::Job;
 
 use super::problem::{Failure, Result};
 use super::{OPENAPI_PATH, Shared, extract, login};
 use crate::access::{Caller, Identity, TOKEN_PREFIX, is_same};
-use crate::documents::{EVERY_APP, Role};
 
 const OPEN_PATHS: [&str; 5] = ["/", "/healthz", "/readyz", "/api/v1/login", OPENAPI_PATH];
 

@@ -2,7 +2,8 @@
 
 use axum::Json;
 use futures_util::future::join_all;
-use jetjob_protocol::api::Page;
+use jetjob_api::{Diagnosis, Health, Link, Page, Role, Tally, Upcoming, Why};
+use jetjob_messages::Lang;
 use jetjob_protocol::{Period, Timestamp};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -10,7 +11,6 @@ use utoipa::IntoParams;
 use super::Backend;
 use super::extract::{self, Nothing, Params, Path};
 use super::problem::{Failure, Result};
-use crate::documents::{Diagnosis, Health, Lang, Link, Role, Tally, Upcoming, Why};
 use crate::index::signals::MINUTE_MS;
 use crate::index::{Source, jobs};
 use crate::questions::Question;

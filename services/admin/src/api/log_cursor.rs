@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jetjob_protocol::api::LogEntry;
+use jetjob_api::LogEntry;
 use jetjob_protocol::wire::LogChunk;
 use uuid::Uuid;
 

@@ -6,6 +6,7 @@ use axum::http::header::{COOKIE, RETRY_AFTER, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use cookie::{Cookie, SameSite};
+use jetjob_api::{Login, Me, PasswordChange};
 use jetjob_protocol::Period;
 
 use super::extract::{Nothing, Params, SmallBody};
@@ -13,7 +14,6 @@ use super::people::check_password;
 use super::problem::{Failure, Result};
 use super::{Backend, Shared, guard};
 use crate::access::{Caller, Identity, Refusal, SESSION_LASTS, StoredUser};
-use crate::documents::{Login, Me, PasswordChange};
 use crate::node::Node;
 
 const COOKIE_PREFIX: &str = "jetjob-";

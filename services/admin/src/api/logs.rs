@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use axum::Json;
+use jetjob_api::LogPage;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::LogPage;
 use jetjob_protocol::subjects::{self, LOGS_STREAM};
 use jetjob_protocol::wire::LogChunk;
 use serde::Deserialize;

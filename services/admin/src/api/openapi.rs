@@ -1,11 +1,11 @@
 //! Completes the OpenAPI document with what all routes have in common.
 
-use jetjob_protocol::api::Problem;
+use jetjob_api::Problem;
+use jetjob_messages::Lang;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::problem::MEDIA_TYPE;
-use crate::documents::Lang;
 
 #[derive(OpenApi)]
 #[openapi(

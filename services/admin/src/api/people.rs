@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use jetjob_protocol::api::Page;
+use jetjob_api::{Difference, EVERY_APP, Page, Roles, Token, TokenRequest, User, UserRequest};
 use jetjob_protocol::check_name;
 use serde_json::json;
 
@@ -10,7 +10,6 @@ use super::Backend;
 use super::extract::{Body, Nothing, Params, Path};
 use super::problem::{Failure, Result};
 use crate::access::{PASSWORD_CHARS, ROOT, StoredToken, StoredUser, TOKEN_PREFIX, new_secret, sha256};
-use crate::documents::{Difference, EVERY_APP, Roles, Token, TokenRequest, User, UserRequest};
 
 const MOST_ROLES: usize = 1000;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jetjob_protocol::api::ApplyRequest;
-use jetjob_protocol::job::{FieldError, Job, Schedule};
+use jetjob_api::{ApplyRequest, Difference, Planned, Preview, PreviewRequest, Role};
+use jetjob_job::{FieldError, Job, Schedule};
 use jetjob_protocol::{JobKey, Timestamp, check_name};
 use jetjob_schedule::Slip;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,10 +17,8 @@ use super::extract::{Body, Nothing, Params, SmallBody};
 use super::problem::{Failure, MOST_ERRORS, Result, wrong};
 use super::saving::finished;
 use super::warnings::Warner;
-use crate::documents::{Difference, Planned, Preview, PreviewRequest, Role};
 use crate::index::jobs::{self, Saved, Selection, change_of};
 use crate::index::{Freshness, Source};
-use crate::words::zone_of;
 
 pub const IN_FLIGHT: usize = 128;
 const NEXT_TIMES: usize = 5;
@@ -66,7 +64,7 @@ pub async fn preview(backend: Backend, _: Params<Nothing>, body: SmallBody) -> R
     let next = job.schedule.as_ref().map(|schedule| backend.next_times(schedule)).unwrap_or_default();
     let slip = job.schedule.as_ref().and_then(|schedule| Slip::find(schedule.cron.as_deref()?));
     let warnings = Vec::from_iter(slip.as_ref().map(Slip::to_string));
-    Ok(Json(Preview { zone: zone_of(Some(&job), backend.node.zone).name().into(), next, warnings }))
+    Ok(Json(Preview { zone: job.zone().unwrap_or(backend.node.zone).name().into(), next, warnings }))
 }
 
 impl Backend {

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
-use jetjob_protocol::api::Problem;
-use jetjob_protocol::job::{FieldError, suggest};
+use jetjob_api::Problem;
+use jetjob_job::{FieldError, suggest};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::cut;
-use jetjob_protocol::run::{Code, Reason};
 
 use crate::index::IndexError;
 use crate::store::StoreError;

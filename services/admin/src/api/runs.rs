@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use futures_util::future::join_all;
+use jetjob_api::{Page, Run, Status};
 use jetjob_engine::presence::Roster;
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::Page;
-use jetjob_protocol::run::{Code, Run, Status};
 use jetjob_protocol::wire::AttemptId;
 use serde::Deserialize;
 use utoipa::IntoParams;

@@ -6,18 +6,17 @@ use axum::http::header::{IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 use futures_util::future::join_all;
+use jetjob_api::{AuditEntry, Change};
+use jetjob_format::DecodeError;
+use jetjob_job::{FieldError, Job, StoredJob};
+use jetjob_messages::Code;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::Change;
-use jetjob_protocol::job::{FieldError, Job, StoredJob};
-use jetjob_protocol::run::Code;
-use jetjob_protocol::stored::DecodeError;
 use jetjob_protocol::subjects::JOBS_BUCKET;
 
 use super::Backend;
 use super::batch::Write;
 use super::contention::{until_uncontended, unwritten};
 use super::problem::{Failure, Result, hint};
-use crate::documents::AuditEntry;
 use crate::index::jobs::{self, Saved, change_of};
 use crate::store::to_json;
 

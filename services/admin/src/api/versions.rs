@@ -3,13 +3,12 @@
 use axum::Json;
 use axum::http::HeaderMap;
 use axum::response::Response;
+use jetjob_api::{Gap, JobView, Page, Role, Version};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{JobView, Page};
 
 use super::extract::{Nothing, Params, Path};
 use super::problem::{Failure, Result};
 use super::{Backend, jobs};
-use crate::documents::{Gap, Role, Version};
 use crate::index::jobs::Saved;
 use crate::index::{Source, history};
 

@@ -1,7 +1,9 @@
 //! What is amiss with a job or an app, as saving and lists report it.
 
+use jetjob_api::Finding;
 use jetjob_engine::presence::{Member, Roster};
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
+use jetjob_messages::{Lang, some_of, tr};
 use jetjob_protocol::{JobKey, SmolStr};
 use rustc_hash::FxHashMap;
 
@@ -9,9 +11,7 @@ use super::Backend;
 use super::problem::did_you_mean;
 use crate::access::Caller;
 use crate::doctor::jobs::Context;
-use crate::documents::{Finding, Lang};
 use crate::index::Source;
-use crate::words::{some_of, tr};
 
 /// Sets of handlers that one warning names.
 const SHOWN: usize = 5;

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_protocol::{ClusterInfo, STORAGE, Timestamp};
+use jetjob_format::STORAGE;
+use jetjob_protocol::{ClusterInfo, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use jetjob_connect::NatsOptions;
 use jetjob_engine::journal::Entry;
-use jetjob_protocol::stored::{DecodeError, Stored as _};
+use jetjob_format::{DecodeError, Stored as _};
 use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
 use jetjob_protocol::{ClusterInfo, Timestamp};
 use serde::Serialize;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use jetjob_connect::NatsOptions;
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_protocol::STORAGE;
+use jetjob_format::STORAGE;
 use jetjob_protocol::subjects::{
     AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
     SNAPSHOTS_BUCKET, TICKS_BUCKET,

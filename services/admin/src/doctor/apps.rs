@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use jetjob_api::Severity::{Error, Warning};
+use jetjob_api::{AppSettings, Finding, words};
 use jetjob_engine::presence::Roster;
-use jetjob_protocol::job::{Language, suggest};
-use jetjob_protocol::{JobKey, SmolStr, WIRE};
+use jetjob_job::suggest;
+use jetjob_messages::{Lang, quote, some_of, span, tr};
+use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Report;
-use super::jobs::{self as checks, Context};
+use super::jobs::Context;
+use super::{Report, jobs as checks};
 use crate::api::Backend;
-use crate::documents::Severity::{Error, Warning};
-use crate::documents::{AppSettings, Finding, Lang};
 use crate::index::history::{self, Openings};
 use crate::index::{IndexError, Source, jobs, outline};
-use crate::words::{self, quote, some_of, span, tr};
 
 const JOBS_PER_QUERY: usize = 5000;
 /// Jobs whose runs are read, in all.

@@ -1,11 +1,12 @@
 //! Findings about alert channels.
 
+use jetjob_api::Severity::{Error, Warning};
+use jetjob_api::{EVERY_APP, Finding, Role};
+use jetjob_messages::{Lang, moment, tr};
+
 use super::Report;
 use crate::api::Backend;
-use crate::documents::Severity::{Error, Warning};
-use crate::documents::{EVERY_APP, Finding, Lang, Role};
 use crate::store::StoreError;
-use crate::words::{moment, tr};
 
 pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> Result<(), StoreError> {
     let node = &backend.node;

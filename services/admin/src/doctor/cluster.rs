@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use jetjob_api::Severity::{Error, Warning};
+use jetjob_api::{Finding, Health, StreamHealth};
+use jetjob_messages::{Lang, some_of, span, tr};
 use jetjob_protocol::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
 
 use super::{Report, channels};
 use crate::api::Backend;
-use crate::documents::Severity::{Error, Warning};
-use crate::documents::{Finding, Health, Lang, StreamHealth};
 use crate::lock;
 use crate::node::Node;
-use crate::words::{some_of, span, tr};
 
 const NEARLY_FULL_PERCENT: u64 = 80;
 const ALL_BUT_FULL_PERCENT: u64 = 95;

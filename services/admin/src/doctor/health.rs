@@ -1,10 +1,10 @@
 //! The state of the admins and of NATS.
 
 use futures_util::future::join_all;
+use jetjob_api::{AdminHealth, Health, StreamHealth};
 use jetjob_protocol::wire::OFFLINE_AFTER_MS;
 use serde_json::{Value, json};
 
-use crate::documents::{AdminHealth, Health, StreamHealth};
 use crate::lock;
 use crate::node::Node;
 use crate::store::StoreError;

@@ -1,11 +1,12 @@
 //! Finds apps that NATS's config does not keep apart.
 
+use jetjob_api::Finding;
+use jetjob_api::Severity::Warning;
+use jetjob_messages::{Lang, tr};
+
 use super::Report;
 use crate::api::Backend;
-use crate::documents::Severity::Warning;
-use crate::documents::{Finding, Lang};
 use crate::lock;
-use crate::words::tr;
 
 pub fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &mut Report) {
     let bypassing = lock(&backend.node.relay.bypassing).clone();

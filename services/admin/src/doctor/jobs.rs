@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::run::{Code, Run, Status};
+use jetjob_api::Severity::{Error, Warning};
+use jetjob_api::{AlertKind, Finding, Run, Status, words};
+use jetjob_messages::{Code, Lang, some_of, span, tr};
 use jetjob_protocol::{JobKey, Period};
 use jetjob_schedule::Slip;
 
 use crate::access::Caller;
 use crate::alerts::Audiences;
 use crate::api::Backend;
-use crate::documents::Severity::{Error, Warning};
-use crate::documents::{AlertKind, Finding, Lang};
 use crate::index::history::{self, Suspect};
 use crate::index::outline::{self, Outline};
 use crate::index::{Database, Record, jobs};
-use crate::words::{self, some_of, span, tr};
 
 /// The runs from which a job's usual duration is taken.
 const RECENT_RUNS: usize = 30;

@@ -10,33 +10,14 @@ mod versions;
 
 use std::collections::BTreeSet;
 
-use jetjob_protocol::JobKey;
-use uuid::Uuid;
+use jetjob_api::{Diagnosis, Finding};
+use jetjob_messages::Lang;
 
 use crate::api::Backend;
-use crate::documents::{Diagnosis, Finding, Lang, Severity};
 use crate::index::IndexError;
 
 /// Of one code. More would hide the others.
 const MOST_LISTED: usize = 50;
-
-impl Finding {
-    fn new(severity: Severity, code: &str, cause: String, cure: String) -> Self {
-        Self { severity, code: code.into(), app: None, job: None, run_id: None, cause, cure }
-    }
-
-    fn of_app(self, app: &str) -> Self {
-        Self { app: Some(app.into()), ..self }
-    }
-
-    fn of_job(self, job: &JobKey) -> Self {
-        Self { job: Some(job.name().into()), ..self.of_app(job.app()) }
-    }
-
-    fn of_run(self, job: &JobKey, run: Uuid) -> Self {
-        Self { run_id: Some(run), ..self.of_job(job) }
-    }
-}
 
 #[derive(Default)]
 struct Report {

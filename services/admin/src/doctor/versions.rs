@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use chrono::Datelike;
-use jetjob_protocol::STORAGE;
+use jetjob_api::Finding;
+use jetjob_api::Severity::Warning;
+use jetjob_format::STORAGE;
+use jetjob_messages::{Lang, some_of, tr};
 use jetjob_schedule::ZONE_DATA;
 
 use super::Report;
-use crate::documents::Severity::Warning;
-use crate::documents::{Finding, Lang};
 use crate::lock;
 use crate::node::Node;
-use crate::words::{some_of, tr};
 
 pub fn check(node: &Node, lang: Lang, report: &mut Report) {
     let older = node.admins_below(STORAGE);

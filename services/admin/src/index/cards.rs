@@ -7,7 +7,7 @@
 
 use std::ops::RangeInclusive;
 
-use jetjob_protocol::run::Status;
+use jetjob_api::Status;
 use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 use uuid::Uuid;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use jetjob_api::{Routing, Status};
 use jetjob_engine::fact::{Ending, Holder};
 use jetjob_engine::state::{Attempt, End, Phase, Run, Shard};
-use jetjob_protocol::run::{Routing, Status};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

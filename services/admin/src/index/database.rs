@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use jetjob_protocol::run::Status;
+use jetjob_api::Status;
 use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
 use jetjob_schedule::parse_zone;
 use rusqlite::Connection;

@@ -1,8 +1,8 @@
 //! Looks up for an owner what it may have forgotten.
 
+use jetjob_api as shown;
 use jetjob_engine::command::Evidence;
 use jetjob_engine::state::Run;
-use jetjob_protocol::run as shown;
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::database::Database;

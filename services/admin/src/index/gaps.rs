@@ -1,10 +1,10 @@
 //! Which ticks have no run, or only a failed one. An owner keeps only a job's latest gaps, and this has all that
 //! are within retention: as a log of what happened to each stretch of time.
 
+use jetjob_api::{Cause, Status};
 use jetjob_engine::command::Evidence;
 use jetjob_engine::fact::{Fact, Source};
 use jetjob_engine::state::{Gap, Run, leaves_gap};
-use jetjob_protocol::run::{Cause, Status};
 use jetjob_protocol::{JobKey, Timestamp};
 use rangemap::RangeMap;
 use rusqlite::Connection;

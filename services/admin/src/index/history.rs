@@ -1,7 +1,7 @@
 //! Reads what [`signals`](super::signals) has noted.
 
+use jetjob_api::{AlertKind, Status, Tally};
 use jetjob_engine::state::Run;
-use jetjob_protocol::run::Status;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
@@ -11,7 +11,6 @@ use uuid::Uuid;
 use super::database::Database;
 use super::jobs::range_of;
 use super::signals::{MINUTE_MS, OUTCOMES};
-use crate::documents::{AlertKind, Tally};
 
 /// A run that failed for good, or a record of skipped ticks.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

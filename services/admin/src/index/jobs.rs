@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jetjob_protocol::api::Change;
-use jetjob_protocol::job::{Job, Pause, StoredJob, suggest};
-use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_api::{Change, Link};
+use jetjob_format::{DecodeError, Stored};
+use jetjob_job::{Job, Pause, StoredJob, suggest};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::Database;
 use super::outline::Outline;
-use crate::documents::Link;
 use crate::store::StoreError;
 
 /// A page ends early once its jobs are this large.

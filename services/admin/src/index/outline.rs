@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use jetjob_protocol::job::{Job, Schedule};
+use jetjob_job::{Job, Schedule};
 use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
 use jetjob_schedule::{Slip, Tz};
 use rusqlite::Connection;

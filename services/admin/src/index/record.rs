@@ -1,8 +1,9 @@
 //! What a row of run history holds, and the columns by which it is found.
 
+use jetjob_api as shown;
+use jetjob_api::Status;
 use jetjob_engine::fact::Skip;
 use jetjob_engine::state::{Digest, Run};
-use jetjob_protocol::run::{self as shown, Status};
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use jetjob_protocol::run::Status;
+use jetjob_api::Status;
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;

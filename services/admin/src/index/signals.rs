@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use jetjob_api::{AlertKind, Cause, Status};
 use jetjob_engine::fact::{Skip, Source};
 use jetjob_engine::journal::Entry;
 use jetjob_engine::state::{Attempt, Run};
-use jetjob_protocol::run::{Cause, Code, Status};
+use jetjob_messages::Code;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 
-use crate::documents::AlertKind;
 use crate::metrics::{AppSeries, RunMetrics};
 
 pub const MINUTE_MS: i64 = 60_000;

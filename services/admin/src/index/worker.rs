@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use jetjob_engine::State;
 use jetjob_engine::journal::{Entry, SnapshotRef};
-use jetjob_protocol::stored::{DecodeError, Stored as _};
+use jetjob_format::{DecodeError, Stored as _};
 use jetjob_protocol::{JobKey, subjects};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};

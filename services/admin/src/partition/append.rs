@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::{Append, Verdict};
-use jetjob_protocol::stored::Stored;
+use jetjob_format::Stored;
 use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
 use tokio::time::sleep;
 use tracing::debug;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use async_nats::Message;
+use jetjob_api::Upcoming;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::{Edit, Now};
-use jetjob_protocol::job::StoredJob;
+use jetjob_job::StoredJob;
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::{JobKey, subjects};
 
 use super::lead::Leader;
-use crate::documents::Upcoming;
 use crate::feed::News;
 use crate::lock;
 use crate::questions::{Inspection, Question};

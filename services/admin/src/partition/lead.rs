@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::{Fuse, FusedFuture, FutureExt};
+use jetjob_api::Event;
 use jetjob_engine::Owner;
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_protocol::run::Event;
 use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
 use jetjob_protocol::{SmolStr, Timestamp};
 use tokio::sync::watch;

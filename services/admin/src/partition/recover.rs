@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jetjob_engine::journal::Entry;
 use jetjob_engine::{Claim, Owner, Recovery, RecoveryError};
-use jetjob_protocol::stored::{DecodeError, Stored as _};
+use jetjob_format::{DecodeError, Stored as _};
 use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};

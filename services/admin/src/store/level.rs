@@ -1,7 +1,7 @@
 //! Where the cluster's level is kept. It is apart from the cluster's identity, whose `format` is that of the wire:
 //! executors stop when that rises.
 
-use jetjob_protocol::stored::Stored;
+use jetjob_format::Stored;
 use jetjob_protocol::subjects::META_BUCKET;
 use serde::{Deserialize, Serialize};
 

@@ -19,8 +19,8 @@ use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
 use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::stream::RawMessage;
 use bytes::Bytes;
+use jetjob_format::DecodeError;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::stored::{self, DecodeError};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -92,7 +92,7 @@ pub struct Stored {
 
 impl Stored {
     /// `None` for a deleted key or a foreign message.
-    pub fn decode<T: stored::Stored>(&self) -> Result<Option<T>, StoreError> {
+    pub fn decode<T: jetjob_format::Stored>(&self) -> Result<Option<T>, StoreError> {
         match T::decode(&self.payload) {
             Err(DecodeError::Foreign(_)) => Ok(None),
             decoded => decoded.map(Some).map_err(|cause| self.unreadable(cause)),

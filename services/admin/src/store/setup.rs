@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use jetjob_format::STORAGE;
 use jetjob_protocol::subjects::{self, CLUSTER_KEY, META_BUCKET, SNAPSHOTS_BUCKET, TRIGGERS_STREAM};
-use jetjob_protocol::{ClusterInfo, STORAGE, WIRE};
+use jetjob_protocol::{ClusterInfo, WIRE};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jetjob_protocol::stored::{self, DecodeError, read_whole};
+use jetjob_format::{DecodeError, read_whole};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -24,7 +24,7 @@ struct Versioned<T> {
     value: T,
 }
 
-impl stored::Stored for Versioned<Map<String, Value>> {
+impl jetjob_format::Stored for Versioned<Map<String, Value>> {
     const MARK: &str = "format";
 
     fn format(&self) -> u32 {

@@ -1,7 +1,8 @@
 //! Format 1 kept a channel's URL and secret in plain text, among its other settings.
 
+use jetjob_api::ChannelRequest;
+
 use crate::alerts::{self, StoredChannel};
-use crate::documents::ChannelRequest;
 use crate::node::Node;
 use crate::store::StoreError;
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_api::AuditEntry;
+use jetjob_job::{Job, Pause, StoredJob};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::job::{Job, Pause, StoredJob};
 use jetjob_protocol::subjects::JOBS_BUCKET;
 
-use crate::documents::AuditEntry;
 use crate::index::jobs::Saved;
 use crate::node::Node;
 use crate::store::{StoreError, to_json};

@@ -1,11 +1,10 @@
 //! What to do next.
 
+use jetjob_api::{Gap, GapCause, Run, Status};
+use jetjob_messages::{Code, tr};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Code, Run, Status};
 
 use super::Teller;
-use crate::documents::{Gap, GapCause};
-use crate::words::tr;
 
 impl Teller<'_> {
     pub fn advise(&mut self, run: &Run) {

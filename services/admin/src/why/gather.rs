@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_api::{Cause, Run, Version};
 use jetjob_engine::tick_id;
-use jetjob_protocol::job::Schedule;
-use jetjob_protocol::run::{Cause, Run};
+use jetjob_job::{Job, Schedule};
+use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use jetjob_schedule::Tz;
 use uuid::Uuid;
@@ -12,11 +13,9 @@ use uuid::Uuid;
 use super::Case;
 use crate::api::{Backend, Failure, Warner};
 use crate::doctor::jobs::name_twins;
-use crate::documents::{Lang, Version};
 use crate::index::{Database, Filter, Freshness, Record, Source, history, outline};
 use crate::store::setup::JOB_VERSIONS;
 use crate::versions::gaps;
-use crate::words::zone_of;
 
 /// Runs by hand and catch-ups for a tick are looked for among this many of the job's newest.
 const LATER_RUNS: usize = 500;
@@ -135,7 +134,7 @@ pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) ->
     let state = node.job_state(&key).await.flatten();
     Ok(Case {
         now,
-        zone: zone_of(current.as_ref(), node.zone),
+        zone: current.as_ref().and_then(Job::zone).unwrap_or(node.zone),
         cluster_zone: node.zone,
         retention: Period(node.retention.as_millis() as i64),
         at,

@@ -5,16 +5,15 @@ mod gather;
 mod run;
 mod tick;
 
-use jetjob_protocol::api::JobState;
-use jetjob_protocol::job::Job;
-use jetjob_protocol::run::Run;
+use jetjob_api::{JobState, Run};
+use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use jetjob_schedule::Tz;
 use uuid::Uuid;
 
 pub use self::gather::{Asked, gather};
-use crate::documents::{Gap, Lang, Sentence, Version, Why};
-use crate::words;
+use jetjob_api::{Gap, Sentence, Version, Why};
+use jetjob_messages::Lang;
 
 /// All that bears on one question.
 pub struct Case {
@@ -85,10 +84,10 @@ impl Teller<'_> {
     }
 
     fn time(&self, at: Timestamp) -> String {
-        words::time(at, self.case.zone)
+        jetjob_messages::time(at, self.case.zone)
     }
 
     fn moment(&self, at: Timestamp) -> String {
-        words::moment(at, self.case.zone)
+        jetjob_messages::moment(at, self.case.zone)
     }
 }

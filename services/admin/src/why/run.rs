@@ -1,11 +1,11 @@
 //! The story of one run, from its cause to its result.
 
+use jetjob_api::{Attempt, Cause, Run, Status, words};
+use jetjob_job::{Job, Overlap};
+use jetjob_messages::{Code, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::job::{Job, Overlap};
-use jetjob_protocol::run::{Attempt, Cause, Code, Run, Status};
 
 use super::Teller;
-use crate::words::{self, quote, some_of, span, tr};
 
 const ATTEMPTS_TOLD: usize = 20;
 /// A shorter wait needs no explaining.

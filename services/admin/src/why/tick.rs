@@ -1,13 +1,12 @@
 //! What was due, what became of it, and what explains a tick that has no record.
 
+use jetjob_api::{Cause, Difference, GapCause, Run, Status, words};
+use jetjob_job::Schedule;
+use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::job::Schedule;
-use jetjob_protocol::run::{Cause, Run, Status};
 
 use super::Teller;
 use super::gather::{NEAR_MS, schedules};
-use crate::documents::{Difference, GapCause, Lang};
-use crate::words::{self, quote, some_of, span, tr};
 
 const RUNS_TOLD: usize = 10;
 const EDITS_TOLD: usize = 5;

@@ -1,4 +1,4 @@
-use jetjob_admin::documents::Notice;
+use jetjob_api::Notice;
 
 use super::values::Language;
 use crate::client::Api;

@@ -1,5 +1,4 @@
-use jetjob_admin::documents::AppSettings;
-use jetjob_protocol::api::App;
+use jetjob_api::{App, AppSettings};
 use reqwest::Method;
 
 use super::near_miss::{self, Name};

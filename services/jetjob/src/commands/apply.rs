@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jetjob_protocol::api::{Applied, ApplyRequest, Change};
-use jetjob_protocol::job::AsWritten;
+use jetjob_api::{Applied, ApplyRequest, Change};
 use jetjob_protocol::limits::REQUEST_BYTES;
 use reqwest::Method;
 
@@ -94,7 +93,7 @@ impl Validate {
     pub fn run(self) -> anyhow::Result<()> {
         let batch = self.files.read(Step::Check, self.json)?;
         match self.json {
-            true => output::json(&batch.jobs.iter().map(|entry| AsWritten(&entry.job)).collect::<Vec<_>>()),
+            true => output::json(&batch.jobs.iter().map(|entry| &entry.job).collect::<Vec<_>>()),
             false => batch.jobs.iter().try_for_each(|entry| output::line(format_args!("{} is valid", entry.key))),
         }
     }
@@ -130,7 +129,7 @@ pub async fn submit(
     prune: Vec<String>,
     json: bool,
 ) -> anyhow::Result<Reply> {
-    let jobs = batch.jobs.iter().map(|entry| serde_json::to_value(AsWritten(&entry.job))).collect::<Result<_, _>>()?;
+    let jobs = batch.jobs.iter().map(|entry| serde_json::to_value(&entry.job)).collect::<Result<_, _>>()?;
     let body = serde_json::to_vec(&ApplyRequest { jobs, prune })?;
     if body.len() > REQUEST_BYTES {
         return Err(Code::BadInput.error("as JSON the jobs exceed 16 MiB: apply them in parts"));

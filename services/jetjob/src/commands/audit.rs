@@ -1,4 +1,4 @@
-use jetjob_admin::documents::AuditEntry;
+use jetjob_api::AuditEntry;
 
 use super::near_miss::{self, Name};
 use super::parse_name;

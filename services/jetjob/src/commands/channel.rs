@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use jetjob_admin::documents::{Channel, ChannelKind, ChannelRequest, Lang};
+use jetjob_api::{Channel, ChannelKind, ChannelRequest};
+use jetjob_messages::Lang;
 use jetjob_protocol::Period;
 use reqwest::Method;
 

@@ -1,9 +1,8 @@
-use jetjob_admin::documents::{Diagnosis, Finding, Severity};
+use jetjob_api::{Diagnosis, Finding, Severity};
 use reqwest::Method;
 
-use super::near_miss;
-use super::parse_name;
 use super::values::Language;
+use super::{near_miss, parse_name};
 use crate::client::Api;
 use crate::exit::Code;
 use crate::output::{self, or_empty};

@@ -1,5 +1,5 @@
 use clap::{ArgMatches, Args, FromArgMatches};
-use jetjob_protocol::api::{Executor, Page};
+use jetjob_api::{Executor, Page};
 use reqwest::Method;
 
 use super::near_miss::{self, Name};

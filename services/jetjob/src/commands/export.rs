@@ -3,9 +3,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use jetjob_protocol::api::JobView;
-use jetjob_protocol::job::{AsWritten, Job, Language};
-use jetjob_protocol::{JobKey, NameError};
+use jetjob_api::JobView;
+use jetjob_job::Job;
+use jetjob_protocol::{JobKey, Language, NameError};
 use reqwest::Method;
 
 use super::near_miss::{self, Name};
@@ -61,7 +61,7 @@ impl Command {
                 let paths: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
                 if self.api.json { output::json(&paths) } else { paths.iter().try_for_each(output::line) }
             }
-            None if self.api.json => output::json(&Vec::from_iter(jobs.iter().map(AsWritten))),
+            None if self.api.json => output::json(&jobs),
             None => {
                 let documents = jobs.iter().map(|job| to_yaml(job, None)).collect::<anyhow::Result<Vec<_>>>()?;
                 documents.join("---\n").lines().try_for_each(output::line)

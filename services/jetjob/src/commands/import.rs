@@ -5,8 +5,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use jetjob_protocol::api::{JobView, PauseRequest};
-use jetjob_protocol::job::Job;
+use jetjob_api::{JobView, PauseRequest};
+use jetjob_job::Job;
 use jetjob_schedule::{Tz, parse_zone};
 use jetjob_xxl_import::{Database, Folder, Import, JobFile, Saved, Tables, read_dump};
 use reqwest::Method;

@@ -1,6 +1,5 @@
-use jetjob_protocol::api::{BackfillRequest, Backfilled, JobView, PauseRequest, RunRequest};
-use jetjob_protocol::job::Schedule;
-use jetjob_protocol::run::{Run, SkippedTicks};
+use jetjob_api::{BackfillRequest, Backfilled, JobView, PauseRequest, Run, RunRequest, SkippedTicks};
+use jetjob_job::Schedule;
 use jetjob_protocol::{JobKey, Timestamp};
 use reqwest::Method;
 

@@ -1,8 +1,7 @@
 //! `jetjob job versions`, `diff` and `restore`.
 
-use jetjob_admin::documents::{Difference, Version};
+use jetjob_api::{Difference, JobView, Page, Version};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{JobView, Page};
 use reqwest::Method;
 
 use crate::client::Client;

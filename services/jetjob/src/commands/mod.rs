@@ -23,7 +23,7 @@ mod near_miss;
 mod roles;
 mod values;
 
-use jetjob_protocol::api::Pending;
+use jetjob_api::Pending;
 use jetjob_protocol::{NameError, check_name};
 
 use crate::output;

@@ -1,8 +1,8 @@
 //! Suggests the job, app or executor that was probably meant.
 
+use jetjob_api::{App, Executor, JobView};
+use jetjob_job::suggest;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::api::{App, Executor, JobView};
-use jetjob_protocol::job::suggest;
 
 use crate::client::Client;
 use crate::exit::Code;

@@ -1,6 +1,5 @@
-use jetjob_admin::documents::Planned;
-use jetjob_protocol::api::Change;
-use jetjob_protocol::job::Job;
+use jetjob_api::{Change, Planned};
+use jetjob_job::Job;
 use jetjob_schedule::{Tz, parse_zone};
 
 use super::apply::{Files, Prune, Step, submit};

@@ -1,6 +1,6 @@
 //! Roles as people write them: `billing=editor`, `*=viewer`, or `viewer` for all apps.
 
-use jetjob_admin::documents::{EVERY_APP, Role, Roles};
+use jetjob_api::{EVERY_APP, Role, Roles};
 
 use super::parse_name;
 use crate::exit::Code;

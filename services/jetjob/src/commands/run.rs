@@ -1,5 +1,5 @@
-use jetjob_protocol::api::{KillRequest, LogEntry, LogPage};
-use jetjob_protocol::run::{Attempt, Reason, Run, Status};
+use jetjob_api::{Attempt, KillRequest, LogEntry, LogPage, Run, Status};
+use jetjob_messages::Reason;
 use jetjob_protocol::wire::LogSource;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use reqwest::Method;

@@ -1,4 +1,4 @@
-use jetjob_admin::documents::{Token, TokenRequest};
+use jetjob_api::{Token, TokenRequest};
 use jetjob_protocol::{Period, Timestamp};
 use reqwest::Method;
 

@@ -1,12 +1,11 @@
 use std::io::{self, IsTerminal, Read};
 
 use anyhow::Context;
-use jetjob_admin::documents::{User, UserRequest};
+use jetjob_api::{User, UserRequest};
 use reqwest::Method;
 
-use super::near_miss;
-use super::print_done;
 use super::roles::{self, Grant};
+use super::{near_miss, print_done};
 use crate::client::{Api, Client};
 use crate::exit::Code;
 use crate::{job_files, output};

@@ -1,7 +1,7 @@
 //! Values that the flags of several commands take.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jetjob_admin::documents::Lang;
+use jetjob_messages::Lang;
 use jetjob_protocol::{Period, Timestamp};
 use serde::de::DeserializeOwned;
 

@@ -1,4 +1,4 @@
-use jetjob_admin::documents::Why;
+use jetjob_api::Why;
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::{Tz, parse_zone};
 use reqwest::Method;
@@ -88,7 +88,7 @@ fn lines(why: &Why, language: Language) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use jetjob_admin::documents::Lang;
+    use jetjob_messages::Lang;
     use serde_json::json;
 
     use super::*;

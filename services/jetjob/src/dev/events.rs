@@ -1,7 +1,8 @@
 //! Prints runs as they happen.
 
 use futures_util::StreamExt;
-use jetjob_protocol::run::{Code, Event};
+use jetjob_api::Event;
+use jetjob_messages::Code;
 use tokio::io::AsyncWriteExt;
 
 use crate::output;

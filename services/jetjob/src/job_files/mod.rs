@@ -15,8 +15,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use jetjob_job::{FieldError, Job};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::job::{FieldError, Job};
 use jetjob_protocol::limits::REQUEST_BYTES;
 use serde::Serialize;
 

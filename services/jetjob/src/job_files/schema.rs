@@ -1,6 +1,6 @@
 //! The JSON Schema of job files: the API's schema of a job, with what only files have.
 
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
 use jetjob_protocol::limits;
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema};

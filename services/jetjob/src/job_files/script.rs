@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use jetjob_protocol::job::FieldError;
+use jetjob_job::FieldError;
 use jetjob_protocol::limits::SCRIPT_BYTES;
 use serde_json::{Map, Value};
 

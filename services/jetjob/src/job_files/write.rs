@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use jetjob_protocol::job::{AsWritten, Job};
+use jetjob_job::Job;
 use serde_json::json;
 
 use crate::output;
@@ -34,7 +34,7 @@ pub fn to_yaml(job: &Job, script_file: Option<&str>) -> anyhow::Result<String> {
         None => format!("script: {}", json!({"language": script.language, "source": script.source})),
     }));
     let unfolded = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
-    let yaml = serde_saphyr::to_string_with_options(&AsWritten(&job), unfolded)?;
+    let yaml = serde_saphyr::to_string_with_options(&job, unfolded)?;
     Ok(last.iter().fold(yaml, |yaml, line| yaml + &output::neutral(line) + "\n"))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_testkit::{Proxy, Status, eventually, json};
 
 use crate::fake::Dialect;

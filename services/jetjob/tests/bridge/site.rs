@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use jetjob_protocol::api::Executor;
+use jetjob_api::Executor;
 use jetjob_testkit::{Api, Auth, Cluster, Nats, NatsConfig, Process, eventually, free_port, json};
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Tokens and passwords. None has a default, and none is ever printed.
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_testkit::{Auth, Method, NatsConfig, Status, run};
 
 use crate::ledger::{Tickers, entries, noting};

@@ -1,7 +1,7 @@
 //! The HTTP API as a program sees it.
 
 use futures_util::future::join_all;
-use jetjob_protocol::api::Problem;
+use jetjob_api::Problem;
 use jetjob_testkit::{Api, Method, Response, Status, json};
 use serde_json::Value;
 

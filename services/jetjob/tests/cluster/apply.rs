@@ -1,6 +1,6 @@
 //! Job files, good and bad, against a live admin.
 
-use jetjob_protocol::api::{Applied, Change};
+use jetjob_api::{Applied, Change};
 use jetjob_testkit::{Cluster, Status, json, run};
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! Each command, for people and with `--json`, and its exit codes.
 
+use jetjob_api::{App, Backfilled, Executor, JobView, LogEntry};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::{App, Backfilled, Executor, JobView, LogEntry};
 use jetjob_protocol::wire::{ExecutorState, LogSource};
 use jetjob_testkit::{Cluster, Output, Process, Run, Status, eventually, free_port, json};
 use serde_json::Value;

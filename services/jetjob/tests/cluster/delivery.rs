@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_testkit::{Api, Cluster, Executor, Messages, Proxy, Run, Status, json};
 
 use crate::ledger::{NOTE, entries_of, noting};

@@ -3,7 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use jetjob_protocol::api::JobView;
+use jetjob_api::JobView;
 use jetjob_testkit::{Cluster, Process, Run, Status, eventually, run};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;

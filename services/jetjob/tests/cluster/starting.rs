@@ -1,6 +1,6 @@
 //! Parts start in any order, and say what they lack.
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_testkit::{NatsConfig, Process, Status, json};
 
 use crate::ledger::{Tickers, entries_of, noting};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jetjob_protocol::api::{self, JobView};
+use jetjob_api::JobView;
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_testkit::{Admin, Api, Cluster, Nats, NatsConfig, Output, eventually, json};
 use serde_json::Value;
@@ -85,7 +85,7 @@ pub async fn next_at(api: &Api, name: &str) -> Option<Timestamp> {
     eventually("the job's state", state).await.next_at
 }
 
-pub async fn overview(api: &Api) -> api::Cluster {
+pub async fn overview(api: &Api) -> jetjob_api::Cluster {
     api.get("/api/v1/cluster").await.success().parse()
 }
 
@@ -97,7 +97,7 @@ pub async fn wait_for_even_shares(admins: &[Admin]) {
             views.push(overview(admin.api()).await);
         }
         let owners = &views[0].owners;
-        let share = |view: &api::Cluster| owners.iter().flatten().filter(|owner| **owner == view.admin).count();
+        let share = |view: &jetjob_api::Cluster| owners.iter().flatten().filter(|owner| **owner == view.admin).count();
         let shares: Vec<_> = views.iter().map(share).collect();
         let is_even = shares.iter().max()? - shares.iter().min()? <= 1 && shares.iter().sum::<usize>() == owners.len();
         (is_even && views.iter().all(|view| view.owners == *owners)).then_some(())

@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use jetjob_admin::documents::{Difference, Planned, Version};
-use jetjob_protocol::api::{Change, JobView};
+use jetjob_api::{Change, Difference, JobView, Planned, Version};
 use jetjob_testkit::{Cluster, json, run};
 use serde_json::Value;
 

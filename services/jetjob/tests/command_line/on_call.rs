@@ -3,7 +3,8 @@
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::post;
-use jetjob_admin::documents::{AppSettings, Channel, Diagnosis, Lang, Notice, Why};
+use jetjob_api::{AppSettings, Channel, Diagnosis, Notice, Why};
+use jetjob_messages::Lang;
 use jetjob_protocol::{WIRE, subjects};
 use jetjob_testkit::{Run, eventually, json};
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! Users, tokens, the audit trail, and the way in to a `jetjob dev`.
 
-use jetjob_admin::documents::{AuditEntry, Token, User};
+use jetjob_api::{AuditEntry, Token, User};
 use jetjob_testkit::{Api, Method, Process, json};
 use serde_json::Value;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use jetjob_api::Status;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::Status;
 use jetjob_protocol::subjects::JOURNAL_STREAM;
 use jetjob_testkit::{Admin, Api, Cluster, Messages, Nats, NatsCluster, NatsConfig, Proxy, json};
 

@@ -1,8 +1,8 @@
 //! Busy jobs beside a rare one, with days scaled down to seconds.
 
 use async_nats::jetstream;
+use jetjob_api::Status;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::Status;
 use jetjob_protocol::subjects::JOURNAL_STREAM;
 use jetjob_sdk::{CancellationToken, Executor, NatsOptions};
 use jetjob_testkit::{Api, Cluster, eventually, json};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::ops::Deref;
 
+use jetjob_api::Status;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::Status;
 use jetjob_testkit::{Admin, Api, Cluster, Method, Process, eventually, json};
 use serde_json::Value;
 

@@ -1,6 +1,7 @@
 //! What becomes of each setting, and what the report says of it.
 
-use jetjob_protocol::job::{Language, Misfire, Overlap, Route};
+use jetjob_job::{Misfire, Overlap, Route};
+use jetjob_protocol::Language;
 use jetjob_testkit::json;
 
 use crate::schema::job;

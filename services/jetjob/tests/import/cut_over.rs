@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use jetjob_api::JobView;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::JobView;
 use jetjob_testkit::{Cluster, Nats, NatsConfig, json};
 use serde_json::Value;
 

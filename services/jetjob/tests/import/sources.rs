@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Stdio;
 
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
 use jetjob_testkit::{free_port, json, run};
 use serde_json::Value;
 

@@ -3,7 +3,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
 use jetjob_testkit::{Output, run};
 use serde_json::Value;
 use tempfile::TempDir;

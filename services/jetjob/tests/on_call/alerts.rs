@@ -1,8 +1,7 @@
 //! When alerts speak, judged by what a webhook received.
 
-use jetjob_admin::documents::{AlertKind, Notice, Stage};
+use jetjob_api::{AlertKind, Notice, Stage, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::Status;
 use jetjob_testkit::{Api, Cluster, eventually, json};
 
 use crate::doctor::{codes, finding};

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::StreamExt;
-use jetjob_admin::documents::AuditEntry;
-use jetjob_protocol::api::Page;
-use jetjob_protocol::run::Status;
+use jetjob_api::{AuditEntry, Page, Status};
 use jetjob_testkit::{Api, Method, json};
 
 use crate::shop::*;

@@ -6,9 +6,8 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, Mac};
-use jetjob_admin::documents::Stage;
+use jetjob_api::{Stage, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::Status;
 use jetjob_testkit::{Api, Response, eventually, json};
 use serde_json::Value;
 

@@ -1,7 +1,6 @@
 //! What `doctor` finds, and that it stops once the cure is applied.
 
-use jetjob_admin::documents::{Diagnosis, Finding, Severity};
-use jetjob_protocol::run::Status;
+use jetjob_api::{Diagnosis, Finding, Severity, Status};
 use jetjob_testkit::{Api, Cluster, Nats, NatsCluster, NatsConfig, eventually, json};
 
 use crate::shop::*;

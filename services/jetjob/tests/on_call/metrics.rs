@@ -1,8 +1,6 @@
 //! Metrics, and the counts behind the console's charts.
 
-use jetjob_admin::documents::{Tally, Upcoming};
-use jetjob_protocol::api::Page;
-use jetjob_protocol::run::Status;
+use jetjob_api::{Page, Status, Tally, Upcoming};
 use jetjob_testkit::{Admin, eventually, json};
 
 use crate::shop::*;

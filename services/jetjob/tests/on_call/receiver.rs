@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use axum::extract::{Query, Request};
 use axum::http::{HeaderMap, StatusCode};
-use jetjob_admin::documents::{Notice, Stage};
+use jetjob_api::{Notice, Stage};
 use jetjob_testkit::{Api, eventually, json};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};

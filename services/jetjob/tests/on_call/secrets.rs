@@ -4,7 +4,7 @@ use std::fs;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jetjob_admin::documents::Stage;
+use jetjob_api::Stage;
 use jetjob_testkit::{Admin, Api, Cluster, eventually, json};
 use serde_json::Value;
 

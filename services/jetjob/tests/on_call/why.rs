@@ -1,8 +1,7 @@
 //! What `why` says of ticks that ran, ran "twice" and did not run.
 
-use jetjob_admin::documents::Why;
+use jetjob_api::{Cause, Status, Why};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Cause, Status};
 use jetjob_testkit::{eventually, json};
 
 use crate::shop::*;

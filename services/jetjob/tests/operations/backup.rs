@@ -2,7 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_protocol::subjects::{self, JOURNAL_STREAM, LOGS_STREAM};
 use jetjob_testkit::{Cluster, Nats, NatsCluster, NatsConfig, Output, Status, json};
 

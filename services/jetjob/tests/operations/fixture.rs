@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use jetjob_protocol::STORAGE;
+use jetjob_format::STORAGE;
 use jetjob_testkit::{Admin, Cluster, Executor, Run, Status, eventually, json, run};
 
 use crate::support::*;

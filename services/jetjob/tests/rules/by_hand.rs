@@ -1,5 +1,5 @@
-use jetjob_protocol::api::Backfilled;
-use jetjob_protocol::run::{Cause, Code, Run, Status};
+use jetjob_api::{Backfilled, Cause, Run, Status};
+use jetjob_messages::Code;
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, assert_refused, assert_says, why};

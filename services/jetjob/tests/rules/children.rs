@@ -1,7 +1,8 @@
 use std::fs;
 
+use jetjob_api::{Cause, Status};
+use jetjob_messages::Code;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::run::{Cause, Code, Status};
 use jetjob_testkit::{Api, json};
 
 use crate::shop::{PARTITIONS, Shop, assert_refused, assert_says, code, job, shell};

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use jetjob_api::{Cause, Run, SkippedTicks};
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::limits::CATCH_UP_TICKS;
-use jetjob_protocol::run::{Cause, Code, Run, SkippedTicks};
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, assert_every_tick_is_on_record, assert_refused, code, dues, serve, sorted};

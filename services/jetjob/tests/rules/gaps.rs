@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jetjob_api::{Backfilled, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::Backfilled;
-use jetjob_protocol::run::Status;
 use jetjob_testkit::{Api, json};
 use tokio::time::{Duration, sleep};
 

@@ -8,7 +8,8 @@ use axum::extract::Path;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::any;
-use jetjob_protocol::run::{Code, Run, Status};
+use jetjob_api::{Run, Status};
+use jetjob_messages::Code;
 use jetjob_testkit::json;
 use serde_json::Value;
 

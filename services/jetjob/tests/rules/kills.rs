@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use jetjob_protocol::run::{Code, Status};
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_sdk::{CancellationToken, Context, Failure};
 use jetjob_testkit::{Executor, eventually, json};
 use tokio_util::sync::DropGuard;

@@ -1,8 +1,7 @@
 use futures_util::{FutureExt, StreamExt};
+use jetjob_api::{LogPage, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::LogPage;
 use jetjob_protocol::limits::LOG_BYTES;
-use jetjob_protocol::run::Status;
 use jetjob_protocol::wire::LogSource;
 use jetjob_testkit::{Process, eventually, json};
 

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Code, Status};
 use jetjob_testkit::{Proxy, json};
 
 use crate::shop::{Shop, assert_says, attempts, code, why};

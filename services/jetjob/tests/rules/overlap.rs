@@ -1,6 +1,7 @@
 //! A job that takes longer than its period, round robin over three executors.
 
-use jetjob_protocol::run::{Code, Status};
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_testkit::json;
 
 use crate::shop::{Mark, Shop, assert_every_tick_is_on_record, assert_refused, assert_says, code, dues, sorted};

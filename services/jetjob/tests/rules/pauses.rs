@@ -1,6 +1,5 @@
+use jetjob_api::{JobView, Status};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::JobView;
-use jetjob_protocol::run::Status;
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, assert_says, shell};

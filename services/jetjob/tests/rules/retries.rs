@@ -1,4 +1,5 @@
-use jetjob_protocol::run::{Code, Run, Status};
+use jetjob_api::{Run, Status};
+use jetjob_messages::Code;
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, assert_says, attempts, why};

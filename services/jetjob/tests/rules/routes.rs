@@ -1,7 +1,8 @@
 use std::fs;
 
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_protocol::limits::CHILDREN;
-use jetjob_protocol::run::{Code, Status};
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, job, serve, sorted};

@@ -1,9 +1,8 @@
 use std::fs;
 
-use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::JobView;
-use jetjob_protocol::job::{Language, Misfire, Overlap, Route};
-use jetjob_protocol::run::Status;
+use jetjob_api::{JobView, Status};
+use jetjob_job::{Misfire, Overlap, Route};
+use jetjob_protocol::{Language, Timestamp};
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, assert_refused, dues, job, sorted};

@@ -1,4 +1,5 @@
-use jetjob_protocol::run::{Code, Status};
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_sdk::Context;
 use jetjob_testkit::json;
 

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::ops::Deref;
 use std::path::Path;
 
+use jetjob_api::{JobState, JobView, Run, Status};
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::{JobState, JobView};
-use jetjob_protocol::run::{Code, Run, Status};
 use jetjob_sdk::{CancellationToken, Context, NatsOptions};
 use jetjob_testkit::{Admin, Api, Cluster, Executor, Output, eventually, json};
 use serde_json::Value;

@@ -1,7 +1,8 @@
 //! Executors that leave in good order.
 
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Code, Status};
 use jetjob_testkit::json;
 
 use crate::shop::{Shop, assert_says, attempts};

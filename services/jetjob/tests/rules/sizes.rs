@@ -1,7 +1,7 @@
 use std::fs;
 
+use jetjob_api::Status;
 use jetjob_protocol::limits::{PARAMS_BYTES, RESULT_BYTES};
-use jetjob_protocol::run::Status;
 use jetjob_sdk::{Context, Failure};
 use jetjob_testkit::{Api, json};
 

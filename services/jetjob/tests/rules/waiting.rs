@@ -1,7 +1,8 @@
 //! Runs for which there is no fitting executor.
 
+use jetjob_api::Status;
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::run::{Code, Status};
 use jetjob_testkit::{eventually, json};
 
 use crate::shop::{Shop, assert_every_tick_is_on_record, assert_says, code, shell, why};

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
 use jetjob_protocol::limits::HANDLER_BYTES;
 use jetjob_protocol::{JobKey, SmolStr};
 use tokio::sync::{Notify, Semaphore, watch};

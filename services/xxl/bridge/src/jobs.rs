@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jetjob_protocol::job::StoredJob;
+use jetjob_job::StoredJob;
 use jetjob_protocol::subjects::JOBS_BUCKET;
 use jetjob_protocol::{Period, SmolStr};
 use tokio::sync::watch;

@@ -4,9 +4,9 @@ use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use jetjob_protocol::job::{Language, Script};
 use jetjob_protocol::limits::{LOG_BYTES, RESULT_BYTES, cut};
 use jetjob_protocol::wire::Grant;
+use jetjob_protocol::{Language, Script};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, StatusCode};
 use serde_json::{Value, json};

@@ -145,8 +145,7 @@ impl<'a> App<'a> {
 
     async fn leaves(&self) {
         self.process.terminate();
-        let has_stopped =
-            |it: &jetjob_protocol::api::Executor| it.app == self.name && it.state == ExecutorState::Stopped;
+        let has_stopped = |it: &jetjob_api::Executor| it.app == self.name && it.state == ExecutorState::Stopped;
         let what = format!("{} to unregister", self.kind);
         eventually_within(BEFORE_IT_LAPSES, &what, async || self.api.executors().await.into_iter().find(has_stopped))
             .await;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jetjob_protocol::job::Route;
+use jetjob_job::Route;
 use jetjob_protocol::limits::CHILDREN;
 
 use crate::convert::Imported;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Tz;
 

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use jetjob_job::Job;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::job::Job;
 
 use crate::convert::Import;
 use crate::mark::Mark;

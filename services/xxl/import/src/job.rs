@@ -1,7 +1,7 @@
 //! Converts one job, but for its children and alarms.
 
-use jetjob_protocol::job::{Job, Language, Misfire, Overlap, Route};
-use jetjob_protocol::{JobKey, Period, limits};
+use jetjob_job::{Job, Misfire, Overlap, Route};
+use jetjob_protocol::{JobKey, Language, Period, limits};
 use serde_json::{Value, json};
 
 use crate::notes::{About, Topic};

@@ -1,6 +1,6 @@
 //! Converts a job's schedule.
 
-use jetjob_protocol::job::Schedule;
+use jetjob_job::Schedule;
 use jetjob_protocol::{Period, Timestamp};
 use jetjob_schedule::{Cron, Slip, Tz};
 

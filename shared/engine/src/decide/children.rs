@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use jetjob_api::Cause;
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::{LIST_BYTES, RESULT_BYTES, cut};
-use jetjob_protocol::run::{Cause, Chain, Code, Parent, Reason};
+use jetjob_protocol::{Chain, Parent};
 
 use super::Engine;
 use super::grants::encoded_bytes;

@@ -1,6 +1,7 @@
 //! Carries out what people ask for: a run, a kill, a backfill.
 
-use jetjob_protocol::run::{ByHand, Cause, Code, Reason};
+use jetjob_api::{ByHand, Cause};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 

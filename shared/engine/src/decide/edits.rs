@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::job::Job;
-use jetjob_protocol::run::{Code, Reason};
+use jetjob_job::Job;
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
 use super::runs::job_deleted;

@@ -1,6 +1,7 @@
 //! Tells whoever listens that a run's status has changed.
 
-use jetjob_protocol::run::{Event, Reason, Status};
+use jetjob_api::{Event, Status};
+use jetjob_messages::Reason;
 
 use super::Engine;
 use crate::Effect;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use jetjob_protocol::job::{Job, OnDisconnect, Route, Ticks};
+use jetjob_job::{Job, OnDisconnect, Route, Ticks};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES, LIST_BYTES};
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, StartReply, StartRequest};
 use jetjob_protocol::{SmolStr, check_name};

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_api::Status;
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::LIST_ITEMS;
-use jetjob_protocol::run::{Code, Reason, Status};
 use jetjob_protocol::wire::{AttemptId, Cancel, Directive, ExecutorState};
 use jetjob_protocol::{Period, SmolStr};
 

@@ -1,8 +1,8 @@
 //! Describes the present. What it says may be a moment ahead of the journal, and binds nobody.
 
-use jetjob_protocol::api::{JobState, LastRun};
-use jetjob_protocol::job::{Route, suggest};
-use jetjob_protocol::run::{Code, Reason, Status};
+use jetjob_api::{JobState, LastRun, Status};
+use jetjob_job::{Route, suggest};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;

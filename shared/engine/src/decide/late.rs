@@ -1,8 +1,8 @@
 //! Counts a success that came so late that the partition had forgotten the run. The journal still has it, so the
 //! driver looks it up in the index.
 
+use jetjob_api::Status;
 use jetjob_protocol::limits::LIST_ITEMS;
-use jetjob_protocol::run::Status;
 
 use super::Engine;
 use crate::fact::Fact;

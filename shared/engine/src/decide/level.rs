@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jetjob_job::Job;
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::job::Job;
 use jetjob_schedule::{Tz, ZONE_DATA, parse_zone};
 
 use super::Engine;

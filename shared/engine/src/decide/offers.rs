@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jetjob_protocol::job::Job;
+use jetjob_job::Job;
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Directive, Offer, Trigger};
 use jetjob_protocol::{SmolStr, subjects};

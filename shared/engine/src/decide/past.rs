@@ -2,9 +2,9 @@
 //!
 //! A job remembers only its latest gaps. The rest are in the journal, where the sender of a command has looked them up.
 
-use jetjob_protocol::api::Backfilled;
+use jetjob_api::{Backfilled, Cause, SkippedTicks};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::BACKLOG_TICKS;
-use jetjob_protocol::run::{Cause, Code, Reason, SkippedTicks};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
 use super::commands::index_behind;

@@ -1,8 +1,9 @@
 //! Takes in what executors report, and decides on retries.
 
-use jetjob_protocol::job::ExitCodes;
+use jetjob_api::Status;
+use jetjob_job::ExitCodes;
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::{RESULT_BYTES, cut};
-use jetjob_protocol::run::{Code, Reason, Status};
 use jetjob_protocol::wire::{AttemptId, Callback, Outcome, Report};
 use jetjob_protocol::{SmolStr, Timestamp};
 

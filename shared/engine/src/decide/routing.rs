@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use jetjob_api::Routing;
+use jetjob_job::{Job, Route};
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::job::{Job, Route};
-use jetjob_protocol::run::Routing;
 use jetjob_protocol::wire::{AttemptId, ExecutorState};
 use rustc_hash::FxHashMap;
 

@@ -1,8 +1,9 @@
 //! Takes runs from their creation to their end, under the job's overlap policy.
 
-use jetjob_protocol::job::{Job, Overlap, Route};
+use jetjob_api::{ByHand, Status};
+use jetjob_job::{Job, Overlap, Route};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::SHARDS;
-use jetjob_protocol::run::{ByHand, Code, Reason, Status};
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;

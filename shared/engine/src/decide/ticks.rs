@@ -1,8 +1,9 @@
 //! Accounts for each due tick: with a run, a place in the backlog, or a record of why not.
 
-use jetjob_protocol::job::{Job, Misfire, Overlap};
+use jetjob_api::{Cause, SkippedTicks};
+use jetjob_job::{Job, Misfire, Overlap};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
-use jetjob_protocol::run::{Cause, Code, Reason, SkippedTicks};
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;
 

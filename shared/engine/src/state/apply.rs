@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::job::{Job, Ticks};
-use jetjob_protocol::run::{Cause, Status};
+use jetjob_api::{Cause, Status};
+use jetjob_job::{Job, Ticks};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
 use super::job::{Backlogged, leaves_gap};

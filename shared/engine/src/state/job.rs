@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use jetjob_protocol::job::{Job, Schedule, Ticks};
+use jetjob_api::Cause;
+use jetjob_job::{Job, Schedule, Ticks};
+use jetjob_messages::Code;
 use jetjob_protocol::limits::cut;
-use jetjob_protocol::run::{Cause, Code};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
 use jetjob_schedule::Tz;
 use serde::{Deserialize, Serialize};

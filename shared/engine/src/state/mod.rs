@@ -10,7 +10,7 @@ mod zones;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_format::{DecodeError, Stored};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::run::{ByHand, Cause, Code, Parent, Reason, Routing, Status};
+use jetjob_api::{ByHand, Cause, Routing, Status};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::wire::AttemptId;
-use jetjob_protocol::{JobKey, Timestamp, is_default};
+use jetjob_protocol::{JobKey, Parent, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 

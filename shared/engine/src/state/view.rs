@@ -1,7 +1,9 @@
 //! Runs, skips and digests as the API shows them.
 
-use jetjob_protocol::job::Route;
-use jetjob_protocol::run::{self as shown, Cause, Code, Reason, Routing, Status};
+use jetjob_api as shown;
+use jetjob_api::{Cause, Routing, Status};
+use jetjob_job::Route;
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::{Attempt, Digest, Phase, Run};

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jetjob_api::{ByHand, Run, Status};
 use jetjob_engine::command::{Answer, Command, Envelope};
 use jetjob_engine::fact::{Fact, InboxPosition};
 use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_engine::presence::Presence;
 use jetjob_engine::{CLAIM_AHEAD_MS, Claim, Config, Edit, Effect, Now, Owner, Recovery, state};
-use jetjob_protocol::job::Job;
-use jetjob_protocol::run::{ByHand, Code, Run, Status};
-use jetjob_protocol::stored::Stored;
+use jetjob_format::{STORAGE, Stored};
+use jetjob_job::Job;
+use jetjob_messages::Code;
 use jetjob_protocol::wire::{AttemptId, Callback, Directive, Grant, Heartbeat, Outcome, Report, StartRequest};
-use jetjob_protocol::{JobKey, STORAGE, Timestamp};
+use jetjob_protocol::{JobKey, Timestamp};
 use serde_json::Value;
 use uuid::Uuid;
 

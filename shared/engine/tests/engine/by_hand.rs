@@ -1,8 +1,8 @@
+use jetjob_api::{Backfilled, ByHand, Cause, Status};
 use jetjob_engine::command::{Answer, Command, Evidence};
 use jetjob_engine::state::Gap;
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::api::Backfilled;
-use jetjob_protocol::run::{ByHand, Cause, Code, Status};
 use jetjob_protocol::wire::Outcome;
 use serde_json::json;
 use uuid::Uuid;

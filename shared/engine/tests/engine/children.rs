@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use jetjob_protocol::run::ByHand;
+use jetjob_api::ByHand;
 use jetjob_protocol::wire::{Grant, Outcome};
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use serde_json::{Value, json};
 
 use crate::bench::Bench;

@@ -1,4 +1,5 @@
-use jetjob_protocol::run::{Cause, Code};
+use jetjob_api::Cause;
+use jetjob_messages::Code;
 use serde_json::json;
 
 use crate::bench::Bench;

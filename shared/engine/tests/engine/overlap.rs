@@ -1,6 +1,7 @@
+use jetjob_api::ByHand;
+use jetjob_api::Status::*;
 use jetjob_engine::command::Command;
-use jetjob_protocol::run::Status::*;
-use jetjob_protocol::run::{ByHand, Code};
+use jetjob_messages::Code;
 use jetjob_protocol::wire::Outcome;
 use serde_json::json;
 

@@ -1,8 +1,8 @@
+use jetjob_api::Status;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::{Claim, Now, Recovery, State, Verdict};
-use jetjob_protocol::STORAGE;
-use jetjob_protocol::run::{Code, Status};
-use jetjob_protocol::stored::{DecodeError, Stored};
+use jetjob_format::{DecodeError, STORAGE, Stored};
+use jetjob_messages::Code;
 use serde_json::json;
 
 use crate::bench::{Bench, CONFIG, code};

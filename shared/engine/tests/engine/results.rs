@@ -1,5 +1,5 @@
-use jetjob_protocol::run::Status::*;
-use jetjob_protocol::run::{Code, Status};
+use jetjob_api::Status::{self, *};
+use jetjob_messages::Code;
 use jetjob_protocol::wire::Outcome;
 use serde_json::json;
 

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use jetjob_protocol::run::{ByHand, Code, Status};
+use jetjob_api::{ByHand, Status};
+use jetjob_messages::Code;
 use jetjob_protocol::wire::{ExecutorState, Outcome};
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-use jetjob_protocol::run::Status;
+use jetjob_api::Status;
 use jetjob_protocol::wire::Outcome;
 use serde_json::{Value, json};
 

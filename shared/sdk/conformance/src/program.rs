@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::process::{Command, ExitStatus};
 use std::rc::Rc;
 
-use jetjob_protocol::api::Executor;
+use jetjob_api::Executor;
 use jetjob_protocol::subjects;
 use jetjob_protocol::wire::ExecutorState;
 use jetjob_testkit::Process;

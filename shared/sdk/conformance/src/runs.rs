@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jetjob_protocol::api::LogEntry;
-use jetjob_protocol::run::Code;
+use jetjob_api::LogEntry;
+use jetjob_messages::Code;
 use jetjob_testkit::{Run, Status, json};
 use serde_json::Value;
 

@@ -29,10 +29,8 @@ mod testing;
 
 pub use chrono::{DateTime, FixedOffset};
 pub use jetjob_connect::NatsOptions;
-pub use jetjob_protocol::job::{Language, Script};
-pub use jetjob_protocol::run::Parent;
 pub use jetjob_protocol::wire::LogSource;
-pub use jetjob_protocol::{JobKey, Timestamp};
+pub use jetjob_protocol::{JobKey, Language, Parent, Script, Timestamp};
 pub use tokio_util::sync::CancellationToken;
 pub use uuid::Uuid;
 

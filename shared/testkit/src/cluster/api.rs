@@ -1,8 +1,7 @@
 use std::fmt::Display;
 use std::sync::Mutex;
 
-use jetjob_protocol::api::{Executor, LogEntry, LogPage, Page};
-use jetjob_protocol::run::{Run, Status};
+use jetjob_api::{Executor, LogEntry, LogPage, Page, Run, Status};
 use jetjob_protocol::wire::ExecutorState;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder};

@@ -1,6 +1,6 @@
+use jetjob_api::{ByHand, Cause};
 use jetjob_engine::fact::{Origin, Target};
 use jetjob_engine::state::Phase;
-use jetjob_protocol::run::{ByHand, Cause};
 
 use super::*;
 use crate::index::{Record, codec};

@@ -9,13 +9,15 @@ mod seeding;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jetjob_api::{Routing, Run, SkippedTicks, Status};
 use jetjob_engine::fact::{Created, Ending, Fact, Holder, Skip, Source, Start};
 use jetjob_engine::journal::{Entry, Position, Takeover};
 use jetjob_engine::{Config, State};
-use jetjob_protocol::job::{Job, Route, StoredJob};
-use jetjob_protocol::run::{Code, Reason, Routing, Run, SkippedTicks, Status};
+use jetjob_format::STORAGE;
+use jetjob_job::{Job, Route, StoredJob};
+use jetjob_messages::{Code, Reason};
 use jetjob_protocol::wire::AttemptId;
-use jetjob_protocol::{ClusterInfo, JobKey, STORAGE, Timestamp};
+use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
 use jetjob_schedule::Tz;
 use tempfile::TempDir;
 use uuid::Uuid;

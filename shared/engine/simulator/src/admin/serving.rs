@@ -6,7 +6,7 @@ use jetjob_engine::command::Command;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::journal::Entry;
 use jetjob_engine::{Append, Edit, Effect, Now, Owner};
-use jetjob_protocol::stored::Stored;
+use jetjob_format::Stored;
 use jetjob_protocol::wire::{Directive, StartRequest};
 
 use super::claiming::Line;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use jetjob_api::Status;
 use jetjob_engine::fact::{Ending, Holder, Start, Target};
+use jetjob_job::{Job, Overlap};
+use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::job::{Job, Overlap};
-use jetjob_protocol::run::{Code, Status};
 use jetjob_protocol::wire::AttemptId;
 
 use super::runs::ShardBook;

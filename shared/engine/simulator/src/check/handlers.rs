@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jetjob_api::Status;
 use jetjob_engine::fact;
-use jetjob_protocol::job::{OnDisconnect, Overlap};
-use jetjob_protocol::run::{Code, Status};
+use jetjob_job::{OnDisconnect, Overlap};
+use jetjob_messages::Code;
 use jetjob_protocol::wire::{AttemptId, Callback, Grant, Heartbeat, Outcome};
 use jetjob_protocol::{JobKey, is_default};
 use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};

@@ -1,8 +1,9 @@
 //! Runs from their creation to their end, and their children.
 
+use jetjob_api::{Cause, Status};
 use jetjob_engine::fact::{Children, Created, Origin, Skip, Source};
-use jetjob_protocol::job::Overlap;
-use jetjob_protocol::run::{Cause, Code, Status};
+use jetjob_job::Overlap;
+use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;

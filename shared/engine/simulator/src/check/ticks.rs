@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use jetjob_api::{Cause, SkippedTicks};
 use jetjob_engine::fact::Skip;
-use jetjob_protocol::job::{Job, Schedule, Ticks};
-use jetjob_protocol::run::{Cause, Code, SkippedTicks};
+use jetjob_job::{Job, Schedule, Ticks};
+use jetjob_messages::Code;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_schedule::Tz;
 

@@ -1,7 +1,7 @@
 //! Draws job definitions and edits of them.
 
-use jetjob_protocol::job::{Job, Language, Misfire, OnDisconnect, Overlap, Route, Schedule, Script};
-use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_job::{Job, Misfire, OnDisconnect, Overlap, Route, Schedule};
+use jetjob_protocol::{JobKey, Language, Period, Script, Timestamp};
 
 use super::Plan;
 use crate::dice::Dice;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use jetjob_api::ByHand;
 use jetjob_engine::command::{Command, Envelope};
-use jetjob_protocol::job::Job;
-use jetjob_protocol::run::ByHand;
+use jetjob_job::Job;
 use jetjob_protocol::wire::Directive;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;

@@ -1,8 +1,8 @@
 //! What a handler is given, and what becomes of its results and its log.
 
-use jetjob_protocol::api::LogEntry;
+use jetjob_api::LogEntry;
+use jetjob_messages::Code;
 use jetjob_protocol::limits::RESULT_BYTES;
-use jetjob_protocol::run::Code;
 use jetjob_protocol::wire::{LogSource, Outcome, Progress};
 use jetjob_testkit::{Messages, Run, Status, json};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_protocol::subjects::{self, READ_CLUSTER};
 use jetjob_testkit::{Messages, NatsConfig, Run, Status, json};
 

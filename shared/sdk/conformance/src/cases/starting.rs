@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_protocol::subjects;
 use jetjob_protocol::wire::Heartbeat;
 use jetjob_testkit::{Messages, Status, json};

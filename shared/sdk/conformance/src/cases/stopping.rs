@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use jetjob_protocol::run::Code;
+use jetjob_messages::Code;
 use jetjob_protocol::wire::ExecutorState;
 use jetjob_testkit::{Messages, Status, json};
 

@@ -1,0 +1,223 @@
+//! Jobs, apps and executors, and the requests about them.
+
+use jetjob_job::{FieldError, Job, Pause};
+use jetjob_messages::Reason;
+use jetjob_protocol::wire::{ExecutorState, LogSource};
+use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::{SkippedTicks, Status};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+/// An error, as RFC 9457 describes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    pub r#type: String,
+    pub title: String,
+    pub status: u16,
+    pub detail: String,
+    /// A stable word for programs.
+    pub code: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<FieldError>,
+}
+
+/// A job with its defaults written out. It can be sent back as it is: `revision`, `pause`, `state` and
+/// `warnings` are ignored on saving.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct JobView {
+    #[serde(flatten)]
+    pub job: Job,
+    /// Also sent as the `ETag`.
+    pub revision: u64,
+    /// Present while it is paused by hand. `paused` is then true, whatever the definition says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
+    /// Absent while no admin answers for the job.
+    pub state: Option<JobState>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct JobState {
+    /// Absent if the job is paused, has no schedule, or has no time left in it.
+    pub next_at: Option<Timestamp>,
+    pub app_paused: bool,
+    pub running: u32,
+    pub waiting: u32,
+    /// Ticks of catch-ups and backfills that are yet to become runs.
+    pub backlog: u32,
+    /// Why the oldest waiting run waits.
+    pub waiting_reason: Option<Reason>,
+    pub last_run: Option<LastRun>,
+    /// Its latest runs, newest first, if a list was asked for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<RecentRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RecentRun {
+    pub id: Uuid,
+    pub status: Status,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LastRun {
+    pub id: Uuid,
+    pub status: Status,
+    pub ended_at: Timestamp,
+}
+
+/// Saves several jobs, or none if any is wrong. Errors name fields as `jobs[2].schedule.cron`.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ApplyRequest {
+    #[schema(value_type = Vec<Job>)]
+    pub jobs: Vec<serde_json::Value>,
+    /// Apps whose other jobs are deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prune: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Applied {
+    pub job: JobKey,
+    pub change: Change,
+    pub revision: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Created,
+    Updated,
+    Unchanged,
+    /// Only with `prune`.
+    Deleted,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunRequest {
+    /// In place of the job's own.
+    pub params: Option<String>,
+    /// The name or instance ID of the executor that must run it.
+    pub executor: Option<String>,
+    /// The tick that this run stands for. It then carries that tick's idempotency key.
+    pub scheduled_at: Option<Timestamp>,
+    /// Run the tick although it already has a run, with an idempotency key of its own.
+    pub force: bool,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PauseRequest {
+    /// Why, for whoever comes across the job.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KillRequest {
+    /// Declare running attempts lost, without waiting for them to stop.
+    pub force: bool,
+}
+
+/// Runs the ticks from `from` through `to` that have no run.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BackfillRequest {
+    pub from: Timestamp,
+    pub to: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Backfilled {
+    /// Ticks that will run, oldest first, as room appears.
+    pub queued: u64,
+    /// The other ticks of the range: those that have a run, and the `unknown` ones.
+    pub left_out: u64,
+    /// Ticks that may or may not have had a run, such as those past retention.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<SkippedTicks>,
+}
+
+/// Answers with status 202: the request is stored, and will be carried out by the job's next owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Pending {
+    /// The run concerned, if any.
+    pub id: Option<Uuid>,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LogPage {
+    pub items: Vec<LogEntry>,
+    /// Where to go on reading, now or once there is more. Absent when the run has ended and all of
+    /// its log has been read.
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LogEntry {
+    pub at: Timestamp,
+    pub shard: u16,
+    pub attempt: u32,
+    pub source: LogSource,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Executor {
+    pub app: String,
+    pub instance: String,
+    pub name: String,
+    pub state: ExecutorState,
+    pub handlers: Vec<String>,
+    pub slots: u32,
+    pub free: u32,
+    pub sdk: String,
+    pub last_seen: Timestamp,
+    /// Why it cannot work, in its own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct App {
+    pub name: String,
+    pub paused: bool,
+    pub jobs: u64,
+    pub executors_online: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cluster {
+    #[serde(flatten)]
+    pub info: ClusterInfo,
+    /// The newest storage format that all admins read. `format` is the version of the executor protocol.
+    #[serde(default)]
+    pub level: u32,
+    /// The instance ID of the admin that answers.
+    pub admin: String,
+    /// Each partition's owner, by instance ID.
+    pub owners: Vec<Option<String>>,
+    /// Messages that this admin skipped because it could not read them.
+    pub malformed_messages: u64,
+    /// Journal entries that this admin's run index has yet to take in.
+    pub index_lag: u64,
+}

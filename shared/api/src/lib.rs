@@ -1,0 +1,18 @@
+//! The documents of the HTTP API, whose routes are under `/api/v1`.
+
+mod access;
+mod alerts;
+mod changes;
+mod insight;
+mod jobs;
+mod run;
+pub mod words;
+
+pub use access::*;
+pub use alerts::*;
+pub use changes::*;
+pub use insight::*;
+pub use jobs::*;
+pub use run::*;
+
+jetjob_protocol::display_as_serialized!(Role, ChannelKind, AlertKind, Stage, Severity);

@@ -1,0 +1,154 @@
+//! Runs, as the API and events show them.
+
+use jetjob_job::Route;
+use jetjob_messages::Reason;
+use jetjob_protocol::wire::Progress;
+use jetjob_protocol::{JobKey, Parent, Timestamp};
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    pub id: Uuid,
+    pub app: String,
+    /// The job's name, without its app.
+    pub job: String,
+    pub status: Status,
+    /// Present with every status but `running` and `succeeded`, and with `running` once the run has
+    /// been asked to stop.
+    pub reason: Option<Reason>,
+    pub cause: Cause,
+    pub scheduled_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    /// 0 until it is known how many there are.
+    pub shards: u16,
+    pub attempts: Vec<Attempt>,
+    /// The ticks that a `skipped` record stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<SkippedTicks>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_hand: Option<ByHand>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Reason>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Attempt {
+    /// From 1, for each shard.
+    pub number: u32,
+    pub shard: u16,
+    pub status: Status,
+    pub reason: Option<Reason>,
+    /// What the handler reported.
+    pub message: String,
+    /// The executor's name.
+    pub executor: String,
+    pub instance: String,
+    pub routing: Routing,
+    pub fencing_token: u64,
+    /// Of the job's definition.
+    pub revision: u64,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    /// When the attempt was declared lost, also if a late result has corrected that since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+/// Why an attempt went where it did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Routing {
+    pub route: Route,
+    pub why: String,
+    /// The executors that could have been chosen, by name. A long list is cut, and says so.
+    #[schema(value_type = Vec<String>)]
+    pub considered: Vec<SmolStr>,
+    /// The app's other executors, each with what ruled it out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SkippedTicks {
+    pub from: Timestamp,
+    pub through: Timestamp,
+    pub count: u64,
+}
+
+impl From<jetjob_schedule::Span> for SkippedTicks {
+    fn from(span: jetjob_schedule::Span) -> Self {
+        Self { from: Timestamp(span.first), through: Timestamp(span.last), count: span.count }
+    }
+}
+
+/// What was asked for with a run by hand.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct ByHand {
+    pub by: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub params: Option<String>,
+    /// A name or an instance ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executor: Option<String>,
+    #[serde(skip_serializing_if = "jetjob_protocol::is_default")]
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Waiting,
+    Running,
+    Succeeded,
+    Failed,
+    TimedOut,
+    Cancelled,
+    Lost,
+    Skipped,
+}
+
+impl Status {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    Schedule,
+    /// A tick that was missed, made up for by the misfire policy.
+    CatchUp,
+    Backfill,
+    ByHand,
+    Parent,
+}
+
+jetjob_protocol::display_as_serialized!(Status, Cause);
+
+/// Published when a run's status changes. Nothing stores it, so a watcher may miss some.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub id: Uuid,
+    pub job: JobKey,
+    pub status: Status,
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheduled_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// The name of the executor of the latest attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executor: Option<SmolStr>,
+}

@@ -1,0 +1,54 @@
+//! The settings of a job that take one of a few words.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    Queue,
+    First,
+    Last,
+    Round,
+    Random,
+    ConsistentHash,
+    LeastFrequentlyUsed,
+    LeastRecentlyUsed,
+    Failover,
+    Busyover,
+    ShardingBroadcast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Overlap {
+    Serial,
+    DiscardLater,
+    CoverEarly,
+    Parallel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Misfire {
+    FireOnce,
+    Skip,
+    FireAll,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnDisconnect {
+    Continue,
+    Cancel,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExitCodes {
+    #[default]
+    Special,
+    Plain,
+}
+
+jetjob_protocol::display_as_serialized!(Route, Overlap, Misfire, OnDisconnect);

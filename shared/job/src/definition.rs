@@ -1,0 +1,170 @@
+//! The job definition.
+
+use jetjob_protocol::wire::OFFLINE_AFTER_MS;
+use jetjob_protocol::{JobKey, NameError, Period, Script, is_default};
+use jetjob_schedule::{Tz, parse_zone};
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+use utoipa::ToSchema;
+
+use crate::choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
+use crate::schedule::Schedule;
+
+/// A job. A setting that is `None` has the default that its accessor gives.
+///
+/// `Deserialize` is for what jetjob stored itself, and checks little.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Job {
+    #[schema(value_type = String)]
+    pub app: SmolStr,
+    #[schema(value_type = String)]
+    pub name: SmolStr,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// Without one, the job runs by hand or as a child.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub handler: Option<SmolStr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub script: Option<Box<Script>>,
+    /// Text, handed to the handler as it is.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub params: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<Route>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shards: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<Overlap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_waiting: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub misfire: Option<Misfire>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub misfire_after: Option<Period>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Period>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retries: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_backoff: Option<Period>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_after: Option<Period>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_disconnect: Option<OnDisconnect>,
+    /// Under `plain`, 65 and 75 are failures like any other exit code but 0.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exit_codes: ExitCodes,
+    /// Jobs to run after each successful run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<JobKey>,
+    /// The channels that hear of its trouble. Absent means those of its app, and an empty list none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    pub alerts: Option<Vec<SmolStr>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Box<Expect>>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub owner: String,
+    /// Stops the schedule. Runs by hand and as a child still happen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub paused: bool,
+}
+
+/// Limits past which an alert is raised. They never stop a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Expect {
+    /// How long a run may wait. Defaults to 5m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_within: Option<Period>,
+    /// How long a run may go on, from its first start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finish_within: Option<Period>,
+    /// The longest time without a success, whatever the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success_every: Option<Period>,
+}
+
+impl Job {
+    pub fn key(&self) -> Result<JobKey, NameError> {
+        JobKey::new(&self.app, &self.name)
+    }
+
+    /// The name under which executors offer to run this job.
+    pub fn handler_name(&self) -> SmolStr {
+        match &self.script {
+            Some(script) => SmolStr::new_static(script.language.handler_name()),
+            None => self.handler.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The zone in which people think of its times.
+    pub fn zone(&self) -> Option<Tz> {
+        parse_zone(self.schedule.as_ref()?.tz.as_ref()?).ok()
+    }
+
+    pub fn route(&self) -> Route {
+        self.route.unwrap_or(Route::Queue)
+    }
+
+    pub fn overlap(&self) -> Overlap {
+        self.overlap.unwrap_or(Overlap::Serial)
+    }
+
+    pub fn max_waiting(&self) -> u32 {
+        self.max_waiting.unwrap_or(10)
+    }
+
+    pub fn misfire(&self) -> Misfire {
+        self.misfire.unwrap_or(Misfire::FireOnce)
+    }
+
+    pub fn misfire_after(&self) -> Period {
+        self.misfire_after.unwrap_or(Period::seconds(60))
+    }
+
+    pub fn retries(&self) -> u16 {
+        self.retries.unwrap_or(0)
+    }
+
+    pub fn retry_backoff(&self) -> Period {
+        self.retry_backoff.unwrap_or(Period::seconds(10))
+    }
+
+    pub fn lost_after(&self) -> Period {
+        self.lost_after.unwrap_or(Period::seconds(60))
+    }
+
+    /// Nothing is lost to an executor that still counts as online.
+    pub fn lost_after_at_least_offline(&self) -> Period {
+        self.lost_after().max(Period(OFFLINE_AFTER_MS))
+    }
+
+    pub fn on_disconnect(&self) -> OnDisconnect {
+        self.on_disconnect.unwrap_or(OnDisconnect::Continue)
+    }
+
+    pub fn start_within(&self) -> Period {
+        self.expect.as_ref().and_then(|expect| expect.start_within).unwrap_or(Period::seconds(300))
+    }
+
+    /// The same job with its defaults written out. Two jobs mean the same if these are equal.
+    pub fn explicit(&self) -> Self {
+        Self {
+            route: Some(self.route()),
+            overlap: Some(self.overlap()),
+            max_waiting: Some(self.max_waiting()),
+            misfire: Some(self.misfire()),
+            misfire_after: Some(self.misfire_after()),
+            retries: Some(self.retries()),
+            retry_backoff: Some(self.retry_backoff()),
+            lost_after: Some(self.lost_after()),
+            on_disconnect: Some(self.on_disconnect()),
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The job definition, and its reader. People write definitions, so they are read strictly.
+
+mod choices;
+mod definition;
+mod error;
+mod read;
+mod schedule;
+mod stored;
+mod suggest;
+
+pub use choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
+pub use definition::{Expect, Job};
+pub use error::FieldError;
+pub use schedule::{Schedule, Ticks};
+pub use stored::{Pause, StoredJob};
+pub use suggest::suggest;

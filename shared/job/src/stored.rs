@@ -1,0 +1,73 @@
+//! A job as it is stored: its definition, and the state that is kept with it.
+
+use jetjob_format::Stored;
+use jetjob_protocol::{Timestamp, is_default};
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+use utoipa::ToSchema;
+
+use crate::Job;
+
+/// A value of the jobs bucket.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredJob {
+    /// The oldest that can hold it, so that a job which uses nothing new can be saved at any level.
+    pub format: u32,
+    /// Its `paused` is true also under a pause by hand.
+    pub job: Job,
+    /// Who saved it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<SmolStr>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
+    /// Its `at` had passed when it was saved, so it does not fire.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finished: bool,
+}
+
+/// A pause by hand. It lasts until the job is resumed, whatever is saved meanwhile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Pause {
+    pub by: String,
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// The definition says `paused: true` as well.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub also_in_definition: bool,
+}
+
+impl StoredJob {
+    pub fn new(definition: Job, pause: Option<Pause>, by: Option<SmolStr>, finished: bool) -> Self {
+        let format = if pause.is_some() || finished { 2 } else { definition.format() };
+        let pause = pause.map(|pause| Pause { also_in_definition: definition.paused, ..pause });
+        Self { format, job: Job { paused: definition.paused || pause.is_some(), ..definition }, by, pause, finished }
+    }
+}
+
+impl Stored for StoredJob {
+    const MARK: &str = "job";
+
+    fn format(&self) -> u32 {
+        self.format
+    }
+}
+
+impl Job {
+    /// The oldest storage format that has all the fields which it uses.
+    pub fn format(&self) -> u32 {
+        if is_default(&self.exit_codes) { 1 } else { 2 }
+    }
+
+    /// The definition alone, from a job as it is stored or shown.
+    pub fn without_pause(self, pause: Option<&Pause>) -> Self {
+        Self { paused: pause.map_or(self.paused, |pause| pause.also_in_definition), ..self }
+    }
+}
+
+impl std::fmt::Display for Pause {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "paused by {} at {}", self.by, Timestamp(self.at.0 / 1000 * 1000))?;
+        self.note.iter().try_for_each(|note| write!(f, " ({note:?})"))
+    }
+}
