@@ -220,7 +220,10 @@ async fn a_released_backup_is_restored_today_and_todays_is_refused_by_the_releas
     let api = admin.api().with_token(token.body["token"].as_str());
     assert_eq!(api.logs(&run).await[0].text, format!("as of {run}"));
     assert_eq!(api.get(&Api::job_path("demo/job")).await.body["pause"]["by"], "root");
-    api.wait_for_status(api.run_now("demo/job").await, Status::Succeeded).await;
+    // In a new generation's first moments, a request is refused as one that may have been carried out.
+    let runs = format!("{}/runs", Api::job_path("demo/job"));
+    let start = async || api.post(&runs, json!({})).await.body["id"].as_str().map(String::from);
+    api.wait_for_status(eventually("a run by hand", start).await, Status::Succeeded).await;
 
     with_file("backup new.backup").await.success();
     site.install(released());
