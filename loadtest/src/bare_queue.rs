@@ -10,7 +10,7 @@ use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::stream::{Config, RetentionPolicy};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jetjob_protocol::subjects::JOURNAL_STREAM;
+use jetjob_jetstream::subjects::JOURNAL_STREAM;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 

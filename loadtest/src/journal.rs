@@ -10,7 +10,7 @@ use jetjob_api::Status;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::Entry;
 use jetjob_format::Stored;
-use jetjob_protocol::subjects::JOURNAL_STREAM;
+use jetjob_jetstream::subjects::JOURNAL_STREAM;
 use jetjob_protocol::{JobKey, Timestamp};
 use rustc_hash::FxHashMap;
 

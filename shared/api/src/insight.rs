@@ -148,7 +148,7 @@ pub struct AdminHealth {
     pub clock_ahead_ms: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StreamHealth {
     pub name: String,
     pub messages: u64,

@@ -1,27 +1,27 @@
-//! Writes a job, or many as one atomic batch, which a server that syncs every write syncs only once.
+//! Writes a key, or many as one atomic batch, which a server that syncs every write syncs only once.
 
 use async_nats::HeaderMap;
 use async_nats::header::{NATS_EXPECTED_LAST_SEQUENCE, NATS_EXPECTED_LAST_SUBJECT_SEQUENCE};
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use jetjob_protocol::JobKey;
-use jetjob_protocol::subjects::JOBS_BUCKET;
-use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::store::{Store, StoreError, bucket_stream, bucket_subject};
+use crate::connection::Store;
+use crate::error::StoreError;
+use crate::message::KV_OPERATION;
+use crate::subjects::bucket_stream;
 
 /// The server's default limit.
 pub const MOST_WRITES: usize = 1000;
 
-pub struct Write<'a> {
-    pub key: &'a JobKey,
+pub struct Write {
+    pub subject: String,
     pub expected: u64,
-    /// `None` deletes the job.
+    /// `None` deletes the key.
     pub value: Option<Bytes>,
 }
 
-impl Write<'_> {
+impl Write {
     /// With `last`, it is stored only if that is still the last revision of the whole bucket.
     pub async fn store(self, store: &Store, last: Option<u64>) -> Result<u64, StoreError> {
         let (subject, headers, value) = self.message(last);
@@ -35,20 +35,19 @@ impl Write<'_> {
             headers.insert(NATS_EXPECTED_LAST_SEQUENCE, last.to_string());
         }
         if self.value.is_none() {
-            headers.insert("KV-Operation", "DEL");
+            headers.insert(KV_OPERATION, "DEL");
         }
-        (bucket_subject(JOBS_BUCKET, &self.key.dotted()), headers, self.value.unwrap_or_default())
+        (self.subject, headers, self.value.unwrap_or_default())
     }
 }
 
 /// NATS has batches from 2.12 on. An older server would store the messages one by one, unconfirmed.
-pub async fn is_allowed(store: &Store) -> bool {
-    let info = store.api::<Value>(&format!("STREAM.INFO.{}", bucket_stream(JOBS_BUCKET)), &json!({})).await;
-    info.is_ok_and(|info| info["config"]["allow_atomic"] == true)
+pub async fn is_allowed(store: &Store, bucket: &str) -> bool {
+    store.info(&bucket_stream(bucket)).await.is_ok_and(|info| info.config.allow_atomic_publish)
 }
 
 /// Stores all or none, under consecutive revisions, and returns the first.
-pub async fn store(store: &Store, writes: Vec<Write<'_>>, last: Option<u64>) -> Result<u64, StoreError> {
+pub async fn store(store: &Store, writes: Vec<Write>, last: Option<u64>) -> Result<u64, StoreError> {
     let (id, count) = (&Uuid::new_v4().simple().to_string(), writes.len() as u64);
     let requests = writes.into_iter().zip(1..).map(|(write, number)| async move {
         let (subject, mut headers, value) = write.message(last.filter(|_| number == 1));

@@ -1,117 +1,26 @@
-//! What the admin keeps in JetStream, and how it gets at it.
-//!
-//! Every read goes to a stream's leader, since a direct get may be stale.
+//! Calls to JetStream. Every read goes to a stream's leader, since a direct get may be stale.
 
-mod connection;
-mod keeping;
-mod level;
-mod reader;
-mod requests;
-pub mod setup;
-mod shelf;
-mod snapshots;
-
-use std::fmt::Display;
 use std::time::Duration;
 
 use async_nats::HeaderMap;
-use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
+use async_nats::header::{NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, NATS_MESSAGE_ID};
 use async_nats::jetstream::message::StreamMessage;
-use async_nats::jetstream::stream::RawMessage;
+use async_nats::jetstream::stream::{Config, Info, RawMessage};
 use bytes::Bytes;
-use jetjob_format::DecodeError;
 use jetjob_protocol::Timestamp;
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-pub use connection::Store;
-pub use level::Level;
-pub use reader::{Item, Start};
-pub use shelf::{Kept, Shelf};
+use crate::connection::Store;
+use crate::error::{RETRY_PAUSE, StoreError, code, read_reply};
+use crate::message::{KV_OPERATION, StoredMessage, payload_of, to_json};
+use crate::subjects::{bucket_stream, bucket_subject};
 
-pub const RETRY_PAUSE: Duration = Duration::from_millis(100);
-
-/// JetStream's error codes.
-pub mod code {
-    pub const UNAVAILABLE: u64 = 10008;
-    pub const NO_MESSAGE: u64 = 10037;
-    pub const NO_STORAGE: u64 = 10047;
-    pub const STREAM_EXISTS: u64 = 10058;
-    pub const NO_STREAM: u64 = 10059;
-    pub const SUBJECTS_TAKEN: u64 = 10065;
-    pub const WRONG_LAST_SEQUENCE: u64 = 10071;
-    pub const NOT_CLUSTERED: u64 = 10074;
-    pub const WRITE_IN_FLIGHT: u64 = 10164;
-}
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum StoreError {
-    #[error("not connected to NATS")]
-    Disconnected,
-    #[error(
-        "refusing this NATS: it holds {found}, and this admin belongs to cluster {ours}. \
-         Check that every address in --nats is part of one NATS cluster"
-    )]
-    Foreign { ours: Uuid, found: String },
-    /// A write may still take effect.
-    #[error("JetStream did not answer in time")]
-    NoAnswer,
-    #[error("JetStream is not available; it may be electing a leader")]
-    NoResponders,
-    #[error("another write came first")]
-    Conflict,
-    #[error("JetStream refused: {description}")]
-    Refused { code: u64, description: String },
-    /// It is ours, and this version cannot read it whole. Waiting does not help.
-    #[error("{0}")]
-    Unreadable(String),
-    #[error("{0}")]
-    Other(String),
-}
-
-impl StoreError {
-    fn other(cause: impl Display) -> Self {
-        Self::Other(cause.to_string())
-    }
-
-    pub fn has_code(&self, wanted: u64) -> bool {
-        matches!(self, Self::Refused { code, .. } if *code == wanted)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Stored {
-    pub subject: async_nats::Subject,
-    pub payload: Bytes,
-    pub sequence: u64,
-    /// By the server's clock.
-    pub stored_at: Timestamp,
-}
-
-impl Stored {
-    /// `None` for a deleted key or a foreign message.
-    pub fn decode<T: jetjob_format::Stored>(&self) -> Result<Option<T>, StoreError> {
-        match T::decode(&self.payload) {
-            Err(DecodeError::Foreign(_)) => Ok(None),
-            decoded => decoded.map(Some).map_err(|cause| self.unreadable(cause)),
-        }
-    }
-
-    pub fn unreadable(&self, cause: DecodeError) -> StoreError {
-        StoreError::Unreadable(format!("message {} on {} was {cause}", self.sequence, self.subject))
-    }
-}
-
-const KV_OPERATION: &str = "KV-Operation";
-
-/// An empty value stands for a deleted key, which NATS marks with a header. One without, such as a status
-/// that was sent to the key as a reply subject, becomes a value that nothing accepts.
-fn payload_of(subject: &str, payload: Bytes, headers: Option<&HeaderMap>) -> Bytes {
-    let is_deletion = headers.is_some_and(|headers| headers.get(KV_OPERATION).is_some());
-    if payload.is_empty() && !is_deletion && subject.starts_with("$KV.") { "null".into() } else { payload }
-}
+/// The key in a stream's metadata that tells it from an earlier stream of the same name.
+pub const INCARNATION: &str = "jetjob_incarnation";
 
 /// What a stream holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -125,40 +34,9 @@ pub struct Extent {
     pub incarnation: u64,
 }
 
-pub fn bucket_stream(bucket: &str) -> String {
-    format!("KV_{bucket}")
-}
-
-pub fn bucket_subject(bucket: &str, key: &str) -> String {
-    format!("$KV.{bucket}.{key}")
-}
-
-pub fn to_json(value: &impl serde::Serialize) -> Bytes {
-    serde_json::to_vec(value).expect("messages are plain data").into()
-}
-
-fn read_reply<T: DeserializeOwned>(reply: &[u8]) -> Result<T, StoreError> {
-    #[derive(Deserialize)]
-    struct Failure {
-        error: Option<Refusal>,
-    }
-    #[derive(Deserialize)]
-    struct Refusal {
-        #[serde(default)]
-        err_code: u64,
-        #[serde(default)]
-        description: String,
-    }
-    match serde_json::from_slice::<Failure>(reply).map_err(StoreError::other)?.error {
-        Some(Refusal { err_code: code::WRONG_LAST_SEQUENCE | code::WRITE_IN_FLIGHT, .. }) => Err(StoreError::Conflict),
-        Some(Refusal { err_code, description }) => Err(StoreError::Refused { code: err_code, description }),
-        None => serde_json::from_slice(reply).map_err(StoreError::other),
-    }
-}
-
 impl Store {
     /// Calls `$JS.API.<endpoint>`.
-    pub async fn api<T: DeserializeOwned>(&self, endpoint: &str, request: &Value) -> Result<T, StoreError> {
+    pub async fn api<T: DeserializeOwned>(&self, endpoint: &str, request: &impl Serialize) -> Result<T, StoreError> {
         read_reply(&self.request(format!("$JS.API.{endpoint}"), HeaderMap::new(), to_json(request)).await?.payload)
     }
 
@@ -176,6 +54,21 @@ impl Store {
         let Ack { seq } = read_reply(&self.request(subject.into(), headers, payload.into()).await?.payload)?;
         // NATS 2.10 answers so for a message whose first copy may never be stored.
         if seq == 0 { Err(StoreError::NoAnswer) } else { Ok(seq) }
+    }
+
+    /// Sends the message again until `within` has passed, under one ID so that it is stored once.
+    pub async fn store_once(&self, subject: &str, payload: Bytes, within: Duration) -> Result<u64, StoreError> {
+        let (store, deadline, mut headers) =
+            (self.with_patience(within / 3), Instant::now() + within, HeaderMap::new());
+        headers.insert(NATS_MESSAGE_ID, Uuid::new_v4().to_string());
+        loop {
+            match store.store(subject, headers.clone(), payload.clone()).await {
+                Err(StoreError::NoAnswer | StoreError::NoResponders) if Instant::now() < deadline => {
+                    sleep(RETRY_PAUSE).await;
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     /// Stores the message only if `expected` is its subject's last sequence.
@@ -204,24 +97,24 @@ impl Store {
     }
 
     /// A deleted key has an empty payload.
-    pub async fn get(&self, bucket: &str, key: &str) -> Result<Option<Stored>, StoreError> {
+    pub async fn get(&self, bucket: &str, key: &str) -> Result<Option<StoredMessage>, StoreError> {
         self.last(&bucket_stream(bucket), &bucket_subject(bucket, key)).await
     }
 
-    pub async fn last(&self, stream: &str, subject: &str) -> Result<Option<Stored>, StoreError> {
+    pub async fn last(&self, stream: &str, subject: &str) -> Result<Option<StoredMessage>, StoreError> {
         self.message(stream, json!({"last_by_subj": subject})).await
     }
 
     /// The first message on `subject` with this sequence or a later one.
-    pub async fn next(&self, stream: &str, subject: &str, from: u64) -> Result<Option<Stored>, StoreError> {
+    pub async fn next(&self, stream: &str, subject: &str, from: u64) -> Result<Option<StoredMessage>, StoreError> {
         self.message(stream, json!({"next_by_subj": subject, "seq": from.max(1)})).await
     }
 
-    pub async fn at(&self, stream: &str, sequence: u64) -> Result<Option<Stored>, StoreError> {
+    pub async fn at(&self, stream: &str, sequence: u64) -> Result<Option<StoredMessage>, StoreError> {
         self.message(stream, json!({"seq": sequence})).await
     }
 
-    async fn message(&self, stream: &str, request: Value) -> Result<Option<Stored>, StoreError> {
+    async fn message(&self, stream: &str, request: Value) -> Result<Option<StoredMessage>, StoreError> {
         #[derive(Deserialize)]
         struct Found {
             message: RawMessage,
@@ -236,7 +129,12 @@ impl Store {
         let StreamMessage { subject, sequence, payload, time, .. } =
             RawMessage { headers: None, ..message }.try_into().map_err(StoreError::other)?;
         let stored_at = Timestamp((time.unix_timestamp_nanos() / 1_000_000) as i64);
-        Ok(Some(Stored { payload: payload_of(&subject, payload, headers.as_ref()), subject, sequence, stored_at }))
+        Ok(Some(StoredMessage {
+            payload: payload_of(&subject, payload, headers.as_ref()),
+            subject,
+            sequence,
+            stored_at,
+        }))
     }
 
     /// A sequence before which every message is older than `time`, and from which none is.
@@ -255,29 +153,54 @@ impl Store {
         Ok(low)
     }
 
+    pub async fn info(&self, stream: &str) -> Result<Info, StoreError> {
+        self.api(&format!("STREAM.INFO.{stream}"), &json!({})).await
+    }
+
+    /// `None` if there certainly is no such stream.
+    pub async fn config(&self, stream: &str) -> Result<Option<Config>, StoreError> {
+        match self.info(stream).await {
+            Err(error) if error.has_code(code::NO_STREAM) => Ok(None),
+            found => Ok(Some(found?.config)),
+        }
+    }
+
+    pub async fn create_stream(&self, config: &Config) -> Result<(), StoreError> {
+        self.api::<IgnoredAny>(&format!("STREAM.CREATE.{}", config.name), config).await.map(drop)
+    }
+
     pub async fn extent(&self, stream: &str) -> Result<Extent, StoreError> {
-        let info: Value = self.api(&format!("STREAM.INFO.{stream}"), &json!({})).await?;
+        let Info { config, state, cluster, .. } = self.info(stream).await?;
         // While there is no leader a follower answers, with what it happens to have.
-        if info["cluster"].is_object() && !info["cluster"]["leader"].is_string() {
+        if cluster.is_some_and(|cluster| cluster.leader.is_none()) {
             return Err(StoreError::NoResponders);
         }
-        let number = |name: &str| info["state"][name].as_u64().unwrap_or(0);
-        let incarnation = info["config"]["metadata"][setup::INCARNATION].as_str().and_then(|text| text.parse().ok());
         Ok(Extent {
-            first: number("first_seq"),
-            last: number("last_seq"),
-            messages: number("messages"),
-            bytes: number("bytes"),
-            subjects: number("num_subjects"),
-            incarnation: incarnation.unwrap_or(0),
+            first: state.first_sequence,
+            last: state.last_sequence,
+            messages: state.messages,
+            bytes: state.bytes,
+            subjects: state.subjects_count,
+            incarnation: config.metadata.get(INCARNATION).and_then(|text| text.parse().ok()).unwrap_or(0),
         })
+    }
+
+    pub async fn delete_message(&self, stream: &str, sequence: u64) -> Result<(), StoreError> {
+        let request = json!({"seq": sequence, "no_erase": true});
+        self.api::<IgnoredAny>(&format!("STREAM.MSG.DELETE.{stream}"), &request).await.map(drop)
     }
 
     /// Removes the messages before this sequence.
     pub async fn trim(&self, stream: &str, before: u64) -> Result<(), StoreError> {
-        // To the server, 0 would mean everything.
+        self.purge(stream, "", before).await
+    }
+
+    /// The same for one subject.
+    pub async fn purge(&self, stream: &str, subject: &str, before: u64) -> Result<(), StoreError> {
+        // To some servers, 0 and 1 would mean everything.
         if before > 1 {
-            self.api::<IgnoredAny>(&format!("STREAM.PURGE.{stream}"), &json!({"seq": before})).await?;
+            let request = json!({"filter": subject, "seq": before});
+            self.api::<IgnoredAny>(&format!("STREAM.PURGE.{stream}"), &request).await?;
         }
         Ok(())
     }

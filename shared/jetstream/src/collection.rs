@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
-use super::{Store, StoreError, Stored, bucket_stream, bucket_subject, to_json};
+use crate::connection::Store;
+use crate::error::StoreError;
+use crate::message::{StoredMessage, to_json};
+use crate::subjects::{bucket_stream, bucket_subject};
 
 /// How often a change is tried while others keep writing the key.
 const TRIES: usize = 20;
@@ -33,16 +36,16 @@ impl jetjob_format::Stored for Versioned<Map<String, Value>> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Kept<T> {
+pub struct Document<T> {
     /// 0 if the key was never written.
     pub revision: u64,
     /// `None` if it is absent, deleted or foreign.
     pub value: Option<T>,
 }
 
-pub type Contents<T> = Arc<BTreeMap<String, Kept<T>>>;
+pub type Contents<T> = Arc<BTreeMap<String, Document<T>>>;
 
-pub struct Shelf<T> {
+pub struct Collection<T> {
     store: Store,
     bucket: &'static str,
     prefix: &'static str,
@@ -50,7 +53,7 @@ pub struct Shelf<T> {
     known: Mutex<(u64, Contents<T>, Option<Instant>)>,
 }
 
-impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
+impl<T: Clone + Serialize + DeserializeOwned> Collection<T> {
     pub fn new(store: &Store, bucket: &'static str, prefix: &'static str) -> Self {
         Self { store: store.clone(), bucket, prefix, known: Mutex::default() }
     }
@@ -59,21 +62,21 @@ impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
         format!("{}.{name}", self.prefix)
     }
 
-    fn read(stored: &Stored) -> Result<Kept<T>, StoreError> {
+    fn read(stored: &StoredMessage) -> Result<Document<T>, StoreError> {
         let fields = stored.decode::<Versioned<Map<String, Value>>>()?;
         let value = fields.map(|fields| read_whole(Value::Object(fields.value))).transpose();
         let value = value.map_err(|cause| stored.unreadable(DecodeError::NotUnderstood(cause)))?;
-        Ok(Kept { revision: stored.sequence, value })
+        Ok(Document { revision: stored.sequence, value })
     }
 
-    pub async fn get(&self, name: &str) -> Result<Kept<T>, StoreError> {
+    pub async fn get(&self, name: &str) -> Result<Document<T>, StoreError> {
         let stored = self.store.get(self.bucket, &self.key(name)).await?;
-        stored.as_ref().map_or(Ok(Kept { revision: 0, value: None }), Self::read)
+        stored.as_ref().map_or(Ok(Document { revision: 0, value: None }), Self::read)
     }
 
     /// Writes or deletes a document that still has the revision `expected`, and returns the new one.
     pub async fn put(&self, name: &str, value: Option<&T>, expected: Option<u64>) -> Result<u64, StoreError> {
-        let payload = value.map(|value| to_json(&Versioned { format: *self.store.level().borrow(), value }));
+        let payload = value.map(|value| to_json(&Versioned { format: self.store.level(), value }));
         let outcome = self.store.put(self.bucket, &self.key(name), payload, expected).await;
         if outcome == Err(StoreError::Conflict) {
             // The key may have expired, which leaves no trace for `all` to read.
@@ -100,7 +103,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
     }
 
     /// The first write after this revision, with its document's name.
-    pub async fn next(&self, after: u64) -> Result<Option<(String, Kept<T>)>, StoreError> {
+    pub async fn next(&self, after: u64) -> Result<Option<(String, Document<T>)>, StoreError> {
         let prefix = bucket_subject(self.bucket, &self.key(""));
         let stored = self.store.next(&bucket_stream(self.bucket), &format!("{prefix}>"), after + 1).await?;
         stored.map(|stored| Ok((stored.subject[prefix.len()..].into(), Self::read(&stored)?))).transpose()

@@ -1,21 +1,24 @@
-//! A connection that is used only while it leads to this admin's cluster.
+//! A connection that is used only while it leads to the right cluster.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_nats::{Client, HeaderMap, Message, StatusCode, Subscriber};
 use bytes::Bytes;
 use jetjob_connect::{Link, NatsOptions};
-use jetjob_protocol::subjects::{CLUSTER_KEY, META_BUCKET};
+use jetjob_protocol::WIRE;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 use tracing::{error, info};
 use uuid::Uuid;
 
-use super::requests::{Listener, Requests};
-use super::{RETRY_PAUSE, StoreError, bucket_stream, bucket_subject, code, read_reply, to_json};
-use crate::lock;
+use crate::error::{RETRY_PAUSE, StoreError, code, read_reply};
+use crate::message::to_json;
+use crate::requests::{Listener, Requests};
+use crate::subjects::{CLUSTER_KEY, META_BUCKET, bucket_stream, bucket_subject};
 
 /// A replicated bucket looks absent for a moment after a restart of its servers.
 const ABSENT_FOR: Duration = Duration::from_secs(5);
@@ -30,12 +33,18 @@ pub struct Store {
 struct Inner {
     link: Link,
     requests: Requests,
-    cluster: OnceLock<Uuid>,
-    level: tokio::sync::watch::Sender<u32>,
+    shared: Arc<Shared>,
     /// The number of the connection that is known to lead to the cluster.
     verified: AtomicU64,
     verifying: tokio::sync::Mutex<()>,
     doubt: Mutex<Option<Doubt>>,
+}
+
+/// What all the connections of one process know.
+pub(crate) struct Shared {
+    cluster: OnceLock<Uuid>,
+    pub level: watch::Sender<u32>,
+    pub malformed: AtomicU64,
 }
 
 #[derive(Clone)]
@@ -49,28 +58,35 @@ struct Doubt {
 impl Store {
     /// `patience` is how long a request waits for its answer.
     pub async fn connect(nats: &NatsOptions, name: &str, patience: Duration) -> anyhow::Result<Self> {
-        let link = nats.connect(name, None).await?;
-        let requests = Requests::start(&link.client).await?;
-        let inner = Inner {
-            link,
-            requests,
-            cluster: OnceLock::new(),
-            level: tokio::sync::watch::Sender::new(1),
-            verified: AtomicU64::new(0),
-            verifying: tokio::sync::Mutex::default(),
-            doubt: Mutex::default(),
-        };
-        Ok(Self { inner: Arc::new(inner), patience })
+        Self::over(nats.connect(name, None).await?, patience).await
+    }
+
+    pub async fn over(link: Link, patience: Duration) -> anyhow::Result<Self> {
+        let shared = Shared { cluster: OnceLock::new(), level: watch::Sender::new(1), malformed: AtomicU64::new(0) };
+        Self::sharing(Arc::new(shared), link, patience).await
+    }
+
+    /// A further connection to the same cluster, so that one kind of traffic does not delay another.
+    pub async fn another(&self, nats: &NatsOptions, name: &str, patience: Duration) -> anyhow::Result<Self> {
+        Self::sharing(self.inner.shared.clone(), nats.connect(name, None).await?, patience).await
+    }
+
+    async fn sharing(shared: Arc<Shared>, link: Link, patience: Duration) -> anyhow::Result<Self> {
+        let (requests, (verified, verifying, doubt)) = (Requests::start(&link.client).await?, Default::default());
+        Ok(Self { inner: Arc::new(Inner { link, requests, shared, verified, verifying, doubt }), patience })
     }
 
     /// From now on, any other store is refused.
     pub fn bind(&self, cluster: Uuid) {
-        self.inner.cluster.get_or_init(|| cluster);
+        self.inner.shared.cluster.get_or_init(|| cluster);
     }
 
-    /// The cluster's level, as far as it was learned through this connection.
-    pub fn level(&self) -> &tokio::sync::watch::Sender<u32> {
-        &self.inner.level
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.inner.shared
+    }
+
+    pub fn link(&self) -> &Link {
+        &self.inner.link
     }
 
     pub fn with_patience(&self, patience: Duration) -> Self {
@@ -94,12 +110,18 @@ impl Store {
         self.inner.link.connection()
     }
 
+    /// The same, but only while it is known to lead to the cluster.
+    pub fn verified_connection(&self) -> Option<u64> {
+        let is_verified = |number: &u64| *number == self.inner.verified.load(Ordering::Relaxed);
+        Some(self.connection()).filter(|number| self.inner.link.is_connected() && is_verified(number))
+    }
+
     /// As of the last use.
     pub fn health(&self) -> Result<(), StoreError> {
         if !self.inner.link.is_connected() {
             return Err(StoreError::Disconnected);
         }
-        lock(&self.inner.doubt).as_ref().map_or(Ok(()), |doubt| Err(doubt.error.clone()))
+        self.inner.doubt.lock().as_ref().map_or(Ok(()), |doubt| Err(doubt.error.clone()))
     }
 
     /// Returns the number of the connection.
@@ -110,9 +132,9 @@ impl Store {
         }
         let connection = self.connection();
         let is_verified = || inner.verified.load(Ordering::Relaxed) == connection;
-        let Some(ours) = inner.cluster.get().filter(|_| !is_verified()) else { return Ok(connection) };
+        let Some(ours) = inner.shared.cluster.get().filter(|_| !is_verified()) else { return Ok(connection) };
         let _turn = inner.verifying.lock().await;
-        let doubt = lock(&inner.doubt).clone();
+        let doubt = inner.doubt.lock().clone();
         if is_verified() {
             return Ok(connection);
         } else if let Some(doubt) = doubt.as_ref().filter(|doubt| doubt.checked_at.elapsed() < RETRY_PAUSE) {
@@ -121,12 +143,15 @@ impl Store {
         let is_lasting = doubt.as_ref().is_some_and(|doubt| doubt.since.elapsed() > ABSENT_FOR);
         let error = match inner.link.read_cluster().await {
             _ if self.connection() != connection => return Err(StoreError::Disconnected),
-            Ok(Some(found)) if found.id == *ours => {
+            Ok(Some(found)) if found.id == *ours && found.format <= WIRE => {
                 inner.verified.store(connection, Ordering::Relaxed);
-                if lock(&inner.doubt).take().is_some_and(|doubt| matches!(doubt.error, StoreError::Foreign { .. })) {
+                if inner.doubt.lock().take().is_some_and(|doubt| matches!(doubt.error, StoreError::Foreign { .. })) {
                     info!("NATS holds cluster {ours} again");
                 }
                 return Ok(connection);
+            }
+            Ok(Some(found)) if found.id == *ours => {
+                StoreError::Foreign { ours: *ours, found: format!("it in the newer format {}", found.format) }
             }
             Ok(Some(found)) => {
                 StoreError::Foreign { ours: *ours, found: format!("another jetjob cluster, {}", found.id) }
@@ -164,7 +189,7 @@ impl Store {
                 self.inner.link.try_elsewhere().await;
             }
         }
-        *lock(&self.inner.doubt) = Some(Doubt { error: error.clone(), since, checked_at: now, moved_at });
+        *self.inner.doubt.lock() = Some(Doubt { error: error.clone(), since, checked_at: now, moved_at });
     }
 
     /// Sends a core message. Nothing says whether it arrived.

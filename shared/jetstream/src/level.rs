@@ -2,10 +2,12 @@
 //! executors stop when that rises.
 
 use jetjob_format::Stored;
-use jetjob_protocol::subjects::META_BUCKET;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, StoreError, to_json};
+use crate::connection::Store;
+use crate::error::StoreError;
+use crate::message::to_json;
+use crate::subjects::META_BUCKET;
 
 const KEY: &str = "level";
 
@@ -25,6 +27,15 @@ impl Stored for Level {
 }
 
 impl Store {
+    /// As far as this process has learned it.
+    pub fn level(&self) -> u32 {
+        *self.shared().level.borrow()
+    }
+
+    pub fn watch_level(&self) -> tokio::sync::watch::Receiver<u32> {
+        self.shared().level.subscribe()
+    }
+
     /// With its revision.
     pub async fn read_level(&self) -> Result<(u64, Level), StoreError> {
         let stored = self.get(META_BUCKET, KEY).await?;
@@ -42,6 +53,6 @@ impl Store {
 
     /// Anything that is stored in a format shows that the level has reached it.
     pub fn note_level(&self, format: u32) {
-        self.level().send_if_modified(|level| std::mem::replace(level, format.max(*level)) < format);
+        self.shared().level.send_if_modified(|level| std::mem::replace(level, format.max(*level)) < format);
     }
 }

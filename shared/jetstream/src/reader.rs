@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy};
 use async_nats::{Message, StatusCode};
 use futures_util::StreamExt;
 use jetjob_protocol::Timestamp;
@@ -11,7 +12,10 @@ use tokio::time::{Instant, sleep, timeout};
 use tracing::debug;
 use uuid::Uuid;
 
-use super::{Extent, RETRY_PAUSE, Store, StoreError, Stored, payload_of, to_json};
+use crate::calls::Extent;
+use crate::connection::Store;
+use crate::error::{RETRY_PAUSE, StoreError};
+use crate::message::{StoredMessage, payload_of, to_json};
 
 const PULL_MESSAGES: u64 = 2048;
 const PULL_BYTES: u64 = 4 << 20;
@@ -35,7 +39,7 @@ pub enum Item {
     Opened(Extent),
     /// Follows `Opened` if the stream was replaced or has moved back. Reading begins again at its start.
     Restarted,
-    Message(Stored),
+    Message(StoredMessage),
     /// Nothing more waits for now. Everything up to this sequence has been delivered.
     CaughtUp(u64),
 }
@@ -110,22 +114,18 @@ impl Reader {
         }
         self.position.incarnation = Some(extent.incarnation);
         let name = format!("reader-{}", Uuid::new_v4().simple());
-        let mut config = json!({
-            "name": name,
-            "deliver_policy": "by_start_sequence",
-            "opt_start_seq": self.position.after + 1,
-            "ack_policy": "none",
-            "replay_policy": "instant",
-            "max_waiting": 8,
-            "inactive_threshold": CONSUMER_IDLE_LIMIT.as_nanos() as u64,
-            "mem_storage": true,
-            "num_replicas": 1,
-        });
-        match &self.filters[..] {
-            [] => {}
-            [filter] => config["filter_subject"] = json!(filter),
-            filters => config["filter_subjects"] = json!(filters),
-        }
+        let config = consumer::Config {
+            name: Some(name.clone()),
+            deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: self.position.after + 1 },
+            ack_policy: AckPolicy::None,
+            filter_subject: if let [only] = &self.filters[..] { only.clone() } else { String::new() },
+            filter_subjects: if self.filters.len() > 1 { self.filters.clone() } else { Vec::new() },
+            max_waiting: 8,
+            inactive_threshold: CONSUMER_IDLE_LIMIT,
+            memory_storage: true,
+            num_replicas: 1,
+            ..Default::default()
+        };
         self.consumer = Some(name.clone());
         let request = json!({"stream_name": self.stream, "config": config});
         #[derive(serde::Deserialize)]
@@ -184,7 +184,7 @@ impl Reader {
         let Delivery { sequence, stored_at, pending, .. } = delivery;
         self.position.after = sequence;
         let payload = payload_of(&message.subject, message.payload, message.headers.as_ref());
-        self.send(Item::Message(Stored { subject: message.subject, payload, sequence, stored_at })).await?;
+        self.send(Item::Message(StoredMessage { subject: message.subject, payload, sequence, stored_at })).await?;
         if pending == 0 { self.send(Item::CaughtUp(sequence)).await } else { Ok(()) }
     }
 

@@ -1,17 +1,16 @@
 //! Replies to this connection's requests. The client's own table keeps an entry for each request
 //! that is never answered, and in an outage those come many times a second.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_nats::{Client, Message, SubscribeError};
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
-
-use crate::lock;
 
 const MOST_LAG_MS: u64 = 2500;
 
@@ -47,7 +46,7 @@ impl Requests {
                 let (number, sent_ms) = (tokens.next().flatten(), tokens.next().flatten());
                 let took = sent_ms.map_or(0, |sent_ms| (born.elapsed().as_millis() as u64).saturating_sub(sent_ms));
                 lag.store(took.max(lag.load(Ordering::Relaxed) * 9 / 10).min(MOST_LAG_MS), Ordering::Relaxed);
-                if let Some(listener) = number.and_then(|number| lock(&listeners).remove(&number)) {
+                if let Some(listener) = number.and_then(|number| listeners.lock().remove(&number)) {
                     let _ = listener.send(reply);
                 }
             }
@@ -62,7 +61,7 @@ impl Requests {
     pub fn listen(&self) -> Listener {
         let number = self.last.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = oneshot::channel();
-        lock(&self.waiting).insert(number, sender);
+        self.waiting.lock().insert(number, sender);
         let subject = format!("{}.{}.{number}", self.prefix, self.born.elapsed().as_millis());
         Listener { subject, reply, number, waiting: self.waiting.clone() }
     }
@@ -76,6 +75,6 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        lock(&self.waiting).remove(&self.number);
+        self.waiting.lock().remove(&self.number);
     }
 }

@@ -3,22 +3,18 @@
 use std::time::Duration;
 
 use async_nats::jetstream::object_store::{GetErrorKind, ObjectInfo, ObjectMetadata, ObjectStore};
-use jetjob_engine::journal::SnapshotRef;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::subjects::SNAPSHOTS_BUCKET;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use super::{Store, StoreError};
+use crate::connection::Store;
+use crate::error::StoreError;
+use crate::subjects::{SNAPSHOTS_BUCKET, snapshots_stream};
 
 const CHUNK_BYTES: usize = 512 * 1024;
 const CHUNK_PATIENCE: Duration = Duration::from_secs(5);
-
-pub(super) fn stream() -> String {
-    format!("OBJ_{SNAPSHOTS_BUCKET}")
-}
 
 impl Store {
     async fn objects(&self) -> Result<ObjectStore, StoreError> {
@@ -28,22 +24,16 @@ impl Store {
         context.get_object_store(SNAPSHOTS_BUCKET).await.map_err(StoreError::other)
     }
 
-    pub async fn save_snapshot(
-        &self,
-        partition: u16,
-        snapshot: SnapshotRef,
-        mut bytes: &[u8],
-    ) -> Result<(), StoreError> {
+    pub async fn save_snapshot(&self, name: String, mut bytes: &[u8]) -> Result<(), StoreError> {
         let connection = self.check().await?;
-        let metadata =
-            ObjectMetadata { name: snapshot.name(partition), chunk_size: Some(CHUNK_BYTES), ..Default::default() };
+        let metadata = ObjectMetadata { name, chunk_size: Some(CHUNK_BYTES), ..Default::default() };
         self.objects().await?.put(metadata, &mut bytes).await.map_err(StoreError::other)?;
         if self.connection() == connection { Ok(()) } else { Err(StoreError::Disconnected) }
     }
 
     /// `None` if it is gone or damaged.
-    pub async fn load_snapshot(&self, partition: u16, snapshot: SnapshotRef) -> Result<Option<Vec<u8>>, StoreError> {
-        let mut object = match self.objects().await?.get(snapshot.name(partition)).await {
+    pub async fn load_snapshot(&self, name: String) -> Result<Option<Vec<u8>>, StoreError> {
+        let mut object = match self.objects().await?.get(name).await {
             Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
             found => found.map_err(StoreError::other)?,
         };
@@ -57,29 +47,30 @@ impl Store {
                 // With no chunk left, the client waits for ever.
                 Err(_) => {
                     let chunks = format!("$O.{SNAPSHOTS_BUCKET}.C.{}", object.info.nuid);
-                    return self.last(&stream(), &chunks).await?.map_or(Ok(None), |_| Err(StoreError::NoAnswer));
+                    return self
+                        .last(&snapshots_stream(), &chunks)
+                        .await?
+                        .map_or(Ok(None), |_| Err(StoreError::NoAnswer));
                 }
             }
         }
     }
 
-    pub async fn delete_snapshot(&self, partition: u16, snapshot: SnapshotRef) -> Result<(), StoreError> {
-        self.objects().await?.delete(snapshot.name(partition)).await.map_err(StoreError::other)
+    pub async fn delete_snapshot(&self, name: String) -> Result<(), StoreError> {
+        self.objects().await?.delete(name).await.map_err(StoreError::other)
     }
 
     /// Removes what was left before `before`: marks of deletion, the chunks of uploads that broke off,
-    /// and snapshots older than their partition's `newest`.
-    pub async fn sweep_snapshots(&self, newest: &[Option<SnapshotRef>], before: Timestamp) -> Result<(), StoreError> {
-        let stream = stream();
+    /// and the snapshots that are superseded.
+    pub async fn sweep_snapshots(
+        &self,
+        is_superseded: impl Fn(&str) -> bool,
+        before: Timestamp,
+    ) -> Result<(), StoreError> {
+        let stream = snapshots_stream();
         let info: Value = self.api(&format!("STREAM.INFO.{stream}"), &json!({"subjects_filter": ">"})).await?;
         let subjects = info["state"]["subjects"].as_object().into_iter().flat_map(|subjects| subjects.keys());
         let (chunks, objects): (Vec<_>, Vec<_>) = subjects.partition(|subject| subject.contains(".C."));
-        let is_superseded = |name: &str| {
-            let parts: Vec<u64> = name.split('.').filter_map(|part| part.parse().ok()).collect();
-            let [partition, epoch, sequence] = parts[..] else { return false };
-            let newest = newest.get(partition as usize).copied().flatten();
-            newest.is_some_and(|newest| (epoch, sequence) < (newest.epoch, newest.sequence))
-        };
         let mut kept = Vec::new();
         for subject in objects.into_iter().chain(chunks) {
             if kept.contains(subject) {

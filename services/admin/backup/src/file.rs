@@ -7,6 +7,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Seek, Write}
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use async_nats::jetstream::stream::Config;
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_format::STORAGE;
 use jetjob_protocol::{ClusterInfo, Timestamp};
@@ -15,7 +16,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::Failure;
+use crate::outcome::Failure;
 
 const MAGIC: &str = "jetjob backup ";
 const FRAME_BYTES: usize = 128 << 10;
@@ -29,11 +30,11 @@ pub enum Part {
     /// Comes first.
     Cluster { cluster: ClusterInfo, taken_at: Timestamp, nats_version: String },
     /// A stream to create empty.
-    Empty { config: Value },
+    Empty { config: Config },
     /// Its data is a partition's state.
     Snapshot { partition: u16, snapshot: SnapshotRef },
     /// Its data is JetStream's own snapshot of a stream, which keeps sequences and times.
-    Stream { config: Value, state: Value },
+    Stream { config: Config, state: Value },
     /// Its data is the value of a key in the meta bucket.
     Setting { key: String },
 }

@@ -6,28 +6,27 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use async_nats::HeaderMap;
+use async_nats::jetstream::stream::Config;
 use futures_util::future::join_all;
 use jetjob_connect::NatsOptions;
 use jetjob_engine::Claim;
 use jetjob_engine::journal::{Entry, SnapshotRef, Takeover};
-use jetjob_protocol::WIRE;
-use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, CLUSTER_KEY, META_BUCKET, TICKS_BUCKET};
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, CLUSTER_KEY, META_BUCKET, TICKS_BUCKET};
+use jetjob_jetstream::{INCARNATION, RESTORING_KEY, Store, StoreError, bucket_stream, code, new_incarnation, to_json};
+use jetjob_protocol::{Timestamp, WIRE};
+use serde_json::json;
 
-use super::file::{Part, Reader};
-use super::transfer::{name_of, upload};
-use super::{Failure, Progress, Summary, classify, connect, last_entry, now, patiently};
-use crate::questions::Question;
-use crate::store::setup::{INCARNATION, RESTORING_KEY, new_incarnation};
-use crate::store::{Store, StoreError, bucket_stream, code, to_json};
+use crate::file::{Part, Reader};
+use crate::outcome::{Failure, Progress, Summary};
+use crate::patience::{classify, connect, last_entry, patiently};
+use crate::transfer::upload;
 
 /// What a first reading of the file finds.
 struct Contents {
     summary: Summary,
     nats_version: String,
     /// Their configurations, the meta bucket first.
-    streams: Vec<Value>,
+    streams: Vec<Config>,
 }
 
 /// With no `replicas`, streams get 3 on a NATS cluster and 1 on a single server.
@@ -41,7 +40,7 @@ pub async fn restore(
     let contents = verify(&mut file, progress)?;
     let store = connect(nats, "jetjob restore").await?;
     let is_clustered = store.server_info().cluster.is_some();
-    let replicas = replicas.unwrap_or(if is_clustered { 3 } else { 1 });
+    let replicas = replicas.unwrap_or(store.usual_replicas());
     let single = "--stream-replicas above 1 needs a NATS cluster, and this is a single server";
     ensure!(is_clustered || replicas == 1, Failure::Refused(single.into()));
     refuse_if_in_use(&store, &contents).await.map_err(classify)?;
@@ -65,7 +64,7 @@ fn verify(file: &mut Reader, progress: Progress<'_>) -> Result<Contents, Failure
         let format = cluster.format;
         let why = format!("the backup is in format {format}, and this jetjob reads up to format {WIRE}: upgrade it");
         return Err(Failure::BadFile(why));
-    } else if streams.first().is_none_or(|first| name_of(first) != bucket_stream(META_BUCKET)) {
+    } else if streams.first().is_none_or(|first| first.name != bucket_stream(META_BUCKET)) {
         return Err(file.damaged());
     }
     file.rewind()?;
@@ -87,15 +86,14 @@ async fn refuse_if_in_use(store: &Store, contents: &Contents) -> anyhow::Result<
     let refusal = |why: &str| Failure::Refused(format!("nothing was restored: {why}"));
     ensure!(!has(CLUSTER_KEY).await?, refusal("this NATS holds a jetjob cluster already; restore into an empty one"));
     if !has(RESTORING_KEY).await? {
-        for stream in contents.streams[1..].iter().map(name_of) {
+        for stream in contents.streams[1..].iter().map(|config| &config.name) {
             let extent = absent_is_none(patiently(|| store.extent(stream)).await)?;
             let why = format!("this NATS holds data in {stream}; restore into an empty one");
             ensure!(extent.is_none_or(|extent| extent.messages == 0), refusal(&why));
         }
     }
     // An owner from before would carry on from its memory, in a journal that is no longer its own.
-    let (store, question) =
-        (store.with_patience(Duration::from_secs(2)), Question::Inspect { jobs: vec![], runs: vec![] });
+    let (store, question) = (store.with_patience(Duration::from_secs(2)), json!({"inspect": {"jobs": [], "runs": []}}));
     let ask = |partition| store.request(subjects::owner(partition), HeaderMap::new(), to_json(&question));
     let answers = join_all((0..contents.summary.cluster.partitions).map(ask)).await;
     let is_alone = answers.iter().all(|answer| matches!(answer, Err(StoreError::NoResponders)));
@@ -117,7 +115,7 @@ async fn write(
     let mark = patiently(|| store.put(META_BUCKET, RESTORING_KEY, Some(to_json(cluster)), None)).await?;
     // What an earlier try left, perhaps from another file.
     patiently(|| store.trim(&meta, mark)).await?;
-    for stream in contents.streams[1..].iter().map(name_of) {
+    for stream in contents.streams[1..].iter().map(|config| &config.name) {
         let (endpoint, nothing) = (format!("$JS.API.STREAM.DELETE.{stream}"), HeaderMap::new);
         while absent_is_none(patiently(|| store.extent(stream)).await)?.is_some() {
             patiently(|| store.request(endpoint.clone(), nothing(), "".into())).await?;
@@ -128,17 +126,17 @@ async fn write(
     while let Some(part) = file.part()? {
         match part {
             Part::Cluster { .. } => {}
-            Part::Empty { config } if name_of(&config) == meta => {}
+            Part::Empty { config } if config.name == meta => {}
             Part::Empty { config } => create(store, &adapt(config, replicas)).await?,
             Part::Snapshot { partition, snapshot } => {
                 progress(subjects::SNAPSHOTS_BUCKET, file.bytes, Some(file.size));
-                store.save_snapshot(partition, snapshot, &file.all_data()?).await?;
+                store.save_snapshot(snapshot.name(partition), &file.all_data()?).await?;
                 snapshots.insert(partition, snapshot);
             }
             Part::Stream { config, state } => {
                 let config = adapt(config, replicas);
                 upload(store, (&config, &state), file, progress).await.with_context(|| {
-                    let (stream, here) = (name_of(&config), store.server_info().version);
+                    let (stream, here) = (&config.name, store.server_info().version);
                     format!("{stream}, from NATS {} into NATS {here}", contents.nats_version)
                 })?;
             }
@@ -160,21 +158,19 @@ async fn write(
 }
 
 /// A stream's configuration for this NATS.
-fn adapt(mut config: Value, replicas: u8) -> Value {
+fn adapt(config: Config, replicas: u8) -> Config {
     // A stream will go on differently, and a new incarnation tells that to admins' run indexes.
     // The inbox keeps its own, which the journal refers to.
-    let is_inbox = name_of(&config) == CALLBACKS_STREAM;
-    let incarnation = config["metadata"][INCARNATION].as_str().filter(|_| is_inbox).map(String::from);
-    config["metadata"] = json!({INCARNATION: incarnation.unwrap_or_else(new_incarnation)});
-    config["num_replicas"] = json!(replicas);
-    config["placement"] = Value::Null;
+    let incarnation = config.metadata.get(INCARNATION).filter(|_| config.name == CALLBACKS_STREAM).cloned();
+    let mut config = Config { num_replicas: replicas.into(), placement: None, ..config };
+    // Keys with an underscore are the old server's own.
+    config.metadata.retain(|key, _| !key.starts_with('_'));
+    config.metadata.insert(INCARNATION.into(), incarnation.unwrap_or_else(new_incarnation));
     config
 }
 
-async fn create(store: &Store, config: &Value) -> anyhow::Result<()> {
-    let endpoint = format!("STREAM.CREATE.{}", name_of(config));
-    let made = patiently(|| store.api::<IgnoredAny>(&endpoint, config)).await;
-    made.map(drop).with_context(|| format!("cannot create {}", name_of(config)))
+async fn create(store: &Store, config: &Config) -> anyhow::Result<()> {
+    patiently(|| store.create_stream(config)).await.with_context(|| format!("cannot create {}", config.name))
 }
 
 /// The journal's last entry may name a snapshot newer than the file's, so this one names the file's.
@@ -185,7 +181,7 @@ async fn begin_generation(store: &Store, partition: u16, snapshot: Option<Snapsh
         epoch: last.as_ref().map_or(0, |last| last.epoch) + 1,
         batch: 0,
         generation: last.as_ref().map_or(0, |last| last.generation) + 1,
-        at: now(),
+        at: Timestamp::now(),
         takeover: Some(Takeover { admin: "restore".into(), follows: last.as_ref().map(Entry::position) }),
         snapshot,
         facts: Vec::new(),

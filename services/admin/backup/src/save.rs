@@ -7,19 +7,22 @@ use anyhow::{Context, bail};
 use jetjob_connect::NatsOptions;
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_format::STORAGE;
-use jetjob_protocol::subjects::{
+use jetjob_jetstream::subjects::{
     AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
     SNAPSHOTS_BUCKET, TICKS_BUCKET,
 };
-use serde_json::{Value, json};
+use jetjob_jetstream::{
+    RESTORING_KEY, RETRY_PAUSE, Store, StoredMessage, bucket_stream, bucket_subject, code, read_cluster,
+    snapshots_stream,
+};
+use jetjob_protocol::Timestamp;
 use tokio::time::{Instant, sleep};
 use tracing::warn;
 
-use super::file::{Part, Writer};
-use super::transfer::download;
-use super::{Failure, PATIENCE, Progress, Summary, classify, connect, last_entry, now, patiently, read_all};
-use crate::store::setup::{RESTORING_KEY, read_cluster};
-use crate::store::{RETRY_PAUSE, Store, Stored, bucket_stream, bucket_subject, code};
+use crate::file::{Part, Writer};
+use crate::outcome::{Failure, Progress, Summary};
+use crate::patience::{PATIENCE, classify, connect, last_entry, patiently, read_all};
+use crate::transfer::download;
 
 const TRIES: u32 = 10;
 
@@ -43,14 +46,12 @@ async fn try_backup(store: &Store, path: &Path, progress: Progress<'_>) -> anyho
         found => found?.filter(|found| !found.payload.is_empty()),
     };
     let found = found.ok_or_else(|| Failure::Refused("this NATS holds no jetjob cluster".into()))?;
-    let (cluster, taken_at) = (read_cluster(&found.payload)?, now());
+    let (cluster, taken_at) = (read_cluster(&found.payload)?, Timestamp::now());
     store.bind(cluster.id);
     let mut file = Writer::create(path, patiently(|| store.read_level()).await?.1.format)?;
     file.part(&Part::Cluster { cluster: cluster.clone(), taken_at, nats_version: store.server_info().version })?;
-    for stream in [bucket_stream(META_BUCKET), bucket_stream(TICKS_BUCKET), format!("OBJ_{SNAPSHOTS_BUCKET}")] {
-        let (endpoint, request) = (format!("STREAM.INFO.{stream}"), json!({}));
-        let mut info: Value = patiently(|| store.api(&endpoint, &request)).await?;
-        file.part(&Part::Empty { config: info["config"].take() })?;
+    for stream in [bucket_stream(META_BUCKET), bucket_stream(TICKS_BUCKET), snapshots_stream()] {
+        file.part(&Part::Empty { config: patiently(|| store.info(&stream)).await?.config })?;
     }
 
     let first = patiently(|| store.extent(JOURNAL_STREAM)).await?.first;
@@ -86,7 +87,7 @@ async fn newest_snapshot(store: &Store, partition: u16) -> anyhow::Result<Option
         let Some(snapshot) = last_entry(store, partition).await?.1.and_then(|entry| entry.snapshot) else {
             return Ok(None);
         };
-        let cause = match store.load_snapshot(partition, snapshot).await {
+        let cause = match store.load_snapshot(snapshot.name(partition)).await {
             Ok(Some(bytes)) => return Ok(Some((snapshot, bytes))),
             Ok(None) => "it is gone or damaged".into(),
             Err(cause) => cause.to_string(),
@@ -100,7 +101,8 @@ async fn newest_snapshot(store: &Store, partition: u16) -> anyhow::Result<Option
 
 async fn copy_settings(store: &Store, file: &mut Writer) -> anyhow::Result<()> {
     let (prefix, mut settings) = (bucket_subject(META_BUCKET, ""), BTreeMap::new());
-    let keep = |message: Stored| drop(settings.insert(message.subject[prefix.len()..].to_owned(), message.payload));
+    let keep =
+        |message: StoredMessage| drop(settings.insert(message.subject[prefix.len()..].to_owned(), message.payload));
     read_all(store, &bucket_stream(META_BUCKET), &format!("{prefix}>"), keep).await?;
     for (key, value) in settings {
         if !value.is_empty() && key != CLUSTER_KEY && key != RESTORING_KEY {

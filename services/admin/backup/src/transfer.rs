@@ -5,22 +5,20 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use async_nats::HeaderMap;
+use async_nats::jetstream::stream::{Config, Info};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use jetjob_jetstream::{RETRY_PAUSE, Store, StoreError};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::file::{Part, Reader, Writer};
-use super::reframe::Reframer;
-use super::{ANSWER_WITHIN, PATIENCE, Progress, patiently};
-use crate::store::{RETRY_PAUSE, Store, StoreError};
+use crate::file::{Part, Reader, Writer};
+use crate::outcome::Progress;
+use crate::patience::{ANSWER_WITHIN, PATIENCE, patiently};
+use crate::reframe::Reframer;
 
 /// A replica whose request for a copy went unanswered asks again after 5 s.
 const REPLICAS_ASK_WITHIN: Duration = Duration::from_secs(6);
-
-pub fn name_of(config: &Value) -> &str {
-    config["name"].as_str().unwrap_or_default()
-}
 
 pub async fn download(store: &Store, stream: &str, file: &mut Writer, progress: Progress<'_>) -> anyhow::Result<()> {
     let (connection, mut chunks, mut began) = patiently(|| async {
@@ -30,7 +28,7 @@ pub async fn download(store: &Store, stream: &str, file: &mut Writer, progress: 
         Ok((connection, chunks, store.api::<Value>(&format!("STREAM.SNAPSHOT.{stream}"), &request).await?))
     })
     .await?;
-    file.part(&Part::Stream { config: began["config"].take(), state: began["state"].take() })?;
+    file.part(&Part::Stream { config: serde_json::from_value(began["config"].take())?, state: began["state"].take() })?;
     let mut count = 0_u64;
     loop {
         progress(stream, file.bytes, None);
@@ -54,11 +52,11 @@ pub async fn download(store: &Store, stream: &str, file: &mut Writer, progress: 
 
 pub async fn upload(
     store: &Store,
-    (config, state): (&Value, &Value),
+    (config, state): (&Config, &Value),
     file: &mut Reader,
     progress: Progress<'_>,
 ) -> anyhow::Result<()> {
-    let (store, stream) = (store.with_patience(PATIENCE), name_of(config));
+    let (store, stream) = (store.with_patience(PATIENCE), &config.name);
     let request = json!({"config": config, "state": state});
     let began: Value = store.api(&format!("STREAM.RESTORE.{stream}"), &request).await?;
     let subject = began["deliver_subject"].as_str().context("NATS did not say where to send the stream")?;
@@ -90,30 +88,27 @@ pub async fn upload(
 /// A stream is restored on one server, from which the others then copy it. They count as current
 /// before they have begun, but cannot lead until they are done, so a majority is made to lead in turn.
 async fn await_replicas(store: &Store, stream: &str, last: u64) -> anyhow::Result<()> {
-    let (endpoint, request) = (format!("STREAM.INFO.{stream}"), json!({}));
     let (mut seen, mut changed_at) = (Vec::new(), Instant::now());
-    let (mut have_led, mut leading) = (BTreeSet::new(), None::<(String, Instant)>);
+    let (mut have_led, mut leading) = (BTreeSet::new(), None::<(Option<String>, Instant)>);
     loop {
-        let info: Value = patiently(|| store.api(&endpoint, &request)).await?;
-        let followers = info["cluster"]["replicas"].as_array().map_or(&[][..], Vec::as_slice);
-        let is_led = !info["cluster"].is_object() || info["cluster"]["leader"].is_string();
-        let is_whole = info["state"]["last_seq"].as_u64() >= Some(last);
-        if is_led && is_whole && followers.iter().all(|follower| follower["current"] == true) {
-            let leader = info["cluster"]["leader"].to_string();
+        let Info { state, cluster, .. } = patiently(|| store.info(stream)).await?;
+        let is_led = cluster.as_ref().is_none_or(|cluster| cluster.leader.is_some());
+        let (leader, followers) = cluster.map(|cluster| (cluster.leader, cluster.replicas)).unwrap_or_default();
+        if is_led && state.last_sequence >= last && followers.iter().all(|follower| follower.current) {
             if leading.as_ref().is_none_or(|(known, _)| *known != leader) {
                 // Only a leader serves copies. One that is elected again was deposed before the others had theirs.
-                let term = if have_led.insert(leader.clone()) { 3 * RETRY_PAUSE } else { REPLICAS_ASK_WITHIN };
-                leading = Some((leader, Instant::now() + term));
+                let turn = if have_led.insert(leader.clone()) { 3 * RETRY_PAUSE } else { REPLICAS_ASK_WITHIN };
+                leading = Some((leader, Instant::now() + turn));
             }
             if 2 * have_led.len() > 1 + followers.len() {
                 return Ok(());
             } else if leading.take_if(|(_, until)| *until <= Instant::now()).is_some() {
                 // The next look shows whether it worked.
-                let _ = store.api::<Value>(&format!("STREAM.LEADER.STEPDOWN.{stream}"), &request).await;
+                let _ = store.api::<Value>(&format!("STREAM.LEADER.STEPDOWN.{stream}"), &json!({})).await;
                 sleep(5 * RETRY_PAUSE).await;
             }
         }
-        let lags: Vec<_> = followers.iter().map(|follower| follower["lag"].as_u64()).collect();
+        let lags: Vec<_> = followers.iter().map(|follower| follower.lag).collect();
         if lags != seen {
             (seen, changed_at) = (lags, Instant::now());
         }

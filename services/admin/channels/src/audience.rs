@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_api::{AppSettings, ChannelKind};
+use jetjob_jetstream::StoreError;
 use jetjob_protocol::SmolStr;
 
-use super::Alerts;
-use crate::store::StoreError;
+use crate::channels::Channels;
 
 pub struct Audiences {
     /// The channels that carry alerts.
@@ -15,9 +15,9 @@ pub struct Audiences {
     defaults: Vec<String>,
 }
 
-impl Alerts {
+impl Channels {
     pub async fn audiences(&self) -> Result<Audiences, StoreError> {
-        let (mut channels, settings) = tokio::try_join!(self.channels.values(), self.settings.values())?;
+        let (mut channels, settings) = tokio::try_join!(self.stored.values(), self.settings.values())?;
         channels.retain(|_, channel| channel.settings.kind != ChannelKind::Ping);
         let defaults = channels.iter().filter(|(_, channel)| channel.is_default()).map(|(name, _)| name.clone());
         Ok(Audiences { defaults: defaults.collect(), carriers: channels.into_keys().collect(), settings })

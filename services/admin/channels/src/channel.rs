@@ -2,65 +2,19 @@
 
 use std::time::Duration;
 
-use jetjob_api::{ChannelKind, ChannelRequest, Notice};
+use jetjob_api::{AlertKind, ChannelKind, ChannelRequest, Notice, Stage};
 use jetjob_job::FieldError;
-use jetjob_messages::quote;
+use jetjob_messages::{Lang, quote, tr};
 use jetjob_protocol::limits::TEXT_BYTES;
 use jetjob_protocol::{Period, Timestamp};
-use serde::{Deserialize, Serialize};
 use url::Url;
+use uuid::Uuid;
 
-use super::keys::Sealed;
-use super::{email, post};
-use crate::upgrade::channels::plain;
+use crate::send_error::SendError;
+use crate::{email, post};
 
 /// Shorter parts of a URL are no secrets, and hiding them would garble a message.
 const SECRET_CHARS: usize = 6;
-
-/// A channel as NATS holds it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct StoredChannel {
-    /// Once it is sealed, without the URL and the secret.
-    #[serde(flatten)]
-    pub settings: ChannelRequest,
-    #[serde(default)]
-    pub(super) host: Option<String>,
-    #[serde(default)]
-    pub(super) has_secret: bool,
-    #[serde(default)]
-    pub(super) saved_at: Timestamp,
-    #[serde(default)]
-    pub(super) sealed: Option<Sealed>,
-}
-
-impl StoredChannel {
-    pub fn host(&self) -> Option<String> {
-        plain(self).map_or(self.host.clone(), ChannelRequest::host)
-    }
-
-    pub fn has_secret(&self) -> bool {
-        plain(self).map_or(self.has_secret, |channel| channel.secret.is_some())
-    }
-
-    pub fn is_default(&self) -> bool {
-        self.settings.default == Some(true)
-    }
-}
-
-#[derive(Debug)]
-pub struct Failure {
-    pub cause: String,
-    /// How long the receiver asked to be left alone.
-    pub retry_after: Period,
-    /// The receiver works, and might take a message that says something else.
-    pub may_be_content: bool,
-}
-
-impl Failure {
-    pub fn new(cause: impl ToString) -> Self {
-        Self { cause: cause.to_string(), retry_after: Period(0), may_be_content: false }
-    }
-}
 
 pub fn ping_every(channel: &ChannelRequest) -> Period {
     channel.every.unwrap_or(Period::seconds(60))
@@ -126,8 +80,8 @@ pub async fn send(
     channel: &ChannelRequest,
     notices: &[Notice],
     now: Timestamp,
-) -> Result<Vec<(String, Failure)>, Failure> {
-    let url = Url::parse(channel.url.as_deref().unwrap_or_default()).map_err(Failure::new)?;
+) -> Result<Vec<(String, SendError)>, SendError> {
+    let url = Url::parse(channel.url.as_deref().unwrap_or_default()).map_err(SendError::new)?;
     let sending = async {
         match channel.kind {
             ChannelKind::Email => email::send(name, channel, &url, notices).await,
@@ -136,8 +90,8 @@ pub async fn send(
     };
     let limit = patience(channel.kind);
     let outcome = tokio::time::timeout(limit, sending).await;
-    let outcome = outcome.unwrap_or_else(|_| Err(Failure::new(format!("no answer within {limit:?}"))));
-    let hide = |failure: Failure| Failure { cause: quote(&hide_secrets(failure.cause, channel, &url)), ..failure };
+    let outcome = outcome.unwrap_or_else(|_| Err(SendError::new(format!("no answer within {limit:?}"))));
+    let hide = |failure: SendError| SendError { cause: quote(&hide_secrets(failure.cause, channel, &url)), ..failure };
     Ok(outcome.map_err(hide)?.into_iter().map(|(address, failure)| (address, hide(failure))).collect())
 }
 
@@ -146,4 +100,33 @@ fn hide_secrets(text: String, channel: &ChannelRequest, url: &Url) -> String {
     let in_url = url[url::Position::BeforePath..].split(['/', '?', '&', '=']).filter(|part| part.len() >= SECRET_CHARS);
     let secrets = in_url.chain(url.password()).chain(channel.secret.as_deref());
     secrets.fold(text, |text, secret| text.replace(secret, "[hidden]"))
+}
+
+pub fn test_notice(channel: &str, public_url: &str, lang: Lang, now: Timestamp) -> Notice {
+    Notice {
+        id: Uuid::new_v4(),
+        stage: Stage::First,
+        kind: AlertKind::Test,
+        app: String::new(),
+        job: None,
+        at: now,
+        since: now,
+        count: 0,
+        title: tr!(lang, "[jetjob] A test of the channel {channel}", "[jetjob] 告警渠道 {channel} 的测试消息"),
+        why: tr!(lang, "Nothing is wrong. Alerts will arrive like this.", "一切正常。告警将以这种方式送达。"),
+        run_id: None,
+        link: format!("{public_url}/"),
+    }
+}
+
+/// For a receiver that objects to a notice: its title alone, and then one with no text of anyone's.
+pub fn lesser_forms(notice: &Notice, lang: Lang) -> [Notice; 2] {
+    let why = tr!(
+        lang,
+        "This channel refused the full text. `jetjob alert list` and the console have it.",
+        "此渠道拒收了完整内容，请通过 `jetjob alert list` 或控制台查看。"
+    );
+    let bare = Notice { why, link: String::new(), ..notice.clone() };
+    let title = tr!(lang, "[jetjob] A notice could not be shown here", "[jetjob] 有一条通知无法在此显示");
+    [bare.clone(), Notice { title, app: String::new(), job: None, run_id: None, ..bare }]
 }

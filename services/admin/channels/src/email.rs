@@ -17,8 +17,8 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 use uuid::Uuid;
 
-use super::channel::Failure;
-use super::message;
+use crate::message;
+use crate::send_error::SendError;
 
 const MOST_RECIPIENTS: usize = 50;
 const TEXT_BYTES: usize = 512 << 10;
@@ -80,8 +80,8 @@ pub async fn send(
     channel: &ChannelRequest,
     url: &Url,
     notices: &[Notice],
-) -> Result<Vec<(String, Failure)>, Failure> {
-    let mailbox = |text: &str| text.parse::<Mailbox>().map_err(Failure::new);
+) -> Result<Vec<(String, SendError)>, SendError> {
+    let mailbox = |text: &str| text.parse::<Mailbox>().map_err(SendError::new);
     let from = mailbox(channel.from.as_deref().unwrap_or_default())?;
     let to = channel.to.iter().map(|address| mailbox(address)).collect::<Result<Vec<_>, _>>()?;
     let lang = channel.lang.unwrap_or_default();
@@ -90,30 +90,30 @@ pub async fn send(
     let mail = Message::builder().from(from.clone()).message_id(Some(format!("<{id}@{}>", from.email.domain())));
     let mail = to.iter().cloned().fold(mail, |mail, to| mail.to(to)).subject(message::subject(notices, lang));
     let text = message::text(notices, lang, TEXT_BYTES, str::to_owned);
-    let mail = mail.header(ContentType::TEXT_PLAIN).body(text).map_err(Failure::new)?;
+    let mail = mail.header(ContentType::TEXT_PLAIN).body(text).map_err(SendError::new)?;
 
     // The library's own `send` gives up on all addresses when one is refused.
-    let mut server = connect(url, channel.secret.as_deref()).await.map_err(Failure::new)?;
+    let mut server = connect(url, channel.secret.as_deref()).await.map_err(SendError::new)?;
     let is_ascii = to.iter().chain([&from]).all(|mailbox| mailbox.email.to_string().is_ascii());
     let is_utf8 = !is_ascii && server.server_info().supports_feature(Extension::SmtpUtfEight);
     let options = Vec::from_iter(is_utf8.then_some(MailParameter::SmtpUtfEight));
-    server.command(Mail::new(Some(from.email), options)).await.map_err(Failure::new)?;
+    server.command(Mail::new(Some(from.email), options)).await.map_err(SendError::new)?;
     let mut refused = Vec::new();
     for (address, Mailbox { email, .. }) in channel.to.iter().zip(&to) {
         match server.command(Rcpt::new(email.clone(), Vec::new())).await {
             Err(cause) if cause.status().is_some() => {
-                refused.push((address.clone(), Failure::new(format!("{email} was refused: {cause}"))));
+                refused.push((address.clone(), SendError::new(format!("{email} was refused: {cause}"))));
             }
-            outcome => _ = outcome.map_err(Failure::new)?,
+            outcome => _ = outcome.map_err(SendError::new)?,
         }
     }
     if refused.len() == to.len() {
         return Err(refused.swap_remove(0).1);
     }
-    server.command(Data).await.map_err(Failure::new)?;
+    server.command(Data).await.map_err(SendError::new)?;
     let taken = server.message(&mail.formatted()).await;
     let _ = tokio::time::timeout(QUIT_WITHIN, server.quit()).await;
-    taken.map(|_| refused).map_err(|cause| Failure { may_be_content: cause.is_permanent(), ..Failure::new(cause) })
+    taken.map(|_| refused).map_err(|cause| SendError { may_be_content: cause.is_permanent(), ..SendError::new(cause) })
 }
 
 async fn connect(url: &Url, secret: Option<&str>) -> Result<AsyncSmtpConnection, smtp::Error> {

@@ -1,7 +1,6 @@
 //! The keys with which an admin opens channels' secrets. All encryption is NaCl's sealed box.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use argon2::{Algorithm, Argon2, Params, Version};
 use base64::Engine;
@@ -11,10 +10,6 @@ use crypto_box::{KEY_SIZE, PublicKey, SecretKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
-
-use crate::token::kept_token;
-
-const FILE: &str = "channel-key";
 
 /// This admin's secret keys, by their public ones. One comes from the root token, and outlasts the data directory.
 /// The other is in that directory, and outlasts a change of the token.
@@ -30,8 +25,9 @@ pub struct Sealed {
 }
 
 impl Keys {
-    pub async fn load(root_token: String, data_dir: &Path, cluster: Uuid) -> anyhow::Result<Self> {
-        let kept: [u8; KEY_SIZE] = Sha256::digest(kept_token(data_dir, FILE)?).into();
+    /// `kept` is the secret in the data directory.
+    pub async fn load(root_token: String, kept: &str, cluster: Uuid) -> anyhow::Result<Self> {
+        let kept: [u8; KEY_SIZE] = Sha256::digest(kept).into();
         let derived = tokio::task::spawn_blocking(move || derive(&root_token, cluster)).await?;
         let keys = [derived, kept].map(SecretKey::from);
         Ok(Self(keys.map(|key| (STANDARD.encode(key.public_key().as_bytes()), key)).into()))
@@ -88,9 +84,8 @@ mod tests {
 
     #[tokio::test]
     async fn stored_text_opens_with_its_root_token_in_its_cluster_and_with_no_other() {
-        let (directory, sealed) = (tempfile::tempdir().unwrap(), serde_json::from_str(STORED).unwrap());
-        let keys =
-            async |token: &str, id| Keys::load(token.into(), directory.path(), Uuid::from_u128(id)).await.unwrap();
+        let sealed = serde_json::from_str(STORED).unwrap();
+        let keys = async |token: &str, id| Keys::load(token.into(), "kept", Uuid::from_u128(id)).await.unwrap();
         assert_eq!(keys("root", 1).await.open(&sealed).unwrap(), b"hush");
         assert_eq!((keys("other", 1).await.open(&sealed), keys("root", 2).await.open(&sealed)), (None, None));
     }

@@ -2,16 +2,17 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hmac::{Hmac, Mac};
 use jetjob_api::{ChannelKind, ChannelRequest, Notice};
 use jetjob_protocol::{Period, Timestamp};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
+use sha2::Sha256;
 use url::Url;
 
-use super::channel::Failure;
-use super::message;
-use crate::access::hmac_sha256;
+use crate::message;
+use crate::send_error::SendError;
 
 const REPLY_BYTES: usize = 16 << 10;
 const WECOM_TEXT_BYTES: usize = 2048;
@@ -20,8 +21,8 @@ const CHAT_TEXT_BYTES: usize = 4000;
 /// DingTalk's, WeCom's and Feishu's codes for "busy" and "too fast". Their codes for bad content are many, and change.
 const BUSY_CODES: [i64; 6] = [-1, 130_101, 410_100, 45_009, 45_033, 11_232];
 
-pub async fn send(channel: &ChannelRequest, url: Url, notices: &[Notice], now: Timestamp) -> Result<(), Failure> {
-    let failure = |cause: reqwest::Error| Failure::new(anyhow::Error::from(cause.without_url()).root_cause());
+pub async fn send(channel: &ChannelRequest, url: Url, notices: &[Notice], now: Timestamp) -> Result<(), SendError> {
+    let failure = |cause: reqwest::Error| SendError::new(anyhow::Error::from(cause.without_url()).root_cause());
     let mut client = Client::builder().user_agent(concat!("jetjob/", env!("CARGO_PKG_VERSION")));
     if url.scheme() == "http" {
         // A proxy would see the secrets, and a system without root certificates needs none for this.
@@ -47,7 +48,7 @@ pub async fn send(channel: &ChannelRequest, url: Url, notices: &[Notice], now: T
     if status.is_success() && code == Some(0) {
         return Ok(());
     }
-    Err(Failure {
+    Err(SendError {
         cause: format!("the receiver answered {status}: {}", String::from_utf8_lossy(&reply)),
         retry_after: Period::seconds(seconds.unwrap_or(0).into()),
         may_be_content: code.is_some_and(|code| status.is_success() && !BUSY_CODES.contains(&code))
@@ -96,4 +97,9 @@ fn request(
         request = request.header("Jetjob-Timestamp", seconds).header("Jetjob-Signature", format!("sha256={signature}"));
     }
     request.header(CONTENT_TYPE, "application/json; charset=utf-8").body(body)
+}
+
+pub fn hmac_sha256(key: &str, message: &str) -> [u8; 32] {
+    let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("HMAC takes a key of any length");
+    mac.chain_update(message).finalize().into_bytes().into()
 }

@@ -4,22 +4,18 @@
 //! admin needs to be given no secret, and a key that is no longer used drops out.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_api::ChannelRequest;
+use jetjob_clock::Clock;
+use jetjob_jetstream::{Document, StoreError};
 use jetjob_protocol::Timestamp;
-use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, error};
 
-use super::keys::Sealed;
-use super::{Alerts, StoredChannel};
-use crate::node::Node;
-use crate::store::{Kept, StoreError, to_json};
-use crate::upgrade;
+use crate::channels::Channels;
+use crate::stored::{Holders, StoredChannel};
 
 pub const LOCKED: &str = "none of this admin's keys opens the channel's URL and secret";
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -32,15 +28,9 @@ const MOST_KEYS: usize = 64;
 const RENEW_AFTER_MS: i64 = 3_600_000;
 const FORGET_AFTER_MS: i64 = 7 * 86_400_000;
 
-/// Public keys, and when an admin last listed each.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Holders {
-    keys: BTreeMap<String, Timestamp>,
-}
-
-pub async fn keep_sealed(node: Arc<Node>, stop: CancellationToken) {
+pub async fn keep_sealed(channels: &Channels, clock: &Clock, stop: CancellationToken) {
     let mut looks_locked = 0;
-    while let Some(outcome) = stop.run_until_cancelled(seal_for_all(&node)).await {
+    while let Some(outcome) = stop.run_until_cancelled(seal_for_all(channels, clock.now().wall)).await {
         match outcome {
             Ok(locked) if locked.is_empty() => looks_locked = 0,
             Ok(locked) => {
@@ -54,23 +44,23 @@ pub async fn keep_sealed(node: Arc<Node>, stop: CancellationToken) {
         stop.run_until_cancelled(sleep(LOOK_EVERY)).await;
     }
     // Its successor may have come only a moment ago.
-    let _ = tokio::time::timeout(LAST_LOOK_WITHIN, seal_for_all(&node)).await;
+    let _ = tokio::time::timeout(LAST_LOOK_WITHIN, seal_for_all(channels, clock.now().wall)).await;
 }
 
 /// Returns the channels that this admin cannot open.
-pub async fn seal_for_all(node: &Node) -> Result<Vec<String>, StoreError> {
-    let (alerts, mut locked) = (&node.alerts, Vec::new());
+pub async fn seal_for_all(channels: &Channels, now: Timestamp) -> Result<Vec<String>, StoreError> {
+    let mut locked = Vec::new();
     // In this order, a write that succeeds never goes by an older list than the one that it replaces.
-    let channels = alerts.channels.all().await?;
-    let holders = alerts.holders(node.now().wall).await?;
-    for (name, Kept { revision, value }) in channels.iter().filter(|_| node.level() >= 2) {
+    let all = channels.stored.all().await?;
+    let holders = channels.holders(now).await?;
+    for (name, Document { revision, value }) in all.iter().filter(|_| channels.store.level() >= 2) {
         let Some(stored) = value else { continue };
-        if alerts.is_locked(stored) {
+        if channels.is_locked(stored) {
             locked.push(name.clone());
         } else if stored.sealed.as_ref().is_none_or(|sealed| !sealed.holders().eq(holders.keys.keys()))
-            && let Some(channel) = alerts.open(stored)
+            && let Some(channel) = channels.open(stored)
         {
-            match alerts.channels.put(name, Some(&holders.seal(channel, stored.saved_at)), Some(*revision)).await {
+            match channels.stored.put(name, Some(&holders.seal(channel, stored.saved_at)), Some(*revision)).await {
                 // Every admin does this.
                 Err(StoreError::Conflict) => {}
                 outcome => _ = outcome?,
@@ -80,16 +70,7 @@ pub async fn seal_for_all(node: &Node) -> Result<Vec<String>, StoreError> {
     Ok(locked)
 }
 
-impl Holders {
-    pub fn seal(&self, mut channel: ChannelRequest, saved_at: Timestamp) -> StoredChannel {
-        let (host, has_secret) = (channel.host(), channel.secret.is_some());
-        let secrets = to_json(&(channel.url.take(), channel.secret.take()));
-        let sealed = Some(Sealed::new(&secrets, self.keys.keys()));
-        StoredChannel { settings: channel, host, has_secret, saved_at, sealed }
-    }
-}
-
-impl Alerts {
+impl Channels {
     /// The list of keys, after seeing to it that this admin's are on it.
     pub async fn holders(&self, now: Timestamp) -> Result<Holders, StoreError> {
         let listed = self.holders.get(HOLDERS).await?.value.unwrap_or_default();
@@ -112,7 +93,7 @@ impl Alerts {
 
     /// The channel with its URL and its secret.
     pub fn open(&self, stored: &StoredChannel) -> Option<ChannelRequest> {
-        let Some(sealed) = &stored.sealed else { return upgrade::channels::plain(stored).cloned() };
+        let Some(sealed) = &stored.sealed else { return stored.of_format_1().cloned() };
         let (url, secret) = serde_json::from_slice(&self.keys.open(sealed)?).ok()?;
         Some(ChannelRequest { url, secret, ..stored.settings.clone() })
     }

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use http::StatusCode;
+use jetjob_jetstream::StoreError;
 use tokio::time::{Instant, sleep};
 
-use super::problem::{Failure, Result};
-use crate::store::StoreError;
+use crate::failure::{Failure, Result};
 
 const CONTENDED: &str = "contended";
 const TRY_FOR: Duration = Duration::from_secs(10);

@@ -1,24 +1,20 @@
-//! Errors, as RFC 9457 problem documents.
+//! Why an operation was refused, or has failed.
 
 use std::fmt::Display;
 
-use axum::http::StatusCode;
-use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::response::{IntoResponse, Response};
-use jetjob_api::Problem;
+use http::StatusCode;
+use jetjob_history::IndexError;
+use jetjob_jetstream::StoreError;
 use jetjob_job::{FieldError, suggest};
 use jetjob_messages::{Code, Reason};
-use jetjob_protocol::limits::cut;
+use jetjob_protocol::Period;
 
-use crate::index::IndexError;
-use crate::store::StoreError;
-
-pub const MEDIA_TYPE: &str = "application/problem+json";
 pub const MOST_ERRORS: usize = 1000;
-/// Of a text that may quote the request.
-const TEXT_BYTES: usize = 4096;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// A request as it was read. An operation checks the caller's rights before it names a mistake in this.
+pub type Given<T> = Result<T>;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -26,11 +22,12 @@ pub struct Failure {
     pub code: String,
     pub detail: String,
     pub errors: Vec<FieldError>,
+    pub retry_after: Option<Period>,
 }
 
 impl Failure {
     pub fn new(status: StatusCode, code: impl Display, detail: impl Display) -> Self {
-        Self { status, code: code.to_string(), detail: detail.to_string(), errors: Vec::new() }
+        Self { status, code: code.to_string(), detail: detail.to_string(), errors: Vec::new(), retry_after: None }
     }
 
     pub fn unavailable(cause: impl Display) -> Self {
@@ -107,23 +104,5 @@ impl From<Reason> for Failure {
             _ => StatusCode::CONFLICT,
         };
         Self::new(status, code, message)
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let Self { status, code, mut detail, mut errors } = self;
-        cut(&mut detail, TEXT_BYTES);
-        for text in errors.iter_mut().flat_map(|error| [&mut error.field, &mut error.message]) {
-            cut(text, TEXT_BYTES);
-        }
-        let title = status.canonical_reason().unwrap_or_default().into();
-        let problem = Problem { r#type: "about:blank".into(), title, status: status.as_u16(), detail, code, errors };
-        let advice = match status {
-            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "1")]),
-            _ => None,
-        };
-        (status, [(CONTENT_TYPE, MEDIA_TYPE)], advice, axum::Json(problem)).into_response()
     }
 }

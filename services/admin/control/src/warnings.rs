@@ -1,38 +1,16 @@
 //! What is amiss with a job or an app, as saving and lists report it.
 
-use jetjob_api::Finding;
 use jetjob_engine::presence::{Member, Roster};
 use jetjob_job::Job;
 use jetjob_messages::{Lang, some_of, tr};
-use jetjob_protocol::{JobKey, SmolStr};
+use jetjob_protocol::SmolStr;
 use rustc_hash::FxHashMap;
 
-use super::Backend;
-use super::problem::did_you_mean;
-use crate::access::Caller;
-use crate::doctor::jobs::Context;
-use crate::index::Source;
+use crate::caller::Caller;
+use crate::failure::did_you_mean;
 
 /// Sets of handlers that one warning names.
 const SHOWN: usize = 5;
-/// Of the jobs of one request. `doctor` covers the rest.
-pub const MOST_EXAMINED: usize = 500;
-
-impl Backend {
-    /// What `doctor` would find about each of these jobs. Warnings are not worth a failure, so an error gives none.
-    pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>) -> Vec<Vec<String>> {
-        let (context, _) = tokio::join!(Context::new(self, Lang::En), self.index.catch_up(Source::Jobs));
-        let found = self.index.ask(move |database| {
-            let examine = |(key, job): &(JobKey, Job)| {
-                let outline = database.outliner.outline(key, job);
-                let findings = [context.by_definition(&outline), context.by_index(database, &outline)?].concat();
-                Ok(findings.into_iter().map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect())
-            };
-            jobs.iter().map(examine).collect()
-        });
-        found.await.unwrap_or_default()
-    }
-}
 
 /// Remembers its answers, since the jobs of one request mostly share them.
 pub struct Warner<'a> {

@@ -12,7 +12,7 @@ use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 use uuid::Uuid;
 
-use super::record::{Head, STATUSES, name_column, status_code, tag_column};
+use crate::record::{Head, STATUSES, name_column, status_code, tag_column};
 
 /// A row's ID is its segment, its drawer and its part, in this order.
 const DRAWER_BITS: u32 = 12;

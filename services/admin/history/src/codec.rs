@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::record::{Record, STATUSES, status_code};
+use crate::record::{Record, STATUSES, status_code};
 
 const RUN: u64 = 0;
 const SKIP: u64 = 1;

@@ -12,12 +12,13 @@ use jetjob_schedule::parse_zone;
 use rusqlite::Connection;
 use uuid::Uuid;
 
-use super::fold::{Place, Runs};
-use super::outline::Outliner;
-use super::record::Record;
-use super::search::{self, Filter};
-use super::{Freshness, file, gaps, late_logs, retention, signals};
+use crate::fold::Runs;
 use crate::metrics::RunMetrics;
+use crate::outline::Outliner;
+use crate::progress::{Freshness, Place};
+use crate::record::Record;
+use crate::search::{self, Filter};
+use crate::{file, gaps, retention, signals};
 
 /// An index that is behind anyway answers without writing more open runs than this.
 const MOST_WRITTEN_WHEN_BEHIND: usize = 5000;
@@ -62,7 +63,7 @@ impl Database {
 
     /// One step of retention. Returns whether another should follow at once.
     pub fn expire(&mut self, horizon: Timestamp) -> anyhow::Result<bool> {
-        late_logs::expire(&self.sql, horizon)?;
+        self.sql.prepare_cached("DELETE FROM late_logs WHERE at < ?")?.execute([horizon.0])?;
         self.reviewed = retention::review(&self.sql, &self.runs.table, horizon, self.reviewed)?;
         let has_more_runs = retention::sweep(&self.sql, &mut self.runs.table, horizon)?;
         Ok(has_more_runs | signals::expire(&self.sql, horizon)? | gaps::expire(&self.sql, horizon)?)

@@ -5,10 +5,11 @@ use jetjob_engine::command::Evidence;
 use jetjob_engine::state::Run;
 use jetjob_protocol::{JobKey, Timestamp};
 
-use super::database::Database;
-use super::record::Record;
-use super::search::Filter;
-use super::{Freshness, table};
+use crate::database::Database;
+use crate::progress::Freshness;
+use crate::record::Record;
+use crate::search::Filter;
+use crate::table;
 
 /// A job's latest runs, among which a child's run for a due time is looked for.
 const MOST_SEARCHED: usize = 20_000;

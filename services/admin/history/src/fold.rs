@@ -12,19 +12,13 @@ use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::file::{read_meta, write_meta};
-use super::gaps;
-use super::record::{Record, status_in};
-use super::signals::Signals;
-use super::table::{self, Table, Writer};
+use crate::file::{read_meta, write_meta};
+use crate::gaps;
 use crate::metrics::RunMetrics;
-
-/// How far a stream has been read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
-    pub incarnation: u64,
-    pub sequence: u64,
-}
+use crate::progress::Place;
+use crate::record::{Record, status_in};
+use crate::signals::Signals;
+use crate::table::{self, Table, Writer};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Partition {

@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::file::{read_meta, write_meta};
+use crate::file::{read_meta, write_meta};
 
 const EXPIRED_PER_STEP: usize = 2000;
 

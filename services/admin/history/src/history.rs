@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::database::Database;
-use super::jobs::range_of;
-use super::signals::{MINUTE_MS, OUTCOMES};
+use crate::database::Database;
+use crate::jobs::range_of;
+use crate::metrics::OUTCOMES;
+use crate::signals::MINUTE_MS;
 
 /// A run that failed for good, or a record of skipped ticks.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -1,46 +1,25 @@
-//! The run index: the journal and the jobs bucket, projected into SQLite for queries.
-//!
-//! It is a cache. One thread owns it, and scheduling never waits for that thread.
-
-mod cards;
-mod codec;
-mod database;
-mod evidence;
-mod file;
-mod fold;
-mod gaps;
-pub mod history;
-pub mod jobs;
-pub mod late_logs;
-pub mod outline;
-pub mod purged;
-mod record;
-mod retention;
-mod search;
-pub mod signals;
-mod table;
-#[cfg(test)]
-mod tests;
-mod worker;
+//! The handle through which the index is asked.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use jetjob_protocol::subjects::{JOBS_BUCKET, JOURNAL_STREAM};
+use jetjob_clock::Clock;
+use jetjob_jetstream::{Cluster, Store, StoreError};
+use jetjob_protocol::SmolStr;
 use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-pub use self::database::Database;
-use self::fold::Place;
-pub use self::record::{Record, STATUSES};
-pub use self::search::Filter;
-use crate::node::Node;
-use crate::store::bucket_stream;
+use crate::database::Database;
+use crate::metrics::RunMetrics;
+use crate::progress::{Freshness, Place, Progress, Source};
+use crate::record::Record;
+use crate::search::Filter;
+use crate::worker::{self, Query, Sources};
 
 const FILE: &str = "index.sqlite";
 const CATCH_UP_WITHIN: Duration = Duration::from_secs(2);
@@ -57,54 +36,38 @@ pub enum IndexError {
     Failed(String),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Source {
-    Journal,
-    Jobs,
-}
-
-impl Source {
-    const ALL: [Self; 2] = [Self::Journal, Self::Jobs];
-
-    fn stream(self) -> String {
-        match self {
-            Self::Journal => JOURNAL_STREAM.into(),
-            Self::Jobs => bucket_stream(JOBS_BUCKET),
-        }
-    }
-}
-
-/// Whether the index holds all that NATS had acknowledged when it was asked.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Freshness {
-    Current,
-    /// It lags, or NATS cannot be reached.
-    Behind,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Progress {
-    place: Place,
-    /// It has reached the stream's end at least once, so what it lacks is only the latest.
-    is_built: bool,
-}
-
-/// Gets the database, or why there is none. An error that it returns is the database's.
-type Query = Box<dyn FnOnce(Result<&mut Database, &str>) -> anyhow::Result<()> + Send>;
-
 #[derive(Clone)]
 pub struct Index {
-    node: Arc<Node>,
+    pub(crate) store: Store,
+    metrics: Arc<RunMetrics>,
     queries: mpsc::Sender<Query>,
     progress: watch::Receiver<[Progress; 2]>,
     journal_end: Arc<AtomicU64>,
 }
 
 impl Index {
-    pub fn start(node: Arc<Node>, data_dir: &Path, stop: CancellationToken) -> anyhow::Result<Self> {
-        let (queries, asked) = mpsc::channel(WAITING_QUERIES);
-        let progress = worker::spawn(node.clone(), data_dir.join(FILE), asked, stop)?;
-        Ok(Self { node, queries, progress, journal_end: Arc::default() })
+    /// `admin` is how the journal names this admin. The receiver hears of stored data that cannot be read.
+    pub fn start(
+        (store, cluster, clock): (Store, Arc<Cluster>, Clock),
+        admin: SmolStr,
+        data_dir: &Path,
+        stop: CancellationToken,
+    ) -> anyhow::Result<(Self, oneshot::Receiver<StoreError>)> {
+        let ((queries, asked), (halt, halted)) = (mpsc::channel(WAITING_QUERIES), oneshot::channel());
+        let metrics = Arc::new(RunMetrics::new(admin));
+        let sources = Sources { store: store.clone(), cluster, clock, metrics: metrics.clone() };
+        let progress = worker::spawn(sources, data_dir.join(FILE), asked, halt, stop)?;
+        Ok((Self { store, metrics, queries, progress, journal_end: Arc::default() }, halted))
+    }
+
+    pub fn metrics(&self) -> &RunMetrics {
+        &self.metrics
+    }
+
+    /// `None` while the index is behind.
+    pub async fn lost_runs(&self, partition: u16, numbers: Vec<u64>) -> Option<Vec<jetjob_engine::state::Run>> {
+        self.catch_up(Source::Journal).await.ok().filter(|freshness| *freshness == Freshness::Current)?;
+        self.ask(move |database| database.lost_runs(partition, &numbers)).await.ok()
     }
 
     /// Journal entries that are yet to be taken in, of those that are known to exist.
@@ -115,7 +78,7 @@ impl Index {
     }
 
     async fn end_of(&self, source: Source) -> Option<Place> {
-        let extent = timeout(CATCH_UP_WITHIN, self.node.bulk.extent(&source.stream())).await.ok()?.ok()?;
+        let extent = timeout(CATCH_UP_WITHIN, self.store.extent(&source.stream())).await.ok()?.ok()?;
         if matches!(source, Source::Journal) {
             self.journal_end.store(extent.last, Ordering::Relaxed);
         }
@@ -149,7 +112,7 @@ impl Index {
         self.ask(move |database| database.runs(&filter, freshness)).await
     }
 
-    /// For the functions of [`jobs`].
+    /// For the functions that need only the tables.
     pub async fn jobs<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Connection) -> anyhow::Result<T> + Send + 'static,

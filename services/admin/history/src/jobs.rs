@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_api::{Change, Link};
 use jetjob_format::{DecodeError, Stored};
+use jetjob_jetstream::StoreError;
 use jetjob_job::{Job, Pause, StoredJob, suggest};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::database::Database;
-use super::outline::Outline;
-use crate::store::StoreError;
+use crate::database::Database;
+use crate::outline::Outline;
 
 /// A page ends early once its jobs are this large.
 const PAGE_BYTES: usize = 4 << 20;

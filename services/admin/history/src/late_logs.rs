@@ -4,13 +4,13 @@
 //! would have to go through all that the job has written since.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 use async_nats::Subject;
+use jetjob_jetstream::subjects::{self, LOGS_STREAM};
+use jetjob_jetstream::{Item, Start, StoredMessage};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::subjects::{self, LOGS_STREAM};
 use rusqlite::Connection;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
@@ -18,12 +18,12 @@ use tokio::time::{sleep, timeout_at};
 use tracing::debug;
 use uuid::Uuid;
 
-use super::file::{read_meta, write_meta};
-use super::fold::Place;
-use super::record::first_key_at;
-use super::{Database, Freshness, Index, Record, Source, search};
-use crate::node::Node;
-use crate::store::{Item, Start, Stored};
+use crate::database::Database;
+use crate::file::{read_meta, write_meta};
+use crate::index::Index;
+use crate::progress::{Freshness, Place, Source};
+use crate::record::{Record, first_key_at};
+use crate::search;
 
 /// Covers a log that trails its result, and an admin's clock that differs from the server's.
 const LATE_AFTER_MS: i64 = 16_000;
@@ -63,22 +63,18 @@ pub fn next(sql: &Connection, run: Uuid, from: u64) -> anyhow::Result<u64> {
     Ok(noted.map_or(from.max(read_meta::<Place>(sql, META)?.sequence + 1), |sequence| sequence as u64))
 }
 
-pub fn expire(sql: &Connection, horizon: Timestamp) -> anyhow::Result<()> {
-    Ok(sql.prepare_cached("DELETE FROM late_logs WHERE at < ?")?.execute([horizon.0]).map(drop)?)
-}
-
-pub async fn follow(node: Arc<Node>, index: Index) {
+pub async fn note_late_logs(index: Index) {
     loop {
-        let Err(cause) = keep_up(&node, &index).await;
+        let Err(cause) = keep_up(&index).await;
         debug!("looking for late logs: {cause}");
         sleep(GATHER_FOR).await;
     }
 }
 
-async fn keep_up(node: &Node, index: &Index) -> anyhow::Result<std::convert::Infallible> {
+async fn keep_up(index: &Index) -> anyhow::Result<std::convert::Infallible> {
     let mut noted: Place = index.jobs(|sql| read_meta(sql, META)).await?;
     let start = Start { after: noted.sequence, incarnation: Some(noted.incarnation) };
-    let (mut items, mut read) = (node.bulk.read(LOGS_STREAM, Vec::new(), start), noted);
+    let (mut items, mut read) = (index.store.read(LOGS_STREAM, Vec::new(), start), noted);
     loop {
         let (mut chunks, deadline) = (VecDeque::new(), tokio::time::Instant::now() + GATHER_FOR);
         while chunks.len() < MOST_GATHERED
@@ -112,7 +108,7 @@ async fn keep_up(node: &Node, index: &Index) -> anyhow::Result<std::convert::Inf
     }
 }
 
-fn chunks_of(Stored { subject, payload, sequence, stored_at }: Stored) -> impl Iterator<Item = Chunk> {
+fn chunks_of(StoredMessage { subject, payload, sequence, stored_at }: StoredMessage) -> impl Iterator<Item = Chunk> {
     #[derive(Deserialize)]
     struct Head {
         run_id: Uuid,

@@ -13,7 +13,7 @@ const WRITERS_CARRIED: usize = 64;
 const LINE_BYTES: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Cursor {
+pub struct LogCursor {
     /// Of the next message to read. 0 until the run has started.
     pub sequence: u64,
     /// How many of that message's chunks have been read.
@@ -35,7 +35,7 @@ impl Lines {
     }
 }
 
-impl Cursor {
+impl LogCursor {
     pub fn skip_to(&mut self, sequence: u64) {
         (self.sequence, self.chunks) = (sequence, 0);
     }
@@ -66,7 +66,7 @@ impl Cursor {
     }
 }
 
-impl fmt::Display for Cursor {
+impl fmt::Display for LogCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.sequence, self.chunks)?;
         let carried = &self.writers[self.writers.len().saturating_sub(WRITERS_CARRIED)..];
@@ -74,7 +74,7 @@ impl fmt::Display for Cursor {
     }
 }
 
-impl FromStr for Cursor {
+impl FromStr for LogCursor {
     type Err = ();
     fn from_str(text: &str) -> Result<Self, ()> {
         let numbers: Vec<u64> = text.split('-').map(str::parse).collect::<Result<_, _>>().map_err(drop)?;
@@ -108,7 +108,7 @@ mod tests {
         let messages = [first.clone(), vec![chunk(RUN, 0, 3..4)], first, vec![chunk(RUN, 1, 1..3)]];
         for most in 1..9 {
             let (mut text, mut read) = ("1-0".to_string(), Vec::new());
-            while let Some(mut cursor) = text.parse::<Cursor>().ok().filter(|cursor| cursor.sequence <= 4) {
+            while let Some(mut cursor) = text.parse::<LogCursor>().ok().filter(|cursor| cursor.sequence <= 4) {
                 let mut page = Lines { items: Vec::new(), most, bytes_left: usize::MAX };
                 while let Some(message) = messages.get(cursor.sequence as usize - 1).filter(|_| !page.is_full()) {
                     cursor.read(cursor.sequence, message.clone(), RUN, &mut page);

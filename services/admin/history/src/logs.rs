@@ -2,19 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use axum::Json;
 use jetjob_api::LogPage;
+use jetjob_clock::Clock;
+use jetjob_jetstream::subjects::{self, LOGS_STREAM};
+use jetjob_jetstream::{Store, StoreError};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::subjects::{self, LOGS_STREAM};
 use jetjob_protocol::wire::LogChunk;
-use serde::Deserialize;
-use utoipa::IntoParams;
 
-use super::Backend;
-use super::extract::{self, Params, Path};
-use super::log_cursor::{Cursor, Lines};
-use super::problem::Result;
-use crate::index::{Record, late_logs};
+use crate::index::Index;
+use crate::late_logs;
+use crate::log_cursor::{Lines, LogCursor};
+use crate::record::Record;
 
 const PAGE_BYTES: usize = 1 << 20;
 /// A page ends after this long, even with no lines: the messages may all be other runs'.
@@ -26,30 +24,18 @@ const TRAILS_MS: i64 = 10_000;
 /// A log that trails its result is complete once nothing has been added for this long.
 const QUIET_MS: i64 = 1000;
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    /// Lines, at most.
-    #[param(value_type = Option<u32>, minimum = 1, maximum = 10000, default = 5000)]
-    limit: Option<String>,
-    /// The `next_cursor` of the page before.
-    cursor: Option<String>,
-}
-
-/// Read a run's log
-///
-/// A page can be empty and still have more after it. The same cursor comes back while there is nothing new.
-#[utoipa::path(get, path = "/runs/{id}/logs", operation_id = "get_run_logs", params(Paging),
-    responses((status = 200, description = "The next lines", body = LogPage)))]
-pub async fn read(backend: Backend, path: Path, Params(query): Params<Paging>) -> Result<Json<LogPage>> {
-    let most = extract::limit(query.limit.as_deref(), 5000, 10_000)?;
-    let mut cursor: Cursor = extract::cursor(query.cursor.as_deref())?.unwrap_or_default();
-    // The run is read before its log, so that no line can slip in between the last read and the end.
-    let record = backend.record(path.run()?).await?;
-    let (head, store) = (record.head(), &backend.node.bulk);
+/// `record` must have been read before this, so that no line can slip in between the last read and the end.
+pub async fn log_page(
+    index: &Index,
+    clock: &Clock,
+    record: &Record,
+    mut cursor: LogCursor,
+    most: usize,
+) -> anyhow::Result<LogPage> {
+    let (head, store) = (record.head(), &index.store);
     let (id, ended_at) = (head.id, record.settled_at());
-    let Some(started_at) = started_at(&record) else {
-        return Ok(Json(LogPage { items: Vec::new(), next_cursor: ended_at.is_none().then(|| cursor.to_string()) }));
+    let Some(started_at) = started_at(record) else {
+        return Ok(LogPage { items: Vec::new(), next_cursor: ended_at.is_none().then(|| cursor.to_string()) });
     };
     if cursor.sequence == 0 {
         cursor.sequence = store.sequence_at(LOGS_STREAM, started_at - CLOCKS_DIFFER_MS).await?.max(1);
@@ -59,11 +45,11 @@ pub async fn read(backend: Backend, path: Path, Params(query): Params<Paging>) -
     let mut page = Lines { items: Vec::new(), most, bytes_left: PAGE_BYTES };
     let is_complete = loop {
         let Some(message) = store.next(LOGS_STREAM, &subject, cursor.sequence).await? else {
-            break !is_trailing(&backend, &record).await?;
+            break !is_trailing(store, clock, record).await?;
         };
         let is_late = record.is_log_late(message.stored_at);
         if is_late {
-            let wanted = backend.index.jobs(move |sql| late_logs::next(sql, id, message.sequence)).await?;
+            let wanted = index.jobs(move |sql| late_logs::next(sql, id, message.sequence)).await?;
             if wanted > message.sequence {
                 cursor.skip_to(wanted);
                 continue;
@@ -73,16 +59,16 @@ pub async fn read(backend: Backend, path: Path, Params(query): Params<Paging>) -
             break false;
         }
         let chunks = serde_json::from_slice(&message.payload).unwrap_or_else(|cause| {
-            backend.node.count_malformed(&subject, &cause);
+            store.count_malformed(&subject, &cause);
             Vec::new()
         });
         cursor.read(message.sequence, chunks, id, &mut page);
         if cursor.sequence == message.sequence || began.elapsed() > SEARCH_FOR {
             // A job may write faster than this reads. What it has only just written is left for the next reader.
-            break is_late && page.items.is_empty() && backend.node.now().wall - message.stored_at < TRAILS_MS;
+            break is_late && page.items.is_empty() && clock.now().wall - message.stored_at < TRAILS_MS;
         }
     };
-    Ok(Json(LogPage { items: page.items, next_cursor: (!is_complete).then(|| cursor.to_string()) }))
+    Ok(LogPage { items: page.items, next_cursor: (!is_complete).then(|| cursor.to_string()) })
 }
 
 /// When the run could first write.
@@ -95,10 +81,10 @@ fn started_at(record: &Record) -> Option<Timestamp> {
 }
 
 /// Whether more lines are to be expected. An executor holds a result back for its log, but only briefly.
-async fn is_trailing(backend: &Backend, record: &Record) -> Result<bool> {
+async fn is_trailing(store: &Store, clock: &Clock, record: &Record) -> Result<bool, StoreError> {
     let (Some(ended_at), head) = (record.settled_at(), record.head()) else { return Ok(true) };
-    let last = backend.node.bulk.last(LOGS_STREAM, &subjects::log(head.job)).await?;
-    let now = backend.node.now().wall;
+    let last = store.last(LOGS_STREAM, &subjects::log(head.job)).await?;
+    let now = clock.now().wall;
     Ok(last.filter(|last| last.stored_at > ended_at && now - last.stored_at < QUIET_MS).is_some_and(|last| {
         let chunks = || serde_json::from_slice::<Vec<LogChunk>>(&last.payload).unwrap_or_default();
         now - ended_at <= TRAILS_MS || chunks().iter().any(|chunk| chunk.run_id == head.id)

@@ -3,7 +3,7 @@
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 
-use super::Database;
+use crate::database::Database;
 
 /// Keys with their revisions, in order: of the jobs deleted before a time, or else of every row.
 pub fn page(

@@ -4,9 +4,9 @@ use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 
-use super::record::{first_key_at, lanes_of, name_column, status_in};
-use super::table::{self, ARCHIVE, Table};
-use super::{cards, codec, jobs};
+use crate::record::{first_key_at, lanes_of, name_column, status_in};
+use crate::table::{self, ARCHIVE, Table};
+use crate::{cards, codec, jobs};
 
 pub const KEPT_PER_JOB: usize = 3;
 const MOST_JOBS_REMEMBERED: usize = 200_000;

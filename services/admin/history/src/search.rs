@@ -7,9 +7,9 @@ use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;
 
-use super::cards::Wanted;
-use super::record::{Head, Record, first_key_at, lanes_of, name_column, status_in, tag_column};
-use super::table::{self, ARCHIVE, Table};
+use crate::cards::Wanted;
+use crate::record::{Head, Record, first_key_at, lanes_of, name_column, status_in, tag_column};
+use crate::table::{self, ARCHIVE, Table};
 
 /// A page ends early once its rows are this large.
 const PAGE_BYTES: usize = 4 << 20;

@@ -11,12 +11,9 @@ use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 
-use crate::metrics::{AppSeries, RunMetrics};
+use crate::metrics::{AppSeries, OUTCOMES, RunMetrics};
 
 pub const MINUTE_MS: i64 = 60_000;
-/// In the order of the columns of `tallies`.
-pub const OUTCOMES: [Status; 6] =
-    [Status::Succeeded, Status::Failed, Status::TimedOut, Status::Cancelled, Status::Lost, Status::Skipped];
 /// Quicker attempts cannot outrun a period or a timeout that matters, and are not worth a write.
 const NOTABLE_MS: i64 = 250;
 const FACT_BITS: u32 = 20;

@@ -14,11 +14,11 @@ use rusqlite::{CachedStatement, Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::cards::{Cards, PART_BITS};
-use super::codec::{self, Placement, placement_of};
-use super::file::{read_meta, write_meta};
-use super::record::{Head, Record, number_column, tag_column};
-use super::retention::Newest;
+use crate::cards::{Cards, PART_BITS};
+use crate::codec::{self, Placement, placement_of};
+use crate::file::{read_meta, write_meta};
+use crate::record::{Head, Record, number_column, tag_column};
+use crate::retention::Newest;
 
 const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
 /// The segment of rows that are kept past retention. Each of them is whole in itself.

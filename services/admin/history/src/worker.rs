@@ -4,19 +4,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jetjob_engine::State;
+use jetjob_clock::Clock;
 use jetjob_engine::journal::{Entry, SnapshotRef};
+use jetjob_engine::{Config, State};
 use jetjob_format::{DecodeError, Stored as _};
-use jetjob_protocol::{JobKey, subjects};
+use jetjob_jetstream::{Cluster, Item, Start, Store, StoreError, StoredMessage, subjects};
+use jetjob_protocol::JobKey;
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::database::Database;
-use super::fold::{Fit, Place};
-use super::{Progress, Query, Source, file};
-use crate::node::Node;
-use crate::store::{Item, Start, StoreError, Stored};
+use crate::database::Database;
+use crate::file;
+use crate::fold::Fit;
+use crate::metrics::RunMetrics;
+use crate::progress::{Place, Progress, Source};
 
 const TICK_EVERY: Duration = Duration::from_secs(1);
 /// What is not committed is read from NATS again after a crash.
@@ -29,6 +31,17 @@ const FEW_OPEN_RUNS: usize = 200;
 const NICENESS: i32 = 4;
 const REOPEN_AFTER: Duration = Duration::from_secs(10);
 
+/// Gets the database, or why there is none. An error that it returns is the database's.
+pub type Query = Box<dyn FnOnce(Result<&mut Database, &str>) -> anyhow::Result<()> + Send>;
+
+/// What the index is made from.
+pub struct Sources {
+    pub store: Store,
+    pub cluster: Arc<Cluster>,
+    pub clock: Clock,
+    pub metrics: Arc<RunMetrics>,
+}
+
 enum Event {
     Read(Source, Option<Item>),
     Asked(Query),
@@ -39,7 +52,7 @@ enum Event {
 
 /// What outlasts a database that fails.
 struct Worker {
-    node: Arc<Node>,
+    sources: Sources,
     path: PathBuf,
     runtime: Handle,
     stop: CancellationToken,
@@ -56,9 +69,10 @@ struct Worker {
 }
 
 pub fn spawn(
-    node: Arc<Node>,
+    sources: Sources,
     path: PathBuf,
     queries: mpsc::Receiver<Query>,
+    halt: oneshot::Sender<StoreError>,
     stop: CancellationToken,
 ) -> anyhow::Result<watch::Receiver<[Progress; 2]>> {
     let (progress, watched) = watch::channel(Default::default());
@@ -69,7 +83,7 @@ pub fn spawn(
         }
     });
     let worker = Worker {
-        node,
+        sources,
         path,
         runtime: Handle::current(),
         stop,
@@ -81,22 +95,22 @@ pub fn spawn(
         has_more_to_expire: false,
         is_committing: false,
     };
-    std::thread::Builder::new().name("index".into()).spawn(move || worker.run())?;
+    std::thread::Builder::new().name("index".into()).spawn(move || worker.run(halt))?;
     Ok(watched)
 }
 
 impl Worker {
-    fn run(mut self) {
+    fn run(mut self, halt: oneshot::Sender<StoreError>) {
         // Elsewhere this would apply to the whole process.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(NICENESS);
         let mut failed_at: Option<Instant> = None;
         loop {
-            let opened = Database::open(&self.path, &self.node.cluster, &self.node.metrics);
+            let opened = Database::open(&self.path, &self.sources.cluster.info, &self.sources.metrics);
             let was_opened = opened.is_ok();
             let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
             if let Some(unreadable @ StoreError::Unreadable(_)) = cause.downcast_ref() {
-                return self.node.halt(unreadable);
+                return drop(halt.send(unreadable.clone()));
             }
             (self.readers, self.is_built, self.has_more_to_expire) = ([None, None], [false; 2], false);
             self.is_committing = false;
@@ -175,13 +189,14 @@ impl Worker {
         let _runtime = self.runtime.enter();
         for source in Source::ALL {
             let start = Start { after: place_in(database, source).sequence, incarnation: None };
-            self.readers[source as usize].get_or_insert_with(|| self.node.bulk.read(source.stream(), vec![], start));
+            self.readers[source as usize]
+                .get_or_insert_with(|| self.sources.store.read(source.stream(), vec![], start));
         }
     }
 
     fn expire(&mut self, database: &mut Database) -> anyhow::Result<()> {
         // Retention goes by which jobs exist.
-        let horizon = self.node.now().wall - i64::try_from(self.node.retention.as_millis()).unwrap_or(i64::MAX);
+        let horizon = self.sources.clock.now().wall - self.sources.cluster.retention.0;
         self.has_more_to_expire = self.is_built[Source::Jobs as usize] && database.expire(horizon)?;
         Ok(())
     }
@@ -221,25 +236,29 @@ impl Worker {
     }
 
     /// Closes the reader if the message has to be read again.
-    fn take_entry(&mut self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
+    fn take_entry(&mut self, database: &mut Database, message: &StoredMessage) -> anyhow::Result<()> {
         let partition = message.subject.rsplit('.').next().and_then(|number| number.parse::<u16>().ok());
-        let partition = partition.filter(|partition| *partition < self.node.cluster.partitions);
+        let partition = partition.filter(|partition| *partition < self.sources.cluster.info.partitions);
         let Some(partition) = partition.filter(|partition| *message.subject == subjects::journal(*partition)) else {
-            self.node.count_malformed(&message.subject, "there is no such partition");
+            self.sources.store.count_malformed(&message.subject, "there is no such partition");
             return Ok(());
         };
-        let Some(entry) = self.node.decode::<Entry>(message)? else { return Ok(()) };
+        let Some(entry) = self.sources.store.decode::<Entry>(message)? else { return Ok(()) };
         match database.runs.fit(partition, &entry) {
             Fit::Next => {}
             Fit::Repeat => return Ok(()),
             Fit::Diverged => return self.start_over(database, Source::Journal),
             Fit::AfterGap => {
-                let loading = self.runtime.spawn(newest_snapshot(self.node.clone(), partition, entry.snapshot));
+                let loading =
+                    self.runtime.spawn(newest_snapshot(self.sources.store.clone(), partition, entry.snapshot));
                 let Ok(Ok(snapshot)) = self.runtime.block_on(loading) else {
                     self.readers[Source::Journal as usize] = None;
                     return Ok(());
                 };
-                let config = self.node.engine_config(partition);
+                let Sources { store, cluster, .. } = &self.sources;
+                let (partitions, level, zone) = (cluster.info.partitions, store.level(), cluster.zone);
+                // This state decides nothing, so the last two do not matter.
+                let config = Config { partition, partitions, level, zone, seed: 0, least_tail_bytes: 0 };
                 match snapshot.map(|(snapshot, bytes)| (snapshot, State::load(&bytes, &config))) {
                     Some((snapshot, Ok(state))) => {
                         database.runs.seed(&database.sql, partition, snapshot.position(), state)?;
@@ -258,9 +277,9 @@ impl Worker {
         database.runs.fold(&database.sql, partition, message.sequence, &entry)
     }
 
-    fn take_job(&self, database: &mut Database, message: &Stored) -> anyhow::Result<()> {
+    fn take_job(&self, database: &mut Database, message: &StoredMessage) -> anyhow::Result<()> {
         let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
-        let at = self.node.time_of(message.stored_at);
+        let at = self.sources.clock.time_of(message.stored_at);
         key.map_or(Ok(()), |key| database.record_job(&key, message.sequence, at, &message.payload))
     }
 }
@@ -274,16 +293,16 @@ fn place_in(database: &mut Database, source: Source) -> &mut Place {
 
 /// `known` serves if the partition's last message is no entry.
 async fn newest_snapshot(
-    node: Arc<Node>,
+    store: Store,
     partition: u16,
     known: Option<SnapshotRef>,
 ) -> Result<Option<(SnapshotRef, Vec<u8>)>, StoreError> {
     let mut missing = None;
     loop {
-        let last = node.bulk.last(subjects::JOURNAL_STREAM, &subjects::journal(partition)).await?;
+        let last = store.last(subjects::JOURNAL_STREAM, &subjects::journal(partition)).await?;
         let named = last.and_then(|last| Entry::decode(&last.payload).ok()?.snapshot).or(known);
         let Some(snapshot) = named.filter(|_| named != missing) else { return Ok(None) };
-        match node.bulk.load_snapshot(partition, snapshot).await? {
+        match store.load_snapshot(snapshot.name(partition)).await? {
             Some(bytes) => return Ok(Some((snapshot, bytes))),
             // A newer one may have replaced it just now.
             None => missing = named,

@@ -2,26 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use async_nats::HeaderMap;
 use async_nats::header::NATS_MESSAGE_ID;
-use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence};
-use jetjob_engine::{ClockChange, Now};
+use jetjob_clock::Clock;
+use jetjob_engine::Now;
+use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence, Roster};
 use jetjob_format::STORAGE;
+use jetjob_jetstream::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
+use jetjob_jetstream::{Item, RETRY_PAUSE, Start, Store, StoreError, StoredMessage, to_json};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES};
-use jetjob_protocol::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
-use jetjob_protocol::wire::{Heartbeat, OFFLINE_AFTER_MS};
-use jetjob_protocol::{Period, SmolStr, Timestamp, check_name};
+use jetjob_protocol::wire::{HEARTBEAT_EVERY_MS, Heartbeat, OFFLINE_AFTER_MS};
+use jetjob_protocol::{SmolStr, Timestamp, check_name};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::{info, warn};
 
-use crate::lock;
-use crate::node::Node;
-use crate::store::{Item, RETRY_PAUSE, Start, StoreError, Stored, to_json};
+use crate::admin_id::AdminId;
+use crate::relay::{HEARTBEAT_EVERY, Relay};
 
+const UNREADY_AFTER_MS: i64 = 4000;
 const FORGET_PEER_AFTER_MS: i64 = 600_000;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,7 +38,7 @@ pub struct AdminBeat {
     pub host: String,
     #[serde(default)]
     pub version: String,
-    #[serde(default = "crate::upgrade::unnamed_zone_data")]
+    #[serde(default = "zone_data_of_format_1")]
     pub zone_data: String,
     /// What its machine's clock showed.
     wall: Option<Timestamp>,
@@ -43,6 +47,10 @@ pub struct AdminBeat {
     /// It has found that its clock disagrees with the server's.
     #[serde(default)]
     pub skewed: bool,
+}
+
+fn zone_data_of_format_1() -> String {
+    jetjob_engine::ZONE_DATA_OF_FORMAT_1.into()
 }
 
 /// An admin, as its last beat shows it.
@@ -68,106 +76,158 @@ impl Peer {
     }
 }
 
-pub async fn beat(node: Arc<Node>) {
-    let _ = crate::relay::let_executors_beat(&node).await;
-    loop {
-        let Now { mono: uptime_ms, wall } = node.local_time();
-        let mut headers = HeaderMap::new();
-        headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", node.id));
-        let (host, version) = (node.host.clone(), env!("CARGO_PKG_VERSION").into());
-        let skewed = lock(&node.clock).is_skewed().unwrap_or(false);
-        let beat = to_json(&AdminBeat {
-            format: STORAGE,
-            uptime_ms,
-            host,
-            version,
-            zone_data: jetjob_schedule::ZONE_DATA.into(),
-            wall: Some(wall),
-            believed: Some(node.now().wall),
-            skewed,
-        });
-        let outcome = node.control.store(subjects::heartbeat(ADMIN_APP, &node.id), headers, beat).await;
-        note_refusal(&node, &outcome);
-        sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;
-    }
+pub struct Heartbeats {
+    pub relay: Relay,
+    admin: AdminId,
+    store: Store,
+    clock: Clock,
+    /// `None` until this admin has heard its own first beat.
+    roster: watch::Sender<Option<Arc<Roster>>>,
+    peers: Mutex<BTreeMap<SmolStr, Peer>>,
+    /// When a beat of this admin's last came back, by the monotonic clock.
+    echoed_at: AtomicI64,
+    /// Why JetStream has been refusing those beats, as when it is full.
+    refusal: Mutex<Option<String>>,
 }
 
-/// Every write is repeated quietly, so this is the one place that says why none is stored.
-fn note_refusal(node: &Node, outcome: &Result<u64, StoreError>) {
-    let mut refusal = lock(&node.refusal);
-    match outcome {
-        Err(StoreError::Refused { description, .. }) if refusal.as_ref() != Some(description) => {
-            warn!("JetStream refuses writes, and nothing fires until it takes them: {}", description.escape_debug());
-            *refusal = Some(description.clone());
-        }
-        Ok(_) if refusal.take().is_some() => info!("JetStream takes writes again"),
-        _ => {}
+impl Heartbeats {
+    pub(crate) fn new(admin: AdminId, store: Store, clock: Clock, relay: Relay) -> Self {
+        let (roster, peers, refusal) = Default::default();
+        Self { relay, admin, store, clock, roster, peers, echoed_at: AtomicI64::new(-UNREADY_AFTER_MS), refusal }
     }
-}
 
-pub async fn listen(node: Arc<Node>) {
-    let mut items = node.control.read(HEARTBEATS_STREAM, Vec::new(), Start::default());
-    let mut presence = Presence::default();
-    let mut has_news = false;
-    while let Some(item) = items.recv().await {
-        if let Item::Message(message) = item {
-            has_news |= hear(&node, &mut presence, &message).unwrap_or(false);
-        }
-        if has_news && items.is_empty() {
-            has_news = false;
-            node.roster.send_replace(presence.roster().map(Arc::new));
-        }
+    /// The executors. `None` until this admin has heard their heartbeats.
+    pub fn known_roster(&self) -> Option<Arc<Roster>> {
+        self.roster.borrow().clone()
     }
-}
 
-/// Returns whether the roster should be passed on.
-fn hear(node: &Node, presence: &mut Presence, message: &Stored) -> Option<bool> {
-    let (app, instance) = message.subject.strip_prefix("jetjob.heartbeat.")?.split_once('.')?;
-    let local = node.local_time();
-    if app == ADMIN_APP {
-        let beat: AdminBeat = node.parse(&message.subject, &message.payload)?;
-        let sent = beat.uptime_ms.clamp(0, local.mono);
-        let mut peers = lock(&node.peers);
-        peers.retain(|_, peer| message.stored_at - peer.stored_at < FORGET_PEER_AFTER_MS);
-        let is_new = peers.insert(instance.into(), Peer { beat, stored_at: message.stored_at }).is_none();
-        drop(peers);
-        if instance != node.id {
-            return Some(is_new);
-        }
-        // Silence means nothing while relayed heartbeats may not be getting through.
-        if node.relay.is_current(local.mono) {
-            presence.handle_echo(sent, message.stored_at);
-        }
-        node.echoed_at.store(local.mono, Ordering::Relaxed);
-        let changes = lock(&node.clock).handle_server_time(message.stored_at, sent, local);
-        changes.into_iter().for_each(report);
-        return Some(true);
+    pub fn roster(&self) -> Arc<Roster> {
+        self.known_roster().unwrap_or_default()
     }
-    let beat: Heartbeat = node.parse(&message.subject, &message.payload)?;
-    let is_too_long = |text: &str| text.len() > HANDLER_BYTES;
-    let has_long_text =
-        [&beat.name, &beat.sdk].into_iter().chain(&beat.problem).chain(&beat.handlers).any(|text| is_too_long(text));
-    if check_name(app).and(check_name(instance)).is_err() || has_long_text || beat.slots as usize > CONCURRENCY {
-        node.count_malformed(&message.subject, "a name or the number of slots is past its limit");
-        return None;
-    }
-    Some(presence.handle_heartbeat(app, instance, beat, message.stored_at, local.mono))
-}
 
-fn report(change: ClockChange) {
-    let amount = |millis: i64| Period((millis.abs() + 500) / 1000 * 1000);
-    let way = |millis: i64| if millis > 0 { "ahead" } else { "back" };
-    match change {
-        ClockChange::JumpIgnored(by) => {
-            warn!("the clock jumped {} {}, and NATS's did not: keeping to the old time", amount(by), way(by));
+    pub(crate) fn watch_roster(&self) -> watch::Receiver<Option<Arc<Roster>>> {
+        self.roster.subscribe()
+    }
+
+    /// The admins that were heard lately, this one included.
+    pub fn peers(&self) -> BTreeMap<SmolStr, Peer> {
+        self.peers.lock().clone()
+    }
+
+    /// The admins that are online and do not read this format, each as `ID on HOST`.
+    pub fn admins_below(&self, format: u32) -> Vec<String> {
+        let peers = self.peers.lock();
+        let older = peers.iter().filter(|(_, peer)| peer.beat.format < format && peer.is_online(&peers));
+        older.map(|(id, peer)| format!("{id} on {}", peer.beat.host)).collect()
+    }
+
+    /// Fails if this admin's own beats have stopped coming back.
+    pub(crate) fn check_writes(&self) -> Result<(), String> {
+        if self.clock.now().mono - self.echoed_at.load(Ordering::Relaxed) < UNREADY_AFTER_MS {
+            return Ok(());
         }
-        ClockChange::JumpBelieved(by) => {
-            warn!("the clock jumped {} {}, and now agrees with NATS's", amount(by), way(by))
+        let cause = self.refusal.lock().as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+        Err(format!("JetStream is not taking this admin's writes{cause}"))
+    }
+
+    pub(crate) async fn beat(&self) {
+        let _ = self.let_executors_beat().await;
+        loop {
+            let Now { mono: uptime_ms, wall } = self.clock.local_time();
+            let mut headers = HeaderMap::new();
+            headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", self.admin.id));
+            let (host, version) = (self.admin.host.clone(), env!("CARGO_PKG_VERSION").into());
+            let skewed = self.clock.is_skewed().unwrap_or(false);
+            let beat = to_json(&AdminBeat {
+                format: STORAGE,
+                uptime_ms,
+                host,
+                version,
+                zone_data: jetjob_schedule::ZONE_DATA.into(),
+                wall: Some(wall),
+                believed: Some(self.clock.now().wall),
+                skewed,
+            });
+            let outcome = self.store.store(subjects::heartbeat(ADMIN_APP, &self.admin.id), headers, beat).await;
+            self.note_refusal(&outcome);
+            sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;
         }
-        ClockChange::Skewed(by) => {
-            let side = if by > 0 { "ahead of" } else { "behind" };
-            warn!("the clock is {} {side} NATS's: any admin whose clock agrees gets the partitions", amount(by));
+    }
+
+    /// While no admin ran, apps could not beat. Routes must not choose among the few that happen to be back first.
+    async fn let_executors_beat(&self) -> Result<(), StoreError> {
+        let last = self.store.extent(HEARTBEATS_STREAM).await?.last;
+        let has_aged = |stored_at| self.clock.now().wall - stored_at > HEARTBEAT_EVERY_MS;
+        if last > 0 && self.store.at(HEARTBEATS_STREAM, last).await?.is_none_or(|beat| has_aged(beat.stored_at)) {
+            sleep(HEARTBEAT_EVERY).await;
         }
-        ClockChange::Agrees => info!("the clock agrees with NATS's again"),
+        Ok(())
+    }
+
+    /// Every write is repeated quietly, so this is the one place that says why none is stored.
+    fn note_refusal(&self, outcome: &Result<u64, StoreError>) {
+        let mut refusal = self.refusal.lock();
+        match outcome {
+            Err(StoreError::Refused { description, .. }) if refusal.as_ref() != Some(description) => {
+                warn!(
+                    "JetStream refuses writes, and nothing fires until it takes them: {}",
+                    description.escape_debug()
+                );
+                *refusal = Some(description.clone());
+            }
+            Ok(_) if refusal.take().is_some() => info!("JetStream takes writes again"),
+            _ => {}
+        }
+    }
+
+    pub(crate) async fn listen(&self) {
+        let mut items = self.store.read(HEARTBEATS_STREAM, Vec::new(), Start::default());
+        let mut presence = Presence::default();
+        let mut has_news = false;
+        while let Some(item) = items.recv().await {
+            if let Item::Message(message) = item {
+                has_news |= self.hear(&mut presence, &message).unwrap_or(false);
+            }
+            if has_news && items.is_empty() {
+                has_news = false;
+                self.roster.send_replace(presence.roster().map(Arc::new));
+            }
+        }
+    }
+
+    /// Returns whether the roster should be passed on.
+    fn hear(&self, presence: &mut Presence, message: &StoredMessage) -> Option<bool> {
+        let (app, instance) = message.subject.strip_prefix("jetjob.heartbeat.")?.split_once('.')?;
+        let local = self.clock.local_time();
+        if app == ADMIN_APP {
+            let beat: AdminBeat = self.store.parse(&message.subject, &message.payload)?;
+            let sent = beat.uptime_ms.clamp(0, local.mono);
+            let mut peers = self.peers.lock();
+            peers.retain(|_, peer| message.stored_at - peer.stored_at < FORGET_PEER_AFTER_MS);
+            let is_new = peers.insert(instance.into(), Peer { beat, stored_at: message.stored_at }).is_none();
+            drop(peers);
+            if instance != self.admin.id {
+                return Some(is_new);
+            }
+            // Silence means nothing while relayed heartbeats may not be getting through.
+            if self.relay.is_current(local.mono) {
+                presence.handle_echo(sent, message.stored_at);
+            }
+            self.echoed_at.store(local.mono, Ordering::Relaxed);
+            self.clock.compare(message.stored_at, sent, local);
+            return Some(true);
+        }
+        let beat: Heartbeat = self.store.parse(&message.subject, &message.payload)?;
+        let is_too_long = |text: &str| text.len() > HANDLER_BYTES;
+        let has_long_text = [&beat.name, &beat.sdk]
+            .into_iter()
+            .chain(&beat.problem)
+            .chain(&beat.handlers)
+            .any(|text| is_too_long(text));
+        if check_name(app).and(check_name(instance)).is_err() || has_long_text || beat.slots as usize > CONCURRENCY {
+            self.store.count_malformed(&message.subject, "a name or the number of slots is past its limit");
+            return None;
+        }
+        Some(presence.handle_heartbeat(app, instance, beat, message.stored_at, local.mono))
     }
 }

@@ -1,19 +1,15 @@
 //! Reads the jobs bucket once for all of this admin's partitions. A key does not show its partition,
 //! so a consumer for each would read everything.
 
-use std::sync::Arc;
-
+use jetjob_jetstream::subjects::JOBS_BUCKET;
+use jetjob_jetstream::{Item, Start, Store, StoredMessage, bucket_stream, bucket_subject};
 use jetjob_protocol::JobKey;
-use jetjob_protocol::subjects::JOBS_BUCKET;
 use tokio::sync::mpsc;
-
-use crate::node::Node;
-use crate::store::{Item, Start, Stored, bucket_stream, bucket_subject};
 
 const EDITS_AHEAD: usize = 128;
 
 pub enum News {
-    Edit(JobKey, Stored),
+    Edit(JobKey, StoredMessage),
     /// Every edit up to this revision has been passed on.
     Through(u64),
     /// The bucket has lost writes and ends at this revision. Edits begin again from its start.
@@ -26,15 +22,15 @@ struct Follower {
 }
 
 #[derive(Clone)]
-pub struct Feed(mpsc::Sender<(u16, Follower)>);
+pub struct JobEdits(mpsc::Sender<(u16, Follower)>);
 
-impl Feed {
-    pub fn new(node: Arc<Node>) -> (Self, impl Future<Output = ()>) {
-        let partitions = usize::from(node.cluster.partitions);
+impl JobEdits {
+    pub fn new(store: Store, count: u16) -> (Self, impl Future<Output = ()>) {
+        let partitions = usize::from(count);
         let (sender, arrivals) = mpsc::channel(partitions);
         let followers = std::iter::repeat_with(|| None).take(partitions).collect();
-        let dealer = Dealer { node, followers, last_edits: vec![0; partitions], began_after: 0, position: 0, last: 0 };
-        (Self(sender), dealer.run(arrivals))
+        let reader = Reader { store, followers, last_edits: vec![0; partitions], began_after: 0, position: 0, last: 0 };
+        (Self(sender), reader.run(arrivals))
     }
 
     /// A partition's edits after this revision, until the receiver is dropped.
@@ -45,8 +41,8 @@ impl Feed {
     }
 }
 
-struct Dealer {
-    node: Arc<Node>,
+struct Reader {
+    store: Store,
     followers: Vec<Option<Follower>>,
     /// Each partition's last edit after `began_after`. With these, a takeover rarely reads anything again.
     last_edits: Vec<u64>,
@@ -56,7 +52,7 @@ struct Dealer {
     last: u64,
 }
 
-impl Dealer {
+impl Reader {
     async fn run(mut self, mut arrivals: mpsc::Receiver<(u16, Follower)>) {
         let Some((partition, follower)) = arrivals.recv().await else { return };
         let mut items = self.read_after(follower.after);
@@ -71,7 +67,7 @@ impl Dealer {
                     self.followers[index] = Some(follower);
                     self.tell_position().await;
                 }
-                Some(item) = items.recv() => self.deal(item, items.is_empty()).await,
+                Some(item) = items.recv() => self.take(item, items.is_empty()).await,
                 else => return,
             }
         }
@@ -80,10 +76,10 @@ impl Dealer {
     fn read_after(&mut self, after: u64) -> mpsc::Receiver<Item> {
         (self.began_after, self.position) = (after, after);
         self.last_edits.fill(0);
-        self.node.bulk.read(bucket_stream(JOBS_BUCKET), Vec::new(), Start { after, incarnation: None })
+        self.store.read(bucket_stream(JOBS_BUCKET), Vec::new(), Start { after, incarnation: None })
     }
 
-    async fn deal(&mut self, item: Item, is_last: bool) {
+    async fn take(&mut self, item: Item, is_last: bool) {
         match item {
             Item::Opened(extent) => self.last = extent.last,
             Item::Restarted => {
@@ -98,7 +94,7 @@ impl Dealer {
                 self.position = message.sequence;
                 match JobKey::from_dotted(&message.subject[bucket_subject(JOBS_BUCKET, "").len()..]) {
                     Ok(key) => self.pass_on(key, message).await,
-                    Err(cause) => self.node.count_malformed(&message.subject, cause),
+                    Err(cause) => self.store.count_malformed(&message.subject, cause),
                 }
             }
             Item::CaughtUp(revision) => {
@@ -110,8 +106,8 @@ impl Dealer {
         }
     }
 
-    async fn pass_on(&mut self, key: JobKey, message: Stored) {
-        let index = usize::from(key.partition(self.node.cluster.partitions));
+    async fn pass_on(&mut self, key: JobKey, message: StoredMessage) {
+        let index = usize::from(key.partition(self.followers.len() as u16));
         self.last_edits[index] = message.sequence;
         if let Some(follower) = self.followers[index].as_mut().filter(|follower| follower.after < message.sequence) {
             follower.after = message.sequence;

@@ -5,18 +5,17 @@ use std::time::Duration;
 use async_nats::HeaderMap;
 use async_nats::header::NATS_MESSAGE_ID;
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
-use jetjob_api::JobState;
+use jetjob_api::{JobState, Upcoming};
 use jetjob_engine::command::{Answer, Command, Envelope};
+use jetjob_jetstream::{RETRY_PAUSE, Store, StoreError, subjects, to_json};
 use jetjob_messages::Reason;
-use jetjob_protocol::{JobKey, SmolStr, subjects};
+use jetjob_protocol::{JobKey, SmolStr};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use uuid::Uuid;
-
-use crate::node::Node;
-use crate::store::{RETRY_PAUSE, Store, StoreError, to_json};
 
 /// Longer than a takeover.
 pub const ANSWER_WITHIN: Duration = Duration::from_secs(5);
@@ -25,7 +24,7 @@ const ASK_AGAIN_AFTER: Duration = Duration::from_millis(500);
 /// A request on `jetjob.owner.<partition>`. Unlike a command, it is lost if no owner listens.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Question {
+pub enum OwnerRequest {
     /// Answered once the journal has the edits up to these revisions of the two buckets.
     Confirm {
         jobs: u64,
@@ -76,21 +75,41 @@ impl Posting {
     }
 }
 
-impl Node {
-    pub async fn ask<T: DeserializeOwned>(&self, partition: u16, question: &Question) -> Option<T> {
-        let store = self.bulk.with_patience(ASK_AGAIN_AFTER);
-        let reply = store.request(subjects::owner(partition), HeaderMap::new(), to_json(question)).await.ok()?;
-        self.parse(&subjects::owner(partition), &reply.payload)
+pub struct Owners {
+    store: Store,
+    partitions: u16,
+}
+
+impl Owners {
+    pub(crate) fn new(store: Store, partitions: u16) -> Self {
+        Self { store, partitions }
+    }
+
+    /// The soonest firings of these apps, or of all.
+    pub async fn upcoming(&self, apps: Option<Vec<String>>, limit: usize) -> Vec<Upcoming> {
+        let request = OwnerRequest::Upcoming { apps, limit };
+        let answers = join_all((0..self.partitions).map(|it| self.ask::<Vec<Upcoming>>(it, &request))).await;
+        let mut items = Vec::from_iter(answers.into_iter().flatten().flatten());
+        items.sort_by(|one, other| (one.at, &one.job).cmp(&(other.at, &other.job)));
+        items.truncate(limit);
+        items
+    }
+
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, partition: u16, request: &OwnerRequest) -> Option<T> {
+        let store = self.store.with_patience(ASK_AGAIN_AFTER);
+        let reply = store.request(subjects::owner(partition), HeaderMap::new(), to_json(request)).await.ok()?;
+        self.store.parse(&subjects::owner(partition), &reply.payload)
     }
 
     /// Whether the partition's owner has journalled the edits up to these revisions, in time.
     pub async fn confirm(&self, partition: u16, jobs: u64, meta: u64) -> bool {
         let deadline = Instant::now() + ANSWER_WITHIN;
         // Earlier requests stay open, so that a slow owner's answer to the first still counts.
-        let (store, question) = (self.bulk.with_patience(ANSWER_WITHIN), to_json(&Question::Confirm { jobs, meta }));
+        let (store, request) =
+            (self.store.with_patience(ANSWER_WITHIN), to_json(&OwnerRequest::Confirm { jobs, meta }));
         let mut requests = FuturesUnordered::new();
         while Instant::now() < deadline {
-            requests.push(store.request(subjects::owner(partition), HeaderMap::new(), question.clone()));
+            requests.push(store.request(subjects::owner(partition), HeaderMap::new(), request.clone()));
             match timeout(ASK_AGAIN_AFTER, requests.next()).await {
                 Ok(Some(Ok(_))) => return true,
                 Ok(_) => sleep(RETRY_PAUSE).await,
@@ -102,33 +121,21 @@ impl Node {
 
     /// `None` if no owner answers at once.
     pub async fn inspect(&self, partition: u16, jobs: Vec<JobKey>, runs: Vec<u64>) -> Option<Inspection> {
-        self.ask(partition, &Question::Inspect { jobs, runs }).await
+        self.ask(partition, &OwnerRequest::Inspect { jobs, runs }).await
     }
 
     /// `None` if no owner answers at once, and `Some(None)` if it does not know the job.
     pub async fn job_state(&self, job: &JobKey) -> Option<Option<JobState>> {
-        self.inspect(job.partition(self.cluster.partitions), vec![job.clone()], Vec::new()).await?.jobs.pop()
+        self.inspect(job.partition(self.partitions), vec![job.clone()], Vec::new()).await?.jobs.pop()
     }
 
     /// `None` if the command is stored, and no owner has answered in time.
     pub async fn command(&self, partition: u16, command: Command) -> Result<Option<Answer>, StoreError> {
         let deadline = Instant::now() + ANSWER_WITHIN;
-        let listener = self.bulk.listen();
-        let posting = Posting::new(
-            partition,
-            &Envelope { format: self.level(), command, reply_to: Some(listener.subject.clone()) },
-        );
-        let store = self.bulk.with_patience(ANSWER_WITHIN / 3);
-        loop {
-            match posting.send(&store).await {
-                Ok(_) => break,
-                Err(StoreError::NoAnswer | StoreError::NoResponders) if Instant::now() < deadline => {
-                    sleep(RETRY_PAUSE).await
-                }
-                Err(error) => return Err(error),
-            }
-        }
+        let listener = self.store.listen();
+        let envelope = Envelope { format: self.store.level(), command, reply_to: Some(listener.subject.clone()) };
+        self.store.store_once(&subjects::command(partition), to_json(&envelope), ANSWER_WITHIN).await?;
         let reply = timeout_at(deadline, listener.reply()).await.ok().flatten();
-        Ok(reply.and_then(|reply| self.parse(&reply.subject, &reply.payload)))
+        Ok(reply.and_then(|reply| self.store.parse(&reply.subject, &reply.payload)))
     }
 }

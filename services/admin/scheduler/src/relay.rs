@@ -4,25 +4,25 @@
 //! and only their payloads go on. Every admin stores every message, since a frozen one would swallow its share.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::{HeaderMap, Message};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use jetjob_protocol::subjects::{self, HEARTBEATS_STREAM};
+use jetjob_clock::Clock;
+use jetjob_engine::presence::Roster;
+use jetjob_jetstream::{Store, StoreError, subjects};
 use jetjob_protocol::wire::HEARTBEAT_EVERY_MS;
 use jetjob_protocol::{SmolStr, check_name};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
+use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::debug;
-
-use crate::lock;
-use crate::node::Node;
-use crate::store::{Store, StoreError};
 
 const PREFIX: &str = "jetjob.relay.";
 /// The real sequence would tell how much other apps write.
@@ -33,14 +33,15 @@ const MESSAGE_BYTES: usize = 2048;
 const MARK_EVERY: Duration = Duration::from_millis(500);
 /// Well within every dedup window, and within the silence that makes an executor offline.
 const STALE_AFTER_MS: i64 = 3000;
-const HEARTBEAT_EVERY: Duration = Duration::from_millis(HEARTBEAT_EVERY_MS as u64);
+pub const HEARTBEAT_EVERY: Duration = Duration::from_millis(HEARTBEAT_EVERY_MS as u64);
 const SAMPLE_EVERY: Duration = Duration::from_secs(10);
 /// NATS puts this on a message that crosses from one account into another.
 const FROM_ANOTHER_ACCOUNT: &str = "Nats-Request-Info";
 
 pub struct Relay {
     /// A connection of its own, so that an app's flood holds up no claim.
-    pub store: Store,
+    pub(crate) store: Store,
+    clock: Clock,
     /// A message bears no time, so the admin sends itself marks. What arrives after one was sent after it.
     marked_at: AtomicI64,
     /// Apps that have an account, and still write straight to the streams.
@@ -48,8 +49,8 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn new(store: Store) -> Self {
-        Self { store, marked_at: AtomicI64::new(0), bypassing: Mutex::default() }
+    pub fn new(store: Store, clock: Clock) -> Self {
+        Self { store, clock, marked_at: AtomicI64::new(0), bypassing: Mutex::default() }
     }
 
     /// Whether what arrives now was sent a moment ago, and not before a freeze or a backlog.
@@ -58,24 +59,23 @@ impl Relay {
     }
 }
 
-pub async fn serve(node: Arc<Node>) {
-    let mark = format!("{PREFIX}mark.{}", node.id);
+pub async fn serve(relay: &Relay, admin: &str, roster: watch::Receiver<Option<Arc<Roster>>>) {
+    let mark = format!("{PREFIX}mark.{admin}");
     let marking = async {
         loop {
-            let _ = node.relay.store.publish(&mark, node.local_time().mono.to_string()).await;
+            let _ = relay.store.publish(&mark, relay.clock.local_time().mono.to_string()).await;
             sleep(MARK_EVERY).await;
         }
     };
     tokio::select! {
         biased;
-        _ = pass_on(&node, &mark) => {}
+        _ = pass_on(relay, &mark) => {}
         _ = marking => {}
-        _ = sample_bypassing(&node) => {}
+        _ = sample_bypassing(relay, roster) => {}
     }
 }
 
-async fn pass_on(node: &Node, mark: &str) -> Result<(), StoreError> {
-    let relay = &node.relay;
+async fn pass_on(relay: &Relay, mark: &str) -> Result<(), StoreError> {
     let mut arrivals = relay.store.subscribe(format!("{PREFIX}>")).await?;
     let (mut storing, mut shares) = (FuturesUnordered::new(), FxHashMap::<SmolStr, usize>::default());
     loop {
@@ -85,7 +85,7 @@ async fn pass_on(node: &Node, mark: &str) -> Result<(), StoreError> {
                 if &*message.subject == mark {
                     relay.marked_at.store(serde_json::from_slice(&message.payload).unwrap_or(0), Ordering::Relaxed);
                 } else if let Some(share) = share_of(&message.subject)
-                    && relay.is_current(node.local_time().mono)
+                    && relay.is_current(relay.clock.local_time().mono)
                     && let used = shares.entry(share.clone()).or_default()
                     && *used < SHARE_BYTES
                 {
@@ -128,28 +128,17 @@ async fn store(store: &Store, Message { subject, reply, headers, payload, .. }: 
     }
 }
 
-/// While no admin ran, apps could not beat. Routes must not choose among the few that happen to be back first.
-pub async fn let_executors_beat(node: &Node) -> Result<(), StoreError> {
-    let last = node.control.extent(HEARTBEATS_STREAM).await?.last;
-    let has_aged = |stored_at| node.now().wall - stored_at > HEARTBEAT_EVERY_MS;
-    if last > 0 && node.control.at(HEARTBEATS_STREAM, last).await?.is_none_or(|beat| has_aged(beat.stored_at)) {
-        sleep(HEARTBEAT_EVERY).await;
-    }
-    Ok(())
-}
-
 /// A stream drops the header that tells, so this listens in for a while, now and then.
-async fn sample_bypassing(node: &Node) -> Result<(), StoreError> {
-    let mut roster = node.roster.subscribe();
+async fn sample_bypassing(relay: &Relay, mut roster: watch::Receiver<Option<Arc<Roster>>>) -> Result<(), StoreError> {
     loop {
         let _ = roster.wait_for(|roster| roster.as_ref().is_some_and(|roster| !roster.apps.is_empty())).await;
-        let beats = node.relay.store.subscribe(subjects::heartbeat("*", "*")).await?;
+        let beats = relay.store.subscribe(subjects::heartbeat("*", "*")).await?;
         let apps = beats.take_until(sleep(2 * HEARTBEAT_EVERY)).filter_map(async |beat| {
             beat.headers?.get(FROM_ANOTHER_ACCOUNT)?;
             beat.subject.split('.').nth(2).map(SmolStr::from)
         });
         let apps = apps.collect().await;
-        *lock(&node.relay.bypassing) = apps;
+        *relay.bypassing.lock() = apps;
         sleep(SAMPLE_EVERY).await;
     }
 }

@@ -9,6 +9,7 @@ use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use jetjob_jetstream::RETRY_PAUSE;
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -16,8 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-use crate::api::Intake;
-use crate::store::RETRY_PAUSE;
+use crate::intake::Intake;
 
 const MOST_CONNECTIONS: u64 = 1024;
 const HEAD_BYTES: usize = 64 << 10;

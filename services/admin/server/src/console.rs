@@ -2,9 +2,9 @@
 
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use axum::response::{IntoResponse, Response};
+use jetjob_control::{Failure, Result};
 
-use super::OPENAPI_PATH;
-use super::problem::{Failure, Result};
+use crate::shared::OPENAPI_PATH;
 
 /// Finds a file of the built console, such as `index.html`.
 pub type Console = fn(&str) -> Option<&'static [u8]>;

@@ -5,8 +5,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
+use axum::http::header::{IF_MATCH, IF_NONE_MATCH};
 use axum::http::request::Parts;
-use jetjob_api::Role;
+use jetjob_control::{Failure, Operations, Precondition, Result, hint};
 use jetjob_job::suggest;
 use jetjob_messages::Lang;
 use jetjob_protocol::limits::REQUEST_BYTES;
@@ -18,26 +19,27 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::ParameterIn;
 use uuid::Uuid;
 
-use super::problem::{Failure, Result, hint};
-use super::{Backend, Intake, Shared, json};
-use crate::access::Caller;
+use crate::intake::Intake;
+use crate::json;
+use crate::rejection::{Answer, Rejection};
+use crate::shared::Shared;
 
-impl FromRequestParts<Shared> for Backend {
-    type Rejection = Failure;
-    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self> {
-        Ok(Self { caller: parts.extensions.get().cloned().unwrap_or_default(), ..shared.backend()?.clone() })
+impl FromRequestParts<Shared> for Operations {
+    type Rejection = Rejection;
+    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Answer<Self> {
+        // On a route that is open, the caller is nobody.
+        Ok(Self::new(shared.services()?.control.clone(), parts.extensions.get().cloned().unwrap_or_default()))
     }
 }
 
-/// The parameters in the path, each checked when it is asked for. An app is given only to a caller with the role.
-pub struct Path(RawPathParams, Arc<Caller>);
+/// The parameters in the path, each checked when it is asked for.
+pub struct Path(RawPathParams);
 
 impl FromRequestParts<Shared> for Path {
-    type Rejection = Failure;
-    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self> {
+    type Rejection = Rejection;
+    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Answer<Self> {
         let read = RawPathParams::from_request_parts(parts, shared).await;
-        let caller = parts.extensions.get().cloned().unwrap_or_default();
-        read.map(|read| Self(read, caller)).map_err(|cause| Failure::parameter("path", cause.body_text()))
+        Ok(Self(read.map_err(|cause| Failure::parameter("path", cause.body_text()))?))
     }
 }
 
@@ -50,13 +52,8 @@ impl Path {
         check_name(self.text(name)).map(|()| self.text(name)).map_err(|cause| Failure::field(name, cause))
     }
 
-    pub fn app(&self, needed: Role) -> Result<&str> {
-        let app = self.name("app")?;
-        self.1.need(app, needed).map(|()| app)
-    }
-
-    pub fn job(&self, needed: Role) -> Result<JobKey> {
-        JobKey::new(self.app(needed)?, self.name("name")?).map_err(|cause| Failure::field("name", cause))
+    pub fn job(&self) -> Result<JobKey> {
+        JobKey::new(self.name("app")?, self.name("name")?).map_err(|cause| Failure::field("name", cause))
     }
 
     pub fn run(&self) -> Result<Uuid> {
@@ -72,8 +69,8 @@ pub struct Params<T>(pub T);
 pub struct Nothing {}
 
 impl<T: DeserializeOwned + IntoParams> FromRequestParts<Shared> for Params<T> {
-    type Rejection = Failure;
-    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self> {
+    type Rejection = Rejection;
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Answer<Self> {
         let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(&parts.uri)
             .map_err(|cause| Failure::parameter("query", cause.body_text()))?;
         let known: Vec<String> = T::into_params(|| Some(ParameterIn::Query)).into_iter().map(|it| it.name).collect();
@@ -85,13 +82,13 @@ impl<T: DeserializeOwned + IntoParams> FromRequestParts<Shared> for Params<T> {
                     None => format!("; the parameters are {}", known.join(", ")),
                     near => hint(near),
                 };
-                return Err(Failure::parameter(name, format!("unknown query parameter{advice}")));
+                return Err(Failure::parameter(name, format!("unknown query parameter{advice}")).into());
             }
             if !value.is_empty() && given.insert(name.clone(), value.into()).is_some() {
-                return Err(Failure::parameter(name, "is given more than once"));
+                return Err(Failure::parameter(name, "is given more than once").into());
             }
         }
-        serde_json::from_value(given.into()).map(Self).map_err(|cause| Failure::parameter("query", cause))
+        serde_json::from_value(given.into()).map(Self).map_err(|cause| Failure::parameter("query", cause).into())
     }
 }
 
@@ -128,11 +125,11 @@ pub struct Body<const LIMIT: usize = REQUEST_BYTES>(Vec<u8>);
 pub type SmallBody = Body<{ 16 << 10 }>;
 
 impl<const LIMIT: usize> FromRequest<Shared> for Body<LIMIT> {
-    type Rejection = Failure;
-    async fn from_request(request: Request, _: &Shared) -> Result<Self> {
+    type Rejection = Rejection;
+    async fn from_request(request: Request, _: &Shared) -> Answer<Self> {
         let (parts, body) = request.into_parts();
         let intake: &Arc<Intake> = parts.extensions.get().expect("the server adds it to every request");
-        intake.read(body, LIMIT).await.map(Self)
+        Ok(Self(intake.read(body, LIMIT).await?))
     }
 }
 
@@ -190,4 +187,19 @@ fn typed<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
             _ => Failure::field(path, cause),
         }
     })
+}
+
+impl FromRequestParts<Shared> for Precondition {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(Parts { headers, .. }: &mut Parts, _: &Shared) -> Answer<Self> {
+        let mut tags = Vec::new();
+        for value in headers.get_all(IF_MATCH) {
+            // A proxy that compresses the answer marks its tag as weak.
+            let bare = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_string();
+            tags.extend(String::from_utf8_lossy(value.as_bytes()).split(',').map(bare));
+        }
+        let must_be_new = headers.get(IF_NONE_MATCH).is_some_and(|it| it == "*");
+        Ok(Self { revisions: Some(tags).filter(|tags| !tags.is_empty()), must_be_new })
+    }
 }

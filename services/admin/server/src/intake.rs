@@ -10,12 +10,12 @@ use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
+use jetjob_control::{Caller, Failure, Result};
 use jetjob_protocol::limits::REQUEST_BYTES;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::problem::{Failure, Result};
-use crate::access::Caller;
+use crate::rejection::Answer;
 
 /// Of the large bodies that are being read or worked on.
 const ROOM_BYTES: usize = 2 * REQUEST_BYTES;
@@ -32,7 +32,7 @@ pub fn too_large(detail: String) -> Failure {
 }
 
 /// Has large requests take turns. A stranger gets none to hold on to: open routes read only small bodies.
-pub async fn take_turn(Extension(intake): Extension<Arc<Intake>>, request: Request, next: Next) -> Result<Response> {
+pub async fn take_turn(Extension(intake): Extension<Arc<Intake>>, request: Request, next: Next) -> Answer<Response> {
     let bytes = most_bytes(request.body(), REQUEST_BYTES);
     let is_queued = bytes > SMALL_BYTES && request.extensions().get::<Arc<Caller>>().is_some();
     let turn = timeout(intake.patience, intake.room.acquire_many(if is_queued { bytes as u32 } else { 0 })).await;

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use jetjob_control::{Failure, Result};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::intake::too_large;
-use super::problem::{Failure, Result};
+use crate::intake::too_large;
 
 /// Parsed, a value takes up to a hundred times its size. The largest job is far below both.
 const MOST_VALUES: usize = 10_000;

@@ -5,7 +5,7 @@ use jetjob_messages::Lang;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use super::problem::MEDIA_TYPE;
+use crate::rejection::MEDIA_TYPE;
 
 #[derive(OpenApi)]
 #[openapi(

@@ -2,11 +2,12 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use jetjob_connect::NatsOptions;
+use jetjob_jetstream::{ClusterOptions, GivenLimits};
 use jetjob_protocol::{Period, limits};
 use jetjob_schedule::{Tz, parse_zone};
 use url::Url;
 
-use crate::Console;
+use crate::console::Console;
 
 const REMIND_AFTER: Period = Period::seconds(3600);
 /// Longer than load balancers usually keep an idle connection.
@@ -24,7 +25,7 @@ pub struct Options {
     #[arg(value_parser = at_least_a_second)]
     pub http_timeout: Period,
 
-    /// For the run index, which is a cache, and the token and the channels' key that this admin made
+    /// For the run index, and the token and the channels' key that this admin made
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR", default_value = "jetjob-admin")]
     pub data_dir: PathBuf,
 
@@ -95,6 +96,21 @@ impl Options {
             public_url: None,
             remind_after: REMIND_AFTER,
             nats,
+        }
+    }
+
+    pub(crate) fn of_cluster(&self) -> ClusterOptions {
+        let Self { retention, journal_megabytes, log_megabytes, partitions, zone, .. } = *self;
+        let limits = GivenLimits { retention, journal_megabytes, log_megabytes };
+        ClusterOptions { replicas: self.stream_replicas, partitions, zone, limits }
+    }
+
+    /// With no slash at its end.
+    pub(crate) fn console_url(&self, host: &str) -> String {
+        match &self.public_url {
+            Some(url) => url.as_str().trim_end_matches('/').into(),
+            None if self.listen.ip().is_unspecified() => format!("http://{host}:{}", self.listen.port()),
+            None => format!("http://{}", self.listen),
         }
     }
 }

@@ -1,102 +1,28 @@
-//! The HTTP API.
+//! The table of routes.
 
-mod alerts;
-mod apply;
-mod apps;
-mod audit;
-mod batch;
-mod channels;
-mod commands;
-mod console;
-mod contention;
-mod cycles;
-mod evidence;
-mod executors;
-mod extract;
-mod guard;
-mod insight;
-mod intake;
-mod jobs;
-mod json;
-mod log_cursor;
-mod login;
-mod logs;
-mod openapi;
-mod people;
-mod plan;
-mod problem;
-mod runs;
-mod saving;
-mod versions;
-mod warnings;
-
-use std::fmt::Display;
-use std::sync::{Arc, OnceLock};
-
-use axum::Router;
 use axum::body::Bytes;
+use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
-use axum::middleware;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use jetjob_protocol::JobKey;
+use axum::{Router, middleware};
+use jetjob_control::{Failure, Operations};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::console::Console;
-pub use self::intake::Intake;
-pub use self::problem::Failure;
-use self::problem::Result;
-pub use self::warnings::{Warner, handler_sets};
-use crate::access::Caller;
-use crate::index::Index;
-use crate::node::Node;
+use crate::console::{self, Console};
+use crate::rejection::{Answer, Rejection};
+use crate::routes::{
+    alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, people, runs, versions,
+};
+use crate::shared::{OPENAPI_PATH, Shared};
+use crate::{guard, intake, openapi};
 
-const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-#[derive(Clone)]
-pub struct Backend {
-    pub node: Arc<Node>,
-    pub index: Index,
-    /// Nobody, on a route that is open.
-    pub caller: Arc<Caller>,
-}
-
-impl Backend {
-    /// Refuses what an admin that is still there would not understand.
-    pub fn need_level(&self, format: u32, what: impl Display) -> Result<()> {
-        if format <= self.node.level() {
-            return Ok(());
-        }
-        let cure = match self.node.admins_below(format).join(", ") {
-            none if none.is_empty() => "the last older admin has just left, so try again in a few seconds".into(),
-            older => format!("upgrade these admins first: {older}"),
-        };
-        let detail = format!("{what} needs every admin to read storage format {format}; {cure}");
-        Err(Failure::new(StatusCode::CONFLICT, "older_admins", detail))
-    }
-
-    fn partition(&self, job: &JobKey) -> u16 {
-        job.partition(self.node.cluster.partitions)
-    }
-}
-
-#[derive(Clone)]
-struct Shared {
-    token: Arc<str>,
-    backend: Arc<OnceLock<Backend>>,
-}
-
-impl Shared {
-    fn backend(&self) -> Result<&Backend> {
-        self.backend.get().ok_or_else(|| Failure::unavailable("this admin is waiting for NATS; its log says why"))
-    }
-}
-
-/// Until `backend` is set, all that needs NATS answers 503.
-pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Backend>>) -> Router {
+/// Until this admin has joined its cluster, all that needs NATS answers 503.
+pub fn router(shared: Shared, console: Option<Console>) -> Router {
     let api = OpenApiRouter::new()
         .routes(routes!(jobs::list))
         .routes(routes!(apply::apply))
@@ -108,7 +34,7 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .routes(routes!(commands::kill))
         .routes(routes!(runs::list))
         .routes(routes!(runs::get))
-        .routes(routes!(logs::read))
+        .routes(routes!(runs::logs))
         .routes(routes!(executors::list))
         .routes(routes!(executors::drain))
         .routes(routes!(executors::undrain))
@@ -116,8 +42,8 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .routes(routes!(apps::pause))
         .routes(routes!(apps::resume))
         .routes(routes!(apps::cluster))
-        .routes(routes!(plan::plan))
-        .routes(routes!(plan::preview))
+        .routes(routes!(apply::plan))
+        .routes(routes!(apply::preview))
         .routes(routes!(versions::list))
         .routes(routes!(versions::restore))
         .routes(routes!(versions::gaps))
@@ -144,10 +70,12 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .routes(routes!(audit::list));
     let (router, described) = OpenApiRouter::new().nest("/api/v1", api).split_for_parts();
     let document = Bytes::from(openapi::document(described));
-    let shared = Shared { token: token.into(), backend };
     router
         .route("/", get(async move || console::page(console)))
-        .route("/assets/{*file}", get(async move |uri: Uri| console::asset(console, uri.path())))
+        .route(
+            "/assets/{*file}",
+            get(async move |uri: Uri| console::asset(console, uri.path()).map_err(Rejection::from)),
+        )
         .route("/metrics", get(metrics))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
@@ -159,24 +87,20 @@ pub fn router(token: String, console: Option<Console>, backend: Arc<OnceLock<Bac
         .with_state(shared)
 }
 
-async fn metrics(Backend { node, index, caller, .. }: Backend) -> impl IntoResponse {
-    ([(CONTENT_TYPE, OPEN_METRICS)], crate::metrics::render(&node, &index, &caller).await)
+async fn metrics(State(shared): State<Shared>, operations: Operations) -> Answer<impl IntoResponse> {
+    Ok(([(CONTENT_TYPE, OPEN_METRICS)], shared.services()?.metrics.render(&operations.caller).await))
 }
 
-async fn ready(backend: Backend) -> Result<&'static str> {
-    backend.node.readiness().map(|()| "ready\n").map_err(Failure::unavailable)
+async fn ready(operations: Operations) -> Answer<&'static str> {
+    operations.scheduler.readiness().map_err(Failure::unavailable)?;
+    Ok("ready\n")
 }
 
-async fn no_route(uri: Uri) -> Failure {
-    Failure::not_found("no_route", format!("there is no route {}; {OPENAPI_PATH} lists them", uri.path()))
+async fn no_route(uri: Uri) -> Rejection {
+    Failure::not_found("no_route", format!("there is no route {}; {OPENAPI_PATH} lists them", uri.path())).into()
 }
 
-async fn no_method(method: Method, uri: Uri) -> Failure {
+async fn no_method(method: Method, uri: Uri) -> Rejection {
     let detail = format!("{} does not take {method}; the Allow header has what it takes", uri.path());
-    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
-}
-
-/// `done` if the change is in effect, and 202 if it is only stored so far.
-fn status_if(is_in_effect: bool, done: StatusCode) -> StatusCode {
-    if is_in_effect { done } else { StatusCode::ACCEPTED }
+    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail).into()
 }

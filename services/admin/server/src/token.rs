@@ -4,8 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-
-use crate::access::new_secret;
+use jetjob_control::new_secret;
 
 const FILE: &str = "root-token";
 

@@ -1,6 +1,6 @@
 //! What is ours and not understood stops an admin. It is never skipped, and never taken for lost history.
 
-use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
+use jetjob_jetstream::subjects::{self, JOURNAL_STREAM};
 use jetjob_testkit::json;
 use serde_json::Value;
 

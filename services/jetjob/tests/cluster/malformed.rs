@@ -1,6 +1,6 @@
 //! A message that cannot be read is counted and skipped, on whichever subject it comes.
 
-use jetjob_protocol::subjects::{self, JOBS_BUCKET, META_BUCKET, TICKS_BUCKET};
+use jetjob_jetstream::subjects::{self, JOBS_BUCKET, META_BUCKET, TICKS_BUCKET};
 use jetjob_testkit::{Status, eventually};
 
 use crate::ledger::{Tickers, noting};

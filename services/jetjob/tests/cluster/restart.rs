@@ -1,6 +1,6 @@
 //! Everything stops, and starts again from its data.
 
-use jetjob_protocol::subjects::{JOURNAL_STREAM, SNAPSHOTS_BUCKET};
+use jetjob_jetstream::subjects::{JOURNAL_STREAM, SNAPSHOTS_BUCKET};
 use jetjob_testkit::{Admin, Cluster, Executor, Status, eventually, json};
 
 use crate::ledger::{NOTE, Tickers, dues_of, entries_of, noting};

@@ -1,6 +1,6 @@
 //! Several admins share the work, and any of them may go at any moment.
 
-use jetjob_protocol::subjects::TICKS_BUCKET;
+use jetjob_jetstream::subjects::TICKS_BUCKET;
 use jetjob_testkit::{Admin, Cluster, Status};
 
 use crate::ledger::{Tickers, dues_of, noting, sdk_executor};

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use jetjob_api::Status;
+use jetjob_jetstream::subjects::JOURNAL_STREAM;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::subjects::JOURNAL_STREAM;
 use jetjob_testkit::{Admin, Api, Cluster, Messages, Nats, NatsCluster, NatsConfig, Proxy, json};
 
 use crate::site::{FEW_PARTITIONS, JETJOB, Site, assert_never_said, script, wait_until_unready};

@@ -2,8 +2,8 @@
 
 use async_nats::jetstream;
 use jetjob_api::Status;
+use jetjob_jetstream::subjects::JOURNAL_STREAM;
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::subjects::JOURNAL_STREAM;
 use jetjob_sdk::{CancellationToken, Executor, NatsOptions};
 use jetjob_testkit::{Api, Cluster, eventually, json};
 use serde_json::Value;

@@ -2,8 +2,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jetjob_jetstream::subjects::{self, JOURNAL_STREAM, LOGS_STREAM};
 use jetjob_messages::Code;
-use jetjob_protocol::subjects::{self, JOURNAL_STREAM, LOGS_STREAM};
 use jetjob_testkit::{Cluster, Nats, NatsCluster, NatsConfig, Output, Status, json};
 
 use crate::support::*;

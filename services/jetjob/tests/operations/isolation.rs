@@ -2,7 +2,7 @@ use std::io::Write;
 
 use async_nats::{Client, HeaderMap};
 use futures_util::{FutureExt, StreamExt};
-use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, HEARTBEATS_STREAM, JOURNAL_STREAM, LOGS_STREAM};
+use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, HEARTBEATS_STREAM, JOURNAL_STREAM, LOGS_STREAM};
 use jetjob_testkit::{Admin, Auth, Cluster, Executor, Nats, NatsConfig, Status, eventually, json};
 use serde_json::Value;
 

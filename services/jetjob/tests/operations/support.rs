@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use async_nats::jetstream::{self, Context};
 use async_nats::{Client, ConnectOptions};
-use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
+use jetjob_jetstream::subjects::{self, JOURNAL_STREAM};
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_testkit::{Admin, Cluster, Nats, Output, PATIENCE, eventually, json};
 use serde_json::Value;

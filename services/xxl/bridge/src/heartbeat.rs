@@ -1,6 +1,7 @@
 //! An executor's heartbeat is also the claim on it. Each is stored only if it follows the one before, so
 //! bridges take turns, and one that has lost its term can never again say what the executor holds.
 
+use jetjob_jetstream::to_json;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::subjects::{self, HEARTBEATS_STREAM};
 use jetjob_protocol::wire::Heartbeat;
@@ -9,7 +10,7 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::executor::Executor;
-use crate::store::{Result, to_json};
+use crate::store::Result;
 
 /// A term uses fewer nonces than this beyond its last stored heartbeat, and the next begins this far on.
 const NONCE_LEAP: u64 = 1_000_000;
@@ -28,7 +29,7 @@ pub struct Beat {
 pub async fn read(executor: &Executor) -> Result<(u64, Beat)> {
     let subject = subjects::heartbeat(&executor.app, &executor.instance);
     let last = executor.bridge.store.last(HEARTBEATS_STREAM, &subject).await?;
-    Ok(last.map_or_else(Default::default, |entry| (entry.sequence, entry.read().unwrap_or_default())))
+    Ok(last.map_or_else(Default::default, |entry| (entry.sequence, crate::store::read(&entry).unwrap_or_default())))
 }
 
 pub struct Claim {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jetjob_jetstream::subjects::{JOBS_BUCKET, bucket_stream, bucket_subject};
 use jetjob_job::StoredJob;
-use jetjob_protocol::subjects::JOBS_BUCKET;
 use jetjob_protocol::{Period, SmolStr};
 use tokio::sync::watch;
 use tokio::time::sleep;
@@ -26,7 +26,7 @@ pub type Jobs = BTreeMap<SmolStr, Summary>;
 
 /// Sends nothing until it has read them all.
 pub async fn read(bridge: Arc<Bridge>, app: String, sender: watch::Sender<Option<Jobs>>) {
-    let mut edits = Reader::new(&format!("KV_{JOBS_BUCKET}"), format!("$KV.{JOBS_BUCKET}.{app}.*"));
+    let mut edits = Reader::new(&bucket_stream(JOBS_BUCKET), bucket_subject(JOBS_BUCKET, &format!("{app}.*")));
     let mut jobs = Jobs::new();
     loop {
         match catch_up(&bridge.store, &mut edits, &mut jobs).await {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jetjob_jetstream::to_json;
 use jetjob_protocol::limits::{LIST_BYTES, LIST_ITEMS, LOG_BYTES};
 use jetjob_protocol::wire::{LogChunk, LogLine, LogSource};
 use jetjob_protocol::{Timestamp, subjects};
@@ -11,7 +12,7 @@ use tokio::time::timeout;
 use crate::executor::Executor;
 use crate::record::Record;
 use crate::remote::{CallError, LogPage};
-use crate::store::{Result, Store, to_json};
+use crate::store::{Result, Store};
 
 /// A result waits for its log, so this bounds how late it can be.
 const TURN_WITHIN: Duration = Duration::from_secs(15);

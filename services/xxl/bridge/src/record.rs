@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use jetjob_jetstream::StoreError;
+use jetjob_jetstream::subjects::XXL_STREAM;
 use jetjob_protocol::wire::{AttemptId, Outcome, Report};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use crate::logs::Position;
-use crate::store::{Result, STREAM, Store, StoreError, versioned};
+use crate::store::{Result, Store, versioned};
 
 pub const SUCCESS: i64 = 200;
 const TIMEOUT: i64 = 502;
@@ -105,8 +107,8 @@ impl Record {
 /// Changes a record by compare-and-set. Returns it with its sequence, unless it is gone.
 pub async fn update(store: &Store, subject: &str, change: impl Fn(&mut Record)) -> Result<Option<(Record, u64)>> {
     loop {
-        let Some(entry) = store.last(STREAM, subject).await? else { return Ok(None) };
-        let before: Record = entry.read()?;
+        let Some(entry) = store.last(XXL_STREAM, subject).await? else { return Ok(None) };
+        let before: Record = crate::store::read(&entry)?;
         let mut record = before.clone();
         change(&mut record);
         if record == before {
@@ -135,8 +137,8 @@ impl LogIds {
             if let Some(id) = unused.next() {
                 return Ok(id);
             }
-            let (first, after) = match store.last(STREAM, IDS).await? {
-                Some(entry) => (entry.read::<Counter>()?.next, entry.sequence),
+            let (first, after) = match store.last(XXL_STREAM, IDS).await? {
+                Some(entry) => (crate::store::read::<Counter>(&entry)?.next, entry.sequence),
                 // Executors may still hold logs and results under an XXL-JOB admin's IDs, or those of an
                 // earlier stream. This is above both, and below 2^53.
                 None => (Timestamp::now().0 * 1000, 0),

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use jetjob_jetstream::subjects::XXL_STREAM;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::task::{Id, JoinSet};
@@ -15,7 +16,7 @@ use tracing::warn;
 
 use crate::executor::{self, Executor};
 use crate::jobs::{self, Jobs};
-use crate::store::{Reader, Result, STREAM, Store, versioned};
+use crate::store::{Reader, Result, Store, versioned};
 use crate::{Bridge, names};
 
 /// Executors register every 30 s at the most.
@@ -62,7 +63,7 @@ impl Registration {
 /// The inner error is a refusal, in words for the executor.
 pub async fn admit(bridge: &Bridge, registration: &Registration) -> Result<Result<(), String>> {
     let store = &bridge.store;
-    let known = store.last(STREAM, &registration.subject()).await?;
+    let known = store.last(XXL_STREAM, &registration.subject()).await?;
     if known.is_none() && registration.has_left {
         return Ok(Ok(()));
     } else if known.is_none() && bridge.executors.load(Ordering::Relaxed) >= MOST_EXECUTORS {
@@ -107,8 +108,9 @@ impl Listing {
 
     /// Time in which NATS does not answer is not held against the executor.
     pub async fn refresh(&mut self, store: &Store) -> Result<()> {
-        let entry = store.last(STREAM, &self.subject).await.inspect_err(|_| self.changed_at = Instant::now())?;
-        self.has_left = entry.as_ref().map_or(Ok(true), |entry| entry.read().map(|it: Registration| it.has_left))?;
+        let entry = store.last(XXL_STREAM, &self.subject).await.inspect_err(|_| self.changed_at = Instant::now())?;
+        self.has_left =
+            entry.as_ref().map_or(Ok(true), |entry| crate::store::read(&entry).map(|it: Registration| it.has_left))?;
         let sequence = entry.map(|entry| entry.sequence);
         if std::mem::replace(&mut self.sequence, sequence) != sequence {
             self.changed_at = Instant::now();
@@ -132,7 +134,7 @@ struct Served<'a> {
 
 /// Gives each registered executor a task, until the shutdown has ended them all.
 pub async fn serve_executors(bridge: &Arc<Bridge>) {
-    let registrations = Reader::new(STREAM, subject("*", "*"));
+    let registrations = Reader::new(XXL_STREAM, subject("*", "*"));
     let mut served =
         Served { bridge, registrations, tasks: JoinSet::new(), by_subject: HashMap::new(), jobs: HashMap::new() };
     bridge.shutdown.run_until_cancelled(served.watch()).await;
@@ -164,12 +166,17 @@ impl Served<'_> {
 
     async fn read(&mut self) -> Result<()> {
         while let Some(entry) = self.registrations.next(&self.bridge.store).await? {
-            if self.by_subject.contains_key(&entry.subject) {
+            if self.by_subject.contains_key(entry.subject.as_str()) {
                 continue;
             }
-            match entry.read().map_err(anyhow::Error::from).and_then(|registration| self.executor(&registration)) {
+            match crate::store::read(&entry)
+                .map_err(anyhow::Error::from)
+                .and_then(|registration| self.executor(&registration))
+            {
                 Ok(executor) => {
-                    _ = self.by_subject.insert(entry.subject, self.tasks.spawn(executor::serve(executor)).id())
+                    _ = self
+                        .by_subject
+                        .insert(entry.subject.to_string(), self.tasks.spawn(executor::serve(executor)).id())
                 }
                 Err(cause) => warn!("cannot serve an executor: {cause:#}"),
             }

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use jetjob_jetstream::subjects::XXL_STREAM;
+use jetjob_jetstream::to_json;
 use jetjob_protocol::wire::{Callback, Report};
 use jetjob_protocol::{SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::record::{self, Ending, Record};
 use crate::registry;
-use crate::store::{Reader, Result, STREAM, Store, to_json};
+use crate::store::{Reader, Result, Store};
 
 const AT_A_TIME: usize = 32;
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
@@ -74,12 +76,12 @@ pub async fn sweep(store: &Store) {
 }
 
 async fn sweep_once(store: &Store) -> Result<()> {
-    let mut records = Reader::new(STREAM, record::subject("*", "*", "*"));
+    let mut records = Reader::new(XXL_STREAM, record::subject("*", "*", "*"));
     while let Some(entry) = records.next(store).await? {
-        let Ok(record) = entry.read::<Record>() else { continue };
+        let Ok(record) = crate::store::read::<Record>(&entry) else { continue };
         let is_due = record.ending.is_some() || Timestamp::now() - entry.stored_at > KEEP_LOST_FOR_MS;
         let executor = registry::subject(record.job.app(), &record.instance);
-        if is_due && (record.lost || store.last(STREAM, &executor).await?.is_none()) {
+        if is_due && (record.lost || store.last(XXL_STREAM, &executor).await?.is_none()) {
             settle(store, &record, entry.sequence).await?;
         }
     }

@@ -4,6 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use jetjob_jetstream::code::NO_STREAM;
+use jetjob_jetstream::subjects::XXL_STREAM;
+use jetjob_jetstream::{StoreError, to_json};
 use jetjob_protocol::wire::{
     AttemptId, GRANT_FRESH_FOR_MS, Grant, Outcome, REPEAT_START_EVERY_MS, Report, StartReply, StartRequest,
 };
@@ -17,7 +20,7 @@ use crate::logs::Position;
 use crate::record::{Ending, Record, fresh_job_id};
 use crate::remote::CallError;
 use crate::results;
-use crate::store::{NO_STREAM, STREAM, Store, StoreError, to_json, versioned};
+use crate::store::{Store, versioned};
 use crate::term::Hold;
 
 const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u64);
@@ -121,7 +124,7 @@ async fn hand_back(executor: &Executor, offer: &Offer, nonce: u64) {
 
 /// Left in place, the record of an attempt that never started would be taken for one that runs.
 async fn erase(store: &Store, record: &Record) {
-    let once = async || match store.last(STREAM, &record.subject()).await {
+    let once = async || match store.last(XXL_STREAM, &record.subject()).await {
         Ok(Some(entry)) => store.delete(entry.sequence).await,
         Ok(None) | Err(StoreError::Refused { code: NO_STREAM, .. }) => Ok(()),
         Err(cause) => Err(cause),

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use async_nats::{Message, StatusCode, Subscriber};
 use futures_util::{StreamExt, stream};
+use jetjob_jetstream::subjects::XXL_STREAM;
+use jetjob_jetstream::to_json;
 use jetjob_protocol::wire::{
     AttemptId, Directive, ExecutorState, HEARTBEAT_EVERY_MS, Heartbeat, StartRequest, Trigger,
 };
@@ -25,7 +27,7 @@ use crate::heartbeat::Claim;
 use crate::record::{self, Record, Stop};
 use crate::registry::Listing;
 use crate::start::{self, Offer};
-use crate::store::{Reader, Result, STREAM, to_json};
+use crate::store::{Reader, Result};
 
 const SLOTS: usize = 256;
 const BACKLOG: usize = 1000;
@@ -66,7 +68,7 @@ pub struct Term<'a> {
 impl<'a> Term<'a> {
     pub fn new(executor: Arc<Executor>, listing: &'a mut Listing, claim: Claim) -> Self {
         Self {
-            records: Reader::new(STREAM, record::subject(&executor.app, &executor.instance, "*")),
+            records: Reader::new(XXL_STREAM, record::subject(&executor.app, &executor.instance, "*")),
             inbox: format!("{}.{}.{}", subjects::inbox_prefix(&executor.app), executor.instance, claim.term.simple()),
             held: BTreeMap::new(),
             backlog: VecDeque::new(),
@@ -185,7 +187,7 @@ impl<'a> Term<'a> {
         let (began, mut orphans) = (Instant::now(), BTreeMap::new());
         while !self.claim.has_begun() || began.elapsed() < READ_RECORDS_FOR {
             let Some(entry) = self.records.next(&self.executor.bridge.store).await? else { break };
-            let record: Record = entry.read()?;
+            let record: Record = crate::store::read(&entry)?;
             if !self.held.contains_key(&record.attempt) && (!record.lost || record.ending.is_some()) {
                 orphans.insert(record.attempt, record);
             }

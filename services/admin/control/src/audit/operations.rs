@@ -2,97 +2,86 @@
 
 use std::fmt::Display;
 
-use axum::Json;
 use jetjob_api::{AuditEntry, Change, Difference, EVERY_APP, Page, Role};
+use jetjob_history::jobs::{Saved, change_of};
+use jetjob_jetstream::Collection;
 use jetjob_protocol::JobKey;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use utoipa::IntoParams;
 
-use super::Backend;
-use super::contention::{until_uncontended, unwritten};
-use super::extract::{self, Params};
-use super::problem::{Failure, Result};
-use crate::audit::Announced;
-use crate::index::jobs::{Saved, change_of};
-use crate::store::Shelf;
+use super::trail::{Announced, AuditCursor};
+use crate::contention::{until_uncontended, unwritten};
+use crate::failure::{Failure, Result};
+use crate::operations::Operations;
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Listing {
-    app: Option<String>,
-    /// Such as `APP/NAME`.
-    target: Option<String>,
-    by: Option<String>,
-    #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
-    limit: Option<String>,
-    /// The `next_cursor` of the page before.
-    cursor: Option<String>,
+pub struct AuditFilter {
+    pub app: Option<String>,
+    pub target: Option<String>,
+    pub by: Option<String>,
 }
 
-/// List who changed or ran what, newest first
-///
-/// A page can be empty and still have more after it.
-#[utoipa::path(get, path = "/audit", operation_id = "list_audit", params(Listing),
-    responses((status = 200, description = "A page of entries", body = Page<AuditEntry>)))]
-pub async fn list(backend: Backend, Params(query): Params<Listing>) -> Result<Json<Page<AuditEntry>>> {
-    let (caller, app) = (&backend.caller, extract::name_filter("app", query.app)?);
-    let any_own = caller.roles.iter().find(|(_, role)| **role == Role::Admin).map(|(app, _)| app);
-    caller.need(app.as_ref().or(any_own).map_or(EVERY_APP, String::as_str), Role::Admin)?;
-    let is_wanted = |entry: &AuditEntry| {
-        caller.may(entry.app.as_deref().unwrap_or(EVERY_APP), Role::Admin)
-            && (app.is_none() || app == entry.app)
-            && query.target.as_ref().is_none_or(|target| *target == entry.target)
-            && query.by.as_ref().is_none_or(|by| *by == entry.by)
-    };
-    let (from, limit) = (extract::cursor(query.cursor.as_deref())?, extract::limit(query.limit.as_deref(), 100, 1000)?);
-    let (items, next) = backend.node.read_audit(from, limit, is_wanted).await?;
-    Ok(Json(Page { items, next_cursor: next.map(|cursor| cursor.to_string()) }))
-}
+impl Operations {
+    pub async fn audit_page(
+        &self,
+        query: AuditFilter,
+        from: Option<AuditCursor>,
+        limit: usize,
+    ) -> Result<Page<AuditEntry>> {
+        let (caller, app) = (&self.caller, query.app);
+        let any_own = caller.roles.iter().find(|(_, role)| **role == Role::Admin).map(|(app, _)| app);
+        caller.need(app.as_ref().or(any_own).map_or(EVERY_APP, String::as_str), Role::Admin)?;
+        let is_wanted = |entry: &AuditEntry| {
+            caller.may(entry.app.as_deref().unwrap_or(EVERY_APP), Role::Admin)
+                && (app.is_none() || app == entry.app)
+                && query.target.as_ref().is_none_or(|target| *target == entry.target)
+                && query.by.as_ref().is_none_or(|by| *by == entry.by)
+        };
+        let (items, next) = self.trail.read(from, limit, is_wanted).await?;
+        Ok(Page { items, next_cursor: next.map(|cursor| cursor.to_string()) })
+    }
 
-impl Backend {
-    pub(super) fn entry(
+    pub(crate) fn entry(
         &self,
         action: &str,
         app: Option<&str>,
         target: impl Display,
         differences: Vec<Difference>,
     ) -> AuditEntry {
-        let (at, by) = (self.node.now().wall, self.caller.name.clone());
+        let (at, by) = (self.clock.now().wall, self.caller.name.clone());
         let (action, app, target) = (action.into(), app.map(String::from), target.to_string());
         AuditEntry { at, by, action, app, target, run_id: None, differences, unconfirmed: false }
     }
 
-    pub(super) async fn announce(&self, entries: &[AuditEntry]) -> Result<Announced> {
+    pub(crate) async fn announce(&self, entries: &[AuditEntry]) -> Result<Announced> {
         let refusal = |cause| format!("nothing was changed, since the audit trail cannot be written: {cause}");
-        self.node.announce(entries).await.map_err(|cause| Failure::unavailable(refusal(cause)))
+        self.trail.announce(entries).await.map_err(|cause| Failure::unavailable(refusal(cause)))
     }
 
     /// Makes a change with its entry on record. Only a change that fails as unavailable may have been made even so.
-    pub(super) async fn on_record<T>(&self, entry: AuditEntry, change: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(crate) async fn on_record<T>(&self, entry: AuditEntry, change: impl Future<Output = Result<T>>) -> Result<T> {
         let announced = self.announce(std::slice::from_ref(&entry)).await?;
         let outcome = change.await;
         match &outcome {
-            Ok(_) => self.node.conclude(announced, vec![entry]).await,
+            Ok(_) => self.trail.conclude(announced, vec![entry]).await,
             Err(failure) if failure.is_in_doubt() => {}
-            Err(_) => self.node.conclude(announced, Vec::new()).await,
+            Err(_) => self.trail.conclude(announced, Vec::new()).await,
         }
         outcome
     }
 
     /// Replaces a document with what `edit` makes of it, and returns both. `describe` is given both too.
-    pub(super) async fn change_on_record<T: Clone + Serialize + DeserializeOwned>(
+    pub(crate) async fn change_on_record<T: Clone + Serialize + DeserializeOwned>(
         &self,
-        shelf: &Shelf<T>,
+        documents: &Collection<T>,
         name: &str,
         edit: impl Fn(Option<&T>) -> Result<Option<T>>,
         describe: impl Fn(Option<&T>, Option<&T>) -> AuditEntry,
     ) -> Result<(Option<T>, Option<T>)> {
         until_uncontended(|| async {
-            let old = shelf.get(name).await?;
+            let old = documents.get(name).await?;
             let new = edit(old.value.as_ref())?;
             let write =
-                async { shelf.put(name, new.as_ref(), Some(old.revision)).await.map_err(|it| unwritten(name, it)) };
+                async { documents.put(name, new.as_ref(), Some(old.revision)).await.map_err(|it| unwritten(name, it)) };
             self.on_record(describe(old.value.as_ref(), new.as_ref()), write).await?;
             Ok((old.value, new))
         })
@@ -100,7 +89,7 @@ impl Backend {
     }
 
     /// `None` if nothing changes. Without `action`, it is named for the change.
-    pub(super) fn job_entry(&self, action: Option<&str>, key: &JobKey, old: &Saved, new: &Saved) -> Option<AuditEntry> {
+    pub(crate) fn job_entry(&self, action: Option<&str>, key: &JobKey, old: &Saved, new: &Saved) -> Option<AuditEntry> {
         let usual = match change_of(old, new) {
             Change::Unchanged => return None,
             Change::Created => "job.create",

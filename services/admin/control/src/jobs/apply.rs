@@ -2,153 +2,152 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use axum::Json;
-use axum::http::StatusCode;
 use futures_util::{StreamExt, stream};
-use jetjob_api::{Applied, ApplyRequest, AuditEntry, Change, Role};
+use http::StatusCode;
+use jetjob_api::{Applied, AuditEntry, Change, Role};
+use jetjob_history::jobs::change_of;
+use jetjob_jetstream::subjects::JOBS_BUCKET;
+use jetjob_jetstream::{StoreError, batch};
 use jetjob_job::Job;
 
-use super::contention::until_uncontended;
 use super::cycles::{Checked, adds_child};
-use super::extract::{Body, Nothing, Params};
-use super::plan::{IN_FLIGHT, Step, within};
-use super::problem::{Failure, Result, wrong};
+use super::plan::{IN_FLIGHT, Step};
 use super::saving::still_paused;
-use super::{Backend, batch, status_if};
-use crate::index::jobs::change_of;
-use crate::store::StoreError;
+use super::set::{JobSet, within};
+use crate::contention::until_uncontended;
+use crate::failure::{Failure, Result, wrong};
+use crate::operations::{Changed, Operations};
 
 /// Bounds the bytes in flight, for requests whose jobs are large.
 const GROUP_BYTES: usize = 4 << 20;
 /// Of a batch that adds children, which any other save can make fail.
 const BATCH_TRIES: usize = 5;
 
-/// Create or replace several jobs
-///
-/// If any of them is wrong, none is saved.
-#[utoipa::path(post, path = "/apply", request_body = ApplyRequest,
-    responses(
-        (status = 200, description = "What became of each job, in order, and then those pruned", body = Vec<Applied>),
-        (status = 202, description = "Stored, but not all in effect yet", body = Vec<Applied>)))]
-pub async fn apply(backend: Backend, _: Params<Nothing>, body: Body) -> Result<(StatusCode, Json<Vec<Applied>>)> {
-    let mut steps = backend.prepare(body, Role::Editor).await?;
-    let mut applied = write(&backend, &steps).await?;
-    let revisions = applied.iter().map(|applied| (&applied.job, applied.revision));
-    let (is_in_effect, ()) = tokio::join!(backend.confirm(revisions), backend.add_findings(&mut steps));
-    applied.iter_mut().zip(steps).for_each(|(applied, step)| {
-        applied.warnings = step.warnings.into_iter().chain(still_paused(&step.key, &step.new)).collect();
-    });
-    Ok((status_if(is_in_effect, StatusCode::OK), Json(applied)))
-}
-
-/// Goes group by group, and stops after a group in which a write failed.
-async fn write(backend: &Backend, steps: &[Step]) -> Result<Vec<Applied>> {
-    let size = |job: &Job| 1024 + job.params.len() + job.script.as_ref().map_or(0, |script| script.source.len());
-    let largest = steps.iter().filter_map(|step| step.new.job.as_ref().map(size)).max().unwrap_or(1);
-    let has_batches = steps.len() > 1 && batch::is_allowed(&backend.node.bulk).await;
-    // Each job comes after its descendants, so that no state in between has a cycle.
-    let mut ordered = Vec::from_iter(steps);
-    ordered.sort_by_key(|step| step.rank);
-    let groups = ordered.chunks((GROUP_BYTES / largest).clamp(1, batch::MOST_WRITES));
-
-    let (mut revisions, mut failures) = (Vec::with_capacity(steps.len()), Vec::new());
-    for group in groups {
-        let entries = Vec::from_iter(group.iter().map(|step| backend.job_entry(None, &step.key, &step.old, &step.new)));
-        let announced = match backend.announce(&Vec::from_iter(entries.iter().flatten().cloned())).await {
-            Ok(announced) => announced,
-            Err(failure) if revisions.is_empty() => return Err(failure),
-            Err(failure) => {
-                return Err(partly_applied(steps.len(), revisions.len(), vec![(group[0].position, failure)]));
-            }
-        };
-        let mut outcomes = match if has_batches { write_together(backend, group).await } else { Ok(None) } {
-            Ok(Some(revisions)) => revisions.into_iter().map(|revision| Ok((revision, None))).collect(),
-            Ok(None) => write_each(backend, group).await,
-            Err(refusal) => {
-                backend.node.conclude(announced, Vec::new()).await;
-                return Err(partly_applied(steps.len(), revisions.len(), vec![refusal]));
-            }
-        };
-        if has_batches {
-            outcomes.resize_with(group.len(), || Err(Failure::unavailable("its batch was sent, and not confirmed")));
-        }
-        let mut record = Vec::new();
-        for ((step, planned), outcome) in group.iter().zip(entries).zip(outcomes) {
-            match outcome {
-                Ok((revision, actual)) => {
-                    record.extend(actual.or(planned));
-                    revisions.push((*step, revision));
-                }
-                Err(failure) => {
-                    let planned = planned.filter(|_| failure.is_in_doubt());
-                    record.extend(planned.map(|entry| AuditEntry { unconfirmed: true, ..entry }));
-                    failures.push((step.position, failure));
-                }
-            }
-        }
-        backend.node.conclude(announced, record).await;
-        if !failures.is_empty() {
-            return Err(partly_applied(steps.len(), revisions.len(), failures));
-        }
-    }
-    revisions.sort_by_key(|(step, _)| step.position);
-    let applied = |(Step { key, old, new, .. }, revision): (&Step, u64)| Applied {
-        job: key.clone(),
-        change: change_of(old, new),
-        revision,
-        warnings: Vec::new(),
-    };
-    Ok(revisions.into_iter().map(applied).collect())
-}
-
-/// Returns each job's revision, or `None` if the batch failed, say because one of its jobs was changed meanwhile.
-/// An error is a cycle that another save has made possible, with the position of the job that would close it.
-async fn write_together(backend: &Backend, group: &[&Step]) -> Result<Option<Vec<u64>>, (usize, Failure)> {
-    let changes = Vec::from_iter(group.iter().map(|step| (&step.key, &step.old, &step.new)));
-    let changed = |place: &usize| change_of(&group[*place].old, &group[*place].new) != Change::Unchanged;
-    let places = Vec::from_iter((0..group.len()).filter(changed));
-    for _ in 0..BATCH_TRIES {
-        let Ok(Checked { mut errors, last, .. }) = backend.guard_children(&changes).await else { break };
-        if let Some((place, error)) = errors.pop() {
-            return Err((group[place].position, Failure::invalid(vec![error])));
-        }
-        let write = |place: &usize| {
-            let Step { key, old, new, .. } = group[*place];
-            batch::Write { key, expected: old.revision, value: backend.encode(new) }
-        };
-        match batch::store(&backend.node.bulk, places.iter().map(write).collect(), last).await {
-            Ok(first) => {
-                let mut revisions = Vec::from_iter(group.iter().map(|step| step.old.revision));
-                places.into_iter().zip(first..).for_each(|(place, revision)| revisions[place] = revision);
-                return Ok(Some(revisions));
-            }
-            Err(StoreError::Conflict) if last.is_some() => {}
-            Err(_) => break,
-        }
-    }
-    Ok(None)
-}
-
-/// Returns each job's revision, with the entry for what it really replaced. After the first failure no further write
-/// begins, so the outcomes may be fewer than the jobs.
-async fn write_each(backend: &Backend, group: &[&Step]) -> Vec<Result<(u64, Option<AuditEntry>)>> {
-    let has_failed = &AtomicBool::new(false);
-    let places = stream::iter(0..group.len()).take_while(|_| std::future::ready(!has_failed.load(Ordering::Relaxed)));
-    let writes = places.map(|place| async move {
-        let Step { key, old, new, .. } = group[place];
-        let mut planned = Some(old.clone());
-        let outcome = until_uncontended(|| {
-            let planned = planned.take();
-            async move {
-                let old = if let Some(old) = planned { old } else { backend.saved(key).await? };
-                let new = old.with(new.job.clone());
-                Ok((backend.write_job(key, &old, &new).await?, backend.job_entry(None, key, &old, &new)))
-            }
+impl Operations {
+    /// If any of the jobs is wrong, none is saved.
+    pub async fn apply(&self, set: JobSet) -> Result<Changed<Vec<Applied>>> {
+        let mut steps = self.prepare(set, Role::Editor).await?;
+        let mut applied = self.write_all(&steps).await?;
+        let revisions = applied.iter().map(|applied| (&applied.job, applied.revision));
+        let (is_in_effect, ()) = tokio::join!(self.confirm(revisions), self.add_findings(&mut steps));
+        applied.iter_mut().zip(steps).for_each(|(applied, step)| {
+            applied.warnings = step.warnings.into_iter().chain(still_paused(&step.key, &step.new)).collect();
         });
-        outcome.await.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
-    });
-    let needs_order = group.iter().any(|step| adds_child(&step.old, &step.new));
-    writes.buffered(if needs_order { 1 } else { IN_FLIGHT }).collect().await
+        Ok(Changed { value: applied, is_in_effect })
+    }
+
+    /// Goes group by group, and stops after a group in which a write failed.
+    async fn write_all(&self, steps: &[Step]) -> Result<Vec<Applied>> {
+        let size = |job: &Job| 1024 + job.params.len() + job.script.as_ref().map_or(0, |script| script.source.len());
+        let largest = steps.iter().filter_map(|step| step.new.job.as_ref().map(size)).max().unwrap_or(1);
+        let has_batches = steps.len() > 1 && batch::is_allowed(&self.store, JOBS_BUCKET).await;
+        // Each job comes after its descendants, so that no state in between has a cycle.
+        let mut ordered = Vec::from_iter(steps);
+        ordered.sort_by_key(|step| step.rank);
+        let groups = ordered.chunks((GROUP_BYTES / largest).clamp(1, batch::MOST_WRITES));
+
+        let (mut revisions, mut failures) = (Vec::with_capacity(steps.len()), Vec::new());
+        for group in groups {
+            let entries =
+                Vec::from_iter(group.iter().map(|step| self.job_entry(None, &step.key, &step.old, &step.new)));
+            let announced = match self.announce(&Vec::from_iter(entries.iter().flatten().cloned())).await {
+                Ok(announced) => announced,
+                Err(failure) if revisions.is_empty() => return Err(failure),
+                Err(failure) => {
+                    return Err(partly_applied(steps.len(), revisions.len(), vec![(group[0].position, failure)]));
+                }
+            };
+            let mut outcomes = match if has_batches { self.write_together(group).await } else { Ok(None) } {
+                Ok(Some(revisions)) => revisions.into_iter().map(|revision| Ok((revision, None))).collect(),
+                Ok(None) => self.write_each(group).await,
+                Err(refusal) => {
+                    self.trail.conclude(announced, Vec::new()).await;
+                    return Err(partly_applied(steps.len(), revisions.len(), vec![refusal]));
+                }
+            };
+            if has_batches {
+                outcomes
+                    .resize_with(group.len(), || Err(Failure::unavailable("its batch was sent, and not confirmed")));
+            }
+            let mut record = Vec::new();
+            for ((step, planned), outcome) in group.iter().zip(entries).zip(outcomes) {
+                match outcome {
+                    Ok((revision, actual)) => {
+                        record.extend(actual.or(planned));
+                        revisions.push((*step, revision));
+                    }
+                    Err(failure) => {
+                        let planned = planned.filter(|_| failure.is_in_doubt());
+                        record.extend(planned.map(|entry| AuditEntry { unconfirmed: true, ..entry }));
+                        failures.push((step.position, failure));
+                    }
+                }
+            }
+            self.trail.conclude(announced, record).await;
+            if !failures.is_empty() {
+                return Err(partly_applied(steps.len(), revisions.len(), failures));
+            }
+        }
+        revisions.sort_by_key(|(step, _)| step.position);
+        let applied = |(Step { key, old, new, .. }, revision): (&Step, u64)| Applied {
+            job: key.clone(),
+            change: change_of(old, new),
+            revision,
+            warnings: Vec::new(),
+        };
+        Ok(revisions.into_iter().map(applied).collect())
+    }
+
+    /// Returns each job's revision, or `None` if the batch failed, say because one of its jobs was changed meanwhile.
+    /// An error is a cycle that another save has made possible, with the position of the job that would close it.
+    async fn write_together(&self, group: &[&Step]) -> Result<Option<Vec<u64>>, (usize, Failure)> {
+        let changes = Vec::from_iter(group.iter().map(|step| (&step.key, &step.old, &step.new)));
+        let changed = |place: &usize| change_of(&group[*place].old, &group[*place].new) != Change::Unchanged;
+        let places = Vec::from_iter((0..group.len()).filter(changed));
+        for _ in 0..BATCH_TRIES {
+            let Ok(Checked { mut errors, last, .. }) = self.guard_children(&changes).await else { break };
+            if let Some((place, error)) = errors.pop() {
+                return Err((group[place].position, Failure::invalid(vec![error])));
+            }
+            let write = |place: &usize| {
+                let Step { key, old, new, .. } = group[*place];
+                self.write_of(key, old, new)
+            };
+            match batch::store(&self.store, places.iter().map(write).collect(), last).await {
+                Ok(first) => {
+                    let mut revisions = Vec::from_iter(group.iter().map(|step| step.old.revision));
+                    places.into_iter().zip(first..).for_each(|(place, revision)| revisions[place] = revision);
+                    return Ok(Some(revisions));
+                }
+                Err(StoreError::Conflict) if last.is_some() => {}
+                Err(_) => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns each job's revision, with the entry for what it really replaced. After the first failure no further write
+    /// begins, so the outcomes may be fewer than the jobs.
+    async fn write_each(&self, group: &[&Step]) -> Vec<Result<(u64, Option<AuditEntry>)>> {
+        let has_failed = &AtomicBool::new(false);
+        let places =
+            stream::iter(0..group.len()).take_while(|_| std::future::ready(!has_failed.load(Ordering::Relaxed)));
+        let writes = places.map(|place| async move {
+            let Step { key, old, new, .. } = group[place];
+            let mut planned = Some(old.clone());
+            let outcome = until_uncontended(|| {
+                let planned = planned.take();
+                async move {
+                    let old = if let Some(old) = planned { old } else { self.saved(key).await? };
+                    let new = old.with(new.job.clone());
+                    Ok((self.write_job(key, &old, &new).await?, self.job_entry(None, key, &old, &new)))
+                }
+            });
+            outcome.await.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
+        });
+        let needs_order = group.iter().any(|step| adds_child(&step.old, &step.new));
+        writes.buffered(if needs_order { 1 } else { IN_FLIGHT }).collect().await
+    }
 }
 
 fn partly_applied(total: usize, saved: usize, mut failures: Vec<(usize, Failure)>) -> Failure {

@@ -1,14 +1,14 @@
 //! Finds children that lead back to their parent, and children that do not exist.
 
+use jetjob_history::jobs::{self, Saved};
+use jetjob_history::{Freshness, IndexError, Source};
 use jetjob_job::FieldError;
 use jetjob_protocol::JobKey;
 use rustc_hash::FxHashMap;
 
-use super::Backend;
-use super::problem::{Failure, MOST_ERRORS, Result, hint, wrong};
-use crate::access::Caller;
-use crate::index::jobs::{self, Saved};
-use crate::index::{Freshness, IndexError, Source};
+use crate::caller::Caller;
+use crate::failure::{Failure, MOST_ERRORS, Result, hint, wrong};
+use crate::operations::Operations;
 
 /// Jobs that are named of one cycle.
 const SHOWN: usize = 20;
@@ -49,7 +49,7 @@ pub fn adds_child(old: &Saved, new: &Saved) -> bool {
     children.any(|child| old.job.as_ref().is_none_or(|old| !old.children.contains(child)))
 }
 
-impl Backend {
+impl Operations {
     /// Checks changes that add a child. They must be written only while the bucket still ends at `last`: of two saves
     /// that each add half a cycle, the later one then checks again.
     pub(super) async fn guard_children(&self, changes: &[(&JobKey, &Saved, &Saved)]) -> Result<Checked> {
@@ -66,7 +66,7 @@ impl Backend {
             return Ok(Checked::default());
         }
         if self.index.catch_up(Source::Jobs).await? == Freshness::Behind {
-            let cause = self.node.readiness().err().unwrap_or_else(|| IndexError::Busy.to_string());
+            let cause = self.scheduler.readiness().err().unwrap_or_else(|| IndexError::Busy.to_string());
             return Err(Failure::unavailable(format!("children cannot be checked, so nothing was saved: {cause}")));
         }
         let caller = self.caller.clone();
@@ -150,7 +150,7 @@ fn describe(cycle: &[Step], positions: &FxHashMap<&JobKey, usize>, caller: &Call
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::access::Identity;
+    use crate::people::identities::Identity;
 
     fn family(jobs: &[(&str, &[&str])]) -> Vec<(JobKey, Vec<JobKey>)> {
         let key = |name: &&str| JobKey::new("app", name).unwrap();

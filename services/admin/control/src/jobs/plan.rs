@@ -2,23 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use axum::Json;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jetjob_api::{ApplyRequest, Difference, Planned, Preview, PreviewRequest, Role};
-use jetjob_job::{FieldError, Job, Schedule};
-use jetjob_protocol::{JobKey, Timestamp, check_name};
+use jetjob_api::{Difference, Planned, Preview, PreviewRequest, Role};
+use jetjob_history::jobs::{self, Saved, Selection, change_of};
+use jetjob_history::{Freshness, Source};
+use jetjob_job::{Job, Schedule};
+use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Slip;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde_json::json;
-use serde_json::value::RawValue;
 
-use super::Backend;
-use super::extract::{Body, Nothing, Params, SmallBody};
-use super::problem::{Failure, MOST_ERRORS, Result, wrong};
+use super::review::MOST_EXAMINED;
 use super::saving::finished;
-use super::warnings::Warner;
-use crate::index::jobs::{self, Saved, Selection, change_of};
-use crate::index::{Freshness, Source};
+use super::set::{JobSet, within};
+use crate::failure::{Failure, Result};
+use crate::operations::Operations;
+use crate::warnings::Warner;
 
 pub const IN_FLIGHT: usize = 128;
 const NEXT_TIMES: usize = 5;
@@ -36,41 +35,36 @@ pub struct Step {
     pub warnings: Vec<String>,
 }
 
-/// Say what an apply would change, and change nothing
-#[utoipa::path(post, path = "/plan", request_body = ApplyRequest,
-    responses((status = 200, description = "Each job in order, and then those pruned", body = Vec<Planned>)))]
-pub async fn plan(backend: Backend, _: Params<Nothing>, body: Body) -> Result<Json<Vec<Planned>>> {
-    let mut steps = backend.prepare(body, Role::Viewer).await?;
-    backend.add_findings(&mut steps).await;
-    let describe = move |Step { key, old, new, warnings, .. }: Step| {
-        let (change, pause) = (change_of(&old, &new), new.pause);
-        let (old, new) = (old.job.as_ref(), new.job.as_ref());
-        let schedule = new.and_then(|new| new.schedule.as_ref());
-        let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
-        let next = changed.map(|schedule| backend.next_times(schedule)).unwrap_or_default();
-        Planned { job: key, change, pause, differences: Difference::between_jobs(old, new), next, warnings }
-    };
-    off_thread(move || Ok(Json(steps.into_iter().map(describe).collect()))).await
-}
+impl Operations {
+    /// Says what an apply would change, and changes nothing.
+    pub async fn plan(&self, set: JobSet) -> Result<Vec<Planned>> {
+        let mut steps = self.prepare(set, Role::Viewer).await?;
+        self.add_findings(&mut steps).await;
+        let operations = self.clone();
+        let describe = move |Step { key, old, new, warnings, .. }: Step| {
+            let (change, pause) = (change_of(&old, &new), new.pause);
+            let (old, new) = (old.job.as_ref(), new.job.as_ref());
+            let schedule = new.and_then(|new| new.schedule.as_ref());
+            let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
+            let next = changed.map(|schedule| operations.next_times(schedule)).unwrap_or_default();
+            Planned { job: key, change, pause, differences: Difference::between_jobs(old, new), next, warnings }
+        };
+        off_thread(move || Ok(steps.into_iter().map(describe).collect())).await
+    }
 
-/// Say when a schedule would fire if it were set now
-#[utoipa::path(post, path = "/preview", request_body = PreviewRequest,
-    responses((status = 200, description = "Its next times", body = Preview)))]
-pub async fn preview(backend: Backend, _: Params<Nothing>, body: SmallBody) -> Result<Json<Preview>> {
-    let PreviewRequest { schedule } = body.required()?;
-    let job = Job::from_value(&json!({"app": "any", "name": "any", "handler": "any", "schedule": schedule}));
-    let job = job.map_err(Failure::invalid)?;
-    backend.check_schedule(&job, None).map_err(|error| Failure::invalid(vec![error]))?;
-    let next = job.schedule.as_ref().map(|schedule| backend.next_times(schedule)).unwrap_or_default();
-    let slip = job.schedule.as_ref().and_then(|schedule| Slip::find(schedule.cron.as_deref()?));
-    let warnings = Vec::from_iter(slip.as_ref().map(Slip::to_string));
-    Ok(Json(Preview { zone: job.zone().unwrap_or(backend.node.zone).name().into(), next, warnings }))
-}
+    pub fn preview(&self, PreviewRequest { schedule }: PreviewRequest) -> Result<Preview> {
+        let job = Job::from_value(&json!({"app": "any", "name": "any", "handler": "any", "schedule": schedule}));
+        let job = job.map_err(Failure::invalid)?;
+        self.check_schedule(&job, None).map_err(|error| Failure::invalid(vec![error]))?;
+        let next = job.schedule.as_ref().map(|schedule| self.next_times(schedule)).unwrap_or_default();
+        let slip = job.schedule.as_ref().and_then(|schedule| Slip::find(schedule.cron.as_deref()?));
+        let warnings = Vec::from_iter(slip.as_ref().map(Slip::to_string));
+        Ok(Preview { zone: job.zone().unwrap_or(self.cluster.zone).name().into(), next, warnings })
+    }
 
-impl Backend {
     fn next_times(&self, schedule: &Schedule) -> Vec<Timestamp> {
-        let now = self.node.now().wall;
-        match schedule.ticks(self.node.zone, now) {
+        let now = self.clock.now().wall;
+        match schedule.ticks(self.cluster.zone, now) {
             Ok(Some(ticks)) => {
                 std::iter::successors(ticks.next_after(now), |at| ticks.next_after(*at)).take(NEXT_TIMES).collect()
             }
@@ -81,14 +75,7 @@ impl Backend {
     }
 
     /// The request's jobs in order, and then those that it prunes.
-    pub(super) async fn prepare(&self, body: Body, needed: Role) -> Result<Vec<Step>> {
-        // Up to 16 MiB of parsing must not hold up a thread that partitions run on.
-        let (jobs, prune) = off_thread(move || {
-            let (ApplyRequest { prune, .. }, jobs) = body.with_list("jobs")?;
-            prune.iter().try_for_each(|app| check_name(app).map_err(|cause| Failure::field("prune", cause)))?;
-            Ok((read_jobs(&jobs)?, BTreeSet::from_iter(prune)))
-        })
-        .await?;
+    pub(super) async fn prepare(&self, JobSet { jobs, prune }: JobSet, needed: Role) -> Result<Vec<Step>> {
         let mut apps = jobs.iter().map(|(key, _)| key.app()).chain(prune.iter().map(String::as_str));
         apps.try_for_each(|app| self.caller.need(app, needed))?;
         let saved = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
@@ -105,20 +92,20 @@ impl Backend {
 
         let links =
             |step: &Step| (step.key.clone(), step.new.job.as_ref().map(|job| job.children.clone()).unwrap_or_default());
-        let (children, backend) = (self.check_children(steps.iter().map(links).collect()).await?, self.clone());
+        let (children, operations) = (self.check_children(steps.iter().map(links).collect()).await?, self.clone());
         off_thread(move || {
-            let (roster, mut errors) = (backend.node.roster(), children.errors);
-            let mut warner = Warner::new(&roster, &backend.caller);
+            let (roster, mut errors) = (operations.scheduler.heartbeats.roster(), children.errors);
+            let mut warner = Warner::new(&roster, &operations.caller);
             let gone =
                 FxHashSet::from_iter(steps.iter().filter(|step| step.new.job.is_none()).map(|step| step.key.clone()));
             let is_alone = steps.len() - gone.len() == 1;
             for (position, Step { key, old, new, warnings, .. }) in steps.iter_mut().enumerate() {
                 let Some(job) = &new.job else { continue };
-                backend.check_format(key, job)?;
+                operations.check_format(key, job)?;
                 if needed >= Role::Editor {
-                    backend.caller.may_link(job, old.job.as_ref())?;
+                    operations.caller.may_link(job, old.job.as_ref())?;
                 }
-                match backend.check_schedule(job, old.job.as_ref()) {
+                match operations.check_schedule(job, old.job.as_ref()) {
                     // Alone it was just typed, and is a slip. In a set it is a job that has done its work.
                     Err(error) if is_alone && !job.paused => errors.push((position, error)),
                     checked => warnings.extend(checked.err().map(finished)),
@@ -141,7 +128,7 @@ impl Backend {
 
     pub(super) async fn add_findings(&self, steps: &mut [Step]) {
         let jobs = steps.iter().map_while(|step| Some((step.key.clone(), step.new.job.clone()?)));
-        let found = self.findings_on(Vec::from_iter(jobs.take(super::warnings::MOST_EXAMINED))).await;
+        let found = self.findings_on(Vec::from_iter(jobs.take(MOST_EXAMINED))).await;
         steps.iter_mut().zip(found).for_each(|(step, found)| step.warnings.extend(found));
     }
 
@@ -177,31 +164,7 @@ impl Backend {
     }
 }
 
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+/// Keeps long work off the threads that partitions run on.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Failure::unavailable)?
-}
-
-pub fn within(position: usize, FieldError { field, message }: FieldError) -> FieldError {
-    let field = if field == "job" { format!("jobs[{position}]") } else { format!("jobs[{position}].{field}") };
-    FieldError { field, message }
-}
-
-fn read_jobs(texts: &[&RawValue]) -> Result<Vec<(JobKey, Job)>> {
-    let (mut jobs, mut errors, mut positions) = (Vec::new(), Vec::new(), FxHashMap::default());
-    for (position, text) in texts.iter().enumerate() {
-        let value = super::json::parse(&format!("jobs[{position}]"), text.get().as_bytes())?;
-        let read = Job::from_value(&value).and_then(|job| {
-            let key = job.key().map_err(|cause| vec![wrong("name", cause)])?;
-            match *positions.entry(key.clone()).or_insert(position) {
-                first if first == position => Ok((key, job)),
-                first => Err(vec![wrong("name", format!("{key} is given twice, first as jobs[{first}]"))]),
-            }
-        });
-        match read {
-            Ok(job) => jobs.push(job),
-            Err(_) if errors.len() >= MOST_ERRORS => break,
-            Err(its) => errors.extend(its.into_iter().map(|error| within(position, error))),
-        }
-    }
-    if errors.is_empty() { Ok(jobs) } else { Err(Failure::invalid(errors)) }
 }

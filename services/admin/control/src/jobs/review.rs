@@ -4,22 +4,25 @@ use std::sync::Arc;
 
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{AlertKind, Finding, Run, Status, words};
+use jetjob_channels::Audiences;
+use jetjob_history::history::{self, Suspect};
+use jetjob_history::outline::{self, Outline};
+use jetjob_history::{Database, Record, Source, jobs};
+use jetjob_job::Job;
 use jetjob_messages::{Code, Lang, some_of, span, tr};
 use jetjob_protocol::{JobKey, Period};
 use jetjob_schedule::Slip;
 
-use crate::access::Caller;
-use crate::alerts::Audiences;
-use crate::api::Backend;
-use crate::index::history::{self, Suspect};
-use crate::index::outline::{self, Outline};
-use crate::index::{Database, Record, jobs};
+use crate::caller::Caller;
+use crate::operations::Operations;
 
 /// The runs from which a job's usual duration is taken.
 const RECENT_RUNS: usize = 30;
+/// Of the jobs of one request. `doctor` covers the rest.
+pub const MOST_EXAMINED: usize = 500;
 const DURATIONS: usize = 9;
 
-pub struct Context {
+pub struct Review {
     pub lang: Lang,
     caller: Arc<Caller>,
     retention: Period,
@@ -54,11 +57,11 @@ fn cron_slip(key: &JobKey, slip: &Slip, lang: Lang) -> Finding {
     Finding::new(Warning, "cron_slip", cause, cure).of_job(key)
 }
 
-impl Context {
-    pub async fn new(backend: &Backend, lang: Lang) -> Self {
-        let audiences = backend.node.alerts.audiences().await.ok();
-        let retention = Period(backend.node.retention.as_millis() as i64);
-        Self { lang, caller: backend.caller.clone(), retention, audiences }
+impl Review {
+    pub async fn new(operations: &Operations, lang: Lang) -> Self {
+        let audiences = operations.channels.audiences().await.ok();
+        let retention = operations.cluster.retention;
+        Self { lang, caller: operations.caller.clone(), retention, audiences }
     }
 
     pub fn lacks_channel(&self, name: &str) -> bool {
@@ -189,6 +192,22 @@ impl Context {
         );
         let code = if run.status == Status::Skipped { "skipping" } else { "failing" };
         Ok(Some(Finding::new(Warning, code, cause, cure).of_run(key, id)))
+    }
+}
+
+impl Operations {
+    /// What `doctor` would find about each of these jobs. Warnings are not worth a failure, so an error gives none.
+    pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>) -> Vec<Vec<String>> {
+        let (context, _) = tokio::join!(Review::new(self, Lang::En), self.index.catch_up(Source::Jobs));
+        let found = self.index.ask(move |database| {
+            let examine = |(key, job): &(JobKey, Job)| {
+                let outline = database.outliner.outline(key, job);
+                let findings = [context.by_definition(&outline), context.by_index(database, &outline)?].concat();
+                Ok(findings.into_iter().map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect())
+            };
+            jobs.iter().map(examine).collect()
+        });
+        found.await.unwrap_or_default()
     }
 }
 

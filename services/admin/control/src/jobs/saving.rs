@@ -2,42 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use axum::http::header::{IF_MATCH, IF_NONE_MATCH};
-use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 use futures_util::future::join_all;
+use http::StatusCode;
 use jetjob_api::{AuditEntry, Change};
 use jetjob_format::DecodeError;
+use jetjob_history::jobs::{self, Saved, change_of};
+use jetjob_jetstream::batch::Write;
+use jetjob_jetstream::subjects::JOBS_BUCKET;
+use jetjob_jetstream::{bucket_subject, to_json};
 use jetjob_job::{FieldError, Job, StoredJob};
 use jetjob_messages::Code;
 use jetjob_protocol::JobKey;
-use jetjob_protocol::subjects::JOBS_BUCKET;
 
-use super::Backend;
-use super::batch::Write;
-use super::contention::{until_uncontended, unwritten};
-use super::problem::{Failure, Result, hint};
-use crate::index::jobs::{self, Saved, change_of};
-use crate::store::to_json;
+use crate::contention::{until_uncontended, unwritten};
+use crate::failure::{Failure, Result, hint};
+use crate::operations::Operations;
 
-/// An `If-Match` header's entity tags, and whether `If-None-Match` asks for a job that is new.
-#[derive(Default)]
-pub struct IfMatch(Option<Vec<String>>, bool);
+/// What must be true of a job for a change to be made.
+pub struct Precondition {
+    /// One of these is its revision, or `*`.
+    pub revisions: Option<Vec<String>>,
+    pub must_be_new: bool,
+}
 
-impl IfMatch {
-    pub fn of(headers: &HeaderMap) -> Self {
-        let mut tags = Vec::new();
-        for value in headers.get_all(IF_MATCH) {
-            // A proxy that compresses the answer marks its tag as weak.
-            let bare = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_string();
-            tags.extend(String::from_utf8_lossy(value.as_bytes()).split(',').map(bare));
-        }
-        Self(Some(tags).filter(|tags| !tags.is_empty()), headers.get(IF_NONE_MATCH).is_some_and(|it| it == "*"))
-    }
-
+impl Precondition {
     fn check(&self, key: &JobKey, saved: &Saved) -> Result<()> {
-        let detail = match (&self.0, &saved.job) {
-            (_, Some(_)) if self.1 => format!("If-None-Match: there is a job {key} already"),
+        let detail = match (&self.revisions, &saved.job) {
+            (_, Some(_)) if self.must_be_new => format!("If-None-Match: there is a job {key} already"),
             (None, _) => return Ok(()),
             (Some(_), None) => format!("If-Match: there is no job {key}"),
             (Some(tags), _) if tags.iter().any(|tag| tag == "*" || tag.parse() == Ok(saved.revision)) => return Ok(()),
@@ -57,25 +49,29 @@ pub fn finished(never_fires: FieldError) -> String {
     format!("it is saved as finished: {never_fires}")
 }
 
-impl Backend {
+impl Operations {
+    pub(super) fn write_of(&self, key: &JobKey, old: &Saved, new: &Saved) -> Write {
+        Write { subject: bucket_subject(JOBS_BUCKET, &key.dotted()), expected: old.revision, value: self.encode(new) }
+    }
+
     /// `None` deletes the job.
-    pub(super) fn encode(&self, saved: &Saved) -> Option<Bytes> {
+    fn encode(&self, saved: &Saved) -> Option<Bytes> {
         let job = saved.job.clone()?;
-        let has_passed = job.schedule.as_ref().and_then(|it| it.at).is_some_and(|at| at <= self.node.now().wall);
-        let (by, is_finished) = (Some(self.caller.name.as_str().into()), has_passed && self.node.level() >= 2);
+        let has_passed = job.schedule.as_ref().and_then(|it| it.at).is_some_and(|at| at <= self.clock.now().wall);
+        let (by, is_finished) = (Some(self.caller.name.as_str().into()), has_passed && self.store.level() >= 2);
         Some(to_json(&StoredJob::new(job, saved.pause.clone(), by, is_finished)))
     }
 
     /// From the bucket's leader. A foreign value counts as no job, so that saving replaces it.
     pub(super) async fn saved(&self, key: &JobKey) -> Result<Saved> {
-        let Some(stored) = self.node.bulk.get(JOBS_BUCKET, &key.dotted()).await? else { return Ok(Saved::default()) };
+        let Some(stored) = self.store.get(JOBS_BUCKET, &key.dotted()).await? else { return Ok(Saved::default()) };
         match jobs::parse(key, &stored.payload) {
             Err(DecodeError::Foreign(_)) => Ok(Saved::new(stored.sequence, None)),
             read => Ok(Saved::new(stored.sequence, read.map_err(|cause| stored.unreadable(cause))?)),
         }
     }
 
-    pub(super) async fn existing(&self, key: &JobKey) -> Result<Saved> {
+    pub(crate) async fn existing(&self, key: &JobKey) -> Result<Saved> {
         match self.saved(key).await? {
             saved if saved.job.is_some() => Ok(saved),
             _ => Err(self.no_such_job(key).await),
@@ -92,7 +88,7 @@ impl Backend {
     pub(super) fn check_schedule(&self, job: &Job, old: Option<&Job>) -> Result<(), FieldError> {
         match old {
             Some(old) if old.schedule == job.schedule => Ok(()),
-            _ => job.check_schedule(self.node.zone, self.node.now().wall),
+            _ => job.check_schedule(self.cluster.zone, self.clock.now().wall),
         }
     }
 
@@ -105,7 +101,7 @@ impl Backend {
     pub(super) async fn change_job(
         &self,
         key: &JobKey,
-        condition: &IfMatch,
+        condition: &Precondition,
         edit: impl Fn(&Saved) -> Result<Saved>,
         describe: impl Fn(&Saved, &Saved) -> Option<AuditEntry>,
     ) -> Result<(Saved, Saved)> {
@@ -126,8 +122,8 @@ impl Backend {
             return Ok(old.revision);
         }
         let last = self.guard_children(&[(key, old, new)]).await?.refuse_cycles()?.last;
-        let write = Write { key, expected: old.revision, value: self.encode(new) };
-        write.store(&self.node.bulk, last).await.map_err(|cause| unwritten(key, cause))
+        let write = self.write_of(key, old, new);
+        write.store(&self.store, last).await.map_err(|cause| unwritten(key, cause))
     }
 
     /// Whether the owners of these jobs have journalled these revisions, waiting a little for them.
@@ -137,7 +133,8 @@ impl Backend {
             let known = highest.entry(self.partition(key)).or_default();
             *known = revision.max(*known);
         }
-        let answers = highest.into_iter().map(|(partition, revision)| self.node.confirm(partition, revision, 0));
+        let answers =
+            highest.into_iter().map(|(partition, revision)| self.scheduler.owners.confirm(partition, revision, 0));
         !join_all(answers).await.contains(&false)
     }
 }

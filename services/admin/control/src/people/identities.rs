@@ -1,23 +1,18 @@
 //! Who is asking. Every answer is read from NATS, so that all admins agree and a revocation holds at once.
 
-mod caller;
-mod passwords;
-
-use hmac::{Hmac, Mac};
-use jetjob_protocol::subjects::{META_BUCKET, SESSIONS_BUCKET};
-use jetjob_protocol::{Period, Timestamp, check_name};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
-use uuid::Uuid;
-
-pub use self::caller::Caller;
-pub use self::passwords::{FORGIVE_AFTER, PASSWORD_CHARS, Refusal, TRIES_BUCKET};
 use jetjob_api::{EVERY_APP, Role, Roles};
+use jetjob_channels::hmac_sha256;
+use jetjob_jetstream::subjects::{META_BUCKET, SESSIONS_BUCKET};
+use jetjob_jetstream::{Collection, Store, StoreError};
+use jetjob_protocol::{Timestamp, check_name};
+use serde::{Deserialize, Serialize};
 
-use crate::store::{Shelf, Store, StoreError};
+use super::allowances::Allowances;
+use super::passwords::Passwords;
+use super::secrets::{is_same, new_secret};
+use crate::caller::Caller;
+use crate::people::secrets::sha256;
 
-pub const SESSION_LASTS: Period = Period::seconds(7 * 86_400);
 /// Of one user or token. A further login ends the oldest, so that nobody can fill the bucket.
 const MOST_SESSIONS: u64 = 100;
 /// Whom the root token stands for, on the record.
@@ -95,25 +90,32 @@ impl Identity {
 }
 
 pub struct People {
-    pub users: Shelf<StoredUser>,
-    pub tokens: Shelf<StoredToken>,
-    sessions: Shelf<Session>,
-    logins: Shelf<Logins>,
-    guard: passwords::Guard,
+    pub(crate) users: Collection<StoredUser>,
+    pub(crate) tokens: Collection<StoredToken>,
+    sessions: Collection<Session>,
+    logins: Collection<Logins>,
+    pub(crate) passwords: Passwords,
+    pub(crate) allowances: Allowances,
+    root_token: String,
 }
 
 impl People {
-    pub fn new(store: &Store) -> Self {
+    pub fn new(store: &Store, root_token: String) -> Self {
         Self {
-            users: Shelf::new(store, META_BUCKET, "user"),
-            tokens: Shelf::new(store, META_BUCKET, "token"),
-            sessions: Shelf::new(store, SESSIONS_BUCKET, "session"),
-            logins: Shelf::new(store, SESSIONS_BUCKET, "logins"),
-            guard: passwords::Guard::new(store),
+            users: Collection::new(store, META_BUCKET, "user"),
+            tokens: Collection::new(store, META_BUCKET, "token"),
+            sessions: Collection::new(store, SESSIONS_BUCKET, "session"),
+            logins: Collection::new(store, SESSIONS_BUCKET, "logins"),
+            passwords: Passwords::new(store),
+            allowances: Allowances::default(),
+            root_token,
         }
     }
 
     pub async fn by_token(&self, token: &str) -> Result<Option<Identity>, StoreError> {
+        if is_same(token, &self.root_token) {
+            return Ok(Some(Identity::root(token)));
+        }
         let name = token.strip_prefix(TOKEN_PREFIX).and_then(|rest| Some(rest.split_once('.')?.0));
         let Some(name) = name.filter(|name| check_name(name).is_ok()) else { return Ok(None) };
         Ok(self.token(name).await?.filter(|identity| is_same(&identity.credential, &sha256(token))))
@@ -130,10 +132,10 @@ impl People {
         Ok(self.sessions.get(key).await?.value.filter(|it| is_same(&it.sha256, &sha256(secret))).map(|it| (key, it)))
     }
 
-    pub async fn by_session(&self, secret: &str, root_token: &str) -> Result<Option<Identity>, StoreError> {
+    pub async fn by_session(&self, secret: &str) -> Result<Option<Identity>, StoreError> {
         let Some((_, session)) = self.session(secret).await? else { return Ok(None) };
         let identity = match &session.subject {
-            Subject::Root => Some(Identity::root(root_token)),
+            Subject::Root => Some(Identity::root(&self.root_token)),
             Subject::User(name) => self.users.get(name).await?.value.map(|user| Identity::user(name, user)),
             Subject::Token(name) => self.token(name).await?,
         };
@@ -156,23 +158,4 @@ impl People {
         let Some((key, _)) = self.session(secret).await? else { return Ok(()) };
         self.sessions.put(key, None, None).await.map(drop)
     }
-}
-
-/// 244 random bits from the system, as 64 hex digits.
-pub fn new_secret() -> String {
-    format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
-}
-
-pub fn sha256(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
-}
-
-pub fn hmac_sha256(key: &str, message: &str) -> [u8; 32] {
-    let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("HMAC takes a key of any length");
-    mac.chain_update(message).finalize().into_bytes().into()
-}
-
-/// Takes as long wherever the two differ.
-pub fn is_same(secret: &str, other: &str) -> bool {
-    secret.as_bytes().ct_eq(other.as_bytes()).into()
 }

@@ -1,62 +1,92 @@
-//! Puts logins on record. Anyone can try to log in, so a flood must not push the rest out of the audit trail.
+//! Logins, and the change of a password. Each is on record.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-
-use jetjob_api::{AuditEntry, Difference};
+use http::StatusCode;
+use jetjob_api::{AuditEntry, Difference, Login, PasswordChange};
+use jetjob_jetstream::StoreError;
 use jetjob_protocol::check_name;
 use serde_json::json;
 
-use crate::lock;
-use crate::node::Node;
-use crate::store::StoreError;
+use super::identities::{Identity, StoredUser};
+use super::operations::check_password;
+use super::passwords::Refusal;
+use crate::caller::Caller;
+use crate::failure::{Failure, Given, Result};
+use crate::operations::Operations;
 
-/// Entries of one kind for one name that an admin writes at once. After those it writes one now and then.
-const BURST: i64 = 100;
-const THEN_EVERY_MS: i64 = 600_000;
 const NOBODY: &str = "(nobody)";
 
-/// By action and name. The names are those of users and tokens that exist.
-#[derive(Default)]
-pub struct Allowances(Mutex<BTreeMap<(&'static str, String), Allowance>>);
+impl Operations {
+    /// Returns the session's secret, and who has logged in.
+    pub async fn log_in(&self, login: Login) -> Result<(String, Caller)> {
+        let wrong = |detail: &str| Failure::new(StatusCode::UNAUTHORIZED, "wrong_login", detail);
+        let (identity, session) = match login {
+            Login { user: Some(user), password: Some(password), token: None } => {
+                (self.by_password(user.trim(), &password, wrong(&Refusal::Wrong.to_string())).await?, None)
+            }
+            Login { user: None, password: None, token: Some(token) } => match self.people.by_token(token.trim()).await?
+            {
+                Some(identity) => (identity, None),
+                // A login link holds a session, which is taken up and not renewed.
+                None => match self.people.by_session(token.trim()).await? {
+                    Some(identity) => (identity, Some(token.trim().to_owned())),
+                    None => {
+                        self.audit_attempt("login.failed", NOBODY, "(token)").await?;
+                        return Err(wrong("the token or the link is wrong, revoked or expired"));
+                    }
+                },
+            },
+            _ => return Err(Failure::field("body", "needs either `user` and `password`, or `token`")),
+        };
+        let session = match session {
+            Some(session) => session,
+            None => self.people.begin_session(&identity).await?,
+        };
+        let caller = identity.caller();
+        self.audit_attempt("login", &caller.name, &caller.name).await?;
+        Ok((session, caller))
+    }
 
-#[derive(Default)]
-struct Allowance {
-    /// When all of it will be back.
-    full_at: i64,
-    left_out: u64,
-}
-
-impl Allowance {
-    /// If an entry may be written, returns how many were left out before it.
-    fn take(&mut self, now: i64) -> Option<u64> {
-        if self.full_at - now > (BURST - 1) * THEN_EVERY_MS {
-            self.left_out += 1;
-            return None;
+    /// Returns the secret of a new session, since the change ends all others.
+    pub async fn change_password(&self, change: Given<PasswordChange>) -> Result<String> {
+        let name = &self.caller.name;
+        if !self.caller.is_user {
+            return Err(Failure::forbidden(format!("{name} is no user, and has no password")));
         }
-        self.full_at = self.full_at.max(now) + THEN_EVERY_MS;
-        Some(std::mem::take(&mut self.left_out))
-    }
-}
-
-impl Node {
-    pub async fn audit_login(&self, name: &str) -> Result<(), StoreError> {
-        self.audit_attempt("login", name, name).await
-    }
-
-    /// A name that nobody has is not kept: it may be a password, typed into the wrong field.
-    pub async fn audit_wrong_password(&self, name: &str) -> Result<(), StoreError> {
-        let exists = check_name(name).is_ok() && self.people.users.get(name).await?.value.is_some();
-        self.audit_attempt("login.failed", NOBODY, if exists { name } else { "(unknown user)" }).await
+        let PasswordChange { old, new } = change?;
+        check_password("new", &new)?;
+        self.by_password(name, &old, Failure::field("old", "is not the current password")).await?;
+        let password_hash = self.people.passwords.hash_password(&new).await;
+        let replace = |user: Option<&StoredUser>| {
+            Ok(user.map(|user| StoredUser { password_hash: password_hash.clone(), ..user.clone() }))
+        };
+        let entry = self.entry("user.password", None, name, Vec::new());
+        let (_, user) = self.change_on_record(&self.people.users, name, replace, |_, _| entry.clone()).await?;
+        let user = user.ok_or_else(|| Failure::forbidden(format!("the user {name} has been deleted")))?;
+        Ok(self.people.begin_session(&Identity::user(name, user)).await?)
     }
 
-    pub async fn audit_wrong_token(&self) -> Result<(), StoreError> {
-        self.audit_attempt("login.failed", NOBODY, "(token)").await
+    async fn by_password(&self, name: &str, password: &str, wrong: Failure) -> Result<Identity> {
+        let user = if check_name(name).is_ok() { self.people.users.get(name).await?.value } else { None };
+        let hash = user.as_ref().map(|user| user.password_hash.clone());
+        match (self.people.passwords.verify(name, hash, password, self.clock.now().wall).await, user) {
+            (Ok(()), Some(user)) => Ok(Identity::user(name, user)),
+            (Err(Refusal::Store(cause)), _) => Err(cause.into()),
+            (Err(refusal @ Refusal::SlowDown(wait)), _) => Err(Failure {
+                retry_after: Some(wait),
+                ..Failure::new(StatusCode::TOO_MANY_REQUESTS, "slow_down", refusal)
+            }),
+            // A name that nobody has is not kept: it may be a password, typed into the wrong field.
+            (_, user) => {
+                self.audit_attempt("login.failed", NOBODY, user.map_or("(unknown user)", |_| name)).await?;
+                Err(wrong)
+            }
+        }
     }
 
     async fn audit_attempt(&self, action: &'static str, by: &str, target: &str) -> Result<(), StoreError> {
-        let now = self.now();
-        let Some(left_out) = lock(&self.logins.0).entry((action, target.into())).or_default().take(now.mono) else {
+        let now = self.clock.now();
+        let Some(left_out) = self.people.allowances.0.lock().entry((action, target.into())).or_default().take(now.mono)
+        else {
             return Ok(());
         };
         let entry = AuditEntry {
@@ -72,18 +102,6 @@ impl Node {
             ),
             unconfirmed: false,
         };
-        self.audit(vec![entry]).await.map(drop)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_flood_gets_few_entries_which_count_the_rest() {
-        let mut allowance = Allowance::default();
-        let entries = Vec::from_iter((0..=THEN_EVERY_MS).step_by(100).filter_map(|now| allowance.take(now)));
-        assert_eq!((entries.len(), entries.iter().sum::<u64>()), (101, 5900));
+        self.trail.write(vec![entry]).await.map(drop)
     }
 }

@@ -3,20 +3,18 @@
 use std::ops::RangeInclusive;
 
 use argon2::{Argon2, PasswordHasher, PasswordVerifier};
-use jetjob_protocol::{Period, Timestamp, check_name};
+use jetjob_jetstream::subjects::TRIES_BUCKET;
+use jetjob_jetstream::{Collection, FORGIVE_AFTER, Store, StoreError};
+use jetjob_protocol::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
-use super::{Identity, People, sha256};
-use crate::store::{Shelf, Store, StoreError};
+use super::secrets::sha256;
 
 pub const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
 /// Wrong passwords in a row before the waits begin.
 const FREE_TRIES: u32 = 5;
 const LONGEST_WAIT_MS: i64 = 300_000;
-pub const FORGIVE_AFTER: Period = Period::seconds(3600);
-/// Apart from the sessions, which a flood of made-up names would push out.
-pub const TRIES_BUCKET: &str = "jetjob_tries";
 /// Logins under way on one admin.
 const MOST_WAITING: usize = 32;
 
@@ -48,16 +46,16 @@ impl Tries {
     }
 }
 
-pub(super) struct Guard {
-    tries: Shelf<Tries>,
+pub struct Passwords {
+    tries: Collection<Tries>,
     waiting: Semaphore,
     /// One hash at a time leaves the other processors to scheduling.
     hashing: Semaphore,
 }
 
-impl Guard {
+impl Passwords {
     pub fn new(store: &Store) -> Self {
-        let tries = Shelf::new(store, TRIES_BUCKET, "tries");
+        let tries = Collection::new(store, TRIES_BUCKET, "tries");
         Self { tries, waiting: Semaphore::new(MOST_WAITING), hashing: Semaphore::new(1) }
     }
 
@@ -65,35 +63,37 @@ impl Guard {
         let _turn = self.hashing.acquire().await;
         tokio::task::spawn_blocking(|| work(Argon2::default())).await.expect("hashing does not panic")
     }
-}
 
-impl People {
     pub async fn hash_password(&self, password: &str) -> String {
         let password = password.to_owned();
-        let hash = self.guard.aside(move |argon2| argon2.hash_password(password.as_bytes())).await;
+        let hash = self.aside(move |argon2| argon2.hash_password(password.as_bytes())).await;
         hash.expect("the system has randomness for a salt").to_string()
     }
 
-    /// A name that nobody has is treated alike, so that the answers do not tell which exist.
-    pub async fn by_password(&self, name: &str, password: &str, now: Timestamp) -> Result<Identity, Refusal> {
-        let _place = self.guard.waiting.try_acquire().map_err(|_| Refusal::SlowDown(Period::seconds(1)))?;
-        let user = if check_name(name).is_ok() { self.users.get(name).await?.value } else { None };
+    /// A name that nobody has, and so has no `hash`, is treated alike, so that the answers do not tell which exist.
+    pub async fn verify(
+        &self,
+        name: &str,
+        hash: Option<String>,
+        password: &str,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let _place = self.waiting.try_acquire().map_err(|_| Refusal::SlowDown(Period::seconds(1)))?;
         // Counted before the check, so that guesses at several admins at once all count.
-        self.guard.tries.change(&sha256(name), |earlier| Tries::one_more(earlier, now).map(Some)).await?;
-        let Some(user) = user else {
+        self.tries.change(&sha256(name), |earlier| Tries::one_more(earlier, now).map(Some)).await?;
+        let Some(hash) = hash else {
             self.hash_password(password).await;
             return Err(Refusal::Wrong);
         };
-        let (password, hash) = (password.to_owned(), user.password_hash.clone());
-        let checked = self.guard.aside(move |argon2| argon2.verify_password(password.as_bytes(), &hash[..])).await;
+        let password = password.to_owned();
+        let checked = self.aside(move |argon2| argon2.verify_password(password.as_bytes(), &hash[..])).await;
         checked.map_err(|_| Refusal::Wrong)?;
-        self.forgive(name).await?;
-        Ok(Identity::user(name, user))
+        Ok(self.forgive(name).await?)
     }
 
     /// Forgets a user's wrong passwords.
     pub async fn forgive(&self, name: &str) -> Result<(), StoreError> {
-        self.guard.tries.put(&sha256(name), None, None).await.map(drop)
+        self.tries.put(&sha256(name), None, None).await.map(drop)
     }
 }
 

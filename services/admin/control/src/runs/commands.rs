@@ -1,179 +1,163 @@
 //! Requests that a job's owner carries out: a run by hand, a backfill, a kill.
 
-use axum::Json;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
 use jetjob_api::{
     AuditEntry, BackfillRequest, Backfilled, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status,
 };
 use jetjob_engine::command::{Answer, Command};
+use jetjob_history::Record;
 use jetjob_messages::{Code, Reason};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
+use jetjob_scheduler::ANSWER_WITHIN;
 use serde_json::json;
 use uuid::Uuid;
 
 use super::evidence::{Found, gaps_for_backfill, look_up};
-use super::extract::{Body, Nothing, Params, Path};
-use super::problem::{Failure, Result, wrong};
-use super::{Backend, executors};
-use crate::index::Record;
-use crate::node::ANSWER_WITHIN;
+use crate::executors::named;
+use crate::failure::{Failure, Given, Result, wrong};
+use crate::operations::Operations;
 
-const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const IDEMPOTENCY_KEY_BYTES: usize = 255;
 /// Another command for the job can come between a look in the index and the owner's decision.
 const EVIDENCE_TRIES: usize = 5;
 const ID_NAMESPACE: Uuid = Uuid::from_u128(0x6a65_746a_6f62_4b45_9f41_c07e_35d8_a216);
 
-/// Run a job now
-#[utoipa::path(post, path = "/apps/{app}/jobs/{name}/runs", operation_id = "run_job",
-    request_body = Option<RunRequest>,
-    params(("Idempotency-Key" = Option<String>, Header, description = "A repeat with this key gives the same run")),
-    responses(
-        (status = 201, description = "The run", body = Run),
-        (status = 202, description = "Stored, to be carried out by the job's next owner", body = Pending)))]
-pub async fn run_now(
-    backend: Backend,
-    path: Path,
-    headers: HeaderMap,
-    _: Params<Nothing>,
-    body: Body,
-) -> Result<Response> {
-    let job = path.job(Role::Operator)?;
-    let RunRequest { params, executor, scheduled_at, force, note } = body.optional()?;
-    let by_hand = ByHand { by: backend.caller.name.clone(), note, params, executor, force };
-    check_texts(&by_hand)?;
-    let keyed_id = keyed_id(&job, &headers)?;
-    let asked = by_hand.clone();
-    let answer = async |record: Record| {
-        let run = backend.view(record).await;
-        // A refusal on record has no due time, and a digest no request.
-        let is_as_asked = run.by_hand.as_ref().is_none_or(|it| ByHand { by: asked.by.clone(), ..it.clone() } == asked)
-            && (run.scheduled_at == scheduled_at || run.status == Status::Skipped);
-        if !is_as_asked {
-            let cause = format!("was used for run {}, which was asked for with another body", run.id);
-            return Err(Failure { code: "idempotency_key_reused".into(), ..Failure::field(IDEMPOTENCY_KEY, cause) });
-        }
-        Ok((StatusCode::CREATED, Json(run)).into_response())
-    };
-    let id = keyed_id.unwrap_or_else(Uuid::new_v4);
-    let mut tries = 1..EVIDENCE_TRIES;
-    let answered = loop {
-        let evidence = match look_up(&backend, &job, keyed_id, scheduled_at, force).await? {
-            Found::Run(record) => return answer(*record).await,
-            Found::Evidence(evidence) => evidence,
+/// What became of a request to an owner.
+pub enum Carried<T> {
+    Out(T),
+    Later(Pending),
+}
+
+impl Operations {
+    pub async fn run_now(&self, job: JobKey, request: Given<RunRequest>, key: Option<&[u8]>) -> Result<Carried<Run>> {
+        self.caller.need(job.app(), Role::Operator)?;
+        let RunRequest { params, executor, scheduled_at, force, note } = request?;
+        let by_hand = ByHand { by: self.caller.name.clone(), note, params, executor, force };
+        check_texts(&by_hand)?;
+        let keyed_id = keyed_id(&job, key)?;
+        let asked = by_hand.clone();
+        let answer = async |record: Record| {
+            let run = self.view(record).await;
+            // A refusal on record has no due time, and a digest no request.
+            let is_as_asked =
+                run.by_hand.as_ref().is_none_or(|it| ByHand { by: asked.by.clone(), ..it.clone() } == asked)
+                    && (run.scheduled_at == scheduled_at || run.status == Status::Skipped);
+            if !is_as_asked {
+                let cause = format!("was used for run {}, which was asked for with another body", run.id);
+                return Err(Failure {
+                    code: "idempotency_key_reused".into(),
+                    ..Failure::field(IDEMPOTENCY_KEY, cause)
+                });
+            }
+            Ok(Carried::Out(run))
         };
-        backend.existing(&job).await?;
-        if let Some(executor) = &by_hand.executor {
-            let roster = backend.node.roster();
-            executors::named(&roster, &backend.caller, job.app(), executor)
-                .map_err(|it| Failure::field("executor", it))?;
+        let id = keyed_id.unwrap_or_else(Uuid::new_v4);
+        let mut tries = 1..EVIDENCE_TRIES;
+        let answered = loop {
+            let evidence = match look_up(self, &job, keyed_id, scheduled_at, force).await? {
+                Found::Run(record) => return answer(*record).await,
+                Found::Evidence(evidence) => evidence,
+            };
+            self.existing(&job).await?;
+            if let Some(executor) = &by_hand.executor {
+                let roster = self.scheduler.heartbeats.roster();
+                named(&roster, &self.caller, job.app(), executor).map_err(|it| Failure::field("executor", it))?;
+            }
+            let answer_by = self.clock.now().wall + ANSWER_WITHIN.as_millis() as i64;
+            let command =
+                Command::Run { id, job: job.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
+            match self.carry_out(&job, Some(id), command).await {
+                Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
+                outcome => break outcome?,
+            }
+        };
+        match answered {
+            None => Ok(pending(Some(id))),
+            Some(_) => match self.record(id).await {
+                Ok(record) => answer(record).await,
+                Err(_) => Ok(done_but_unseen(id)),
+            },
         }
-        let answer_by = backend.node.now().wall + ANSWER_WITHIN.as_millis() as i64;
-        let command =
-            Command::Run { id, job: job.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
-        match carry_out(&backend, &job, Some(id), command).await {
-            Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
-            outcome => break outcome?,
-        }
-    };
-    match answered {
-        None => Ok(pending(Some(id))),
-        Some(_) => match backend.record(id).await {
-            Ok(record) => answer(record).await,
-            Err(_) => Ok(done_but_unseen(id)),
-        },
     }
-}
 
-/// Run the ticks of a range that have no run
-#[utoipa::path(post, path = "/apps/{app}/jobs/{name}/backfill", operation_id = "backfill_job",
-    request_body = BackfillRequest,
-    responses(
-        (status = 200, description = "How many ticks will run", body = Backfilled),
-        (status = 202, description = "Stored, to be carried out by the job's next owner", body = Pending)))]
-pub async fn backfill(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<Response> {
-    let (job, BackfillRequest { from, to }) = (path.job(Role::Operator)?, body.required()?);
-    if to < from {
-        return Err(Failure::field("to", format!("{to} is before from, {from}")));
-    }
-    backend.existing(&job).await?;
-    let mut tries = 1..EVIDENCE_TRIES;
-    loop {
-        let (by, evidence) = (backend.caller.name.as_str().into(), gaps_for_backfill(&backend, &job, from, to).await?);
-        match carry_out(&backend, &job, None, Command::Backfill { job: job.clone(), from, to, by, evidence }).await {
-            Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
-            Ok(Some(Answer::Backfilled(backfilled))) => return Ok(Json(backfilled).into_response()),
-            outcome => return outcome.map(|_| pending(None)),
+    pub async fn backfill(&self, job: JobKey, request: Given<BackfillRequest>) -> Result<Carried<Backfilled>> {
+        self.caller.need(job.app(), Role::Operator)?;
+        let BackfillRequest { from, to } = request?;
+        if to < from {
+            return Err(Failure::field("to", format!("{to} is before from, {from}")));
+        }
+        self.existing(&job).await?;
+        let mut tries = 1..EVIDENCE_TRIES;
+        loop {
+            let (by, evidence) = (self.caller.name.as_str().into(), gaps_for_backfill(self, &job, from, to).await?);
+            match self.carry_out(&job, None, Command::Backfill { job: job.clone(), from, to, by, evidence }).await {
+                Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
+                Ok(Some(Answer::Backfilled(backfilled))) => return Ok(Carried::Out(backfilled)),
+                outcome => return outcome.map(|_| pending(None)),
+            }
         }
     }
-}
 
-/// Stop a run, which is then not retried
-#[utoipa::path(post, path = "/runs/{id}/kill", operation_id = "kill_run", request_body = Option<KillRequest>,
-    responses(
-        (status = 200, description = "The run, which stays `running` until its handlers have stopped", body = Run),
-        (status = 202, description = "Stored, to be carried out by the job's next owner", body = Pending)))]
-pub async fn kill(backend: Backend, path: Path, _: Params<Nothing>, body: Body) -> Result<Response> {
-    let (id, KillRequest { force }) = (path.run()?, body.optional()?);
-    let record = backend.record(id).await?;
-    let head = record.head();
-    backend.caller.need(head.job.app(), Role::Operator)?;
-    if head.status.has_ended() {
-        return Err(Reason::new(Code::AlreadyEnded, format!("the run has already ended, as {}", head.status)).into());
+    pub async fn kill(&self, id: Uuid, KillRequest { force }: KillRequest) -> Result<Carried<Run>> {
+        let record = self.record(id).await?;
+        let head = record.head();
+        self.caller.need(head.job.app(), Role::Operator)?;
+        if head.status.has_ended() {
+            return Err(
+                Reason::new(Code::AlreadyEnded, format!("the run has already ended, as {}", head.status)).into()
+            );
+        }
+        let by = self.caller.name.clone();
+        match self.carry_out(head.job, Some(id), Command::Kill { run: head.number, force, by }).await? {
+            None => Ok(pending(Some(id))),
+            Some(_) => match self.record(id).await {
+                Ok(record) => Ok(Carried::Out(self.view(record).await)),
+                Err(_) => Ok(done_but_unseen(id)),
+            },
+        }
     }
-    let by = backend.caller.name.clone();
-    match carry_out(&backend, head.job, Some(id), Command::Kill { run: head.number, force, by }).await? {
-        None => Ok(pending(Some(id))),
-        Some(_) => match backend.record(id).await {
-            Ok(record) => Ok(Json(backend.view(record).await).into_response()),
-            Err(_) => Ok(done_but_unseen(id)),
-        },
-    }
-}
 
-/// `None` if the command is stored, and no owner has answered.
-async fn carry_out(backend: &Backend, job: &JobKey, run: Option<Uuid>, command: Command) -> Result<Option<Answer>> {
-    let (action, asked) = match &command {
-        Command::Run { scheduled_at, by_hand: ByHand { note, params, executor, force, .. }, .. } => {
-            let force = force.then_some(true);
-            let asked = json!({"params": params, "executor": executor, "scheduled_at": scheduled_at, "force": force, "note": note});
-            ("job.run", asked)
-        }
-        Command::Backfill { from, to, .. } => ("job.backfill", json!({"from": from, "to": to})),
-        Command::Kill { force, .. } => ("run.kill", json!({"force": force.then_some(true)})),
-        Command::Children { .. } | Command::Barrier { .. } => unreachable!("only owners send these"),
-    };
-    let entry = backend.entry(action, Some(job.app()), job, Difference::between(&(), &asked));
-    let send = async {
-        match backend.node.command(backend.partition(job), command).await {
-            Ok(Some(Answer::Refused(reason))) => Err(reason.into()),
-            Ok(answer) => Ok(answer),
-            Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
-        }
-    };
-    backend.on_record(AuditEntry { run_id: run, ..entry }, send).await
+    /// `None` if the command is stored, and no owner has answered.
+    async fn carry_out(&self, job: &JobKey, run: Option<Uuid>, command: Command) -> Result<Option<Answer>> {
+        let (action, asked) = match &command {
+            Command::Run { scheduled_at, by_hand: ByHand { note, params, executor, force, .. }, .. } => {
+                let force = force.then_some(true);
+                let asked = json!({"params": params, "executor": executor, "scheduled_at": scheduled_at, "force": force, "note": note});
+                ("job.run", asked)
+            }
+            Command::Backfill { from, to, .. } => ("job.backfill", json!({"from": from, "to": to})),
+            Command::Kill { force, .. } => ("run.kill", json!({"force": force.then_some(true)})),
+            Command::Children { .. } | Command::Barrier { .. } => unreachable!("only owners send these"),
+        };
+        let entry = self.entry(action, Some(job.app()), job, Difference::between(&(), &asked));
+        let send = async {
+            match self.scheduler.owners.command(self.partition(job), command).await {
+                Ok(Some(Answer::Refused(reason))) => Err(reason.into()),
+                Ok(answer) => Ok(answer),
+                Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
+            }
+        };
+        self.on_record(AuditEntry { run_id: run, ..entry }, send).await
+    }
 }
 
 fn is_behind(failure: &Failure) -> bool {
     failure.code == Code::IndexBehind.to_string()
 }
 
-fn pending(id: Option<Uuid>) -> Response {
-    accepted(id, "the request is stored, and will be carried out as soon as an admin owns the job")
+fn pending<T>(id: Option<Uuid>) -> Carried<T> {
+    let detail = "the request is stored, and will be carried out as soon as an admin owns the job".into();
+    Carried::Later(Pending { id, detail })
 }
 
-fn done_but_unseen(id: Uuid) -> Response {
-    accepted(Some(id), "the request was carried out, and this admin's index does not show it yet")
+fn done_but_unseen<T>(id: Uuid) -> Carried<T> {
+    let detail = "the request was carried out, and this admin's index does not show it yet".into();
+    Carried::Later(Pending { id: Some(id), detail })
 }
 
-fn accepted(id: Option<Uuid>, detail: &str) -> Response {
-    (StatusCode::ACCEPTED, Json(Pending { id, detail: detail.into() })).into_response()
-}
-
-fn keyed_id(job: &JobKey, headers: &HeaderMap) -> Result<Option<Uuid>> {
-    let Some(key) = headers.get(IDEMPOTENCY_KEY).map(|key| key.as_bytes()) else { return Ok(None) };
+fn keyed_id(job: &JobKey, key: Option<&[u8]>) -> Result<Option<Uuid>> {
+    let Some(key) = key else { return Ok(None) };
     if !(1..=IDEMPOTENCY_KEY_BYTES).contains(&key.len()) {
         return Err(Failure::parameter(IDEMPOTENCY_KEY, format!("must have 1 to {IDEMPOTENCY_KEY_BYTES} bytes")));
     }

@@ -2,14 +2,14 @@
 
 use jetjob_api::Status;
 use jetjob_engine::command::Evidence;
+use jetjob_history::{Freshness, Record, Source};
 use jetjob_messages::{Code, Reason};
 use jetjob_protocol::limits::BACKLOG_TICKS;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
-use super::Backend;
-use super::problem::Result;
-use crate::index::{Freshness, Record, Source};
+use crate::failure::Result;
+use crate::operations::Operations;
 
 pub enum Found {
     /// The key has been used before.
@@ -17,16 +17,16 @@ pub enum Found {
     Evidence(Option<Box<Evidence>>),
 }
 
-impl Backend {
+impl Operations {
     /// An owner of format 1 would drop it.
     fn sendable(&self, evidence: Evidence) -> Option<Box<Evidence>> {
-        (self.node.level() >= 2).then(|| Box::new(evidence))
+        (self.store.level() >= 2).then(|| Box::new(evidence))
     }
 }
 
 /// For a run by hand. Only a key makes it depend on the index.
 pub async fn look_up(
-    backend: &Backend,
+    operations: &Operations,
     job: &JobKey,
     keyed_id: Option<Uuid>,
     due: Option<Timestamp>,
@@ -35,7 +35,7 @@ pub async fn look_up(
     if keyed_id.is_none() && due.is_none() {
         return Ok(Found::Evidence(None));
     }
-    let (index, key) = (&backend.index, job.clone());
+    let (index, key) = (&operations.index, job.clone());
     let found = async {
         let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
         let read = index.ask(move |database| {
@@ -63,25 +63,25 @@ pub async fn look_up(
         }
         evidence.parent = child.parent.map(Into::into);
     }
-    Ok(Found::Evidence(backend.sendable(evidence)))
+    Ok(Found::Evidence(operations.sendable(evidence)))
 }
 
 /// With an index that is behind there are none, and the owner names the ticks that it cannot be sure of.
 pub async fn gaps_for_backfill(
-    backend: &Backend,
+    operations: &Operations,
     job: &JobKey,
     from: Timestamp,
     to: Timestamp,
 ) -> Result<Option<Box<Evidence>>> {
-    if !matches!(backend.index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
+    if !matches!(operations.index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
         return Ok(None);
     }
     let key = job.clone();
-    let evidence = backend.index.ask(move |database| database.evidence(&key, Some((from - 1, to)))).await?;
+    let evidence = operations.index.ask(move |database| database.evidence(&key, Some((from - 1, to)))).await?;
     // They must fit in one message.
     if evidence.gaps.len() > BACKLOG_TICKS {
         let why = format!("the range has over {BACKLOG_TICKS} stretches of skipped or failed ticks: split it");
         return Err(Reason::new(Code::TooManyTicks, why).into());
     }
-    Ok(backend.sendable(evidence))
+    Ok(operations.sendable(evidence))
 }

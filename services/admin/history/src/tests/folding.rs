@@ -3,7 +3,8 @@ use jetjob_engine::fact::{Origin, Target};
 use jetjob_engine::state::Phase;
 
 use super::*;
-use crate::index::{Record, codec};
+use crate::codec;
+use crate::record::Record;
 
 #[test]
 fn a_run_shows_each_step_with_no_commit_between() {

@@ -22,9 +22,10 @@ use jetjob_schedule::Tz;
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::database::Database;
-use super::fold::Fit;
-use super::{Filter, Freshness, jobs};
+use crate::database::Database;
+use crate::fold::Fit;
+use crate::progress::Freshness;
+use crate::search::Filter;
 
 const START: Timestamp = Timestamp(1_800_000_000_000);
 const MINUTE: i64 = 60_000;

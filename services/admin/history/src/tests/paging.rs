@@ -1,5 +1,7 @@
+use crate::jobs;
+use crate::record::STATUSES;
 use super::*;
-use crate::index::STATUSES;
+
 
 #[test]
 fn every_filter_pages_through_exactly_its_runs_newest_first() {

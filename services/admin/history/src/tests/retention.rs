@@ -1,5 +1,5 @@
 use super::*;
-use crate::index::retention::KEPT_PER_JOB;
+use crate::retention::KEPT_PER_JOB;
 
 impl Bench {
     fn expire(&mut self, horizon: Timestamp) {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_api::{ChannelKind, ChannelRequest, Notice};
+use jetjob_channels::{Delivery, LOCKED, Loss, Progress, SendError, Setback, StoredChannel, channel};
+use jetjob_jetstream::{Document, RETRY_PAUSE, StoreError};
 use jetjob_protocol::Timestamp;
 use rustc_hash::FxHashMap;
 use tokio::task::JoinSet;
@@ -12,12 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, info, warn};
 
-use super::channel::{self, Failure};
-use super::delivery::{Loss, Progress, Setback};
-use super::sealing::LOCKED;
-use super::{Delivery, StoredChannel, wording};
-use crate::node::Node;
-use crate::store::{Kept, RETRY_PAUSE, StoreError};
+use super::service::Alerts;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A message whose success is not recorded is sent again.
@@ -35,13 +32,17 @@ const LONGEST_ADDRESS_BACKOFF_MS: i64 = 600_000;
 /// A wait that ends further off was set by a wrong clock or a wrong receiver.
 const LONGEST_WAIT_MS: i64 = 3_600_000;
 
-pub async fn deliver(node: Arc<Node>, stop: CancellationToken) {
+pub async fn deliver_alerts(alerts: Arc<Alerts>, stop: CancellationToken) {
     let (mut turns, mut busy) = (JoinSet::new(), FxHashMap::default());
     while stop.run_until_cancelled(sleep(LOOK_EVERY)).await.is_some() {
         while let Some(ended) = turns.try_join_next_with_id() {
             busy.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
         }
-        let due = if node.is_caretaker() { stop.run_until_cancelled(due(&node)).await } else { None };
+        let due = if alerts.control.scheduler.claims.is_caretaker() {
+            stop.run_until_cancelled(due(&alerts)).await
+        } else {
+            None
+        };
         for turn in due.and_then(Result::ok).into_iter().flatten() {
             if !busy.values().any(|name| *name == turn.name) {
                 let name = turn.name.clone();
@@ -54,7 +55,7 @@ pub async fn deliver(node: Arc<Node>, stop: CancellationToken) {
 
 /// One message through one channel.
 struct Turn {
-    node: Arc<Node>,
+    alerts: Arc<Alerts>,
     name: String,
     channel: StoredChannel,
     /// Of the channel's settings.
@@ -66,16 +67,17 @@ struct Turn {
 }
 
 /// The channels that have something to send, and may.
-async fn due(node: &Arc<Node>) -> Result<Vec<Turn>, StoreError> {
-    let (alerts, mut turns) = (&node.alerts, Vec::new());
-    let channels = alerts.channels.all().await?;
+async fn due(alerts: &Arc<Alerts>) -> Result<Vec<Turn>, StoreError> {
+    let mut turns = Vec::new();
+    let channels = alerts.control.channels.stored.all().await?;
     if channels.is_empty() {
         return Ok(turns);
     }
-    let (deliveries, last_notice) = (alerts.deliveries.all().await?, alerts.raised.get(">").await?.revision);
-    let now = node.now().wall;
+    let (deliveries, last_notice) =
+        (alerts.control.channels.deliveries.all().await?, alerts.raised.get(">").await?.revision);
+    let now = alerts.control.clock.now().wall;
     let has_come = |time: Timestamp| !(1..=LONGEST_WAIT_MS).contains(&(time - now));
-    for (name, Kept { revision, value }) in channels.iter() {
+    for (name, Document { revision, value }) in channels.iter() {
         let Some(channel) = value else { continue };
         let kept = deliveries.get(name);
         let mut delivery = kept.and_then(|kept| kept.value.clone()).unwrap_or_default();
@@ -84,7 +86,7 @@ async fn due(node: &Arc<Node>) -> Result<Vec<Turn>, StoreError> {
             ChannelKind::Ping => {
                 let every = channel::ping_every(&channel.settings);
                 let is_due = delivery.delivered_at.is_none_or(|at| (now - at).abs() >= every.0);
-                is_due && node.readiness().is_ok() && node.unserved().is_empty()
+                is_due && alerts.control.scheduler.readiness().is_ok() && alerts.control.scheduler.unserved().is_empty()
             }
             _ => progress.through < last_notice,
         };
@@ -92,9 +94,9 @@ async fn due(node: &Arc<Node>) -> Result<Vec<Turn>, StoreError> {
         let apart = delivery.apart.iter().map(|(address, progress)| (Some(address.clone()), progress));
         let ready = once((None, &delivery.progress)).chain(apart).find(|(_, progress)| is_ready(progress));
         if let Some((address, _)) = ready.filter(|_| has_come(delivery.busy_until)) {
-            let (node, name, channel) = (node.clone(), name.clone(), channel.clone());
+            let (alerts, name, channel) = (alerts.clone(), name.clone(), channel.clone());
             let (revision, delivery_revision) = (*revision, kept.map_or(0, |kept| kept.revision));
-            turns.push(Turn { node, name, channel, revision, address, delivery, delivery_revision });
+            turns.push(Turn { alerts, name, channel, revision, address, delivery, delivery_revision });
         }
     }
     Ok(turns)
@@ -108,7 +110,7 @@ impl Turn {
     }
 
     async fn try_to_take(&mut self) -> Result<(), StoreError> {
-        let (settings, now) = (&self.channel.settings, self.node.now().wall);
+        let (settings, now) = (&self.channel.settings, self.alerts.control.clock.now().wall);
         let is_served = |to: &&String| match &self.address {
             Some(address) => address == *to,
             None => !self.delivery.apart.contains_key(*to),
@@ -122,10 +124,10 @@ impl Turn {
             let cause = self.progress().setback.as_ref().map(|it| format!(": {}", it.error)).unwrap_or_default();
             self.lose(format!("notices were dropped after waiting for a day{cause}"));
             self.advance(notices[stale - 1].0);
-        } else if let Some(channel) = self.node.alerts.open(&self.channel) {
+        } else if let Some(channel) = self.alerts.control.channels.open(&self.channel) {
             self.send(&ChannelRequest { to, ..channel }, &notices).await?;
         } else {
-            self.set_back(self.address.clone(), Failure::new(LOCKED));
+            self.set_back(self.address.clone(), SendError::new(LOCKED));
         }
         for _ in 1..RECORD_TRIES {
             match self.record().await {
@@ -140,7 +142,7 @@ impl Turn {
     /// then only word that it exists. If it objects to that too, the fault is the channel's, and all notices wait.
     async fn send(&mut self, channel: &ChannelRequest, unsent: &[(u64, Notice)]) -> Result<(), StoreError> {
         let (kind, notices) = (channel.kind, Vec::from_iter(unsent.iter().map(|(_, notice)| notice.clone())));
-        let lesser = notices.first().map(|first| wording::lesser_forms(first, channel.lang.unwrap_or_default()));
+        let lesser = notices.first().map(|first| channel::lesser_forms(first, channel.lang.unwrap_or_default()));
         let sizes = successors(Some(notices.len()), |size| (*size > 1).then_some(size / 2));
         let wholes = sizes.map(|size| (&notices[..size], true));
         let offers = Vec::from_iter(wholes.chain(lesser.iter().flat_map(|it| it.chunks(1)).map(|it| (it, false))));
@@ -149,11 +151,11 @@ impl Turn {
             let through = unsent[..offer.len()].last().map_or(self.progress().through, |(revision, _)| *revision);
             self.progress().tried_through = (kind == ChannelKind::Email).then_some(through);
             // Keeps a new caretaker from sending the same while this one still does.
-            let now = self.node.now().wall;
+            let now = self.alerts.control.clock.now().wall;
             self.delivery.busy_until = now + (channel::patience(kind) + RECORD_WITHIN).as_millis() as i64;
             self.record().await?;
             let outcome = channel::send(&self.name, channel, offer, now).await;
-            self.delivery.busy_until = self.node.now().wall + channel::pause(kind).0;
+            self.delivery.busy_until = self.alerts.control.clock.now().wall + channel::pause(kind).0;
             match outcome {
                 Ok(refused) => {
                     if !is_whole {
@@ -178,7 +180,7 @@ impl Turn {
         let (mut notices, Progress { mut through, tried_through, .. }) = (Vec::new(), self.progress().clone());
         let lang = self.channel.settings.lang.unwrap_or_default();
         for _ in 0..READ_PER_TURN {
-            let Some((_, kept)) = self.node.alerts.raised.next(through).await? else { break };
+            let Some((_, kept)) = self.alerts.raised.next(through).await? else { break };
             if tried_through.is_some_and(|end| kept.revision > end) {
                 break;
             }
@@ -196,7 +198,7 @@ impl Turn {
         self.delivery.progress_of(self.address.as_ref())
     }
 
-    fn delivered(&mut self, through: u64, refused: Vec<(String, Failure)>) {
+    fn delivered(&mut self, through: u64, refused: Vec<(String, SendError)>) {
         if self.progress().setback.take().is_some() {
             info!("the channel {} works again", self.name);
         }
@@ -205,7 +207,7 @@ impl Turn {
             self.delivery.apart.insert(address.clone(), left_at);
             self.set_back(Some(address), failure);
         }
-        self.delivery.delivered_at = Some(self.node.now().wall);
+        self.delivery.delivered_at = Some(self.alerts.control.clock.now().wall);
         self.advance(through);
     }
 
@@ -215,9 +217,9 @@ impl Turn {
         self.delivery.apart.retain(|_, apart| apart.through != rest || apart.setback.is_some());
     }
 
-    fn set_back(&mut self, address: Option<String>, Failure { cause: error, retry_after, .. }: Failure) {
+    fn set_back(&mut self, address: Option<String>, SendError { cause: error, retry_after, .. }: SendError) {
         let (now, revision, progress) =
-            (self.node.now().wall, self.revision, self.delivery.progress_of(address.as_ref()));
+            (self.alerts.control.clock.now().wall, self.revision, self.delivery.progress_of(address.as_ref()));
         let earlier = progress.setback(revision);
         if earlier.is_none_or(|earlier| earlier.error != error) {
             warn!("the channel {} fails, and will be tried again: {error}", self.name);
@@ -230,11 +232,12 @@ impl Turn {
 
     fn lose(&mut self, error: String) {
         warn!("the channel {}: {error}", self.name);
-        self.delivery.loss = Some(Loss { at: self.node.now().wall, error });
+        self.delivery.loss = Some(Loss { at: self.alerts.control.clock.now().wall, error });
     }
 
     async fn record(&mut self) -> Result<(), StoreError> {
-        let put = self.node.alerts.deliveries.put(&self.name, Some(&self.delivery), Some(self.delivery_revision));
+        let put =
+            self.alerts.control.channels.deliveries.put(&self.name, Some(&self.delivery), Some(self.delivery_revision));
         self.delivery_revision = put.await?;
         Ok(())
     }

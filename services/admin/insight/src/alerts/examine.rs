@@ -1,12 +1,11 @@
 //! Reads from the index how things stand with one alert of one job.
 
 use jetjob_api::{AlertKind, Run};
+use jetjob_history::history::{self, Openings, Trouble};
+use jetjob_history::{Database, Record};
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;
-
-use crate::index::history::{self, Openings, Trouble};
-use crate::index::{Database, Record};
 
 const RECENT_RUNS: usize = 20;
 

@@ -3,8 +3,8 @@
 use jetjob_api::Stage;
 use jetjob_protocol::{Period, Timestamp};
 
-use super::Raised;
 use super::examine::Verdict;
+use super::raised::Raised;
 
 const LONGEST_SILENCE_MS: i64 = 86_400_000;
 /// An alert that has come back this often must stay calm for a while before it ends.

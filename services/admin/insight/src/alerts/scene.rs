@@ -7,28 +7,30 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use jetjob_api::{AlertKind, Notice, Stage};
+use jetjob_channels::Audiences;
+use jetjob_control::Caller;
+use jetjob_history::history::{self, Openings};
+use jetjob_history::signals::troubles_after;
+use jetjob_history::{Database, Freshness, Source, jobs};
+use jetjob_jetstream::{Document, StoreError};
 use jetjob_job::Job;
 use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Timestamp};
 use rustc_hash::FxHashMap;
 
 use super::examine::{self, Evidence, Question, Reading, Verdict};
+use super::pace;
+use super::raised::{Raised, Topic};
+use super::service::Alerts;
 use super::wording::Draft;
-use super::{Audiences, Raised, Topic, pace};
-use crate::index::history::{self, Openings};
-use crate::index::signals::troubles_after;
-use crate::index::{Database, Freshness, Index, Source, jobs};
-use crate::node::Node;
-use crate::store::{Kept, StoreError};
 
 pub const TOPICS_PER_QUERY: usize = 100;
 /// Of a list. In a storm, the older alerts are shown as their last notices had them.
 const MOST_REFRESHED: usize = 500;
 
 pub struct Scene {
-    node: Arc<Node>,
-    index: Index,
-    raised: Arc<BTreeMap<String, Kept<Raised>>>,
+    alerts: Arc<Alerts>,
+    raised: Arc<BTreeMap<String, Document<Raised>>>,
     pub now: Timestamp,
     /// The index holds all of the journal.
     pub is_current: bool,
@@ -46,26 +48,24 @@ pub struct Seen {
     pub reading: Reading,
 }
 
-/// The latest notice of each open alert, newest first, with the figures of now.
-pub async fn open_alerts(
-    node: &Arc<Node>,
-    index: &Index,
-    is_shown: impl Fn(&str) -> bool,
-    lang: Lang,
-) -> Result<Vec<Notice>, StoreError> {
-    let raised = node.alerts.raised.all().await?;
-    let mut notices = Vec::from_iter(open(&raised).filter(|it| is_shown(&it.notice.app)).map(|it| it.notice(lang)));
-    notices.sort_by_key(|notice| Reverse(notice.since));
-    // Without the index, the last notices are the best there is.
-    if !notices.is_empty() {
-        let newest = notices.len().min(MOST_REFRESHED);
-        let _ = refresh(node, index, &mut notices[..newest], lang).await;
+impl Alerts {
+    /// The latest notice of each open alert, newest first, with the figures of now.
+    pub async fn open(self: &Arc<Self>, caller: &Caller, lang: Lang) -> Result<Vec<Notice>, StoreError> {
+        let raised = self.raised.all().await?;
+        let mut notices =
+            Vec::from_iter(open(&raised).filter(|it| caller.sees(&it.notice.app)).map(|it| it.notice(lang)));
+        notices.sort_by_key(|notice| Reverse(notice.since));
+        // Without the index, the last notices are the best there is.
+        if !notices.is_empty() {
+            let newest = notices.len().min(MOST_REFRESHED);
+            let _ = refresh(self, &mut notices[..newest], lang).await;
+        }
+        Ok(notices)
     }
-    Ok(notices)
 }
 
-async fn refresh(node: &Arc<Node>, index: &Index, notices: &mut [Notice], lang: Lang) -> anyhow::Result<()> {
-    let scene = Arc::new(Scene::read(node, index).await?);
+async fn refresh(alerts: &Arc<Alerts>, notices: &mut [Notice], lang: Lang) -> anyhow::Result<()> {
+    let scene = Arc::new(Scene::read(alerts).await?);
     for notices in notices.chunks_mut(TOPICS_PER_QUERY) {
         let seen = scene.examine(notices.iter().filter_map(Topic::of).collect()).await?;
         let reminders = try_join_all(seen.iter().map(|seen| scene.next_notice(Stage::Reminder, seen))).await?;
@@ -78,27 +78,19 @@ async fn refresh(node: &Arc<Node>, index: &Index, notices: &mut [Notice], lang: 
     Ok(())
 }
 
-fn open(raised: &BTreeMap<String, Kept<Raised>>) -> impl Iterator<Item = &Raised> {
+fn open(raised: &BTreeMap<String, Document<Raised>>) -> impl Iterator<Item = &Raised> {
     raised.values().filter_map(|kept| kept.value.as_ref()).filter(|raised| raised.is_open())
 }
 
 impl Scene {
-    pub async fn read(node: &Arc<Node>, index: &Index) -> anyhow::Result<Self> {
-        let (raised, audiences) = (node.alerts.raised.all().await?, node.alerts.audiences().await?);
-        let now = node.now().wall;
+    pub async fn read(alerts: &Arc<Alerts>) -> anyhow::Result<Self> {
+        let index = &alerts.control.index;
+        let (raised, audiences) = (alerts.raised.all().await?, alerts.control.channels.audiences().await?);
+        let now = alerts.control.clock.now().wall;
         index.catch_up(Source::Jobs).await?;
         let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
         let (openings, end) = index.ask(|it| Ok((it.openings(), troubles_after(it.runs.place.sequence)))).await?;
-        Ok(Self {
-            node: node.clone(),
-            index: index.clone(),
-            raised,
-            now,
-            is_current,
-            audiences,
-            openings,
-            new: end..end,
-        })
+        Ok(Self { alerts: alerts.clone(), raised, now, is_current, audiences, openings, new: end..end })
     }
 
     pub fn open_topics(&self) -> impl Iterator<Item = Topic> {
@@ -129,7 +121,7 @@ impl Scene {
             };
             topics.iter().filter_map(one).collect()
         };
-        Ok(self.index.ask(examine).await?)
+        Ok(self.alerts.control.index.ask(examine).await?)
     }
 
     fn examine_job(&self, database: &mut Database, key: &JobKey, kind: AlertKind) -> anyhow::Result<Seen> {
@@ -152,7 +144,7 @@ impl Scene {
 
     /// `None` until this admin has heard the heartbeats.
     fn count_executors(&self, app: &str) -> Option<Seen> {
-        let online = self.node.roster.borrow().as_ref()?.online(app).count() as u32;
+        let online = self.alerts.control.scheduler.heartbeats.known_roster()?.online(app).count() as u32;
         let expected = self.audiences.settings.get(app).map_or(0, |settings| settings.min_executors);
         let topic = Topic::Executors(app.into());
         let Some(channels) = self.audiences.of(app, None).filter(|_| expected > 0) else {
@@ -164,16 +156,22 @@ impl Scene {
     }
 
     pub async fn next_notice(&self, stage: Stage, seen: &Seen) -> anyhow::Result<Raised> {
-        let (node, Seen { topic, job, reading, .. }, last) = (&self.node, seen, self.last(&seen.topic).1);
+        let (alerts, Seen { topic, job, reading, .. }, last) = (&self.alerts, seen, self.last(&seen.topic).1);
         let earlier = last.filter(|last| last.is_open());
         let (mut count, mut waiting_reason) = (earlier.map_or(0, |earlier| earlier.notice.count), None);
         if let Topic::Job(key, kind) = topic.clone() {
             if kind == AlertKind::Waiting && reading.verdict == Verdict::Wrong {
-                waiting_reason = node.job_state(&key).await.and_then(|state| state?.waiting_reason);
+                waiting_reason =
+                    alerts.control.scheduler.owners.job_state(&key).await.and_then(|state| state?.waiting_reason);
             }
             if let Some(news) = reading.news {
                 let from = self.uncounted(topic);
-                count += self.index.jobs(move |sql| history::count_troubles(sql, &key, kind, from, news.id)).await?;
+                count += self
+                    .alerts
+                    .control
+                    .index
+                    .jobs(move |sql| history::count_troubles(sql, &key, kind, from, news.id))
+                    .await?;
             }
         }
         let draft = Draft {
@@ -185,7 +183,7 @@ impl Scene {
             verdict: reading.verdict,
             evidence: &reading.evidence,
             waiting_reason,
-            zone: job.as_ref().and_then(Job::zone).unwrap_or(node.zone),
+            zone: job.as_ref().and_then(Job::zone).unwrap_or(alerts.control.cluster.zone),
         };
         let mut told = Vec::from_iter(earlier.into_iter().flat_map(Raised::told).cloned());
         told.retain(|name| self.audiences.carriers.contains(name));
@@ -194,9 +192,9 @@ impl Scene {
             Stage::Reminder => seen.channels.clone(),
             Stage::AllClear | Stage::Closed => told.clone(),
         };
-        let (reminders, relapses) = pace::counters(last, stage, node.remind_after, self.now);
+        let (reminders, relapses) = pace::counters(last, stage, alerts.remind_after, self.now);
         Ok(Raised {
-            notice: draft.notice(&node.public_url),
+            notice: draft.notice(&alerts.public_url),
             chinese: draft.words(Lang::Zh),
             others: told.into_iter().filter(|name| !channels.contains(name)).collect(),
             channels,

@@ -6,7 +6,7 @@ use jetjob_engine::presence::Member;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::ExecutorState::{Offline, Online};
 
-use crate::node::Node;
+use super::service::Alerts;
 
 /// An executor that has died and is restarted is back sooner than this.
 const AFTER_A_DEATH_MS: i64 = 5000;
@@ -21,7 +21,7 @@ pub struct Shortages(BTreeMap<String, (u32, Timestamp)>);
 
 impl Shortages {
     /// Whether the app's present count is one to go by. Each new low must last, so a notice has the figure that stays.
-    pub fn has_lasted(&mut self, node: &Node, app: &str, lacking: u32, now: Timestamp) -> bool {
+    pub fn has_lasted(&mut self, alerts: &Alerts, app: &str, lacking: u32, now: Timestamp) -> bool {
         if lacking == 0 {
             self.0.remove(app);
             return true;
@@ -30,8 +30,9 @@ impl Shortages {
         if lacking > worst.0 {
             *worst = (lacking, now);
         }
-        let roster = node.roster();
-        let (members, heard_at) = (roster.members(app), |member: &Member| node.time_of(member.stored_at));
+        let roster = alerts.control.scheduler.heartbeats.roster();
+        let (members, heard_at) =
+            (roster.members(app), |member: &Member| alerts.control.clock.time_of(member.stored_at));
         let is_leaving = |it: &Member| it.beat.state != Online && it.beat.problem.is_none();
         let has_died = |it: &Member| it.beat.state == Online && it.state() == Offline;
         let is_deploy = members.iter().any(|it| is_leaving(it) && now - heard_at(it) < DEPLOY_GAP_MS)

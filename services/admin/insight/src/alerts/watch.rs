@@ -6,19 +6,18 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use jetjob_api::{AlertKind, Stage};
+use jetjob_history::signals::troubles_after;
+use jetjob_history::{history, jobs};
 use jetjob_protocol::Timestamp;
-use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 use tracing::{debug, info};
 
-use super::Topic;
 use super::examine::Verdict;
 use super::pace::{self, State};
+use super::raised::{Cursor, Topic};
 use super::scene::{Scene, Seen, TOPICS_PER_QUERY};
+use super::service::Alerts;
 use super::shortage::Shortages;
-use crate::index::signals::troubles_after;
-use crate::index::{Index, history, jobs};
-use crate::node::Node;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Resting this many times as long as a look took keeps a storm of alerts from starving the index.
@@ -28,26 +27,18 @@ const TROUBLES_PER_LOOK: usize = 50_000;
 const LOOK_BACK_MS: i64 = 60_000;
 const CURSOR: &str = "troubles";
 
-/// The ID of the first trouble that has not been looked at.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Cursor {
-    incarnation: u64,
-    next: i64,
-}
-
 struct Watcher {
-    node: Arc<Node>,
-    index: Index,
+    alerts: Arc<Alerts>,
     /// For each open alert, when it was last wrong, and its latest trouble.
     unrest: BTreeMap<Topic, (Timestamp, Option<i64>)>,
     shortages: Shortages,
 }
 
-pub async fn watch(node: Arc<Node>, index: Index) {
-    let mut watcher = Watcher { node, index, unrest: BTreeMap::new(), shortages: Shortages::default() };
+pub async fn watch_alerts(alerts: Arc<Alerts>) {
+    let mut watcher = Watcher { alerts, unrest: BTreeMap::new(), shortages: Shortages::default() };
     loop {
         let began = Instant::now();
-        if !watcher.node.is_caretaker() {
+        if !watcher.alerts.control.scheduler.claims.is_caretaker() {
             (watcher.unrest, watcher.shortages) = Default::default();
         } else if let Err(cause) = watcher.look().await {
             debug!("looking for trouble: {cause:#}");
@@ -58,16 +49,15 @@ pub async fn watch(node: Arc<Node>, index: Index) {
 
 impl Watcher {
     async fn look(&mut self) -> anyhow::Result<()> {
-        let node = self.node.clone();
-        let alerts = &node.alerts;
+        let alerts = self.alerts.clone();
         let stored = alerts.cursor.get(CURSOR).await?;
         // Once there has been a channel, there may be alerts to end and a cursor to keep current.
-        if stored.value.is_none() && alerts.channels.all().await?.is_empty() {
+        if stored.value.is_none() && alerts.control.channels.stored.all().await?.is_empty() {
             return Ok(());
         }
-        let mut scene = Scene::read(&node, &self.index).await?;
+        let mut scene = Scene::read(&alerts).await?;
         let (now, is_current) = (scene.now, scene.is_current);
-        let (troubled, cursor, new, deadlines) = (self.index.ask(move |database| {
+        let (troubled, cursor, new, deadlines) = (alerts.control.index.ask(move |database| {
             let (sql, place) = (&database.sql, database.runs.place);
             let end = troubles_after(place.sequence);
             let is_valid = |it: &Cursor| it.incarnation == place.incarnation && (it.next <= end || !is_current);
@@ -112,13 +102,13 @@ impl Watcher {
 
     fn stage(&mut self, Seen { topic, channels, reading, .. }: &Seen, scene: &Scene) -> Option<Stage> {
         if let Topic::Executors(app) = topic
-            && !self.shortages.has_lasted(&self.node, app, reading.lacking(), scene.now)
+            && !self.shortages.has_lasted(&self.alerts, app, reading.lacking(), scene.now)
         {
             return None;
         }
         let (last, news, verdict) = (scene.last(topic).1, reading.news.map(|trouble| trouble.id), reading.verdict);
         // An admin of level 1 knows no closed alert, and would send the all-clear to the new channel alone.
-        let is_upgraded = self.node.level() >= 2;
+        let is_upgraded = self.alerts.control.store.level() >= 2;
         let mut state =
             State { has_news: news.is_some(), verdict, is_worse: false, has_newcomer: false, wrong_at: scene.now };
         if let Some(open) = last.filter(|last| last.is_open()) {
@@ -130,13 +120,13 @@ impl Watcher {
             state.is_worse = reading.lacking() > open.lacking.max(1);
             state.has_newcomer = is_upgraded && channels.iter().any(|name| open.told().all(|told| told != name));
         }
-        pace::next_stage(last, state, self.node.remind_after, scene.now)
+        pace::next_stage(last, state, self.alerts.remind_after, scene.now)
             .filter(|it| is_upgraded || *it != Stage::Closed)
     }
 
     async fn raise(&self, stage: Stage, seen: &Seen, scene: &Scene) -> anyhow::Result<()> {
         let (raised, revision) = (scene.next_notice(stage, seen).await?, scene.last(&seen.topic).0);
-        self.node.alerts.raised.put(&seen.topic.key(), Some(&raised), Some(revision)).await?;
+        self.alerts.raised.put(&seen.topic.key(), Some(&raised), Some(revision)).await?;
         info!("alert: {}", raised.notice.title);
         Ok(())
     }

@@ -6,8 +6,8 @@ use jetjob_protocol::Timestamp;
 use jetjob_schedule::Tz;
 use uuid::Uuid;
 
-use super::Topic;
 use super::examine::{Evidence, Verdict};
+use super::raised::Topic;
 
 pub struct Draft<'a> {
     pub topic: &'a Topic,
@@ -19,35 +19,6 @@ pub struct Draft<'a> {
     pub evidence: &'a Evidence,
     pub waiting_reason: Option<Reason>,
     pub zone: Tz,
-}
-
-pub fn test_notice(channel: &str, public_url: &str, lang: Lang, now: Timestamp) -> Notice {
-    Notice {
-        id: Uuid::new_v4(),
-        stage: Stage::First,
-        kind: AlertKind::Test,
-        app: String::new(),
-        job: None,
-        at: now,
-        since: now,
-        count: 0,
-        title: tr!(lang, "[jetjob] A test of the channel {channel}", "[jetjob] 告警渠道 {channel} 的测试消息"),
-        why: tr!(lang, "Nothing is wrong. Alerts will arrive like this.", "一切正常。告警将以这种方式送达。"),
-        run_id: None,
-        link: format!("{public_url}/"),
-    }
-}
-
-/// For a receiver that objects to a notice: its title alone, and then one with no text of anyone's.
-pub fn lesser_forms(notice: &Notice, lang: Lang) -> [Notice; 2] {
-    let why = tr!(
-        lang,
-        "This channel refused the full text. `jetjob alert list` and the console have it.",
-        "此渠道拒收了完整内容，请通过 `jetjob alert list` 或控制台查看。"
-    );
-    let bare = Notice { why, link: String::new(), ..notice.clone() };
-    let title = tr!(lang, "[jetjob] A notice could not be shown here", "[jetjob] 有一条通知无法在此显示");
-    [bare.clone(), Notice { title, app: String::new(), job: None, run_id: None, ..bare }]
 }
 
 impl Draft<'_> {

@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{AppSettings, Finding, words};
+use jetjob_control::{Operations, Review, is_worth_reading, unknown_channel};
 use jetjob_engine::presence::Roster;
+use jetjob_history::history::{self, Openings};
+use jetjob_history::{IndexError, Source, jobs, outline};
 use jetjob_job::suggest;
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::jobs::Context;
-use super::{Report, jobs as checks};
-use crate::api::Backend;
-use crate::index::history::{self, Openings};
-use crate::index::{IndexError, Source, jobs, outline};
+use super::report::Report;
 
 const JOBS_PER_QUERY: usize = 5000;
 /// Jobs whose runs are read, in all.
@@ -28,28 +27,34 @@ const LATE_AFTER_MS: i64 = 60_000;
 type Needs = BTreeMap<SmolStr, (usize, JobKey)>;
 
 struct Walk<'a> {
-    backend: &'a Backend,
-    context: Arc<Context>,
+    operations: &'a Operations,
+    context: Arc<Review>,
     report: &'a mut Report,
     shared_twins: FxHashSet<i64>,
     examined: usize,
     troubled: usize,
 }
 
-pub async fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &mut Report) -> Result<(), IndexError> {
-    let (node, index) = (&backend.node, &backend.index);
+pub async fn check(
+    operations: &Operations,
+    only: Option<&str>,
+    lang: Lang,
+    report: &mut Report,
+) -> Result<(), IndexError> {
+    let (control, index) = (operations, &operations.index);
     index.catch_up(Source::Jobs).await?;
     index.catch_up(Source::Journal).await?;
     let (counts, shared_twins, openings) =
         index.ask(|it| Ok((jobs::counts(&it.sql)?, outline::shared_twins(&it.sql)?, it.openings()))).await?;
-    let (roster, settings) = (node.roster(), node.alerts.settings.values().await.unwrap_or_default());
-    let is_wanted = |app: &str| backend.caller.sees(app) && only.is_none_or(|only| only == app);
+    let (roster, settings) =
+        (control.scheduler.heartbeats.roster(), control.channels.settings.values().await.unwrap_or_default());
+    let is_wanted = |app: &str| operations.caller.sees(app) && only.is_none_or(|only| only == app);
     let apps = counts.keys().chain(settings.keys()).map(String::as_str).chain(roster.apps.keys().map(SmolStr::as_str));
-    let context = Arc::new(Context::new(backend, lang).await);
-    let mut walk = Walk { backend, context, report, shared_twins, examined: 0, troubled: 0 };
+    let context = Arc::new(Review::new(operations, lang).await);
+    let mut walk = Walk { operations, context, report, shared_twins, examined: 0, troubled: 0 };
     for app in BTreeSet::from_iter(apps.filter(|app| is_wanted(app))) {
         let (mut needs, unheard) = walk.jobs(app).await?;
-        needs.retain(|_, _| !node.is_app_paused(app));
+        needs.retain(|_, _| !control.scheduler.paused_apps.contains(app));
         walk.failures(app).await?;
         let settings = settings.get(app).cloned().unwrap_or_default();
         walk.executors(app, &roster, &needs, &settings);
@@ -57,7 +62,7 @@ pub async fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &m
             walk.report.add(nobody_hears(app, unheard, lang));
         }
         for name in settings.alerts.iter().filter(|name| walk.context.lacks_channel(name)) {
-            walk.report.add(checks::unknown_channel(name, lang).of_app(app));
+            walk.report.add(unknown_channel(name, lang).of_app(app));
         }
     }
     walk.late_runs(openings.into_iter().filter(|(job, _)| is_wanted(job.app())).collect()).await;
@@ -81,7 +86,7 @@ fn nobody_hears(app: &str, jobs: usize, lang: Lang) -> Finding {
 impl Walk<'_> {
     /// Also counts the jobs that no channel hears of.
     async fn jobs(&mut self, app: &str) -> Result<(Needs, usize), IndexError> {
-        let (index, name) = (&self.backend.index, SmolStr::from(app));
+        let (index, name) = (&self.operations.index, SmolStr::from(app));
         let suspects = index.jobs(move |sql| history::suspects(sql, &name)).await?;
         let (mut needs, mut unheard, mut after) = (Needs::new(), 0, None);
         loop {
@@ -95,7 +100,7 @@ impl Walk<'_> {
                 self.context.by_definition(&job).into_iter().for_each(|finding| self.report.add(finding));
                 // One finding names all the jobs of a group.
                 job.twin = job.twin.filter(|twin| self.shared_twins.remove(twin) && self.report.has_room("duplicate"));
-                let is_suspect = suspects.get(&job.key).is_some_and(|suspect| checks::is_worth_reading(&job, suspect));
+                let is_suspect = suspects.get(&job.key).is_some_and(|suspect| is_worth_reading(&job, suspect));
                 self.examined += usize::from(is_suspect);
                 if is_suspect && self.examined > MOST_EXAMINED {
                     self.report.incomplete.insert("slow_for_its_period".into());
@@ -115,7 +120,7 @@ impl Walk<'_> {
 
     async fn failures(&mut self, app: &str) -> Result<(), IndexError> {
         let (context, app, room) = (self.context.clone(), app.to_owned(), MOST_TROUBLED - self.troubled);
-        let (found, count) = (self.backend.index.ask(move |database| {
+        let (found, count) = (self.operations.index.ask(move |database| {
             let (mut found, mut after, mut count) = (Vec::new(), None, 0);
             while count < room
                 && let Some(job) = history::troubled_job(&database.sql, &app, after.as_ref())?
@@ -133,8 +138,8 @@ impl Walk<'_> {
     }
 
     async fn late_runs(&mut self, openings: FxHashMap<JobKey, Openings>) {
-        let (node, lang) = (&self.backend.node, self.context.lang);
-        let (now, waiting) = (node.now().wall, openings.into_iter());
+        let (control, lang) = (self.operations, self.context.lang);
+        let (now, waiting) = (control.clock.now().wall, openings.into_iter());
         let mut late =
             Vec::from_iter(waiting.filter_map(|(job, open)| Some((open.longest_waiting?, job, open.waiting))));
         late.retain(|((since, _), ..)| now - *since > LATE_AFTER_MS);
@@ -143,7 +148,7 @@ impl Walk<'_> {
             if !self.report.has_room("waiting") {
                 break;
             }
-            let Some(state) = node.job_state(&job).await else { break };
+            let Some(state) = control.scheduler.owners.job_state(&job).await else { break };
             let Some(reason) = state.and_then(|state| state.waiting_reason) else { continue };
             let (waited, reason) = (span(now - since), words::reason(lang, &reason));
             let cause = tr!(
@@ -200,7 +205,7 @@ impl Walk<'_> {
                 "No executor of {app} is online, so runs of its jobs wait. Jobs affected: {jobs}.",
                 "{app} 没有在线的执行器，其 {jobs} 个任务的运行都会等待。",
             );
-            let others = roster.apps.keys().map(SmolStr::as_str).filter(|other| self.backend.caller.sees(other));
+            let others = roster.apps.keys().map(SmolStr::as_str).filter(|other| self.operations.caller.sees(other));
             let cure = match suggest(app, others).filter(|_| members.is_empty()) {
                 Some(near) => tr!(
                     lang,
@@ -225,7 +230,7 @@ impl Walk<'_> {
             );
             add(Warning, "old_protocol", cause, tr!(lang, "Upgrade their SDK.", "请升级它们的 SDK。"));
         }
-        if let Some(sets) = crate::api::handler_sets(lang, &online) {
+        if let Some(sets) = jetjob_control::handler_sets(lang, &online) {
             let cause = tr!(
                 lang,
                 "The executors of {app} have differing handlers: {sets}.",

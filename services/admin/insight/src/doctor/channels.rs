@@ -2,20 +2,20 @@
 
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{EVERY_APP, Finding, Role};
+use jetjob_control::Operations;
+use jetjob_jetstream::StoreError;
 use jetjob_messages::{Lang, moment, tr};
 
-use super::Report;
-use crate::api::Backend;
-use crate::store::StoreError;
+use super::report::Report;
 
-pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> Result<(), StoreError> {
-    let node = &backend.node;
+pub async fn check(operations: &Operations, lang: Lang, report: &mut Report) -> Result<(), StoreError> {
+    let control = operations;
     // A receiver's answer may name addresses, and jobs of any app.
-    let detail = |error: &str| match backend.caller.may(EVERY_APP, Role::Admin) {
+    let detail = |error: &str| match operations.caller.may(EVERY_APP, Role::Admin) {
         true => tr!(lang, " The last: {error}", "最近一次：{error}"),
         false => String::new(),
     };
-    for (name, state) in node.alerts.channel_states(node.now().wall).await? {
+    for (name, state) in control.channels.channel_states(control.clock.now().wall).await? {
         if state.is_locked {
             let cause = tr!(
                 lang,
@@ -29,7 +29,8 @@ pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> Result
             );
             report.add(Finding::new(Error, "channel_locked", cause, cure));
         } else if let Some(setback) = &state.setback {
-            let (since, tries, detail) = (moment(setback.since, node.zone), setback.tries, detail(&setback.error));
+            let (since, tries, detail) =
+                (moment(setback.since, control.cluster.zone), setback.tries, detail(&setback.error));
             let cause = tr!(
                 lang,
                 "The channel {name} has been failing since {since}. Tries: {tries}.{detail}",
@@ -43,7 +44,7 @@ pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> Result
             report.add(Finding::new(Error, "channel_failing", cause, cure));
         }
         for refusal in &state.refusals {
-            let (since, detail) = (moment(refusal.since, node.zone), detail(&refusal.error));
+            let (since, detail) = (moment(refusal.since, control.cluster.zone), detail(&refusal.error));
             let cause = tr!(
                 lang,
                 "Since {since}, tries to reach an address of the channel {name} have failed.{detail}",
@@ -57,7 +58,7 @@ pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> Result
             report.add(Finding::new(Warning, "channel_address_refused", cause, cure));
         }
         if let Some(loss) = &state.loss {
-            let (at, detail) = (moment(loss.at, node.zone), detail(&loss.error));
+            let (at, detail) = (moment(loss.at, control.cluster.zone), detail(&loss.error));
             let cause = tr!(
                 lang,
                 "At {at}, the channel {name} gave up on a notice or a part of one.{detail}",

@@ -4,26 +4,26 @@ use std::collections::BTreeSet;
 
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{Finding, Health, StreamHealth};
+use jetjob_control::{Control, Operations};
+use jetjob_jetstream::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
 use jetjob_messages::{Lang, some_of, span, tr};
-use jetjob_protocol::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
 
-use super::{Report, channels};
-use crate::api::Backend;
-use crate::lock;
-use crate::node::Node;
+use super::channels;
+use super::report::Report;
+use crate::health::health;
 
 const NEARLY_FULL_PERCENT: u64 = 80;
 const ALL_BUT_FULL_PERCENT: u64 = 95;
 const INDEX_LAGS_BY: u64 = 10_000;
 
 /// Returns whether NATS answers.
-pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> bool {
-    let node = &backend.node;
+pub async fn check(operations: &Operations, lang: Lang, report: &mut Report) -> bool {
+    let control = operations;
     let checked = async {
-        check_store(&node.health().await?, node, lang, report);
-        channels::check(backend, lang, report).await
+        check_store(&health(control).await?, control, lang, report);
+        channels::check(operations, lang, report).await
     };
-    if let Some(why) = checked.await.err().map(|cause| cause.to_string()).or(node.readiness().err()) {
+    if let Some(why) = checked.await.err().map(|cause| cause.to_string()).or(control.scheduler.readiness().err()) {
         let cause = tr!(lang, "This admin cannot use NATS: {why}.", "此调度节点无法使用 NATS：{why}。");
         let cure = tr!(
             lang,
@@ -33,8 +33,8 @@ pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> bool {
         report.add(Finding::new(Error, "store_unavailable", cause, cure));
         return false;
     }
-    check_admins(node, lang, report);
-    let lag = backend.index.measure_lag().await;
+    check_admins(control, lang, report);
+    let lag = operations.index.measure_lag().await;
     if lag > INDEX_LAGS_BY {
         let cause = tr!(
             lang,
@@ -51,8 +51,8 @@ pub async fn check(backend: &Backend, lang: Lang, report: &mut Report) -> bool {
     true
 }
 
-fn check_admins(node: &Node, lang: Lang, report: &mut Report) {
-    let unserved = Vec::from_iter(node.unserved().iter().map(u16::to_string));
+fn check_admins(control: &Control, lang: Lang, report: &mut Report) {
+    let unserved = Vec::from_iter(control.scheduler.unserved().iter().map(u16::to_string));
     if !unserved.is_empty() {
         let (count, which) = (unserved.len(), some_of(lang, &unserved));
         let cause = tr!(
@@ -67,7 +67,7 @@ fn check_admins(node: &Node, lang: Lang, report: &mut Report) {
         );
         report.add(Finding::new(Error, "partitions_unowned", cause, cure));
     }
-    let peers = lock(&node.peers).clone();
+    let peers = control.scheduler.heartbeats.peers();
     for (id, peer) in peers.iter().filter(|(_, peer)| peer.beat.skewed && peer.is_online(&peers)) {
         let (host, by) = (&peer.beat.host, span(peer.clock_ahead_ms().abs()));
         let cause = match peer.clock_ahead_ms() > 0 {
@@ -91,7 +91,7 @@ fn check_admins(node: &Node, lang: Lang, report: &mut Report) {
     }
 }
 
-fn check_store(health: &Health, node: &Node, lang: Lang, report: &mut Report) {
+fn check_store(health: &Health, control: &Control, lang: Lang, report: &mut Report) {
     let stream = |name: &str| health.streams.iter().find(|stream| stream.name == name);
     let fill = |bytes: u64, limit: Option<u64>| limit.map(|limit| bytes * 100 / limit.max(1));
     let is_nearly_full = |percent: &u64| *percent >= NEARLY_FULL_PERCENT;
@@ -124,7 +124,7 @@ fn check_store(health: &Health, node: &Node, lang: Lang, report: &mut Report) {
         report.add(Finding::new(Error, "store_nearly_full", cause, cure));
     }
     if let Some(percent) =
-        stream(JOURNAL_STREAM).and_then(|it| fill(it.bytes, Some(node.journal_bytes))).filter(is_nearly_full)
+        stream(JOURNAL_STREAM).and_then(|it| fill(it.bytes, Some(control.cluster.journal_bytes))).filter(is_nearly_full)
     {
         let cause = tr!(
             lang,

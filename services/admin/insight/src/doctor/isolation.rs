@@ -2,15 +2,14 @@
 
 use jetjob_api::Finding;
 use jetjob_api::Severity::Warning;
+use jetjob_control::Operations;
 use jetjob_messages::{Lang, tr};
 
-use super::Report;
-use crate::api::Backend;
-use crate::lock;
+use super::report::Report;
 
-pub fn check(backend: &Backend, only: Option<&str>, lang: Lang, report: &mut Report) {
-    let bypassing = lock(&backend.node.relay.bypassing).clone();
-    for app in bypassing.iter().filter(|app| backend.caller.sees(app) && only.is_none_or(|only| only == *app)) {
+pub fn check(operations: &Operations, only: Option<&str>, lang: Lang, report: &mut Report) {
+    let bypassing = operations.scheduler.heartbeats.relay.bypassing.lock().clone();
+    for app in bypassing.iter().filter(|app| operations.caller.sees(app) && only.is_none_or(|only| only == *app)) {
         let cause = tr!(
             lang,
             "The NATS account of {app} writes straight to the streams, so it can make other apps lose results.",

@@ -5,18 +5,17 @@ use std::collections::BTreeMap;
 use chrono::Datelike;
 use jetjob_api::Finding;
 use jetjob_api::Severity::Warning;
+use jetjob_control::Control;
 use jetjob_format::STORAGE;
 use jetjob_messages::{Lang, some_of, tr};
 use jetjob_schedule::ZONE_DATA;
 
-use super::Report;
-use crate::lock;
-use crate::node::Node;
+use super::report::Report;
 
-pub fn check(node: &Node, lang: Lang, report: &mut Report) {
-    let older = node.admins_below(STORAGE);
+pub fn check(control: &Control, lang: Lang, report: &mut Report) {
+    let older = control.scheduler.heartbeats.admins_below(STORAGE);
     if !older.is_empty() {
-        let (older, level) = (some_of(lang, &older), node.level());
+        let (older, level) = (some_of(lang, &older), control.store.level());
         let cause = tr!(
             lang,
             "These admins are older than this one: {older}. The cluster stays in storage format {level}, without what came later.",
@@ -26,7 +25,7 @@ pub fn check(node: &Node, lang: Lang, report: &mut Report) {
         report.add(Finding::new(Warning, "older_admins", cause, cure));
     }
 
-    let (peers, mut releases) = (lock(&node.peers).clone(), BTreeMap::<&str, Vec<&str>>::new());
+    let (peers, mut releases) = (control.scheduler.heartbeats.peers(), BTreeMap::<&str, Vec<&str>>::new());
     for (id, peer) in peers.iter().filter(|(_, peer)| peer.is_online(&peers)) {
         releases.entry(&peer.beat.zone_data).or_default().push(id);
     }
@@ -42,7 +41,7 @@ pub fn check(node: &Node, lang: Lang, report: &mut Report) {
         report.add(Finding::new(Warning, "zone_data_differs", cause, cure));
     }
     // A release is named for its year alone, so its age counts from the end of that.
-    if ZONE_DATA[..4].parse().is_ok_and(|year: i32| node.now().wall.to_utc().year() > year + 1) {
+    if ZONE_DATA[..4].parse().is_ok_and(|year: i32| control.clock.now().wall.to_utc().year() > year + 1) {
         let cause = tr!(
             lang,
             "This admin's time zone rules, {ZONE_DATA}, are over a year old. Where a country has changed its clocks since, jobs fire at the wrong time.",

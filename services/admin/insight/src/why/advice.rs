@@ -4,7 +4,7 @@ use jetjob_api::{Gap, GapCause, Run, Status};
 use jetjob_messages::{Code, tr};
 use jetjob_protocol::Timestamp;
 
-use super::Teller;
+use super::case::Teller;
 
 impl Teller<'_> {
     pub fn advise(&mut self, run: &Run) {

@@ -3,19 +3,17 @@
 use std::collections::BTreeMap;
 
 use jetjob_api::{Cause, Run, Version};
+use jetjob_control::{Failure, Operations, Warner, name_twins};
 use jetjob_engine::tick_id;
+use jetjob_history::{Database, Filter, Freshness, Record, Source, history, outline};
+use jetjob_jetstream::JOB_VERSIONS;
 use jetjob_job::{Job, Schedule};
 use jetjob_messages::Lang;
-use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Tz;
 use uuid::Uuid;
 
-use super::Case;
-use crate::api::{Backend, Failure, Warner};
-use crate::doctor::jobs::name_twins;
-use crate::index::{Database, Filter, Freshness, Record, Source, history, outline};
-use crate::store::setup::JOB_VERSIONS;
-use crate::versions::gaps;
+use super::case::Case;
 
 /// Runs by hand and catch-ups for a tick are looked for among this many of the job's newest.
 const LATER_RUNS: usize = 500;
@@ -70,7 +68,7 @@ fn may_lack_earlier(versions: &[Version]) -> bool {
 
 /// A tick of the job's oldest schedule, from no later than `at`, if it is unknown when that was set.
 async fn known_tick(
-    backend: &Backend,
+    operations: &Operations,
     key: &JobKey,
     versions: &[Version],
     at: Timestamp,
@@ -79,7 +77,7 @@ async fn known_tick(
         return Ok(None);
     }
     let end = schedules(versions).first().map_or(at, |(_, _, end)| at.min(*end));
-    let (records, _) = backend.index.runs(Filter::of(key, NEAR_RUNS).through(end), Freshness::Behind).await?;
+    let (records, _) = operations.index.runs(Filter::of(key, NEAR_RUNS).through(end), Freshness::Behind).await?;
     Ok(records.iter().map(Record::view).filter(|run| run.cause == Cause::Schedule).find_map(|run| run.scheduled_at))
 }
 
@@ -87,18 +85,19 @@ fn stands_for(run: &Run, due: Timestamp) -> bool {
     run.skipped.map_or(run.scheduled_at == Some(due), |ticks| (ticks.from..=ticks.through).contains(&due))
 }
 
-pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) -> Result<Case, Failure> {
-    let (node, index, partition) = (&backend.node, &backend.index, key.partition(backend.node.cluster.partitions));
-    let (versions, now) = (node.versions(&key).await?, node.now().wall);
+pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: Lang) -> Result<Case, Failure> {
+    let (control, index, partition) =
+        (operations, &operations.index, key.partition(operations.cluster.info.partitions));
+    let (versions, now) = (control.read_versions(&key).await?, control.clock.now().wall);
     let (at, focus) = match asked {
-        Asked::Tick(_) if versions.is_empty() => return Err(backend.no_such_job(&key).await),
+        Asked::Tick(_) if versions.is_empty() => return Err(operations.no_such_job(&key).await),
         Asked::Tick(at) => (at, None),
         Asked::Run(record) => (None, Some(*record)),
     };
     let about = focus.as_ref().map(Record::view).map(|run| run.scheduled_at.unwrap_or(run.created_at));
     let about = about.or(at).unwrap_or(now);
     let freshness = index.catch_up(Source::Journal).await?;
-    let tick = tick_at(&versions, known_tick(backend, &key, &versions, about).await?, about, node.zone);
+    let tick = tick_at(&versions, known_tick(operations, &key, &versions, about).await?, about, control.cluster.zone);
     let has_ticks = |schedule: &Schedule| schedule.delay.is_none();
     let current = versions.iter().rev().find_map(|version| version.job.clone());
     let is_timed = current.as_ref().is_some_and(|job| job.schedule.as_ref().is_some_and(has_ticks));
@@ -115,39 +114,40 @@ pub async fn gather(backend: &Backend, key: JobKey, asked: Asked, lang: Lang) ->
     };
     index.catch_up(Source::Jobs).await?;
     let (name, job) = (key.clone(), current.clone());
-    let (search, tenures, pauses, twins) = (index.ask(move |database| {
+    let (search, tenures, twins) = (index.ask(move |database| {
         search.run(database)?;
         let outline = job.map(|job| database.outliner.outline(&name, &job));
         let sql = &database.sql;
         let twins = outline.map(|outline| outline::twins(sql, &outline)).transpose()?.unwrap_or_default();
         let from = search.found.values().map(|record| record.head().created_at).chain(search.due).min().unwrap_or(now);
         let tenures = history::tenures(sql, partition, from, now)?;
-        Ok((search, tenures, history::pauses(sql, name.app(), partition)?, twins))
+        Ok((search, tenures, twins))
     }))
     .await?;
 
     let (focus, due) = (search.focus.as_ref().map(|record| record.head().id), search.due);
-    let mut runs = backend.views(&Vec::from_iter(search.found.into_values())).await;
+    let mut runs = operations.views(&Vec::from_iter(search.found.into_values())).await;
     runs.sort_by_key(|run| run.created_at);
     let (subjects, neighbours) =
         runs.into_iter().partition(|run| Some(run.id) == focus || due.is_some_and(|due| stands_for(run, due)));
-    let state = node.job_state(&key).await.flatten();
+    let state = control.scheduler.owners.job_state(&key).await.flatten();
     Ok(Case {
         now,
-        zone: current.as_ref().and_then(Job::zone).unwrap_or(node.zone),
-        cluster_zone: node.zone,
-        retention: Period(node.retention.as_millis() as i64),
+        zone: current.as_ref().and_then(Job::zone).unwrap_or(control.cluster.zone),
+        cluster_zone: control.cluster.zone,
+        retention: control.cluster.retention,
         at,
         due,
-        gaps: gaps(&versions, &node.with_present_pause(key.app(), pauses)),
+        gaps: control.gaps_in(&key, &versions).await?,
         versions,
         subjects,
         focus,
         neighbours,
         tenures,
         state,
-        twins: name_twins(lang, &backend.caller, &twins),
-        hindrance: current.and_then(|job| Warner::new(&node.roster(), &backend.caller).about(&job)),
+        twins: name_twins(lang, &operations.caller, &twins),
+        hindrance: current
+            .and_then(|job| Warner::new(&control.scheduler.heartbeats.roster(), &operations.caller).about(&job)),
         is_index_behind: search.freshness == Freshness::Behind,
         key,
     })

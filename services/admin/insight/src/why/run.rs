@@ -5,7 +5,7 @@ use jetjob_job::{Job, Overlap};
 use jetjob_messages::{Code, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
 
-use super::Teller;
+use super::case::Teller;
 
 const ATTEMPTS_TOLD: usize = 20;
 /// A shorter wait needs no explaining.

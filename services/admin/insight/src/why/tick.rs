@@ -5,7 +5,7 @@ use jetjob_job::Schedule;
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
 
-use super::Teller;
+use super::case::Teller;
 use super::gather::{NEAR_MS, schedules};
 
 const RUNS_TOLD: usize = 10;

@@ -4,17 +4,17 @@ use bytes::Bytes;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::{Append, Verdict};
 use jetjob_format::Stored;
-use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
+use jetjob_jetstream::RETRY_PAUSE;
+use jetjob_jetstream::subjects::{self, JOURNAL_STREAM};
 use tokio::time::sleep;
 use tracing::debug;
 
 use super::{End, Partition};
-use crate::store::RETRY_PAUSE;
 
 impl Partition {
     /// Returns the entry's sequence.
     pub(super) async fn append(&self, position: Position, append: Append) -> Result<u64, End> {
-        let (store, subject) = (&self.node.data, subjects::journal(self.number));
+        let (store, subject) = (&self.scheduler.data, subjects::journal(self.number));
         let bytes = Bytes::from(append.bytes);
         loop {
             match store.store_after(subject.clone(), append.expected, bytes.clone()).await {

@@ -1,22 +1,21 @@
 //! A partition's key in the ticks bucket: watching it, taking it, renewing it, giving it up.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::journal::Position;
 use jetjob_engine::{CLAIM_AHEAD_MS, Claim, Lease, Owner, RENEW_EVERY_MS};
+use jetjob_jetstream::subjects::{self, TICKS_BUCKET};
+use jetjob_jetstream::{RETRY_PAUSE, StoreError, to_json};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::subjects::{self, TICKS_BUCKET};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tracing::debug;
 
 use super::{End, Partition};
-use crate::lock;
-use crate::node::Node;
-use crate::store::{RETRY_PAUSE, StoreError, to_json};
+use crate::scheduler::Scheduler;
 
 /// Longer than JetStream takes to elect a leader, during which nobody would do better.
 const STALLED_AFTER_MS: i64 = 15_000;
@@ -30,7 +29,7 @@ pub(super) struct Tenure {
 
 /// What the partition's work tells the renewal of its claim.
 pub(super) struct Progress<'a> {
-    node: &'a Node,
+    scheduler: &'a Scheduler,
     marks: Mutex<Marks>,
 }
 
@@ -44,51 +43,51 @@ struct Marks {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(node: &'a Node, claim: &Claim) -> Self {
-        let waiting_since = Some(node.now().mono);
+    pub fn new(scheduler: &'a Scheduler, claim: &Claim) -> Self {
+        let waiting_since = Some(scheduler.clock.now().mono);
         Self {
-            node,
+            scheduler,
             marks: Mutex::new(Marks { written: claim.written, inbox: claim.inbox, waiting_since, least_epoch: 0 }),
         }
     }
 
     /// A step is done, and another one begins.
     pub fn step(&self) {
-        lock(&self.marks).waiting_since = Some(self.node.now().mono);
+        self.marks.lock().waiting_since = Some(self.scheduler.clock.now().mono);
     }
 
     pub fn rest(&self, owner: &Owner) {
-        let mut marks = lock(&self.marks);
+        let mut marks = self.marks.lock();
         (marks.written, marks.inbox, marks.waiting_since) = (owner.written(), owner.inbox_written(), None);
     }
 
     pub fn found_epoch(&self, epoch: u64) {
-        lock(&self.marks).least_epoch = epoch;
+        self.marks.lock().least_epoch = epoch;
     }
 
     pub fn note_in(&self, claim: &mut Claim) {
-        let marks = lock(&self.marks);
+        let marks = self.marks.lock();
         (claim.written, claim.inbox, claim.epoch) = (marks.written, marks.inbox, claim.epoch.max(marks.least_epoch));
     }
 
     fn has_stalled(&self) -> bool {
-        lock(&self.marks).waiting_since.is_some_and(|since| self.node.now().mono - since > STALLED_AFTER_MS)
+        self.marks.lock().waiting_since.is_some_and(|since| self.scheduler.clock.now().mono - since > STALLED_AFTER_MS)
     }
 }
 
 impl Partition {
     fn show(&self, claim: &Claim) {
-        lock(&self.node.partitions)[usize::from(self.number)].claim = claim.clone();
+        self.scheduler.claims.lock()[usize::from(self.number)].claim = claim.clone();
     }
 
     /// A value that is not a claim counts as an empty one, so that it is soon overwritten.
     async fn read_claim(&self, known: u64) -> Result<(u64, Claim), StoreError> {
-        let Some(stored) = self.node.control.get(TICKS_BUCKET, &self.number.to_string()).await? else {
+        let Some(stored) = self.scheduler.control.get(TICKS_BUCKET, &self.number.to_string()).await? else {
             return Ok((0, Claim::default()));
         };
         let claim = serde_json::from_slice(&stored.payload).unwrap_or_else(|cause| {
             if stored.sequence != known {
-                self.node.count_malformed(&stored.subject, cause);
+                self.scheduler.data.count_malformed(&stored.subject, cause);
             }
             Claim::default()
         });
@@ -97,22 +96,26 @@ impl Partition {
 
     async fn write_claim(&self, claim: &Claim, revision: u64) -> Result<u64, StoreError> {
         let key = self.number.to_string();
-        let revision = self.node.control.put(TICKS_BUCKET, &key, Some(to_json(claim)), Some(revision)).await?;
+        let revision = self.scheduler.control.put(TICKS_BUCKET, &key, Some(to_json(claim)), Some(revision)).await?;
         self.show(claim);
         Ok(revision)
     }
 
     fn renewed(&self, claim: &Claim) -> Claim {
-        let skewed = lock(&self.node.clock).is_skewed().unwrap_or(false);
-        Claim { through: self.node.now().wall + CLAIM_AHEAD_MS, skewed, ..claim.clone() }
+        let skewed = self.scheduler.clock.is_skewed().unwrap_or(false);
+        Claim { through: self.scheduler.clock.now().wall + CLAIM_AHEAD_MS, skewed, ..claim.clone() }
     }
 
     /// `least_epoch` and `written` are the highest that this admin has seen, here or in a claim.
     pub(super) async fn await_claim(&self, written: &mut Position, least_epoch: u64) -> anyhow::Result<Tenure> {
-        let node = &self.node;
-        let mut releases = node.control.subscribe(subjects::released(self.number)).await?;
+        let scheduler = &self.scheduler;
+        let mut releases = scheduler.control.subscribe(subjects::released(self.number)).await?;
         // No claim before this admin knows whether its clock is right.
-        node.roster.subscribe().wait_for(|roster| roster.is_some() && lock(&node.clock).is_skewed().is_some()).await?;
+        scheduler
+            .heartbeats
+            .watch_roster()
+            .wait_for(|roster| roster.is_some() && scheduler.clock.is_skewed().is_some())
+            .await?;
         let (mut lease, mut revision, mut is_invited) = (Lease::default(), 0, true);
         loop {
             let mut previous = Claim::default();
@@ -121,17 +124,18 @@ impl Partition {
                     (revision, previous) = read;
                     self.show(&previous);
                     *written = previous.written.max(*written);
-                    let is_free = previous.owner.as_ref().is_none_or(|owner| *owner == node.id);
-                    lease.handle_read(revision, is_free, node.now().mono);
+                    let is_free = previous.owner.as_ref().is_none_or(|owner| *owner == scheduler.admin.id);
+                    lease.handle_read(revision, is_free, scheduler.clock.now().mono);
                 }
                 Err(_) => lease.handle_no_answer(),
             }
-            let skewed = lock(&node.clock).is_skewed() == Some(true);
+            let skewed = scheduler.clock.is_skewed() == Some(true);
             // A released claim may be meant for the admin that asked for it, so the others hold back once.
             let deference = (previous.owner.is_none() && !is_invited).then_some(DEFER_MS);
             if let Some(wait) = lease.wait_ms(skewed).or(deference) {
-                let is_for_me =
-                    |release: &async_nats::Message| release.payload.is_empty() || release.payload == node.id.as_bytes();
+                let is_for_me = |release: &async_nats::Message| {
+                    release.payload.is_empty() || release.payload == scheduler.admin.id.as_bytes()
+                };
                 let mut mine = releases.by_ref().filter(|release| std::future::ready(is_for_me(release)));
                 let is_called = timeout(Duration::from_millis(wait as u64), mine.next()).await.is_ok();
                 is_invited = is_called || previous.owner.is_none();
@@ -139,7 +143,7 @@ impl Partition {
             }
             previous.written = *written;
             let epoch = previous.epoch.max(written.epoch).max(least_epoch) + 1;
-            let claim = self.renewed(&Claim { owner: Some(node.id.clone()), epoch, ..previous.clone() });
+            let claim = self.renewed(&Claim { owner: Some(scheduler.admin.id.clone()), epoch, ..previous.clone() });
             match self.write_claim(&claim, revision).await {
                 Ok(revision) => return Ok(Tenure { claim, previous, revision }),
                 Err(cause) => {
@@ -163,7 +167,8 @@ impl Partition {
         let mut pause = Duration::ZERO;
         loop {
             // All of an admin's claims are renewed at the same moments, which costs fewer wake-ups.
-            let until_turn = RENEW_EVERY_MS - (self.node.now().wall.0 + RENEW_EVERY_MS / 2).rem_euclid(RENEW_EVERY_MS);
+            let until_turn =
+                RENEW_EVERY_MS - (self.scheduler.clock.now().wall.0 + RENEW_EVERY_MS / 2).rem_euclid(RENEW_EVERY_MS);
             sleep(if pause.is_zero() { Duration::from_millis(until_turn as u64 + 1) } else { pause }).await;
             if progress.has_stalled() {
                 return End::Stalled;
@@ -191,7 +196,9 @@ impl Partition {
                 // The write that came first may be an earlier one of this tenure's, which timed out.
                 Err(StoreError::Conflict) => match self.read_claim(tenure.revision).await? {
                     (revision, _) if revision == tenure.revision => return Err(StoreError::Conflict),
-                    (revision, found) if found.owner.as_ref() == Some(&self.node.id) => tenure.revision = revision,
+                    (revision, found) if found.owner.as_ref() == Some(&self.scheduler.admin.id) => {
+                        tenure.revision = revision
+                    }
                     _ => return Ok(false),
                 },
                 Err(cause) => return Err(cause),
@@ -203,7 +210,7 @@ impl Partition {
     pub(super) async fn release(&self, mut tenure: Tenure, to: &str) {
         let claim = Claim { owner: None, ..tenure.claim.clone() };
         if self.rewrite(&mut tenure, claim).await == Ok(true) {
-            let _ = self.node.control.publish(subjects::released(self.number), to.to_owned()).await;
+            let _ = self.scheduler.control.publish(subjects::released(self.number), to.to_owned()).await;
         }
     }
 }

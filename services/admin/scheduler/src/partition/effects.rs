@@ -4,14 +4,12 @@ use jetjob_engine::Effect;
 use jetjob_engine::command::{Command, Envelope};
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_engine::state::Run;
-use jetjob_protocol::subjects;
+use jetjob_jetstream::{RETRY_PAUSE, subjects, to_json};
 use tokio::time::sleep;
 use tracing::{debug, warn};
 
 use super::lead::Leader;
-use crate::index::{Freshness, Source};
-use crate::questions::Posting;
-use crate::store::{RETRY_PAUSE, to_json};
+use crate::owners::Posting;
 
 /// The end of work that went on beside the owner's loop.
 pub(super) enum Done {
@@ -52,7 +50,7 @@ impl Leader<'_> {
                     continue;
                 }
             };
-            if let Err(cause) = self.partition.node.data.publish(subject, payload).await {
+            if let Err(cause) = self.partition.scheduler.data.publish(subject, payload).await {
                 debug!("partition {}: a message was not sent: {cause}", self.partition.number);
             }
         }
@@ -61,12 +59,12 @@ impl Leader<'_> {
     pub async fn send_events(&mut self) {
         for event in std::mem::take(&mut self.events) {
             let subject = subjects::event(&event.job, event.status);
-            let _ = self.partition.node.data.publish(subject, to_json(&[event])).await;
+            let _ = self.partition.scheduler.data.publish(subject, to_json(&[event])).await;
         }
     }
 
     fn post(&mut self, partition: u16, command: Command) {
-        let (store, format) = (self.partition.node.data.clone(), self.owner.engine.state().format);
+        let (store, format) = (self.partition.scheduler.data.clone(), self.owner.engine.state().format);
         self.background.spawn(async move {
             let envelope = Envelope { format, command, reply_to: None };
             let posting = Posting::new(partition, &envelope);
@@ -82,13 +80,10 @@ impl Leader<'_> {
     }
 
     fn look_up(&mut self, numbers: Vec<u64>) {
-        let (index, partition) = (self.partition.index.clone(), self.partition.number);
+        let (lost_runs, partition) = (self.partition.lost_runs.clone(), self.partition.number);
         self.background.spawn(async move {
             loop {
-                let numbers = numbers.clone();
-                if matches!(index.catch_up(Source::Journal).await, Ok(Freshness::Current))
-                    && let Ok(runs) = index.ask(move |database| database.lost_runs(partition, &numbers)).await
-                {
+                if let Some(runs) = lost_runs(partition, numbers.clone()).await {
                     return Done::LookedUp(runs);
                 }
                 sleep(10 * RETRY_PAUSE).await;
@@ -97,9 +92,9 @@ impl Leader<'_> {
     }
 
     fn store_snapshot(&mut self, snapshot: SnapshotRef, bytes: Vec<u8>) {
-        let (store, number) = (self.partition.node.bulk.clone(), self.partition.number);
+        let (store, number) = (self.partition.scheduler.bulk.clone(), self.partition.number);
         self.background.spawn(async move {
-            let outcome = store.save_snapshot(number, snapshot, &bytes).await;
+            let outcome = store.save_snapshot(snapshot.name(number), &bytes).await;
             let outcome = outcome.inspect_err(|cause| warn!("partition {number}: a snapshot was not stored: {cause}"));
             Done::Snapshot(outcome.ok().map(|()| snapshot))
         });
@@ -107,10 +102,10 @@ impl Leader<'_> {
 
     /// One that cannot be deleted now is found by housekeeping.
     fn retire_snapshot(&mut self, newest: SnapshotRef) {
-        let (store, number) = (self.partition.node.bulk.clone(), self.partition.number);
+        let (store, number) = (self.partition.scheduler.bulk.clone(), self.partition.number);
         if let Some(older) = self.snapshot.replace(newest) {
             self.background.spawn(async move {
-                let _ = store.delete_snapshot(number, older).await;
+                let _ = store.delete_snapshot(older.name(number)).await;
                 Done::Nothing
             });
         }
@@ -119,10 +114,10 @@ impl Leader<'_> {
     pub fn take_done(&mut self, done: Done) {
         match done {
             Done::Stored(partition, command) => {
-                self.owner.engine.handle_stored(partition, &command, self.partition.node.now())
+                self.owner.engine.handle_stored(partition, &command, self.partition.scheduler.clock.now())
             }
             Done::Snapshot(snapshot) => self.owner.handle_snapshot_stored(snapshot),
-            Done::LookedUp(runs) => self.owner.engine.handle_looked_up(&runs, self.partition.node.now()),
+            Done::LookedUp(runs) => self.owner.engine.handle_looked_up(&runs, self.partition.scheduler.clock.now()),
             Done::Nothing => {}
         }
     }

@@ -6,15 +6,14 @@ use async_nats::Message;
 use jetjob_api::Upcoming;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::{Edit, Now};
+use jetjob_jetstream::{Item, StoreError, StoredMessage, subjects, to_json};
 use jetjob_job::StoredJob;
+use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::LIST_ITEMS;
-use jetjob_protocol::{JobKey, subjects};
 
 use super::lead::Leader;
-use crate::feed::News;
-use crate::lock;
-use crate::questions::{Inspection, Question};
-use crate::store::{Item, StoreError, Stored, to_json};
+use crate::job_edits::News;
+use crate::owners::{Inspection, OwnerRequest};
 
 const MOST_CONFIRMATIONS: usize = 4096;
 
@@ -32,8 +31,8 @@ fn app_of(subject: &str) -> &str {
 
 impl Leader<'_> {
     pub fn take_start(&mut self, message: Message) {
-        let (node, app) = (&self.partition.node, app_of(&message.subject));
-        let Some(request) = node.parse(&message.subject, &message.payload) else { return };
+        let (scheduler, app) = (&self.partition.scheduler, app_of(&message.subject));
+        let Some(request) = scheduler.data.parse(&message.subject, &message.payload) else { return };
         // NATS does not check a reply subject against its sender's rights, so it could be the journal's.
         let is_in_inbox = |reply: &&async_nats::Subject| {
             reply.strip_prefix(&subjects::inbox_prefix(app)).is_some_and(|rest| rest.starts_with('.'))
@@ -41,14 +40,14 @@ impl Leader<'_> {
         let reply_to = message.reply.as_ref().filter(is_in_inbox).map(ToString::to_string);
         let jetjob_protocol::wire::StartRequest { start, .. } = &request;
         if reply_to.is_none() && !start.is_empty() {
-            node.count_malformed(&message.subject, "the reply subject is not in the app's inbox");
-        } else if !self.owner.engine.handle_start(app, request, reply_to.unwrap_or_default(), node.now()) {
-            node.count_malformed(&message.subject, "a name or a list is past its limit");
+            scheduler.data.count_malformed(&message.subject, "the reply subject is not in the app's inbox");
+        } else if !self.owner.engine.handle_start(app, request, reply_to.unwrap_or_default(), scheduler.clock.now()) {
+            scheduler.data.count_malformed(&message.subject, "a name or a list is past its limit");
         }
     }
 
     pub fn take_inbox(&mut self, item: Item) -> Result<(), StoreError> {
-        let (node, engine) = (&self.partition.node, &mut self.owner.engine);
+        let (scheduler, engine) = (&self.partition.scheduler, &mut self.owner.engine);
         match item {
             Item::Opened(extent) => self.inbox_incarnation = extent.incarnation,
             Item::Restarted => {
@@ -57,16 +56,21 @@ impl Leader<'_> {
             Item::CaughtUp(_) if engine.is_firing() => {}
             Item::CaughtUp(_) => {
                 engine.begin_firing();
-                lock(&node.partitions)[usize::from(self.partition.number)].is_firing = true;
+                scheduler.claims.lock()[usize::from(self.partition.number)].is_firing = true;
             }
             Item::Message(message) => {
                 let position = InboxPosition { incarnation: self.inbox_incarnation, sequence: message.sequence };
                 let subject = &message.subject;
                 let was_read = if subject.starts_with("jetjob.command.") {
-                    node.decode(&message)?.map(|envelope| engine.handle_command(envelope, position, node.now()))
+                    scheduler
+                        .data
+                        .decode(&message)?
+                        .map(|envelope| engine.handle_command(envelope, position, scheduler.clock.now()))
                 } else {
-                    let callback = node.parse(subject, &message.payload);
-                    callback.map(|callback| engine.handle_callback(app_of(subject), &callback, position, node.now()))
+                    let callback = scheduler.data.parse(subject, &message.payload);
+                    callback.map(|callback| {
+                        engine.handle_callback(app_of(subject), &callback, position, scheduler.clock.now())
+                    })
                 };
                 was_read.unwrap_or_else(|| engine.handle_inbox_skipped(position));
             }
@@ -75,7 +79,7 @@ impl Leader<'_> {
     }
 
     pub fn take_news(&mut self, news: News) -> Result<(), StoreError> {
-        let now = self.partition.node.now();
+        let now = self.partition.scheduler.clock.now();
         match news {
             News::Edit(key, message) => {
                 self.take_edit(key, &message, now)?;
@@ -94,14 +98,14 @@ impl Leader<'_> {
         Ok(())
     }
 
-    fn take_edit(&mut self, key: JobKey, message: &Stored, now: Now) -> Result<(), StoreError> {
-        let (node, engine) = (&self.partition.node, &mut self.owner.engine);
-        let (revision, at) = (message.sequence, node.time_of(message.stored_at));
+    fn take_edit(&mut self, key: JobKey, message: &StoredMessage, now: Now) -> Result<(), StoreError> {
+        let (scheduler, engine) = (&self.partition.scheduler, &mut self.owner.engine);
+        let (revision, at) = (message.sequence, scheduler.clock.time_of(message.stored_at));
         let mut edit = Edit { key, job: None, revision, at, is_finished: false };
         if !message.payload.is_empty() {
-            let Some(StoredJob { format, job, finished, .. }) = node.decode(message)? else { return Ok(()) };
+            let Some(StoredJob { format, job, finished, .. }) = scheduler.data.decode(message)? else { return Ok(()) };
             if job.key().as_ref() != Ok(&edit.key) {
-                node.count_malformed(&message.subject, "the job's name is not that of its key");
+                scheduler.data.count_malformed(&message.subject, "the job's name is not that of its key");
                 return Ok(());
             }
             engine.handle_level(format, now);
@@ -112,17 +116,17 @@ impl Leader<'_> {
     }
 
     pub fn take_paused_apps(&mut self) {
-        let node = &self.partition.node;
-        let known = node.paused_apps.borrow().clone();
+        let scheduler = &self.partition.scheduler;
+        let known = scheduler.paused_apps.known();
         let Some(known) = known.filter(|known| self.meta_given.is_some() || known.revision >= self.meta_needed) else {
             return;
         };
-        let (engine, now) = (&mut self.owner.engine, node.now());
+        let (engine, now) = (&mut self.owner.engine, scheduler.clock.now());
         for app in engine.state().paused_apps.clone().iter().filter(|app| !known.apps.contains_key(*app)) {
             engine.handle_app_paused(app, false, now.wall, now);
         }
         for (app, (is_paused, since)) in &known.apps {
-            engine.handle_app_paused(app, *is_paused, node.time_of(*since), now);
+            engine.handle_app_paused(app, *is_paused, scheduler.clock.time_of(*since), now);
         }
         self.meta_given = Some(known.revision);
         self.confirm();
@@ -132,40 +136,43 @@ impl Leader<'_> {
         let is_met =
             |wanted: &mut Confirmation| wanted.jobs <= self.jobs_given && wanted.meta <= self.meta_given.unwrap_or(0);
         for met in self.confirmations.extract_if(.., is_met) {
-            self.owner.engine.confirm(met.reply_to, self.partition.node.now());
+            self.owner.engine.confirm(met.reply_to, self.partition.scheduler.clock.now());
         }
     }
 
     pub async fn take_question(&mut self, message: Message) {
-        let node = &self.partition.node;
-        let question = node.parse(&message.subject, &message.payload).filter(|_| node.data.health().is_ok());
+        let scheduler = &self.partition.scheduler;
+        let question =
+            scheduler.data.parse(&message.subject, &message.payload).filter(|_| scheduler.data.health().is_ok());
         let (engine, reply_to) = (&self.owner.engine, message.reply.map(|reply| reply.to_string()));
         let answer = match (question, &reply_to) {
-            (Some(Question::Inspect { jobs, runs }), Some(_)) => to_json(&Inspection {
+            (Some(OwnerRequest::Inspect { jobs, runs }), Some(_)) => to_json(&Inspection {
                 jobs: jobs.iter().map(|key| engine.job_state(key)).collect(),
                 runs: runs.into_iter().map(|number| engine.waiting_reason(number)).collect(),
             }),
-            (Some(Question::Upcoming { apps, limit }), Some(_)) => {
+            (Some(OwnerRequest::Upcoming { apps, limit }), Some(_)) => {
                 let is_wanted = |job: &JobKey| apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()));
                 let wanted = engine.upcoming().filter(|(_, job)| is_wanted(job)).take(limit.min(LIST_ITEMS));
                 to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job: job.clone() })))
             }
-            (Some(Question::HandOver { to }), Some(_)) => {
+            (Some(OwnerRequest::HandOver { to }), Some(_)) => {
                 self.successor = engine.is_firing().then_some(to);
                 to_json(&self.successor.is_some())
             }
-            (Some(Question::Confirm { jobs, meta }), Some(reply_to)) => {
+            (Some(OwnerRequest::Confirm { jobs, meta }), Some(reply_to)) => {
                 if self.confirmations.len() == MOST_CONFIRMATIONS {
                     self.confirmations.remove(0);
                 }
                 self.confirmations.push(Confirmation { jobs, meta, reply_to: reply_to.clone() });
                 return self.confirm();
             }
-            (Some(Question::Snapshot { from }), _) if self.snapshot.is_none_or(|snapshot| snapshot.sequence < from) => {
+            (Some(OwnerRequest::Snapshot { from }), _)
+                if self.snapshot.is_none_or(|snapshot| snapshot.sequence < from) =>
+            {
                 return self.owner.request_snapshot();
             }
             _ => return,
         };
-        let _ = node.data.publish(reply_to.unwrap_or_default(), answer).await;
+        let _ = scheduler.data.publish(reply_to.unwrap_or_default(), answer).await;
     }
 }

@@ -9,7 +9,8 @@ use futures_util::future::{Fuse, FusedFuture, FutureExt};
 use jetjob_api::Event;
 use jetjob_engine::Owner;
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
+use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
+use jetjob_jetstream::{Start, bucket_stream};
 use jetjob_protocol::{SmolStr, Timestamp};
 use tokio::sync::watch;
 use tokio::task::{JoinSet, yield_now};
@@ -21,7 +22,7 @@ use super::inputs::Confirmation;
 use super::recover::{fatal, insist};
 use super::starts::Starts;
 use super::{End, Partition};
-use crate::store::{Start, bucket_stream};
+use crate::paused_apps::last_app_revision;
 
 /// A timer runs on the monotonic clock, so it is set afresh now and then in case the wall clock has moved.
 const LONGEST_SLEEP_MS: i64 = 1000;
@@ -52,27 +53,27 @@ impl Partition {
         mut claimed: watch::Receiver<Timestamp>,
         progress: &Progress<'_>,
     ) -> End {
-        let (node, number) = (&*self.node, self.number);
+        let (scheduler, number) = (&*self.scheduler, self.number);
         let read = owner.engine.inbox_read();
         let filters = vec![subjects::callback("*", number), subjects::command(number)];
-        let mut inbox = node.data.read(
+        let mut inbox = scheduler.data.read(
             CALLBACKS_STREAM,
             filters,
             Start { after: read.sequence, incarnation: Some(read.incarnation) },
         );
         let jobs_stream = bucket_stream(JOBS_BUCKET);
         let (jobs, meta_needed) =
-            tokio::join!(insist(|| node.data.extent(&jobs_stream)), insist(|| node.last_app_revision()));
+            tokio::join!(insist(|| scheduler.data.extent(&jobs_stream)), insist(|| last_app_revision(&scheduler.data)));
         owner.engine.handle_claimed(*claimed.borrow_and_update());
         if jobs.last < owner.engine.state().jobs_read {
-            owner.engine.handle_jobs_moved_back(jobs.last, node.now());
+            owner.engine.handle_jobs_moved_back(jobs.last, scheduler.clock.now());
         }
         let jobs_given = owner.engine.state().jobs_read;
         let mut edits = self.feed.follow(number, jobs_given).await;
-        let mut starts = Starts::new(insist(|| node.data.subscribe(subjects::start("*", number))).await);
-        let mut questions = insist(|| node.data.subscribe(subjects::owner(number))).await;
-        let (mut roster, mut apps) = (node.roster.subscribe(), node.paused_apps.subscribe());
-        owner.engine.handle_roster(node.roster(), node.now());
+        let mut starts = Starts::new(insist(|| scheduler.data.subscribe(subjects::start("*", number))).await);
+        let mut questions = insist(|| scheduler.data.subscribe(subjects::owner(number))).await;
+        let (mut roster, mut apps) = (scheduler.heartbeats.watch_roster(), scheduler.paused_apps.subscribe());
+        owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now());
         progress.rest(&owner);
 
         let mut leader = Leader {
@@ -89,14 +90,14 @@ impl Partition {
             background: JoinSet::new(),
             successor: None,
         };
-        let mut level = node.bulk.level().subscribe();
+        let mut level = scheduler.bulk.watch_level();
         apps.mark_changed();
         level.mark_changed();
         let mut append = pin!(Fuse::terminated());
         let mut events_due = pin!(Fuse::terminated());
         let mut stopping = pin!(self.stop.cancelled().fuse());
         loop {
-            let now = node.now();
+            let now = scheduler.clock.now();
             let is_leaving = stopping.is_terminated() || leader.successor.is_some();
             if is_leaving && leader.owner.is_settled() {
                 leader.send_events().await;
@@ -133,10 +134,10 @@ impl Partition {
                 Some(news) = edits.recv(), if takes_edits => if let Err(cause) = leader.take_news(news) {
                     return fatal(cause);
                 },
-                Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(node.level(), node.now()),
+                Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(scheduler.bulk.level(), scheduler.clock.now()),
                 Ok(()) = apps.changed(), if takes_edits && has_jobs => leader.take_paused_apps(),
                 Some(question) = questions.next(), if takes_requests => leader.take_question(question).await,
-                Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(node.roster(), node.now()),
+                Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now()),
                 Ok(()) = claimed.changed() => leader.owner.engine.handle_claimed(*claimed.borrow_and_update()),
                 Some(Ok(done)) = leader.background.join_next() => leader.take_done(done),
                 () = &mut events_due => leader.send_events().await,

@@ -19,12 +19,11 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, info, warn};
 
-use crate::feed::Feed;
-use crate::index::Index;
-use crate::lock;
-use crate::node::Node;
-use crate::questions::Question;
-use claim::{Progress, Tenure};
+use self::claim::{Progress, Tenure};
+use crate::job_edits::JobEdits;
+use crate::lost_runs::LostRuns;
+use crate::owners::OwnerRequest;
+use crate::scheduler::Scheduler;
 
 /// Long enough for the admin that asked to claim it.
 const STAND_BACK: Duration = Duration::from_secs(1);
@@ -44,21 +43,21 @@ enum End {
 
 #[derive(Clone)]
 struct Partition {
-    node: Arc<Node>,
+    scheduler: Arc<Scheduler>,
     number: u16,
-    feed: Feed,
-    index: Index,
+    feed: JobEdits,
+    lost_runs: LostRuns,
     stop: CancellationToken,
 }
 
 pub async fn drive(
-    node: Arc<Node>,
+    scheduler: Arc<Scheduler>,
     number: u16,
-    feed: Feed,
-    index: Index,
+    feed: JobEdits,
+    lost_runs: LostRuns,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let partition = Partition { node, number, feed, index, stop };
+    let partition = Partition { scheduler, number, feed, lost_runs, stop };
     // The furthest that this admin has seen the journal go.
     let (mut written, mut epoch) = (Position::default(), 0);
     loop {
@@ -68,7 +67,7 @@ pub async fn drive(
         let mut tenure = tenure?;
         let end = partition.serve(&mut tenure).await;
         (written, epoch) = (tenure.claim.written, tenure.claim.epoch);
-        lock(&partition.node.partitions)[usize::from(number)].is_firing = false;
+        partition.scheduler.claims.lock()[usize::from(number)].is_firing = false;
         match end {
             End::Deposed => info!("partition {number}: another admin has taken over"),
             End::InDoubt => warn!("partition {number}: the journal is not as this admin left it; recovering again"),
@@ -95,7 +94,7 @@ impl Partition {
     /// The claim is renewed on the task that does the work, so it stands still when that does.
     async fn serve(&self, tenure: &mut Tenure) -> End {
         let (claimed, through) = watch::channel(tenure.claim.through);
-        let progress = Progress::new(&self.node, &tenure.claim);
+        let progress = Progress::new(&self.scheduler, &tenure.claim);
         let (epoch, previous) = (tenure.claim.epoch, tenure.previous.clone());
         let work = async {
             match self.stop.run_until_cancelled(self.recover(epoch, &previous, &progress)).await {
@@ -119,16 +118,18 @@ impl Partition {
 }
 
 /// Asks for partitions while this admin has fewer than its share. One at a time, so that few ticks wait.
-pub async fn even_out(node: Arc<Node>) {
+pub async fn even_out(scheduler: Arc<Scheduler>) {
     loop {
-        let is_skewed = lock(&node.clock).is_skewed();
-        let wanted = is_skewed.map(|is_skewed| partitions_to_ask_for(&node.id, is_skewed, &node.claims()));
+        let is_skewed = scheduler.clock.is_skewed();
+        let wanted =
+            is_skewed.map(|is_skewed| partitions_to_ask_for(&scheduler.admin.id, is_skewed, &scheduler.claims.all()));
         let mut has_moved = false;
         if let Some(number) = fastrand::choice(wanted.unwrap_or_default())
-            && node.ask(number, &Question::HandOver { to: node.id.clone() }).await == Some(true)
+            && scheduler.owners.ask(number, &OwnerRequest::HandOver { to: scheduler.admin.id.clone() }).await
+                == Some(true)
         {
             let is_mine = async {
-                while !lock(&node.partitions)[usize::from(number)].is_firing {
+                while !scheduler.claims.lock()[usize::from(number)].is_firing {
                     sleep(Duration::from_millis(20)).await;
                 }
             };

@@ -5,14 +5,14 @@ use std::time::Duration;
 use jetjob_engine::journal::Entry;
 use jetjob_engine::{Claim, Owner, Recovery, RecoveryError};
 use jetjob_format::{DecodeError, Stored as _};
-use jetjob_protocol::subjects::{self, JOURNAL_STREAM};
+use jetjob_jetstream::subjects::{self, JOURNAL_STREAM};
+use jetjob_jetstream::{Item, RETRY_PAUSE, Start, StoreError, StoredMessage};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, error};
 
 use super::claim::Progress;
 use super::{End, Partition};
-use crate::store::{Item, RETRY_PAUSE, Start, StoreError, Stored};
 
 /// Giving up on a snapshot loses history, so it must have looked absent for a while.
 const SNAPSHOT_ABSENT_FOR: Duration = Duration::from_secs(5);
@@ -40,18 +40,24 @@ async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> 
 
 impl Partition {
     pub(super) async fn recover(&self, epoch: u64, previous: &Claim, progress: &Progress<'_>) -> Result<Owner, End> {
-        let (node, began) = (&self.node, Instant::now());
+        let (scheduler, began) = (&self.scheduler, Instant::now());
         let (sequence, last) = self.last_entry(progress).await?;
-        let config = node.engine_config(self.number);
-        let (recovery, announcement) =
-            match Recovery::begin(config, &node.signature(), epoch, previous, (sequence, last.as_ref()), node.now()) {
-                Ok(begun) => begun,
-                Err(RecoveryError::EpochTaken(epoch)) => {
-                    progress.found_epoch(epoch);
-                    return Err(End::InDoubt);
-                }
-                Err(newer) => return Err(fatal(newer)),
-            };
+        let config = scheduler.engine_config(self.number);
+        let (recovery, announcement) = match Recovery::begin(
+            config,
+            &scheduler.admin.signature(),
+            epoch,
+            previous,
+            (sequence, last.as_ref()),
+            scheduler.clock.now(),
+        ) {
+            Ok(begun) => begun,
+            Err(RecoveryError::EpochTaken(epoch)) => {
+                progress.found_epoch(epoch);
+                return Err(End::InDoubt);
+            }
+            Err(newer) => return Err(fatal(newer)),
+        };
         let sequence = self.append(recovery.position(), announcement).await?;
         progress.step();
         let (recovery, after) = self.load_snapshot(recovery, progress).await?;
@@ -63,7 +69,7 @@ impl Partition {
                 self.number
             );
         }
-        let now = node.now();
+        let now = scheduler.clock.now();
         let owner = aside(move || recovery.finish(sequence, now)).await?;
         debug!("partition {}: recovered in {:?}, as epoch {epoch}", self.number, began.elapsed());
         Ok(owner)
@@ -72,8 +78,10 @@ impl Partition {
     /// The subject's last sequence, and the last of its messages that is an entry.
     async fn last_entry(&self, progress: &Progress<'_>) -> Result<(u64, Option<Entry>), End> {
         let subject = subjects::journal(self.number);
-        let Some(last) = insist(|| self.node.data.last(JOURNAL_STREAM, &subject)).await else { return Ok((0, None)) };
-        let decode = |message: &Stored| match Entry::decode(&message.payload) {
+        let Some(last) = insist(|| self.scheduler.data.last(JOURNAL_STREAM, &subject)).await else {
+            return Ok((0, None));
+        };
+        let decode = |message: &StoredMessage| match Entry::decode(&message.payload) {
             Err(DecodeError::Foreign(_)) => Ok(None),
             decoded => decoded.map(Some).map_err(|cause| fatal(RecoveryError::Format(cause))),
         };
@@ -83,7 +91,7 @@ impl Partition {
         while entry.is_none() && after > 0 {
             (after, reach) = (last.sequence.saturating_sub(reach), reach * 16);
             let mut items =
-                self.node.bulk.read(JOURNAL_STREAM, vec![subject.clone()], Start { after, incarnation: None });
+                self.scheduler.bulk.read(JOURNAL_STREAM, vec![subject.clone()], Start { after, incarnation: None });
             loop {
                 match items.recv().await {
                     Some(Item::Message(message)) if message.sequence >= last.sequence => break,
@@ -102,7 +110,7 @@ impl Partition {
         let Some(snapshot) = recovery.snapshot() else { return Ok((recovery, 0)) };
         let mut absent_since = None;
         let cause = loop {
-            if let Some(bytes) = insist(|| self.node.bulk.load_snapshot(self.number, snapshot)).await {
+            if let Some(bytes) = insist(|| self.scheduler.bulk.load_snapshot(snapshot.name(self.number))).await {
                 progress.step();
                 let outcome;
                 (outcome, recovery) = aside(move || (recovery.load_snapshot(&bytes), recovery)).await?;
@@ -129,7 +137,8 @@ impl Partition {
         progress: &Progress<'_>,
     ) -> Result<Recovery, End> {
         let subject = subjects::journal(self.number);
-        let mut items = self.node.bulk.read(JOURNAL_STREAM, vec![subject.clone()], Start { after, incarnation: None });
+        let mut items =
+            self.scheduler.bulk.read(JOURNAL_STREAM, vec![subject.clone()], Start { after, incarnation: None });
         let mut is_done = false;
         while !is_done {
             let (mut messages, mut bytes) = (Vec::new(), 0);
@@ -148,7 +157,7 @@ impl Partition {
             (replayed, recovery) =
                 aside(move || (messages.iter().map(|bytes| recovery.replay(bytes)).collect(), recovery)).await?;
             for _ in replayed.map_err(fatal)?.into_iter().filter(|was_entry| !was_entry) {
-                self.node.count_malformed(&subject, "not a journal entry");
+                self.scheduler.data.count_malformed(&subject, "not a journal entry");
             }
         }
         Ok(recovery)

@@ -2,171 +2,57 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use jetjob_api::{Difference, EVERY_APP, Page, Roles, Token, TokenRequest, User, UserRequest};
-use jetjob_protocol::check_name;
-use serde_json::json;
+use jetjob_api::{Page, Token, TokenRequest, User, UserRequest};
+use jetjob_control::Operations;
 
-use super::Backend;
-use super::extract::{Body, Nothing, Params, Path};
-use super::problem::{Failure, Result};
-use crate::access::{PASSWORD_CHARS, ROOT, StoredToken, StoredUser, TOKEN_PREFIX, new_secret, sha256};
-
-const MOST_ROLES: usize = 1000;
-
-pub fn check_password(field: &str, password: &str) -> Result<()> {
-    let (least, most) = PASSWORD_CHARS.into_inner();
-    match PASSWORD_CHARS.contains(&password.chars().count()) {
-        true => Ok(()),
-        false => Err(Failure::field(field, format!("a password has {least} to {most} characters"))),
-    }
-}
-
-fn check_roles(roles: &Roles) -> Result<()> {
-    if roles.len() > MOST_ROLES {
-        return Err(Failure::field("roles", format!("names at most {MOST_ROLES} apps; `*` stands for all")));
-    }
-    let mut apps = roles.keys().filter(|app| *app != EVERY_APP);
-    apps.try_for_each(|app| {
-        check_name(app).map_err(|it| Failure::field("roles", format!("each key is an app or `*`: {it}")))
-    })
-}
-
-/// On the record, `Ann` could be taken for `ann`.
-fn check_distinct<'a>(name: &str, mut taken: impl Iterator<Item = &'a String>) -> Result<()> {
-    match taken.find(|other| *other != name && other.eq_ignore_ascii_case(name)) {
-        Some(other) => Err(Failure::field("name", format!("differs from {other} only in letter case"))),
-        None => Ok(()),
-    }
-}
-
-fn user_view(name: &str, user: StoredUser) -> User {
-    User { name: name.into(), roles: user.roles, created_at: user.created_at }
-}
-
-fn token_view(name: &str, StoredToken { roles, created_at, expires_at, .. }: StoredToken) -> Token {
-    Token { name: name.into(), roles, created_at, expires_at, token: None }
-}
+use crate::answers::{all, created_if};
+use crate::extract::{Body, Nothing, Params, Path};
+use crate::rejection::Answer;
 
 /// List users
 #[utoipa::path(get, path = "/users", operation_id = "list_users",
     responses((status = 200, description = "All of them, in one page", body = Page<User>)))]
-pub async fn users(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<User>>> {
-    backend.caller.need_cluster_admin()?;
-    let users = backend.node.people.users.values().await?.into_iter();
-    Ok(Json(Page { items: users.map(|(name, user)| user_view(&name, user)).collect(), next_cursor: None }))
+pub async fn users(operations: Operations, _: Params<Nothing>) -> Answer<Json<Page<User>>> {
+    Ok(all(operations.users().await?))
 }
 
 /// Create or change a user
 #[utoipa::path(put, path = "/users/{name}", request_body = UserRequest,
     responses((status = 200, description = "Changed", body = User), (status = 201, description = "Created", body = User)))]
 pub async fn put_user(
-    backend: Backend,
+    operations: Operations,
     path: Path,
     _: Params<Nothing>,
     body: Body,
-) -> Result<(StatusCode, Json<User>)> {
-    backend.caller.need_cluster_admin()?;
-    let (name, UserRequest { password, roles }, people) =
-        (path.name("name")?, body.with_secrets()?, &backend.node.people);
-    if name.eq_ignore_ascii_case(ROOT) {
-        return Err(Failure::field("name", format!("{ROOT} stands for the root token; choose another")));
-    }
-    check_distinct(name, people.users.all().await?.keys())?;
-    roles.as_ref().map(check_roles).transpose()?;
-    let mut password_hash = None;
-    if let Some(password) = &password {
-        check_password("password", password)?;
-        password_hash = Some(people.hash_password(password).await);
-    }
-    let missing = |field| move || Failure::field(field, format!("is missing, and there is no user {name} yet"));
-    let edit = |old: Option<&StoredUser>| {
-        Result::<_>::Ok(Some(StoredUser {
-            password_hash: password_hash
-                .as_ref()
-                .or(old.map(|it| &it.password_hash))
-                .cloned()
-                .ok_or_else(missing("password"))?,
-            roles: roles.as_ref().or(old.map(|old| &old.roles)).cloned().ok_or_else(missing("roles"))?,
-            created_at: old.map_or(backend.node.now().wall, |old| old.created_at),
-        }))
-    };
-    let describe = |old: Option<&StoredUser>, new: Option<&StoredUser>| {
-        let before = json!({"roles": old.map(|old| &old.roles)});
-        let after = json!({"roles": new.map(|new| &new.roles), "password": password.as_ref().map(|_| "(set)")});
-        let action = if old.is_some() { "user.update" } else { "user.create" };
-        backend.entry(action, None, name, Difference::between(&before, &after))
-    };
-    let (old, user) = backend.change_on_record(&people.users, name, edit, describe).await?;
-    let (status, user) =
-        (if old.is_some() { StatusCode::OK } else { StatusCode::CREATED }, user.expect("the edit makes one"));
-    if password.is_some() {
-        people.forgive(name).await?;
-    }
-    Ok((status, Json(user_view(name, user))))
+) -> Answer<(StatusCode, Json<User>)> {
+    let (user, is_new) = operations.put_user(path.name("name")?, body.with_secrets()).await?;
+    Ok((created_if(is_new), Json(user)))
 }
 
 /// Delete a user, which ends their logins
 #[utoipa::path(delete, path = "/users/{name}", responses((status = 204, description = "Deleted")))]
-pub async fn delete_user(backend: Backend, path: Path, _: Params<Nothing>) -> Result<StatusCode> {
-    backend.caller.need_cluster_admin()?;
-    let name = path.name("name")?;
-    let absent = || Failure::not_found("user_not_found", format!("there is no user {name}"));
-    let describe = |old: Option<&StoredUser>, _: Option<&_>| {
-        backend.entry("user.delete", None, name, Difference::between(&json!({"roles": old.map(|it| &it.roles)}), &()))
-    };
-    let delete = |old: Option<&_>| old.map(|_| None).ok_or_else(absent);
-    backend.change_on_record(&backend.node.people.users, name, delete, describe).await?;
+pub async fn delete_user(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<StatusCode> {
+    operations.delete_user(path.name("name")?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// List API tokens
 #[utoipa::path(get, path = "/tokens", operation_id = "list_tokens",
     responses((status = 200, description = "All of them, in one page", body = Page<Token>)))]
-pub async fn tokens(backend: Backend, _: Params<Nothing>) -> Result<Json<Page<Token>>> {
-    backend.caller.need_cluster_admin()?;
-    let tokens = backend.node.people.tokens.values().await?.into_iter();
-    Ok(Json(Page { items: tokens.map(|(name, token)| token_view(&name, token)).collect(), next_cursor: None }))
+pub async fn tokens(operations: Operations, _: Params<Nothing>) -> Answer<Json<Page<Token>>> {
+    Ok(all(operations.tokens().await?))
 }
 
 /// Create an API token
 #[utoipa::path(post, path = "/tokens", request_body = TokenRequest,
     responses((status = 201, description = "The only answer that holds the token itself", body = Token)))]
-pub async fn create_token(backend: Backend, _: Params<Nothing>, body: Body) -> Result<(StatusCode, Json<Token>)> {
-    backend.caller.need_cluster_admin()?;
-    let TokenRequest { name, roles, expires_in } = body.required()?;
-    check_name(&name).map_err(|cause| Failure::field("name", cause))?;
-    check_roles(&roles)?;
-    check_distinct(&name, backend.node.people.tokens.all().await?.keys())?;
-    if expires_in.is_some_and(|lasts| lasts.0 < 1000) {
-        return Err(Failure::field("expires_in", "must be at least 1s; leave it out for a token that does not expire"));
-    } else if roles.is_empty() {
-        return Err(Failure::field("roles", "is empty, so the token could do nothing"));
-    }
-    let (token, created_at) = (format!("{TOKEN_PREFIX}{name}.{}", new_secret()), backend.node.now().wall);
-    let expires_at = expires_in.map(|lasts| created_at + lasts.0);
-    let stored = StoredToken { sha256: sha256(&token), roles, created_at, expires_at };
-    let create = |old: Option<&StoredToken>| match old {
-        Some(_) => {
-            Err(Failure::new(StatusCode::CONFLICT, "token_exists", format!("there is a token {name}; revoke it first")))
-        }
-        None => Ok(Some(stored.clone())),
-    };
-    let differences = Difference::between(&(), &json!({"roles": stored.roles, "expires_at": expires_at}));
-    let entry = backend.entry("token.create", None, &name, differences);
-    backend.change_on_record(&backend.node.people.tokens, &name, create, |_, _| entry.clone()).await?;
-    Ok((StatusCode::CREATED, Json(Token { token: Some(token), ..token_view(&name, stored) })))
+pub async fn create_token(operations: Operations, _: Params<Nothing>, body: Body) -> Answer<(StatusCode, Json<Token>)> {
+    Ok((StatusCode::CREATED, Json(operations.create_token(body.required()).await?)))
 }
 
 /// Revoke an API token
 #[utoipa::path(delete, path = "/tokens/{name}", responses((status = 204, description = "Revoked, on every admin")))]
-pub async fn revoke_token(backend: Backend, path: Path, _: Params<Nothing>) -> Result<StatusCode> {
-    backend.caller.need_cluster_admin()?;
-    let name = path.name("name")?;
-    let absent = || Failure::not_found("token_not_found", format!("there is no token {name}"));
-    let describe = |old: Option<&StoredToken>, _: Option<&_>| {
-        backend.entry("token.revoke", None, name, Difference::between(&json!({"roles": old.map(|it| &it.roles)}), &()))
-    };
-    let delete = |old: Option<&_>| old.map(|_| None).ok_or_else(absent);
-    backend.change_on_record(&backend.node.people.tokens, name, delete, describe).await?;
+pub async fn revoke_token(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<StatusCode> {
+    operations.revoke_token(path.name("name")?).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use jetjob_jetstream::subjects;
 use jetjob_messages::Code;
-use jetjob_protocol::subjects;
 use jetjob_protocol::wire::Heartbeat;
 use jetjob_testkit::{Messages, Status, json};
 use serde_json::Value;

@@ -1,0 +1,4 @@
+//! Who changed or ran what.
+
+pub mod operations;
+pub mod trail;

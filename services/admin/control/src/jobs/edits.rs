@@ -1,0 +1,134 @@
+//! Changes to one job.
+
+use jetjob_api::{Difference, JobView, PauseRequest, Role};
+use jetjob_history::jobs::Saved;
+use jetjob_job::{FieldError, Job, Pause};
+use jetjob_protocol::JobKey;
+use jetjob_protocol::limits::TEXT_BYTES;
+use serde_json::{Map, Value, json};
+
+use super::saving::{Precondition, finished, still_paused};
+use crate::failure::{Failure, Given, Result, wrong};
+use crate::operations::{Changed, Operations};
+use crate::upgrade::pause_in_format_1;
+
+impl Operations {
+    /// Also returns whether the job is new.
+    pub async fn save_job(
+        &self,
+        key: &JobKey,
+        fields: Given<Map<String, Value>>,
+        condition: &Precondition,
+    ) -> Result<(Changed<JobView>, bool)> {
+        self.caller.need(key.app(), Role::Editor)?;
+        self.save(key, condition, read_job(key, fields?).map_err(Failure::invalid)?, None).await
+    }
+
+    /// To restore a version, give `last`, the job as it last existed. It then stays paused or not, as it is or was.
+    pub(super) async fn save(
+        &self,
+        key: &JobKey,
+        condition: &Precondition,
+        job: Job,
+        last: Option<Saved>,
+    ) -> Result<(Changed<JobView>, bool)> {
+        self.check_format(key, &job)?;
+        let children = self.check_children(vec![(key.clone(), job.children.clone())]).await?.refuse_cycles()?;
+        let edit = |old: &Saved| {
+            self.caller.may_link(&job, old.job.as_ref())?;
+            let Some(last) = &last else {
+                self.check_schedule(&job, old.job.as_ref()).map_err(|error| Failure::invalid(vec![error]))?;
+                return Ok(old.with(Some(job.clone())));
+            };
+            let state = if old.job.is_some() { old } else { last };
+            Ok(state.with(Some(Job { paused: state.job.as_ref().is_some_and(|it| it.paused), ..job.clone() })))
+        };
+        let describe = |old: &Saved, new: &Saved| self.job_entry(last.as_ref().map(|_| "job.restore"), key, old, new);
+        let (old, saved) = self.change_job(key, condition, edit, describe).await?;
+        let notices = [still_paused(key, &saved), self.check_schedule(&job, old.job.as_ref()).err().map(finished)];
+        let mut changed = self.confirmed(key, saved).await?;
+        let view = &mut changed.value;
+        view.warnings.extend(notices.into_iter().flatten());
+        view.warnings.extend(children.warnings.into_iter().map(|(_, warning)| warning));
+        view.warnings.extend(self.findings_on(vec![(key.clone(), view.job.clone())]).await.concat());
+        Ok((changed, old.job.is_none()))
+    }
+
+    pub async fn delete_job(&self, key: &JobKey, condition: &Precondition) -> Result<Changed<()>> {
+        self.caller.need(key.app(), Role::Editor)?;
+        self.existing(key).await?;
+        let describe = |old: &Saved, new: &Saved| self.job_entry(None, key, old, new);
+        let (_, deleted) = self.change_job(key, condition, |old| Ok(old.with(None)), describe).await?;
+        Ok(Changed { value: (), is_in_effect: self.confirm([(key, deleted.revision)]).await })
+    }
+
+    pub async fn pause_job(
+        &self,
+        key: &JobKey,
+        request: Given<PauseRequest>,
+        condition: &Precondition,
+    ) -> Result<Changed<JobView>> {
+        self.caller.need(key.app(), Role::Operator)?;
+        let note = request?.note.filter(|note| !note.trim().is_empty());
+        if note.as_ref().is_some_and(|note| note.len() > TEXT_BYTES) {
+            return Err(Failure::field("note", format!("has at most {TEXT_BYTES} bytes")));
+        }
+        let pause = Pause { by: self.caller.name.clone(), at: self.clock.now().wall, note, also_in_definition: false };
+        let edit = |old: &Saved| match self.store.level() {
+            1 => pause_in_format_1(old),
+            _ => Saved { pause: old.pause.clone().or(Some(pause.clone())), ..old.clone() },
+        };
+        self.switch(key, condition, ("job.pause", pause.note.as_deref()), edit).await
+    }
+
+    pub async fn resume_job(&self, key: &JobKey, condition: &Precondition) -> Result<Changed<JobView>> {
+        self.caller.need(key.app(), Role::Operator)?;
+        let edit =
+            |old: &Saved| Saved { pause: None, ..old.with(old.job.clone().map(|job| Job { paused: false, ..job })) };
+        self.switch(key, condition, ("job.resume", None), edit).await
+    }
+
+    async fn switch(
+        &self,
+        key: &JobKey,
+        condition: &Precondition,
+        (action, note): (&str, Option<&str>),
+        edit: impl Fn(&Saved) -> Saved,
+    ) -> Result<Changed<JobView>> {
+        self.existing(key).await?;
+        let describe = |old: &Saved, new: &Saved| {
+            let mut entry = self.job_entry(Some(action), key, old, new)?;
+            entry.differences.extend(Difference::between(&(), &json!({"note": note})));
+            Some(entry)
+        };
+        let (_, saved) = self.change_job(key, condition, |old| Ok(edit(old)), describe).await?;
+        self.confirmed(key, saved).await
+    }
+
+    async fn confirmed(&self, key: &JobKey, saved: Saved) -> Result<Changed<JobView>> {
+        if saved.job.is_none() {
+            return Err(self.no_such_job(key).await);
+        }
+        let is_in_effect = self.confirm([(key, saved.revision)]).await;
+        Ok(Changed { value: self.job_views(vec![(key.clone(), saved)]).await.remove(0), is_in_effect })
+    }
+}
+
+/// The path names the job. The body need not, but must agree if it does.
+fn read_job(key: &JobKey, mut fields: Map<String, Value>) -> Result<Job, Vec<FieldError>> {
+    let mut errors = Vec::new();
+    for (field, in_path) in [("app", key.app()), ("name", key.name())] {
+        match fields.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case(field)) {
+            Some((_, value)) if value.is_null() => *value = in_path.into(),
+            Some((_, Value::String(given))) if given != in_path => {
+                errors.push(wrong(field, format!("differs from the path, which says {in_path}")));
+            }
+            Some(_) => {}
+            None => drop(fields.insert(field.into(), in_path.into())),
+        }
+    }
+    match Job::from_value(&fields.into()) {
+        Ok(job) if errors.is_empty() => Ok(job),
+        read => Err([errors, read.err().unwrap_or_default()].concat()),
+    }
+}

@@ -1,0 +1,11 @@
+//! Operations on jobs.
+
+mod apply;
+mod cycles;
+mod edits;
+pub mod plan;
+pub mod review;
+pub mod saving;
+pub mod set;
+mod versions;
+pub mod views;

@@ -1,0 +1,84 @@
+//! Jobs as the API shows them.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use jetjob_api::{JobView, Page, RecentRun, Role};
+use jetjob_history::jobs::{self, Saved, Selection};
+use jetjob_history::{Filter, Record, Source};
+use jetjob_job::StoredJob;
+use jetjob_protocol::JobKey;
+
+use crate::failure::{Failure, Result};
+use crate::operations::Operations;
+use crate::warnings::Warner;
+
+const MOST_RECENT: usize = 20;
+
+pub struct JobFilter {
+    pub app: Option<String>,
+    pub words: Option<String>,
+    pub paused: Option<bool>,
+    /// How many of each job's latest runs to add.
+    pub recent: usize,
+    pub after: Option<JobKey>,
+    pub limit: usize,
+}
+
+impl Operations {
+    pub async fn jobs(
+        &self,
+        JobFilter { app, words, paused, recent, after, limit }: JobFilter,
+    ) -> Result<Page<JobView>> {
+        let selection = Selection { apps: self.caller.scope(app)?, words, paused };
+        if recent > MOST_RECENT {
+            return Err(Failure::parameter("recent", format!("is at most {MOST_RECENT}")));
+        }
+        self.index.catch_up(Source::Jobs).await?;
+        let (jobs, has_more) = self.index.jobs(move |sql| jobs::page(sql, &selection, after.as_ref(), limit)).await?;
+        let next_cursor = jobs.last().filter(|_| has_more).map(|(key, _)| key.dotted());
+        let mut items = self.job_views(jobs).await;
+        if recent > 0 {
+            self.add_recent(&mut items, recent).await?;
+        }
+        Ok(Page { items, next_cursor })
+    }
+
+    pub async fn job(&self, key: &JobKey) -> Result<JobView> {
+        self.caller.need(key.app(), Role::Viewer)?;
+        Ok(self.job_views(vec![(key.clone(), self.existing(key).await?)]).await.remove(0))
+    }
+
+    async fn add_recent(&self, views: &mut [JobView], count: usize) -> Result<()> {
+        let freshness = self.index.catch_up(Source::Journal).await?;
+        for view in views {
+            let (Ok(key), Some(state)) = (view.job.key(), &mut view.state) else { continue };
+            let (records, _) = self.index.runs(Filter::of(&key, count), freshness).await?;
+            let heads = records.iter().map(Record::head);
+            state.recent =
+                heads.map(|it| RecentRun { id: it.id, status: it.status, created_at: it.created_at }).collect();
+        }
+        Ok(())
+    }
+
+    pub(super) async fn job_views(&self, jobs: Vec<(JobKey, Saved)>) -> Vec<JobView> {
+        let roster = self.scheduler.heartbeats.roster();
+        let mut warner = Warner::new(&roster, &self.caller);
+        let mut asked = BTreeMap::<u16, (Vec<usize>, Vec<JobKey>)>::new();
+        let mut views = Vec::with_capacity(jobs.len());
+        for (key, saved) in jobs {
+            let Some(StoredJob { job, pause, .. }) = saved.in_effect() else { continue };
+            asked.entry(self.partition(&key)).or_default().extend([(views.len(), key)]);
+            let warnings = Vec::from_iter(warner.about(&job));
+            views.push(JobView { job: job.explicit(), revision: saved.revision, pause, state: None, warnings });
+        }
+        let answers = asked.into_iter().map(|(partition, (places, keys))| async move {
+            let inspection = self.scheduler.owners.inspect(partition, keys, Vec::new()).await;
+            places.into_iter().zip(inspection.map(|inspection| inspection.jobs).unwrap_or_default())
+        });
+        for (place, state) in join_all(answers).await.into_iter().flatten() {
+            views[place].state = state;
+        }
+        views
+    }
+}

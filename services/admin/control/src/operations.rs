@@ -1,0 +1,74 @@
+//! What every operation works with.
+
+use std::fmt::Display;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use http::StatusCode;
+use jetjob_channels::Channels;
+use jetjob_clock::Clock;
+use jetjob_history::Index;
+use jetjob_jetstream::{Cluster, Store};
+use jetjob_protocol::JobKey;
+use jetjob_scheduler::Scheduler;
+
+use crate::audit::trail::AuditTrail;
+use crate::caller::Caller;
+use crate::failure::{Failure, Result};
+use crate::people::identities::People;
+
+/// The parts of the admin that operations use.
+pub struct Control {
+    pub cluster: Arc<Cluster>,
+    pub clock: Clock,
+    pub store: Store,
+    pub scheduler: Arc<Scheduler>,
+    pub index: Index,
+    pub channels: Channels,
+    pub people: People,
+    pub trail: AuditTrail,
+}
+
+/// What one caller can do. Each public operation checks their rights, and puts its change on record.
+#[derive(Clone)]
+pub struct Operations {
+    control: Arc<Control>,
+    pub caller: Arc<Caller>,
+}
+
+/// What a change led to. It is stored, but its owners may not have confirmed it yet.
+pub struct Changed<T> {
+    pub value: T,
+    pub is_in_effect: bool,
+}
+
+impl Deref for Operations {
+    type Target = Control;
+
+    fn deref(&self) -> &Control {
+        &self.control
+    }
+}
+
+impl Operations {
+    pub fn new(control: Arc<Control>, caller: Arc<Caller>) -> Self {
+        Self { control, caller }
+    }
+
+    /// Refuses what an admin that is still there would not understand.
+    pub(crate) fn need_level(&self, format: u32, what: impl Display) -> Result<()> {
+        if format <= self.store.level() {
+            return Ok(());
+        }
+        let cure = match self.scheduler.heartbeats.admins_below(format).join(", ") {
+            none if none.is_empty() => "the last older admin has just left, so try again in a few seconds".into(),
+            older => format!("upgrade these admins first: {older}"),
+        };
+        let detail = format!("{what} needs every admin to read storage format {format}; {cure}");
+        Err(Failure::new(StatusCode::CONFLICT, "older_admins", detail))
+    }
+
+    pub(crate) fn partition(&self, job: &JobKey) -> u16 {
+        self.cluster.partition_of(job)
+    }
+}

@@ -1,0 +1,8 @@
+//! Users, tokens and logins.
+
+mod allowances;
+pub mod identities;
+mod logins;
+mod operations;
+mod passwords;
+pub mod secrets;

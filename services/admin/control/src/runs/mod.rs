@@ -1,0 +1,5 @@
+//! Operations on runs.
+
+pub mod commands;
+mod evidence;
+mod views;

@@ -1,0 +1,87 @@
+//! Runs as the API shows them, and their logs.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use jetjob_api::{LogPage, Page, Run, Status};
+use jetjob_engine::presence::Roster;
+use jetjob_history::{Filter, Freshness, LogCursor, Record, Source, log_page};
+use jetjob_messages::Code;
+use jetjob_protocol::wire::AttemptId;
+use uuid::Uuid;
+
+use crate::failure::{Failure, Result};
+use crate::operations::Operations;
+
+impl Operations {
+    /// Of one app, or of all that the caller sees.
+    pub async fn runs(&self, app: Option<String>, filter: Filter) -> Result<Page<Run>> {
+        let filter = Filter { apps: self.caller.scope(app)?, ..filter };
+        let freshness = self.index.catch_up(Source::Journal).await?;
+        let (records, before) = self.index.runs(filter, freshness).await?;
+        Ok(Page { items: self.views(&records).await, next_cursor: before.map(|key| key.to_string()) })
+    }
+
+    pub async fn run(&self, id: Uuid) -> Result<Run> {
+        Ok(self.view(self.record(id).await?).await)
+    }
+
+    pub async fn log_page(&self, run: Uuid, cursor: LogCursor, most: usize) -> Result<LogPage> {
+        log_page(&self.index, &self.clock, &self.record(run).await?, cursor, most).await.map_err(Failure::unavailable)
+    }
+
+    pub async fn record(&self, id: Uuid) -> Result<Record> {
+        let freshness = self.index.catch_up(Source::Journal).await?;
+        let record = self.index.run(id, freshness).await?.ok_or_else(|| match freshness {
+            Freshness::Current => {
+                Failure::not_found(Code::RunNotFound, format!("there is no run {id}, or it is past retention"))
+            }
+            Freshness::Behind => {
+                let cause =
+                    self.scheduler.readiness().err().unwrap_or_else(|| "its index is behind the journal".into());
+                Failure::unavailable(format!("this admin cannot tell whether there is a run {id}: {cause}"))
+            }
+        })?;
+        // Says nothing of the run's app, which the caller may not see.
+        match self.caller.sees(record.head().job.app()) {
+            true => Ok(record),
+            false => Err(Failure::forbidden(format!("{} has no role in the app of run {id}", self.caller.name))),
+        }
+    }
+
+    pub(super) async fn view(&self, record: Record) -> Run {
+        self.views(&[record]).await.remove(0)
+    }
+
+    /// Adds what the journal does not hold: why a run waits, and how far an attempt has got.
+    pub async fn views(&self, records: &[Record]) -> Vec<Run> {
+        let roster = self.scheduler.heartbeats.roster();
+        let mut views: Vec<Run> = records.iter().map(Record::view).collect();
+        let mut waiting = BTreeMap::<u16, (Vec<usize>, Vec<u64>)>::new();
+        for (place, record) in records.iter().enumerate() {
+            let Record::Run(run) = record else { continue };
+            let partition = self.partition(&run.job);
+            match run.status() {
+                Status::Waiting => waiting.entry(partition).or_default().extend([(place, run.number)]),
+                Status::Running => add_progress(&mut views[place], run, partition, &roster),
+                _ => {}
+            }
+        }
+        let answers = waiting.into_iter().map(|(partition, (places, numbers))| async move {
+            let inspection = self.scheduler.owners.inspect(partition, Vec::new(), numbers).await;
+            places.into_iter().zip(inspection.map(|inspection| inspection.runs).unwrap_or_default())
+        });
+        for (place, reason) in join_all(answers).await.into_iter().flatten() {
+            views[place].reason = reason.or(views[place].reason.take());
+        }
+        views
+    }
+}
+
+fn add_progress(view: &mut Run, run: &jetjob_engine::state::Run, partition: u16, roster: &Roster) {
+    for (shown, attempt) in view.attempts.iter_mut().zip(run.attempts()).filter(|(_, it)| it.ended.is_none()) {
+        let id = AttemptId { partition, run: run.number, shard: shown.shard, serial: attempt.serial };
+        let reported = roster.member(run.job.app(), &attempt.holder.instance).map(|member| &member.beat.progress);
+        shown.progress = reported.into_iter().flatten().find(|(of, _)| *of == id).map(|(_, progress)| progress.clone());
+    }
+}

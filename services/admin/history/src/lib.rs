@@ -1,0 +1,40 @@
+//! The run index, and logs.
+//!
+//! The index is the journal and the jobs bucket, projected into SQLite for queries. One thread owns it, and no tick waits
+//! for that thread. It can always be built again from NATS.
+
+mod cards;
+mod codec;
+mod database;
+mod evidence;
+mod file;
+mod fold;
+mod gaps;
+pub mod history;
+mod index;
+pub mod jobs;
+mod late_logs;
+mod log_cursor;
+mod logs;
+mod metrics;
+pub mod outline;
+mod progress;
+pub mod purged;
+mod record;
+mod retention;
+mod search;
+pub mod signals;
+mod table;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+pub use database::Database;
+pub use index::{Index, IndexError};
+pub use late_logs::note_late_logs;
+pub use log_cursor::LogCursor;
+pub use logs::log_page;
+pub use metrics::Labels;
+pub use progress::{Freshness, Source};
+pub use record::{Record, STATUSES};
+pub use search::Filter;

@@ -1,0 +1,105 @@
+//! Prometheus metrics. Each admin counts the runs of the partitions that it owns, so sums hold for the cluster.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jetjob_control::{Caller, Control};
+use jetjob_history::{Labels, jobs};
+use jetjob_protocol::Timestamp;
+use jetjob_protocol::wire::ExecutorState;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use tokio::time::timeout;
+
+const FRESH_FOR: Duration = Duration::from_millis(500);
+/// A scrape must not time out because NATS is slow.
+const CHANNELS_WITHIN: Duration = Duration::from_secs(1);
+
+pub struct Metrics {
+    control: Arc<Control>,
+    started_at: Timestamp,
+    rendered: tokio::sync::Mutex<Option<(Instant, String)>>,
+}
+
+impl Metrics {
+    pub fn new(control: Arc<Control>) -> Self {
+        Self { control, started_at: Timestamp::now(), rendered: tokio::sync::Mutex::default() }
+    }
+
+    /// Without the apps that the caller does not see. A flood of requests shares one measurement.
+    pub async fn render(&self, caller: &Caller) -> String {
+        let mut rendered = self.rendered.lock().await;
+        rendered.take_if(|(at, _)| at.elapsed() > FRESH_FOR);
+        if rendered.is_none() {
+            let text = self.measure().await;
+            *rendered = Some((Instant::now(), text));
+        }
+        let is_shown = |line: &&str| {
+            let app = line.split_once("app=\"").and_then(|(_, rest)| rest.split('"').next());
+            app.is_none_or(|app| caller.sees(app))
+        };
+        rendered.iter().flat_map(|(_, text)| text.split_inclusive('\n')).filter(is_shown).collect()
+    }
+
+    async fn measure(&self) -> String {
+        let (control, index) = (&self.control, &self.control.index);
+        let (mut registry, metrics) = (Registry::with_prefix("jetjob"), index.metrics());
+        registry.register("runs", "Runs that ended, and ticks that were skipped", metrics.outcomes.clone());
+        registry.register("run_lateness_seconds", "From a tick's time to its first start", metrics.lateness.clone());
+        registry.register("run_duration_seconds", "From a run's first start to its end", metrics.duration.clone());
+        let malformed: Counter = Counter::default();
+        malformed.inc_by(control.store.malformed());
+        registry.register("malformed_messages", "Messages that could not be read", malformed);
+
+        let mut gauge = |name: &str, help: &str| {
+            let family = Family::<Labels, Gauge>::default();
+            registry.register(name, help, family.clone());
+            move |labels: Labels, add: usize| _ = family.get_or_create(&labels).inc_by(add as i64)
+        };
+        let of_app = |app: &str| vec![("app", metrics.series(app).label.clone())];
+        let (waiting, running) = (gauge("runs_waiting", "Runs that wait"), gauge("runs_running", "Runs under way"));
+        let executors = gauge("executors", "Executors by state, which every admin reports");
+        for (app, members) in &control.scheduler.heartbeats.roster().apps {
+            for state in [ExecutorState::Online, ExecutorState::Draining, ExecutorState::Offline] {
+                let count = members.iter().filter(|member| member.state() == state).count();
+                executors([of_app(app), vec![("state", state.to_string())]].concat(), count);
+            }
+            waiting(of_app(app), 0);
+            running(of_app(app), 0);
+        }
+        let owned = control.scheduler.claims.firing();
+        let (lag, indexed, channels) = tokio::join!(
+            index.measure_lag(),
+            index.ask(|database| Ok((database.openings(), jobs::counts(&database.sql)?))),
+            timeout(CHANNELS_WITHIN, control.channels.channel_states(control.clock.now().wall)),
+        );
+        let (openings, apps) = indexed.unwrap_or_default();
+        // A counter that first appears at 1 shows no increase.
+        apps.keys().for_each(|app| drop(metrics.series(app)));
+        let channels = channels.ok().and_then(Result::ok).unwrap_or_default();
+        let failing = channels.values().filter(|it| it.is_locked || it.setback.is_some() || !it.refusals.is_empty());
+        for (job, open) in openings {
+            let share = usize::from(owned[usize::from(job.partition(control.cluster.info.partitions))]);
+            waiting(of_app(job.app()), share * open.waiting as usize);
+            running(of_app(job.app()), share * open.running as usize);
+        }
+        for (name, help, value) in [
+            ("partitions", "The cluster's partitions", owned.len()),
+            ("partitions_owned", "Partitions whose jobs this admin fires", owned.iter().filter(|it| **it).count()),
+            ("index_lag_entries", "Journal entries that this admin's index has yet to take in", lag as usize),
+            ("channels_failing", "Alert channels that fail, wholly or for some addresses", failing.count()),
+            ("start_time_seconds", "When this admin started, in Unix time", self.started_at.0 as usize / 1000),
+            ("ready", "1 if this admin can work", control.scheduler.readiness().is_ok().into()),
+            ("clock_skewed", "1 if its clock disagrees with NATS's", (control.clock.is_skewed() == Some(true)).into()),
+        ] {
+            let single: Gauge = Gauge::default();
+            single.set(value as i64);
+            registry.register(name, help, single);
+        }
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
+        text
+    }
+}

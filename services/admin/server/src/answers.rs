@@ -1,0 +1,24 @@
+//! The shapes that answers have in common.
+
+use axum::Json;
+use axum::http::StatusCode;
+use jetjob_api::Page;
+use jetjob_control::Changed;
+
+/// A list that fits in one page.
+pub fn all<T>(items: Vec<T>) -> Json<Page<T>> {
+    Json(Page { items, next_cursor: None })
+}
+
+pub fn changed<T>(Changed { value, is_in_effect }: Changed<T>) -> (StatusCode, Json<T>) {
+    (status_if(is_in_effect, StatusCode::OK), Json(value))
+}
+
+pub fn created_if(is_new: bool) -> StatusCode {
+    if is_new { StatusCode::CREATED } else { StatusCode::OK }
+}
+
+/// `done` if the change is in effect, and 202 if it is only stored so far.
+pub fn status_if(is_in_effect: bool, done: StatusCode) -> StatusCode {
+    if is_in_effect { done } else { StatusCode::ACCEPTED }
+}

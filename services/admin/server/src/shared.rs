@@ -1,0 +1,27 @@
+//! What every request can reach.
+
+use std::sync::{Arc, OnceLock};
+
+use jetjob_control::{Control, Failure};
+use jetjob_insight::{Alerts, Metrics};
+
+pub const OPENAPI_PATH: &str = "/api/v1/openapi.json";
+
+pub struct Services {
+    pub control: Arc<Control>,
+    pub alerts: Arc<Alerts>,
+    pub metrics: Metrics,
+}
+
+#[derive(Clone)]
+pub struct Shared {
+    pub root_token: Arc<str>,
+    /// Empty until this admin has joined its cluster.
+    pub services: Arc<OnceLock<Services>>,
+}
+
+impl Shared {
+    pub fn services(&self) -> Result<&Services, Failure> {
+        self.services.get().ok_or_else(|| Failure::unavailable("this admin is waiting for NATS; its log says why"))
+    }
+}

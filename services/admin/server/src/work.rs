@@ -1,0 +1,85 @@
+//! Joins the cluster, puts the admin's parts together, and runs them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use futures_util::FutureExt;
+use jetjob_channels::{Channels, Keys, keep_sealed};
+use jetjob_clock::Clock;
+use jetjob_control::{AuditTrail, Control, People, purge_deleted, raise_level};
+use jetjob_history::{Index, note_late_logs};
+use jetjob_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
+use jetjob_jetstream::{Store, StoreError};
+use jetjob_scheduler::{AdminId, LostRuns, Scheduler};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+
+use crate::options::Options;
+use crate::shared::{Services, Shared};
+use crate::token::kept_token;
+
+const BULK_PATIENCE: Duration = Duration::from_secs(5);
+/// Short, so that joining goes on soon after a leader has been elected.
+const JOIN_PATIENCE: Duration = Duration::from_secs(2);
+const CHANNEL_KEY_FILE: &str = "channel-key";
+
+pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> anyhow::Result<()> {
+    let Some(joined) = stop.run_until_cancelled(join(&options, &shared.root_token, &stop)).await else { return Ok(()) };
+    let (control, halted) = joined?;
+    let public_url = options.console_url(&control.scheduler.admin.host);
+    let alerts = Arc::new(Alerts::new(control.clone(), public_url, options.remind_after));
+    let metrics = Metrics::new(control.clone());
+    shared.services.get_or_init(|| Services { control: control.clone(), alerts: alerts.clone(), metrics });
+
+    // The careful tasks finish what they are doing before the admin stops.
+    let (mut endless, mut careful) = (JoinSet::new(), JoinSet::new());
+    let index = control.index.clone();
+    let lost_runs: LostRuns = Arc::new(move |partition, numbers| {
+        let index = index.clone();
+        async move { index.lost_runs(partition, numbers).await }.boxed()
+    });
+    control.scheduler.spawn(lost_runs, &stop, &mut endless, &mut careful);
+    endless.spawn(raise_level(control.clone()));
+    endless.spawn(purge_deleted(control.clone()));
+    endless.spawn(note_late_logs(control.index.clone()));
+    endless.spawn(watch_alerts(alerts.clone()));
+    careful.spawn(deliver_alerts(alerts, stop.clone()).map(Ok));
+    let stopping = stop.clone();
+    careful.spawn(async move { keep_sealed(&control.channels, &control.clock, stopping).map(Ok).await });
+
+    // An admin with a part missing would be worse than none: the others would not take over from it.
+    let mut outcome = tokio::select! {
+        Some(ended) = careful.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
+        Ok(cause) = halted => Err(cause.into()),
+        Some(ended) = endless.join_next() => Err(anyhow!("a part of the admin has stopped: {ended:?}")),
+    };
+    stop.cancel();
+    while let Some(ended) = careful.join_next().await {
+        outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
+    }
+    outcome
+}
+
+/// The receiver hears of stored data that this version cannot read.
+async fn join(
+    options: &Options,
+    root_token: &str,
+    stop: &CancellationToken,
+) -> anyhow::Result<(Arc<Control>, tokio::sync::oneshot::Receiver<StoreError>)> {
+    let admin = AdminId::make()?;
+    let store = Store::connect(&options.nats, &admin.connection_name("bulk"), BULK_PATIENCE).await?;
+    let cluster = Arc::new(jetjob_jetstream::join(&store.with_patience(JOIN_PATIENCE), &options.of_cluster()).await?);
+    let keys =
+        Keys::load(root_token.into(), &kept_token(&options.data_dir, CHANNEL_KEY_FILE)?, cluster.info.id).await?;
+    let clock = Clock::start();
+    let scheduler =
+        Scheduler::connect(admin.clone(), cluster.clone(), clock.clone(), store.clone(), &options.nats).await?;
+    info!("admin {} has joined cluster {}", admin.id, cluster.info.id);
+    let sources = (store.clone(), cluster.clone(), clock.clone());
+    let (index, halted) = Index::start(sources, admin.signature(), &options.data_dir, stop.clone())?;
+    let (channels, people) = (Channels::new(&store, keys), People::new(&store, root_token.into()));
+    let (scheduler, trail) = (Arc::new(scheduler), AuditTrail::new(&store));
+    Ok((Arc::new(Control { cluster, clock, store, scheduler, index, channels, people, trail }), halted))
+}

@@ -1,0 +1,29 @@
+//! The one client for JetStream, and the table of streams.
+
+pub mod batch;
+mod calls;
+mod cluster;
+mod collection;
+mod connection;
+mod decode;
+mod error;
+mod history_limits;
+mod level;
+mod message;
+mod reader;
+mod requests;
+mod snapshots;
+pub mod streams;
+pub mod subjects;
+
+pub use calls::{Extent, INCARNATION};
+pub use cluster::{Cluster, ClusterOptions, RESTORING_KEY, join, read_cluster};
+pub use collection::{Collection, Document};
+pub use connection::Store;
+pub use error::{RETRY_PAUSE, StoreError, code};
+pub use history_limits::GivenLimits;
+pub use level::Level;
+pub use message::{StoredMessage, to_json};
+pub use reader::{Item, Start};
+pub use streams::{FORGIVE_AFTER, JOB_VERSIONS, SESSION_LASTS, new_incarnation};
+pub use subjects::{bucket_stream, bucket_subject, snapshots_stream};

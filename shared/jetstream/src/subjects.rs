@@ -1,0 +1,54 @@
+//! The names that only admins use, beside those that executors know.
+
+use jetjob_protocol::JobKey;
+
+pub use jetjob_protocol::subjects::*;
+
+pub const JOBS_BUCKET: &str = "jetjob_jobs";
+pub const TICKS_BUCKET: &str = "jetjob_ticks";
+pub const SESSIONS_BUCKET: &str = "jetjob_sessions";
+/// Apart from the sessions, which a flood of made-up names would push out.
+pub const TRIES_BUCKET: &str = "jetjob_tries";
+pub const ALERTS_BUCKET: &str = "jetjob_alerts";
+pub const SNAPSHOTS_BUCKET: &str = "jetjob_snapshots";
+pub const JOURNAL_STREAM: &str = "JETJOB_JOURNAL";
+pub const AUDIT_STREAM: &str = "JETJOB_AUDIT";
+pub const XXL_STREAM: &str = "JETJOB_XXL";
+
+/// Stands where the app would in an admin's heartbeat. No app can have this name.
+pub const ADMIN_APP: &str = "@admin";
+pub const AUDIT: &str = "jetjob.audit";
+
+pub fn journal(partition: u16) -> String {
+    format!("jetjob.journal.{partition}")
+}
+
+pub fn command(partition: u16) -> String {
+    format!("jetjob.command.{partition}")
+}
+
+/// Where admins put questions to a partition's owner.
+pub fn owner(partition: u16) -> String {
+    format!("jetjob.owner.{partition}")
+}
+
+/// Where an owner says that it has let go, so that nobody waits for the next look at its claim.
+pub fn released(partition: u16) -> String {
+    format!("jetjob.released.{partition}")
+}
+
+pub fn event(job: &JobKey, status: impl std::fmt::Display) -> String {
+    format!("jetjob.event.{}.{}.{status}", job.app(), job.name())
+}
+
+pub fn bucket_stream(bucket: &str) -> String {
+    format!("KV_{bucket}")
+}
+
+pub fn bucket_subject(bucket: &str, key: &str) -> String {
+    format!("$KV.{bucket}.{key}")
+}
+
+pub fn snapshots_stream() -> String {
+    format!("OBJ_{SNAPSHOTS_BUCKET}")
+}
