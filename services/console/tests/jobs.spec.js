@@ -118,6 +118,9 @@ test("a copy cannot replace a job, and unsaved work is not left by accident", as
   await expect(field(page, "Name")).toHaveAccessibleDescription(/already has a job of this name/);
 
   await Promise.all([page.waitForEvent("dialog").then((dialog) => dialog.dismiss()), link(page, "Runs").click()]);
+  await Promise.all([page.waitForEvent("dialog").then((dialog) => dialog.dismiss()), page.evaluate("history.back()")]);
+  await expect(page).toHaveURL(/copy$/);
+  await expect(field(page, "Params")).toHaveValue("two");
   await field(page, "Name").fill("second");
   await button(page, "Create").click();
   await expect(page).toHaveURL(/second$/);

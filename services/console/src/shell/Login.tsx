@@ -15,7 +15,7 @@ async function logIn(login: Schema["Login"]): Promise<void> {
   queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "/me" });
   queries.setQueryData(["/me", {}], me);
   isLoggedOut.set(false);
-  if (location.hash.startsWith("#/login")) go("#/", "replaceState");
+  if (location.hash.startsWith("#/login")) go("#/", { replace: true });
 }
 
 export function Login() {
@@ -27,7 +27,7 @@ export function Login() {
   const { token } = useLocation().query;
   useEffect(() => {
     if (!token) return;
-    go("#/login", "replaceState");
+    go("#/login", { replace: true });
     mutate({ token });
   }, [token, mutate]);
 

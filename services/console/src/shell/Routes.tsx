@@ -1,5 +1,6 @@
 import { lazy, type ReactNode } from "react";
-import { nameOf } from "../api/client";
+import { Route, Switch } from "wouter";
+import { keyOf } from "../api/client";
 import { EVERY_APP, useCan } from "../api/roles";
 import { useLocation } from "../lib/router";
 import { AccessPage } from "../pages/access/AccessPage";
@@ -29,29 +30,31 @@ export function Routes() {
       </Empty>
     );
 
-  const [, key, part] = /^\/jobs\/([\w-]+\/[\w-]+)(?:\/(edit|copy))?$/.exec(path) ?? [];
-  if (key && part === "edit") return ifAllowed(can("editor", nameOf(key).app), <EditorPage editing={key} />);
-  if (key && part === "copy") return ifAllowed(can("editor"), <EditorPage copying={key} />);
-  if (key) return <JobPage jobKey={key} />;
-  const [, id] = /^\/runs\/([\w-]+)$/.exec(path) ?? [];
-  if (id) return <RunPage id={id} />;
-
-  const pages: Record<string, ReactNode> = {
-    "/": <OverviewPage />,
-    "/login": false,
-    "/jobs": <JobsPage />,
-    "/jobs/new": ifAllowed(can("editor"), <EditorPage />),
-    "/runs": <RunsPage />,
-    "/executors": <ExecutorsPage />,
-    "/alerts": <AlertsPage />,
-    "/cluster": <ClusterPage />,
-    "/access": ifAllowed(can("admin", EVERY_APP), <AccessPage />),
-    "/audit": ifAllowed(can("admin"), <AuditPage />),
-  };
-  if (Object.hasOwn(pages, path)) return pages[path];
   return (
-    <Empty icon="lost" title={t("There is no such page")}>
-      <a href="#/">{t("Overview")}</a>
-    </Empty>
+    <Switch location={path}>
+      <Route path="/" component={OverviewPage} />
+      <Route path="/login" />
+      <Route path="/jobs" component={JobsPage} />
+      <Route path="/jobs/new">{ifAllowed(can("editor"), <EditorPage />)}</Route>
+      <Route path="/jobs/:app/:name">{(job) => <JobPage jobKey={keyOf(job)} />}</Route>
+      <Route path="/jobs/:app/:name/edit">
+        {(job) => ifAllowed(can("editor", job.app), <EditorPage editing={keyOf(job)} />)}
+      </Route>
+      <Route path="/jobs/:app/:name/copy">
+        {(job) => ifAllowed(can("editor"), <EditorPage copying={keyOf(job)} />)}
+      </Route>
+      <Route path="/runs" component={RunsPage} />
+      <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
+      <Route path="/executors" component={ExecutorsPage} />
+      <Route path="/alerts" component={AlertsPage} />
+      <Route path="/cluster" component={ClusterPage} />
+      <Route path="/access">{ifAllowed(can("admin", EVERY_APP), <AccessPage />)}</Route>
+      <Route path="/audit">{ifAllowed(can("admin"), <AuditPage />)}</Route>
+      <Route>
+        <Empty icon="lost" title={t("There is no such page")}>
+          <a href="#/">{t("Overview")}</a>
+        </Empty>
+      </Route>
+    </Switch>
   );
 }

@@ -70,7 +70,10 @@ function Editor({ first, latest, isDeleted }: { first: Draft; latest?: Job; isDe
     }),
   );
 
-  useLeaveWarning(changed(base.draft, draft).length > 0 || Boolean(yaml?.error));
+  useLeaveWarning(
+    changed(base.draft, draft).length > 0 || Boolean(yaml?.error),
+    t("Leave without saving your changes?"),
+  );
 
   const { error } = saving;
   useEffect(() => {
