@@ -10,6 +10,7 @@ export type Text = keyof typeof chinese;
 export const isChinese = (): boolean => language.get() === "zh";
 export const locale = (): string => (isChinese() ? "zh-CN" : "en");
 
+// Not a library: Lingui adds 24 kB to the first download, FormatJS 34 kB and i18next 50 kB, to save these three lines.
 export function t(text: Text, values: Record<string, string | number> = {}): string {
   const forms = (isChinese() ? chinese[text] : text).split("|");
   const form = forms.at(values.n === 1 ? 0 : -1) ?? text;
