@@ -1,7 +1,5 @@
 import { type Query, withQuery } from "../lib/router";
 import { store } from "../lib/store";
-import { t } from "../text/t";
-import { toast } from "../ui/Toasts";
 import type { components, paths } from "./schema";
 
 export type Schema = components["schemas"];
@@ -47,6 +45,8 @@ export const hasCode = (error: unknown, code: string): boolean => error instance
 
 export const isConnected = store(true);
 export const isLoggedOut = store(false);
+/** Counts the changes that were stored, but that no admin had taken up when it answered. */
+export const pendingChanges = store(0);
 
 async function request(route: string, params: object, init: RequestInit): Promise<unknown> {
   const query: Query = { ...params };
@@ -69,7 +69,7 @@ async function request(route: string, params: object, init: RequestInit): Promis
     throw new ApiError("unreachable", "");
   }
   isConnected.set(true);
-  if (response.status === 202) toast(t("Stored, but not in effect yet: no admin has taken it up."), "warning");
+  if (response.status === 202) pendingChanges.set(pendingChanges.get() + 1);
   if (response.ok) return answer;
   const problem = answer as Schema["Problem"];
   if (problem.code === "unauthorized") isLoggedOut.set(true);

@@ -1,4 +1,3 @@
-import type { Schema } from "../api/client";
 import { type Store, store } from "./store";
 
 function preference<T extends string>(name: string, choices: T[], usual: T, apply: (value: T) => void): Store<T> {
@@ -12,7 +11,7 @@ function preference<T extends string>(name: string, choices: T[], usual: T, appl
   return value;
 }
 
-export const language = preference<Schema["Lang"]>(
+export const language = preference(
   "language",
   ["en", "zh"],
   navigator.language.startsWith("zh") ? "zh" : "en",

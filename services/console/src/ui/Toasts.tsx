@@ -1,3 +1,4 @@
+import { pendingChanges } from "../api/client";
 import { store, useStore } from "../lib/store";
 import { t } from "../text/t";
 import { Button } from "./Button";
@@ -15,6 +16,8 @@ export function toast(text: string, tone: Tone = "succeeded"): void {
   shown.set([...shown.get().filter((other) => other.text !== text), { id, text, tone }].slice(-4));
   setTimeout(() => dismiss(id), tone === "succeeded" ? 4000 : 15_000);
 }
+
+pendingChanges.subscribe(() => toast(t("Stored, but not in effect yet: no admin has taken it up."), "warning"));
 
 export function Toasts() {
   return (

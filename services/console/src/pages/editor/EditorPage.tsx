@@ -10,10 +10,10 @@ import { FieldErrors } from "../../ui/fields";
 import { Page } from "../../ui/Page";
 import { ErrorNote, Loaded, Loading, Note, useLastError } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
-import { lastSaved } from "../job/Warnings";
 import { Conflict } from "./Conflict";
 import { changed, type Draft, draftOf, isObject, merge, read } from "./draft";
 import { JobForm, ScriptWarning } from "./JobForm";
+import { lastSaved } from "./lastSaved";
 import { DraftContext } from "./settings";
 import { unquotedCron } from "./slip";
 

@@ -3,7 +3,8 @@ import { CAUSES, GAPS, REASONS, STATUSES } from "../../text/codes";
 import { count, duration, shortTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Icon } from "../../ui/Icon";
-import { type Cell, lengthOf } from "./ticks";
+import { lengthOf } from "../runs/times";
+import type { Cell } from "./ticks";
 
 export function describe({ run, gap, at }: Cell): string {
   if (gap)

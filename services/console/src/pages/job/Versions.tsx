@@ -11,7 +11,7 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
 import { differences, draftOf } from "../editor/draft";
-import { lastSaved } from "./Warnings";
+import { lastSaved } from "../editor/lastSaved";
 
 export function Versions({ jobKey, job }: { jobKey: string; job?: Job }) {
   const name = nameOf(jobKey);

@@ -1,12 +1,10 @@
 import { useEffect, useRef } from "react";
 import { type Job, keyOf } from "../../api/client";
-import { store, useStore } from "../../lib/store";
+import { useStore } from "../../lib/store";
 import { t } from "../../text/t";
 import { Prose } from "../../ui/Prose";
 import { Note } from "../../ui/states";
-
-/** Reading a job warns only of a lack of executors. The answer to saving it also has doctor's findings. */
-export const lastSaved = store<Job | undefined>(undefined);
+import { lastSaved } from "../editor/lastSaved";
 
 export function Warnings({ job }: { job: Job }) {
   const saved = useStore(lastSaved);

@@ -5,15 +5,6 @@ export type Cell = { id: string; at: number } & (
   | { gap: Schema["Gap"]; run?: undefined }
 );
 
-export const startOf = (run: Run): string | undefined =>
-  run.attempts.map((attempt) => attempt.started_at).sort((a, b) => Date.parse(a) - Date.parse(b))[0];
-
-/** From its first start, waits between retries included. */
-export function lengthOf(run: Run, now: number): number | undefined {
-  const start = startOf(run);
-  return start ? (run.ended_at ? Date.parse(run.ended_at) : now) - Date.parse(start) : undefined;
-}
-
 /**
  * One page of runs (newest first) and the gaps that belong to it, by due time. `before` is the newest run of the
  * next page, so that a gap between two pages is on one of them.

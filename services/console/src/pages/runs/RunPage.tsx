@@ -14,11 +14,11 @@ import { JobName, Reason, Status } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Story } from "../../ui/Story";
 import { Loaded, Note } from "../../ui/states";
-import { startOf } from "../job/ticks";
 import { Attempts } from "./Attempts";
 import { Log } from "./Log";
 import { RunDialog } from "./RunDialog";
 import { RunLength } from "./RunTable";
+import { startOf } from "./times";
 
 /** A run that ended a while ago changes only by a late result. */
 const pace = (run: Run | undefined): number =>

@@ -5,7 +5,7 @@ import { CAUSES } from "../../text/codes";
 import { t, word } from "../../text/t";
 import { Elapsed, JobName, Reason, Status, Time } from "../../ui/marks";
 import { Table } from "../../ui/Table";
-import { startOf } from "../job/ticks";
+import { startOf } from "./times";
 
 function Result({ run }: { run: Run }) {
   const last = run.attempts.at(-1);
