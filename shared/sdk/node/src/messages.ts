@@ -3,9 +3,9 @@
 
 import type { Ending, Progress } from "./attempt.js";
 import type { LogSource } from "./context.js";
-import type { Grant } from "./core/wire.js";
 import type { LockState } from "./lock.js";
 import type { Settings } from "./settings.js";
+import type { Grant } from "./wire.js";
 
 export interface WorkerData {
   settings: Settings;

@@ -4,11 +4,11 @@ import { Worker } from "node:worker_threads";
 import { Attempt, type Host } from "./attempt.js";
 import { Board, now } from "./board.js";
 import type { AttemptInfo, Handler } from "./context.js";
-import { type Grant, STOP_WITHIN_MS } from "./core/wire.js";
 import { ExecutorError } from "./errors.js";
 import type { Lock } from "./lock.js";
 import { type FromWorker, type Start, type ToWorker, type WorkerData, weight } from "./messages.js";
 import type { Logger, Settings } from "./settings.js";
+import { type Grant, STOP_WITHIN_MS } from "./wire.js";
 
 /** Calls handlers on this thread, for a protocol thread that goes on whatever they do. */
 export class Runner {

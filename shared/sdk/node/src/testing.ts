@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { Attempt, type Ending, type Host, type Progress, type Stop } from "./attempt.js";
 import type { AttemptInfo, Handler, StopReason } from "./context.js";
-import { STOP_WITHIN_MS } from "./core/wire.js";
 import { lines } from "./text.js";
+import { STOP_WITHIN_MS } from "./wire.js";
 
 export interface TestOptions extends Partial<AttemptInfo> {
   /** Asks the handler to stop when it aborts. */

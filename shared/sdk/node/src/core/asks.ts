@@ -1,4 +1,4 @@
-import { GRANT_FRESH_FOR_MS, LIST_ITEMS } from "./wire.js";
+import { GRANT_FRESH_FOR_MS, LIST_ITEMS } from "../wire.js";
 import type { Ticket, World } from "./world.js";
 
 const REPEAT_EVERY_MS = 250;

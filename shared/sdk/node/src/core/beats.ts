@@ -1,6 +1,6 @@
 import type { Progress } from "../attempt.js";
 import { KIB } from "../text.js";
-import { FORMAT, SDK } from "./wire.js";
+import { FORMAT, SDK } from "../wire.js";
 import type { World } from "./world.js";
 
 const EVERY_MS = 2000;

@@ -1,6 +1,7 @@
 import type { Ending } from "../attempt.js";
 import type { ToWorker } from "../messages.js";
 import { isName } from "../text.js";
+import { type Directive, STOP_WITHIN_MS, type StartReply, type Trigger } from "../wire.js";
 import { Asks, type Claim } from "./asks.js";
 import { Beats } from "./beats.js";
 import { Logs } from "./logs.js";
@@ -8,7 +9,6 @@ import { Pulls } from "./pulls.js";
 import { Results } from "./results.js";
 import { type Granted, Running } from "./running.js";
 import { Watchdog } from "./watchdog.js";
-import { type Directive, STOP_WITHIN_MS, type StartReply, type Trigger } from "./wire.js";
 import type { Predecessor, Ticket, World } from "./world.js";
 
 /** With this many results unsent, the executor takes no more work. */

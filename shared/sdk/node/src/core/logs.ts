@@ -1,7 +1,7 @@
 import type { LogSource } from "../context.js";
 import { head, lines, MIB } from "../text.js";
+import type { Grant } from "../wire.js";
 import { Outbox } from "./outbox.js";
-import type { Grant } from "./wire.js";
 import type { World } from "./world.js";
 
 /** What a short line counts for against an attempt's limit, since each line is stored with a time. */

@@ -1,5 +1,5 @@
 import { KIB, MIB } from "../text.js";
-import { LIST_ITEMS } from "./wire.js";
+import { LIST_ITEMS } from "../wire.js";
 import type { World } from "./world.js";
 
 const LIST_BYTES = 256 * KIB;

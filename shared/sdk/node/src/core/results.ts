@@ -1,5 +1,5 @@
+import type { Report } from "../wire.js";
 import { Outbox } from "./outbox.js";
-import type { Report } from "./wire.js";
 import type { SavedResult, World } from "./world.js";
 
 const RESEND_AFTER_MS = 500;

@@ -1,7 +1,7 @@
 import type { StopReason } from "../context.js";
+import { GRANT_FRESH_FOR_MS, type Grant, STOP_WITHIN_MS } from "../wire.js";
 import type { Claim } from "./asks.js";
 import { AttemptLog } from "./logs.js";
-import { GRANT_FRESH_FOR_MS, type Grant, STOP_WITHIN_MS } from "./wire.js";
 import type { World } from "./world.js";
 
 export interface Granted {

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { headers, type Msg } from "@nats-io/transport-node";
 import { now } from "../board.js";
 import { Core } from "../core/core.js";
-import { isAck, isDirective, isPulled, isStartReply, parse } from "../core/wire.js";
 import type { Kind, Predecessor, Ticket, World } from "../core/world.js";
 import { causeOf } from "../errors.js";
 import type { ToWorker } from "../messages.js";
 import type { Logger } from "../settings.js";
+import { isAck, isDirective, isPulled, isStartReply, parse } from "../wire.js";
 import type { Link } from "./link.js";
 
 const TICK_MS = 25;

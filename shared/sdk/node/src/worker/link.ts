@@ -2,10 +2,10 @@ import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type NatsConnection, PermissionViolationError, RequestError } from "@nats-io/transport-node";
 import { now } from "../board.js";
-import { FORMAT, hasFormat, isCluster, parse } from "../core/wire.js";
 import { causeOf, ExecutorError } from "../errors.js";
 import type { Logger } from "../settings.js";
 import { isName } from "../text.js";
+import { FORMAT, hasFormat, isCluster, parse } from "../wire.js";
 
 const READ_CLUSTER = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster";
 const READ_TIMEOUT_MS = 2000;

@@ -4,12 +4,12 @@
 
 import { mkdir, open, readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasFormat, isSavedResult, parse } from "../core/wire.js";
 import type { Disk, Predecessor, SavedResult } from "../core/world.js";
 import { causeOf, ExecutorError } from "../errors.js";
 import type { Lock } from "../lock.js";
 import type { Logger } from "../settings.js";
 import { isName } from "../text.js";
+import { hasFormat, isSavedResult, parse } from "../wire.js";
 
 const FILE_FORMAT = 1;
 /** How soon a failed write is tried again, and a deleted directory is noticed. */

@@ -1,6 +1,6 @@
 // The messages of docs/protocol.md, and checks for those that come in. Unknown fields pass.
 
-import type { Outcome } from "../attempt.js";
+import type { Outcome } from "./attempt.js";
 
 export const FORMAT = 1;
 export const SDK = "node/0.1.0";
