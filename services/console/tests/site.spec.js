@@ -46,6 +46,21 @@ test("a part that an outage kept from loading is there afterwards", async ({ con
   proxy.stop();
 });
 
+test("a reason is the API's message, and is read again in a newly chosen language", async ({ page, visit, stack }) => {
+  await stack.api("PUT", "/apps/demo/jobs/worded", shell("exit 1"));
+  const id = await runToEnd(stack, "demo/worded");
+  await page.route(`**/api/v1/runs/${id}`, async (route) => {
+    const run = await (await route.fetch()).json();
+    const message = `worded in ${route.request().headers()["accept-language"]}.`;
+    await route.fulfill({ json: { ...run, ended_at: "2020-01-01T00:00:00Z", reason: { ...run.reason, message } } });
+  });
+  await visit(`/runs/${id}`);
+  await expect(page.getByText("worded in en.", { exact: true })).toBeVisible();
+  await button(page, "中文").click();
+  // Sooner than the next poll of a run that ended long ago.
+  await expect(page.getByText("worded in zh.", { exact: true })).toBeVisible({ timeout: 8000 });
+});
+
 test("the page forbids inline scripts and styles, and framing", async ({ page, stack }) => {
   const policy = (await page.goto(stack.site)).headers()["content-security-policy"];
   expect(policy).toMatch(/script-src 'self'(;|$)/);

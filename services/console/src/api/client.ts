@@ -1,3 +1,4 @@
+import { language } from "../lib/preferences";
 import { type Query, withQuery } from "../lib/router";
 import { store } from "../lib/store";
 import type { components, paths } from "./schema";
@@ -56,10 +57,11 @@ async function request(route: string, params: object, init: RequestInit): Promis
     return encodeURIComponent(value);
   });
   const signal = AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...(init.signal ? [init.signal] : [])]);
+  const headers = { ...init.headers, "Accept-Language": language.get() };
   let response: Response;
   let answer: unknown;
   try {
-    response = await fetch(withQuery(`api/v1${path}`, query), { ...init, signal, cache: "no-store" });
+    response = await fetch(withQuery(`api/v1${path}`, query), { ...init, headers, signal, cache: "no-store" });
     // A proxy's own error page is not JSON, and so counts as no answer.
     const text = await response.text();
     answer = text || !response.ok ? JSON.parse(text) : undefined;

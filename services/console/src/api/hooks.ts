@@ -6,6 +6,7 @@ import {
   useMutation,
   useQuery,
 } from "@tanstack/react-query";
+import { language } from "../lib/preferences";
 import { type Answer, get, type Params, type Path } from "./client";
 
 // Polling is the retry. The browser's idea of being offline says nothing of an admin on this machine.
@@ -15,6 +16,9 @@ export const queries = new QueryClient({
     mutations: { networkMode: "always", gcTime: 0 },
   },
 });
+
+// Answers are in the language that was asked for, so those still on their way are dropped too.
+language.subscribe(() => void queries.cancelQueries().then(() => queries.invalidateQueries()));
 
 interface Polling<T = unknown> {
   everyMs?: number | ((latest: T | undefined) => number);

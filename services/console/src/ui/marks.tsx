@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Schema } from "../api/client";
 import { useNow } from "../lib/hooks";
 import { jobLink } from "../lib/router";
-import { REASONS, STATUSES } from "../text/codes";
+import { STATUSES } from "../text/codes";
 import { dateTime, duration, type Moment, relative, shortTime } from "../text/format";
 import { word } from "../text/t";
 import { Icon } from "./Icon";
@@ -20,17 +20,8 @@ export function Badge({ tone = "plain", children }: { tone?: string; children: R
   return <span className={`badge tone-${tone}`}>{children}</span>;
 }
 
-/** The code's meaning in the reader's language, and then the server's English detail. */
 export function Reason({ reason }: { reason: Schema["Reason"] }) {
-  return (
-    <span title={reason.message}>
-      {word(REASONS, reason.code)}
-      <span lang="en" className="muted">
-        {" · "}
-        {reason.message}
-      </span>
-    </span>
-  );
+  return <span title={reason.message}>{reason.message}</span>;
 }
 
 export function Time({ at }: { at: Moment }) {

@@ -1,5 +1,5 @@
 import { type CSSProperties, type KeyboardEvent, useRef, useState } from "react";
-import { CAUSES, GAPS, REASONS, STATUSES } from "../../text/codes";
+import { CAUSES, GAPS, STATUSES } from "../../text/codes";
 import { count, duration, shortTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Icon } from "../../ui/Icon";
@@ -19,7 +19,7 @@ export function describe({ run, gap, at }: Cell): string {
     ticks > 1 && t("{n} ticks", { n: ticks }),
     length !== undefined && duration(length),
     run.cause !== "schedule" && word(CAUSES, run.cause),
-    run.reason && word(REASONS, run.reason.code),
+    run.reason?.message,
   ]
     .filter(Boolean)
     .join(" · ");
