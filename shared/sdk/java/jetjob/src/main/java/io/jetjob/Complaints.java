@@ -1,14 +1,13 @@
 package io.jetjob;
 
+import static io.jetjob.SdkLog.LOG;
+
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Keeps a fault that comes in floods to one warning in half a minute. */
 final class Complaints {
-  private static final Logger LOG = LoggerFactory.getLogger(JobExecutor.class);
   private static final long REMIND_AFTER_NANOS = TimeUnit.SECONDS.toNanos(30);
   private static final int MOST_TOPICS = 64;
 

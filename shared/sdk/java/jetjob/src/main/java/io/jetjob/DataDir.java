@@ -1,5 +1,6 @@
 package io.jetjob;
 
+import static io.jetjob.SdkLog.LOG;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
@@ -24,8 +25,6 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The data directory, locked. Files are written and removed in order on a thread of their own.
@@ -41,7 +40,6 @@ import org.slf4j.LoggerFactory;
  * instances may be alive too.
  */
 final class DataDir {
-  private static final Logger LOG = LoggerFactory.getLogger(JobExecutor.class);
   private static final int FORMAT = 1;
   private static final long FINISH_WITHIN_SECONDS = 30;
 

@@ -1,5 +1,6 @@
 package io.jetjob;
 
+import static io.jetjob.SdkLog.LOG;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -11,12 +12,9 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.HashMap;
 import java.util.Map;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The lock on a data directory. Whoever gets it knows that earlier instances there are dead. */
 final class DirLock {
-  private static final Logger LOG = LoggerFactory.getLogger(JobExecutor.class);
 
   /** Closing any channel to a file drops this process's lock on it, so none is opened twice. */
   private static final Map<Object, FileChannel> HELD = new HashMap<>();

@@ -1,7 +1,7 @@
 package io.jetjob;
 
-import io.jetjob.JobExecutor.State;
-import io.jetjob.JobExecutor.Status;
+import static io.jetjob.SdkLog.LOG;
+
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -9,14 +9,11 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Turns the engine from start to shutdown, on a thread that no handler can hold up. */
 final class Driver implements Link.Listener {
-  private static final Logger LOG = LoggerFactory.getLogger(JobExecutor.class);
   private static final long IDLE_TICK_MS = 100;
-  private static final long INTERRUPTED_END_WITHIN_MS = Running.STOP_WITHIN_MS + 1000;
+  private static final long INTERRUPTED_END_WITHIN_MS = Wire.STOP_WITHIN_MS + 1000;
   private static final long FLUSH_FOR_MS = 5000;
   private static final long FAREWELL_FOR_MS = 1000;
 
@@ -77,10 +74,16 @@ final class Driver implements Link.Listener {
     }
   }
 
-  Status status() {
-    State state = end.isDone() ? State.STOPPED : engine.state();
-    String why = failure == null ? problem : failure.getMessage();
-    return new Status(state, engine.running(), engine.unsentResults(), why);
+  boolean hasEnded() {
+    return end.isDone();
+  }
+
+  Engine engine() {
+    return engine;
+  }
+
+  String problem() {
+    return failure == null ? problem : failure.getMessage();
   }
 
   @Override

@@ -218,11 +218,12 @@ final class Engine {
     return results.size() == 0 && logs.isEmpty();
   }
 
-  synchronized JobExecutor.State state() {
-    if (link == null) {
-      return JobExecutor.State.CONNECTING;
-    }
-    return intake.isTaking() ? JobExecutor.State.ONLINE : JobExecutor.State.DRAINING;
+  synchronized boolean isConnected() {
+    return link != null;
+  }
+
+  synchronized boolean isTaking() {
+    return intake.isTaking();
   }
 
   private byte[] heartbeat(int free) {
@@ -256,7 +257,8 @@ final class Engine {
     attempt.context = new JobContext(attempt.grant, settings.name(), new Output(attempt));
     running.add(attempt);
     try {
-      threads.execute(() -> ended(attempt, attempt.context.call(handler)));
+      threads.execute(
+          () -> ended(attempt, attempt.context.call(() -> handler.run(attempt.context))));
     } catch (OutOfMemoryError noThread) {
       ended(attempt, Ending.failed("cannot start a thread: " + noThread.getMessage()));
     }

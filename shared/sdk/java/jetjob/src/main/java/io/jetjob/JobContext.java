@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.Callable;
 import org.slf4j.helpers.FormattingTuple;
 import org.slf4j.helpers.MessageFormatter;
 
@@ -123,7 +124,7 @@ public final class JobContext {
 
   /** Present for a handler that is registered as {@code script:LANGUAGE}. */
   public Optional<Script> script() {
-    return Optional.ofNullable(grant.script());
+    return Optional.ofNullable(grant.script()).map(it -> new Script(it.language(), it.source()));
   }
 
   /**
@@ -165,7 +166,7 @@ public final class JobContext {
   public Duration stopWithin() {
     return isCancelled()
         ? Duration.ofNanos(Math.max(0, stopByNanos - System.nanoTime()))
-        : Duration.ofMillis(Running.STOP_WITHIN_MS);
+        : Duration.ofMillis(Wire.STOP_WITHIN_MS);
   }
 
   /** Makes {@link JetJobHelper} refer to this attempt while the task runs, on whatever thread. */
@@ -206,7 +207,7 @@ public final class JobContext {
   }
 
   /** Runs the handler on this thread, and leaves no interrupt behind for the next. */
-  Ending call(JobHandler handler) {
+  Ending call(Callable<String> handler) {
     JobContext outer = CURRENT.get();
     CURRENT.set(this);
     synchronized (lock) {
@@ -216,7 +217,7 @@ public final class JobContext {
       }
     }
     try {
-      return returned(handler.run(this));
+      return returned(handler.call());
     } catch (JobFailure failure) {
       return failure.ending();
     } catch (Throwable error) {
@@ -248,7 +249,7 @@ public final class JobContext {
 
   private void write(String source, String text) {
     String at = Instant.ofEpochMilli(System.currentTimeMillis()).toString();
-    for (String line : Text.lines(text, Logs.LINE_BYTES)) {
+    for (String line : Text.lines(text, Wire.LINE_BYTES)) {
       output.log(new Wire.LogLine(at, source, line));
     }
   }

@@ -44,7 +44,18 @@ public final class JobExecutor implements AutoCloseable {
   }
 
   public Status status() {
-    return driver.status();
+    Engine engine = driver.engine();
+    return new Status(state(engine), engine.running(), engine.unsentResults(), driver.problem());
+  }
+
+  private State state(Engine engine) {
+    if (driver.hasEnded()) {
+      return State.STOPPED;
+    }
+    if (!engine.isConnected()) {
+      return State.CONNECTING;
+    }
+    return engine.isTaking() ? State.ONLINE : State.DRAINING;
   }
 
   /**

@@ -1,5 +1,7 @@
 package io.jetjob;
 
+import static io.jetjob.SdkLog.LOG;
+
 import io.nats.client.Connection;
 import io.nats.client.Message;
 import io.nats.client.Subscription;
@@ -13,8 +15,6 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Keeps the executor connected to the cluster that it first found. Each connection is a new client
@@ -22,7 +22,6 @@ import org.slf4j.LoggerFactory;
  * server reaches another, and no answer counts on another connection than its request's.
  */
 final class Link {
-  private static final Logger LOG = LoggerFactory.getLogger(JobExecutor.class);
   private static final String READ_CLUSTER =
       "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster";
   private static final long RETRY_MS = 200;

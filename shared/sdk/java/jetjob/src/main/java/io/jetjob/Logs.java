@@ -10,7 +10,6 @@ import java.util.Map;
 
 /** Log lines, from a handler until JetStream has stored them. */
 final class Logs {
-  static final int LINE_BYTES = 16 * 1024;
   private static final int MIB = 1024 * 1024;
 
   /** What a short line counts for against the limit, since each line is stored with a time. */

@@ -1,5 +1,7 @@
 package io.jetjob;
 
+import static io.jetjob.Wire.STOP_WITHIN_MS;
+
 import io.jetjob.Asks.Ask;
 import io.jetjob.Logs.AttemptLog;
 import io.jetjob.Wire.Grant;
@@ -14,7 +16,6 @@ import java.util.concurrent.Executor;
 
 /** Handlers that have started: their timeouts, leases and progress. */
 final class Running {
-  static final long STOP_WITHIN_MS = 5000;
   private static final int PROGRESS_LIST_BYTES = 48 * 1024;
   private static final int PROGRESS_OVERHEAD = 80;
 

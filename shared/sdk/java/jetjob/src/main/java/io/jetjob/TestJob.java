@@ -116,9 +116,9 @@ public final class TestJob {
     Recorder recorder = new Recorder();
     JobContext context = new JobContext(grant, "test", recorder);
     if (stopReason != null) {
-      context.requestStop(stopReason, Running.STOP_WITHIN_MS);
+      context.requestStop(stopReason, Wire.STOP_WITHIN_MS);
     }
-    return recorder.result(context.call(handler));
+    return recorder.result(context.call(() -> handler.run(context)));
   }
 
   private static final class Recorder implements JobContext.Output {

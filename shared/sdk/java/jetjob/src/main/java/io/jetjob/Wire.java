@@ -17,6 +17,10 @@ final class Wire {
   static final String SDK = "java/0.1.0";
   static final int LIST_ITEMS = 1000;
   static final int LIST_BYTES = 256 * 1024;
+  static final int LINE_BYTES = 16 * 1024;
+
+  /** The most time that a handler is given to stop. */
+  static final long STOP_WITHIN_MS = 5000;
 
   private static final Gson JSON =
       new GsonBuilder()
@@ -85,7 +89,7 @@ final class Wire {
       UUID runId,
       String job,
       String handler,
-      JobContext.Script script,
+      Script script,
       String params,
       String scheduledAt,
       String scheduledLocal,
@@ -105,6 +109,8 @@ final class Wire {
       params = requireNonNullElse(params, "");
     }
   }
+
+  record Script(String language, String source) {}
 
   record Parent(String job, UUID runId, String scheduledAt, String result, int depth) {}
 

@@ -161,7 +161,8 @@ final class EngineTest {
           running.expire(100);
           return OBEDIENT.run(job);
         };
-    assertEquals(Ending.failed("stopped"), attempt.context.call(overdue));
+    assertEquals(
+        Ending.failed("stopped"), attempt.context.call(() -> overdue.run(attempt.context)));
   }
 
   @Test
@@ -186,7 +187,7 @@ final class EngineTest {
     int written = 2100;
     JobHandler flood =
         job -> {
-          job.log(("x".repeat(Logs.LINE_BYTES) + "\n").repeat(written));
+          job.log(("x".repeat(Wire.LINE_BYTES) + "\n").repeat(written));
           return null;
         };
     try (Rig rig = rig(1, flood)) {
