@@ -10,10 +10,10 @@ import { FieldErrors } from "../../ui/fields";
 import { Page } from "../../ui/Page";
 import { ErrorNote, Loaded, Loading, Note, useLastError } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
-import { lastSaved } from "../job/Warnings";
 import { Conflict } from "./Conflict";
 import { changed, type Draft, draftOf, isObject, merge, read } from "./draft";
 import { JobForm, ScriptWarning } from "./JobForm";
+import { lastSaved } from "./lastSaved";
 import { DraftContext } from "./settings";
 import { unquotedCron } from "./slip";
 
@@ -70,7 +70,10 @@ function Editor({ first, latest, isDeleted }: { first: Draft; latest?: Job; isDe
     }),
   );
 
-  useLeaveWarning(changed(base.draft, draft).length > 0 || Boolean(yaml?.error));
+  useLeaveWarning(
+    changed(base.draft, draft).length > 0 || Boolean(yaml?.error),
+    t("Leave without saving your changes?"),
+  );
 
   const { error } = saving;
   useEffect(() => {
