@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use crate::fact::InboxPosition;
 use crate::journal::Position;
 
-pub const RENEW_EVERY_MS: i64 = 500;
 pub const CLAIM_AHEAD_MS: i64 = 1500;
 const STANDSTILL_MS: i64 = 2000;
 /// Reads further apart than this do not show that the bucket answered between them.

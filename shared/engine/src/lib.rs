@@ -1,10 +1,10 @@
 //! The scheduler's decisions, with no I/O, clock or random source of their own.
 //!
-//! A driver runs one [`Owner`] for each partition it has claimed:
+//! An admin runs the [`ownership`] machine for each partition:
 //!
-//! 1. [`Lease`] says when a partition may be claimed.
-//! 2. [`Recovery`] fences the journal and rebuilds the [`State`] from a snapshot and the tail.
-//! 3. Inputs go to the owner's [`Engine`] through its `handle_*` methods.
+//! 1. It waits until the partition may be claimed, and then keeps the [`Claim`] renewed.
+//! 2. It fences the journal, and [`Recovery`] rebuilds the [`State`] from a snapshot and the tail.
+//! 3. Inputs go to the [`Owner`]'s [`Engine`] through its `handle_*` methods.
 //! 4. [`Owner::poll_append`] gives what to write, and [`Owner::handle_accepted`] what to do once
 //!    it is written. Nothing leaves the process before that.
 //!
@@ -14,6 +14,7 @@
 pub mod command;
 pub mod fact;
 pub mod journal;
+pub mod ownership;
 pub mod presence;
 pub mod state;
 
@@ -31,7 +32,7 @@ pub use clock::{Clock, ClockChange, Now};
 pub use decide::Sabotage;
 pub use decide::{Config, Edit, Engine, tick_id};
 pub use effect::Effect;
-pub use lease::{CLAIM_AHEAD_MS, Claim, Lease, RENEW_EVERY_MS, partitions_to_ask_for};
+pub use lease::{CLAIM_AHEAD_MS, Claim, partitions_to_ask_for};
 pub use owner::{Append, Owner, Verdict};
 pub use recovery::{Recovery, RecoveryError};
 pub use state::State;

@@ -1,10 +1,12 @@
 //! Writes an engine's decisions to the journal, one append at a time, and holds back their effects
 //! until then.
 
+use crate::clock::Now;
+use crate::decide::Engine;
+use crate::effect::Effect;
 use crate::fact::InboxPosition;
 use crate::journal::{Entry, Position, SnapshotRef};
 use crate::output::Batch;
-use crate::{Effect, Engine, Now};
 
 /// A snapshot is taken when the journal since the last is this many times its size, which keeps
 /// snapshots a small part of the work.
@@ -131,11 +133,6 @@ impl Owner {
         let inbox = batch.inbox.unwrap_or(self.inbox);
         self.in_flight = Some(InFlight { batch, names: header.snapshot, inbox });
         Some(Append { expected: self.sequence, bytes })
-    }
-
-    /// See [`Verdict::of`].
-    pub fn judge(&self, last: u64, entry: Option<Position>) -> Verdict {
-        Verdict::of(self.next_position(), self.sequence, last, entry)
     }
 
     /// The entry that is in flight, or will be next.

@@ -3,9 +3,12 @@
 use jetjob_format::{DecodeError, Stored};
 use jetjob_protocol::{SmolStr, Timestamp};
 
+use crate::clock::Now;
+use crate::decide::{Config, Engine};
 use crate::journal::{Entry, Position, SnapshotRef, Takeover};
-use crate::owner::Snapshots;
-use crate::{Append, Claim, Config, Engine, Now, Owner, State};
+use crate::lease::Claim;
+use crate::owner::{Append, Owner, Snapshots};
+use crate::state::State;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecoveryError {

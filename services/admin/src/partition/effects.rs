@@ -3,23 +3,14 @@
 use jetjob_engine::Effect;
 use jetjob_engine::command::{Command, Envelope};
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_engine::state::Run;
 use jetjob_protocol::subjects;
 use tokio::time::sleep;
 use tracing::{debug, warn};
 
-use super::lead::Leader;
+use super::leader::{Done, Leader};
 use crate::index::{Freshness, Source};
 use crate::questions::Posting;
 use crate::store::{RETRY_PAUSE, to_json};
-
-/// The end of work that went on beside the owner's loop.
-pub(super) enum Done {
-    Stored(u16, Command),
-    Snapshot(Option<SnapshotRef>),
-    LookedUp(Vec<Run>),
-    Nothing,
-}
 
 impl Leader<'_> {
     pub async fn carry_out(&mut self, effects: Vec<Effect>) {

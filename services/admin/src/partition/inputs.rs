@@ -10,20 +10,13 @@ use jetjob_job::StoredJob;
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::{JobKey, subjects};
 
-use super::lead::Leader;
+use super::leader::{Confirmation, Leader};
 use crate::feed::News;
 use crate::lock;
 use crate::questions::{Inspection, Question};
 use crate::store::{Item, StoreError, Stored, to_json};
 
 const MOST_CONFIRMATIONS: usize = 4096;
-
-/// A request to hear when these revisions of the jobs and meta buckets are in the journal.
-pub(super) struct Confirmation {
-    jobs: u64,
-    meta: u64,
-    reply_to: String,
-}
 
 /// The app in `jetjob.<kind>.<app>.<partition>`.
 fn app_of(subject: &str) -> &str {

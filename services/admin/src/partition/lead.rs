@@ -6,21 +6,14 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::{Fuse, FusedFuture, FutureExt};
-use jetjob_api::Event;
 use jetjob_engine::Owner;
-use jetjob_engine::journal::SnapshotRef;
+use jetjob_engine::ownership::{self, End, Progress, insist};
 use jetjob_protocol::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
-use jetjob_protocol::{SmolStr, Timestamp};
-use tokio::sync::watch;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::sleep;
 
-use super::claim::Progress;
-use super::effects::Done;
-use super::inputs::Confirmation;
-use super::recover::{fatal, insist};
+use super::leader::{Leader, Partition};
 use super::starts::Starts;
-use super::{End, Partition};
 use crate::store::{Start, bucket_stream};
 
 /// A timer runs on the monotonic clock, so it is set afresh now and then in case the wall clock has moved.
@@ -28,31 +21,9 @@ const LONGEST_SLEEP_MS: i64 = 1000;
 /// Events wait this long, so that the runs they tell of start first. The engine limits their rate.
 const EVENTS_WAIT: Duration = Duration::from_millis(100);
 
-pub(super) struct Leader<'a> {
-    pub partition: &'a Partition,
-    pub owner: Owner,
-    /// The revisions of the jobs and meta buckets that the engine has been given.
-    pub jobs_given: u64,
-    pub meta_given: Option<u64>,
-    /// The revisions that they had when this owner began. Nothing fires before it has those.
-    pub jobs_needed: u64,
-    pub meta_needed: u64,
-    pub inbox_incarnation: u64,
-    pub confirmations: Vec<Confirmation>,
-    pub events: Vec<Event>,
-    pub background: JoinSet<Done>,
-    pub snapshot: Option<SnapshotRef>,
-    pub successor: Option<SmolStr>,
-}
-
 impl Partition {
-    pub(super) async fn lead(
-        &self,
-        mut owner: Owner,
-        mut claimed: watch::Receiver<Timestamp>,
-        progress: &Progress<'_>,
-    ) -> End {
-        let (node, number) = (&*self.node, self.number);
+    pub(super) async fn serve(&self, mut owner: Owner, progress: &Progress) -> End {
+        let (node, number, mut claimed) = (&*self.node, self.number, self.claimed.subscribe());
         let read = owner.engine.inbox_read();
         let filters = vec![subjects::callback("*", number), subjects::command(number)];
         let mut inbox = node.data.read(
@@ -62,15 +33,15 @@ impl Partition {
         );
         let jobs_stream = bucket_stream(JOBS_BUCKET);
         let (jobs, meta_needed) =
-            tokio::join!(insist(|| node.data.extent(&jobs_stream)), insist(|| node.last_app_revision()));
+            tokio::join!(insist(self, || node.data.extent(&jobs_stream)), insist(self, || node.last_app_revision()));
         owner.engine.handle_claimed(*claimed.borrow_and_update());
         if jobs.last < owner.engine.state().jobs_read {
             owner.engine.handle_jobs_moved_back(jobs.last, node.now());
         }
         let jobs_given = owner.engine.state().jobs_read;
         let mut edits = self.feed.follow(number, jobs_given).await;
-        let mut starts = Starts::new(insist(|| node.data.subscribe(subjects::start("*", number))).await);
-        let mut questions = insist(|| node.data.subscribe(subjects::owner(number))).await;
+        let mut starts = Starts::new(insist(self, || node.data.subscribe(subjects::start("*", number))).await);
+        let mut questions = insist(self, || node.data.subscribe(subjects::owner(number))).await;
         let (mut roster, mut apps) = (node.roster.subscribe(), node.paused_apps.subscribe());
         owner.engine.handle_roster(node.roster(), node.now());
         progress.rest(&owner);
@@ -105,8 +76,8 @@ impl Partition {
                 leader.owner.engine.poll(now);
             }
             if let Some(next) = leader.owner.poll_append(now) {
-                progress.step();
-                append.set(self.append(leader.owner.next_position(), next).fuse());
+                progress.step(node.now());
+                append.set(ownership::append(self, leader.owner.next_position(), next).fuse());
             }
             let engine = &leader.owner.engine;
             let takes_requests = !is_leaving && !engine.is_congested();
@@ -128,10 +99,10 @@ impl Partition {
                 },
                 Some(request) = starts.next(), if takes_requests => leader.take_start(request),
                 Some(item) = inbox.recv(), if takes_edits && is_current => if let Err(cause) = leader.take_inbox(item) {
-                    return fatal(cause);
+                    return End::fatal(cause);
                 },
                 Some(news) = edits.recv(), if takes_edits => if let Err(cause) = leader.take_news(news) {
-                    return fatal(cause);
+                    return End::fatal(cause);
                 },
                 Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(node.level(), node.now()),
                 Ok(()) = apps.changed(), if takes_edits && has_jobs => leader.take_paused_apps(),

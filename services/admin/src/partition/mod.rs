@@ -1,55 +1,29 @@
-//! Drives one partition: waits for it, claims it, recovers it, leads it, and lets it go.
+//! Runs the engine's ownership machine for each partition, and spreads the partitions over the admins.
 
-mod append;
-mod claim;
+mod driver;
 mod effects;
 mod inputs;
 mod lead;
-mod recover;
+mod leader;
 mod starts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use jetjob_engine::journal::Position;
+use anyhow::Context;
+use jetjob_engine::ownership::{self, HAND_OVER_WITHIN_MS};
 use jetjob_engine::partitions_to_ask_for;
-use jetjob_protocol::SmolStr;
+use jetjob_protocol::subjects;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tracing::{debug, info, warn};
 
 use crate::feed::Feed;
 use crate::index::Index;
 use crate::lock;
 use crate::node::Node;
 use crate::questions::Question;
-use claim::{Progress, Tenure};
-
-/// Long enough for the admin that asked to claim it.
-const STAND_BACK: Duration = Duration::from_secs(1);
-const HAND_OVER_WITHIN: Duration = Duration::from_secs(2);
-
-/// Why a tenure ended.
-#[derive(Debug)]
-enum End {
-    Deposed,
-    /// The journal is not as this owner left it.
-    InDoubt,
-    Stalled,
-    HandedOver(SmolStr),
-    Stopped,
-    Fatal(anyhow::Error),
-}
-
-#[derive(Clone)]
-struct Partition {
-    node: Arc<Node>,
-    number: u16,
-    feed: Feed,
-    index: Index,
-    stop: CancellationToken,
-}
+use leader::Partition;
 
 pub async fn drive(
     node: Arc<Node>,
@@ -58,64 +32,9 @@ pub async fn drive(
     index: Index,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let partition = Partition { node, number, feed, index, stop };
-    // The furthest that this admin has seen the journal go.
-    let (mut written, mut epoch) = (Position::default(), 0);
-    loop {
-        let Some(tenure) = partition.stop.run_until_cancelled(partition.await_claim(&mut written, epoch)).await else {
-            return Ok(());
-        };
-        let mut tenure = tenure?;
-        let end = partition.serve(&mut tenure).await;
-        (written, epoch) = (tenure.claim.written, tenure.claim.epoch);
-        lock(&partition.node.partitions)[usize::from(number)].is_firing = false;
-        match end {
-            End::Deposed => info!("partition {number}: another admin has taken over"),
-            End::InDoubt => warn!("partition {number}: the journal is not as this admin left it; recovering again"),
-            End::Stalled => {
-                warn!("partition {number}: the journal is not answering; leaving it to any admin that does better");
-                partition.release(tenure, "").await;
-                sleep(STAND_BACK).await;
-            }
-            End::HandedOver(to) => {
-                debug!("partition {number}: handed over to {to}");
-                partition.release(tenure, &to).await;
-                partition.stop.run_until_cancelled(sleep(STAND_BACK)).await;
-            }
-            End::Stopped => partition.release(tenure, "").await,
-            End::Fatal(cause) => {
-                partition.release(tenure, "").await;
-                return Err(cause.context(format!("partition {number}")));
-            }
-        }
-    }
-}
-
-impl Partition {
-    /// The claim is renewed on the task that does the work, so it stands still when that does.
-    async fn serve(&self, tenure: &mut Tenure) -> End {
-        let (claimed, through) = watch::channel(tenure.claim.through);
-        let progress = Progress::new(&self.node, &tenure.claim);
-        let (epoch, previous) = (tenure.claim.epoch, tenure.previous.clone());
-        let work = async {
-            match self.stop.run_until_cancelled(self.recover(epoch, &previous, &progress)).await {
-                Some(Ok(owner)) => self.lead(owner, through, &progress).await,
-                Some(Err(end)) => end,
-                None => End::Stopped,
-            }
-        };
-        let gave_up = async {
-            self.stop.cancelled().await;
-            sleep(HAND_OVER_WITHIN).await;
-        };
-        let end = tokio::select! {
-            end = work => end,
-            end = self.keep_claim(tenure, &progress, &claimed) => end,
-            () = gave_up => End::Stopped,
-        };
-        progress.note_in(&mut tenure.claim);
-        end
-    }
+    let (journal, claimed) = (subjects::journal(number), watch::Sender::default());
+    let partition = Partition { node, number, feed, index, stop, journal, claimed };
+    ownership::run(&partition).await.with_context(|| format!("partition {number}"))
 }
 
 /// Asks for partitions while this admin has fewer than its share. One at a time, so that few ticks wait.
@@ -132,7 +51,7 @@ pub async fn even_out(node: Arc<Node>) {
                     sleep(Duration::from_millis(20)).await;
                 }
             };
-            has_moved = timeout(HAND_OVER_WITHIN, is_mine).await.is_ok();
+            has_moved = timeout(Duration::from_millis(HAND_OVER_WITHIN_MS as u64), is_mine).await.is_ok();
         }
         // Other admins' claims are looked at a few times a second, and the next choice needs fresh ones.
         sleep(Duration::from_millis(if has_moved { 250 } else { fastrand::u64(500..1000) })).await;

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use jetjob_engine::command::{Command, Envelope};
-use jetjob_engine::journal::{Entry, Position, SnapshotRef};
+use jetjob_engine::journal::{Entry, SnapshotRef};
+use jetjob_engine::ownership::Message;
 use jetjob_engine::{Append, Claim};
 use jetjob_format::Stored;
 use jetjob_job::Job;
@@ -27,21 +29,18 @@ pub enum Call {
     Append(Append),
     ReadLast,
     ReadSnapshot(SnapshotRef),
-    ReadJournal { after: u64, through: u64 },
+    ReadJournal { after: u64 },
     ReadEnds,
-    PutSnapshot(SnapshotRef, Rc<[u8]>),
+    PutSnapshot(SnapshotRef, Bytes),
     DeleteSnapshotsBefore(SnapshotRef),
     Command { to: u16, command: Command },
 }
 
 pub enum Reply {
-    /// What the bucket holds now, whether or not a swap succeeded.
     Claim(u64, Claim),
     Stored(u64),
     Refused,
-    /// The last message's sequence, its position if it is an entry, and the last that is one.
-    Last(u64, Option<Position>, Option<Rc<Entry>>),
-    Messages(Vec<Rc<[u8]>>),
+    Messages(Vec<Message>),
     Ends(Ends),
 }
 
@@ -56,7 +55,7 @@ pub struct Ends {
 #[derive(Clone, Copy)]
 pub struct Caller {
     pub from: Address,
-    pub term: u32,
+    pub id: u32,
     pub deadline: i64,
 }
 
@@ -70,7 +69,8 @@ pub enum Request {
     Pull { app: SmolStr, expires_ms: i64, reply_to: (Address, Ticket) },
     PullExpires { app: SmolStr, reply_to: (Address, Ticket) },
     ToExecutor(Address, executor::Input),
-    AskForPartition(u16),
+    AskForPartition { partition: u16, to: SmolStr },
+    Released { partition: u16, to: SmolStr },
 }
 
 #[derive(Clone)]
@@ -84,9 +84,8 @@ pub enum Mail {
     Command(Envelope),
 }
 
-pub struct Message {
-    pub sequence: u64,
-    pub bytes: Rc<[u8]>,
+pub struct Journalled {
+    pub message: Message,
     pub entry: Option<Rc<Entry>>,
 }
 
@@ -94,8 +93,8 @@ pub struct Message {
 pub struct Shelf {
     pub claim: Claim,
     revision: u64,
-    pub journal: VecDeque<Message>,
-    snapshots: BTreeMap<(u64, u64), Rc<[u8]>>,
+    pub journal: VecDeque<Journalled>,
+    snapshots: BTreeMap<(u64, u64), Bytes>,
     /// A message's sequence is its index plus one.
     pub inbox: Vec<Mail>,
     pub inbox_trimmed: usize,
@@ -137,20 +136,21 @@ impl Store {
     pub fn add_to_journal(&mut self, partition: u16, bytes: &[u8], entry: Option<Rc<Entry>>) -> u64 {
         self.journal_sequence += 1;
         let sequence = self.journal_sequence;
-        self.shelf(partition).journal.push_back(Message { sequence, bytes: bytes.into(), entry });
+        let message = Message { sequence, bytes: Bytes::copy_from_slice(bytes) };
+        self.shelf(partition).journal.push_back(Journalled { message, entry });
         sequence
     }
 }
 
 impl Shelf {
     fn last_sequence(&self) -> u64 {
-        self.journal.back().map_or(0, |message| message.sequence)
+        self.journal.back().map_or(0, |last| last.message.sequence)
     }
 
     /// Removes all that may go.
     pub fn trim(&mut self) {
         let named = self.journal.back().and_then(|last| last.entry.as_ref()?.snapshot);
-        while named.is_some_and(|snapshot| self.journal[0].sequence < snapshot.sequence) {
+        while named.is_some_and(|snapshot| self.journal[0].message.sequence < snapshot.sequence) {
             self.journal.pop_front();
         }
         self.inbox_trimmed = self.inbox_trimmed.max(self.claim.inbox.sequence as usize);
@@ -201,9 +201,19 @@ impl Env {
                 }
             }
             Request::ToExecutor(to, input) => self.tell_executor(to, input),
-            Request::AskForPartition(partition) => {
-                for to in self.owners_of(partition) {
-                    self.carry(to.machine, (), |()| Event::Admin(to, admin::Input::HandOver(partition)));
+            Request::AskForPartition { partition, to } => {
+                for owner in self.owners_of(partition) {
+                    self.carry(owner.machine, to.clone(), |to| {
+                        Event::Admin(owner, admin::Input::HandOver { partition, to })
+                    });
+                }
+            }
+            Request::Released { partition, to } => {
+                for machine in 0..self.plan.admins {
+                    let address = self.address(machine);
+                    self.carry(machine, to.clone(), |to| {
+                        Event::Admin(address, admin::Input::Released { partition, to })
+                    });
                 }
             }
         }
@@ -215,24 +225,20 @@ impl Env {
         let name = |snapshot: &SnapshotRef| (snapshot.epoch, snapshot.sequence);
         match call {
             Call::ReadClaim => Reply::Claim(shelf.revision, shelf.claim.clone()),
+            Call::SwapClaim { revision, .. } if *revision != shelf.revision => Reply::Refused,
             Call::SwapClaim { revision, claim } => {
-                if *revision == shelf.revision {
-                    (shelf.revision, shelf.claim) = (revision + 1, claim.clone());
-                }
-                Reply::Claim(shelf.revision, shelf.claim.clone())
+                (shelf.revision, shelf.claim) = (revision + 1, claim.clone());
+                Reply::Stored(shelf.revision)
             }
             Call::Append(append) => self.append(partition, append),
-            Call::ReadLast => {
-                let position = shelf.journal.back().and_then(|last| Some(last.entry.as_ref()?.position()));
-                let entry = shelf.journal.iter().rev().find_map(|message| message.entry.clone());
-                Reply::Last(shelf.last_sequence(), position, entry)
-            }
+            Call::ReadLast => Reply::Messages(Vec::from_iter(shelf.journal.back().map(|last| last.message.clone()))),
             Call::ReadSnapshot(snapshot) => {
-                Reply::Messages(shelf.snapshots.get(&name(snapshot)).into_iter().cloned().collect())
+                let found = shelf.snapshots.get(&name(snapshot)).cloned();
+                Reply::Messages(Vec::from_iter(found.map(|bytes| Message { sequence: snapshot.sequence, bytes })))
             }
-            Call::ReadJournal { after, through } => {
-                let tail = shelf.journal.iter().filter(|message| (after + 1..=*through).contains(&message.sequence));
-                Reply::Messages(tail.map(|message| message.bytes.clone()).collect())
+            Call::ReadJournal { after } => {
+                let messages = shelf.journal.iter().map(|journalled| &journalled.message);
+                Reply::Messages(messages.filter(|message| message.sequence > *after).cloned().collect())
             }
             Call::ReadEnds => Reply::Ends(Ends { edits, pauses, inbox: shelf.inbox.len() }),
             Call::PutSnapshot(snapshot, bytes) => {

@@ -1,8 +1,8 @@
 //! Runs admins and executors against a modelled JetStream, with jobs and faults drawn from a seed,
 //! and checks the promises.
 //!
-//! The engine, the lease, the clock, presence and the executor's core are the real ones. Their
-//! drivers, the network and the store are models.
+//! The engine, the ownership machine, the clock, presence and the executor's core are the real ones.
+//! Their drivers, the network and the store are models.
 
 mod admin;
 mod check;

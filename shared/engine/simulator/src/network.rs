@@ -138,12 +138,12 @@ impl Env {
     }
 
     /// The caller hears once: an answer, or that none came in time. The call may take effect even then.
-    pub fn call(&mut self, from: Address, partition: u16, term: u32, call: Rc<Call>) {
+    pub fn call(&mut self, from: Address, partition: u16, id: u32, call: Rc<Call>) {
         if !self.survives_step(from) {
             return;
         }
         let (sent_at, deadline) = (self.now, self.now + self.plan.timeout_ms);
-        let caller = Caller { from, term, deadline };
+        let caller = Caller { from, id, deadline };
         let (at, again) = self.arrivals(from.machine);
         let is_in_time = at.is_some_and(|at| at < deadline);
         for (at, caller) in [(at, is_in_time.then_some(caller)), (again, None)] {
@@ -157,9 +157,9 @@ impl Env {
     }
 
     pub fn answer(&mut self, caller: Caller, partition: u16, call: Rc<Call>, reply: Option<Reply>) {
-        let Caller { from, term, deadline } = caller;
+        let Caller { from, id, deadline } = caller;
         let at = reply.as_ref().and_then(|_| self.arrivals(from.machine).0).filter(|at| *at < deadline);
-        let input = admin::Input::Answer { partition, term, call, reply: at.and(reply) };
+        let input = admin::Input::Answer { partition, id, call, reply: at.and(reply) };
         self.schedule(at.unwrap_or(deadline), Event::Admin(from, input));
     }
 }

@@ -1,19 +1,22 @@
 //! An admin process: its clock, its view of the executors, and its partitions.
 
-mod claiming;
+mod common;
+mod driver;
+mod partition;
 mod serving;
 
+use std::cell::Ref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence, Roster};
-use jetjob_engine::{Claim, Clock, ClockChange, Engine, Now, partitions_to_ask_for};
+use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence};
+use jetjob_engine::{Claim, Clock, ClockChange, Engine, partitions_to_ask_for};
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{Heartbeat, StartRequest};
 
-use self::claiming::Partition;
+use self::common::{Common, local_time};
+use self::partition::Partition;
 use crate::jetstream::{Beat, Call, Ends, Reply, Request};
-use crate::network::Address;
 use crate::world::{Env, Event};
 
 const BEATS_PER_BALANCING: u32 = 4;
@@ -22,14 +25,10 @@ pub enum Input {
     Beat,
     /// The heartbeat stream has been delivered up to here.
     Beats(usize),
-    Timer {
-        partition: u16,
-        term: u32,
-        timer: Timer,
-    },
+    Wake(u16),
     Answer {
         partition: u16,
-        term: u32,
+        id: u32,
         call: Rc<Call>,
         reply: Option<Reply>,
     },
@@ -43,42 +42,15 @@ pub enum Input {
         request: StartRequest,
         reply_to: usize,
     },
-    HandOver(u16),
+    HandOver {
+        partition: u16,
+        to: SmolStr,
+    },
+    Released {
+        partition: u16,
+        to: SmolStr,
+    },
     Shutdown,
-}
-
-pub enum Timer {
-    Look,
-    Renew,
-    Wake,
-}
-
-/// What an admin's partitions share.
-pub struct Common {
-    address: Address,
-    name: SmolStr,
-    clock: Clock,
-    mono_origin: i64,
-    roster: Option<Arc<Roster>>,
-    is_leaving: bool,
-}
-
-impl Common {
-    fn local(&self, env: &Env) -> Now {
-        local_time(self.address, self.mono_origin, env)
-    }
-
-    fn now(&mut self, env: &Env) -> Now {
-        self.clock.now(self.local(env))
-    }
-
-    fn is_skewed(&self) -> bool {
-        self.clock.is_skewed() == Some(true)
-    }
-}
-
-fn local_time(process: Address, mono_origin: i64, env: &Env) -> Now {
-    Now { wall: env.plan.origin + env.now + env.machines[process.machine].clock_ahead, mono: env.now + mono_origin }
 }
 
 pub struct Admin {
@@ -95,7 +67,7 @@ impl Admin {
         let mono_origin = env.dice.pick(&[-env.now, 1_000_000]);
         let (name, clock) = (format!("a{machine}-{}", address.life), Clock::new(local_time(address, mono_origin, env)));
         let common = Common { address, name: name.into(), clock, mono_origin, roster: None, is_leaving: false };
-        let partitions = (0..env.plan.partitions).map(|number| Partition::new(number, address, env)).collect();
+        let partitions = (0..env.plan.partitions).map(|number| Partition::new(number, &common, env)).collect();
         env.schedule(env.now, Event::Admin(address, Input::Beat));
         Self { common, presence: Presence::default(), beats_sent: 0, beats_read: 0, partitions }
     }
@@ -108,7 +80,7 @@ impl Admin {
         &self.common.name
     }
 
-    pub fn engine(&self, partition: u16) -> Option<&Engine> {
+    pub fn engine(&self, partition: u16) -> Option<Ref<'_, Engine>> {
         self.partitions[usize::from(partition)].engine()
     }
 
@@ -117,11 +89,9 @@ impl Admin {
         match input {
             Input::Beat => self.beat(env),
             Input::Beats(end) => self.read_beats(end, env),
-            Input::Timer { partition, term, timer } => {
-                partitions[usize::from(partition)].handle_timer(term, timer, common, env);
-            }
-            Input::Answer { partition, term, call, reply } => {
-                partitions[usize::from(partition)].handle_answer(term, call, reply, common, env);
+            Input::Wake(partition) => partitions[usize::from(partition)].advance(common, env),
+            Input::Answer { partition, id, call, reply } => {
+                partitions[usize::from(partition)].handle_answer(id, call, reply, common, env);
             }
             Input::Delivered { partition, ends } => {
                 partitions[usize::from(partition)].serve(common, env, |serving, _| serving.handle_delivered(ends));
@@ -131,15 +101,16 @@ impl Admin {
                     serving.handle_start(&app, request, reply_to, now);
                 });
             }
-            Input::HandOver(partition) => {
-                partitions[usize::from(partition)].serve(common, env, |serving, _| serving.is_leaving = true);
+            Input::HandOver { partition, to } => {
+                partitions[usize::from(partition)].serve(common, env, |serving, _| serving.handle_hand_over(to));
             }
+            Input::Released { partition, to } => partitions[usize::from(partition)].handle_release(&to, common, env),
             Input::Shutdown => {
                 common.is_leaving = true;
-                partitions.iter_mut().for_each(|partition| partition.serve(common, env, |_, _| {}));
+                partitions.iter_mut().for_each(|partition| partition.advance(common, env));
             }
         }
-        if self.common.is_leaving && !self.partitions.iter().any(Partition::is_held) {
+        if self.partitions.iter().all(Partition::has_stopped) {
             let down_ms = env.dice.scale(50, 15_000);
             env.halt(self.common.address.machine, down_ms);
         }
@@ -151,9 +122,9 @@ impl Admin {
         env.schedule(env.now + ADMIN_BEAT_EVERY_MS, Event::Admin(from, Input::Beat));
         self.beats_sent += 1;
         if self.beats_sent.is_multiple_of(BEATS_PER_BALANCING) && !self.common.is_leaving {
-            let claims: Vec<Claim> = self.partitions.iter().map(|partition| partition.claim.clone()).collect();
+            let claims: Vec<Claim> = self.partitions.iter().map(Partition::claim).collect();
             for partition in partitions_to_ask_for(&self.common.name, self.common.is_skewed(), &claims) {
-                env.publish(from, Request::AskForPartition(partition));
+                env.publish(from, Request::AskForPartition { partition, to: self.common.name.clone() });
             }
         }
     }

@@ -1,27 +1,35 @@
-//! Drives an owner: feeds it edits and its inbox, writes its appends and performs its effects.
+//! The owner's loop: feeds it edits and its inbox, takes its appends and performs its effects.
 
 use std::rc::Rc;
 
 use jetjob_engine::command::Command;
 use jetjob_engine::fact::InboxPosition;
-use jetjob_engine::journal::Entry;
+use jetjob_engine::journal::{Entry, Position};
+use jetjob_engine::ownership::End;
 use jetjob_engine::{Append, Edit, Effect, Now, Owner};
 use jetjob_format::Stored;
+use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{Directive, StartRequest};
 
-use super::claiming::Line;
-use super::{Common, Timer};
+use super::common::{Common, Line};
 use crate::executor::{self, process_of};
 use crate::jetstream::{Call, Ends, Mail, Reply, Request};
 use crate::world::Env;
 use crate::{Sabotage, check};
 
+/// What the owner wants from the ownership machine.
+pub enum Next {
+    Append(Position, Append),
+    Leave(End),
+}
+
 pub struct Serving {
     pub owner: Owner,
-    pub in_flight: Option<Rc<Call>>,
+    pub next: Option<Next>,
+    pub line: Line,
     /// It takes no more input, and hands over once it is settled.
-    pub is_leaving: bool,
-    line: Line,
+    is_leaving: bool,
+    successor: Option<SmolStr>,
     read: Ends,
     delivered: Ends,
     /// Where the streams ended when it took over.
@@ -42,9 +50,10 @@ impl Serving {
         let (edits, inbox) = (owner.engine.state().jobs_read as usize, owner.engine.inbox_read().sequence as usize);
         Self {
             owner,
-            in_flight: None,
-            is_leaving: false,
+            next: None,
             line,
+            is_leaving: false,
+            successor: None,
             read: Ends { edits, pauses: 0, inbox },
             delivered: Ends::default(),
             backlog: None,
@@ -57,6 +66,12 @@ impl Serving {
         let Ends { edits, pauses, inbox } = self.delivered;
         self.delivered =
             Ends { edits: edits.max(ends.edits), pauses: pauses.max(ends.pauses), inbox: inbox.max(ends.inbox) };
+    }
+
+    pub fn handle_hand_over(&mut self, to: SmolStr) {
+        if !self.is_leaving && self.owner.engine.is_firing() {
+            (self.is_leaving, self.successor) = (true, Some(to));
+        }
     }
 
     pub fn handle_start(&mut self, app: &str, request: StartRequest, reply_to: usize, now: Now) {
@@ -74,15 +89,16 @@ impl Serving {
             }
             (Call::PutSnapshot(snapshot, _), reply) => self.owner.handle_snapshot_stored(reply.map(|_| *snapshot)),
             (Call::Command { to, command }, Some(_)) => self.owner.engine.handle_stored(*to, command, now),
-            (Call::Command { command: Command::Children { .. }, .. }, None) => self.line.call(call, env),
+            (Call::ReadEnds | Call::Command { command: Command::Children { .. }, .. }, None) => {
+                self.line.call(call, env)
+            }
             _ => {}
         }
     }
 
-    pub fn handle_accepted(&mut self, sequence: u64, env: &mut Env) {
-        self.in_flight = None;
+    pub fn carry_out(&self, effects: Vec<Effect>, env: &mut Env) {
         let Line { admin, partition, .. } = self.line;
-        for effect in self.owner.handle_accepted(sequence) {
+        for effect in effects {
             match effect {
                 Effect::Queue { app, directive: Directive::Trigger(trigger) } => {
                     env.publish(admin, Request::Queue { app, trigger });
@@ -118,7 +134,11 @@ impl Serving {
     pub fn pump(&mut self, common: &mut Common, env: &mut Env) {
         let now = common.now(env);
         env.checker.owner_read_clock(self.line.partition, now.wall);
-        if !self.is_leaving {
+        self.is_leaving |= common.is_leaving;
+        if self.is_leaving && self.owner.is_settled() {
+            self.next = Some(Next::Leave(self.successor.take().map_or(End::Stopped, End::HandedOver)));
+            return;
+        } else if !self.is_leaving {
             self.feed(common, now, env);
             if self.owner.engine.wake_in_ms(now) == Some(0) {
                 self.owner.engine.poll(now);
@@ -134,7 +154,7 @@ impl Serving {
             && !(env.now + 1..=env.now + wait_ms).contains(&self.wake_at)
         {
             self.wake_at = env.now + wait_ms;
-            self.line.remind(wait_ms, Timer::Wake, env);
+            common.wake_in(wait_ms, self.line.partition, env);
         }
     }
 
@@ -187,8 +207,6 @@ impl Serving {
                 return env.crash(self.line.admin.machine, "crash between two facts");
             }
         }
-        let call = Rc::new(Call::Append(append));
-        self.in_flight = Some(call.clone());
-        self.line.call(call, env);
+        self.next = Some(Next::Append(self.owner.next_position(), append));
     }
 }

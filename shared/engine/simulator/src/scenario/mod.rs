@@ -176,7 +176,7 @@ impl World {
             let claim = &env.store.shelves[usize::from(partition)].claim;
             let alive = self.admins.iter().flatten().filter(|admin| admin.is_alive(env));
             match alive.filter_map(|admin| admin.engine(partition)).find(|engine| engine.epoch() == claim.epoch) {
-                Some(engine) => env.checker.undone_by_owner(engine, &env.store, env.server_time()),
+                Some(engine) => env.checker.undone_by_owner(&engine, &env.store, env.server_time()),
                 None => Some(format!("partition {partition} has no owner")),
             }
         });

@@ -16,6 +16,11 @@ fn the_promises_hold_for_a_fixed_set_of_seeds_that_reaches_the_rare_branches() {
         ("admin", "deposed by the fence"),
         ("admin", "append in doubt"),
         ("admin", "append found stored"),
+        ("admin", "append repeated"),
+        ("admin", "ended: handed over"),
+        ("admin", "ended: stalled"),
+        ("admin", "foreign message skipped"),
+        ("admin", "lost history found"),
         ("admin", "snapshot loaded"),
         ("attempt ended", "lost: executor_silent"),
         ("attempt ended", "lost: executor_replaced"),
@@ -55,7 +60,7 @@ fn a_trace_is_the_same_in_another_process() {
 
 fn assert_caught(sabotage: Sabotage, rule: Rule) {
     let options = Options { sabotage: Some(sabotage), trace: false };
-    let mut violations = (0..1000).filter_map(|seed| simulate(seed, options).violation);
+    let mut violations = (0..SEEDS).filter_map(|seed| simulate(seed, options).violation);
     assert!(violations.any(|violation| violation.rule == rule));
 }
 
