@@ -5,43 +5,14 @@ use std::rc::Rc;
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::LOG_BYTES;
-use jetjob_protocol::wire::{AttemptId, Directive, Grant, StartReply, Trigger};
-use jetjob_sdk::core::{Config, Core, Ending, Output, Predecessor, SavedResult, Stop, Ticket};
+use jetjob_protocol::wire::{AttemptId, Grant};
+use jetjob_sdk::core::{Config, Core, Ending, Output, Predecessor, SavedResult, Stop};
 
+use crate::address::{Address, instance_of};
 use crate::dice::Dice;
-use crate::jetstream::{Beat, Request};
-use crate::network::Address;
-use crate::scenario::{HANDLERS, Plan};
-use crate::world::{Env, Event};
-
-#[derive(Clone)]
-pub enum Input {
-    Wake,
-    /// The client has noticed that it is cut off.
-    Disconnected,
-    Reconnect,
-    Ack(Ticket),
-    Pulled(Trigger),
-    PullExpired(Ticket),
-    Directive(Directive),
-    Reply(Ticket, StartReply),
-    HandlerReturns(AttemptId, Ending),
-    Shutdown {
-        grace_ms: i64,
-    },
-}
-
-pub fn instance_of(process: Address) -> SmolStr {
-    format!("e{}-{}", process.machine, process.life).into()
-}
-
-pub fn process_of(instance: &str) -> Address {
-    let parse = || {
-        let (machine, life) = instance.strip_prefix('e')?.split_once('-')?;
-        Some(Address { machine: machine.parse().ok()?, life: life.parse().ok()? })
-    };
-    parse().expect("every instance is named by instance_of")
-}
+use crate::env::Env;
+use crate::event::{Beat, Event, ExecutorInput as Input, Request};
+use crate::plan::{HANDLERS, Plan};
 
 fn partition_of(subject: &str) -> u16 {
     subject.rsplit('.').next().and_then(|last| last.parse().ok()).expect("the subject ends in a partition")

@@ -1,161 +1,20 @@
-//! The NATS server: buckets, streams, and the routing of plain messages.
+//! What the NATS server does with each request.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
-use std::sync::Arc;
 
-use bytes::Bytes;
-use jetjob_engine::command::{Command, Envelope};
+use jetjob_engine::Append;
+use jetjob_engine::command::Envelope;
 use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_engine::ownership::Message;
-use jetjob_engine::{Append, Claim};
 use jetjob_format::Stored;
-use jetjob_job::Job;
-use jetjob_protocol::wire::{Callback, Heartbeat, StartRequest, Trigger};
-use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_protocol::SmolStr;
 use jetjob_sdk::core::Ticket;
-use rustc_hash::FxHashSet;
 
-use crate::network::Address;
-use crate::scenario::Plan;
-use crate::world::{Env, Event};
-use crate::{Sabotage, admin, executor};
-
-/// What an admin asks about one partition.
-#[derive(Debug)]
-pub enum Call {
-    ReadClaim,
-    SwapClaim { revision: u64, claim: Claim },
-    Append(Append),
-    ReadLast,
-    ReadSnapshot(SnapshotRef),
-    ReadJournal { after: u64 },
-    ReadEnds,
-    PutSnapshot(SnapshotRef, Bytes),
-    DeleteSnapshotsBefore(SnapshotRef),
-    Command { to: u16, command: Command },
-}
-
-pub enum Reply {
-    Claim(u64, Claim),
-    Stored(u64),
-    Refused,
-    Messages(Vec<Message>),
-    Ends(Ends),
-}
-
-/// How many messages each of the streams that an owner follows has had.
-#[derive(Clone, Copy, Default)]
-pub struct Ends {
-    pub edits: usize,
-    pub pauses: usize,
-    pub inbox: usize,
-}
-
-#[derive(Clone, Copy)]
-pub struct Caller {
-    pub from: Address,
-    pub id: u32,
-    pub deadline: i64,
-}
-
-#[derive(Clone)]
-pub enum Request {
-    Call { partition: u16, call: Rc<Call>, caller: Option<Caller>, sent_at: i64 },
-    Start { partition: u16, app: SmolStr, request: StartRequest, reply_to: (Address, Ticket) },
-    Callback { partition: u16, app: SmolStr, id: String, callback: Callback, reply_to: (Address, Ticket) },
-    Heartbeat { from: Address, beat: Beat, ticket: Option<Ticket> },
-    Queue { app: SmolStr, trigger: Trigger },
-    Pull { app: SmolStr, expires_ms: i64, reply_to: (Address, Ticket) },
-    PullExpires { app: SmolStr, reply_to: (Address, Ticket) },
-    ToExecutor(Address, executor::Input),
-    AskForPartition { partition: u16, to: SmolStr },
-    Released { partition: u16, to: SmolStr },
-}
-
-#[derive(Clone)]
-pub enum Beat {
-    Executor { app: SmolStr, instance: SmolStr, heartbeat: Rc<Heartbeat> },
-    Admin { sent: i64 },
-}
-
-pub enum Mail {
-    Callback(SmolStr, Callback),
-    Command(Envelope),
-}
-
-pub struct Journalled {
-    pub message: Message,
-    pub entry: Option<Rc<Entry>>,
-}
-
-#[derive(Default)]
-pub struct Shelf {
-    pub claim: Claim,
-    revision: u64,
-    pub journal: VecDeque<Journalled>,
-    snapshots: BTreeMap<(u64, u64), Bytes>,
-    /// A message's sequence is its index plus one.
-    pub inbox: Vec<Mail>,
-    pub inbox_trimmed: usize,
-    /// Appends that were on their way then went down with the server.
-    pub lost_at: Option<i64>,
-}
-
-#[derive(Default)]
-pub struct Queue {
-    pub triggers: VecDeque<Trigger>,
-    pulls: VecDeque<(Address, Ticket)>,
-}
-
-#[derive(Default)]
-pub struct Store {
-    pub clock_ahead: i64,
-    pub down_until: i64,
-    pub shelves: Vec<Shelf>,
-    journal_sequence: u64,
-    /// A revision is an index plus one.
-    pub edits: Vec<(JobKey, Option<Arc<Job>>, Timestamp)>,
-    pub pauses: Vec<(SmolStr, bool, Timestamp)>,
-    pub beats: Vec<(Address, Beat, Timestamp)>,
-    pub queues: BTreeMap<SmolStr, Queue>,
-    pub message_ids: FxHashSet<String>,
-    /// Where start requests want their answers, by the number that stands for the subject.
-    pub reply_subjects: Vec<(Address, Ticket)>,
-}
-
-impl Store {
-    pub fn new(plan: &Plan) -> Self {
-        Self { shelves: (0..plan.partitions).map(|_| Shelf::default()).collect(), ..Self::default() }
-    }
-
-    pub fn shelf(&mut self, partition: u16) -> &mut Shelf {
-        &mut self.shelves[usize::from(partition)]
-    }
-
-    pub fn add_to_journal(&mut self, partition: u16, bytes: &[u8], entry: Option<Rc<Entry>>) -> u64 {
-        self.journal_sequence += 1;
-        let sequence = self.journal_sequence;
-        let message = Message { sequence, bytes: Bytes::copy_from_slice(bytes) };
-        self.shelf(partition).journal.push_back(Journalled { message, entry });
-        sequence
-    }
-}
-
-impl Shelf {
-    fn last_sequence(&self) -> u64 {
-        self.journal.back().map_or(0, |last| last.message.sequence)
-    }
-
-    /// Removes all that may go.
-    pub fn trim(&mut self) {
-        let named = self.journal.back().and_then(|last| last.entry.as_ref()?.snapshot);
-        while named.is_some_and(|snapshot| self.journal[0].message.sequence < snapshot.sequence) {
-            self.journal.pop_front();
-        }
-        self.inbox_trimmed = self.inbox_trimmed.max(self.claim.inbox.sequence as usize);
-    }
-}
+use crate::address::Address;
+use crate::env::Env;
+use crate::event::{AdminInput, Beat, Call, Ends, Event, ExecutorInput, Reply, Request};
+use crate::options::Sabotage;
+use crate::store::Mail;
 
 impl Env {
     pub fn serve(&mut self, request: Request) {
@@ -172,7 +31,7 @@ impl Env {
                 let reply_to = self.store.reply_subjects.len() - 1;
                 for to in self.owners_of(partition) {
                     self.carry(to.machine, request.clone(), |request| {
-                        Event::Admin(to, admin::Input::Start { partition, app: app.clone(), request, reply_to })
+                        Event::Admin(to, AdminInput::Start { partition, app: app.clone(), request, reply_to })
                     });
                 }
             }
@@ -181,7 +40,7 @@ impl Env {
                     self.checker.callback_stored(&callback);
                     self.post(partition, Mail::Callback(app, callback));
                 }
-                self.tell_executor(to, executor::Input::Ack(ticket));
+                self.tell_executor(to, ExecutorInput::Ack(ticket));
             }
             Request::Heartbeat { from, beat, ticket } => self.store_beat(from, beat, ticket),
             Request::Queue { app, trigger } => {
@@ -197,23 +56,21 @@ impl Env {
                 let pulls = &mut self.store.queues.entry(app).or_default().pulls;
                 let waiting = pulls.iter().position(|pull| *pull == reply_to);
                 if let Some((to, ticket)) = waiting.and_then(|index| pulls.remove(index)) {
-                    self.tell_executor(to, executor::Input::PullExpired(ticket));
+                    self.tell_executor(to, ExecutorInput::PullExpired(ticket));
                 }
             }
             Request::ToExecutor(to, input) => self.tell_executor(to, input),
             Request::AskForPartition { partition, to } => {
                 for owner in self.owners_of(partition) {
                     self.carry(owner.machine, to.clone(), |to| {
-                        Event::Admin(owner, admin::Input::HandOver { partition, to })
+                        Event::Admin(owner, AdminInput::HandOver { partition, to })
                     });
                 }
             }
             Request::Released { partition, to } => {
                 for machine in 0..self.plan.admins {
                     let address = self.address(machine);
-                    self.carry(machine, to.clone(), |to| {
-                        Event::Admin(address, admin::Input::Released { partition, to })
-                    });
+                    self.carry(machine, to.clone(), |to| Event::Admin(address, AdminInput::Released { partition, to }));
                 }
             }
         }
@@ -286,7 +143,7 @@ impl Env {
     pub fn announce(&mut self, partition: u16, ends: Ends) {
         for to in self.owners_of(partition) {
             let at = self.arrival(to.machine);
-            self.schedule(at, Event::Admin(to, admin::Input::Delivered { partition, ends }));
+            self.schedule(at, Event::Admin(to, AdminInput::Delivered { partition, ends }));
         }
     }
 
@@ -299,10 +156,10 @@ impl Env {
         // Nothing of one admin's beat matters to another.
         for machine in (0..self.plan.admins).filter(|machine| ticket.is_some() || *machine == from.machine) {
             let at = self.arrival(machine);
-            self.schedule(at, Event::Admin(self.address(machine), admin::Input::Beats(end)));
+            self.schedule(at, Event::Admin(self.address(machine), AdminInput::Beats(end)));
         }
         if let Some(ticket) = ticket {
-            self.tell_executor(from, executor::Input::Ack(ticket));
+            self.tell_executor(from, ExecutorInput::Ack(ticket));
         }
     }
 
@@ -311,11 +168,11 @@ impl Env {
             && let Some(trigger) = queue.triggers.pop_front()
             && let Some((to, _)) = queue.pulls.pop_front()
         {
-            self.tell_executor(to, executor::Input::Pulled(trigger));
+            self.tell_executor(to, ExecutorInput::Pulled(trigger));
         }
     }
 
-    pub fn tell_executor(&mut self, to: Address, input: executor::Input) {
+    pub fn tell_executor(&mut self, to: Address, input: ExecutorInput) {
         self.carry(to.machine, input, |input| Event::Executor(to, input));
     }
 }

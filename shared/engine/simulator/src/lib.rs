@@ -4,48 +4,28 @@
 //! The engine, the ownership machine, the clock, presence and the executor's core are the real ones.
 //! Their drivers, the network and the store are models.
 
+mod address;
 mod admin;
 mod check;
 mod dice;
+mod env;
+mod event;
 mod executor;
 mod jetstream;
 mod network;
+mod options;
+mod plan;
 mod scenario;
+mod store;
 mod tally;
 mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use check::{Rule, Violation};
+pub use options::{Options, Sabotage};
 pub use tally::Tally;
-
-/// A safeguard to leave out, to show that the checker notices.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Sabotage {
-    /// The journal stores an append whatever sequence it expects.
-    Fence,
-    /// An attempt that runs is granted to whoever else asks.
-    GrantCheck,
-    /// Any result for a shard counts for the attempt that is running.
-    ResultDedup,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    pub sabotage: Option<Sabotage>,
-    /// Prints the journal, the faults and what handlers do.
-    pub trace: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Report {
-    /// The first one. The simulation ends there.
-    pub violation: Option<Violation>,
-    pub tally: Tally,
-    pub simulated_ms: i64,
-    /// A hash of every journal entry and the time at which it was stored.
-    pub fingerprint: u64,
-}
+pub use world::Report;
 
 /// The same seed and options always give the same report.
 pub fn simulate(seed: u64, options: Options) -> Report {

@@ -2,31 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::admin;
-use crate::jetstream::{Call, Caller, Reply, Request};
-use crate::scenario::Action;
-use crate::world::{Env, Event};
+use crate::address::Address;
+use crate::env::Env;
+use crate::event::{Action, AdminInput, Call, Caller, Event, Reply, Request};
 
 const LATEST_MS: i64 = 12_000;
-
-/// One process: a machine, between one start and the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Address {
-    pub machine: usize,
-    pub life: u32,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Machine {
-    pub life: u32,
-    pub is_up: bool,
-    pub paused_until: i64,
-    pub cut_until: i64,
-    /// Of its wall clock, from the true time.
-    pub clock_ahead: i64,
-    /// A bit for each partition whose start requests and inbox it receives.
-    pub serves: u32,
-}
 
 impl Env {
     pub fn address(&self, machine: usize) -> Address {
@@ -159,7 +139,7 @@ impl Env {
     pub fn answer(&mut self, caller: Caller, partition: u16, call: Rc<Call>, reply: Option<Reply>) {
         let Caller { from, id, deadline } = caller;
         let at = reply.as_ref().and_then(|_| self.arrivals(from.machine).0).filter(|at| *at < deadline);
-        let input = admin::Input::Answer { partition, id, call, reply: at.and(reply) };
+        let input = AdminInput::Answer { partition, id, call, reply: at.and(reply) };
         self.schedule(at.unwrap_or(deadline), Event::Admin(from, input));
     }
 }

@@ -7,10 +7,9 @@ use jetjob_engine::presence::Roster;
 use jetjob_engine::{Clock, Now};
 use jetjob_protocol::SmolStr;
 
-use super::Input;
-use crate::jetstream::Call;
-use crate::network::Address;
-use crate::world::{Env, Event};
+use crate::address::Address;
+use crate::env::Env;
+use crate::event::{AdminInput, Call, Event};
 
 pub struct Common {
     pub address: Address,
@@ -35,7 +34,7 @@ impl Common {
     }
 
     pub fn wake_in(&self, ms: i64, partition: u16, env: &mut Env) {
-        env.schedule(env.now + ms, Event::Admin(self.address, Input::Wake(partition)));
+        env.schedule(env.now + ms, Event::Admin(self.address, AdminInput::Wake(partition)));
     }
 }
 

@@ -16,7 +16,7 @@ use jetjob_engine::{Append, Claim, Config, Effect, Now, Owner, Verdict};
 use jetjob_protocol::{SmolStr, Timestamp};
 
 use super::serving::{Next, Serving};
-use crate::jetstream::{Call, Reply};
+use crate::event::{Call, Reply};
 
 pub enum Output {
     /// The answer comes back with this ID.

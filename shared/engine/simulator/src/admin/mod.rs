@@ -6,52 +6,19 @@ mod partition;
 mod serving;
 
 use std::cell::Ref;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence};
 use jetjob_engine::{Claim, Clock, ClockChange, Engine, partitions_to_ask_for};
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::wire::{Heartbeat, StartRequest};
+use jetjob_protocol::wire::Heartbeat;
 
 use self::common::{Common, local_time};
 use self::partition::Partition;
-use crate::jetstream::{Beat, Call, Ends, Reply, Request};
-use crate::world::{Env, Event};
+use crate::env::Env;
+use crate::event::{AdminInput as Input, Beat, Event, Request};
 
 const BEATS_PER_BALANCING: u32 = 4;
-
-pub enum Input {
-    Beat,
-    /// The heartbeat stream has been delivered up to here.
-    Beats(usize),
-    Wake(u16),
-    Answer {
-        partition: u16,
-        id: u32,
-        call: Rc<Call>,
-        reply: Option<Reply>,
-    },
-    Delivered {
-        partition: u16,
-        ends: Ends,
-    },
-    Start {
-        partition: u16,
-        app: SmolStr,
-        request: StartRequest,
-        reply_to: usize,
-    },
-    HandOver {
-        partition: u16,
-        to: SmolStr,
-    },
-    Released {
-        partition: u16,
-        to: SmolStr,
-    },
-    Shutdown,
-}
 
 pub struct Admin {
     common: Common,

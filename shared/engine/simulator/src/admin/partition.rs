@@ -11,8 +11,8 @@ use jetjob_protocol::SmolStr;
 use super::common::{Common, Line};
 use super::driver::{Model, Output};
 use super::serving::Serving;
-use crate::jetstream::{Call, Reply, Request};
-use crate::world::Env;
+use crate::env::Env;
+use crate::event::{Call, Reply, Request};
 
 pub struct Partition {
     number: u16,

@@ -12,10 +12,12 @@ use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{Directive, StartRequest};
 
 use super::common::{Common, Line};
-use crate::executor::{self, process_of};
-use crate::jetstream::{Call, Ends, Mail, Reply, Request};
-use crate::world::Env;
-use crate::{Sabotage, check};
+use crate::address::process_of;
+use crate::check;
+use crate::env::Env;
+use crate::event::{Call, Ends, ExecutorInput, Reply, Request};
+use crate::options::Sabotage;
+use crate::store::Mail;
 
 /// What the owner wants from the ownership machine.
 pub enum Next {
@@ -105,14 +107,11 @@ impl Serving {
                 }
                 Effect::Queue { directive, .. } => unreachable!("{directive:?} is not for the queue"),
                 Effect::Direct { instance, directive, .. } => {
-                    env.publish(
-                        admin,
-                        Request::ToExecutor(process_of(&instance), executor::Input::Directive(directive)),
-                    );
+                    env.publish(admin, Request::ToExecutor(process_of(&instance), ExecutorInput::Directive(directive)));
                 }
                 Effect::Reply { to, reply } => {
                     let (to, ticket) = env.store.reply_subjects[to.parse::<usize>().expect("it is as it was given")];
-                    env.publish(admin, Request::ToExecutor(to, executor::Input::Reply(ticket, reply)));
+                    env.publish(admin, Request::ToExecutor(to, ExecutorInput::Reply(ticket, reply)));
                 }
                 Effect::Answer { to, answer } => {
                     env.trace(format_args!("answer to {to}: {answer:?}"));

@@ -9,24 +9,9 @@ use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::AttemptId;
 
-use super::runs::ShardBook;
-use super::{Checked, Checker, Rule, require};
-use crate::executor::process_of;
-use crate::network::Address;
-
-pub struct AttemptBook {
-    pub holder: Address,
-    pub token: u64,
-    pub number: usize,
-    /// The job as it was at the start.
-    pub spec: Arc<Job>,
-    pub granted_at: i64,
-    pub status: Status,
-    pub code: Option<Code>,
-    /// Why it was declared lost, even if a result came later.
-    pub lost: Option<Code>,
-    pub is_returned: bool,
-}
+use super::books::{AttemptBook, Checker, ShardBook};
+use super::rule::{Checked, Rule, require};
+use crate::address::process_of;
 
 impl Checker {
     fn shard(&mut self, attempt: AttemptId) -> Result<&mut ShardBook, (Rule, String)> {

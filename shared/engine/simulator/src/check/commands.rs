@@ -5,16 +5,9 @@ use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
-use super::{Checked, Checker, require};
+use super::books::{Checker, CommandBook};
+use super::rule::{Checked, require};
 use crate::dice::Dice;
-
-pub struct CommandBook {
-    partition: u16,
-    command: Command,
-    /// One copy may be refused and the next carried out.
-    copies: usize,
-    is_refused: bool,
-}
 
 impl Checker {
     /// Returns the number that stands for its reply subject.

@@ -1,42 +1,16 @@
 //! What handlers and executors really did, set against the journal.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use jetjob_api::Status;
 use jetjob_engine::fact;
 use jetjob_job::{OnDisconnect, Overlap};
 use jetjob_messages::Code;
+use jetjob_protocol::is_default;
 use jetjob_protocol::wire::{AttemptId, Callback, Grant, Heartbeat, Outcome};
-use jetjob_protocol::{JobKey, is_default};
 use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};
-use rustc_hash::{FxHashMap, FxHashSet};
-use uuid::Uuid;
 
-use super::{Checked, Checker, require};
-use crate::executor::process_of;
-use crate::network::Address;
-
-pub struct ExecutorBook {
-    pub config: Config,
-    is_alive: bool,
-    is_replaced: bool,
-    was_paused: bool,
-    /// When it started, and when each of its heartbeats was stored.
-    signs: Vec<i64>,
-}
-
-#[derive(Default)]
-pub struct Handlers {
-    /// With how each ended, and why it had been asked to stop.
-    started: FxHashMap<AttemptId, Option<(Ending, Option<Stop>)>>,
-    /// Runs' IDs, shards and attempts' numbers.
-    tries: FxHashSet<(Uuid, u16, u32)>,
-    running: BTreeMap<AttemptId, (Address, JobKey)>,
-    /// Results that the journal must come to have, each with when it arose. Those that only a
-    /// process has go down with it.
-    pub owed: BTreeMap<AttemptId, (i64, Option<Address>)>,
-    counted: BTreeSet<AttemptId>,
-}
+use super::books::{Checker, ExecutorBook, Handlers};
+use super::rule::{Checked, Rule, require};
+use crate::address::{Address, process_of};
 
 impl Handlers {
     pub fn has_started(&self, attempt: AttemptId) -> bool {
@@ -191,7 +165,7 @@ impl Checker {
     /// The journal records a result, which must be the handler's own, and new.
     pub(super) fn count_result(&mut self, attempt: AttemptId, recorded: &fact::Ending) -> Checked {
         let Some(Some((ending, stop))) = self.handlers.started.get(&attempt) else {
-            return Err((super::Rule::ResultsOnce, format!("{attempt} has a result, and its handler has not ended")));
+            return Err((Rule::ResultsOnce, format!("{attempt} has a result, and its handler has not ended")));
         };
         let code = recorded.reason.as_ref().map(|reason| reason.code);
         let is_true = match (ending, stop) {

@@ -3,8 +3,9 @@
 use jetjob_engine::Engine;
 use jetjob_protocol::Timestamp;
 
-use super::{Checker, Rule};
-use crate::jetstream::Store;
+use super::books::Checker;
+use super::rule::Rule;
+use crate::store::Store;
 
 /// More than any jitter that is drawn.
 const LATEST_TICK_MS: i64 = 6000;

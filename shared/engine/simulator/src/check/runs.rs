@@ -4,27 +4,11 @@ use jetjob_api::{Cause, Status};
 use jetjob_engine::fact::{Children, Created, Origin, Skip, Source};
 use jetjob_job::Overlap;
 use jetjob_messages::Code;
-use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
-use super::{Checked, Checker, Rule, RunKey, require};
-
-pub struct RunBook {
-    pub created: Created,
-    pub shards: Vec<ShardBook>,
-    pub stop: Option<Code>,
-    pub end: Option<Status>,
-}
-
-#[derive(Clone, Default)]
-pub struct ShardBook {
-    /// Without those that were handed back.
-    pub attempts: Vec<AttemptId>,
-    /// The last attempt ended, and the policy asked for no other.
-    pub is_closed: bool,
-    pub not_before: Option<Timestamp>,
-}
+use super::books::{Checker, RunBook, RunKey, ShardBook};
+use super::rule::{Checked, Rule, require};
 
 impl Checker {
     pub(super) fn run(&mut self, key: RunKey) -> Result<&mut RunBook, (Rule, String)> {

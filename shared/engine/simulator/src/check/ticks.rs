@@ -5,35 +5,12 @@ use std::sync::Arc;
 
 use jetjob_api::{Cause, SkippedTicks};
 use jetjob_engine::fact::Skip;
-use jetjob_job::{Job, Schedule, Ticks};
+use jetjob_job::{Job, Schedule};
 use jetjob_messages::Code;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
-use jetjob_schedule::Tz;
 
-use super::{Checked, Checker, Rule, require};
-
-pub struct JobBook {
-    pub key: JobKey,
-    pub partition: u16,
-    pub spec: Option<Arc<Job>>,
-    pub revision: u64,
-    pub ticks: Option<Ticks>,
-    zone: Tz,
-    set_at: Timestamp,
-    is_app_paused: bool,
-    /// No tick up to here is still to be accounted for.
-    pub through: Timestamp,
-    /// How far that had got when the clock was set back.
-    furthest: Timestamp,
-    /// The runs of each due time, but for forced ones.
-    pub ran: BTreeMap<Timestamp, Vec<u64>>,
-    pub queued: VecDeque<Timestamp>,
-    /// By the record's number.
-    skipped: BTreeMap<u64, SkippedTicks>,
-    pub open: BTreeSet<u64>,
-    /// When the last run ended.
-    pub rested_since: Timestamp,
-}
+use super::books::{Checker, JobBook};
+use super::rule::{Checked, Rule, require};
 
 impl JobBook {
     pub fn schedule(&self) -> Option<&Schedule> {

@@ -1,53 +1,10 @@
 //! Faults that strike at a moment. Those that strike a message or a step are in `network`.
 
-use super::Action;
-use crate::dice::Dice;
-use crate::world::{Event, World};
-use crate::{admin, executor};
+use crate::event::{Action, AdminInput, Event, ExecutorInput};
+use crate::plan::Fault::*;
+use crate::world::World;
 
 const MONTH_MS: i64 = 30 * 86_400_000;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
-    AdminCrash,
-    AdminPause,
-    AdminCut,
-    AdminShutdown,
-    AllAdminsDown,
-    ExecutorCrash,
-    ExecutorPause,
-    ExecutorCut,
-    ExecutorShutdown,
-    /// It is cut off, and then crashes or is shut down with results that it could not send.
-    ExecutorStranded,
-    ServerDown,
-    ForgetMessageIds,
-    ForeignMessage,
-    PurgeTriggers,
-    OneClock,
-    AllClocks,
-    LoseJournal,
-}
-
-use Fault::*;
-
-impl Fault {
-    pub fn draw_mix(dice: &mut Dice) -> Vec<Self> {
-        // The rarest cases need several faults of one family in a row.
-        match dice.below(20) {
-            0..3 => return vec![OneClock, AllClocks, AllClocks],
-            3..6 => return vec![ExecutorPause, ExecutorCut, ExecutorCut, ExecutorStranded],
-            _ => {}
-        }
-        let processes = [AdminCrash, AdminPause, AdminCut, AdminShutdown, AllAdminsDown];
-        let executors = [ExecutorCrash, ExecutorPause, ExecutorCut, ExecutorShutdown, ExecutorStranded];
-        let server = [ServerDown, ForgetMessageIds, ForeignMessage, PurgeTriggers];
-        // After a loss only the clock tells what may have happened, so the two never go wrong together.
-        let last: &[Self] = if dice.chance(0.1) { &[LoseJournal; 4] } else { &[OneClock, AllClocks] };
-        let all = processes.into_iter().chain(executors).chain(server).chain(last.iter().copied());
-        all.filter(|_| dice.chance(0.4)).collect()
-    }
-}
 
 impl World {
     pub(super) fn inject_fault(&mut self) {
@@ -64,7 +21,7 @@ impl World {
             AdminCut => self.cut(admin, "admin cut off"),
             AdminShutdown => {
                 env.note("fault", "admin shut down", admin);
-                env.schedule(env.now, Event::Admin(env.address(admin), admin::Input::Shutdown));
+                env.schedule(env.now, Event::Admin(env.address(admin), AdminInput::Shutdown));
             }
             AllAdminsDown => {
                 let down_ms = env.dice.scale(3000, 200_000);
@@ -109,7 +66,7 @@ impl World {
     pub(super) fn shut_down(&mut self, executor: usize) {
         let env = &mut self.env;
         env.note("fault", "executor shut down", executor);
-        let input = executor::Input::Shutdown { grace_ms: env.dice.scale(100, 5000) };
+        let input = ExecutorInput::Shutdown { grace_ms: env.dice.scale(100, 5000) };
         env.schedule(env.now, Event::Executor(env.address(executor), input));
     }
 
@@ -126,7 +83,7 @@ impl World {
     fn notice_cut(&mut self, machine: usize) {
         let env = &mut self.env;
         if env.dice.chance(0.5) {
-            env.schedule(env.now, Event::Executor(env.address(machine), executor::Input::Disconnected));
+            env.schedule(env.now, Event::Executor(env.address(machine), ExecutorInput::Disconnected));
         }
     }
 

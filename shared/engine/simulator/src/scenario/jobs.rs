@@ -3,8 +3,8 @@
 use jetjob_job::{Job, Misfire, OnDisconnect, Overlap, Route, Schedule};
 use jetjob_protocol::{JobKey, Language, Period, Script, Timestamp};
 
-use super::Plan;
 use crate::dice::Dice;
+use crate::plan::Plan;
 
 const ROUTES: [Route; 11] = [
     Route::Queue,

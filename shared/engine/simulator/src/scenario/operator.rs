@@ -10,8 +10,8 @@ use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use super::jobs;
-use crate::executor;
-use crate::jetstream::{Ends, Mail};
+use crate::event::{Ends, ExecutorInput};
+use crate::store::Mail;
 use crate::world::World;
 
 impl World {
@@ -58,7 +58,7 @@ impl World {
             _ => {
                 let (machine, drains) = (env.plan.admins + env.dice.below(env.plan.executors), env.dice.chance(0.6));
                 env.note("operator", if drains { "drain" } else { "undrain" }, machine);
-                env.tell_executor(env.address(machine), executor::Input::Directive(Directive::Drain(drains)));
+                env.tell_executor(env.address(machine), ExecutorInput::Directive(Directive::Drain(drains)));
             }
         }
     }

@@ -1,0 +1,175 @@
+//! What the checker remembers.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use jetjob_api::{SkippedTicks, Status};
+use jetjob_engine::State;
+use jetjob_engine::command::Command;
+use jetjob_engine::fact::Created;
+use jetjob_engine::journal::Position;
+use jetjob_job::{Job, Ticks};
+use jetjob_messages::Code;
+use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_schedule::Tz;
+use jetjob_sdk::core::{Config, Ending, Stop};
+use rustc_hash::{FxHashMap, FxHashSet};
+use uuid::Uuid;
+
+use super::rule::{Checked, Rule, Violation};
+use crate::address::Address;
+use crate::plan::Plan;
+use crate::tally::Tally;
+
+pub struct Journal {
+    pub config: jetjob_engine::Config,
+    /// All entries so far, replayed from the first.
+    pub replayed: State,
+    pub last: Position,
+    pub seen: FxHashSet<(u64, u64)>,
+    pub highest_token: u64,
+    /// The latest time that any of its owners has believed.
+    pub latest_clock: Timestamp,
+    pub paused_apps: BTreeSet<SmolStr>,
+}
+
+/// A partition and a run's number.
+pub type RunKey = (u16, u64);
+
+#[derive(Default)]
+pub struct Checker {
+    pub now: i64,
+    pub violation: Option<Violation>,
+    pub tally: Tally,
+    pub fingerprint: u64,
+    pub(super) calm_at: i64,
+    /// The promises rest on the store, so from then on only some are checked.
+    pub(super) has_lost_history: bool,
+    pub(super) journals: Vec<Journal>,
+    pub(super) jobs: BTreeMap<JobKey, JobBook>,
+    /// When each edit takes effect, by the epoch of the owner that was given it and its revision.
+    pub(super) edits: FxHashMap<(u64, u64), Timestamp>,
+    pub(super) runs: FxHashMap<RunKey, RunBook>,
+    pub(super) ids: FxHashSet<Uuid>,
+    /// Parents' runs and their children, from the success until the child has a record.
+    pub(super) children_owed: BTreeMap<(Uuid, JobKey), i64>,
+    pub(super) attempts: FxHashMap<AttemptId, AttemptBook>,
+    pub(super) handlers: Handlers,
+    pub(super) executors: FxHashMap<Address, ExecutorBook>,
+    pub(super) commands: Vec<CommandBook>,
+    /// The number of the first run that each partition created after the storm.
+    pub(super) first_after_calm: FxHashMap<u16, u64>,
+}
+
+impl Checker {
+    pub fn new(plan: &Plan) -> Self {
+        let journal = |partition| Journal {
+            config: plan.config(partition),
+            replayed: State::new(),
+            last: Position::default(),
+            seen: FxHashSet::default(),
+            highest_token: 0,
+            latest_clock: Timestamp::default(),
+            paused_apps: BTreeSet::new(),
+        };
+        Self { calm_at: plan.calm_at, journals: (0..plan.partitions).map(journal).collect(), ..Self::default() }
+    }
+
+    pub fn fail(&mut self, rule: Rule, detail: String) {
+        self.violation.get_or_insert(Violation { rule, at_ms: self.now, detail });
+    }
+
+    pub(super) fn judge(&mut self, checked: Checked) {
+        if let Err((rule, detail)) = checked {
+            self.fail(rule, detail);
+        }
+    }
+
+    pub fn history_lost(&mut self) {
+        self.has_lost_history = true;
+    }
+}
+
+pub struct JobBook {
+    pub key: JobKey,
+    pub partition: u16,
+    pub spec: Option<Arc<Job>>,
+    pub revision: u64,
+    pub ticks: Option<Ticks>,
+    pub zone: Tz,
+    pub set_at: Timestamp,
+    pub is_app_paused: bool,
+    /// No tick up to here is still to be accounted for.
+    pub through: Timestamp,
+    /// How far that had got when the clock was set back.
+    pub furthest: Timestamp,
+    /// The runs of each due time, but for forced ones.
+    pub ran: BTreeMap<Timestamp, Vec<u64>>,
+    pub queued: VecDeque<Timestamp>,
+    /// By the record's number.
+    pub skipped: BTreeMap<u64, SkippedTicks>,
+    pub open: BTreeSet<u64>,
+    /// When the last run ended.
+    pub rested_since: Timestamp,
+}
+
+pub struct RunBook {
+    pub created: Created,
+    pub shards: Vec<ShardBook>,
+    pub stop: Option<Code>,
+    pub end: Option<Status>,
+}
+
+#[derive(Clone, Default)]
+pub struct ShardBook {
+    /// Without those that were handed back.
+    pub attempts: Vec<AttemptId>,
+    /// The last attempt ended, and the policy asked for no other.
+    pub is_closed: bool,
+    pub not_before: Option<Timestamp>,
+}
+
+pub struct AttemptBook {
+    pub holder: Address,
+    pub token: u64,
+    pub number: usize,
+    /// The job as it was at the start.
+    pub spec: Arc<Job>,
+    pub granted_at: i64,
+    pub status: Status,
+    pub code: Option<Code>,
+    /// Why it was declared lost, even if a result came later.
+    pub lost: Option<Code>,
+    pub is_returned: bool,
+}
+
+pub struct ExecutorBook {
+    pub config: Config,
+    pub is_alive: bool,
+    pub is_replaced: bool,
+    pub was_paused: bool,
+    /// When it started, and when each of its heartbeats was stored.
+    pub signs: Vec<i64>,
+}
+
+#[derive(Default)]
+pub struct Handlers {
+    /// With how each ended, and why it had been asked to stop.
+    pub started: FxHashMap<AttemptId, Option<(Ending, Option<Stop>)>>,
+    /// Runs' IDs, shards and attempts' numbers.
+    pub tries: FxHashSet<(Uuid, u16, u32)>,
+    pub running: BTreeMap<AttemptId, (Address, JobKey)>,
+    /// Results that the journal must come to have, each with when it arose. Those that only a
+    /// process has go down with it.
+    pub owed: BTreeMap<AttemptId, (i64, Option<Address>)>,
+    pub counted: BTreeSet<AttemptId>,
+}
+
+pub struct CommandBook {
+    pub partition: u16,
+    pub command: Command,
+    /// One copy may be refused and the next carried out.
+    pub copies: usize,
+    pub is_refused: bool,
+}
