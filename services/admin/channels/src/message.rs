@@ -42,8 +42,8 @@ pub fn text(notices: &[Notice], lang: Lang, limit: usize, escape: impl Fn(&str) 
 mod tests {
     use jetjob_protocol::Timestamp;
 
-    use super::super::test_notice;
     use super::*;
+    use crate::channel::test_notice;
 
     #[test]
     fn a_storm_fits_the_smallest_limit_and_says_what_it_left_out() {

@@ -1,7 +1,6 @@
+use super::*;
 use crate::jobs;
 use crate::record::STATUSES;
-use super::*;
-
 
 #[test]
 fn every_filter_pages_through_exactly_its_runs_newest_first() {

@@ -52,8 +52,8 @@ pub fn counters(last: Option<&Raised>, stage: Stage, remind_after: Period, now: 
 mod tests {
     use jetjob_messages::Lang;
 
-    use super::super::test_notice;
     use super::*;
+    use jetjob_channels::channel::test_notice;
 
     const HOUR: Period = Period::seconds(3600);
 
