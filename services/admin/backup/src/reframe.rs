@@ -6,7 +6,6 @@
 use anyhow::{Context, ensure};
 
 const PIECE_BYTES: usize = 8 << 10;
-const LONGEST_BLOCK: usize = 4 << 20;
 const COMPRESSED: u8 = 0;
 const PLAIN: u8 = 1;
 
@@ -26,7 +25,7 @@ impl Reframer {
             return Ok(Some(vec![frame]));
         }
         let (sum, body) = frame[4..].split_at_checked(4).context("NATS wrote a frame with no checksum")?;
-        let data = if frame[0] == COMPRESSED { decompress(body) } else { Some(body.into()) };
+        let data = if frame[0] == COMPRESSED { minlz::decode(body).ok() } else { Some(body.into()) };
         let data = data.context("NATS wrote a frame that cannot be decompressed")?;
         ensure!(checksum(&data) == sum, "NATS wrote a frame with a wrong checksum");
         let plain = |piece: &[u8]| [&[PLAIN], &(piece.len() + 4).to_le_bytes()[..3], &checksum(piece), piece].concat();
@@ -38,46 +37,8 @@ fn little_endian(bytes: &[u8]) -> usize {
     bytes.iter().rev().fold(0, |number, byte| number << 8 | usize::from(*byte))
 }
 
-/// CRC-32C, masked as in Snappy.
 fn checksum(bytes: &[u8]) -> [u8; 4] {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
-}
-
-/// An S2 block: Snappy's, plus copies that repeat the last offset.
-fn decompress(block: &[u8]) -> Option<Vec<u8>> {
-    // It begins with its length as a varint, which the checksum makes needless.
-    let mut input = &block[block.iter().position(|byte| *byte < 0x80)? + 1..];
-    let number = |input: &mut &[u8], bytes: usize| input.split_off(..bytes).map(little_endian);
-    let (mut output, mut offset) = (Vec::new(), 0);
-    while let Some(tag) = number(&mut input, 1) {
-        let mut length = tag >> 2;
-        match tag & 3 {
-            0 => {
-                let length = if length < 60 { length } else { number(&mut input, length - 59)? };
-                output.extend_from_slice(input.split_off(..=length)?);
-                continue;
-            }
-            1 => {
-                let near = (tag & 0xe0) << 3 | number(&mut input, 1)?;
-                offset = if near == 0 { offset } else { near };
-                length = 4 + match (near, length & 7) {
-                    (0, 5) => number(&mut input, 1)? + 4,
-                    (0, 6) => number(&mut input, 2)? + (1 << 8),
-                    (0, 7) => number(&mut input, 3)? + (1 << 16),
-                    (_, length) => length,
-                };
-            }
-            kind => (offset, length) = (number(&mut input, if kind == 2 { 2 } else { 4 })?, length + 1),
-        }
-        let from = output.len().checked_sub(offset).filter(|_| offset > 0 && output.len() + length <= LONGEST_BLOCK)?;
-        // A copy may overlap its own output.
-        while length > 0 {
-            let step = length.min(output.len() - from);
-            output.extend_from_within(from..from + step);
-            length -= step;
-        }
-    }
-    Some(output)
+    minlz::crc::crc(bytes).to_le_bytes()
 }
 
 #[cfg(test)]
