@@ -1,7 +1,7 @@
 //! Jobs, apps and executors, and the requests about them.
 
 use jetjob_job::{FieldError, Job, Pause};
-use jetjob_messages::Reason;
+use jetjob_messages::{Lang, Reason};
 use jetjob_protocol::wire::{ExecutorState, LogSource};
 use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -61,6 +61,12 @@ pub struct JobState {
     /// Its latest runs, newest first, if a list was asked for them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recent: Vec<RecentRun>,
+}
+
+impl JobState {
+    pub fn localise(&mut self, lang: Lang) {
+        self.waiting_reason.iter_mut().for_each(|reason| reason.localise(lang));
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,7 +1,8 @@
 //! Runs, as the API and events show them.
 
 use jetjob_job::Route;
-use jetjob_messages::Reason;
+pub use jetjob_messages::Status;
+use jetjob_messages::{Lang, Reason, Selection};
 use jetjob_protocol::wire::Progress;
 use jetjob_protocol::{JobKey, Parent, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,17 @@ pub struct Run {
     pub parent: Option<Parent>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Reason>,
+}
+
+impl Run {
+    /// Puts its reasons, and its attempts' reasons and routing, in this language.
+    pub fn localise(&mut self, lang: Lang) {
+        self.reason.iter_mut().chain(&mut self.warnings).for_each(|reason| reason.localise(lang));
+        for attempt in &mut self.attempts {
+            attempt.reason.iter_mut().for_each(|reason| reason.localise(lang));
+            attempt.routing.localise(lang);
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -73,6 +85,27 @@ pub struct Routing {
     /// The app's other executors, each with what ruled it out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_over: Vec<String>,
+    /// What the texts were made from. A client has only the texts.
+    #[serde(skip)]
+    pub(crate) selection: Option<Selection>,
+}
+
+impl Routing {
+    /// In English.
+    pub fn new(route: Route, selection: Selection) -> Self {
+        let (why, considered, passed_over) = Default::default();
+        let mut routing = Self { route, why, considered, passed_over, selection: Some(selection) };
+        routing.localise(Lang::En);
+        routing
+    }
+
+    fn localise(&mut self, lang: Lang) {
+        if let Some(selection) = &self.selection {
+            self.why = selection.choice.text(lang);
+            self.considered = selection.considered_text(lang);
+            self.passed_over = selection.passed_over_text(lang);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -104,25 +137,6 @@ pub struct ByHand {
     pub force: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Waiting,
-    Running,
-    Succeeded,
-    Failed,
-    TimedOut,
-    Cancelled,
-    Lost,
-    Skipped,
-}
-
-impl Status {
-    pub fn has_ended(self) -> bool {
-        !matches!(self, Self::Waiting | Self::Running)
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -135,7 +149,7 @@ pub enum Cause {
     Parent,
 }
 
-jetjob_protocol::display_as_serialized!(Status, Cause);
+jetjob_protocol::display_as_serialized!(Cause);
 
 /// Published when a run's status changes. Nothing stores it, so a watcher may miss some.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

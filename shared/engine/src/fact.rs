@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use jetjob_api::{ByHand, Cause, Routing, SkippedTicks, Status};
+use jetjob_api::{ByHand, Cause, SkippedTicks, Status};
 use jetjob_job::Job;
-use jetjob_messages::Reason;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
+
+use crate::reason::{StoredReason, StoredRouting};
 
 /// One decision. A `run` is a run's number, which is unique within its partition and rises.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,7 +80,7 @@ pub enum Fact {
         holder: Arc<Holder>,
         /// Absent if each attempt was routed.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        routing: Option<Arc<Routing>>,
+        routing: Option<Arc<StoredRouting>>,
         attempts: Vec<Start>,
     },
     /// The executor gave the grant back unused, so the attempt never was.
@@ -102,14 +103,14 @@ pub enum Fact {
     /// No further attempt of the run will start.
     Stopping {
         run: u64,
-        reason: Reason,
+        reason: StoredReason,
     },
     /// Follows a correction a second time, if that changed how the run ended.
     Ended {
         run: u64,
         status: Status,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        reason: Option<Reason>,
+        reason: Option<StoredReason>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         children: Option<Box<Children>>,
     },
@@ -185,7 +186,7 @@ pub struct Skip {
     pub id: Uuid,
     pub job: JobKey,
     pub created_at: Timestamp,
-    pub reason: Reason,
+    pub reason: StoredReason,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticks: Option<SkippedTicks>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -222,7 +223,7 @@ pub struct Origin {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     pub instance: SmolStr,
-    pub routing: Arc<Routing>,
+    pub routing: Arc<StoredRouting>,
 }
 
 /// The start request that an attempt was granted to.
@@ -245,7 +246,7 @@ pub struct Start {
 pub struct Ending {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Reason>,
+    pub reason: Option<StoredReason>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
     #[serde(default, skip_serializing_if = "is_default")]

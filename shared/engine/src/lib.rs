@@ -15,6 +15,7 @@ pub mod command;
 pub mod fact;
 pub mod journal;
 pub mod presence;
+pub mod reason;
 pub mod state;
 
 mod clock;

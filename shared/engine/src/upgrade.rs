@@ -1,4 +1,6 @@
-//! What the engine must know of older storage formats. Format 2 only adds to format 1, so the same types read both.
+//! What the engine must know of older storage formats. The same types read both formats.
+
+pub(crate) mod prose;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -1,9 +1,18 @@
 //! Reasons, and the English and Chinese text for people.
 
+mod catalogue;
+mod code;
 mod lang;
 mod reason;
+mod selection;
+mod status;
 mod text;
+mod why;
 
+pub use code::Code;
 pub use lang::Lang;
-pub use reason::{Code, Reason};
+pub use reason::Reason;
+pub use selection::{Choice, PassedOver, Selection};
+pub use status::Status;
 pub use text::{moment, quote, some_of, span, time};
+pub use why::{Hint, Why};

@@ -7,7 +7,7 @@ use jetjob_api::{
     AuditEntry, BackfillRequest, Backfilled, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status,
 };
 use jetjob_engine::command::{Answer, Command};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
 use serde_json::json;
@@ -121,7 +121,7 @@ pub async fn kill(backend: Backend, path: Path, _: Params<Nothing>, body: Body) 
     let head = record.head();
     backend.caller.need(head.job.app(), Role::Operator)?;
     if head.status.has_ended() {
-        return Err(Reason::new(Code::AlreadyEnded, format!("the run has already ended, as {}", head.status)).into());
+        return Err(Reason::new(Why::AlreadyEndedAs { status: head.status }).into());
     }
     let by = backend.caller.name.clone();
     match carry_out(&backend, head.job, Some(id), Command::Kill { run: head.number, force, by }).await? {

@@ -2,7 +2,7 @@
 
 use jetjob_api::Status;
 use jetjob_engine::command::Evidence;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Reason, Why};
 use jetjob_protocol::limits::BACKLOG_TICKS;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
@@ -55,11 +55,7 @@ pub async fn look_up(
     }
     if let Some(child) = child {
         if !force && (child.status == Status::Succeeded || !child.status.has_ended()) {
-            let why = format!(
-                "its parent has given it run {} for that time; force runs it anyway, under a key of its own",
-                child.id
-            );
-            return Err(Reason::new(Code::AlreadyRan, why).into());
+            return Err(Reason::new(Why::ParentGaveRun { run: child.id }).into());
         }
         evidence.parent = child.parent.map(Into::into);
     }
@@ -80,8 +76,7 @@ pub async fn gaps_for_backfill(
     let evidence = backend.index.ask(move |database| database.evidence(&key, Some((from - 1, to)))).await?;
     // They must fit in one message.
     if evidence.gaps.len() > BACKLOG_TICKS {
-        let why = format!("the range has over {BACKLOG_TICKS} stretches of skipped or failed ticks: split it");
-        return Err(Reason::new(Code::TooManyTicks, why).into());
+        return Err(Reason::new(Why::TooManyGaps { most: BACKLOG_TICKS }).into());
     }
     Ok(backend.sendable(evidence))
 }

@@ -99,7 +99,7 @@ impl From<IndexError> for Failure {
 
 /// An owner's refusal.
 impl From<Reason> for Failure {
-    fn from(Reason { code, message }: Reason) -> Self {
+    fn from(Reason { code, message, .. }: Reason) -> Self {
         let status = match code {
             Code::JobNotFound | Code::RunNotFound => StatusCode::NOT_FOUND,
             Code::NotATick | Code::TooManyTicks => StatusCode::UNPROCESSABLE_ENTITY,

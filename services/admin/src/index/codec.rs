@@ -1,217 +1,228 @@
-//! Records as bytes. Runs are packed by hand, since there are millions; what is rare stays JSON.
+//! Records as bytes. Runs are packed with postcard, since there are millions.
+//!
+//! The engine's types leave out empty fields, which postcard cannot read back. So a run is copied into the rows below,
+//! and its rare parts stay JSON. A change to a row needs a new `SCHEMA_VERSION`.
 
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
-use jetjob_api::{Routing, Status};
-use jetjob_engine::fact::{Ending, Holder};
-use jetjob_engine::state::{Attempt, End, Phase, Run, Shard};
+use anyhow::Result;
+use jetjob_api::Status;
+use jetjob_engine::fact::{Ending, Holder, Origin, Skip, Target};
+use jetjob_engine::reason::{StoredReason, StoredRouting};
+use jetjob_engine::state::{Attempt, Digest, End, Phase, Run, Shard};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use uuid::Uuid;
 
-use super::record::{Record, STATUSES, status_code};
-
-const RUN: u64 = 0;
-const SKIP: u64 = 1;
-const DIGEST: u64 = 2;
-const CUT_SHORT: &str = "a row is cut short";
+use super::record::Record;
 
 /// An executor's instance ID and name, and why it was chosen.
-pub type Placement = (SmolStr, SmolStr, Option<Arc<Routing>>);
+pub type Placement = (SmolStr, SmolStr, Option<Arc<StoredRouting>>);
+
+/// Milliseconds after the run's creation. A small number takes fewer bytes than a whole time.
+type Offset = i64;
+
+#[derive(Serialize, Deserialize)]
+enum Row<'a> {
+    Run(#[serde(borrow)] RunRow<'a>),
+    Skip(Json<Box<Skip>>),
+    Digest(Json<(JobKey, Digest)>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct RunRow<'a> {
+    created_at: i64,
+    number: u64,
+    job: &'a str,
+    id: [u8; 16],
+    due: Option<Offset>,
+    covers_after: Option<Offset>,
+    origin: Option<Json<Box<Origin>>>,
+    stop: Option<Json<StoredReason>>,
+    end: Option<(Offset, Status, Option<Json<StoredReason>>)>,
+    shards: Vec<ShardRow<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ShardRow<'a> {
+    serial: u32,
+    /// `None` once it is done.
+    phase: Option<Json<Phase>>,
+    target: Option<Json<Box<Target>>>,
+    #[serde(borrow)]
+    attempts: Vec<AttemptRow<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct AttemptRow<'a> {
+    placement: PlacementRow,
+    nonce: u64,
+    serial: u32,
+    /// Less the run's number, which is close to it.
+    token: u64,
+    revision: u64,
+    started_at: Offset,
+    overdue: bool,
+    lost_at: Option<Offset>,
+    #[serde(borrow)]
+    ended: Option<EndingRow<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum PlacementRow {
+    Shared(i64),
+    Own(Json<Placement>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct EndingRow<'a> {
+    at: Offset,
+    status: Status,
+    reason: Option<Json<StoredReason>>,
+    message: &'a str,
+    shard_ignored: bool,
+    late_success: bool,
+}
 
 pub fn placement_of(attempt: &Attempt) -> Placement {
     (attempt.holder.instance.clone(), attempt.holder.name.clone(), attempt.routing.clone())
 }
 
 /// `share` gives the ID under which an attempt's placement is stored, or `None` to keep it in the row.
-pub fn encode(
-    record: &Record,
-    bytes: &mut Vec<u8>,
-    mut share: impl FnMut(&Attempt) -> anyhow::Result<Option<i64>>,
-) -> anyhow::Result<()> {
-    bytes.clear();
-    let out = &mut Writer { bytes, origin: record.head().created_at };
-    let run = match record {
-        Record::Run(run) => run,
-        Record::Skip(skip) => return out.number(SKIP).json(Some(skip)),
-        Record::Digest(job, digest) => return out.number(DIGEST).json(Some(&(job, digest))),
+pub fn encode(record: &Record, bytes: &mut Vec<u8>, share: impl FnMut(&Attempt) -> Result<Option<i64>>) -> Result<()> {
+    let row = match record {
+        Record::Run(run) => Row::Run(RunRow::new(run, share)?),
+        Record::Skip(skip) => Row::Skip(Json(skip.clone())),
+        Record::Digest(job, digest) => Row::Digest(Json((job.clone(), digest.clone()))),
     };
-    out.number(RUN).number(run.created_at.0 as u64).number(run.number).text(run.job.as_str().as_bytes());
-    out.text(run.id.as_bytes()).time(run.due).time(run.covers_after).json(run.origin.as_ref())?;
-    out.json(run.stop.as_ref())?;
-    out.time(run.end.as_ref().map(|end| end.at));
-    if let Some(end) = &run.end {
-        out.status(end.status).json(end.reason.as_ref())?;
-    }
-    out.number(run.shards.len() as u64);
-    for shard in &run.shards {
-        out.number(shard.serial.into()).json(Some(&shard.phase).filter(|phase| **phase != Phase::Done))?;
-        out.json(shard.target.as_ref())?;
-        out.number(shard.attempts.len() as u64);
-        for attempt in &shard.attempts {
-            match share(attempt)? {
-                Some(id) => drop(out.number(id as u64)),
-                None => out.number(0).json(Some(&placement_of(attempt)))?,
-            }
-            out.attempt(attempt, run.number)?;
-        }
-    }
+    bytes.clear();
+    *bytes = postcard::to_extend(&row, std::mem::take(bytes))?;
     Ok(())
 }
 
-pub fn decode(bytes: &[u8], mut shared: impl FnMut(i64) -> anyhow::Result<Placement>) -> anyhow::Result<Record> {
-    let from = &mut Reader { bytes, origin: Timestamp(0) };
-    match from.number()? {
-        RUN => {}
-        SKIP => return Ok(Record::Skip(from.json()?.context(CUT_SHORT)?)),
-        DIGEST => return from.json()?.context(CUT_SHORT).map(|(job, digest)| Record::Digest(job, digest)),
-        other => bail!("a row is of the unknown kind {other}"),
-    }
-    from.origin = Timestamp(from.number()? as i64);
-    let mut run = Run {
-        created_at: from.origin,
-        number: from.number()?,
-        job: str::from_utf8(from.text()?)?.parse()?,
-        id: Uuid::from_slice(from.text()?)?,
-        due: from.time()?,
-        covers_after: from.time()?,
-        origin: from.json()?,
-        stop: from.json()?,
-        end: match from.time()? {
-            Some(at) => Some(End { at, status: from.status()?, reason: from.json()? }),
-            None => None,
-        },
-        shards: Vec::new(),
-    };
-    for _ in 0..from.number()? {
-        let (serial, phase) = (from.number()? as u32, from.json()?.unwrap_or(Phase::Done));
-        let mut shard = Shard { serial, phase, target: from.json()?, attempts: Vec::new() };
-        for _ in 0..from.number()? {
-            let placement = match from.number()? {
-                0 => from.json()?.context(CUT_SHORT)?,
-                id => shared(id as i64)?,
-            };
-            shard.attempts.push(from.attempt(placement, run.number)?);
-        }
-        run.shards.push(shard);
-    }
-    Ok(Record::Run(run))
+pub fn decode(bytes: &[u8], shared: impl FnMut(i64) -> Result<Placement>) -> Result<Record> {
+    Ok(match postcard::from_bytes(bytes)? {
+        Row::Run(run) => Record::Run(run.into_run(shared)?),
+        Row::Skip(Json(skip)) => Record::Skip(skip),
+        Row::Digest(Json((job, digest))) => Record::Digest(job, digest),
+    })
 }
 
 /// All that retention needs, which is read without the placements.
-pub fn job_and_end(bytes: &[u8]) -> anyhow::Result<(JobKey, Option<Timestamp>)> {
+pub fn job_and_end(bytes: &[u8]) -> Result<(JobKey, Option<Timestamp>)> {
     let record = decode(bytes, |_| Ok(Placement::default()))?;
     Ok((record.head().job.clone(), record.head().ended_at))
 }
 
-struct Writer<'a> {
-    bytes: &'a mut Vec<u8>,
-    /// Times are written as distances from this.
-    origin: Timestamp,
-}
-
-impl Writer<'_> {
-    fn number(&mut self, mut value: u64) -> &mut Self {
-        while value >= 0x80 {
-            self.bytes.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.bytes.push(value as u8);
-        self
-    }
-
-    fn time(&mut self, time: Option<Timestamp>) -> &mut Self {
-        let distance = time.map(|time| time - self.origin);
-        self.number(distance.map_or(0, |distance| (distance << 1 ^ distance >> 63) as u64 + 1))
-    }
-
-    fn status(&mut self, status: Status) -> &mut Self {
-        self.number(status_code(status) as u64)
-    }
-
-    fn text(&mut self, text: &[u8]) -> &mut Self {
-        self.number(text.len() as u64).bytes.extend_from_slice(text);
-        self
-    }
-
-    fn json(&mut self, value: Option<&impl Serialize>) -> anyhow::Result<()> {
-        self.text(&value.map(serde_json::to_vec).transpose()?.unwrap_or_default());
-        Ok(())
-    }
-
-    fn attempt(&mut self, attempt: &Attempt, run: u64) -> anyhow::Result<()> {
-        self.number(attempt.holder.nonce).number(attempt.serial.into()).number(attempt.token.wrapping_sub(run));
-        self.number(attempt.revision).time(Some(attempt.started_at)).number(attempt.overdue.into());
-        self.time(attempt.lost_at).time(attempt.ended.as_ref().map(|(_, at)| *at));
-        let Some(ending) = attempt.ending() else { return Ok(()) };
-        self.status(ending.status).text(ending.message.as_bytes()).number(ending.shard_ignored.into());
-        self.number(ending.late_success.into());
-        self.json(ending.reason.as_ref())
-    }
-}
-
-struct Reader<'a> {
-    bytes: &'a [u8],
-    origin: Timestamp,
-}
-
-impl<'a> Reader<'a> {
-    fn number(&mut self) -> anyhow::Result<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = *self.bytes.split_off_first().context(CUT_SHORT)?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        bail!("a row has an endless number")
-    }
-
-    fn time(&mut self) -> anyhow::Result<Option<Timestamp>> {
-        let folded = self.number()?.checked_sub(1);
-        Ok(folded.map(|folded| self.origin + ((folded >> 1) as i64 ^ -((folded & 1) as i64))))
-    }
-
-    fn status(&mut self) -> anyhow::Result<Status> {
-        STATUSES.get(self.number()? as usize).copied().context("a row has an unknown status")
-    }
-
-    fn text(&mut self) -> anyhow::Result<&'a [u8]> {
-        let length = self.number()? as usize;
-        self.bytes.split_off(..length).context(CUT_SHORT)
-    }
-
-    fn json<T: DeserializeOwned>(&mut self) -> anyhow::Result<Option<T>> {
-        Ok(Some(self.text()?).filter(|text| !text.is_empty()).map(serde_json::from_slice).transpose()?)
-    }
-
-    fn attempt(&mut self, (instance, name, routing): Placement, run: u64) -> anyhow::Result<Attempt> {
-        Ok(Attempt {
-            routing,
-            holder: Arc::new(Holder { instance, name, nonce: self.number()? }),
-            serial: self.number()? as u32,
-            token: self.number()?.wrapping_add(run),
-            revision: self.number()?,
-            started_at: self.time()?.context(CUT_SHORT)?,
-            overdue: self.number()? != 0,
-            lost_at: self.time()?,
-            ended: match self.time()? {
-                Some(at) => Some((self.ending()?, at)),
-                None => None,
-            },
+impl<'a> RunRow<'a> {
+    fn new(run: &'a Run, mut share: impl FnMut(&Attempt) -> Result<Option<i64>>) -> Result<Self> {
+        let offset = |time: Timestamp| time - run.created_at;
+        let mut attempt_row = |attempt: &'a Attempt| {
+            let own = || PlacementRow::Own(Json(placement_of(attempt)));
+            Ok(AttemptRow {
+                placement: share(attempt)?.map_or_else(own, PlacementRow::Shared),
+                nonce: attempt.holder.nonce,
+                serial: attempt.serial,
+                token: attempt.token.wrapping_sub(run.number),
+                revision: attempt.revision,
+                started_at: offset(attempt.started_at),
+                overdue: attempt.overdue,
+                lost_at: attempt.lost_at.map(offset),
+                ended: attempt.ended.as_ref().map(|(ending, at)| EndingRow {
+                    at: offset(*at),
+                    status: ending.status,
+                    reason: ending.reason.clone().map(Json),
+                    message: &ending.message,
+                    shard_ignored: ending.shard_ignored,
+                    late_success: ending.late_success,
+                }),
+            })
+        };
+        let shard_row = |shard: &'a Shard| {
+            Ok(ShardRow {
+                serial: shard.serial,
+                phase: (shard.phase != Phase::Done).then_some(Json(shard.phase)),
+                target: shard.target.clone().map(Json),
+                attempts: shard.attempts.iter().map(&mut attempt_row).collect::<Result<_>>()?,
+            })
+        };
+        Ok(Self {
+            created_at: run.created_at.0,
+            number: run.number,
+            job: run.job.as_str(),
+            id: run.id.into_bytes(),
+            due: run.due.map(offset),
+            covers_after: run.covers_after.map(offset),
+            origin: run.origin.clone().map(Json),
+            stop: run.stop.clone().map(Json),
+            end: run.end.as_ref().map(|end| (offset(end.at), end.status, end.reason.clone().map(Json))),
+            shards: run.shards.iter().map(shard_row).collect::<Result<_>>()?,
         })
     }
 
-    fn ending(&mut self) -> anyhow::Result<Ending> {
-        Ok(Ending {
-            status: self.status()?,
-            message: str::from_utf8(self.text()?)?.into(),
-            shard_ignored: self.number()? != 0,
-            late_success: self.number()? != 0,
-            reason: self.json()?,
+    fn into_run(self, mut shared: impl FnMut(i64) -> Result<Placement>) -> Result<Run> {
+        let time = |offset: Offset| Timestamp(self.created_at) + offset;
+        let mut attempt = |row: AttemptRow| {
+            let (instance, name, routing) = match row.placement {
+                PlacementRow::Shared(id) => shared(id)?,
+                PlacementRow::Own(Json(placement)) => placement,
+            };
+            Ok(Attempt {
+                serial: row.serial,
+                holder: Arc::new(Holder { instance, name, nonce: row.nonce }),
+                routing,
+                token: row.token.wrapping_add(self.number),
+                revision: row.revision,
+                started_at: time(row.started_at),
+                overdue: row.overdue,
+                lost_at: row.lost_at.map(time),
+                ended: row.ended.map(|EndingRow { at, status, reason, message, shard_ignored, late_success }| {
+                    let (reason, message) = (reason.map(Json::value), message.into());
+                    (Ending { status, reason, message, shard_ignored, late_success }, time(at))
+                }),
+            })
+        };
+        let shard = |row: ShardRow| {
+            Ok(Shard {
+                serial: row.serial,
+                phase: row.phase.map_or(Phase::Done, Json::value),
+                target: row.target.map(Json::value),
+                attempts: row.attempts.into_iter().map(&mut attempt).collect::<Result<_>>()?,
+            })
+        };
+        Ok(Run {
+            number: self.number,
+            id: Uuid::from_bytes(self.id),
+            job: self.job.parse()?,
+            due: self.due.map(time),
+            created_at: time(0),
+            origin: self.origin.map(Json::value),
+            covers_after: self.covers_after.map(time),
+            shards: self.shards.into_iter().map(shard).collect::<Result<_>>()?,
+            stop: self.stop.map(Json::value),
+            end: self.end.map(|(at, status, reason)| End { status, reason: reason.map(Json::value), at: time(at) }),
         })
+    }
+}
+
+/// A value that a row holds as JSON.
+struct Json<T>(T);
+
+impl<T> Json<T> {
+    fn value(self) -> T {
+        self.0
+    }
+}
+
+impl<T: Serialize> Serialize for Json<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&serde_json::to_vec(&self.0).map_err(ser::Error::custom)?)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Json<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde_json::from_slice(<&[u8]>::deserialize(deserializer)?).map(Self).map_err(de::Error::custom)
     }
 }

@@ -7,6 +7,7 @@ mod finished;
 mod gaps;
 mod handlers;
 mod kills;
+mod languages;
 mod logs;
 mod loss;
 mod overlap;

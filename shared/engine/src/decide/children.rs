@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jetjob_api::Cause;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::Why;
 use jetjob_protocol::limits::{LIST_BYTES, RESULT_BYTES, cut};
 use jetjob_protocol::{Chain, Parent};
 
@@ -82,7 +82,7 @@ impl Engine {
             return;
         }
         let refusal = if order.parent.depth > MOST_ANCESTORS {
-            Some(Reason::new(Code::ChainTooLong, format!("it has over {MOST_ANCESTORS} ancestors: look for a cycle")))
+            Some(Why::ChainTooLong { most: MOST_ANCESTORS })
         } else {
             self.refusal_of_request(&order.job)
         };

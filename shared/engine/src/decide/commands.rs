@@ -1,7 +1,7 @@
 //! Carries out what people ask for: a run, a kill, a backfill.
 
 use jetjob_api::{ByHand, Cause};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Reason, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
@@ -19,11 +19,6 @@ struct Request {
     due: Option<Timestamp>,
     by_hand: ByHand,
     answer_by: Timestamp,
-}
-
-pub(super) fn index_behind() -> Reason {
-    let why = "the index of the admin that was asked is too far behind to tell whether this has run; try again";
-    Reason::new(Code::IndexBehind, why)
 }
 
 impl Engine {
@@ -52,25 +47,25 @@ impl Engine {
         if let Some(to) = envelope.reply_to {
             // Or the next owner might read the command again, and do what this one refused.
             self.record_inbox_read();
-            self.emit(Effect::Answer { to, answer: outcome.unwrap_or_else(Answer::Refused) });
+            let answer = outcome.unwrap_or_else(|why| Answer::Refused(Reason::for_admin(why)));
+            self.emit(Effect::Answer { to, answer });
         }
     }
 
-    pub(super) fn existing(&self, key: &JobKey) -> Result<&JobState, Reason> {
+    pub(super) fn existing(&self, key: &JobKey) -> Result<&JobState, Why> {
         if self.state.doubt.commands {
-            let why = "the store lost part of the journal, so this request may have been carried out already";
-            return Err(Reason::new(Code::HistoryLost, why));
+            return Err(Why::RequestInLostHistory);
         }
         let job = self.state.jobs.get(key).filter(|job| job.spec.is_some());
-        job.map(AsRef::as_ref).ok_or_else(|| Reason::new(Code::JobNotFound, format!("there is no job {key}")))
+        job.map(AsRef::as_ref).ok_or_else(|| Why::JobNotFound { job: key.clone() })
     }
 
     /// Why a run that is not a tick cannot be added to the job.
-    pub(super) fn refusal_of_request(&self, key: &JobKey) -> Option<Reason> {
+    pub(super) fn refusal_of_request(&self, key: &JobKey) -> Option<Why> {
         self.existing(key).map_or_else(Some, |job| self.refusal(job, job.spec.as_ref()?))
     }
 
-    fn run_by_hand(&mut self, request: Request, evidence: Option<&Evidence>) -> Result<Answer, Reason> {
+    fn run_by_hand(&mut self, request: Request, evidence: Option<&Evidence>) -> Result<Answer, Why> {
         let Request { id, job: key, due, by_hand, answer_by } = request;
         if self.state.commanded.contains(&id) {
             return Ok(Answer::Done);
@@ -78,7 +73,7 @@ impl Engine {
         let nothing = Evidence::default();
         let known = evidence.unwrap_or(&nothing);
         let checked = match due {
-            _ if evidence.is_some() && self.state.commands_after(known.last_command).is_none() => Err(index_behind()),
+            _ if evidence.is_some() && self.state.commands_after(known.last_command).is_none() => Err(Why::IndexBehind),
             None => Ok(()),
             Some(due) => self.catch_up(&key).and_then(|()| match known.parent {
                 _ if by_hand.force => Ok(()),
@@ -96,21 +91,20 @@ impl Engine {
         if self.now.wall > answer_by {
             let skip = self.new_skip(&key, reason.clone(), Source::Command);
             // If the index was behind, the ID may be that of an earlier run.
-            let id = if reason.code == Code::IndexBehind { skip.id } else { id };
+            let id = if reason == Why::IndexBehind { skip.id } else { id };
             self.record(Fact::Skipped(Box::new(Skip { id, origin: Some(Box::new(origin)), ..skip })));
         }
         Err(reason)
     }
 
-    fn kill(&mut self, number: u64, force: bool, by: &str) -> Result<Answer, Reason> {
+    fn kill(&mut self, number: u64, force: bool, by: &str) -> Result<Answer, Why> {
         if self.state.runs.get(&number).is_none_or(|run| run.end.is_some()) {
-            return Err(Reason::new(Code::AlreadyEnded, "the run has already ended"));
+            return Err(Why::AlreadyEnded);
         }
-        self.stop_run(number, Reason::new(Code::Killed, format!("killed by {by}")));
+        self.stop_run(number, Why::Killed { by: by.into() });
         if force {
             for attempt in self.running_attempts(number) {
-                let why = format!("may still be running it: {by} killed it by force");
-                self.lose(attempt, (Code::Killed, why), Next::Nothing);
+                self.lose(attempt, |executor| Why::KilledByForce { executor, by: by.into() }, Next::Nothing);
             }
         }
         Ok(Answer::Done)

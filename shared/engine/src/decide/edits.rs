@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use jetjob_job::Job;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::Why;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
-use super::runs::job_deleted;
 use super::{Engine, Task};
 use crate::fact::Fact;
 use crate::{Effect, Now};
@@ -50,8 +49,8 @@ impl Engine {
                 self.account_for_ticks(&key, since);
             }
             match &new {
-                None => self.drop_backlog(&key, &job_deleted()),
-                Some(new) if new.paused && !old.paused => self.drop_backlog(&key, &paused("job")),
+                None => self.drop_backlog(&key, &Why::JobDeleted),
+                Some(new) if new.paused && !old.paused => self.drop_backlog(&key, &Why::JobPaused),
                 Some(_) => {}
             }
         }
@@ -109,7 +108,7 @@ impl Engine {
         for key in &keys {
             if is_paused {
                 self.account_for_ticks(key, since);
-                self.drop_backlog(key, &paused("app"));
+                self.drop_backlog(key, &Why::AppPaused);
             }
             let job = &self.state.jobs[key];
             if job.schedule().is_some() && !self.state.is_active(job) {
@@ -126,8 +125,4 @@ impl Engine {
         self.set_time(now);
         self.emit(Effect::Answer { to, answer: crate::command::Answer::Done });
     }
-}
-
-fn paused(what: &str) -> Reason {
-    Reason::new(Code::Paused, format!("the {what} was paused before their turn came"))
 }

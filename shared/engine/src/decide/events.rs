@@ -1,11 +1,11 @@
 //! Tells whoever listens that a run's status has changed.
 
 use jetjob_api::{Event, Status};
-use jetjob_messages::Reason;
 
 use super::Engine;
 use crate::Effect;
 use crate::fact::Fact;
+use crate::reason::StoredReason;
 use crate::state::Run;
 
 /// Each is a message of its own, which would cost a busy partition more than its runs do.
@@ -35,7 +35,7 @@ impl Engine {
     pub(super) fn announce(&mut self, fact: &Fact) {
         let at = self.now.wall;
         let mut allows = |status| self.events.take(status, self.now.mono);
-        let of_run = |run: &Run, status, reason: Option<&Reason>| {
+        let of_run = |run: &Run, status, reason: Option<&StoredReason>| {
             let executor = run.attempts().last().map(|attempt| attempt.holder.name.clone());
             Event {
                 id: run.id,
@@ -43,7 +43,7 @@ impl Engine {
                 status,
                 at,
                 scheduled_at: run.due,
-                reason: reason.cloned(),
+                reason: reason.map(StoredReason::view),
                 executor,
             }
         };
@@ -69,7 +69,7 @@ impl Engine {
                 status: Status::Skipped,
                 at,
                 scheduled_at: skip.ticks.map(|ticks| ticks.through),
-                reason: Some(skip.reason.clone()),
+                reason: Some(skip.reason.view()),
                 executor: None,
             }),
             _ => {}

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use jetjob_job::{Job, OnDisconnect, Route, Ticks};
+use jetjob_messages::Choice;
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES, LIST_BYTES};
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, StartReply, StartRequest};
 use jetjob_protocol::{SmolStr, check_name};
@@ -98,7 +99,7 @@ impl Engine {
         for (queue, attempts) in starts {
             let members = self.roster.members(app);
             let routing =
-                queue.map(|handler| Arc::new(explain(Route::Queue, "asked first".into(), members, &handler, None)));
+                queue.map(|handler| Arc::new(explain(Route::Queue, Choice::AskedFirst, members, &handler, None)));
             self.record(Fact::Started { holder: holder.clone(), routing, attempts });
         }
         for attempt in granted {

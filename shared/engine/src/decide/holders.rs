@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use jetjob_api::Status;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Code, Why};
+use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Cancel, Directive, ExecutorState};
-use jetjob_protocol::{Period, SmolStr};
 
 use super::Engine;
 use super::results::Next;
@@ -218,19 +218,21 @@ impl Engine {
             let Some(holding) = self.holders.by_executor.get_mut(&executor) else { continue };
             let evidence = Evidence::gather(&self.roster, &executor, holding);
             let Some(held) = holding.attempts.get_mut(&attempt) else { continue };
-            let why = match evidence.of_loss(&attempt, held) {
-                Some(code @ Code::ExecutorReplaced) => (code, "died, and another took over its data directory".into()),
-                Some(code @ Code::ExecutorDropped) => (code, "no longer holds it, and sent no result".into()),
-                Some(code) => (code, format!("was silent for {}", Period(held.lost_after_ms))),
-                None => continue,
+            let Some(code) = evidence.of_loss(&attempt, held) else { continue };
+            let silent_ms = held.lost_after_ms;
+            let why = |executor| match code {
+                Code::ExecutorReplaced => Why::ExecutorReplaced { executor },
+                Code::ExecutorDropped => Why::ExecutorDropped { executor },
+                _ => Why::ExecutorSilent { executor, silent_ms },
             };
             self.lose(attempt, why, Next::Retry);
         }
     }
 
-    pub(super) fn lose(&mut self, attempt: AttemptId, (code, why): (Code, String), next: Next) {
+    /// `why` is given the name of the attempt's executor.
+    pub(super) fn lose(&mut self, attempt: AttemptId, why: impl FnOnce(SmolStr) -> Why, next: Next) {
         let Some(running) = self.state.runs[&attempt.run].shards[usize::from(attempt.shard)].running() else { return };
-        let reason = Some(Reason::new(code, format!("executor {} {why}", running.holder.name)));
+        let reason = Some(why(running.holder.name.clone()).into());
         self.finish(
             attempt,
             Ending { status: Status::Lost, reason, message: String::new(), shard_ignored: false, late_success: false },

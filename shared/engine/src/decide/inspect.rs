@@ -2,12 +2,11 @@
 
 use jetjob_api::{JobState, LastRun, Status};
 use jetjob_job::{Route, suggest};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Hint, Reason, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
 use super::runs::has_turn;
-use crate::state::retry_reason;
 
 impl Engine {
     pub fn job_state(&self, key: &JobKey) -> Option<JobState> {
@@ -36,42 +35,42 @@ impl Engine {
         let job = self.state.jobs.get(&run.job)?;
         let spec = job.spec.as_ref()?;
         if let Some(at) = run.retry_at().filter(|at| *at > self.now.wall) {
-            return Some(retry_reason(at));
+            return Some(Reason::for_admin(Why::RetryDue { at }));
         }
         let (app, handler) = (run.job.app(), spec.handler_name());
         let members = self.roster.members(app);
-        let (code, why) = if self.candidates(run, spec).next().is_none() {
+        let why = if self.candidates(run, spec).next().is_none() {
             if let Some(chosen) = run.by_hand().and_then(|by_hand| by_hand.executor.as_ref()) {
-                (Code::NoExecutor, format!("executor {chosen} is not online, or lacks the handler {handler}"))
+                Why::ChosenIsAbsent { executor: chosen.into(), handler }
             } else if self.roster.online(app).next().is_some() {
                 let offered = members.iter().flat_map(|member| &member.beat.handlers).map(|handler| handler.as_str());
                 let hint = match &spec.script {
-                    Some(script) => format!("; {}", script.language.how_to_run()),
+                    Some(script) => Some(Hint::HowToRun(script.language)),
                     None => did_you_mean(&handler, offered),
                 };
-                (Code::NoHandler, format!("no online executor of app {app} has the handler {handler}{hint}"))
+                Why::NoHandler { app: app.into(), handler, hint }
             } else if let Some((member, problem)) = members.iter().find_map(|it| Some((it, it.problem()?))) {
-                (Code::NoExecutor, format!("no executor of app {app} can work; {}: {problem}", member.beat.name))
+                Why::NoneCanWork { app: app.into(), executor: member.beat.name.clone(), problem: problem.into() }
             } else {
                 let hint = did_you_mean(app, self.roster.apps.keys().map(|app| app.as_str()));
-                (Code::NoExecutor, format!("no executor of app {app} is online{hint}"))
+                Why::NoneOnline { app: app.into(), hint }
             }
         } else if !has_turn(job, spec, run) {
             let earlier =
                 job.open.iter().find(|other| **other != number).and_then(|other| self.state.runs.get(other))?;
-            (Code::EarlierRun, format!("run {} has not ended, and overlap is {}", earlier.id, spec.overlap()))
+            Why::EarlierRun { run: earlier.id, overlap: spec.overlap() }
         } else if spec.route() == Route::Busyover && self.unrouted.contains(&number) {
-            (Code::ExecutorsBusy, "every executor is busy with this job".into())
+            Why::BusyWithThisJob
         } else if self.candidates(run, spec).all(|member| member.beat.free == 0) {
-            (Code::ExecutorsBusy, "no executor has a free slot".into())
+            Why::NoFreeSlot
         } else {
-            (Code::Offered, "on offer, and no executor has asked to start it yet".into())
+            Why::OnOffer
         };
-        Some(Reason::new(code, why))
+        Some(Reason::for_admin(why))
     }
 }
 
-fn did_you_mean<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+fn did_you_mean<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<Hint> {
     let near = suggest(word, known.filter(|known| *known != word));
-    near.map(|near| format!("; did you mean {near}?")).unwrap_or_default()
+    near.map(|near| Hint::DidYouMean(near.into()))
 }

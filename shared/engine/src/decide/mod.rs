@@ -28,6 +28,7 @@ pub use ticks::tick_id;
 use crate::fact::{Fact, InboxPosition};
 use crate::output::Output;
 use crate::presence::Roster;
+use crate::upgrade::prose::turn_into_prose;
 use crate::{Effect, Now, State};
 
 const SWEEP_EVERY_MS: i64 = 250;
@@ -266,7 +267,10 @@ impl Engine {
         is_needed
     }
 
-    fn record(&mut self, fact: Fact) {
+    fn record(&mut self, mut fact: Fact) {
+        if !self.state.has_format_2() {
+            turn_into_prose(&mut fact);
+        }
         self.output.record(&fact, self.now.wall);
         self.announce(&fact);
         self.state.apply(&fact, self.now.wall, &self.config);

@@ -3,11 +3,10 @@
 //! A job remembers only its latest gaps. The rest are in the journal, where the sender of a command has looked them up.
 
 use jetjob_api::{Backfilled, Cause, SkippedTicks};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::Why;
 use jetjob_protocol::limits::BACKLOG_TICKS;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
-use super::commands::index_behind;
 use super::ticks::record_id;
 use super::{Engine, Task};
 use crate::command::{Answer, Evidence};
@@ -16,7 +15,7 @@ use crate::state::Gaps;
 
 impl Engine {
     /// Settles the job's past, so that its gaps say which ticks have no run.
-    pub(super) fn catch_up(&mut self, key: &JobKey) -> Result<(), Reason> {
+    pub(super) fn catch_up(&mut self, key: &JobKey) -> Result<(), Why> {
         if self.state.is_active(self.existing(key)?) {
             self.fire(key);
         } else {
@@ -35,41 +34,36 @@ impl Engine {
     }
 
     /// Refuses evidence from before the last command that ran a tick of this job.
-    pub(super) fn check_evidence(&self, key: &JobKey, evidence: &Evidence) -> Result<(), Reason> {
+    pub(super) fn check_evidence(&self, key: &JobKey, evidence: &Evidence) -> Result<(), Why> {
         let is_news =
             |command| self.state.commands_after(evidence.last_command).is_none_or(|mut it| it.any(|id| *id == command));
         let says_something = !evidence.gaps.is_empty() || evidence.parent.is_some();
         match self.state.jobs[key].rare().last_command {
-            Some(command) if says_something && is_news(command) => Err(index_behind()),
+            Some(command) if says_something && is_news(command) => Err(Why::IndexBehind),
             _ => Ok(()),
         }
     }
 
-    fn all_gaps(&self, key: &JobKey, evidence: &Evidence) -> Result<Gaps, Reason> {
+    fn all_gaps(&self, key: &JobKey, evidence: &Evidence) -> Result<Gaps, Why> {
         self.check_evidence(key, evidence)?;
         Ok(self.state.jobs[key].gaps.laid_over(evidence.gaps.clone()))
     }
 
-    pub(super) fn check_tick(&self, key: &JobKey, due: Timestamp, evidence: &Evidence) -> Result<(), Reason> {
+    pub(super) fn check_tick(&self, key: &JobKey, due: Timestamp, evidence: &Evidence) -> Result<(), Why> {
         let (job, gaps) = (&self.state.jobs[key], self.all_gaps(key, evidence)?);
-        let refuse =
-            |code, why: String| Err(Reason::new(code, format!("{why}; force runs it anyway, under a key of its own")));
         let gap = gaps.at(due);
         let is_a_failed_tick = gap.is_some_and(|gap| gap.ran && gap.through == due);
         if let Some(ticks) = job.ticks.as_ref().filter(|_| !is_a_failed_tick)
             && let next = ticks.unbounded().next_after(due - 1)
             && next != Some(due)
         {
-            let hint = next.map(|next| format!(" (the next is {next})")).unwrap_or_default();
-            return refuse(Code::NotATick, format!("{due} is not a due time of {key}{hint}"));
+            return Err(Why::NotATick { job: key.clone(), due, next });
         }
         match gap {
             Some(_) => Ok(()),
-            None if due > job.cursor => refuse(Code::NotDueYet, format!("the tick at {due} has not fired yet")),
-            None if due > self.sure_after(key, evidence) => {
-                refuse(Code::AlreadyRan, format!("the tick at {due} already has a run"))
-            }
-            None => refuse(Code::AlreadyRan, format!("the tick at {due} already has a run, or is too old to tell")),
+            None if due > job.cursor => Err(Why::NotDueYet { due }),
+            None if due > self.sure_after(key, evidence) => Err(Why::TickHasRun { due }),
+            None => Err(Why::TickMayHaveRun { due }),
         }
     }
 
@@ -87,11 +81,11 @@ impl Engine {
         (from, to): (Timestamp, Timestamp),
         by: SmolStr,
         evidence: &Evidence,
-    ) -> Result<Answer, Reason> {
+    ) -> Result<Answer, Why> {
         self.catch_up(key)?;
         let (job, gaps) = (&self.state.jobs[key], self.all_gaps(key, evidence)?);
         let Some(ticks) = job.ticks.as_ref().map(|ticks| ticks.unbounded()) else {
-            return Err(Reason::new(Code::NotATick, format!("{key} has no fixed due times to fill in")));
+            return Err(Why::NoDueTimes { job: key.clone() });
         };
         let (after, to) = (from - 1, to.min(self.now.wall));
         let count = |after, through| ticks.span(after, through).map_or(0, |span| span.count);
@@ -100,9 +94,7 @@ impl Engine {
         let queued: u64 = ranges.iter().map(|(after, through)| count(*after, *through)).sum();
         let room = BACKLOG_TICKS.saturating_sub(job.rare().backlog.len());
         if queued > room as u64 {
-            let why =
-                format!("the range has {queued} ticks with no run, and the backlog has room for {room}: split it");
-            return Err(Reason::new(Code::TooManyTicks, why));
+            return Err(Why::TooManyTicks { ticks: queued, room });
         }
         let unknown = gaps.between(after, to.min(self.sure_after(key, evidence)));
         let unknown = unknown.filter_map(|(after, through)| ticks.span(after, through)).map(SkippedTicks::from);

@@ -2,7 +2,7 @@
 
 use jetjob_api::Status;
 use jetjob_job::ExitCodes;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Code, Why};
 use jetjob_protocol::limits::{RESULT_BYTES, cut};
 use jetjob_protocol::wire::{AttemptId, Callback, Outcome, Report};
 use jetjob_protocol::{SmolStr, Timestamp};
@@ -10,6 +10,7 @@ use jetjob_protocol::{SmolStr, Timestamp};
 use super::{Engine, Task};
 use crate::Now;
 use crate::fact::{Ending, Fact, InboxPosition};
+use crate::reason::StoredReason;
 use crate::state::Attempt;
 
 /// The backoff doubles up to this, unless it starts higher.
@@ -28,33 +29,33 @@ pub(super) enum Next {
     Later(i64),
 }
 
-fn ending(report: &Report, codes: ExitCodes, stop: Option<&Reason>, is_overdue: bool) -> (Ending, Next) {
+fn ending(report: &Report, codes: ExitCodes, stop: Option<&StoredReason>, is_overdue: bool) -> (Ending, Next) {
     let mut message = report.message.clone();
     cut(&mut message, RESULT_BYTES);
-    let said = |code: Code, fallback: &str| {
-        let mut text = if message.is_empty() { fallback.into() } else { report.message.clone() };
+    let said = || {
+        let mut text = report.message.clone();
         cut(&mut text, REASON_BYTES);
-        Some(Reason::new(code, text))
+        text
     };
-    let failed = |code: Code, why: &str| (Status::Failed, Some(Reason::new(code, why)), Next::Retry);
-    let handler_failed = || (Status::Failed, said(Code::HandlerFailed, "the handler failed"), Next::Retry);
-    let timed_out = || (Status::TimedOut, Some(Reason::new(Code::TimedOut, "it ran past its timeout")), Next::Retry);
+    let failed = |why: Why, next| (Status::Failed, Some(why.into()), next);
+    let handler_failed = || failed(Why::HandlerFailed { said: said() }, Next::Retry);
+    let timed_out = || (Status::TimedOut, Some(Why::TimedOut.into()), Next::Retry);
     let (status, reason, next) = match report.outcome {
         Outcome::GaveUp | Outcome::Later if codes == ExitCodes::Plain => handler_failed(),
         Outcome::Succeeded => (Status::Succeeded, None, Next::Nothing),
-        Outcome::GaveUp => (Status::Failed, said(Code::GaveUp, "the handler gave up"), Next::Nothing),
+        Outcome::GaveUp => failed(Why::GaveUp { said: said() }, Next::Nothing),
         Outcome::Later => {
             let after = report.after_ms.unwrap_or(0).clamp(0, LONGEST_DEFERRAL_MS);
-            (Status::Failed, said(Code::Deferred, "the handler asked to be tried later"), Next::Later(after))
+            failed(Why::Deferred { said: said() }, Next::Later(after))
         }
         Outcome::TimedOut => timed_out(),
         Outcome::Cancelled => match stop {
             Some(stop) => (Status::Cancelled, Some(stop.clone()), Next::Nothing),
             None if is_overdue => timed_out(),
-            None => (Status::Cancelled, said(Code::Killed, "it was cancelled on its executor"), Next::Nothing),
+            None => (Status::Cancelled, Some(Why::CancelledOnExecutor { said: said() }.into()), Next::Nothing),
         },
-        Outcome::Interrupted => failed(Code::Interrupted, "its executor shut down, and the grace period ran out"),
-        Outcome::Disconnected => failed(Code::Disconnected, "its executor lost NATS, and on_disconnect is cancel"),
+        Outcome::Interrupted => failed(Why::Interrupted, Next::Retry),
+        Outcome::Disconnected => failed(Why::Disconnected, Next::Retry),
         Outcome::Failed | Outcome::HandedBack => handler_failed(),
     };
     (Ending { status, reason, message, shard_ignored: report.shard_ignored, late_success: false }, next)

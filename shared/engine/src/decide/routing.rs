@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jetjob_api::Routing;
 use jetjob_job::{Job, Route};
+use jetjob_messages::{Choice, PassedOver, Selection};
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{AttemptId, ExecutorState};
 use rustc_hash::FxHashMap;
@@ -12,14 +12,15 @@ use super::Engine;
 use super::runs::has_turn;
 use crate::fact::{Fact, Target};
 use crate::presence::Member;
+use crate::reason::StoredRouting;
 use crate::state::{JobState, Run, Shard};
 
 /// Executors named in each list of an attempt's record.
 const MOST_NAMED: usize = 16;
 
-struct Choice {
+struct Chosen {
     index: usize,
-    why: String,
+    why: Choice,
     uses: Option<u64>,
 }
 
@@ -37,26 +38,37 @@ fn place_of(shard: &Shard) -> Option<&SmolStr> {
 }
 
 /// Records who could have taken an attempt, and what ruled out the others.
-pub(super) fn explain(route: Route, why: String, members: &[Member], handler: &str, pin: Option<&str>) -> Routing {
+pub(super) fn explain(
+    route: Route,
+    choice: Choice,
+    members: &[Member],
+    handler: &str,
+    pin: Option<&str>,
+) -> StoredRouting {
     let (mut considered, mut passed_over) = (Vec::new(), Vec::new());
-    for member in members.iter().filter(|member| member.state() != ExecutorState::Stopped) {
-        let name = &member.beat.name;
+    for member in members {
+        let name = member.beat.name.clone();
         match member.state() {
-            ExecutorState::Online if !member.offers(handler) => passed_over.push(format!("{name}: lacks the handler")),
-            ExecutorState::Online if !is_named(member, pin) => passed_over.push(format!("{name}: not the one chosen")),
-            ExecutorState::Online => considered.push(name.clone()),
-            state => passed_over.push(format!("{name}: {}", member.problem().unwrap_or(&state.to_string()))),
+            ExecutorState::Online if !member.offers(handler) => passed_over.push(PassedOver::LacksHandler(name)),
+            ExecutorState::Online if !is_named(member, pin) => passed_over.push(PassedOver::NotChosen(name)),
+            ExecutorState::Online => considered.push(name),
+            ExecutorState::Draining => passed_over.push(match member.problem() {
+                Some(problem) => PassedOver::Problem(name, problem.into()),
+                None => PassedOver::Draining(name),
+            }),
+            ExecutorState::Offline => passed_over.push(PassedOver::Offline(name)),
+            ExecutorState::Stopped => {}
         }
     }
-    Routing { route, why, considered: cut_list(considered), passed_over: cut_list(passed_over) }
+    let (more_considered, more_passed_over) = (cut_list(&mut considered), cut_list(&mut passed_over));
+    StoredRouting { route, selection: Selection { choice, considered, more_considered, passed_over, more_passed_over } }
 }
 
-fn cut_list<T: From<String>>(mut list: Vec<T>) -> Vec<T> {
-    if let Some(more) = list.len().checked_sub(MOST_NAMED).filter(|more| *more > 0) {
-        list.truncate(MOST_NAMED);
-        list.push(format!("and {more} more").into());
-    }
-    list
+/// Returns how many it has cut.
+fn cut_list<T>(list: &mut Vec<T>) -> usize {
+    let more = list.len().saturating_sub(MOST_NAMED);
+    list.truncate(MOST_NAMED);
+    more
 }
 
 impl Engine {
@@ -97,29 +109,25 @@ impl Engine {
         self.offers.add(attempt, spec, Some(instance));
     }
 
-    fn choose(&self, run: &Run, shard: u16, route: Route, candidates: &[&Member], dice: usize) -> Option<Choice> {
+    fn choose(&self, run: &Run, shard: u16, route: Route, candidates: &[&Member], dice: usize) -> Option<Chosen> {
         let job = &self.state.jobs[&run.job];
         let count = Some(candidates.len()).filter(|count| *count > 0)?;
-        let choice = |index: usize, why: &str| Some(Choice { index, why: why.into(), uses: None });
+        let choice = |index: usize, why| Some(Chosen { index, why, uses: None });
         match route {
-            _ if pinned(run).is_some() => choice(0, "chosen by hand"),
-            Route::Queue | Route::First => choice(0, "first by name"),
-            Route::Last => choice(count - 1, "last by name"),
-            Route::Failover => choice(0, "first by name of those that are online"),
-            Route::Random => choice(dice % count, "picked at random"),
+            _ if pinned(run).is_some() => choice(0, Choice::ByHand),
+            Route::Queue | Route::First => choice(0, Choice::FirstByName),
+            Route::Last => choice(count - 1, Choice::LastByName),
+            Route::Failover => choice(0, Choice::FirstOnline),
+            Route::Random => choice(dice % count, Choice::Random),
             Route::Round => {
                 // Jobs begin at different places, so that those due together do not move as a herd.
                 let turn = job.rare().turn + run.job.stable_hash("round") % (1 << 32);
-                choice((turn % count as u64) as usize, "next in turn")
+                choice((turn % count as u64) as usize, Choice::NextInTurn)
             }
-            Route::ConsistentHash => choice(highest_hash(run, shard, candidates)?, "highest hash of job and executor"),
+            Route::ConsistentHash => choice(highest_hash(run, shard, candidates)?, Choice::HighestHash),
             Route::LeastFrequentlyUsed | Route::LeastRecentlyUsed => least_used(job, route, candidates),
-            Route::Busyover => {
-                choice(self.first_idle(job, candidates)?, "first by name that was not busy with this job")
-            }
-            Route::ShardingBroadcast => {
-                choice(fewest_shards(run, shard, candidates)?, "had the fewest shards of this run")
-            }
+            Route::Busyover => choice(self.first_idle(job, candidates)?, Choice::FirstIdle),
+            Route::ShardingBroadcast => choice(fewest_shards(run, shard, candidates)?, Choice::FewestShards),
         }
     }
 
@@ -144,7 +152,7 @@ fn highest_hash(run: &Run, shard: u16, candidates: &[&Member]) -> Option<usize> 
     })
 }
 
-fn least_used(job: &JobState, route: Route, candidates: &[&Member]) -> Option<Choice> {
+fn least_used(job: &JobState, route: Route, candidates: &[&Member]) -> Option<Chosen> {
     let uses = job.rare().uses.iter().enumerate();
     let uses: FxHashMap<_, _> = uses.map(|(recency, (instance, count))| (instance, (*count, recency))).collect();
     let known = |index: usize| uses.get(&candidates[index].instance).copied();
@@ -153,11 +161,11 @@ fn least_used(job: &JobState, route: Route, candidates: &[&Member]) -> Option<Ch
     let count = |index: usize| known(index).map_or(least.saturating_sub(1), |(count, _)| count);
     let recency = |index: usize| known(index).map(|(_, recency)| recency);
     let (index, why) = if route == Route::LeastFrequentlyUsed {
-        ((0..candidates.len()).min_by_key(|index| (count(*index), recency(*index)))?, "used least often by this job")
+        ((0..candidates.len()).min_by_key(|index| (count(*index), recency(*index)))?, Choice::LeastOftenUsed)
     } else {
-        ((0..candidates.len()).min_by_key(|index| recency(*index))?, "unused for longest by this job")
+        ((0..candidates.len()).min_by_key(|index| recency(*index))?, Choice::LongestUnused)
     };
-    Some(Choice { index, why: why.into(), uses: Some(count(index) + 1) })
+    Some(Chosen { index, why, uses: Some(count(index) + 1) })
 }
 
 fn fewest_shards(run: &Run, shard: u16, candidates: &[&Member]) -> Option<usize> {

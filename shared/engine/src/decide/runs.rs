@@ -2,7 +2,7 @@
 
 use jetjob_api::{ByHand, Status};
 use jetjob_job::{Job, Overlap, Route};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Code, Why};
 use jetjob_protocol::limits::SHARDS;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::ticks::{origin_of, tick_id};
 use super::{Engine, Task};
 use crate::fact::{Created, Fact, Origin, Source};
+use crate::reason::StoredReason;
 use crate::state::{JobState, Phase, Run};
 
 /// Whether the overlap policy lets the run start attempts.
@@ -19,34 +20,20 @@ pub(super) fn has_turn(job: &JobState, spec: &Job, run: &Run) -> bool {
     spec.overlap() == Overlap::Parallel || is_alone()
 }
 
-fn history_lost() -> Reason {
-    Reason::new(Code::HistoryLost, "the store lost part of the journal, so this may have run already")
-}
-
-pub(super) fn job_deleted() -> Reason {
-    Reason::new(Code::JobDeleted, "the job was deleted")
-}
-
 impl Engine {
     /// Why the job has no room for another run.
-    pub(super) fn refusal(&self, job: &JobState, spec: &Job) -> Option<Reason> {
+    pub(super) fn refusal(&self, job: &JobState, spec: &Job) -> Option<Why> {
         let (waiting, most) = (job.waiting(), spec.max_waiting());
         match spec.overlap() {
             _ if job.open.is_empty() => None,
             Overlap::CoverEarly => None,
             Overlap::DiscardLater => {
                 let earlier = self.state.runs.get(&job.open[0])?.id;
-                Some(Reason::new(
-                    Code::StillRunning,
-                    format!("run {earlier} had not ended, and overlap is discard_later"),
-                ))
+                Some(Why::StillRunning { run: earlier })
             }
             Overlap::Parallel if waiting == 0 => None,
             _ if waiting < most => None,
-            _ => Some(Reason::new(
-                Code::TooManyWaiting,
-                format!("max_waiting is {most}, with {waiting} waiting already"),
-            )),
+            _ => Some(Why::TooManyWaiting { most, waiting }),
         }
     }
 
@@ -92,10 +79,7 @@ impl Engine {
         let mut open: Vec<u64> = self.state.jobs[key].open.iter().copied().collect();
         let Some(latest) = open.pop().map(|number| self.state.runs[&number].id) else { return };
         for number in open {
-            self.stop_run(
-                number,
-                Reason::new(Code::Covered, format!("covered by run {latest}, as overlap is cover_early")),
-            );
+            self.stop_run(number, Why::CoveredByRun { run: latest });
         }
     }
 
@@ -103,7 +87,7 @@ impl Engine {
         let job = &self.state.jobs[key];
         let Some(tick) = job.rare().backlog.front().cloned() else { return };
         if self.state.doubt.commands {
-            return self.drop_backlog(key, &history_lost());
+            return self.drop_backlog(key, &Why::RunInLostHistory);
         }
         let Some(spec) = &job.spec else { return };
         let queues = matches!(spec.overlap(), Overlap::Serial | Overlap::Parallel);
@@ -117,14 +101,14 @@ impl Engine {
     }
 
     /// Lets no further attempt start. A kill or a cover also tells the running ones to stop.
-    pub(super) fn stop_run(&mut self, number: u64, reason: Reason) {
+    pub(super) fn stop_run(&mut self, number: u64, reason: Why) {
         let run = &self.state.runs[&number];
-        let interrupts = matches!(reason.code, Code::Killed | Code::Covered);
+        let interrupts = matches!(reason.code(), Code::Killed | Code::Covered);
         if run.end.is_some() || run.is_interrupted() || run.stop.is_some() && !interrupts {
             return;
         }
         self.withdraw_offers(number);
-        self.record(Fact::Stopping { run: number, reason });
+        self.record(Fact::Stopping { run: number, reason: reason.into() });
         if interrupts {
             self.cancel_running(number);
         }
@@ -143,9 +127,9 @@ impl Engine {
             return;
         };
         if number <= self.state.doubt.runs_through {
-            return self.stop_run(number, history_lost());
+            return self.stop_run(number, Why::RunInLostHistory);
         }
-        let Some(spec) = job.spec.clone() else { return self.stop_run(number, job_deleted()) };
+        let Some(spec) = job.spec.clone() else { return self.stop_run(number, Why::JobDeleted) };
         if !has_turn(job, &spec, run) {
             return;
         }
@@ -174,7 +158,7 @@ impl Engine {
         }
     }
 
-    fn end_run(&mut self, number: u64, status: Status, reason: Option<Reason>) {
+    fn end_run(&mut self, number: u64, status: Status, reason: Option<StoredReason>) {
         let run = &self.state.runs[&number];
         let (key, children) = (run.job.clone(), (status == Status::Succeeded).then(|| self.children_of(run)).flatten());
         let children = children.map(|children| self.number_orders(children));

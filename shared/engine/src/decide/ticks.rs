@@ -2,9 +2,9 @@
 
 use jetjob_api::{Cause, SkippedTicks};
 use jetjob_job::{Job, Misfire, Overlap};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::Why;
 use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
-use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use super::{Engine, Task};
@@ -88,17 +88,15 @@ impl Engine {
                     self.record(Fact::Passed { job: key.clone(), through: end });
                     continue;
                 } else if due > after {
-                    let why = "these times had passed before the clock was set back, and no tick runs twice";
-                    self.skip_ticks(key, due, through.min(end), Reason::new(Code::AlreadyRan, why));
+                    self.skip_ticks(key, due, through.min(end), Why::ClockSetBack);
                     continue;
                 }
                 through = through.min(after);
             }
             let lateness = self.now.wall - due - job.jitter(key);
             if due <= self.state.doubt.ticks_through {
-                let why = "the store lost part of the journal, so these ticks may have run already";
                 let through = through.min(self.state.doubt.ticks_through);
-                self.skip_ticks(key, due, through, Reason::new(Code::HistoryLost, why));
+                self.skip_ticks(key, due, through, Why::TicksInLostHistory);
             } else if lateness > spec.misfire_after().0 {
                 self.misfire(key, &spec, due, through);
             } else {
@@ -109,20 +107,19 @@ impl Engine {
 
     fn misfire(&mut self, key: &JobKey, spec: &Job, first: Timestamp, through: Timestamp) {
         let job = &self.state.jobs[key];
-        let (made_up, policy) = match spec.misfire() {
-            Misfire::Skip => (0, "skip".into()),
-            Misfire::FireOnce => (1, "fire_once, which runs only the latest".into()),
+        let late_ms = (self.now.wall - first) / 1000 * 1000;
+        let (made_up, why) = match spec.misfire() {
+            Misfire::Skip => (0, Why::MisfireSkip { late_ms }),
+            Misfire::FireOnce => (1, Why::MisfireFireOnce { late_ms }),
             Misfire::FireAll => {
                 let room = BACKLOG_TICKS.saturating_sub(job.rare().backlog.len()).min(CATCH_UP_TICKS);
-                (room, format!("fire_all, which runs only the latest {room}"))
+                (room, Why::MisfireFireAll { late_ms, most: room })
             }
         };
         let ticks = if made_up == 0 { Vec::new() } else { latest_ticks(job, first, through, made_up) };
         if ticks.first() != Some(&first) {
-            let late = Period((self.now.wall - first) / 1000 * 1000);
-            let why = format!("missed by {late}, more than misfire_after; the misfire policy is {policy}");
             let through = ticks.first().map_or(through, |kept| *kept - 1);
-            self.skip_ticks(key, first, through, Reason::new(Code::Misfire, why));
+            self.skip_ticks(key, first, through, why);
         }
         match ticks[..] {
             [] => {}
@@ -144,7 +141,7 @@ impl Engine {
             if spec.overlap() != Overlap::DiscardLater && behind < spec.max_waiting() as usize {
                 return self.add_to_backlog(key, cause, vec![due]);
             }
-            Some(Reason::new(Code::TooManyWaiting, "missed ticks were still being made up for, and no more could wait"))
+            Some(Why::CatchingUp)
         } else {
             self.refusal(job, spec)
         };
@@ -156,8 +153,7 @@ impl Engine {
         if spec.overlap() == Overlap::CoverEarly
             && let Some(last) = latest_ticks(job, due, through, 1).pop().filter(|last| *last > due)
         {
-            let why = "a later tick was already due, and overlap is cover_early";
-            return self.skip_ticks(key, due, last - 1, Reason::new(Code::Covered, why));
+            return self.skip_ticks(key, due, last - 1, Why::CoveredByTick);
         }
         self.create_run(key, tick_id(key, due), Some(due), Source::Schedule, origin_of(cause));
     }
@@ -167,12 +163,12 @@ impl Engine {
         self.record(Fact::Backlogged { job: key.clone(), cause, by: None, id: None, after, ticks });
     }
 
-    fn skip_ticks(&mut self, key: &JobKey, first: Timestamp, through: Timestamp, reason: Reason) {
+    fn skip_ticks(&mut self, key: &JobKey, first: Timestamp, through: Timestamp, reason: Why) {
         let job = &self.state.jobs[key];
         let ticks = ticks_from(job, first, through);
         let skip = match &job.rare().skipping {
             Some((last @ Skip { ticks: Some(earlier), .. }, records))
-                if last.reason.code == reason.code && *records > SKIP_RECORDS_IN_A_SERIES =>
+                if last.reason.code == reason.code() && *records > SKIP_RECORDS_IN_A_SERIES =>
             {
                 let ticks = SkippedTicks { from: earlier.from, count: earlier.count + ticks.count, ..ticks };
                 Skip { ticks: Some(ticks), ..last.clone() }
@@ -182,14 +178,14 @@ impl Engine {
         self.record(Fact::Skipped(Box::new(skip)));
     }
 
-    pub(super) fn new_skip(&mut self, key: &JobKey, reason: Reason, source: Source) -> Skip {
-        let number = self.next_number();
+    pub(super) fn new_skip(&mut self, key: &JobKey, reason: Why, source: Source) -> Skip {
+        let (number, reason) = (self.next_number(), reason.into());
         let id = record_id(key, b's', &number.to_be_bytes());
         Skip { number, id, job: key.clone(), created_at: self.now.wall, reason, ticks: None, source, origin: None }
     }
 
     /// Skips the whole backlog, with one record for each unbroken range.
-    pub(super) fn drop_backlog(&mut self, key: &JobKey, reason: &Reason) {
+    pub(super) fn drop_backlog(&mut self, key: &JobKey, reason: &Why) {
         while let Some(first) = self.state.jobs[key].rare().backlog.front().cloned() {
             let mut ticks = SkippedTicks { from: first.due, through: first.after, count: 0 };
             for tick in &self.state.jobs[key].rare().backlog {

@@ -291,7 +291,7 @@ impl JobState {
         };
         cut(&mut digest.message, DIGEST_TEXT_BYTES);
         if let Some(reason) = &mut digest.end.reason {
-            cut(&mut reason.message, DIGEST_TEXT_BYTES);
+            Arc::make_mut(&mut reason.why).cut_text(DIGEST_TEXT_BYTES);
         }
         if let Some(corrected) = self.recent.iter_mut().find(|recent| recent.number == run.number) {
             *corrected = digest;

@@ -19,7 +19,6 @@ use uuid::Uuid;
 pub use gaps::{Gap, Gaps};
 pub use job::{Digest, JobState, leaves_gap};
 pub use run::{Attempt, End, Phase, Run, Shard};
-pub(crate) use view::retry_reason;
 use zones::Zones;
 
 use crate::Config;

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use jetjob_api::{ByHand, Cause, Routing, Status};
-use jetjob_messages::{Code, Reason};
+use jetjob_api::{ByHand, Cause, Status};
+use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Parent, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::fact::{Created, Ending, Fact, Holder, Origin, Start, Target};
+use crate::reason::{StoredReason, StoredRouting};
+use crate::upgrade::prose::reason_in_shard;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -26,7 +28,7 @@ pub struct Run {
     pub covers_after: Option<Timestamp>,
     pub shards: Vec<Shard>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stop: Option<Reason>,
+    pub stop: Option<StoredReason>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
 }
@@ -35,7 +37,7 @@ pub struct Run {
 pub struct End {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Reason>,
+    pub reason: Option<StoredReason>,
     pub at: Timestamp,
 }
 
@@ -69,7 +71,7 @@ pub struct Attempt {
     #[serde(default, skip_serializing_if = "is_default")]
     pub serial: u32,
     pub holder: Arc<Holder>,
-    pub routing: Option<Arc<Routing>>,
+    pub routing: Option<Arc<StoredRouting>>,
     pub token: u64,
     pub revision: u64,
     pub started_at: Timestamp,
@@ -118,7 +120,7 @@ impl Shard {
         self.target = None;
     }
 
-    fn start(&mut self, start: &Start, holder: &Arc<Holder>, routing: Option<&Arc<Routing>>, at: Timestamp) {
+    fn start(&mut self, start: &Start, holder: &Arc<Holder>, routing: Option<&Arc<StoredRouting>>, at: Timestamp) {
         let routed = self.target.take().map(|target| target.routing);
         self.serial = start.attempt.serial;
         self.phase = Phase::Running;
@@ -215,7 +217,7 @@ impl Run {
     }
 
     /// How the run ends, once nothing of it runs or waits.
-    pub fn verdict(&self) -> Option<(Status, Option<Reason>)> {
+    pub fn verdict(&self) -> Option<(Status, Option<StoredReason>)> {
         let stopped = || {
             let stop = self.stop.clone()?;
             Some((if stop.code == Code::HistoryLost { Status::Lost } else { Status::Cancelled }, Some(stop)))
@@ -230,12 +232,9 @@ impl Run {
             match shard.outcome() {
                 None => return stopped(),
                 Some(ending) if ending.status == Status::Succeeded => {}
+                Some(ending) if self.shards.len() == 1 => return Some((ending.status, ending.reason.clone())),
                 Some(ending) => {
-                    let mut reason = ending.reason.clone();
-                    if let Some(reason) = reason.as_mut().filter(|_| self.shards.len() > 1) {
-                        reason.message = format!("shard {index}: {}", reason.message);
-                    }
-                    return Some((ending.status, reason));
+                    return Some((ending.status, ending.reason.as_ref().map(|it| reason_in_shard(index, it))));
                 }
             }
         }

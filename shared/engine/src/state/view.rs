@@ -3,11 +3,12 @@
 use jetjob_api as shown;
 use jetjob_api::{Cause, Routing, Status};
 use jetjob_job::Route;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Choice, Reason, Selection, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::{Attempt, Digest, Phase, Run};
 use crate::fact::Skip;
+use crate::reason::{StoredReason, StoredRouting};
 
 impl Run {
     /// The journal says why a run waits only in part. Its owner knows the rest:
@@ -17,7 +18,6 @@ impl Run {
             shard.attempts.iter().zip(1..).map(move |(attempt, number)| self.view_attempt(attempt, index, number))
         });
         let ignored = self.attempts().filter_map(Attempt::ending).any(|ending| ending.shard_ignored);
-        let warning = "the handler never read its shard index, so each shard may have done all of the work";
         shown::Run {
             id: self.id,
             app: self.job.app().into(),
@@ -33,18 +33,15 @@ impl Run {
             skipped: None,
             by_hand: self.by_hand().cloned(),
             parent: self.parent().cloned(),
-            warnings: ignored.then(|| Reason::new(Code::ShardIgnored, warning)).into_iter().collect(),
+            warnings: ignored.then(|| Reason::new(Why::ShardIgnored)).into_iter().collect(),
         }
     }
 
     pub(crate) fn reason(&self) -> Option<Reason> {
         match &self.end {
-            Some(end) => end.reason.clone(),
+            Some(end) => end.reason.as_ref().map(StoredReason::view),
             None if self.is_running() => self.attempts().find_map(|attempt| self.why_stopping(attempt)),
-            None => Some(self.retry_at().map_or_else(
-                || Reason::new(Code::Offered, "it needs its turn, or an executor to take it"),
-                retry_reason,
-            )),
+            None => Some(Reason::new(self.retry_at().map_or(Why::NotStarted, |at| Why::RetryDue { at }))),
         }
     }
 
@@ -57,28 +54,28 @@ impl Run {
     }
 
     fn why_stopping(&self, attempt: &Attempt) -> Option<Reason> {
-        let still_runs = |code, why: &str| {
-            Reason::new(code, format!("{why}; {} was told to stop it, and it still runs", attempt.holder.name))
-        };
+        let still_runs =
+            |why| Reason::new(Why::StillRuns { executor: attempt.holder.name.clone(), why: Box::new(why) });
         match &self.stop {
             _ if attempt.ended.is_some() => None,
-            Some(stop) if self.is_interrupted() => Some(still_runs(stop.code, &stop.message)),
-            _ => attempt.overdue.then(|| still_runs(Code::TimedOut, "the timeout has passed")),
+            Some(stop) if self.is_interrupted() => Some(still_runs(Why::clone(&stop.why))),
+            _ => attempt.overdue.then(|| still_runs(Why::Overdue)),
         }
     }
 
     fn view_attempt(&self, attempt: &Attempt, shard: u16, number: u32) -> shown::Attempt {
-        let unknown =
-            || Routing { route: Route::Queue, why: "not on record".into(), considered: vec![], passed_over: vec![] };
+        let unknown = || Routing::new(Route::Queue, Selection::new(Choice::NotOnRecord));
         shown::Attempt {
             number,
             shard,
             status: attempt.status(),
-            reason: attempt.ending().map_or_else(|| self.why_stopping(attempt), |ending| ending.reason.clone()),
+            reason: attempt
+                .ending()
+                .map_or_else(|| self.why_stopping(attempt), |ending| ending.reason.as_ref().map(StoredReason::view)),
             message: attempt.ending().map(|ending| ending.message.clone()).unwrap_or_default(),
             executor: attempt.holder.name.to_string(),
             instance: attempt.holder.instance.to_string(),
-            routing: attempt.routing.as_deref().cloned().unwrap_or_else(unknown),
+            routing: attempt.routing.as_deref().map_or_else(unknown, StoredRouting::view),
             fencing_token: attempt.token,
             revision: attempt.revision,
             started_at: attempt.started_at,
@@ -89,10 +86,6 @@ impl Run {
     }
 }
 
-pub(crate) fn retry_reason(at: Timestamp) -> Reason {
-    Reason::new(Code::RetryBackoff, format!("the next attempt is due at {at}"))
-}
-
 impl Skip {
     pub fn view(&self) -> shown::Run {
         let origin = self.origin.as_deref();
@@ -101,7 +94,7 @@ impl Skip {
             app: self.job.app().into(),
             job: self.job.name().into(),
             status: Status::Skipped,
-            reason: Some(self.reason.clone()),
+            reason: Some(self.reason.view()),
             cause: origin.map_or(Cause::Schedule, |origin| origin.cause),
             scheduled_at: self.ticks.map(|ticks| ticks.from).or_else(|| origin?.parent.as_ref()?.chain_due()),
             created_at: self.created_at,
@@ -118,16 +111,12 @@ impl Skip {
 
 impl Digest {
     pub fn view(&self, job: &JobKey) -> shown::Run {
-        let mut note = String::from("the record of its attempts is past retention");
-        if !self.message.is_empty() {
-            note += &format!("; the last one reported: {}", self.message);
-        }
         shown::Run {
             id: self.id,
             app: job.app().into(),
             job: job.name().into(),
             status: self.end.status,
-            reason: self.end.reason.clone(),
+            reason: self.end.reason.as_ref().map(StoredReason::view),
             cause: self.cause,
             scheduled_at: self.due,
             created_at: self.created_at,
@@ -137,7 +126,7 @@ impl Digest {
             skipped: None,
             by_hand: None,
             parent: None,
-            warnings: vec![Reason::new(Code::Trimmed, note)],
+            warnings: vec![Reason::new(Why::Trimmed { said: self.message.clone() })],
         }
     }
 }

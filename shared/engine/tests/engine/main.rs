@@ -6,6 +6,7 @@ mod children;
 mod clocks;
 mod misfire;
 mod overlap;
+mod reasons;
 mod recovery;
 mod results;
 mod routes;

@@ -9,13 +9,14 @@ mod seeding;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jetjob_api::{Routing, Run, SkippedTicks, Status};
+use jetjob_api::{Run, SkippedTicks, Status};
 use jetjob_engine::fact::{Created, Ending, Fact, Holder, Skip, Source, Start};
 use jetjob_engine::journal::{Entry, Position, Takeover};
+use jetjob_engine::reason::StoredRouting;
 use jetjob_engine::{Config, State};
 use jetjob_format::STORAGE;
 use jetjob_job::{Job, Route, StoredJob};
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Choice, Code, Selection, Why};
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
 use jetjob_schedule::Tz;
@@ -186,8 +187,9 @@ impl Journal {
 
     fn start(&mut self, run: Made) {
         let holder = Arc::new(Holder { instance: "41f2936483935557a67b".into(), name: "worker-1".into(), nonce: 9 });
-        let (why, considered) = ("it asked first".into(), vec!["worker-1".into(), "worker-2".into()]);
-        let routing = Some(Arc::new(Routing { route: Route::Queue, why, considered, passed_over: Vec::new() }));
+        let selection =
+            Selection { considered: vec!["worker-1".into(), "worker-2".into()], ..Selection::new(Choice::AskedFirst) };
+        let routing = Some(Arc::new(StoredRouting { route: Route::Queue, selection }));
         let attempts = vec![Start { attempt: run.attempt(), token: self.next().number, revision: 1 }];
         self.write(vec![Fact::Started { holder, routing, attempts }]);
     }
@@ -219,7 +221,7 @@ impl Journal {
             id: record.id,
             job: key(job),
             created_at,
-            reason: Reason::new(Code::TooManyWaiting, "too many"),
+            reason: Why::CatchingUp.into(),
             ticks: Some(SkippedTicks { from: created_at, through: self.now, count }),
             source: Source::Schedule,
             origin: None,
@@ -232,7 +234,7 @@ impl Journal {
 }
 
 fn ending(status: Status) -> Ending {
-    let reason = (status != Status::Succeeded).then(|| Reason::new(Code::HandlerFailed, "账单 is wrong"));
+    let reason = (status != Status::Succeeded).then(|| Why::HandlerFailed { said: "账单 is wrong".into() }.into());
     Ending { status, reason, message: "done".into(), shard_ignored: false, late_success: false }
 }
 

@@ -1,0 +1,52 @@
+//! The words by which programs tell reasons apart.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// The stable part of a reason. Later versions may add codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    // Why a run waits.
+    Offered,
+    EarlierRun,
+    NoExecutor,
+    NoHandler,
+    ExecutorsBusy,
+    RetryBackoff,
+    // Why an attempt or a run ended.
+    HandlerFailed,
+    GaveUp,
+    Deferred,
+    TimedOut,
+    Killed,
+    Covered,
+    Interrupted,
+    Disconnected,
+    ExecutorSilent,
+    ExecutorReplaced,
+    ExecutorDropped,
+    JobDeleted,
+    HistoryLost,
+    // Why a tick was skipped or a request refused.
+    Misfire,
+    TooManyWaiting,
+    StillRunning,
+    JobNotFound,
+    RunNotFound,
+    AlreadyRan,
+    AlreadyEnded,
+    NotATick,
+    NotDueYet,
+    TooManyTicks,
+    Paused,
+    ChainTooLong,
+    IndexBehind,
+    // Warnings.
+    ShardIgnored,
+    Trimmed,
+    #[serde(other)]
+    Unknown,
+}
+
+jetjob_protocol::display_as_serialized!(Code);

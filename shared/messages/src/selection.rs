@@ -1,0 +1,59 @@
+//! Why an attempt went to one executor and not to the others. The journal stores these names.
+
+use jetjob_protocol::{SmolStr, is_default};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    pub choice: Choice,
+    /// The names of the executors that could have been chosen.
+    pub considered: Vec<SmolStr>,
+    /// How many were cut from that list.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub more_considered: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<PassedOver>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub more_passed_over: usize,
+}
+
+impl Selection {
+    /// With empty lists.
+    pub fn new(choice: Choice) -> Self {
+        Self { choice, considered: Vec::new(), more_considered: 0, passed_over: Vec::new(), more_passed_over: 0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    ByHand,
+    AskedFirst,
+    FirstByName,
+    LastByName,
+    FirstOnline,
+    Random,
+    NextInTurn,
+    HighestHash,
+    LeastOftenUsed,
+    LongestUnused,
+    FirstIdle,
+    FewestShards,
+    NotOnRecord,
+    /// English text from an admin that gave no more.
+    Prose(String),
+}
+
+/// An executor's name, and what ruled it out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PassedOver {
+    LacksHandler(SmolStr),
+    NotChosen(SmolStr),
+    Draining(SmolStr),
+    Offline(SmolStr),
+    /// With the problem in the executor's own words.
+    Problem(SmolStr, String),
+    /// English text from an admin that gave no more.
+    Prose(String),
+}

@@ -1,0 +1,239 @@
+//! Every reason, with its arguments. The journal stores these names, so a change to one is a change of format.
+
+use jetjob_job::Overlap;
+use jetjob_protocol::limits::cut;
+use jetjob_protocol::{JobKey, Language, SmolStr, Timestamp};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::code::Code;
+use crate::status::Status;
+
+/// One variant for each sentence of the catalogue. Several may share a [`Code`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    // Why a run waits.
+    NotStarted,
+    OnOffer,
+    EarlierRun {
+        run: Uuid,
+        overlap: Overlap,
+    },
+    ChosenIsAbsent {
+        executor: SmolStr,
+        handler: SmolStr,
+    },
+    NoneCanWork {
+        app: SmolStr,
+        executor: SmolStr,
+        problem: String,
+    },
+    NoneOnline {
+        app: SmolStr,
+        hint: Option<Hint>,
+    },
+    NoHandler {
+        app: SmolStr,
+        handler: SmolStr,
+        hint: Option<Hint>,
+    },
+    BusyWithThisJob,
+    NoFreeSlot,
+    RetryDue {
+        at: Timestamp,
+    },
+
+    // Why an attempt or a run ended. `said` is the handler's message, and may be empty.
+    HandlerFailed {
+        said: String,
+    },
+    GaveUp {
+        said: String,
+    },
+    Deferred {
+        said: String,
+    },
+    CancelledOnExecutor {
+        said: String,
+    },
+    TimedOut,
+    Overdue,
+    Interrupted,
+    Disconnected,
+    Killed {
+        by: SmolStr,
+    },
+    KilledByForce {
+        executor: SmolStr,
+        by: SmolStr,
+    },
+    CoveredByRun {
+        run: Uuid,
+    },
+    ExecutorSilent {
+        executor: SmolStr,
+        silent_ms: i64,
+    },
+    ExecutorReplaced {
+        executor: SmolStr,
+    },
+    ExecutorDropped {
+        executor: SmolStr,
+    },
+    JobDeleted,
+    RunInLostHistory,
+
+    // Why ticks were skipped.
+    MisfireSkip {
+        late_ms: i64,
+    },
+    MisfireFireOnce {
+        late_ms: i64,
+    },
+    MisfireFireAll {
+        late_ms: i64,
+        most: usize,
+    },
+    TooManyWaiting {
+        most: u32,
+        waiting: u32,
+    },
+    CatchingUp,
+    StillRunning {
+        run: Uuid,
+    },
+    CoveredByTick,
+    JobPaused,
+    AppPaused,
+    ClockSetBack,
+    TicksInLostHistory,
+    ChainTooLong {
+        most: u16,
+    },
+
+    // Why a request was refused.
+    JobNotFound {
+        job: JobKey,
+    },
+    RequestInLostHistory,
+    IndexBehind,
+    AlreadyEnded,
+    AlreadyEndedAs {
+        status: Status,
+    },
+    NotATick {
+        job: JobKey,
+        due: Timestamp,
+        next: Option<Timestamp>,
+    },
+    NotDueYet {
+        due: Timestamp,
+    },
+    TickHasRun {
+        due: Timestamp,
+    },
+    TickMayHaveRun {
+        due: Timestamp,
+    },
+    ParentGaveRun {
+        run: Uuid,
+    },
+    NoDueTimes {
+        job: JobKey,
+    },
+    TooManyTicks {
+        ticks: u64,
+        room: usize,
+    },
+    TooManyGaps {
+        most: usize,
+    },
+
+    // Warnings.
+    ShardIgnored,
+    Trimmed {
+        said: String,
+    },
+
+    // Additions to another reason.
+    InShard {
+        shard: usize,
+        why: Box<Why>,
+    },
+    StillRuns {
+        executor: SmolStr,
+        why: Box<Why>,
+    },
+
+    /// English text from an admin that gave no arguments.
+    Prose {
+        code: Code,
+        message: String,
+    },
+}
+
+/// What may help when no executor fits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hint {
+    DidYouMean(SmolStr),
+    HowToRun(Language),
+}
+
+impl Why {
+    pub fn code(&self) -> Code {
+        match self {
+            Self::NotStarted | Self::OnOffer => Code::Offered,
+            Self::EarlierRun { .. } => Code::EarlierRun,
+            Self::ChosenIsAbsent { .. } | Self::NoneCanWork { .. } | Self::NoneOnline { .. } => Code::NoExecutor,
+            Self::NoHandler { .. } => Code::NoHandler,
+            Self::BusyWithThisJob | Self::NoFreeSlot => Code::ExecutorsBusy,
+            Self::RetryDue { .. } => Code::RetryBackoff,
+            Self::HandlerFailed { .. } => Code::HandlerFailed,
+            Self::GaveUp { .. } => Code::GaveUp,
+            Self::Deferred { .. } => Code::Deferred,
+            Self::CancelledOnExecutor { .. } | Self::Killed { .. } | Self::KilledByForce { .. } => Code::Killed,
+            Self::TimedOut | Self::Overdue => Code::TimedOut,
+            Self::Interrupted => Code::Interrupted,
+            Self::Disconnected => Code::Disconnected,
+            Self::CoveredByRun { .. } | Self::CoveredByTick => Code::Covered,
+            Self::ExecutorSilent { .. } => Code::ExecutorSilent,
+            Self::ExecutorReplaced { .. } => Code::ExecutorReplaced,
+            Self::ExecutorDropped { .. } => Code::ExecutorDropped,
+            Self::JobDeleted => Code::JobDeleted,
+            Self::RunInLostHistory | Self::TicksInLostHistory | Self::RequestInLostHistory => Code::HistoryLost,
+            Self::MisfireSkip { .. } | Self::MisfireFireOnce { .. } | Self::MisfireFireAll { .. } => Code::Misfire,
+            Self::TooManyWaiting { .. } | Self::CatchingUp => Code::TooManyWaiting,
+            Self::StillRunning { .. } => Code::StillRunning,
+            Self::JobPaused | Self::AppPaused => Code::Paused,
+            Self::ClockSetBack | Self::TickHasRun { .. } | Self::TickMayHaveRun { .. } | Self::ParentGaveRun { .. } => {
+                Code::AlreadyRan
+            }
+            Self::ChainTooLong { .. } => Code::ChainTooLong,
+            Self::JobNotFound { .. } => Code::JobNotFound,
+            Self::IndexBehind => Code::IndexBehind,
+            Self::AlreadyEnded | Self::AlreadyEndedAs { .. } => Code::AlreadyEnded,
+            Self::NotATick { .. } | Self::NoDueTimes { .. } => Code::NotATick,
+            Self::NotDueYet { .. } => Code::NotDueYet,
+            Self::TooManyTicks { .. } | Self::TooManyGaps { .. } => Code::TooManyTicks,
+            Self::ShardIgnored => Code::ShardIgnored,
+            Self::Trimmed { .. } => Code::Trimmed,
+            Self::InShard { why, .. } | Self::StillRuns { why, .. } => why.code(),
+            Self::Prose { code, .. } => *code,
+        }
+    }
+
+    /// Shortens the text that a handler may have written.
+    pub fn cut_text(&mut self, bytes: usize) {
+        match self {
+            Self::HandlerFailed { said: text }
+            | Self::GaveUp { said: text }
+            | Self::Deferred { said: text }
+            | Self::CancelledOnExecutor { said: text }
+            | Self::Prose { message: text, .. } => cut(text, bytes),
+            Self::InShard { why, .. } => why.cut_text(bytes),
+            _ => {}
+        }
+    }
+}
