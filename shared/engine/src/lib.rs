@@ -16,6 +16,7 @@ pub mod fact;
 pub mod journal;
 pub mod ownership;
 pub mod presence;
+pub mod reason;
 pub mod state;
 
 mod clock;

@@ -9,6 +9,7 @@ use jetjob_channels::Channels;
 use jetjob_clock::Clock;
 use jetjob_history::Index;
 use jetjob_jetstream::{Cluster, Store};
+use jetjob_messages::{Lang, Reason};
 use jetjob_protocol::JobKey;
 use jetjob_scheduler::Scheduler;
 
@@ -34,6 +35,8 @@ pub struct Control {
 pub struct Operations {
     control: Arc<Control>,
     pub caller: Arc<Caller>,
+    /// Of the reasons that they are given.
+    pub(crate) lang: Lang,
 }
 
 /// What a change led to. It is stored, but its owners may not have confirmed it yet.
@@ -51,8 +54,13 @@ impl Deref for Operations {
 }
 
 impl Operations {
-    pub fn new(control: Arc<Control>, caller: Arc<Caller>) -> Self {
-        Self { control, caller }
+    pub fn new(control: Arc<Control>, caller: Arc<Caller>, lang: Lang) -> Self {
+        Self { control, caller, lang }
+    }
+
+    pub(crate) fn refusal(&self, mut reason: Reason) -> Failure {
+        reason.localise(self.lang);
+        reason.into()
     }
 
     /// Refuses what an admin that is still there would not understand.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
-use axum::http::header::{IF_MATCH, IF_NONE_MATCH};
+use axum::http::header::{ACCEPT_LANGUAGE, IF_MATCH, IF_NONE_MATCH};
 use axum::http::request::Parts;
 use jetjob_control::{Failure, Operations, Precondition, Result, hint};
 use jetjob_job::suggest;
@@ -27,8 +27,10 @@ use crate::shared::Shared;
 impl FromRequestParts<Shared> for Operations {
     type Rejection = Rejection;
     async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Answer<Self> {
+        let lang = parts.headers.get(ACCEPT_LANGUAGE).and_then(|header| header.to_str().ok());
+        let lang = lang.map(Lang::from_accept_language).unwrap_or_default();
         // On a route that is open, the caller is nobody.
-        Ok(Self::new(shared.services()?.control.clone(), parts.extensions.get().cloned().unwrap_or_default()))
+        Ok(Self::new(shared.services()?.control.clone(), parts.extensions.get().cloned().unwrap_or_default(), lang))
     }
 }
 

@@ -79,6 +79,7 @@ impl Operations {
         for (place, state) in join_all(answers).await.into_iter().flatten() {
             views[place].state = state;
         }
+        views.iter_mut().flat_map(|view| &mut view.state).for_each(|state| state.localise(self.lang));
         views
     }
 }

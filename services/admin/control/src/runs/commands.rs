@@ -5,7 +5,7 @@ use jetjob_api::{
 };
 use jetjob_engine::command::{Answer, Command};
 use jetjob_history::Record;
-use jetjob_messages::{Code, Reason};
+use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
 use jetjob_scheduler::ANSWER_WITHIN;
@@ -104,9 +104,7 @@ impl Operations {
         let head = record.head();
         self.caller.need(head.job.app(), Role::Operator)?;
         if head.status.has_ended() {
-            return Err(
-                Reason::new(Code::AlreadyEnded, format!("the run has already ended, as {}", head.status)).into()
-            );
+            return Err(self.refusal(Reason::new(Why::AlreadyEndedAs { status: head.status })));
         }
         let by = self.caller.name.clone();
         match self.carry_out(head.job, Some(id), Command::Kill { run: head.number, force, by }).await? {
@@ -133,7 +131,7 @@ impl Operations {
         let entry = self.entry(action, Some(job.app()), job, Difference::between(&(), &asked));
         let send = async {
             match self.scheduler.owners.command(self.partition(job), command).await {
-                Ok(Some(Answer::Refused(reason))) => Err(reason.into()),
+                Ok(Some(Answer::Refused(reason))) => Err(self.refusal(reason)),
                 Ok(answer) => Ok(answer),
                 Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
             }

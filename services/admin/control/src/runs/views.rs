@@ -74,6 +74,7 @@ impl Operations {
         for (place, reason) in join_all(answers).await.into_iter().flatten() {
             views[place].reason = reason.or(views[place].reason.take());
         }
+        views.iter_mut().for_each(|view| view.localise(self.lang));
         views
     }
 }

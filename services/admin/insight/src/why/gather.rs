@@ -127,6 +127,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
 
     let (focus, due) = (search.focus.as_ref().map(|record| record.head().id), search.due);
     let mut runs = operations.views(&Vec::from_iter(search.found.into_values())).await;
+    runs.iter_mut().for_each(|run| run.localise(lang));
     runs.sort_by_key(|run| run.created_at);
     let (subjects, neighbours) =
         runs.into_iter().partition(|run| Some(run.id) == focus || due.is_some_and(|due| stands_for(run, due)));
