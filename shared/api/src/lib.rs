@@ -5,8 +5,8 @@ mod alerts;
 mod changes;
 mod insight;
 mod jobs;
+pub mod phrases;
 mod run;
-pub mod words;
 
 pub use access::*;
 pub use alerts::*;

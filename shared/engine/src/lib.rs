@@ -20,6 +20,7 @@ pub mod reason;
 pub mod state;
 
 mod clock;
+mod config;
 mod decide;
 mod effect;
 mod lease;
@@ -29,9 +30,10 @@ mod recovery;
 mod upgrade;
 
 pub use clock::{Clock, ClockChange, Now};
+pub use config::Config;
 #[cfg(feature = "sabotage")]
 pub use decide::Sabotage;
-pub use decide::{Config, Edit, Engine, tick_id};
+pub use decide::{Edit, Engine, tick_id};
 pub use effect::Effect;
 pub use lease::{CLAIM_AHEAD_MS, Claim, partitions_to_ask_for};
 pub use owner::{Append, Owner, Verdict};

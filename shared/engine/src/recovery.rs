@@ -3,8 +3,9 @@
 use jetjob_format::{DecodeError, Stored};
 use jetjob_protocol::{SmolStr, Timestamp};
 
+use crate::Config;
 use crate::clock::Now;
-use crate::decide::{Config, Engine};
+use crate::decide::Engine;
 use crate::journal::{Entry, Position, SnapshotRef, Takeover};
 use crate::lease::Claim;
 use crate::owner::{Append, Owner, Snapshots};

@@ -21,7 +21,7 @@ pub use audit::trail::AuditTrail;
 pub use caller::Caller;
 pub use failure::{Failure, Result, did_you_mean, hint};
 pub use jobs::plan::off_thread;
-pub use jobs::review::{Review, is_worth_reading, name_twins, unknown_channel};
+pub use jobs::review::{Review, is_worth_reading, name_duplicates, unknown_channel};
 pub use jobs::saving::Precondition;
 pub use jobs::set::JobSet;
 pub use jobs::views::JobFilter;

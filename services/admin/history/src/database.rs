@@ -14,10 +14,10 @@ use uuid::Uuid;
 
 use crate::fold::Runs;
 use crate::metrics::RunMetrics;
-use crate::outline::Outliner;
 use crate::progress::{Freshness, Place};
 use crate::record::Record;
 use crate::search::{self, Filter};
+use crate::summary::Summariser;
 use crate::{file, gaps, retention, signals};
 
 /// An index that is behind anyway answers without writing more open runs than this.
@@ -27,7 +27,7 @@ pub struct Database {
     pub sql: Connection,
     pub runs: Runs,
     pub jobs_place: Place,
-    pub outliner: Outliner,
+    pub summariser: Summariser,
     /// The places, and the count of changed rows, as of the last commit.
     committed: (Place, Place, u64),
     reviewed: i64,
@@ -40,7 +40,7 @@ impl Database {
             let runs = Runs::load(&sql, cluster.partitions, metrics.clone())?;
             let jobs_place = file::read_meta(&sql, "jobs")?;
             let committed = (runs.place, jobs_place, sql.total_changes());
-            anyhow::Ok(Self { sql, runs, jobs_place, outliner: Outliner::new(zone), committed, reviewed: 0 })
+            anyhow::Ok(Self { sql, runs, jobs_place, summariser: Summariser::new(zone), committed, reviewed: 0 })
         };
         match load(file::open(path, cluster.id)?) {
             Err(cause) if file::is_damage(&cause) => {
@@ -71,7 +71,7 @@ impl Database {
 
     fn refresh(&mut self, freshness: Freshness) -> anyhow::Result<()> {
         if freshness == Freshness::Behind && self.runs.unwritten() > MOST_WRITTEN_WHEN_BEHIND {
-            self.runs.table.store_cards(&self.sql)
+            self.runs.table.store_hints(&self.sql)
         } else {
             self.runs.flush(&self.sql)
         }
@@ -89,13 +89,13 @@ impl Database {
 
     /// A run that has ended, found without writing those that are open.
     pub fn ended_run(&mut self, id: Uuid) -> anyhow::Result<Option<Record>> {
-        self.runs.table.store_cards(&self.sql)?;
+        self.runs.table.store_hints(&self.sql)?;
         search::by_id(&self.sql, &self.runs.table, id)
     }
 
     /// Those of the job's newest runs that have ended, found without writing those that are open.
     pub fn ended_runs(&mut self, job: &JobKey, status: Option<Status>, limit: usize) -> anyhow::Result<Vec<Record>> {
-        self.runs.table.store_cards(&self.sql)?;
+        self.runs.table.store_hints(&self.sql)?;
         let (mut records, _) = search::page(&self.sql, &self.runs.table, &Filter { status, ..Filter::of(job, limit) })?;
         records.retain(|record| record.head().ended_at.is_some());
         Ok(records)

@@ -82,8 +82,8 @@ impl Runs {
 
     pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
         sql.execute_batch(
-            "DELETE FROM runs; DELETE FROM segments; DELETE FROM drawers; DELETE FROM placements;
-             DELETE FROM troubles; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
+            "DELETE FROM runs; DELETE FROM segments; DELETE FROM hint_groups; DELETE FROM placements;
+             DELETE FROM incidents; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
              DELETE FROM gaps;             DELETE FROM meta WHERE name IN ('journal', 'marks');",
         )?;
         *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics())?;
@@ -106,10 +106,10 @@ impl Runs {
         self.partitions.iter().map(|partition| partition.unwritten).sum()
     }
 
-    /// Brings the rows of open runs, and the cards, up to date.
+    /// Brings the rows of open runs, and the hints, up to date.
     pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
         while self.flush_a_partition(sql)? {}
-        self.table.store_cards(sql)
+        self.table.store_hints(sql)
     }
 
     /// Returns whether any had open runs to write.

@@ -121,7 +121,7 @@ impl Database {
     /// Takes one turn at the chunks between two places, and returns how far it got.
     fn note_late(&mut self, chunks: &mut VecDeque<Chunk>, from: Place, to: Place) -> anyhow::Result<Place> {
         ensure!(read_meta::<Place>(&self.sql, META)? == from, "the index was built anew");
-        self.runs.table.store_cards(&self.sql)?;
+        self.runs.table.store_hints(&self.sql)?;
         // An open run may have no row yet, and a search that finds nothing is the slowest.
         let open = FxHashSet::from_iter(self.runs.open().map(|run| run.id));
         let began = Instant::now();

@@ -3,27 +3,29 @@
 //! The index is the journal and the jobs bucket, projected into SQLite for queries. One thread owns it, and no tick waits
 //! for that thread. It can always be built again from NATS.
 
-mod cards;
 mod codec;
 mod database;
 mod evidence;
 mod file;
 mod fold;
 mod gaps;
-pub mod history;
 mod index;
+mod job_writes;
 pub mod jobs;
 mod late_logs;
 mod log_cursor;
 mod logs;
+mod lookup;
 mod metrics;
-pub mod outline;
+mod newest;
 mod progress;
 pub mod purged;
+pub mod queries;
 mod record;
 mod retention;
 mod search;
 pub mod signals;
+pub mod summary;
 mod table;
 #[cfg(test)]
 mod tests;

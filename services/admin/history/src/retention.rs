@@ -2,39 +2,15 @@
 
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
-use rustc_hash::FxHashMap;
 
+use crate::newest::KEPT_PER_JOB;
 use crate::record::{first_key_at, lanes_of, name_column, status_in};
 use crate::table::{self, ARCHIVE, Table};
-use crate::{cards, codec, jobs};
+use crate::{codec, jobs, lookup};
 
-pub const KEPT_PER_JOB: usize = 3;
-const MOST_JOBS_REMEMBERED: usize = 200_000;
 /// The work of one step, between which the journal and queries have their turn.
 const ROWS_PER_STEP: usize = 2000;
 const REVIEWED_PER_STEP: usize = 200;
-
-/// The keys of the last few results of jobs that ran lately, highest first. It spares a busy job's
-/// expired runs the way through the archive.
-#[derive(Default)]
-pub struct Newest(FxHashMap<(i64, i64), [i64; KEPT_PER_JOB]>);
-
-impl Newest {
-    pub fn add(&mut self, job: &JobKey, key: i64) {
-        if self.0.len() >= MOST_JOBS_REMEMBERED {
-            self.0.clear();
-        }
-        let keys = self.0.entry((name_column(job.name()), lanes_of(job.app()).0)).or_default();
-        if let Some(place) = keys.iter().position(|known| *known <= key).filter(|place| keys[*place] != key) {
-            keys[place..].rotate_right(1);
-            keys[place] = key;
-        }
-    }
-
-    fn outnumber(&self, job: &JobKey, key: i64) -> bool {
-        self.0.get(&(name_column(job.name()), lanes_of(job.app()).0)).is_some_and(|keys| keys[KEPT_PER_JOB - 1] > key)
-    }
-}
 
 /// Deletes or archives the oldest rows from before `horizon`. Returns whether more are waiting.
 pub fn sweep(sql: &Connection, table: &mut Table, horizon: Timestamp) -> anyhow::Result<bool> {
@@ -61,7 +37,7 @@ pub fn sweep(sql: &Connection, table: &mut Table, horizon: Timestamp) -> anyhow:
 
     let (swept, last) = (table.marks.swept, table.last_segment());
     for (empty, _) in table.segments.extract_if(ARCHIVE + 1..last, |_, keys| keys.last < swept) {
-        cards::delete(sql, empty)?;
+        lookup::delete(sql, empty)?;
         sql.prepare_cached("DELETE FROM segments WHERE id = ?")?.execute([empty])?;
         sql.prepare_cached("DELETE FROM placements WHERE segment = ?")?.execute([empty])?;
     }

@@ -1,15 +1,15 @@
 -- The cluster's ID, and how far each stream has been read.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 
--- All after `saved_at` is null once the job is deleted. Most columns hold its outline.
+-- All after `saved_at` is null once the job is deleted. Most columns hold its summary.
 CREATE TABLE jobs (
     key TEXT PRIMARY KEY, revision INTEGER NOT NULL, saved_at INTEGER NOT NULL,
-    handler TEXT, paused INTEGER, twin INTEGER, shortest INTEGER, longest INTEGER, timeout INTEGER, alerts TEXT,
+    handler TEXT, paused INTEGER, fingerprint INTEGER, shortest INTEGER, longest INTEGER, timeout INTEGER, alerts TEXT,
     jitter INTEGER, success_every INTEGER, slip TEXT,
     words TEXT, -- what a search looks in, in lower case
     job BLOB
 ) WITHOUT ROWID;
-CREATE INDEX jobs_by_twin ON jobs (twin) WHERE twin NOT NULL;
+CREATE INDEX jobs_by_fingerprint ON jobs (fingerprint) WHERE fingerprint NOT NULL;
 CREATE INDEX jobs_with_jitter ON jobs (jitter) WHERE jitter > 0;
 CREATE INDEX jobs_with_deadline ON jobs (success_every) WHERE success_every NOT NULL;
 CREATE INDEX jobs_deleted ON jobs (key, saved_at, revision) WHERE handler IS NULL;
@@ -17,7 +17,7 @@ CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (parent, child)) WITHOU
 CREATE INDEX links_by_child ON links (child);
 CREATE TABLE apps (name TEXT PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
 
--- A settled row outside the archive has no `tag` and no `name`, and is found through `drawers`.
+-- A settled row outside the archive has no `tag` and no `name`, and is found through `hint_groups`.
 CREATE TABLE runs (
     key INTEGER PRIMARY KEY, -- creation time, partition and number
     tag INTEGER, -- part of the run's ID
@@ -32,7 +32,7 @@ CREATE INDEX runs_by_lane ON runs (lane);
 CREATE INDEX runs_by_number ON runs (number) WHERE number IS NOT NULL;
 
 CREATE TABLE segments (id INTEGER PRIMARY KEY, first_key INTEGER NOT NULL, last_key INTEGER NOT NULL);
-CREATE TABLE drawers (id INTEGER PRIMARY KEY, cards BLOB NOT NULL);
+CREATE TABLE hint_groups (id INTEGER PRIMARY KEY, hints BLOB NOT NULL);
 -- An executor and the reason it was chosen, which many attempts have in common.
 CREATE TABLE placements (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE INDEX placements_by_segment ON placements (segment);
@@ -41,13 +41,13 @@ CREATE INDEX placements_by_segment ON placements (segment);
 CREATE TABLE late_logs (run BLOB, sequence INTEGER, at INTEGER NOT NULL, PRIMARY KEY (run, sequence)) WITHOUT ROWID;
 CREATE INDEX late_logs_by_age ON late_logs (at);
 
-CREATE TABLE troubles (
+CREATE TABLE incidents (
     id INTEGER PRIMARY KEY, -- the journal's sequence, and the place of the fact in that entry
     job TEXT NOT NULL, kind TEXT NOT NULL, run BLOB NOT NULL, at INTEGER NOT NULL,
     count INTEGER NOT NULL, -- what this adds
     total INTEGER NOT NULL -- what its record stands for so far
 );
-CREATE INDEX troubles_by_job ON troubles (job, kind);
+CREATE INDEX incidents_by_job ON incidents (job, kind);
 CREATE TABLE suspects (job TEXT PRIMARY KEY, longest INTEGER, ignored_shard INTEGER, at INTEGER) WITHOUT ROWID;
 CREATE INDEX suspects_by_age ON suspects (at);
 CREATE TABLE tallies (

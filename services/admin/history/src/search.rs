@@ -7,7 +7,7 @@ use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;
 
-use crate::cards::Wanted;
+use crate::lookup::Wanted;
 use crate::record::{Head, Record, first_key_at, lanes_of, name_column, status_in, tag_column};
 use crate::table::{self, ARCHIVE, Table};
 
@@ -57,7 +57,7 @@ pub fn by_id_before(sql: &Connection, table: &Table, id: Uuid, before: Option<i6
         sql.prepare_cached("SELECT key FROM runs INDEXED BY runs_by_id WHERE tag = ? ORDER BY key DESC")?;
     let keys = select.query_map([tag_column(id)], |row| row.get(0))?.collect::<Result<_, _>>()?;
     search.offer_checked(keys, is_it)?;
-    search.cards(table, &Wanted::id(id), is_it)?;
+    search.hints(table, &Wanted::id(id), is_it)?;
     search.keys.last().map(|key| table::read_row(sql, *key)).transpose()
 }
 
@@ -67,7 +67,7 @@ pub fn page(sql: &Connection, table: &Table, filter: &Filter) -> anyhow::Result<
     if let Some(name) = &filter.job {
         search.lanes(Some(name_column(name)))?;
         let only_app = filter.apps.as_ref().filter(|apps| apps.len() == 1).map(|apps| &apps[0][..]);
-        search.cards(table, &Wanted::job(only_app, name, filter.status), |head| filter.admits(head))?;
+        search.hints(table, &Wanted::job(only_app, name, filter.status), |head| filter.admits(head))?;
     } else if filter.apps.is_some() || filter.status.is_some() {
         search.lanes(None)?;
     } else {
@@ -131,7 +131,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn cards(&mut self, table: &Table, wanted: &Wanted, is_wanted: impl Fn(Head) -> bool) -> anyhow::Result<()> {
+    fn hints(&mut self, table: &Table, wanted: &Wanted, is_wanted: impl Fn(Head) -> bool) -> anyhow::Result<()> {
         let before = self.filter.before.unwrap_or(i64::MAX);
         for (segment, keys) in table.segments.range(ARCHIVE + 1..).rev() {
             if keys.last > self.floor() && keys.first < before {
@@ -143,7 +143,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Goes through the lanes that have rows: of all jobs, or those of one name that have no cards.
+    /// Goes through the lanes that have rows: of all jobs, or those of one name that have no hints.
     fn lanes(&mut self, job: Option<i64>) -> anyhow::Result<()> {
         let rows = match job {
             Some(_) => "runs INDEXED BY runs_by_job WHERE name = ?1 AND",

@@ -19,8 +19,8 @@ const NOTABLE_MS: i64 = 250;
 const FACT_BITS: u32 = 20;
 const EXPIRED_PER_STEP: i64 = 2000;
 
-/// The lowest ID of a trouble that the journal holds after this sequence.
-pub fn troubles_after(sequence: u64) -> i64 {
+/// The lowest ID of an incident that the journal holds after this sequence.
+pub fn incidents_after(sequence: u64) -> i64 {
     (sequence as i64 + 1) << FACT_BITS
 }
 
@@ -63,7 +63,7 @@ impl Signals {
     }
 
     pub fn entry(&mut self, sql: &Connection, partition: u16, sequence: u64, entry: &Entry) -> anyhow::Result<()> {
-        self.fact_id = troubles_after(sequence - 1);
+        self.fact_id = incidents_after(sequence - 1);
         self.is_own = self.metrics.claim(partition, entry);
         if let Some(takeover) = &entry.takeover {
             let mut insert = sql.prepare_cached("INSERT OR IGNORE INTO tenures VALUES (?, ?, ?)")?;
@@ -112,8 +112,8 @@ impl Signals {
         }
         let was_killed = end.reason.as_ref().is_some_and(|reason| reason.code == Code::Killed);
         if matches!(end.status, Status::Failed | Status::TimedOut | Status::Lost) && !was_killed {
-            let trouble = (self.fact_id, run.job.as_str(), AlertKind::Failed.to_string(), run.id.as_bytes(), end.at.0);
-            sql.prepare_cached("REPLACE INTO troubles VALUES (?, ?, ?, ?, ?, 1, 1)")?.execute(trouble)?;
+            let incident = (self.fact_id, run.job.as_str(), AlertKind::Failed.to_string(), run.id.as_bytes(), end.at.0);
+            sql.prepare_cached("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, 1, 1)")?.execute(incident)?;
         }
         Ok(())
     }
@@ -124,13 +124,13 @@ impl Signals {
         let total = skip.ticks.map_or(1, |ticks| ticks.count as i64);
         // A record that grows comes again with a higher count.
         let mut last =
-            sql.prepare_cached("SELECT run, total FROM troubles WHERE job = ? AND kind = ? ORDER BY id DESC")?;
+            sql.prepare_cached("SELECT run, total FROM incidents WHERE job = ? AND kind = ? ORDER BY id DESC")?;
         let last: Option<([u8; 16], i64)> = last.query_row((job, &kind), |row| row.try_into()).optional()?;
         let added = (total - last.filter(|(run, _)| run == id).map_or(0, |(_, total)| total)).max(0);
         self.count(sql, skip.job.app(), Status::Skipped, added, at)?;
-        // What a person has brought about is no trouble.
+        // What a person has brought about raises no alert.
         if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted) && skip.source != Source::Command {
-            let mut insert = sql.prepare_cached("REPLACE INTO troubles VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+            let mut insert = sql.prepare_cached("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?)")?;
             insert.execute((self.fact_id, job, kind, id, at.0, added, total))?;
         }
         Ok(())
@@ -179,8 +179,8 @@ impl AppTally {
 pub fn expire(sql: &Connection, horizon: Timestamp) -> anyhow::Result<bool> {
     sql.prepare_cached("DELETE FROM tallies WHERE minute < ?")?.execute([horizon.0 / MINUTE_MS])?;
     sql.prepare_cached("DELETE FROM suspects WHERE at < ?")?.execute([horizon.0])?;
-    let mut oldest = sql.prepare_cached("SELECT at < ? FROM troubles ORDER BY id LIMIT 1")?;
-    let troubles = "DELETE FROM troubles WHERE id IN (SELECT id FROM troubles ORDER BY id LIMIT ?) AND at < ?";
+    let mut oldest = sql.prepare_cached("SELECT at < ? FROM incidents ORDER BY id LIMIT 1")?;
+    let incidents = "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents ORDER BY id LIMIT ?) AND at < ?";
     Ok(oldest.query_row([horizon.0], |row| row.get(0)).optional()? == Some(true)
-        && sql.prepare_cached(troubles)?.execute((EXPIRED_PER_STEP, horizon.0))? as i64 == EXPIRED_PER_STEP)
+        && sql.prepare_cached(incidents)?.execute((EXPIRED_PER_STEP, horizon.0))? as i64 == EXPIRED_PER_STEP)
 }

@@ -1,7 +1,7 @@
 //! Writes and reads rows of run history.
 //!
 //! Rows are appended in order of time. A *segment* is a fixed number of consecutive writes, with its
-//! own [cards](super::cards) and placements. That keeps the cost of a write flat, and costs a reader
+//! own [hints](super::hints) and placements. That keeps the cost of a write flat, and costs a reader
 //! one look for each segment.
 
 use std::collections::BTreeMap;
@@ -14,11 +14,11 @@ use rusqlite::{CachedStatement, Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::cards::{Cards, PART_BITS};
 use crate::codec::{self, Placement, placement_of};
 use crate::file::{read_meta, write_meta};
+use crate::lookup::{Lookup, PART_BITS};
+use crate::newest::Newest;
 use crate::record::{Head, Record, number_column, tag_column};
-use crate::retention::Newest;
 
 const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
 /// The segment of rows that are kept past retention. Each of them is whole in itself.
@@ -34,7 +34,7 @@ pub struct Marks {
     pub swept: i64,
 }
 
-/// The lowest and the highest key written during a segment. Those rows may need its cards and placements.
+/// The lowest and the highest key written during a segment. Those rows may need its hints and placements.
 #[derive(Clone, Copy)]
 pub struct Keys {
     pub first: i64,
@@ -49,7 +49,7 @@ pub struct Table {
     pub segment_writes: u32,
     pub marks: Marks,
     pub newest: Newest,
-    cards: Cards,
+    hints: Lookup,
     placements: FxHashMap<SmolStr, Vec<(Placement, i64)>>,
     bytes: Vec<u8>,
 }
@@ -69,14 +69,14 @@ impl Table {
             segment_writes: SEGMENT_WRITES,
             marks,
             newest,
-            cards: Cards::default(),
+            hints: Lookup::default(),
             placements: FxHashMap::default(),
             bytes: Vec::new(),
         })
     }
 
-    pub fn store_cards(&mut self, sql: &Connection) -> anyhow::Result<()> {
-        self.cards.store(sql, self.last_segment(), self.marks.writes)
+    pub fn store_hints(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        self.hints.store(sql, self.last_segment(), self.marks.writes)
     }
 
     pub fn save(&self, sql: &Connection) -> anyhow::Result<()> {
@@ -105,7 +105,7 @@ impl Table {
     fn encode(&mut self, sql: &Connection, key: i64, record: &Record, is_archived: bool) -> anyhow::Result<()> {
         if self.marks.writes >= self.segment_writes {
             let full = self.last_segment();
-            self.store_cards(sql)?;
+            self.store_hints(sql)?;
             self.save_segment(sql, full)?;
             self.segments.insert(full + 1, NO_KEYS);
             self.marks.writes = 0;
@@ -192,9 +192,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn note(&mut self, key: i64, head: &Head, needs_cards: bool) {
-        if needs_cards {
-            self.table.cards.add(key, head);
+    fn note(&mut self, key: i64, head: &Head, needs_hints: bool) {
+        if needs_hints {
+            self.table.hints.add(key, head);
         }
         if head.ended_at.is_some() {
             self.table.newest.add(head.job, key);
@@ -209,7 +209,7 @@ impl Writer<'_> {
     }
 }
 
-/// `tag`, `name` and `number`. A row without them is found by its cards.
+/// `tag`, `name` and `number`. A row without them is found by its hints.
 fn indexed_columns(partition: u16, record: &Record, is_archived: bool) -> (Option<i64>, Option<i64>, Option<i64>) {
     let head = record.head();
     let number = record.is_unsettled().then(|| number_column(partition, head.number));

@@ -1,7 +1,5 @@
 //! Watches running attempts: repeats cancellations, notes timeouts, and declares attempts lost.
 
-use std::collections::BTreeMap;
-
 use jetjob_api::Status;
 use jetjob_messages::{Code, Why};
 use jetjob_protocol::SmolStr;
@@ -9,6 +7,7 @@ use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Cancel, Directive, ExecutorState};
 
 use super::Engine;
+use super::holdings::{Barrier, Executor, Held, Holders, Holding};
 use super::results::Next;
 use crate::Effect;
 use crate::command::Command;
@@ -19,50 +18,6 @@ const REPEAT_CANCEL_AFTER_MS: i64 = 1000;
 const REPEAT_BARRIER_AFTER_MS: i64 = 2000;
 /// The executor times the attempt too, from a little later, and usually reports within this.
 const OVERDUE_AFTER_MS: i64 = 500;
-
-#[derive(Debug)]
-struct Held {
-    nonce: u64,
-    /// When it was last granted, or this owner took over.
-    since: i64,
-    lost_after_ms: i64,
-    overdue_at: Option<i64>,
-    /// Whether it is for a timeout, and when it was last sent.
-    cancel: Option<(bool, i64)>,
-    /// The first of its executor's beats to leave it out.
-    left_out_by: Option<u64>,
-}
-
-#[derive(Debug, Default)]
-struct Holding {
-    attempts: BTreeMap<AttemptId, Held>,
-    /// By [`Roster::listened_ms`]. It stands in for an executor that the roster does not know.
-    last_heard: Option<i64>,
-}
-
-/// Attempts that look lost. They are, unless the inbox holds their results.
-#[derive(Debug)]
-struct Barrier {
-    number: u64,
-    sent_at: i64,
-    suspects: Vec<(Executor, AttemptId)>,
-}
-
-/// An app and an instance.
-type Executor = (SmolStr, SmolStr);
-
-#[derive(Debug, Default)]
-pub(super) struct Holders {
-    by_executor: BTreeMap<Executor, Holding>,
-    barrier: Option<Barrier>,
-    barriers_sent: u64,
-}
-
-impl Holders {
-    pub fn is_empty(&self) -> bool {
-        self.by_executor.is_empty()
-    }
-}
 
 /// What the roster says of one executor.
 struct Evidence<'a> {

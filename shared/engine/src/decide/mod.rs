@@ -1,12 +1,15 @@
 //! The engine: turns inputs into facts and effects.
 
+mod allowance;
 mod children;
 mod commands;
 mod edits;
 mod events;
 mod grants;
 mod holders;
+mod holdings;
 mod inspect;
+mod lanes;
 mod late;
 mod level;
 mod offers;
@@ -20,7 +23,6 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use jetjob_protocol::{JobKey, Timestamp};
-use jetjob_schedule::Tz;
 
 pub use edits::Edit;
 pub use ticks::tick_id;
@@ -29,7 +31,7 @@ use crate::fact::{Fact, InboxPosition};
 use crate::output::Output;
 use crate::presence::Roster;
 use crate::upgrade::prose::turn_into_prose;
-use crate::{Effect, Now, State};
+use crate::{Config, Effect, Now, State};
 
 const SWEEP_EVERY_MS: i64 = 250;
 /// Ticks fired before the first of them go to the journal, so that a burst flows.
@@ -41,20 +43,6 @@ const NUMBERS_PER_MS: u64 = 1000;
 /// Leaves room below 2^53, where JSON numbers stop being exact, however wrong the clock is.
 const HIGHEST_NUMBER_FROM_CLOCK: u64 = 1 << 52;
 const GENERATION_MARGIN_MS: i64 = 10_000;
-
-#[derive(Clone, Debug)]
-pub struct Config {
-    pub partition: u16,
-    pub partitions: u16,
-    /// The cluster's level when the partition was taken over.
-    pub level: u32,
-    /// Of cron schedules that name none.
-    pub zone: Tz,
-    /// For the `random` route, and the order of ticks that are due together.
-    pub seed: u64,
-    /// No snapshot is taken for less journal than this.
-    pub least_tail_bytes: usize,
-}
 
 /// A safeguard that is left out.
 #[cfg(feature = "sabotage")]
@@ -98,13 +86,13 @@ pub struct Engine {
     retries: BTreeSet<(Timestamp, u64)>,
     /// Runs that wait for the executors to change.
     unrouted: BTreeSet<u64>,
-    offers: offers::Offers,
-    holders: holders::Holders,
+    offers: lanes::Offers,
+    holders: holdings::Holders,
     /// Partitions to which a list of orders is on its way.
     ordering: BTreeSet<u16>,
     /// The runs of the lookup that is under way.
     looking_up: Option<BTreeSet<u64>>,
-    events: events::Allowance,
+    events: allowance::Allowance,
     swept_at: i64,
 }
 
@@ -126,11 +114,11 @@ impl Engine {
             alarms: BTreeSet::new(),
             retries: BTreeSet::new(),
             unrouted: BTreeSet::new(),
-            offers: offers::Offers::default(),
-            holders: holders::Holders::default(),
+            offers: lanes::Offers::default(),
+            holders: holdings::Holders::default(),
             ordering: BTreeSet::new(),
             looking_up: None,
-            events: events::Allowance::default(),
+            events: allowance::Allowance::default(),
             swept_at: now.mono,
             config,
             state,

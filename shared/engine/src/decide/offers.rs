@@ -1,13 +1,12 @@
 //! Sends triggers for the attempts that may start, and repeats them until they do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use jetjob_job::Job;
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Directive, Offer, Trigger};
 use jetjob_protocol::{SmolStr, subjects};
-use rustc_hash::FxHashMap;
 
+use super::lanes::{LaneKey, Offers};
 use super::{Engine, Task};
 use crate::Effect;
 use crate::fact::Fact;
@@ -21,96 +20,6 @@ const ROOM_FRESH_FOR_MS: i64 = 1000;
 /// its leader, the repeated offers and a few new ones also go straight to an executor.
 const DETOURS_FOR_MS: i64 = 10_000;
 const NEW_DETOURS: usize = 64;
-
-/// Attempts that the same executors can take.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct LaneKey {
-    pub app: SmolStr,
-    pub handler: SmolStr,
-    pub target: Option<SmolStr>,
-}
-
-#[derive(Debug)]
-struct Lane {
-    key: LaneKey,
-    /// Oldest run first.
-    unsent: BTreeSet<AttemptId>,
-    /// Each with the time it was sent.
-    sent: BTreeMap<AttemptId, i64>,
-    repeated_at: i64,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Offers {
-    ids: FxHashMap<LaneKey, u64>,
-    lanes: BTreeMap<u64, Lane>,
-    last_id: u64,
-    /// The lane of each run and shard that is on offer.
-    placed: FxHashMap<(u64, u16), (u64, AttemptId)>,
-    changed: BTreeSet<u64>,
-    /// For each app, how many slots an executor last had for a trigger, and when.
-    room: FxHashMap<SmolStr, (u32, i64)>,
-    /// For each app, how many more offers may go both ways, and until when.
-    detours: FxHashMap<SmolStr, (usize, i64)>,
-}
-
-impl Offers {
-    pub fn is_empty(&self) -> bool {
-        self.lanes.is_empty()
-    }
-
-    pub fn has(&self, shard: (u64, u16)) -> bool {
-        self.placed.contains_key(&shard)
-    }
-
-    /// The lane in which exactly this attempt is on offer.
-    pub fn lane_of(&self, attempt: &AttemptId) -> Option<&LaneKey> {
-        let (lane, _) = self.placed.get(&(attempt.run, attempt.shard)).filter(|(_, placed)| placed == attempt)?;
-        Some(&self.lanes.get(lane)?.key)
-    }
-
-    pub fn add(&mut self, attempt: AttemptId, spec: &Job, target: Option<SmolStr>) {
-        let key = LaneKey { app: spec.app.clone(), handler: spec.handler_name(), target };
-        let id = *self.ids.entry(key).or_insert_with_key(|key| {
-            self.last_id += 1;
-            let lane = Lane { key: key.clone(), unsent: BTreeSet::new(), sent: BTreeMap::new(), repeated_at: i64::MIN };
-            self.lanes.insert(self.last_id, lane);
-            self.last_id
-        });
-        if let Some(lane) = self.lanes.get_mut(&id) {
-            lane.unsent.insert(attempt);
-            self.placed.insert((attempt.run, attempt.shard), (id, attempt));
-            self.changed.insert(id);
-        }
-    }
-
-    pub fn remove(&mut self, shard: (u64, u16)) {
-        if let Some((id, attempt)) = self.placed.remove(&shard)
-            && let Some(lane) = self.lanes.get_mut(&id)
-        {
-            if lane.sent.remove(&attempt).is_none() {
-                lane.unsent.remove(&attempt);
-            }
-            if !lane.unsent.is_empty() {
-                self.changed.insert(id);
-            }
-        }
-    }
-
-    pub fn hand_back(&mut self, attempt: &AttemptId) {
-        if let Some((id, _)) = self.placed.get(&(attempt.run, attempt.shard))
-            && let Some(lane) = self.lanes.get_mut(id)
-            && lane.sent.remove(attempt).is_some()
-        {
-            lane.unsent.insert(*attempt);
-            self.changed.insert(*id);
-        }
-    }
-
-    pub fn hear_of_room(&mut self, app: &str, slots: u32, mono: i64) {
-        self.room.insert(app.into(), (slots, mono));
-    }
-}
 
 fn takers<'a>(members: &'a [Member], key: &LaneKey) -> Vec<&'a Member> {
     let is_meant = |member: &&Member| key.target.as_ref().is_none_or(|target| *target == member.instance);

@@ -7,8 +7,8 @@ use futures_util::Stream;
 use jetjob_protocol::{SmolStr, Timestamp};
 
 use super::progress::Progress;
+use crate::Config;
 use crate::clock::Now;
-use crate::decide::Config;
 use crate::journal::SnapshotRef;
 use crate::lease::Claim;
 use crate::owner::{Owner, Verdict};

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use jetjob_api::Severity::{Error, Warning};
-use jetjob_api::{AlertKind, Finding, Run, Status, words};
+use jetjob_api::{AlertKind, Finding, Run, Status, phrases};
 use jetjob_channels::Audiences;
-use jetjob_history::history::{self, Suspect};
-use jetjob_history::outline::{self, Outline};
+use jetjob_history::queries::{self, Suspect};
+use jetjob_history::summary::{self, JobSummary};
 use jetjob_history::{Database, Record, Source, jobs};
 use jetjob_job::Job;
 use jetjob_messages::{Code, Lang, some_of, span, tr};
@@ -30,7 +30,7 @@ pub struct Review {
     pub audiences: Option<Audiences>,
 }
 
-pub fn is_worth_reading(job: &Outline, suspect: &Suspect) -> bool {
+pub fn is_worth_reading(job: &JobSummary, suspect: &Suspect) -> bool {
     let is_past_half = |limit: Option<Period>| limit.is_some_and(|limit| 2 * suspect.longest.0 > limit.0);
     suspect.ignored_shard || is_past_half(job.shortest) || is_past_half(job.timeout)
 }
@@ -75,7 +75,7 @@ impl Review {
             && self.audiences.as_ref().is_some_and(is_app_unheard)
     }
 
-    pub fn by_definition(&self, job: &Outline) -> Vec<Finding> {
+    pub fn by_definition(&self, job: &JobSummary) -> Vec<Finding> {
         let (lang, key, retention) = (self.lang, &job.key, self.retention);
         let unknown = job.alerts.split_whitespace().filter(|name| self.lacks_channel(name));
         let mut found = Vec::from_iter(unknown.map(|name| unknown_channel(name, lang).of_job(key)));
@@ -97,15 +97,15 @@ impl Review {
     }
 
     /// What takes other jobs or this one's runs to see.
-    pub fn by_index(&self, database: &mut Database, job: &Outline) -> anyhow::Result<Vec<Finding>> {
-        let twins = outline::twins(&database.sql, job)?;
+    pub fn by_index(&self, database: &mut Database, job: &JobSummary) -> anyhow::Result<Vec<Finding>> {
+        let duplicates = summary::duplicates(&database.sql, job)?;
         let runs = Vec::from_iter(database.ended_runs(&job.key, None, RECENT_RUNS)?.iter().map(Record::view));
-        let found = self.duplicate(&job.key, &twins).into_iter().chain(self.by_runs(job, &runs));
+        let found = self.duplicate(&job.key, &duplicates).into_iter().chain(self.by_runs(job, &runs));
         Ok(found.map(|finding| finding.of_job(&job.key)).collect())
     }
 
-    fn duplicate(&self, key: &JobKey, twins: &[JobKey]) -> Option<Finding> {
-        let (lang, others) = (self.lang, name_twins(self.lang, &self.caller, twins)?);
+    fn duplicate(&self, key: &JobKey, duplicates: &[JobKey]) -> Option<Finding> {
+        let (lang, others) = (self.lang, name_duplicates(self.lang, &self.caller, duplicates)?);
         let cause = tr!(
             lang,
             "{key} has the same handler, params and schedule as {others}, so the work is probably done twice.",
@@ -119,7 +119,7 @@ impl Review {
         Some(Finding::new(Warning, "duplicate", cause, cure))
     }
 
-    fn by_runs(&self, job: &Outline, runs: &[Run]) -> Vec<Finding> {
+    fn by_runs(&self, job: &JobSummary, runs: &[Run]) -> Vec<Finding> {
         let (lang, key, mut found) = (self.lang, &job.key, Vec::new());
         let attempts = runs.iter().flat_map(|run| &run.attempts);
         let complete = attempts.filter(|attempt| matches!(attempt.status, Status::Succeeded | Status::TimedOut));
@@ -170,12 +170,12 @@ impl Review {
         found
     }
 
-    /// The job's latest trouble, if nothing has succeeded since.
+    /// The job's latest incident, if nothing has succeeded since.
     pub fn unmended(&self, database: &mut Database, key: &JobKey) -> anyhow::Result<Option<Finding>> {
         let kinds = [AlertKind::Failed, AlertKind::Skipped, AlertKind::Waiting];
-        let troubles = kinds.map(|kind| history::last_trouble(&database.sql, key, kind));
-        let troubles = troubles.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
-        let Some(last) = troubles.into_iter().flatten().max_by_key(|trouble| trouble.id) else { return Ok(None) };
+        let incidents = kinds.map(|kind| queries::last_incident(&database.sql, key, kind));
+        let incidents = incidents.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
+        let Some(last) = incidents.into_iter().flatten().max_by_key(|incident| incident.id) else { return Ok(None) };
         if database.last_success(key)?.is_some_and(|(at, _)| at >= last.at)
             || jobs::get(&database.sql, key)?.job.is_none_or(|job| job.paused)
         {
@@ -183,7 +183,7 @@ impl Review {
         }
         let Some(run) = database.ended_run(last.run)?.map(|record| record.view()) else { return Ok(None) };
         let (lang, id) = (self.lang, run.id);
-        let outcome = words::outcome(lang, &run);
+        let outcome = phrases::outcome(lang, &run);
         let cause = tr!(lang, "The last run of {key} {outcome}.", "{key} 最近一次运行{outcome}。");
         let cure = tr!(
             lang,
@@ -201,8 +201,8 @@ impl Operations {
         let (context, _) = tokio::join!(Review::new(self, Lang::En), self.index.catch_up(Source::Jobs));
         let found = self.index.ask(move |database| {
             let examine = |(key, job): &(JobKey, Job)| {
-                let outline = database.outliner.outline(key, job);
-                let findings = [context.by_definition(&outline), context.by_index(database, &outline)?].concat();
+                let summary = database.summariser.summarise(key, job);
+                let findings = [context.by_definition(&summary), context.by_index(database, &summary)?].concat();
                 Ok(findings.into_iter().map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect())
             };
             jobs.iter().map(examine).collect()
@@ -212,7 +212,8 @@ impl Operations {
 }
 
 /// Only those that the caller sees, since a match would confirm a guess at another app's params.
-pub fn name_twins(lang: Lang, caller: &Caller, twins: &[JobKey]) -> Option<String> {
-    let names = Vec::from_iter(twins.iter().filter(|twin| caller.sees(twin.app())).map(JobKey::as_str));
+pub fn name_duplicates(lang: Lang, caller: &Caller, duplicates: &[JobKey]) -> Option<String> {
+    let names =
+        Vec::from_iter(duplicates.iter().filter(|fingerprint| caller.sees(fingerprint.app())).map(JobKey::as_str));
     (!names.is_empty()).then(|| some_of(lang, &names))
 }

@@ -2,7 +2,7 @@
 
 use jetjob_api::{Difference, Gap, GapCause, JobView, Role, Version};
 use jetjob_history::jobs::{self, Saved};
-use jetjob_history::{Source, history};
+use jetjob_history::{Source, queries};
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{StoreError, bucket_stream, bucket_subject};
 use jetjob_protocol::{JobKey, Timestamp};
@@ -74,7 +74,7 @@ impl Control {
     /// The times in which a job's schedule was not in effect, oldest first.
     pub async fn gaps_in(&self, key: &JobKey, versions: &[Version]) -> Result<Vec<Gap>> {
         let (app, partition) = (key.app().to_owned(), self.cluster.partition_of(key));
-        let mut app_pauses = self.index.jobs(move |sql| history::pauses(sql, &app, partition)).await?;
+        let mut app_pauses = self.index.jobs(move |sql| queries::pauses(sql, &app, partition)).await?;
         // The app's present pause may be older than the journal.
         let present = self.scheduler.paused_apps.state(key.app());
         app_pauses.extend(present.map(|(is_paused, since)| (self.clock.time_of(since), is_paused)));

@@ -1,5 +1,5 @@
 use super::*;
-use crate::retention::KEPT_PER_JOB;
+use crate::newest::KEPT_PER_JOB;
 
 impl Bench {
     fn expire(&mut self, horizon: Timestamp) {
@@ -29,7 +29,7 @@ fn storage_levels_off_and_a_busy_job_does_not_push_out_a_rare_one() {
         bench.fold(&journal.entries);
         bench.expire(journal.now - MINUTE);
         bench.database.commit().unwrap();
-        sizes.push(["runs", "segments", "placements", "drawers"].map(|table| bench.count(table)));
+        sizes.push(["runs", "segments", "placements", "groups"].map(|table| bench.count(table)));
         if round == 3 {
             bench = bench.restart();
         }

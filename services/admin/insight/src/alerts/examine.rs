@@ -1,7 +1,7 @@
 //! Reads from the index how things stand with one alert of one job.
 
 use jetjob_api::{AlertKind, Run};
-use jetjob_history::history::{self, Openings, Trouble};
+use jetjob_history::queries::{self, Incident, Openings};
 use jetjob_history::{Database, Record};
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Period, Timestamp};
@@ -13,7 +13,7 @@ const RECENT_RUNS: usize = 20;
 #[derive(Clone, Debug)]
 pub enum Evidence {
     /// A run that failed, or a record of skipped ticks, if that is still kept.
-    Trouble(Uuid, Option<Box<Run>>),
+    Incident(Uuid, Option<Box<Run>>),
     Waiting {
         run: Uuid,
         since: Timestamp,
@@ -54,8 +54,8 @@ pub enum Verdict {
 pub struct Reading {
     pub verdict: Verdict,
     pub evidence: Evidence,
-    /// The latest trouble, if no notice has counted it.
-    pub news: Option<Trouble>,
+    /// The latest incident, if no notice has counted it.
+    pub news: Option<Incident>,
 }
 
 impl Reading {
@@ -71,37 +71,37 @@ pub struct Question<'a> {
     pub key: &'a JobKey,
     pub kind: AlertKind,
     pub openings: Openings,
-    /// Troubles with a lower ID are counted already.
+    /// Incidents with a lower ID are counted already.
     pub uncounted: i64,
     /// When the alert began, if it is open.
     pub open_since: Option<Timestamp>,
-    /// The last trouble that the open alert has counted.
-    pub counted: Option<Trouble>,
+    /// The last incident that the open alert has counted.
+    pub counted: Option<Incident>,
     pub now: Timestamp,
 }
 
 pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
-    let last = history::last_trouble(&database.sql, asked.key, asked.kind)?;
-    let news = last.filter(|trouble| trouble.id >= asked.uncounted);
+    let last = queries::last_incident(&database.sql, asked.key, asked.kind)?;
+    let news = last.filter(|incident| incident.id >= asked.uncounted);
     if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
         return Ok(Reading { verdict: Verdict::Wrong, evidence, news });
     }
-    let trouble = news.or(asked.counted);
-    let Some(went_wrong_at) = trouble.map(|trouble| trouble.at).or(asked.open_since) else {
+    let incident = news.or(asked.counted);
+    let Some(went_wrong_at) = incident.map(|incident| incident.at).or(asked.open_since) else {
         return Ok(Reading { verdict: Verdict::Passed, evidence: Evidence::WithinLimits, news });
     };
     let success = database.last_success(asked.key)?.filter(|(at, _)| *at >= went_wrong_at);
-    let verdict = match trouble {
+    let verdict = match incident {
         _ if success.is_some() => Verdict::Mended,
         Some(_) if job.paused => Verdict::Paused,
         Some(_) => Verdict::Wrong,
         None if asked.openings.waiting + asked.openings.running > 0 => Verdict::Undecided,
         None => Verdict::Passed,
     };
-    let evidence = match (trouble, success.filter(|_| asked.open_since.is_some())) {
+    let evidence = match (incident, success.filter(|_| asked.open_since.is_some())) {
         (_, Some((at, run))) => Evidence::Succeeded(at, run),
-        (Some(Trouble { run, .. }), None) => {
-            Evidence::Trouble(run, database.ended_run(run)?.map(|it| it.view().into()))
+        (Some(Incident { run, .. }), None) => {
+            Evidence::Incident(run, database.ended_run(run)?.map(|it| it.view().into()))
         }
         (None, None) => Evidence::WithinLimits,
     };

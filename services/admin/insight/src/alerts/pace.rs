@@ -69,8 +69,8 @@ mod tests {
                 let (reminders, relapses) = counters(last.as_ref(), stage, HOUR, now);
                 let mut notice = test_notice("", "", Lang::En, now);
                 notice.stage = stage;
-                let (chinese, channels, others, seen, trouble, lacking) = Default::default();
-                last = Some(Raised { notice, chinese, channels, others, seen, trouble, lacking, reminders, relapses });
+                let (chinese, channels, others, seen, incident, lacking) = Default::default();
+                last = Some(Raised { notice, chinese, channels, others, seen, incident, lacking, reminders, relapses });
                 sent.push((minute, stage));
             }
         }

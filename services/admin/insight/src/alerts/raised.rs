@@ -1,7 +1,7 @@
 //! An alert as it is stored.
 
 use jetjob_api::{AlertKind, Notice, Stage};
-use jetjob_history::history::Trouble;
+use jetjob_history::queries::Incident;
 use jetjob_messages::Lang;
 use jetjob_protocol::JobKey;
 use serde::{Deserialize, Serialize};
@@ -40,10 +40,11 @@ pub struct Raised {
     /// The others that have heard of the alert, and so will hear of its end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<String>,
-    /// The ID of the last trouble that the notice counts.
+    /// The ID of the last incident that the notice counts.
     pub seen: i64,
     /// The last that this alert has counted, since an index may have lost it.
-    pub trouble: Option<Trouble>,
+    #[serde(rename = "trouble")]
+    pub incident: Option<Incident>,
     /// The executors that the notice says are lacking.
     #[serde(default)]
     pub lacking: u32,
@@ -67,7 +68,7 @@ impl Raised {
     }
 }
 
-/// The ID of the first trouble that has not been looked at.
+/// The ID of the first incident that has not been looked at.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     pub incarnation: u64,

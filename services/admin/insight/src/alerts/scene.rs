@@ -9,8 +9,8 @@ use futures_util::future::try_join_all;
 use jetjob_api::{AlertKind, Notice, Stage};
 use jetjob_channels::Audiences;
 use jetjob_control::Caller;
-use jetjob_history::history::{self, Openings};
-use jetjob_history::signals::troubles_after;
+use jetjob_history::queries::{self, Openings};
+use jetjob_history::signals::incidents_after;
 use jetjob_history::{Database, Freshness, Source, jobs};
 use jetjob_jetstream::{Document, StoreError};
 use jetjob_job::Job;
@@ -36,7 +36,7 @@ pub struct Scene {
     pub is_current: bool,
     pub audiences: Audiences,
     pub openings: FxHashMap<JobKey, Openings>,
-    /// The IDs of the troubles that are new, and of none beyond the journal's end.
+    /// The IDs of the incidents that are new, and of none beyond the journal's end.
     pub new: Range<i64>,
 }
 
@@ -89,7 +89,7 @@ impl Scene {
         let now = alerts.control.clock.now().wall;
         index.catch_up(Source::Jobs).await?;
         let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
-        let (openings, end) = index.ask(|it| Ok((it.openings(), troubles_after(it.runs.place.sequence)))).await?;
+        let (openings, end) = index.ask(|it| Ok((it.openings(), incidents_after(it.runs.place.sequence)))).await?;
         Ok(Self { alerts: alerts.clone(), raised, now, is_current, audiences, openings, new: end..end })
     }
 
@@ -102,7 +102,7 @@ impl Scene {
         self.raised.get(&topic.key()).map_or((0, None), |kept| (kept.revision, kept.value.as_ref()))
     }
 
-    /// The ID of the first trouble that the topic's next notice would count.
+    /// The ID of the first incident that the topic's next notice would count.
     fn uncounted(&self, topic: &Topic) -> i64 {
         // One beyond the end is from a journal that has since moved back.
         match self.last(topic).1.filter(|last| last.seen < self.new.end.max(self.new.start)) {
@@ -135,7 +135,7 @@ impl Scene {
             openings: self.openings.get(key).copied().unwrap_or_default(),
             uncounted: self.uncounted(&topic),
             open_since: open.map(|open| open.notice.since),
-            counted: open.and_then(|open| open.trouble),
+            counted: open.and_then(|open| open.incident),
             now: self.now,
         };
         let reading = examine::examine(database, &job, saved_at, &question)?;
@@ -170,7 +170,7 @@ impl Scene {
                     .alerts
                     .control
                     .index
-                    .jobs(move |sql| history::count_troubles(sql, &key, kind, from, news.id))
+                    .jobs(move |sql| queries::count_incidents(sql, &key, kind, from, news.id))
                     .await?;
             }
         }
@@ -199,7 +199,7 @@ impl Scene {
             others: told.into_iter().filter(|name| !channels.contains(name)).collect(),
             channels,
             seen: reading.news.map_or(self.uncounted(topic) - 1, |news| news.id),
-            trouble: reading.news.or(earlier.and_then(|earlier| earlier.trouble)),
+            incident: reading.news.or(earlier.and_then(|earlier| earlier.incident)),
             lacking: reading.lacking(),
             reminders,
             relapses,

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use jetjob_api::{AlertKind, Stage};
-use jetjob_history::signals::troubles_after;
-use jetjob_history::{history, jobs};
+use jetjob_history::signals::incidents_after;
+use jetjob_history::{jobs, queries};
 use jetjob_protocol::Timestamp;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, info};
@@ -22,14 +22,15 @@ use super::shortage::Shortages;
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Resting this many times as long as a look took keeps a storm of alerts from starving the index.
 const REST: u32 = 4;
-const TROUBLES_PER_LOOK: usize = 50_000;
-/// The first look of a cluster takes in trouble that is this old.
+const INCIDENTS_PER_LOOK: usize = 50_000;
+/// The first look of a cluster takes in incidents that are this old.
 const LOOK_BACK_MS: i64 = 60_000;
+/// Its stored name.
 const CURSOR: &str = "troubles";
 
 struct Watcher {
     alerts: Arc<Alerts>,
-    /// For each open alert, when it was last wrong, and its latest trouble.
+    /// For each open alert, when it was last wrong, and its latest incident.
     unrest: BTreeMap<Topic, (Timestamp, Option<i64>)>,
     shortages: Shortages,
 }
@@ -57,16 +58,16 @@ impl Watcher {
         }
         let mut scene = Scene::read(&alerts).await?;
         let (now, is_current) = (scene.now, scene.is_current);
-        let (troubled, cursor, new, deadlines) = (alerts.control.index.ask(move |database| {
+        let (affected, cursor, new, deadlines) = (alerts.control.index.ask(move |database| {
             let (sql, place) = (&database.sql, database.runs.place);
-            let end = troubles_after(place.sequence);
+            let end = incidents_after(place.sequence);
             let is_valid = |it: &Cursor| it.incarnation == place.incarnation && (it.next <= end || !is_current);
             let from = match stored.value.filter(is_valid) {
                 Some(cursor) => cursor.next,
-                None => history::troubles_since(sql, now - LOOK_BACK_MS)?,
+                None => queries::incidents_since(sql, now - LOOK_BACK_MS)?,
             };
-            let (troubled, next) = history::new_troubles(sql, from, TROUBLES_PER_LOOK)?;
-            Ok((troubled, Cursor { incarnation: place.incarnation, next }, from..end, jobs::with_deadline(sql)?))
+            let (affected, next) = queries::new_incidents(sql, from, INCIDENTS_PER_LOOK)?;
+            Ok((affected, Cursor { incarnation: place.incarnation, next }, from..end, jobs::with_deadline(sql)?))
         }))
         .await?;
         scene.new = new;
@@ -85,7 +86,7 @@ impl Watcher {
         } else {
             topics.retain(|topic| matches!(topic, Topic::Executors(_)));
         }
-        topics.extend(troubled.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
+        topics.extend(affected.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
         topics.extend(scene.audiences.settings.keys().cloned().map(Topic::Executors));
 
         let scene = Arc::new(scene);
@@ -106,7 +107,7 @@ impl Watcher {
         {
             return None;
         }
-        let (last, news, verdict) = (scene.last(topic).1, reading.news.map(|trouble| trouble.id), reading.verdict);
+        let (last, news, verdict) = (scene.last(topic).1, reading.news.map(|incident| incident.id), reading.verdict);
         // An admin of level 1 knows no closed alert, and would send the all-clear to the new channel alone.
         let is_upgraded = self.alerts.control.store.level() >= 2;
         let mut state =

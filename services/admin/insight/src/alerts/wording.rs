@@ -1,6 +1,6 @@
 //! What a notice says.
 
-use jetjob_api::{AlertKind, Notice, Run, Stage, words};
+use jetjob_api::{AlertKind, Notice, Run, Stage, phrases};
 use jetjob_messages::{Lang, Reason, moment, quote, span, time, tr};
 use jetjob_protocol::Timestamp;
 use jetjob_schedule::Tz;
@@ -24,7 +24,7 @@ pub struct Draft<'a> {
 impl Draft<'_> {
     pub fn notice(&self, public_url: &str) -> Notice {
         let run_id = match self.evidence {
-            Evidence::Trouble(run, _) | Evidence::Succeeded(_, run) => Some(*run),
+            Evidence::Incident(run, _) | Evidence::Succeeded(_, run) => Some(*run),
             Evidence::Waiting { run, .. } | Evidence::RunningLong { run, .. } => Some(*run),
             _ => None,
         };
@@ -98,15 +98,17 @@ impl Draft<'_> {
             }
             _ => Some(tr!(lang, "Skipped ticks since {since}: {count}.", "自 {since} 起跳过 {count} 次触发。")),
         };
-        let waiting = self.waiting_reason.as_ref().map(|reason| words::reason(lang, reason));
+        let waiting = self.waiting_reason.as_ref().map(|reason| phrases::reason(lang, reason));
         let waiting = waiting.map(|reason| tr!(lang, "Why it waits: {reason}.", "等待原因：{reason}。"));
         (title, Vec::from_iter([Some(self.evidence(lang)), remark, waiting, tally].into_iter().flatten()).join(" "))
     }
 
     fn evidence(&self, lang: Lang) -> String {
         match self.evidence {
-            Evidence::Trouble(_, Some(run)) => self.trouble(lang, run),
-            Evidence::Trouble(_, None) => tr!(lang, "The last such run is past retention.", "最近的记录已超过保留期。"),
+            Evidence::Incident(_, Some(run)) => self.trouble(lang, run),
+            Evidence::Incident(_, None) => {
+                tr!(lang, "The last such run is past retention.", "最近的记录已超过保留期。")
+            }
             Evidence::Waiting { since, .. } => {
                 let waited = span(self.now - *since);
                 tr!(lang, "A run has waited for {waited}.", "一次运行已等待 {waited}。")
@@ -156,8 +158,8 @@ impl Draft<'_> {
     }
 
     fn trouble(&self, lang: Lang, run: &Run) -> String {
-        let reason = run.reason.as_ref().map(|reason| words::reason(lang, reason)).unwrap_or_default();
-        let status = words::status(lang, run.status);
+        let reason = run.reason.as_ref().map(|reason| phrases::reason(lang, reason)).unwrap_or_default();
+        let status = phrases::status(lang, run.status);
         let mut text = match run.skipped.map(|ticks| ticks.through).or(run.scheduled_at).map(|at| time(at, self.zone)) {
             Some(due) => tr!(lang, "The run for {due} {status}: {reason}.", "{due} 的运行{status}：{reason}。"),
             None => tr!(lang, "A run {status}: {reason}.", "一次运行{status}：{reason}。"),

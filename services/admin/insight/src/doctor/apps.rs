@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jetjob_api::Severity::{Error, Warning};
-use jetjob_api::{AppSettings, Finding, words};
+use jetjob_api::{AppSettings, Finding, phrases};
 use jetjob_control::{Operations, Review, is_worth_reading, unknown_channel};
 use jetjob_engine::presence::Roster;
-use jetjob_history::history::{self, Openings};
-use jetjob_history::{IndexError, Source, jobs, outline};
+use jetjob_history::queries::{self, Openings};
+use jetjob_history::{IndexError, Source, jobs, summary};
 use jetjob_job::suggest;
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
@@ -19,7 +19,7 @@ use super::report::Report;
 const JOBS_PER_QUERY: usize = 5000;
 /// Jobs whose runs are read, in all.
 const MOST_EXAMINED: usize = 500;
-const MOST_TROUBLED: usize = 2000;
+const MOST_AFFECTED: usize = 2000;
 /// A run that has waited this long is late.
 const LATE_AFTER_MS: i64 = 60_000;
 
@@ -30,9 +30,9 @@ struct Walk<'a> {
     operations: &'a Operations,
     context: Arc<Review>,
     report: &'a mut Report,
-    shared_twins: FxHashSet<i64>,
+    shared_fingerprints: FxHashSet<i64>,
     examined: usize,
-    troubled: usize,
+    affected: usize,
 }
 
 pub async fn check(
@@ -44,14 +44,14 @@ pub async fn check(
     let (control, index) = (operations, &operations.index);
     index.catch_up(Source::Jobs).await?;
     index.catch_up(Source::Journal).await?;
-    let (counts, shared_twins, openings) =
-        index.ask(|it| Ok((jobs::counts(&it.sql)?, outline::shared_twins(&it.sql)?, it.openings()))).await?;
+    let (counts, shared_fingerprints, openings) =
+        index.ask(|it| Ok((jobs::counts(&it.sql)?, summary::shared_fingerprints(&it.sql)?, it.openings()))).await?;
     let (roster, settings) =
         (control.scheduler.heartbeats.roster(), control.channels.settings.values().await.unwrap_or_default());
     let is_wanted = |app: &str| operations.caller.sees(app) && only.is_none_or(|only| only == app);
     let apps = counts.keys().chain(settings.keys()).map(String::as_str).chain(roster.apps.keys().map(SmolStr::as_str));
     let context = Arc::new(Review::new(operations, lang).await);
-    let mut walk = Walk { operations, context, report, shared_twins, examined: 0, troubled: 0 };
+    let mut walk = Walk { operations, context, report, shared_fingerprints, examined: 0, affected: 0 };
     for app in BTreeSet::from_iter(apps.filter(|app| is_wanted(app))) {
         let (mut needs, unheard) = walk.jobs(app).await?;
         needs.retain(|_, _| !control.scheduler.paused_apps.contains(app));
@@ -87,11 +87,11 @@ impl Walk<'_> {
     /// Also counts the jobs that no channel hears of.
     async fn jobs(&mut self, app: &str) -> Result<(Needs, usize), IndexError> {
         let (index, name) = (&self.operations.index, SmolStr::from(app));
-        let suspects = index.jobs(move |sql| history::suspects(sql, &name)).await?;
+        let suspects = index.jobs(move |sql| queries::suspects(sql, &name)).await?;
         let (mut needs, mut unheard, mut after) = (Needs::new(), 0, None);
         loop {
             let name = SmolStr::from(app);
-            let page = index.jobs(move |sql| outline::page(sql, &name, after.as_ref(), JOBS_PER_QUERY)).await?;
+            let page = index.jobs(move |sql| summary::page(sql, &name, after.as_ref(), JOBS_PER_QUERY)).await?;
             after = page.get(JOBS_PER_QUERY - 1).map(|last| last.key.clone());
             let mut wanted = Vec::new();
             for mut job in page.into_iter().filter(|job| !job.paused) {
@@ -99,12 +99,14 @@ impl Walk<'_> {
                 unheard += usize::from(self.context.is_unheard(app, &job.alerts));
                 self.context.by_definition(&job).into_iter().for_each(|finding| self.report.add(finding));
                 // One finding names all the jobs of a group.
-                job.twin = job.twin.filter(|twin| self.shared_twins.remove(twin) && self.report.has_room("duplicate"));
+                job.fingerprint = job.fingerprint.filter(|fingerprint| {
+                    self.shared_fingerprints.remove(fingerprint) && self.report.has_room("duplicate")
+                });
                 let is_suspect = suspects.get(&job.key).is_some_and(|suspect| is_worth_reading(&job, suspect));
                 self.examined += usize::from(is_suspect);
                 if is_suspect && self.examined > MOST_EXAMINED {
                     self.report.incomplete.insert("slow_for_its_period".into());
-                } else if is_suspect || job.twin.is_some() && wanted.len() < MOST_EXAMINED {
+                } else if is_suspect || job.fingerprint.is_some() && wanted.len() < MOST_EXAMINED {
                     wanted.push(job);
                 }
             }
@@ -119,11 +121,11 @@ impl Walk<'_> {
     }
 
     async fn failures(&mut self, app: &str) -> Result<(), IndexError> {
-        let (context, app, room) = (self.context.clone(), app.to_owned(), MOST_TROUBLED - self.troubled);
+        let (context, app, room) = (self.context.clone(), app.to_owned(), MOST_AFFECTED - self.affected);
         let (found, count) = (self.operations.index.ask(move |database| {
             let (mut found, mut after, mut count) = (Vec::new(), None, 0);
             while count < room
-                && let Some(job) = history::troubled_job(&database.sql, &app, after.as_ref())?
+                && let Some(job) = queries::job_with_incident(&database.sql, &app, after.as_ref())?
             {
                 found.extend(context.unmended(database, &job)?);
                 (after, count) = (Some(job), count + 1);
@@ -131,8 +133,8 @@ impl Walk<'_> {
             Ok((found, count))
         }))
         .await?;
-        self.troubled += count;
-        self.report.incomplete.extend((self.troubled == MOST_TROUBLED).then(|| "failing".into()));
+        self.affected += count;
+        self.report.incomplete.extend((self.affected == MOST_AFFECTED).then(|| "failing".into()));
         found.into_iter().for_each(|finding| self.report.add(finding));
         Ok(())
     }
@@ -150,7 +152,7 @@ impl Walk<'_> {
             }
             let Some(state) = control.scheduler.owners.job_state(&job).await else { break };
             let Some(reason) = state.and_then(|state| state.waiting_reason) else { continue };
-            let (waited, reason) = (span(now - since), words::reason(lang, &reason));
+            let (waited, reason) = (span(now - since), phrases::reason(lang, &reason));
             let cause = tr!(
                 lang,
                 "A run of {job} has waited for {waited}: {reason}. Runs waiting: {count}.",

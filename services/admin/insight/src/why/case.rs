@@ -30,7 +30,7 @@ pub struct Case {
     /// `None` if no admin answers for the job.
     pub state: Option<JobState>,
     /// Jobs that do the same work at the same times, in words.
-    pub twins: Option<String>,
+    pub duplicates: Option<String>,
     /// Why a run would have to wait now.
     pub hindrance: Option<String>,
     pub is_index_behind: bool,

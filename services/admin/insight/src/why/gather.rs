@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use jetjob_api::{Cause, Run, Version};
-use jetjob_control::{Failure, Operations, Warner, name_twins};
+use jetjob_control::{Failure, Operations, Warner, name_duplicates};
 use jetjob_engine::tick_id;
-use jetjob_history::{Database, Filter, Freshness, Record, Source, history, outline};
+use jetjob_history::{Database, Filter, Freshness, Record, Source, queries, summary};
 use jetjob_jetstream::JOB_VERSIONS;
 use jetjob_job::{Job, Schedule};
 use jetjob_messages::Lang;
@@ -114,14 +114,14 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
     };
     index.catch_up(Source::Jobs).await?;
     let (name, job) = (key.clone(), current.clone());
-    let (search, tenures, twins) = (index.ask(move |database| {
+    let (search, tenures, duplicates) = (index.ask(move |database| {
         search.run(database)?;
-        let outline = job.map(|job| database.outliner.outline(&name, &job));
+        let summary = job.map(|job| database.summariser.summarise(&name, &job));
         let sql = &database.sql;
-        let twins = outline.map(|outline| outline::twins(sql, &outline)).transpose()?.unwrap_or_default();
+        let duplicates = summary.map(|summary| summary::duplicates(sql, &summary)).transpose()?.unwrap_or_default();
         let from = search.found.values().map(|record| record.head().created_at).chain(search.due).min().unwrap_or(now);
-        let tenures = history::tenures(sql, partition, from, now)?;
-        Ok((search, tenures, twins))
+        let tenures = queries::tenures(sql, partition, from, now)?;
+        Ok((search, tenures, duplicates))
     }))
     .await?;
 
@@ -146,7 +146,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         neighbours,
         tenures,
         state,
-        twins: name_twins(lang, &operations.caller, &twins),
+        duplicates: name_duplicates(lang, &operations.caller, &duplicates),
         hindrance: current
             .and_then(|job| Warner::new(&control.scheduler.heartbeats.roster(), &operations.caller).about(&job)),
         is_index_behind: search.freshness == Freshness::Behind,
@@ -184,7 +184,7 @@ impl Search {
         found.extend(self.focus.clone());
         if let Some(due) = self.due {
             let later = between(Some(due), Timestamp::MAX, LATER_RUNS)?;
-            let ids = history::skips_since(&database.sql, key, due)?.into_iter().chain([tick_id(key, due)]);
+            let ids = queries::skips_since(&database.sql, key, due)?.into_iter().chain([tick_id(key, due)]);
             let named = ids.map(|id| database.run(id, freshness)).collect::<anyhow::Result<Vec<_>>>()?;
             found.extend(later.into_iter().chain(named.into_iter().flatten()).filter(|it| stands_for(&it.view(), due)));
         }

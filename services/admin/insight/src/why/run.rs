@@ -1,6 +1,6 @@
 //! The story of one run, from its cause to its result.
 
-use jetjob_api::{Attempt, Cause, Run, Status, words};
+use jetjob_api::{Attempt, Cause, Run, Status, phrases};
 use jetjob_job::{Job, Overlap};
 use jetjob_messages::{Code, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
@@ -33,7 +33,7 @@ impl<'a> Teller<'a> {
             );
         }
         if run.attempts.len() != 1 || run.attempts[0].status != run.status {
-            let outcome = words::outcome(lang, run);
+            let outcome = phrases::outcome(lang, run);
             self.say(run.ended_at, Some(run), tr!(lang, "The run {outcome}.", "该运行{outcome}。"));
         }
         for warning in &run.warnings {
@@ -143,7 +143,7 @@ impl<'a> Teller<'a> {
 
     fn skip(&mut self, run: &Run) {
         let (lang, admin) = (self.lang, self.admin(run.created_at));
-        let reason = run.reason.as_ref().map(|reason| words::reason(lang, reason)).unwrap_or_default();
+        let reason = run.reason.as_ref().map(|reason| phrases::reason(lang, reason)).unwrap_or_default();
         let text = match run.skipped {
             Some(ticks) if ticks.count > 1 => {
                 let (count, from, through) = (ticks.count, self.time(ticks.from), self.time(ticks.through));
@@ -164,7 +164,7 @@ impl<'a> Teller<'a> {
             Some(Code::Misfire) => self.outage(due, run),
             _ => {
                 let Some(open) = self.obstacle(run) else { return };
-                let (id, since, status) = (open.id, self.moment(open.created_at), words::outcome(lang, open));
+                let (id, since, status) = (open.id, self.moment(open.created_at), phrases::outcome(lang, open));
                 let text = match open.status.has_ended() {
                     true => tr!(
                         lang,
@@ -243,7 +243,7 @@ impl<'a> Teller<'a> {
             ),
         };
         let (executor, routing) = (quote(&attempt.executor), &attempt.routing);
-        let (route, why) = (routing.route, words::choice(lang, routing));
+        let (route, why) = (routing.route, phrases::choice(lang, routing));
         let mut text = match number {
             1 => tr!(lang, "{name} started on {executor}.", "{name}在 {executor} 上开始。"),
             _ => tr!(
@@ -272,8 +272,8 @@ impl<'a> Teller<'a> {
             self.say(lost_at, Some(run), text);
         }
         let took = span(attempt.ended_at.unwrap_or(self.case.now) - attempt.started_at);
-        let status = words::status(lang, attempt.status);
-        let reason = attempt.reason.as_ref().map(|reason| words::reason(lang, reason));
+        let status = phrases::status(lang, attempt.status);
+        let reason = attempt.reason.as_ref().map(|reason| phrases::reason(lang, reason));
         let mut text = match &reason {
             Some(reason) => {
                 tr!(lang, "{name} {status} after {took}: {reason}.", "{name}{status}，历时 {took}：{reason}。")

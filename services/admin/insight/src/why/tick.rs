@@ -1,6 +1,6 @@
 //! What was due, what became of it, and what explains a tick that has no record.
 
-use jetjob_api::{Cause, Difference, GapCause, Run, Status, words};
+use jetjob_api::{Cause, Difference, GapCause, Run, Status, phrases};
 use jetjob_job::Schedule;
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
@@ -86,7 +86,7 @@ impl Teller<'_> {
     fn outcome(&mut self, run: &Run) -> String {
         self.advise(run);
         let (lang, key) = (self.lang, &self.case.key);
-        let (status, at) = (words::outcome(lang, run), self.moment(run.created_at));
+        let (status, at) = (phrases::outcome(lang, run), self.moment(run.created_at));
         let mut text = match self.case.due.map(|due| self.time(due)) {
             Some(due) if run.status == Status::Skipped => {
                 tr!(
@@ -99,7 +99,7 @@ impl Teller<'_> {
             None => tr!(lang, "The run of {key} from {at} {status}.", "{key} 在 {at} 的运行{status}。"),
         };
         if let Some(status) =
-            self.obstacle(run).filter(|it| it.status == Status::Waiting).map(|it| words::outcome(lang, it))
+            self.obstacle(run).filter(|it| it.status == Status::Waiting).map(|it| phrases::outcome(lang, it))
         {
             text += &tr!(lang, " The oldest run {status}.", "最早的一次运行{status}。");
         }
@@ -288,19 +288,19 @@ impl Teller<'_> {
             };
             kinds.extend((!kinds.contains(&kind)).then_some(kind));
         }
-        if let Some(twins) = &case.twins {
+        if let Some(duplicates) = &case.duplicates {
             let text = tr!(
                 lang,
-                "A second job has the same handler, params and schedule: {twins}.",
-                "另一个任务的处理器、参数和调度计划与它相同：{twins}。",
+                "A second job has the same handler, params and schedule: {duplicates}.",
+                "另一个任务的处理器、参数和调度计划与它相同：{duplicates}。",
             );
             self.say(None, None, text);
             self.advice.push(tr!(
                 lang,
-                "If {twins} is left over from a move, pause or delete it.",
-                "如果 {twins} 是迁移遗留的，请暂停或删除它。"
+                "If {duplicates} is left over from a move, pause or delete it.",
+                "如果 {duplicates} 是迁移遗留的，请暂停或删除它。"
             ));
-            kinds.push(tr!(lang, "a second job ({twins})", "另一个任务（{twins}）"));
+            kinds.push(tr!(lang, "a second job ({duplicates})", "另一个任务（{duplicates}）"));
         }
         if kinds.is_empty() {
             self.say(

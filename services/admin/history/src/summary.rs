@@ -19,12 +19,12 @@ const PROBE_STEP_MS: i64 = (23 * 24 + 7) * 3_600_000;
 const RHYTHMS_REMEMBERED: usize = 100_000;
 
 #[derive(Clone, Debug)]
-pub struct Outline {
+pub struct JobSummary {
     pub key: JobKey,
     pub handler: SmolStr,
     pub paused: bool,
     /// Jobs that do the same work at the same times share this.
-    pub twin: Option<i64>,
+    pub fingerprint: Option<i64>,
     /// Between two ticks.
     pub shortest: Option<Period>,
     pub longest: Option<Period>,
@@ -42,24 +42,26 @@ struct Rhythm {
     longest: Option<Period>,
 }
 
-pub struct Outliner {
+pub struct Summariser {
     zone: Tz,
     crons: FxHashMap<(Option<SmolStr>, Option<SmolStr>), Rhythm>,
 }
 
-impl Outliner {
+impl Summariser {
     pub fn new(zone: Tz) -> Self {
         Self { zone, crons: FxHashMap::default() }
     }
 
-    pub fn outline(&mut self, key: &JobKey, job: &Job) -> Outline {
+    pub fn summarise(&mut self, key: &JobKey, job: &Job) -> JobSummary {
         let rhythm = job.schedule.as_ref().map(|schedule| self.rhythm(schedule));
         let work = (job.handler_name(), job.script.as_ref().map(|script| &script.source), &job.params);
         let window = job.schedule.as_ref().map(|schedule| (schedule.start, schedule.end));
-        Outline {
+        JobSummary {
             key: key.clone(),
             paused: job.paused,
-            twin: rhythm.filter(|_| !job.paused).map(|it| FxBuildHasher.hash_one((it.mark, window, &work)) as i64),
+            fingerprint: rhythm
+                .filter(|_| !job.paused)
+                .map(|it| FxBuildHasher.hash_one((it.mark, window, &work)) as i64),
             handler: work.0,
             shortest: rhythm.and_then(|rhythm| rhythm.shortest),
             longest: rhythm.and_then(|rhythm| rhythm.longest),
@@ -94,19 +96,19 @@ impl Outliner {
 }
 
 /// The next of an app's jobs, in order.
-pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -> anyhow::Result<Vec<Outline>> {
+pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -> anyhow::Result<Vec<JobSummary>> {
     let (start, end) = range_of(Some(app), after);
     let mut select = sql.prepare_cached(
-        "SELECT key, handler, paused, twin, shortest, longest, timeout, alerts, slip FROM jobs
+        "SELECT key, handler, paused, fingerprint, shortest, longest, timeout, alerts, slip FROM jobs
          WHERE key > ? AND key < ? AND handler NOT NULL ORDER BY key",
     )?;
     let rows = select.query_and_then((start, end), |row| {
         let period = |column| row.get::<_, Option<i64>>(column).map(|millis| millis.map(Period));
-        Ok(Outline {
+        Ok(JobSummary {
             key: row.get_ref(0)?.as_str()?.parse()?,
             handler: row.get_ref(1)?.as_str()?.into(),
             paused: row.get(2)?,
-            twin: row.get(3)?,
+            fingerprint: row.get(3)?,
             shortest: period(4)?,
             longest: period(5)?,
             timeout: period(6)?,
@@ -118,16 +120,17 @@ pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -
 }
 
 /// The marks that several jobs have.
-pub fn shared_twins(sql: &Connection) -> anyhow::Result<FxHashSet<i64>> {
-    let mut select =
-        sql.prepare_cached("SELECT twin FROM jobs WHERE twin NOT NULL GROUP BY twin HAVING count(*) > 1")?;
+pub fn shared_fingerprints(sql: &Connection) -> anyhow::Result<FxHashSet<i64>> {
+    let mut select = sql.prepare_cached(
+        "SELECT fingerprint FROM jobs WHERE fingerprint NOT NULL GROUP BY fingerprint HAVING count(*) > 1",
+    )?;
     Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 /// A few of the other jobs that do the same work at the same times.
-pub fn twins(sql: &Connection, of: &Outline) -> anyhow::Result<Vec<JobKey>> {
-    let mut select = sql.prepare_cached("SELECT key FROM jobs WHERE twin = ? AND key <> ? LIMIT 3")?;
-    select.query_and_then((of.twin, of.key.as_str()), |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
+pub fn duplicates(sql: &Connection, of: &JobSummary) -> anyhow::Result<Vec<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT key FROM jobs WHERE fingerprint = ? AND key <> ? LIMIT 3")?;
+    select.query_and_then((of.fingerprint, of.key.as_str()), |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
 }
 
 #[cfg(test)]
@@ -136,28 +139,32 @@ mod tests {
 
     use super::*;
 
-    fn outline(schedule: Value, params: &str) -> Outline {
+    fn summary(schedule: Value, params: &str) -> JobSummary {
         let job = json!({"app": "a", "name": "b", "handler": "h", "schedule": schedule, "params": params});
         let job = Job::from_value(&job).unwrap();
-        Outliner::new(jetjob_schedule::parse_zone("Asia/Shanghai").expect("it is a zone"))
-            .outline(&job.key().unwrap(), &job)
+        Summariser::new(jetjob_schedule::parse_zone("Asia/Shanghai").expect("it is a zone"))
+            .summarise(&job.key().unwrap(), &job)
     }
 
     #[test]
-    fn twins_are_told_by_their_ticks_and_not_their_spelling() {
-        let twin = |schedule, params| outline(schedule, params).twin.unwrap();
-        let plain = twin(json!({"cron": "0 2 1 * *"}), "");
-        assert_eq!(plain, twin(json!({"cron": "0 0 2 1 * ?", "tz": "Asia/Shanghai"}), ""));
-        assert_ne!(plain, twin(json!({"cron": "0 2 1 * *", "tz": "UTC"}), ""));
-        assert_ne!(plain, twin(json!({"cron": "0 2 1 * *"}), "region=west"));
+    fn duplicates_are_told_by_their_ticks_and_not_their_spelling() {
+        let fingerprint = |schedule, params| summary(schedule, params).fingerprint.unwrap();
+        let plain = fingerprint(json!({"cron": "0 2 1 * *"}), "");
+        assert_eq!(plain, fingerprint(json!({"cron": "0 0 2 1 * ?", "tz": "Asia/Shanghai"}), ""));
+        assert_ne!(plain, fingerprint(json!({"cron": "0 2 1 * *", "tz": "UTC"}), ""));
+        assert_ne!(plain, fingerprint(json!({"cron": "0 2 1 * *"}), "region=west"));
         for some_days in ["0 * * * 1-5", "0 * * 1 *", "0 * 1-15 * *"] {
-            assert_ne!(twin(json!({"cron": "0 * * * *"}), ""), twin(json!({"cron": some_days}), ""), "{some_days}");
+            assert_ne!(
+                fingerprint(json!({"cron": "0 * * * *"}), ""),
+                fingerprint(json!({"cron": some_days}), ""),
+                "{some_days}"
+            );
         }
     }
 
     #[test]
     fn an_uneven_schedule_has_a_shortest_and_a_longest_period() {
-        let monthly = outline(json!({"cron": "0 2 1 * *"}), "");
+        let monthly = summary(json!({"cron": "0 2 1 * *"}), "");
         assert_eq!([monthly.shortest, monthly.longest], ["28d", "31d"].map(|days| days.parse().ok()));
     }
 }

@@ -15,15 +15,15 @@ use crate::signals::MINUTE_MS;
 
 /// A run that failed for good, or a record of skipped ticks.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Trouble {
+pub struct Incident {
     pub id: i64,
     pub run: Uuid,
     pub at: Timestamp,
 }
 
-/// The jobs and kinds of the next troubles from the ID `from` on, and the ID after those.
-pub fn new_troubles(sql: &Connection, from: i64, limit: usize) -> anyhow::Result<(Vec<(JobKey, AlertKind)>, i64)> {
-    let mut select = sql.prepare_cached("SELECT id, job, kind FROM troubles WHERE id >= ? ORDER BY id LIMIT ?")?;
+/// The jobs and kinds of the next incidents from the ID `from` on, and the ID after those.
+pub fn new_incidents(sql: &Connection, from: i64, limit: usize) -> anyhow::Result<(Vec<(JobKey, AlertKind)>, i64)> {
+    let mut select = sql.prepare_cached("SELECT id, job, kind FROM incidents WHERE id >= ? ORDER BY id LIMIT ?")?;
     let (mut rows, mut found, mut next) = (select.query((from, limit as i64))?, Vec::new(), from);
     while let Some(row) = rows.next()? {
         next = row.get::<_, i64>(0)? + 1;
@@ -32,16 +32,16 @@ pub fn new_troubles(sql: &Connection, from: i64, limit: usize) -> anyhow::Result
     Ok((found, next))
 }
 
-/// The ID from which troubles are no older than `time`.
-pub fn troubles_since(sql: &Connection, time: Timestamp) -> anyhow::Result<i64> {
-    let mut select = sql.prepare_cached("SELECT id + 1 FROM troubles WHERE at < ? ORDER BY id DESC")?;
+/// The ID from which incidents are no older than `time`.
+pub fn incidents_since(sql: &Connection, time: Timestamp) -> anyhow::Result<i64> {
+    let mut select = sql.prepare_cached("SELECT id + 1 FROM incidents WHERE at < ? ORDER BY id DESC")?;
     Ok(select.query_row([time.0], |row| row.get(0)).optional()?.unwrap_or(0))
 }
 
 /// The first few of the job's records of skipped ticks that were written at `time` or later.
 pub fn skips_since(sql: &Connection, job: &JobKey, time: Timestamp) -> anyhow::Result<Vec<Uuid>> {
     let mut select =
-        sql.prepare_cached("SELECT run FROM troubles WHERE job = ? AND kind = ? AND at >= ? ORDER BY id")?;
+        sql.prepare_cached("SELECT run FROM incidents WHERE job = ? AND kind = ? AND at >= ? ORDER BY id")?;
     let mut ids = Vec::new();
     for kind in [AlertKind::Skipped, AlertKind::Waiting] {
         for id in select.query_map((job.as_str(), kind.to_string(), time.0), |row| row.get(0))?.take(20) {
@@ -51,23 +51,29 @@ pub fn skips_since(sql: &Connection, job: &JobKey, time: Timestamp) -> anyhow::R
     Ok(ids)
 }
 
-pub fn last_trouble(sql: &Connection, job: &JobKey, kind: AlertKind) -> anyhow::Result<Option<Trouble>> {
+pub fn last_incident(sql: &Connection, job: &JobKey, kind: AlertKind) -> anyhow::Result<Option<Incident>> {
     let mut select =
-        sql.prepare_cached("SELECT id, run, at FROM troubles WHERE job = ? AND kind = ? ORDER BY id DESC")?;
+        sql.prepare_cached("SELECT id, run, at FROM incidents WHERE job = ? AND kind = ? ORDER BY id DESC")?;
     let row = select.query_row((job.as_str(), kind.to_string()), |row| row.try_into()).optional()?;
-    Ok(row.map(|(id, run, at)| Trouble { id, run: Uuid::from_bytes(run), at: Timestamp(at) }))
+    Ok(row.map(|(id, run, at)| Incident { id, run: Uuid::from_bytes(run), at: Timestamp(at) }))
 }
 
-/// The runs or ticks that the job's troubles with these IDs stand for.
-pub fn count_troubles(sql: &Connection, job: &JobKey, kind: AlertKind, from: i64, through: i64) -> anyhow::Result<u64> {
-    let count = "SELECT coalesce(sum(count), 0) FROM troubles WHERE job = ? AND kind = ? AND id BETWEEN ? AND ?";
+/// The runs or ticks that the job's incidents with these IDs stand for.
+pub fn count_incidents(
+    sql: &Connection,
+    job: &JobKey,
+    kind: AlertKind,
+    from: i64,
+    through: i64,
+) -> anyhow::Result<u64> {
+    let count = "SELECT coalesce(sum(count), 0) FROM incidents WHERE job = ? AND kind = ? AND id BETWEEN ? AND ?";
     let values = (job.as_str(), kind.to_string(), from, through);
     Ok(sql.prepare_cached(count)?.query_row(values, |row| row.get::<_, i64>(0))? as u64)
 }
 
-/// The app's jobs that have any trouble on record, after `after`.
-pub fn troubled_job(sql: &Connection, app: &str, after: Option<&JobKey>) -> anyhow::Result<Option<JobKey>> {
-    let mut select = sql.prepare_cached("SELECT job FROM troubles WHERE job > ? AND job < ? ORDER BY job")?;
+/// The app's jobs that have any incident on record, after `after`.
+pub fn job_with_incident(sql: &Connection, app: &str, after: Option<&JobKey>) -> anyhow::Result<Option<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT job FROM incidents WHERE job > ? AND job < ? ORDER BY job")?;
     let job: Option<String> = select.query_row(range_of(Some(app), after), |row| row.get(0)).optional()?;
     Ok(job.map(|job| job.parse()).transpose()?)
 }
