@@ -14,8 +14,8 @@ use tokio::time::sleep;
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use crate::Throttle;
 use crate::store::{ANSWER_WITHIN, Result, Store};
+use crate::throttle::Throttle;
 
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 const TRY_ELSEWHERE_EVERY: Duration = Duration::from_secs(10);

@@ -1,28 +1,23 @@
 //! One XXL-JOB executor: what this bridge knows of it, and the wait for a term.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use jetjob_job::Job;
 use jetjob_protocol::limits::HANDLER_BYTES;
 use jetjob_protocol::{JobKey, SmolStr};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 use tracing::{info, warn};
 
-use crate::heartbeat::{self, Claim};
+use crate::bridge::Bridge;
 use crate::jobs::Jobs;
+use crate::names;
 use crate::registry::{LAPSES_AFTER, Listing, Registration};
 use crate::remote::{CallError, Remote};
-use crate::store::Result;
-use crate::term::Term;
-use crate::{Bridge, lock, names};
 
-const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// Longer than between two heartbeats, and short of the silence after which an executor is offline.
-const TAKE_OVER_AFTER: Duration = Duration::from_millis(3500);
 /// The executor may have been deployed anew by then.
 const LACKS_FOR: Duration = Duration::from_secs(30);
 const HANDLER_LIST_BYTES: usize = 128 * 1024;
@@ -83,7 +78,7 @@ impl Executor {
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 
     pub async fn probe(&self) {
@@ -164,56 +159,6 @@ fn describe(address: &str, cause: &CallError) -> SmolStr {
     let (address, why) = (format!("{address:.100}"), cause.to_string().replace(char::is_control, " "));
     let words = |why: &str| format!("the bridge {what} {address} ({why}); {cure}");
     words(&why[..why.floor_char_boundary(HANDLER_BYTES - words("").len())]).into()
-}
-
-enum Turn {
-    Ours(Claim),
-    Theirs,
-    /// The executor is no longer registered.
-    Nobodys,
-}
-
-/// Has a term whenever no other bridge does, until the executor is gone or the bridge shuts down.
-pub async fn serve(executor: Arc<Executor>) {
-    let Bridge { store, shutdown, .. } = &*executor.bridge;
-    let mut wakes = store.wakes(&executor.instance).await;
-    let (mut listing, mut seen) = (Listing::new(&executor), None);
-    while let Some(turn) = shutdown.run_until_cancelled(look(&executor, &mut listing, &mut seen)).await {
-        match turn {
-            Ok(Turn::Ours(claim)) => Term::new(executor.clone(), &mut listing, claim).run(&mut wakes).await,
-            Ok(Turn::Theirs) => {}
-            Ok(Turn::Nobodys) => return,
-            Err(cause) => {
-                seen = None;
-                store.complain("see which bridge serves an executor", cause);
-            }
-        }
-        tokio::select! {
-            Some(_) = wakes.next() => {}
-            () = sleep(LOOK_EVERY) => {}
-            () = shutdown.cancelled() => return,
-        }
-    }
-}
-
-/// `seen` is the sequence of the last heartbeat, and since when. Taking over too soon does no harm.
-async fn look(executor: &Executor, listing: &mut Listing, seen: &mut Option<(u64, Instant)>) -> Result<Turn> {
-    listing.refresh(&executor.bridge.store).await?;
-    if listing.sequence.is_none() {
-        return Ok(Turn::Nobodys);
-    }
-    _ = executor.jobs.clone().wait_for(Option::is_some).await;
-    let (sequence, last) = heartbeat::read(executor).await?;
-    seen.take_if(|(known, _)| *known != sequence);
-    let is_silent = seen.get_or_insert((sequence, Instant::now())).1.elapsed() > TAKE_OVER_AFTER;
-    let is_free = is_silent || last.bridge.is_none();
-    if !is_free && last.heartbeat.problem.is_none() {
-        return Ok(Turn::Theirs);
-    }
-    // This bridge may reach what the other cannot.
-    executor.probe().await;
-    let is_better = executor.problem(listing).is_none();
-    Ok(if is_free || is_better { Turn::Ours(Claim::after(sequence, &last)) } else { Turn::Theirs })
 }
 
 #[cfg(test)]

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use jetjob_protocol::{Period, Timestamp};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
 
 use crate::executor::Executor;
 use crate::record::{self, Ending, Record, Stop};
 use crate::remote::CallError;
 use crate::store::Result;
-use crate::term::Hold;
 use crate::{logs, results};
 
 /// The pause between two looks grows with the attempt's age, between these.
@@ -24,6 +25,13 @@ const LEASE_RESERVE: Duration = Duration::from_secs(5);
 const LOG_HOLDS_RESULT_MS: i64 = 30_000;
 /// A kill waits this long for its record, which a bridge that is cut off cannot write.
 const MARK_WITHIN: Duration = Duration::from_millis(250);
+
+/// What the task of an attempt has of its term.
+pub struct Hold {
+    pub executor: Arc<Executor>,
+    pub stop: watch::Receiver<Option<Stop>>,
+    pub claim_ended: CancellationToken,
+}
 
 enum Step {
     Open,
@@ -48,7 +56,7 @@ impl Follower {
 
     /// Returns the last state of the record, if its result was reported here.
     pub async fn run(mut self) -> Option<Box<Record>> {
-        let (executor, term_ended) = (self.hold.executor.clone(), self.hold.term_ended.clone());
+        let (executor, claim_ended) = (self.hold.executor.clone(), self.hold.claim_ended.clone());
         let (record, is_disconnected) = (self.record.clone(), self.is_disconnected.clone());
         let guard = async {
             if let Some(lease) = record.lease_ms {
@@ -58,7 +66,7 @@ impl Follower {
         };
         tokio::select! {
             biased;
-            () = term_ended.cancelled() => None,
+            () = claim_ended.cancelled() => None,
             settled = self.follow() => settled,
             never = guard => never,
         }

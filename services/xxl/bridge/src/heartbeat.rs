@@ -33,7 +33,7 @@ pub async fn read(executor: &Executor) -> Result<(u64, Beat)> {
 }
 
 pub struct Claim {
-    pub term: Uuid,
+    pub id: Uuid,
     pub is_drained: bool,
     /// The highest used so far.
     pub nonce: u64,
@@ -47,7 +47,7 @@ impl Claim {
     pub fn after(sequence: u64, last: &Beat) -> Self {
         // Heartbeats age out, and then the clock stands in.
         let nonce = (last.heartbeat.nonce + NONCE_LEAP).max(Timestamp::now().0 as u64 * 1000);
-        Self { term: Uuid::new_v4(), is_drained: last.drained, nonce, stored_nonce: None, sequence }
+        Self { id: Uuid::new_v4(), is_drained: last.drained, nonce, stored_nonce: None, sequence }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -60,7 +60,7 @@ impl Claim {
 
     /// Returns whether the term goes on. `is_last` gives it up.
     pub async fn renew(&mut self, executor: &Executor, heartbeat: Heartbeat, is_last: bool) -> Result<bool> {
-        let beat = Beat { heartbeat, bridge: Some(self.term).filter(|_| !is_last), drained: self.is_drained };
+        let beat = Beat { heartbeat, bridge: Some(self.id).filter(|_| !is_last), drained: self.is_drained };
         let (subject, sent_at) = (subjects::heartbeat(&executor.app, &executor.instance), Instant::now());
         match executor.bridge.store.write(&subject, Some(self.sequence), to_json(&beat)).await {
             Ok(sequence) => {
@@ -70,7 +70,7 @@ impl Claim {
             }
             // The write in the way may be one of this term's own, whose answer was lost.
             Err(cause) => match read(executor).await? {
-                (sequence, last) if sequence == self.sequence || last.bridge == Some(self.term) => {
+                (sequence, last) if sequence == self.sequence || last.bridge == Some(self.id) => {
                     self.sequence = sequence;
                     Err(cause)
                 }

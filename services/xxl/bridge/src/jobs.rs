@@ -10,7 +10,7 @@ use jetjob_protocol::{Period, SmolStr};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::Bridge;
+use crate::bridge::Bridge;
 use crate::store::{Reader, Result, Store};
 
 const READ_EVERY: Duration = Duration::from_millis(500);

@@ -8,11 +8,13 @@
 //! 2. A record changes only by compare-and-set, keeps its first ending, and goes once that is reported.
 //! 3. A `jobId` serves one attempt at a time, and none after an attempt that may have been sent a kill.
 
+mod bridge;
 mod cluster;
 mod executor;
 mod follow;
 mod heartbeat;
 mod jobs;
+mod log_position;
 mod logs;
 mod names;
 mod options;
@@ -20,44 +22,32 @@ mod record;
 mod registry;
 mod remote;
 mod results;
+mod serve;
 mod server;
+mod speaker;
 mod spool;
 mod start;
 mod store;
-mod term;
+mod takeover;
+mod throttle;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use reqwest::header::HeaderValue;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::info;
 
-pub use crate::names::app_name;
-pub use crate::options::Options;
+use crate::bridge::{Bridge, FINISH_WITHIN};
 use crate::record::LogIds;
 use crate::server::Server;
 use crate::spool::Spool;
-use crate::store::Store;
 
-/// How long each step of a shutdown may take.
-const FINISH_WITHIN: Duration = Duration::from_secs(5);
-
-struct Bridge {
-    store: Store,
-    token: HeaderValue,
-    log_ids: LogIds,
-    /// How many executors are registered.
-    executors: AtomicUsize,
-    /// Calls of `run`. They outlive a term, since nobody else would hear a refusal.
-    calls: TaskTracker,
-    shutdown: CancellationToken,
-}
+pub use crate::names::app_name;
+pub use crate::options::Options;
 
 /// Serves until `shutdown` is cancelled. Attempts go on meanwhile, and the next bridge takes them over.
 pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
@@ -94,7 +84,7 @@ async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -
     });
     _ = server.bridge.set(bridge.clone());
     let serve = async {
-        registry::serve_executors(&bridge).await;
+        serve::serve_executors(&bridge).await;
         bridge.calls.close();
         _ = timeout(FINISH_WITHIN, bridge.calls.wait()).await;
     };
@@ -106,23 +96,4 @@ async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -
         () = results::sweep(&bridge.store) => {}
     }
     Ok(())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Keeps a fault that comes in floods from filling the log.
-#[derive(Default)]
-struct Throttle(Mutex<Option<Instant>>);
-
-impl Throttle {
-    fn is_due(&self) -> bool {
-        let mut said_at = lock(&self.0);
-        let is_due = said_at.is_none_or(|at| at.elapsed() >= Duration::from_secs(10));
-        if is_due {
-            *said_at = Some(Instant::now());
-        }
-        is_due
-    }
 }

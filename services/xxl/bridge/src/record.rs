@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use crate::logs::Position;
+use crate::log_position::Position;
 use crate::store::{Result, Store, versioned};
 
 pub const SUCCESS: i64 = 200;

@@ -1,31 +1,23 @@
 //! Which executors there are. Any bridge stores a registration, and every bridge reads them all.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use jetjob_jetstream::subjects::XXL_STREAM;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
-use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, sleep};
-use tokio_util::task::AbortOnDropHandle;
-use tracing::warn;
 
-use crate::executor::{self, Executor};
-use crate::jobs::{self, Jobs};
-use crate::store::{Reader, Result, Store, versioned};
-use crate::{Bridge, names};
+use crate::bridge::Bridge;
+use crate::names;
+use crate::store::{Result, Store, versioned};
 
 /// Executors register every 30 s at the most.
 pub const LAPSES_AFTER: Duration = Duration::from_secs(90);
 const RENEW_FIXED_EVERY: Duration = Duration::from_secs(30);
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+pub const LOOK_EVERY: Duration = Duration::from_secs(1);
 const MOST_EXECUTORS: usize = 2000;
 const APPNAME_BYTES: usize = 255;
-const NEWS: &str = "registry";
+pub const NEWS: &str = "registry";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Registration {
@@ -101,9 +93,8 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(executor: &Executor) -> Self {
-        let subject = subject(&executor.app, &executor.instance);
-        Self { subject, sequence: None, has_left: false, changed_at: Instant::now() }
+    pub fn new(app: &str, instance: &str) -> Self {
+        Self { subject: subject(app, instance), sequence: None, has_left: false, changed_at: Instant::now() }
     }
 
     /// Time in which NATS does not answer is not held against the executor.
@@ -120,76 +111,5 @@ impl Listing {
 
     pub fn has_lapsed(&self) -> bool {
         self.changed_at.elapsed() > LAPSES_AFTER
-    }
-}
-
-struct Served<'a> {
-    bridge: &'a Arc<Bridge>,
-    registrations: Reader,
-    tasks: JoinSet<()>,
-    by_subject: HashMap<String, Id>,
-    /// Each app's jobs are read for as long as it has an executor.
-    jobs: HashMap<String, (watch::Sender<Option<Jobs>>, AbortOnDropHandle<()>)>,
-}
-
-/// Gives each registered executor a task, until the shutdown has ended them all.
-pub async fn serve_executors(bridge: &Arc<Bridge>) {
-    let registrations = Reader::new(XXL_STREAM, subject("*", "*"));
-    let mut served =
-        Served { bridge, registrations, tasks: JoinSet::new(), by_subject: HashMap::new(), jobs: HashMap::new() };
-    bridge.shutdown.run_until_cancelled(served.watch()).await;
-    while served.tasks.join_next().await.is_some() {}
-}
-
-impl Served<'_> {
-    async fn watch(&mut self) {
-        let store = &self.bridge.store;
-        let mut news = store.wakes(NEWS).await;
-        loop {
-            if let Err(cause) = self.read().await {
-                store.complain("read the registrations", cause);
-            }
-            self.bridge.executors.store(self.by_subject.len(), Ordering::Relaxed);
-            tokio::select! {
-                Some(ended) = self.tasks.join_next_with_id() => {
-                    let ended = ended.map_or_else(|panic| panic.id(), |(id, ())| id);
-                    self.by_subject.retain(|_, id| *id != ended);
-                    self.jobs.retain(|_, (sender, _)| !sender.is_closed());
-                    // It may have registered again while its task was ending.
-                    self.registrations.rewind();
-                }
-                Some(_) = news.next() => {}
-                () = sleep(LOOK_EVERY) => {}
-            }
-        }
-    }
-
-    async fn read(&mut self) -> Result<()> {
-        while let Some(entry) = self.registrations.next(&self.bridge.store).await? {
-            if self.by_subject.contains_key(entry.subject.as_str()) {
-                continue;
-            }
-            match crate::store::read(&entry)
-                .map_err(anyhow::Error::from)
-                .and_then(|registration| self.executor(&registration))
-            {
-                Ok(executor) => {
-                    _ = self
-                        .by_subject
-                        .insert(entry.subject.to_string(), self.tasks.spawn(executor::serve(executor)).id())
-                }
-                Err(cause) => warn!("cannot serve an executor: {cause:#}"),
-            }
-        }
-        Ok(())
-    }
-
-    fn executor(&mut self, registration: &Registration) -> anyhow::Result<Arc<Executor>> {
-        let (jobs, _) = self.jobs.entry(names::app_name(&registration.appname)).or_insert_with_key(|app| {
-            let sender = watch::Sender::new(None);
-            let reading = tokio::spawn(jobs::read(self.bridge.clone(), app.clone(), sender.clone()));
-            (sender, AbortOnDropHandle::new(reading))
-        });
-        Executor::new(self.bridge.clone(), registration, jobs.subscribe()).map(Arc::new)
     }
 }

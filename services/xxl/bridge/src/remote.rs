@@ -12,6 +12,7 @@ use reqwest::{Client, StatusCode};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use crate::log_position::LogPage;
 use crate::record::{Record, SUCCESS};
 use crate::registry::Registration;
 
@@ -97,14 +98,6 @@ impl Reply {
             None => Err(CallError::Unknown("the answer is not an XXL-JOB executor's".into())),
         }
     }
-}
-
-/// The end of a log, from the line that was asked for.
-pub struct LogPage {
-    pub text: String,
-    pub last_line: i64,
-    /// There was more than any attempt may log.
-    pub is_cut: bool,
 }
 
 impl LogPage {

@@ -19,12 +19,13 @@ use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::warn;
 
+use crate::bridge::Bridge;
 use crate::record::{Ending, SUCCESS};
 use crate::registry::{self, Registration};
 use crate::remote::{APPNAME, TOKEN};
 use crate::results::{self, Received};
 use crate::spool::Spool;
-use crate::{Bridge, Throttle};
+use crate::throttle::Throttle;
 
 /// Older Java executors send all the results they have in one call.
 const BODY_BYTES: usize = 64 << 20;

@@ -5,11 +5,12 @@ use std::convert::Infallible;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use jetjob_protocol::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use tokio::task::spawn_blocking;
@@ -19,7 +20,7 @@ use uuid::Uuid;
 
 use crate::results::{self, Received};
 use crate::store::{Store, read_versioned, versioned};
-use crate::{Throttle, lock};
+use crate::throttle::Throttle;
 
 const MOST_FILES: usize = 10_000;
 const MOST_BYTES: usize = 256 << 20;
@@ -114,7 +115,7 @@ impl Spool {
         work: impl FnOnce(&mut Folder) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         let folder = self.folder.clone();
-        spawn_blocking(move || work(&mut lock(&folder))).await?
+        spawn_blocking(move || work(&mut folder.lock())).await?
     }
 }
 

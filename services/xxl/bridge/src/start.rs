@@ -15,13 +15,12 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
 use crate::executor::Executor;
-use crate::follow::Follower;
-use crate::logs::Position;
+use crate::follow::{Follower, Hold};
+use crate::log_position::Position;
 use crate::record::{Ending, Record, fresh_job_id};
 use crate::remote::CallError;
 use crate::results;
 use crate::store::{Store, versioned};
-use crate::term::Hold;
 
 const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u64);
 const FRESH_FOR: Duration = Duration::from_millis(GRANT_FRESH_FOR_MS as u64);
@@ -52,7 +51,7 @@ pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
     let answer = tokio::select! {
         answer = ask(&executor, &offer, &request) => answer,
         _ = hold.stop.changed() => Answer::None,
-        () = hold.term_ended.cancelled() => Answer::None,
+        () = hold.claim_ended.cancelled() => Answer::None,
     };
     let (grant, stale_at) = match answer {
         // The job may have been given another handler since it was offered.

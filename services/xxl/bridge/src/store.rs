@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use crate::Throttle;
+use crate::throttle::Throttle;
 
 /// Of the bridge's own records.
 const FORMAT: u32 = 1;

@@ -20,9 +20,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::info;
 
-use crate::FINISH_WITHIN;
+use crate::bridge::FINISH_WITHIN;
 use crate::executor::Executor;
-use crate::follow::Follower;
+use crate::follow::{Follower, Hold};
 use crate::heartbeat::Claim;
 use crate::record::{self, Record, Stop};
 use crate::registry::Listing;
@@ -38,19 +38,12 @@ const READ_RECORDS_FOR: Duration = Duration::from_millis(250);
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 const SDK: &str = concat!("xxl-bridge/", env!("CARGO_PKG_VERSION"));
 
-/// What the task of an attempt has of its term.
-pub struct Hold {
-    pub executor: Arc<Executor>,
-    pub stop: watch::Receiver<Option<Stop>>,
-    pub term_ended: CancellationToken,
-}
-
 struct Held {
     handler: SmolStr,
     stop: watch::Sender<Option<Stop>>,
 }
 
-pub struct Term<'a> {
+pub struct Speaker<'a> {
     executor: Arc<Executor>,
     listing: &'a mut Listing,
     claim: Claim,
@@ -65,11 +58,11 @@ pub struct Term<'a> {
     pull_at: Instant,
 }
 
-impl<'a> Term<'a> {
+impl<'a> Speaker<'a> {
     pub fn new(executor: Arc<Executor>, listing: &'a mut Listing, claim: Claim) -> Self {
         Self {
             records: Reader::new(XXL_STREAM, record::subject(&executor.app, &executor.instance, "*")),
-            inbox: format!("{}.{}.{}", subjects::inbox_prefix(&executor.app), executor.instance, claim.term.simple()),
+            inbox: format!("{}.{}.{}", subjects::inbox_prefix(&executor.app), executor.instance, claim.id.simple()),
             held: BTreeMap::new(),
             backlog: VecDeque::new(),
             tasks: JoinSet::new(),
@@ -198,7 +191,7 @@ impl<'a> Term<'a> {
     fn hold(&mut self, attempt: AttemptId, handler: &SmolStr) -> Hold {
         let (sender, stop) = watch::channel(None);
         self.held.insert(attempt, Held { handler: handler.clone(), stop: sender });
-        Hold { executor: self.executor.clone(), stop, term_ended: self.ended.clone() }
+        Hold { executor: self.executor.clone(), stop, claim_ended: self.ended.clone() }
     }
 
     fn is_taking(&self) -> bool {

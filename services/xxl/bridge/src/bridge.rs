@@ -1,0 +1,25 @@
+//! What all the tasks of a bridge share.
+
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use reqwest::header::HeaderValue;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::record::LogIds;
+use crate::store::Store;
+
+/// How long each step of a shutdown may take.
+pub const FINISH_WITHIN: Duration = Duration::from_secs(5);
+
+pub struct Bridge {
+    pub store: Store,
+    pub token: HeaderValue,
+    pub log_ids: LogIds,
+    /// How many executors are registered.
+    pub executors: AtomicUsize,
+    /// Calls of `run`. They outlive a term, since nobody else would hear a refusal.
+    pub calls: TaskTracker,
+    pub shutdown: CancellationToken,
+}
