@@ -92,8 +92,3 @@ pub async fn measure(jetjob: &Jetjob, name: &str, window: Duration) -> Result<f6
     }
     Ok(best)
 }
-
-pub async fn delete(jetjob: &Jetjob, name: &str) {
-    // Most scenarios make none.
-    let _ = jetjob.jetstream.delete_stream(name).await;
-}

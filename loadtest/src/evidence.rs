@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use tokio::time::sleep;
 
 use crate::clock::{SECOND_US, progress};
-use crate::executor::{Start, Totals};
-use crate::harness::Harness;
+use crate::executor::{self, Noop};
 use crate::journal::Journal;
+use crate::starts::{Start, Totals};
 use crate::tally::{Counts, Tally};
 
 /// After this long without a start or a result, the open ticks count as missed.
@@ -22,13 +22,13 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub async fn collect(&mut self, harness: &Harness) -> Result<()> {
+    pub async fn collect(&mut self, executors: &[Noop]) -> Result<()> {
         if let Some(journal) = &mut self.journal {
             journal.read_into(&mut self.tally).await.context("cannot read the journal")?;
         }
         // Without a due time, a straggler from an earlier load would pass for a tick of this one.
         let first_us = self.tally.plan.first_us() - SECOND_US / 2;
-        for (executor, starts) in harness.executors.iter().zip(&mut self.starts_per_executor) {
+        for (executor, starts) in executors.iter().zip(&mut self.starts_per_executor) {
             let take = |start: Start| {
                 if start.due.is_some() || start.at_us >= first_us {
                     self.tally.start(start);
@@ -40,15 +40,15 @@ impl Evidence {
     }
 
     /// Collects until every tick is accounted for, or nothing more happens.
-    pub async fn settle(&mut self, harness: &Harness, before: Totals) -> Result<Counts> {
+    pub async fn settle(&mut self, executors: &[Noop], before: Totals) -> Result<Counts> {
         let standstill = if self.journal.is_some() { STANDSTILL } else { PEER_STANDSTILL };
         let (mut last, mut changed) = (Counts::default(), Instant::now());
         loop {
-            self.collect(harness).await?;
+            self.collect(executors).await?;
             let mut counts = self.tally.counts();
             if self.journal.is_none() {
                 // A peer has no journal to read, so its acknowledgement of a result has to do.
-                counts.runs = counts.results_missing.min(harness.totals().await?.reported - before.reported);
+                counts.runs = counts.results_missing.min(executor::totals(executors).await?.reported - before.reported);
                 counts.results_missing -= counts.runs;
             }
             if (counts.missed, counts.results_missing) != (last.missed, last.results_missing) {

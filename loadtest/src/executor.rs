@@ -1,9 +1,7 @@
 //! The no-op executor: a process of its own that notes each start in memory and hands the notes over by HTTP.
 
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
@@ -12,63 +10,15 @@ use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use jetjob_sdk::{CancellationToken, Context, Executor, NatsOptions};
 use jetjob_testkit::{Process, free_port};
-use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
-use crate::clock::{now_us, wait_until};
+use crate::clock::wait_until;
 use crate::options::Options;
 use crate::peer::{self, PeerOptions};
-use crate::plan::job_number;
+use crate::plan::{HANDLER, job_number};
 use crate::processes::Tether;
-
-pub const HANDLER: &str = "noop";
-/// The most ticks that one load may have, which bounds the notes and the tally.
-pub const MOST_TICKS: usize = 50_000_000;
-const START_BYTES: usize = 16;
-
-static NOTES: Mutex<(Totals, Vec<u8>)> = Mutex::new((Totals { started: 0, reported: 0 }, Vec::new()));
-
-#[derive(Clone, Copy)]
-pub struct Start {
-    pub job: u32,
-    /// In Unix seconds, if the scheduler tells.
-    pub due: Option<NonZeroU32>,
-    pub at_us: i64,
-}
-
-impl Start {
-    pub fn to_bytes(self) -> [u8; START_BYTES] {
-        let due = self.due.map_or(0, NonZeroU32::get);
-        (u128::from(self.job) << 96 | u128::from(due) << 64 | u128::from(self.at_us as u64)).to_le_bytes()
-    }
-
-    pub fn from_bytes(bytes: &[u8; START_BYTES]) -> Self {
-        let bits = u128::from_le_bytes(*bytes);
-        Self { job: (bits >> 96) as u32, due: NonZeroU32::new((bits >> 64) as u32), at_us: bits as i64 }
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    pub started: u64,
-    /// Results that a peer has acknowledged.
-    pub reported: u64,
-}
-
-pub fn note_start(job: Option<u32>, due_ms: Option<i64>) {
-    let due = due_ms.and_then(|due| NonZeroU32::new((due / 1000) as u32));
-    let start = Start { job: job.unwrap_or(u32::MAX), due, at_us: now_us() };
-    let (totals, starts) = &mut *NOTES.lock().unwrap();
-    totals.started += 1;
-    if starts.len() < 2 * MOST_TICKS * START_BYTES {
-        starts.extend(start.to_bytes());
-    }
-}
-
-pub fn note_reported(results: usize) {
-    NOTES.lock().unwrap().0.reported += results as u64;
-}
+use crate::starts::{NOTES, START_BYTES, Start, Totals, note_start};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -126,7 +76,7 @@ impl Noop {
         peer.pass_to(&mut command);
         let process = Process::spawn("the no-op executor", command);
         let _tether = Tether::new(process.pid())?;
-        let noop = Self { _tether, process, url: url(port), http: crate::harness::http()?, _data_dir: data_dir };
+        let noop = Self { _tether, process, url: url(port), http: crate::http::client()?, _data_dir: data_dir };
         let answers = async || {
             noop.check()?;
             Ok(noop.totals().await.is_ok())
@@ -155,6 +105,15 @@ impl Noop {
         bytes.as_chunks().0.iter().map(Start::from_bytes).for_each(take);
         Ok(bytes.len() / START_BYTES)
     }
+}
+
+pub async fn totals(executors: &[Noop]) -> Result<Totals> {
+    let mut sum = Totals::default();
+    for executor in executors {
+        let Totals { started, reported } = executor.totals().await?;
+        sum = Totals { started: sum.started + started, reported: sum.reported + reported };
+    }
+    Ok(sum)
 }
 
 /// As variables, which other users cannot read.

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::clock::{SECOND_US, now_us, progress, sleep_until, wait_until};
 use crate::evidence::Evidence;
-use crate::executor::{MOST_TICKS, Noop, Totals};
+use crate::executor::{self, Noop};
 use crate::jetjob::{Jetjob, Own};
 use crate::journal::Journal;
 use crate::options::{Needs, Options};
@@ -18,6 +18,7 @@ use crate::peer::Peer;
 use crate::plan::{Load, Plan};
 use crate::processes::{Meter, Pids, Usage};
 use crate::program::Program;
+use crate::starts::{MOST_TICKS, Totals};
 use crate::tally::{Counts, Percentiles, Tally};
 
 pub struct Harness {
@@ -81,10 +82,6 @@ impl Outcome {
     }
 }
 
-pub fn http() -> Result<reqwest::Client> {
-    Ok(reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(120)).build()?)
-}
-
 impl Harness {
     pub async fn start(options: Options, needs: &Needs) -> Result<Self> {
         if cfg!(debug_assertions) {
@@ -113,7 +110,10 @@ impl Harness {
                 wait_until("the executors to be online", are_online).await?;
                 (System::Jetjob(Box::new(jetjob)), 5000.0)
             }
-            None => (System::Peer(Peer::open(&options.peer, &app, &executors).await?), 400.0),
+            None => {
+                let urls = executors.iter().map(|noop| noop.url.as_str());
+                (System::Peer(Peer::open(&options.peer, &app, urls).await?), 400.0)
+            }
         };
         let (counts, problems) = Default::default();
         let jobs_saved_per_second = Cell::new(jobs_saved_per_second);
@@ -208,7 +208,7 @@ impl Harness {
                 }
                 System::Peer(_) => None,
             };
-            let before = self.totals().await?;
+            let before = executor::totals(&self.executors).await?;
             if (plan.first_us() - now_us()) as f64 / 1e6 > 0.3 + margin {
                 let has_other_ticks = earlier_tries > 0 || journal.is_none();
                 return Ok(Scheduled { plan, save_seconds, is_confirmed, has_other_ticks, journal, before });
@@ -227,7 +227,7 @@ impl Harness {
         progress(format_args!("{} ticks a second for {} s", load.rate, load.length()));
         if has_other_ticks && now_us() < plan.first_us() - 200_000 {
             sleep_until(plan.first_us() - 200_000).await;
-            before = self.totals().await?;
+            before = executor::totals(&self.executors).await?;
         }
 
         sleep_until(plan.first_us() + i64::from(load.warm_up) * SECOND_US - 20_000).await;
@@ -237,7 +237,7 @@ impl Harness {
             sleep_until(plan.first_us() + i64::from(second) * SECOND_US - 100_000).await;
             progress(format_args!("{second} of {} s", load.length()));
             if load.is_long {
-                evidence.collect(self).await?;
+                evidence.collect(&self.executors).await?;
             }
         }
         sleep_until(last_us + SECOND_US).await;
@@ -251,12 +251,12 @@ impl Harness {
         let (mut results_done_us, index_done_ms) = loop {
             tokio::select! {
                 done = &mut drained => break done?,
-                () = tokio::time::sleep(Duration::from_secs(3)), if load.is_long => evidence.collect(self).await?,
+                () = tokio::time::sleep(Duration::from_secs(3)), if load.is_long => evidence.collect(&self.executors).await?,
             }
         };
         let processes = meter.read(&self.pids());
 
-        let mut counts = evidence.settle(self, before).await?;
+        let mut counts = evidence.settle(&self.executors, before).await?;
         let Evidence { tally, journal, starts_per_executor } = evidence;
         counts.unplanned *= u64::from(!has_other_ticks);
         if let Some(journal) = &journal {
@@ -284,15 +284,6 @@ impl Harness {
         })
     }
 
-    pub async fn totals(&self) -> Result<Totals> {
-        let mut sum = Totals::default();
-        for executor in &self.executors {
-            let Totals { started, reported } = executor.totals().await?;
-            sum = Totals { started: sum.started + started, reported: sum.reported + reported };
-        }
-        Ok(sum)
-    }
-
     /// Waits, at next to no cost, until the executors have done all ticks or nothing for a while.
     /// Tells when they were last seen to do something.
     async fn wait_for_executors(&self, ticks: u64, before: Totals) -> Result<i64> {
@@ -303,7 +294,7 @@ impl Harness {
         }
         let is_peer = matches!(self.system, System::Peer(_));
         wait_until("the last handlers to start", async || {
-            let totals = self.totals().await?;
+            let totals = executor::totals(&self.executors).await?;
             if std::mem::replace(&mut last, totals) != totals {
                 changed_us = now_us();
             }

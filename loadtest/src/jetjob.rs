@@ -17,9 +17,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::clock::{SECOND_US, now_us, progress, wait_until};
-use crate::executor::HANDLER;
 use crate::options::{GivenOptions, Needs, OwnOptions};
-use crate::plan::{Plan, job_name};
+use crate::plan::{HANDLER, Plan, job_name};
 use crate::processes::{Pids, Tether};
 
 const JOBS_PER_REQUEST: u32 = 10_000;
@@ -121,7 +120,7 @@ impl Jetjob {
         };
         let mut jetstream = jetstream::new(connect(&nats).await?);
         jetstream.set_timeout(Duration::from_secs(60));
-        let (app, http, jobs) = (app.into(), crate::harness::http()?, AtomicU32::new(0));
+        let (app, http, jobs) = (app.into(), crate::http::client()?, AtomicU32::new(0));
         let jetjob = Self { own, nats, jetstream, app, url, token, http, jobs };
         wait_until("the admins to share the partitions", async || jetjob.is_shared_evenly().await).await?;
         Ok(jetjob)
@@ -232,7 +231,8 @@ impl Jetjob {
             Ok(())
         };
         let deleted = stream::iter(0..jobs).map(delete).buffer_unordered(64).try_collect().await;
-        crate::bare_queue::delete(self, &self.app).await;
+        // The bare queue has the app's name. Most scenarios make none.
+        let _ = self.jetstream.delete_stream(&self.app).await;
         deleted
     }
 }

@@ -7,6 +7,7 @@ mod clock;
 mod evidence;
 mod executor;
 mod harness;
+mod http;
 mod jetjob;
 mod journal;
 mod options;
@@ -16,6 +17,7 @@ mod processes;
 mod program;
 mod report;
 mod scenarios;
+mod starts;
 mod tally;
 
 use std::process::ExitCode;

@@ -8,6 +8,8 @@ use jetjob_sdk::NatsOptions;
 
 use crate::peer::PeerOptions;
 
+pub const MOST_JOBS: u64 = 5_000_000;
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Print the report as JSON

@@ -65,6 +65,8 @@ impl Plan {
     }
 }
 
+pub const HANDLER: &str = "noop";
+
 pub fn job_name(job: u32) -> String {
     format!("job-{job}")
 }

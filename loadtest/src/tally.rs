@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::clock::SECOND_US;
-use crate::executor::Start;
 use crate::plan::Plan;
+use crate::starts::Start;
 
 #[derive(Clone, Copy, Default)]
 struct Tick {

@@ -4,9 +4,9 @@ use jetjob_api::{Run, Status};
 use jetjob_protocol::Timestamp;
 use serde::Serialize;
 
-use super::inject::Strike;
 use super::kind::Kind;
 use super::load::Role;
+use super::strike::Strike;
 use super::trial::Trial;
 
 /// A tick that starts sooner than this is on time.

@@ -8,7 +8,6 @@ use futures_util::future::join_all;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::subjects::TRIGGERS_STREAM;
 use jetjob_testkit::{Direction, Method, Proxy};
-use serde::Serialize;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
@@ -16,38 +15,13 @@ use super::kind::Kind;
 use super::load::{self, APP};
 use super::probe::{Probe, STREAMS};
 use super::rig::{EACH, Part};
+use super::strike::{Outage, Strike};
 use super::trial::{PATIENCE, Trial, until};
 
 /// Longer than `misfire_after`, and than any dedup window.
 const AWAY: Duration = Duration::from_secs(120);
 const QUICK_AWAY: Duration = Duration::from_secs(6);
 const UNREADY_WITHIN: Duration = Duration::from_secs(10);
-
-/// A fault that has happened.
-#[derive(Clone, Debug, Serialize)]
-pub struct Strike {
-    pub kind: Kind,
-    pub target: String,
-    pub began: Timestamp,
-    /// When JetStream took writes again, if the fault stopped it.
-    pub writable: Option<Timestamp>,
-    /// How the admins behaved while nothing could be stored.
-    pub outage: Option<Outage>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Outage {
-    pub unready: bool,
-    pub refused_writes: bool,
-    /// The most that one admin or executor grew.
-    pub growth_mb: f64,
-}
-
-impl Strike {
-    pub fn new(kind: Kind, target: String) -> Self {
-        Self { kind, target, began: Timestamp::now(), writable: None, outage: None }
-    }
-}
 
 async fn wait_ms(milliseconds: u64) {
     sleep(Duration::from_millis(milliseconds)).await;

@@ -9,6 +9,7 @@ mod notes;
 mod probe;
 mod report;
 mod rig;
+mod strike;
 mod trial;
 mod worker;
 
@@ -18,12 +19,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
+use strike::Strike;
 use tempfile::TempDir;
 
 use crate::binary;
 use crate::clock::{elapsed, progress};
 use crate::options::{Options, up_to};
-use inject::Strike;
 use kind::Kind;
 use report::Report;
 use rig::Part;

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::audit::{Audit, Evidence, Finding};
-use super::inject::Strike;
 use super::load::{self, CHILD, Job, Role};
 use super::notes::Notes;
 use super::probe::Probe;
 use super::rig::{EACH, NOTES, Rig};
+use super::strike::Strike;
 use crate::clock::progress;
 
 /// Past this, the cluster counts as not recovering.

@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use super::{Kind, PeerOptions, answer};
-use crate::executor::{note_reported, note_start};
+use crate::starts::{note_reported, note_start};
 
 const RESULTS_PER_CALLBACK: usize = 500;
 const WAITING_RESULTS: usize = 1_000_000;
@@ -55,7 +55,7 @@ impl Admin {
 pub async fn join(options: &PeerOptions, app: &str, address: &str) -> Result<Router> {
     let (kind, url) = options.target()?;
     let api = if kind == Kind::RatchJob { format!("{url}/xxl-job-admin/api") } else { format!("{url}/api") };
-    let admin = Admin { http: crate::harness::http()?, api, token: options.peer_token.clone() };
+    let admin = Admin { http: crate::http::client()?, api, token: options.peer_token.clone() };
 
     let registration = json!({"registryGroup": "EXECUTOR", "registryKey": app, "registryValue": format!("{address}/")});
     admin.call("registry", &registration).await?;

@@ -12,8 +12,7 @@ use reqwest::header::{CONTENT_TYPE, COOKIE, SET_COOKIE};
 use serde_json::{Value, json};
 
 use crate::clock::progress;
-use crate::executor::{HANDLER, Noop};
-use crate::plan::{Plan, job_name};
+use crate::plan::{HANDLER, Plan, job_name};
 use crate::processes::Pids;
 
 const CALLS_AT_ONCE: usize = 16;
@@ -85,9 +84,9 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub async fn open(options: &PeerOptions, app: &str, executors: &[Noop]) -> Result<Self> {
+    pub async fn open(options: &PeerOptions, app: &str, executor_urls: impl Iterator<Item = &str>) -> Result<Self> {
         let (kind, url) = options.target()?;
-        let (http, (cookie, group, jobs)) = (crate::harness::http()?, Default::default());
+        let (http, (cookie, group, jobs)) = (crate::http::client()?, Default::default());
         let mut peer = Self { kind, url: url.into(), app: app.into(), http, cookie, group, jobs };
         if kind == Kind::XxlJob {
             let login = [("userName", "admin"), ("password", &options.peer_password)];
@@ -98,7 +97,7 @@ impl Peer {
             answer(response).await?;
 
             // Named outright, since XXL-JOB takes up to 30 s to notice an executor that registers.
-            let addresses = executors.iter().map(|noop| format!("{}/", noop.url)).collect::<Vec<_>>().join(",");
+            let addresses = executor_urls.map(|url| format!("{url}/")).collect::<Vec<_>>().join(",");
             let group = [("appname", app), ("title", "loadtest"), ("addressType", "1"), ("addressList", &addresses)];
             peer.form("/jobgroup/insert", &group).await?;
             let groups = peer.form("/jobgroup/pageList", &[("appname", app), ("title", "")]).await?;

@@ -7,10 +7,9 @@ use anyhow::{Context, Result};
 use jetjob_api::{Page, Run};
 use serde_json::{Value, json};
 
-use super::MOST_JOBS;
 use crate::clock::progress;
 use crate::harness::Harness;
-use crate::options::up_to;
+use crate::options::{MOST_JOBS, up_to};
 use crate::plan::{Load, job_name};
 use crate::processes::{Meter, disk_mb};
 use crate::report::merged;

@@ -11,11 +11,9 @@ use serde_json::Value;
 
 use crate::clock::progress;
 use crate::harness::Harness;
-use crate::options::{Needs, Options, RunsOn, up_to};
+use crate::options::{MOST_JOBS, Needs, Options, RunsOn, up_to};
 use crate::peer::Kind;
 use crate::plan::Load;
-
-const MOST_JOBS: u64 = 5_000_000;
 
 #[derive(clap::Subcommand)]
 pub enum Scenario {

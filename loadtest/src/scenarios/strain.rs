@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::MOST_JOBS;
 use crate::clock::{SECOND_US, progress, sleep_until};
 use crate::harness::Harness;
-use crate::options::Options;
+use crate::options::{MOST_JOBS, Options};
 use crate::plan::Load;
 use crate::processes::{Meter, disk_mb};
 use crate::report::merged;

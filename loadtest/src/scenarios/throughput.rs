@@ -5,11 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::MOST_JOBS;
 use crate::bare_queue;
 use crate::clock::{elapsed, progress};
 use crate::harness::{Harness, Outcome, System};
-use crate::options::up_to;
+use crate::options::{MOST_JOBS, up_to};
 use crate::peer::Kind;
 use crate::plan::Load;
 use crate::report::merged;

@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::inject::Strike;
 use super::kind::Kind;
 use super::load::{CHILD, Job, PARENT, Role};
 use super::notes::{Note, Step};
+use super::strike::Strike;
 
 const EXAMPLES: usize = 20;
 /// A handler that returns this shortly before a SIGKILL may not have been reported yet.
