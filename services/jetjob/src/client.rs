@@ -9,7 +9,7 @@ use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
 
-use crate::dev::Announcement;
+use crate::announcement::Announcement;
 use crate::exit::Code;
 use crate::output;
 

@@ -1,12 +1,6 @@
-//! Exit codes, and the error line that goes with them.
+//! Exit codes, and errors that carry one.
 
 use std::fmt;
-
-use jetjob_protocol::Timestamp;
-use serde_json::json;
-
-use crate::output;
-use crate::service::LogFormat;
 
 /// Any other error exits with 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,18 +39,4 @@ impl Code {
     pub fn of(error: &anyhow::Error) -> Option<Self> {
         error.downcast_ref::<Coded>().map(|coded| coded.0)
     }
-}
-
-pub fn with(result: anyhow::Result<()>, format: LogFormat) -> ! {
-    let Err(error) = result else { std::process::exit(0) };
-    let code = Code::of(&error);
-    match (code, format) {
-        // The output has said it all.
-        (Some(Code::OutputClosed | Code::Unhealthy | Code::Changes), _) => {}
-        (_, LogFormat::Text) => output::note(format_args!("error: {error:#}")),
-        (_, LogFormat::Json) => {
-            output::note(json!({"timestamp": Timestamp::now(), "level": "ERROR", "message": format!("{error:#}")}));
-        }
-    }
-    std::process::exit(code.map_or(1, |code| code as i32))
 }

@@ -1,5 +1,6 @@
 //! The `jetjob` binary.
 
+mod announcement;
 mod cli;
 mod client;
 mod commands;
@@ -10,7 +11,12 @@ mod job_files;
 mod output;
 mod service;
 
+use jetjob_protocol::Timestamp;
+use serde_json::json;
+
 use cli::Command;
+use exit::Code;
+use service::LogFormat;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,9 +33,23 @@ fn main() {
     let _ = rustls::crypto::ring::default_provider().install_default();
     // Exits without dropping the runtime, which would wait for a blocked read or write.
     match tokio::runtime::Runtime::new() {
-        Ok(runtime) => exit::with(runtime.block_on(run(cli.command)), cli.log_format),
-        Err(cause) => exit::with(Err(cause.into()), cli.log_format),
+        Ok(runtime) => exit_with(runtime.block_on(run(cli.command)), cli.log_format),
+        Err(cause) => exit_with(Err(cause.into()), cli.log_format),
     }
+}
+
+fn exit_with(result: anyhow::Result<()>, format: LogFormat) -> ! {
+    let Err(error) = result else { std::process::exit(0) };
+    let code = Code::of(&error);
+    match (code, format) {
+        // The output has said it all.
+        (Some(Code::OutputClosed | Code::Unhealthy | Code::Changes), _) => {}
+        (_, LogFormat::Text) => output::note(format_args!("error: {error:#}")),
+        (_, LogFormat::Json) => {
+            output::note(json!({"timestamp": Timestamp::now(), "level": "ERROR", "message": format!("{error:#}")}));
+        }
+    }
+    std::process::exit(code.map_or(1, |code| code as i32))
 }
 
 async fn run(command: Command) -> anyhow::Result<()> {

@@ -4,8 +4,8 @@ use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::parse_name;
+use crate::announcement::Announcement;
 use crate::client::Api;
-use crate::dev::Announcement;
 use crate::exit::Code;
 use crate::{output, service};
 

@@ -1,14 +1,12 @@
 //! `jetjob dev`: NATS, an admin and executors on one machine.
 
-mod announcement;
 mod events;
 mod examples;
 mod nats;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,11 +16,11 @@ use jetjob_protocol::{Period, Timestamp, WIRE};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::announcement::{Announcement, create_private_directory};
 use crate::client::{Client, DEFAULT_ADDRESS};
 use crate::commands::{apply, parse_name};
 use crate::exit::Code;
 use crate::output;
-pub use announcement::Announcement;
 use nats::Nats;
 
 /// How long running attempts may go on after Ctrl-C.
@@ -208,10 +206,6 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
     address
-}
-
-fn create_private_directory(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 fn lock(data_dir: &Path) -> anyhow::Result<File> {

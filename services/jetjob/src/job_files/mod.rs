@@ -6,10 +6,10 @@ mod schema;
 mod script;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tree;
 mod write;
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -20,12 +20,12 @@ use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::REQUEST_BYTES;
 use serde::Serialize;
 
-pub use schema::schema;
 use tree::{Kind, Node};
+
+pub use schema::schema;
+pub use text::decode;
 pub use write::{to_yaml, without_defaults};
 
-/// Where editors look for a JSON file's schema.
-const SCHEMA_KEY: &str = "$schema";
 const TOO_LARGE: &str = "the files of one apply have at most 16 MiB: apply them in parts";
 
 #[derive(Debug, Serialize)]
@@ -181,14 +181,6 @@ impl Batch {
     }
 }
 
-/// The text of a file, or the line at which it stops being text.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, (u64, &'static str)> {
-    // A byte order mark overrides UTF-8.
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    let Some(offset) = text.find(|c| c == '\0' || malformed && c == '\u{fffd}') else { return Ok(text) };
-    Err((text[..offset].matches('\n').count() as u64 + 1, "this is not UTF-8 text: save the file as UTF-8"))
-}
-
 fn explain_cron(file: &str, text: &str, line: u64) -> Option<Mistake> {
     let message = cron_slip::on_line(text, line)?;
     Some(Mistake { file: file.into(), line: Some(line), field: cron_slip::FIELD.into(), message })
@@ -202,7 +194,7 @@ fn place(file: &str, job: &Node, error: FieldError) -> Mistake {
 /// A document is a job, a list of jobs, or such a list under the one key `jobs`.
 fn jobs_in(mut document: Node) -> Vec<Node> {
     if let Kind::Map(fields) = &mut document.kind {
-        fields.retain(|(key, _)| key != SCHEMA_KEY);
+        fields.retain(|(key, _)| key != schema::SCHEMA_KEY);
     }
     match &mut document.kind {
         Kind::Null => Vec::new(),

@@ -5,7 +5,8 @@ use jetjob_protocol::limits;
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::SCHEMA_KEY;
+/// Where editors look for a JSON file's schema.
+pub const SCHEMA_KEY: &str = "$schema";
 
 pub fn schema() -> Value {
     let mut parts = vec![("Job".to_string(), Job::schema())];

@@ -9,6 +9,7 @@ use jetjob_protocol::limits::SCRIPT_BYTES;
 use serde_json::{Map, Value};
 
 use super::confine;
+use super::text::decode;
 use super::tree::{Kind, Node};
 
 pub const FIELD: &str = "script.file";
@@ -53,7 +54,7 @@ fn read(path: &Path, folder: &Path) -> Result<String, String> {
     if bytes.len() as u64 > FILE_BYTES {
         return Err(format!("must be at most {SCRIPT_BYTES} bytes, and {name} has more"));
     }
-    let text = super::decode(&bytes).map_err(|(line, cause)| format!("{name}:{line}: {cause}"))?;
+    let text = decode(&bytes).map_err(|(line, cause)| format!("{name}:{line}: {cause}"))?;
     // With CR alone for line ends, a script that starts with a comment would do nothing, and succeed.
     Ok(if text.contains('\n') { text.into() } else { text.replace('\r', "\n") })
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jetjob_job::Route;
 use jetjob_protocol::limits::CHILDREN;
 
-use crate::convert::Imported;
+use crate::job::Imported;
 use crate::notes::{Notes, Topic};
 use crate::tables::Tables;
 

@@ -2,24 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Tz;
 
 use crate::channels::Channels;
 use crate::fire_times::{self, FireTimes};
 use crate::folder::Folder;
+use crate::job::{self, Imported};
 use crate::names::job_name;
 use crate::notes::{Notes, Topic};
 use crate::schedule::Clock;
 use crate::tables::Tables;
-use crate::{apps, children, job};
-
-pub struct Imported {
-    pub key: JobKey,
-    pub job: Job,
-    pub was_running: bool,
-}
+use crate::{apps, children};
 
 pub struct Import {
     /// By their ID in XXL-JOB.

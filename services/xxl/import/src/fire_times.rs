@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jetjob_protocol::Timestamp;
 use jetjob_schedule::{Cron, Tz};
 
-use crate::convert::Imported;
+use crate::job::Imported;
 use crate::tables::Tables;
 
 const QUARTER_HOUR: i64 = 900_000;

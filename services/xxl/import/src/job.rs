@@ -8,6 +8,12 @@ use crate::notes::{About, Topic};
 use crate::schedule::{self, Clock};
 use crate::tables::{JOBS, Row};
 
+pub struct Imported {
+    pub key: JobKey,
+    pub job: Job,
+    pub was_running: bool,
+}
+
 /// Fails with the reason why there can be no such job.
 pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Result<Job, String> {
     let mut fields = json!({

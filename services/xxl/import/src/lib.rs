@@ -17,11 +17,13 @@ mod names;
 mod notes;
 mod quartz;
 mod report;
+mod save;
 mod schedule;
 mod tables;
 
 pub use convert::Import;
 pub use database::Database;
 pub use dump::read_dump;
-pub use folder::{Folder, JobFile, Saved};
+pub use folder::{Folder, JobFile};
+pub use save::Saved;
 pub use tables::Tables;

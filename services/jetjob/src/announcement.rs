@@ -5,6 +5,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jetjob_connect::NatsOptions;
@@ -46,7 +47,7 @@ impl Announcement {
     }
 
     fn publish_in(&self, directory: &Path) -> io::Result<NamedTempFile> {
-        super::create_private_directory(directory)?;
+        create_private_directory(directory)?;
         // An empty file is one whose dev has yet to take the lock.
         let is_stale = |file: &File| file.metadata().is_ok_and(|file| file.len() > 0) && !is_held(file);
         for (path, _) in files(directory).filter(|(_, file)| is_stale(file)) {
@@ -57,6 +58,10 @@ impl Announcement {
         serde_json::to_writer_pretty(&mut file, self)?;
         Ok(file)
     }
+}
+
+pub fn create_private_directory(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 fn directory() -> io::Result<PathBuf> {
