@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt, io};
 
-use crate::{Version, go, release};
+use crate::release::{self, PROGRAM};
+use crate::{Version, go};
 
-pub(crate) const PROGRAM: &str = "nats-server";
 const RELEASES: &str = "https://github.com/nats-io/nats-server/releases/download";
 const STAGING_PREFIX: &str = "staging-";
 

@@ -14,8 +14,8 @@ use reqwest::{Client, Url};
 use sha2::{Digest, Sha256};
 
 use crate::Version;
-use crate::find::PROGRAM;
 
+pub(crate) const PROGRAM: &str = "nats-server";
 const LARGEST_SUMS: u64 = 1 << 20;
 const LARGEST_ARCHIVE: u64 = 100 << 20;
 const LARGEST_PROGRAM: u64 = 500 << 20;

@@ -2,7 +2,7 @@ use std::iter::successors;
 
 use chrono::{Datelike, NaiveDate};
 
-use super::Bits;
+use super::bits::Bits;
 
 /// The dates that an expression matches, as days since 1970.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-use super::Bits;
+use super::bits::Bits;
 
 /// The times of day that an expression matches, as seconds since midnight.
 #[derive(Clone, Debug, PartialEq)]

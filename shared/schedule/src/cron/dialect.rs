@@ -2,22 +2,18 @@
 
 use cron::{Schedule, TimeUnitSpec};
 
+use super::bits::Bits;
 use super::calendar::{Calendar, Extras, Week};
 use super::clock::Clock;
-use super::field::{Field, Unit, number};
-use super::{Bits, Cron, CronError};
+use super::error::CronError;
+use super::field::{Dialect, Field, Unit, number};
 use crate::quoted;
 
 /// Enough to list every value of every field.
 const LONGEST_BYTES: usize = 2048;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    Quartz,
-    Unix,
-}
-
-pub fn parse(expression: &str) -> Result<Cron, CronError> {
+/// Returns the times of day, the days, and whether the expression names fixed times of day.
+pub fn parse(expression: &str) -> Result<(Clock, Calendar, bool), CronError> {
     if expression.len() > LONGEST_BYTES {
         let length = expression.len();
         return Err(CronError(format!("an expression has at most {LONGEST_BYTES} bytes, and this one has {length}")));
@@ -42,17 +38,15 @@ pub fn parse(expression: &str) -> Result<Cron, CronError> {
     if !sets.years().is_all() {
         extras.years = sets.years().iter().map(u32::cast_signed).collect();
     }
-    Ok(Cron {
-        clock: Clock { seconds: bits(sets.seconds()), minutes: bits(sets.minutes()), hours: bits(sets.hours()) },
-        calendar: Calendar {
-            days: if has_plain_days { bits(sets.days_of_month()) } else { Bits(0) },
-            months: bits(sets.months()),
-            weekdays: sets.days_of_week().iter().map(|from_one| from_one - 1).collect(),
-            either_day: day.dialect == Dialect::Unix && !day.is_wildcard() && !weekday.is_wildcard(),
-            extras: (extras != Extras::default()).then(|| Box::new(extras)),
-        },
-        fixed: !minute.is_wildcard() && !hour.is_wildcard(),
-    })
+    let clock = Clock { seconds: bits(sets.seconds()), minutes: bits(sets.minutes()), hours: bits(sets.hours()) };
+    let calendar = Calendar {
+        days: if has_plain_days { bits(sets.days_of_month()) } else { Bits(0) },
+        months: bits(sets.months()),
+        weekdays: sets.days_of_week().iter().map(|from_one| from_one - 1).collect(),
+        either_day: day.dialect == Dialect::Unix && !day.is_wildcard() && !weekday.is_wildcard(),
+        extras: (extras != Extras::default()).then(|| Box::new(extras)),
+    };
+    Ok((clock, calendar, !minute.is_wildcard() && !hour.is_wildcard()))
 }
 
 fn bits(set: &impl TimeUnitSpec) -> Bits {

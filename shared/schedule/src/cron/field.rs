@@ -3,8 +3,7 @@
 
 use std::fmt::Write;
 
-use super::CronError;
-use super::dialect::Dialect;
+use super::error::CronError;
 use crate::quoted;
 
 const MONTH_NAMES: [&str; 12] = [
@@ -22,6 +21,12 @@ const MONTH_NAMES: [&str; 12] = [
     "DECEMBER",
 ];
 const WEEKDAY_NAMES: [&str; 7] = ["SUNDAY", "MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Quartz,
+    Unix,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {

@@ -1,8 +1,10 @@
 //! Cron expressions, and the rule that turns their wall-clock times into instants.
 
+mod bits;
 mod calendar;
 mod clock;
 mod dialect;
+mod error;
 mod field;
 mod slip;
 
@@ -10,6 +12,7 @@ use crate::Tz;
 use crate::zone::Era;
 use calendar::Calendar;
 use clock::Clock;
+pub use error::CronError;
 pub use slip::Slip;
 
 const DAY: i64 = 86_400;
@@ -26,15 +29,11 @@ pub struct Cron {
     fixed: bool,
 }
 
-/// Why an expression was refused. Names the field at fault, if there is one.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct CronError(String);
-
 impl Cron {
     /// Reads five fields or a macro such as `@daily` as Unix cron, and six or seven as Quartz.
     pub fn parse(expression: &str) -> Result<Self, CronError> {
-        dialect::parse(expression)
+        let (clock, calendar, fixed) = dialect::parse(expression)?;
+        Ok(Self { clock, calendar, fixed })
     }
 
     /// The first tick strictly after `after`, with the expression read in `tz`.
@@ -104,41 +103,4 @@ impl Cron {
 
 fn first_second_after(instant: i64) -> i64 {
     (instant.div_euclid(1000) + 1).clamp(0, END_OF_TIME)
-}
-
-/// A set of numbers below 64.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Bits(u64);
-
-impl Bits {
-    fn has(self, number: u32) -> bool {
-        self.0 >> number & 1 == 1
-    }
-
-    fn first_from(self, number: u32) -> Option<u32> {
-        let rest = self.0 >> number;
-        (rest != 0).then(|| number + rest.trailing_zeros())
-    }
-
-    fn count_below(self, number: u32) -> u64 {
-        (self.0 & ((1 << number) - 1)).count_ones().into()
-    }
-
-    fn len(self) -> u64 {
-        self.0.count_ones().into()
-    }
-
-    fn insert(&mut self, number: u32) {
-        self.0 |= 1 << number;
-    }
-
-    fn iter(self) -> impl Iterator<Item = u32> {
-        std::iter::successors(self.first_from(0), move |number| self.first_from(number + 1))
-    }
-}
-
-impl FromIterator<u32> for Bits {
-    fn from_iter<I: IntoIterator<Item = u32>>(numbers: I) -> Self {
-        Self(numbers.into_iter().fold(0, |bits, number| bits | 1 << number))
-    }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::dialect::{Dialect, plain, split};
-use super::field::Field;
+use super::dialect::{plain, split};
+use super::field::{Dialect, Field};
 
 /// An expression that fires all through each minute or hour that it names.
 #[derive(Clone, Debug, PartialEq)]
