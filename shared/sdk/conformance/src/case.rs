@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use jetjob_protocol::wire::Heartbeat;
 use jetjob_testkit::{Cluster, Nats, NatsConfig, Proxy};
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
@@ -91,6 +92,10 @@ impl<'a> Case<'a> {
         if self.has_moved.get() { self.cluster().nats_url() } else { self.proxy.url() }
     }
 
+    pub fn programs(&self) -> Vec<Rc<Program>> {
+        self.started.borrow().clone()
+    }
+
     pub fn path(&self, name: &str) -> String {
         self.dir.path().join(name).display().to_string()
     }
@@ -125,6 +130,12 @@ impl<'a> Case<'a> {
             pause = (pause + Duration::from_millis(15)).min(LONGEST_PAUSE);
             sleep(pause).await;
         }
+    }
+
+    /// Waits for `count` heartbeats from now on that are as wanted, and returns the last.
+    pub async fn heartbeats(&self, count: usize, what: &str, wanted: impl Fn(&Heartbeat) -> bool) -> Heartbeat {
+        let mark = self.wire.mark();
+        self.until(what, async || self.wire.heartbeats(mark).into_iter().filter(&wanted).nth(count - 1)).await
     }
 
     /// Waits until `holds`, but goes on all the same after `limit`.

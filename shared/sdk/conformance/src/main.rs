@@ -4,6 +4,7 @@ mod audit;
 mod case;
 mod cases;
 mod evidence;
+mod launch;
 mod program;
 mod runner;
 mod runs;

@@ -11,8 +11,6 @@ use jetjob_testkit::{Direction, Proxy, Recorded};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::case::Case;
-
 /// The beginnings of subjects.
 pub const PULLS: &str = "$JS.API.CONSUMER.MSG.NEXT.";
 pub const TRIGGERS: &str = "jetjob.trigger.";
@@ -154,12 +152,4 @@ fn parse<T: DeserializeOwned>(raw: &Recorded) -> Result<T, String> {
 
 pub fn message_id(raw: &Recorded) -> Option<&str> {
     raw.headers.lines().find_map(|line| line.strip_prefix("Nats-Msg-Id:")).map(str::trim)
-}
-
-impl Case<'_> {
-    /// Waits for `count` heartbeats from now on that are as wanted, and returns the last.
-    pub async fn heartbeats(&self, count: usize, what: &str, wanted: impl Fn(&Heartbeat) -> bool) -> Heartbeat {
-        let mark = self.wire.mark();
-        self.until(what, async || self.wire.heartbeats(mark).into_iter().filter(&wanted).nth(count - 1)).await
-    }
 }

@@ -1,14 +1,13 @@
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jetjob_protocol::wire::{AttemptId, Grant};
 use tokio::sync::Notify;
 
 use crate::core::STOP_WITHIN_MS;
-use crate::runtime::Shared;
-use crate::testing::{Notes, lock};
+use crate::shared::Shared;
 use crate::{DateTime, FixedOffset, JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
 
 /// What a handler knows of its attempt, and its way to the log. Cheap to clone.
@@ -19,6 +18,17 @@ pub(crate) enum Host {
     Executor(Arc<Shared>),
     /// Its clock stands at 0.
     Test(Arc<Notes>),
+}
+
+/// What a handler has logged and reported in a unit test.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub log: Mutex<Vec<String>>,
+    pub progress: Mutex<Option<(u8, String)>>,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Attempt {

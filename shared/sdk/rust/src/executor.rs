@@ -7,8 +7,8 @@ use std::time::Duration;
 use jetjob_protocol::{SmolStr, check_name, limits};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::core::{Config, HANDLER_LIST_BYTES, encoded_len};
-use crate::handler::{self, Handler, millis};
+use crate::core::{Config, HANDLER_LIST_BYTES, encoded_len, millis};
+use crate::handler::{self, Handler};
 use crate::runtime::{self, Settings, Signals};
 use crate::{CancellationToken, Context, Error, Failure, NatsOptions, ResultMessage, Uuid};
 

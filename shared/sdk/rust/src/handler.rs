@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use crate::core::Ending;
+use crate::core::{Ending, millis};
 use crate::panics::{self, Panic};
 use crate::{Context, LogSource};
 
@@ -97,8 +97,4 @@ pub(crate) async fn call(handler: Handler, context: Context) -> Ending {
         context.log_from(LogSource::Stderr, trace.as_ref().unwrap_or(&message));
         Ending::Failed(message)
     })
-}
-
-pub(crate) fn millis(duration: Duration) -> i64 {
-    duration.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -25,6 +25,7 @@ mod executor;
 mod handler;
 mod panics;
 mod runtime;
+mod shared;
 mod testing;
 
 pub use chrono::{DateTime, FixedOffset};

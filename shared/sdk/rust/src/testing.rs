@@ -1,10 +1,10 @@
 //! Calling a handler in a unit test, with no server.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jetjob_protocol::wire::{AttemptId, Grant};
 
-use crate::context::Host;
+use crate::context::{Host, Notes, lock};
 use crate::core::STOP_WITHIN_MS;
 use crate::{Context, DateTime, FixedOffset, Parent, Stop, Timestamp, Uuid};
 
@@ -31,16 +31,6 @@ pub struct TestAttempt {
     grant: Grant,
     notes: Arc<Notes>,
     contexts: Mutex<Vec<Context>>,
-}
-
-#[derive(Default)]
-pub(crate) struct Notes {
-    pub log: Mutex<Vec<String>>,
-    pub progress: Mutex<Option<(u8, String)>>,
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl TestAttempt {

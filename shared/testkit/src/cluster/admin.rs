@@ -2,33 +2,26 @@ use std::ffi::OsStr;
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reqwest::Method;
 
-use super::{Api, Cluster, Node};
+use super::Api;
+use super::node::Node;
 use crate::wait::until;
 use crate::{Process, Proxy, free_port};
 
-/// An admin yet to be started. See [`Cluster::admin`].
+/// An admin yet to be started. See [`Cluster::admin`](super::Cluster::admin).
 #[must_use]
 pub struct AdminBuilder<'a> {
-    cluster: &'a Cluster,
-    command: Command,
-    nats: String,
+    pub(super) started: &'a Mutex<Vec<Admin>>,
+    pub(super) token: &'a str,
+    pub(super) command: Command,
+    pub(super) nats: String,
 }
 
-impl<'a> AdminBuilder<'a> {
-    pub(super) fn new(cluster: &'a Cluster) -> Self {
-        let mut command = cluster.service("admin");
-        command.env("JETJOB_ROOT_TOKEN", cluster.token());
-        if cluster.nats.nodes.len() > 1 {
-            command.env("JETJOB_STREAM_REPLICAS", cluster.nats.nodes.len().to_string());
-        }
-        Self { cluster, command, nats: cluster.nats_url() }
-    }
-
+impl AdminBuilder<'_> {
     pub fn args(mut self, args: &[&str]) -> Self {
         self.command.args(args);
         self
@@ -65,8 +58,8 @@ impl<'a> AdminBuilder<'a> {
         self.command.args(["--nats", &self.nats, "--listen", &address]);
         let node = Node::spawn(&format!("admin on {address}"), self.command);
         let url = format!("http://{address}");
-        let admin = Admin { node, api: Api::new(&url, Some(self.cluster.token())), url };
-        self.cluster.admins.lock().unwrap().push(admin.clone());
+        let admin = Admin { node, api: Api::new(&url, Some(self.token)), url };
+        self.started.lock().unwrap().push(admin.clone());
         admin
     }
 }

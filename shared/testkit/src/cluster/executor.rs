@@ -2,29 +2,22 @@ use std::ffi::OsStr;
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::{Cluster, Node};
+use super::node::Node;
 use crate::{Process, Proxy};
 
-/// A stock executor yet to be started. See [`Cluster::executor`].
+/// A stock executor yet to be started. See [`Cluster::executor`](super::Cluster::executor).
 #[must_use]
 pub struct ExecutorBuilder<'a> {
-    cluster: &'a Cluster,
-    label: String,
-    command: Command,
-    nats: String,
-    allow_scripts: bool,
+    pub(super) started: &'a Mutex<Vec<Executor>>,
+    pub(super) label: String,
+    pub(super) command: Command,
+    pub(super) nats: String,
+    pub(super) allow_scripts: bool,
 }
 
-impl<'a> ExecutorBuilder<'a> {
-    pub(super) fn new(cluster: &'a Cluster, app: &str, name: &str) -> Self {
-        let mut command = cluster.service("executor");
-        command.args(["--app", app, "--name", name]);
-        let label = format!("executor {name} of {app}");
-        Self { cluster, label, command, nats: cluster.nats_url(), allow_scripts: true }
-    }
-
+impl ExecutorBuilder<'_> {
     pub fn args(mut self, args: &[&str]) -> Self {
         self.command.args(args);
         self
@@ -52,7 +45,7 @@ impl<'a> ExecutorBuilder<'a> {
     pub fn start(mut self) -> Executor {
         self.command.args(["--nats", &self.nats]).args(self.allow_scripts.then_some("--allow-scripts"));
         let executor = Executor { node: Node::spawn(&self.label, self.command) };
-        self.cluster.executors.lock().unwrap().push(executor.clone());
+        self.started.lock().unwrap().push(executor.clone());
         executor
     }
 }

@@ -3,16 +3,17 @@
 mod admin;
 mod api;
 mod executor;
+mod node;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::{env, fs};
 
 use tempfile::TempDir;
 
 use crate::wait::until;
-use crate::{Nats, NatsCluster, Output, Process, run};
+use crate::{Nats, NatsCluster, Output, run};
 pub use admin::{Admin, AdminBuilder};
 pub use api::{Api, Response};
 pub use executor::{Executor, ExecutorBuilder};
@@ -72,7 +73,12 @@ impl Cluster {
     }
 
     pub fn admin(&self) -> AdminBuilder<'_> {
-        AdminBuilder::new(self)
+        let mut command = self.service("admin");
+        command.env("JETJOB_ROOT_TOKEN", &self.token);
+        if self.nats.nodes.len() > 1 {
+            command.env("JETJOB_STREAM_REPLICAS", self.nats.nodes.len().to_string());
+        }
+        AdminBuilder { started: &self.admins, token: &self.token, command, nats: self.nats_url() }
     }
 
     /// Starts admins all at once, and waits until each is ready.
@@ -86,7 +92,10 @@ impl Cluster {
 
     /// A stock executor that allows scripts.
     pub fn executor(&self, app: &str, name: &str) -> ExecutorBuilder<'_> {
-        ExecutorBuilder::new(self, app, name)
+        let mut command = self.service("executor");
+        command.args(["--app", app, "--name", name]);
+        let label = format!("executor {name} of {app}");
+        ExecutorBuilder { started: &self.executors, label, command, nats: self.nats_url(), allow_scripts: true }
     }
 
     /// The API of the first admin that is running and not frozen.
@@ -100,7 +109,7 @@ impl Cluster {
     }
 
     /// `jetjob` in the test's directory, with `JETJOB_URL` and `JETJOB_TOKEN` for the admin of
-    /// [`api`](Self::api), if there is one. For [`run`] or [`Process::spawn`].
+    /// [`api`](Self::api), if there is one. For [`run`] or [`Process::spawn`](crate::Process::spawn).
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.jetjob();
         command.args(args);
@@ -152,26 +161,5 @@ impl Cluster {
         let mut command = self.jetjob();
         command.arg(subcommand).envs(self.nats().login_variables());
         command
-    }
-}
-
-/// A process with a data directory of its own.
-struct Node {
-    process: Process,
-    dir: TempDir,
-}
-
-impl Node {
-    fn spawn(label: &str, mut command: Command) -> Arc<Self> {
-        let dir = TempDir::with_prefix("jetjob-data-").expect("a temporary directory can be made");
-        command.arg("--data-dir").arg(dir.path());
-        Arc::new(Self { process: Process::spawn(label, command), dir })
-    }
-
-    fn wipe(&self) {
-        self.process.kill();
-        if self.dir.path().exists() {
-            fs::remove_dir_all(self.dir.path()).expect("the directory can be deleted");
-        }
     }
 }

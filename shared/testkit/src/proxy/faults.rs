@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::Direction;
-use super::frame::Frame;
+use super::frame::{Direction, Frame};
 use crate::wait::until;
 
 const MOST_AWAITED_REPLIES: usize = 10_000;

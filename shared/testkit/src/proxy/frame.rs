@@ -9,6 +9,12 @@ const LONGEST_LINE: u64 = 1 << 20;
 /// The most that a server can be set to accept.
 const LARGEST_PAYLOAD: usize = 64 << 20;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    ToServer,
+    ToClient,
+}
+
 /// One operation, with its payload if it has one.
 pub(super) struct Frame {
     pub bytes: Vec<u8>,

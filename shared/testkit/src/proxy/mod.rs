@@ -3,27 +3,23 @@
 mod faults;
 mod frame;
 mod relay;
+mod shared;
 mod tape;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Nats, free_port};
 use faults::Action;
 pub use faults::{Fault, Messages};
+pub use frame::Direction;
+use shared::{Conditions, Shared};
 pub use tape::Recorded;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    ToServer,
-    ToClient,
-}
 
 /// A loopback proxy in front of NATS, without TLS. Its clients learn of no other address.
 ///
@@ -32,28 +28,6 @@ pub struct Proxy {
     port: u16,
     shared: Arc<Shared>,
     _accepting: AbortOnDropHandle<()>,
-}
-
-#[derive(Default)]
-struct Shared {
-    conditions: watch::Sender<Conditions>,
-    connections: AtomicU64,
-    severed: AtomicU64,
-    refused: AtomicU64,
-    held: AtomicU64,
-    slowed: AtomicU64,
-    tape: tape::Tape,
-}
-
-#[derive(Default)]
-struct Conditions {
-    server_port: u16,
-    /// A connection ends when this changes.
-    era: u64,
-    cut: bool,
-    black_holes: Vec<Direction>,
-    latency: Duration,
-    faults: Vec<Fault>,
 }
 
 impl Proxy {

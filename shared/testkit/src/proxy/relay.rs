@@ -13,7 +13,8 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::faults::Action;
-use super::{Direction, Shared, frame};
+use super::frame::{self, Direction};
+use super::shared::Shared;
 
 /// Past either, the proxy stops reading, and the sender feels it.
 const MOST_IN_TRANSIT: usize = 4096;

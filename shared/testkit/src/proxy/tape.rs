@@ -3,8 +3,7 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use super::Direction;
-use super::frame::Frame;
+use super::frame::{Direction, Frame};
 
 /// Later messages are not kept until these are taken.
 const MOST_RECORDED: usize = 100_000;

@@ -5,8 +5,11 @@ use jetjob_protocol::{SmolStr, check_name};
 
 use super::asks::Claim;
 use super::backlog::{Backlog, Waiting};
-use super::shutdown::Phase;
-use super::{Core, Kind, Stop, Ticket, UNSENT_RESULTS};
+use super::messages::{Kind, Stop, Ticket};
+use super::state::{Core, Phase};
+
+/// With this many results unsent, the executor takes no more work.
+pub const UNSENT_RESULTS: usize = 10_000;
 
 /// A message that names a subject which is not this app's. It has been skipped.
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -15,51 +15,26 @@ mod pulls;
 mod results;
 mod running;
 mod shutdown;
+mod state;
 #[cfg(test)]
 mod tests;
+
+use std::time::Duration;
 
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, LogSource};
 use jetjob_protocol::{SmolStr, Timestamp, WIRE};
 
+use self::messages::{Outputs, Sender};
+pub use self::state::Core;
+use self::state::{Phase, Succession};
+
 pub(crate) use self::beats::HANDLER_LIST_BYTES;
-pub use self::intake::ForeignSubject;
+pub use self::intake::{ForeignSubject, UNSENT_RESULTS};
 pub(crate) use self::messages::encoded_len;
 pub use self::messages::{Config, Ending, Kind, Output, Predecessor, SavedResult, Stop, Ticket};
-use self::messages::{Outputs, Sender};
 pub use self::running::STOP_WITHIN_MS;
-use self::shutdown::Phase;
-
-/// With this many results unsent, the executor takes no more work.
-pub const UNSENT_RESULTS: usize = 10_000;
 
 const SDK: &str = concat!("rust/", env!("CARGO_PKG_VERSION"));
-
-/// An attempt moves from `backlog` (if it was directed) through `asks` and `running` to `results`.
-pub struct Core {
-    config: Config,
-    phase: Phase,
-    is_drained: bool,
-    is_connected: bool,
-    link: u32,
-    pulls: pulls::Pulls,
-    backlog: backlog::Backlog,
-    asks: asks::Asks,
-    running: running::Running,
-    results: results::Results,
-    logs: logs::Logs,
-    beats: beats::Beats,
-    predecessors: Vec<SmolStr>,
-    succession: Succession,
-    outputs: Outputs,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Succession {
-    SendingResults,
-    /// Heartbeats from this number on name the predecessors.
-    Announcing(u64),
-    Done,
-}
 
 impl Core {
     /// `predecessors` come newest first.
@@ -196,10 +171,6 @@ impl Core {
         self.is_connected && !self.has_stopped()
     }
 
-    fn is_current(&self, ticket: Ticket) -> bool {
-        self.is_connected && ticket.link == self.link
-    }
-
     fn heartbeat_stored(&mut self, ticket: Ticket, now: i64) {
         // A lease that ran low before this answer, as in a pause of the process, is not renewed by it.
         self.running.expire(now, &mut self.outputs);
@@ -272,4 +243,9 @@ impl Core {
             sdk: SmolStr::new_static(SDK),
         }
     }
+}
+
+/// A duration in the core's unit of time.
+pub(crate) fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -1,44 +1,12 @@
 //! The steps from a request to shut down to the last heartbeat.
 
-use super::Core;
 use super::running::ABORT_AFTER_MS;
+use super::state::{Core, Phase};
 
 /// A handler that outlasts its abort by this long is blocking its thread, and is left unreported.
 const ABORT_TAKES_MS: i64 = 1000;
 const FLUSH_FOR_MS: i64 = 5000;
 const FAREWELL_FOR_MS: i64 = 1000;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Phase {
-    Serving,
-    Finishing {
-        until: i64,
-    },
-    Interrupting {
-        until: i64,
-    },
-    Flushing {
-        until: i64,
-    },
-    /// Heartbeats from this number on say `stopped`.
-    Farewell {
-        until: i64,
-        heartbeat: u64,
-    },
-    Stopped,
-}
-
-impl Phase {
-    pub fn deadline(self) -> Option<i64> {
-        match self {
-            Self::Serving | Self::Stopped => None,
-            Self::Finishing { until }
-            | Self::Interrupting { until }
-            | Self::Flushing { until }
-            | Self::Farewell { until, .. } => Some(until),
-        }
-    }
-}
 
 impl Core {
     /// Takes nothing new, and interrupts handlers after `grace_ms`. A second call can shorten that.

@@ -11,13 +11,21 @@ use super::cluster::ClusterGuard;
 use super::saver::{Saver, Step};
 use super::tasks::Tasks;
 use super::transport::{Input, Transport};
-use super::{Shared, Signals};
+use crate::CancellationToken;
 use crate::core::{Core, ForeignSubject, Output};
+use crate::shared::Shared;
 
 /// The client announces no change of connection, so the loop looks this often.
 const WATCH_LINK_EVERY_MS: i64 = 100;
 /// Messages read before the core gets to answer.
 const MESSAGES_PER_TURN: usize = 256;
+
+#[derive(Clone, Default)]
+pub(crate) struct Signals {
+    pub shutdown: CancellationToken,
+    /// Ends the grace period.
+    pub hurry: CancellationToken,
+}
 
 pub(super) struct Driver<'a> {
     shared: Arc<Shared>,

@@ -13,24 +13,25 @@ mod transport;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use jetjob_protocol::{SmolStr, subjects};
 use tokio::runtime::{Builder, Handle};
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
 use tracing::{info, warn};
 
 use self::cluster::ClusterGuard;
 use self::driver::Driver;
+pub(crate) use self::driver::Signals;
 use self::lock::DataDir;
 use self::saver::Saver;
 use self::store::Store;
 use self::tasks::Tasks;
 use self::transport::Transport;
 use crate::core::{Config, Core};
-use crate::handler::{Handler, millis};
-use crate::{CancellationToken, Error, NatsOptions};
+use crate::handler::Handler;
+use crate::shared::Shared;
+use crate::{Error, NatsOptions};
 
 pub(crate) struct Settings {
     pub config: Config,
@@ -38,37 +39,6 @@ pub(crate) struct Settings {
     pub data_dir: PathBuf,
     pub grace_ms: i64,
     pub handlers: HashMap<SmolStr, Handler>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Signals {
-    pub shutdown: CancellationToken,
-    /// Ends the grace period.
-    pub hurry: CancellationToken,
-}
-
-/// What handlers share with the driver.
-pub(crate) struct Shared {
-    pub name: SmolStr,
-    pub wake_driver: Notify,
-    pub log_drained: Notify,
-    core: Mutex<Core>,
-    origin: Instant,
-}
-
-impl Shared {
-    /// No handler's code may run while this is held.
-    pub fn core(&self) -> MutexGuard<'_, Core> {
-        self.core.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn now(&self) -> i64 {
-        millis(self.origin.elapsed())
-    }
-
-    fn instant(&self, at: i64) -> tokio::time::Instant {
-        (self.origin + Duration::from_millis(at.max(0) as u64)).into()
-    }
 }
 
 pub(crate) async fn run(settings: Settings, signals: Signals) -> Result<(), Error> {
@@ -105,13 +75,7 @@ async fn serve(settings: Settings, signals: Signals, application: Handle) -> Res
     let saver = Saver::start(store);
     let mut core = Core::new(config, predecessors, 0);
     core.handle_connected(0);
-    let shared = Arc::new(Shared {
-        name: name.clone(),
-        wake_driver: Notify::new(),
-        log_drained: Notify::new(),
-        core: Mutex::new(core),
-        origin: Instant::now(),
-    });
+    let shared = Arc::new(Shared::new(name.clone(), core));
     info!(%instance, slots, "executor {name} serves the app {app}");
     let tasks = Tasks::new(application, handlers, shared.clone());
     Driver::new(shared.clone(), transport, guard, tasks, &saver).run(signals, grace_ms).await;

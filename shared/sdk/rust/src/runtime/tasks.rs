@@ -11,10 +11,10 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 
-use super::Shared;
 use crate::context::Host;
 use crate::core::Ending;
 use crate::handler::{self, Handler};
+use crate::shared::Shared;
 use crate::{Context, Stop};
 
 type Ended = (AttemptId, Ending);
