@@ -19,7 +19,7 @@ pub struct Bridge {
     pub log_ids: LogIds,
     /// How many executors are registered.
     pub executors: AtomicUsize,
-    /// Calls of `run`. They outlive a term, since nobody else would hear a refusal.
+    /// Calls of `run`. They go on after another bridge takes over, because only the caller learns of a refusal.
     pub calls: TaskTracker,
     pub shutdown: CancellationToken,
 }

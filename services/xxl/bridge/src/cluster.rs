@@ -1,4 +1,4 @@
-//! Joins a cluster, keeps the bridge to it, and makes the bridge's stream there.
+//! Joins a cluster, checks that the bridge stays on it, and makes the bridge's stream there.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -67,7 +67,7 @@ pub async fn keep_to(store: &Store, cluster: Uuid) {
     }
 }
 
-/// With as many replicas as the admins gave their streams.
+/// The stream gets as many replicas as the admins gave their streams.
 async fn make_stream(store: &Store) -> Result<()> {
     let num_replicas = store.nats.info(HEARTBEATS_STREAM).await?.config.num_replicas;
     store.nats.create_or_update(&Config { num_replicas, ..streams::of_bridges() }).await

@@ -1,4 +1,4 @@
-//! One XXL-JOB executor: what this bridge knows of it, and the wait for a term.
+//! What this bridge knows of one XXL-JOB executor.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -18,11 +18,11 @@ use crate::names;
 use crate::registry::{LAPSES_AFTER, Listing, Registration};
 use crate::remote::{CallError, Remote};
 
-/// The executor may have been deployed anew by then.
+/// How long a handler counts as missing. After that, a new deployment of the executor may have it.
 const LACKS_FOR: Duration = Duration::from_secs(30);
 const HANDLER_LIST_BYTES: usize = 128 * 1024;
 const SPARE_JOB_IDS: usize = 4096;
-/// Each may hold a whole log in memory.
+/// Few, because each copy may hold a whole log in memory.
 const LOGS_AT_A_TIME: usize = 4;
 
 pub struct Executor {
@@ -100,7 +100,7 @@ impl Executor {
         }
     }
 
-    /// Why it cannot work, unless that is by its own choice.
+    /// Why the executor cannot take work. An executor that has unregistered has no problem to report.
     pub fn problem(&self, listing: &Listing) -> Option<SmolStr> {
         let lapsed = || {
             let (address, seconds) = (&self.remote.address, LAPSES_AFTER.as_secs());
@@ -149,7 +149,7 @@ impl Executor {
     }
 }
 
-/// The address, the error and the cure, within the size of a heartbeat's `problem`.
+/// Names the address, the error and what to do about it, within the size limit of a heartbeat's `problem`.
 fn describe(address: &str, cause: &CallError) -> SmolStr {
     let (what, cure) = match cause {
         _ if cause.is_about_token() => ("is refused by", "give the executor and the bridge the same access token"),

@@ -17,16 +17,16 @@ use crate::remote::CallError;
 use crate::store::Result;
 use crate::{logs, results};
 
-/// The pause between two looks grows with the attempt's age, between these.
+/// The shortest and the longest pause between two checks. The pause grows with the attempt's age.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(2));
-/// At most this much of a lease is kept for stopping.
+/// An attempt is killed at most this long before its lease ends, so that it has time to stop.
 const LEASE_RESERVE: Duration = Duration::from_secs(5);
 /// While NATS refuses its log, a result waits for this long.
 const LOG_HOLDS_RESULT_MS: i64 = 30_000;
-/// A kill waits this long for its record, which a bridge that is cut off cannot write.
+/// How long to try to record a kill before sending it anyway. A bridge without NATS cannot record it.
 const MARK_WITHIN: Duration = Duration::from_millis(250);
 
-/// What the task of an attempt has of its term.
+/// What the task of an attempt gets from the speaker that holds the attempt.
 pub struct Hold {
     pub executor: Arc<Executor>,
     pub stop: watch::Receiver<Option<Stop>>,
@@ -41,11 +41,11 @@ enum Step {
 
 pub struct Follower {
     hold: Hold,
-    /// As it was at first. Only what never changes is read from it.
+    /// The record when following began. Read only the fields that never change from it.
     record: Record,
     is_disconnected: Arc<AtomicBool>,
     was_killed: bool,
-    /// Since when the executor has not been seen at work on it.
+    /// Since when the executor has not been seen running the attempt.
     missing_since: Option<Instant>,
 }
 
@@ -84,7 +84,7 @@ impl Follower {
                 Ok(Step::Closed(settled)) => return settled,
                 Ok(Step::Open) => {}
                 Err(cause) => {
-                    // Its result may be waiting on a bridge's disk.
+                    // Do not count this time towards a loss: while NATS fails, the result may wait on a bridge's disk.
                     self.missing_since = None;
                     store.complain("follow an attempt", cause);
                 }
@@ -137,12 +137,13 @@ impl Follower {
         let executor = self.hold.executor.clone();
         let (store, remote, copied) = (&executor.bridge.store, &executor.remote, record.log);
         let is_busy = remote.is_busy(record.job_id).await;
-        // A kill that overtook the call of `run` has ended nothing.
+        // Kill again if it still runs: the first kill may have arrived before the call of `run`.
         if record.stop.is_some() && (!self.was_killed || matches!(is_busy, Ok(true))) {
             self.was_killed = matches!(remote.kill(record.job_id).await, Ok(()) | Err(CallError::Refused(_)));
         }
         if is_busy.is_ok() {
-            // A log that cannot be stored must not hide a loss. The next look copies it again.
+            // Go on if the log cannot be stored, so that a lost attempt is still noticed. The next check copies it
+            // again.
             let mut advanced = record.clone();
             if logs::copy(&executor, &mut advanced).await.is_ok() {
                 record = advanced;
@@ -177,7 +178,8 @@ async fn guard_lease(executor: &Executor, record: &Record, lease: Duration, is_d
     while runs_low_at() > Instant::now() {
         sleep_until(runs_low_at()).await;
     }
-    // Another bridge may have taken over, and would take the end that follows for the handler's own.
+    // Record the reason first. Otherwise a bridge that has taken over would report the kill as the handler's own
+    // failure.
     let mark =
         |stored: &mut Record| stored.stop = stored.stop.or(stored.ending.is_none().then_some(Stop::Disconnected));
     _ = timeout(MARK_WITHIN, record::update(&executor.bridge.store, &record.subject(), mark)).await;

@@ -1,5 +1,5 @@
-//! An executor's heartbeat is also the claim on it. Each is stored only if it follows the one before, so
-//! bridges take turns, and one that has lost its term can never again say what the executor holds.
+//! An executor's heartbeat is also a bridge's claim on it. Each is stored by compare-and-set on the one before, so a
+//! bridge that has lost its claim cannot store another heartbeat.
 
 use jetjob_jetstream::to_json;
 use jetjob_protocol::Timestamp;
@@ -12,7 +12,8 @@ use uuid::Uuid;
 use crate::executor::Executor;
 use crate::store::Result;
 
-/// A term uses fewer nonces than this beyond its last stored heartbeat, and the next begins this far on.
+/// A new claim's nonces begin this far above the last stored heartbeat's. The old claim stays below that, so no nonce
+/// is used twice.
 const NONCE_LEAP: u64 = 1_000_000;
 
 /// Admins ignore the fields that a bridge adds.
@@ -20,7 +21,7 @@ const NONCE_LEAP: u64 = 1_000_000;
 pub struct Beat {
     #[serde(flatten)]
     pub heartbeat: Heartbeat,
-    /// The term, unless it has been given up.
+    /// The claim's ID, or `None` if the bridge has given the claim up.
     pub bridge: Option<Uuid>,
     pub drained: bool,
 }
@@ -35,17 +36,17 @@ pub async fn read(executor: &Executor) -> Result<(u64, Beat)> {
 pub struct Claim {
     pub id: Uuid,
     pub is_drained: bool,
-    /// The highest used so far.
+    /// The highest nonce used so far.
     pub nonce: u64,
-    /// That of this term's last stored heartbeat.
+    /// The nonce in the last heartbeat that this claim stored.
     stored_nonce: Option<u64>,
     sequence: u64,
 }
 
 impl Claim {
-    /// Counts once its first heartbeat is stored.
+    /// A claim that follows the heartbeat `last`. It takes effect once its first heartbeat is stored.
     pub fn after(sequence: u64, last: &Beat) -> Self {
-        // Heartbeats age out, and then the clock stands in.
+        // Old heartbeats are deleted. Then the clock gives a nonce above all earlier ones.
         let nonce = (last.heartbeat.nonce + NONCE_LEAP).max(Timestamp::now().0 as u64 * 1000);
         Self { id: Uuid::new_v4(), is_drained: last.drained, nonce, stored_nonce: None, sequence }
     }
@@ -58,7 +59,7 @@ impl Claim {
         self.stored_nonce.is_some_and(|stored| self.nonce + 1 < stored + NONCE_LEAP)
     }
 
-    /// Returns whether the term goes on. `is_last` gives it up.
+    /// Stores a heartbeat, and returns whether this bridge still has the claim. `is_last` gives the claim up.
     pub async fn renew(&mut self, executor: &Executor, heartbeat: Heartbeat, is_last: bool) -> Result<bool> {
         let beat = Beat { heartbeat, bridge: Some(self.id).filter(|_| !is_last), drained: self.is_drained };
         let (subject, sent_at) = (subjects::heartbeat(&executor.app, &executor.instance), Instant::now());
@@ -68,7 +69,7 @@ impl Claim {
                 executor.state().renewed_at = sent_at;
                 Ok(true)
             }
-            // The write in the way may be one of this term's own, whose answer was lost.
+            // The conflict may be with this claim's own earlier write, whose answer was lost.
             Err(cause) => match read(executor).await? {
                 (sequence, last) if sequence == self.sequence || last.bridge == Some(self.id) => {
                     self.sequence = sequence;

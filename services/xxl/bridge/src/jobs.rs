@@ -24,7 +24,7 @@ pub struct Summary {
 /// By name.
 pub type Jobs = BTreeMap<SmolStr, Summary>;
 
-/// Sends nothing until it has read them all.
+/// Keeps `sender` up to date with the app's jobs. It sends the first list only when that is complete.
 pub async fn read(bridge: Arc<Bridge>, app: String, sender: watch::Sender<Option<Jobs>>) {
     let mut edits = Reader::new(&bucket_stream(JOBS_BUCKET), bucket_subject(JOBS_BUCKET, &format!("{app}.*")));
     let mut jobs = Jobs::new();

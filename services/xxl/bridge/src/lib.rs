@@ -1,8 +1,8 @@
 //! Looks like an XXL-JOB admin to unmodified executors, and makes each of them a jetjob executor.
 //!
-//! Any bridge takes registrations and results, and puts them in NATS. For each executor one bridge at a
-//! time has a [`term`], in which it heartbeats, starts attempts and follows them. Three rules carry the
-//! promises, whichever bridge dies or pauses:
+//! Any bridge takes registrations and results, and puts them in NATS. One bridge at a time speaks for an executor: its
+//! [`speaker`] sends heartbeats, starts attempts and follows them. Three rules keep jetjob's promises, even if a bridge
+//! dies or pauses:
 //!
 //! 1. Only the process that got an attempt's grant calls `run` for it, once, after storing its record.
 //! 2. A record changes only by compare-and-set, keeps its first ending, and goes once that is reported.
@@ -53,7 +53,7 @@ pub use crate::options::Options;
 pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
     let spool = Spool::open(options.data_dir()?)?;
     let server = Arc::new(Server::new(options.token()?, spool));
-    // Before NATS, because some executors send a result only once.
+    // Listen before connecting to NATS, because some executors send a result only once.
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
     info!("listening for XXL-JOB executors on http://{}", listener.local_addr()?);

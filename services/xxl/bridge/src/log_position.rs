@@ -5,7 +5,7 @@ use jetjob_protocol::wire::LogSource;
 use serde::{Deserialize, Serialize};
 
 const LINE_BYTES: usize = 16 * 1024;
-/// What a short line counts for against the limit, since each line is stored with a time.
+/// A line counts as at least this many bytes against the log's limit, because it is stored with a time.
 const LEAST_LINE_COST: usize = 16;
 /// Java executors break their own remarks into lines with HTML.
 const JAVA_BREAK: (&str, &str) = ("<br>-----------", "\n-----------");
@@ -37,7 +37,7 @@ impl Position {
         if page.last_line >= self.line.max(1) && !lines.is_empty() {
             let is_reread = self.line > 0;
             if is_reread {
-                // A home-made log reader may ignore where it is asked to begin.
+                // A custom log reader may send the whole log, whichever line was asked for.
                 lines.drain(..lines.len().saturating_sub((page.last_line - self.line) as usize + 1));
             }
             let seen = std::mem::replace(&mut self.line_bytes, lines[lines.len() - 1].len());
@@ -54,7 +54,7 @@ impl Position {
         new
     }
 
-    /// Each drawing of a progress bar becomes a line.
+    /// Splits at carriage returns too, so that each update of a progress bar becomes a line.
     fn add(&mut self, line: &str, new: &mut Vec<(LogSource, String)>) {
         let mut line = line.trim_start_matches('\r');
         loop {

@@ -13,12 +13,12 @@ use crate::record::Record;
 use crate::remote::CallError;
 use crate::store::{Result, Store};
 
-/// A result waits for its log, so this bounds how late it can be.
+/// How long to wait for a turn to copy. It is limited because a result is reported only after its log.
 const TURN_WITHIN: Duration = Duration::from_secs(15);
-/// JSON takes up to six bytes for one, and a list must fit in a message.
+/// JSON may escape one byte of text as six, and the list must still fit in a NATS message.
 const LIST_TEXT_BYTES: usize = LIST_BYTES / 2;
 
-/// Copies what is new, and moves the record's position. The inner error is the executor's.
+/// Copies the new lines, and moves the record's position. The outer error is from NATS, the inner from the executor.
 pub async fn copy(executor: &Executor, record: &mut Record) -> Result<Result<(), CallError>> {
     while !record.log.is_cut {
         let Ok(_turn) = timeout(TURN_WITHIN, executor.log_turns.acquire()).await else {
@@ -31,7 +31,8 @@ pub async fn copy(executor: &Executor, record: &mut Record) -> Result<Result<(),
         let before = record.log.line;
         let lines = record.log.advance(&page);
         store(&executor.bridge.store, record, lines).await?;
-        // pyxxl gives this many lines to a page. Asking on after a shorter one would never end with a busy writer.
+        // Only a full page of pyxxl's has more after it. Asking again after a shorter page would never end while a
+        // handler keeps logging.
         if record.log.line - before < 999 {
             break;
         }
@@ -39,7 +40,7 @@ pub async fn copy(executor: &Executor, record: &mut Record) -> Result<Result<(),
     Ok(Ok(()))
 }
 
-/// Adds a remark of the bridge's own.
+/// Adds a line from the bridge itself to the attempt's log.
 pub async fn note(to: &Store, record: &mut Record, text: &str) -> Result<()> {
     store(to, record, vec![(LogSource::Executor, format!("[{text:.1000}]"))]).await
 }

@@ -34,13 +34,13 @@ pub struct Record {
     pub number: u32,
     pub timeout_ms: Option<i64>,
     pub lease_ms: Option<i64>,
-    /// Its executor reports success also for a handler that it has stopped.
+    /// The Go executor reports success even for a handler that it has stopped.
     pub always_succeeds: bool,
     pub log: Position,
-    /// Stored before any kill is sent, unless the attempt has a lease.
+    /// Why the attempt is being stopped. Stored before any kill is sent, unless the attempt has a lease.
     pub stop: Option<Stop>,
     pub ending: Option<Ending>,
-    /// No longer in heartbeats, and kept only so that a late result can correct that.
+    /// Heartbeats no longer list the attempt. The record stays so that a late result can still be reported.
     pub lost: bool,
 }
 
@@ -62,7 +62,7 @@ pub enum Ending {
         at: Timestamp,
     },
     Refused(String),
-    /// It may be offered again at no cost.
+    /// The attempt may be offered again, and that uses no retry.
     NotStarted,
 }
 
@@ -139,8 +139,8 @@ impl LogIds {
             }
             let (first, after) = match store.last(XXL_STREAM, IDS).await? {
                 Some(entry) => (crate::store::read::<Counter>(&entry)?.next, entry.sequence),
-                // Executors may still hold logs and results under an XXL-JOB admin's IDs, or those of an
-                // earlier stream. This is above both, and below 2^53.
+                // Executors may still hold logs and results under IDs from an XXL-JOB admin or an earlier stream. The
+                // first ID is above both, and below 2^53 so that every JSON reader keeps it exact.
                 None => (Timestamp::now().0 * 1000, 0),
             };
             let next = first + IDS_AT_A_TIME;

@@ -11,7 +11,7 @@ use crate::bridge::Bridge;
 use crate::names;
 use crate::store::{Result, Store, versioned};
 
-/// Executors register every 30 s at the most.
+/// A live executor registers at least once every 30 s.
 pub const LAPSES_AFTER: Duration = Duration::from_secs(90);
 const RENEW_FIXED_EVERY: Duration = Duration::from_secs(30);
 pub const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -21,10 +21,10 @@ pub const NEWS: &str = "registry";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Registration {
-    /// As XXL-JOB has it.
+    /// The app's name in XXL-JOB, which may not be a valid name in jetjob.
     pub appname: String,
     pub address: String,
-    /// Version 3.5 calls `run` by this name.
+    /// In version 3.5 the call `run` is named `trigger`.
     pub uses_trigger: bool,
     pub has_left: bool,
 }
@@ -52,7 +52,7 @@ impl Registration {
     }
 }
 
-/// The inner error is a refusal, in words for the executor.
+/// Stores a registration. The inner error is a refusal, with a message for the executor.
 pub async fn admit(bridge: &Bridge, registration: &Registration) -> Result<Result<(), String>> {
     let store = &bridge.store;
     let known = store.last(XXL_STREAM, &registration.subject()).await?;
@@ -66,13 +66,13 @@ pub async fn admit(bridge: &Bridge, registration: &Registration) -> Result<Resul
     Ok(Ok(()))
 }
 
-/// Registers in the name of executors that do not. Once no bridge has the flag, they lapse like any other.
+/// Registers the executors of `--fixed-address`. Once no bridge names one, its registration expires like any other.
 pub async fn register_fixed(store: &Store, fixed: &[Registration]) {
     loop {
         let mut pause = RENEW_FIXED_EVERY;
         for registration in fixed {
             if let Err(cause) = registration.store(store).await {
-                // The stream may be in the making, and its maker reports on that.
+                // A missing stream needs no warning here: `cluster::keep_to` makes it, and warns if it cannot.
                 if !store.lacks_stream.load(Ordering::Relaxed) {
                     store.complain("register a fixed address", cause);
                 }
@@ -97,7 +97,7 @@ impl Listing {
         Self { subject: subject(app, instance), sequence: None, has_left: false, changed_at: Instant::now() }
     }
 
-    /// Time in which NATS does not answer is not held against the executor.
+    /// Time in which NATS does not answer does not count towards expiry, since the executor could not register.
     pub async fn refresh(&mut self, store: &Store) -> Result<()> {
         let entry = store.last(XXL_STREAM, &self.subject).await.inspect_err(|_| self.changed_at = Instant::now())?;
         self.has_left =

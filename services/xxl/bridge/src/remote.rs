@@ -1,4 +1,4 @@
-//! The calls that an XXL-JOB admin makes to an executor, in every version's spelling.
+//! The calls that an XXL-JOB admin makes to an executor, for every version of the protocol.
 
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -80,7 +80,7 @@ struct Reply {
 }
 
 impl Reply {
-    /// The envelope, if its code says success.
+    /// The JSON body, if its code means success.
     fn accepted(&self) -> Result<Value, CallError> {
         let body: Value = serde_json::from_str(&String::from_utf8_lossy(&self.body)).unwrap_or_default();
         // The Go executor refuses a run in the shape of a callback.
@@ -102,7 +102,8 @@ impl Reply {
 
 impl LogPage {
     fn read(mut reply: Reply, from_line: i64) -> Result<Self, CallError> {
-        // Java sends all the rest at once. Closing the JSON after a whole line saves the start of it.
+        // Java sends the whole rest of the log at once. If that was cut off, close the JSON after the last whole line,
+        // so that the lines before it can be read.
         if reply.is_cut {
             let line_end = reply.body.windows(3).rposition(|bytes| bytes[0] != b'\\' && bytes[1..] == *br"\n");
             reply.body.truncate(line_end.map_or(0, |at| at + 3));
@@ -132,7 +133,7 @@ pub struct Remote {
 impl Remote {
     pub fn new(registration: &Registration, token: HeaderValue) -> anyhow::Result<Self> {
         let appname = HeaderValue::from_bytes(registration.appname.as_bytes())?;
-        // A kept connection that the executor has just closed would leave a call's outcome unknown.
+        // Do not reuse connections. If the executor had just closed one, we could not tell whether it got the call.
         let mut client = Client::builder()
             .pool_max_idle_per_host(0)
             .retry(reqwest::retry::never())
@@ -180,7 +181,8 @@ impl Remote {
     pub async fn is_busy(&self, job_id: i32) -> Result<bool, CallError> {
         match self.call("idleBeat", &json!({"jobId": job_id}), ANSWER_WITHIN).await {
             Ok(()) => Ok(false),
-            // Another service that has taken over the address refuses too, but does not pass a beat.
+            // A refusal means busy only if a beat succeeds too, because another service at this address would also
+            // refuse.
             Err(refusal @ CallError::Refused(_)) if !refusal.lacks_path() && !refusal.is_about_token() => {
                 self.beat().await.map(|_| true)
             }
@@ -192,10 +194,10 @@ impl Remote {
         self.call("kill", &json!({"jobId": job_id}), ANSWER_WITHIN).await
     }
 
-    /// Calls again only after a refusal that shows the spelling to be another version's.
+    /// Starts an attempt. Calls again only if the refusal shows that this version uses another name for something.
     pub async fn run(&self, record: &Record, grant: &Grant) -> Result<(), CallError> {
         let script = grant.script.as_deref();
-        // A job's timeout is kept to the millisecond by its owner. This one holds while no bridge runs.
+        // The partition's owner enforces the exact timeout. This one, in seconds, works even while no bridge runs.
         let seconds = grant.timeout_ms.map_or(0, |millis| ((millis + 999) / 1000).min(i32::MAX.into()));
         let mut body = json!({
             "jobId": record.job_id,
@@ -213,7 +215,7 @@ impl Remote {
             "broadcastTotal": grant.shard_total,
         });
         match self.start(&body).await {
-            // Before 3.2 it went by this name.
+            // Before version 3.2, Python 2 scripts had the type `GLUE_PYTHON`.
             Err(refusal) if refusal.lacks_handler() && body["glueType"] == glue_type(Language::Python2) => {
                 body["glueType"] = glue_type(Language::Python).into();
                 self.start(&body).await
@@ -254,7 +256,7 @@ fn glue_type(language: Language) -> &'static str {
     }
 }
 
-/// Executors keep a script until this number changes, and only compare it.
+/// Executors cache a script until this number changes. They only test it for equality, so a hash will do.
 fn glue_version(Script { language, source }: &Script) -> u64 {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("{language} {source}").as_bytes()).as_u64_pair().0 >> 16
 }

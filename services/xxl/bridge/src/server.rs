@@ -1,4 +1,4 @@
-//! The calls that executors make to an XXL-JOB admin, in every version's spelling.
+//! The calls that executors make to an XXL-JOB admin, for every version of the protocol.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -61,7 +61,7 @@ impl Server {
         let body = body.map_err(|cause| format!("cannot read the request: {cause}"))?;
         let body = String::from_utf8_lossy(&body);
         if call == "callback" {
-            // A task of its own, so that an executor that hangs up does not take its results along.
+            // In a task of its own, so that the results are stored even if the executor closes the connection.
             let (server, results) = (self.clone(), read_results(&body)?);
             return tokio::spawn(async move { server.keep(results).await }).await.map_err(|cause| cause.to_string())?;
         }

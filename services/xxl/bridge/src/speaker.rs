@@ -1,4 +1,4 @@
-//! The time in which this bridge speaks for an executor: it heartbeats, takes offers and holds attempts.
+//! Speaks for an executor while this bridge has the claim: sends heartbeats, takes offers and holds attempts.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -48,7 +48,7 @@ pub struct Speaker<'a> {
     listing: &'a mut Listing,
     claim: Claim,
     records: Reader,
-    /// From being asked for until refused, reported or lost.
+    /// An attempt is held from the request for its grant until it is refused, reported or lost.
     held: BTreeMap<AttemptId, Held>,
     backlog: VecDeque<Offer>,
     tasks: JoinSet<AttemptId>,
@@ -115,11 +115,11 @@ impl<'a> Speaker<'a> {
         }
     }
 
-    /// Returns whether the term goes on.
+    /// Sends a heartbeat, and returns whether this bridge still speaks for the executor.
     async fn beat(&mut self) -> Result<bool> {
         let executor = self.executor.clone();
         let (store, Executor { app, name, .. }) = (&executor.bridge.store, &*executor);
-        // More often while attempts run, so that a short cut does not use up a lease.
+        // More often while attempts run, so that a short outage does not end a lease.
         self.beat_at = Instant::now() + if self.held.is_empty() { BEAT_EVERY } else { BEAT_EVERY / 2 };
         self.listing.refresh(store).await?;
         self.adopt().await?;
@@ -136,7 +136,7 @@ impl<'a> Speaker<'a> {
         }
         if is_gone {
             info!("executor {name} of {app} has gone");
-            // If this fails, it has registered again, or the next term tries.
+            // A failure is harmless: either the executor has registered again, or the next speaker deletes this.
             if let Some(sequence) = self.listing.sequence {
                 _ = store.delete(sequence).await;
             }
@@ -162,7 +162,7 @@ impl<'a> Speaker<'a> {
         }
     }
 
-    /// Takes on the attempts of earlier terms, also one that a deposed bridge has started since.
+    /// Follows the attempts that other speakers started, even one that a bridge started after losing its claim.
     async fn adopt(&mut self) -> Result<()> {
         for (attempt, record) in self.read_orphans().await.inspect_err(|_| self.records.rewind())? {
             let hold = self.hold(attempt, &record.handler);
@@ -174,8 +174,8 @@ impl<'a> Speaker<'a> {
         Ok(())
     }
 
-    /// A term's first heartbeat must name every attempt. Later ones must not wait for the end of the records,
-    /// which the term's own followers may rewrite faster than they can be read.
+    /// Before the first heartbeat, reads all records, because it must list every attempt. Later, reads for a limited
+    /// time, because this speaker's followers may rewrite records faster than they can be read.
     async fn read_orphans(&mut self) -> Result<BTreeMap<AttemptId, Record>> {
         let (began, mut orphans) = (Instant::now(), BTreeMap::new());
         while !self.claim.has_begun() || began.elapsed() < READ_RECORDS_FOR {

@@ -55,7 +55,8 @@ impl Spool {
         Ok(Self { root, folder: Arc::new(Mutex::new(folder)) })
     }
 
-    /// Sets aside the results of another cluster, which this one would take for repeats and drop.
+    /// Moves another cluster's results to a separate directory. This cluster has no records for them and would drop
+    /// them.
     pub async fn keep_to(&self, cluster: Uuid) -> anyhow::Result<()> {
         let swapped = self.with_folder(move |folder| folder.keep_to(cluster)).await;
         swapped.with_context(|| format!("cannot use {}", self.root.display()))
@@ -149,7 +150,7 @@ impl Folder {
             let root = self.root.display();
             warn!("the data directory {root} was deleted or replaced: made it again, with the unsent results");
         }
-        // One that cannot be read is named when it is delivered.
+        // Skip a file that cannot be read. Delivery warns about it.
         let found = files(&self.dir())?.into_iter().filter(|file| !self.files.contains_key(file));
         let found: Vec<_> = found.filter_map(|file| fs::read(&file).ok().map(|bytes| (file, bytes))).collect();
         self.files.extend(found);

@@ -1,4 +1,4 @@
-//! From an offer to the one call of `run`.
+//! Asks for the grant of an offered attempt, records the attempt, and calls `run` once.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,7 +34,7 @@ pub struct Offer {
 }
 
 enum Answer {
-    /// With the time at which it goes stale.
+    /// The grant, and the time after which it must not be used.
     Granted(Box<Grant>, Instant),
     Refused,
     None,
@@ -121,7 +121,7 @@ async fn hand_back(executor: &Executor, offer: &Offer, nonce: u64) {
     }
 }
 
-/// Left in place, the record of an attempt that never started would be taken for one that runs.
+/// Deletes the record of an attempt that never started. Otherwise a bridge would follow it as if it were running.
 async fn erase(store: &Store, record: &Record) {
     let once = async || match store.last(XXL_STREAM, &record.subject()).await {
         Ok(Some(entry)) => store.delete(entry.sequence).await,

@@ -1,4 +1,4 @@
-//! The bridge's records, and its way to NATS.
+//! Reads and writes the bridge's records in NATS.
 
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +15,7 @@ use tracing::warn;
 
 use crate::throttle::Throttle;
 
-/// Of the bridge's own records.
+/// The format version of the bridge's own records.
 const FORMAT: u32 = 1;
 pub const ANSWER_WITHIN: Duration = Duration::from_secs(3);
 
@@ -67,7 +67,8 @@ impl Store {
         outcome.inspect_err(|cause| _ = self.lacks_stream.fetch_or(cause.has_code(NO_STREAM), Ordering::Relaxed))
     }
 
-    /// What is sent and received counts only while this stays the same.
+    /// Identifies the connection, if it leads to the right cluster. Trust a reply only if this has not changed since
+    /// the request.
     pub fn connection(&self) -> Option<u64> {
         self.nats.verified_connection()
     }
@@ -86,7 +87,7 @@ impl Store {
         }
     }
 
-    /// Stores a message, with `after` only if that is its subject's last sequence. Returns its own.
+    /// Stores a message and returns its sequence. With `after`, fails unless that is the subject's last sequence.
     pub async fn write(&self, subject: &str, after: Option<u64>, payload: Bytes) -> Result<u64> {
         self.noting(match after {
             Some(after) => self.nats.store_after(subject.into(), after, payload).await,
@@ -103,7 +104,7 @@ impl Store {
         self.noting(self.nats.last(stream, subject).await)
     }
 
-    /// The message may be lost.
+    /// Sends a request without confirmation, so it may be lost.
     pub async fn ask(&self, subject: &str, reply: &str, payload: Bytes) {
         if self.connection().is_some() {
             _ = self.nats.link().client.publish_with_reply(subject.to_owned(), reply.to_owned(), payload).await;
@@ -119,7 +120,7 @@ impl Store {
             .expect("subjects are made of names, and the client is never closed")
     }
 
-    /// Makes every bridge look at a record now, and not at its next turn.
+    /// Makes every bridge read a record now, without waiting for its next regular check.
     pub async fn wake(&self, name: &str) {
         if self.connection().is_some() {
             _ = self.nats.link().client.publish(format!("jetjob.xxl.wake.{name}"), Bytes::new()).await;

@@ -14,7 +14,7 @@ use crate::speaker::Speaker;
 use crate::store::Result;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// Longer than between two heartbeats, and short of the silence after which an executor is offline.
+/// Longer than the time between two heartbeats, and shorter than the silence that makes an executor offline.
 const TAKE_OVER_AFTER: Duration = Duration::from_millis(3500);
 
 enum Turn {
@@ -24,7 +24,7 @@ enum Turn {
     Nobodys,
 }
 
-/// Has a term whenever no other bridge does, until the executor is gone or the bridge shuts down.
+/// Speaks for the executor whenever no other bridge does, until the executor is gone or the bridge shuts down.
 pub async fn serve(executor: Arc<Executor>) {
     let Bridge { store, shutdown, .. } = &*executor.bridge;
     let mut wakes = store.wakes(&executor.instance).await;
@@ -47,7 +47,8 @@ pub async fn serve(executor: Arc<Executor>) {
     }
 }
 
-/// `seen` is the sequence of the last heartbeat, and since when. Taking over too soon does no harm.
+/// `seen` is the sequence of the last heartbeat, and when this bridge first saw it. Taking over too soon is safe,
+/// because heartbeats are stored by compare-and-set.
 async fn look(executor: &Executor, listing: &mut Listing, seen: &mut Option<(u64, Instant)>) -> Result<Turn> {
     listing.refresh(&executor.bridge.store).await?;
     if listing.sequence.is_none() {
@@ -61,7 +62,7 @@ async fn look(executor: &Executor, listing: &mut Listing, seen: &mut Option<(u64
     if !is_free && last.heartbeat.problem.is_none() {
         return Ok(Turn::Theirs);
     }
-    // This bridge may reach what the other cannot.
+    // The other bridge may be unable to reach the executor, so see whether this one can.
     executor.probe().await;
     let is_better = executor.problem(listing).is_none();
     Ok(if is_free || is_better { Turn::Ours(Claim::after(sequence, &last)) } else { Turn::Theirs })
