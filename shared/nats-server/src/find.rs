@@ -1,3 +1,5 @@
+//! Looks for a usable nats-server, and installs one if there is none.
+
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

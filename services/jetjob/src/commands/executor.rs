@@ -1,3 +1,5 @@
+//! `jetjob executor` and its subcommands.
+
 use clap::{ArgMatches, Args, FromArgMatches};
 use jetjob_api::{Executor, Page};
 use reqwest::Method;

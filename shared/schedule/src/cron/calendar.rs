@@ -1,3 +1,5 @@
+//! The days on which a cron expression fires.
+
 use std::iter::successors;
 
 use chrono::{Datelike, NaiveDate};

@@ -1,3 +1,5 @@
+//! The times of day at which a cron expression fires.
+
 use super::bits::Bits;
 
 /// The times of day that an expression matches, as seconds since midnight.

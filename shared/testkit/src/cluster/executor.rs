@@ -1,3 +1,5 @@
+//! Starts and controls a stock executor.
+
 use std::ffi::OsStr;
 use std::ops::Deref;
 use std::path::Path;

@@ -24,15 +24,14 @@ use std::time::Duration;
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, LogSource};
 use jetjob_protocol::{SmolStr, Timestamp, WIRE};
 
-use self::messages::{Outputs, Sender};
-pub use self::state::Core;
-use self::state::{Phase, Succession};
-
 pub(crate) use self::beats::HANDLER_LIST_BYTES;
 pub use self::intake::{ForeignSubject, UNSENT_RESULTS};
 pub(crate) use self::messages::encoded_len;
 pub use self::messages::{Config, Ending, Kind, Output, Predecessor, SavedResult, Stop, Ticket};
+use self::messages::{Outputs, Sender};
 pub use self::running::STOP_WITHIN_MS;
+pub use self::state::Core;
+use self::state::{Phase, Succession};
 
 const SDK: &str = concat!("rust/", env!("CARGO_PKG_VERSION"));
 
