@@ -1,12 +1,14 @@
+//! Looks for a usable nats-server, and installs one if there is none.
+
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt, io};
 
-use crate::{Version, go, release};
+use crate::release::{self, PROGRAM};
+use crate::{Version, go};
 
-pub(crate) const PROGRAM: &str = "nats-server";
 const RELEASES: &str = "https://github.com/nats-io/nats-server/releases/download";
 const STAGING_PREFIX: &str = "staging-";
 

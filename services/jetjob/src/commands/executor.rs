@@ -1,11 +1,13 @@
+//! `jetjob executor` and its subcommands.
+
 use clap::{ArgMatches, Args, FromArgMatches};
 use jetjob_api::{Executor, Page};
 use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::parse_name;
+use crate::announcement::Announcement;
 use crate::client::Api;
-use crate::dev::Announcement;
 use crate::exit::Code;
 use crate::{output, service};
 

@@ -10,7 +10,7 @@ use jetjob_protocol::{Period, SmolStr};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use crate::Bridge;
+use crate::bridge::Bridge;
 use crate::store::{Reader, Result, Store};
 
 const READ_EVERY: Duration = Duration::from_millis(500);
@@ -24,7 +24,7 @@ pub struct Summary {
 /// By name.
 pub type Jobs = BTreeMap<SmolStr, Summary>;
 
-/// Sends nothing until it has read them all.
+/// Keeps `sender` up to date with the app's jobs. It sends the first list only when that is complete.
 pub async fn read(bridge: Arc<Bridge>, app: String, sender: watch::Sender<Option<Jobs>>) {
     let mut edits = Reader::new(&bucket_stream(JOBS_BUCKET), bucket_subject(JOBS_BUCKET, &format!("{app}.*")));
     let mut jobs = Jobs::new();

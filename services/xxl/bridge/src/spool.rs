@@ -5,11 +5,12 @@ use std::convert::Infallible;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use jetjob_protocol::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use tokio::task::spawn_blocking;
@@ -19,7 +20,7 @@ use uuid::Uuid;
 
 use crate::results::{self, Received};
 use crate::store::{Store, read_versioned, versioned};
-use crate::{Throttle, lock};
+use crate::throttle::Throttle;
 
 const MOST_FILES: usize = 10_000;
 const MOST_BYTES: usize = 256 << 20;
@@ -54,7 +55,8 @@ impl Spool {
         Ok(Self { root, folder: Arc::new(Mutex::new(folder)) })
     }
 
-    /// Sets aside the results of another cluster, which this one would take for repeats and drop.
+    /// Moves another cluster's results to a separate directory. This cluster has no records for them and would drop
+    /// them.
     pub async fn keep_to(&self, cluster: Uuid) -> anyhow::Result<()> {
         let swapped = self.with_folder(move |folder| folder.keep_to(cluster)).await;
         swapped.with_context(|| format!("cannot use {}", self.root.display()))
@@ -114,7 +116,7 @@ impl Spool {
         work: impl FnOnce(&mut Folder) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         let folder = self.folder.clone();
-        spawn_blocking(move || work(&mut lock(&folder))).await?
+        spawn_blocking(move || work(&mut folder.lock())).await?
     }
 }
 
@@ -148,7 +150,7 @@ impl Folder {
             let root = self.root.display();
             warn!("the data directory {root} was deleted or replaced: made it again, with the unsent results");
         }
-        // One that cannot be read is named when it is delivered.
+        // Skip a file that cannot be read. Delivery warns about it.
         let found = files(&self.dir())?.into_iter().filter(|file| !self.files.contains_key(file));
         let found: Vec<_> = found.filter_map(|file| fs::read(&file).ok().map(|bytes| (file, bytes))).collect();
         self.files.extend(found);

@@ -1,4 +1,4 @@
-//! From an offer to the one call of `run`.
+//! Asks for the grant of an offered attempt, records the attempt, and calls `run` once.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,13 +15,12 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
 use crate::executor::Executor;
-use crate::follow::Follower;
-use crate::logs::Position;
+use crate::follow::{Follower, Hold};
+use crate::log_position::Position;
 use crate::record::{Ending, Record, fresh_job_id};
 use crate::remote::CallError;
 use crate::results;
 use crate::store::{Store, versioned};
-use crate::term::Hold;
 
 const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u64);
 const FRESH_FOR: Duration = Duration::from_millis(GRANT_FRESH_FOR_MS as u64);
@@ -35,7 +34,7 @@ pub struct Offer {
 }
 
 enum Answer {
-    /// With the time at which it goes stale.
+    /// The grant, and the time after which it must not be used.
     Granted(Box<Grant>, Instant),
     Refused,
     None,
@@ -52,7 +51,7 @@ pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
     let answer = tokio::select! {
         answer = ask(&executor, &offer, &request) => answer,
         _ = hold.stop.changed() => Answer::None,
-        () = hold.term_ended.cancelled() => Answer::None,
+        () = hold.claim_ended.cancelled() => Answer::None,
     };
     let (grant, stale_at) = match answer {
         // The job may have been given another handler since it was offered.
@@ -122,7 +121,7 @@ async fn hand_back(executor: &Executor, offer: &Offer, nonce: u64) {
     }
 }
 
-/// Left in place, the record of an attempt that never started would be taken for one that runs.
+/// Deletes the record of an attempt that never started. Otherwise a bridge would follow it as if it were running.
 async fn erase(store: &Store, record: &Record) {
     let once = async || match store.last(XXL_STREAM, &record.subject()).await {
         Ok(Some(entry)) => store.delete(entry.sequence).await,

@@ -1,4 +1,6 @@
-use super::Bits;
+//! The times of day at which a cron expression fires.
+
+use super::bits::Bits;
 
 /// The times of day that an expression matches, as seconds since midnight.
 #[derive(Clone, Debug, PartialEq)]
