@@ -6,8 +6,8 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use jetjob_admin_clock::Clock;
 use jetjob_api::ChannelRequest;
-use jetjob_clock::Clock;
 use jetjob_jetstream::{Document, StoreError};
 use jetjob_protocol::Timestamp;
 use tokio::time::sleep;

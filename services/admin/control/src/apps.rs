@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
+use jetjob_admin_history::{Source, jobs};
 use jetjob_api::{App, AppSettings, Difference, Role};
 use jetjob_engine::presence::Roster;
-use jetjob_history::{Source, jobs};
 use jetjob_messages::Lang;
 use jetjob_protocol::limits::ALERT_CHANNELS;
 use serde_json::json;

@@ -1,8 +1,8 @@
 //! Operations on alert channels.
 
 use http::StatusCode;
+use jetjob_admin_channels::{ChannelState, LOCKED, StoredChannel, channel};
 use jetjob_api::{AuditEntry, Channel, ChannelKind, ChannelRequest, Difference};
-use jetjob_channels::{ChannelState, LOCKED, StoredChannel, channel};
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Given, Result, did_you_mean};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use http::StatusCode;
-use jetjob_history::IndexError;
+use jetjob_admin_history::IndexError;
 use jetjob_jetstream::StoreError;
 use jetjob_job::{FieldError, suggest};
 use jetjob_messages::{Code, Reason};

@@ -5,13 +5,13 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use http::StatusCode;
-use jetjob_channels::Channels;
-use jetjob_clock::Clock;
-use jetjob_history::Index;
+use jetjob_admin_channels::Channels;
+use jetjob_admin_clock::Clock;
+use jetjob_admin_history::Index;
+use jetjob_admin_scheduler::Scheduler;
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_messages::{Lang, Reason};
 use jetjob_protocol::JobKey;
-use jetjob_scheduler::Scheduler;
 
 use crate::audit::trail::AuditTrail;
 use crate::caller::Caller;

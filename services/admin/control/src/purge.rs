@@ -5,11 +5,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jetjob_history::{Freshness, Index, Source, purged};
+use jetjob_admin_history::{Freshness, Index, Source, purged};
+use jetjob_admin_scheduler::delete_unused_consumers;
 use jetjob_jetstream::subjects::{JOBS_BUCKET, META_BUCKET};
 use jetjob_jetstream::{StoreError, StoredMessage, bucket_stream};
 use jetjob_protocol::{JobKey, Timestamp};
-use jetjob_scheduler::delete_unused_consumers;
 use tokio::time::sleep;
 use tracing::debug;
 

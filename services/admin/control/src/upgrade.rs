@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_admin_channels::seal_for_all;
+use jetjob_admin_history::jobs::Saved;
 use jetjob_api::AuditEntry;
-use jetjob_channels::seal_for_all;
-use jetjob_history::jobs::Saved;
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{StoreError, to_json};
 use jetjob_job::{Job, Pause, StoredJob};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use jetjob_clock::Clock;
+use jetjob_admin_clock::Clock;
 use jetjob_jetstream::{Cluster, Store, StoreError};
 use jetjob_protocol::SmolStr;
 use rusqlite::Connection;

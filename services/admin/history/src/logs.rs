@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use jetjob_admin_clock::Clock;
 use jetjob_api::LogPage;
-use jetjob_clock::Clock;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Store, StoreError};
 use jetjob_protocol::Timestamp;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jetjob_clock::Clock;
+use jetjob_admin_clock::Clock;
 use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_engine::{Config, State};
 use jetjob_format::{DecodeError, Stored as _};

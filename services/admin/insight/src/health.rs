@@ -2,8 +2,8 @@
 
 use async_nats::jetstream::stream::{Info, PeerInfo};
 use futures_util::future::join_all;
+use jetjob_admin_control::Control;
 use jetjob_api::{AdminHealth, Health, StreamHealth};
-use jetjob_control::Control;
 use jetjob_jetstream::{Store, StoreError};
 use jetjob_protocol::wire::OFFLINE_AFTER_MS;
 use serde_json::{Value, json};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jetjob_control::{Caller, Control};
-use jetjob_history::{Labels, jobs};
+use jetjob_admin_control::{Caller, Control};
+use jetjob_admin_history::{Labels, jobs};
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::ExecutorState;
 use prometheus_client::metrics::counter::Counter;

@@ -1,9 +1,9 @@
 //! What the console's overview and a job's page show.
 
+use jetjob_admin_control::{Failure, Operations, Result};
+use jetjob_admin_history::signals::MINUTE_MS;
+use jetjob_admin_history::{Source, jobs};
 use jetjob_api::{Link, Role, Tally, Upcoming};
-use jetjob_control::{Failure, Operations, Result};
-use jetjob_history::signals::MINUTE_MS;
-use jetjob_history::{Source, jobs};
 use jetjob_protocol::{JobKey, Period, Timestamp};
 
 const MOST_LINKS: usize = 200;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_nats::HeaderMap;
 use async_nats::header::NATS_MESSAGE_ID;
-use jetjob_clock::Clock;
+use jetjob_admin_clock::Clock;
 use jetjob_engine::Now;
 use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence, Roster};
 use jetjob_format::STORAGE;

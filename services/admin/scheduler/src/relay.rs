@@ -12,7 +12,7 @@ use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::{HeaderMap, Message};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use jetjob_clock::Clock;
+use jetjob_admin_clock::Clock;
 use jetjob_engine::presence::Roster;
 use jetjob_jetstream::{Store, StoreError, subjects};
 use jetjob_protocol::wire::HEARTBEAT_EVERY_MS;

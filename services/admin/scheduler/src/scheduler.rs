@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use jetjob_clock::Clock;
+use jetjob_admin_clock::Clock;
 use jetjob_connect::NatsOptions;
 use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};

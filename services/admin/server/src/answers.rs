@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use jetjob_admin_control::Changed;
 use jetjob_api::Page;
-use jetjob_control::Changed;
 
 /// A list that fits in one page.
 pub fn all<T>(items: Vec<T>) -> Json<Page<T>> {

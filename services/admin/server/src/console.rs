@@ -2,7 +2,7 @@
 
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use axum::response::{IntoResponse, Response};
-use jetjob_control::{Failure, Result};
+use jetjob_admin_control::{Failure, Result};
 
 use crate::shared::OPENAPI_PATH;
 

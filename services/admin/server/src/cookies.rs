@@ -3,7 +3,7 @@
 use axum::http::header::{COOKIE, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName};
 use cookie::{Cookie, SameSite};
-use jetjob_control::Control;
+use jetjob_admin_control::Control;
 use jetjob_protocol::Period;
 
 const COOKIE_PREFIX: &str = "jetjob-";

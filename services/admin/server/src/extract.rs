@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
 use axum::http::header::{ACCEPT_LANGUAGE, IF_MATCH, IF_NONE_MATCH};
 use axum::http::request::Parts;
-use jetjob_control::{Failure, Operations, Precondition, Result, hint};
+use jetjob_admin_control::{Failure, Operations, Precondition, Result, hint};
 use jetjob_job::suggest;
 use jetjob_messages::Lang;
 use jetjob_protocol::limits::REQUEST_BYTES;

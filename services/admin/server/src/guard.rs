@@ -7,7 +7,7 @@ use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use jetjob_control::{Failure, Identity, Result, TOKEN_PREFIX, is_same};
+use jetjob_admin_control::{Failure, Identity, Result, TOKEN_PREFIX, is_same};
 
 use crate::cookies::{has_cookie, session_in};
 use crate::rejection::Answer;

@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
-use jetjob_control::{Caller, Failure, Result};
+use jetjob_admin_control::{Caller, Failure, Result};
 use jetjob_protocol::limits::REQUEST_BYTES;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use jetjob_control::{Failure, Result};
+use jetjob_admin_control::{Failure, Result};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};

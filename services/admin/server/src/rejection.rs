@@ -3,8 +3,8 @@
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
+use jetjob_admin_control::Failure;
 use jetjob_api::Problem;
-use jetjob_control::Failure;
 use jetjob_protocol::limits::cut;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";

@@ -7,7 +7,7 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Router, middleware};
-use jetjob_control::{Failure, Operations};
+use jetjob_admin_control::{Failure, Operations};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 

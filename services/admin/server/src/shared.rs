@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jetjob_control::{Control, Failure};
-use jetjob_insight::{Alerts, Metrics};
+use jetjob_admin_control::{Control, Failure};
+use jetjob_admin_insight::{Alerts, Metrics};
 
 pub const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 

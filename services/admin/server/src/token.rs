@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use jetjob_control::new_secret;
+use jetjob_admin_control::new_secret;
 
 const FILE: &str = "root-token";
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use jetjob_backup::{Failure, Summary};
+use jetjob_admin_backup::{Failure, Summary};
 use jetjob_connect::NatsOptions;
 
 use crate::exit::Code;
@@ -35,7 +35,8 @@ impl Backup {
     pub async fn run(self) -> anyhow::Result<()> {
         // Left to the signal, an interrupted backup would leave its temporary file behind.
         let (shutdown, mut progress) = (service::shutdown_on_signal()?, progress());
-        let outcome = shutdown.run_until_cancelled(jetjob_backup::backup(&self.nats, &self.file, &mut progress)).await;
+        let outcome =
+            shutdown.run_until_cancelled(jetjob_admin_backup::backup(&self.nats, &self.file, &mut progress)).await;
         self.report("backed up", outcome.unwrap_or_else(|| Err(anyhow::anyhow!("interrupted; no file was written"))))
     }
 
@@ -57,7 +58,8 @@ impl Backup {
 impl Restore {
     pub async fn run(self) -> anyhow::Result<()> {
         let Backup { file, nats, .. } = &self.source;
-        self.source.report("restored", jetjob_backup::restore(nats, file, self.stream_replicas, &mut progress()).await)
+        self.source
+            .report("restored", jetjob_admin_backup::restore(nats, file, self.stream_replicas, &mut progress()).await)
     }
 }
 

@@ -14,5 +14,6 @@ mod limits;
 mod malformed;
 mod restart;
 mod starting;
+mod streams;
 mod support;
 mod takeover;

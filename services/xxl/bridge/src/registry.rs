@@ -101,7 +101,7 @@ impl Listing {
     pub async fn refresh(&mut self, store: &Store) -> Result<()> {
         let entry = store.last(XXL_STREAM, &self.subject).await.inspect_err(|_| self.changed_at = Instant::now())?;
         self.has_left =
-            entry.as_ref().map_or(Ok(true), |entry| crate::store::read(&entry).map(|it: Registration| it.has_left))?;
+            entry.as_ref().map_or(Ok(true), |entry| crate::store::read(entry).map(|it: Registration| it.has_left))?;
         let sequence = entry.map(|entry| entry.sequence);
         if std::mem::replace(&mut self.sequence, sequence) != sequence {
             self.changed_at = Instant::now();

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
+use jetjob_admin_history::jobs::{Saved, change_of};
 use jetjob_api::{AuditEntry, Change, Difference, EVERY_APP, Page, Role};
-use jetjob_history::jobs::{Saved, change_of};
 use jetjob_jetstream::Collection;
 use jetjob_protocol::JobKey;
 use serde::Serialize;

@@ -5,11 +5,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
+use jetjob_admin_scheduler::ANSWER_WITHIN;
 use jetjob_api::AuditEntry;
 use jetjob_jetstream::subjects::{AUDIT, AUDIT_STREAM};
 use jetjob_jetstream::{Store, StoreError, to_json};
 use jetjob_protocol::limits::{LIST_BYTES, cut};
-use jetjob_scheduler::ANSWER_WITHIN;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
+use jetjob_admin_history::jobs::change_of;
 use jetjob_api::{Applied, AuditEntry, Change, Role};
-use jetjob_history::jobs::change_of;
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{StoreError, batch};
 use jetjob_job::Job;

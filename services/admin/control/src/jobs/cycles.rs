@@ -1,7 +1,7 @@
 //! Finds children that lead back to their parent, and children that do not exist.
 
-use jetjob_history::jobs::{self, Saved};
-use jetjob_history::{Freshness, IndexError, Source};
+use jetjob_admin_history::jobs::{self, Saved};
+use jetjob_admin_history::{Freshness, IndexError, Source};
 use jetjob_job::FieldError;
 use jetjob_protocol::JobKey;
 use rustc_hash::FxHashMap;

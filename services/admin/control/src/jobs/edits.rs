@@ -1,7 +1,7 @@
 //! Changes to one job.
 
+use jetjob_admin_history::jobs::Saved;
 use jetjob_api::{Difference, JobView, PauseRequest, Role};
-use jetjob_history::jobs::Saved;
 use jetjob_job::{FieldError, Job, Pause};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::TEXT_BYTES;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use jetjob_admin_history::jobs::{self, Saved, Selection, change_of};
+use jetjob_admin_history::{Freshness, Source};
 use jetjob_api::{Difference, Planned, Preview, PreviewRequest, Role};
-use jetjob_history::jobs::{self, Saved, Selection, change_of};
-use jetjob_history::{Freshness, Source};
 use jetjob_job::{Job, Schedule};
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Slip;

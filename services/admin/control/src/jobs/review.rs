@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use jetjob_admin_channels::Audiences;
+use jetjob_admin_history::queries::{self, Suspect};
+use jetjob_admin_history::summary::{self, JobSummary};
+use jetjob_admin_history::{Database, Record, Source, jobs};
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{AlertKind, Finding, Run, Status, phrases};
-use jetjob_channels::Audiences;
-use jetjob_history::queries::{self, Suspect};
-use jetjob_history::summary::{self, JobSummary};
-use jetjob_history::{Database, Record, Source, jobs};
 use jetjob_job::Job;
 use jetjob_messages::{Code, Lang, some_of, span, tr};
 use jetjob_protocol::{JobKey, Period};

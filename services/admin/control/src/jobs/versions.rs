@@ -1,8 +1,8 @@
 //! A job's earlier definitions, from the history of the jobs bucket.
 
+use jetjob_admin_history::jobs::{self, Saved};
+use jetjob_admin_history::{Source, queries};
 use jetjob_api::{Difference, Gap, GapCause, JobView, Role, Version};
-use jetjob_history::jobs::{self, Saved};
-use jetjob_history::{Source, queries};
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{StoreError, bucket_stream, bucket_subject};
 use jetjob_protocol::{JobKey, Timestamp};

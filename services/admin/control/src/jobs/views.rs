@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
+use jetjob_admin_history::jobs::{self, Saved, Selection};
+use jetjob_admin_history::{Filter, Record, Source};
 use jetjob_api::{JobView, Page, RecentRun, Role};
-use jetjob_history::jobs::{self, Saved, Selection};
-use jetjob_history::{Filter, Record, Source};
 use jetjob_job::StoredJob;
 use jetjob_protocol::JobKey;
 

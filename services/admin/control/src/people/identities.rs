@@ -1,7 +1,7 @@
 //! Who is asking. Every answer is read from NATS, so that all admins agree and a revocation holds at once.
 
+use jetjob_admin_channels::hmac_sha256;
 use jetjob_api::{EVERY_APP, Role, Roles};
-use jetjob_channels::hmac_sha256;
 use jetjob_jetstream::subjects::{META_BUCKET, SESSIONS_BUCKET};
 use jetjob_jetstream::{Collection, Store, StoreError};
 use jetjob_protocol::{Timestamp, check_name};

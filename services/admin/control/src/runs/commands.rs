@@ -1,14 +1,14 @@
 //! Requests that a job's owner carries out: a run by hand, a backfill, a kill.
 
+use jetjob_admin_history::Record;
+use jetjob_admin_scheduler::ANSWER_WITHIN;
 use jetjob_api::{
     AuditEntry, BackfillRequest, Backfilled, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status,
 };
 use jetjob_engine::command::{Answer, Command};
-use jetjob_history::Record;
 use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
-use jetjob_scheduler::ANSWER_WITHIN;
 use serde_json::json;
 use uuid::Uuid;
 

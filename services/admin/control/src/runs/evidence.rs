@@ -1,8 +1,8 @@
 //! Gathers from the index what an owner needs to know for a command, and may have forgotten.
 
+use jetjob_admin_history::{Freshness, Record, Source};
 use jetjob_api::Status;
 use jetjob_engine::command::Evidence;
-use jetjob_history::{Freshness, Record, Source};
 use jetjob_messages::{Reason, Why};
 use jetjob_protocol::limits::BACKLOG_TICKS;
 use jetjob_protocol::{JobKey, Timestamp};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
+use jetjob_admin_history::{Filter, Freshness, LogCursor, Record, Source, log_page};
 use jetjob_api::{LogPage, Page, Run, Status};
 use jetjob_engine::presence::Roster;
-use jetjob_history::{Filter, Freshness, LogCursor, Record, Source, log_page};
 use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
 use uuid::Uuid;

@@ -29,7 +29,7 @@ fn storage_levels_off_and_a_busy_job_does_not_push_out_a_rare_one() {
         bench.fold(&journal.entries);
         bench.expire(journal.now - MINUTE);
         bench.database.commit().unwrap();
-        sizes.push(["runs", "segments", "placements", "groups"].map(|table| bench.count(table)));
+        sizes.push(["runs", "segments", "placements", "hint_groups"].map(|table| bench.count(table)));
         if round == 3 {
             bench = bench.restart();
         }

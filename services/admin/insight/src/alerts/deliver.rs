@@ -4,8 +4,8 @@ use std::iter::{once, successors};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jetjob_admin_channels::{Delivery, LOCKED, Loss, Progress, SendError, Setback, StoredChannel, channel};
 use jetjob_api::{ChannelKind, ChannelRequest, Notice};
-use jetjob_channels::{Delivery, LOCKED, Loss, Progress, SendError, Setback, StoredChannel, channel};
 use jetjob_jetstream::{Document, RETRY_PAUSE, StoreError};
 use jetjob_protocol::Timestamp;
 use rustc_hash::FxHashMap;

@@ -1,8 +1,8 @@
 //! Reads from the index how things stand with one alert of one job.
 
+use jetjob_admin_history::queries::{self, Incident, Openings};
+use jetjob_admin_history::{Database, Record};
 use jetjob_api::{AlertKind, Run};
-use jetjob_history::queries::{self, Incident, Openings};
-use jetjob_history::{Database, Record};
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;

@@ -53,7 +53,7 @@ mod tests {
     use jetjob_messages::Lang;
 
     use super::*;
-    use jetjob_channels::channel::test_notice;
+    use jetjob_admin_channels::channel::test_notice;
 
     const HOUR: Period = Period::seconds(3600);
 

@@ -1,7 +1,7 @@
 //! An alert as it is stored.
 
+use jetjob_admin_history::queries::Incident;
 use jetjob_api::{AlertKind, Notice, Stage};
-use jetjob_history::queries::Incident;
 use jetjob_messages::Lang;
 use jetjob_protocol::JobKey;
 use serde::{Deserialize, Serialize};

@@ -6,12 +6,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use jetjob_admin_channels::Audiences;
+use jetjob_admin_control::Caller;
+use jetjob_admin_history::queries::{self, Openings};
+use jetjob_admin_history::signals::incidents_after;
+use jetjob_admin_history::{Database, Freshness, Source, jobs};
 use jetjob_api::{AlertKind, Notice, Stage};
-use jetjob_channels::Audiences;
-use jetjob_control::Caller;
-use jetjob_history::queries::{self, Openings};
-use jetjob_history::signals::incidents_after;
-use jetjob_history::{Database, Freshness, Source, jobs};
 use jetjob_jetstream::{Document, StoreError};
 use jetjob_job::Job;
 use jetjob_messages::Lang;

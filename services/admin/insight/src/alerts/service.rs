@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use jetjob_control::Control;
+use jetjob_admin_control::Control;
 use jetjob_jetstream::Collection;
 use jetjob_jetstream::subjects::ALERTS_BUCKET;
 use jetjob_protocol::Period;

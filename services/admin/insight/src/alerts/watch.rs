@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
+use jetjob_admin_history::signals::incidents_after;
+use jetjob_admin_history::{jobs, queries};
 use jetjob_api::{AlertKind, Stage};
-use jetjob_history::signals::incidents_after;
-use jetjob_history::{jobs, queries};
 use jetjob_protocol::Timestamp;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, info};

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use jetjob_admin_control::{Operations, Review, is_worth_reading, unknown_channel};
+use jetjob_admin_history::queries::{self, Openings};
+use jetjob_admin_history::{IndexError, Source, jobs, summary};
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{AppSettings, Finding, phrases};
-use jetjob_control::{Operations, Review, is_worth_reading, unknown_channel};
 use jetjob_engine::presence::Roster;
-use jetjob_history::queries::{self, Openings};
-use jetjob_history::{IndexError, Source, jobs, summary};
 use jetjob_job::suggest;
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
@@ -232,7 +232,7 @@ impl Walk<'_> {
             );
             add(Warning, "old_protocol", cause, tr!(lang, "Upgrade their SDK.", "请升级它们的 SDK。"));
         }
-        if let Some(sets) = jetjob_control::handler_sets(lang, &online) {
+        if let Some(sets) = jetjob_admin_control::handler_sets(lang, &online) {
             let cause = tr!(
                 lang,
                 "The executors of {app} have differing handlers: {sets}.",

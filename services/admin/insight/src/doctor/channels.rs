@@ -1,8 +1,8 @@
 //! Findings about alert channels.
 
+use jetjob_admin_control::Operations;
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{EVERY_APP, Finding, Role};
-use jetjob_control::Operations;
 use jetjob_jetstream::StoreError;
 use jetjob_messages::{Lang, moment, tr};
 

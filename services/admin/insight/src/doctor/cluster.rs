@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use jetjob_admin_control::{Control, Operations};
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{Finding, Health, StreamHealth};
-use jetjob_control::{Control, Operations};
 use jetjob_jetstream::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
 use jetjob_messages::{Lang, some_of, span, tr};
 

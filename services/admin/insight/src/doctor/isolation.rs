@@ -1,8 +1,8 @@
 //! Finds apps that NATS's config does not keep apart.
 
+use jetjob_admin_control::Operations;
 use jetjob_api::Finding;
 use jetjob_api::Severity::Warning;
-use jetjob_control::Operations;
 use jetjob_messages::{Lang, tr};
 
 use super::report::Report;

@@ -7,8 +7,8 @@ mod isolation;
 mod report;
 mod versions;
 
+use jetjob_admin_control::{Operations, Result};
 use jetjob_api::Diagnosis;
-use jetjob_control::{Operations, Result};
 use jetjob_messages::Lang;
 
 use self::report::Report;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use chrono::Datelike;
+use jetjob_admin_control::Control;
 use jetjob_api::Finding;
 use jetjob_api::Severity::Warning;
-use jetjob_control::Control;
 use jetjob_format::STORAGE;
 use jetjob_messages::{Lang, some_of, tr};
 use jetjob_schedule::ZONE_DATA;

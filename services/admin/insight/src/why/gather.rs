@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_admin_control::{Failure, Operations, Warner, name_duplicates};
+use jetjob_admin_history::{Database, Filter, Freshness, Record, Source, queries, summary};
 use jetjob_api::{Cause, Run, Version};
-use jetjob_control::{Failure, Operations, Warner, name_duplicates};
 use jetjob_engine::tick_id;
-use jetjob_history::{Database, Filter, Freshness, Record, Source, queries, summary};
 use jetjob_jetstream::JOB_VERSIONS;
 use jetjob_job::{Job, Schedule};
 use jetjob_messages::Lang;

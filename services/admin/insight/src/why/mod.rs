@@ -6,8 +6,8 @@ mod gather;
 mod run;
 mod tick;
 
+use jetjob_admin_control::{Operations, Result};
 use jetjob_api::{Role, Why};
-use jetjob_control::{Operations, Result};
 use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;

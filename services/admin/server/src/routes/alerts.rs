@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
+use jetjob_admin_control::Operations;
 use jetjob_api::{AppSettings, Notice, Page};
-use jetjob_control::Operations;
 
 use super::insight::InLang;
 use crate::answers::all;

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use jetjob_admin_control::{Failure, JobSet, Operations, Result, off_thread};
 use jetjob_api::{Applied, ApplyRequest, Planned, Preview, PreviewRequest};
-use jetjob_control::{Failure, JobSet, Operations, Result, off_thread};
 use serde_json::value::RawValue;
 
 use crate::answers::changed;

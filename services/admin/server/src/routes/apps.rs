@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use jetjob_admin_control::Operations;
 use jetjob_api::{App, Cluster, Page};
-use jetjob_control::Operations;
 
 use crate::answers::{all, changed};
 use crate::extract::{Nothing, Params, Path};
@@ -38,5 +38,5 @@ pub async fn resume(operations: Operations, path: Path, _: Params<Nothing>) -> A
 #[utoipa::path(get, path = "/cluster", operation_id = "get_cluster",
     responses((status = 200, description = "The cluster", body = Cluster)))]
 pub async fn cluster(operations: Operations, _: Params<Nothing>) -> Json<Cluster> {
-    Json(jetjob_insight::describe_cluster(&operations).await)
+    Json(jetjob_admin_insight::describe_cluster(&operations).await)
 }

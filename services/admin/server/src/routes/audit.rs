@@ -1,8 +1,8 @@
 //! The audit trail.
 
 use axum::Json;
+use jetjob_admin_control::{AuditFilter, Operations};
 use jetjob_api::{AuditEntry, Page};
-use jetjob_control::{AuditFilter, Operations};
 use serde::Deserialize;
 use utoipa::IntoParams;
 

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use jetjob_admin_control::Operations;
 use jetjob_api::{Channel, ChannelRequest, Page};
-use jetjob_control::Operations;
 
 use crate::answers::{all, created_if};
 use crate::extract::{Body, Nothing, Params, Path};

@@ -4,8 +4,8 @@ use crate::rejection::Answer;
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use jetjob_admin_control::{Carried, IDEMPOTENCY_KEY, Operations};
 use jetjob_api::{BackfillRequest, Backfilled, KillRequest, Pending, Run, RunRequest};
-use jetjob_control::{Carried, IDEMPOTENCY_KEY, Operations};
 
 use crate::extract::{Body, Nothing, Params, Path};
 

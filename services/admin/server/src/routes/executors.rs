@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use jetjob_admin_control::Operations;
 use jetjob_api::{Executor, Page};
-use jetjob_control::Operations;
 use serde::Deserialize;
 use utoipa::IntoParams;
 

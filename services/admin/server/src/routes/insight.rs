@@ -1,8 +1,8 @@
 //! Explanations, findings and overviews.
 
 use axum::Json;
+use jetjob_admin_control::Operations;
 use jetjob_api::{Diagnosis, Health, Link, Page, Tally, Upcoming, Why};
-use jetjob_control::Operations;
 use jetjob_messages::Lang;
 use jetjob_protocol::Timestamp;
 use serde::Deserialize;
@@ -61,28 +61,31 @@ pub struct Soonest {
     responses((status = 200, description = "The explanation", body = Why)))]
 pub async fn why_job(operations: Operations, path: Path, Params(query): Params<AtTime>) -> Answer<Json<Why>> {
     let (at, lang) = (extract::parsed("at", query.at.as_deref())?, extract::lang(query.lang.as_deref())?);
-    Ok(Json(jetjob_insight::why_tick(&operations, path.job()?, at, lang).await?))
+    Ok(Json(jetjob_admin_insight::why_tick(&operations, path.job()?, at, lang).await?))
 }
 
 /// Explain a run
 #[utoipa::path(get, path = "/runs/{id}/why", params(InLang),
     responses((status = 200, description = "The explanation", body = Why)))]
 pub async fn why_run(operations: Operations, path: Path, Params(query): Params<InLang>) -> Answer<Json<Why>> {
-    Ok(Json(jetjob_insight::why_run(&operations, path.run()?, extract::lang(query.lang.as_deref())?).await?))
+    Ok(Json(jetjob_admin_insight::why_run(&operations, path.run()?, extract::lang(query.lang.as_deref())?).await?))
 }
 
 /// Find trouble, each with its cause and cure
 #[utoipa::path(get, path = "/doctor", params(OfApp),
     responses((status = 200, description = "The findings", body = Diagnosis)))]
 pub async fn doctor(operations: Operations, Params(query): Params<OfApp>) -> Answer<Json<Diagnosis>> {
-    Ok(Json(jetjob_insight::diagnose(&operations, query.app.as_deref(), extract::lang(query.lang.as_deref())?).await?))
+    Ok(Json(
+        jetjob_admin_insight::diagnose(&operations, query.app.as_deref(), extract::lang(query.lang.as_deref())?)
+            .await?,
+    ))
 }
 
 /// List the links between parents and children around a job
 #[utoipa::path(get, path = "/apps/{app}/jobs/{name}/family", operation_id = "get_family",
     responses((status = 200, description = "The nearest 200, in one page", body = Page<Link>)))]
 pub async fn family(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<Json<Page<Link>>> {
-    Ok(all(jetjob_insight::family(&operations, path.job()?).await?))
+    Ok(all(jetjob_admin_insight::family(&operations, path.job()?).await?))
 }
 
 /// Count outcomes and lateness over time
@@ -91,7 +94,7 @@ pub async fn family(operations: Operations, path: Path, _: Params<Nothing>) -> A
 pub async fn stats(operations: Operations, Params(query): Params<Steps>) -> Answer<Json<Page<Tally>>> {
     let (from, step) =
         (extract::parsed("from", query.from.as_deref())?, extract::parsed("step", query.step.as_deref())?);
-    Ok(all(jetjob_insight::stats(&operations, query.app, from, step).await?))
+    Ok(all(jetjob_admin_insight::stats(&operations, query.app, from, step).await?))
 }
 
 /// List the jobs that fire next
@@ -99,12 +102,12 @@ pub async fn stats(operations: Operations, Params(query): Params<Steps>) -> Answ
     responses((status = 200, description = "Soonest first, each job once", body = Page<Upcoming>)))]
 pub async fn upcoming(operations: Operations, Params(query): Params<Soonest>) -> Answer<Json<Page<Upcoming>>> {
     let limit = extract::limit(query.limit.as_deref(), 20, 100)?;
-    Ok(all(jetjob_insight::upcoming(&operations, query.app, limit).await?))
+    Ok(all(jetjob_admin_insight::upcoming(&operations, query.app, limit).await?))
 }
 
 /// Describe the admins and NATS
 #[utoipa::path(get, path = "/cluster/health", operation_id = "get_health",
     responses((status = 200, description = "As this admin sees them", body = Health)))]
 pub async fn health(operations: Operations, _: Params<Nothing>) -> Answer<Json<Health>> {
-    Ok(Json(jetjob_insight::health(&operations).await?))
+    Ok(Json(jetjob_admin_insight::health(&operations).await?))
 }

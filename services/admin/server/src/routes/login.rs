@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use jetjob_admin_control::{Caller, Operations};
 use jetjob_api::{Login, Me, PasswordChange};
-use jetjob_control::{Caller, Operations};
 use jetjob_jetstream::SESSION_LASTS;
 use jetjob_protocol::Period;
 

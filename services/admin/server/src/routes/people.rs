@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use jetjob_admin_control::Operations;
 use jetjob_api::{Page, Token, TokenRequest, User, UserRequest};
-use jetjob_control::Operations;
 
 use crate::answers::{all, created_if};
 use crate::extract::{Body, Nothing, Params, Path};

@@ -1,9 +1,9 @@
 //! Run history.
 
 use axum::Json;
+use jetjob_admin_control::{Failure, Operations, Result, did_you_mean};
+use jetjob_admin_history::{Filter, STATUSES};
 use jetjob_api::{LogPage, Page, Run, Status};
-use jetjob_control::{Failure, Operations, Result, did_you_mean};
-use jetjob_history::{Filter, STATUSES};
 use jetjob_protocol::Timestamp;
 use serde::Deserialize;
 use utoipa::IntoParams;

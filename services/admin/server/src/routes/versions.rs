@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::response::Response;
+use jetjob_admin_control::{Operations, Precondition};
 use jetjob_api::{Gap, JobView, Page, Version};
-use jetjob_control::{Operations, Precondition};
 
 use super::jobs::saved;
 use crate::answers::all;
