@@ -4,7 +4,7 @@ use jetjob_testkit::Cluster;
 
 #[tokio::test]
 async fn a_starting_admin_brings_a_streams_settings_in_line_and_leaves_added_room() {
-    let cluster = Cluster::start(env!("CARGO_BIN_EXE_jetjob")).await;
+    let cluster = Cluster::new(env!("CARGO_BIN_EXE_jetjob")).await;
     let admin = cluster.admin().start().await;
     let jetstream = async_nats::jetstream::new(cluster.nats().client().await);
     let config = async |name| jetstream.get_stream(name).await.unwrap().cached_info().config.clone();
