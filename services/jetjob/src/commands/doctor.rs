@@ -38,7 +38,8 @@ impl Command {
 
 fn print(diagnosis: &Diagnosis, errors: usize, language: Language) -> anyhow::Result<()> {
     let Diagnosis { findings, incomplete, zone_data } = diagnosis;
-    output::line(format_args!("{}{zone_data}\n", language.pick("Time zone rules: ", "时区规则：")))?;
+    output::line(format_args!("{}{zone_data}", language.pick("Time zone rules: ", "时区规则：")))?;
+    output::line("")?;
     findings.iter().try_for_each(|finding| print_finding(finding, language))?;
     if !incomplete.is_empty() {
         let intro = language.pick("There may be more findings of these kinds", "以下类型的问题可能没有全部列出");

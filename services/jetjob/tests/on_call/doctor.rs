@@ -195,3 +195,12 @@ async fn a_cron_that_is_likely_a_slip_is_saved_with_a_warning_wherever_it_is_giv
     shop.save("slip", json!({"handler": "mark", "schedule": {"cron": "*/1 5 * * *"}})).await;
     assert!(!codes(&api).await.contains(&"cron_slip".into()));
 }
+
+#[tokio::test]
+async fn a_groovy_job_is_pointed_to_the_bridge() {
+    let shop = Shop::open().await;
+    shop.save("old", json!({"script": {"language": "groovy", "source": "println 1"}})).await;
+    finding(&shop.api(), "no_handler", &["script:groovy", "xxl-bridge"]).await;
+    let printed = shop.jetjob("doctor").await.stdout;
+    assert!(printed.starts_with(&format!("Time zone rules: {}\n\n", jetjob_schedule::ZONE_DATA)), "{printed}");
+}

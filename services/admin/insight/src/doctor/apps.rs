@@ -261,6 +261,11 @@ impl Walk<'_> {
                         "请以 --allow-scripts 启动装有该语言的执行器。"
                     )
                 }
+                _ if handler.starts_with("script:") => tr!(
+                    lang,
+                    "Only XXL-JOB executors run that language. Connect one through `jetjob xxl-bridge`, or rewrite the script.",
+                    "只有 XXL-JOB 执行器能运行该语言。请通过 `jetjob xxl-bridge` 接入，或改写脚本。"
+                ),
                 Some(near) => tr!(
                     lang,
                     "Did you mean {near}? Correct the job, or deploy the handler.",
