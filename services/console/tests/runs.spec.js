@@ -103,7 +103,7 @@ test("the timeline says why a tick was skipped, in both languages", async ({ pag
 
   await skipped.click();
   await button(page, "中文").click();
-  await expect(card(page, "原因")).toContainText("上一次运行仍在进行");
+  await expect(card(page, "原因")).toContainText("当时尚未结束，且 overlap 为 discard_later");
   await expect(card(page, "原因")).toContainText(await summary("zh"));
 });
 

@@ -20,7 +20,8 @@ async fn a_starting_admin_brings_a_streams_settings_in_line_and_leaves_added_roo
     assert_eq!(config("KV_jetjob_jobs").await, jobs);
     let found = config("JETJOB_AUDIT").await;
     assert_eq!((found.max_bytes, found.max_age), (2 * audit.max_bytes, audit.max_age));
+    assert_eq!(admin.output().matches("updated the stream").count(), 2);
 
     admin.restart().await;
-    assert_eq!(admin.output().matches("updated the stream").count(), 2);
+    assert!(!admin.output().contains("updated the stream"));
 }
