@@ -198,7 +198,7 @@ async fn a_cron_that_is_likely_a_slip_is_saved_with_a_warning_wherever_it_is_giv
 
 #[tokio::test]
 async fn a_groovy_job_is_pointed_to_the_bridge() {
-    let shop = Shop::open().await;
+    let (shop, _executors) = Shop::with(["one"]).await;
     shop.save("old", json!({"script": {"language": "groovy", "source": "println 1"}})).await;
     finding(&shop.api(), "no_handler", &["script:groovy", "xxl-bridge"]).await;
     let printed = shop.jetjob("doctor").await.stdout;
