@@ -267,6 +267,9 @@ pub struct Heartbeat {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub problem: Option<SmolStr>,
+    /// From the moment that it is told to shut down: how long its handlers were given to finish.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grace_ms: Option<i64>,
     /// Such as `rust/0.1.0`.
     #[serde(default)]
     #[schema(value_type = String)]

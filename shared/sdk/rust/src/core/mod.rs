@@ -234,6 +234,7 @@ impl Core {
             holding,
             progress: self.beats.progress_list(),
             problem: None,
+            grace_ms: None,
             replaces: if self.succession == Succession::SendingResults {
                 Vec::new()
             } else {
