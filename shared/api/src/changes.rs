@@ -31,7 +31,7 @@ impl Difference {
             Some((before, after)) => Self::between(&before.explicit(), &after.explicit()),
             None => Self::between(&before, &after),
         };
-        found.retain(|difference| !matches!(&difference.field[..], "app" | "name"));
+        found.retain(|difference| before.and(after).is_some() || !matches!(&difference.field[..], "app" | "name"));
         found
     }
 }

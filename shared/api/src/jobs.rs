@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{SkippedTicks, Status};
+use crate::Status;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
@@ -46,14 +46,14 @@ pub struct JobView {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobState {
     /// Absent if the job is paused, has no schedule, or has no time left in it.
     pub next_at: Option<Timestamp>,
     pub app_paused: bool,
     pub running: u32,
     pub waiting: u32,
-    /// Ticks of catch-ups and backfills that are yet to become runs.
+    /// Ticks of catch-ups and backfills that are yet to become runs, and reruns that are in line.
     pub backlog: u32,
     /// Why the oldest waiting run waits.
     pub waiting_reason: Option<Reason>,
@@ -108,6 +108,8 @@ pub struct Applied {
 pub enum Change {
     Created,
     Updated,
+    /// By `renamed_from`, perhaps with other changes.
+    Renamed,
     Unchanged,
     /// Only with `prune`.
     Deleted,
@@ -127,6 +129,12 @@ pub struct RunRequest {
     pub note: Option<String>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RenameRequest {
+    pub to: JobKey,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PauseRequest {
@@ -139,25 +147,6 @@ pub struct PauseRequest {
 pub struct KillRequest {
     /// Declare running attempts lost, without waiting for them to stop.
     pub force: bool,
-}
-
-/// Runs the ticks from `from` through `to` that have no run.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct BackfillRequest {
-    pub from: Timestamp,
-    pub to: Timestamp,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Backfilled {
-    /// Ticks that will run, oldest first, as room appears.
-    pub queued: u64,
-    /// The other ticks of the range: those that have a run, and the `unknown` ones.
-    pub left_out: u64,
-    /// Ticks that may or may not have had a run, such as those past retention.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unknown: Option<SkippedTicks>,
 }
 
 /// Answers with status 202: the request is stored, and will be carried out by the job's next owner.

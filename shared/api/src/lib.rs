@@ -5,6 +5,7 @@ mod alerts;
 mod changes;
 mod insight;
 mod jobs;
+mod mending;
 pub mod phrases;
 mod run;
 
@@ -13,6 +14,7 @@ pub use alerts::*;
 pub use changes::*;
 pub use insight::*;
 pub use jobs::*;
+pub use mending::*;
 pub use run::*;
 
 jetjob_protocol::display_as_serialized!(Role, ChannelKind, AlertKind, Stage, Severity);

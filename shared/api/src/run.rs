@@ -18,7 +18,7 @@ pub struct Run {
     pub job: String,
     pub status: Status,
     /// Present with every status but `running` and `succeeded`, and with `running` once the run has
-    /// been asked to stop.
+    /// been asked to stop or its executor is silent.
     pub reason: Option<Reason>,
     pub cause: Cause,
     pub scheduled_at: Option<Timestamp>,
@@ -36,9 +36,81 @@ pub struct Run {
     pub parent: Option<Parent>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Reason>,
+    /// What its last attempt was given. Absent if that is not on record, or in a list if it is over 4 KiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub params: Option<String>,
+    /// The run that it repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<Uuid>,
+    /// The later runs that repeat it, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reruns: Vec<Uuid>,
+    /// The shards that a rerun leaves out, since they have succeeded before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shards_done: Vec<u16>,
+    /// It is a failure that nothing has resolved yet.
+    #[serde(default)]
+    pub unresolved: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<Resolution>,
+}
+
+/// What closed a failure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Resolution {
+    /// This run did the same work.
+    Mended {
+        at: Timestamp,
+        run_id: Uuid,
+    },
+    /// This run succeeded within the job's `make_up_within`.
+    MadeUp {
+        at: Timestamp,
+        run_id: Uuid,
+    },
+    Dismissed {
+        at: Timestamp,
+        by: String,
+        note: String,
+    },
 }
 
 impl Run {
+    /// With nothing but its outcome.
+    pub fn new(id: Uuid, job: &JobKey, status: Status, created_at: Timestamp) -> Self {
+        Self {
+            id,
+            app: job.app().into(),
+            job: job.name().into(),
+            status,
+            reason: None,
+            cause: Cause::default(),
+            scheduled_at: None,
+            created_at,
+            ended_at: None,
+            shards: 0,
+            attempts: Vec::new(),
+            skipped: None,
+            by_hand: None,
+            parent: None,
+            warnings: Vec::new(),
+            params: None,
+            rerun_of: None,
+            reruns: Vec::new(),
+            shards_done: Vec::new(),
+            unresolved: false,
+            resolution: None,
+        }
+    }
+
+    /// The attempt that its reason is about: the last one of the first shard that did not succeed.
+    pub fn deciding_attempt(&self) -> Option<&Attempt> {
+        let shards = self.attempts.chunk_by(|one, next| one.shard == next.shard);
+        let mut failed = shards.filter(|attempts| attempts.iter().all(|attempt| attempt.status != Status::Succeeded));
+        failed.next()?.last()
+    }
+
     /// Puts its reasons, and its attempts' reasons and routing, in this language.
     pub fn localise(&mut self, lang: Lang) {
         self.reason.iter_mut().chain(&mut self.warnings).for_each(|reason| reason.localise(lang));
@@ -147,6 +219,7 @@ pub enum Cause {
     Backfill,
     ByHand,
     Parent,
+    Rerun,
 }
 
 jetjob_protocol::display_as_serialized!(Cause);

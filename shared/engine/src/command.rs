@@ -5,11 +5,11 @@ use std::sync::Arc;
 use jetjob_api::{Backfilled, ByHand};
 use jetjob_format::Stored;
 use jetjob_messages::Reason;
-use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp};
+use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::fact::Order;
+use crate::fact::{Order, Origin};
 use crate::state::Gap;
 
 /// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
@@ -51,6 +51,21 @@ pub enum Command {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         evidence: Option<Box<Evidence>>,
     },
+    Rerun {
+        /// See [`rerun_id`](crate::rerun_id).
+        id: Uuid,
+        job: JobKey,
+        due: Option<Timestamp>,
+        origin: Box<Origin>,
+        evidence: Box<Evidence>,
+    },
+    /// See [`Fact::Dismissed`](crate::fact::Fact::Dismissed).
+    Dismiss {
+        job: JobKey,
+        runs: Vec<Uuid>,
+        by: String,
+        note: String,
+    },
     Kill {
         run: u64,
         force: bool,
@@ -63,6 +78,17 @@ pub enum Command {
         by: SmolStr,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         evidence: Option<Box<Evidence>>,
+        /// Leave out the time before the job existed.
+        #[serde(default, skip_serializing_if = "is_default")]
+        since_created: bool,
+        /// Only count, and answer with [`Answer::Counted`].
+        #[serde(default, skip_serializing_if = "is_default")]
+        dry_run: bool,
+    },
+    /// Drops the backfills and reruns that have not started.
+    StopBackfill {
+        job: JobKey,
+        by: SmolStr,
     },
     /// Oldest first, starting at the first that the sender does not know to be stored.
     Children {
@@ -96,5 +122,8 @@ pub struct Evidence {
 pub enum Answer {
     Done,
     Backfilled(Backfilled),
+    /// With the ticks that failed, oldest first, unless they are more than can be rerun at once.
+    Counted(Backfilled, Vec<Timestamp>),
+    Stopped(u64),
     Refused(Reason),
 }

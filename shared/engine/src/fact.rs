@@ -1,5 +1,6 @@
 //! What the journal records.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jetjob_api::{ByHand, Cause, SkippedTicks, Status};
@@ -20,6 +21,9 @@ pub enum Fact {
 
     JobSaved {
         job: Arc<Job>,
+        /// Its identity, if it has been renamed. Every other fact names a job by its identity.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<JobKey>,
         revision: u64,
         since: Timestamp,
     },
@@ -62,6 +66,8 @@ pub enum Fact {
     Skipped(Box<Skip>),
 
     Created(Created),
+    /// A rerun leaves the line, and from here on counts as one of its job's open runs.
+    Admitted(u64),
     /// A broadcast has found its executors.
     Split {
         run: u64,
@@ -119,6 +125,14 @@ pub enum Fact {
         run: u64,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tick: Option<(JobKey, Timestamp)>,
+    },
+    /// Someone has decided that these failures need no mending. Each is named by the [first run](crate::Work::first) of
+    /// its work.
+    Dismissed {
+        job: JobKey,
+        runs: Vec<Uuid>,
+        by: String,
+        note: String,
     },
     ChildrenSent {
         partition: u16,
@@ -202,7 +216,7 @@ pub enum Source {
     /// The job's next ticks.
     #[default]
     Schedule,
-    /// The front of the job's backlog.
+    /// Ticks of the job's backlog.
     Backlog,
     /// The command that chose the ID.
     Command,
@@ -218,6 +232,24 @@ pub struct Origin {
     pub by_hand: Option<ByHand>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Arc<Parent>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Box<Repeat>>,
+}
+
+/// What makes a run the rerun of another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Repeat {
+    pub of: Uuid,
+    /// The run that began the series of reruns.
+    pub first: Uuid,
+    /// The run whose ID is in its idempotency key, if that is an earlier one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keyed_by: Option<Uuid>,
+    /// The total. 0 if no run of the series has had shards yet.
+    pub shards: u16,
+    /// The shards that have succeeded before, each with its result.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub done: BTreeMap<u16, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

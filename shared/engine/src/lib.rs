@@ -23,20 +23,24 @@ mod clock;
 mod config;
 mod decide;
 mod effect;
+mod ids;
 mod lease;
 mod output;
 mod owner;
 mod recovery;
 mod upgrade;
+mod work;
 
 pub use clock::{Clock, ClockChange, Now};
 pub use config::Config;
 #[cfg(feature = "sabotage")]
 pub use decide::Sabotage;
-pub use decide::{Edit, Engine, tick_id};
+pub use decide::{Edit, Engine};
 pub use effect::Effect;
+pub use ids::{rerun_id, tick_id};
 pub use lease::{CLAIM_AHEAD_MS, Claim, partitions_to_ask_for};
 pub use owner::{Append, Owner, Verdict};
 pub use recovery::{Recovery, RecoveryError};
 pub use state::State;
 pub use upgrade::ZONE_DATA_OF_FORMAT_1;
+pub use work::{Work, is_failure};

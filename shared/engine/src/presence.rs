@@ -23,6 +23,8 @@ pub struct Member {
     pub beat: Arc<Heartbeat>,
     /// When the server stored it.
     pub stored_at: Timestamp,
+    /// It has said itself that it has stopped, as opposed to being named dead by a successor.
+    pub(crate) has_shut_down: bool,
     pub(crate) beats: u64,
     pub(crate) silence_ms: i64,
     heard_at: i64,
@@ -81,6 +83,12 @@ impl Roster {
         self.members(app).iter().find(|member| member.instance == instance)
     }
 
+    /// It has been heard from, and is now silent or has stopped.
+    pub fn is_absent(&self, app: &str, instance: &str) -> bool {
+        self.member(app, instance)
+            .is_some_and(|it| matches!(it.state(), ExecutorState::Offline | ExecutorState::Stopped))
+    }
+
     pub(crate) fn is_replaced(&self, app: &str, instance: &SmolStr) -> bool {
         self.members(app).iter().any(|member| member.beat.replaces.contains(instance))
     }
@@ -109,6 +117,7 @@ impl Presence {
     ) -> bool {
         beat.handlers.sort_unstable();
         beat.holding.sort_unstable();
+        beat.grace_ms = beat.grace_ms.filter(|grace| *grace >= 0);
         let is_replaced = self.roster.is_replaced(app, &instance.into());
         if is_replaced || self.members >= MOST_EXECUTORS && self.roster.member(app, instance).is_none() {
             return false;
@@ -118,7 +127,7 @@ impl Presence {
         self.members += usize::from(old.is_none());
         let is_news = old.as_ref().is_none_or(|old| {
             let known = &old.beat;
-            old.state() != beat.state
+            (old.state(), known.grace_ms) != (beat.state, beat.grace_ms)
                 || (&known.handlers, &known.replaces, &known.problem) != (&beat.handlers, &beat.replaces, &beat.problem)
         });
         if is_news {
@@ -130,8 +139,11 @@ impl Presence {
         let index =
             members.partition_point(|other| (&other.beat.name, other.instance.as_str()) < (&beat.name, instance));
         let beats = old.map_or(0, |old| old.beats) + 1;
-        let (instance, beat) = (instance.into(), Arc::new(beat));
-        members.insert(index, Member { instance, beat, stored_at: at, beats, silence_ms: 0, heard_at: mono });
+        let (instance, has_shut_down, beat) = (instance.into(), beat.state == ExecutorState::Stopped, Arc::new(beat));
+        members.insert(
+            index,
+            Member { instance, beat, stored_at: at, has_shut_down, beats, silence_ms: 0, heard_at: mono },
+        );
         is_news
     }
 

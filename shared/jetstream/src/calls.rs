@@ -110,6 +110,16 @@ impl Store {
         self.message(stream, json!({"next_by_subj": subject, "seq": from.max(1)})).await
     }
 
+    /// The values that a key has had after this revision, oldest first. The key may be a wildcard.
+    pub async fn versions(&self, bucket: &str, key: &str, after: u64) -> Result<Vec<StoredMessage>, StoreError> {
+        let (stream, subject, mut found) = (bucket_stream(bucket), bucket_subject(bucket, key), Vec::new());
+        let from = |found: &[StoredMessage]| found.last().map_or(after, |last| last.sequence) + 1;
+        while let Some(next) = self.next(&stream, &subject, from(&found)).await? {
+            found.push(next);
+        }
+        Ok(found)
+    }
+
     pub async fn at(&self, stream: &str, sequence: u64) -> Result<Option<StoredMessage>, StoreError> {
         self.message(stream, json!({"seq": sequence})).await
     }

@@ -28,6 +28,7 @@ pub(crate) fn of_admins(limits: HistoryLimits, has_batches: bool) -> Vec<Config>
     vec![
         bucket(subjects::META_BUCKET, 1),
         Config { allow_atomic_publish: has_batches, ..bucket(subjects::JOBS_BUCKET, JOB_VERSIONS) },
+        bucket(subjects::VERSIONS_BUCKET, JOB_VERSIONS),
         bucket(subjects::TICKS_BUCKET, 1),
         Config { allow_rollup: true, allow_direct: true, ..stream(&snapshots_stream(), &[&objects[0], &objects[1]]) },
         // No limit of the server's may remove a subject's last entry, so an admin trims these two.

@@ -5,6 +5,8 @@ use jetjob_protocol::JobKey;
 pub use jetjob_protocol::subjects::*;
 
 pub const JOBS_BUCKET: &str = "jetjob_jobs";
+/// Copies of the edits that pauses and resumes would push out of the jobs bucket.
+pub const VERSIONS_BUCKET: &str = "jetjob_versions";
 pub const TICKS_BUCKET: &str = "jetjob_ticks";
 pub const SESSIONS_BUCKET: &str = "jetjob_sessions";
 /// Apart from the sessions, which a flood of made-up names would push out.

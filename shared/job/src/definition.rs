@@ -20,6 +20,9 @@ pub struct Job {
     pub app: SmolStr,
     #[schema(value_type = String)]
     pub name: SmolStr,
+    /// Saving then renames that job, if it still has that name. The field itself is not stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<JobKey>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
     /// Without one, the job runs by hand or as a child.
@@ -58,6 +61,9 @@ pub struct Job {
     /// Under `plain`, 65 and 75 are failures like any other exit code but 0.
     #[serde(skip_serializing_if = "is_default")]
     pub exit_codes: ExitCodes,
+    /// A success makes up for failures of the same work that were due less than this before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub make_up_within: Option<Period>,
     /// Jobs to run after each successful run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<JobKey>,
@@ -92,6 +98,12 @@ pub struct Expect {
 impl Job {
     pub fn key(&self) -> Result<JobKey, NameError> {
         JobKey::new(&self.app, &self.name)
+    }
+
+    /// Its present name, given its identity. Nearly always they are the same.
+    pub fn name_for(&self, id: &JobKey) -> JobKey {
+        let is_renamed = (id.app(), id.name()) != (&self.app, &self.name);
+        is_renamed.then(|| self.key().ok()).flatten().unwrap_or_else(|| id.clone())
     }
 
     /// The name under which executors offer to run this job.
@@ -146,6 +158,15 @@ impl Job {
 
     pub fn on_disconnect(&self) -> OnDisconnect {
         self.on_disconnect.unwrap_or(OnDisconnect::Continue)
+    }
+
+    /// A job that runs every missed tick has said that each one counts.
+    pub fn make_up_within(&self) -> Period {
+        self.make_up_within.unwrap_or(if self.misfire() == Misfire::FireAll {
+            Period(0)
+        } else {
+            Period::seconds(3600)
+        })
     }
 
     pub fn start_within(&self) -> Period {

@@ -12,5 +12,5 @@ pub use choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
 pub use definition::{Expect, Job};
 pub use error::FieldError;
 pub use schedule::{Schedule, Ticks};
-pub use stored::{Pause, StoredJob};
+pub use stored::{Alias, Pause, StoredJob};
 pub use suggest::suggest;

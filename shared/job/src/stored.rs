@@ -1,7 +1,7 @@
 //! A job as it is stored: its definition, and the state that is kept with it.
 
 use jetjob_format::Stored;
-use jetjob_protocol::{Timestamp, is_default};
+use jetjob_protocol::{JobKey, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
@@ -13,8 +13,11 @@ use crate::Job;
 pub struct StoredJob {
     /// The oldest that can hold it, so that a job which uses nothing new can be saved at any level.
     pub format: u32,
-    /// Its `paused` is true also under a pause by hand.
+    /// Its `paused` is true also under a pause by hand. Its `children` are identities.
     pub job: Job,
+    /// Its identity, which is its first name and its key in the bucket. Absent while it has that name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<JobKey>,
     /// Who saved it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<SmolStr>,
@@ -41,7 +44,39 @@ impl StoredJob {
     pub fn new(definition: Job, pause: Option<Pause>, by: Option<SmolStr>, finished: bool) -> Self {
         let format = if pause.is_some() || finished { 2 } else { definition.format() };
         let pause = pause.map(|pause| Pause { also_in_definition: definition.paused, ..pause });
-        Self { format, job: Job { paused: definition.paused || pause.is_some(), ..definition }, by, pause, finished }
+        Self {
+            format,
+            job: Job { paused: definition.paused || pause.is_some(), ..definition },
+            id: None,
+            by,
+            pause,
+            finished,
+        }
+    }
+
+    /// To be stored under this key.
+    pub fn under(self, id: &JobKey) -> Self {
+        if self.job.name_for(id) == *id { self } else { Self { format: 2, id: Some(id.clone()), ..self } }
+    }
+
+    pub fn belongs_under(&self, key: &JobKey) -> bool {
+        self.job.key().is_ok_and(|name| self.id.as_ref().unwrap_or(&name) == key)
+    }
+}
+
+/// The other value of the jobs bucket. It holds a later name for a job, so that no other job can take it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Alias {
+    pub format: u32,
+    pub alias_of: JobKey,
+}
+
+impl Alias {
+    /// The identity that the value leads to, if it is an alias.
+    pub fn read(value: &[u8]) -> Option<JobKey> {
+        // This spares a job's value a second reading.
+        const LONGEST: usize = 200;
+        (value.len() <= LONGEST).then(|| serde_json::from_slice::<Self>(value).ok()).flatten().map(|it| it.alias_of)
     }
 }
 
@@ -56,7 +91,7 @@ impl Stored for StoredJob {
 impl Job {
     /// The oldest storage format that has all the fields which it uses.
     pub fn format(&self) -> u32 {
-        if is_default(&self.exit_codes) { 1 } else { 2 }
+        if is_default(&(self.exit_codes, self.make_up_within)) { 1 } else { 2 }
     }
 
     /// The definition alone, from a job as it is stored or shown.

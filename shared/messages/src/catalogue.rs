@@ -50,6 +50,23 @@ impl Why {
             Self::BusyWithThisJob => tr!(lang, "every executor is busy with this job", "每个执行器都在运行该任务"),
             Self::NoFreeSlot => tr!(lang, "no executor has a free slot", "所有执行器都没有空闲的槽位"),
             Self::RetryDue { at } => tr!(lang, "the next attempt is due at {at}", "下一次尝试将于 {at} 开始"),
+            Self::RerunInLine { ahead } => tr!(
+                lang,
+                "reruns start one by one as the job has room, and {ahead} are ahead of it",
+                "重跑会在任务有空位时逐个开始，它前面还有 {ahead} 个"
+            ),
+            Self::NotHeardFrom { executor, silent_ms, lost_in_ms, has_shut_down } => {
+                let (silence, lost_in) = (Period(*silent_ms), Period(*lost_in_ms));
+                let state = match has_shut_down {
+                    true => tr!(lang, "shut down {silence} ago with no result", "已于 {silence} 前关闭，没有发回结果"),
+                    false => tr!(lang, "has been silent for {silence}", "已失联 {silence}"),
+                };
+                tr!(
+                    lang,
+                    "executor {executor} {state}, and the attempt will be declared lost in {lost_in}",
+                    "执行器 {executor} {state}，该尝试将在 {lost_in} 后被判定丢失"
+                )
+            }
             Self::HandlerFailed { said } => with_said(lang, tr!(lang, "the handler failed", "处理器报告失败"), said),
             Self::GaveUp { said } => with_said(lang, tr!(lang, "the handler gave up", "处理器已放弃，不再重试"), said),
             Self::Deferred { said } => {
@@ -62,6 +79,23 @@ impl Why {
             Self::Overdue => tr!(lang, "the timeout has passed", "已超过超时时间"),
             Self::Interrupted => {
                 tr!(lang, "its executor shut down, and the grace period ran out", "执行器已关闭，且宽限期已过")
+            }
+            Self::InterruptedAfter { executor, grace_ms } => {
+                let grace = Period(*grace_ms);
+                tr!(
+                    lang,
+                    "executor {executor} shut down, and its grace period of {grace} ran out",
+                    "执行器 {executor} 已关闭，且 {grace} 的宽限期已过"
+                )
+            }
+            Self::ShutDown { executor, grace_ms } => {
+                let grace =
+                    grace_ms.map(Period).map(|grace| tr!(lang, " of {grace}", "（{grace}）")).unwrap_or_default();
+                tr!(
+                    lang,
+                    "executor {executor} shut down with a grace period{grace}, and the handler had not stopped when it left",
+                    "执行器 {executor} 已关闭并给出宽限期{grace}，但它退出时处理器仍未停止"
+                )
             }
             Self::Disconnected => tr!(
                 lang,
@@ -93,6 +127,12 @@ impl Why {
                 "executor {executor} no longer holds it, and sent no result",
                 "执行器 {executor} 不再持有它，也没有发回结果"
             ),
+            Self::ResultUnreadable { executor, problem } => tr!(
+                lang,
+                "executor {executor} no longer holds it, and a result came that could not be read: {problem}",
+                "执行器 {executor} 不再持有它，且收到了一份无法解析的结果：{problem}"
+            ),
+            Self::BackfillStopped { by } => tr!(lang, "{by} stopped the backfill", "{by} 停止了补跑"),
             Self::JobDeleted => tr!(lang, "the job was deleted", "任务已被删除"),
             Self::RunInLostHistory => tr!(
                 lang,
@@ -188,6 +228,41 @@ impl Why {
             Self::ParentGaveRun { run } => unless_forced(
                 lang,
                 tr!(lang, "its parent has given it run {run} for that time", "父任务已为该时间启动了它的运行 {run}"),
+            ),
+            Self::WorkUnderWay { run } => {
+                tr!(
+                    lang,
+                    "run {run} is for the same work, and has not ended",
+                    "运行 {run} 做的是同一项工作，且尚未结束"
+                )
+            }
+            Self::WorkDone { run } => tr!(
+                lang,
+                "run {run} has done this work; only force does it again",
+                "运行 {run} 已完成这项工作；只有强制运行才会再做一次"
+            ),
+            Self::SeveralTicks { count } => tr!(
+                lang,
+                "this record stands for {count} ticks, so a backfill runs them",
+                "这条记录代表 {count} 次触发，请用补跑来运行它们"
+            ),
+            Self::OnlyOutcomeKept => tr!(
+                lang,
+                "only the run's outcome is still on record, so run the job by hand",
+                "该运行只剩结果有记录，请手动运行任务"
+            ),
+            Self::TooManyFailed { most } => tr!(
+                lang,
+                "more than {most} ticks of that range failed; give a shorter one",
+                "该范围内失败的触发超过 {most} 次，请缩小范围"
+            ),
+            Self::TooManyReruns { most } => {
+                tr!(lang, "{most} reruns of the job are in line already", "该任务已有 {most} 个重跑在排队")
+            }
+            Self::LogMisplaced { came, belongs } => tr!(
+                lang,
+                "its executor sent log lines to {came}, and they are read from {belongs} alone",
+                "执行器把日志发到了 {came}，而日志只从 {belongs} 读取"
             ),
             Self::NoDueTimes { job } => {
                 tr!(lang, "{job} has no fixed due times to fill in", "{job} 没有可补跑的固定触发时间")

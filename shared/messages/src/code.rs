@@ -44,6 +44,7 @@ pub enum Code {
     IndexBehind,
     // Warnings.
     ShardIgnored,
+    LogMisplaced,
     Trimmed,
     #[serde(other)]
     Unknown,

@@ -44,6 +44,18 @@ pub enum Why {
         at: Timestamp,
     },
 
+    RerunInLine {
+        ahead: usize,
+    },
+
+    // Why a running attempt is in doubt.
+    NotHeardFrom {
+        executor: SmolStr,
+        silent_ms: i64,
+        lost_in_ms: i64,
+        has_shut_down: bool,
+    },
+
     // Why an attempt or a run ended. `said` is the handler's message, and may be empty.
     HandlerFailed {
         said: String,
@@ -60,6 +72,15 @@ pub enum Why {
     TimedOut,
     Overdue,
     Interrupted,
+    InterruptedAfter {
+        executor: SmolStr,
+        grace_ms: i64,
+    },
+    /// Older executors do not give their grace.
+    ShutDown {
+        executor: SmolStr,
+        grace_ms: Option<i64>,
+    },
     Disconnected,
     Killed {
         by: SmolStr,
@@ -80,6 +101,13 @@ pub enum Why {
     },
     ExecutorDropped {
         executor: SmolStr,
+    },
+    ResultUnreadable {
+        executor: SmolStr,
+        problem: String,
+    },
+    BackfillStopped {
+        by: SmolStr,
     },
     JobDeleted,
     RunInLostHistory,
@@ -139,6 +167,19 @@ pub enum Why {
     ParentGaveRun {
         run: Uuid,
     },
+    WorkUnderWay {
+        run: Uuid,
+    },
+    WorkDone {
+        run: Uuid,
+    },
+    SeveralTicks {
+        count: u64,
+    },
+    OnlyOutcomeKept,
+    TooManyReruns {
+        most: usize,
+    },
     NoDueTimes {
         job: JobKey,
     },
@@ -146,12 +187,19 @@ pub enum Why {
         ticks: u64,
         room: usize,
     },
+    TooManyFailed {
+        most: usize,
+    },
     TooManyGaps {
         most: usize,
     },
 
     // Warnings.
     ShardIgnored,
+    LogMisplaced {
+        came: String,
+        belongs: String,
+    },
     Trimmed {
         said: String,
     },
@@ -185,7 +233,7 @@ impl Why {
     pub fn code(&self) -> Code {
         match self {
             Self::NotStarted | Self::OnOffer => Code::Offered,
-            Self::EarlierRun { .. } => Code::EarlierRun,
+            Self::EarlierRun { .. } | Self::RerunInLine { .. } => Code::EarlierRun,
             Self::ChosenIsAbsent { .. } | Self::NoneCanWork { .. } | Self::NoneOnline { .. } => Code::NoExecutor,
             Self::NoHandler { .. } => Code::NoHandler,
             Self::BusyWithThisJob | Self::NoFreeSlot => Code::ExecutorsBusy,
@@ -193,32 +241,40 @@ impl Why {
             Self::HandlerFailed { .. } => Code::HandlerFailed,
             Self::GaveUp { .. } => Code::GaveUp,
             Self::Deferred { .. } => Code::Deferred,
-            Self::CancelledOnExecutor { .. } | Self::Killed { .. } | Self::KilledByForce { .. } => Code::Killed,
+            Self::CancelledOnExecutor { .. }
+            | Self::Killed { .. }
+            | Self::KilledByForce { .. }
+            | Self::BackfillStopped { .. } => Code::Killed,
             Self::TimedOut | Self::Overdue => Code::TimedOut,
-            Self::Interrupted => Code::Interrupted,
+            Self::Interrupted | Self::InterruptedAfter { .. } | Self::ShutDown { .. } => Code::Interrupted,
             Self::Disconnected => Code::Disconnected,
             Self::CoveredByRun { .. } | Self::CoveredByTick => Code::Covered,
-            Self::ExecutorSilent { .. } => Code::ExecutorSilent,
+            Self::ExecutorSilent { .. } | Self::NotHeardFrom { .. } => Code::ExecutorSilent,
             Self::ExecutorReplaced { .. } => Code::ExecutorReplaced,
-            Self::ExecutorDropped { .. } => Code::ExecutorDropped,
+            Self::ExecutorDropped { .. } | Self::ResultUnreadable { .. } => Code::ExecutorDropped,
             Self::JobDeleted => Code::JobDeleted,
             Self::RunInLostHistory | Self::TicksInLostHistory | Self::RequestInLostHistory => Code::HistoryLost,
             Self::MisfireSkip { .. } | Self::MisfireFireOnce { .. } | Self::MisfireFireAll { .. } => Code::Misfire,
-            Self::TooManyWaiting { .. } | Self::CatchingUp => Code::TooManyWaiting,
+            Self::TooManyWaiting { .. } | Self::CatchingUp | Self::TooManyReruns { .. } => Code::TooManyWaiting,
             Self::StillRunning { .. } => Code::StillRunning,
             Self::JobPaused | Self::AppPaused => Code::Paused,
             Self::ClockSetBack | Self::TickHasRun { .. } | Self::TickMayHaveRun { .. } | Self::ParentGaveRun { .. } => {
                 Code::AlreadyRan
             }
+            Self::WorkUnderWay { .. } | Self::WorkDone { .. } => Code::AlreadyRan,
             Self::ChainTooLong { .. } => Code::ChainTooLong,
             Self::JobNotFound { .. } => Code::JobNotFound,
             Self::IndexBehind => Code::IndexBehind,
             Self::AlreadyEnded | Self::AlreadyEndedAs { .. } => Code::AlreadyEnded,
             Self::NotATick { .. } | Self::NoDueTimes { .. } => Code::NotATick,
             Self::NotDueYet { .. } => Code::NotDueYet,
-            Self::TooManyTicks { .. } | Self::TooManyGaps { .. } => Code::TooManyTicks,
+            Self::TooManyTicks { .. }
+            | Self::TooManyGaps { .. }
+            | Self::TooManyFailed { .. }
+            | Self::SeveralTicks { .. } => Code::TooManyTicks,
             Self::ShardIgnored => Code::ShardIgnored,
-            Self::Trimmed { .. } => Code::Trimmed,
+            Self::LogMisplaced { .. } => Code::LogMisplaced,
+            Self::Trimmed { .. } | Self::OnlyOutcomeKept => Code::Trimmed,
             Self::InShard { why, .. } | Self::StillRuns { why, .. } => why.code(),
             Self::Prose { code, .. } => *code,
         }

@@ -31,6 +31,8 @@ pub const CONCURRENCY: usize = 10_000;
 pub const CATCH_UP_TICKS: usize = 1000;
 /// Ticks of one job that may wait in backfills and catch-ups together.
 pub const BACKLOG_TICKS: usize = 10_000;
+/// Reruns of one job that may wait in line, and failures that one request takes.
+pub const RERUNS: usize = 1000;
 
 /// Items in one list on the wire.
 pub const LIST_ITEMS: usize = 1000;

@@ -193,7 +193,7 @@ pub struct Grant {
 }
 
 /// Results, published with a `Nats-Msg-Id` until JetStream has stored them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Callback {
     /// The instance that held the attempts, also when its successor sends this.
     #[schema(value_type = String)]

@@ -9,6 +9,7 @@ use jetjob_admin_channels::Channels;
 use jetjob_admin_clock::Clock;
 use jetjob_admin_history::Index;
 use jetjob_admin_scheduler::Scheduler;
+use jetjob_api::JobState;
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_messages::{Lang, Reason};
 use jetjob_protocol::JobKey;
@@ -75,8 +76,17 @@ impl Operations {
         let detail = format!("{what} needs every admin to read storage format {format}; {cure}");
         Err(Failure::new(StatusCode::CONFLICT, "older_admins", detail))
     }
+}
 
-    pub(crate) fn partition(&self, job: &JobKey) -> u16 {
-        self.cluster.partition_of(job)
+impl Control {
+    /// Of the job that has this name, or this identity.
+    pub fn partition(&self, job: &JobKey) -> u16 {
+        self.cluster.partition_of(&self.index.names().id_of(job))
+    }
+
+    /// `None` if no owner answers at once, and `Some(None)` if it does not know the job.
+    pub async fn job_state(&self, job: &JobKey) -> Option<Option<JobState>> {
+        let id = self.index.names().id_of(job);
+        self.scheduler.owners.inspect(self.cluster.partition_of(&id), vec![id], Vec::new()).await?.jobs.pop()
     }
 }

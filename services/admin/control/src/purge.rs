@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use jetjob_admin_history::{Freshness, Index, Source, purged};
 use jetjob_admin_scheduler::delete_unused_consumers;
-use jetjob_jetstream::subjects::{JOBS_BUCKET, META_BUCKET};
+use jetjob_jetstream::subjects::{JOBS_BUCKET, META_BUCKET, VERSIONS_BUCKET};
 use jetjob_jetstream::{StoreError, StoredMessage, bucket_stream};
+use jetjob_job::Alias;
 use jetjob_protocol::{JobKey, Timestamp};
 use tokio::time::sleep;
 use tracing::debug;
@@ -41,12 +42,11 @@ async fn round(control: &Control, index: &Index) -> anyhow::Result<()> {
     if index.ask(move |database| database.rows_through(bucket.last)).await? > bucket.subjects {
         review_jobs(control, index, horizon, None).await?;
     }
+    review_aliases(control, index).await?;
     if may_purge(control) {
-        let (stream, mut from) = (bucket_stream(META_BUCKET), 1);
-        while let Some(stored) = control.store.next(&stream, ">", from).await? {
-            from = stored.sequence + 1;
+        for stored in control.store.versions(META_BUCKET, ">", 0).await? {
             if is_old_marker(control, &stored, horizon) {
-                purge(control, &stream, &stored).await?;
+                purge(control, &bucket_stream(META_BUCKET), &stored).await?;
             }
         }
         delete_unused_consumers(&control.scheduler, index.jobs(purged::apps).await?, horizon).await?;
@@ -75,7 +75,7 @@ async fn review_jobs(
         let Some((last, _)) = page.last() else { return Ok(()) };
         after = last.as_str().into();
         for (key, revision) in page {
-            if is_gone(control, &key, horizon).await? {
+            if is_gone(control, &index.names().id_of(&key), horizon).await? {
                 index.ask(move |database| database.forget_job(&key, revision)).await?;
             }
         }
@@ -89,7 +89,34 @@ async fn is_gone(control: &Control, key: &JobKey, horizon: Timestamp) -> Result<
     Ok(may_purge(control)
         && is_old_marker(control, &last, horizon)
         && control.scheduler.owners.confirm(key.partition(control.cluster.info.partitions), last.sequence, 0).await
-        && purge(control, &bucket_stream(JOBS_BUCKET), &last).await?)
+        && purge_job(control, key, &last).await?)
+}
+
+async fn purge_job(control: &Control, id: &JobKey, marker: &StoredMessage) -> Result<bool, StoreError> {
+    if let Some(kept) = control.store.get(VERSIONS_BUCKET, &id.dotted()).await? {
+        control.store.purge(&bucket_stream(VERSIONS_BUCKET), &kept.subject, kept.sequence + 1).await?;
+    }
+    purge(control, &bucket_stream(JOBS_BUCKET), marker).await
+}
+
+/// Frees the later names of jobs that are purged.
+async fn review_aliases(control: &Control, index: &Index) -> anyhow::Result<()> {
+    for (name, id) in index.names().aliases() {
+        if control.store.get(JOBS_BUCKET, &id.dotted()).await?.is_some() {
+            continue;
+        }
+        let is_gone = match control.store.get(JOBS_BUCKET, &name.dotted()).await? {
+            None => true,
+            Some(alias) if may_purge(control) && Alias::read(&alias.payload) == Some(id) => {
+                purge(control, &bucket_stream(JOBS_BUCKET), &alias).await?
+            }
+            Some(_) => false,
+        };
+        if is_gone {
+            index.ask(move |database| database.forget_alias(&name)).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Removes a key up to its marker, and so nothing that was written since. Returns whether the marker went too:

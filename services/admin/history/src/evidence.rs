@@ -17,17 +17,18 @@ const PAGE: usize = 500;
 
 impl Database {
     /// `range` is the time, `(after, through]`, that the command is about.
-    pub fn evidence(&self, job: &JobKey, range: Option<(Timestamp, Timestamp)>) -> anyhow::Result<Evidence> {
-        let log = self.runs.gaps(job);
+    pub fn evidence(&self, id: &JobKey, range: Option<(Timestamp, Timestamp)>) -> anyhow::Result<Evidence> {
+        let log = self.runs.gaps(id);
         match range {
-            Some(range) => log.evidence(&self.sql, job, range),
+            Some(range) => log.evidence(&self.sql, id, range),
             None => Ok(Evidence { last_command: log.last_command, ..Evidence::default() }),
         }
     }
 
     /// The job's latest run for this due time, if a parent started it.
     pub fn child_run(&mut self, job: &JobKey, due: Timestamp) -> anyhow::Result<Option<shown::Run>> {
-        let is_child = self.sql.prepare_cached("SELECT 1 FROM links WHERE child = ?")?.exists([job.as_str()])?;
+        let is_child =
+            self.sql.prepare_cached("SELECT 1 FROM links WHERE child = ?")?.exists([self.names.id_of(job).as_str()])?;
         let mut filter = Filter::of(job, PAGE);
         for _ in (0..MOST_SEARCHED).step_by(PAGE).filter(|_| is_child) {
             let (records, next) = self.runs(&filter, Freshness::Current)?;

@@ -12,13 +12,15 @@ use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::failures::{self, Failures};
 use crate::file::{read_meta, write_meta};
-use crate::gaps;
 use crate::metrics::RunMetrics;
+use crate::names::Names;
 use crate::progress::Place;
 use crate::record::{Record, status_in};
 use crate::signals::Signals;
 use crate::table::{self, Table, Writer};
+use crate::{definitions, gaps, reruns};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Partition {
@@ -58,11 +60,12 @@ pub struct Runs {
     pub place: Place,
     pub table: Table,
     pub signals: Signals,
+    pub failures: Failures,
     partitions: Vec<Partition>,
 }
 
 impl Runs {
-    pub fn load(sql: &Connection, count: u16, metrics: Arc<RunMetrics>) -> anyhow::Result<Self> {
+    pub fn load(sql: &Connection, count: u16, metrics: Arc<RunMetrics>, names: Names) -> anyhow::Result<Self> {
         let (place, mut partitions): (Place, Vec<Partition>) = read_meta(sql, "journal")?;
         partitions.resize_with(count.into(), Partition::default);
         let mut select =
@@ -77,16 +80,18 @@ impl Runs {
                     .insert(number, Open { record, key: Some(key), is_written: true });
             }
         }
-        Ok(Self { place, table: Table::load(sql, count)?, signals: Signals::load(sql, metrics)?, partitions })
+        let (table, signals) = (Table::load(sql, count)?, Signals::load(sql, metrics, names)?);
+        Ok(Self { place, table, signals, failures: Failures::load(sql)?, partitions })
     }
 
     pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
         sql.execute_batch(
             "DELETE FROM runs; DELETE FROM segments; DELETE FROM hint_groups; DELETE FROM placements;
              DELETE FROM incidents; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
-             DELETE FROM gaps;             DELETE FROM meta WHERE name IN ('journal', 'marks');",
+             DELETE FROM gaps; DELETE FROM long_runs; DELETE FROM failures; DELETE FROM mended_ticks; DELETE FROM reruns;
+             DELETE FROM meta WHERE name IN ('journal', 'marks');",
         )?;
-        *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics())?;
+        *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics(), self.signals.names.clone())?;
         Ok(())
     }
 
@@ -157,7 +162,8 @@ impl Runs {
         }
         for (fact, at) in entry.timed_facts() {
             partition.gaps.fold(sql, index, fact, at)?;
-            partition.apply(fact, &mut Folding { index, at, writer, signals: &mut self.signals })?;
+            let (signals, failures) = (&mut self.signals, &mut self.failures);
+            partition.apply(fact, &mut Folding { index, at, writer, signals, failures })?;
             self.signals.next_fact();
         }
         (partition.position, partition.generation) = (Some(entry.position()), entry.generation);
@@ -179,13 +185,19 @@ impl Runs {
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
         for (job, known) in state.jobs {
+            known.spec.iter().try_for_each(|spec| definitions::add(sql, &job, known.revision, state.time, spec))?;
             let digests = known.recent.into_iter().filter(|digest| !state.runs.contains_key(&digest.number));
             records.extend(digests.map(|digest| Record::Digest(job.clone(), digest)));
         }
         records.extend(state.runs.into_values().map(Record::Run));
         records.sort_unstable_by_key(|record| record.head().number);
+        let (signals, failures) = (&mut self.signals, &mut self.failures);
+        let mut folding = Folding { index, at: state.time, writer, signals, failures };
         for record in records {
-            let key = writer.put(index, &record)?;
+            let key = folding.put(&record)?;
+            if let Record::Run(run) = &record {
+                reruns::add(sql, run)?;
+            }
             if record.head().ended_at.is_none() {
                 partition.open.insert(record.head().number, Open { record, key, is_written: true });
             }
@@ -200,6 +212,26 @@ struct Folding<'a, 'b> {
     at: Timestamp,
     writer: &'a mut Writer<'b>,
     signals: &'a mut Signals,
+    failures: &'a mut Failures,
+}
+
+impl Folding<'_, '_> {
+    fn put(&mut self, record: &Record) -> anyhow::Result<Option<i64>> {
+        let Some((key, replaced)) = self.writer.put(self.index, record)? else { return Ok(None) };
+        self.written(key, replaced.as_ref(), record).map(|()| Some(key))
+    }
+
+    fn rewrite(&mut self, key: i64, replaced: Option<&Record>, record: &Record) -> anyhow::Result<()> {
+        self.writer.rewrite(key, self.index, record)?;
+        self.written(key, replaced, record)
+    }
+
+    /// Figures and failures follow the rows, so that they agree with every list.
+    fn written(&mut self, key: i64, replaced: Option<&Record>, record: &Record) -> anyhow::Result<()> {
+        replaced.map_or(Ok(()), |replaced| self.signals.count(self.writer.sql, replaced, -1))?;
+        self.signals.count(self.writer.sql, record, 1)?;
+        self.failures.note(self.writer.sql, key, record)
+    }
 }
 
 impl Partition {
@@ -207,14 +239,19 @@ impl Partition {
         let (index, at, sql) = (folding.index, folding.at, folding.writer.sql);
         match fact {
             Fact::Created(created) if !self.is_seeded(created.run) => {
-                let record = Record::Run(Run::new(created, at));
-                self.open.insert(created.run, Open { record, key: None, is_written: false });
+                let run = Run::new(created, at);
+                reruns::add(sql, &run)?;
+                self.open.insert(created.run, Open { record: Record::Run(run), key: None, is_written: false });
                 self.unwritten += 1;
             }
             Fact::Skipped(skip) => {
-                folding.writer.put(index, &Record::Skip(skip.clone()))?;
+                folding.put(&Record::Skip(skip.clone()))?;
                 folding.signals.skipped(sql, skip, at)?;
             }
+            Fact::JobSaved { job, id, revision, since } => {
+                definitions::add(sql, &id.clone().map_or_else(|| job.key(), Ok)?, *revision, *since, job)?;
+            }
+            Fact::Dismissed { runs, by, note, .. } => failures::dismiss(sql, runs, by, note, at)?,
             Fact::AppPaused { app, paused, since } => Signals::app_paused(sql, index, app, *paused, *since)?,
             _ => {}
         }
@@ -232,33 +269,35 @@ impl Partition {
     }
 
     fn change(&mut self, number: u64, change: &dyn Fn(&mut Run), folding: &mut Folding) -> anyhow::Result<()> {
-        let (index, to) = (folding.index, &mut *folding.writer);
+        let (index, sql) = (folding.index, folding.writer.sql);
         let Some(Open { record: Record::Run(run), is_written, .. }) = self.open.get_mut(&number) else {
-            if let Some(key) = table::find_unsettled(to.sql, index, number)?
-                && let Record::Run(mut run) = table::read_row(to.sql, key)?
+            if let Some(key) = table::find_unsettled(sql, index, number)?
+                && let Record::Run(before) = table::read_row(sql, key)?
             {
+                let mut run = before.clone();
                 change(&mut run);
-                gaps::note_end(to.sql, index, &run, false)?;
-                to.rewrite(key, index, &Record::Run(run))?;
+                gaps::note_end(sql, index, &run, false)?;
+                folding.rewrite(key, Some(&Record::Run(before)), &Record::Run(run))?;
             }
             return Ok(());
         };
         let had_started = run.attempts().next().is_some();
         change(run);
         if !had_started && run.attempts().next().is_some() {
-            folding.signals.started(to.sql, run, folding.at)?;
+            folding.signals.started(sql, run, folding.at)?;
         }
-        folding.signals.ended(to.sql, run)?;
+        folding.signals.ended(sql, run)?;
         if run.end.is_none() {
             self.unwritten += usize::from(std::mem::take(is_written));
             return Ok(());
         }
-        gaps::note_end(to.sql, index, run, true)?;
-        if let Some(mut ended) = self.open.remove(&number) {
-            self.unwritten -= usize::from(!ended.is_written);
-            ended.write(index, to)?;
+        gaps::note_end(sql, index, run, true)?;
+        let Some(Open { record, key, is_written }) = self.open.remove(&number) else { return Ok(()) };
+        self.unwritten -= usize::from(!is_written);
+        match key {
+            Some(key) => folding.rewrite(key, None, &record),
+            None => folding.put(&record).map(drop),
         }
-        Ok(())
     }
 }
 
@@ -267,7 +306,8 @@ impl Open {
         self.is_written = true;
         self.key = match self.key {
             Some(key) => return writer.rewrite(key, partition, &self.record),
-            None => writer.put(partition, &self.record)?,
+            // A snapshot may have told how it ends. That record stays, and is counted already.
+            None => writer.put(partition, &self.record)?.map(|(key, _)| key),
         };
         Ok(())
     }

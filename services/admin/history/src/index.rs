@@ -16,6 +16,7 @@ use uuid::Uuid;
 
 use crate::database::Database;
 use crate::metrics::RunMetrics;
+use crate::names::Names;
 use crate::progress::{Freshness, Place, Progress, Source};
 use crate::record::Record;
 use crate::search::Filter;
@@ -40,6 +41,7 @@ pub enum IndexError {
 pub struct Index {
     pub(crate) store: Store,
     metrics: Arc<RunMetrics>,
+    names: Names,
     queries: mpsc::Sender<Query>,
     progress: watch::Receiver<[Progress; 2]>,
     journal_end: Arc<AtomicU64>,
@@ -54,14 +56,18 @@ impl Index {
         stop: CancellationToken,
     ) -> anyhow::Result<(Self, oneshot::Receiver<StoreError>)> {
         let ((queries, asked), (halt, halted)) = (mpsc::channel(WAITING_QUERIES), oneshot::channel());
-        let metrics = Arc::new(RunMetrics::new(admin));
-        let sources = Sources { store: store.clone(), cluster, clock, metrics: metrics.clone() };
+        let (metrics, names) = (Arc::new(RunMetrics::new(admin)), Names::default());
+        let sources = Sources { store: store.clone(), cluster, clock, metrics: metrics.clone(), names: names.clone() };
         let progress = worker::spawn(sources, data_dir.join(FILE), asked, halt, stop)?;
-        Ok((Self { store, metrics, queries, progress, journal_end: Arc::default() }, halted))
+        Ok((Self { store, metrics, names, queries, progress, journal_end: Arc::default() }, halted))
     }
 
     pub fn metrics(&self) -> &RunMetrics {
         &self.metrics
+    }
+
+    pub fn names(&self) -> &Names {
+        &self.names
     }
 
     /// `None` while the index is behind.

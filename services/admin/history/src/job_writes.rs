@@ -2,41 +2,59 @@
 
 use jetjob_format::DecodeError;
 use jetjob_jetstream::StoreError;
+use jetjob_job::Alias;
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::params;
 
 use crate::database::Database;
-use crate::jobs::{exists, parse};
+use crate::definitions;
+use crate::job_keys::exists;
+use crate::jobs::parse;
 use crate::summary::JobSummary;
 
 impl Database {
     /// A value that is no job changes nothing here, as it changes nothing for the job's owner, who counts it.
-    pub fn record_job(&mut self, key: &JobKey, revision: u64, at: Timestamp, value: &[u8]) -> anyhow::Result<()> {
-        let job = match parse(key, value) {
+    pub fn record_job(&mut self, id: &JobKey, revision: u64, at: Timestamp, value: &[u8]) -> anyhow::Result<()> {
+        if let Some(of) = Alias::read(value) {
+            // A job that had this name is deleted, and its key is no longer its own.
+            self.sql.prepare_cached("DELETE FROM jobs WHERE key = ? AND handler IS NULL")?.execute([id.as_str()])?;
+            return self.names.add_alias(&self.sql, id, &of);
+        }
+        let job = match parse(id, value) {
             Ok(stored) => stored.map(|stored| stored.job),
             Err(DecodeError::Foreign(_)) => return Ok(()),
             Err(cause) => {
-                return Err(StoreError::Unreadable(format!("revision {revision} of {key} was {cause}")).into());
+                return Err(StoreError::Unreadable(format!("revision {revision} of {id} was {cause}")).into());
             }
         };
-        let (sql, name, existed) = (&self.sql, key.as_str(), exists(&self.sql, key)?);
+        self.names.remove_alias(&self.sql, id)?;
+        let (sql, before) = (&self.sql, self.names.name_of(id));
+        let key = &job.as_ref().map_or_else(|| before.clone(), |job| job.name_for(id));
+        let (name, existed) = (key.as_str(), exists(sql, &before)?);
         if existed {
-            sql.prepare_cached("DELETE FROM links WHERE parent = ?")?.execute([name])?;
-            self.runs.signals.offsets.remove(key);
+            sql.prepare_cached("DELETE FROM links WHERE parent = ?")?.execute([id.as_str()])?;
+            self.runs.signals.offsets.remove(id);
+            definitions::expire(sql, id, self.horizon)?;
         }
-        if existed != job.is_some() {
+        if *key != before {
+            sql.prepare_cached("DELETE FROM jobs WHERE key = ?")?.execute([before.as_str()])?;
+            self.names.rename(sql, id, key)?;
+        }
+        let changes = [existed.then_some((before.app(), -1)), job.is_some().then_some((key.app(), 1))];
+        for change in changes.into_iter().flatten() {
             let count = "INSERT INTO apps VALUES (?1, ?2) ON CONFLICT DO UPDATE SET jobs = jobs + ?2";
-            sql.prepare_cached(count)?.execute((key.app(), if existed { -1 } else { 1 }))?;
+            sql.prepare_cached(count)?.execute(change)?;
         }
         let Some(job) = job else {
             let mut bury = sql.prepare_cached("REPLACE INTO jobs (key, revision, saved_at) VALUES (?, ?, ?)")?;
             return Ok(bury.execute((name, revision as i64, at.0)).map(drop)?);
         };
         for child in &job.children {
-            sql.prepare_cached("REPLACE INTO links VALUES (?, ?)")?.execute((name, child.as_str()))?;
+            sql.prepare_cached("REPLACE INTO links VALUES (?, ?)")?.execute((id.as_str(), child.as_str()))?;
         }
-        let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(key));
-        self.runs.signals.offsets.extend((jitter > 0).then(|| (key.clone(), jitter)));
+        definitions::add(sql, id, revision, at, &job)?;
+        let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(id));
+        self.runs.signals.offsets.extend((jitter > 0).then(|| (id.clone(), jitter)));
         let JobSummary { handler, paused, fingerprint, shortest, longest, timeout, alerts, slip, .. } =
             self.summariser.summarise(key, &job);
         let success_every = job.expect.as_ref().and_then(|expect| expect.success_every);
@@ -68,6 +86,7 @@ impl Database {
 
     pub fn clear_jobs(&mut self) -> anyhow::Result<()> {
         self.runs.signals.offsets.clear();
-        Ok(self.sql.execute_batch("DELETE FROM jobs; DELETE FROM apps; DELETE FROM links;")?)
+        self.sql.execute_batch("DELETE FROM jobs; DELETE FROM apps; DELETE FROM links; DELETE FROM names;")?;
+        self.names.load(&self.sql)
     }
 }

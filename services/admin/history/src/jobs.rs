@@ -8,30 +8,50 @@ use jetjob_job::{Job, Pause, StoredJob, suggest};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 
+use crate::database::Database;
+use crate::job_keys::range_of;
+use crate::names::Names;
+
 /// A page ends early once its jobs are this large.
 const PAGE_BYTES: usize = 4 << 20;
 /// Names that are compared for a suggestion, on each side of where the wrong one would be.
 const NEIGHBOURS: usize = 1000;
 
-/// A key of the jobs bucket.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// What the jobs bucket has for one name.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Saved {
+    /// The job's identity, which is its key in the bucket.
+    pub id: JobKey,
     /// 0 if the key was never written.
     pub revision: u64,
-    /// Its definition. `None` if there is no such job, or no longer.
+    /// Its definition, with its children by their present names. `None` if there is no such job, or no longer.
     pub job: Option<Job>,
     pub pause: Option<Pause>,
+    /// The name is held by a job that now has this other one.
+    pub renamed_to: Option<JobKey>,
 }
 
 impl Saved {
-    pub fn new(revision: u64, stored: Option<StoredJob>) -> Self {
-        let Some(StoredJob { job, pause, .. }) = stored else { return Self { revision, ..Self::default() } };
-        Self { revision, job: Some(job.without_pause(pause.as_ref())), pause }
+    pub fn new(id: JobKey, revision: u64, stored: Option<StoredJob>, names: &Names) -> Self {
+        let pause = stored.as_ref().and_then(|stored| stored.pause.clone());
+        let mut job = stored.map(|stored| stored.job.without_pause(pause.as_ref()));
+        job.iter_mut().flat_map(|job| &mut job.children).for_each(|child| *child = names.name_of(child));
+        Self { id, revision, job, pause, renamed_to: None }
+    }
+
+    /// As it is seen under `asked`, given the name that its job has, or had when it was deleted.
+    pub fn seen_as(self, asked: &JobKey, present: JobKey) -> Self {
+        if present == *asked { self } else { Self { job: None, pause: None, renamed_to: Some(present), ..self } }
     }
 
     /// With another definition, or deleted. Only deleting it ends a pause by hand.
     pub fn with(&self, job: Option<Job>) -> Self {
-        Self { revision: self.revision, pause: self.pause.clone().filter(|_| job.is_some()), job }
+        let pause = self.pause.clone().filter(|_| job.is_some());
+        Self { id: self.id.clone(), revision: self.revision, pause, job, renamed_to: None }
+    }
+
+    pub fn name(&self) -> Option<JobKey> {
+        Some(self.job.as_ref()?.name_for(&self.id))
     }
 
     /// As it is in effect, and shown.
@@ -45,6 +65,7 @@ pub fn change_of(old: &Saved, new: &Saved) -> Change {
         (None, None) => Change::Unchanged,
         (None, _) => Change::Created,
         (_, None) => Change::Deleted,
+        _ if old.name() != new.name() => Change::Renamed,
         _ if old.pause.is_some() != new.pause.is_some() => Change::Updated,
         (Some(old), Some(new)) if old == new || old.explicit() == new.explicit() => Change::Unchanged,
         _ => Change::Updated,
@@ -54,22 +75,19 @@ pub fn change_of(old: &Saved, new: &Saved) -> Change {
 /// `None` for a deleted key.
 pub fn parse(key: &JobKey, value: &[u8]) -> Result<Option<StoredJob>, DecodeError> {
     match (!value.is_empty()).then(|| StoredJob::decode(value)).transpose()? {
-        Some(stored) if stored.job.key().as_ref() != Ok(key) => {
-            Err(DecodeError::Foreign("it names another job".into()))
-        }
+        Some(stored) if !stored.belongs_under(key) => Err(DecodeError::Foreign("it names another job".into())),
         stored => Ok(stored),
     }
 }
 
-pub fn exists(sql: &Connection, key: &JobKey) -> anyhow::Result<bool> {
-    Ok(sql.prepare_cached("SELECT 1 FROM jobs WHERE key = ? AND job NOT NULL")?.exists([key.as_str()])?)
-}
-
-pub fn get(sql: &Connection, key: &JobKey) -> anyhow::Result<Saved> {
+pub fn get(Database { sql, names, .. }: &Database, asked: &JobKey) -> anyhow::Result<Saved> {
+    let id = names.id_of(asked);
+    let key = names.name_of(&id);
     let mut select = sql.prepare_cached("SELECT revision, job FROM jobs WHERE key = ?")?;
     let row: Option<(i64, Option<Vec<u8>>)> = select.query_row([key.as_str()], |row| row.try_into()).optional()?;
     let (revision, value) = row.unwrap_or_default();
-    Ok(Saved::new(revision as u64, value.as_deref().map(serde_json::from_slice).transpose()?))
+    let stored = value.as_deref().map(serde_json::from_slice).transpose()?;
+    Ok(Saved::new(id, revision as u64, stored, names).seen_as(asked, key))
 }
 
 fn job_in(value: &[u8]) -> anyhow::Result<Job> {
@@ -83,13 +101,6 @@ pub fn get_with_time(sql: &Connection, key: &JobKey) -> anyhow::Result<Option<(J
     row.map(|(value, at)| Ok((job_in(&value)?, Timestamp(at)))).transpose()
 }
 
-/// The keys between which an app's jobs lie, or all jobs.
-pub fn range_of(app: Option<&str>, after: Option<&JobKey>) -> (String, String) {
-    // `0` follows `/`, and `~` every character of a name.
-    let (start, end) = app.map_or((String::new(), "~".into()), |app| (format!("{app}/"), format!("{app}0")));
-    (after.map_or("", JobKey::as_str).max(&start).into(), end)
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// `None` for all.
@@ -101,7 +112,7 @@ pub struct Selection {
 
 /// Jobs in order of key, and whether there are more.
 pub fn page(
-    sql: &Connection,
+    Database { sql, names, .. }: &Database,
     selection: &Selection,
     after: Option<&JobKey>,
     limit: usize,
@@ -124,7 +135,9 @@ pub fn page(
             }
             bytes += value.len();
             let stored: StoredJob = serde_json::from_slice(&value)?;
-            jobs.push((stored.job.key()?, Saved::new(revision as u64, Some(stored))));
+            let key = stored.job.key()?;
+            let id = stored.id.clone().unwrap_or_else(|| key.clone());
+            jobs.push((key, Saved::new(id, revision as u64, Some(stored), names)));
         }
     }
     Ok((jobs, false))
@@ -139,7 +152,7 @@ pub fn with_deadline(sql: &Connection) -> anyhow::Result<Vec<JobKey>> {
 
 /// The links that can be reached from a job through those that `is_shown`, nearest first, up to `limit`.
 pub fn family(
-    sql: &Connection,
+    Database { sql, names, .. }: &Database,
     job: &JobKey,
     is_shown: impl Fn(&JobKey) -> bool,
     limit: usize,
@@ -147,9 +160,9 @@ pub fn family(
     let mut select = sql.prepare_cached("SELECT parent, child FROM links WHERE parent = ?1 OR child = ?1")?;
     let (mut links, mut jobs, mut place) = (BTreeSet::new(), vec![job.clone()], 0);
     while let Some(job) = jobs.get(place).cloned() {
-        for row in select.query_map([job.as_str()], |row| row.try_into())?.take(limit) {
+        for row in select.query_map([names.id_of(&job).as_str()], |row| row.try_into())?.take(limit) {
             let (parent, child): (String, String) = row?;
-            let link = Link { parent: parent.parse()?, child: child.parse()? };
+            let link = Link { parent: names.name_of(&parent.parse()?), child: names.name_of(&child.parse()?) };
             let other = if link.parent == job { link.child.clone() } else { link.parent.clone() };
             if links.len() < limit && is_shown(&other) && links.insert(link) && !jobs.contains(&other) {
                 jobs.push(other);
@@ -158,6 +171,15 @@ pub fn family(
         place += 1;
     }
     Ok(links)
+}
+
+/// A few of the jobs that have this one as a child.
+pub fn parents(Database { sql, names, .. }: &Database, id: &JobKey, limit: usize) -> anyhow::Result<Vec<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT parent FROM links WHERE child = ?")?;
+    select
+        .query_and_then([id.as_str()], |row| Ok(names.name_of(&row.get_ref(0)?.as_str()?.parse()?)))?
+        .take(limit)
+        .collect()
 }
 
 /// How many jobs each app has.

@@ -1,4 +1,4 @@
-//! Where the log lines are that came long after their run had ended.
+//! Where the log lines are that came long after their run had ended, or under a wrong subject.
 //!
 //! A job's runs share one subject, and nothing marks the end of a run's lines. Without these notes, a reader
 //! would have to go through all that the job has written since.
@@ -11,8 +11,8 @@ use async_nats::Subject;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Item, Start, StoredMessage};
 use jetjob_protocol::Timestamp;
-use rusqlite::Connection;
-use rustc_hash::FxHashSet;
+use rusqlite::{Connection, OptionalExtension};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use tokio::time::{sleep, timeout_at};
 use tracing::debug;
@@ -31,6 +31,7 @@ const GATHER_FOR: Duration = Duration::from_secs(1);
 const MOST_GATHERED: usize = 5000;
 /// The index works on these for this long, and is then left alone for as long.
 const TURN: Duration = Duration::from_millis(20);
+const SUBJECT_BYTES: usize = 255;
 const META: &str = "logs";
 
 /// Some of a run's lines, in one message.
@@ -61,6 +62,12 @@ pub fn next(sql: &Connection, run: Uuid, from: u64) -> anyhow::Result<u64> {
     let mut select = sql.prepare_cached("SELECT min(sequence) FROM late_logs WHERE run = ? AND sequence >= ?")?;
     let noted: Option<i64> = select.query_row((run.as_bytes(), from as i64), |row| row.get(0))?;
     Ok(noted.map_or(from.max(read_meta::<Place>(sql, META)?.sequence + 1), |sequence| sequence as u64))
+}
+
+/// A subject of the run's app that had lines of it, and is not its job's.
+pub fn misplaced(sql: &Connection, run: Uuid) -> anyhow::Result<Option<String>> {
+    let mut select = sql.prepare_cached("SELECT subject FROM misplaced_logs WHERE run = ?")?;
+    Ok(select.query_row([run.as_bytes()], |row| row.get(0)).optional()?)
 }
 
 pub async fn note_late_logs(index: Index) {
@@ -123,19 +130,30 @@ impl Database {
         ensure!(read_meta::<Place>(&self.sql, META)? == from, "the index was built anew");
         self.runs.table.store_hints(&self.sql)?;
         // An open run may have no row yet, and a search that finds nothing is the slowest.
-        let open = FxHashSet::from_iter(self.runs.open().map(|run| run.id));
+        let open = FxHashMap::from_iter(self.runs.open().map(|run| (run.id, &run.job)));
         let began = Instant::now();
         while began.elapsed() < TURN
             && let Some(Chunk { run, subject, sequence, stored_at }) = chunks.pop_front()
         {
             let before = Some(first_key_at(stored_at + LATE_AFTER_MS));
-            if !open.contains(&run)
-                && let Some(record) = search::by_id_before(&self.sql, &self.runs.table, run, before)?
-                && record.is_log_late(stored_at)
-                && *subject == subjects::log(record.head().job)
-            {
+            let ended = (!open.contains_key(&run)).then(|| search::by_id(&self.sql, &self.runs.table, run, before));
+            let ended = ended.transpose()?.flatten();
+            let Some(job) = open.get(&run).copied().or(ended.as_ref().map(|record| record.head().job)) else {
+                continue;
+            };
+            let is_late = ended.as_ref().is_some_and(|record| record.is_log_late(stored_at));
+            let is_in_place = *subject == subjects::log(&self.names.name_of(job))
+                || self.names.all_of(job).iter().any(|name| *subject == subjects::log(name));
+            if is_in_place && is_late {
                 let mut insert = self.sql.prepare_cached("REPLACE INTO late_logs VALUES (?, ?, ?)")?;
                 insert.execute((run.as_bytes(), sequence as i64, stored_at.0))?;
+            } else if !is_in_place && subject.split('.').nth(2) == Some(self.names.name_of(job).app()) {
+                let mut insert = self.sql.prepare_cached("REPLACE INTO misplaced_logs VALUES (?, ?, ?)")?;
+                insert.execute((
+                    run.as_bytes(),
+                    &subject[..subject.floor_char_boundary(SUBJECT_BYTES)],
+                    stored_at.0,
+                ))?;
             }
         }
         let reached = Place { sequence: chunks.front().map_or(to.sequence, |next| next.sequence - 1), ..to };

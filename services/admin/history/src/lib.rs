@@ -5,11 +5,14 @@
 
 mod codec;
 mod database;
+mod definitions;
 mod evidence;
+mod failures;
 mod file;
 mod fold;
 mod gaps;
 mod index;
+mod job_keys;
 mod job_writes;
 pub mod jobs;
 mod late_logs;
@@ -17,11 +20,13 @@ mod log_cursor;
 mod logs;
 mod lookup;
 mod metrics;
+mod names;
 mod newest;
 mod progress;
 pub mod purged;
 pub mod queries;
 mod record;
+mod reruns;
 mod retention;
 mod search;
 pub mod signals;
@@ -29,6 +34,7 @@ pub mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
+mod views;
 mod worker;
 
 pub use database::Database;
@@ -36,7 +42,8 @@ pub use index::{Index, IndexError};
 pub use late_logs::note_late_logs;
 pub use log_cursor::LogCursor;
 pub use logs::log_page;
-pub use metrics::Labels;
+pub use metrics::{Labels, RunMetrics};
+pub use names::Names;
 pub use progress::{Freshness, Source};
 pub use record::{Record, STATUSES};
-pub use search::Filter;
+pub use search::{Filter, ShortId};

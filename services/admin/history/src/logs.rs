@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::try_join_all;
 use jetjob_admin_clock::Clock;
 use jetjob_api::LogPage;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
@@ -41,10 +42,14 @@ pub async fn log_page(
         cursor.sequence = store.sequence_at(LOGS_STREAM, started_at - CLOCKS_DIFFER_MS).await?.max(1);
     }
 
-    let (subject, began) = (subjects::log(head.job), Instant::now());
+    // An attempt writes under the name that its job had at its start.
+    let names = index.names().all_of(&index.names().id_of(head.job));
+    let (subjects, began) = (Vec::from_iter(names.iter().map(subjects::log)), Instant::now());
     let mut page = Lines { items: Vec::new(), most, bytes_left: PAGE_BYTES };
     let is_complete = loop {
-        let Some(message) = store.next(LOGS_STREAM, &subject, cursor.sequence).await? else {
+        let next =
+            try_join_all(subjects.iter().map(|subject| store.next(LOGS_STREAM, subject, cursor.sequence))).await?;
+        let Some(message) = next.into_iter().flatten().min_by_key(|message| message.sequence) else {
             break !is_trailing(store, clock, record).await?;
         };
         let is_late = record.is_log_late(message.stored_at);
@@ -59,7 +64,7 @@ pub async fn log_page(
             break false;
         }
         let chunks = serde_json::from_slice(&message.payload).unwrap_or_else(|cause| {
-            store.count_malformed(&subject, &cause);
+            store.count_malformed(&message.subject, &cause);
             Vec::new()
         });
         cursor.read(message.sequence, chunks, id, &mut page);

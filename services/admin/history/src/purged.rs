@@ -4,8 +4,10 @@ use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 
 use crate::database::Database;
+use crate::job_keys::range_of;
+use crate::jobs::{self, Saved};
 
-/// Keys with their revisions, in order: of the jobs deleted before a time, or else of every row.
+/// Names with their revisions, in order: of the jobs deleted before a time, or else of every row.
 pub fn page(
     sql: &Connection,
     deleted_before: Option<Timestamp>,
@@ -32,19 +34,27 @@ impl Database {
     /// At least this many rows are of keys that were written up to this revision.
     pub fn rows_through(&self, revision: u64) -> anyhow::Result<u64> {
         let count =
-            "SELECT (SELECT coalesce(sum(jobs), 0) FROM apps) + (SELECT count(*) FROM jobs WHERE handler IS NULL)";
+            "SELECT (SELECT coalesce(sum(jobs), 0) FROM apps) + (SELECT count(*) FROM jobs WHERE handler IS NULL)
+             + (SELECT count(*) FROM names)";
         let rows: i64 = self.sql.query_row(count, [], |row| row.get(0))?;
         Ok((rows as u64).saturating_sub(self.jobs_place.sequence.saturating_sub(revision)))
     }
 
+    pub fn forget_alias(&mut self, name: &JobKey) -> anyhow::Result<()> {
+        self.names.remove_alias(&self.sql, name)
+    }
+
     /// Leaves a row alone that has been written since this revision.
     pub fn forget_job(&mut self, key: &JobKey, revision: u64) -> anyhow::Result<()> {
-        if super::jobs::get(&self.sql, key)?.revision != revision {
+        let Saved { id, revision: last, .. } = jobs::get(self, key)?;
+        if last != revision {
             return Ok(());
         }
-        self.record_job(key, revision, Timestamp(0), &[])?;
+        self.record_job(&id, revision, Timestamp(0), &[])?;
+        self.names.rename(&self.sql, &id, &id)?;
+        self.sql.prepare_cached("DELETE FROM definitions WHERE job = ?")?.execute([id.as_str()])?;
         self.sql.prepare_cached("DELETE FROM jobs WHERE key = ?")?.execute([key.as_str()])?;
-        let (start, end) = super::jobs::range_of(Some(key.app()), None);
+        let (start, end) = range_of(Some(key.app()), None);
         let empty = "DELETE FROM apps WHERE name = ? AND NOT EXISTS (SELECT 1 FROM jobs WHERE key > ? AND key < ?)";
         Ok(self.sql.prepare_cached(empty)?.execute((key.app(), start, end)).map(drop)?)
     }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::database::Database;
-use crate::jobs::range_of;
+use crate::job_keys::range_of;
 use crate::metrics::OUTCOMES;
+use crate::record::Record;
 use crate::signals::MINUTE_MS;
 
 /// A run that failed for good, or a record of skipped ticks.
@@ -22,12 +23,16 @@ pub struct Incident {
 }
 
 /// The jobs and kinds of the next incidents from the ID `from` on, and the ID after those.
-pub fn new_incidents(sql: &Connection, from: i64, limit: usize) -> anyhow::Result<(Vec<(JobKey, AlertKind)>, i64)> {
+pub fn new_incidents(database: &Database, from: i64, limit: usize) -> anyhow::Result<(Vec<(JobKey, AlertKind)>, i64)> {
+    let Database { sql, names, .. } = database;
     let mut select = sql.prepare_cached("SELECT id, job, kind FROM incidents WHERE id >= ? ORDER BY id LIMIT ?")?;
     let (mut rows, mut found, mut next) = (select.query((from, limit as i64))?, Vec::new(), from);
     while let Some(row) = rows.next()? {
         next = row.get::<_, i64>(0)? + 1;
-        found.push((row.get_ref(1)?.as_str()?.parse()?, serde_json::from_value(row.get_ref(2)?.as_str()?.into())?));
+        found.push((
+            names.name_of(&row.get_ref(1)?.as_str()?.parse()?),
+            serde_json::from_value(row.get_ref(2)?.as_str()?.into())?,
+        ));
     }
     Ok((found, next))
 }
@@ -39,7 +44,8 @@ pub fn incidents_since(sql: &Connection, time: Timestamp) -> anyhow::Result<i64>
 }
 
 /// The first few of the job's records of skipped ticks that were written at `time` or later.
-pub fn skips_since(sql: &Connection, job: &JobKey, time: Timestamp) -> anyhow::Result<Vec<Uuid>> {
+pub fn skips_since(database: &Database, job: &JobKey, time: Timestamp) -> anyhow::Result<Vec<Uuid>> {
+    let (sql, job) = (&database.sql, database.names.id_of(job));
     let mut select =
         sql.prepare_cached("SELECT run FROM incidents WHERE job = ? AND kind = ? AND at >= ? ORDER BY id")?;
     let mut ids = Vec::new();
@@ -51,7 +57,8 @@ pub fn skips_since(sql: &Connection, job: &JobKey, time: Timestamp) -> anyhow::R
     Ok(ids)
 }
 
-pub fn last_incident(sql: &Connection, job: &JobKey, kind: AlertKind) -> anyhow::Result<Option<Incident>> {
+pub fn last_incident(database: &Database, job: &JobKey, kind: AlertKind) -> anyhow::Result<Option<Incident>> {
+    let (sql, job) = (&database.sql, database.names.id_of(job));
     let mut select =
         sql.prepare_cached("SELECT id, run, at FROM incidents WHERE job = ? AND kind = ? ORDER BY id DESC")?;
     let row = select.query_row((job.as_str(), kind.to_string()), |row| row.try_into()).optional()?;
@@ -60,22 +67,16 @@ pub fn last_incident(sql: &Connection, job: &JobKey, kind: AlertKind) -> anyhow:
 
 /// The runs or ticks that the job's incidents with these IDs stand for.
 pub fn count_incidents(
-    sql: &Connection,
+    database: &Database,
     job: &JobKey,
     kind: AlertKind,
     from: i64,
     through: i64,
 ) -> anyhow::Result<u64> {
+    let (sql, job) = (&database.sql, database.names.id_of(job));
     let count = "SELECT coalesce(sum(count), 0) FROM incidents WHERE job = ? AND kind = ? AND id BETWEEN ? AND ?";
     let values = (job.as_str(), kind.to_string(), from, through);
     Ok(sql.prepare_cached(count)?.query_row(values, |row| row.get::<_, i64>(0))? as u64)
-}
-
-/// The app's jobs that have any incident on record, after `after`.
-pub fn job_with_incident(sql: &Connection, app: &str, after: Option<&JobKey>) -> anyhow::Result<Option<JobKey>> {
-    let mut select = sql.prepare_cached("SELECT job FROM incidents WHERE job > ? AND job < ? ORDER BY job")?;
-    let job: Option<String> = select.query_row(range_of(Some(app), after), |row| row.get(0)).optional()?;
-    Ok(job.map(|job| job.parse()).transpose()?)
 }
 
 /// A hint that a job's recent runs are worth reading.
@@ -86,11 +87,14 @@ pub struct Suspect {
     pub ignored_shard: bool,
 }
 
-pub fn suspects(sql: &Connection, app: &str) -> anyhow::Result<FxHashMap<JobKey, Suspect>> {
-    let mut select =
-        sql.prepare_cached("SELECT job, longest, ignored_shard FROM suspects WHERE job > ? AND job < ?")?;
+pub fn suspects(database: &Database, app: &str) -> anyhow::Result<FxHashMap<JobKey, Suspect>> {
+    let mut select = database.sql.prepare_cached(
+        "SELECT job, longest, ignored_shard FROM suspects WHERE job > ?1 AND job < ?2
+         OR job IN (SELECT id FROM names WHERE name > ?1 AND name < ?2)",
+    )?;
     let rows = select.query_and_then(range_of(Some(app), None), |row| {
-        Ok((row.get_ref(0)?.as_str()?.parse()?, Suspect { longest: Period(row.get(1)?), ignored_shard: row.get(2)? }))
+        let suspect = Suspect { longest: Period(row.get(1)?), ignored_shard: row.get(2)? };
+        Ok((database.names.name_of(&row.get_ref(0)?.as_str()?.parse()?), suspect))
     })?;
     rows.collect()
 }
@@ -136,21 +140,33 @@ impl Database {
     pub fn openings(&self) -> FxHashMap<JobKey, Openings> {
         let mut jobs = FxHashMap::<JobKey, Openings>::default();
         for run in self.runs.open() {
-            let job = jobs.entry(run.job.clone()).or_default();
+            let job = jobs.entry(self.names.name_of(&run.job)).or_default();
             let (count, longest, since) = match run.attempts().map(|attempt| attempt.started_at).min() {
                 Some(started_at) if run.is_running() => (&mut job.running, &mut job.longest_running, started_at),
                 _ => (&mut job.waiting, &mut job.longest_waiting, waits_since(run)),
             };
             *count += 1;
+            // A rerun may wait in line for as long as those before it take.
+            if run.work().repeat().is_some() && run.attempts().next().is_none() {
+                continue;
+            }
             *longest = Some(longest.map_or((since, run.id), |longest| longest.min((since, run.id))));
         }
         jobs
     }
 
-    /// When the job's newest successful run ended, and its ID.
-    pub fn last_success(&mut self, job: &JobKey) -> anyhow::Result<Option<(Timestamp, Uuid)>> {
-        let newest = self.ended_runs(job, Some(Status::Succeeded), 1)?;
-        Ok(newest.first().map(|record| record.head()).and_then(|head| Some((head.ended_at?, head.id))))
+    /// The running runs that have an attempt on such an instance of such an app.
+    pub fn running_on(&self, is_meant: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = Record> {
+        let held = self.runs.open().filter(move |run| {
+            let mut running = run.shards.iter().filter_map(|shard| shard.running());
+            running.any(|attempt| is_meant(self.names.name_of(&run.job).app(), &attempt.holder.instance))
+        });
+        held.map(|run| self.named(Record::Run(run.clone())))
+    }
+
+    /// The job's newest successful run.
+    pub fn last_success(&mut self, job: &JobKey) -> anyhow::Result<Option<Record>> {
+        Ok(self.ended_runs(job, Some(Status::Succeeded), 1)?.pop())
     }
 
     /// `from` and `step` are whole minutes.
@@ -173,7 +189,7 @@ impl Database {
         )?;
         let mut rows = select.query((from.0 / MINUTE_MS, step.0 / MINUTE_MS))?;
         while let Some(row) = rows.next()? {
-            let number = |column| row.get::<_, i64>(column).map(|number| number as u64);
+            let number = |column| row.get::<_, i64>(column).map(|number| number.max(0) as u64);
             let Some(tally) = tallies.get_mut(number(0)? as usize) else { break };
             if is_wanted(row.get_ref(1)?.as_str()?) {
                 tally.started += number(2)?;

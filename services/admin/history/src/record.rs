@@ -1,9 +1,11 @@
 //! What a row of run history holds, and the columns by which it is found.
 
 use jetjob_api as shown;
-use jetjob_api::Status;
+use jetjob_api::{SkippedTicks, Status};
+use jetjob_engine::Work;
 use jetjob_engine::fact::Skip;
 use jetjob_engine::state::{Digest, Run};
+use jetjob_messages::Code;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
@@ -13,6 +15,7 @@ const SLOT_BITS: u32 = 20;
 const NUMBERS_PER_MS: u64 = 1000;
 const STATUS_BITS: u32 = 3;
 
+/// Its job is an identity while it is stored, and a present name once the index has handed it out.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
     Run(Run),
@@ -38,14 +41,42 @@ impl Record {
                 (run.id, &run.job, run.number, run.created_at, run.end.as_ref().map(|end| end.at), run.status())
             }
             Self::Skip(skip) => {
-                let ended_at = skip.ticks.map_or(skip.created_at, |ticks| ticks.through.max(skip.created_at));
-                (skip.id, &skip.job, skip.number, skip.created_at, Some(ended_at), Status::Skipped)
+                (skip.id, &skip.job, skip.number, skip.created_at, Some(skip.ended_at()), Status::Skipped)
             }
             Self::Digest(job, digest) => {
                 (digest.id, job, digest.number, digest.created_at, Some(digest.end.at), digest.end.status)
             }
         };
         Head { id, job, number, created_at, ended_at, status }
+    }
+
+    pub fn work(&self) -> Work<'_> {
+        match self {
+            Self::Run(run) => run.work(),
+            Self::Skip(skip) => skip.work(),
+            Self::Digest(_, digest) => Work { id: digest.id, due: digest.due, origin: None },
+        }
+    }
+
+    /// Of the reason for its end.
+    pub fn code(&self) -> Option<Code> {
+        match self {
+            Self::Run(run) => Some(run.end.as_ref()?.reason.as_ref()?.code),
+            Self::Skip(skip) => Some(skip.reason.code),
+            Self::Digest(_, digest) => Some(digest.end.reason.as_ref()?.code),
+        }
+    }
+
+    pub fn skipped(&self) -> Option<SkippedTicks> {
+        if let Self::Skip(skip) = self { skip.ticks } else { None }
+    }
+
+    pub(crate) fn job_mut(&mut self) -> &mut JobKey {
+        match self {
+            Self::Run(run) => &mut run.job,
+            Self::Skip(skip) => &mut skip.job,
+            Self::Digest(job, _) => job,
+        }
     }
 
     pub fn view(&self) -> shown::Run {
@@ -92,8 +123,9 @@ pub fn first_key_at(time: Timestamp) -> i64 {
     time.0.clamp(0, (i64::MAX >> SLOT_BITS) - 1) << SLOT_BITS
 }
 
+/// The start of the ID, so that a short ID finds it too.
 pub fn tag_column(id: Uuid) -> i64 {
-    i64::from(id.as_u128() as i32)
+    i64::from(id.as_fields().0)
 }
 
 pub fn number_column(partition: u16, number: u64) -> i64 {

@@ -3,10 +3,11 @@
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 
+use crate::names::Names;
 use crate::newest::KEPT_PER_JOB;
 use crate::record::{first_key_at, lanes_of, name_column, status_in};
 use crate::table::{self, ARCHIVE, Table};
-use crate::{codec, jobs, lookup};
+use crate::{codec, job_keys, lookup};
 
 /// The work of one step, between which the journal and queries have their turn.
 const ROWS_PER_STEP: usize = 2000;
@@ -63,13 +64,14 @@ fn prune(sql: &Connection, job: &JobKey, horizon: Timestamp, through: i64) -> an
 
 /// Looks again at some of the archive, for runs whose job has since been deleted or has run on.
 /// `after` is the last key that was looked at; returns the next such.
-pub fn review(sql: &Connection, table: &Table, horizon: Timestamp, after: i64) -> anyhow::Result<i64> {
+pub fn review(sql: &Connection, table: &Table, names: &Names, horizon: Timestamp, after: i64) -> anyhow::Result<i64> {
     let mut select = sql.prepare_cached("SELECT key, body FROM runs WHERE key > ? AND key < ? ORDER BY key")?;
     let rows = select.query_map((after, table.marks.swept), |row| row.try_into())?.take(REVIEWED_PER_STEP);
     let rows: Vec<(i64, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
     for (key, body) in &rows {
         let (job, ended_at) = codec::job_and_end(body)?;
-        if ended_at.is_some_and(|at| at < horizon) && (table.newest.outnumber(&job, *key) || !jobs::exists(sql, &job)?)
+        if ended_at.is_some_and(|at| at < horizon)
+            && (table.newest.outnumber(&job, *key) || !job_keys::exists(sql, &names.name_of(&job))?)
         {
             table::delete(sql, *key)?;
         }

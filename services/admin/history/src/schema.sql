@@ -1,6 +1,7 @@
 -- The cluster's ID, and how far each stream has been read.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 
+-- `jobs` and `apps` go by present names. Every other table names a job by its identity.
 -- All after `saved_at` is null once the job is deleted. Most columns hold its summary.
 CREATE TABLE jobs (
     key TEXT PRIMARY KEY, revision INTEGER NOT NULL, saved_at INTEGER NOT NULL,
@@ -16,6 +17,12 @@ CREATE INDEX jobs_deleted ON jobs (key, saved_at, revision) WHERE handler IS NUL
 CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (parent, child)) WITHOUT ROWID;
 CREATE INDEX links_by_child ON links (child);
 CREATE TABLE apps (name TEXT PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
+-- The names that jobs have had after their first.
+CREATE TABLE names (name TEXT PRIMARY KEY, id TEXT NOT NULL, is_present INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE definitions (
+    job TEXT, revision INTEGER, at INTEGER NOT NULL, make_up_within INTEGER NOT NULL, params TEXT NOT NULL,
+    PRIMARY KEY (job, revision)
+) WITHOUT ROWID;
 
 -- A settled row outside the archive has no `tag` and no `name`, and is found through `hint_groups`.
 CREATE TABLE runs (
@@ -30,6 +37,28 @@ CREATE INDEX runs_by_id ON runs (tag) WHERE tag IS NOT NULL;
 CREATE INDEX runs_by_job ON runs (name, lane) WHERE name IS NOT NULL;
 CREATE INDEX runs_by_lane ON runs (lane);
 CREATE INDEX runs_by_number ON runs (number) WHERE number IS NOT NULL;
+-- The runs that did not end within moments of their creation.
+CREATE TABLE long_runs (key INTEGER PRIMARY KEY, ended_at INTEGER NOT NULL);
+CREATE INDEX long_runs_by_end ON long_runs (ended_at);
+
+CREATE TABLE failures (
+    key INTEGER PRIMARY KEY, -- of its run
+    job TEXT NOT NULL,
+    first BLOB NOT NULL, -- the first run of its series of reruns
+    chain TEXT, -- null if it has no due time, and `since` and `through` are then its creation
+    since INTEGER NOT NULL, through INTEGER NOT NULL, ticks INTEGER NOT NULL,
+    series INTEGER NOT NULL,
+    head INTEGER, -- an earlier failure of the same tick, which stands for this one
+    resolution TEXT
+);
+CREATE INDEX failures_by_first ON failures (first);
+CREATE INDEX failures_by_time ON failures (job, through);
+CREATE INDEX open_failures ON failures (key, job) WHERE resolution IS NULL AND head IS NULL;
+CREATE INDEX open_failures_by_job ON failures (job, series, through) WHERE resolution IS NULL AND head IS NULL;
+-- Of a failure that stands for several.
+CREATE TABLE mended_ticks (key INTEGER, due INTEGER, PRIMARY KEY (key, due)) WITHOUT ROWID;
+CREATE TABLE reruns (first BLOB, number INTEGER, run BLOB NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (first, number)) WITHOUT ROWID;
+CREATE INDEX reruns_by_age ON reruns (at);
 
 CREATE TABLE segments (id INTEGER PRIMARY KEY, first_key INTEGER NOT NULL, last_key INTEGER NOT NULL);
 CREATE TABLE hint_groups (id INTEGER PRIMARY KEY, hints BLOB NOT NULL);
@@ -40,6 +69,8 @@ CREATE INDEX placements_by_segment ON placements (segment);
 -- The messages of the logs' stream that hold lines from long after a run's end.
 CREATE TABLE late_logs (run BLOB, sequence INTEGER, at INTEGER NOT NULL, PRIMARY KEY (run, sequence)) WITHOUT ROWID;
 CREATE INDEX late_logs_by_age ON late_logs (at);
+CREATE TABLE misplaced_logs (run BLOB PRIMARY KEY, subject TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX misplaced_logs_by_age ON misplaced_logs (at);
 
 CREATE TABLE incidents (
     id INTEGER PRIMARY KEY, -- the journal's sequence, and the place of the fact in that entry

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jetjob_api::{AlertKind, Cause, Status};
 use jetjob_engine::fact::{Skip, Source};
+use jetjob_engine::is_failure;
 use jetjob_engine::journal::Entry;
 use jetjob_engine::state::{Attempt, Run};
 use jetjob_messages::Code;
@@ -12,6 +13,8 @@ use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 
 use crate::metrics::{AppSeries, OUTCOMES, RunMetrics};
+use crate::names::Names;
+use crate::record::Record;
 
 pub const MINUTE_MS: i64 = 60_000;
 /// Quicker attempts cannot outrun a period or a timeout that matters, and are not worth a write.
@@ -26,6 +29,7 @@ pub fn incidents_after(sequence: u64) -> i64 {
 
 pub struct Signals {
     metrics: Arc<RunMetrics>,
+    pub names: Names,
     apps: FxHashMap<SmolStr, AppTally>,
     /// The offsets of jobs with jitter, which do not count as lateness.
     pub offsets: FxHashMap<JobKey, i64>,
@@ -51,11 +55,12 @@ struct Counts {
 }
 
 impl Signals {
-    pub fn load(sql: &Connection, metrics: Arc<RunMetrics>) -> anyhow::Result<Self> {
+    pub fn load(sql: &Connection, metrics: Arc<RunMetrics>, names: Names) -> anyhow::Result<Self> {
         let mut select = sql.prepare("SELECT key, jitter FROM jobs INDEXED BY jobs_with_jitter WHERE jitter > 0")?;
-        let offsets = select.query_and_then([], |row| Ok((row.get_ref(0)?.as_str()?.parse()?, row.get(1)?)))?;
+        let offsets =
+            select.query_and_then([], |row| Ok((names.id_of(&row.get_ref(0)?.as_str()?.parse()?), row.get(1)?)))?;
         let offsets = offsets.collect::<anyhow::Result<_>>()?;
-        Ok(Self { metrics, apps: FxHashMap::default(), offsets, fact_id: 0, is_own: false })
+        Ok(Self { metrics, names, apps: FxHashMap::default(), offsets, fact_id: 0, is_own: false })
     }
 
     pub fn metrics(&self) -> Arc<RunMetrics> {
@@ -86,7 +91,7 @@ impl Signals {
         let Some(due) = run.due.filter(|_| run.cause() == Cause::Schedule) else { return Ok(()) };
         let lateness = (at - due - self.offsets.get(&run.job).copied().unwrap_or(0)).max(0);
         let is_own = self.is_own;
-        let AppTally { series, counts, .. } = self.tally(sql, run.job.app(), at)?;
+        let AppTally { series, counts, .. } = self.tally(sql, &run.job, at)?;
         counts.started += 1;
         counts.lateness += lateness;
         counts.most_lateness = counts.most_lateness.max(lateness);
@@ -100,7 +105,7 @@ impl Signals {
         let Some(end) = &run.end else { return Ok(()) };
         let took = run.attempts().next().map(|first| end.at - first.started_at);
         let is_own = self.is_own;
-        let series = self.count(sql, run.job.app(), end.status, 1, end.at)?;
+        let series = self.measure(sql, &run.job, end.status, 1, end.at)?;
         if let Some(took) = took.filter(|_| is_own) {
             series.duration.observe(took as f64 / 1000.0);
         }
@@ -110,8 +115,7 @@ impl Signals {
                         SET longest = max(?2, longest * 9 / 10), ignored_shard = ?3, at = ?4";
             sql.prepare_cached(note)?.execute((run.job.as_str(), took.unwrap_or(0), ignored_shard, end.at.0))?;
         }
-        let was_killed = end.reason.as_ref().is_some_and(|reason| reason.code == Code::Killed);
-        if matches!(end.status, Status::Failed | Status::TimedOut | Status::Lost) && !was_killed {
+        if is_failure(end.status, end.reason.as_ref().map(|reason| reason.code)) {
             let incident = (self.fact_id, run.job.as_str(), AlertKind::Failed.to_string(), run.id.as_bytes(), end.at.0);
             sql.prepare_cached("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, 1, 1)")?.execute(incident)?;
         }
@@ -127,26 +131,46 @@ impl Signals {
             sql.prepare_cached("SELECT run, total FROM incidents WHERE job = ? AND kind = ? ORDER BY id DESC")?;
         let last: Option<([u8; 16], i64)> = last.query_row((job, &kind), |row| row.try_into()).optional()?;
         let added = (total - last.filter(|(run, _)| run == id).map_or(0, |(_, total)| total)).max(0);
-        self.count(sql, skip.job.app(), Status::Skipped, added, at)?;
+        self.measure(sql, &skip.job, Status::Skipped, added, at)?;
         // What a person has brought about raises no alert.
-        if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted) && skip.source != Source::Command {
+        if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted | Code::Killed) && skip.source != Source::Command
+        {
             let mut insert = sql.prepare_cached("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?)")?;
             insert.execute((self.fact_id, job, kind, id, at.0, added, total))?;
         }
         Ok(())
     }
 
-    fn count(&mut self, sql: &Connection, app: &str, of: Status, by: i64, at: Timestamp) -> anyhow::Result<&AppSeries> {
+    /// Adds a record to the figures of the minute in which it ended, or with a `sign` of -1 takes it out.
+    pub fn count(&mut self, sql: &Connection, record: &Record, sign: i64) -> anyhow::Result<()> {
+        let head = record.head();
+        if let Some((at, outcome)) = head.ended_at.zip(OUTCOMES.iter().position(|status| *status == head.status)) {
+            let ticks = record.skipped().map_or(1, |ticks| ticks.count as i64);
+            self.tally(sql, head.job, at)?.counts.outcomes[outcome] += sign * ticks;
+        }
+        Ok(())
+    }
+
+    /// Prometheus's counters cannot fall, so they keep a run's first end.
+    fn measure(
+        &mut self,
+        sql: &Connection,
+        job: &JobKey,
+        of: Status,
+        by: i64,
+        at: Timestamp,
+    ) -> anyhow::Result<&AppSeries> {
         let is_own = self.is_own;
-        let AppTally { series, counts, .. } = self.tally(sql, app, at)?;
+        let AppTally { series, .. } = self.tally(sql, job, at)?;
         if let Some(outcome) = OUTCOMES.iter().position(|status| *status == of) {
-            counts.outcomes[outcome] += by;
             series.outcomes[outcome].inc_by(if is_own { by as u64 } else { 0 });
         }
         Ok(series)
     }
 
-    fn tally(&mut self, sql: &Connection, app: &str, at: Timestamp) -> anyhow::Result<&mut AppTally> {
+    fn tally(&mut self, sql: &Connection, job: &JobKey, at: Timestamp) -> anyhow::Result<&mut AppTally> {
+        let name = self.names.name_of(job);
+        let app = name.app();
         let minute = at.0 / MINUTE_MS;
         let begin = || AppTally { series: self.metrics.series(app), minute, counts: Counts::default() };
         let tally = self.apps.entry(app.into()).or_insert_with(begin);

@@ -8,7 +8,7 @@ use jetjob_schedule::{Slip, Tz};
 use rusqlite::Connection;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::jobs::range_of;
+use crate::job_keys::range_of;
 
 /// Cron expressions are compared by their ticks from here on, so that spelling does not matter.
 const SAMPLE_FROM: Timestamp = Timestamp(1_767_225_600_000);

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{self, Placement, placement_of};
+use crate::failures;
 use crate::file::{read_meta, write_meta};
 use crate::lookup::{Lookup, PART_BITS};
 use crate::newest::Newest;
@@ -23,6 +24,8 @@ use crate::record::{Head, Record, number_column, tag_column};
 const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
 /// The segment of rows that are kept past retention. Each of them is whole in itself.
 pub const ARCHIVE: i64 = 0;
+/// A run that ends within this of its creation is found by its key alone.
+pub const SHORT_RUN_MS: i64 = 5000;
 /// Placements remembered for one executor, beyond which one may be stored twice.
 const PLACEMENTS_REMEMBERED: usize = 16;
 
@@ -154,9 +157,9 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Adds a record, or replaces an earlier one of the same run. Returns its key, unless the
+    /// Adds a record, or replaces an earlier one of the same run. Returns its key and what it replaced, unless the
     /// earlier one knows better.
-    pub fn put(&mut self, partition: u16, record: &Record) -> anyhow::Result<Option<i64>> {
+    pub fn put(&mut self, partition: u16, record: &Record) -> anyhow::Result<Option<(i64, Option<Record>)>> {
         let head = record.head();
         // Two runs want the same key only if the clock was set back, or in a huge burst.
         for key in head.key(partition, self.table.partitions).. {
@@ -172,10 +175,10 @@ impl Writer<'_> {
                     return Ok(None);
                 }
                 self.rewrite(key, partition, record)?;
-            } else {
-                self.note(key, &head, tag.is_none());
+                return Ok(Some((key, Some(stored))));
             }
-            return Ok(Some(key));
+            self.note(key, &head, tag.is_none())?;
+            return Ok(Some((key, None)));
         }
         unreachable!("keys do not run out")
     }
@@ -188,17 +191,19 @@ impl Writer<'_> {
         let (tag, name, number) = indexed_columns(partition, record, is_archived);
         let update = "UPDATE runs SET tag = ?, name = ?, lane = ?, number = ?, body = ? WHERE key = ?";
         self.sql.prepare_cached(update)?.execute((tag, name, head.lane(), number, &self.table.bytes, key))?;
-        self.note(key, &head, tag.is_none());
-        Ok(())
+        self.note(key, &head, tag.is_none())
     }
 
-    fn note(&mut self, key: i64, head: &Head, needs_hints: bool) {
+    fn note(&mut self, key: i64, head: &Head, needs_hints: bool) -> anyhow::Result<()> {
         if needs_hints {
             self.table.hints.add(key, head);
         }
-        if head.ended_at.is_some() {
-            self.table.newest.add(head.job, key);
+        let Some(ended_at) = head.ended_at else { return Ok(()) };
+        self.table.newest.add(head.job, key);
+        if !(0..=SHORT_RUN_MS).contains(&(ended_at - head.created_at)) {
+            self.sql.prepare_cached("REPLACE INTO long_runs VALUES (?, ?)")?.execute((key, ended_at.0))?;
         }
+        Ok(())
     }
 
     pub fn archive(&mut self, key: i64, record: &Record) -> anyhow::Result<()> {
@@ -219,7 +224,8 @@ fn indexed_columns(partition: u16, record: &Record, is_archived: bool) -> (Optio
 
 pub fn delete(sql: &Connection, key: i64) -> anyhow::Result<()> {
     sql.prepare_cached("DELETE FROM runs WHERE key = ?")?.execute([key])?;
-    Ok(())
+    sql.prepare_cached("DELETE FROM long_runs WHERE key = ?")?.execute([key])?;
+    failures::delete(sql, key)
 }
 
 pub fn read_row(sql: &Connection, key: i64) -> anyhow::Result<Record> {

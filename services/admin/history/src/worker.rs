@@ -18,6 +18,7 @@ use crate::database::Database;
 use crate::file;
 use crate::fold::Fit;
 use crate::metrics::RunMetrics;
+use crate::names::Names;
 use crate::progress::{Place, Progress, Source};
 
 const TICK_EVERY: Duration = Duration::from_secs(1);
@@ -40,6 +41,7 @@ pub struct Sources {
     pub cluster: Arc<Cluster>,
     pub clock: Clock,
     pub metrics: Arc<RunMetrics>,
+    pub names: Names,
 }
 
 enum Event {
@@ -106,7 +108,8 @@ impl Worker {
         let _ = rustix::process::nice(NICENESS);
         let mut failed_at: Option<Instant> = None;
         loop {
-            let opened = Database::open(&self.path, &self.sources.cluster.info, &self.sources.metrics);
+            let opened =
+                Database::open(&self.path, &self.sources.cluster.info, &self.sources.metrics, &self.sources.names);
             let was_opened = opened.is_ok();
             let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
             if let Some(unreadable @ StoreError::Unreadable(_)) = cause.downcast_ref() {

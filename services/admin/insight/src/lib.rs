@@ -5,6 +5,8 @@ mod doctor;
 mod health;
 mod metrics;
 mod overview;
+#[cfg(test)]
+mod simulated;
 mod why;
 
 pub use alerts::deliver::deliver_alerts;

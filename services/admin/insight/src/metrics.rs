@@ -81,7 +81,7 @@ impl Metrics {
         let channels = channels.ok().and_then(Result::ok).unwrap_or_default();
         let failing = channels.values().filter(|it| it.is_locked || it.setback.is_some() || !it.refusals.is_empty());
         for (job, open) in openings {
-            let share = usize::from(owned[usize::from(job.partition(control.cluster.info.partitions))]);
+            let share = usize::from(owned[usize::from(control.partition(&job))]);
             waiting(of_app(job.app()), share * open.waiting as usize);
             running(of_app(job.app()), share * open.running as usize);
         }

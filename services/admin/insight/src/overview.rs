@@ -15,7 +15,7 @@ pub async fn family(operations: &Operations, key: JobKey) -> Result<Vec<Link>> {
     caller.need(key.app(), Role::Viewer)?;
     operations.index.catch_up(Source::Jobs).await?;
     let links =
-        operations.index.jobs(move |sql| jobs::family(sql, &key, |job| caller.sees(job.app()), MOST_LINKS)).await?;
+        operations.index.ask(move |it| jobs::family(it, &key, |job| caller.sees(job.app()), MOST_LINKS)).await?;
     Ok(links.into_iter().collect())
 }
 

@@ -52,7 +52,7 @@ pub enum OwnerRequest {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inspection {
     pub jobs: Vec<Option<JobState>>,
-    /// Why each run waits.
+    /// Why each run waits, or may no longer be running.
     pub runs: Vec<Option<Reason>>,
 }
 
@@ -122,11 +122,6 @@ impl Owners {
     /// `None` if no owner answers at once.
     pub async fn inspect(&self, partition: u16, jobs: Vec<JobKey>, runs: Vec<u64>) -> Option<Inspection> {
         self.ask(partition, &OwnerRequest::Inspect { jobs, runs }).await
-    }
-
-    /// `None` if no owner answers at once, and `Some(None)` if it does not know the job.
-    pub async fn job_state(&self, job: &JobKey) -> Option<Option<JobState>> {
-        self.inspect(job.partition(self.partitions), vec![job.clone()], Vec::new()).await?.jobs.pop()
     }
 
     /// `None` if the command is stored, and no owner has answered in time.

@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use jetjob_admin_control::Changed;
+use axum::response::{IntoResponse, Response};
+use jetjob_admin_control::{Carried, Changed};
 use jetjob_api::Page;
 
 /// A list that fits in one page.
@@ -21,4 +22,12 @@ pub fn created_if(is_new: bool) -> StatusCode {
 /// `done` if the change is in effect, and 202 if it is only stored so far.
 pub fn status_if(is_in_effect: bool, done: StatusCode) -> StatusCode {
     if is_in_effect { done } else { StatusCode::ACCEPTED }
+}
+
+/// 202 while no owner has answered.
+pub fn carried(done: StatusCode, outcome: Carried<impl serde::Serialize>) -> Response {
+    match outcome {
+        Carried::Out(value) => (done, Json(value)).into_response(),
+        Carried::Later(pending) => (StatusCode::ACCEPTED, Json(pending)).into_response(),
+    }
 }

@@ -58,8 +58,8 @@ impl Path {
         JobKey::new(self.name("app")?, self.name("name")?).map_err(|cause| Failure::field("name", cause))
     }
 
-    pub fn run(&self) -> Result<Uuid> {
-        self.text("id").parse().map_err(|cause| Failure::parameter("id", format!("a run's ID is a UUID: {cause}")))
+    pub async fn run(&self, operations: &Operations) -> Result<Uuid> {
+        operations.run_id(self.text("id")).await
     }
 }
 

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 use crate::console::{self, Console};
 use crate::rejection::{Answer, Rejection};
 use crate::routes::{
-    alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, people, runs, versions,
+    alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, versions,
 };
 use crate::shared::{OPENAPI_PATH, Shared};
 use crate::{guard, intake, openapi};
@@ -29,8 +29,13 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(jobs::get, jobs::put, jobs::delete))
         .routes(routes!(jobs::pause))
         .routes(routes!(jobs::resume))
+        .routes(routes!(jobs::rename))
         .routes(routes!(commands::run_now))
-        .routes(routes!(commands::backfill))
+        .routes(routes!(mending::backfill, mending::stop_backfill))
+        .routes(routes!(mending::rerun))
+        .routes(routes!(mending::dismiss))
+        .routes(routes!(mending::rerun_several))
+        .routes(routes!(mending::dismiss_several))
         .routes(routes!(commands::kill))
         .routes(routes!(runs::list))
         .routes(routes!(runs::get))

@@ -22,7 +22,7 @@ mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use check::{Rule, Violation};
+pub use check::{Rule, TrueRun, Truth, Violation};
 pub use options::{Options, Sabotage};
 pub use tally::Tally;
 pub use world::Report;

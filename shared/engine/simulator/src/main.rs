@@ -37,7 +37,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let options = Options { sabotage: arguments.sabotage, trace: arguments.trace };
+    let options = Options { sabotage: arguments.sabotage, trace: arguments.trace, truth: false };
     let (first, count) = arguments.seed.map_or((arguments.first_seed, arguments.seeds), |seed| (seed, 1));
     let threads = arguments.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 

@@ -16,4 +16,6 @@ pub struct Options {
     pub sabotage: Option<Sabotage>,
     /// Prints the journal, the faults and what handlers do.
     pub trace: bool,
+    /// Puts the journal, and what really happened, in the report.
+    pub truth: bool,
 }

@@ -1,7 +1,7 @@
 //! The processes, and the loop that gives each event to one of them.
 
 use crate::admin::Admin;
-use crate::check::{Checker, Rule, Violation};
+use crate::check::{Checker, Rule, Truth, Violation};
 use crate::dice::Dice;
 use crate::env::Env;
 use crate::event::Event;
@@ -21,6 +21,7 @@ pub struct Report {
     pub simulated_ms: i64,
     /// A hash of every journal entry and the time at which it was stored.
     pub fingerprint: u64,
+    pub truth: Option<Truth>,
 }
 
 pub struct World {
@@ -36,7 +37,9 @@ impl World {
         let plan = Plan::draw(&mut dice);
         let admins = (0..plan.admins).map(|_| None).collect();
         let executors = (0..plan.executors).map(|index| Executor::draw(index, &plan, &mut dice)).collect();
-        Self { env: Env::new(plan, options, dice), admins, executors, is_over: false }
+        let mut env = Env::new(plan, options, dice);
+        env.checker.entries = options.truth.then(Vec::new);
+        Self { env, admins, executors, is_over: false }
     }
 
     pub fn run(&mut self) {
@@ -74,8 +77,9 @@ impl World {
         }
     }
 
-    pub fn into_report(self) -> Report {
+    pub fn into_report(mut self) -> Report {
+        let truth = self.env.checker.truth();
         let Checker { violation, tally, fingerprint, .. } = self.env.checker;
-        Report { violation, tally, fingerprint, simulated_ms: self.env.now }
+        Report { violation, tally, fingerprint, truth, simulated_ms: self.env.now }
     }
 }

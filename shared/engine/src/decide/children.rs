@@ -9,9 +9,9 @@ use jetjob_protocol::{Chain, Parent};
 
 use super::Engine;
 use super::grants::encoded_bytes;
-use super::ticks::record_id;
 use crate::command::Command;
 use crate::fact::{Children, Fact, Order, Origin, Skip, Source};
+use crate::ids::record_id;
 use crate::state::Run;
 use crate::{Effect, Now};
 
@@ -27,12 +27,12 @@ impl Engine {
         if spec.children.is_empty() || run.number <= self.state.doubt.runs_through {
             return None;
         }
-        let results = run.shards.iter().filter_map(|shard| Some(shard.outcome()?.message.as_str()));
-        let mut result = results.collect::<Vec<_>>().join("\n");
+        let mut result = Vec::from_iter(run.results().map(|(_, result)| result)).join("\n");
         cut(&mut result, RESULT_BYTES);
         let depth = run.parent().map_or(1, |parent| parent.depth.saturating_add(1));
         let chain = self.chain_through(run).filter(|_| self.state.has_format_2());
-        let parent = Parent { job: run.job.clone(), run_id: run.id, scheduled_at: run.due, result, depth, chain };
+        let parent =
+            Parent { job: spec.name_for(&run.job), run_id: run.id, scheduled_at: run.due, result, depth, chain };
         let jobs = spec.children.iter().map(|job| (0, job.clone())).collect();
         Some(Box::new(Children { parent: Arc::new(parent), jobs }))
     }
@@ -88,7 +88,7 @@ impl Engine {
         };
         let id = record_id(&order.job, b'c', order.parent.run_id.as_bytes());
         let (source, due) = (Source::Order { from, number: order.number }, order.parent.chain_due());
-        let origin = Some(Box::new(Origin { cause: Cause::Parent, by_hand: None, parent: Some(order.parent) }));
+        let origin = Some(Box::new(Origin { cause: Cause::Parent, parent: Some(order.parent), ..Origin::default() }));
         match refusal {
             None => self.create_run(&order.job, id, due, source, origin),
             Some(reason) => {

@@ -1,4 +1,4 @@
-//! Carries out what people ask for: a run, a kill, a backfill.
+//! Carries out what people ask for: a run, a rerun, a kill, a backfill.
 
 use jetjob_api::{ByHand, Cause};
 use jetjob_messages::{Reason, Why};
@@ -10,7 +10,7 @@ use super::{Engine, Task};
 use crate::command::{Answer, Command, Envelope, Evidence};
 use crate::fact::{Fact, InboxPosition, Origin, Skip, Source};
 use crate::state::JobState;
-use crate::{Effect, Now};
+use crate::{Effect, Now, Work};
 
 /// A run by hand.
 struct Request {
@@ -29,10 +29,19 @@ impl Engine {
             Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence } => {
                 self.run_by_hand(Request { id, job, due: scheduled_at, by_hand, answer_by }, evidence.as_deref())
             }
-            Command::Kill { run, force, by } => self.kill(run, force, &by),
-            Command::Backfill { job, from, to, by, evidence } => {
-                self.backfill(&job, (from, to), by, &evidence.unwrap_or_default())
+            Command::Rerun { id, job, due, origin, evidence } => {
+                self.rerun(&job, Work { id, due, origin: Some(&origin) }, &evidence)
             }
+            Command::Dismiss { job, runs, by, note } => {
+                self.record(Fact::Dismissed { job, runs, by, note });
+                Ok(Answer::Done)
+            }
+            Command::Kill { run, force, by } => self.kill(run, force, &by),
+            Command::Backfill { job, from, to, by, evidence, since_created, dry_run } => {
+                let counted = self.count_ticks(&job, (from, to), since_created, &evidence.unwrap_or_default());
+                counted.map(|ticks| if dry_run { ticks.into_answer() } else { self.backfill(&job, ticks, by) })
+            }
+            Command::StopBackfill { job, by } => self.stop_backfill(&job, by),
             Command::Children { from, orders } => {
                 orders.into_iter().for_each(|order| self.carry_out(from, order));
                 Ok(Answer::Done)
@@ -82,7 +91,8 @@ impl Engine {
             }),
         };
         let refusal = checked.err().or_else(|| self.refusal_of_request(&key));
-        let origin = Origin { cause: Cause::ByHand, by_hand: Some(by_hand), parent: known.parent.clone() };
+        let origin =
+            Origin { cause: Cause::ByHand, by_hand: Some(by_hand), parent: known.parent.clone(), repeat: None };
         let Some(reason) = refusal else {
             self.create_run(&key, id, due, Source::Command, Some(Box::new(origin)));
             self.tasks.push_back(Task::Job(key));

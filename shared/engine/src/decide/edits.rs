@@ -18,6 +18,7 @@ const NOTE_JOBS_READ_EVERY: u64 = 1000;
 /// One revision of the jobs bucket.
 #[derive(Clone, Debug)]
 pub struct Edit {
+    /// The job's identity.
     pub key: JobKey,
     /// `None` deletes it.
     pub job: Option<Arc<Job>>,
@@ -44,13 +45,18 @@ impl Engine {
             return;
         }
         let mut since = at.min(self.now.wall);
+        let is_in_paused_app = |job: &Arc<Job>| self.state.paused_apps.contains(&job.app);
+        let [app_was_paused, app_is_paused] = [&old, &new].map(|job| job.as_ref().is_some_and(is_in_paused_app));
+        let begins_anew = app_was_paused != app_is_paused
+            || old.as_ref().map(|it| (&it.schedule, it.paused)) != new.as_ref().map(|it| (&it.schedule, it.paused));
         if let Some(old) = &old {
-            if new.as_ref().is_none_or(|new| (&new.schedule, new.paused) != (&old.schedule, old.paused)) {
+            if begins_anew {
                 self.account_for_ticks(&key, since);
             }
             match &new {
-                None => self.drop_backlog(&key, &Why::JobDeleted),
-                Some(new) if new.paused && !old.paused => self.drop_backlog(&key, &Why::JobPaused),
+                None => self.drop_backlog(&key, &Why::JobDeleted, None),
+                Some(new) if new.paused && !old.paused => self.drop_backlog(&key, &Why::JobPaused, None),
+                Some(_) if app_is_paused && !app_was_paused => self.drop_backlog(&key, &Why::AppPaused, None),
                 Some(_) => {}
             }
         }
@@ -61,16 +67,14 @@ impl Engine {
         {
             since = since.min(at - 1);
         }
-        let begins_anew =
-            old.as_ref().map(|it| (&it.schedule, it.paused)) != new.as_ref().map(|it| (&it.schedule, it.paused));
         if begins_anew && self.state.jobs.get(&key).is_some_and(|job| !self.state.is_active(job)) {
             self.record_idle(&key, since);
         }
-        let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| &job.open).copied().collect();
+        let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| job.unended()).copied().collect();
         open.iter().for_each(|number| self.withdraw_offers(*number));
         new.iter().for_each(|job| self.note_zone_of(job));
         self.record(match new {
-            Some(job) => Fact::JobSaved { job, revision, since },
+            Some(job) => Fact::JobSaved { id: (job.name_for(&key) != key).then(|| key.clone()), job, revision, since },
             None => Fact::JobDeleted { job: key.clone(), revision, since },
         });
         self.tasks.extend(open.into_iter().map(Task::Run));
@@ -104,11 +108,11 @@ impl Engine {
             return;
         }
         let since = at.min(now.wall);
-        let keys: Vec<JobKey> = self.state.jobs.keys().filter(|key| key.app() == app).cloned().collect();
+        let keys = Vec::from_iter(self.state.jobs.iter().filter(|(_, job)| job.is_of(app)).map(|(key, _)| key.clone()));
         for key in &keys {
             if is_paused {
                 self.account_for_ticks(key, since);
-                self.drop_backlog(key, &Why::AppPaused);
+                self.drop_backlog(key, &Why::AppPaused, None);
             }
             let job = &self.state.jobs[key];
             if job.schedule().is_some() && !self.state.is_active(job) {

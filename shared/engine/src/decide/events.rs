@@ -17,7 +17,7 @@ impl Engine {
             let executor = run.attempts().last().map(|attempt| attempt.holder.name.clone());
             Event {
                 id: run.id,
-                job: run.job.clone(),
+                job: self.state.name_of(&run.job),
                 status,
                 at,
                 scheduled_at: run.due,
@@ -43,7 +43,7 @@ impl Engine {
             }
             Fact::Skipped(skip) if allows(Status::Skipped) => tell(Event {
                 id: skip.id,
-                job: skip.job.clone(),
+                job: self.state.name_of(&skip.job),
                 status: Status::Skipped,
                 at,
                 scheduled_at: skip.ticks.map(|ticks| ticks.through),

@@ -117,8 +117,13 @@ impl Engine {
     /// The run and shard of an attempt of this partition and app.
     pub(super) fn shard_of(&self, app: &str, attempt: &AttemptId) -> Option<(&Run, &Shard)> {
         let run = self.state.runs.get(&attempt.run)?;
-        let is_ours = attempt.partition == self.config.partition && run.job.app() == app;
-        Some((run, run.shards.get(usize::from(attempt.shard)).filter(|_| is_ours)?))
+        let shard =
+            run.shards.get(usize::from(attempt.shard)).filter(|_| attempt.partition == self.config.partition)?;
+        let is_late_from_elsewhere = || {
+            let is_lost = shard.attempts.iter().any(|it| it.serial == attempt.serial && it.lost_at.is_some());
+            is_lost && self.state.jobs.get(&run.job).is_some_and(|job| job.rare().has_moved)
+        };
+        (self.state.app_of(run, shard) == app || is_late_from_elsewhere()).then_some((run, shard))
     }
 
     fn rule_on(&self, app: &str, attempt: &AttemptId, holder: &Holder, takes_work: bool) -> Ruling {
@@ -155,7 +160,7 @@ impl Engine {
         let parent = run.parent().map_or("", |parent| &parent.result);
         let handler = spec.handler.as_deref().unwrap_or_default();
         let texts = [params(run, spec), script, parent, handler].map(encoded_bytes);
-        GRANT_BYTES + 2 * run.job.as_str().len() + texts.iter().sum::<usize>()
+        GRANT_BYTES + run.job.as_str().len() + spec.app.len() + spec.name.len() + texts.iter().sum::<usize>()
     }
 
     /// The run's zone, and its due time there.
@@ -174,26 +179,21 @@ impl Engine {
         let shard = &run.shards[usize::from(attempt.shard)];
         let (running, job) = (shard.running()?, &self.state.jobs[&run.job]);
         let spec = job.spec_at(running.revision)?;
-        if !job.rare().backlog.is_empty() {
+        if !job.rare().backlog.is_empty() || !job.rare().line.is_empty() {
             self.tasks.push_back(Task::Job(run.job.clone()));
         }
-        let idempotency_key = match run.due.filter(|_| run.by_hand().is_none_or(|by_hand| !by_hand.force)) {
-            Some(due) => {
-                let mut key = String::with_capacity(run.job.as_str().len() + 32);
-                let _ = write!(key, "{}/{due}/{}", run.job, attempt.shard);
-                if let Some(chain) = run.parent().and_then(|parent| parent.chain.as_ref()) {
-                    key.extend(["/", &chain.path]);
-                }
-                key
-            }
-            None => format!("{}/{}", run.id, attempt.shard),
+        let mut idempotency_key = String::with_capacity(run.job.as_str().len() + 32);
+        let _ = match (run.work().keyed_by(), run.work().tick()) {
+            (None, Some((due, ""))) => write!(idempotency_key, "{}/{due}/{}", run.job, attempt.shard),
+            (None, Some((due, chain))) => write!(idempotency_key, "{}/{due}/{}/{chain}", run.job, attempt.shard),
+            (id, _) => write!(idempotency_key, "{}/{}", id.unwrap_or(run.id), attempt.shard),
         };
         let (tz, scheduled_local) = self.zoned_time(run);
         Some(Grant {
             attempt,
             number: shard.attempts.len() as u32,
             run_id: run.id,
-            job: run.job.clone(),
+            job: spec.name_for(&run.job),
             handler: spec.handler_name(),
             script: spec.script.clone(),
             params: params(run, spec).into(),

@@ -53,10 +53,10 @@ impl<'a> Evidence<'a> {
 }
 
 impl Engine {
-    fn executor_of(&self, attempt: AttemptId) -> Option<Executor> {
+    pub(super) fn executor_of(&self, attempt: AttemptId) -> Option<Executor> {
         let run = self.state.runs.get(&attempt.run)?;
-        let running = run.shards[usize::from(attempt.shard)].running()?;
-        Some((run.job.app().into(), running.holder.instance.clone()))
+        let shard = &run.shards[usize::from(attempt.shard)];
+        Some((self.state.app_of(run, shard).into(), shard.running()?.holder.instance.clone()))
     }
 
     pub(super) fn running_attempts(&self, number: u64) -> Vec<AttemptId> {
@@ -81,6 +81,7 @@ impl Engine {
             overdue_at: spec.timeout.filter(|_| !running.overdue).map(|timeout| started + timeout.0 + OVERDUE_AFTER_MS),
             cancel: (run.is_interrupted() || running.overdue).then_some((!run.is_interrupted(), i64::MIN)),
             left_out_by: None,
+            unreadable: None,
         };
         let executor = (spec.app.clone(), running.holder.instance.clone());
         self.holders.by_executor.entry(executor).or_default().attempts.insert(attempt, held);
@@ -116,7 +117,9 @@ impl Engine {
     pub(super) fn watch_holders(&mut self) {
         let now = self.now.mono;
         let (mut suspects, mut overdue, mut cancelling) = (Vec::new(), Vec::new(), Vec::new());
-        self.holders.by_executor.retain(|_, holding| !holding.attempts.is_empty());
+        let Holders { by_executor, unreadable, .. } = &mut self.holders;
+        by_executor.retain(|_, holding| !holding.attempts.is_empty());
+        unreadable.retain(|app, _| by_executor.keys().any(|(holder, _)| holder == app));
         for (executor, holding) in &mut self.holders.by_executor {
             let evidence = Evidence::gather(&self.roster, executor, holding);
             let mut cancels = Vec::new();
@@ -174,14 +177,38 @@ impl Engine {
             let evidence = Evidence::gather(&self.roster, &executor, holding);
             let Some(held) = holding.attempts.get_mut(&attempt) else { continue };
             let Some(code) = evidence.of_loss(&attempt, held) else { continue };
-            let silent_ms = held.lost_after_ms;
-            let why = |executor| match code {
-                Code::ExecutorReplaced => Why::ExecutorReplaced { executor },
-                Code::ExecutorDropped => Why::ExecutorDropped { executor },
+            let (silent_ms, grace_ms) = (held.lost_after_ms, evidence.member.and_then(|member| member.beat.grace_ms));
+            let has_left = |member: &Member| member.has_shut_down || evidence.is_replaced && grace_ms.is_some();
+            let is_shutdown = code != Code::ExecutorDropped && evidence.member.is_some_and(has_left);
+            let of_app = self.holders.unreadable.get(&executor.0).filter(|(_, at)| *at >= held.since);
+            let unreadable = held.unreadable.as_ref().or(of_app.map(|(problem, _)| problem)).map(ToString::to_string);
+            let why = |executor| match (code, unreadable) {
+                _ if is_shutdown => Why::ShutDown { executor, grace_ms },
+                (Code::ExecutorReplaced, _) => Why::ExecutorReplaced { executor },
+                (Code::ExecutorDropped, Some(problem)) => Why::ResultUnreadable { executor, problem },
+                (Code::ExecutorDropped, None) => Why::ExecutorDropped { executor },
                 _ => Why::ExecutorSilent { executor, silent_ms },
             };
-            self.lose(attempt, why, Next::Retry);
+            self.lose(attempt, why, if is_shutdown { Next::AfterShutdown } else { Next::Retry });
         }
+    }
+
+    /// Says so if an executor of the run is silent or gone, and its attempt is not lost yet.
+    pub(super) fn doubt_about(&self, number: u64) -> Option<Why> {
+        let run = self.state.runs.get(&number)?;
+        self.running_attempts(number).into_iter().find_map(|attempt| {
+            let (app, instance) = &self.executor_of(attempt)?;
+            let held = self.holders.by_executor.get(&(app.clone(), instance.clone()))?.attempts.get(&attempt)?;
+            let member = self.roster.member(app, instance)?;
+            let waited = self.roster.heard_through.map_or(0, |through| through - held.since);
+            let seconds = |millis: i64| (millis + 500).max(0) / 1000 * 1000;
+            (member.state() == ExecutorState::Offline || member.has_shut_down).then_some(Why::NotHeardFrom {
+                executor: run.shards[usize::from(attempt.shard)].running()?.holder.name.clone(),
+                silent_ms: seconds(member.silence_ms),
+                lost_in_ms: seconds(held.lost_after_ms - member.silence_ms.min(waited)),
+                has_shut_down: member.has_shut_down,
+            })
+        })
     }
 
     /// `why` is given the name of the attempt's executor.

@@ -1,6 +1,7 @@
 //! The running attempts, by the executor that holds them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::AttemptId;
@@ -16,6 +17,8 @@ pub struct Held {
     pub cancel: Option<(bool, i64)>,
     /// The first of its executor's beats to leave it out.
     pub left_out_by: Option<u64>,
+    /// What was wrong with a result that came for it.
+    pub unreadable: Option<Arc<str>>,
 }
 
 #[derive(Debug, Default)]
@@ -41,6 +44,8 @@ pub struct Holders {
     pub by_executor: BTreeMap<Executor, Holding>,
     pub barrier: Option<Barrier>,
     pub barriers_sent: u64,
+    /// For each app, the last result that could not be read and named no attempt, and when it came.
+    pub unreadable: BTreeMap<SmolStr, (Arc<str>, i64)>,
 }
 
 impl Holders {

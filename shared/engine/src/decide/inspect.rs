@@ -6,7 +6,7 @@ use jetjob_messages::{Hint, Reason, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
-use super::runs::has_turn;
+use super::runs::{has_turn, place_in_line};
 
 impl Engine {
     pub fn job_state(&self, key: &JobKey) -> Option<JobState> {
@@ -14,19 +14,24 @@ impl Engine {
         let last = job.recent.last();
         Some(JobState {
             next_at: self.state.next_due(job),
-            app_paused: self.state.paused_apps.contains(key.app()),
+            app_paused: self.state.paused_apps.iter().any(|app| job.is_of(app)),
             running: job.running,
             waiting: job.waiting(),
-            backlog: job.rare().backlog.len() as u32,
+            backlog: (job.rare().backlog.len() + job.rare().line.len()) as u32,
             waiting_reason: job.open.iter().find_map(|number| self.waiting_reason(*number)),
             last_run: last.map(|last| LastRun { id: last.id, status: last.end.status, ended_at: last.end.at }),
             recent: Vec::new(),
         })
     }
 
-    /// The jobs that have a next tick, with the time at which it will fire, soonest first.
-    pub fn upcoming(&self) -> impl Iterator<Item = (Timestamp, &JobKey)> {
-        self.alarms.iter().map(|(at, _, key)| (*at, key))
+    /// The names of the jobs that have a next tick, with the time at which it will fire, soonest first.
+    pub fn upcoming(&self) -> impl Iterator<Item = (Timestamp, JobKey)> {
+        self.alarms.iter().map(|(at, _, key)| (*at, self.state.name_of(key)))
+    }
+
+    /// Why the run waits, or why it may no longer be running.
+    pub fn present_reason(&self, number: u64) -> Option<Reason> {
+        self.waiting_reason(number).or_else(|| self.doubt_about(number).map(Reason::for_admin))
     }
 
     /// `None` unless the run waits.
@@ -37,7 +42,10 @@ impl Engine {
         if let Some(at) = run.retry_at().filter(|at| *at > self.now.wall) {
             return Some(Reason::for_admin(Why::RetryDue { at }));
         }
-        let (app, handler) = (run.job.app(), spec.handler_name());
+        if let Some(ahead) = place_in_line(job, run) {
+            return Some(Reason::for_admin(Why::RerunInLine { ahead }));
+        }
+        let (app, handler) = (spec.app.as_str(), spec.handler_name());
         let members = self.roster.members(app);
         let why = if self.candidates(run, spec).next().is_none() {
             if let Some(chosen) = run.by_hand().and_then(|by_hand| by_hand.executor.as_ref()) {

@@ -28,9 +28,11 @@ impl Engine {
             if let Some(run) = run.filter(|run| run.status() != Status::Succeeded) {
                 let children = self.children_of(run).map(|children| self.number_orders(children));
                 self.record(Fact::Ended { run: number, status: Status::Succeeded, reason: None, children });
+                self.stop_needless_reruns(&run.job, run.work());
             }
             let tick = run.and_then(|run| Some((run.job.clone(), run.tick()?)));
             self.record(Fact::LookedUp { run: number, tick });
         }
+        self.settle();
     }
 }

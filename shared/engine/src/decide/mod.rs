@@ -1,6 +1,7 @@
 //! The engine: turns inputs into facts and effects.
 
 mod allowance;
+mod backlog;
 mod children;
 mod commands;
 mod edits;
@@ -14,10 +15,12 @@ mod late;
 mod level;
 mod offers;
 mod past;
+mod reruns;
 mod results;
 mod routing;
 mod runs;
 mod ticks;
+mod unreadable;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -25,7 +28,6 @@ use std::sync::Arc;
 use jetjob_protocol::{JobKey, Timestamp};
 
 pub use edits::Edit;
-pub use ticks::tick_id;
 
 use crate::fact::{Fact, InboxPosition};
 use crate::output::Output;

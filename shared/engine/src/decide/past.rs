@@ -4,14 +4,28 @@
 
 use jetjob_api::{Backfilled, Cause, SkippedTicks};
 use jetjob_messages::Why;
-use jetjob_protocol::limits::BACKLOG_TICKS;
+use jetjob_protocol::limits::{BACKLOG_TICKS, RERUNS};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
-use super::ticks::record_id;
 use super::{Engine, Task};
 use crate::command::{Answer, Evidence};
 use crate::fact::Fact;
+use crate::ids::record_id;
 use crate::state::Gaps;
+
+/// The ticks of a range, by what has become of them.
+pub(super) struct Counted {
+    counts: Backfilled,
+    /// Each unbroken series that has no run, with the time after which it begins.
+    missing: Vec<(Timestamp, Vec<Timestamp>)>,
+    failed: Vec<Timestamp>,
+}
+
+impl Counted {
+    pub fn into_answer(self) -> Answer {
+        Answer::Counted(self.counts, self.failed)
+    }
+}
 
 impl Engine {
     /// Settles the job's past, so that its gaps say which ticks have no run.
@@ -51,17 +65,21 @@ impl Engine {
 
     pub(super) fn check_tick(&self, key: &JobKey, due: Timestamp, evidence: &Evidence) -> Result<(), Why> {
         let (job, gaps) = (&self.state.jobs[key], self.all_gaps(key, evidence)?);
-        let gap = gaps.at(due);
-        let is_a_failed_tick = gap.is_some_and(|gap| gap.ran && gap.through == due);
+        let is_a_failed_tick = gaps.at(due).is_some_and(|gap| gap.ran && gap.through == due);
         if let Some(ticks) = job.ticks.as_ref().filter(|_| !is_a_failed_tick)
             && let next = ticks.unbounded().next_after(due - 1)
             && next != Some(due)
         {
-            return Err(Why::NotATick { job: key.clone(), due, next });
+            return Err(Why::NotATick { job: self.state.name_of(key), due, next });
         }
-        match gap {
+        self.check_gap(key, due, evidence)
+    }
+
+    /// Refuses a tick that has succeeded, is under way or is still to come.
+    pub(super) fn check_gap(&self, key: &JobKey, due: Timestamp, evidence: &Evidence) -> Result<(), Why> {
+        match self.all_gaps(key, evidence)?.at(due) {
             Some(_) => Ok(()),
-            None if due > job.cursor => Err(Why::NotDueYet { due }),
+            None if due > self.state.jobs[key].cursor => Err(Why::NotDueYet { due }),
             None if due > self.sure_after(key, evidence) => Err(Why::TickHasRun { due }),
             None => Err(Why::TickMayHaveRun { due }),
         }
@@ -75,23 +93,26 @@ impl Engine {
         self.state.remembers_after(job).min(by_index).max(self.state.doubt.ticks_through)
     }
 
-    pub(super) fn backfill(
+    pub(super) fn count_ticks(
         &mut self,
         key: &JobKey,
         (from, to): (Timestamp, Timestamp),
-        by: SmolStr,
+        since_created: bool,
         evidence: &Evidence,
-    ) -> Result<Answer, Why> {
+    ) -> Result<Counted, Why> {
         self.catch_up(key)?;
         let (job, gaps) = (&self.state.jobs[key], self.all_gaps(key, evidence)?);
         let Some(ticks) = job.ticks.as_ref().map(|ticks| ticks.unbounded()) else {
-            return Err(Why::NoDueTimes { job: key.clone() });
+            return Err(Why::NoDueTimes { job: self.state.name_of(key) });
         };
-        let (after, to) = (from - 1, to.min(self.now.wall));
-        let count = |after, through| ticks.span(after, through).map_or(0, |span| span.count);
-        let ranges = gaps.iter().filter(|gap| !gap.ran).map(|gap| (gap.after.max(after), gap.through.min(to)));
-        let ranges = Vec::from_iter(ranges);
-        let queued: u64 = ranges.iter().map(|(after, through)| count(*after, *through)).sum();
+        let count = |(after, through)| ticks.span(after, through).map_or(0, |span| span.count);
+        let to = to.min(self.now.wall);
+        let after = (from - 1).max(if since_created { self.state.created_at(job).min(to) } else { Timestamp(0) });
+        let ranges = |ran| {
+            let gaps = gaps.iter().filter(move |gap| gap.ran == ran);
+            gaps.map(|gap| (gap.after.max(after), gap.through.min(to)))
+        };
+        let [queued, failed] = [false, true].map(|ran| ranges(ran).map(count).sum::<u64>());
         let room = BACKLOG_TICKS.saturating_sub(job.rare().backlog.len());
         if queued > room as u64 {
             return Err(Why::TooManyTicks { ticks: queued, room });
@@ -100,16 +121,37 @@ impl Engine {
         let unknown = unknown.filter_map(|(after, through)| ticks.span(after, through)).map(SkippedTicks::from);
         let unknown =
             unknown.reduce(|all, more| SkippedTicks { from: all.from, count: all.count + more.count, ..more });
+        let open =
+            job.unended().filter_map(|number| self.state.runs[number].covers_after.and(self.state.runs[number].due));
+        let open = open.chain(job.rare().backlog.iter().map(|tick| tick.due)).filter(|due| after < *due && *due <= to);
+        let under_way = open.count() as u64 + count((job.cursor.max(after), to));
 
-        for (after, through) in ranges {
-            let ticks = ticks.latest(after, through, room);
-            if !ticks.is_empty() {
-                let id = self.state.has_format_2().then(|| record_id(key, b'b', &self.next_number().to_be_bytes()));
-                let by = Some(by.clone());
-                self.record(Fact::Backlogged { job: key.clone(), cause: Cause::Backfill, by, id, after, ticks });
-            }
+        let not_succeeded = queued + failed + under_way + unknown.map_or(0, |ticks| ticks.count);
+        let counts = Backfilled {
+            queued,
+            left_out: count((from - 1, to)) - queued,
+            succeeded: count((after, to)).saturating_sub(not_succeeded),
+            failed,
+            under_way,
+            before_created: count((from - 1, after)),
+            unknown,
+        };
+        let listed = |(after, through)| (after, ticks.latest(after, through, BACKLOG_TICKS));
+        let failed = ranges(true).filter(|_| failed <= RERUNS as u64).flat_map(|range| listed(range).1).collect();
+        Ok(Counted {
+            counts,
+            missing: ranges(false).map(listed).filter(|(_, ticks)| !ticks.is_empty()).collect(),
+            failed,
+        })
+    }
+
+    pub(super) fn backfill(&mut self, key: &JobKey, Counted { counts, missing, .. }: Counted, by: SmolStr) -> Answer {
+        for (after, ticks) in missing {
+            let id = self.state.has_format_2().then(|| record_id(key, b'b', &self.next_number().to_be_bytes()));
+            let by = Some(by.clone());
+            self.record(Fact::Backlogged { job: key.clone(), cause: Cause::Backfill, by, id, after, ticks });
         }
         self.tasks.push_back(Task::Job(key.clone()));
-        Ok(Answer::Backfilled(Backfilled { queued, left_out: count(after, to) - queued, unknown }))
+        Answer::Backfilled(counts)
     }
 }

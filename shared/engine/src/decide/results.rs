@@ -18,6 +18,8 @@ const LONGEST_BACKOFF_MS: i64 = 3_600_000;
 const LONGEST_DEFERRAL_MS: i64 = 7 * 86_400_000;
 /// After this many, asking to be tried later counts as a failure.
 const MOST_DEFERRALS: usize = 100;
+/// After this many, a shutdown spends a retry, so that a handler which brings its executor down comes to an end.
+const MOST_SHUTDOWNS: usize = 10;
 /// Of a handler's message, in a reason. The attempt has all of it.
 const REASON_BYTES: usize = 300;
 
@@ -27,6 +29,7 @@ pub(super) enum Next {
     Nothing,
     Retry,
     Later(i64),
+    AfterShutdown,
 }
 
 fn ending(report: &Report, codes: ExitCodes, stop: Option<&StoredReason>, is_overdue: bool) -> (Ending, Next) {
@@ -54,7 +57,7 @@ fn ending(report: &Report, codes: ExitCodes, stop: Option<&StoredReason>, is_ove
             None if is_overdue => timed_out(),
             None => (Status::Cancelled, Some(Why::CancelledOnExecutor { said: said() }.into()), Next::Nothing),
         },
-        Outcome::Interrupted => failed(Why::Interrupted, Next::Retry),
+        Outcome::Interrupted => failed(Why::Interrupted, Next::AfterShutdown),
         Outcome::Disconnected => failed(Why::Disconnected, Next::Retry),
         Outcome::Failed | Outcome::HandedBack => handler_failed(),
     };
@@ -118,7 +121,13 @@ impl Engine {
                 self.record(Fact::Returned(attempt));
                 self.reconsider(attempt.run);
             } else {
-                let (ending, next) = ending(report, codes(running), stop, running.overdue);
+                let (mut ending, next) = ending(report, codes(running), stop, running.overdue);
+                if let Next::AfterShutdown = next
+                    && let Some(grace_ms) = self.roster.member(app, executor).and_then(|member| member.beat.grace_ms)
+                {
+                    ending.reason =
+                        Some(Why::InterruptedAfter { executor: running.holder.name.clone(), grace_ms }.into());
+                }
                 self.finish(attempt, ending, next);
             }
         } else if never_ran {
@@ -169,13 +178,18 @@ impl Engine {
         }
         let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
         let earlier = || run.shards[usize::from(attempt.shard)].attempts.iter().filter_map(Attempt::ending);
-        let is_deferral = |ending: &&Ending| ending.reason.as_ref().is_some_and(|reason| reason.code == Code::Deferred);
-        let deferrals = earlier().filter(is_deferral).count().min(MOST_DEFERRALS);
-        let retries_used = earlier().count() - deferrals;
+        let count = |code| earlier().filter(|it| it.reason.as_ref().is_some_and(|reason| reason.code == code)).count();
+        let deferrals = count(Code::Deferred).min(MOST_DEFERRALS);
+        let shutdowns = count(Code::Interrupted).min(MOST_SHUTDOWNS);
+        let retries_used = earlier().count() - deferrals - shutdowns;
         match next {
             // A lost attempt has turned out to have done the work.
             _ if earlier().any(|ending| ending.status == Status::Succeeded) => None,
             Next::Later(after) if deferrals < MOST_DEFERRALS => Some(self.now.wall + after),
+            // A job with no retries may not be safe to repeat.
+            Next::AfterShutdown if shutdowns < MOST_SHUTDOWNS && spec.retries() > 0 => {
+                Some(self.now.wall + spec.retry_backoff().0)
+            }
             _ if retries_used < spec.retries().into() => {
                 let first = spec.retry_backoff().0;
                 let doubled = first.saturating_mul(1 << retries_used.min(40));

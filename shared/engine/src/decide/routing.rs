@@ -74,7 +74,7 @@ fn cut_list<T>(list: &mut Vec<T>) -> usize {
 impl Engine {
     pub(super) fn candidates<'a>(&'a self, run: &'a Run, spec: &Job) -> impl Iterator<Item = &'a Member> + use<'a> {
         let handler = spec.handler_name();
-        let members = self.roster.members(run.job.app()).iter();
+        let members = self.roster.members(&spec.app).iter();
         members.filter(move |member| member.can_take(&handler) && is_named(member, pinned(run)))
     }
 

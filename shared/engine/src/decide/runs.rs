@@ -1,6 +1,6 @@
 //! Takes runs from their creation to their end, under the job's overlap policy.
 
-use jetjob_api::{ByHand, Status};
+use jetjob_api::Status;
 use jetjob_job::{Job, Overlap, Route};
 use jetjob_messages::{Code, Why};
 use jetjob_protocol::limits::SHARDS;
@@ -8,7 +8,6 @@ use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
-use super::ticks::{origin_of, tick_id};
 use super::{Engine, Task};
 use crate::fact::{Created, Fact, Origin, Source};
 use crate::reason::StoredReason;
@@ -17,7 +16,11 @@ use crate::state::{JobState, Phase, Run};
 /// Whether the overlap policy lets the run start attempts.
 pub(super) fn has_turn(job: &JobState, spec: &Job, run: &Run) -> bool {
     let is_alone = || job.open.front() == Some(&run.number) && job.running == u32::from(run.is_running());
-    spec.overlap() == Overlap::Parallel || is_alone()
+    spec.overlap() == Overlap::Parallel && place_in_line(job, run).is_none() || is_alone()
+}
+
+pub(super) fn place_in_line(job: &JobState, run: &Run) -> Option<usize> {
+    job.rare().line.binary_search(&run.number).ok()
 }
 
 impl Engine {
@@ -46,8 +49,10 @@ impl Engine {
         origin: Option<Box<Origin>>,
     ) {
         let Some(spec) = &self.state.jobs[key].spec else { return };
-        let shards = spec.shards.unwrap_or(u16::from(spec.route() != Route::ShardingBroadcast));
-        let covers = spec.overlap() == Overlap::CoverEarly;
+        let repeat = origin.as_ref().and_then(|origin| origin.repeat.as_ref());
+        let shards = repeat.map(|repeat| repeat.shards).filter(|shards| *shards > 0).or(spec.shards);
+        let shards = shards.unwrap_or(u16::from(spec.route() != Route::ShardingBroadcast));
+        let covers = spec.overlap() == Overlap::CoverEarly && repeat.is_none();
         let run = self.next_number();
         self.record(Fact::Created(Created { run, id, job: key.clone(), due, shards, source, origin }));
         if covers {
@@ -80,23 +85,6 @@ impl Engine {
         let Some(latest) = open.pop().map(|number| self.state.runs[&number].id) else { return };
         for number in open {
             self.stop_run(number, Why::CoveredByRun { run: latest });
-        }
-    }
-
-    fn feed_backlog(&mut self, key: &JobKey) {
-        let job = &self.state.jobs[key];
-        let Some(tick) = job.rare().backlog.front().cloned() else { return };
-        if self.state.doubt.commands {
-            return self.drop_backlog(key, &Why::RunInLostHistory);
-        }
-        let Some(spec) = &job.spec else { return };
-        let queues = matches!(spec.overlap(), Overlap::Serial | Overlap::Parallel);
-        if job.open.is_empty() || queues && job.waiting() == 0 && self.refusal(job, spec).is_none() {
-            let mut origin = origin_of(tick.cause);
-            if let (Some(origin), Some(by)) = (&mut origin, tick.by) {
-                origin.by_hand = Some(ByHand { by: by.into(), ..ByHand::default() });
-            }
-            self.create_run(key, tick_id(key, tick.due), Some(tick.due), Source::Backlog, origin);
         }
     }
 
@@ -161,9 +149,11 @@ impl Engine {
     fn end_run(&mut self, number: u64, status: Status, reason: Option<StoredReason>) {
         let run = &self.state.runs[&number];
         let (key, children) = (run.job.clone(), (status == Status::Succeeded).then(|| self.children_of(run)).flatten());
+        let late = (status == Status::Succeeded && run.end.is_some()).then(|| run.clone());
         let children = children.map(|children| self.number_orders(children));
         self.unrouted.remove(&number);
         self.record(Fact::Ended { run: number, status, reason, children });
+        late.iter().for_each(|run| self.stop_needless_reruns(&key, run.work()));
         self.tasks.push_back(Task::Job(key));
     }
 }

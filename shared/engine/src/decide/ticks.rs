@@ -5,25 +5,14 @@ use jetjob_job::{Job, Misfire, Overlap};
 use jetjob_messages::Why;
 use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
 use jetjob_protocol::{JobKey, Timestamp};
-use uuid::Uuid;
 
 use super::{Engine, Task};
 use crate::fact::{Fact, Origin, Skip, Source};
+use crate::ids::{record_id, tick_id};
 use crate::state::JobState;
 
 /// The first skips of a series get a record each. The next one grows to cover the rest.
 const SKIP_RECORDS_IN_A_SERIES: u32 = 10;
-const ID_NAMESPACE: Uuid = Uuid::from_u128(0x6a65_746a_6f62_4a54_8d3c_51f0_9be2_77a4);
-
-/// A UUIDv5 of a job and what sets one of its records apart.
-pub(super) fn record_id(job: &JobKey, kind: u8, distinction: &[u8]) -> Uuid {
-    Uuid::new_v5(&ID_NAMESPACE, &[job.as_str().as_bytes(), &[0, kind], distinction].concat())
-}
-
-/// The ID of the run that a tick gets by its schedule, a catch-up or a backfill.
-pub fn tick_id(job: &JobKey, due: Timestamp) -> Uuid {
-    record_id(job, b't', &due.0.to_be_bytes())
-}
 
 pub(super) fn origin_of(cause: Cause) -> Option<Box<Origin>> {
     (cause != Cause::Schedule).then(|| Box::new(Origin { cause, ..Origin::default() }))
@@ -182,20 +171,5 @@ impl Engine {
         let (number, reason) = (self.next_number(), reason.into());
         let id = record_id(key, b's', &number.to_be_bytes());
         Skip { number, id, job: key.clone(), created_at: self.now.wall, reason, ticks: None, source, origin: None }
-    }
-
-    /// Skips the whole backlog, with one record for each unbroken range.
-    pub(super) fn drop_backlog(&mut self, key: &JobKey, reason: &Why) {
-        while let Some(first) = self.state.jobs[key].rare().backlog.front().cloned() {
-            let mut ticks = SkippedTicks { from: first.due, through: first.after, count: 0 };
-            for tick in &self.state.jobs[key].rare().backlog {
-                if tick.after != ticks.through {
-                    break;
-                }
-                (ticks.through, ticks.count) = (tick.due, ticks.count + 1);
-            }
-            let skip = self.new_skip(key, reason.clone(), Source::Backlog);
-            self.record(Fact::Skipped(Box::new(Skip { ticks: Some(ticks), origin: origin_of(first.cause), ..skip })));
-        }
     }
 }

@@ -22,8 +22,8 @@ impl State {
     pub fn apply(&mut self, fact: &Fact, at: Timestamp, config: &Config) {
         self.time = self.time.max(at);
         match fact {
-            Fact::JobSaved { job, revision, since } => {
-                if let Ok(key) = job.key() {
+            Fact::JobSaved { job, id, revision, since } => {
+                if let Some(key) = id.clone().or_else(|| job.key().ok()) {
                     self.edit(key, Some(job), *revision, *since, config);
                 }
             }
@@ -32,8 +32,7 @@ impl State {
                 self.bury(job);
             }
             Fact::AppPaused { app, paused, since } => {
-                let jobs = self.jobs.iter_mut().filter(|(key, _)| key.app() == app);
-                for (_, job) in jobs.filter(|(_, job)| job.spec.is_some()) {
+                for job in self.jobs.values_mut().filter(|job| job.is_of(app)) {
                     job.leave_gap(*since);
                     job.end_skipping();
                 }
@@ -57,6 +56,12 @@ impl State {
             }
             Fact::Skipped(skip) => self.skip(skip, at),
             Fact::Created(created) => self.create(created, at),
+            Fact::Admitted(run) => {
+                if let Some(job) = self.runs.get(run).and_then(|run| self.jobs.get_mut(&run.job)) {
+                    job.take_out(*run);
+                    job.open.push_back(*run);
+                }
+            }
             Fact::Routed { attempt, target, uses } => {
                 self.change_runs(fact, at);
                 if let Some(job) = self.runs.get(&attempt.run).and_then(|run| self.jobs.get_mut(&run.job)) {
@@ -113,7 +118,7 @@ impl State {
             Fact::ClockRewound { from } => self.rewind(*from, at, config),
             Fact::Generation { number, through, counter } => self.begin_generation(*number, *through, *counter),
             Fact::Listening => self.doubt.commands = false,
-            Fact::Time(_) => {}
+            Fact::Time(_) | Fact::Dismissed { .. } => {}
         }
     }
 
@@ -147,13 +152,17 @@ impl State {
         if is_rescheduled {
             job.set_schedule(since, config.zone, &mut self.zones);
         }
-        if is_rescheduled || old.as_ref().map(|old| old.paused) != spec.map(|spec| spec.paused) {
+        let pauses = |spec: &Arc<Job>| (spec.paused, self.paused_apps.contains(&spec.app));
+        if is_rescheduled || old.as_ref().map(pauses) != spec.map(pauses) {
             job.leave_gap(since);
             job.end_skipping();
         }
 
-        let placement = |spec: &Arc<Job>| (spec.handler_name(), spec.route());
+        let placement = |spec: &Arc<Job>| (spec.app.clone(), spec.handler_name(), spec.route());
         let offers_are_void = old.as_ref().map(placement) != spec.map(placement);
+        if old.as_ref().zip(spec).is_some_and(|(old, new)| old.app != new.app) {
+            job.rare_mut().has_moved = true;
+        }
         let mut in_use = Vec::new();
         for number in &job.open {
             for shard in self.runs.get_mut(number).into_iter().flat_map(|run| &mut run.shards) {
@@ -174,7 +183,7 @@ impl State {
         self.deleted.push_back(key.clone());
         if self.deleted.len() > MOST_DELETED_JOBS
             && let Some(oldest) = self.deleted.pop_front()
-            && let Some(job) = self.jobs.get(&oldest).filter(|job| job.spec.is_none() && job.open.is_empty())
+            && let Some(job) = self.jobs.get(&oldest).filter(|job| job.spec.is_none() && job.unended().next().is_none())
         {
             self.forgotten_cursor = self.forgotten_cursor.max(job.cursor);
             self.jobs.remove(&oldest);
@@ -209,11 +218,12 @@ impl State {
             (Source::Backlog, _) => job.rare_mut().backlog.pop_front().map(|tick| tick.after),
             (Source::Command, Some(due)) => {
                 job.remove_gap(due - 1, due);
-                run.by_hand().is_some_and(|by_hand| !by_hand.force).then_some(due - 1)
+                (!run.work().is_forced()).then_some(due - 1)
             }
             _ => None,
         };
-        job.open.push_back(run.number);
+        let runs = if run.work().repeat().is_some() { &mut job.rare_mut().line } else { &mut job.open };
+        runs.push_back(run.number);
         self.runs.insert(run.number, run);
     }
 
@@ -239,7 +249,9 @@ impl State {
             }
             Source::Backlog => {
                 let backlog = &mut job.rare_mut().backlog;
-                let after = backlog.drain(..backlog.len().min(ticks.count as usize)).next().map(|tick| tick.after);
+                let first = backlog.iter().position(|tick| tick.due == ticks.from).unwrap_or(0);
+                let dropped = first..backlog.len().min(first + ticks.count as usize);
+                let after = backlog.drain(dropped).next().map(|tick| tick.after);
                 if let Some(after) = after.filter(|_| leaves_gap(skip.reason.code)) {
                     job.add_gap(Gap { after, through: ticks.through.min(job.cursor), ran: false });
                 }
@@ -251,7 +263,7 @@ impl State {
     fn close(&mut self, number: u64) {
         let Some(run) = self.runs.get(&number) else { return };
         let (Some(job), Some(end)) = (self.jobs.get_mut(&run.job), &run.end) else { return };
-        let is_first_end = job.open.binary_search(&number).is_ok_and(|index| job.open.remove(index).is_some());
+        let is_first_end = job.take_out(number);
         job.remember(run, end, is_first_end);
         if let (Some(after), Some(through)) = (run.covers_after, run.due) {
             // While a rerun is under way, the lost run that it repeats can turn out to have succeeded.

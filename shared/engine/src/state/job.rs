@@ -35,7 +35,7 @@ pub struct JobState {
     /// Every tick up to here is accounted for.
     pub cursor: Timestamp,
     pub gaps: Gaps,
-    /// Runs that have not ended, oldest first.
+    /// Runs that have not ended, in the order of their turns.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     pub open: VecDeque<u64>,
     /// How many of them have an attempt running.
@@ -65,6 +65,9 @@ pub struct JobState {
 pub(crate) struct Rare {
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     pub backlog: VecDeque<Backlogged>,
+    /// Reruns that wait for room, oldest first. They are not among the open runs yet, so they crowd out no tick.
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    pub line: VecDeque<u64>,
     /// Earlier definitions, by revision, under which attempts still run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<(u64, Arc<Job>)>,
@@ -89,10 +92,14 @@ pub(crate) struct Rare {
     /// The last command that gave it a run for a due time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_command: Option<Uuid>,
+    /// It has been in another app, from which a late result may still come.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_moved: bool,
 }
 
 static NOTHING_RARE: Rare = Rare {
     backlog: VecDeque::new(),
+    line: VecDeque::new(),
     retired: Vec::new(),
     ahead: Vec::new(),
     mixed_through: Timestamp(0),
@@ -101,6 +108,7 @@ static NOTHING_RARE: Rare = Rare {
     uses: Vec::new(),
     unsure_through: Timestamp(0),
     last_command: None,
+    has_moved: false,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,12 +146,31 @@ impl JobState {
         self.rare.get_or_insert_default()
     }
 
+    pub(crate) fn is_of(&self, app: &str) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.app == app)
+    }
+
     pub fn schedule(&self) -> Option<&Schedule> {
         self.spec.as_ref()?.schedule.as_ref()
     }
 
     pub fn waiting(&self) -> u32 {
         self.open.len() as u32 - self.running
+    }
+
+    /// Its open runs, and the reruns in line.
+    pub fn unended(&self) -> impl Iterator<Item = &u64> {
+        self.open.iter().chain(&self.rare().line)
+    }
+
+    /// Returns whether the run had not ended before.
+    pub(crate) fn take_out(&mut self, number: u64) -> bool {
+        // Only a rerun can be out of order.
+        let take = |runs: &mut VecDeque<u64>| {
+            let place = runs.binary_search(&number).ok().or_else(|| runs.iter().position(|other| *other == number));
+            place.and_then(|place| runs.remove(place)).is_some()
+        };
+        take(&mut self.open) || self.rare.as_mut().is_some_and(|rare| take(&mut rare.line))
     }
 
     /// The definition that an attempt was started under.

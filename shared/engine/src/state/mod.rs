@@ -42,11 +42,12 @@ pub struct State {
     pub jobs_read: u64,
     pub inbox_read: InboxPosition,
     pub paused_apps: BTreeSet<SmolStr>,
+    /// By identity: the name that each had first.
     pub jobs: FxHashMap<JobKey, Box<JobState>>,
     /// Open runs, and ended ones that a late result may still correct.
     pub runs: FxHashMap<u64, Run>,
     /// The ended ones, oldest first.
-    unsettled: VecDeque<u64>,
+    pub(crate) unsettled: VecDeque<u64>,
     /// A run up to this number may have a lost attempt although it is no longer in `runs`.
     pub(crate) forgotten_run: u64,
     /// Those of them for which a success has come, and whose outcome may have to change.
@@ -109,6 +110,24 @@ impl State {
     pub(crate) fn remembers_after(&self, job: &JobState) -> Timestamp {
         let since = self.format_2_since.unwrap_or(Timestamp::MAX);
         job.rare().unsure_through.max(self.forgotten_cursor).max(if job.set_at < since { since } else { Timestamp(0) })
+    }
+
+    /// The present name of the job with this identity.
+    pub fn name_of(&self, id: &JobKey) -> JobKey {
+        self.jobs.get(id).and_then(|job| job.spec.as_ref()).map_or_else(|| id.clone(), |spec| spec.name_for(id))
+    }
+
+    /// The app whose executors have the shard, or would get it.
+    pub(crate) fn app_of<'a>(&'a self, run: &'a Run, shard: &Shard) -> &'a str {
+        let job = self.jobs.get(&run.job);
+        let spec = job.and_then(|job| job.spec_at(shard.running().map_or(job.revision, |attempt| attempt.revision)));
+        spec.map_or(run.job.app(), |spec| &spec.app)
+    }
+
+    /// A job's first gap is the time before it existed, and perhaps more.
+    pub(crate) fn created_at(&self, job: &JobState) -> Timestamp {
+        let first = job.gaps.iter().next().filter(|gap| gap.after <= self.forgotten_cursor && !gap.ran);
+        first.map_or(Timestamp(0), |gap| gap.through.min(job.set_at))
     }
 
     /// The IDs of the commands since `last`, or `None` if some of them may be forgotten.

@@ -1,9 +1,11 @@
 //! A run, and how facts change it. The owner and the run index both fold facts with this.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jetjob_api::{ByHand, Cause, Status};
 use jetjob_messages::Code;
+use jetjob_protocol::limits::RESULT_BYTES;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Parent, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,7 @@ use uuid::Uuid;
 use crate::fact::{Created, Ending, Fact, Holder, Origin, Start, Target};
 use crate::reason::{StoredReason, StoredRouting};
 use crate::upgrade::prose::reason_in_shard;
+use crate::work::Work;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -60,7 +63,7 @@ pub enum Phase {
     Ready,
     RetryAt(Timestamp),
     Running,
-    /// Its last attempt says how it went.
+    /// Its last attempt says how it went. With none, it has succeeded in an earlier run.
     Done,
     /// It had an attempt to come when the run was stopped.
     Dropped,
@@ -164,6 +167,11 @@ impl Shard {
 
 impl Run {
     pub fn new(created: &Created, at: Timestamp) -> Self {
+        let mut shards = vec![Shard::default(); created.shards.into()];
+        if let Some(repeat) = created.origin.as_ref().and_then(|origin| origin.repeat.as_ref()) {
+            let done = shards.iter_mut().zip(0..).filter(|(_, index)| repeat.done.contains_key(index));
+            done.for_each(|(shard, _)| shard.phase = Phase::Done);
+        }
         Self {
             number: created.run,
             id: created.id,
@@ -172,18 +180,41 @@ impl Run {
             created_at: at,
             origin: created.origin.clone(),
             covers_after: None,
-            shards: vec![Shard::default(); created.shards.into()],
+            shards,
             stop: None,
             end: None,
         }
     }
 
+    pub fn work(&self) -> Work<'_> {
+        Work { id: self.id, due: self.due, origin: self.origin.as_deref() }
+    }
+
     pub fn cause(&self) -> Cause {
-        self.origin.as_ref().map_or(Cause::Schedule, |origin| origin.cause)
+        self.work().cause()
     }
 
     pub fn by_hand(&self) -> Option<&ByHand> {
-        self.origin.as_ref()?.by_hand.as_ref()
+        self.work().by_hand()
+    }
+
+    /// The shards that have succeeded, in it or before it, each with its result.
+    pub fn results(&self) -> impl Iterator<Item = (u16, &str)> {
+        self.shards.iter().zip(0..).filter_map(|(shard, index)| {
+            let own = shard.outcome().filter(|ending| ending.status == Status::Succeeded).map(|ending| &ending.message);
+            Some((index, own.or_else(|| self.work().repeat()?.done.get(&index))?.as_str()))
+        })
+    }
+
+    /// The same, cut to what a child would be given, for the rerun that follows it.
+    pub fn results_to_keep(&self) -> BTreeMap<u16, String> {
+        let mut room = RESULT_BYTES;
+        let keep = |(index, result): (u16, &str)| {
+            let kept = &result[..result.floor_char_boundary(room)];
+            room = room.saturating_sub(result.len());
+            (index, kept.into())
+        };
+        self.results().map(keep).collect()
     }
 
     pub fn parent(&self) -> Option<&Parent> {
@@ -230,6 +261,7 @@ impl Run {
         }
         for (index, shard) in self.shards.iter().enumerate() {
             match shard.outcome() {
+                None if shard.phase == Phase::Done => {}
                 None => return stopped(),
                 Some(ending) if ending.status == Status::Succeeded => {}
                 Some(ending) if self.shards.len() == 1 => return Some((ending.status, ending.reason.clone())),

@@ -1,7 +1,7 @@
 //! Runs, skips and digests as the API shows them.
 
 use jetjob_api as shown;
-use jetjob_api::{Cause, Routing, Status};
+use jetjob_api::{Routing, Status};
 use jetjob_job::Route;
 use jetjob_messages::{Choice, Reason, Selection, Why};
 use jetjob_protocol::{JobKey, Timestamp};
@@ -9,31 +9,26 @@ use jetjob_protocol::{JobKey, Timestamp};
 use super::{Attempt, Digest, Phase, Run};
 use crate::fact::Skip;
 use crate::reason::{StoredReason, StoredRouting};
+use crate::work::Work;
 
 impl Run {
     /// The journal says why a run waits only in part. Its owner knows the rest:
-    /// see [`Engine::waiting_reason`](crate::Engine::waiting_reason).
+    /// see [`Engine::present_reason`](crate::Engine::present_reason).
     pub fn view(&self) -> shown::Run {
         let attempts = self.shards.iter().zip(0..).flat_map(|(shard, index)| {
             shard.attempts.iter().zip(1..).map(move |(attempt, number)| self.view_attempt(attempt, index, number))
         });
         let ignored = self.attempts().filter_map(Attempt::ending).any(|ending| ending.shard_ignored);
+        let repeat = self.work().repeat();
         shown::Run {
-            id: self.id,
-            app: self.job.app().into(),
-            job: self.job.name().into(),
-            status: self.status(),
             reason: self.reason(),
-            cause: self.cause(),
-            scheduled_at: self.due,
-            created_at: self.created_at,
             ended_at: self.end.as_ref().map(|end| end.at),
             shards: self.shards.len() as u16,
             attempts: attempts.collect(),
-            skipped: None,
-            by_hand: self.by_hand().cloned(),
-            parent: self.parent().cloned(),
             warnings: ignored.then(|| Reason::new(Why::ShardIgnored)).into_iter().collect(),
+            rerun_of: repeat.map(|repeat| repeat.of),
+            shards_done: repeat.into_iter().flat_map(|repeat| repeat.done.keys().copied()).collect(),
+            ..view_of(self.work(), &self.job, self.status(), self.created_at)
         }
     }
 
@@ -87,24 +82,17 @@ impl Run {
 }
 
 impl Skip {
+    /// A record that grows ends anew each time.
+    pub fn ended_at(&self) -> Timestamp {
+        self.ticks.map_or(self.created_at, |ticks| ticks.through.max(self.created_at))
+    }
+
     pub fn view(&self) -> shown::Run {
-        let origin = self.origin.as_deref();
         shown::Run {
-            id: self.id,
-            app: self.job.app().into(),
-            job: self.job.name().into(),
-            status: Status::Skipped,
             reason: Some(self.reason.view()),
-            cause: origin.map_or(Cause::Schedule, |origin| origin.cause),
-            scheduled_at: self.ticks.map(|ticks| ticks.from).or_else(|| origin?.parent.as_ref()?.chain_due()),
-            created_at: self.created_at,
-            ended_at: Some(self.created_at),
-            shards: 0,
-            attempts: Vec::new(),
+            ended_at: Some(self.ended_at()),
             skipped: self.ticks,
-            by_hand: origin.and_then(|origin| origin.by_hand.clone()),
-            parent: origin.and_then(|origin| origin.parent.as_deref().cloned()),
-            warnings: Vec::new(),
+            ..view_of(self.work(), &self.job, Status::Skipped, self.created_at)
         }
     }
 }
@@ -112,21 +100,23 @@ impl Skip {
 impl Digest {
     pub fn view(&self, job: &JobKey) -> shown::Run {
         shown::Run {
-            id: self.id,
-            app: job.app().into(),
-            job: job.name().into(),
-            status: self.end.status,
             reason: self.end.reason.as_ref().map(StoredReason::view),
             cause: self.cause,
             scheduled_at: self.due,
-            created_at: self.created_at,
             ended_at: Some(self.end.at),
-            shards: 0,
-            attempts: Vec::new(),
-            skipped: None,
-            by_hand: None,
-            parent: None,
             warnings: vec![Reason::new(Why::Trimmed { said: self.message.clone() })],
+            ..shown::Run::new(self.id, job, self.end.status, self.created_at)
         }
+    }
+}
+
+fn view_of(work: Work, job: &JobKey, status: Status, created_at: Timestamp) -> shown::Run {
+    shown::Run {
+        cause: work.cause(),
+        scheduled_at: work.due,
+        by_hand: work.by_hand().cloned(),
+        params: work.by_hand().and_then(|by_hand| by_hand.params.clone()),
+        parent: work.origin.and_then(|origin| origin.parent.as_deref().cloned()),
+        ..shown::Run::new(work.id, job, status, created_at)
     }
 }

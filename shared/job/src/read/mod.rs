@@ -22,6 +22,7 @@ const JOB: Shape = Shape {
     fields: &[
         "app",
         "name",
+        "renamed_from",
         "description",
         "schedule",
         "handler",
@@ -39,6 +40,7 @@ const JOB: Shape = Shape {
         "lost_after",
         "on_disconnect",
         "exit_codes",
+        "make_up_within",
         "children",
         "alerts",
         "expect",
@@ -88,6 +90,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
     let mut job = Job {
         app: app.unwrap_or_default().into(),
         name: name.unwrap_or_default().into(),
+        renamed_from: fields.optional("renamed_from", |value| other_job(value, app)).flatten(),
         description: fields.optional("description", free_text).unwrap_or_default().into(),
         schedule: fields.get("schedule").and_then(|value| schedule(value, fields.errors)),
         handler: fields.optional("handler", handler),
@@ -105,6 +108,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         lost_after: fields.optional("lost_after", |value| period(value, Period::seconds(1))),
         on_disconnect: fields.optional("on_disconnect", |value| choice(value, ON_DISCONNECTS)),
         exit_codes: fields.optional("exit_codes", |value| choice(value, EXIT_CODES)).unwrap_or_default(),
+        make_up_within: fields.optional("make_up_within", |value| period(value, Period(0))),
         children: children(&mut fields, app, name),
         alerts: fields.optional("alerts", alerts),
         expect: fields.get("expect").and_then(|value| expect(value, fields.errors)),
@@ -185,7 +189,7 @@ fn children(fields: &mut Fields, app: Option<&str>, name: Option<&str>) -> Vec<J
     });
     let mut children: Vec<JobKey> = Vec::new();
     for (index, value) in list.into_iter().flatten().enumerate() {
-        let cause = match child(value, app) {
+        let cause = match other_job(value, app) {
             Ok(None) => continue,
             Ok(Some(child)) if (app, name) == (Some(child.app()), Some(child.name())) => {
                 "a job cannot be its own child".into()
@@ -203,14 +207,14 @@ fn children(fields: &mut Fields, app: Option<&str>, name: Option<&str>) -> Vec<J
 }
 
 /// `None` for a good bare name in a job whose own app is wrong.
-fn child(value: &Value, own_app: Option<&str>) -> Checked<Option<JobKey>> {
+fn other_job(value: &Value, own_app: Option<&str>) -> Checked<Option<JobKey>> {
     let written = text(value)?;
-    let child = match own_app {
+    let job = match own_app {
         _ if written.contains('/') => written.parse().map(Some),
         Some(app) => JobKey::new(app, written).map(Some),
         None => check_name(written).map(|()| None),
     };
-    child.map_err(|cause| format!("must be APP/NAME, or the NAME of a job of the same app: {cause}"))
+    job.map_err(|cause| format!("must be APP/NAME, or the NAME of a job of the same app: {cause}"))
 }
 
 /// Measured with the defaults written out, so that the job is also accepted in that form.

@@ -94,6 +94,7 @@ impl Operations {
             Change::Unchanged => return None,
             Change::Created => "job.create",
             Change::Updated => "job.update",
+            Change::Renamed => "job.rename",
             Change::Deleted => "job.delete",
         };
         let [before, after] = [old, new].map(|saved| match old.pause.is_some() == new.pause.is_some() {

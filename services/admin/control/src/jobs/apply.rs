@@ -27,9 +27,13 @@ impl Operations {
     /// If any of the jobs is wrong, none is saved.
     pub async fn apply(&self, set: JobSet) -> Result<Changed<Vec<Applied>>> {
         let mut steps = self.prepare(set, Role::Editor).await?;
+        for step in &steps {
+            self.claim_name(&step.old, &step.new).await?;
+        }
         let mut applied = self.write_all(&steps).await?;
-        let revisions = applied.iter().map(|applied| (&applied.job, applied.revision));
-        let (is_in_effect, ()) = tokio::join!(self.confirm(revisions), self.add_findings(&mut steps));
+        let revisions = Vec::from_iter(steps.iter().zip(&applied).map(|(step, it)| (step.old.id.clone(), it.revision)));
+        let confirmed = self.confirm(revisions.iter().map(|(id, revision)| (id, *revision)));
+        let (is_in_effect, ()) = tokio::join!(confirmed, self.add_findings(&mut steps));
         applied.iter_mut().zip(steps).for_each(|(applied, step)| {
             applied.warnings = step.warnings.into_iter().chain(still_paused(&step.key, &step.new)).collect();
         });
@@ -110,8 +114,8 @@ impl Operations {
                 return Err((group[place].position, Failure::invalid(vec![error])));
             }
             let write = |place: &usize| {
-                let Step { key, old, new, .. } = group[*place];
-                self.write_of(key, old, new)
+                let Step { old, new, .. } = group[*place];
+                self.write_of(old, new)
             };
             match batch::store(&self.store, places.iter().map(write).collect(), last).await {
                 Ok(first) => {
@@ -138,7 +142,12 @@ impl Operations {
             let outcome = until_uncontended(|| {
                 let planned = planned.take();
                 async move {
-                    let old = if let Some(old) = planned { old } else { self.saved(key).await? };
+                    let old = match planned {
+                        Some(old) => old,
+                        None => {
+                            self.starting_point(key, self.saved(key).await?, old.name().as_ref(), Role::Editor).await?
+                        }
+                    };
                     let new = old.with(new.job.clone());
                     Ok((self.write_job(key, &old, &new).await?, self.job_entry(None, key, &old, &new)))
                 }

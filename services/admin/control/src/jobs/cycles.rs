@@ -61,7 +61,7 @@ impl Operations {
     }
 
     /// `saving` has each job with its children.
-    pub(super) async fn check_children(&self, saving: Vec<(JobKey, Vec<JobKey>)>) -> Result<Checked> {
+    pub(super) async fn check_children(&self, mut saving: Vec<(JobKey, Vec<JobKey>)>) -> Result<Checked> {
         if saving.iter().all(|(_, children)| children.is_empty()) {
             return Ok(Checked::default());
         }
@@ -72,7 +72,10 @@ impl Operations {
         let caller = self.caller.clone();
         let checked = self.index.ask(move |database| {
             let sql = &database.sql;
-            let found = examine(&saving, &caller, |key| Ok(jobs::get(sql, key)?.job.map(|job| job.children)))?;
+            for (job, children) in &mut saving {
+                children.iter_mut().chain([job]).for_each(|name| *name = database.names.present(name));
+            }
+            let found = examine(&saving, &caller, |key| Ok(jobs::get(database, key)?.job.map(|job| job.children)))?;
             let mut warnings = Vec::new();
             for (position, child) in found.missing.into_iter().filter(|(_, child)| caller.sees(child.app())) {
                 let near = (warnings.len() < MOST_SUGGESTIONS).then(|| jobs::near(sql, &child, |app| caller.sees(app)));

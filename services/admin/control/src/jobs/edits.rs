@@ -1,7 +1,7 @@
 //! Changes to one job.
 
 use jetjob_admin_history::jobs::Saved;
-use jetjob_api::{Difference, JobView, PauseRequest, Role};
+use jetjob_api::{Difference, JobView, PauseRequest, RenameRequest, Role};
 use jetjob_job::{FieldError, Job, Pause};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::TEXT_BYTES;
@@ -29,10 +29,12 @@ impl Operations {
         &self,
         key: &JobKey,
         condition: &Precondition,
-        job: Job,
+        mut job: Job,
         last: Option<Saved>,
     ) -> Result<(Changed<JobView>, bool)> {
+        let renamed_from = job.renamed_from.take();
         self.check_format(key, &job)?;
+        self.update_children(vec![&mut job]).await?;
         let children = self.check_children(vec![(key.clone(), job.children.clone())]).await?.refuse_cycles()?;
         let edit = |old: &Saved| {
             self.caller.may_link(&job, old.job.as_ref())?;
@@ -41,25 +43,49 @@ impl Operations {
                 return Ok(old.with(Some(job.clone())));
             };
             let state = if old.job.is_some() { old } else { last };
-            Ok(state.with(Some(Job { paused: state.job.as_ref().is_some_and(|it| it.paused), ..job.clone() })))
+            let job = Some(Job { paused: state.job.as_ref().is_some_and(|it| it.paused), ..job.clone() });
+            Ok(Saved { pause: state.pause.clone(), ..old.with(job) })
         };
         let describe = |old: &Saved, new: &Saved| self.job_entry(last.as_ref().map(|_| "job.restore"), key, old, new);
-        let (old, saved) = self.change_job(key, condition, edit, describe).await?;
+        let (old, saved) = self.change_job((key, renamed_from.as_ref()), condition, edit, describe).await?;
         let notices = [still_paused(key, &saved), self.check_schedule(&job, old.job.as_ref()).err().map(finished)];
         let mut changed = self.confirmed(key, saved).await?;
         let view = &mut changed.value;
         view.warnings.extend(notices.into_iter().flatten());
         view.warnings.extend(children.warnings.into_iter().map(|(_, warning)| warning));
-        view.warnings.extend(self.findings_on(vec![(key.clone(), view.job.clone())]).await.concat());
+        view.warnings
+            .extend(self.findings_on(vec![(key.clone(), view.job.clone())], Default::default()).await.concat());
         Ok((changed, old.job.is_none()))
+    }
+
+    /// Also moves it to another app.
+    pub async fn rename_job(
+        &self,
+        key: &JobKey,
+        request: Given<RenameRequest>,
+        condition: &Precondition,
+    ) -> Result<Changed<JobView>> {
+        self.caller.need(key.app(), Role::Editor)?;
+        let RenameRequest { to } = request?;
+        self.caller.need(to.app(), Role::Editor)?;
+        let id = self.existing(key).await?.id;
+        let edit = |old: &Saved| match old.id == id {
+            true => {
+                Ok(old.with(old.job.clone().map(|job| Job { app: to.app().into(), name: to.name().into(), ..job })))
+            }
+            false => Err(self.name_taken(&to, &to)),
+        };
+        let describe = |old: &Saved, new: &Saved| self.job_entry(None, &to, old, new);
+        let (_, saved) = self.change_job((&to, Some(key)), condition, edit, describe).await?;
+        self.confirmed(&to, saved).await
     }
 
     pub async fn delete_job(&self, key: &JobKey, condition: &Precondition) -> Result<Changed<()>> {
         self.caller.need(key.app(), Role::Editor)?;
         self.existing(key).await?;
         let describe = |old: &Saved, new: &Saved| self.job_entry(None, key, old, new);
-        let (_, deleted) = self.change_job(key, condition, |old| Ok(old.with(None)), describe).await?;
-        Ok(Changed { value: (), is_in_effect: self.confirm([(key, deleted.revision)]).await })
+        let (_, deleted) = self.change_job((key, None), condition, |old| Ok(old.with(None)), describe).await?;
+        Ok(Changed { value: (), is_in_effect: self.confirm([(&deleted.id, deleted.revision)]).await })
     }
 
     pub async fn pause_job(
@@ -95,13 +121,13 @@ impl Operations {
         (action, note): (&str, Option<&str>),
         edit: impl Fn(&Saved) -> Saved,
     ) -> Result<Changed<JobView>> {
-        self.existing(key).await?;
+        self.keep_edits(&self.existing(key).await?.id).await;
         let describe = |old: &Saved, new: &Saved| {
             let mut entry = self.job_entry(Some(action), key, old, new)?;
             entry.differences.extend(Difference::between(&(), &json!({"note": note})));
             Some(entry)
         };
-        let (_, saved) = self.change_job(key, condition, |old| Ok(edit(old)), describe).await?;
+        let (_, saved) = self.change_job((key, None), condition, |old| Ok(edit(old)), describe).await?;
         self.confirmed(key, saved).await
     }
 
@@ -109,8 +135,8 @@ impl Operations {
         if saved.job.is_none() {
             return Err(self.no_such_job(key).await);
         }
-        let is_in_effect = self.confirm([(key, saved.revision)]).await;
-        Ok(Changed { value: self.job_views(vec![(key.clone(), saved)]).await.remove(0), is_in_effect })
+        let is_in_effect = self.confirm([(&saved.id, saved.revision)]).await;
+        Ok(Changed { value: self.job_views(vec![saved]).await.remove(0), is_in_effect })
     }
 }
 

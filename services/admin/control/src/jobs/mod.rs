@@ -3,6 +3,8 @@
 mod apply;
 mod cycles;
 mod edits;
+mod kept_versions;
+mod names;
 pub mod plan;
 pub mod review;
 pub mod saving;

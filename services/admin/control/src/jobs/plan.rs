@@ -9,7 +9,7 @@ use jetjob_api::{Difference, Planned, Preview, PreviewRequest, Role};
 use jetjob_job::{Job, Schedule};
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Slip;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
 use super::review::MOST_EXAMINED;
@@ -33,6 +33,31 @@ pub struct Step {
     /// Higher than that of its descendants.
     pub rank: usize,
     pub warnings: Vec<String>,
+}
+
+impl Step {
+    /// Its old and its new name.
+    fn rename(&self) -> Option<(JobKey, JobKey)> {
+        self.old.name().zip(self.new.name()).filter(|(old, new)| old != new)
+    }
+}
+
+/// A job that is deleted beside a new one with the same work.
+fn note_likely_renames(steps: &mut [Step]) {
+    let work = |job: &Job| json!([job.handler, job.script, job.params, job.schedule]).to_string();
+    let deleted = steps.iter().filter(|step| step.new.job.is_none());
+    let mut deleted =
+        FxHashMap::from_iter(deleted.filter_map(|step| Some((work(step.old.job.as_ref()?), step.key.clone()))));
+    for step in steps.iter_mut().filter(|step| step.old.job.is_none()) {
+        if let Some(old) =
+            step.new.job.as_ref().filter(|_| !deleted.is_empty()).and_then(|job| deleted.remove(&work(job)))
+        {
+            step.warnings.push(format!(
+                "this looks like a rename of {old}, which is pruned; add `renamed_from: {old}` to keep its history, \
+                 pause, ticks and idempotency keys"
+            ));
+        }
+    }
 }
 
 impl Operations {
@@ -75,11 +100,27 @@ impl Operations {
     }
 
     /// The request's jobs in order, and then those that it prunes.
-    pub(super) async fn prepare(&self, JobSet { jobs, prune }: JobSet, needed: Role) -> Result<Vec<Step>> {
+    pub(super) async fn prepare(&self, JobSet { mut jobs, prune }: JobSet, needed: Role) -> Result<Vec<Step>> {
         let mut apps = jobs.iter().map(|(key, _)| key.app()).chain(prune.iter().map(String::as_str));
         apps.try_for_each(|app| self.caller.need(app, needed))?;
-        let saved = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
-        let pruned = self.others_of(prune, jobs.iter().map(|(key, _)| key).collect()).await?;
+        self.update_children(jobs.iter_mut().map(|(_, job)| job).collect()).await?;
+        let owns = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
+        let (mut saved, mut positions) = (Vec::with_capacity(jobs.len()), FxHashMap::default());
+        for (position, ((key, job), own)) in jobs.iter_mut().zip(owns).enumerate() {
+            let old = match self.starting_point(key, own, job.renamed_from.take().as_ref(), needed).await {
+                Err(failure) if failure.code == "name_taken" => {
+                    return Err(Failure::field(format!("jobs[{position}].name"), failure.detail));
+                }
+                old => old?,
+            };
+            if let Some(first) = positions.insert(old.id.clone(), position) {
+                let cause =
+                    format!("is the same job as jobs[{first}], since one is renamed from the other or both from one");
+                return Err(Failure::field(format!("jobs[{position}].name"), cause));
+            }
+            saved.push(old);
+        }
+        let pruned = self.others_of(prune, positions).await?;
         let steps = jobs.into_iter().zip(saved).map(|((key, job), old)| (key, old, Some(job))).chain(pruned);
         let mut steps = Vec::from_iter(steps.zip(0..).map(|((key, old, job), position)| Step {
             key,
@@ -90,8 +131,12 @@ impl Operations {
             warnings: Vec::new(),
         }));
 
-        let links =
-            |step: &Step| (step.key.clone(), step.new.job.as_ref().map(|job| job.children.clone()).unwrap_or_default());
+        // Stored jobs do not know the new names yet.
+        let renamed = FxHashMap::from_iter(steps.iter().filter_map(Step::rename).map(|(old, new)| (new, old)));
+        let as_stored = |name: &JobKey| renamed.get(name).unwrap_or(name).clone();
+        let links = |step: &Step| {
+            (as_stored(&step.key), step.new.job.iter().flat_map(|job| &job.children).map(as_stored).collect())
+        };
         let (children, operations) = (self.check_children(steps.iter().map(links).collect()).await?, self.clone());
         off_thread(move || {
             let (roster, mut errors) = (operations.scheduler.heartbeats.roster(), children.errors);
@@ -128,25 +173,34 @@ impl Operations {
 
     pub(super) async fn add_findings(&self, steps: &mut [Step]) {
         let jobs = steps.iter().map_while(|step| Some((step.key.clone(), step.new.job.clone()?)));
-        let found = self.findings_on(Vec::from_iter(jobs.take(MOST_EXAMINED))).await;
+        let leaving =
+            steps.iter().filter_map(|step| step.old.name().filter(|old| Some(old) != step.new.name().as_ref()));
+        let found = self.findings_on(Vec::from_iter(jobs.take(MOST_EXAMINED)), leaving.collect()).await;
         steps.iter_mut().zip(found).for_each(|(step, found)| step.warnings.extend(found));
+        note_likely_renames(steps);
     }
 
     /// From the index if it is current, which saves a request for each job.
     async fn read_saved(&self, keys: Vec<JobKey>) -> Result<Vec<Saved>> {
         if matches!(self.index.catch_up(Source::Jobs).await, Ok(Freshness::Current)) {
-            return Ok(self.index.jobs(move |sql| keys.iter().map(|key| jobs::get(sql, key)).collect()).await?);
+            let asked = keys.clone();
+            let saved: Vec<Saved> =
+                self.index.ask(move |it| asked.iter().map(|key| jobs::get(it, key)).collect()).await?;
+            // The index does not have the revision of an alias that has outlived its job.
+            if saved.iter().zip(&keys).all(|(saved, key)| saved.revision > 0 || saved.id == *key) {
+                return Ok(saved);
+            }
         }
         let reads = stream::iter(keys).map(|key| async move { self.saved(&key).await });
         let saved: Result<_> = reads.buffered(IN_FLIGHT).try_collect().await;
         saved.map_err(|failure| Failure { detail: format!("nothing was saved: {}", failure.detail), ..failure })
     }
 
-    /// The jobs of these apps that are not `kept`.
+    /// The jobs of these apps whose identity is not `kept`.
     async fn others_of(
         &self,
         apps: BTreeSet<String>,
-        kept: FxHashSet<&JobKey>,
+        kept: FxHashMap<JobKey, usize>,
     ) -> Result<Vec<(JobKey, Saved, Option<Job>)>> {
         let (mut others, mut after, mut has_more) = (Vec::new(), None, !apps.is_empty());
         if has_more && self.index.catch_up(Source::Jobs).await? == Freshness::Behind {
@@ -155,10 +209,12 @@ impl Operations {
         while has_more {
             let (selection, from) =
                 (Selection { apps: Some(apps.iter().cloned().collect()), ..Selection::default() }, after.take());
-            let page = self.index.jobs(move |sql| jobs::page(sql, &selection, from.as_ref(), JOBS_PER_QUERY)).await?;
+            let page = self.index.ask(move |it| jobs::page(it, &selection, from.as_ref(), JOBS_PER_QUERY)).await?;
             has_more = page.1;
             after = page.0.last().map(|(key, _)| key.clone());
-            others.extend(page.0.into_iter().filter(|(key, _)| !kept.contains(key)).map(|(key, old)| (key, old, None)));
+            others.extend(
+                page.0.into_iter().filter(|(_, old)| !kept.contains_key(&old.id)).map(|(key, old)| (key, old, None)),
+            );
         }
         Ok(others)
     }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use jetjob_admin_channels::Audiences;
-use jetjob_admin_history::queries::{self, Suspect};
+use jetjob_admin_history::queries::Suspect;
 use jetjob_admin_history::summary::{self, JobSummary};
 use jetjob_admin_history::{Database, Record, Source, jobs};
 use jetjob_api::Severity::{Error, Warning};
-use jetjob_api::{AlertKind, Finding, Run, Status, phrases};
+use jetjob_api::{Finding, Role, Run, Status, phrases};
 use jetjob_job::Job;
 use jetjob_messages::{Code, Lang, some_of, span, tr};
 use jetjob_protocol::{JobKey, Period};
 use jetjob_schedule::Slip;
+use rustc_hash::FxHashSet;
 
 use crate::caller::Caller;
 use crate::operations::Operations;
@@ -28,6 +29,8 @@ pub struct Review {
     retention: Period,
     /// `None` if NATS did not say.
     pub audiences: Option<Audiences>,
+    /// Jobs that are being deleted or renamed, and so are nobody's duplicate.
+    leaving: FxHashSet<JobKey>,
 }
 
 pub fn is_worth_reading(job: &JobSummary, suspect: &Suspect) -> bool {
@@ -61,7 +64,13 @@ impl Review {
     pub async fn new(operations: &Operations, lang: Lang) -> Self {
         let audiences = operations.channels.audiences().await.ok();
         let retention = operations.cluster.retention;
-        Self { lang, caller: operations.caller.clone(), retention, audiences }
+        Self { lang, caller: operations.caller.clone(), retention, audiences, leaving: FxHashSet::default() }
+    }
+
+    /// Its cure is a command for administrators, so anyone else is told to ask one.
+    pub fn for_administrator(&self, finding: Finding) -> Finding {
+        let ask = tr!(self.lang, "Ask an administrator to set up a channel for it.", "请联系管理员为它设置告警渠道。");
+        if self.caller.need_cluster_admin().is_ok() { finding } else { Finding { cure: ask, ..finding } }
     }
 
     pub fn lacks_channel(&self, name: &str) -> bool {
@@ -78,7 +87,8 @@ impl Review {
     pub fn by_definition(&self, job: &JobSummary) -> Vec<Finding> {
         let (lang, key, retention) = (self.lang, &job.key, self.retention);
         let unknown = job.alerts.split_whitespace().filter(|name| self.lacks_channel(name));
-        let mut found = Vec::from_iter(unknown.map(|name| unknown_channel(name, lang).of_job(key)));
+        let mut found =
+            Vec::from_iter(unknown.map(|name| self.for_administrator(unknown_channel(name, lang).of_job(key))));
         found.extend(job.slip.as_deref().and_then(Slip::find).map(|slip| cron_slip(key, &slip, lang)));
         if let Some(period) = job.longest.filter(|period| *period > retention) {
             let cause = tr!(
@@ -98,7 +108,8 @@ impl Review {
 
     /// What takes other jobs or this one's runs to see.
     pub fn by_index(&self, database: &mut Database, job: &JobSummary) -> anyhow::Result<Vec<Finding>> {
-        let duplicates = summary::duplicates(&database.sql, job)?;
+        let mut duplicates = summary::duplicates(&database.sql, job)?;
+        duplicates.retain(|other| !self.leaving.contains(other));
         let runs = Vec::from_iter(database.ended_runs(&job.key, None, RECENT_RUNS)?.iter().map(Record::view));
         let found = self.duplicate(&job.key, &duplicates).into_iter().chain(self.by_runs(job, &runs));
         Ok(found.map(|finding| finding.of_job(&job.key)).collect())
@@ -113,8 +124,8 @@ impl Review {
         );
         let cure = tr!(
             lang,
-            "If one is left over from a move, pause or delete it.",
-            "如果其中之一是迁移遗留的，请暂停或删除它。"
+            "If one is left over from a move, pause or delete it. `renamed_from` moves a job with its history.",
+            "如果其中之一是迁移遗留的，请暂停或删除它。`renamed_from` 可以连同历史一起迁移任务。"
         );
         Some(Finding::new(Warning, "duplicate", cause, cure))
     }
@@ -170,35 +181,40 @@ impl Review {
         found
     }
 
-    /// The job's latest incident, if nothing has succeeded since.
-    pub fn unmended(&self, database: &mut Database, key: &JobKey) -> anyhow::Result<Option<Finding>> {
-        let kinds = [AlertKind::Failed, AlertKind::Skipped, AlertKind::Waiting];
-        let incidents = kinds.map(|kind| queries::last_incident(&database.sql, key, kind));
-        let incidents = incidents.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
-        let Some(last) = incidents.into_iter().flatten().max_by_key(|incident| incident.id) else { return Ok(None) };
-        if database.last_success(key)?.is_some_and(|(at, _)| at >= last.at)
-            || jobs::get(&database.sql, key)?.job.is_none_or(|job| job.paused)
-        {
+    pub fn unresolved(&self, database: &Database, key: &JobKey) -> anyhow::Result<Option<Finding>> {
+        let (count, Some(newest)) = database.open_failures(key)? else { return Ok(None) };
+        if jobs::get(database, key)?.job.is_none() {
             return Ok(None);
         }
-        let Some(run) = database.ended_run(last.run)?.map(|record| record.view()) else { return Ok(None) };
-        let (lang, id) = (self.lang, run.id);
+        let (lang, run) = (self.lang, newest.view());
         let outcome = phrases::outcome(lang, &run);
-        let cause = tr!(lang, "The last run of {key} {outcome}.", "{key} 最近一次运行{outcome}。");
-        let cure = tr!(
+        let cause = tr!(
             lang,
-            "`jetjob why {id}` tells what happened and what to do.",
-            "`jetjob why {id}` 会说明经过和处理办法。"
+            "Unresolved failures of {key}: {count}. The last one {outcome}.",
+            "{key} 有 {count} 个未解决的失败。最近一个{outcome}。"
         );
+        let mut cure = tr!(
+            lang,
+            "See them: `jetjob run list {key} --unresolved`.",
+            "查看：`jetjob run list {key} --unresolved`。"
+        );
+        if self.caller.may(key.app(), Role::Operator) {
+            cure += &tr!(
+                lang,
+                " Once the cause is gone, mend them: `jetjob run rerun --unresolved --job {key}`.",
+                "排除原因后重跑：`jetjob run rerun --unresolved --job {key}`。"
+            );
+        }
         let code = if run.status == Status::Skipped { "skipping" } else { "failing" };
-        Ok(Some(Finding::new(Warning, code, cause, cure).of_run(key, id)))
+        Ok(Some(Finding::new(Warning, code, cause, cure).of_run(key, run.id)))
     }
 }
 
 impl Operations {
     /// What `doctor` would find about each of these jobs. Warnings are not worth a failure, so an error gives none.
-    pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>) -> Vec<Vec<String>> {
+    pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>, leaving: FxHashSet<JobKey>) -> Vec<Vec<String>> {
         let (context, _) = tokio::join!(Review::new(self, Lang::En), self.index.catch_up(Source::Jobs));
+        let context = Review { leaving, ..context };
         let found = self.index.ask(move |database| {
             let examine = |(key, job): &(JobKey, Job)| {
                 let summary = database.summariser.summarise(key, job);

@@ -6,8 +6,7 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use http::StatusCode;
 use jetjob_admin_history::jobs::{self, Saved, change_of};
-use jetjob_api::{AuditEntry, Change};
-use jetjob_format::DecodeError;
+use jetjob_api::{AuditEntry, Change, Role};
 use jetjob_jetstream::batch::Write;
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{bucket_subject, to_json};
@@ -50,25 +49,21 @@ pub fn finished(never_fires: FieldError) -> String {
 }
 
 impl Operations {
-    pub(super) fn write_of(&self, key: &JobKey, old: &Saved, new: &Saved) -> Write {
-        Write { subject: bucket_subject(JOBS_BUCKET, &key.dotted()), expected: old.revision, value: self.encode(new) }
+    pub(super) fn write_of(&self, old: &Saved, new: &Saved) -> Write {
+        Write {
+            subject: bucket_subject(JOBS_BUCKET, &old.id.dotted()),
+            expected: old.revision,
+            value: self.encode(new),
+        }
     }
 
     /// `None` deletes the job.
     fn encode(&self, saved: &Saved) -> Option<Bytes> {
-        let job = saved.job.clone()?;
+        let mut job = saved.job.clone()?;
+        job.children.iter_mut().for_each(|child| *child = self.index.names().id_of(child));
         let has_passed = job.schedule.as_ref().and_then(|it| it.at).is_some_and(|at| at <= self.clock.now().wall);
         let (by, is_finished) = (Some(self.caller.name.as_str().into()), has_passed && self.store.level() >= 2);
-        Some(to_json(&StoredJob::new(job, saved.pause.clone(), by, is_finished)))
-    }
-
-    /// From the bucket's leader. A foreign value counts as no job, so that saving replaces it.
-    pub(super) async fn saved(&self, key: &JobKey) -> Result<Saved> {
-        let Some(stored) = self.store.get(JOBS_BUCKET, &key.dotted()).await? else { return Ok(Saved::default()) };
-        match jobs::parse(key, &stored.payload) {
-            Err(DecodeError::Foreign(_)) => Ok(Saved::new(stored.sequence, None)),
-            read => Ok(Saved::new(stored.sequence, read.map_err(|cause| stored.unreadable(cause))?)),
-        }
+        Some(to_json(&StoredJob::new(job, saved.pause.clone(), by, is_finished).under(&saved.id)))
     }
 
     pub(crate) async fn existing(&self, key: &JobKey) -> Result<Saved> {
@@ -79,6 +74,13 @@ impl Operations {
     }
 
     pub async fn no_such_job(&self, key: &JobKey) -> Failure {
+        let present = self.index.names().present(key);
+        if present != *key && self.caller.sees(present.app()) {
+            return Failure::not_found(
+                Code::JobNotFound,
+                format!("there is no job {key}; it was renamed to {present}"),
+            );
+        }
         let (wrong, caller) = (key.clone(), self.caller.clone());
         let near = self.index.jobs(move |sql| jobs::near(sql, &wrong, |app| caller.sees(app))).await.ok().flatten();
         Failure::not_found(Code::JobNotFound, format!("there is no job {key}{}", hint(near)))
@@ -100,13 +102,13 @@ impl Operations {
     /// Returns what it replaced, and with what.
     pub(super) async fn change_job(
         &self,
-        key: &JobKey,
+        (key, renamed_from): (&JobKey, Option<&JobKey>),
         condition: &Precondition,
         edit: impl Fn(&Saved) -> Result<Saved>,
         describe: impl Fn(&Saved, &Saved) -> Option<AuditEntry>,
     ) -> Result<(Saved, Saved)> {
         until_uncontended(|| async {
-            let old = self.saved(key).await?;
+            let old = self.starting_point(key, self.saved(key).await?, renamed_from, Role::Editor).await?;
             condition.check(key, &old)?;
             let new = edit(&old)?;
             let Some(entry) = describe(&old, &new) else { return Ok((old.clone(), old)) };
@@ -121,16 +123,17 @@ impl Operations {
         if change_of(old, new) == Change::Unchanged {
             return Ok(old.revision);
         }
+        self.claim_name(old, new).await?;
         let last = self.guard_children(&[(key, old, new)]).await?.refuse_cycles()?.last;
-        let write = self.write_of(key, old, new);
+        let write = self.write_of(old, new);
         write.store(&self.store, last).await.map_err(|cause| unwritten(key, cause))
     }
 
-    /// Whether the owners of these jobs have journalled these revisions, waiting a little for them.
+    /// Whether the owners of the jobs with these identities have journalled these revisions, waiting a little for them.
     pub(super) async fn confirm<'a>(&self, revisions: impl IntoIterator<Item = (&'a JobKey, u64)>) -> bool {
         let mut highest = BTreeMap::new();
         for (key, revision) in revisions {
-            let known = highest.entry(self.partition(key)).or_default();
+            let known = highest.entry(self.cluster.partition_of(key)).or_default();
             *known = revision.max(*known);
         }
         let answers =

@@ -1,10 +1,9 @@
 //! A job's earlier definitions, from the history of the jobs bucket.
 
-use jetjob_admin_history::jobs::{self, Saved};
+use jetjob_admin_history::jobs::Saved;
 use jetjob_admin_history::{Source, queries};
 use jetjob_api::{Difference, Gap, GapCause, JobView, Role, Version};
-use jetjob_jetstream::subjects::JOBS_BUCKET;
-use jetjob_jetstream::{StoreError, bucket_stream, bucket_subject};
+use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::saving::Precondition;
@@ -14,9 +13,19 @@ use crate::operations::{Changed, Control, Operations};
 impl Operations {
     /// Oldest first.
     pub async fn versions(&self, key: &JobKey) -> Result<Vec<Version>> {
+        let (id, recent) = self.recent_versions(key).await?;
+        let mut versions = self.kept_edits(&id).await?;
+        versions.retain(|version| version.revision < recent[0].revision);
+        versions.extend(recent);
+        Ok(with_differences(versions))
+    }
+
+    /// Those that the jobs bucket holds, with the job's identity. There is at least one.
+    pub async fn recent_versions(&self, key: &JobKey) -> Result<(JobKey, Vec<Version>)> {
         self.caller.need(key.app(), Role::Viewer)?;
-        let versions = self.read_versions(key).await?;
-        if versions.is_empty() { Err(self.no_such_job(key).await) } else { Ok(versions) }
+        let Saved { id, renamed_to, .. } = self.saved(key).await?;
+        let versions = if renamed_to.is_none() { self.read_versions(&id).await? } else { Vec::new() };
+        if versions.is_empty() { Err(self.no_such_job(key).await) } else { Ok((id, with_differences(versions))) }
     }
 
     pub async fn restore_version(
@@ -29,7 +38,14 @@ impl Operations {
         let versions = self.versions(key).await?;
         let saved = |version: &Version| {
             let job = version.job.clone()?.without_pause(version.pause.as_ref());
-            Some(Saved { revision: version.revision, job: Some(job), pause: version.pause.clone() })
+            let job = Some(Job { app: key.app().into(), name: key.name().into(), ..job });
+            Some(Saved {
+                id: key.clone(),
+                revision: version.revision,
+                job,
+                pause: version.pause.clone(),
+                renamed_to: None,
+            })
         };
         let wanted = versions.iter().find(|version| revision.parse() == Ok(version.revision));
         let Some(job) = wanted.and_then(saved).and_then(|saved| saved.job) else {
@@ -42,38 +58,16 @@ impl Operations {
     }
 
     pub async fn gaps(&self, key: &JobKey) -> Result<Vec<Gap>> {
-        let versions = self.versions(key).await?;
+        let (_, versions) = self.recent_versions(key).await?;
         self.index.catch_up(Source::Journal).await?;
         self.gaps_in(key, &versions).await
     }
 }
 
 impl Control {
-    /// Oldest first.
-    pub async fn read_versions(&self, key: &JobKey) -> Result<Vec<Version>, StoreError> {
-        let (stream, subject) = (bucket_stream(JOBS_BUCKET), bucket_subject(JOBS_BUCKET, &key.dotted()));
-        let (mut versions, mut from) = (Vec::<Version>::new(), 1);
-        while let Some(stored) = self.store.next(&stream, &subject, from).await? {
-            from = stored.sequence + 1;
-            let Ok(read) = jobs::parse(key, &stored.payload) else { continue };
-            let (job, by, pause) = read.map(|it| (Some(it.job), it.by, it.pause)).unwrap_or_default();
-            let before = versions.last().and_then(|before| before.job.as_ref().zip(job.as_ref()));
-            let differences = before.map(|(before, job)| Difference::between_jobs(Some(before), Some(job)));
-            versions.push(Version {
-                revision: stored.sequence,
-                at: self.clock.time_of(stored.stored_at),
-                by: by.map(String::from),
-                differences: differences.unwrap_or_default(),
-                job,
-                pause,
-            });
-        }
-        Ok(versions)
-    }
-
     /// The times in which a job's schedule was not in effect, oldest first.
     pub async fn gaps_in(&self, key: &JobKey, versions: &[Version]) -> Result<Vec<Gap>> {
-        let (app, partition) = (key.app().to_owned(), self.cluster.partition_of(key));
+        let (app, partition) = (key.app().to_owned(), self.partition(key));
         let mut app_pauses = self.index.jobs(move |sql| queries::pauses(sql, &app, partition)).await?;
         // The app's present pause may be older than the journal.
         let present = self.scheduler.paused_apps.state(key.app());
@@ -90,6 +84,15 @@ impl Control {
         gaps.sort_by_key(|gap| gap.from);
         Ok(gaps)
     }
+}
+
+fn with_differences(mut versions: Vec<Version>) -> Vec<Version> {
+    for place in 1..versions.len() {
+        if let (before @ Some(_), after @ Some(_)) = (versions[place - 1].job.as_ref(), versions[place].job.as_ref()) {
+            versions[place].differences = Difference::between_jobs(before, after);
+        }
+    }
+    versions
 }
 
 fn stretches(changes: impl Iterator<Item = (Timestamp, Option<GapCause>, Option<String>)>) -> Vec<Gap> {

@@ -35,9 +35,9 @@ impl Operations {
             return Err(Failure::parameter("recent", format!("is at most {MOST_RECENT}")));
         }
         self.index.catch_up(Source::Jobs).await?;
-        let (jobs, has_more) = self.index.jobs(move |sql| jobs::page(sql, &selection, after.as_ref(), limit)).await?;
+        let (jobs, has_more) = self.index.ask(move |it| jobs::page(it, &selection, after.as_ref(), limit)).await?;
         let next_cursor = jobs.last().filter(|_| has_more).map(|(key, _)| key.dotted());
-        let mut items = self.job_views(jobs).await;
+        let mut items = self.job_views(jobs.into_iter().map(|(_, saved)| saved).collect()).await;
         if recent > 0 {
             self.add_recent(&mut items, recent).await?;
         }
@@ -46,7 +46,9 @@ impl Operations {
 
     pub async fn job(&self, key: &JobKey) -> Result<JobView> {
         self.caller.need(key.app(), Role::Viewer)?;
-        Ok(self.job_views(vec![(key.clone(), self.existing(key).await?)]).await.remove(0))
+        // Its children are shown by their present names.
+        let _ = self.index.catch_up(Source::Jobs).await;
+        Ok(self.job_views(vec![self.existing(key).await?]).await.remove(0))
     }
 
     async fn add_recent(&self, views: &mut [JobView], count: usize) -> Result<()> {
@@ -61,14 +63,14 @@ impl Operations {
         Ok(())
     }
 
-    pub(super) async fn job_views(&self, jobs: Vec<(JobKey, Saved)>) -> Vec<JobView> {
+    pub(super) async fn job_views(&self, jobs: Vec<Saved>) -> Vec<JobView> {
         let roster = self.scheduler.heartbeats.roster();
         let mut warner = Warner::new(&roster, &self.caller);
         let mut asked = BTreeMap::<u16, (Vec<usize>, Vec<JobKey>)>::new();
         let mut views = Vec::with_capacity(jobs.len());
-        for (key, saved) in jobs {
+        for saved in jobs {
             let Some(StoredJob { job, pause, .. }) = saved.in_effect() else { continue };
-            asked.entry(self.partition(&key)).or_default().extend([(views.len(), key)]);
+            asked.entry(self.cluster.partition_of(&saved.id)).or_default().extend([(views.len(), saved.id)]);
             let warnings = Vec::from_iter(warner.about(&job));
             views.push(JobView { job: job.explicit(), revision: saved.revision, pause, state: None, warnings });
         }

@@ -1,25 +1,22 @@
-//! Requests that a job's owner carries out: a run by hand, a backfill, a kill.
+//! Requests that a job's owner carries out: a run by hand, a kill, and what the others share.
 
 use jetjob_admin_history::Record;
 use jetjob_admin_scheduler::ANSWER_WITHIN;
-use jetjob_api::{
-    AuditEntry, BackfillRequest, Backfilled, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status,
-};
+use jetjob_api::{AuditEntry, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status};
 use jetjob_engine::command::{Answer, Command};
 use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::evidence::{Found, gaps_for_backfill, look_up};
+use super::evidence::{Found, look_up};
 use crate::executors::named;
 use crate::failure::{Failure, Given, Result, wrong};
 use crate::operations::Operations;
 
 pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const IDEMPOTENCY_KEY_BYTES: usize = 255;
-/// Another command for the job can come between a look in the index and the owner's decision.
 const EVIDENCE_TRIES: usize = 5;
 const ID_NAMESPACE: Uuid = Uuid::from_u128(0x6a65_746a_6f62_4b45_9f41_c07e_35d8_a216);
 
@@ -35,7 +32,8 @@ impl Operations {
         let RunRequest { params, executor, scheduled_at, force, note } = request?;
         let by_hand = ByHand { by: self.caller.name.clone(), note, params, executor, force };
         check_texts(&by_hand)?;
-        let keyed_id = keyed_id(&job, key)?;
+        let saved = self.saved(&job).await?;
+        let keyed_id = keyed_id(&saved.id, key)?.filter(|_| saved.renamed_to.is_none());
         let asked = by_hand.clone();
         let answer = async |record: Record| {
             let run = self.view(record).await;
@@ -53,50 +51,36 @@ impl Operations {
             Ok(Carried::Out(run))
         };
         let id = keyed_id.unwrap_or_else(Uuid::new_v4);
-        let mut tries = 1..EVIDENCE_TRIES;
-        let answered = loop {
-            let evidence = match look_up(self, &job, keyed_id, scheduled_at, force).await? {
+        with_fresh_evidence(|| async {
+            let evidence = match look_up(self, (&job, &saved.id), keyed_id, scheduled_at, force).await? {
                 Found::Run(record) => return answer(*record).await,
                 Found::Evidence(evidence) => evidence,
             };
-            self.existing(&job).await?;
-            if let Some(executor) = &by_hand.executor {
-                let roster = self.scheduler.heartbeats.roster();
-                named(&roster, &self.caller, job.app(), executor).map_err(|it| Failure::field("executor", it))?;
+            if saved.job.is_none() {
+                return Err(self.no_such_job(&job).await);
             }
+            self.check_executor(&job, &by_hand)?;
+            let ByHand { note, params, executor, .. } = &by_hand;
+            let asked =
+                json!({"params": params, "executor": executor, "scheduled_at": scheduled_at, "force": force, "note": note});
             let answer_by = self.clock.now().wall + ANSWER_WITHIN.as_millis() as i64;
             let command =
-                Command::Run { id, job: job.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
-            match self.carry_out(&job, Some(id), command).await {
-                Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
-                outcome => break outcome?,
+                Command::Run { id, job: saved.id.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
+            let entry = self.request_entry("job.run", &job, Some(id), asked);
+            match self.on_record(entry, self.send(&saved.id, command)).await? {
+                None => Ok(pending(Some(id))),
+                Some(_) => match self.record(id).await {
+                    Ok(record) => answer(record).await,
+                    Err(_) => Ok(done_but_unseen(id)),
+                },
             }
-        };
-        match answered {
-            None => Ok(pending(Some(id))),
-            Some(_) => match self.record(id).await {
-                Ok(record) => answer(record).await,
-                Err(_) => Ok(done_but_unseen(id)),
-            },
-        }
+        })
+        .await
     }
 
-    pub async fn backfill(&self, job: JobKey, request: Given<BackfillRequest>) -> Result<Carried<Backfilled>> {
-        self.caller.need(job.app(), Role::Operator)?;
-        let BackfillRequest { from, to } = request?;
-        if to < from {
-            return Err(Failure::field("to", format!("{to} is before from, {from}")));
-        }
-        self.existing(&job).await?;
-        let mut tries = 1..EVIDENCE_TRIES;
-        loop {
-            let (by, evidence) = (self.caller.name.as_str().into(), gaps_for_backfill(self, &job, from, to).await?);
-            match self.carry_out(&job, None, Command::Backfill { job: job.clone(), from, to, by, evidence }).await {
-                Err(failure) if is_behind(&failure) && tries.next().is_some() => {}
-                Ok(Some(Answer::Backfilled(backfilled))) => return Ok(Carried::Out(backfilled)),
-                outcome => return outcome.map(|_| pending(None)),
-            }
-        }
+    pub(super) fn check_executor(&self, job: &JobKey, by_hand: &ByHand) -> Result<()> {
+        let (roster, Some(executor)) = (self.scheduler.heartbeats.roster(), &by_hand.executor) else { return Ok(()) };
+        named(&roster, &self.caller, job.app(), executor).map(drop).map_err(|it| Failure::field("executor", it))
     }
 
     pub async fn kill(&self, id: Uuid, KillRequest { force }: KillRequest) -> Result<Carried<Run>> {
@@ -106,45 +90,49 @@ impl Operations {
         if head.status.has_ended() {
             return Err(self.refusal(Reason::new(Why::AlreadyEndedAs { status: head.status })));
         }
-        let by = self.caller.name.clone();
-        match self.carry_out(head.job, Some(id), Command::Kill { run: head.number, force, by }).await? {
-            None => Ok(pending(Some(id))),
-            Some(_) => match self.record(id).await {
-                Ok(record) => Ok(Carried::Out(self.view(record).await)),
-                Err(_) => Ok(done_but_unseen(id)),
-            },
+        let entry = self.request_entry("run.kill", head.job, Some(id), json!({"force": force}));
+        let command = Command::Kill { run: head.number, force, by: self.caller.name.clone() };
+        let answer = self.on_record(entry, self.send(&self.index.names().id_of(head.job), command)).await?;
+        Ok(self.shown_after(answer, id).await)
+    }
+
+    /// The run as it is once its owner has answered.
+    pub(super) async fn shown_after(&self, answer: Option<Answer>, id: Uuid) -> Carried<Run> {
+        match answer {
+            None => pending(Some(id)),
+            Some(_) => self.run(id).await.map_or_else(|_| done_but_unseen(id), Carried::Out),
         }
     }
 
-    /// `None` if the command is stored, and no owner has answered.
-    async fn carry_out(&self, job: &JobKey, run: Option<Uuid>, command: Command) -> Result<Option<Answer>> {
-        let (action, asked) = match &command {
-            Command::Run { scheduled_at, by_hand: ByHand { note, params, executor, force, .. }, .. } => {
-                let force = force.then_some(true);
-                let asked = json!({"params": params, "executor": executor, "scheduled_at": scheduled_at, "force": force, "note": note});
-                ("job.run", asked)
-            }
-            Command::Backfill { from, to, .. } => ("job.backfill", json!({"from": from, "to": to})),
-            Command::Kill { force, .. } => ("run.kill", json!({"force": force.then_some(true)})),
-            Command::Children { .. } | Command::Barrier { .. } => unreachable!("only owners send these"),
-        };
-        let entry = self.entry(action, Some(job.app()), job, Difference::between(&(), &asked));
-        let send = async {
-            match self.scheduler.owners.command(self.partition(job), command).await {
-                Ok(Some(Answer::Refused(reason))) => Err(self.refusal(reason)),
-                Ok(answer) => Ok(answer),
-                Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
-            }
-        };
-        self.on_record(AuditEntry { run_id: run, ..entry }, send).await
+    /// `asked` has what the caller gave.
+    pub(super) fn request_entry(&self, action: &str, job: &JobKey, run: Option<Uuid>, asked: Value) -> AuditEntry {
+        let mut differences = Difference::between(&(), &asked);
+        differences.retain(|difference| difference.after != false);
+        AuditEntry { run_id: run, ..self.entry(action, Some(job.app()), job, differences) }
+    }
+
+    /// To the owner of the job with this identity. `None` if the command is stored, and no owner has answered.
+    pub(super) async fn send(&self, id: &JobKey, command: Command) -> Result<Option<Answer>> {
+        match self.scheduler.owners.command(self.cluster.partition_of(id), command).await {
+            Ok(Some(Answer::Refused(reason))) => Err(self.refusal(reason)),
+            Ok(answer) => Ok(answer),
+            Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
+        }
     }
 }
 
-fn is_behind(failure: &Failure) -> bool {
-    failure.code == Code::IndexBehind.to_string()
+/// Another command for the job can come between a look in the index and the owner's decision.
+pub(super) async fn with_fresh_evidence<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    let mut tries = 1..EVIDENCE_TRIES;
+    loop {
+        match attempt().await {
+            Err(failure) if failure.code == Code::IndexBehind.to_string() && tries.next().is_some() => {}
+            outcome => return outcome,
+        }
+    }
 }
 
-fn pending<T>(id: Option<Uuid>) -> Carried<T> {
+pub(super) fn pending<T>(id: Option<Uuid>) -> Carried<T> {
     let detail = "the request is stored, and will be carried out as soon as an admin owns the job".into();
     Carried::Later(Pending { id, detail })
 }
@@ -162,7 +150,7 @@ fn keyed_id(job: &JobKey, key: Option<&[u8]>) -> Result<Option<Uuid>> {
     Ok(Some(Uuid::new_v5(&ID_NAMESPACE, &[job.as_str().as_bytes(), &[0], key].concat())))
 }
 
-fn check_texts(by_hand: &ByHand) -> Result<()> {
+pub(super) fn check_texts(by_hand: &ByHand) -> Result<()> {
     let mut errors = Vec::new();
     let texts = [("params", &by_hand.params, PARAMS_BYTES), ("note", &by_hand.note, TEXT_BYTES)];
     for (field, text, most) in texts.into_iter().filter_map(|(field, text, most)| Some((field, text.as_ref()?, most))) {

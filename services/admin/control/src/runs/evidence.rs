@@ -27,7 +27,7 @@ impl Operations {
 /// For a run by hand. Only a key makes it depend on the index.
 pub async fn look_up(
     operations: &Operations,
-    job: &JobKey,
+    (job, id): (&JobKey, &JobKey),
     keyed_id: Option<Uuid>,
     due: Option<Timestamp>,
     force: bool,
@@ -35,14 +35,14 @@ pub async fn look_up(
     if keyed_id.is_none() && due.is_none() {
         return Ok(Found::Evidence(None));
     }
-    let (index, key) = (&operations.index, job.clone());
+    let (index, key, id) = (&operations.index, job.clone(), id.clone());
     let found = async {
         let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
         let read = index.ask(move |database| {
             // Every run that has been folded must be found, or the evidence would be false.
             let earlier = keyed_id.map(|id| database.run(id, Freshness::Current)).transpose()?.flatten();
             let child = due.map(|due| database.child_run(&key, due)).transpose()?.flatten();
-            Ok((earlier, child, database.evidence(&key, due.filter(|_| is_current).map(|due| (due - 1, due)))?))
+            Ok((earlier, child, database.evidence(&id, due.filter(|_| is_current).map(|due| (due - 1, due)))?))
         });
         read.await
     };
@@ -65,15 +65,15 @@ pub async fn look_up(
 /// With an index that is behind there are none, and the owner names the ticks that it cannot be sure of.
 pub async fn gaps_for_backfill(
     operations: &Operations,
-    job: &JobKey,
+    id: &JobKey,
     from: Timestamp,
     to: Timestamp,
 ) -> Result<Option<Box<Evidence>>> {
     if !matches!(operations.index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
         return Ok(None);
     }
-    let key = job.clone();
-    let evidence = operations.index.ask(move |database| database.evidence(&key, Some((from - 1, to)))).await?;
+    let id = id.clone();
+    let evidence = operations.index.ask(move |database| database.evidence(&id, Some((from - 1, to)))).await?;
     // They must fit in one message.
     if evidence.gaps.len() > BACKLOG_TICKS {
         return Err(operations.refusal(Reason::new(Why::TooManyGaps { most: BACKLOG_TICKS })));

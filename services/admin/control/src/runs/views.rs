@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
-use jetjob_admin_history::{Filter, Freshness, LogCursor, Record, Source, log_page};
+use http::StatusCode;
+use jetjob_admin_history::{Filter, Freshness, LogCursor, Record, ShortId, Source, log_page};
 use jetjob_api::{LogPage, Page, Run, Status};
 use jetjob_engine::presence::Roster;
 use jetjob_messages::Code;
+use jetjob_protocol::limits::TEXT_BYTES;
 use jetjob_protocol::wire::AttemptId;
 use uuid::Uuid;
 
@@ -17,9 +19,39 @@ impl Operations {
     /// Of one app, or of all that the caller sees.
     pub async fn runs(&self, app: Option<String>, filter: Filter) -> Result<Page<Run>> {
         let filter = Filter { apps: self.caller.scope(app)?, ..filter };
-        let freshness = self.index.catch_up(Source::Journal).await?;
+        let freshness = self.catch_up().await?;
         let (records, before) = self.index.runs(filter, freshness).await?;
-        Ok(Page { items: self.views(&records).await, next_cursor: before.map(|key| key.to_string()) })
+        let mut items = self.views(&records).await;
+        items.iter_mut().for_each(|run| _ = run.params.take_if(|params| params.len() > TEXT_BYTES));
+        Ok(Page { items, next_cursor: before.map(|key| key.to_string()) })
+    }
+
+    /// Runs are shown under present names, so the jobs count too.
+    async fn catch_up(&self) -> Result<Freshness> {
+        Ok(tokio::join!(self.index.catch_up(Source::Journal), self.index.catch_up(Source::Jobs)).0?)
+    }
+
+    /// Reads a whole ID, or finds the one run that has a short one.
+    pub async fn run_id(&self, text: &str) -> Result<Uuid> {
+        if let Ok(id) = text.parse() {
+            return Ok(id);
+        }
+        let short: ShortId = text.parse().map_err(|cause| Failure::parameter("id", cause))?;
+        let freshness = self.catch_up().await?;
+        let records = self.index.ask(move |database| database.runs_like(&short, freshness)).await?;
+        let seen = records.iter().map(Record::head).filter(|head| self.caller.sees(head.job.app()));
+        match &Vec::from_iter(seen)[..] {
+            [] => Err(Failure::not_found(Code::RunNotFound, format!("no run's ID begins with {text}"))),
+            [only] => Ok(only.id),
+            several => {
+                let runs = Vec::from_iter(several.iter().map(|head| format!("{} of {}", head.id, head.job))).join(", ");
+                Err(Failure::new(
+                    StatusCode::CONFLICT,
+                    "ambiguous_id",
+                    format!("several IDs begin with {text}: {runs}"),
+                ))
+            }
+        }
     }
 
     pub async fn run(&self, id: Uuid) -> Result<Run> {
@@ -31,7 +63,7 @@ impl Operations {
     }
 
     pub async fn record(&self, id: Uuid) -> Result<Record> {
-        let freshness = self.index.catch_up(Source::Journal).await?;
+        let freshness = self.catch_up().await?;
         let record = self.index.run(id, freshness).await?.ok_or_else(|| match freshness {
             Freshness::Current => {
                 Failure::not_found(Code::RunNotFound, format!("there is no run {id}, or it is past retention"))
@@ -53,18 +85,21 @@ impl Operations {
         self.views(&[record]).await.remove(0)
     }
 
-    /// Adds what the journal does not hold: why a run waits, and how far an attempt has got.
+    /// Adds what the journal does not hold: why a run waits, whether its executor is still there, and how far an attempt has got.
     pub async fn views(&self, records: &[Record]) -> Vec<Run> {
         let roster = self.scheduler.heartbeats.roster();
-        let mut views: Vec<Run> = records.iter().map(Record::view).collect();
+        let asked = records.to_vec();
+        let views = self.index.ask(move |database| asked.iter().map(|record| database.view(record)).collect()).await;
+        let mut views: Vec<Run> = views.unwrap_or_else(|_| records.iter().map(Record::view).collect());
         let mut waiting = BTreeMap::<u16, (Vec<usize>, Vec<u64>)>::new();
         for (place, record) in records.iter().enumerate() {
             let Record::Run(run) = record else { continue };
             let partition = self.partition(&run.job);
-            match run.status() {
-                Status::Waiting => waiting.entry(partition).or_default().extend([(place, run.number)]),
-                Status::Running => add_progress(&mut views[place], run, partition, &roster),
-                _ => {}
+            add_progress(&mut views[place], run, partition, &roster);
+            let mut running = run.shards.iter().filter_map(|shard| shard.running());
+            if run.status() == Status::Waiting || running.any(|it| roster.is_absent(run.job.app(), &it.holder.instance))
+            {
+                waiting.entry(partition).or_default().extend([(place, run.number)]);
             }
         }
         let answers = waiting.into_iter().map(|(partition, (places, numbers))| async move {

@@ -41,7 +41,7 @@ fn every_part_of_a_run_survives_its_encoding() {
     let made = journal.run("app/job", Status::Lost);
     let mut run = journal.state.runs[&made.number].clone();
     let by_hand = Some(ByHand { by: "root".into(), params: Some("a\n\"b".into()), ..ByHand::default() });
-    run.origin = Some(Box::new(Origin { cause: Cause::ByHand, by_hand, parent: None }));
+    run.origin = Some(Box::new(Origin { cause: Cause::ByHand, by_hand, ..Origin::default() }));
     (run.stop, run.due) = (Some(Why::Killed { by: "root".into() }.into()), Some(Timestamp::MAX));
     let mut other = run.shards[0].clone();
     let routing = other.attempts[0].routing.take().unwrap();

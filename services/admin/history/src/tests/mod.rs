@@ -59,7 +59,8 @@ impl Bench {
     }
 
     fn open(directory: TempDir) -> Self {
-        let mut database = Database::open(&directory.path().join("index"), &cluster(), &metrics()).unwrap();
+        let mut database =
+            Database::open(&directory.path().join("index"), &cluster(), &metrics(), &Default::default()).unwrap();
         database.runs.table.segment_writes = 50;
         Self { database, directory }
     }
@@ -149,7 +150,7 @@ struct Journal {
 impl Journal {
     fn new(jobs: &[&str]) -> Self {
         let mut journal = Self { entries: Vec::new(), state: State::new(), now: START, counter: 0 };
-        let saved = |job: &&str| Fact::JobSaved { job: Arc::new(job_named(job)), revision: 1, since: START };
+        let saved = |job: &&str| Fact::JobSaved { job: Arc::new(job_named(job)), id: None, revision: 1, since: START };
         journal.write(jobs.iter().map(saved).collect());
         journal
     }

@@ -2,7 +2,7 @@
 
 use jetjob_admin_history::queries::{self, Incident, Openings};
 use jetjob_admin_history::{Database, Record};
-use jetjob_api::{AlertKind, Run};
+use jetjob_api::{AlertKind, Resolution, Run};
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;
@@ -32,7 +32,16 @@ pub enum Evidence {
         online: u32,
         expected: u32,
     },
-    Succeeded(Timestamp, Uuid),
+    Succeeded {
+        at: Timestamp,
+        run: Uuid,
+        /// The job's failures that are still open.
+        unresolved: u64,
+    },
+    Dismissed {
+        by: String,
+        note: String,
+    },
     WithinLimits,
     Unwatched,
 }
@@ -45,7 +54,7 @@ pub enum Verdict {
     /// Within its limits again, and a run that is under way may yet succeed.
     Undecided,
     Mended,
-    /// Within its limits again, with no success to show for it.
+    /// Within its limits again, or dismissed, with no success to show for it.
     Passed,
     /// The job was deleted, or its alerts were turned off.
     Unwatched,
@@ -81,7 +90,7 @@ pub struct Question<'a> {
 }
 
 pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
-    let last = queries::last_incident(&database.sql, asked.key, asked.kind)?;
+    let last = queries::last_incident(database, asked.key, asked.kind)?;
     let news = last.filter(|incident| incident.id >= asked.uncounted);
     if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
         return Ok(Reading { verdict: Verdict::Wrong, evidence, news });
@@ -90,20 +99,28 @@ pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &
     let Some(went_wrong_at) = incident.map(|incident| incident.at).or(asked.open_since) else {
         return Ok(Reading { verdict: Verdict::Passed, evidence: Evidence::WithinLimits, news });
     };
-    let success = database.last_success(asked.key)?.filter(|(at, _)| *at >= went_wrong_at);
-    let verdict = match incident {
+    let (unresolved, _) = database.open_failures(asked.key)?;
+    // One rerun does not show that the job works again, while other failures are open.
+    let counts = |success: &Record| unresolved == 0 || !success.work().is_of_the_past();
+    let success = database.last_success(asked.key)?.filter(counts);
+    let success = success.and_then(|it| Some((it.head().ended_at.filter(|at| *at >= went_wrong_at)?, it.head().id)));
+    let record = incident.map(|incident| database.ended_run(incident.run)).transpose()?.flatten();
+    let view = record.map(|record| database.view(&record)).transpose()?;
+    let resolution = view.as_ref().and_then(|view| view.resolution.clone()).filter(|_| unresolved == 0);
+    let verdict = match (incident, &resolution) {
         _ if success.is_some() => Verdict::Mended,
-        Some(_) if job.paused => Verdict::Paused,
-        Some(_) => Verdict::Wrong,
-        None if asked.openings.waiting + asked.openings.running > 0 => Verdict::Undecided,
-        None => Verdict::Passed,
+        (_, Some(Resolution::Dismissed { .. })) => Verdict::Passed,
+        (Some(_), _) if job.paused => Verdict::Paused,
+        (Some(_), _) => Verdict::Wrong,
+        (None, _) if asked.openings.waiting + asked.openings.running > 0 => Verdict::Undecided,
+        (None, _) => Verdict::Passed,
     };
-    let evidence = match (incident, success.filter(|_| asked.open_since.is_some())) {
-        (_, Some((at, run))) => Evidence::Succeeded(at, run),
-        (Some(Incident { run, .. }), None) => {
-            Evidence::Incident(run, database.ended_run(run)?.map(|it| it.view().into()))
-        }
-        (None, None) => Evidence::WithinLimits,
+    let is_open = asked.open_since.is_some();
+    let evidence = match (incident, success, resolution) {
+        (_, Some((at, run)), _) if is_open => Evidence::Succeeded { at, run, unresolved },
+        (_, _, Some(Resolution::Dismissed { by, note, .. })) if is_open => Evidence::Dismissed { by, note },
+        (Some(incident), ..) => Evidence::Incident(incident.run, view.map(Box::new)),
+        (None, ..) => Evidence::WithinLimits,
     };
     Ok(Reading { verdict, evidence, news })
 }
@@ -126,7 +143,7 @@ fn past_a_limit(
             long.map(|(since, run)| Evidence::RunningLong { run, since, limit })
         }
         (AlertKind::NoSuccess, _, Some(limit)) => {
-            let last = database.last_success(key)?.map(|(at, _)| at);
+            let last = database.last_success(key)?.and_then(|record| record.head().ended_at);
             let is_overdue = match last {
                 Some(last) => is_past(last, limit),
                 None => open_since.is_some() || is_past(saved_at.max(trimmed_until(database, key)?), limit),

@@ -4,11 +4,11 @@
 //! the alert and queues its message, and neither a second admin nor a restart can raise it again.
 
 pub mod deliver;
-mod examine;
+pub(crate) mod examine;
 mod pace;
-mod raised;
+pub(crate) mod raised;
 mod scene;
 pub mod service;
 mod shortage;
 pub mod watch;
-mod wording;
+pub(crate) mod wording;

@@ -161,8 +161,7 @@ impl Scene {
         let (mut count, mut waiting_reason) = (earlier.map_or(0, |earlier| earlier.notice.count), None);
         if let Topic::Job(key, kind) = topic.clone() {
             if kind == AlertKind::Waiting && reading.verdict == Verdict::Wrong {
-                waiting_reason =
-                    alerts.control.scheduler.owners.job_state(&key).await.and_then(|state| state?.waiting_reason);
+                waiting_reason = alerts.control.job_state(&key).await.and_then(|state| state?.waiting_reason);
             }
             if let Some(news) = reading.news {
                 let from = self.uncounted(topic);
@@ -170,7 +169,7 @@ impl Scene {
                     .alerts
                     .control
                     .index
-                    .jobs(move |sql| queries::count_incidents(sql, &key, kind, from, news.id))
+                    .ask(move |database| queries::count_incidents(database, &key, kind, from, news.id))
                     .await?;
             }
         }

@@ -66,7 +66,7 @@ impl Watcher {
                 Some(cursor) => cursor.next,
                 None => queries::incidents_since(sql, now - LOOK_BACK_MS)?,
             };
-            let (affected, next) = queries::new_incidents(sql, from, INCIDENTS_PER_LOOK)?;
+            let (affected, next) = queries::new_incidents(database, from, INCIDENTS_PER_LOOK)?;
             Ok((affected, Cursor { incarnation: place.incarnation, next }, from..end, jobs::with_deadline(sql)?))
         }))
         .await?;

@@ -24,7 +24,7 @@ pub struct Draft<'a> {
 impl Draft<'_> {
     pub fn notice(&self, public_url: &str) -> Notice {
         let run_id = match self.evidence {
-            Evidence::Incident(run, _) | Evidence::Succeeded(_, run) => Some(*run),
+            Evidence::Incident(run, _) | Evidence::Succeeded { run, .. } => Some(*run),
             Evidence::Waiting { run, .. } | Evidence::RunningLong { run, .. } => Some(*run),
             _ => None,
         };
@@ -138,9 +138,16 @@ impl Draft<'_> {
                     "在线执行器 {online} 个，预期至少 {expected} 个。"
                 )
             }
-            Evidence::Succeeded(at, _) => {
+            Evidence::Succeeded { at, unresolved, .. } => {
                 let at = moment(*at, self.zone);
+                let rest =
+                    tr!(lang, " Failures that are still unresolved: {unresolved}.", "仍有 {unresolved} 个失败未解决。");
                 tr!(lang, "A run succeeded at {at}.", "{at} 有一次运行成功。")
+                    + if *unresolved > 0 { &rest } else { "" }
+            }
+            Evidence::Dismissed { by, note } => {
+                let (by, note) = (quote(by), quote(note));
+                tr!(lang, "{by} dismissed the failure: {note}", "{by} 忽略了该失败：{note}")
             }
             Evidence::WithinLimits => tr!(
                 lang,
@@ -164,7 +171,7 @@ impl Draft<'_> {
             Some(due) => tr!(lang, "The run for {due} {status}: {reason}.", "{due} 的运行{status}：{reason}。"),
             None => tr!(lang, "A run {status}: {reason}.", "一次运行{status}：{reason}。"),
         };
-        if let Some(attempt) = run.attempts.iter().rfind(|attempt| attempt.status == run.status) {
+        if let Some(attempt) = run.deciding_attempt() {
             let (number, executor, said) = (attempt.number, quote(&attempt.executor), quote(&attempt.message));
             text +=
                 &tr!(lang, " That was attempt {number}, on {executor}.", "这是第 {number} 次尝试，在 {executor} 上。");

@@ -4,24 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jetjob_admin_control::{Operations, Review, is_worth_reading, unknown_channel};
-use jetjob_admin_history::queries::{self, Openings};
+use jetjob_admin_history::queries;
 use jetjob_admin_history::{IndexError, Source, jobs, summary};
 use jetjob_api::Severity::{Error, Warning};
-use jetjob_api::{AppSettings, Finding, phrases};
+use jetjob_api::{AppSettings, Finding};
 use jetjob_engine::presence::Roster;
 use jetjob_job::suggest;
-use jetjob_messages::{Lang, quote, some_of, span, tr};
+use jetjob_messages::{Lang, quote, some_of, tr};
 use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::report::Report;
+use super::runs;
 
 const JOBS_PER_QUERY: usize = 5000;
 /// Jobs whose runs are read, in all.
 const MOST_EXAMINED: usize = 500;
-const MOST_AFFECTED: usize = 2000;
-/// A run that has waited this long is late.
-const LATE_AFTER_MS: i64 = 60_000;
 
 /// For each handler, how many jobs that are not paused need it, and the first of them.
 type Needs = BTreeMap<SmolStr, (usize, JobKey)>;
@@ -32,7 +30,6 @@ struct Walk<'a> {
     report: &'a mut Report,
     shared_fingerprints: FxHashSet<i64>,
     examined: usize,
-    affected: usize,
 }
 
 pub async fn check(
@@ -51,21 +48,23 @@ pub async fn check(
     let is_wanted = |app: &str| operations.caller.sees(app) && only.is_none_or(|only| only == app);
     let apps = counts.keys().chain(settings.keys()).map(String::as_str).chain(roster.apps.keys().map(SmolStr::as_str));
     let context = Arc::new(Review::new(operations, lang).await);
-    let mut walk = Walk { operations, context, report, shared_fingerprints, examined: 0, affected: 0 };
+    let mut walk = Walk { operations, context, report, shared_fingerprints, examined: 0 };
     for app in BTreeSet::from_iter(apps.filter(|app| is_wanted(app))) {
         let (mut needs, unheard) = walk.jobs(app).await?;
         needs.retain(|_, _| !control.scheduler.paused_apps.contains(app));
-        walk.failures(app).await?;
         let settings = settings.get(app).cloned().unwrap_or_default();
         walk.executors(app, &roster, &needs, &settings);
         if unheard > 0 || settings.min_executors > 0 && walk.context.is_unheard(app, "") {
-            walk.report.add(nobody_hears(app, unheard, lang));
+            walk.report.add(walk.context.for_administrator(nobody_hears(app, unheard, lang)));
         }
         for name in settings.alerts.iter().filter(|name| walk.context.lacks_channel(name)) {
-            walk.report.add(unknown_channel(name, lang).of_app(app));
+            walk.report.add(walk.context.for_administrator(unknown_channel(name, lang).of_app(app)));
         }
     }
-    walk.late_runs(openings.into_iter().filter(|(job, _)| is_wanted(job.app())).collect()).await;
+    runs::failures(operations, &walk.context, &is_wanted, walk.report).await?;
+    runs::unheard(operations, &is_wanted, lang, walk.report).await?;
+    runs::late(operations, openings.into_iter().filter(|(job, _)| is_wanted(job.app())).collect(), lang, walk.report)
+        .await;
     Ok(())
 }
 
@@ -87,7 +86,7 @@ impl Walk<'_> {
     /// Also counts the jobs that no channel hears of.
     async fn jobs(&mut self, app: &str) -> Result<(Needs, usize), IndexError> {
         let (index, name) = (&self.operations.index, SmolStr::from(app));
-        let suspects = index.jobs(move |sql| queries::suspects(sql, &name)).await?;
+        let suspects = index.ask(move |database| queries::suspects(database, &name)).await?;
         let (mut needs, mut unheard, mut after) = (Needs::new(), 0, None);
         loop {
             let name = SmolStr::from(app);
@@ -117,53 +116,6 @@ impl Walk<'_> {
             if after.is_none() {
                 return Ok((needs, unheard));
             }
-        }
-    }
-
-    async fn failures(&mut self, app: &str) -> Result<(), IndexError> {
-        let (context, app, room) = (self.context.clone(), app.to_owned(), MOST_AFFECTED - self.affected);
-        let (found, count) = (self.operations.index.ask(move |database| {
-            let (mut found, mut after, mut count) = (Vec::new(), None, 0);
-            while count < room
-                && let Some(job) = queries::job_with_incident(&database.sql, &app, after.as_ref())?
-            {
-                found.extend(context.unmended(database, &job)?);
-                (after, count) = (Some(job), count + 1);
-            }
-            Ok((found, count))
-        }))
-        .await?;
-        self.affected += count;
-        self.report.incomplete.extend((self.affected == MOST_AFFECTED).then(|| "failing".into()));
-        found.into_iter().for_each(|finding| self.report.add(finding));
-        Ok(())
-    }
-
-    async fn late_runs(&mut self, openings: FxHashMap<JobKey, Openings>) {
-        let (control, lang) = (self.operations, self.context.lang);
-        let (now, waiting) = (control.clock.now().wall, openings.into_iter());
-        let mut late =
-            Vec::from_iter(waiting.filter_map(|(job, open)| Some((open.longest_waiting?, job, open.waiting))));
-        late.retain(|((since, _), ..)| now - *since > LATE_AFTER_MS);
-        late.sort_unstable();
-        for ((since, run), job, count) in late {
-            if !self.report.has_room("waiting") {
-                break;
-            }
-            let Some(state) = control.scheduler.owners.job_state(&job).await else { break };
-            let Some(reason) = state.and_then(|state| state.waiting_reason) else { continue };
-            let (waited, reason) = (span(now - since), phrases::reason(lang, &reason));
-            let cause = tr!(
-                lang,
-                "A run of {job} has waited for {waited}: {reason}. Runs waiting: {count}.",
-                "{job} 的一次运行已等待 {waited}：{reason}。共 {count} 次运行在等待。",
-            );
-            let cure = tr!(
-                lang,
-                "`jetjob why {run}` says what would let it start.",
-                "`jetjob why {run}` 会说明怎样才能让它开始。"
-            );
-            self.report.add(Finding::new(Warning, "waiting", cause, cure).of_run(&job, run));
         }
     }
 

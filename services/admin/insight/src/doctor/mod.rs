@@ -5,6 +5,7 @@ mod channels;
 mod cluster;
 mod isolation;
 mod report;
+mod runs;
 mod versions;
 
 use jetjob_admin_control::{Operations, Result};

@@ -1,6 +1,6 @@
 //! What to do next.
 
-use jetjob_api::{Gap, GapCause, Run, Status};
+use jetjob_api::{Cause, Gap, GapCause, Role, Run, Status};
 use jetjob_messages::{Code, tr};
 use jetjob_protocol::Timestamp;
 
@@ -18,10 +18,15 @@ impl Teller<'_> {
                 tr!(lang, "Follow it: `jetjob run logs {id} -f`", "跟踪日志：`jetjob run logs {id} -f`")
             }
             None => return,
-            Some(Code::Killed | Code::Covered | Code::TimedOut) if run.status == Status::Running => tr!(
+            Some(Code::Killed | Code::Covered | Code::TimedOut) if run.status == Status::Running => {
+                let purpose =
+                    tr!(lang, "If its handler will not stop, declare it lost", "如果处理器不肯停止，可判定其丢失");
+                return self.offer(purpose, &format!("run kill {id} --force"));
+            }
+            Some(Code::ExecutorSilent) if run.status == Status::Running => tr!(
                 lang,
-                "If its handler will not stop, declare it lost: `jetjob run kill {id} --force`",
-                "如果处理器不肯停止，可判定其丢失：`jetjob run kill {id} --force`",
+                "Unless its executor comes back, the attempt is lost and `retries` decides what follows. See which there are: `jetjob executor list --app {app}`",
+                "除非执行器恢复，否则该尝试会被判定丢失，之后由 `retries` 决定是否重试。查看执行器：`jetjob executor list --app {app}`",
             ),
             Some(Code::NoExecutor | Code::NoHandler | Code::Offered) => tr!(
                 lang,
@@ -44,6 +49,11 @@ impl Teller<'_> {
             Some(Code::HandlerFailed | Code::GaveUp | Code::Deferred | Code::RetryBackoff) => {
                 tr!(lang, "Read its log: `jetjob run logs {id}`", "查看日志：`jetjob run logs {id}`")
             }
+            Some(Code::Interrupted) if run.status == Status::Lost => tr!(
+                lang,
+                "Give its executor a longer --grace, and let the handler stop when it is told to. It may have done some or all of its work.",
+                "请调高执行器的 --grace，并让处理器在收到通知时停止。它可能已完成部分或全部工作。",
+            ),
             Some(Code::Interrupted) => tr!(lang, "Give its executor a longer --grace.", "请调高执行器的 --grace。"),
             _ if run.status == Status::Lost => tr!(
                 lang,
@@ -60,46 +70,59 @@ impl Teller<'_> {
         self.advice.extend(Some(cure).filter(|cure| !cure.is_empty()));
         let is_settled =
             case.subjects.iter().chain([run]).all(|run| run.status.has_ended() && run.status != Status::Succeeded);
-        if is_settled && case.state.is_some() {
-            match run.skipped.filter(|ticks| ticks.count > 1) {
-                Some(ticks) => self.advise_backfill(ticks.from, ticks.through),
-                None => self.advise_rerun(case.due),
+        if is_settled && case.state.is_some() && run.resolution.is_none() {
+            self.advise_rerun(run);
+        }
+    }
+
+    fn advise_rerun(&mut self, run: &Run) {
+        let (lang, key, id) = (self.lang, &self.case.key, run.id);
+        let may_have_run =
+            run.reason.as_ref().is_some_and(|it| matches!(it.code, Code::HistoryLost | Code::AlreadyRan));
+        let is_trimmed = run.warnings.iter().any(|warning| warning.code == Code::Trimmed);
+        match (run.skipped.filter(|ticks| ticks.count > 1), self.case.due) {
+            (Some(_), Some(due)) if may_have_run => self.offer(
+                tr!(lang, "If you find that this tick did not run", "如果确认这次触发没有运行过"),
+                &format!("job run {key} --scheduled-at {} --force", self.time(due)),
+            ),
+            (Some(ticks), _) => {
+                let (from, to) = (self.time(ticks.from), self.time(ticks.through));
+                let purpose = tr!(lang, "To run these ticks now", "立即补跑这些触发");
+                self.offer(purpose, &format!("job backfill {key} --from {from} --to {to}"));
             }
+            (None, Some(due)) if is_trimmed && run.cause != Cause::Parent => self.advise_tick(due),
+            _ if is_trimmed => {}
+            _ if may_have_run => {
+                self.offer(
+                    tr!(lang, "If you find that it did not run", "如果确认它没有运行过"),
+                    &format!("run rerun {id} --force"),
+                );
+            }
+            _ => self.offer(tr!(lang, "To run it again as it was", "按原样重跑"), &format!("run rerun {id}")),
         }
     }
 
     pub fn advise_on_pause(&mut self, gap: &Gap, due: Timestamp) {
-        let (lang, key, app) = (self.lang, &self.case.key, self.case.key.app());
+        let (key, purpose) = (&self.case.key, tr!(self.lang, "To resume", "恢复"));
         match (gap.until, gap.cause) {
             (Some(_), _) => {}
-            (None, GapCause::AppPaused) => {
-                self.advice.push(tr!(lang, "To resume: `jetjob app resume {app}`", "恢复：`jetjob app resume {app}`"))
-            }
-            (None, _) => {
-                self.advice.push(tr!(lang, "To resume: `jetjob job resume {key}`", "恢复：`jetjob job resume {key}`"))
-            }
+            (None, GapCause::AppPaused) => self.offer(purpose, &format!("app resume {}", key.app())),
+            (None, _) => self.offer(purpose, &format!("job resume {key}")),
         }
-        self.advise_rerun(Some(due));
+        self.advise_tick(due);
     }
 
-    fn advise_rerun(&mut self, due: Option<Timestamp>) {
-        let (lang, key) = (self.lang, &self.case.key);
-        self.advice.push(match due.map(|due| self.time(due)) {
-            Some(due) => tr!(
-                lang,
-                "To run this tick now: `jetjob job run {key} --scheduled-at {due}`",
-                "立即运行这次触发：`jetjob job run {key} --scheduled-at {due}`",
-            ),
-            None => tr!(lang, "To run it again: `jetjob job run {key}`", "重新运行：`jetjob job run {key}`"),
+    fn advise_tick(&mut self, due: Timestamp) {
+        let command = format!("job run {} --scheduled-at {}", self.case.key, self.time(due));
+        self.offer(tr!(self.lang, "To run this tick now", "立即运行这次触发"), &command);
+    }
+
+    /// A command that changes something. Only an operator is given it.
+    pub fn offer(&mut self, purpose: String, command: &str) {
+        let (lang, app) = (self.lang, self.case.key.app());
+        self.advice.push(match self.case.role >= Role::Operator {
+            true => tr!(lang, "{purpose}: `jetjob {command}`", "{purpose}：`jetjob {command}`"),
+            false => tr!(lang, "{purpose}: ask an operator of {app}.", "{purpose}：请联系 {app} 的操作员。"),
         });
-    }
-
-    fn advise_backfill(&mut self, from: Timestamp, through: Timestamp) {
-        let (lang, key, from, to) = (self.lang, &self.case.key, self.time(from), self.time(through));
-        self.advice.push(tr!(
-            lang,
-            "To run these ticks now: `jetjob job backfill {key} --from {from} --to {to}`",
-            "立即补跑这些触发：`jetjob job backfill {key} --from {from} --to {to}`",
-        ));
     }
 }

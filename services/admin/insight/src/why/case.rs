@@ -1,6 +1,6 @@
 //! All that bears on one question, and the sentences that are made of it.
 
-use jetjob_api::{Gap, JobState, Run, Sentence, Version};
+use jetjob_api::{Gap, JobState, Role, Run, Sentence, Version};
 use jetjob_job::Job;
 use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Period, Timestamp};
@@ -9,6 +9,9 @@ use uuid::Uuid;
 
 pub struct Case {
     pub key: JobKey,
+    pub id: JobKey,
+    /// The asker's, in the job's app.
+    pub role: Role,
     pub now: Timestamp,
     pub zone: Tz,
     pub cluster_zone: Tz,
@@ -25,6 +28,8 @@ pub struct Case {
     pub focus: Option<Uuid>,
     /// The job's other runs of about that time.
     pub neighbours: Vec<Run>,
+    /// The runs of its parents, and theirs, that would have started it if they had succeeded.
+    pub upstream: Vec<Run>,
     /// Each admin that had the job, from when it took over.
     pub tenures: Vec<(Timestamp, String)>,
     /// `None` if no admin answers for the job.

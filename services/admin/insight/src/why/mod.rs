@@ -1,10 +1,14 @@
 //! Explains a tick or a run, in sentences, from the record.
 
 mod advice;
-mod case;
+pub(crate) mod case;
 mod gather;
 mod run;
+mod schedules;
+pub(crate) mod search;
 mod tick;
+mod twice;
+mod upstream;
 
 use jetjob_admin_control::{Operations, Result};
 use jetjob_api::{Role, Why};
@@ -26,7 +30,7 @@ pub async fn why_run(operations: &Operations, run: Uuid, lang: Lang) -> Result<W
     Ok(explain(&gather(operations, record.head().job.clone(), Asked::Run(record.into()), lang).await?, lang))
 }
 
-fn explain(case: &Case, lang: Lang) -> Why {
+pub(crate) fn explain(case: &Case, lang: Lang) -> Why {
     let mut teller = Teller { case, lang, story: Vec::new(), advice: Vec::new() };
     let summary = teller.tell();
     let Teller { mut story, mut advice, .. } = teller;

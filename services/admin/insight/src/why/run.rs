@@ -1,6 +1,6 @@
 //! The story of one run, from its cause to its result.
 
-use jetjob_api::{Attempt, Cause, Run, Status, phrases};
+use jetjob_api::{Attempt, Cause, Resolution, Run, Status, phrases};
 use jetjob_job::{Job, Overlap};
 use jetjob_messages::{Code, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
@@ -48,6 +48,23 @@ impl<'a> Teller<'a> {
         }
     }
 
+    /// What has closed it, if it was a failure.
+    pub fn resolution(&self, run: &Run) -> Option<String> {
+        let lang = self.lang;
+        Some(match run.resolution.as_ref()? {
+            Resolution::Mended { run_id, .. } => {
+                tr!(lang, "Run {run_id} has mended that.", "运行 {run_id} 已将其修复。")
+            }
+            Resolution::MadeUp { run_id, .. } => {
+                tr!(lang, "The later run {run_id} has made up for that.", "之后的运行 {run_id} 已将其弥补。")
+            }
+            Resolution::Dismissed { by, note, .. } => {
+                let (by, note) = (quote(by), quote(note));
+                tr!(lang, "{by} has dismissed that: \"{note}\".", "{by} 已将其忽略：“{note}”。")
+            }
+        })
+    }
+
     fn admin(&self, at: Timestamp) -> String {
         let lang = self.lang;
         self.case.admin_at(at).map_or_else(
@@ -73,6 +90,10 @@ impl<'a> Teller<'a> {
             Cause::ByHand => {
                 tr!(lang, "because {who} ran the tick at {due} by hand", "因为 {who} 手动运行了 {due} 的触发")
             }
+            Cause::Rerun => {
+                let earlier = run.rerun_of.unwrap_or_default();
+                tr!(lang, "because {who} asked for a rerun of run {earlier}", "因为 {who} 要求重跑运行 {earlier}")
+            }
             Cause::Parent => {
                 let (job, parent) = run.parent.as_ref().map(|it| (it.job.to_string(), it.run_id)).unwrap_or_default();
                 tr!(
@@ -84,15 +105,15 @@ impl<'a> Teller<'a> {
         };
         let mut text = tr!(lang, "{admin} created run {id}, {cause}.", "{admin}创建了运行 {id}，{cause}。");
         if let Some(by_hand) = &run.by_hand {
-            if by_hand.force && !due.is_empty() {
+            if by_hand.force && !due.is_empty() && run.cause == Cause::ByHand {
                 text += &tr!(
                     lang,
                     " It was forced, so it has an idempotency key of its own.",
                     "这是强制运行，有独立的幂等键。"
                 );
             }
-            let [note, params, executor] =
-                [&by_hand.note, &by_hand.params, &by_hand.executor].map(|it| it.as_deref().map(quote));
+            let [note, params, executor] = [&by_hand.note, &by_hand.params, &by_hand.executor]
+                .map(|it| it.as_deref().filter(|it| !it.is_empty() || run.cause == Cause::ByHand).map(quote));
             text.extend(
                 params.map(|params| tr!(lang, " It was given the params \"{params}\".", "指定参数为“{params}”。")),
             );
@@ -100,6 +121,14 @@ impl<'a> Teller<'a> {
                 executor.map(|executor| tr!(lang, " It had to run on {executor}.", "指定在 {executor} 上运行。")),
             );
             text.extend(note.map(|note| tr!(lang, " The note: \"{note}\".", "备注：“{note}”。")));
+        }
+        if !run.shards_done.is_empty() {
+            let shards = some_of(lang, &Vec::from_iter(run.shards_done.iter().map(u16::to_string)));
+            text += &tr!(
+                lang,
+                " It leaves out the shards that had succeeded: {shards}.",
+                "已成功的分片不再运行：{shards}。"
+            );
         }
         self.say(run.created_at, Some(run), text);
         if let Some(due) = run.scheduled_at.filter(|_| matches!(run.cause, Cause::Schedule | Cause::CatchUp)) {
@@ -110,8 +139,7 @@ impl<'a> Teller<'a> {
     /// Why the owner dealt with a tick late, if it did.
     fn outage(&mut self, due: Timestamp, run: &Run) {
         let (case, lang) = (self.case, self.lang);
-        let fires_at =
-            due + case.job_at(due).and_then(|job| job.schedule.as_ref()).map_or(0, |it| it.offset(&case.key));
+        let fires_at = due + case.job_at(due).and_then(|job| job.schedule.as_ref()).map_or(0, |it| it.offset(&case.id));
         let mut tenures = case.tenures.iter().filter(|(since, _)| (fires_at..=run.created_at).contains(since));
         let late = span(run.created_at - fires_at);
         let text = match tenures.next_back() {

@@ -1,12 +1,12 @@
 //! What was due, what became of it, and what explains a tick that has no record.
 
-use jetjob_api::{Cause, Difference, GapCause, Run, Status, phrases};
+use jetjob_api::{Difference, Gap, GapCause, Role, Run, Status, phrases};
 use jetjob_job::Schedule;
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
 
 use super::case::Teller;
-use super::gather::{NEAR_MS, schedules};
+use super::schedules::schedules;
 
 const RUNS_TOLD: usize = 10;
 const EDITS_TOLD: usize = 5;
@@ -48,6 +48,12 @@ impl Teller<'_> {
                 self.no_tick()
             }
         };
+        if let Some(upstream) = self.upstream() {
+            let is_child_only = case.job_at(case.now).is_none_or(|job| job.schedule.is_none());
+            summary = if is_child_only { upstream } else { summary + &tr!(lang, " {upstream}", "{upstream}") };
+        } else if let Some(pause) = self.harmless_pause() {
+            summary = tr!(lang, "{pause} {summary}", "{pause}{summary}");
+        }
         if case.versions.last().is_some_and(|version| version.job.is_none()) && !case.subjects.is_empty() {
             summary += &tr!(lang, " The job has since been deleted.", "该任务此后已被删除。");
         }
@@ -60,6 +66,21 @@ impl Teller<'_> {
         summary
     }
 
+    /// The time asked about is in a pause in which nothing had come due.
+    fn harmless_pause(&self) -> Option<String> {
+        let (case, lang, at) = (self.case, self.lang, self.case.at?);
+        let is_it = |gap: &&Gap| matches!(gap.cause, GapCause::JobPaused | GapCause::AppPaused) && gap.from <= at;
+        let gap = case.gaps.iter().filter(is_it).find(|gap| gap.until.is_none_or(|until| at <= until))?;
+        let (key, from, at) = (&case.key, self.moment(gap.from), self.moment(at));
+        (case.due <= Some(gap.from)).then(|| {
+            tr!(
+                lang,
+                "{key} was paused at {from}, and no tick came due between then and {at}, so it missed none.",
+                "{key} 于 {from} 暂停，此后到 {at} 为止没有触发，因此没有错过任何一次。"
+            )
+        })
+    }
+
     fn what_was_due(&mut self, due: Timestamp) {
         let (case, lang) = (self.case, self.lang);
         let (key, time) = (&case.key, self.time(due));
@@ -70,7 +91,7 @@ impl Teller<'_> {
             "{key} was due at {time}, by its schedule: {rule}.",
             "按调度计划（{rule}），{key} 应于 {time} 触发。"
         );
-        if let Some(offset) = Some(schedule.offset(key)).filter(|offset| *offset > 0).map(span) {
+        if let Some(offset) = Some(schedule.offset(&case.id)).filter(|offset| *offset > 0).map(span) {
             text += &tr!(lang, " Its jitter makes it fire {offset} later.", "因设置了抖动，它会晚 {offset} 触发。");
         }
         if let Some(at) = case.at.filter(|at| *at - due >= 1000).map(|at| self.moment(at)) {
@@ -98,6 +119,7 @@ impl Teller<'_> {
             Some(due) => tr!(lang, "The run of {key} for {due} {status}.", "{key} 在 {due} 的运行{status}。"),
             None => tr!(lang, "The run of {key} from {at} {status}.", "{key} 在 {at} 的运行{status}。"),
         };
+        text.extend(self.resolution(run).map(|resolution| tr!(lang, " {resolution}", "{resolution}")));
         if let Some(status) =
             self.obstacle(run).filter(|it| it.status == Status::Waiting).map(|it| phrases::outcome(lang, it))
         {
@@ -123,6 +145,7 @@ impl Teller<'_> {
             };
             let changes = some_of(lang, &Vec::from_iter(version.differences.iter().map(change)));
             let text = match (&pair[0].job, &version.job) {
+                (_, None) if case.role < Role::Admin => tr!(lang, "The job was deleted.", "任务被删除。"),
                 (_, None) => tr!(
                     lang,
                     "The job was deleted; `jetjob audit` says by whom.",
@@ -158,7 +181,7 @@ impl Teller<'_> {
     fn no_record(&mut self, due: Timestamp) -> String {
         let (case, lang) = (self.case, self.lang);
         let (key, time) = (&case.key, self.time(due));
-        let offset = case.job_at(due).and_then(|job| job.schedule.as_ref()).map_or(0, |it| it.offset(key));
+        let offset = case.job_at(due).and_then(|job| job.schedule.as_ref()).map_or(0, |it| it.offset(&case.id));
         let gap = case.gaps.iter().find(|gap| gap.from < due && gap.until.is_none_or(|until| due <= until));
         let why = if let Some(gap) = gap {
             let (since, who) = (self.moment(gap.from), by(lang, gap.by.as_ref()));
@@ -234,11 +257,9 @@ impl Teller<'_> {
                 "{key} 在 {at} 时已被删除，且没有运行记录。"
             ),
             Some(None) => {
-                self.advice.push(tr!(
-                    lang,
-                    "To run it now: `jetjob job run {key}`",
-                    "如需立即运行：`jetjob job run {key}`"
-                ));
+                if case.upstream.is_empty() {
+                    self.offer(tr!(lang, "To run it now", "如需立即运行"), &format!("job run {key}"));
+                }
                 tr!(
                     lang,
                     "{key} had not run by {at}. It has no schedule, so it runs only by hand or when a parent succeeds.",
@@ -254,63 +275,5 @@ impl Teller<'_> {
                 )
             }
         }
-    }
-
-    /// Says what anyone who saw the work done more than once has seen.
-    fn twice(&mut self) -> Option<String> {
-        let (case, lang) = (self.case, self.lang);
-        let first = case.subjects.iter().find(|run| !run.attempts.is_empty())?;
-        let mut kinds = Vec::new();
-        let again = case.subjects.iter().flat_map(|run| &run.attempts).filter(|attempt| attempt.number > 1).count();
-        if again > 0 {
-            kinds.push(tr!(lang, "a retry ({again} in all)", "重试（共 {again} 次）"));
-        }
-        if let Some(shards) = Some(first.shards).filter(|shards| *shards > 1) {
-            kinds.push(tr!(lang, "one of its {shards} shards", "{shards} 个分片之一"));
-        }
-        let previous =
-            case.neighbours.iter().rfind(|run| run.created_at < first.created_at && run.status != Status::Skipped);
-        let previous = previous.filter(|run| first.created_at - run.created_at < NEAR_MS);
-        let start = case.due.unwrap_or(first.created_at).min(previous.map_or(Timestamp::MAX, |run| run.created_at));
-        let extra = case.neighbours.iter().filter(|run| run.created_at >= start && run.cause != Cause::Schedule);
-        let others = case.subjects.iter().filter(|run| run.id != first.id).map(|run| (run, true));
-        let others = others.chain(extra.map(|run| (run, false))).filter(|(run, _)| !run.attempts.is_empty());
-        for (run, is_told) in others.take(RUNS_TOLD) {
-            if !is_told {
-                self.creation(run);
-            }
-            let kind = match run.cause {
-                Cause::ByHand => tr!(lang, "a run by hand", "手动运行"),
-                Cause::Parent => tr!(lang, "a run as a child", "作为子任务的运行"),
-                Cause::Backfill => tr!(lang, "a backfill", "补跑"),
-                Cause::CatchUp => tr!(lang, "a catch-up of a missed tick", "对错过触发的补偿运行"),
-                Cause::Schedule => tr!(lang, "the scheduled run", "按计划的运行"),
-            };
-            kinds.extend((!kinds.contains(&kind)).then_some(kind));
-        }
-        if let Some(duplicates) = &case.duplicates {
-            let text = tr!(
-                lang,
-                "A second job has the same handler, params and schedule: {duplicates}.",
-                "另一个任务的处理器、参数和调度计划与它相同：{duplicates}。",
-            );
-            self.say(None, None, text);
-            self.advice.push(tr!(
-                lang,
-                "If {duplicates} is left over from a move, pause or delete it.",
-                "如果 {duplicates} 是迁移遗留的，请暂停或删除它。"
-            ));
-            kinds.push(tr!(lang, "a second job ({duplicates})", "另一个任务（{duplicates}）"));
-        }
-        if kinds.is_empty() {
-            self.say(
-                None,
-                None,
-                tr!(lang, "The handler was started for it once, and only once.", "处理器为此启动了一次，且仅此一次。"),
-            );
-            return None;
-        }
-        let kinds = kinds.join(&tr!(lang, ", or ", "，或"));
-        Some(tr!(lang, "If it seems to have run twice, that was {kinds}.", "如果看起来运行了不止一次，那是{kinds}。"))
     }
 }

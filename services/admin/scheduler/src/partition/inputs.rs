@@ -7,7 +7,7 @@ use jetjob_api::Upcoming;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::{Edit, Now};
 use jetjob_jetstream::{Item, StoreError, StoredMessage, subjects, to_json};
-use jetjob_job::StoredJob;
+use jetjob_job::{Alias, StoredJob};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::LIST_ITEMS;
 
@@ -54,18 +54,17 @@ impl Leader<'_> {
             Item::Message(message) => {
                 let position = InboxPosition { incarnation: self.inbox_incarnation, sequence: message.sequence };
                 let subject = &message.subject;
-                let was_read = if subject.starts_with("jetjob.command.") {
-                    scheduler
-                        .data
-                        .decode(&message)?
-                        .map(|envelope| engine.handle_command(envelope, position, scheduler.clock.now()))
+                let (app, now) = (app_of(subject), scheduler.clock.now());
+                if subject.starts_with("jetjob.command.") {
+                    match scheduler.data.decode(&message)? {
+                        Some(envelope) => engine.handle_command(envelope, position, now),
+                        None => engine.handle_inbox_skipped(position),
+                    }
+                } else if let Some(callback) = scheduler.data.parse(subject, &message.payload) {
+                    engine.handle_callback(app, &callback, position, now);
                 } else {
-                    let callback = scheduler.data.parse(subject, &message.payload);
-                    callback.map(|callback| {
-                        engine.handle_callback(app_of(subject), &callback, position, scheduler.clock.now())
-                    })
-                };
-                was_read.unwrap_or_else(|| engine.handle_inbox_skipped(position));
+                    engine.handle_unreadable_callback(app, &message.payload, position, now);
+                }
             }
         }
         Ok(())
@@ -95,14 +94,16 @@ impl Leader<'_> {
         let (scheduler, engine) = (&self.partition.scheduler, &mut self.owner.engine);
         let (revision, at) = (message.sequence, scheduler.clock.time_of(message.stored_at));
         let mut edit = Edit { key, job: None, revision, at, is_finished: false };
-        if !message.payload.is_empty() {
-            let Some(StoredJob { format, job, finished, .. }) = scheduler.data.decode(message)? else { return Ok(()) };
-            if job.key().as_ref() != Ok(&edit.key) {
+        if Alias::read(&message.payload).is_some() {
+            return Ok(());
+        } else if !message.payload.is_empty() {
+            let Some(stored) = scheduler.data.decode::<StoredJob>(message)? else { return Ok(()) };
+            if !stored.belongs_under(&edit.key) {
                 scheduler.data.count_malformed(&message.subject, "the job's name is not that of its key");
                 return Ok(());
             }
-            engine.handle_level(format, now);
-            (edit.job, edit.is_finished) = (Some(Arc::new(job)), finished);
+            engine.handle_level(stored.format, now);
+            (edit.job, edit.is_finished) = (Some(Arc::new(stored.job)), stored.finished);
         }
         engine.handle_edit(edit, now);
         Ok(())
@@ -141,12 +142,12 @@ impl Leader<'_> {
         let answer = match (question, &reply_to) {
             (Some(OwnerRequest::Inspect { jobs, runs }), Some(_)) => to_json(&Inspection {
                 jobs: jobs.iter().map(|key| engine.job_state(key)).collect(),
-                runs: runs.into_iter().map(|number| engine.waiting_reason(number)).collect(),
+                runs: runs.into_iter().map(|number| engine.present_reason(number)).collect(),
             }),
             (Some(OwnerRequest::Upcoming { apps, limit }), Some(_)) => {
                 let is_wanted = |job: &JobKey| apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()));
                 let wanted = engine.upcoming().filter(|(_, job)| is_wanted(job)).take(limit.min(LIST_ITEMS));
-                to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job: job.clone() })))
+                to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job })))
             }
             (Some(OwnerRequest::HandOver { to }), Some(_)) => {
                 self.successor = engine.is_firing().then_some(to);

@@ -68,7 +68,10 @@ pub async fn why_job(operations: Operations, path: Path, Params(query): Params<A
 #[utoipa::path(get, path = "/runs/{id}/why", params(InLang),
     responses((status = 200, description = "The explanation", body = Why)))]
 pub async fn why_run(operations: Operations, path: Path, Params(query): Params<InLang>) -> Answer<Json<Why>> {
-    Ok(Json(jetjob_admin_insight::why_run(&operations, path.run()?, extract::lang(query.lang.as_deref())?).await?))
+    Ok(Json(
+        jetjob_admin_insight::why_run(&operations, path.run(&operations).await?, extract::lang(query.lang.as_deref())?)
+            .await?,
+    ))
 }
 
 /// Find trouble, each with its cause and cure

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::http::header::ETAG;
 use axum::response::{IntoResponse, Response};
 use jetjob_admin_control::{Changed, JobFilter, Operations, Precondition};
-use jetjob_api::{JobView, Page, PauseRequest};
+use jetjob_api::{JobView, Page, PauseRequest, RenameRequest};
 use jetjob_job::Job;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -116,6 +116,24 @@ pub async fn resume(
     _: Params<Nothing>,
 ) -> Answer<Response> {
     Ok(saved((operations.resume_job(&path.job()?, &condition).await?, false)))
+}
+
+/// Rename a job, or move it to another app
+///
+/// It keeps its history, versions, pause, ticks, idempotency keys and parents.
+#[utoipa::path(post, path = "/apps/{app}/jobs/{name}/rename", operation_id = "rename_job", request_body = RenameRequest,
+    params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
+    responses(
+        (status = 200, description = "Renamed", body = JobView),
+        (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
+pub async fn rename(
+    operations: Operations,
+    path: Path,
+    condition: Precondition,
+    _: Params<Nothing>,
+    body: Body,
+) -> Answer<Response> {
+    Ok(saved((operations.rename_job(&path.job()?, body.required(), &condition).await?, false)))
 }
 
 pub fn saved((Changed { value, is_in_effect }, is_new): (Changed<JobView>, bool)) -> Response {

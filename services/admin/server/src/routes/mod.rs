@@ -10,6 +10,7 @@ pub mod executors;
 pub mod insight;
 pub mod jobs;
 pub mod login;
+pub mod mending;
 pub mod people;
 pub mod runs;
 pub mod versions;

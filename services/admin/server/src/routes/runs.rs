@@ -25,6 +25,15 @@ pub struct Listing {
     /// Only runs created up to this time.
     #[param(value_type = Option<Timestamp>, inline)]
     to: Option<String>,
+    /// Only runs that ended from this time on. The figures of `/stats` go by this.
+    #[param(value_type = Option<Timestamp>, inline)]
+    ended_from: Option<String>,
+    /// Only runs that ended up to this time.
+    #[param(value_type = Option<Timestamp>, inline)]
+    ended_to: Option<String>,
+    /// Only failures that are neither mended nor dismissed, each by its first run.
+    #[param(value_type = Option<bool>)]
+    unresolved: Option<String>,
     #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
     limit: Option<String>,
     /// The `next_cursor` of the page before.
@@ -41,8 +50,14 @@ impl Listing {
             None => (extract::name_filter("app", self.app)?, self.job),
         };
         let to = extract::parsed("to", self.to.as_deref())?.unwrap_or(Timestamp::MAX);
+        let ended_from: Option<Timestamp> = extract::parsed("ended_from", self.ended_from.as_deref())?;
+        let ended_to = extract::parsed("ended_to", self.ended_to.as_deref())?;
         let filter = Filter {
             apps: None,
+            unresolved: extract::parsed("unresolved", self.unresolved.as_deref())?.unwrap_or_default(),
+            ended: ended_from
+                .or(ended_to)
+                .map(|_| (ended_from.unwrap_or_default(), ended_to.unwrap_or(Timestamp::MAX))),
             from: extract::parsed("from", self.from.as_deref())?,
             job: extract::name_filter("job", job)?,
             status: self.status.as_deref().map(status).transpose()?,
@@ -73,7 +88,7 @@ pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Ans
 #[utoipa::path(get, path = "/runs/{id}", operation_id = "get_run",
     responses((status = 200, description = "The run, with its attempts", body = Run)))]
 pub async fn get(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<Json<Run>> {
-    Ok(Json(operations.run(path.run()?).await?))
+    Ok(Json(operations.run(path.run(&operations).await?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -94,5 +109,5 @@ pub struct Paging {
 pub async fn logs(operations: Operations, path: Path, Params(query): Params<Paging>) -> Answer<Json<LogPage>> {
     let most = extract::limit(query.limit.as_deref(), 5000, 10_000)?;
     let cursor = extract::cursor(query.cursor.as_deref())?.unwrap_or_default();
-    Ok(Json(operations.log_page(path.run()?, cursor, most).await?))
+    Ok(Json(operations.log_page(path.run(&operations).await?, cursor, most).await?))
 }

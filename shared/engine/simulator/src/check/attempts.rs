@@ -47,6 +47,7 @@ impl Checker {
             let is_over = !matches!(status, Status::Running | Status::Succeeded);
             require!(RetriesByPolicy, is_over, "{attempt} starts, and {earlier} has the status {status}");
         }
+        require!(RerunIsExact, !shard.was_done, "{attempt} repeats a shard that has succeeded");
         require!(RetriesByPolicy, !shard.is_closed, "{attempt} starts, and no retry was asked for");
         let run = &self.runs[&(attempt.partition, attempt.run)];
         require!(
@@ -61,6 +62,7 @@ impl Checker {
         let book = &self.jobs[&run.created.job];
         let spec = book.spec.clone().ok_or_else(|| (Rule::GrantIsRight, format!("{attempt} is of a deleted job")))?;
         require!(GrantIsRight, start.revision == book.revision, "{attempt} starts under an old revision");
+        require!(NoOverlap, book.open.contains(&attempt.run), "{attempt} starts while it is in line");
         if spec.overlap() != Overlap::Parallel {
             require!(NoOverlap, book.open.first() == Some(&attempt.run), "{attempt} starts out of turn");
             let others = book.open.iter().skip(1).flat_map(|number| &self.runs[&(attempt.partition, *number)].shards);
@@ -118,12 +120,17 @@ impl Checker {
         let spec = self.spec_of(attempt)?;
         let run = &self.runs[&(attempt.partition, attempt.run)];
         let attempts = run.shards[usize::from(attempt.shard)].attempts.iter().map(|attempt| &self.attempts[attempt]);
-        let failures = attempts.clone().filter(|attempt| attempt.code != Some(Code::Deferred)).count();
+        let failures = attempts
+            .clone()
+            .filter(|attempt| !matches!(attempt.code, Some(Code::Deferred | Code::Interrupted)))
+            .count();
         let is_over = attempts.clone().any(|attempt| attempt.status == Status::Succeeded)
             || matches!(code, Some(Code::GaveUp | Code::Killed | Code::Covered))
             || run.stop.is_some();
         let wanted = spec.filter(|_| !is_over).and_then(|spec| match code {
             Some(Code::Deferred) => self.handlers.asked_to_wait(attempt),
+            // No seed interrupts one shard as often as is needed for that to spend a retry.
+            Some(Code::Interrupted) => (spec.retries() > 0).then(|| spec.retry_backoff().0),
             _ => (failures <= spec.retries().into()).then(|| spec.retry_backoff().0 << (failures - 1)),
         });
         let wanted = wanted.map(|wait| at + wait);

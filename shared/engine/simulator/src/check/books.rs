@@ -7,7 +7,8 @@ use jetjob_api::{SkippedTicks, Status};
 use jetjob_engine::State;
 use jetjob_engine::command::Command;
 use jetjob_engine::fact::Created;
-use jetjob_engine::journal::Position;
+use jetjob_engine::journal::{Entry, Position};
+use jetjob_engine::state::Run;
 use jetjob_job::{Job, Ticks};
 use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
@@ -51,6 +52,12 @@ pub struct Checker {
     /// When each edit takes effect, by the epoch of the owner that was given it and its revision.
     pub(super) edits: FxHashMap<(u64, u64), Timestamp>,
     pub(super) runs: FxHashMap<RunKey, RunBook>,
+    /// What an admin's index would have, from which people ask for reruns.
+    pub(super) index: BTreeMap<RunKey, Run>,
+    /// Kept only if the options ask for the record.
+    pub entries: Option<Vec<(u16, Entry)>>,
+    /// How many ticks each record stands for.
+    pub(super) skips: FxHashMap<Uuid, u64>,
     pub(super) ids: FxHashSet<Uuid>,
     /// Parents' runs and their children, from the success until the child has a record.
     pub(super) children_owed: BTreeMap<(Uuid, JobKey), i64>,
@@ -109,7 +116,8 @@ pub struct JobBook {
     pub queued: VecDeque<Timestamp>,
     /// By the record's number.
     pub skipped: BTreeMap<u64, SkippedTicks>,
-    pub open: BTreeSet<u64>,
+    /// In the order of their turns. A rerun that is in line is not among them.
+    pub open: Vec<u64>,
     /// When the last run ended.
     pub rested_since: Timestamp,
 }
@@ -119,12 +127,15 @@ pub struct RunBook {
     pub shards: Vec<ShardBook>,
     pub stop: Option<Code>,
     pub end: Option<Status>,
+    pub ended_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Default)]
 pub struct ShardBook {
     /// Without those that were handed back.
     pub attempts: Vec<AttemptId>,
+    /// It has succeeded in a run that this one repeats.
+    pub was_done: bool,
     /// The last attempt ended, and the policy asked for no other.
     pub is_closed: bool,
     pub not_before: Option<Timestamp>,
@@ -149,6 +160,7 @@ pub struct ExecutorBook {
     pub is_alive: bool,
     pub is_replaced: bool,
     pub was_paused: bool,
+    pub was_told_to_stop: bool,
     /// When it started, and when each of its heartbeats was stored.
     pub signs: Vec<i64>,
 }

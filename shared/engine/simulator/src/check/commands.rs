@@ -28,7 +28,8 @@ impl Checker {
 
     fn require_done(&self, book: &CommandBook) -> Checked {
         let is_done = match &book.command {
-            Command::Run { id, .. } => self.ids.contains(id),
+            Command::Run { id, .. } | Command::Rerun { id, .. } => self.ids.contains(id),
+            Command::Dismiss { .. } => true,
             Command::Kill { run, .. } => self.runs.get(&(book.partition, *run)).is_some_and(|run| run.stop.is_some()),
             _ => false,
         };
@@ -62,6 +63,6 @@ impl Checker {
     /// One of the job's runs that had not ended, as far as the journal says.
     pub fn some_run(&self, key: &JobKey, dice: &mut Dice) -> Option<u64> {
         let open = &self.jobs.get(key)?.open;
-        open.iter().nth(dice.pick(&[0, 0, 1])).or(open.first()).copied()
+        open.get(dice.pick(&[0, 0, 1])).or(open.first()).copied()
     }
 }

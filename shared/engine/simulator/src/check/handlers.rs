@@ -5,7 +5,7 @@ use jetjob_engine::fact;
 use jetjob_job::{OnDisconnect, Overlap};
 use jetjob_messages::Code;
 use jetjob_protocol::is_default;
-use jetjob_protocol::wire::{AttemptId, Callback, Grant, Heartbeat, Outcome};
+use jetjob_protocol::wire::{AttemptId, Callback, ExecutorState, Grant, Heartbeat, Outcome};
 use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};
 
 use super::books::{Checker, ExecutorBook, Handlers};
@@ -36,6 +36,7 @@ impl Checker {
             is_alive: true,
             is_replaced: false,
             was_paused: false,
+            was_told_to_stop: false,
             signs: vec![self.now],
         };
         self.executors.insert(process, book);
@@ -62,6 +63,8 @@ impl Checker {
         if let Some(book) = self.executors.get_mut(&process).filter(|book| book.is_alive || !book.is_replaced) {
             book.signs.push(self.now);
         }
+        let is_leaving = heartbeat.state == ExecutorState::Stopped || heartbeat.grace_ms.is_some();
+        self.executors.entry(process).and_modify(|book| book.was_told_to_stop |= is_leaving);
         for dead in &heartbeat.replaces {
             self.executors.entry(process_of(dead)).and_modify(|book| book.is_replaced = true);
         }
@@ -77,7 +80,9 @@ impl Checker {
         self.tally.add("handler", "started");
         let checked = self.check_start(process, grant);
         self.judge(checked);
-        self.handlers.running.insert(grant.attempt, (process, grant.job.clone()));
+        let job =
+            self.runs.get(&(grant.attempt.partition, grant.attempt.run)).map_or(&grant.job, |run| &run.created.job);
+        self.handlers.running.insert(grant.attempt, (process, job.clone()));
     }
 
     pub fn handler_ended(&mut self, attempt: AttemptId, ending: &Ending, stop: Option<Stop>) {
@@ -101,7 +106,8 @@ impl Checker {
         let is_granted = self.attempts.get(&attempt).is_some_and(|book| book.holder == process && !book.is_returned);
         require!(StartsOnce, is_granted, "{attempt} starts on {process:?}, and the journal has no such grant");
         self.check_grant(process, grant)?;
-        let others = self.handlers.running.iter().filter(|(_, (_, job))| *job == grant.job);
+        let id = &self.runs[&(attempt.partition, attempt.run)].created.job;
+        let others = self.handlers.running.iter().filter(|(_, (_, job))| job == id);
         let others: Vec<AttemptId> = others.map(|(other, _)| *other).collect();
         others.into_iter().try_for_each(|other| self.check_overlap(attempt, other))
     }
@@ -114,14 +120,14 @@ impl Checker {
         let path = chain.map(|chain| format!("/{}", chain.path)).unwrap_or_default();
         let key = match run.created.due {
             Some(due) if !by_hand.force => format!("{}/{due}/{}{path}", run.created.job, attempt.shard),
-            _ => format!("{}/{}", run.created.id, attempt.shard),
+            _ => format!("{}/{}", self.original(run).created.id, attempt.shard),
         };
         let cancels = book.spec.on_disconnect() == OnDisconnect::Cancel;
         let wanted = Grant {
             attempt,
             number: book.number as u32,
             run_id: run.created.id,
-            job: run.created.job.clone(),
+            job: book.spec.key().expect("it has a name"),
             handler: book.spec.handler_name(),
             script: book.spec.script.clone(),
             params: by_hand.params.unwrap_or_else(|| book.spec.params.clone()),
@@ -138,7 +144,8 @@ impl Checker {
             parent: run.created.origin.as_ref().and_then(|origin| origin.parent.as_deref().cloned().map(Box::new)),
         };
         require!(GrantIsRight, *grant == wanted, "a handler gets {grant:?}, and not {wanted:?}");
-        let name = &self.executors[&process].config.name;
+        let Config { name, app, .. } = &self.executors[&process].config;
+        require!(GrantIsRight, book.spec.app == *app, "{attempt} runs in the app {app}");
         let is_chosen = is_default(&by_hand.executor) || by_hand.executor.as_deref() == Some(name);
         require!(GrantIsRight, is_chosen, "{attempt} runs on {name}, and not on {:?}", by_hand.executor);
         Ok(())
@@ -192,6 +199,7 @@ impl Checker {
         let has_cause = match code {
             Some(Code::Killed) => self.was_killed_by_force(attempt),
             Some(Code::ExecutorReplaced) => !executor.is_alive,
+            Some(Code::Interrupted) => executor.was_told_to_stop,
             Some(Code::ExecutorDropped) => !self.handlers.running.contains_key(&attempt),
             Some(Code::ExecutorSilent) => {
                 let ends = executor.signs.iter().skip(1).chain([&self.now]);

@@ -23,6 +23,7 @@ impl Checker {
             return;
         }
         journal.last = entry.position();
+        self.entries.iter_mut().for_each(|entries| entries.push((partition, entry.clone())));
         for (fact, at) in entry.timed_facts() {
             self.tally.add("fact", name_of(fact));
             let checked = self.check_numbers(partition, fact).and_then(|()| match self.has_lost_history {
@@ -36,6 +37,7 @@ impl Checker {
             if !self.has_lost_history {
                 let journal = &mut self.journals[usize::from(partition)];
                 journal.replayed.apply(fact, at, &journal.config);
+                self.fold_into_index(partition, fact, at);
             }
         }
     }
@@ -59,9 +61,12 @@ impl Checker {
 
     fn check_fact(&mut self, partition: u16, epoch: u64, fact: &Fact, at: Timestamp) -> Checked {
         match fact {
-            Fact::JobSaved { job, revision, since } => {
-                self.job_edited(job.key().expect("it has a name"), Some(job), (epoch, *revision), *since)
-            }
+            Fact::JobSaved { job, id, revision, since } => self.job_edited(
+                id.clone().unwrap_or_else(|| job.key().expect("it has a name")),
+                Some(job),
+                (epoch, *revision),
+                *since,
+            ),
             Fact::JobDeleted { job, revision, since } => self.job_edited(job.clone(), None, (epoch, *revision), *since),
             Fact::AppPaused { app, paused, since } => self.app_paused(partition, app, *paused, *since),
             Fact::Idle { job, through, .. } | Fact::Passed { job, through } => self.book(job)?.idle(*through),
@@ -72,6 +77,7 @@ impl Checker {
             }
             Fact::Skipped(skip) => self.skipped(skip, at),
             Fact::Created(created) => self.created(partition, created, at),
+            Fact::Admitted(run) => self.admitted((partition, *run)),
             Fact::Split { run, shards } => self.split((partition, *run), *shards),
             Fact::Stopping { run, reason } => self.stopping((partition, *run), reason.code),
             Fact::Ended { run, status, children, .. } => {
@@ -126,6 +132,8 @@ fn name_of(fact: &Fact) -> &'static str {
         Fact::Backlogged { .. } => "backlogged",
         Fact::Skipped(_) => "skipped",
         Fact::Created(_) => "created",
+        Fact::Admitted(_) => "admitted",
+        Fact::Dismissed { .. } => "dismissed",
         Fact::Split { .. } => "split",
         Fact::Routed { .. } => "routed",
         Fact::Recalled(_) => "recalled",

@@ -8,10 +8,13 @@ mod commands;
 mod handlers;
 mod journal;
 mod progress;
+mod reruns;
 mod rule;
 mod runs;
 mod ticks;
+mod truth;
 
 pub use books::Checker;
 pub use journal::COMPARISONS;
 pub use rule::{Rule, Violation};
+pub use truth::{TrueRun, Truth};

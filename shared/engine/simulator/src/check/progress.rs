@@ -45,7 +45,7 @@ impl Checker {
         let first_after_calm = self.first_after_calm.get(&config.partition).copied().unwrap_or(u64::MAX);
         for (key, job) in &state.jobs {
             let is_old = |number: &&u64| **number < first_after_calm || now - state.runs[*number].created_at > 1000;
-            if let Some(number) = job.open.iter().find(is_old) {
+            if let Some(number) = job.unended().find(is_old) {
                 return Some(format!("run {number} of {key} does not end: {:?}", engine.waiting_reason(*number)));
             }
             if let Some(due) = state.next_due(job).filter(|due| *due < now - LATEST_TICK_MS) {

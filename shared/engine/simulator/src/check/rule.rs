@@ -22,6 +22,8 @@ pub enum Rule {
     LostForCause,
     /// A handler gets what its job says, on an executor that may run it.
     GrantIsRight,
+    /// A rerun has the due time, the key and the shards that were left of the run that it repeats.
+    RerunIsExact,
     AnswersAreTrue,
     ReplayAgrees,
     Progress,

@@ -17,6 +17,7 @@ impl Checker {
 
     pub(super) fn skipped(&mut self, skip: &Skip, at: Timestamp) -> Checked {
         self.tally.add("skipped", skip.reason.code.to_string());
+        self.skips.insert(skip.id, skip.ticks.map_or(1, |ticks| ticks.count));
         match skip.source {
             Source::Schedule => self.book(&skip.job)?.skip(skip, at),
             Source::Backlog => self.book(&skip.job)?.skip_queued(skip),
@@ -65,13 +66,18 @@ impl Checker {
         let book = self.book(key)?;
         require!(EveryTickOnce, book.spec.is_some(), "{key} gets a run after it was deleted");
         let discards = book.spec.as_ref().is_some_and(|spec| spec.overlap() == Overlap::DiscardLater);
-        require!(NoOverlap, !discards || book.open.is_empty(), "{key} gets a run that it should have discarded");
-        book.open.insert(created.run);
+        let is_rerun = cause == Cause::Rerun;
+        require!(
+            NoOverlap,
+            !discards || is_rerun || book.open.is_empty(),
+            "{key} gets a run that it should have discarded"
+        );
+        book.open.extend((!is_rerun).then_some(created.run));
         if let Some(due) = due {
             book.ran.entry(due).or_default().push(created.run);
         }
-        let shards = vec![ShardBook::default(); created.shards.into()];
-        let run = RunBook { created: created.clone(), shards, stop: None, end: None };
+        let shards = self.shards_of(partition, created)?;
+        let run = RunBook { created: created.clone(), shards, stop: None, end: None, ended_at: None };
         let is_new = self.runs.insert((partition, created.run), run).is_none();
         require!(EveryTickOnce, is_new, "a second run has the number {}", created.run);
         Ok(())
@@ -101,10 +107,10 @@ impl Checker {
 
     pub(super) fn ended(&mut self, key: RunKey, status: Status, children: Option<&Children>, at: Timestamp) -> Checked {
         let earlier = self.run(key)?.end.replace(status);
+        self.run(key)?.ended_at = Some(at);
         let run = &self.runs[&key];
         let last = |shard: &ShardBook| shard.attempts.last().map(|attempt| self.attempts[attempt].status);
-        let did_the_work =
-            |shard: &ShardBook| shard.attempts.iter().any(|attempt| self.attempts[attempt].status == Status::Succeeded);
+        let did_the_work = |shard: &ShardBook| self.did_the_work(shard);
         let succeeded = !run.shards.is_empty() && run.shards.iter().all(did_the_work);
         require!(ResultsOnce, succeeded == (status == Status::Succeeded), "run {key:?} ends as {status}, wrongly");
         for shard in &run.shards {
@@ -116,7 +122,8 @@ impl Checker {
 
         let (id, job) = (run.created.id, run.created.job.clone());
         let book = self.book(&job)?;
-        if book.open.remove(&key.1) {
+        book.open.retain(|number| *number != key.1);
+        if earlier.is_none() {
             book.rested_since = at;
         }
         let wanted: Vec<JobKey> =

@@ -1,6 +1,6 @@
 //! Promise 1: each due time is accounted for in turn, with none left out and none run twice.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use jetjob_api::{Cause, SkippedTicks};
@@ -111,8 +111,9 @@ impl JobBook {
     }
 
     pub fn skip_queued(&mut self, skip: &Skip) -> Checked {
-        let count = skip.ticks.map_or(0, |ticks| ticks.count as usize).min(self.queued.len());
-        let dropped: Vec<Timestamp> = self.queued.drain(..count).collect();
+        let first = self.queued.iter().position(|due| Some(*due) == skip.ticks.map(|ticks| ticks.from)).unwrap_or(0);
+        let count = skip.ticks.map_or(0, |ticks| ticks.count as usize).min(self.queued.len() - first);
+        let dropped: Vec<Timestamp> = self.queued.drain(first..first + count).collect();
         let ends = dropped.first().zip(dropped.last());
         let found = ends.map(|(from, through)| SkippedTicks { from: *from, through: *through, count: count as u64 });
         require!(EveryTickOnce, found == skip.ticks, "{} drops {:?}, where {found:?} waited", self.key, skip.ticks);
@@ -152,19 +153,21 @@ impl Checker {
             ticks: None,
             zone: journal.config.zone,
             set_at: since,
-            is_app_paused: journal.paused_apps.contains(key.app()),
+            is_app_paused: false,
             through: Timestamp::default(),
             furthest: Timestamp::default(),
             ran: BTreeMap::new(),
             queued: VecDeque::new(),
             skipped: BTreeMap::new(),
-            open: BTreeSet::new(),
+            open: Vec::new(),
             rested_since: Timestamp::default(),
         });
         require!(EveryTickOnce, edit.1 > book.revision, "{key} goes back to revision {}", edit.1);
         let takes_effect = self.edits[&edit];
         let is_rescheduled = book.spec.as_ref().map(|old| &old.schedule) != spec.map(|new| &new.schedule);
-        if is_rescheduled || book.spec.as_ref().map(|old| old.paused) != spec.map(|new| new.paused) {
+        let is_app_paused = spec.is_some_and(|new| journal.paused_apps.contains(&new.app));
+        let pauses = book.spec.as_ref().map(|old| (old.paused, book.is_app_paused));
+        if is_rescheduled || pauses != spec.map(|new| (new.paused, is_app_paused)) {
             // A single due time may have slipped into the past while it was being saved.
             let is_single = spec.and_then(|new| new.schedule.as_ref()?.at).is_some();
             let is_timely = since == takes_effect || is_rescheduled && is_single && since < takes_effect;
@@ -172,7 +175,7 @@ impl Checker {
             book.require_accounted(takes_effect)?;
             book.through = book.through.max(since);
         }
-        (book.spec, book.revision) = (spec.cloned(), edit.1);
+        (book.spec, book.revision, book.is_app_paused) = (spec.cloned(), edit.1, is_app_paused);
         if is_rescheduled {
             book.read_schedule(since);
         }
@@ -183,10 +186,9 @@ impl Checker {
         let paused_apps = &mut self.journals[usize::from(partition)].paused_apps;
         let is_news = if is_paused { paused_apps.insert(app.clone()) } else { paused_apps.remove(app) };
         require!(EveryTickOnce, is_news, "app {app} is paused or resumed twice");
-        for book in self.jobs.values_mut().filter(|book| book.partition == partition && book.key.app() == app) {
-            if book.spec.is_some() {
-                book.idle(since)?;
-            }
+        let is_in_it = |book: &&mut JobBook| book.spec.as_ref().is_some_and(|spec| spec.app == *app);
+        for book in self.jobs.values_mut().filter(|book| book.partition == partition).filter(is_in_it) {
+            book.idle(since)?;
             book.is_app_paused = is_paused;
         }
         Ok(())

@@ -48,9 +48,6 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
     Job {
         app: key.app().into(),
         name: key.name().into(),
-        description: String::new(),
-        alerts: None,
-        expect: None,
         schedule: dice.maybe(0.9, |dice| schedule(plan, now, dice)),
         handler: script.is_none().then(|| dice.pick(&["common", "common", "special"]).into()),
         script,
@@ -67,11 +64,11 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
         retries: dice.maybe(0.65, |dice| dice.pick(&[1, 1, 2, 3])),
         retry_backoff: dice.maybe(0.97, |dice| Period(dice.scale(10, 3000) - 10)),
         lost_after: dice.maybe(0.97, |dice| period(dice, 2000, 10_000)),
-        exit_codes: Default::default(),
+        make_up_within: dice.maybe(0.7, |dice| Period(dice.pick(&[0, 0, 3000]))),
         on_disconnect: dice.maybe(plan.jobs_with_leases, |_| OnDisconnect::Cancel),
         children: later.filter(|_| dice.chance(0.12)).cloned().collect(),
-        owner: String::new(),
         paused: dice.chance(0.04),
+        ..Job::default()
     }
 }
 

@@ -14,19 +14,40 @@ use crate::event::{Ends, ExecutorInput};
 use crate::store::Mail;
 use crate::world::World;
 
+/// A run that was given an executor would wait for ever in another app, so a job gets one or the other.
+fn may_move(job: &JobKey) -> bool {
+    job.stable_hash("move").is_multiple_of(2)
+}
+
 impl World {
     pub(super) fn operate(&mut self) {
         let env = &mut self.env;
         let key = env.dice.pick(&env.plan.jobs);
         let (partition, now) = (key.partition(env.plan.partitions), env.server_time());
         let current = env.store.edits.iter().rev().find(|(edited, ..)| *edited == key).and_then(|edit| edit.1.clone());
-        match (env.dice.below(20), current) {
+        match (env.dice.below(28), current) {
             (0..7, None) => self.save_new(key),
             (0, Some(_)) => self.save(key, None),
             (1..7, Some(job)) => {
                 let other = jobs::draw(&key, &env.plan, now, &mut env.dice);
                 let edited = jobs::edit(&job, other, &mut env.dice);
-                self.save(key, Some(edited));
+                self.save(key, Some(Job { app: job.app.clone(), name: job.name.clone(), ..edited }));
+            }
+            (20..25, _) => {
+                let Some(run) = env.checker.some_failure(&key, &mut env.dice) else { return };
+                let (by, note) = ("someone".into(), "known".into());
+                let command = match env.dice.chance(0.8) {
+                    true => env.checker.rerun_command(&run, partition),
+                    false => Command::Dismiss { job: key, runs: vec![run.work().first()], by, note },
+                };
+                self.send(partition, command);
+            }
+            (25, _) => self.send(partition, Command::StopBackfill { job: key, by: "someone".into() }),
+            (26..28, Some(job)) => {
+                let app = if may_move(&key) { env.dice.pick(&env.plan.apps) } else { job.app.clone() };
+                let name = format!("{}-{}", key.name(), env.dice.below(3)).into();
+                env.note("operator", if app == job.app { "rename job" } else { "move job" }, &key);
+                self.save(key, Some(Job { app, name, ..Job::clone(&job) }));
             }
             (7..9, _) => self.run_by_hand(key, None),
             (9..13, _) => {
@@ -42,7 +63,11 @@ impl World {
             (16..18, _) => {
                 let from = now - env.dice.between(0, 25_000);
                 let to = from + env.dice.between(0, 15_000);
-                self.send(partition, Command::Backfill { job: key, from, to, by: "someone".into(), evidence: None });
+                let (by, since_created, dry_run) = ("someone".into(), env.dice.chance(0.5), env.dice.chance(0.1));
+                self.send(
+                    partition,
+                    Command::Backfill { job: key, from, to, by, evidence: None, since_created, dry_run },
+                );
             }
             (18, _) => {
                 let was_paused =
@@ -85,7 +110,9 @@ impl World {
             by: "someone".into(),
             note: None,
             params: env.dice.maybe(0.3, |_| "by hand".into()),
-            executor: first.filter(|_| env.dice.chance(0.2)).map(|first| first.config.name.to_string()),
+            executor: first
+                .filter(|_| !may_move(&job) && env.dice.chance(0.2))
+                .map(|first| first.config.name.to_string()),
             force: scheduled_at.is_some() && env.dice.chance(0.2),
         };
         let (id, partition) = (Uuid::from_u64_pair(1, env.dice.any()), job.partition(env.plan.partitions));
@@ -101,6 +128,9 @@ impl World {
             Command::Run { .. } => "run now",
             Command::Kill { force: true, .. } => "kill by force",
             Command::Kill { .. } => "kill",
+            Command::Rerun { .. } => "rerun",
+            Command::Dismiss { .. } => "dismiss",
+            Command::StopBackfill { .. } => "stop a backfill",
             _ => "backfill",
         };
         env.note("operator", name, &command);

@@ -24,6 +24,7 @@ fn the_promises_hold_for_a_fixed_set_of_seeds_that_reaches_the_rare_branches() {
         ("admin", "snapshot loaded"),
         ("attempt ended", "lost: executor_silent"),
         ("attempt ended", "lost: executor_replaced"),
+        ("fact", "admitted"),
         ("fact", "clock_rewound"),
         ("fact", "corrected"),
         ("fact", "generation"),
@@ -31,6 +32,7 @@ fn the_promises_hold_for_a_fixed_set_of_seeds_that_reaches_the_rare_branches() {
         ("fault", "crash between two facts"),
         ("handler", "stopped as its lease ran out"),
         ("handler", "result found on disk"),
+        ("operator", "move job"),
         ("handler", "ran beside a lost attempt"),
     ];
     rare.into_iter().for_each(|(group, name)| assert!(tally.get(group, name) > 0, "no seed has {group}: {name}"));
@@ -59,7 +61,7 @@ fn a_trace_is_the_same_in_another_process() {
 }
 
 fn assert_caught(sabotage: Sabotage, rule: Rule) {
-    let options = Options { sabotage: Some(sabotage), trace: false };
+    let options = Options { sabotage: Some(sabotage), ..Options::default() };
     let mut violations = (0..SEEDS).filter_map(|seed| simulate(seed, options).violation);
     assert!(violations.any(|violation| violation.rule == rule));
 }

@@ -1,0 +1,15 @@
+//! The names in the table of jobs.
+
+use jetjob_protocol::JobKey;
+use rusqlite::Connection;
+
+pub fn exists(sql: &Connection, key: &JobKey) -> anyhow::Result<bool> {
+    Ok(sql.prepare_cached("SELECT 1 FROM jobs WHERE key = ? AND job NOT NULL")?.exists([key.as_str()])?)
+}
+
+/// The keys between which an app's jobs lie, or all jobs.
+pub fn range_of(app: Option<&str>, after: Option<&JobKey>) -> (String, String) {
+    // `0` follows `/`, and `~` every character of a name.
+    let (start, end) = app.map_or((String::new(), "~".into()), |app| (format!("{app}/"), format!("{app}0")));
+    (after.map_or("", JobKey::as_str).max(&start).into(), end)
+}

@@ -1,0 +1,74 @@
+//! What anyone has seen who saw the work done more than once.
+
+use jetjob_api::{Cause, Status};
+use jetjob_messages::tr;
+use jetjob_protocol::Timestamp;
+
+use super::case::Teller;
+use super::search::NEAR_MS;
+
+const NEIGHBOURS_TOLD: usize = 10;
+
+impl Teller<'_> {
+    /// Returns what belongs in the summary.
+    pub fn twice(&mut self) -> Option<String> {
+        let (case, lang) = (self.case, self.lang);
+        let started = Vec::from_iter(case.subjects.iter().filter(|run| !run.attempts.is_empty()));
+        let (first, again) = started.split_first()?;
+        let previous =
+            case.neighbours.iter().rfind(|run| run.created_at < first.created_at && run.status != Status::Skipped);
+        let previous = previous.filter(|run| first.created_at - run.created_at < NEAR_MS);
+        let start = case.due.unwrap_or(first.created_at).min(previous.map_or(Timestamp::MAX, |run| run.created_at));
+        // Nobody expects these, so they are easily taken for a second run of the tick.
+        let unexpected = case.neighbours.iter().filter(|run| {
+            run.created_at >= start && !run.attempts.is_empty() && matches!(run.cause, Cause::ByHand | Cause::CatchUp)
+        });
+        unexpected.take(NEIGHBOURS_TOLD).for_each(|run| self.creation(run));
+
+        let mut kinds = Vec::new();
+        for run in again {
+            let kind = match run.cause {
+                Cause::ByHand => tr!(lang, "a run by hand", "手动运行"),
+                Cause::Rerun => tr!(lang, "a rerun", "重跑"),
+                Cause::Parent => tr!(lang, "a run as a child", "作为子任务的运行"),
+                Cause::Backfill => tr!(lang, "a backfill", "补跑"),
+                Cause::CatchUp => tr!(lang, "a catch-up of a missed tick", "对错过触发的补偿运行"),
+                Cause::Schedule => tr!(lang, "the scheduled run", "按计划的运行"),
+            };
+            kinds.extend((!kinds.contains(&kind)).then_some(kind));
+        }
+        let kinds = kinds.join(&tr!(lang, ", or ", "，或"));
+        let mut summary = Vec::from_iter((!again.is_empty()).then(|| {
+            tr!(lang, "If it seems to have run twice, that was {kinds}.", "如果看起来运行了不止一次，那是{kinds}。")
+        }));
+        if let Some(duplicates) = &case.duplicates {
+            summary.push(tr!(
+                lang,
+                "A second job has the same handler, params and schedule: {duplicates}.",
+                "另一个任务的处理器、参数和调度计划与它相同：{duplicates}。",
+            ));
+            self.advice.push(tr!(
+                lang,
+                "If {duplicates} is left over from a move, pause or delete it.",
+                "如果 {duplicates} 是迁移遗留的，请暂停或删除它。"
+            ));
+        } else if again.is_empty() {
+            let (shards, retries) = (first.shards, first.attempts.iter().filter(|attempt| attempt.number > 1).count());
+            let mut text = match shards {
+                0 | 1 if retries == 0 => tr!(
+                    lang,
+                    "The handler was started for it once, and only once.",
+                    "处理器为此启动了一次，且仅此一次。"
+                ),
+                0 | 1 => tr!(lang, "It had one run.", "它只有一次运行。"),
+                _ => tr!(lang, "It had one run, with {shards} shards.", "它只有一次运行，共 {shards} 个分片。"),
+            };
+            text.extend(
+                (retries > 0)
+                    .then(|| tr!(lang, " Retries within that run: {retries}.", "该运行内共重试 {retries} 次。")),
+            );
+            self.say(None, None, text);
+        }
+        (!summary.is_empty()).then(|| summary.join(&tr!(lang, " ", "")))
+    }
+}
