@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use jetjob_api::client::Error;
+
 /// Any other error exits with 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Code {
@@ -37,6 +39,33 @@ impl Code {
     }
 
     pub fn of(error: &anyhow::Error) -> Option<Self> {
-        error.downcast_ref::<Coded>().map(|coded| coded.0)
+        error.downcast_ref::<Coded>().map(|coded| coded.0).or_else(|| Self::of_request(error.downcast_ref()?))
     }
+
+    fn of_request(error: &Error) -> Option<Self> {
+        Some(match error {
+            Error::Unsendable(_) => Self::BadInput,
+            Error::Unanswered { .. } | Error::Foreign { .. } => Self::Unavailable,
+            Error::NoToken { .. } | Error::WrongToken { .. } => Self::Denied,
+            Error::Problem(problem) => match problem.status {
+                403 => Self::Denied,
+                400 | 413 | 415 | 422 => Self::BadInput,
+                404 => Self::NotFound,
+                409 | 412 | 429 => Self::Refused,
+                502..=504 if problem.code != "delivery_failed" => Self::Unavailable,
+                _ => return None,
+            },
+        })
+    }
+}
+
+/// The error, and the flag that may mend it.
+pub fn describe(error: &anyhow::Error) -> String {
+    let advice = match error.downcast_ref() {
+        Some(Error::Unanswered { is_in_doubt: false, .. }) => "; start one with `jetjob dev`, or set --url (JETJOB_URL)",
+        Some(Error::NoToken { .. }) => ": set JETJOB_TOKEN or --token",
+        Some(Error::WrongToken { .. }) => ": check JETJOB_TOKEN or --token",
+        _ => "",
+    };
+    format!("{error:#}{advice}")
 }

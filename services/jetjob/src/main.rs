@@ -40,13 +40,13 @@ fn main() {
 
 fn exit_with(result: anyhow::Result<()>, format: LogFormat) -> ! {
     let Err(error) = result else { std::process::exit(0) };
-    let code = Code::of(&error);
+    let (code, message) = (Code::of(&error), exit::describe(&error));
     match (code, format) {
         // The output has said it all.
         (Some(Code::OutputClosed | Code::Unhealthy | Code::Changes), _) => {}
-        (_, LogFormat::Text) => output::note(format_args!("error: {error:#}")),
+        (_, LogFormat::Text) => output::note(format_args!("error: {message}")),
         (_, LogFormat::Json) => {
-            output::note(json!({"timestamp": Timestamp::now(), "level": "ERROR", "message": format!("{error:#}")}));
+            output::note(json!({"timestamp": Timestamp::now(), "level": "ERROR", "message": message}));
         }
     }
     std::process::exit(code.map_or(1, |code| code as i32))

@@ -3,6 +3,8 @@
 mod access;
 mod alerts;
 mod changes;
+#[cfg(feature = "client")]
+pub mod client;
 mod insight;
 mod jobs;
 pub mod phrases;

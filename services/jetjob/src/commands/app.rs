@@ -3,7 +3,7 @@ use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::parse_name;
-use crate::client::{Api, Client};
+use crate::client::{Api, Client, note_if_pending};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -68,7 +68,7 @@ impl Command {
         };
         let reply = client.send(client.request(Method::POST, &["apps", app, action])).await;
         let reply = near_miss::explain(&client, Name::App(app), reply).await?;
-        reply.note_if_pending();
+        note_if_pending(&reply);
         let document: App = reply.document()?;
         if self.api.json { output::json(&document) } else { output::line(format_args!("{app} {done}")) }
     }

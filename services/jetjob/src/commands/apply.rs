@@ -9,7 +9,7 @@ use jetjob_protocol::limits::REQUEST_BYTES;
 use reqwest::Method;
 
 use super::parse_name;
-use crate::client::{Api, Client, Reply};
+use crate::client::{Api, Client, Reply, note_if_pending};
 use crate::exit::Code;
 use crate::job_files::{Batch, Mistake};
 use crate::output;
@@ -142,7 +142,7 @@ pub async fn submit(
         return Err(refuse(&mistakes, step, json));
     }
     let reply = client.accept(reply)?;
-    reply.note_if_pending();
+    note_if_pending(&reply);
     Ok(reply)
 }
 

@@ -7,7 +7,7 @@ use reqwest::Method;
 use super::near_miss::{self, Name};
 use super::parse_name;
 use crate::announcement::Announcement;
-use crate::client::Api;
+use crate::client::{Api, note_if_pending};
 use crate::exit::Code;
 use crate::{output, service};
 
@@ -107,7 +107,7 @@ impl Target {
         let (client, (app, name)) = (self.api.client()?, &self.executor);
         let reply = client.send(client.request(Method::POST, &["apps", app, "executors", name, action])).await;
         let reply = near_miss::explain(&client, Name::Executor(&format!("{app}/{name}")), reply).await?;
-        reply.note_if_pending();
+        note_if_pending(&reply);
         print(&reply.document::<Page<Executor>>()?.items, self.api.json)
     }
 }

@@ -5,7 +5,7 @@ use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::{job_versions, parse_name, print_done, print_pending, run};
-use crate::client::{Answer, Api, Client};
+use crate::client::{Answer, Api, Client, note_if_pending};
 use crate::job_files;
 use crate::output::{self, or_empty};
 
@@ -226,7 +226,7 @@ pub(super) async fn set_pause(client: &Client, job: &JobKey, pause: Option<Pause
         None => client.job_request(Method::POST, job, Some("resume")),
     };
     let reply = client.send(request).await?;
-    reply.note_if_pending();
+    note_if_pending(&reply);
     reply.document()
 }
 
@@ -242,7 +242,7 @@ async fn switch(client: &Client, job: &JobKey, pause: Option<PauseRequest>, json
 }
 
 async fn delete(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
-    client.send(client.job_request(Method::DELETE, job, None)).await?.note_if_pending();
+    note_if_pending(&client.send(client.job_request(Method::DELETE, job, None)).await?);
     print_done(job, "deleted", json)
 }
 

@@ -4,7 +4,7 @@ use jetjob_api::{Difference, JobView, Page, Version};
 use jetjob_protocol::JobKey;
 use reqwest::Method;
 
-use crate::client::Client;
+use crate::client::{Client, note_if_pending};
 use crate::exit::Code;
 use crate::{differences, output};
 
@@ -54,7 +54,7 @@ pub async fn diff(client: &Client, job: &JobKey, from: Option<u64>, to: Option<u
 pub async fn restore(client: &Client, job: &JobKey, revision: u64, json: bool) -> anyhow::Result<()> {
     let path = ["apps", job.app(), "jobs", job.name(), "versions", &revision.to_string(), "restore"];
     let reply = client.send(client.request(Method::POST, &path)).await?;
-    reply.note_if_pending();
+    note_if_pending(&reply);
     let view: JobView = reply.document()?;
     if json {
         return output::json(&view);

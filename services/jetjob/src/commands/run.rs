@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::near_miss::{self, Name};
 use super::values::parse_moment;
 use super::{parse_name, print_pending};
-use crate::client::{Answer, Api, Client, POLL_EVERY};
+use crate::client::{Answer, Api, Client, POLL_EVERY, fetch_patiently};
 use crate::exit::Code;
 use crate::output::{self, or_empty};
 
@@ -173,7 +173,7 @@ pub fn print_briefly(run: &Run, json: bool) -> anyhow::Result<()> {
 pub async fn wait(client: &Client, id: Uuid, json: bool) -> anyhow::Result<()> {
     let mut said = None;
     let run = loop {
-        let run: Run = client.fetch_patiently(|| client.request(Method::GET, &["runs", &id.to_string()])).await?;
+        let run: Run = fetch_patiently(client, || client.request(Method::GET, &["runs", &id.to_string()])).await?;
         if run.status.has_ended() {
             break run;
         }
@@ -259,7 +259,7 @@ async fn print_log(client: &Client, id: Uuid, follow: bool, json: bool) -> anyho
         }
         cursor = page.next_cursor;
         page = if follow {
-            client.fetch_patiently(|| request(&cursor)).await?
+            fetch_patiently(client, || request(&cursor)).await?
         } else {
             client.fetch(request(&cursor)).await?
         };

@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::announcement::{Announcement, create_private_directory};
-use crate::client::{Client, DEFAULT_ADDRESS};
+use crate::client::{Client, DEFAULT_ADDRESS, POLL_EVERY};
 use crate::commands::{apply, parse_name};
 use crate::exit::Code;
 use crate::output;
@@ -120,7 +120,9 @@ impl Dev {
         apps.dedup();
         let (options, data_dir, executors) = (&self.options, &self.data_dir, &mut self.executors);
         let work = async {
-            client.ready().await;
+            while !client.is_ready().await {
+                tokio::time::sleep(POLL_EVERY / 5).await;
+            }
             for app in &apps {
                 let options = jetjob_executor::Options {
                     name: Some("dev".into()),
