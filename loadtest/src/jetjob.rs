@@ -5,10 +5,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
-use async_nats::{Client, jetstream};
+use anyhow::{Context as _, Result, bail};
+use async_nats::jetstream;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jetjob_api::Page;
+use jetjob_api::client::{Client, Reply};
 use jetjob_protocol::Timestamp;
 use jetjob_sdk::NatsOptions;
 use jetjob_testkit::{Admin, Cluster, Nats, NatsCluster, NatsConfig};
@@ -29,9 +30,7 @@ pub struct Jetjob {
     pub nats: NatsOptions,
     pub jetstream: jetstream::Context,
     app: String,
-    url: String,
-    token: String,
-    http: reqwest::Client,
+    api: Client,
     /// The most jobs of a plan that were saved.
     jobs: AtomicU32,
 }
@@ -107,7 +106,7 @@ fn check(admin: &Admin) -> Result<()> {
 impl Jetjob {
     pub async fn start(app: &str, own: &OwnOptions, given: &GivenOptions, needs: &Needs) -> Result<Self> {
         let (own, nats, url, token) = match given.url.as_deref().zip(given.token.clone()) {
-            Some((url, token)) => (None, given.nats.clone(), url.trim_end_matches('/').into(), token),
+            Some((url, token)) => (None, given.nats.clone(), url.to_owned(), token),
             None => {
                 let own = Own::start(own, needs).await?;
                 for admin in &own.admins {
@@ -120,8 +119,8 @@ impl Jetjob {
         };
         let mut jetstream = jetstream::new(connect(&nats).await?);
         jetstream.set_timeout(Duration::from_secs(60));
-        let (app, http, jobs) = (app.into(), crate::http::client()?, AtomicU32::new(0));
-        let jetjob = Self { own, nats, jetstream, app, url, token, http, jobs };
+        let api = Client::new(url.parse().context("--url is not a URL")?, Some(&token), crate::http::TIMEOUT)?;
+        let jetjob = Self { own, nats, jetstream, app: app.into(), api, jobs: AtomicU32::new(0) };
         wait_until("the admins to share the partitions", async || jetjob.is_shared_evenly().await).await?;
         Ok(jetjob)
     }
@@ -135,25 +134,18 @@ impl Jetjob {
         Ok(is_even && owners.iter().all(Option::is_some))
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(&self.token)
-    }
-
-    async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response> {
-        let response = request.send().await;
+    async fn send(&self, request: RequestBuilder) -> Result<Reply> {
+        let reply = self.api.send(request).await;
         self.own.iter().try_for_each(|own| check(&own.admins[0]))?;
-        let response = response.context("the admin does not answer")?;
-        let (status, path) = (response.status(), response.url().path().to_owned());
-        ensure!(status.is_success(), "{path} answered {status}: {:.500}", response.text().await?);
-        Ok(response)
+        reply
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
-        Ok(self.send(self.request(Method::GET, path).query(query)).await?.json().await?)
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, &str)]) -> Result<T> {
+        self.send(self.api.request(Method::GET, path).query(query)).await?.document()
     }
 
     pub async fn cluster(&self) -> Result<jetjob_api::Cluster> {
-        self.get("/cluster", &[]).await
+        self.get(&["cluster"], &[]).await
     }
 
     pub async fn wait_for_index(&self) -> Result<()> {
@@ -161,7 +153,7 @@ impl Jetjob {
     }
 
     pub async fn executors_online(&self) -> Result<usize> {
-        let executors: Page<jetjob_api::Executor> = self.get("/executors", &[("app", &self.app)]).await?;
+        let executors: Page<jetjob_api::Executor> = self.get(&["executors"], &[("app", &self.app)]).await?;
         Ok(executors.items.iter().filter(|executor| executor.app == self.app).count())
     }
 
@@ -171,9 +163,7 @@ impl Jetjob {
         for from in (0..count).step_by(JOBS_PER_REQUEST as usize) {
             let jobs: Vec<_> = (from..count.min(from + JOBS_PER_REQUEST)).map(&job).collect();
             let body = BTreeMap::from([("jobs", jobs)]);
-            let response = self.send(self.request(Method::POST, "/apply").json(&body)).await?;
-            is_confirmed &= response.status() != StatusCode::ACCEPTED;
-            response.bytes().await?;
+            is_confirmed &= !self.send(self.api.request(Method::POST, &["apply"]).json(&body)).await?.is_pending();
             if from > 0 && from.is_multiple_of(10 * JOBS_PER_REQUEST) {
                 progress(format_args!("saved {from} of {count} jobs"));
             }
@@ -225,10 +215,9 @@ impl Jetjob {
         let jobs = self.jobs.load(Ordering::Relaxed);
         progress(format_args!("deleting {jobs} jobs"));
         let delete = async |number| {
-            let path = format!("/apps/{}/jobs/{}", self.app, job_name(number));
-            let status = self.request(Method::DELETE, &path).send().await?.status();
-            ensure!(status.is_success() || status == StatusCode::NOT_FOUND, "{path} answered {status}");
-            Ok(())
+            let request = self.api.request(Method::DELETE, &["apps", &self.app, "jobs", &job_name(number)]);
+            let reply = self.api.exchange(request).await?;
+            if reply.status == StatusCode::NOT_FOUND { Ok(()) } else { self.api.accept(reply).map(drop) }
         };
         let deleted = stream::iter(0..jobs).map(delete).buffer_unordered(64).try_collect().await;
         // The bare queue has the app's name. Most scenarios make none.
@@ -237,7 +226,7 @@ impl Jetjob {
     }
 }
 
-pub async fn connect(nats: &NatsOptions) -> Result<Client> {
+pub async fn connect(nats: &NatsOptions) -> Result<async_nats::Client> {
     let link = tokio::time::timeout(Duration::from_secs(15), nats.connect("jetjob-loadtest", None)).await;
     Ok(link.context("NATS cannot be reached")??.client)
 }

@@ -73,7 +73,7 @@ pub async fn pages(harness: &Harness, sizes: &Sizes) -> Result<Value> {
             let paging = [("limit", "50")].into_iter().chain(cursor.as_deref().map(|cursor| ("cursor", cursor)));
             let query: Vec<_> = filter.iter().copied().chain(paging).collect();
             let began = Instant::now();
-            let page: Page<Run> = jetjob.get("/runs", &query).await?;
+            let page: Page<Run> = jetjob.get(&["runs"], &query).await?;
             note(label, began);
             ids.extend(page.items.iter().map(|run| run.id));
             cursor = page.next_cursor;
@@ -85,7 +85,7 @@ pub async fn pages(harness: &Harness, sizes: &Sizes) -> Result<Value> {
     }
     for id in runs_of_job.iter().rev().take(PAGES) {
         let began = Instant::now();
-        jetjob.get::<Run>(&format!("/runs/{id}"), &[]).await?;
+        jetjob.get::<Run>(&["runs", &id.to_string()], &[]).await?;
         note("one_run", began);
     }
 

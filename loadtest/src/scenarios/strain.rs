@@ -71,11 +71,11 @@ pub async fn overload(harness: &Harness, jobs: u32) -> Result<Value> {
     let plan = scheduled.plan;
     let ask = async {
         let (mut times_us, mut failures) = (Vec::new(), 0);
-        let paths = ["/cluster", "/runs", "/executors"].into_iter().cycle();
+        let paths = ["cluster", "runs", "executors"].into_iter().cycle();
         for (at_us, path) in (plan.first_us()..(plan.last() + 1) * SECOND_US).step_by(300_000).zip(paths) {
             sleep_until(at_us).await;
             let began = Instant::now();
-            let answer = tokio::time::timeout(Duration::from_secs(10), jetjob.get::<Value>(path, &[])).await;
+            let answer = tokio::time::timeout(Duration::from_secs(10), jetjob.get::<Value>(&[path], &[])).await;
             if let Err(error) = answer.map_err(anyhow::Error::from).flatten() {
                 progress(format_args!("{path}: {error:#}"));
                 failures += 1;
