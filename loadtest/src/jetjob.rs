@@ -119,7 +119,7 @@ impl Jetjob {
         };
         let mut jetstream = jetstream::new(connect(&nats).await?);
         jetstream.set_timeout(Duration::from_secs(60));
-        let api = Client::new(url.parse().context("--url is not a URL")?, Some(&token), crate::http::TIMEOUT)?;
+        let api = Client::new(vec![url.parse().context("--url is not a URL")?], Some(&token), crate::http::TIMEOUT)?;
         let jetjob = Self { own, nats, jetstream, app: app.into(), api, jobs: AtomicU32::new(0) };
         wait_until("the admins to share the partitions", async || jetjob.is_shared_evenly().await).await?;
         Ok(jetjob)

@@ -20,9 +20,10 @@ pub const POLL_EVERY: Duration = Duration::from_millis(250);
 #[derive(clap::Args)]
 #[command(next_display_order = 900)]
 pub struct Api {
-    /// The admin [default: a running `jetjob dev`, or else http://127.0.0.1:8480]
-    #[arg(long, global = true, env = "JETJOB_URL", hide_env_values = true)]
-    url: Option<String>,
+    /// The admin, or several that are tried in turn [default: a running `jetjob dev`, or else http://127.0.0.1:8480]
+    #[arg(long, global = true, env = "JETJOB_URL", hide_env_values = true, value_name = "URL,...")]
+    #[arg(value_delimiter = ',')]
+    url: Vec<String>,
     /// The admin's bearer token; a running `jetjob dev` needs none
     #[arg(long, global = true, env = "JETJOB_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<String>,
@@ -36,15 +37,36 @@ pub struct Api {
 
 impl Api {
     pub fn client(&self) -> anyhow::Result<Client> {
-        let (url, token) = choose(self.url.as_deref(), self.token.as_deref(), &Announcement::running())
+        let (urls, token) = choose(&self.url, self.token.as_deref(), &Announcement::running())
             .map_err(|cause| Code::BadInput.error(cause))?;
-        Client::new(url, token.as_deref(), self.request_timeout.into())
+        let mut client = Client::new(urls, token.as_deref(), self.request_timeout.into())?;
+        client.on_switch = |text| output::note(format_args!("warning: {text}"));
+        Ok(client)
     }
 }
 
 /// A dev's token goes to that dev's URL and nowhere else.
-fn choose(url: Option<&str>, token: Option<&str>, devs: &[Announcement]) -> Result<(Url, Option<String>), String> {
-    let text = url.or(devs.first().map(|dev| dev.url.as_str())).unwrap_or(DEFAULT_ADDRESS).trim();
+fn choose(given: &[String], token: Option<&str>, devs: &[Announcement]) -> Result<(Vec<Url>, Option<String>), String> {
+    let default = given.is_empty().then(|| devs.first().map_or(DEFAULT_ADDRESS, |dev| &dev.url));
+    let mut urls = Vec::new();
+    for text in given.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).chain(default) {
+        let url = parse_url(text)?;
+        if !urls.contains(&url) {
+            urls.push(url);
+        }
+    }
+    let dev = match &urls[..] {
+        [] => return Err("--url (JETJOB_URL) is empty".into()),
+        [only] => devs.iter().find(|dev| dev.url.parse().as_ref() == Ok(only)),
+        _ => None,
+    };
+    Ok((urls, token.or(dev.map(|dev| dev.token.as_str())).map(|token| token.trim().into())))
+}
+
+fn parse_url(text: &str) -> Result<Url, String> {
+    if text.contains(char::is_whitespace) {
+        return Err("--url (JETJOB_URL) has a space in an address; put commas between admins".into());
+    }
     let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
     let url = url.map_err(|cause| format!("--url (JETJOB_URL) is not a URL: {cause}"))?;
     if !matches!(url.scheme(), "http" | "https") || !url.username().is_empty() || url.password().is_some() {
@@ -52,8 +74,7 @@ fn choose(url: Option<&str>, token: Option<&str>, devs: &[Announcement]) -> Resu
             "--url (JETJOB_URL) is an admin's address with no login, such as http://{DEFAULT_ADDRESS}"
         ));
     }
-    let dev = devs.iter().find(|dev| dev.url.parse().as_ref() == Ok(&url));
-    Ok((url, token.or(dev.map(|dev| dev.token.as_str())).map(|token| token.trim().into())))
+    Ok(url)
 }
 
 /// Like `fetch`, but outlasts an admin's restart, and its index being a little behind.
@@ -95,21 +116,24 @@ mod tests {
             token: format!("token-{port}"),
             ..Announcement::default()
         };
-        let chosen = |url, token| {
-            let (url, token) = choose(url, token, &[dev(1), dev(2)]).unwrap();
-            format!("{url} {}", token.unwrap_or_default())
+        let chosen = |urls: Option<&str>, token| {
+            let urls: Vec<_> = urls.iter().flat_map(|urls| urls.split(',')).map(String::from).collect();
+            let (urls, token) = choose(&urls, token, &[dev(1), dev(2)]).unwrap();
+            format!("{} {}", urls.iter().map(Url::as_str).collect::<Vec<_>>().join(","), token.unwrap_or_default())
         };
         assert_eq!(chosen(None, None), "http://127.0.0.1:1/ token-1");
         assert_eq!(chosen(Some("127.0.0.1:2"), None), "http://127.0.0.1:2/ token-2");
         assert_eq!(chosen(Some("http://127.0.0.1:3"), None), "http://127.0.0.1:3/ ");
         assert_eq!(chosen(Some("https://jobs.example"), None), "https://jobs.example/ ");
+        assert_eq!(chosen(Some("127.0.0.1:2, http://127.0.0.1:2/,"), None), "http://127.0.0.1:2/ token-2");
+        assert_eq!(chosen(Some("127.0.0.1:2,127.0.0.1:3"), None), "http://127.0.0.1:2/,http://127.0.0.1:3/ ");
         assert_eq!(chosen(None, Some("mine\r\n")), "http://127.0.0.1:1/ mine");
     }
 
     #[test]
     fn an_empty_or_foreign_url_is_not_taken_for_the_default() {
-        for url in ["", "nats://localhost:4222", "http://user:secret@localhost"] {
-            let cause = choose(Some(url), None, &[]).unwrap_err();
+        for url in ["", "http://a/ http://b/", "nats://localhost:4222", "http://user:secret@localhost"] {
+            let cause = choose(&[url.into()], None, &[]).unwrap_err();
             assert!(cause.contains("JETJOB_URL") && !cause.contains("secret"), "{cause}");
         }
     }

@@ -114,7 +114,7 @@ impl Dev {
             error = self.nats.failure() => return Err(error),
         };
 
-        let client = Client::new(announcement.url.parse()?, Some(&announcement.token), STOP_TIMEOUT)?;
+        let client = Client::new(vec![announcement.url.parse()?], Some(&announcement.token), STOP_TIMEOUT)?;
         let mut apps = [&[examples::APP.to_string()], &self.options.app[..]].concat();
         apps.sort();
         apps.dedup();

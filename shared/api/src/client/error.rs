@@ -10,8 +10,9 @@ pub enum Error {
     /// It cannot be put in an HTTP request.
     #[error("{0}")]
     Unsendable(String),
-    #[error("no admin answers at {address} ({cause}){}", doubt(*.is_in_doubt))]
-    Unanswered { address: String, cause: String, is_in_doubt: bool },
+    /// With a cause for each admin that was tried.
+    #[error("no admin answers at {}{}", list(.causes), doubt(*.is_in_doubt))]
+    Unanswered { causes: Vec<Cause>, is_in_doubt: bool },
     #[error("{address} answers {status}, and not as a jetjob admin does")]
     Foreign { address: String, status: reqwest::StatusCode },
     #[error("{address} needs a token")]
@@ -22,12 +23,23 @@ pub enum Error {
     Problem(Problem),
 }
 
+/// Why an admin did not serve a request.
+#[derive(Debug)]
+pub struct Cause {
+    pub address: String,
+    pub cause: String,
+}
+
+pub(super) fn list(causes: &[Cause]) -> String {
+    causes.iter().map(|Cause { address, cause }| format!("{address} ({cause})")).collect::<Vec<_>>().join(", ")
+}
+
 fn doubt(is_in_doubt: bool) -> &'static str {
     if is_in_doubt { "; the request may still have been carried out" } else { "" }
 }
 
 /// One line, however many fields the problem names.
-fn describe(problem: &Problem) -> String {
+pub(super) fn describe(problem: &Problem) -> String {
     let mut unsaid = problem.errors.iter().filter(|error| !problem.detail.contains(&error.message));
     let mut parts = vec![problem.detail.clone()];
     parts.extend(unsaid.by_ref().take(ERRORS_SHOWN).map(ToString::to_string));

@@ -1,54 +1,56 @@
-//! Talks to an admin's HTTP API.
+//! Talks to a cluster's HTTP API, through whichever of its admins can serve.
 
+mod admin;
 mod error;
+mod failover;
 mod reply;
 
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use jetjob_protocol::JobKey;
 use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
 
+use self::admin::Admin;
+use self::failover::Admins;
 use crate::Page;
 
-pub use error::Error;
+pub use error::{Cause, Error};
 pub use reply::{Answer, Reply};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const PAGE_ITEMS: usize = 200;
 
 pub struct Client {
-    http: reqwest::Client,
-    base: Url,
+    admins: Admins,
     authorization: Option<HeaderValue>,
     pub timeout: Duration,
+    /// Is told when another admin takes over, and why.
+    pub on_switch: fn(&str),
 }
 
 impl Client {
-    pub fn new(base: Url, token: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
+    /// `urls` are admins of one cluster, in the order in which they are tried.
+    pub fn new(urls: Vec<Url>, token: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
+        ensure!(!urls.is_empty(), "no admin was named");
         let bearer = |token| {
             let mut value = HeaderValue::from_str(&format!("Bearer {token}"))
                 .map_err(|_| Error::Unsendable("the token holds a control character".into()))?;
             value.set_sensitive(true);
             anyhow::Ok(value)
         };
-        let mut http =
-            reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        if base.scheme() == "http" {
-            // A proxy would see the token, and a system without root certificates needs none for this.
-            http = http.no_proxy().tls_certs_only([]);
-        }
         let authorization = token.filter(|token| !token.is_empty()).map(bearer).transpose()?;
-        Ok(Self { http: http.build()?, base, authorization, timeout })
+        let admins = Admins::new(urls.into_iter().map(Admin::new).collect::<anyhow::Result<_>>()?);
+        Ok(Self { admins, authorization, timeout, on_switch: |_| {} })
     }
 
     /// Each part of `path` is one segment, whatever it holds.
     pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
-        let mut url = self.base.clone();
+        let first = &self.admins.all[0];
+        let mut url = first.root.clone();
         url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["api", "v1"]).extend(path);
-        let request = self.http.request(method, url).timeout(self.timeout);
+        let request = first.http.request(method, url).timeout(self.timeout);
         match &self.authorization {
             Some(value) => request.header("authorization", value),
             None => request,
@@ -59,20 +61,14 @@ impl Client {
         self.request(method, &[&["apps", job.app(), "jobs", job.name()], action.as_slice()].concat())
     }
 
-    /// Fails only if no answer comes.
+    /// Fails only if no admin can serve it.
     pub async fn exchange(&self, request: RequestBuilder) -> anyhow::Result<Reply> {
         let request = request.build().map_err(|cause| Error::Unsendable(anyhow!(cause).root_cause().to_string()))?;
-        let changes_things = !request.method().is_safe();
-        let reply = async {
-            let response = self.http.execute(request).await?;
-            let (status, address) = (response.status(), self.address());
-            reqwest::Result::Ok(Reply { status, address, body: response.bytes().await?.into() })
-        };
-        reply.await.map_err(|error| {
-            let is_in_doubt = changes_things && !error.is_connect();
-            let cause = anyhow!(error.without_url()).root_cause().to_string();
-            Error::Unanswered { address: self.address(), cause, is_in_doubt }.into()
-        })
+        let (reply, passed_over) = self.admins.exchange(request, self.timeout).await?;
+        if !passed_over.is_empty() {
+            (self.on_switch)(&format!("using {} in place of {}", reply.address, error::list(&passed_over)));
+        }
+        Ok(reply)
     }
 
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Reply> {
@@ -121,13 +117,13 @@ impl Client {
         Ok(items)
     }
 
-    /// Whether the admin can serve requests.
+    /// Whether one of the admins can serve requests.
     pub async fn is_ready(&self) -> bool {
-        let request = self.http.get(format!("{}/readyz", self.address())).timeout(self.timeout);
-        self.exchange(request).await.is_ok_and(|reply| reply.status.is_success())
-    }
-
-    fn address(&self) -> String {
-        self.base.origin().ascii_serialization()
+        for admin in &self.admins.all {
+            if admin.ask_if_ready(self.timeout).await.is_ok_and(|reply| reply.status.is_success()) {
+                return true;
+            }
+        }
+        false
     }
 }

@@ -4,6 +4,7 @@ use anyhow::anyhow;
 use reqwest::StatusCode;
 use serde::de::DeserializeOwned;
 
+use super::error::describe;
 use crate::{Pending, Problem};
 
 pub enum Answer<T> {
@@ -38,5 +39,14 @@ impl Reply {
     /// A change to jobs or apps answers with the same document either way.
     pub fn is_pending(&self) -> bool {
         self.status == StatusCode::ACCEPTED
+    }
+
+    /// Whether the fault lies with this admin or the way to it, so that another might do better.
+    pub(super) fn is_unavailable(&self) -> bool {
+        !self.status.is_success() && self.problem().is_none_or(|_| self.status == StatusCode::SERVICE_UNAVAILABLE)
+    }
+
+    pub(super) fn complaint(&self) -> String {
+        self.problem().map_or_else(|| format!("{}, and not from a jetjob admin", self.status), |it| describe(&it))
     }
 }
