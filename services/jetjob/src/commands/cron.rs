@@ -3,6 +3,7 @@ use std::env;
 use jetjob_protocol::Timestamp;
 use jetjob_schedule::{Cron, Slip, Tz, parse_zone};
 
+use super::moment::Moment;
 use crate::exit::Code;
 use crate::output;
 
@@ -11,9 +12,9 @@ pub struct Command {
     /// The time zone in which the expression is read [default: UTC]
     #[arg(long, env = "JETJOB_CRON_TZ", value_name = "ZONE", value_parser = parse_zone)]
     tz: Option<Tz>,
-    /// Show the times after this one [default: now]
-    #[arg(long, env = "JETJOB_AFTER", value_name = "RFC3339")]
-    after: Option<Timestamp>,
+    /// Show the times after this one, such as '2027-03-01 03:00' [default: now]
+    #[arg(long, env = "JETJOB_AFTER", value_name = "TIME")]
+    after: Option<Moment>,
     /// How many times to show
     #[arg(long, env = "JETJOB_COUNT", value_name = "N", default_value_t = 5)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
@@ -34,7 +35,7 @@ impl Command {
         }
         let tz = self.tz.map_or_else(default_zone, Ok)?;
         let next = |after: &Timestamp| cron.next_after(after.0, tz).map(Timestamp);
-        let after = self.after.unwrap_or_else(Timestamp::now);
+        let after = self.after.map_or(Ok(Timestamp::now()), |after| after.resolve_in(tz))?;
         let times: Vec<_> = std::iter::successors(next(&after), next).take(self.count as usize).collect();
         if self.json {
             return output::json_line(&times);

@@ -1,8 +1,9 @@
 use jetjob_api::{BackfillRequest, Backfilled, JobView, PauseRequest, Run, RunRequest, SkippedTicks};
 use jetjob_job::Schedule;
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::JobKey;
 use reqwest::Method;
 
+use super::moment::{Moment, resolve_optional};
 use super::near_miss::{self, Name};
 use super::{job_versions, parse_name, print_done, print_pending, run};
 use crate::client::{Answer, Api, Client, note_if_pending};
@@ -51,12 +52,12 @@ enum Action {
     Backfill {
         #[command(flatten)]
         target: Target,
-        /// The first instant of the range
-        #[arg(long, env = "JETJOB_BACKFILL_FROM", value_name = "RFC3339")]
-        from: Timestamp,
-        /// The last instant of the range
-        #[arg(long, env = "JETJOB_BACKFILL_TO", value_name = "RFC3339")]
-        to: Timestamp,
+        /// The first instant of the range, such as 03:00, 'yesterday 03:00' or 8h
+        #[arg(long, env = "JETJOB_BACKFILL_FROM", value_name = "TIME")]
+        from: Moment,
+        /// The last instant of the range, such as now
+        #[arg(long, env = "JETJOB_BACKFILL_TO", value_name = "TIME")]
+        to: Moment,
     },
     /// List a job's versions, newest first; also those of a deleted job
     Versions(Target),
@@ -95,9 +96,9 @@ struct RunNow {
     /// The name or instance ID of the executor that must run it
     #[arg(long, env = "JETJOB_RUN_EXECUTOR", value_name = "NAME")]
     executor: Option<String>,
-    /// The tick that the run stands for; refused if that tick has a run already
-    #[arg(long, env = "JETJOB_RUN_SCHEDULED_AT", value_name = "RFC3339")]
-    scheduled_at: Option<Timestamp>,
+    /// The tick that the run stands for, such as 03:00 or 'yesterday 03:00'; refused if that tick has a run already
+    #[arg(long, env = "JETJOB_RUN_SCHEDULED_AT", value_name = "TIME")]
+    scheduled_at: Option<Moment>,
     /// Run that tick although it has a run
     #[arg(long, env = "JETJOB_RUN_FORCE")]
     force: bool,
@@ -127,7 +128,7 @@ impl Command {
             Action::Resume(Target { job }) => (job, switch(client, job, None, json).await),
             Action::Delete(Target { job }) => (job, delete(client, job, json).await),
             Action::Backfill { target: Target { job }, from, to } => {
-                (job, backfill(client, job, BackfillRequest { from: *from, to: *to }, json).await)
+                (job, backfill(client, job, from, to, json).await)
             }
             Action::Versions(Target { job }) => return job_versions::list(client, job, json).await,
             Action::Diff { target: Target { job }, from, to } => {
@@ -246,7 +247,8 @@ async fn delete(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()>
     print_done(job, "deleted", json)
 }
 
-async fn backfill(client: &Client, job: &JobKey, range: BackfillRequest, json: bool) -> anyhow::Result<()> {
+async fn backfill(client: &Client, job: &JobKey, from: &Moment, to: &Moment, json: bool) -> anyhow::Result<()> {
+    let range = BackfillRequest { from: from.resolve(client, Some(job)).await?, to: to.resolve(client, Some(job)).await? };
     let reply = client.send(client.job_request(Method::POST, job, Some("backfill")).json(&range)).await?;
     match reply.answer::<Backfilled>()? {
         Answer::Pending(pending) => print_pending(&pending, json),
@@ -268,10 +270,11 @@ async fn backfill(client: &Client, job: &JobKey, range: BackfillRequest, json: b
 
 impl RunNow {
     async fn run(&self, client: &Client, json: bool) -> anyhow::Result<()> {
+        let scheduled_at = resolve_optional(&self.scheduled_at, client, Some(&self.target.job)).await?;
         let mut request = client.job_request(Method::POST, &self.target.job, Some("runs")).json(&RunRequest {
             params: self.params.clone(),
             executor: self.executor.clone(),
-            scheduled_at: self.scheduled_at,
+            scheduled_at,
             force: self.force,
             note: self.note.clone(),
         });

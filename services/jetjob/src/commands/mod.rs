@@ -19,6 +19,7 @@ pub mod user;
 pub mod why;
 
 mod job_versions;
+mod moment;
 mod near_miss;
 mod roles;
 mod values;

@@ -1,12 +1,12 @@
 use jetjob_api::{Attempt, KillRequest, LogEntry, LogPage, Run, Status};
 use jetjob_messages::Reason;
 use jetjob_protocol::wire::LogSource;
-use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_protocol::{JobKey, Period};
 use reqwest::Method;
 use uuid::Uuid;
 
+use super::moment::{Moment, resolve_optional};
 use super::near_miss::{self, Name};
-use super::values::parse_moment;
 use super::{parse_name, print_pending};
 use crate::client::{Answer, Api, Client, POLL_EVERY, fetch_patiently};
 use crate::exit::Code;
@@ -58,12 +58,12 @@ struct Filter {
     /// Only those with this status
     #[arg(long, env = "JETJOB_LIST_STATUS", value_parser = STATUSES, ignore_case = true)]
     status: Option<String>,
-    /// Only those created at or after this time: RFC 3339, or how long ago, as in 8h
-    #[arg(long, env = "JETJOB_LIST_FROM", value_name = "TIME", value_parser = parse_moment)]
-    from: Option<Timestamp>,
+    /// Only those created at or after this time, such as 03:00, 'yesterday 03:00' or 8h
+    #[arg(long, env = "JETJOB_LIST_FROM", value_name = "TIME")]
+    from: Option<Moment>,
     /// Only those created at or before this time
-    #[arg(long, env = "JETJOB_LIST_TO", value_name = "TIME", value_parser = parse_moment)]
-    to: Option<Timestamp>,
+    #[arg(long, env = "JETJOB_LIST_TO", value_name = "TIME")]
+    to: Option<Moment>,
     /// At most this many
     #[arg(long, env = "JETJOB_LIST_LIMIT", value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -109,10 +109,13 @@ impl Filter {
             parse_name(name).map_err(|cause| Code::BadInput.error(format!("{name}: {cause}")))?;
         }
         let status = self.status.as_deref().map(str::to_lowercase);
-        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| to < from) {
+        let key = app.zip(job).and_then(|(app, job)| JobKey::new(app, job).ok());
+        let from = resolve_optional(&self.from, client, key.as_ref()).await?;
+        let to = resolve_optional(&self.to, client, key.as_ref()).await?;
+        if let Some((from, to)) = from.zip(to).filter(|(from, to)| to < from) {
             return Err(Code::BadInput.error(format!("--to, {to}, is before --from, {from}")));
         }
-        let [from, to] = [self.from, self.to].map(|at| at.map(|at| at.to_string()));
+        let [from, to] = [from, to].map(|at| at.map(|at| at.to_string()));
         let filters = [
             ("app", app),
             ("job", job),
@@ -125,7 +128,6 @@ impl Filter {
             return output::json(&runs);
         }
         if runs.is_empty() {
-            let key = app.zip(job).and_then(|(app, job)| JobKey::new(app, job).ok());
             return near_miss::note_none(client, "runs", key.as_ref().map(Name::Job).or(app.map(Name::App))).await;
         }
         let row = |run: &Run| {

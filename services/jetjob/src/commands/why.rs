@@ -1,11 +1,12 @@
 use jetjob_api::Why;
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::JobKey;
 use jetjob_schedule::{Tz, parse_zone};
 use reqwest::Method;
 use uuid::Uuid;
 
+use super::moment::Moment;
 use super::near_miss::{self, Name};
-use super::values::{Language, parse_moment};
+use super::values::Language;
 use crate::client::Api;
 use crate::exit::Code;
 use crate::output;
@@ -15,9 +16,9 @@ pub struct Command {
     /// A job, or the ID of a run
     #[arg(value_name = "APP/JOB|RUN", value_parser = parse_subject)]
     subject: Subject,
-    /// Explain the tick at or last before this time: RFC 3339, or how long ago, as in 8h [default: now]
-    #[arg(long, env = "JETJOB_WHY_AT", value_name = "TIME", value_parser = parse_moment)]
-    at: Option<Timestamp>,
+    /// Explain the tick at or last before this time, such as 03:00, 'yesterday 03:00' or 8h [default: now]
+    #[arg(long, env = "JETJOB_WHY_AT", value_name = "TIME")]
+    at: Option<Moment>,
     #[command(flatten)]
     language: Language,
     #[command(flatten)]
@@ -42,7 +43,10 @@ impl Command {
         let (client, lang) = (self.api.client()?, [("lang", self.language.lang)]);
         let why: Why = match &self.subject {
             Subject::Job(job) => {
-                let request = client.job_request(Method::GET, job, Some("why")).query(&lang).query(&[("at", self.at)]);
+                let mut request = client.job_request(Method::GET, job, Some("why")).query(&lang);
+                if let Some(at) = &self.at {
+                    request = request.query(&[("at", at.resolve(&client, Some(job)).await?)]);
+                }
                 near_miss::explain(&client, Name::Job(job), client.fetch(request).await).await?
             }
             Subject::Run(_) if self.at.is_some() => {

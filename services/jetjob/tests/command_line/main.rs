@@ -5,3 +5,4 @@ mod files;
 mod on_call;
 mod people;
 mod support;
+mod times;

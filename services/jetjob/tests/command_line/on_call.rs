@@ -49,7 +49,7 @@ async fn a_failure_is_alerted_diagnosed_and_explained() {
     assert!(has_chinese(&document::<Why>(cluster, "why billing/report --lang ZH").await.summary));
     fails(cluster, "why billing/repotr", 3, &["billing/report"]).await;
     fails(cluster, "why report", 2, &["APP/NAME"]).await;
-    fails(cluster, "why billing/report --at 02:00", 2, &["RFC 3339", "8h"]).await;
+    fails(cluster, "why billing/report --at 25:00", 2, &["time of day", "RFC 3339", "8h"]).await;
     fails(cluster, &format!("why {id} --at 8h"), 2, &["--at"]).await;
 
     let due = run.created_at + 2000;
