@@ -11,7 +11,7 @@ use reqwest::Method;
 use super::parse_name;
 use crate::client::{Api, Client, Reply, note_if_pending};
 use crate::exit::Code;
-use crate::job_files::{Batch, Mistake};
+use crate::job_files::{Batch, Mistake, parse_assignment};
 use crate::output;
 
 /// Mistakes that are printed. A file that is no job file at all can have thousands.
@@ -46,6 +46,12 @@ pub struct Files {
     /// A file, a directory of .yaml, .yml and .json files, or - for standard input; may be repeated
     #[arg(short, long, env = "JETJOB_FILE", value_name = "FILE|DIR|-", required = true, num_args = 1..)]
     file: Vec<PathBuf>,
+    /// A value for ${NAME} in the files that list NAME under `variables`; may be repeated
+    #[arg(long, env = "JETJOB_VAR", hide_env_values = true, value_name = "NAME=VALUE", value_parser = parse_assignment)]
+    var: Vec<(String, String)>,
+    /// A file of NAME=VALUE lines; may be repeated. Later files win, and --var wins over all
+    #[arg(long, visible_alias = "env-file", env = "JETJOB_VAR_FILE", value_name = "FILE")]
+    var_file: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -101,8 +107,15 @@ impl Validate {
 
 impl Files {
     pub fn read(&self, step: Step, json: bool) -> anyhow::Result<Batch> {
-        let mut batch = Batch::default();
-        self.file.iter().for_each(|path| batch.add_path(path));
+        // Each step would repeat the mistakes of the one before in other words.
+        let mut batch = Batch::with_variables(&self.var_file, &self.var);
+        if batch.mistakes.is_empty() {
+            self.file.iter().for_each(|path| batch.add_path(path));
+        }
+        if batch.mistakes.is_empty() {
+            batch.check_unlisted_variables();
+        }
+        BTreeSet::from_iter(&batch.warnings).iter().for_each(|it| output::note(format_args!("warning: {it}")));
         if batch.mistakes.is_empty() { Ok(batch) } else { Err(refuse(&batch.mistakes, step, json)) }
     }
 }
@@ -138,8 +151,8 @@ pub async fn submit(
     let request = client.request(Method::POST, &[route]).header("content-type", "application/json").body(body);
     let reply = client.exchange(request.timeout(client.timeout + TIME_PER_JOB * batch.jobs.len() as u32)).await?;
     if let Some(problem) = reply.problem().filter(|problem| problem.status == 422 && !problem.errors.is_empty()) {
-        let mistakes: Vec<_> = problem.errors.into_iter().map(|error| batch.locate(error)).collect();
-        return Err(refuse(&mistakes, step, json));
+        let mistakes: BTreeSet<_> = problem.errors.into_iter().map(|error| batch.locate(error)).collect();
+        return Err(refuse(&Vec::from_iter(mistakes), step, json));
     }
     let reply = client.accept(reply)?;
     note_if_pending(&reply);

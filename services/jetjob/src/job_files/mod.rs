@@ -2,47 +2,42 @@
 
 mod confine;
 mod cron_slip;
+mod defaults;
+mod document;
+mod mistake;
 mod schema;
 mod script;
+#[cfg(test)]
+mod sharing_tests;
+mod substitute;
 #[cfg(test)]
 mod tests;
 mod text;
 mod tree;
+mod variables;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::fs;
 
 use jetjob_job::{FieldError, Job};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::REQUEST_BYTES;
-use serde::Serialize;
 
+use document::Document;
+use substitute::Substitution;
 use tree::{Kind, Node};
+use variables::{Given, Variables};
 
+pub use mistake::Mistake;
 pub use schema::schema;
 pub use text::decode;
+pub use variables::parse_assignment;
 pub use write::{to_yaml, without_defaults};
 
 const TOO_LARGE: &str = "the files of one apply have at most 16 MiB: apply them in parts";
-
-#[derive(Debug, Serialize)]
-pub struct Mistake {
-    file: String,
-    line: Option<u64>,
-    field: String,
-    message: String,
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = self.line.map_or(self.file.clone(), |line| format!("{}:{line}", self.file));
-        let parts = [&place, &self.field, &self.message].into_iter().filter(|part| !part.is_empty());
-        f.write_str(&parts.map(String::as_str).collect::<Vec<_>>().join(": "))
-    }
-}
 
 pub struct Entry {
     pub key: JobKey,
@@ -56,11 +51,51 @@ pub struct Entry {
 pub struct Batch {
     pub jobs: Vec<Entry>,
     pub mistakes: Vec<Mistake>,
+    pub warnings: Vec<Mistake>,
+    variables: Variables,
+    /// The variables that any document lists.
+    listed: BTreeSet<String>,
     index_of: HashMap<JobKey, usize>,
     bytes: usize,
 }
 
+/// A file that is being read.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    /// Its scripts must be under this.
+    folder: &'a Path,
+    file: &'a str,
+    text: &'a str,
+}
+
 impl Batch {
+    /// Later values replace earlier ones, and those of files come first.
+    pub fn with_variables(files: &[PathBuf], values: &[(String, String)]) -> Self {
+        let mut batch = Self::default();
+        for path in files {
+            match variables::read_file(path) {
+                Ok(variables) => batch.variables.extend(variables),
+                Err(mistakes) => batch.mistakes.extend(mistakes),
+            }
+        }
+        let given = |(name, value): (String, String)| (name, Given { value, place: None });
+        batch.variables.extend(values.iter().cloned().map(given));
+        batch
+    }
+
+    /// Once all files are added: a misspelt variable would silently leave its default in place.
+    pub fn check_unlisted_variables(&mut self) {
+        for (name, given) in self.variables.iter().filter(|(name, _)| !self.listed.contains(*name)) {
+            let hint = mistake::near_miss(name, self.listed.iter().map(String::as_str));
+            let message = format!("no job file lists {name} under `variables`{hint}");
+            match &given.place {
+                // Such a file also serves job files that were not named this time.
+                Some((file, line)) => self.warnings.push(Mistake::in_file(file, Some(*line), message)),
+                None => self.mistakes.push(Mistake::in_file("--var", None, message)),
+            }
+        }
+    }
+
     /// Adds a file, the job files in and below a directory, or standard input for `-`.
     pub fn add_path(&mut self, path: &Path) {
         if path == Path::new("-") {
@@ -119,19 +154,48 @@ impl Batch {
                 None => self.mistake(name, line, cause),
             },
             Ok(documents) => {
-                let nodes: Vec<Node> = documents.into_iter().flat_map(jobs_in).collect();
-                if nodes.is_empty() {
+                let before = self.jobs.len() + self.mistakes.len();
+                for root in documents {
+                    match Document::new(name, root) {
+                        Ok(document) => self.add_document(Source { folder, file: name, text: &text }, document),
+                        Err(mistakes) => self.mistakes.extend(mistakes),
+                    }
+                }
+                if self.jobs.len() + self.mistakes.len() == before {
                     self.mistake(name, None, "holds no job");
                 }
-                nodes.into_iter().for_each(|node| self.add_job(folder, name, &text, node));
             }
         }
     }
 
-    fn add_job(&mut self, folder: &Path, file: &str, text: &str, node: Node) {
-        if self.bytes > REQUEST_BYTES {
-            return;
+    fn add_document(&mut self, source: Source, Document { mut jobs, mut defaults, variables }: Document) {
+        let (Source { file, text, .. }, Some(room)) = (source, REQUEST_BYTES.checked_sub(self.bytes)) else { return };
+        // A set, since a wrong default is wrong in every job.
+        let mut mistakes = BTreeSet::new();
+        if let Some(listed) = &variables {
+            let mut substitution = Substitution { file, text, listed, given: &self.variables, room, mistakes: Vec::new() };
+            defaults.iter_mut().chain(&mut jobs).for_each(|node| substitution.fill(node, ""));
+            self.bytes += room - substitution.room;
+            mistakes.extend(substitution.mistakes);
+            self.listed.extend(listed.iter().cloned());
         }
+        let unfilled: BTreeSet<_> = mistakes.iter().map(|it| (it.line, it.field.clone())).collect();
+        let default_bytes = defaults.as_ref().map_or(0, |defaults| defaults.to_value(text, true).to_string().len());
+        for mut node in jobs {
+            defaults.iter().for_each(|defaults| defaults::apply(&mut node, defaults));
+            self.bytes += default_bytes;
+            let found = self.add_job(source, node, variables.as_ref());
+            mistakes.extend(found.into_iter().filter(|it| !unfilled.contains(&(it.line, it.field.clone()))));
+            if self.bytes > REQUEST_BYTES {
+                break;
+            }
+        }
+        self.mistakes.extend(mistakes);
+    }
+
+    /// Gives its mistakes.
+    fn add_job(&mut self, source: Source, node: Node, listed: Option<&BTreeSet<String>>) -> Vec<Mistake> {
+        let Source { folder, file, text } = source;
         let mut value = node.to_value(text, true);
         let mut errors = Vec::new();
         match script::read_in(&mut value, Path::new(file), folder) {
@@ -139,17 +203,25 @@ impl Batch {
             Err(message) => errors.push(FieldError { field: script::FIELD.into(), message }),
         }
         if self.bytes > REQUEST_BYTES {
-            return self.mistake(file, Some(node.line_of(script::FIELD)), TOO_LARGE);
+            return vec![Mistake::in_file(file, Some(node.line_of(script::FIELD)), TOO_LARGE)];
         }
         let job = Job::from_value(&value).map_err(|found| errors.extend(found)).ok().filter(|_| errors.is_empty());
         if let Some((Ok(key), job)) = job.map(|job| (job.key(), job)) {
             let Some(first) = self.index_of.get(&key).map(|&index| &self.jobs[index]) else {
+                let warnings = substitute::left_as_text(&job, listed, &self.variables);
+                self.warnings.extend(warnings.into_iter().map(|warning| place(file, &node, warning)));
                 self.index_of.insert(key.clone(), self.jobs.len());
-                return self.jobs.push(Entry { key, job, file: file.into(), node });
+                self.jobs.push(Entry { key, job, file: file.into(), node });
+                return Vec::new();
             };
             let message =
                 format!("{key} is defined twice; the first is at {}:{}", first.file, first.node.line_of("name"));
             errors.push(FieldError { field: "name".into(), message });
+        }
+        for error in errors.iter_mut().filter(|error| listed.is_none() && error.field != substitute::SOURCE) {
+            if matches!(&node.nearest(&error.field).kind, Kind::Text(text) if text.contains("${")) {
+                error.message += "; to use a variable, list it under `variables`";
+            }
         }
         let mut mistakes: Vec<_> = errors.into_iter().map(|error| place(file, &node, error)).collect();
         let is_of_schedule = |mistake: &Mistake| mistake.field.starts_with("schedule");
@@ -160,8 +232,7 @@ impl Batch {
             mistakes.retain(|mistake| !is_of_schedule(mistake) || mistake.line != slip.line);
             mistakes.push(slip);
         }
-        mistakes.sort_by_key(|mistake| mistake.line);
-        self.mistakes.extend(mistakes);
+        mistakes
     }
 
     /// Finds the file and line of an error that an admin gave as `jobs[2].schedule.cron`.
@@ -177,34 +248,18 @@ impl Batch {
     }
 
     fn mistake(&mut self, file: &str, line: Option<u64>, message: impl Into<String>) {
-        self.mistakes.push(Mistake { file: file.into(), line, field: String::new(), message: message.into() });
+        self.mistakes.push(Mistake::in_file(file, line, message));
     }
 }
 
 fn explain_cron(file: &str, text: &str, line: u64) -> Option<Mistake> {
     let message = cron_slip::on_line(text, line)?;
-    Some(Mistake { file: file.into(), line: Some(line), field: cron_slip::FIELD.into(), message })
+    Some(Mistake::at(file, line, cron_slip::FIELD, message))
 }
 
 fn place(file: &str, job: &Node, error: FieldError) -> Mistake {
     let FieldError { field, message } = script::as_written(job, error);
-    Mistake { file: file.into(), line: Some(job.line_of(&field)), field, message }
-}
-
-/// A document is a job, a list of jobs, or such a list under the one key `jobs`.
-fn jobs_in(mut document: Node) -> Vec<Node> {
-    if let Kind::Map(fields) = &mut document.kind {
-        fields.retain(|(key, _)| key != schema::SCHEMA_KEY);
-    }
-    match &mut document.kind {
-        Kind::Null => Vec::new(),
-        Kind::List(jobs) => std::mem::take(jobs),
-        Kind::Map(fields) => match &mut fields[..] {
-            [(key, Node { kind: Kind::List(jobs), .. })] if key.eq_ignore_ascii_case("jobs") => std::mem::take(jobs),
-            _ => vec![document],
-        },
-        _ => vec![document],
-    }
+    Mistake::at(file, job.line_of(&field), &field, message)
 }
 
 /// Leaves out hidden entries, which editors and Kubernetes volumes fill with copies, and links to directories.

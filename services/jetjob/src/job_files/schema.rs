@@ -5,8 +5,11 @@ use jetjob_protocol::limits;
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema};
 
+use super::tree::is_text_field;
+
 /// Where editors look for a JSON file's schema.
 pub const SCHEMA_KEY: &str = "$schema";
+const VARIABLE: &str = r"\$\{";
 
 pub fn schema() -> Value {
     let mut parts = vec![("Job".to_string(), Job::schema())];
@@ -14,23 +17,52 @@ pub fn schema() -> Value {
     let mut types = Value::from_iter(parts.into_iter().map(|(name, part)| (name, json!(part))));
     types["Script"]["properties"]["file"] =
         json!({"type": "string", "description": "A file that holds the source, relative to the job file."});
-    types["Script"]["required"] = json!(["language"]);
-    types["Script"]["oneOf"] = exactly_one(&["source", "file"]);
-    types["Schedule"]["oneOf"] = exactly_one(&["cron", "every", "delay", "at"]);
+    types["Script"]["required"] = json!([]);
     types["JobKey"]["description"] = "A job, as `APP/NAME` or as a `NAME` in the same app.".into();
     types["Period"]["description"] = "A duration such as `90s` or `1h 30m`.".into();
     types["Timestamp"]["description"] = "An RFC 3339 time such as `2027-03-01T02:00:00+08:00`.".into();
     complete_job(&mut types["Job"]);
-    types.as_object_mut().into_iter().flat_map(|types| types.values_mut()).for_each(close);
+    for part in types.as_object_mut().into_iter().flat_map(|types| types.values_mut()) {
+        close(part);
+        allow_variables(part);
+    }
     point_to_definitions(&mut types);
 
-    let job = json!({"$ref": "#/definitions/Job"});
-    let list = json!({"type": "array", "items": job});
+    // Under `defaults`, and beside them, any field may be left to the other.
+    let part = json!({"$ref": "#/definitions/Job"});
+    let if_given = |rules: Value| json!({"if": {"type": "object"}, "then": rules});
+    types["WholeJob"] = json!({
+        "allOf": [part],
+        "required": ["app", "name"],
+        "oneOf": exactly_one(&["handler", "script"]),
+        "properties": {
+            "app": {"not": {"type": "null"}},
+            "name": {"not": {"type": "null"}},
+            "schedule": if_given(json!({"oneOf": exactly_one(&["cron", "every", "delay", "at"])})),
+            "script": if_given(json!({"required": ["language"], "oneOf": exactly_one(&["source", "file"])})),
+        },
+    });
+    let job = json!({"$ref": "#/definitions/WholeJob"});
+    let list_of = |job: &Value| {
+        json!({"type": "array", "items": {"allOf": [job], "required": ["name"], "properties": {"variables": false}}})
+    };
+    let list = list_of(&job);
     let under_jobs = json!({
         "type": "object",
         "required": ["jobs"],
-        "properties": {"jobs": list, SCHEMA_KEY: {"type": "string"}},
+        "properties": {
+            "jobs": list_of(&part),
+            "defaults": {
+                "description": "Fields for the jobs that do not set them.",
+                "anyOf": [part, {"type": "null"}],
+                "properties": {"name": false, "variables": false},
+            },
+            "variables": {"$ref": "#/definitions/Job/properties/variables"},
+            SCHEMA_KEY: {"type": "string"},
+        },
         "additionalProperties": false,
+        "if": {"required": ["defaults"], "properties": {"defaults": {"type": "object"}}},
+        "else": {"properties": {"jobs": list}},
     });
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -42,10 +74,13 @@ pub fn schema() -> Value {
 
 fn complete_job(job: &mut Value) {
     job["description"] = "A job.".into();
-    job["required"] = json!(["app", "name"]);
-    job["oneOf"] = exactly_one(&["handler", "script"]);
     let fields = &mut job["properties"];
     fields[SCHEMA_KEY] = json!({"type": "string"});
+    fields["variables"] = json!({
+        "description": "The names that `${NAME}` stands for in this document. Their values come from --var and --var-file.",
+        "type": "array",
+        "items": {"type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
+    });
     for name in ["revision", "pause", "state", "warnings"] {
         fields[name] = json!({"description": "The API adds this, and `apply` ignores it."});
     }
@@ -54,7 +89,7 @@ fn complete_job(job: &mut Value) {
         fields[name]["type"] = json!(["string", "number", "boolean"]);
     }
     for name in ["app", "name"] {
-        fields[name]["pattern"] = format!("^[A-Za-z0-9_-]{{1,{}}}$", limits::NAME_CHARS).into();
+        fields[name]["pattern"] = format!("^[A-Za-z0-9_-]{{1,{}}}$|{VARIABLE}", limits::NAME_CHARS).into();
     }
     fields["shards"]["minimum"] = 1.into();
     fields["shards"]["maximum"] = limits::SHARDS.into();
@@ -74,11 +109,24 @@ fn exactly_one(names: &[&str]) -> Value {
     names.iter().map(|name| json!({"required": [name], "properties": {*name: {"not": {"type": "null"}}}})).collect()
 }
 
-/// Refuses the fields that a type does not have, and lets its optional ones be empty.
+/// Lets a text with a variable stand for a word, a time, a number or a switch.
+fn allow_variables(schema: &mut Value) {
+    if schema.get("enum").or(schema.get("format")).is_some() {
+        *schema = json!({"anyOf": [schema.take(), {"type": "string", "pattern": VARIABLE}]});
+    }
+    let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for (_, field) in fields.filter(|(name, _)| !is_text_field(name)) {
+        if let Some(kinds) = field.get_mut("type").and_then(Value::as_array_mut) {
+            kinds.push("string".into());
+            field["pattern"] = VARIABLE.into();
+        }
+    }
+}
+
+/// Refuses the fields that a type does not have, and lets the others be empty.
 fn close(schema: &mut Value) {
-    let required = schema["required"].as_array().cloned().unwrap_or_default();
     let Some(fields) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
-    for (_, field) in fields.iter_mut().filter(|(name, _)| !required.contains(&json!(name))) {
+    for field in fields.values_mut() {
         match field.get_mut("type") {
             Some(Value::Array(kinds)) if !kinds.contains(&json!("null")) => kinds.push("null".into()),
             Some(kind @ Value::String(_)) => *kind = json!([kind, "null"]),
@@ -135,11 +183,22 @@ mod tests {
         check(&format!("{{jobs: [{FULL}], other: 1}}"), false);
         check("{app: a.b, name: b, handler: h}", false);
         check("{name: b, handler: h}", false);
+        check("{defaults: {app: a, script: {language: shell}}, jobs: [{name: b, script: {source: date}}]}", true);
+        check("{defaults: {schedule: {tz: UTC}}, jobs: [{app: a, name: b, handler: h}]}", true);
+        check("{defaults: {app: a, handler: h, retires: 1}, jobs: [{name: b}]}", false);
+        check("{defaults: {app: a, handler: h, name: b}, jobs: [{name: b}]}", false);
+        check("{defaults: {app: a, handler: h}, jobs: [{owner: b}]}", false);
+        check("{defaults: null, jobs: [{name: b}]}", false);
+        check("{variables: [A], jobs: [{app: '${A:-a}', name: b, handler: h}]}", true);
+        check("{variables: [a-b], jobs: [{app: a, name: b, handler: h}]}", false);
+        check("[{variables: [A], app: a, name: b, handler: h}]", false);
         let good = [
             "script: {language: shell, source: date}",
             "script: {language: shell, file: Dockerfile}, handler: null",
             "handler: 1.10, params: 7, owner: true, $schema: s.json",
             "handler: h, params: null, paused: null, children: null, schedule: null, route: null, alerts: []",
+            "variables: [A], handler: h, retries: '${A:-1}', paused: '${A:-true}', route: '${A:-round}'",
+            "variables: [A], script: {language: '${A:-shell}', source: date}, schedule: {at: '${A:-2080-01-01T00:00:00Z}'}",
             "handler: h, revision: 3, state: {running: 0}, warnings: [w]",
         ];
         let bad = [
@@ -155,6 +214,7 @@ mod tests {
             "handler: h, timeout: 30",
             "handler: h, retries: 101",
             "handler: h, shards: 0",
+            "handler: h, shards: two",
         ];
         for (cases, is_good) in [(&good[..], true), (&bad[..], false)] {
             cases.iter().for_each(|fields| check(&format!("{{app: a, name: 2024, {fields}}}"), is_good));

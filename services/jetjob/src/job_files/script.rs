@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::confine;
 use super::text::decode;
-use super::tree::{Kind, Node};
+use super::tree::Node;
 
 pub const FIELD: &str = "script.file";
 /// A script at the limit, if it were all line ends, saved as UTF-16 with CRLF and a byte order mark.
@@ -62,7 +62,7 @@ fn read(path: &Path, folder: &Path) -> Result<String, String> {
 /// The reader of jobs knows only `source`. This words its errors for someone who may write `file`.
 pub fn as_written(job: &Node, mut error: FieldError) -> FieldError {
     let file = job.child("script").and_then(|script| script.child("file"));
-    match (error.field.strip_prefix("script."), file.filter(|file| !matches!(file.kind, Kind::Null))) {
+    match (error.field.strip_prefix("script."), file.filter(|file| !file.is_null())) {
         (Some("source"), Some(_)) => error.field = FIELD.into(),
         (Some("source"), None) if error.message == "is missing" => {
             error.message += ": a script needs either `source` or `file`";

@@ -15,6 +15,7 @@ const ALIASED_NODES: usize = 200_000;
 /// The fields of a job that are not text.
 const NOT_TEXT: [&str; 5] = ["shards", "max_waiting", "retries", "paused", "revision"];
 
+#[derive(Clone)]
 pub struct Node {
     pub line: u64,
     pub kind: Kind,
@@ -22,6 +23,7 @@ pub struct Node {
     source: Range<usize>,
 }
 
+#[derive(Clone)]
 pub enum Kind {
     Null,
     Text(String),
@@ -66,17 +68,27 @@ pub fn parse(text: &str) -> Result<Vec<Node>, (Option<u64>, String)> {
 /// The parser stumbles over these later on, and blames something else.
 fn hint(text: &str, line: u64) -> &'static str {
     let is_json = text.trim_start().starts_with(['{', '[', '/']);
-    let mut near = text.lines().skip(line.saturating_sub(2) as usize).take(2);
-    if near.any(|line| line.contains('\u{a0}')) {
+    let near = text.lines().skip(line.saturating_sub(2) as usize).take(2);
+    if near.clone().any(|line| line.contains('\u{a0}')) {
         "; this line or the one before has a no-break space, which does not count as a space"
     } else if is_json && text.lines().take(line as usize).any(|line| line.trim_start().starts_with("//")) {
         "; a comment starts with #, not //"
+    } else if near.last().is_some_and(|line| line.contains("${")) {
+        "; between { and } or [ and ], a value with ${NAME} needs quotes"
     } else {
         ""
     }
 }
 
+pub fn is_text_field(key: &str) -> bool {
+    !NOT_TEXT.iter().any(|name| name.eq_ignore_ascii_case(key))
+}
+
 impl Node {
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
+
     /// A job as JSON. A text field gets what was written, so `params: 007` stays `007`.
     pub fn to_value(&self, file: &str, is_text: bool) -> Value {
         match &self.kind {
@@ -85,17 +97,27 @@ impl Node {
             Kind::Typed(value) => file.get(self.source.clone()).filter(|_| is_text).map_or(value.clone(), Value::from),
             Kind::List(items) => items.iter().map(|item| item.to_value(file, true)).collect(),
             Kind::Map(fields) => {
-                let is_text = |key: &str| !NOT_TEXT.iter().any(|name| name.eq_ignore_ascii_case(key));
-                fields.iter().map(|(key, node)| (key.as_str(), node.to_value(file, is_text(key)))).collect()
+                fields.iter().map(|(key, node)| (key.as_str(), node.to_value(file, is_text_field(key)))).collect()
             }
         }
     }
 
     /// The line of a field such as `schedule.cron` or `children[1]`, or else of the nearest thing around it.
     pub fn line_of(&self, field: &str) -> u64 {
+        self.nearest(field).line
+    }
+
+    pub fn nearest(&self, field: &str) -> &Self {
         let field = field.trim_start_matches(['.', '[']);
         let (step, rest) = field.split_once(['.', '[', ']']).unwrap_or((field, ""));
-        self.child(step).map_or(self.line, |child| child.line_of(rest))
+        self.child(step).map_or(self, |child| child.nearest(rest))
+    }
+
+    /// In a text of several lines, the first line that holds `part`.
+    pub fn line_with(&self, file: &str, part: &str) -> u64 {
+        let written = file.get(self.source.clone()).filter(|written| written.contains('\n'));
+        let offset = written.and_then(|written| written.find(part));
+        offset.map_or(self.line, |offset| file[..self.source.start + offset].matches('\n').count() as u64 + 1)
     }
 
     /// By its index, or by its key in any letter case.

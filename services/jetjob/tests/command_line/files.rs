@@ -158,3 +158,40 @@ async fn validate_schema_and_completions_need_no_admin() {
         assert_has(&text(cluster, &format!("completions {shell}")).await, &["doctor", "prune"]);
     }
 }
+
+#[tokio::test]
+async fn one_set_of_files_serves_staging_and_production() {
+    let cluster = &one_admin().await;
+    let jobs = "\
+variables: [STAGE, RETRIES, END]
+defaults:
+  app: billing-${STAGE}
+  handler: h
+  retries: ${RETRIES:-0}
+  schedule:
+    tz: Asia/Shanghai
+    end: ${END:-2090-01-01T00:00:00Z}
+jobs:
+- {name: report, schedule: {cron: '0 2 * * *'}, params: 'db=${STAGE}'}
+- {name: send, schedule: {every: 1h}}
+";
+    write(cluster, "jobs/billing.yaml", jobs);
+    write(cluster, "jobs/production.env", "STAGE=production\nRETRIES=3\nRETRYS=4\n");
+    fails(cluster, "plan -f jobs", 2, &["jobs/billing.yaml:3: app: STAGE has no value", "2 mistakes"]).await;
+    let mut exported = cluster.command(&["validate", "-f", "jobs"]);
+    exported.env("STAGE", "production");
+    assert_has(&run(exported).await.stderr, &["STAGE has no value"]);
+    fails(cluster, "plan -f jobs --var STAGE=a --var RETRIS=1", 2, &["RETRIS", "did you mean `RETRIES`?"]).await;
+    fails(cluster, "plan -f jobs --var STAGE", 2, &["NAME=VALUE"]).await;
+    fails(cluster, "plan -f jobs --var-file absent.env", 2, &["absent.env: cannot be read", "1 mistake"]).await;
+    let ended = "plan -f jobs --var STAGE=a --var END=2020-01-01T00:00:00Z";
+    fails(cluster, ended, 2, &["jobs/billing.yaml:8: schedule.end"]).await;
+
+    let plan = cli(cluster, "plan -f jobs --var-file jobs/production.env").await.success();
+    assert_has(&plan.stdout, &["create billing-production/report", "db=production", "Asia/Shanghai", "2 to create"]);
+    assert_has(&plan.stderr, &["warning: jobs/production.env:3: no job file lists RETRYS"]);
+    text(cluster, "apply -f jobs --var STAGE=staging --env-file jobs/production.env").await;
+    let view: JobView = document(cluster, "job show billing-staging/report").await;
+    assert_eq!((view.job.params.as_str(), view.job.retries), ("db=staging", Some(3)));
+    assert_has(&text(cluster, "plan -f jobs --var STAGE=staging").await, &["retries: 3 -> 0", "2 to update"]);
+}

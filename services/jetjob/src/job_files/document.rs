@@ -1,0 +1,74 @@
+//! The forms of a document: a job, a list of jobs, or such a list under `jobs` with what they share.
+
+use std::collections::BTreeSet;
+
+use super::mistake::{Mistake, near_miss};
+use super::schema::SCHEMA_KEY;
+use super::tree::{Kind, Node};
+use super::variables::check_name;
+
+const KEYS: [&str; 3] = ["jobs", "defaults", "variables"];
+
+#[derive(Default)]
+pub struct Document {
+    pub jobs: Vec<Node>,
+    pub defaults: Option<Node>,
+    /// `None` if it lists none, and `${` is text like any other.
+    pub variables: Option<BTreeSet<String>>,
+}
+
+impl Document {
+    pub fn new(file: &str, mut root: Node) -> Result<Self, Vec<Mistake>> {
+        let fields = match &mut root.kind {
+            Kind::Map(fields) => fields,
+            Kind::Null => return Ok(Self::default()),
+            Kind::List(jobs) => return Ok(Self { jobs: std::mem::take(jobs), ..Self::default() }),
+            _ => return Ok(Self { jobs: vec![root], ..Self::default() }),
+        };
+        fields.retain(|(key, _)| key != SCHEMA_KEY);
+        let [jobs, defaults, variables] = KEYS.map(|name| {
+            let index = fields.iter().position(|(key, _)| key.eq_ignore_ascii_case(name))?;
+            Some(fields.remove(index).1)
+        });
+        let [defaults, variables] = [defaults, variables].map(|node| node.filter(|node| !node.is_null()));
+        let mut mistakes = Vec::new();
+        let mut refuse = |line, field: &str, cause: &str| mistakes.push(Mistake::at(file, line, field, cause));
+        let variables = variables.map(|list| names_in(&list, &mut |line, cause| refuse(line, "variables", cause)));
+        match (&defaults, defaults.as_ref().and_then(|defaults| defaults.child("name"))) {
+            (Some(Node { line, .. }), _) if jobs.is_none() => {
+                refuse(*line, "defaults", "needs a list `jobs` beside it, and holds only for those");
+            }
+            (Some(Node { kind: Kind::Map(_), .. }) | None, None) => {}
+            (_, Some(name)) => refuse(name.line, "name", "cannot have a default: each job needs its own"),
+            (Some(other), _) => refuse(other.line, "defaults", "must be a mapping such as {app: billing, retries: 2}"),
+        }
+        let jobs = match jobs {
+            None => vec![root],
+            Some(Node { kind: Kind::List(jobs), .. }) => {
+                for (key, node) in fields {
+                    let cause = format!("only `defaults` and `variables` go beside `jobs`, once each{}", near_miss(key, KEYS));
+                    refuse(node.line, key, &cause);
+                }
+                jobs
+            }
+            Some(other) => {
+                refuse(other.line, "jobs", "must be a list of jobs");
+                Vec::new()
+            }
+        };
+        if mistakes.is_empty() { Ok(Self { jobs, defaults, variables }) } else { Err(mistakes) }
+    }
+}
+
+fn names_in(list: &Node, refuse: &mut impl FnMut(u64, &str)) -> BTreeSet<String> {
+    const WANTED: &str = "must be a list of names such as [STAGE, REGION]; a default is written ${REGION:-east}";
+    let Kind::List(items) = &list.kind else {
+        refuse(list.line, WANTED);
+        return BTreeSet::new();
+    };
+    let name = |item: &Node| match &item.kind {
+        Kind::Text(name) => check_name(name).map(|()| name.clone()),
+        _ => Err(WANTED.into()),
+    };
+    items.iter().filter_map(|item| name(item).map_err(|cause| refuse(item.line, &cause)).ok()).collect()
+}
