@@ -62,7 +62,9 @@ impl Code {
 /// The error, and the flag that may mend it.
 pub fn describe(error: &anyhow::Error) -> String {
     let advice = match error.downcast_ref() {
-        Some(Error::Unanswered { causes, is_in_doubt: false }) if causes.len() == 1 => "; start one with `jetjob dev`, or set --url (JETJOB_URL)",
+        Some(Error::Unanswered { causes, is_in_doubt: false }) if causes.len() == 1 => {
+            "; start one with `jetjob dev`, or set --url (JETJOB_URL)"
+        }
         Some(Error::NoToken { .. }) => ": set JETJOB_TOKEN or --token",
         Some(Error::WrongToken { .. }) => ": check JETJOB_TOKEN or --token",
         _ => "",

@@ -127,9 +127,7 @@ impl Command {
             }
             Action::Resume(Target { job }) => (job, switch(client, job, None, json).await),
             Action::Delete(Target { job }) => (job, delete(client, job, json).await),
-            Action::Backfill { target: Target { job }, from, to } => {
-                (job, backfill(client, job, from, to, json).await)
-            }
+            Action::Backfill { target: Target { job }, from, to } => (job, backfill(client, job, from, to, json).await),
             Action::Versions(Target { job }) => return job_versions::list(client, job, json).await,
             Action::Diff { target: Target { job }, from, to } => {
                 return job_versions::diff(client, job, *from, *to, json).await;
@@ -248,7 +246,8 @@ async fn delete(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()>
 }
 
 async fn backfill(client: &Client, job: &JobKey, from: &Moment, to: &Moment, json: bool) -> anyhow::Result<()> {
-    let range = BackfillRequest { from: from.resolve(client, Some(job)).await?, to: to.resolve(client, Some(job)).await? };
+    let range =
+        BackfillRequest { from: from.resolve(client, Some(job)).await?, to: to.resolve(client, Some(job)).await? };
     let reply = client.send(client.job_request(Method::POST, job, Some("backfill")).json(&range)).await?;
     match reply.answer::<Backfilled>()? {
         Answer::Pending(pending) => print_pending(&pending, json),

@@ -46,7 +46,8 @@ impl Document {
             None => vec![root],
             Some(Node { kind: Kind::List(jobs), .. }) => {
                 for (key, node) in fields {
-                    let cause = format!("only `defaults` and `variables` go beside `jobs`, once each{}", near_miss(key, KEYS));
+                    let cause =
+                        format!("only `defaults` and `variables` go beside `jobs`, once each{}", near_miss(key, KEYS));
                     refuse(node.line, key, &cause);
                 }
                 jobs

@@ -18,9 +18,9 @@ mod variables;
 mod write;
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::fs;
 
 use jetjob_job::{FieldError, Job};
 use jetjob_protocol::JobKey;
@@ -173,7 +173,8 @@ impl Batch {
         // A set, since a wrong default is wrong in every job.
         let mut mistakes = BTreeSet::new();
         if let Some(listed) = &variables {
-            let mut substitution = Substitution { file, text, listed, given: &self.variables, room, mistakes: Vec::new() };
+            let mut substitution =
+                Substitution { file, text, listed, given: &self.variables, room, mistakes: Vec::new() };
             defaults.iter_mut().chain(&mut jobs).for_each(|node| substitution.fill(node, ""));
             self.bytes += room - substitution.room;
             mistakes.extend(substitution.mistakes);

@@ -43,9 +43,7 @@ pub fn schema() -> Value {
         },
     });
     let job = json!({"$ref": "#/definitions/WholeJob"});
-    let list_of = |job: &Value| {
-        json!({"type": "array", "items": {"allOf": [job], "required": ["name"], "properties": {"variables": false}}})
-    };
+    let list_of = |job: &Value| json!({"type": "array", "items": {"allOf": [job], "required": ["name"], "properties": {"variables": false}}});
     let list = list_of(&job);
     let under_jobs = json!({
         "type": "object",

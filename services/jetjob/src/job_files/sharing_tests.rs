@@ -111,7 +111,8 @@ jobs:
 
 #[test]
 fn a_document_that_lists_no_variables_is_left_as_it_is() {
-    let text = "{variables: [A], app: x, name: a, handler: '${A}'}\n---\napp: x\nname: b\nhandler: h\nparams: ${A} $${B} ${";
+    let text =
+        "{variables: [A], app: x, name: a, handler: '${A}'}\n---\napp: x\nname: b\nhandler: h\nparams: ${A} $${B} ${";
     assert_eq!(jobs(text, &[("A", "h")])[1]["params"], "${A} $${B} ${");
     assert!(read(text, &[("A", "h")]).warnings[0].to_string().starts_with("f:6: params: ${A} stays as written"));
     let found = read("app: ${A}\nname: a\nhandler: h", &[]).mistakes.remove(0);
@@ -131,7 +132,11 @@ fn a_variable_that_cannot_be_filled_is_one_mistake_on_its_line() {
         ("params: ${PATH:-${N}}", "f:5: params: a variable is written"),
         ("retries: ${N}", "f:5: retries: must be a whole number"),
     ] {
-        assert_mistakes(&format!("variables: [PATH, N]\napp: x\nname: b\nhandler: h\n{field}\n"), &[("N", "x")], &[start]);
+        assert_mistakes(
+            &format!("variables: [PATH, N]\napp: x\nname: b\nhandler: h\n{field}\n"),
+            &[("N", "x")],
+            &[start],
+        );
     }
     for field in ["schedule: {every: ${N}}", "children: [${N}]"] {
         let found = read(&format!("variables: [N]\napp: x\nname: a\nhandler: h\n{field}\n"), &[]).mistakes;

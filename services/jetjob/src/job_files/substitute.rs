@@ -55,7 +55,10 @@ impl Substitution<'_> {
             }
             filled += before;
             let (inside, after_it) = after.split_once('}').unzip();
-            match inside.ok_or_else(|| "`${` has no `}`; write `$${` to keep it as text".into()).and_then(|it| self.value(it)) {
+            match inside
+                .ok_or_else(|| "`${` has no `}`; write `$${` to keep it as text".into())
+                .and_then(|it| self.value(it))
+            {
                 Ok(value) => filled += &value,
                 Err(cause) => {
                     let line = node.line_with(self.text, &format!("${{{}", leading_name(after)));
@@ -74,11 +77,14 @@ impl Substitution<'_> {
         }
         if !self.listed.contains(name) {
             let hint = near_miss(name, self.listed.iter().map(String::as_str));
-            return Err(format!("{name} is not listed under `variables`: list it, or write $${{{name}}} for text{hint}"));
+            return Err(format!(
+                "{name} is not listed under `variables`: list it, or write $${{{name}}} for text{hint}"
+            ));
         }
         let given = self.given.get(name).map(|given| given.value.as_str());
         let value = given.filter(|value| !value.is_empty()).or(default).or(given);
-        let value = value.ok_or_else(|| format!("{name} has no value: give it with --var {name}=VALUE or --var-file"))?;
+        let value =
+            value.ok_or_else(|| format!("{name} has no value: give it with --var {name}=VALUE or --var-file"))?;
         self.room = self.room.checked_sub(value.len()).ok_or("with their variables the jobs exceed 16 MiB")?;
         Ok(value.into())
     }
@@ -96,7 +102,12 @@ pub fn left_as_text(job: &Job, listed: Option<&BTreeSet<String>>, given: &Variab
         (Some(_), Some(script)) => vec![("script", script.source.as_str())],
         (None, _) => {
             let handler = job.handler.as_deref().unwrap_or_default();
-            vec![("description", &*job.description), ("handler", handler), ("params", &job.params), ("owner", &job.owner)]
+            vec![
+                ("description", &*job.description),
+                ("handler", handler),
+                ("params", &job.params),
+                ("owner", &job.owner),
+            ]
         }
     };
     let is_variable = |name: &&str| listed.map_or(given.contains_key(*name), |listed| listed.contains(*name));

@@ -26,7 +26,11 @@ pub fn leading_name(text: &str) -> &str {
 
 pub fn check_name(name: &str) -> Result<(), String> {
     let is_name = leading_name(name) == name && name.starts_with(|c: char| !c.is_ascii_digit());
-    if is_name { Ok(()) } else { Err("a variable's name is ASCII letters, digits and _, and starts with no digit".into()) }
+    if is_name {
+        Ok(())
+    } else {
+        Err("a variable's name is ASCII letters, digits and _, and starts with no digit".into())
+    }
 }
 
 /// Reads `NAME=VALUE`, and leaves the value as it is.

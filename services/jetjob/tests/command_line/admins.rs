@@ -66,8 +66,11 @@ async fn a_change_passes_over_admins_that_are_down_frozen_or_not_ready() {
     let (good, unready, frozen) = (good.url(), unready.url(), frozen.url());
 
     let ran = cli(cluster, &format!("JETJOB_URL={down},{unready},{frozen},{good} job run billing/report")).await;
-    let passed_over =
-        [format!("{down} (Connection refused"), format!("{unready} (not ready: "), format!("{frozen} (operation timed out")];
+    let passed_over = [
+        format!("{down} (Connection refused"),
+        format!("{unready} (not ready: "),
+        format!("{frozen} (operation timed out"),
+    ];
     assert_has(&ran.success().stderr, &[&format!("using {good}"), &passed_over[0], &passed_over[1], &passed_over[2]]);
     assert_eq!(runs(cluster).await, 1);
 
@@ -105,7 +108,8 @@ async fn waiting_for_a_run_outlasts_its_admin() {
     let script = json!({"language": "shell", "source": "true"});
     admins[0].api().put_job(json!({"app": "billing", "name": "report", "script": script})).await;
     let urls = format!("{},{}", admins[0].url(), admins[1].url());
-    let waiting = Process::spawn("job run", cluster.command(&["job", "run", "billing/report", "--wait", "--url", &urls]));
+    let waiting =
+        Process::spawn("job run", cluster.command(&["job", "run", "billing/report", "--wait", "--url", &urls]));
     waiting.wait_for_output("waiting").await;
     admins[0].kill();
     cluster.executor("billing", "one").start();

@@ -12,7 +12,8 @@ async fn a_time_is_read_in_the_jobs_zone_or_else_the_clusters() {
     let api = cluster.api();
     api.put_job(json!({"app": "billing", "name": "abroad", "handler": "h", "schedule": schedule})).await;
     api.put_job(json!({"app": "billing", "name": "home", "handler": "h", "schedule": {"cron": "0 3 * * *"}})).await;
-    let timed = async |line: &str, times: &[&str]| cluster.cli(&[&Vec::from_iter(line.split(' ')), times].concat()).await;
+    let timed =
+        async |line: &str, times: &[&str]| cluster.cli(&[&Vec::from_iter(line.split(' ')), times].concat()).await;
 
     for (job, due, shown) in [
         ("abroad", "2024-03-01T08:00:00Z", "-05:00 (America/New_York)"),
