@@ -68,7 +68,7 @@ impl Moment {
 
     fn parse(text: &str, now: Timestamp) -> Result<Self, String> {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let meaning = meaning(&text.to_lowercase(), now).map_err(|cause| format!("{cause}; {FORMS}"))?;
+        let meaning = meaning(&text, now).map_err(|cause| format!("{cause}; {FORMS}"))?;
         Ok(Self { text, meaning, typed_at: now })
     }
 
@@ -125,8 +125,8 @@ async fn zone_of(client: &Client, job: Option<&JobKey>) -> anyhow::Result<Tz> {
     Ok(parse_zone(&cluster.info.zone)?)
 }
 
-/// `text` is in lower case, with single spaces.
-fn meaning(text: &str, now: Timestamp) -> Result<Meaning, String> {
+fn meaning(typed: &str, now: Timestamp) -> Result<Meaning, String> {
+    let text = &*typed.to_lowercase();
     if text == "now" {
         return Ok(Meaning::Instant(now));
     }
@@ -135,7 +135,8 @@ fn meaning(text: &str, now: Timestamp) -> Result<Meaning, String> {
         return in_range(Timestamp(at.timestamp_millis())).map(Meaning::Instant);
     }
     if !text.contains(':') {
-        return match (day(text), text.trim_end_matches("ago").parse()) {
+        // Letter case matters in a duration, where `M` is refused.
+        return match (day(text), typed.trim_end_matches("ago").parse()) {
             (Ok(_), _) => Err("a day needs a time of day, with quotes around the two".into()),
             (_, Ok(Period(millis))) => Ok(Meaning::Instant((now - millis).max(Timestamp(0)))),
             (Err(cause), _) if text.contains(['-', '/']) => Err(cause),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::mistake::{Mistake, near_miss};
 use super::schema::SCHEMA_KEY;
 use super::tree::{Kind, Node};
@@ -18,7 +20,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(file: &str, mut root: Node) -> Result<Self, Vec<Mistake>> {
+    pub fn new(file: &str, text: &str, mut root: Node) -> Result<Self, Vec<Mistake>> {
         let fields = match &mut root.kind {
             Kind::Map(fields) => fields,
             Kind::Null => return Ok(Self::default()),
@@ -33,7 +35,8 @@ impl Document {
         let [defaults, variables] = [defaults, variables].map(|node| node.filter(|node| !node.is_null()));
         let mut mistakes = Vec::new();
         let mut refuse = |line, field: &str, cause: &str| mistakes.push(Mistake::at(file, line, field, cause));
-        let variables = variables.map(|list| names_in(&list, &mut |line, cause| refuse(line, "variables", cause)));
+        let variables =
+            variables.map(|list| names_in(&list, text, &mut |line, cause| refuse(line, "variables", cause)));
         match (&defaults, defaults.as_ref().and_then(|defaults| defaults.child("name"))) {
             (Some(Node { line, .. }), _) if jobs.is_none() => {
                 refuse(*line, "defaults", "needs a list `jobs` beside it, and holds only for those");
@@ -61,14 +64,14 @@ impl Document {
     }
 }
 
-fn names_in(list: &Node, refuse: &mut impl FnMut(u64, &str)) -> BTreeSet<String> {
+fn names_in(list: &Node, text: &str, refuse: &mut impl FnMut(u64, &str)) -> BTreeSet<String> {
     const WANTED: &str = "must be a list of names such as [STAGE, REGION]; a default is written ${REGION:-east}";
     let Kind::List(items) = &list.kind else {
         refuse(list.line, WANTED);
         return BTreeSet::new();
     };
-    let name = |item: &Node| match &item.kind {
-        Kind::Text(name) => check_name(name).map(|()| name.clone()),
+    let name = |item: &Node| match item.to_value(text, true) {
+        Value::String(name) => check_name(&name).map(|()| name),
         _ => Err(WANTED.into()),
     };
     items.iter().filter_map(|item| name(item).map_err(|cause| refuse(item.line, &cause)).ok()).collect()

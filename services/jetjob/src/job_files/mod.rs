@@ -156,7 +156,7 @@ impl Batch {
             Ok(documents) => {
                 let before = self.jobs.len() + self.mistakes.len();
                 for root in documents {
-                    match Document::new(name, root) {
+                    match Document::new(name, &text, root) {
                         Ok(document) => self.add_document(Source { folder, file: name, text: &text }, document),
                         Err(mistakes) => self.mistakes.extend(mistakes),
                     }

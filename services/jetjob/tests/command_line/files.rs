@@ -163,17 +163,16 @@ async fn validate_schema_and_completions_need_no_admin() {
 async fn one_set_of_files_serves_staging_and_production() {
     let cluster = &one_admin().await;
     let jobs = "\
-variables: [STAGE, RETRIES, END]
+variables: [STAGE, RETRIES, NEXT]
 defaults:
   app: billing-${STAGE}
   handler: h
   retries: ${RETRIES:-0}
-  schedule:
-    tz: Asia/Shanghai
-    end: ${END:-2090-01-01T00:00:00Z}
+  schedule: {tz: Asia/Shanghai}
+  children: ['${NEXT:-archive}']
 jobs:
 - {name: report, schedule: {cron: '0 2 * * *'}, params: 'db=${STAGE}'}
-- {name: send, schedule: {every: 1h}}
+- {name: send, schedule: {every: 1h}, children: [report]}
 ";
     write(cluster, "jobs/billing.yaml", jobs);
     write(cluster, "jobs/production.env", "STAGE=production\nRETRIES=3\nRETRYS=4\n");
@@ -184,8 +183,8 @@ jobs:
     fails(cluster, "plan -f jobs --var STAGE=a --var RETRIS=1", 2, &["RETRIS", "did you mean `RETRIES`?"]).await;
     fails(cluster, "plan -f jobs --var STAGE", 2, &["NAME=VALUE"]).await;
     fails(cluster, "plan -f jobs --var-file absent.env", 2, &["absent.env: cannot be read", "1 mistake"]).await;
-    let ended = "plan -f jobs --var STAGE=a --var END=2020-01-01T00:00:00Z";
-    fails(cluster, ended, 2, &["jobs/billing.yaml:8: schedule.end"]).await;
+    // Only an admin sees a cycle.
+    fails(cluster, "plan -f jobs --var STAGE=a --var NEXT=send", 2, &["jobs/billing.yaml:7: children"]).await;
 
     let plan = cli(cluster, "plan -f jobs --var-file jobs/production.env").await.success();
     assert_has(&plan.stdout, &["create billing-production/report", "db=production", "Asia/Shanghai", "2 to create"]);
