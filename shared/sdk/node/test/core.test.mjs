@@ -117,3 +117,14 @@ test("the last heartbeat holds a handler that would not stop", () => {
   const { state, holding } = bench.last("heartbeat").body;
   assert.deepEqual([bench.core.hasStopped, state, holding, bench.reports()], [true, "stopped", ["a"], []]);
 });
+
+test("heartbeats give the grace at once, and again when it is cut", () => {
+  const bench = new Bench();
+  bench.run("a");
+  const graces = [30_000, 0, 0].map((graceMs) => {
+    bench.core.fromHandlers({ kind: "shutdown", graceMs });
+    bench.pass(100);
+    return bench.last("heartbeat").body.grace_ms;
+  });
+  assert.deepEqual(graces, [30_000, 100, 100]);
+});

@@ -143,6 +143,8 @@ def test_a_second_signal_ends_the_grace_period(executor, owner):
     executor.run()
     assert owner.result(attempt) == ("interrupted", "True")
     assert signal.getsignal(signal.SIGTERM) == before
+    graces = [beat["grace_ms"] for beat in owner.heartbeats if beat["state"] != "online"]
+    assert graces[0] == 30_000 > graces[-1]
 
 
 def test_the_directory_is_locked_while_running_or_while_a_handler_is_left_behind(owner, tmp_path, monkeypatch):

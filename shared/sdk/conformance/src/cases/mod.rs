@@ -56,7 +56,7 @@ pub const SUITE: &[Definition] = &[
     case!("no-handler", starting::no_handler, "An offer or a grant for a handler that the executor lacks is handed back."),
     case!("unknown-fields", starting::unknown_fields, "Unknown fields are ignored. Unreadable messages and other apps' subjects are skipped."),
     case!("kill", stopping::kill, "A cancel asks the handler to stop. A failure is then `cancelled` or `timed_out`, and a success stands."),
-    case!("grace", stopping::grace, "Handlers that outlast the grace period are stopped, and reported as `interrupted`."),
+    case!("grace", stopping::grace, "Handlers that outlast the grace period are stopped, and reported as `interrupted`. Heartbeats give the grace."),
     case!("context", handlers::context, "Heartbeats describe the executor, and the context has all that the grant says."),
     case!("zoned", handlers::zoned, "The context has the due time with the offset that the admin gave, and none if the admin gave none."),
     case!("outcomes", handlers::outcomes, "A handler can succeed, fail, give up, or ask to be tried later."),

@@ -96,4 +96,11 @@ pub async fn grace(case: &Case<'_>) {
     case.expect_stop(&run, "interrupted").await;
     case.expect_orderly_exit(&program).await;
     case.expect_end(&run, Status::Failed, Some(Code::Interrupted)).await;
+    let stopped = async || case.wire.heartbeats(0).pop().filter(|beat| beat.state == ExecutorState::Stopped);
+    case.until("a last heartbeat that says `stopped`", stopped).await;
+    let mut said: Vec<_> = case.wire.heartbeats(0).iter().map(|beat| (beat.state, beat.grace_ms)).collect();
+    said.dedup();
+    let expected =
+        [(ExecutorState::Online, None), (ExecutorState::Draining, Some(500)), (ExecutorState::Stopped, Some(500))];
+    assert_eq!(said, expected, "`state` and `grace_ms` of the heartbeats");
 }

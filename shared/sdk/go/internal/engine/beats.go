@@ -25,6 +25,8 @@ type beats struct {
 	// Heartbeats from these times on name the predecessors, and say `stopped`. They are zero until then.
 	replacingSince, stoppedSince time.Time
 	isFarewellStored             bool
+	// graceMS is how long handlers were given to finish. It is nil until a shutdown.
+	graceMS *int64
 }
 
 func (e *Engine) beatBy(at time.Time) {
@@ -32,6 +34,12 @@ func (e *Engine) beatBy(at time.Time) {
 		e.beats.dueAt = at
 		e.beats.timer.Reset(time.Until(at))
 	}
+}
+
+func (e *Engine) announceGrace(grace time.Duration) {
+	millis := max(0, grace.Milliseconds())
+	e.beats.graceMS = &millis
+	e.beatBy(time.Now())
 }
 
 func (e *Engine) beat() {
@@ -64,6 +72,7 @@ func (e *Engine) heartbeat() wire.Heartbeat {
 		Format: wire.Format, Name: e.Name, State: "online", Slots: e.Slots, Free: e.free(), Nonce: e.nonce, SDK: sdk,
 		Handlers: slices.AppendSeq([]string{}, maps.Keys(e.Handlers)),
 		Holding:  slices.AppendSeq(make([]string, 0, len(e.held)), maps.Keys(e.held)),
+		GraceMS:  e.beats.graceMS,
 	}
 	slices.Sort(beat.Handlers)
 	if e.isStopped {

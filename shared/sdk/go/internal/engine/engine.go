@@ -137,14 +137,19 @@ func (e *Engine) Run(shutdown, hurry <-chan struct{}) error {
 }
 
 func (e *Engine) shutDown(hurry <-chan struct{}) (running, unsent int) {
+	began := time.Now()
 	e.locked(func() {
 		e.isStopping, running = true, len(e.running)
 		e.stopTaking()
+		e.announceGrace(e.Grace)
 	})
 	e.Logger.Info("shutting down", "running", running, "grace", e.Grace)
 	isIdle := func() bool { return len(e.running) == 0 }
 	e.await(e.Grace, hurry, isIdle)
 	e.locked(func() {
+		if given := time.Since(began); len(e.running) > 0 && given < e.Grace {
+			e.announceGrace(given)
+		}
 		for _, run := range e.running {
 			run.cancel(handling.ErrInterrupted)
 		}

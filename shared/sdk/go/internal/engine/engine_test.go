@@ -178,3 +178,18 @@ func TestAFloodOfLogIsStoredWholeOrSaysWhatWasDropped(t *testing.T) {
 		})
 	}
 }
+
+func TestHeartbeatsGiveTheGraceAtOnceAndAgainWhenItIsCut(t *testing.T) {
+	onRig(t, 1, untilStopped, func(r *rig) {
+		r.start(wire.Grant{Attempt: "a"})
+		r.engine.Grace = time.Minute
+		last := func() wire.Heartbeat { return decode[wire.Heartbeat](r, r.last("heartbeat")) }
+		r.expect("before", last().GraceMS == nil, true)
+		go r.stop()
+		r.pass(300 * time.Millisecond)
+		r.expect("at first", *last().GraceMS, 60_000)
+		close(r.hurry)
+		r.pass(time.Second)
+		r.expect("at last", fmt.Sprint(last().State, *last().GraceMS), "stopped300")
+	})
+}

@@ -24,6 +24,8 @@ type rig struct {
 	engine *Engine
 	// stop shuts the engine down, and waits for that.
 	stop func()
+	// hurry ends the grace period when it is closed.
+	hurry chan struct{}
 
 	isAway atomic.Bool
 	serial atomic.Int64
@@ -41,7 +43,7 @@ type message struct {
 
 func onRig(t *testing.T, slots int, handler Handler, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r, quiet := &rig{T: t}, slog.New(slog.DiscardHandler)
+		r, quiet := &rig{T: t, hurry: make(chan struct{})}, slog.New(slog.DiscardHandler)
 		dir, err := disk.Lock(t.TempDir())
 		r.must(err)
 		r.must(dir.Open("billing", "cluster", "instance", quiet))
@@ -53,7 +55,7 @@ func onRig(t *testing.T, slots int, handler Handler, test func(*rig)) {
 			App: "billing", Instance: "instance", Slots: slots, LogLimit: 1 << 30, Logger: quiet, Handlers: map[string]Handler{"work": counted},
 		}, r, dir)
 		shutdown, stopped := make(chan struct{}), make(chan error)
-		go func() { stopped <- r.engine.Run(shutdown, nil) }()
+		go func() { stopped <- r.engine.Run(shutdown, r.hurry) }()
 		r.stop = sync.OnceFunc(func() {
 			close(shutdown)
 			r.must(<-stopped)

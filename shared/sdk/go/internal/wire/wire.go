@@ -138,6 +138,7 @@ type Heartbeat struct {
 	// Pairs of an attempt's ID and its [Progress].
 	Progress []json.RawMessage `json:"progress,omitempty"`
 	Replaces []string          `json:"replaces,omitempty"`
+	GraceMS  *int64            `json:"grace_ms,omitempty"`
 	SDK      string            `json:"sdk"`
 }
 

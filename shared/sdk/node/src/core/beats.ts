@@ -17,6 +17,7 @@ export interface Standing {
   nonce: number;
   holding: string[];
   replaces: string[];
+  grace_ms: number | undefined;
 }
 
 /** When to send heartbeats, and the progress they carry. */

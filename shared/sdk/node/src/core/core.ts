@@ -44,6 +44,9 @@ export class Core {
   #farewellFrom = Infinity;
   #phase: Phase = "serving";
   #phaseEndsAt = Infinity;
+  #shutdownAt = Infinity;
+  /** From the start of a shutdown: how long handlers were given. */
+  #graceMs: number | undefined;
   #isDrained = false;
   #isConnected = false;
 
@@ -206,6 +209,7 @@ export class Core {
         nonce: this.#asks.nonce,
         holding: [...this.#asks.open.keys(), ...this.#running.attempts.keys(), ...this.#results.held],
         replaces: this.#results.inherited === 0 ? this.#predecessors : [],
+        grace_ms: this.#graceMs,
       });
     }
     this.#asks.send(free);
@@ -224,12 +228,16 @@ export class Core {
   }
 
   #shutDown(graceMs: number): void {
+    const now = this.#world.now();
     if (this.#phase === "serving") {
       this.#phase = "finishing";
+      this.#shutdownAt = now;
       this.#stopTaking();
-      this.#beats.hurry();
     }
-    if (this.#phase === "finishing") this.#phaseEndsAt = Math.min(this.#phaseEndsAt, this.#world.now() + graceMs);
+    if (this.#phase !== "finishing" || now + graceMs >= this.#phaseEndsAt) return;
+    this.#phaseEndsAt = now + graceMs;
+    this.#graceMs = Math.round(now - this.#shutdownAt + graceMs);
+    this.#beats.hurry();
   }
 
   #advanceShutdown(): void {

@@ -49,7 +49,8 @@ class Service:
         self._ended: deque[tuple[Attempt, Ending]] = deque()
         self._switching = Switching()
         self._has_joined = False
-        self._interrupt_at = math.inf
+        self._shutdown_at = math.inf
+        self._grace = settings.grace
         self._loop = asyncio.new_event_loop()
         self._has_news = asyncio.Event()
         self._is_woken = False
@@ -59,7 +60,10 @@ class Service:
 
     def shut_down(self, *, hurry: bool = False) -> None:
         """For any thread, and for a signal handler."""
-        self._interrupt_at = min(self._interrupt_at, time.monotonic() + (0 if hurry else self._settings.grace))
+        now = time.monotonic()
+        self._shutdown_at = min(self._shutdown_at, now)
+        if hurry:
+            self._grace = min(self._grace, now - self._shutdown_at)
 
     def joined(self, cluster: UUID) -> None:
         self._session.inherit(self._disk.open(self._settings.app, cluster, self._settings.instance))
@@ -147,12 +151,16 @@ class Service:
 
     async def _wait_and_shut_down(self) -> None:
         session, runs = self._session, self._session.running.runs
-        await until(lambda: self._interrupt_at < math.inf)
+        await until(lambda: self._shutdown_at < math.inf)
         if not self._has_joined:
             return
         log.info("shutting down: %d running handlers have %g s to finish", len(runs), self._settings.grace)
-        session.leave(time.monotonic())
-        await until(lambda: not runs or time.monotonic() >= self._interrupt_at)
+        session.leave(grace := self._grace, time.monotonic())
+        self._has_news.set()
+        await until(lambda: not runs or time.monotonic() >= self._shutdown_at + self._grace)
+        if self._grace < grace:
+            session.leave(self._grace, time.monotonic())
+            self._has_news.set()
         session.running.interrupt_all(time.monotonic())
         await until(lambda: not runs, INSIST_AFTER + 1)
         await until(lambda: not session.results and not session.logs.size, FLUSH_FOR)

@@ -62,7 +62,8 @@ class Session:
         self.logs = Logs(settings.log_limit, self._outbox, wake, self.results.release)
         self.is_connected = False
         self._is_drained = False
-        self._is_leaving = False
+        # From the start of a shutdown: how long handlers were given.
+        self._grace_ms: int | None = None
         self._complaints = Complaints()
 
         self._beats = 0
@@ -93,8 +94,9 @@ class Session:
         self._asks.forget_unsent()
         self.logs.pause()
 
-    def leave(self, now: float) -> None:
-        self._is_leaving = True
+    def leave(self, grace: float, now: float) -> None:
+        """A second call gives a grace that was cut short."""
+        self._grace_ms = round(grace * 1000)
         self._stop_taking(now)
 
     def say_farewell(self) -> None:
@@ -141,7 +143,7 @@ class Session:
         return self._outbox.take(now)
 
     def _is_taking(self) -> bool:
-        return not self._is_leaving and not self._is_drained
+        return self._grace_ms is None and not self._is_drained
 
     def _free(self) -> int:
         if not self._is_taking() or len(self.results) >= UNSENT_RESULTS:
@@ -267,6 +269,7 @@ class Session:
             progress=self.running.progress(),
             replaces=self._predecessors if self._beats >= self._succession_beat else [],
             sdk=f"python/{VERSION}",
+            grace_ms=self._grace_ms,
         )
         subject = f"jetjob.heartbeat.{settings.app}.{settings.instance}"
         self._outbox.send("heartbeat", self._beats, subject, encode(heartbeat), now, with_id=True)

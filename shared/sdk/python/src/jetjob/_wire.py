@@ -125,7 +125,7 @@ class Progress(Struct):
     message: str
 
 
-class Heartbeat(Struct):
+class Heartbeat(Struct, omit_defaults=True):
     format: int
     name: str
     state: Literal["online", "draining", "stopped"]
@@ -137,6 +137,7 @@ class Heartbeat(Struct):
     progress: list[Raw]
     replaces: list[str]
     sdk: str
+    grace_ms: int | None = None
 
 
 class LogLine(Struct, omit_defaults=True):

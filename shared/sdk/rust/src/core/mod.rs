@@ -42,6 +42,7 @@ impl Core {
             results: results::Results::new(config.instance.clone()),
             config,
             phase: Phase::Serving,
+            grace_ms: None,
             is_drained: false,
             is_connected: false,
             link: 0,
@@ -234,7 +235,7 @@ impl Core {
             holding,
             progress: self.beats.progress_list(),
             problem: None,
-            grace_ms: None,
+            grace_ms: self.grace_ms,
             replaces: if self.succession == Succession::SendingResults {
                 Vec::new()
             } else {

@@ -7,19 +7,23 @@ use super::state::{Core, Phase};
 const ABORT_TAKES_MS: i64 = 1000;
 const FLUSH_FOR_MS: i64 = 5000;
 const FAREWELL_FOR_MS: i64 = 1000;
+/// The largest integer that the wire allows.
+const LONGEST_GRACE_MS: i64 = (1 << 53) - 1;
 
 impl Core {
     /// Takes nothing new, and interrupts handlers after `grace_ms`. A second call can shorten that.
     pub fn handle_shutdown(&mut self, grace_ms: i64, now: i64) {
-        let until = now.saturating_add(grace_ms);
-        match self.phase {
+        let until = now + grace_ms.min(LONGEST_GRACE_MS);
+        let since = match self.phase {
             Phase::Serving => {
-                self.phase = Phase::Finishing { until };
                 self.stop_taking(now);
+                now
             }
-            Phase::Finishing { until: earlier } => self.phase = Phase::Finishing { until: until.min(earlier) },
-            _ => {}
-        }
+            Phase::Finishing { since, until: earlier } if until < earlier => since,
+            _ => return,
+        };
+        (self.phase, self.grace_ms) = (Phase::Finishing { since, until }, Some(until - since));
+        self.beats.beat_by(now);
     }
 
     /// Nothing more will come out, once `poll_output` has returned `None`.

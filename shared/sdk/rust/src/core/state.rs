@@ -9,6 +9,8 @@ use super::{asks, backlog, beats, logs, pulls, results, running};
 pub struct Core {
     pub(super) config: Config,
     pub(super) phase: Phase,
+    /// From the start of a shutdown: how long handlers were given.
+    pub(super) grace_ms: Option<i64>,
     pub(super) is_drained: bool,
     pub(super) is_connected: bool,
     pub(super) link: u32,
@@ -42,6 +44,7 @@ impl Core {
 pub(super) enum Phase {
     Serving,
     Finishing {
+        since: i64,
         until: i64,
     },
     Interrupting {
@@ -62,7 +65,7 @@ impl Phase {
     pub fn deadline(self) -> Option<i64> {
         match self {
             Self::Serving | Self::Stopped => None,
-            Self::Finishing { until }
+            Self::Finishing { until, .. }
             | Self::Interrupting { until }
             | Self::Flushing { until }
             | Self::Farewell { until, .. } => Some(until),

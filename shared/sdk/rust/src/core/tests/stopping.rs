@@ -148,3 +148,20 @@ fn shutdown_without_nats_leaves_results_on_disk_and_never_reports_a_handler_that
     assert_eq!(take!(bench, Save { results, .. } => results.len()), [1, 1]);
     assert_eq!(bench.core.running(), 1);
 }
+
+#[test]
+fn heartbeats_give_the_grace_at_once_and_again_when_it_is_cut() {
+    let mut bench = Bench::new(1);
+    bench.start(0..1);
+    bench.direct(Directive::Drain(true));
+    assert_eq!(bench.next_heartbeat().grace_ms, None);
+    let mut grace_after = |asked| {
+        bench.pass(100);
+        bench.core.handle_shutdown(asked, bench.now);
+        bench.heartbeats().iter().map(|beat| beat.grace_ms).collect::<Vec<_>>()
+    };
+    assert_eq!([30_000, 30_000, 0, 0].map(&mut grace_after), [vec![Some(30_000)], vec![], vec![Some(200)], vec![]]);
+    bench.pass(10_000);
+    let last = bench.heartbeats().pop().unwrap();
+    assert_eq!((last.state, last.grace_ms), (ExecutorState::Stopped, Some(200)));
+}

@@ -239,6 +239,7 @@ final class Engine {
             intake.holding(),
             running.progress(),
             heartbeats.replaces(),
+            isShuttingDown ? settings.graceMs() : null,
             Wire.SDK));
   }
 

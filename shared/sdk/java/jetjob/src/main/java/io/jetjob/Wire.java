@@ -135,6 +135,7 @@ final class Wire {
       List<String> holding,
       List<List<Object>> progress,
       List<String> replaces,
+      Long graceMs,
       String sdk) {}
 
   record Progress(int percent, String message) {}
