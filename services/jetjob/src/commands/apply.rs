@@ -85,6 +85,7 @@ impl Command {
             let change = match change {
                 Change::Created => "created",
                 Change::Updated => "updated",
+                Change::Renamed => "renamed",
                 Change::Unchanged => "unchanged",
                 Change::Deleted => "deleted",
             };

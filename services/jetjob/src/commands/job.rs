@@ -1,12 +1,14 @@
-use jetjob_api::{BackfillRequest, Backfilled, JobView, PauseRequest, Run, RunRequest, SkippedTicks};
+use jetjob_api::{JobView, PauseRequest, RenameRequest, Run, RunRequest};
 use jetjob_job::Schedule;
 use jetjob_protocol::JobKey;
 use reqwest::Method;
 
+use super::backfill::Backfill;
 use super::moment::{Moment, resolve_optional};
 use super::near_miss::{self, Name};
-use super::{job_versions, parse_name, print_done, print_pending, run};
+use super::{job_versions, parse_name, print_done, print_pending, run_output};
 use crate::client::{Answer, Api, Client, note_if_pending};
+use crate::exit::Code;
 use crate::job_files;
 use crate::output::{self, or_empty};
 
@@ -49,15 +51,14 @@ enum Action {
     /// Delete a job
     Delete(Target),
     /// Run the ticks of a range that have no run
-    Backfill {
+    Backfill(Backfill),
+    /// Rename a job or move it to another app, with its history, pause and idempotency keys
+    Rename {
         #[command(flatten)]
         target: Target,
-        /// The first instant of the range, such as 03:00, 'yesterday 03:00' or 8h
-        #[arg(long, env = "JETJOB_BACKFILL_FROM", value_name = "TIME")]
-        from: Moment,
-        /// The last instant of the range, such as now
-        #[arg(long, env = "JETJOB_BACKFILL_TO", value_name = "TIME")]
-        to: Moment,
+        /// Its new name, or APP/NAME
+        #[arg(value_name = "[APP/]NAME")]
+        to: String,
     },
     /// List a job's versions, newest first; also those of a deleted job
     Versions(Target),
@@ -127,7 +128,8 @@ impl Command {
             }
             Action::Resume(Target { job }) => (job, switch(client, job, None, json).await),
             Action::Delete(Target { job }) => (job, delete(client, job, json).await),
-            Action::Backfill { target: Target { job }, from, to } => (job, backfill(client, job, from, to, json).await),
+            Action::Backfill(backfill) => (&backfill.job, backfill.run(client, json).await),
+            Action::Rename { target: Target { job }, to } => (job, rename(client, job, to, json).await),
             Action::Versions(Target { job }) => return job_versions::list(client, job, json).await,
             Action::Diff { target: Target { job }, from, to } => {
                 return job_versions::diff(client, job, *from, *to, json).await;
@@ -205,7 +207,7 @@ async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
         ("revision", view.revision.to_string()),
         ("state", describe_state(&view)),
         ("pause", or_empty(view.pause.as_ref())),
-        ("waiting", or_empty(state.and_then(|state| state.waiting_reason.as_ref()).map(run::describe_reason))),
+        ("waiting", or_empty(state.and_then(|state| state.waiting_reason.as_ref()).map(run_output::describe_reason))),
         ("next", or_empty(state.map(|state| state.next_at.map_or("none".into(), |at| at.to_string())))),
         ("last run", or_empty(last_run.map(|run| format!("{} {} at {}", run.id, run.status, run.ended_at)))),
     ];
@@ -245,26 +247,15 @@ async fn delete(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()>
     print_done(job, "deleted", json)
 }
 
-async fn backfill(client: &Client, job: &JobKey, from: &Moment, to: &Moment, json: bool) -> anyhow::Result<()> {
-    let range =
-        BackfillRequest { from: from.resolve(client, Some(job)).await?, to: to.resolve(client, Some(job)).await? };
-    let reply = client.send(client.job_request(Method::POST, job, Some("backfill")).json(&range)).await?;
-    match reply.answer::<Backfilled>()? {
-        Answer::Pending(pending) => print_pending(&pending, json),
-        Answer::Done(done) if json => output::json(&done),
-        Answer::Done(Backfilled { queued: 0, left_out: 0, .. }) => {
-            output::line(format_args!("{job}: nothing to run, since no tick in that range has come due"))
-        }
-        Answer::Done(Backfilled { queued, left_out, unknown }) => {
-            let have_run = left_out - unknown.map_or(0, |ticks| ticks.count);
-            output::line(format_args!("{job}: {queued} to run, {have_run} left out (already run)"))?;
-            let Some(SkippedTicks { from, through, count }) = unknown else { return Ok(()) };
-            output::line(format_args!(
-                "{job}: {count} more left out, from {from} through {through}: the record cannot tell whether they ran. \
-                 `jetjob job run {job} --scheduled-at TIME --force` runs one"
-            ))
-        }
-    }
+async fn rename(client: &Client, job: &JobKey, to: &str, json: bool) -> anyhow::Result<()> {
+    let parsed = if to.contains('/') { to.parse() } else { JobKey::new(job.app(), to) };
+    let request = RenameRequest { to: parsed.map_err(|cause| Code::BadInput.error(format!("{to}: {cause}")))? };
+    let reply = client.send(client.job_request(Method::POST, job, Some("rename")).json(&request)).await?;
+    note_if_pending(&reply);
+    let (view, to): (JobView, _) = (reply.document()?, request.to);
+    if json { output::json(&view)? } else { output::line(format_args!("{job} renamed to {to}"))? }
+    output::warnings(to, &view.warnings);
+    Ok(())
 }
 
 impl RunNow {
@@ -281,10 +272,10 @@ impl RunNow {
             request = request.header("idempotency-key", key);
         }
         match client.send(request).await?.answer::<Run>()? {
-            Answer::Done(run) if self.wait => run::wait(client, run.id, json).await,
-            Answer::Done(run) => run::print_briefly(&run, json),
+            Answer::Done(run) if self.wait => run_output::wait(client, run.id, json).await,
+            Answer::Done(run) => run_output::print_briefly(&run, json),
             Answer::Pending(pending) => match pending.id {
-                Some(id) if self.wait => run::wait(client, id, json).await,
+                Some(id) if self.wait => run_output::wait(client, id, json).await,
                 _ => print_pending(&pending, json),
             },
         }

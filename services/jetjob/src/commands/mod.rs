@@ -18,10 +18,14 @@ pub mod token;
 pub mod user;
 pub mod why;
 
+mod backfill;
 mod job_versions;
+mod mend;
 mod moment;
 mod near_miss;
 mod roles;
+mod run_filter;
+mod run_output;
 mod values;
 
 use jetjob_api::Pending;

@@ -22,6 +22,13 @@ impl Language {
     }
 }
 
+/// A whole or a short ID, which is safe in a path.
+pub fn parse_run_id(text: &str) -> Result<String, &'static str> {
+    let id = text.trim().parse::<uuid::Uuid>().map_or_else(|_| text.trim().into(), |id| id.to_string());
+    let is_id = id.len() >= 8 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    is_id.then_some(id).ok_or("a run's ID is a UUID, or its first 8 or more digits")
+}
+
 /// An enum of the API, by the words that it is serialised to.
 pub fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where

@@ -2,11 +2,10 @@ use jetjob_api::Why;
 use jetjob_protocol::JobKey;
 use jetjob_schedule::{Tz, parse_zone};
 use reqwest::Method;
-use uuid::Uuid;
 
 use super::moment::Moment;
 use super::near_miss::{self, Name};
-use super::values::Language;
+use super::values::{Language, parse_run_id};
 use crate::client::Api;
 use crate::exit::Code;
 use crate::output;
@@ -28,13 +27,13 @@ pub struct Command {
 #[derive(Clone)]
 enum Subject {
     Job(JobKey),
-    Run(Uuid),
+    Run(String),
 }
 
 fn parse_subject(text: &str) -> Result<Subject, String> {
     match text.contains('/') {
         true => text.parse().map(Subject::Job).map_err(|cause| cause.to_string()),
-        false => text.parse().map(Subject::Run).map_err(|_| "give a job as APP/NAME, or the whole ID of a run".into()),
+        false => parse_run_id(text).map(Subject::Run).map_err(|_| "give a job as APP/NAME, or the ID of a run".into()),
     }
 }
 
@@ -55,7 +54,7 @@ impl Command {
                 );
             }
             Subject::Run(id) => {
-                client.fetch(client.request(Method::GET, &["runs", &id.to_string(), "why"]).query(&lang)).await?
+                client.fetch(client.request(Method::GET, &["runs", id, "why"]).query(&lang)).await?
             }
         };
         if self.api.json { output::json(&why) } else { lines(&why, self.language).iter().try_for_each(output::line) }
@@ -94,6 +93,7 @@ fn lines(why: &Why, language: Language) -> Vec<String> {
 mod tests {
     use jetjob_messages::Lang;
     use serde_json::json;
+    use uuid::Uuid;
 
     use super::*;
 

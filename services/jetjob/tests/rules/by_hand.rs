@@ -52,9 +52,11 @@ async fn a_backfill_runs_in_order_the_ticks_that_have_no_run() {
     let shop = monthly("mark ran").await;
     shop.jetjob(&format!("job run shop/monthly --scheduled-at {MARCH} --wait")).await.success();
     let command = "job backfill shop/monthly --from 2024-01-01T00:00:00Z --to 2024-06-01T00:00:00Z";
+    assert_says(&shop.jetjob(command).await.success().stdout, &["0 to run", "6 from before the job existed"]);
+    let command = &format!("{command} --before-created");
     assert_says(&shop.jetjob(command).await.success().stdout, &["5 to run, 1 left out"]);
     let again: Backfilled = shop.jetjob(&format!("{command} --json")).await.success().json();
-    assert_eq!(again, Backfilled { queued: 0, left_out: 6, unknown: None });
+    assert_eq!((again.queued, again.left_out, again.succeeded + again.under_way), (0, 6, 6));
     assert_says(&shop.jetjob(&command.replace("2024", "2094")).await.success().stdout, &["no tick in that range"]);
 
     shop.idle("monthly").await;

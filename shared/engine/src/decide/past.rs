@@ -107,7 +107,7 @@ impl Engine {
         };
         let count = |(after, through)| ticks.span(after, through).map_or(0, |span| span.count);
         let to = to.min(self.now.wall);
-        let after = (from - 1).max(if since_created { self.state.created_at(job).min(to) } else { Timestamp(0) });
+        let after = (from - 1).max(if since_created { job.created_at().min(to) } else { Timestamp(0) });
         let ranges = |ran| {
             let gaps = gaps.iter().filter(move |gap| gap.ran == ran);
             gaps.map(|gap| (gap.after.max(after), gap.through.min(to)))

@@ -92,6 +92,9 @@ pub(crate) struct Rare {
     /// The last command that gave it a run for a due time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_command: Option<Uuid>,
+    /// When the job was first saved, if its schedule has changed since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
     /// It has been in another app, from which a late result may still come.
     #[serde(skip_serializing_if = "is_default")]
     pub has_moved: bool,
@@ -108,6 +111,7 @@ static NOTHING_RARE: Rare = Rare {
     uses: Vec::new(),
     unsure_through: Timestamp(0),
     last_command: None,
+    created_at: None,
     has_moved: false,
 };
 
@@ -152,6 +156,10 @@ impl JobState {
 
     pub fn schedule(&self) -> Option<&Schedule> {
         self.spec.as_ref()?.schedule.as_ref()
+    }
+
+    pub(crate) fn created_at(&self) -> Timestamp {
+        self.rare().created_at.unwrap_or(self.set_at)
     }
 
     pub fn waiting(&self) -> u32 {
@@ -211,6 +219,7 @@ impl JobState {
         }
         if !is_default(&self.set_at) {
             self.rare_mut().unsure_through = since.max(self.rare().unsure_through);
+            self.rare_mut().created_at = Some(self.created_at().min(since));
         }
         self.set_at = since;
         self.read_schedule(zone, zones);

@@ -124,12 +124,6 @@ impl State {
         spec.map_or(run.job.app(), |spec| &spec.app)
     }
 
-    /// A job's first gap is the time before it existed, and perhaps more.
-    pub(crate) fn created_at(&self, job: &JobState) -> Timestamp {
-        let first = job.gaps.iter().next().filter(|gap| gap.after <= self.forgotten_cursor && !gap.ran);
-        first.map_or(Timestamp(0), |gap| gap.through.min(job.set_at))
-    }
-
     /// The IDs of the commands since `last`, or `None` if some of them may be forgotten.
     pub(crate) fn commands_after(&self, last: Option<Uuid>) -> Option<impl Iterator<Item = &Uuid>> {
         let first = match last {

@@ -15,7 +15,7 @@ fn name(bench: &mut Bench, second: i64, force: bool) -> Option<Code> {
 
 fn backfill(bench: &mut Bench, from: i64, to: i64) -> Answer {
     let (from, to) = (bench.origin + from * 1000, bench.origin + to * 1000);
-    bench.command(Command::Backfill { job: key(), from, to, by: "ann".into(), evidence: None })
+    bench.command(Command::Backfill { job: key(), from, to, by: "ann".into(), evidence: None, since_created: false, dry_run: false })
 }
 
 /// The tick at 10 s succeeded, 20 s failed, and 30 s to 60 s were missed.
@@ -65,8 +65,10 @@ fn a_rerun_has_the_ticks_idempotency_key_unless_it_is_forced() {
 fn a_backfill_runs_the_ticks_that_have_no_run_in_order_and_once() {
     let mut bench = with_a_past();
     name(&mut bench, 40, false);
-    assert_eq!(backfill(&mut bench, 0, 600), Answer::Backfilled(Backfilled { queued: 4, left_out: 3, unknown: None }));
-    assert_eq!(backfill(&mut bench, 0, 600), Answer::Backfilled(Backfilled { queued: 0, left_out: 7, unknown: None }));
+    for (queued, succeeded) in [(4, 2), (0, 6)] {
+        let counts = Backfilled { queued, left_out: 7 - queued, succeeded, failed: 1, ..Backfilled::default() };
+        assert_eq!(backfill(&mut bench, 0, 600), Answer::Backfilled(counts));
+    }
     assert_eq!(bench.ticks(), [10, 20, 40, 0, 30, 50, 60]);
     assert_eq!(bench.runs()[6].cause, Cause::Backfill);
 }
@@ -158,7 +160,7 @@ fn a_backfill_names_the_ticks_that_nobody_knows_about() {
         bench.advance(bench.origin + 10_000 * (2 * bench.ticks().len() as i64 + 1) - bench.now.wall);
         bench.outage(15_000);
     }
-    let Answer::Backfilled(Backfilled { queued, left_out, unknown }) = backfill(&mut bench, 1, 800) else { panic!() };
+    let Answer::Backfilled(Backfilled { queued, left_out, unknown, .. }) = backfill(&mut bench, 1, 800) else { panic!() };
     let unknown = unknown.map(|ticks| (ticks.from - bench.origin, ticks.through - bench.origin, ticks.count));
     assert_eq!((queued, left_out, unknown), (31, 49, Some((10_000, 180_000, 18))));
 }

@@ -29,9 +29,8 @@ fn every_filter_pages_through_exactly_its_runs_newest_first() {
                     apps: app.map(|app| vec![app]),
                     job,
                     status,
-                    before: None,
-                    from: None,
                     limit: dice.usize(1..40),
+                    ..Filter::default()
                 };
                 assert_eq!(ids(&bench.list(filter.clone())), Vec::from_iter(wanted.map(|it| it.1.id)), "{filter:?}");
             }
@@ -84,7 +83,7 @@ fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
     let sql = &bench.database.sql;
     let page = |app: Option<&str>, after: Option<&str>, limit| {
         let selection = jobs::Selection { apps: app.map(|app| vec![app.into()]), ..Default::default() };
-        let (jobs, has_more) = jobs::page(sql, &selection, after.map(key).as_ref(), limit).unwrap();
+        let (jobs, has_more) = jobs::page(&bench.database, &selection, after.map(key).as_ref(), limit).unwrap();
         (jobs.iter().map(|(key, _)| key.to_string()).collect::<Vec<_>>().join(" "), has_more)
     };
     assert_eq!(page(Some("a"), None, 2), ("a/one a/two".into(), false));

@@ -37,7 +37,7 @@ impl Checker {
     /// As an admin would make it.
     pub fn rerun_command(&self, run: &Run, partition: u16) -> Command {
         let mut origin = Box::new(run.work().rerun("someone".into()));
-        for repeat in &mut origin.repeat {
+        if let Some(repeat) = &mut origin.repeat {
             (repeat.shards, repeat.done) = (run.shards.len() as u16, run.results_to_keep());
         }
         let last_command = self.journals[usize::from(partition)].replayed.commanded.back().copied();
