@@ -99,10 +99,6 @@ pub async fn fetch_patiently<T: DeserializeOwned>(
     }
 }
 
-pub fn is_unanswered(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(jetjob_api::client::Error::Unanswered { .. }))
-}
-
 pub fn note_if_pending(reply: &Reply) {
     if reply.is_pending() {
         output::note("stored, but not in effect yet: no admin has confirmed it");

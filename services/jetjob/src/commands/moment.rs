@@ -9,7 +9,7 @@ use jetjob_protocol::{JobKey, Period, Timestamp};
 use jetjob_schedule::{Tz, parse_zone};
 use reqwest::Method;
 
-use crate::client::{Client, is_unanswered};
+use crate::client::Client;
 use crate::exit::Code;
 use crate::output;
 
@@ -53,7 +53,7 @@ impl Moment {
         let zone = match (zone_of(client, job).await, self.meaning) {
             (Ok(zone), _) => zone,
             // The zone is then only for show. An admin without NATS cannot give it, and still lists runs.
-            (Err(error), Meaning::Instant(_)) if !is_unanswered(&error) => Tz::UTC,
+            (Err(_), Meaning::Instant(_)) => Tz::UTC,
             (Err(error), _) => return Err(error),
         };
         self.resolve_in(zone)

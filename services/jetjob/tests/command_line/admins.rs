@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jetjob_testkit::{Admin, Cluster, Process, Proxy, Run, free_port, json};
+use jetjob_testkit::{Admin, Cluster, Process, Proxy, Run, eventually, free_port, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -115,4 +115,22 @@ async fn waiting_for_a_run_outlasts_its_admin() {
     cluster.executor("billing", "one").start();
     assert!(waiting.wait_for_exit().await.success(), "{}", waiting.output());
     assert_has(&waiting.output(), &[&format!("using {}", admins[1].url()), "succeeded"]);
+}
+
+#[tokio::test]
+async fn admins_that_all_lack_nats_still_list_runs_and_say_what_is_wrong() {
+    let cluster = &no_admin().await;
+    let proxy = Proxy::start(cluster.nats()).await;
+    let admins = [cluster.admin().through(&proxy).start().await, cluster.admin().through(&proxy).start().await];
+    save_job(&admins[0]).await;
+    admins[0].api().run_now("billing/report").await;
+    assert_eq!(runs(cluster).await, 1);
+    proxy.cut();
+    for admin in &admins {
+        eventually("NATS to be missed", async || (admin.api().get("/readyz").await.status == 503).then_some(())).await;
+    }
+    let urls = format!("--url {},{}", admins[0].url(), admins[1].url());
+    let doctor = cli(cluster, &format!("doctor {urls}")).await;
+    assert!(doctor.code == Some(8) && doctor.stdout.contains("NATS"), "{doctor:#?}");
+    assert_eq!(document::<Vec<Run>>(cluster, &format!("run list billing/report --from 1h {urls}")).await.len(), 1);
 }
