@@ -133,9 +133,9 @@ async fn sample_bypassing(relay: &Relay, mut roster: watch::Receiver<Option<Arc<
     loop {
         let _ = roster.wait_for(|roster| roster.as_ref().is_some_and(|roster| !roster.apps.is_empty())).await;
         let beats = relay.store.subscribe(subjects::heartbeat("*", "*")).await?;
-        let apps = beats.take_until(sleep(2 * HEARTBEAT_EVERY)).filter_map(async |beat| {
-            beat.headers?.get(FROM_ANOTHER_ACCOUNT)?;
-            beat.subject.split('.').nth(2).map(SmolStr::from)
+        let apps = beats.take_until(sleep(2 * HEARTBEAT_EVERY)).filter_map(|beat| {
+            let is_foreign = beat.headers.is_some_and(|headers| headers.get(FROM_ANOTHER_ACCOUNT).is_some());
+            std::future::ready(beat.subject.split('.').nth(2).filter(|_| is_foreign).map(SmolStr::from))
         });
         let apps = apps.collect().await;
         *relay.bypassing.lock() = apps;

@@ -47,7 +47,8 @@ impl Backfill {
     }
 
     fn describe(&self, counts: Backfilled) -> Vec<String> {
-        let (job, Backfilled { queued, left_out, succeeded, failed, under_way, before_created, unknown }) = (&self.job, counts);
+        let (job, Backfilled { queued, left_out, succeeded, failed, under_way, before_created, unknown }) =
+            (&self.job, counts);
         if queued + left_out == 0 {
             return vec![format!("{job}: nothing to run, since no tick in that range has come due")];
         }
@@ -74,7 +75,9 @@ impl Backfill {
         match client.send(client.job_request(Method::DELETE, &self.job, Some("backfill"))).await?.answer()? {
             Answer::Pending(pending) => print_pending(&pending, json),
             Answer::Done(stopped) if json => output::json(&stopped),
-            Answer::Done(BackfillStopped { stopped }) => output::line(format_args!("{}: {stopped} will not start", self.job)),
+            Answer::Done(BackfillStopped { stopped }) => {
+                output::line(format_args!("{}: {stopped} will not start", self.job))
+            }
         }
     }
 }

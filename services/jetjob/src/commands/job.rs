@@ -253,7 +253,11 @@ async fn rename(client: &Client, job: &JobKey, to: &str, json: bool) -> anyhow::
     let reply = client.send(client.job_request(Method::POST, job, Some("rename")).json(&request)).await?;
     note_if_pending(&reply);
     let (view, to): (JobView, _) = (reply.document()?, request.to);
-    if json { output::json(&view)? } else { output::line(format_args!("{job} renamed to {to}"))? }
+    if json {
+        output::json(&view)?
+    } else {
+        output::line(format_args!("{job} renamed to {to}"))?
+    }
     output::warnings(to, &view.warnings);
     Ok(())
 }

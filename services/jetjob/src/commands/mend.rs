@@ -54,7 +54,13 @@ struct Changes {
     #[arg(long, env = "JETJOB_RERUN_SCHEDULED_AT", value_name = "TIME")]
     scheduled_at: Option<Moment>,
     /// In place of its parent's result
-    #[arg(long, env = "JETJOB_RERUN_PARENT_RESULT", hide_env_values = true, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        env = "JETJOB_RERUN_PARENT_RESULT",
+        hide_env_values = true,
+        value_name = "TEXT",
+        allow_hyphen_values = true
+    )]
     parent_result: Option<String>,
     /// Also the shards that have succeeded
     #[arg(long, env = "JETJOB_RERUN_ALL_SHARDS")]
@@ -135,12 +141,16 @@ impl Selection {
         let (ids, unresolved) = (self.ids.clone(), self.filter.unresolved);
         let chosen = send(FailuresRequest { ids, unresolved, app, job, from, to, note: None, dry_run: true }).await?;
         if chosen.has_more {
-            output::note(format_args!("these are the oldest {}; when they are closed, run this again", chosen.items.len()));
+            output::note(format_args!(
+                "these are the oldest {}; when they are closed, run this again",
+                chosen.items.len()
+            ));
         }
         let mut handled = Vec::new();
         while !self.dry_run && handled.len() < chosen.items.len() {
             let ids = chosen.items[handled.len()..].iter().take(AT_ONCE).map(|item| item.id.to_string()).collect();
-            handled.extend(send(FailuresRequest { ids, note: note.clone(), ..FailuresRequest::default() }).await?.items);
+            handled
+                .extend(send(FailuresRequest { ids, note: note.clone(), ..FailuresRequest::default() }).await?.items);
         }
         Ok(if self.dry_run { chosen.items } else { handled })
     }
@@ -194,7 +204,9 @@ async fn is_backfilling(client: &Client, item: &HandledFailure) -> anyhow::Resul
     }
     let mut open: Vec<Run> = Vec::new();
     for status in ["waiting", "running"] {
-        open.extend(client.list("runs", &[("job", Some(item.job.as_str())), ("status", Some(status))], usize::MAX).await?);
+        open.extend(
+            client.list("runs", &[("job", Some(item.job.as_str())), ("status", Some(status))], usize::MAX).await?,
+        );
     }
     Ok(open.iter().any(|run| matches!(run.cause, jetjob_api::Cause::Backfill | jetjob_api::Cause::Rerun)))
 }

@@ -39,10 +39,13 @@ fn print(plan: &[Planned], batch: &Batch) -> anyhow::Result<()> {
         planned.pause.iter().try_for_each(|pause| output::line(format_args!("{} stays {pause}", planned.job)))?;
         output::warnings(&planned.job, &planned.warnings);
     }
-    let [created, updated, renamed, deleted, unchanged] = [Change::Created, Change::Updated, Change::Renamed, Change::Deleted, Change::Unchanged]
-        .map(|change| plan.iter().filter(|planned| planned.change == change).count());
+    let [created, updated, renamed, deleted, unchanged] =
+        [Change::Created, Change::Updated, Change::Renamed, Change::Deleted, Change::Unchanged]
+            .map(|change| plan.iter().filter(|planned| planned.change == change).count());
     let renamed = output::or_empty((renamed > 0).then(|| format!("{renamed} to rename, ")));
-    output::line(format_args!("{created} to create, {updated} to update, {renamed}{deleted} to delete, {unchanged} unchanged"))
+    output::line(format_args!(
+        "{created} to create, {updated} to update, {renamed}{deleted} to delete, {unchanged} unchanged"
+    ))
 }
 
 fn print_change(planned: &Planned, job: Option<&Job>) -> anyhow::Result<()> {

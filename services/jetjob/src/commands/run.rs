@@ -104,8 +104,10 @@ impl Command {
 impl Listing {
     async fn run(&self, client: &Client, json: bool) -> anyhow::Result<()> {
         let Chosen { app, job, key, created } = self.filter.resolve(client, self.target.as_deref()).await?;
-        let ended = range(client, key.as_ref(), [("--ended-from", &self.ended_from), ("--ended-to", &self.ended_to)]).await?;
-        let [[from, to], [ended_from, ended_to]] = [created, ended].map(|range| range.map(|at| at.map(|at| at.to_string())));
+        let ended =
+            range(client, key.as_ref(), [("--ended-from", &self.ended_from), ("--ended-to", &self.ended_to)]).await?;
+        let [[from, to], [ended_from, ended_to]] =
+            [created, ended].map(|range| range.map(|at| at.map(|at| at.to_string())));
         let (status, unresolved) = (self.status.as_deref().map(str::to_lowercase), self.filter.unresolved);
         let filters = [
             ("app", app.as_deref()),
@@ -117,7 +119,8 @@ impl Listing {
             ("ended_to", ended_to.as_deref()),
             ("unresolved", unresolved.then_some("true")),
         ];
-        let runs: Vec<Run> = client.list("runs", &filters, self.limit.unwrap_or(if unresolved { 1000 } else { 20 })).await?;
+        let runs: Vec<Run> =
+            client.list("runs", &filters, self.limit.unwrap_or(if unresolved { 1000 } else { 20 })).await?;
         if json {
             return output::json(&runs);
         } else if runs.is_empty() {

@@ -61,7 +61,9 @@ pub async fn range(
     [(first, from), (last, to)]: [(&str, &Option<Moment>); 2],
 ) -> anyhow::Result<[Option<Timestamp>; 2]> {
     match [resolve_optional(from, client, job).await?, resolve_optional(to, client, job).await?] {
-        [Some(from), Some(to)] if to < from => Err(Code::BadInput.error(format!("{last}, {to}, is before {first}, {from}"))),
+        [Some(from), Some(to)] if to < from => {
+            Err(Code::BadInput.error(format!("{last}, {to}, is before {first}, {from}")))
+        }
         range => Ok(range),
     }
 }

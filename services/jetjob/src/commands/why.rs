@@ -53,9 +53,7 @@ impl Command {
                     Code::BadInput.error("--at (JETJOB_WHY_AT) chooses a job's tick, and does not go with a run")
                 );
             }
-            Subject::Run(id) => {
-                client.fetch(client.request(Method::GET, &["runs", id, "why"]).query(&lang)).await?
-            }
+            Subject::Run(id) => client.fetch(client.request(Method::GET, &["runs", id, "why"]).query(&lang)).await?,
         };
         if self.api.json { output::json(&why) } else { lines(&why, self.language).iter().try_for_each(output::line) }
     }

@@ -155,7 +155,10 @@ async fn a_tick_runs_once_by_hand_or_by_backfill_unless_forced() {
     text(&cluster, &format!("{by_hand} --force")).await;
 
     let backfill = "job backfill billing/yearly --from 2020-01-01T00:00:00Z --to 2022-06-01T00:00:00Z --before-created";
-    assert_eq!(document::<Backfilled>(&cluster, backfill).await, Backfilled { queued: 2, left_out: 1, succeeded: 1, ..Default::default() });
+    assert_eq!(
+        document::<Backfilled>(&cluster, backfill).await,
+        Backfilled { queued: 2, left_out: 1, succeeded: 1, ..Default::default() }
+    );
     assert_has(&text(&cluster, backfill).await, &["0 to run, 3 left out"]);
     api.wait_for_runs(&key("yearly"), |runs| runs.iter().filter(|run| run.status.has_ended()).count() == 4).await;
     let years = [2020, 2021, 2021, 2022].map(|year| format!("{year}-01-01T00:00:00Z").parse::<Timestamp>().unwrap());

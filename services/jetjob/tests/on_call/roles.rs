@@ -18,9 +18,9 @@ const NEEDS: [(&str, &str); 5] = [
     ),
     (
         "operator",
-        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, POST R/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
+        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST /runs/rerun, POST /runs/dismiss, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
     ),
-    ("editor", "PUT J, POST J/versions/{revision}/restore, POST /apply, DELETE J"),
+    ("editor", "PUT J, POST J/rename, POST J/versions/{revision}/restore, POST /apply, DELETE J"),
     ("admin", "PUT A/settings, GET /audit"),
     (
         "*",
@@ -37,7 +37,7 @@ fn template(short: &str) -> (Method, String) {
     (method.parse().unwrap(), format!("/api/v1{}", route.replace('A', "/apps/{app}").replace('R', "/runs/{id}")))
 }
 
-async fn with_roles(api: &Api, name: &str, roles: Value) -> Api {
+pub async fn with_roles(api: &Api, name: &str, roles: Value) -> Api {
     api.with_token(
         api.post("/api/v1/tokens", json!({"name": name, "roles": roles})).await.success().body["token"].as_str(),
     )
@@ -62,7 +62,11 @@ async fn each_route_takes_its_role_and_refuses_a_lower_one_or_another_apps() {
             let route =
                 route.replace("{executor}", "one").replace("{revision}", "1").replace("audit", "audit?app=shop");
             let jobs = json!({"jobs": [job("kept", json!({"handler": "mark"}))]});
-            let body = if route.ends_with("plan") || route.ends_with("apply") { jobs } else { json!({}) };
+            let body = match route.rsplit_once("v1/").unwrap().1 {
+                "plan" | "apply" => jobs,
+                "runs/rerun" | "runs/dismiss" => json!({"unresolved": true, "app": "shop"}),
+                _ => json!({}),
+            };
             for (rank, caller) in callers.iter().enumerate().take(least + 1) {
                 let answer = caller.send(caller.request(method.clone(), &route).json(&body)).await;
                 assert_eq!(answer.status == 403, rank < least, "{method} {route} by rank {rank}: {}", answer.text);

@@ -15,7 +15,15 @@ fn name(bench: &mut Bench, second: i64, force: bool) -> Option<Code> {
 
 fn backfill(bench: &mut Bench, from: i64, to: i64) -> Answer {
     let (from, to) = (bench.origin + from * 1000, bench.origin + to * 1000);
-    bench.command(Command::Backfill { job: key(), from, to, by: "ann".into(), evidence: None, since_created: false, dry_run: false })
+    bench.command(Command::Backfill {
+        job: key(),
+        from,
+        to,
+        by: "ann".into(),
+        evidence: None,
+        since_created: false,
+        dry_run: false,
+    })
 }
 
 /// The tick at 10 s succeeded, 20 s failed, and 30 s to 60 s were missed.
@@ -160,7 +168,9 @@ fn a_backfill_names_the_ticks_that_nobody_knows_about() {
         bench.advance(bench.origin + 10_000 * (2 * bench.ticks().len() as i64 + 1) - bench.now.wall);
         bench.outage(15_000);
     }
-    let Answer::Backfilled(Backfilled { queued, left_out, unknown, .. }) = backfill(&mut bench, 1, 800) else { panic!() };
+    let Answer::Backfilled(Backfilled { queued, left_out, unknown, .. }) = backfill(&mut bench, 1, 800) else {
+        panic!()
+    };
     let unknown = unknown.map(|ticks| (ticks.from - bench.origin, ticks.through - bench.origin, ticks.count));
     assert_eq!((queued, left_out, unknown), (31, 49, Some((10_000, 180_000, 18))));
 }

@@ -30,7 +30,9 @@ fn a_damaged_file_or_another_schema_is_set_aside_and_built_again() {
 fn another_clusters_history_is_not_shown() {
     let (bench, _) = filled();
     let (path, directory) = (bench.path(), bench.close());
-    let database = Database::open(&path, &ClusterInfo { id: Uuid::from_u128(8), ..cluster() }, &metrics(), &Default::default()).unwrap();
+    let database =
+        Database::open(&path, &ClusterInfo { id: Uuid::from_u128(8), ..cluster() }, &metrics(), &Default::default())
+            .unwrap();
     assert!(path.with_extension("old").exists());
     assert_eq!(Bench { database, directory }.all(), []);
 }

@@ -42,6 +42,7 @@ impl<'a> Teller<'a> {
                 Code::ShardIgnored => {
                     tr!(lang, "Note that {detail}.", "注意：处理器从未读取分片序号，每个分片都可能做了全部工作。")
                 }
+                Code::LogMisplaced => tr!(lang, "Note that {detail}.", "注意：{detail}。"),
                 _ => tr!(lang, "Note that {detail}.", "注意：其各次尝试的记录已超过保留期。"),
             };
             self.say(None, Some(run), text);
