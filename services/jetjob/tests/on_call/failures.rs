@@ -43,7 +43,7 @@ async fn three_failed_ticks_and_a_missed_one_take_one_command_to_see_and_one_to_
         .replace("0 0 * * * ?", "*/2 * * * * ?")
         .replace("handler: settle", &format!("script: {}", shell(FAILS_UNTIL_MENDED)));
     std::fs::write(shop.path("job.yaml"), file + "misfire_after: 1s\nmake_up_within: 2s\n").unwrap();
-    shop.jetjob("apply job.yaml").await.success();
+    shop.jetjob("apply -f job.yaml").await.success();
 
     let failed = shop.runs("settle", |runs| runs.len() == 3 && runs[2].status == Status::Failed).await;
     shop.admin.stop().await;

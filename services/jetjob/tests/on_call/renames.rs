@@ -8,8 +8,10 @@ use crate::advice::FAILS_UNTIL_MENDED;
 use crate::roles::with_roles;
 use crate::shop::*;
 
+/// Oldest first.
 async fn versions(shop: &Shop, job: &str) -> Vec<Version> {
-    shop.api().get(&format!("{}/versions", Api::job_path(job))).await.success().parse::<Page<Version>>().items
+    let page: Page<Version> = shop.api().get(&format!("{}/versions", Api::job_path(job))).await.success().parse();
+    page.items.into_iter().rev().collect()
 }
 
 #[tokio::test]
@@ -70,25 +72,25 @@ async fn renamed_from_keeps_versions_pause_failures_and_parents_and_plan_notices
             .unwrap();
     };
     write("old", None, "old");
-    shop.jetjob("apply jobs.json").await.success();
+    shop.jetjob("apply -f jobs.json").await.success();
     let failed = shop.run_until("old", Status::Failed).await;
     shop.jetjob("job pause shop/old --note audit").await.success();
 
     write("new", None, "new");
-    let plan = shop.jetjob("plan jobs.json --prune shop").await.success();
+    let plan = shop.jetjob("plan -f jobs.json --prune shop").await.success();
     assert_says(&plan.stderr, &["looks like a rename of shop/old", "renamed_from: shop/old"]);
     assert!(!plan.stderr.contains("done twice"), "{plan:#?}");
     write("new", Some("old"), "new");
     assert_says(
-        &shop.jetjob("plan jobs.json --prune shop").await.success().stdout,
+        &shop.jetjob("plan -f jobs.json --prune shop").await.success().stdout,
         &["rename shop/new", "1 to rename, 0 to delete"],
     );
-    assert_says(&shop.jetjob("apply jobs.json --prune shop").await.success().stdout, &["shop/new renamed"]);
-    assert_eq!(shop.jetjob("apply jobs.json --prune shop").await.success().stdout.matches("unchanged").count(), 2);
+    assert_says(&shop.jetjob("apply -f jobs.json --prune shop").await.success().stdout, &["shop/new renamed"]);
+    assert_eq!(shop.jetjob("apply -f jobs.json --prune shop").await.success().stdout.matches("unchanged").count(), 2);
 
     assert_refused(&shop.jetjob("job show shop/old").await, 3, &["renamed to shop/new"]);
     write("old", None, "old");
-    assert_refused(&shop.jetjob("apply jobs.json").await, 2, &["renamed to shop/new"]);
+    assert_refused(&shop.jetjob("apply -f jobs.json").await, 2, &["renamed to shop/new"]);
     assert_refused(&shop.jetjob("job rename shop/new parent").await, 4, &["already"]);
     shop.jetjob("job rename shop/new newer").await.success();
     shop.admin.stop().await;

@@ -86,13 +86,13 @@ async fn twice_is_told_apart_as_a_retry_a_shard_a_run_by_hand_or_a_second_job() 
     ];
     assert_says(&whole(&plain), &told);
     for (name, kind, detail) in [
-        ("retried", "a retry", "Attempt 1 failed"),
-        ("sharded", "one of its 2 shards", "shard 1 (of 2) started on"),
-        ("repeated", "a run by hand", "root ran the tick"),
-        ("old", "a second job (shop/new)", "same handler, params and schedule"),
+        ("retried", "a retry within the same run", "Attempt 1 failed"),
+        ("sharded", "It has 2 shards", "shard 1 (of 2) started on"),
+        ("repeated", "that was a run by hand.", "root ran the tick"),
+        ("old", "same handler, params and schedule: shop/new", "left over from a move"),
     ] {
         let why = shop.why_at(name, due).await;
-        assert!(why.summary.contains(&format!("that was {kind}")) && !why.summary.contains(", or "), "{}", why.summary);
+        assert!(why.summary.contains(kind) && why.summary.contains("twice") == (name == "repeated"), "{}", why.summary);
         assert_says(&whole(&why), &[detail]);
     }
     assert_says(&whole(&shop.why_at("repeated", due).await), &["west was left out", "had to run on one", "forced"]);

@@ -1,6 +1,6 @@
 //! What to do next.
 
-use jetjob_api::{Cause, Gap, GapCause, Role, Run, Status};
+use jetjob_api::{Cause, Gap, GapCause, Resolution, Role, Run, Status};
 use jetjob_messages::{Code, tr};
 use jetjob_protocol::Timestamp;
 
@@ -70,7 +70,7 @@ impl Teller<'_> {
         self.advice.extend(Some(cure).filter(|cure| !cure.is_empty()));
         let is_settled =
             case.subjects.iter().chain([run]).all(|run| run.status.has_ended() && run.status != Status::Succeeded);
-        if is_settled && case.state.is_some() && run.resolution.is_none() {
+        if is_settled && case.state.is_some() && matches!(run.resolution, None | Some(Resolution::MadeUp { .. })) {
             self.advise_rerun(run);
         }
     }

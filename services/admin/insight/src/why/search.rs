@@ -1,5 +1,6 @@
 //! Finds in the index the tick that a question is about, and the records around it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jetjob_admin_history::{Database, Filter, Freshness, Record, jobs, queries};
@@ -71,7 +72,7 @@ impl Search {
             (self.due, self.until) = (Some(tick), None);
         }
         if self.focus.is_none() && self.due.is_none() {
-            self.focus = self.last_run(database)?;
+            self.focus = self.due_by_then(database, &self.key)?.into_iter().next();
             self.due = self.focus.as_ref().and_then(|record| record.work().due);
         }
         let start = self.due.or(self.focus.as_ref().map(|record| record.head().created_at));
@@ -102,15 +103,17 @@ impl Search {
         Ok(database.runs(&Filter { from, ..Filter::of(job, limit) }.through(through), self.freshness)?.0)
     }
 
-    /// A child's run is made a while after its due time, so that decides and not its creation.
-    fn last_run(&self, database: &mut Database) -> anyhow::Result<Option<Record>> {
-        let mut runs = self.between(database, &self.key, (None, self.about), 1)?;
-        if self.is_timed {
-            runs.extend(self.between(database, &self.key, (Some(self.about), self.about + NEAR_MS), LATER_RUNS)?);
-            runs.extend(self.between(database, &self.key, (Some(self.about), Timestamp::MAX), LATER_RUNS)?);
+    /// The job's last runs up to the time asked about, latest first. A child or a backfill is made long after its due
+    /// time, so that decides and not its creation.
+    fn due_by_then(&self, database: &mut Database, job: &JobKey) -> anyhow::Result<Vec<Record>> {
+        let mut runs = self.between(database, job, (None, self.about), NEAR_RUNS)?;
+        for through in [self.about + NEAR_MS, Timestamp::MAX] {
+            runs.extend(self.between(database, job, (Some(self.about + 1), through), LATER_RUNS)?);
         }
         runs.retain(|record| time_of(record) <= self.about);
-        Ok(runs.into_iter().max_by_key(|record| (time_of(record), record.head().created_at)))
+        runs.sort_by_key(|record| Reverse((time_of(record), record.head().number)));
+        runs.dedup_by_key(|record| record.head().id);
+        Ok(runs)
     }
 
     fn standing_for(&self, database: &mut Database, due: Timestamp) -> anyhow::Result<Vec<Record>> {
@@ -132,8 +135,7 @@ impl Search {
         let mut jobs = jobs::parents(database, &database.names.id_of(&self.key), MOST_ANCESTORS)?;
         for place in 0..MOST_ANCESTORS {
             let Some(job) = jobs.get(place).cloned() else { break };
-            let runs = self.between(database, &job, (None, self.about + NEAR_MS), LATER_RUNS)?;
-            let runs = Vec::from_iter(runs.into_iter().filter(|record| time_of(record) <= self.about));
+            let runs = self.due_by_then(database, &job)?;
             if runs.iter().all(|record| time_of(record) <= last) {
                 let further = jobs::parents(database, &database.names.id_of(&job), MOST_ANCESTORS)?;
                 jobs.extend(Vec::from_iter(further.into_iter().filter(|parent| !jobs.contains(parent))));

@@ -52,21 +52,19 @@ impl Teller<'_> {
                 "If {duplicates} is left over from a move, pause or delete it.",
                 "如果 {duplicates} 是迁移遗留的，请暂停或删除它。"
             ));
-        } else if again.is_empty() {
-            let (shards, retries) = (first.shards, first.attempts.iter().filter(|attempt| attempt.number > 1).count());
-            let mut text = match shards {
-                0 | 1 if retries == 0 => tr!(
-                    lang,
-                    "The handler was started for it once, and only once.",
-                    "处理器为此启动了一次，且仅此一次。"
-                ),
-                0 | 1 => tr!(lang, "It had one run.", "它只有一次运行。"),
-                _ => tr!(lang, "It had one run, with {shards} shards.", "它只有一次运行，共 {shards} 个分片。"),
-            };
-            text.extend(
-                (retries > 0)
-                    .then(|| tr!(lang, " Retries within that run: {retries}.", "该运行内共重试 {retries} 次。")),
-            );
+        }
+        let (shards, retries) = (first.shards, first.attempts.iter().filter(|attempt| attempt.number > 1).count());
+        summary.extend((shards > 1).then(|| tr!(lang, "It has {shards} shards.", "它有 {shards} 个分片。")));
+        summary.extend((retries > 0).then(|| {
+            tr!(
+                lang,
+                "It had a retry within the same run ({retries} in all).",
+                "同一次运行内有重试（共 {retries} 次）。"
+            )
+        }));
+        if summary.is_empty() {
+            let text =
+                tr!(lang, "The handler was started for it once, and only once.", "处理器为此启动了一次，且仅此一次。");
             self.say(None, None, text);
         }
         (!summary.is_empty()).then(|| summary.join(&tr!(lang, " ", "")))
