@@ -1,8 +1,9 @@
 //! The keys with which an admin opens channels' secrets. All encryption is NaCl's sealed box.
 
+use std::alloc::System;
 use std::collections::BTreeMap;
 
-use argon2::{Algorithm, Argon2, Params, Version};
+use argon2::{Algorithm, Argon2, Block, Params, Version};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use crypto_box::aead::OsRng;
@@ -51,8 +52,11 @@ impl Keys {
 /// Slow, since a backup lets anyone test guesses at the token. The costs are part of the stored format.
 fn derive(root_token: &str, cluster: Uuid) -> [u8; KEY_SIZE] {
     let (costs, mut key) = (Params::new(19 << 10, 2, 1, None).expect("these are in range"), [0; KEY_SIZE]);
+    // The program's own allocator would keep these 19 MB, which is two fifths of an idle admin's memory.
+    let memory = allocator_api2::vec![in System; Block::new(); costs.block_count()];
     let argon2 = Argon2::new(Algorithm::Argon2id, Version::V0x13, costs);
-    argon2.hash_password_into(root_token.as_bytes(), cluster.as_bytes(), &mut key).expect("the sizes are in range");
+    let hashed = argon2.hash_password_into_with_memory(root_token.as_bytes(), cluster.as_bytes(), &mut key, memory);
+    hashed.expect("the sizes are in range");
     key
 }
 

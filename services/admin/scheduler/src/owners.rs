@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use async_nats::HeaderMap;
-use async_nats::header::NATS_MESSAGE_ID;
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
@@ -15,7 +14,6 @@ use jetjob_protocol::{JobKey, SmolStr};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-use uuid::Uuid;
 
 /// Longer than a takeover.
 pub const ANSWER_WITHIN: Duration = Duration::from_secs(5);
@@ -54,25 +52,6 @@ pub struct Inspection {
     pub jobs: Vec<Option<JobState>>,
     /// Why each run waits, or may no longer be running.
     pub runs: Vec<Option<Reason>>,
-}
-
-/// A command on its way to an inbox. Sending it again stores it once, within the dedup window.
-pub struct Posting {
-    partition: u16,
-    headers: HeaderMap,
-    payload: bytes::Bytes,
-}
-
-impl Posting {
-    pub fn new(partition: u16, envelope: &Envelope) -> Self {
-        let mut headers = HeaderMap::new();
-        headers.insert(NATS_MESSAGE_ID, Uuid::new_v4().to_string());
-        Self { partition, headers, payload: to_json(envelope) }
-    }
-
-    pub async fn send(&self, store: &Store) -> Result<u64, StoreError> {
-        store.store(subjects::command(self.partition), self.headers.clone(), self.payload.clone()).await
-    }
 }
 
 pub struct Owners {

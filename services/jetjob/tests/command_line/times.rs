@@ -24,7 +24,7 @@ async fn a_time_is_read_in_the_jobs_zone_or_else_the_clusters() {
         assert_eq!(ran.stderr, format!("2024-03-01 03:00 is Fri 2024-03-01 03:00:00 {shown}\n"));
     }
     let range = ["--from", "2024-03-02 03:00", "--to", "2024-03-04 02:59:59"];
-    assert_has(&timed("job backfill billing/abroad", &range).await.success().stdout, &["2 to run"]);
+    assert_has(&timed("job backfill billing/abroad --before-created", &range).await.success().stdout, &["2 to run"]);
 
     for (line, zone) in [
         ("why billing/abroad --at", "(America/New_York)"),

@@ -77,16 +77,16 @@ async fn renamed_from_keeps_versions_pause_failures_and_parents_and_plan_notices
     shop.jetjob("job pause shop/old --note audit").await.success();
 
     write("new", None, "new");
-    let plan = shop.jetjob("plan -f jobs.json --prune shop").await.success();
+    let plan = shop.jetjob("plan -f jobs.json --prune=shop").await.success();
     assert_says(&plan.stderr, &["looks like a rename of shop/old", "renamed_from: shop/old"]);
     assert!(!plan.stderr.contains("done twice"), "{plan:#?}");
     write("new", Some("old"), "new");
     assert_says(
-        &shop.jetjob("plan -f jobs.json --prune shop").await.success().stdout,
+        &shop.jetjob("plan -f jobs.json --prune=shop").await.success().stdout,
         &["rename shop/new", "1 to rename, 0 to delete"],
     );
-    assert_says(&shop.jetjob("apply -f jobs.json --prune shop").await.success().stdout, &["shop/new renamed"]);
-    assert_eq!(shop.jetjob("apply -f jobs.json --prune shop").await.success().stdout.matches("unchanged").count(), 2);
+    assert_says(&shop.jetjob("apply -f jobs.json --prune=shop").await.success().stdout, &["shop/new renamed"]);
+    assert_eq!(shop.jetjob("apply -f jobs.json --prune=shop").await.success().stdout.matches("unchanged").count(), 2);
 
     assert_refused(&shop.jetjob("job show shop/old").await, 3, &["renamed to shop/new"]);
     write("old", None, "old");

@@ -2,6 +2,7 @@
 
 mod backup;
 mod fixture;
+mod imports;
 mod inspecting;
 mod isolation;
 mod rolling;

@@ -91,7 +91,7 @@ async fn a_backfilled_chain_works_on_its_own_day_and_a_child_that_is_run_again_k
         json!({"schedule": {"cron": "0 0 2 1 * ?", "tz": "Asia/Shanghai"}, "paused": true, "children": ["send"]});
     shop.save_script("bill", "echo billed", settings).await;
     let due = "2024-11-30T18:00:00Z";
-    shop.jetjob(&format!("job backfill shop/bill --from {due} --to {due}")).await.success();
+    shop.jetjob(&format!("job backfill shop/bill --from {due} --to {due} --before-created")).await.success();
     shop.runs("send", |runs| runs.iter().any(|run| run.status == Status::Failed)).await;
 
     shop.open_gate("mended");

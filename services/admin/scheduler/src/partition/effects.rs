@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use tracing::{debug, warn};
 
 use super::leader::{Done, Leader};
-use crate::owners::Posting;
+use crate::owners::ANSWER_WITHIN;
 
 impl Leader<'_> {
     pub async fn carry_out(&mut self, effects: Vec<Effect>) {
@@ -58,8 +58,8 @@ impl Leader<'_> {
         let (store, format) = (self.partition.scheduler.data.clone(), self.owner.engine.state().format);
         self.background.spawn(async move {
             let envelope = Envelope { format, command, reply_to: None };
-            let posting = Posting::new(partition, &envelope);
-            while posting.send(&store).await.is_err() {
+            // An owner that reads one of these twice acts on it once.
+            while store.store_once(&subjects::command(partition), to_json(&envelope), ANSWER_WITHIN).await.is_err() {
                 // The engine repeats a barrier itself.
                 if matches!(envelope.command, Command::Barrier { .. }) {
                     return Done::Nothing;
