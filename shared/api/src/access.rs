@@ -54,7 +54,7 @@ pub struct PasswordChange {
     pub new: String,
 }
 
-/// A new user needs both. For one that exists, what is left out stays.
+/// A new user needs both. For one that exists, what is left out stays. The other fields of a `User` are ignored.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct UserRequest {
@@ -70,6 +70,22 @@ pub struct User {
     #[schema(value_type = BTreeMap<String, Role>)]
     pub roles: Roles,
     pub created_at: Timestamp,
+    /// Also sent as the `ETag`.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: u64,
+    /// No other user is an admin of all apps.
+    #[serde(default)]
+    #[schema(required)]
+    pub is_last_admin: bool,
+    /// Only in the answer to a change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl User {
+    /// The fields that a request cannot set.
+    pub const SHOWN_ONLY: &[&str] = &["created_at", "revision", "is_last_admin", "warnings"];
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -93,4 +109,7 @@ pub struct Token {
     /// The bearer token itself. Only the answer that creates it has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
+    /// Only in the answer that creates it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }

@@ -1,7 +1,7 @@
 //! Alerts, and the channels that carry them.
 
 use jetjob_messages::Lang;
-use jetjob_protocol::{Period, Timestamp};
+use jetjob_protocol::{JobKey, Period, Timestamp};
 use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
@@ -20,7 +20,8 @@ pub enum ChannelKind {
     Ping,
 }
 
-/// `url` and `secret` are never shown again. A change that leaves both out keeps them.
+/// `url` and `secret` are never shown again. A change that leaves them out keeps them, but an `email` password does
+/// not follow to a new URL. The other fields of a `Channel` are ignored.
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelRequest {
@@ -31,6 +32,9 @@ pub struct ChannelRequest {
     /// The signing key of `webhook`, `dingtalk` or `feishu`; the password for `email`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
+    /// Takes the secret away.
+    #[serde(default, skip_serializing_if = "jetjob_protocol::is_default")]
+    pub remove_secret: bool,
     /// For `email`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
@@ -54,7 +58,7 @@ impl ChannelRequest {
     }
 }
 
-/// All but `name`, `kind` and `default` are left out for those who are not admins of all apps.
+/// All but `name`, `kind`, `default` and `revision` are left out for those who are not admins of all apps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Channel {
     pub name: String,
@@ -73,6 +77,32 @@ pub struct Channel {
     pub delivered_at: Option<Timestamp>,
     /// What it fails to deliver, and why.
     pub error: Option<String>,
+    /// Of its present settings.
+    pub last_test: Option<ChannelTest>,
+    /// Also sent as the `ETag`.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: u64,
+}
+
+impl Channel {
+    /// The fields that a request cannot set.
+    pub const SHOWN_ONLY: &[&str] = &["host", "has_secret", "delivered_at", "error", "last_test", "revision"];
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ChannelTest {
+    pub at: Timestamp,
+    /// Null if the receiver took it.
+    pub error: Option<String>,
+}
+
+/// The apps and jobs that name a channel, up to 100 of each.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ChannelUsers {
+    pub apps: Vec<String>,
+    pub jobs: Vec<JobKey>,
+    pub has_more: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -82,6 +112,18 @@ pub struct AppSettings {
     pub alerts: Vec<String>,
     /// Fewer online executors than this raise an alert.
     pub min_executors: u32,
+}
+
+/// It can be sent back as it is: `revision` is ignored on saving.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AppSettingsView {
+    #[serde(flatten)]
+    #[schema(inline)]
+    pub settings: AppSettings,
+    /// Also sent as the `ETag`. It is 0 while the app has only the defaults.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
@@ -133,4 +175,14 @@ pub struct Notice {
     pub run_id: Option<Uuid>,
     /// The run's page in the console, or else the job's.
     pub link: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct OpenAlert {
+    #[serde(flatten)]
+    pub notice: Notice,
+    /// Nothing is wrong now, and it ends if that lasts.
+    #[serde(default)]
+    #[schema(required)]
+    pub awaits_calm: bool,
 }

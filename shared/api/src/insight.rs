@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::Status;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Why {
     pub job: JobKey,
@@ -122,11 +124,26 @@ pub struct Upcoming {
 pub struct Link {
     pub parent: JobKey,
     pub child: JobKey,
+    /// There is no job with the child's name.
+    #[serde(default)]
+    #[schema(required)]
+    pub missing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FailingJob {
+    pub job: JobKey,
+    /// How many of its failures are unresolved.
+    pub count: u64,
+    /// The newest of them, how it ended, and when.
+    pub run_id: Uuid,
+    pub status: Status,
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Health {
-    /// Those heard from in the last ten minutes.
+    /// Those heard from in the last ten minutes that have not stopped in good order.
     pub admins: Vec<AdminHealth>,
     /// Of the server that this admin is connected to.
     pub nats_version: String,

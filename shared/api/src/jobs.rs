@@ -182,7 +182,16 @@ pub struct Executor {
     pub state: ExecutorState,
     pub handlers: Vec<String>,
     pub slots: u32,
+    /// Slots that it offers, which is none while it is draining.
     pub free: u32,
+    /// Attempts that it has asked for, runs, or has yet to report. At 0 a draining executor is safe to stop.
+    #[serde(default)]
+    #[schema(required)]
+    pub holding: u32,
+    /// An operator has drained its name, which lasts through restarts.
+    #[serde(default)]
+    #[schema(required)]
+    pub drained: bool,
     pub sdk: String,
     pub last_seen: Timestamp,
     /// Why it cannot work, in its own words.

@@ -43,6 +43,13 @@ pub struct Document<T> {
     pub value: Option<T>,
 }
 
+impl<T> Document<T> {
+    /// `None` unless it exists.
+    pub fn live_revision(&self) -> Option<u64> {
+        self.value.as_ref().map(|_| self.revision)
+    }
+}
+
 pub type Contents<T> = Arc<BTreeMap<String, Document<T>>>;
 
 pub struct Collection<T> {

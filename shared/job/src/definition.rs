@@ -25,6 +25,10 @@ pub struct Job {
     pub renamed_from: Option<JobKey>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
+    /// Short texts to find and filter jobs by.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub tags: Vec<SmolStr>,
     /// Without one, the job runs by hand or as a child.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,

@@ -91,7 +91,7 @@ impl Stored for StoredJob {
 impl Job {
     /// The oldest storage format that has all the fields which it uses.
     pub fn format(&self) -> u32 {
-        if is_default(&(self.exit_codes, self.make_up_within)) { 1 } else { 2 }
+        if is_default(&(self.exit_codes, self.make_up_within)) && self.tags.is_empty() { 1 } else { 2 }
     }
 
     /// The definition alone, from a job as it is stored or shown.

@@ -4,9 +4,11 @@ mod catalogue;
 mod code;
 mod lang;
 mod reason;
+mod refusals;
 mod selection;
 mod status;
 mod text;
+mod translate;
 mod why;
 
 pub use code::Code;
@@ -15,4 +17,5 @@ pub use reason::Reason;
 pub use selection::{Choice, PassedOver, Selection};
 pub use status::Status;
 pub use text::{moment, quote, some_of, span, time};
+pub use translate::in_chinese;
 pub use why::{Hint, Why};

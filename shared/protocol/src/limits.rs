@@ -23,6 +23,9 @@ pub const RETRIES: u16 = 100;
 pub const MAX_WAITING: u32 = 10_000;
 pub const CHILDREN: usize = 100;
 pub const ALERT_CHANNELS: usize = 20;
+/// Of one job.
+pub const TAGS: usize = 20;
+pub const TAG_CHARS: usize = 40;
 pub const PARTITIONS: u16 = 256;
 /// Slots of one executor.
 pub const CONCURRENCY: usize = 10_000;

@@ -2,7 +2,7 @@ use jetjob_api::AppSettings;
 use jetjob_jetstream::subjects::{ALERTS_BUCKET, META_BUCKET};
 use jetjob_jetstream::{Collection, Store};
 
-use crate::delivery::Delivery;
+use crate::delivery::{Delivery, Tested};
 use crate::keys::Keys;
 use crate::stored::{Holders, StoredChannel};
 
@@ -11,6 +11,7 @@ pub struct Channels {
     /// Of each app.
     pub settings: Collection<AppSettings>,
     pub deliveries: Collection<Delivery>,
+    pub(crate) tests: Collection<Tested>,
     pub(crate) store: Store,
     pub(crate) keys: Keys,
     pub(crate) holders: Collection<Holders>,
@@ -22,6 +23,7 @@ impl Channels {
             stored: Collection::new(store, META_BUCKET, "channel"),
             settings: Collection::new(store, META_BUCKET, "settings"),
             deliveries: Collection::new(store, ALERTS_BUCKET, "delivery"),
+            tests: Collection::new(store, ALERTS_BUCKET, "test"),
             holders: Collection::new(store, META_BUCKET, "keys"),
             store: store.clone(),
             keys,

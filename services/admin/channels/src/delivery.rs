@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jetjob_api::ChannelTest;
 use jetjob_protocol::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,14 @@ pub struct Setback {
 pub struct Loss {
     pub at: Timestamp,
     pub error: String,
+}
+
+/// Kept apart from the delivery, whose sender would repeat a message if another write came between.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tested {
+    pub test: ChannelTest,
+    /// Of the settings that were tested.
+    pub saved_at: Timestamp,
 }
 
 impl Delivery {

@@ -4,15 +4,21 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use jetjob_admin_history::{Source, jobs};
-use jetjob_api::{App, AppSettings, Difference, Role};
+use jetjob_api::{App, AppSettings, AppSettingsView, Difference, Role};
 use jetjob_engine::presence::Roster;
+use jetjob_jetstream::Document;
 use jetjob_messages::Lang;
 use jetjob_protocol::limits::ALERT_CHANNELS;
 use serde_json::json;
 
 use crate::failure::{Failure, Given, Result, did_you_mean};
 use crate::operations::{Changed, Operations};
+use crate::precondition::Precondition;
 use crate::warnings::{handler_sets, near_app};
+
+fn settings_view(stored: Document<AppSettings>) -> AppSettingsView {
+    AppSettingsView { revision: stored.live_revision().unwrap_or(0), settings: stored.value.unwrap_or_default() }
+}
 
 impl Operations {
     pub async fn apps(&self) -> Result<Vec<App>> {
@@ -40,12 +46,17 @@ impl Operations {
         Ok(Changed { value: self.app_view(app, jobs, paused), is_in_effect: !answers.contains(&false) })
     }
 
-    pub async fn app_settings(&self, app: &str) -> Result<AppSettings> {
+    pub async fn app_settings(&self, app: &str) -> Result<AppSettingsView> {
         self.caller.need(app, Role::Viewer)?;
-        Ok(self.channels.settings.get(app).await?.value.unwrap_or_default())
+        Ok(settings_view(self.channels.settings.get(app).await?))
     }
 
-    pub async fn put_app_settings(&self, app: &str, settings: Given<AppSettings>) -> Result<AppSettings> {
+    pub async fn put_app_settings(
+        &self,
+        app: &str,
+        settings: Given<AppSettings>,
+        condition: &Precondition,
+    ) -> Result<AppSettingsView> {
         self.caller.need(app, Role::Admin)?;
         let settings = settings?;
         let channels = self.channels.audiences().await?.carriers;
@@ -64,11 +75,12 @@ impl Operations {
                 Difference::between(&old.cloned().unwrap_or_default(), &settings),
             )
         };
-        self.change_on_record(&self.channels.settings, app, |_| Ok(kept.clone()), describe).await?;
-        Ok(settings)
+        let (_, saved) =
+            self.change_on_record(&self.channels.settings, app, condition, |_| Ok(kept.clone()), describe).await?;
+        Ok(settings_view(saved))
     }
 
-    async fn job_counts(&self, roster: &Roster) -> Result<BTreeMap<String, u64>> {
+    pub(crate) async fn job_counts(&self, roster: &Roster) -> Result<BTreeMap<String, u64>> {
         self.index.catch_up(Source::Jobs).await?;
         let mut apps = self.index.jobs(jobs::counts).await?;
         // The list outlasts an outage of NATS, without the apps that have only settings.

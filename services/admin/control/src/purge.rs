@@ -1,4 +1,4 @@
-//! Removes what deleted jobs, users, tokens, channels and apps leave behind, once it is past retention.
+//! Removes what deleted jobs, users, tokens, channels, apps and executors leave behind, once it is past retention.
 //!
 //! Logs need nothing: their stream drops them at that age.
 
@@ -48,6 +48,9 @@ async fn round(control: &Control, index: &Index) -> anyhow::Result<()> {
             if is_old_marker(control, &stored, horizon) {
                 purge(control, &bucket_stream(META_BUCKET), &stored).await?;
             }
+        }
+        if let Some(roster) = control.scheduler.heartbeats.known_roster() {
+            control.scheduler.drains.purge(&roster, control.clock.now().wall, horizon).await?;
         }
         delete_unused_consumers(&control.scheduler, index.jobs(purged::apps).await?, horizon).await?;
     }

@@ -33,6 +33,7 @@ impl Database {
         let (name, existed) = (key.as_str(), exists(sql, &before)?);
         if existed {
             sql.prepare_cached("DELETE FROM links WHERE parent = ?")?.execute([id.as_str()])?;
+            sql.prepare_cached("DELETE FROM job_tags WHERE job = ?")?.execute([before.as_str()])?;
             self.runs.signals.offsets.remove(id);
             definitions::expire(sql, id, self.horizon)?;
         }
@@ -52,6 +53,9 @@ impl Database {
         for child in &job.children {
             sql.prepare_cached("REPLACE INTO links VALUES (?, ?)")?.execute((id.as_str(), child.as_str()))?;
         }
+        for tag in &job.tags {
+            sql.prepare_cached("REPLACE INTO job_tags VALUES (?, ?)")?.execute((name, tag.as_str()))?;
+        }
         definitions::add(sql, id, revision, at, &job)?;
         let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(id));
         self.runs.signals.offsets.extend((jitter > 0).then(|| (id.clone(), jitter)));
@@ -60,7 +64,7 @@ impl Database {
         let success_every = job.expect.as_ref().and_then(|expect| expect.success_every);
         let [shortest, longest, timeout, success_every] =
             [shortest, longest, timeout, success_every].map(|period| period.map(|period| period.0));
-        let words = [name, &handler, &job.description, &job.owner].join("\n").to_lowercase();
+        let words = [name, &handler, &job.description, &job.owner, &job.tags.join(" ")].join("\n").to_lowercase();
         let (revision, handler, alerts) = (revision as i64, handler.as_str(), alerts.as_str());
         sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
             params![
@@ -86,7 +90,9 @@ impl Database {
 
     pub fn clear_jobs(&mut self) -> anyhow::Result<()> {
         self.runs.signals.offsets.clear();
-        self.sql.execute_batch("DELETE FROM jobs; DELETE FROM apps; DELETE FROM links; DELETE FROM names;")?;
+        self.sql.execute_batch(
+            "DELETE FROM jobs; DELETE FROM apps; DELETE FROM links; DELETE FROM job_tags; DELETE FROM names;",
+        )?;
         self.names.load(&self.sql)
     }
 }

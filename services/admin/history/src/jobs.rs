@@ -9,8 +9,10 @@ use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::database::Database;
+pub use crate::job_keys::exists;
 use crate::job_keys::range_of;
 use crate::names::Names;
+use crate::words::Words;
 
 /// A page ends early once its jobs are this large.
 const PAGE_BYTES: usize = 4 << 20;
@@ -105,8 +107,8 @@ pub fn get_with_time(sql: &Connection, key: &JobKey) -> anyhow::Result<Option<(J
 pub struct Selection {
     /// `None` for all.
     pub apps: Option<Vec<String>>,
-    /// Text to find, in any letter case.
-    pub words: Option<String>,
+    pub words: Words,
+    pub tag: Option<String>,
     pub paused: Option<bool>,
 }
 
@@ -122,14 +124,19 @@ pub fn page(
         None => BTreeSet::from([range_of(None, after)]),
     };
     let mut select = sql.prepare_cached(
-        "SELECT revision, job FROM jobs WHERE key > ? AND key < ? AND paused = coalesce(?, paused)
-         AND instr(words, ?) ORDER BY key",
+        "SELECT key, words FROM jobs WHERE key > ?1 AND key < ?2 AND paused = coalesce(?3, paused)
+         AND (?4 IS NULL OR EXISTS (SELECT 1 FROM job_tags WHERE job_tags.job = key AND tag = ?4)) ORDER BY key",
     )?;
-    let words = selection.words.as_deref().unwrap_or_default().trim().to_lowercase();
+    let mut read = sql.prepare_cached("SELECT revision, job FROM jobs WHERE key = ?")?;
     let (mut jobs, mut bytes) = (Vec::new(), 0);
     for (start, end) in ranges {
-        for row in select.query_map((start, end, selection.paused, &words), |row| row.try_into())? {
-            let (revision, value): (i64, Vec<u8>) = row?;
+        let mut rows = select.query((start, end, selection.paused, &selection.tag))?;
+        while let Some(row) = rows.next()? {
+            if !selection.words.are_in(row.get_ref(1)?.as_str()?) {
+                continue;
+            }
+            let (revision, value): (i64, Vec<u8>) =
+                read.query_row([row.get_ref(0)?.as_str()?], |row| row.try_into())?;
             if jobs.len() == limit || bytes > PAGE_BYTES {
                 return Ok((jobs, true));
             }
@@ -141,6 +148,17 @@ pub fn page(
         }
     }
     Ok((jobs, false))
+}
+
+pub fn tagged(sql: &Connection, tag: &str) -> anyhow::Result<BTreeSet<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT job FROM job_tags WHERE tag = ?")?;
+    select.query_and_then([tag], |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
+}
+
+/// The first jobs that name this channel.
+pub fn alerting(sql: &Connection, channel: &str, limit: usize) -> anyhow::Result<Vec<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT key FROM jobs WHERE instr(' ' || alerts || ' ', ?) ORDER BY key")?;
+    select.query_and_then([format!(" {channel} ")], |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.take(limit).collect()
 }
 
 /// The jobs that expect a success every so often.
@@ -162,7 +180,8 @@ pub fn family(
     while let Some(job) = jobs.get(place).cloned() {
         for row in select.query_map([names.id_of(&job).as_str()], |row| row.try_into())?.take(limit) {
             let (parent, child): (String, String) = row?;
-            let link = Link { parent: names.name_of(&parent.parse()?), child: names.name_of(&child.parse()?) };
+            let (parent, child) = (names.name_of(&parent.parse()?), names.name_of(&child.parse()?));
+            let link = Link { missing: !exists(sql, &child)?, parent, child };
             let other = if link.parent == job { link.child.clone() } else { link.parent.clone() };
             if links.len() < limit && is_shown(&other) && links.insert(link) && !jobs.contains(&other) {
                 jobs.push(other);

@@ -35,6 +35,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod views;
+mod words;
 mod worker;
 
 pub use database::Database;
@@ -47,3 +48,4 @@ pub use names::Names;
 pub use progress::{Freshness, Source};
 pub use record::{Record, STATUSES};
 pub use search::{Filter, ShortId};
+pub use words::Words;

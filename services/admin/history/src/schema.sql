@@ -16,6 +16,8 @@ CREATE INDEX jobs_with_deadline ON jobs (success_every) WHERE success_every NOT 
 CREATE INDEX jobs_deleted ON jobs (key, saved_at, revision) WHERE handler IS NULL;
 CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (parent, child)) WITHOUT ROWID;
 CREATE INDEX links_by_child ON links (child);
+CREATE TABLE job_tags (job TEXT, tag TEXT, PRIMARY KEY (job, tag)) WITHOUT ROWID; -- by present name
+CREATE INDEX jobs_by_tag ON job_tags (tag);
 CREATE TABLE apps (name TEXT PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
 -- The names that jobs have had after their first.
 CREATE TABLE names (name TEXT PRIMARY KEY, id TEXT NOT NULL, is_present INTEGER NOT NULL) WITHOUT ROWID;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use jetjob_api::Status;
 use jetjob_protocol::{JobKey, Timestamp};
@@ -19,6 +20,8 @@ use crate::table::{self, ARCHIVE, SHORT_RUN_MS, Table};
 const PAGE_BYTES: usize = 4 << 20;
 /// Runs that share a short ID.
 const MOST_ALIKE: usize = 10;
+/// The runs of more jobs than this are found sooner by reading all runs than job by job.
+const MOST_LOOKED_UP: usize = 200;
 
 /// It goes by present names.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +30,8 @@ pub struct Filter {
     pub apps: Option<Vec<String>>,
     /// A job's name, without its app.
     pub job: Option<String>,
+    /// Only runs of these jobs.
+    pub among: Option<Arc<BTreeSet<JobKey>>>,
     pub status: Option<Status>,
     /// Only open failures, of jobs that exist.
     pub unresolved: bool,
@@ -52,6 +57,7 @@ impl Filter {
     fn admits_job(&self, name: &JobKey) -> bool {
         self.apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == name.app()))
             && self.job.as_ref().is_none_or(|only| only == name.name())
+            && self.among.as_ref().is_none_or(|jobs| jobs.contains(name))
     }
 
     fn admits(&self, head: Head, names: &Names) -> bool {
@@ -186,10 +192,14 @@ impl Search<'_> {
     }
 
     fn by_creation(&mut self, table: &Table, names: &Names) -> anyhow::Result<()> {
+        if let Some(jobs) = self.filter.among.as_ref().filter(|jobs| jobs.len() <= MOST_LOOKED_UP) {
+            let ids = Vec::from_iter(jobs.iter().filter(|it| self.filter.admits_job(it)).map(|it| names.id_of(it)));
+            return ids.iter().try_for_each(|id| self.job(table, Some(&[id.app().into()]), id.name(), true));
+        }
         // Rows are found by identity. So a renamed job may lie elsewhere, or be in the way.
         let (filter, mut renamed) = (self.filter, names.renamed());
         renamed.retain(|(id, name)| filter.admits_job(id) != filter.admits_job(name));
-        let must_read = filter.ended.is_some() || !renamed.is_empty();
+        let must_read = filter.ended.is_some() || filter.among.is_some() || !renamed.is_empty();
         if let Some(name) = &filter.job {
             self.job(table, filter.apps.as_deref(), name, must_read)?;
         } else if filter.apps.is_some() || filter.status.is_some() {

@@ -15,5 +15,5 @@ pub use alerts::watch::watch_alerts;
 pub use doctor::diagnose;
 pub use health::{describe_cluster, health};
 pub use metrics::Metrics;
-pub use overview::{family, stats, upcoming};
+pub use overview::{failing, family, stats, upcoming};
 pub use why::{why_run, why_tick};

@@ -1,9 +1,11 @@
 //! What the console's overview and a job's page show.
 
+use std::cmp::Reverse;
+
 use jetjob_admin_control::{Failure, Operations, Result};
 use jetjob_admin_history::signals::MINUTE_MS;
-use jetjob_admin_history::{Source, jobs};
-use jetjob_api::{Link, Role, Tally, Upcoming};
+use jetjob_admin_history::{Database, Source, jobs};
+use jetjob_api::{FailingJob, Link, Role, Tally, Upcoming};
 use jetjob_protocol::{JobKey, Period, Timestamp};
 
 const MOST_LINKS: usize = 200;
@@ -42,6 +44,36 @@ pub async fn stats(
     Ok(operations.index.ask(move |database| database.tallies(is_wanted, from, step, steps as usize)).await?)
 }
 
-pub async fn upcoming(operations: &Operations, app: Option<String>, limit: usize) -> Result<Vec<Upcoming>> {
-    Ok(operations.scheduler.owners.upcoming(operations.caller.scope(app)?, limit).await)
+pub async fn upcoming(
+    operations: &Operations,
+    app: Option<String>,
+    tag: Option<String>,
+    limit: usize,
+) -> Result<Vec<Upcoming>> {
+    Ok(operations.scheduler.owners.upcoming(operations.caller.scope(app)?, tag, limit).await)
+}
+
+/// The jobs that have unresolved failures, the one with the newest first.
+pub async fn failing(operations: &Operations, app: Option<String>, limit: usize) -> Result<Vec<FailingJob>> {
+    let apps = operations.caller.scope(app)?;
+    operations.index.catch_up(Source::Jobs).await?;
+    operations.index.catch_up(Source::Journal).await?;
+    let find = move |database: &mut Database| {
+        let mut found = Vec::new();
+        for job in database.failing_jobs() {
+            if apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()))
+                && jobs::exists(&database.sql, &job)?
+                && let (count, Some(newest)) = database.open_failures(&job)?
+            {
+                let head = newest.head();
+                let at = head.ended_at.unwrap_or(head.created_at);
+                found.push(FailingJob { job, count, run_id: head.id, status: head.status, at });
+            }
+        }
+        Ok(found)
+    };
+    let mut found = operations.index.ask(find).await?;
+    found.sort_by_key(|failing| (Reverse(failing.at), failing.run_id));
+    found.truncate(limit);
+    Ok(found)
 }

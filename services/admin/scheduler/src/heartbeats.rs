@@ -47,6 +47,9 @@ pub struct AdminBeat {
     /// It has found that its clock disagrees with the server's.
     #[serde(default)]
     pub skewed: bool,
+    /// Its last: it has stopped in good order.
+    #[serde(default, skip_serializing_if = "jetjob_protocol::is_default")]
+    stopped: bool,
 }
 
 fn zone_data_of_format_1() -> String {
@@ -133,25 +136,33 @@ impl Heartbeats {
     pub(crate) async fn beat(&self) {
         let _ = self.let_executors_beat().await;
         loop {
-            let Now { mono: uptime_ms, wall } = self.clock.local_time();
-            let mut headers = HeaderMap::new();
-            headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}", self.admin.id));
-            let (host, version) = (self.admin.host.clone(), env!("CARGO_PKG_VERSION").into());
-            let skewed = self.clock.is_skewed().unwrap_or(false);
-            let beat = to_json(&AdminBeat {
-                format: STORAGE,
-                uptime_ms,
-                host,
-                version,
-                zone_data: jetjob_schedule::ZONE_DATA.into(),
-                wall: Some(wall),
-                believed: Some(self.clock.now().wall),
-                skewed,
-            });
-            let outcome = self.store.store(subjects::heartbeat(ADMIN_APP, &self.admin.id), headers, beat).await;
+            let outcome = self.send_beat(false).await;
             self.note_refusal(&outcome);
             sleep(if outcome.is_ok() { Duration::from_millis(ADMIN_BEAT_EVERY_MS as u64) } else { RETRY_PAUSE }).await;
         }
+    }
+
+    /// Tells the other admins not to miss this one. Call it once its regular beats have ended.
+    pub async fn take_leave(&self) {
+        let _ = self.send_beat(true).await;
+    }
+
+    async fn send_beat(&self, stopped: bool) -> Result<u64, StoreError> {
+        let Now { mono: uptime_ms, wall } = self.clock.local_time();
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_MESSAGE_ID, format!("{}-{uptime_ms}-{stopped}", self.admin.id));
+        let beat = to_json(&AdminBeat {
+            format: STORAGE,
+            uptime_ms,
+            host: self.admin.host.clone(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            zone_data: jetjob_schedule::ZONE_DATA.into(),
+            wall: Some(wall),
+            believed: Some(self.clock.now().wall),
+            skewed: self.clock.is_skewed().unwrap_or(false),
+            stopped,
+        });
+        self.store.store(subjects::heartbeat(ADMIN_APP, &self.admin.id), headers, beat).await
     }
 
     /// While no admin ran, apps could not beat. Routes must not choose among the few that happen to be back first.
@@ -203,6 +214,10 @@ impl Heartbeats {
             let beat: AdminBeat = self.store.parse(&message.subject, &message.payload)?;
             let sent = beat.uptime_ms.clamp(0, local.mono);
             let mut peers = self.peers.lock();
+            if beat.stopped {
+                peers.remove(instance);
+                return None;
+            }
             peers.retain(|_, peer| message.stored_at - peer.stored_at < FORGET_PEER_AFTER_MS);
             let is_new = peers.insert(instance.into(), Peer { beat, stored_at: message.stored_at }).is_none();
             drop(peers);

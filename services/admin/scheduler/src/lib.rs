@@ -3,6 +3,7 @@
 mod admin_id;
 mod claims;
 mod consumers;
+mod drains;
 mod heartbeats;
 mod housekeeping;
 mod job_edits;
@@ -17,6 +18,7 @@ mod upgrade;
 
 pub use admin_id::AdminId;
 pub use consumers::delete_unused_consumers;
+pub use drains::MOST_DRAINS;
 pub use lost_runs::LostRuns;
 pub use owners::ANSWER_WITHIN;
 pub use scheduler::Scheduler;

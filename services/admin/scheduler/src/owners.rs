@@ -37,6 +37,8 @@ pub enum OwnerRequest {
     /// Answered with the soonest firings of these apps, or of all.
     Upcoming {
         apps: Option<Vec<String>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tag: Option<String>,
         limit: usize,
     },
     HandOver {
@@ -86,8 +88,12 @@ impl Owners {
     }
 
     /// The soonest firings of these apps, or of all.
-    pub async fn upcoming(&self, apps: Option<Vec<String>>, limit: usize) -> Vec<Upcoming> {
-        let request = OwnerRequest::Upcoming { apps, limit };
+    pub async fn upcoming(&self, apps: Option<Vec<String>>, tag: Option<String>, limit: usize) -> Vec<Upcoming> {
+        // No job has a tag yet, and an older owner would ignore it.
+        if tag.is_some() && self.store.level() < 2 {
+            return Vec::new();
+        }
+        let request = OwnerRequest::Upcoming { apps, tag, limit };
         let answers = join_all((0..self.partitions).map(|it| self.ask::<Vec<Upcoming>>(it, &request))).await;
         let mut items = Vec::from_iter(answers.into_iter().flatten().flatten());
         items.sort_by(|one, other| (one.at, &one.job).cmp(&(other.at, &other.job)));

@@ -12,6 +12,7 @@ use jetjob_protocol::SmolStr;
 
 use crate::admin_id::AdminId;
 use crate::claims::{Claims, KnownClaim};
+use crate::drains::Drains;
 use crate::heartbeats::{Heartbeats, Peer};
 use crate::owners::Owners;
 use crate::paused_apps::PausedApps;
@@ -28,6 +29,7 @@ pub struct Scheduler {
     pub heartbeats: Heartbeats,
     pub claims: Claims,
     pub paused_apps: PausedApps,
+    pub drains: Drains,
     pub owners: Owners,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) clock: Clock,
@@ -55,6 +57,7 @@ impl Scheduler {
             heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay),
             claims: Claims::new(admin.id.clone(), cluster.info.partitions),
             paused_apps: PausedApps::new(bulk.clone()),
+            drains: Drains::new(bulk.clone()),
             owners: Owners::new(bulk.clone(), cluster.info.partitions),
             has_been_ready: AtomicBool::new(false),
             admin,

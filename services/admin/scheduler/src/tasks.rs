@@ -20,12 +20,13 @@ impl Scheduler {
         careful: &mut JoinSet<anyhow::Result<()>>,
     ) {
         let (feed, reading) = JobEdits::new(self.bulk.clone(), self.cluster.info.partitions);
-        let [a, b, c, d] = [(); 4].map(|()| self.clone());
+        let [a, b, c, d, e] = [(); 5].map(|()| self.clone());
         endless.spawn(reading);
         endless.spawn(async move { relay::serve(&a.heartbeats.relay, &a.admin.id, a.heartbeats.watch_roster()).await });
         endless.spawn(async move { b.heartbeats.listen().await });
         endless.spawn(async move { c.heartbeats.beat().await });
         endless.spawn(async move { d.paused_apps.follow(&d.control).await });
+        endless.spawn(async move { e.drains.enforce(&e.heartbeats).await });
         endless.spawn(upgrade::stop_older_admins(self.clone()));
         endless.spawn(consumers::keep(self.clone()));
         endless.spawn(housekeeping::run(self.clone()));

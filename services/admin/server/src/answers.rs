@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::http::header::ETAG;
 use axum::response::{IntoResponse, Response};
 use jetjob_admin_control::{Carried, Changed};
 use jetjob_api::Page;
@@ -13,6 +14,11 @@ pub fn all<T>(items: Vec<T>) -> Json<Page<T>> {
 
 pub fn changed<T>(Changed { value, is_in_effect }: Changed<T>) -> (StatusCode, Json<T>) {
     (status_if(is_in_effect, StatusCode::OK), Json(value))
+}
+
+/// A document, with its revision as the `ETag`.
+pub fn revised(status: StatusCode, revision: u64, document: impl serde::Serialize) -> Response {
+    (status, [(ETAG, format!("\"{revision}\""))], Json(document)).into_response()
 }
 
 pub fn created_if(is_new: bool) -> StatusCode {

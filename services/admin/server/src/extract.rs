@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request};
+use axum::http::HeaderMap;
 use axum::http::header::{ACCEPT_LANGUAGE, IF_MATCH, IF_NONE_MATCH};
 use axum::http::request::Parts;
 use jetjob_admin_control::{Failure, Operations, Precondition, Result, hint};
@@ -24,11 +25,15 @@ use crate::json;
 use crate::rejection::{Answer, Rejection};
 use crate::shared::Shared;
 
+pub fn accepted_lang(headers: &HeaderMap) -> Lang {
+    let header = headers.get(ACCEPT_LANGUAGE).and_then(|header| header.to_str().ok());
+    header.map(Lang::from_accept_language).unwrap_or_default()
+}
+
 impl FromRequestParts<Shared> for Operations {
     type Rejection = Rejection;
     async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Answer<Self> {
-        let lang = parts.headers.get(ACCEPT_LANGUAGE).and_then(|header| header.to_str().ok());
-        let lang = lang.map(Lang::from_accept_language).unwrap_or_default();
+        let lang = accepted_lang(&parts.headers);
         // On a route that is open, the caller is nobody.
         Ok(Self::new(shared.services()?.control.clone(), parts.extensions.get().cloned().unwrap_or_default(), lang))
     }
@@ -156,17 +161,30 @@ impl<const LIMIT: usize> Body<LIMIT> {
 
     /// As [`required`](Self::required), with errors that do not quote a value.
     pub fn with_secrets<T: DeserializeOwned>(&self) -> Result<T> {
-        self.required().map_err(|failure| match &failure.errors[..] {
-            [error] if error.message.starts_with("invalid type") => Failure::field(
-                &error.field,
-                format!("expected {}", error.message.rsplit("expected ").next().unwrap_or("")),
-            ),
-            _ => failure,
-        })
+        self.required().map_err(without_value)
+    }
+
+    /// As [`with_secrets`](Self::with_secrets), for the document `name`, which may be sent back as it was read.
+    pub fn document<T: DeserializeOwned>(&self, name: &str, shown_only: &[&str]) -> Result<T> {
+        let mut object = self.object()?;
+        if object.remove("name").is_some_and(|given| given != name) {
+            return Err(Failure::field("name", format!("differs from the path, which says {name}")));
+        }
+        object.retain(|field, _| !shown_only.contains(&field.as_str()));
+        typed(object).map_err(without_value)
     }
 
     pub fn object(&self) -> Result<Map<String, Value>> {
         object(json::parse("body", self.text())?)
+    }
+}
+
+fn without_value(failure: Failure) -> Failure {
+    match &failure.errors[..] {
+        [error] if error.message.starts_with("invalid type") => {
+            Failure::field(&error.field, format!("expected {}", error.message.rsplit("expected ").next().unwrap_or("")))
+        }
+        _ => failure,
     }
 }
 
@@ -189,6 +207,19 @@ fn typed<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
             _ => Failure::field(path, cause),
         }
     })
+}
+
+/// Describes the headers of a [`Precondition`].
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[expect(dead_code, reason = "only the OpenAPI document is made from it")]
+pub struct Conditions {
+    /// The revision that it must have.
+    #[param(rename = "If-Match")]
+    if_match: Option<String>,
+    /// `*` if it must not exist yet.
+    #[param(rename = "If-None-Match")]
+    if_none_match: Option<String>,
 }
 
 impl FromRequestParts<Shared> for Precondition {

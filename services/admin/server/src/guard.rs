@@ -10,6 +10,7 @@ use axum::response::Response;
 use jetjob_admin_control::{Failure, Identity, Result, TOKEN_PREFIX, is_same};
 
 use crate::cookies::{has_cookie, session_in};
+use crate::pass::has_pass;
 use crate::rejection::Answer;
 use crate::shared::{OPENAPI_PATH, Shared};
 
@@ -18,7 +19,7 @@ const OPEN_PATHS: [&str; 5] = ["/", "/healthz", "/readyz", "/api/v1/login", OPEN
 pub async fn authenticate(State(shared): State<Shared>, mut request: Request, next: Next) -> Answer<Response> {
     let (path, changes_things) = (request.uri().path(), !request.method().is_safe());
     if !OPEN_PATHS.contains(&path) && !path.starts_with("/assets/") {
-        let caller = identify(&shared, request.headers(), changes_things).await?.caller();
+        let caller = identify(&shared, request.headers(), changes_things, path == "/api/v1/logout").await?.caller();
         request.extensions_mut().insert(Arc::new(caller));
     }
     let mut response = match changes_things {
@@ -31,8 +32,11 @@ pub async fn authenticate(State(shared): State<Shared>, mut request: Request, ne
     Ok(response)
 }
 
-async fn identify(shared: &Shared, headers: &HeaderMap, changes_things: bool) -> Result<Identity> {
-    let unauthorized = |detail| Failure::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
+fn unauthorized(detail: &str) -> Failure {
+    Failure::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
+}
+
+async fn identify(shared: &Shared, headers: &HeaderMap, changes_things: bool, is_logout: bool) -> Result<Identity> {
     let header = headers.get(AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
     let bearer = header.as_ref().and_then(|header| header.split_once(' '));
     let token = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer")).map(|(_, token)| token.trim());
@@ -47,16 +51,31 @@ async fn identify(shared: &Shared, headers: &HeaderMap, changes_things: bool) ->
         };
         return identity.ok_or_else(|| unauthorized("the token is wrong, revoked or expired"));
     }
-    let control = has_cookie(headers).then(|| shared.services()).transpose()?.map(|services| &services.control);
-    let Some((control, session)) = control.and_then(|it| Some((it, session_in(headers, it)?))) else {
-        return Err(unauthorized("this needs a token, sent as `Authorization: Bearer TOKEN`, or a login"));
+    let may_pass = || (is_logout || !changes_things) && has_pass(&shared.root_token, headers);
+    let identity = match by_cookie(shared, headers).await {
+        Err(failure) if failure.is_in_doubt() && may_pass() => Identity::root(&shared.root_token),
+        outcome => outcome?,
     };
-    let identity = control.people.by_session(&session).await?;
-    let identity = identity.ok_or_else(|| unauthorized("the login has ended; log in again"))?;
     if changes_things {
         refuse_other_sites(headers)?;
     }
     Ok(identity)
+}
+
+async fn by_cookie(shared: &Shared, headers: &HeaderMap) -> Result<Identity> {
+    let missing = || unauthorized("this needs a token, sent as `Authorization: Bearer TOKEN`, or a login");
+    if !has_cookie(headers) {
+        return Err(missing());
+    }
+    let control = &shared.services()?.control;
+    let Some(session) = session_in(headers, control) else {
+        if has_pass(&shared.root_token, headers) {
+            // A login that was made without NATS lasts until logins can be stored again.
+            control.scheduler.readiness().map_err(Failure::unavailable)?;
+        }
+        return Err(missing());
+    };
+    control.people.by_session(&session).await?.ok_or_else(|| unauthorized("the login has ended; log in again"))
 }
 
 /// A browser lets another site set this header only with a consent that no admin gives.

@@ -11,11 +11,13 @@ mod intake;
 mod json;
 mod openapi;
 mod options;
+mod pass;
 mod rejection;
 mod router;
 mod routes;
 mod shared;
 mod token;
+mod translation;
 mod work;
 
 pub use admin::{Admin, LoginLinks};

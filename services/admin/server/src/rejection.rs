@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use jetjob_admin_control::Failure;
 use jetjob_api::Problem;
 use jetjob_protocol::limits::cut;
@@ -14,6 +15,12 @@ const TEXT_BYTES: usize = 4096;
 pub type Answer<T> = Result<T, Rejection>;
 
 pub struct Rejection(Failure);
+
+impl Rejection {
+    pub fn is_outage(&self) -> bool {
+        self.0.status == StatusCode::SERVICE_UNAVAILABLE
+    }
+}
 
 impl<E: Into<Failure>> From<E> for Rejection {
     fn from(cause: E) -> Self {
@@ -35,6 +42,6 @@ impl IntoResponse for Rejection {
             StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "1".into())]),
             _ => retry_after.map(|wait| [(RETRY_AFTER, (wait.0 / 1000).to_string())]),
         };
-        (status, [(CONTENT_TYPE, MEDIA_TYPE)], advice, axum::Json(problem)).into_response()
+        (status, [(CONTENT_TYPE, MEDIA_TYPE)], advice, Extension(problem.clone()), Json(problem)).into_response()
     }
 }

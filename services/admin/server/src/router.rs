@@ -17,7 +17,7 @@ use crate::routes::{
     alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, versions,
 };
 use crate::shared::{OPENAPI_PATH, Shared};
-use crate::{guard, intake, openapi};
+use crate::{guard, intake, openapi, translation};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -58,18 +58,20 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(insight::family))
         .routes(routes!(insight::stats))
         .routes(routes!(insight::upcoming))
+        .routes(routes!(insight::failing))
         .routes(routes!(insight::health))
         .routes(routes!(alerts::list))
         .routes(routes!(alerts::settings, alerts::put_settings))
         .routes(routes!(channels::list))
         .routes(routes!(channels::get, channels::put, channels::delete))
+        .routes(routes!(channels::users))
         .routes(routes!(channels::test))
         .routes(routes!(login::login))
         .routes(routes!(login::logout))
         .routes(routes!(login::me))
         .routes(routes!(login::change_password))
         .routes(routes!(people::users))
-        .routes(routes!(people::put_user, people::delete_user))
+        .routes(routes!(people::get_user, people::put_user, people::delete_user))
         .routes(routes!(people::tokens, people::create_token))
         .routes(routes!(people::revoke_token))
         .routes(routes!(audit::list));
@@ -89,6 +91,7 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .method_not_allowed_fallback(no_method)
         .layer(middleware::from_fn(intake::take_turn))
         .layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
+        .layer(middleware::from_fn(translation::translate_problem))
         .with_state(shared)
 }
 

@@ -46,7 +46,7 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
     endless.spawn(note_late_logs(control.index.clone()));
     endless.spawn(watch_alerts(alerts.clone()));
     careful.spawn(deliver_alerts(alerts, stop.clone()).map(Ok));
-    let stopping = stop.clone();
+    let (stopping, scheduler) = (stop.clone(), control.scheduler.clone());
     careful.spawn(async move { keep_sealed(&control.channels, &control.clock, stopping).map(Ok).await });
 
     // An admin with a part missing would be worse than none: the others would not take over from it.
@@ -58,6 +58,10 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
     stop.cancel();
     while let Some(ended) = careful.join_next().await {
         outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
+    }
+    endless.shutdown().await;
+    if outcome.is_ok() {
+        scheduler.heartbeats.take_leave().await;
     }
     outcome
 }

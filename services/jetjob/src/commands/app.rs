@@ -1,4 +1,4 @@
-use jetjob_api::{App, AppSettings};
+use jetjob_api::{App, AppSettingsView};
 use reqwest::Method;
 
 use super::near_miss::{self, Name};
@@ -75,23 +75,25 @@ impl Command {
 }
 
 async fn settings(client: &Client, app: &str, changes: Option<&Changes>, json: bool) -> anyhow::Result<()> {
-    let request = |method| client.request(method, &["apps", app, "settings"]);
-    let mut settings: AppSettings = client.fetch(request(Method::GET)).await?;
+    let path = ["apps", app, "settings"];
+    let mut view: AppSettingsView = client.fetch(client.request(Method::GET, &path)).await?;
     // Only a warning: settings may come before an app's first job.
     if let Some(unknown) = near_miss::unknown_app(client, app).await? {
         output::note(format_args!("warning: {unknown}"));
     }
     if let Some(Changes { alerts, min_executors }) = changes {
+        let mut settings = view.settings;
         if let Some(names) = alerts {
             settings.alerts =
                 names.iter().map(|name| name.trim().to_string()).filter(|name| !name.is_empty()).collect();
         }
         settings.min_executors = min_executors.unwrap_or(settings.min_executors);
-        settings = client.fetch(request(Method::PUT).json(&settings)).await?;
+        view = client.replace(&path, view.revision, &settings).await?;
     }
     if json {
-        return output::json(&settings);
+        return output::json(&view);
     }
+    let settings = view.settings;
     let alerts =
         if settings.alerts.is_empty() { "the default channels, if any".into() } else { settings.alerts.join(", ") };
     output::facts([("app", app.into()), ("alerts", alerts), ("min executors", settings.min_executors.to_string())])

@@ -15,6 +15,9 @@ pub struct Command {
     /// Only what they did: a user's name, token:NAME or root
     #[arg(long, env = "JETJOB_LIST_BY", value_name = "WHO")]
     by: Option<String>,
+    /// Only entries with all of these words in the target, the action or who did it
+    #[arg(long, env = "JETJOB_LIST_SEARCH", value_name = "TEXT")]
+    search: Option<String>,
     /// At most this many
     #[arg(long, env = "JETJOB_LIST_LIMIT", value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -25,7 +28,12 @@ pub struct Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.api.client()?;
-        let filters = [("app", self.app.as_deref()), ("target", self.target.as_deref()), ("by", self.by.as_deref())];
+        let filters = [
+            ("app", self.app.as_deref()),
+            ("target", self.target.as_deref()),
+            ("by", self.by.as_deref()),
+            ("q", self.search.as_deref()),
+        ];
         let entries: Vec<AuditEntry> = client.list("audit", &filters, self.limit).await?;
         if self.api.json {
             return output::json(&entries);

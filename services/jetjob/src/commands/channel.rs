@@ -56,6 +56,9 @@ struct Settings {
     /// The signing key, or the password for email. It goes with --channel-url. Prefer the variable
     #[arg(long, env = SECRET_VARIABLE, hide_env_values = true, allow_hyphen_values = true)]
     secret: Option<String>,
+    /// Take its secret away. A signing key otherwise stays, even with a new URL
+    #[arg(long, env = "JETJOB_CHANNEL_SECRET_REMOVE")]
+    remove_secret: bool,
     /// For email: the sender
     #[arg(long, env = "JETJOB_CHANNEL_FROM", value_name = "ADDRESS")]
     from: Option<String>,
@@ -116,21 +119,24 @@ impl Settings {
         }
         let name = &self.target.name;
         let channels: Vec<Channel> = client.list("channels", &[], usize::MAX).await?;
-        let old = channels.iter().find(|old| old.name == *name && self.kind.is_none_or(|kind| kind == old.kind));
+        let existing = channels.iter().find(|old| old.name == *name);
+        let old = existing.filter(|old| self.kind.is_none_or(|kind| kind == old.kind));
         let missing = || Code::NotFound.error(format!("there is no channel {name}; a new one needs --kind"));
         let to = Vec::from_iter(self.to.iter().map(|address| address.trim().to_string()));
         let request = ChannelRequest {
             kind: self.kind.or(old.map(|old| old.kind)).ok_or_else(missing)?,
             url,
             secret,
+            remove_secret: self.remove_secret,
             from: self.from.or_else(|| old?.from.clone()),
             to: old.filter(|_| to.is_empty()).map_or(to, |old| old.to.clone()),
             every: self.every.or_else(|| old?.every),
             lang: self.lang.or_else(|| old?.lang),
             default: self.default,
         };
-        let channel: Channel = client.fetch(client.request(Method::PUT, &["channels", name]).json(&request)).await?;
-        if old.is_some_and(|old| old.has_secret) && !channel.has_secret {
+        let channel: Channel =
+            client.replace(&["channels", name], existing.map_or(0, |it| it.revision), &request).await?;
+        if old.is_some_and(|old| old.has_secret) && !channel.has_secret && !self.remove_secret {
             output::note(format_args!("warning: {name} has no secret now, since its URL was given without one"));
         }
         Ok(channel)
@@ -154,6 +160,10 @@ fn print(channels: &[Channel]) -> anyhow::Result<()> {
             (!channel.to.is_empty()).then(|| format!("to {}", output::short(&channel.to.join(", ")))),
             channel.every.map(|every| format!("every {every}")),
             channel.lang.map(|lang| lang.to_string()),
+            channel.last_test.as_ref().map(|test| {
+                let outcome = if test.error.is_some() { "failed" } else { "passed" };
+                format!("test {outcome} at {}", output::whole_seconds(test.at))
+            }),
         ];
         [
             channel.name.clone(),

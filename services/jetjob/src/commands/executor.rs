@@ -26,7 +26,7 @@ pub enum Action {
         #[command(flatten)]
         api: Api,
     },
-    /// Let an executor finish what it holds and take nothing new
+    /// Let an executor finish what it holds and take nothing new, also after a restart
     Drain(Target),
     /// Let a drained executor take work again
     Undrain(Target),
@@ -120,13 +120,17 @@ fn print(executors: &[Executor], json: bool) -> anyhow::Result<()> {
         [
             format!("{}/{}", executor.app, executor.name),
             executor.instance.clone(),
-            executor.state.to_string(),
+            format!("{}{}", executor.state, if executor.drained { " (drained)" } else { "" }),
+            executor.holding.to_string(),
             format!("{}/{}", executor.free, executor.slots),
             output::whole_seconds(executor.last_seen).to_string(),
             output::short(&executor.handlers.join(", ")),
         ]
     };
-    output::table(["EXECUTOR", "INSTANCE", "STATE", "FREE", "LAST SEEN", "HANDLERS"], executors.iter().map(row))?;
+    output::table(
+        ["EXECUTOR", "INSTANCE", "STATE", "HOLDS", "FREE", "LAST SEEN", "HANDLERS"],
+        executors.iter().map(row),
+    )?;
     for executor in executors {
         output::warnings(format_args!("{}/{}", executor.app, executor.name), executor.problem.as_slice());
     }

@@ -27,9 +27,12 @@ enum Action {
         /// Only this app's
         #[arg(long, env = "JETJOB_LIST_APP", value_parser = parse_name)]
         app: Option<String>,
-        /// Only those with this text in APP/NAME, the description, the owner or the handler
+        /// Only those with all of these words in APP/NAME, the description, the owner, the handler or the tags
         #[arg(long, env = "JETJOB_LIST_SEARCH", value_name = "TEXT")]
         search: Option<String>,
+        /// Only those with this tag
+        #[arg(long, env = "JETJOB_LIST_TAG")]
+        tag: Option<String>,
         /// At most this many [default: all]
         #[arg(long, env = "JETJOB_LIST_LIMIT", value_name = "N")]
         limit: Option<usize>,
@@ -118,8 +121,8 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let (client, json) = (&self.api.client()?, self.api.json);
         let (job, result) = match &self.action {
-            Action::List { app, search, limit } => {
-                return list(client, app.as_deref(), search.as_deref(), *limit, json).await;
+            Action::List { app, search, tag, limit } => {
+                return list(client, app.as_deref(), search.as_deref(), tag.as_deref(), *limit, json).await;
             }
             Action::Show(Target { job }) => (job, show(client, job, json).await),
             Action::Run(now) => (&now.target.job, now.run(client, json).await),
@@ -146,10 +149,12 @@ async fn list(
     client: &Client,
     app: Option<&str>,
     search: Option<&str>,
+    tag: Option<&str>,
     limit: Option<usize>,
     json: bool,
 ) -> anyhow::Result<()> {
-    let jobs: Vec<JobView> = client.list("jobs", &[("app", app), ("q", search)], limit.unwrap_or(usize::MAX)).await?;
+    let jobs: Vec<JobView> =
+        client.list("jobs", &[("app", app), ("q", search), ("tag", tag)], limit.unwrap_or(usize::MAX)).await?;
     if json {
         return output::json(&jobs);
     }

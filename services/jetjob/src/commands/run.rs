@@ -64,6 +64,9 @@ struct Listing {
     target: Option<String>,
     #[command(flatten)]
     filter: Filter,
+    /// Only those of the jobs that have this tag
+    #[arg(long, env = "JETJOB_LIST_TAG")]
+    tag: Option<String>,
     /// Only those with this status
     #[arg(long, env = "JETJOB_LIST_STATUS", value_parser = STATUSES, ignore_case = true)]
     status: Option<String>,
@@ -112,6 +115,7 @@ impl Listing {
         let filters = [
             ("app", app.as_deref()),
             ("job", job.as_deref()),
+            ("tag", self.tag.as_deref()),
             ("status", status.as_deref()),
             ("from", from.as_deref()),
             ("to", to.as_deref()),

@@ -45,6 +45,7 @@ impl Command {
             Action::Create { name, role, expires_in } => {
                 let request = TokenRequest { name, roles: roles::collect(&role)?, expires_in };
                 let token: Token = client.fetch(client.request(Method::POST, &["tokens"]).json(&request)).await?;
+                output::warnings(&token.name, &token.warnings);
                 if json {
                     return output::json(&token);
                 }

@@ -53,22 +53,22 @@ impl Command {
             Action::List => list(client, json).await,
             Action::Add { name, role } => {
                 let roles = Some(roles::collect(&role)?);
-                if exists(client, &name).await? {
+                if revision(client, &name).await?.is_some() {
                     return Err(Code::Refused.error(format!("{name} exists already; `jetjob user set` changes a user")));
                 }
-                save(client, &name, UserRequest { password: Some(password(&name)?), roles }, "added", json).await
+                save(client, &name, UserRequest { password: Some(password(&name)?), roles }, 0, "added", json).await
             }
             Action::Set { name, role, reset_password } => {
                 let roles = Some(roles::collect(&role)?).filter(|roles| !roles.is_empty());
                 if roles.is_none() && !reset_password {
                     return Err(Code::BadInput.error("nothing to change: give --role or --reset-password"));
                 }
-                if !exists(client, &name).await? {
+                let Some(revision) = revision(client, &name).await? else {
                     return Err(Code::NotFound.error(format!("there is no user {name}; `jetjob user add` adds one")));
-                }
+                };
                 let password = reset_password.then(|| password(&name)).transpose()?;
                 let done = if reset_password { "has a new password" } else { "updated" };
-                save(client, &name, UserRequest { password, roles }, done, json).await
+                save(client, &name, UserRequest { password, roles }, revision, done, json).await
             }
             Action::Delete { name } => {
                 client.send(client.request(Method::DELETE, &["users", &name])).await?;
@@ -92,12 +92,21 @@ async fn list(client: &Client, json: bool) -> anyhow::Result<()> {
     output::table(["USER", "ROLES", "CREATED"], users.iter().map(row))
 }
 
-async fn exists(client: &Client, name: &str) -> anyhow::Result<bool> {
-    Ok(client.list::<User>("users", &[], usize::MAX).await?.iter().any(|user| user.name == name))
+async fn revision(client: &Client, name: &str) -> anyhow::Result<Option<u64>> {
+    let users = client.list::<User>("users", &[], usize::MAX).await?;
+    Ok(users.iter().find(|user| user.name == name).map(|user| user.revision))
 }
 
-async fn save(client: &Client, name: &str, request: UserRequest, done: &str, json: bool) -> anyhow::Result<()> {
-    let user: User = client.fetch(client.request(Method::PUT, &["users", name]).json(&request)).await?;
+async fn save(
+    client: &Client,
+    name: &str,
+    request: UserRequest,
+    revision: u64,
+    done: &str,
+    json: bool,
+) -> anyhow::Result<()> {
+    let user: User = client.replace(&["users", name], revision, &request).await?;
+    output::warnings(name, &user.warnings);
     match json {
         true => output::json(&user),
         false => output::line(format_args!("{} {done}; roles: {}", user.name, roles::describe(&user.roles))),

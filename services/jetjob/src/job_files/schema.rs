@@ -89,6 +89,8 @@ fn complete_job(job: &mut Value) {
     for name in ["app", "name"] {
         fields[name]["pattern"] = format!("^[A-Za-z0-9_-]{{1,{}}}$|{VARIABLE}", limits::NAME_CHARS).into();
     }
+    fields["tags"]["maxItems"] = limits::TAGS.into();
+    fields["tags"]["items"]["type"] = json!(["string", "number", "boolean"]);
     fields["shards"]["minimum"] = 1.into();
     fields["shards"]["maximum"] = limits::SHARDS.into();
     fields["retries"]["maximum"] = limits::RETRIES.into();
@@ -149,7 +151,7 @@ mod tests {
     use super::*;
 
     const PUBLISHED: &str = include_str!("../../../../docs/job.schema.json");
-    const FULL: &str = "{app: a, name: b, description: 账, handler: h, params: x, route: round, shards: 2, \
+    const FULL: &str = "{app: a, name: b, description: 账, tags: [账, 2024], handler: h, params: x, route: round, shards: 2, \
         schedule: {cron: '0 2 * * *', tz: UTC, start: 2027-01-01T00:00:00Z, end: 2028-01-01T00:00:00Z, jitter: 1m}, \
         overlap: parallel, max_waiting: 0, misfire: skip, misfire_after: 1m, timeout: 1h, retries: 100, \
         retry_backoff: 1s, lost_after: 1m, on_disconnect: cancel, children: [c, d/e], alerts: [on-call], \

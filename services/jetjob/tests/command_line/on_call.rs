@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::post;
-use jetjob_api::{AppSettings, Channel, Diagnosis, Notice, Why};
+use jetjob_api::{AppSettings, AppSettingsView, Channel, Diagnosis, Notice, Why};
 use jetjob_messages::Lang;
 use jetjob_protocol::{WIRE, subjects};
 use jetjob_testkit::{Run, eventually, json};
@@ -110,8 +110,8 @@ async fn channels_and_an_apps_settings_keep_what_is_left_out() {
     assert_has(&text(cluster, "app show billing").await, &["on-call, broken", "min executors:  2"]);
     fails(cluster, "app set billing --alerts pager", 2, &["pager"]).await;
     fails(cluster, "app set billing", 2, &["--alerts"]).await;
-    let cleared: AppSettings = document(cluster, "app set billing --alerts=").await;
-    assert_eq!(cleared, AppSettings { alerts: Vec::new(), min_executors: 2 });
+    let cleared: AppSettingsView = document(cluster, "app set billing --alerts=").await;
+    assert_eq!(cleared.settings, AppSettings { alerts: Vec::new(), min_executors: 2 });
 }
 
 #[tokio::test]

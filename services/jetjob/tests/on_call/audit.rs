@@ -115,7 +115,7 @@ async fn with_no_record_there_is_no_change() {
 #[tokio::test]
 async fn logins_are_on_record_also_those_that_fail_but_not_what_was_typed() {
     let shop = Shop::open().await;
-    shop.api().put("/api/v1/users/ann", json!({"password": "correct horse", "roles": {}})).await.success();
+    shop.api().put("/api/v1/users/ann", json!({"password": "correct horse", "roles": {"*": "viewer"}})).await.success();
     let nobody = shop.api().with_token(None);
     for body in [
         json!({"user": "ann", "password": "correct horse"}),

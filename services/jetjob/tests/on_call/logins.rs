@@ -35,7 +35,7 @@ async fn a_login_holds_on_every_admin_until_its_password_its_user_or_itself_ends
     let root = cookie(log_in(one, json!({"token": shop.token()})).await);
     let user = json!({"password": PASSWORD, "roles": {"shop": "operator"}});
     assert_eq!(with_cookie(other, &root, Method::PUT, "users/mei", user).await.status, 201);
-    assert_eq!(one.put("/api/v1/users/bo", json!({"password": "short", "roles": {}})).await.status, 422);
+    assert_eq!(one.put("/api/v1/users/bo", json!({"password": "short", "roles": {"*": "viewer"}})).await.status, 422);
 
     assert_says(&one.put("/api/v1/users/Mei", json!({})).await.text, &["only in letter case"]);
     let login = json!({"user": "mei", "password": PASSWORD});
@@ -75,7 +75,7 @@ async fn a_login_holds_on_every_admin_until_its_password_its_user_or_itself_ends
 async fn guesses_are_slowed_on_all_admins_alike_and_do_not_tell_who_exists() {
     let shop = Shop::open().await;
     let apis = [shop.api(), shop.admin().start().await.api().clone()];
-    apis[0].put("/api/v1/users/mei", json!({"password": PASSWORD, "roles": {}})).await.success();
+    apis[0].put("/api/v1/users/mei", json!({"password": PASSWORD, "roles": {"*": "viewer"}})).await.success();
     for user in ["mei", "nobody"] {
         let guesses = (0..16).map(|turn| log_in(&apis[turn % 2], json!({"user": user, "password": "a wrong guess"})));
         let answers = futures_util::future::join_all(guesses).await;

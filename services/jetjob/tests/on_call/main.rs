@@ -4,14 +4,20 @@ mod advice;
 mod alerts;
 mod audit;
 mod channels;
+mod dependents;
 mod doctor;
+mod drains;
 mod failures;
 mod logins;
 mod metrics;
+mod outage;
 mod receiver;
+mod refusals;
 mod renames;
 mod reruns;
+mod revisions;
 mod roles;
+mod search;
 mod secrets;
 #[allow(dead_code, reason = "the tests of the rules use the rest")]
 #[path = "../rules/shop.rs"]

@@ -24,11 +24,11 @@ const NEEDS: [(&str, &str); 5] = [
     ("admin", "PUT A/settings, GET /audit"),
     (
         "*",
-        "GET /users, PUT /users/{name}, DELETE /users/{name}, GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /channels/{name}, PUT /channels/{name}, POST /channels/{name}/test, DELETE /channels/{name}",
+        "GET /users, GET /users/{name}, PUT /users/{name}, DELETE /users/{name}, GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /channels/{name}, GET /channels/{name}/users, PUT /channels/{name}, POST /channels/{name}/test, DELETE /channels/{name}",
     ),
 ];
 /// They leave out the apps that the caller does not see, and refuse one that is asked for.
-const LISTS: [&str; 6] = ["/jobs", "/runs", "/executors", "/doctor", "/stats", "/upcoming"];
+const LISTS: [&str; 7] = ["/jobs", "/runs", "/executors", "/doctor", "/stats", "/upcoming", "/failing"];
 const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, POST /login, POST /logout";
 
 fn template(short: &str) -> (Method, String) {

@@ -11,6 +11,7 @@ use anyhow::{anyhow, ensure};
 use jetjob_protocol::JobKey;
 use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::admin::Admin;
@@ -91,6 +92,16 @@ impl Client {
 
     pub async fn fetch<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
         self.send(request).await?.document()
+    }
+
+    /// Saves a document, unless it has changed since it had `revision`. One that did not exist had 0.
+    pub async fn replace<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        revision: u64,
+        document: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        self.fetch(self.request(Method::PUT, path).header("if-match", format!("\"{revision}\"")).json(document)).await
     }
 
     /// Reads a list page by page, up to `limit` items.

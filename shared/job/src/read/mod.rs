@@ -3,6 +3,7 @@
 mod alerts;
 mod fields;
 mod schedule;
+mod tags;
 mod values;
 mod words;
 
@@ -13,6 +14,7 @@ use smol_str::SmolStr;
 use self::alerts::{EXPECT, alerts, expect};
 use self::fields::{Fields, Shape};
 use self::schedule::{SCHEDULE, schedule};
+use self::tags::tags;
 use self::values::{Checked, at_most, boolean, choice, not_blank, period, text, whole_number, without_nul, wrong_kind};
 use self::words::{EXIT_CODES, LANGUAGES, MISFIRES, ON_DISCONNECTS, OVERLAPS, ROUTES};
 use crate::{FieldError, Job};
@@ -24,6 +26,7 @@ const JOB: Shape = Shape {
         "name",
         "renamed_from",
         "description",
+        "tags",
         "schedule",
         "handler",
         "script",
@@ -54,6 +57,7 @@ const JOB: Shape = Shape {
         ("args", "params"),
         ("parameters", "params"),
         ("command", "script"),
+        ("labels", "tags"),
         ("author", "owner"),
     ],
     nested: &[&SCHEDULE, &SCRIPT, &EXPECT],
@@ -92,6 +96,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         name: name.unwrap_or_default().into(),
         renamed_from: fields.optional("renamed_from", |value| other_job(value, app)).flatten(),
         description: fields.optional("description", free_text).unwrap_or_default().into(),
+        tags: fields.optional("tags", tags).unwrap_or_default(),
         schedule: fields.get("schedule").and_then(|value| schedule(value, fields.errors)),
         handler: fields.optional("handler", handler),
         script: fields.get("script").and_then(|value| script(value, fields.errors)),

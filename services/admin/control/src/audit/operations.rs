@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
+use jetjob_admin_history::Words;
 use jetjob_admin_history::jobs::{Saved, change_of};
 use jetjob_api::{AuditEntry, Change, Difference, EVERY_APP, Page, Role};
-use jetjob_jetstream::Collection;
+use jetjob_jetstream::{Collection, Document};
 use jetjob_protocol::JobKey;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,11 +14,13 @@ use super::trail::{Announced, AuditCursor};
 use crate::contention::{until_uncontended, unwritten};
 use crate::failure::{Failure, Result};
 use crate::operations::Operations;
+use crate::precondition::Precondition;
 
 pub struct AuditFilter {
     pub app: Option<String>,
     pub target: Option<String>,
     pub by: Option<String>,
+    pub words: Words,
 }
 
 impl Operations {
@@ -35,6 +38,7 @@ impl Operations {
                 && (app.is_none() || app == entry.app)
                 && query.target.as_ref().is_none_or(|target| *target == entry.target)
                 && query.by.as_ref().is_none_or(|by| *by == entry.by)
+                && query.words.are_in(&[&entry.target[..], &entry.action, &entry.by].join("\n").to_lowercase())
         };
         let (items, next) = self.trail.read(from, limit, is_wanted).await?;
         Ok(Page { items, next_cursor: next.map(|cursor| cursor.to_string()) })
@@ -74,16 +78,18 @@ impl Operations {
         &self,
         documents: &Collection<T>,
         name: &str,
+        condition: &Precondition,
         edit: impl Fn(Option<&T>) -> Result<Option<T>>,
         describe: impl Fn(Option<&T>, Option<&T>) -> AuditEntry,
-    ) -> Result<(Option<T>, Option<T>)> {
+    ) -> Result<(Option<T>, Document<T>)> {
         until_uncontended(|| async {
             let old = documents.get(name).await?;
+            condition.check(name, old.live_revision())?;
             let new = edit(old.value.as_ref())?;
             let write =
                 async { documents.put(name, new.as_ref(), Some(old.revision)).await.map_err(|it| unwritten(name, it)) };
-            self.on_record(describe(old.value.as_ref(), new.as_ref()), write).await?;
-            Ok((old.value, new))
+            let revision = self.on_record(describe(old.value.as_ref(), new.as_ref()), write).await?;
+            Ok((old.value, Document { revision, value: new }))
         })
         .await
     }

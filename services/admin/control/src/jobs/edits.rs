@@ -7,9 +7,10 @@ use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::TEXT_BYTES;
 use serde_json::{Map, Value, json};
 
-use super::saving::{Precondition, finished, still_paused};
+use super::saving::{finished, still_paused};
 use crate::failure::{Failure, Given, Result, wrong};
 use crate::operations::{Changed, Operations};
+use crate::precondition::Precondition;
 use crate::upgrade::pause_in_format_1;
 
 impl Operations {

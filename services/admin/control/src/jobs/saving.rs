@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use http::StatusCode;
 use jetjob_admin_history::jobs::{self, Saved, change_of};
 use jetjob_api::{AuditEntry, Change, Role};
 use jetjob_jetstream::batch::Write;
@@ -17,26 +16,7 @@ use jetjob_protocol::JobKey;
 use crate::contention::{until_uncontended, unwritten};
 use crate::failure::{Failure, Result, hint};
 use crate::operations::Operations;
-
-/// What must be true of a job for a change to be made.
-pub struct Precondition {
-    /// One of these is its revision, or `*`.
-    pub revisions: Option<Vec<String>>,
-    pub must_be_new: bool,
-}
-
-impl Precondition {
-    fn check(&self, key: &JobKey, saved: &Saved) -> Result<()> {
-        let detail = match (&self.revisions, &saved.job) {
-            (_, Some(_)) if self.must_be_new => format!("If-None-Match: there is a job {key} already"),
-            (None, _) => return Ok(()),
-            (Some(_), None) => format!("If-Match: there is no job {key}"),
-            (Some(tags), _) if tags.iter().any(|tag| tag == "*" || tag.parse() == Ok(saved.revision)) => return Ok(()),
-            (Some(_), _) => format!("If-Match: {key} is at revision \"{}\"; read it again", saved.revision),
-        };
-        Err(Failure::new(StatusCode::PRECONDITION_FAILED, "revision_mismatch", detail))
-    }
-}
+use crate::precondition::Precondition;
 
 /// What to tell someone who saves a job that is paused by hand.
 pub fn still_paused(key: &JobKey, saved: &Saved) -> Option<String> {
@@ -109,7 +89,7 @@ impl Operations {
     ) -> Result<(Saved, Saved)> {
         until_uncontended(|| async {
             let old = self.starting_point(key, self.saved(key).await?, renamed_from, Role::Editor).await?;
-            condition.check(key, &old)?;
+            condition.check(key, old.job.as_ref().map(|_| old.revision))?;
             let new = edit(&old)?;
             let Some(entry) = describe(&old, &new) else { return Ok((old.clone(), old)) };
             let revision = self.on_record(entry, self.write_job(key, &old, &new)).await?;

@@ -6,9 +6,9 @@ use jetjob_api::{Difference, Gap, GapCause, JobView, Role, Version};
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Timestamp};
 
-use super::saving::Precondition;
 use crate::failure::{Failure, Result};
 use crate::operations::{Changed, Control, Operations};
+use crate::precondition::Precondition;
 
 impl Operations {
     /// Oldest first.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use jetjob_admin_history::jobs::{self, Saved, Selection};
-use jetjob_admin_history::{Filter, Record, Source};
+use jetjob_admin_history::{Filter, Record, Source, Words};
 use jetjob_api::{JobView, Page, RecentRun, Role};
 use jetjob_job::StoredJob;
 use jetjob_protocol::JobKey;
@@ -17,7 +17,8 @@ const MOST_RECENT: usize = 20;
 
 pub struct JobFilter {
     pub app: Option<String>,
-    pub words: Option<String>,
+    pub words: Words,
+    pub tag: Option<String>,
     pub paused: Option<bool>,
     /// How many of each job's latest runs to add.
     pub recent: usize,
@@ -28,9 +29,9 @@ pub struct JobFilter {
 impl Operations {
     pub async fn jobs(
         &self,
-        JobFilter { app, words, paused, recent, after, limit }: JobFilter,
+        JobFilter { app, words, tag, paused, recent, after, limit }: JobFilter,
     ) -> Result<Page<JobView>> {
-        let selection = Selection { apps: self.caller.scope(app)?, words, paused };
+        let selection = Selection { apps: self.caller.scope(app)?, words, tag, paused };
         if recent > MOST_RECENT {
             return Err(Failure::parameter("recent", format!("is at most {MOST_RECENT}")));
         }

@@ -12,6 +12,7 @@ use super::passwords::Refusal;
 use crate::caller::Caller;
 use crate::failure::{Failure, Given, Result};
 use crate::operations::Operations;
+use crate::precondition::Precondition;
 
 const NOBODY: &str = "(nobody)";
 
@@ -60,8 +61,10 @@ impl Operations {
             Ok(user.map(|user| StoredUser { password_hash: password_hash.clone(), ..user.clone() }))
         };
         let entry = self.entry("user.password", None, name, Vec::new());
-        let (_, user) = self.change_on_record(&self.people.users, name, replace, |_, _| entry.clone()).await?;
-        let user = user.ok_or_else(|| Failure::forbidden(format!("the user {name} has been deleted")))?;
+        let (_, user) = self
+            .change_on_record(&self.people.users, name, &Precondition::default(), replace, |_, _| entry.clone())
+            .await?;
+        let user = user.value.ok_or_else(|| Failure::forbidden(format!("the user {name} has been deleted")))?;
         Ok(self.people.begin_session(&Identity::user(name, user)).await?)
     }
 

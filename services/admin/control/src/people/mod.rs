@@ -5,4 +5,5 @@ pub mod identities;
 mod logins;
 mod operations;
 mod passwords;
+mod roles;
 pub mod secrets;

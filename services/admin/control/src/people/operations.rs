@@ -1,17 +1,19 @@
 //! Users and API tokens.
 
 use http::StatusCode;
-use jetjob_api::{Difference, EVERY_APP, Roles, Token, TokenRequest, User, UserRequest};
+use jetjob_api::{Difference, Token, TokenRequest, User, UserRequest};
+use jetjob_jetstream::Document;
+use jetjob_messages::tr;
 use jetjob_protocol::check_name;
 use serde_json::json;
 
 use super::identities::{ROOT, StoredToken, StoredUser, TOKEN_PREFIX};
 use super::passwords::PASSWORD_CHARS;
+use super::roles::{administers_all, check_roles};
 use super::secrets::{new_secret, sha256};
-use crate::failure::{Failure, Given, Result};
+use crate::failure::{Failure, Given, Result, did_you_mean};
 use crate::operations::Operations;
-
-const MOST_ROLES: usize = 1000;
+use crate::precondition::Precondition;
 
 pub fn check_password(field: &str, password: &str) -> Result<()> {
     let (least, most) = PASSWORD_CHARS.into_inner();
@@ -19,16 +21,6 @@ pub fn check_password(field: &str, password: &str) -> Result<()> {
         true => Ok(()),
         false => Err(Failure::field(field, format!("a password has {least} to {most} characters"))),
     }
-}
-
-fn check_roles(roles: &Roles) -> Result<()> {
-    if roles.len() > MOST_ROLES {
-        return Err(Failure::field("roles", format!("names at most {MOST_ROLES} apps; `*` stands for all")));
-    }
-    let mut apps = roles.keys().filter(|app| *app != EVERY_APP);
-    apps.try_for_each(|app| {
-        check_name(app).map_err(|it| Failure::field("roles", format!("each key is an app or `*`: {it}")))
-    })
 }
 
 /// On the record, `Ann` could be taken for `ann`.
@@ -39,30 +31,60 @@ fn check_distinct<'a>(name: &str, mut taken: impl Iterator<Item = &'a String>) -
     }
 }
 
-fn user_view(name: &str, user: StoredUser) -> User {
-    User { name: name.into(), roles: user.roles, created_at: user.created_at }
+fn user_view(name: &str, stored: &Document<StoredUser>, admins: &[String]) -> Option<User> {
+    let StoredUser { roles, created_at, .. } = stored.value.clone()?;
+    let is_last_admin = administers_all(&roles) && admins.iter().all(|admin| admin == name);
+    Some(User { name: name.into(), roles, created_at, revision: stored.revision, is_last_admin, warnings: Vec::new() })
 }
 
 fn token_view(name: &str, StoredToken { roles, created_at, expires_at, .. }: StoredToken) -> Token {
-    Token { name: name.into(), roles, created_at, expires_at, token: None }
+    Token { name: name.into(), roles, created_at, expires_at, token: None, warnings: Vec::new() }
 }
 
 impl Operations {
     pub async fn users(&self) -> Result<Vec<User>> {
         self.caller.need_cluster_admin()?;
+        let (users, admins) = (self.people.users.all().await?, self.administrators().await?);
+        Ok(users.iter().filter_map(|(name, user)| user_view(name, user, &admins)).collect())
+    }
+
+    pub async fn user(&self, name: &str) -> Result<User> {
+        let users = self.users().await?;
+        users.iter().find(|user| user.name == name).cloned().ok_or_else(|| {
+            let near = did_you_mean(name, users.iter().map(|user| user.name.as_str()));
+            Failure::not_found("user_not_found", format!("there is no user {name}{near}"))
+        })
+    }
+
+    /// The users who are admins of all apps.
+    async fn administrators(&self) -> Result<Vec<String>> {
         let users = self.people.users.values().await?.into_iter();
-        Ok(users.map(|(name, user)| user_view(&name, user)).collect())
+        Ok(users.filter(|(_, user)| administers_all(&user.roles)).map(|(name, _)| name).collect())
+    }
+
+    /// A token may take the last administrator away, since it can make another.
+    fn refuse_lockout(&self, name: &str, admins: &[String]) -> Result<()> {
+        if self.caller.is_user && admins == [name] {
+            let detail = format!("{name} is the last administrator; make another user an admin of all apps first");
+            return Err(Failure::new(StatusCode::CONFLICT, "last_administrator", detail));
+        }
+        Ok(())
     }
 
     /// Also returns whether the user is new.
-    pub async fn put_user(&self, name: &str, request: Given<UserRequest>) -> Result<(User, bool)> {
+    pub async fn put_user(
+        &self,
+        name: &str,
+        request: Given<UserRequest>,
+        condition: &Precondition,
+    ) -> Result<(User, bool)> {
         self.caller.need_cluster_admin()?;
         let (UserRequest { password, roles }, people) = (request?, &self.people);
         if name.eq_ignore_ascii_case(ROOT) {
             return Err(Failure::field("name", format!("{ROOT} stands for the root token; choose another")));
         }
         check_distinct(name, people.users.all().await?.keys())?;
-        roles.as_ref().map(check_roles).transpose()?;
+        let admins = self.administrators().await?;
         let mut password_hash = None;
         if let Some(password) = &password {
             check_password("password", password)?;
@@ -70,6 +92,13 @@ impl Operations {
         }
         let missing = |field| move || Failure::field(field, format!("is missing, and there is no user {name} yet"));
         let edit = |old: Option<&StoredUser>| {
+            // What was read can be sent back, even if an earlier version saved it with no role.
+            if let Some(roles) = roles.as_ref().filter(|roles| old.is_none_or(|old| old.roles != **roles)) {
+                check_roles(name, roles)?;
+                if !administers_all(roles) {
+                    self.refuse_lockout(name, &admins)?;
+                }
+            }
             Result::<_>::Ok(Some(StoredUser {
                 password_hash: password_hash
                     .as_ref()
@@ -86,22 +115,31 @@ impl Operations {
             let action = if old.is_some() { "user.update" } else { "user.create" };
             self.entry(action, None, name, Difference::between(&before, &after))
         };
-        let (old, user) = self.change_on_record(&people.users, name, edit, describe).await?;
+        let (old, user) = self.change_on_record(&people.users, name, condition, edit, describe).await?;
         if password.is_some() {
             people.passwords.forgive(name).await?;
         }
-        Ok((user_view(name, user.expect("the edit makes one")), old.is_none()))
+        let mut user = user_view(name, &user, &admins).expect("the edit makes one");
+        user.warnings = self.unknown_apps(&user.roles).await;
+        if admins == [name] && !user.is_last_admin {
+            user.warnings.push(tr!(
+                self.lang,
+                "no user is an admin of all apps now, so only a token can manage users",
+                "现在没有用户是所有应用的管理员，只有令牌才能管理用户",
+            ));
+        }
+        Ok((user, old.is_none()))
     }
 
-    pub async fn delete_user(&self, name: &str) -> Result<()> {
+    pub async fn delete_user(&self, name: &str, condition: &Precondition) -> Result<()> {
         self.caller.need_cluster_admin()?;
-
+        self.refuse_lockout(name, &self.administrators().await?)?;
         let absent = || Failure::not_found("user_not_found", format!("there is no user {name}"));
         let describe = |old: Option<&StoredUser>, _: Option<&_>| {
             self.entry("user.delete", None, name, Difference::between(&json!({"roles": old.map(|it| &it.roles)}), &()))
         };
         let delete = |old: Option<&_>| old.map(|_| None).ok_or_else(absent);
-        self.change_on_record(&self.people.users, name, delete, describe).await?;
+        self.change_on_record(&self.people.users, name, condition, delete, describe).await?;
         Ok(())
     }
 
@@ -113,7 +151,7 @@ impl Operations {
             self.entry("token.revoke", None, name, Difference::between(&json!({"roles": old.map(|it| &it.roles)}), &()))
         };
         let delete = |old: Option<&_>| old.map(|_| None).ok_or_else(absent);
-        self.change_on_record(&self.people.tokens, name, delete, describe).await?;
+        self.change_on_record(&self.people.tokens, name, &Precondition::default(), delete, describe).await?;
         Ok(())
     }
 
@@ -127,15 +165,13 @@ impl Operations {
         self.caller.need_cluster_admin()?;
         let TokenRequest { name, roles, expires_in } = request?;
         check_name(&name).map_err(|cause| Failure::field("name", cause))?;
-        check_roles(&roles)?;
+        check_roles(&name, &roles)?;
         check_distinct(&name, self.people.tokens.all().await?.keys())?;
         if expires_in.is_some_and(|lasts| lasts.0 < 1000) {
             return Err(Failure::field(
                 "expires_in",
                 "must be at least 1s; leave it out for a token that does not expire",
             ));
-        } else if roles.is_empty() {
-            return Err(Failure::field("roles", "is empty, so the token could do nothing"));
         }
         let (token, created_at) = (format!("{TOKEN_PREFIX}{name}.{}", new_secret()), self.clock.now().wall);
         let expires_at = expires_in.map(|lasts| created_at + lasts.0);
@@ -150,7 +186,8 @@ impl Operations {
         };
         let differences = Difference::between(&(), &json!({"roles": stored.roles, "expires_at": expires_at}));
         let entry = self.entry("token.create", None, &name, differences);
-        self.change_on_record(&self.people.tokens, &name, create, |_, _| entry.clone()).await?;
-        Ok(Token { token: Some(token), ..token_view(&name, stored) })
+        self.change_on_record(&self.people.tokens, &name, &Precondition::default(), create, |_, _| entry.clone())
+            .await?;
+        Ok(Token { token: Some(token), warnings: self.unknown_apps(&stored.roles).await, ..token_view(&name, stored) })
     }
 }

@@ -1,10 +1,11 @@
 //! Runs as the API shows them, and their logs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use http::StatusCode;
-use jetjob_admin_history::{Filter, Freshness, LogCursor, Record, ShortId, Source, log_page};
+use jetjob_admin_history::{Filter, Freshness, LogCursor, Record, ShortId, Source, jobs, log_page};
 use jetjob_api::{LogPage, Page, Run, Status};
 use jetjob_engine::presence::Roster;
 use jetjob_messages::Code;
@@ -17,9 +18,12 @@ use crate::operations::Operations;
 
 impl Operations {
     /// Of one app, or of all that the caller sees.
-    pub async fn runs(&self, app: Option<String>, filter: Filter) -> Result<Page<Run>> {
-        let filter = Filter { apps: self.caller.scope(app)?, ..filter };
+    pub async fn runs(&self, app: Option<String>, tag: Option<String>, filter: Filter) -> Result<Page<Run>> {
+        let mut filter = Filter { apps: self.caller.scope(app)?, ..filter };
         let freshness = self.catch_up().await?;
+        if let Some(tag) = tag {
+            filter.among = Some(Arc::new(self.index.jobs(move |sql| jobs::tagged(sql, &tag)).await?));
+        }
         let (records, before) = self.index.runs(filter, freshness).await?;
         let mut items = self.views(&records).await;
         items.iter_mut().for_each(|run| _ = run.params.take_if(|params| params.len() > TEXT_BYTES));

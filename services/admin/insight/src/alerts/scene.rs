@@ -11,7 +11,7 @@ use jetjob_admin_control::Caller;
 use jetjob_admin_history::queries::{self, Openings};
 use jetjob_admin_history::signals::incidents_after;
 use jetjob_admin_history::{Database, Freshness, Source, jobs};
-use jetjob_api::{AlertKind, Notice, Stage};
+use jetjob_api::{AlertKind, Notice, OpenAlert, Stage};
 use jetjob_jetstream::{Document, StoreError};
 use jetjob_job::Job;
 use jetjob_messages::Lang;
@@ -50,11 +50,14 @@ pub struct Seen {
 
 impl Alerts {
     /// The latest notice of each open alert, newest first, with the figures of now.
-    pub async fn open(self: &Arc<Self>, caller: &Caller, lang: Lang) -> Result<Vec<Notice>, StoreError> {
+    pub async fn open(self: &Arc<Self>, caller: &Caller, lang: Lang) -> Result<Vec<OpenAlert>, StoreError> {
         let raised = self.raised.all().await?;
-        let mut notices =
-            Vec::from_iter(open(&raised).filter(|it| caller.sees(&it.notice.app)).map(|it| it.notice(lang)));
-        notices.sort_by_key(|notice| Reverse(notice.since));
+        let mut notices = Vec::from_iter(
+            open(&raised)
+                .filter(|it| caller.sees(&it.notice.app))
+                .map(|it| OpenAlert { notice: it.notice(lang), awaits_calm: false }),
+        );
+        notices.sort_by_key(|open| Reverse(open.notice.since));
         // Without the index, the last notices are the best there is.
         if !notices.is_empty() {
             let newest = notices.len().min(MOST_REFRESHED);
@@ -64,14 +67,17 @@ impl Alerts {
     }
 }
 
-async fn refresh(alerts: &Arc<Alerts>, notices: &mut [Notice], lang: Lang) -> anyhow::Result<()> {
+async fn refresh(alerts: &Arc<Alerts>, notices: &mut [OpenAlert], lang: Lang) -> anyhow::Result<()> {
     let scene = Arc::new(Scene::read(alerts).await?);
     for notices in notices.chunks_mut(TOPICS_PER_QUERY) {
-        let seen = scene.examine(notices.iter().filter_map(Topic::of).collect()).await?;
+        let seen = scene.examine(notices.iter().filter_map(|open| Topic::of(&open.notice)).collect()).await?;
         let reminders = try_join_all(seen.iter().map(|seen| scene.next_notice(Stage::Reminder, seen))).await?;
-        for Notice { count, why, run_id, link, kind, app, job, .. } in reminders.iter().map(|it| it.notice(lang)) {
-            if let Some(shown) = notices.iter_mut().find(|it| (it.kind, &it.app, &it.job) == (kind, &app, &job)) {
-                *shown = Notice { count, why, run_id, link, ..shown.clone() };
+        for (seen, reminder) in seen.iter().zip(reminders) {
+            let Notice { count, why, run_id, link, kind, app, job, .. } = reminder.notice(lang);
+            let is_same = |it: &Notice| (it.kind, &it.app, &it.job) == (kind, &app, &job);
+            if let Some(shown) = notices.iter_mut().find(|open| is_same(&open.notice)) {
+                shown.notice = Notice { count, why, run_id, link, ..shown.notice.clone() };
+                shown.awaits_calm = matches!(seen.reading.verdict, Verdict::Mended | Verdict::Passed);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Turns messages into the engine's inputs. A foreign one is counted and skipped.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_nats::Message;
@@ -10,6 +11,7 @@ use jetjob_jetstream::{Item, StoreError, StoredMessage, subjects, to_json};
 use jetjob_job::{Alias, StoredJob};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::LIST_ITEMS;
+use jetjob_protocol::wire::StartRequest;
 
 use super::leader::{Confirmation, Leader};
 use crate::job_edits::News;
@@ -25,14 +27,19 @@ fn app_of(subject: &str) -> &str {
 impl Leader<'_> {
     pub fn take_start(&mut self, message: Message) {
         let (scheduler, app) = (&self.partition.scheduler, app_of(&message.subject));
-        let Some(request) = scheduler.data.parse(&message.subject, &message.payload) else { return };
+        let Some(mut request) = scheduler.data.parse::<StartRequest>(&message.subject, &message.payload) else {
+            return;
+        };
+        // It has restarted, and asks before it has heard of its drain again. Once it hears, it gives these back.
+        if scheduler.drains.contains(app, &request.name) {
+            request.start.clear();
+        }
         // NATS does not check a reply subject against its sender's rights, so it could be the journal's.
         let is_in_inbox = |reply: &&async_nats::Subject| {
             reply.strip_prefix(&subjects::inbox_prefix(app)).is_some_and(|rest| rest.starts_with('.'))
         };
         let reply_to = message.reply.as_ref().filter(is_in_inbox).map(ToString::to_string);
-        let jetjob_protocol::wire::StartRequest { start, .. } = &request;
-        if reply_to.is_none() && !start.is_empty() {
+        if reply_to.is_none() && !request.start.is_empty() {
             scheduler.data.count_malformed(&message.subject, "the reply subject is not in the app's inbox");
         } else if !self.owner.engine.handle_start(app, request, reply_to.unwrap_or_default(), scheduler.clock.now()) {
             scheduler.data.count_malformed(&message.subject, "a name or a list is past its limit");
@@ -144,8 +151,16 @@ impl Leader<'_> {
                 jobs: jobs.iter().map(|key| engine.job_state(key)).collect(),
                 runs: runs.into_iter().map(|number| engine.present_reason(number)).collect(),
             }),
-            (Some(OwnerRequest::Upcoming { apps, limit }), Some(_)) => {
-                let is_wanted = |job: &JobKey| apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()));
+            (Some(OwnerRequest::Upcoming { apps, tag, limit }), Some(_)) => {
+                let tagged = tag.map(|tag| {
+                    let jobs = engine.state().jobs.iter().filter_map(|(id, job)| Some((id, job.spec.as_ref()?)));
+                    let jobs = jobs.filter(|(_, spec)| spec.tags.iter().any(|own| *own == tag));
+                    BTreeSet::from_iter(jobs.map(|(id, spec)| spec.name_for(id)))
+                });
+                let is_wanted = |job: &JobKey| {
+                    apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()))
+                        && tagged.as_ref().is_none_or(|tagged| tagged.contains(job))
+                };
                 let wanted = engine.upcoming().filter(|(_, job)| is_wanted(job)).take(limit.min(LIST_ITEMS));
                 to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job })))
             }

@@ -16,6 +16,8 @@ pub struct Listing {
     /// Such as `APP/NAME`.
     target: Option<String>,
     by: Option<String>,
+    /// Words to find, in any order, in the target, the action or who did it.
+    q: Option<String>,
     #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
     limit: Option<String>,
     /// The `next_cursor` of the page before.
@@ -28,7 +30,9 @@ pub struct Listing {
 #[utoipa::path(get, path = "/audit", operation_id = "list_audit", params(Listing),
     responses((status = 200, description = "A page of entries", body = Page<AuditEntry>)))]
 pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Answer<Json<Page<AuditEntry>>> {
-    let filter = AuditFilter { app: extract::name_filter("app", query.app)?, target: query.target, by: query.by };
+    let words = extract::parsed("q", query.q.as_deref())?.unwrap_or_default();
+    let filter =
+        AuditFilter { app: extract::name_filter("app", query.app)?, target: query.target, by: query.by, words };
     let (from, limit) = (extract::cursor(query.cursor.as_deref())?, extract::limit(query.limit.as_deref(), 100, 1000)?);
     Ok(Json(operations.audit_page(filter, from, limit).await?))
 }

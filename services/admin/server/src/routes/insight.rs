@@ -2,7 +2,7 @@
 
 use axum::Json;
 use jetjob_admin_control::Operations;
-use jetjob_api::{Diagnosis, Health, Link, Page, Tally, Upcoming, Why};
+use jetjob_api::{Diagnosis, FailingJob, Health, Link, Page, Tally, Upcoming, Why};
 use jetjob_messages::Lang;
 use jetjob_protocol::Timestamp;
 use serde::Deserialize;
@@ -50,8 +50,18 @@ pub struct Steps {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+pub struct Newest {
+    app: Option<String>,
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Soonest {
     app: Option<String>,
+    /// Only jobs with exactly this tag.
+    tag: Option<String>,
     #[param(value_type = Option<u32>, minimum = 1, maximum = 100, default = 20)]
     limit: Option<String>,
 }
@@ -105,7 +115,15 @@ pub async fn stats(operations: Operations, Params(query): Params<Steps>) -> Answ
     responses((status = 200, description = "Soonest first, each job once", body = Page<Upcoming>)))]
 pub async fn upcoming(operations: Operations, Params(query): Params<Soonest>) -> Answer<Json<Page<Upcoming>>> {
     let limit = extract::limit(query.limit.as_deref(), 20, 100)?;
-    Ok(all(jetjob_admin_insight::upcoming(&operations, query.app, limit).await?))
+    Ok(all(jetjob_admin_insight::upcoming(&operations, query.app, query.tag, limit).await?))
+}
+
+/// List the jobs that have unresolved failures
+#[utoipa::path(get, path = "/failing", operation_id = "list_failing", params(Newest),
+    responses((status = 200, description = "The one with the newest failure first", body = Page<FailingJob>)))]
+pub async fn failing(operations: Operations, Params(query): Params<Newest>) -> Answer<Json<Page<FailingJob>>> {
+    let limit = extract::limit(query.limit.as_deref(), 100, 1000)?;
+    Ok(all(jetjob_admin_insight::failing(&operations, query.app, limit).await?))
 }
 
 /// Describe the admins and NATS

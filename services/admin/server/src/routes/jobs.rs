@@ -2,24 +2,25 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use axum::http::header::ETAG;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use jetjob_admin_control::{Changed, JobFilter, Operations, Precondition};
 use jetjob_api::{JobView, Page, PauseRequest, RenameRequest};
 use jetjob_job::Job;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::answers::{created_if, status_if};
-use crate::extract::{self, Body, Nothing, Params, Path};
+use crate::answers::{created_if, revised, status_if};
+use crate::extract::{self, Body, Conditions, Nothing, Params, Path};
 use crate::rejection::Answer;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {
     app: Option<String>,
-    /// Text to find in the app, name, handler, description or owner.
+    /// Words to find, in any order, in the app, name, handler, description, owner or tags.
     q: Option<String>,
+    /// Only jobs with exactly this tag.
+    tag: Option<String>,
     #[param(value_type = Option<bool>)]
     paused: Option<String>,
     /// How many of each job's latest runs to give in `state.recent`.
@@ -39,7 +40,8 @@ pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Ans
         (extract::parsed("paused", query.paused.as_deref())?, extract::parsed("recent", query.recent.as_deref())?);
     let limit = extract::limit(query.limit.as_deref(), 100, 1000)?;
     let after = extract::cursor(query.cursor.map(|dotted| dotted.replace('.', "/")).as_deref())?;
-    let filter = JobFilter { app: query.app, words: query.q, paused, recent: recent.unwrap_or(0), after, limit };
+    let words = extract::parsed("q", query.q.as_deref())?.unwrap_or_default();
+    let filter = JobFilter { app: query.app, words, tag: query.tag, paused, recent: recent.unwrap_or(0), after, limit };
     Ok(Json(operations.jobs(filter).await?))
 }
 
@@ -52,9 +54,7 @@ pub async fn get(operations: Operations, path: Path, _: Params<Nothing>) -> Answ
 
 /// Create or replace a job
 #[utoipa::path(put, path = "/apps/{app}/jobs/{name}", operation_id = "put_job", request_body = Job,
-    params(
-        ("If-Match" = Option<String>, Header, description = "The revision that the job must have"),
-        ("If-None-Match" = Option<String>, Header, description = "`*` if the job must not exist yet")),
+    params(Conditions),
     responses(
         (status = 200, description = "Replaced, or unchanged", body = JobView),
         (status = 201, description = "Created", body = JobView),
@@ -71,7 +71,7 @@ pub async fn put(
 
 /// Delete a job
 #[utoipa::path(delete, path = "/apps/{app}/jobs/{name}", operation_id = "delete_job",
-    params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
+    params(Conditions),
     responses(
         (status = 204, description = "Deleted"),
         (status = 202, description = "Stored, but not in effect yet")))]
@@ -122,7 +122,7 @@ pub async fn resume(
 ///
 /// It keeps its history, versions, pause, ticks, idempotency keys and parents.
 #[utoipa::path(post, path = "/apps/{app}/jobs/{name}/rename", operation_id = "rename_job", request_body = RenameRequest,
-    params(("If-Match" = Option<String>, Header, description = "The revision that the job must have")),
+    params(Conditions),
     responses(
         (status = 200, description = "Renamed", body = JobView),
         (status = 202, description = "Stored, but not in effect yet", body = JobView)))]
@@ -141,5 +141,5 @@ pub fn saved((Changed { value, is_in_effect }, is_new): (Changed<JobView>, bool)
 }
 
 fn answer(status: StatusCode, view: JobView) -> Response {
-    (status, [(ETAG, format!("\"{}\"", view.revision))], Json(view)).into_response()
+    revised(status, view.revision, view)
 }

@@ -2,11 +2,12 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use jetjob_admin_control::Operations;
+use axum::response::Response;
+use jetjob_admin_control::{Operations, Precondition};
 use jetjob_api::{Page, Token, TokenRequest, User, UserRequest};
 
-use crate::answers::{all, created_if};
-use crate::extract::{Body, Nothing, Params, Path};
+use crate::answers::{all, created_if, revised};
+use crate::extract::{Body, Conditions, Nothing, Params, Path};
 use crate::rejection::Answer;
 
 /// List users
@@ -16,23 +17,38 @@ pub async fn users(operations: Operations, _: Params<Nothing>) -> Answer<Json<Pa
     Ok(all(operations.users().await?))
 }
 
+/// Read a user
+#[utoipa::path(get, path = "/users/{name}", responses((status = 200, description = "The user", body = User)))]
+pub async fn get_user(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<Response> {
+    let user = operations.user(path.name("name")?).await?;
+    Ok(revised(StatusCode::OK, user.revision, user))
+}
+
 /// Create or change a user
-#[utoipa::path(put, path = "/users/{name}", request_body = UserRequest,
+#[utoipa::path(put, path = "/users/{name}", request_body = UserRequest, params(Conditions),
     responses((status = 200, description = "Changed", body = User), (status = 201, description = "Created", body = User)))]
 pub async fn put_user(
     operations: Operations,
     path: Path,
+    condition: Precondition,
     _: Params<Nothing>,
     body: Body,
-) -> Answer<(StatusCode, Json<User>)> {
-    let (user, is_new) = operations.put_user(path.name("name")?, body.with_secrets()).await?;
-    Ok((created_if(is_new), Json(user)))
+) -> Answer<Response> {
+    let name = path.name("name")?;
+    let (user, is_new) = operations.put_user(name, body.document(name, User::SHOWN_ONLY), &condition).await?;
+    Ok(revised(created_if(is_new), user.revision, user))
 }
 
 /// Delete a user, which ends their logins
-#[utoipa::path(delete, path = "/users/{name}", responses((status = 204, description = "Deleted")))]
-pub async fn delete_user(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<StatusCode> {
-    operations.delete_user(path.name("name")?).await?;
+#[utoipa::path(delete, path = "/users/{name}", params(Conditions),
+    responses((status = 204, description = "Deleted")))]
+pub async fn delete_user(
+    operations: Operations,
+    path: Path,
+    condition: Precondition,
+    _: Params<Nothing>,
+) -> Answer<StatusCode> {
+    operations.delete_user(path.name("name")?, &condition).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -17,6 +17,8 @@ pub struct Listing {
     app: Option<String>,
     /// A job's name, or `APP/NAME`.
     job: Option<String>,
+    /// Only runs of the jobs that now have this tag.
+    tag: Option<String>,
     #[param(value_type = Option<Status>, inline)]
     status: Option<String>,
     /// Only runs created from this time on.
@@ -54,6 +56,7 @@ impl Listing {
         let ended_to = extract::parsed("ended_to", self.ended_to.as_deref())?;
         let filter = Filter {
             apps: None,
+            among: None,
             unresolved: extract::parsed("unresolved", self.unresolved.as_deref())?.unwrap_or_default(),
             ended: ended_from
                 .or(ended_to)
@@ -80,8 +83,9 @@ fn status(word: &str) -> Result<Status, Failure> {
 #[utoipa::path(get, path = "/runs", operation_id = "list_runs", params(Listing),
     responses((status = 200, description = "A page of runs", body = Page<Run>)))]
 pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Answer<Json<Page<Run>>> {
+    let tag = query.tag.clone();
     let (app, filter) = query.filter()?;
-    Ok(Json(operations.runs(app, filter).await?))
+    Ok(Json(operations.runs(app, tag, filter).await?))
 }
 
 /// Read a run
