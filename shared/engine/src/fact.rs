@@ -250,6 +250,9 @@ pub struct Repeat {
     /// The shards that have succeeded before, each with its result.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub done: BTreeMap<u16, String>,
+    /// The name of the executor that each shard of a broadcast was on, since its work may belong to that machine.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: BTreeMap<u16, SmolStr>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -75,17 +75,19 @@ impl<'a> Work<'a> {
     /// Runs for which this is equal differ only in their time, so a later one can make up for an earlier one.
     pub fn series(self) -> impl std::hash::Hash + use<'a> {
         let parent = self.origin.and_then(|origin| origin.parent.as_deref()).filter(|_| self.due.is_none());
-        let params = self.by_hand().and_then(|by_hand| by_hand.params.as_deref());
-        (self.tick().map(|(_, chain)| chain), params, parent.map(|parent| (parent.job.as_str(), &parent.result)))
+        let own =
+            self.by_hand().map(|by_hand| (by_hand.params.as_deref(), by_hand.executor.as_deref())).unwrap_or_default();
+        (self.tick().map(|(_, chain)| chain), own, parent.map(|parent| (parent.job.as_str(), &parent.result)))
+    }
+
+    /// It is fed to its job when that has room. So a run of the present waits behind it, and neither gives way.
+    pub fn is_fed(self) -> bool {
+        matches!(self.cause(), Cause::Backfill | Cause::Rerun)
     }
 
     /// A run that goes back to one earlier piece of work makes up for no other.
     pub fn is_of_the_past(self) -> bool {
-        match self.cause() {
-            Cause::Schedule | Cause::CatchUp | Cause::Parent => false,
-            Cause::ByHand => self.due.is_some(),
-            Cause::Backfill | Cause::Rerun => true,
-        }
+        self.is_fed() || self.cause() == Cause::ByHand && self.due.is_some()
     }
 
     /// The origin of a run that repeats all of it.

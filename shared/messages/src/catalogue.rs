@@ -380,7 +380,7 @@ impl Status {
     pub fn text(self, lang: Lang) -> String {
         match self {
             Self::Waiting => tr!(lang, "is waiting", "正在等待"),
-            Self::Running => tr!(lang, "is running", "正在运行"),
+            Self::Running => tr!(lang, "is running", "正在进行"),
             Self::Succeeded => tr!(lang, "succeeded", "成功"),
             Self::Failed => tr!(lang, "failed", "失败"),
             Self::TimedOut => tr!(lang, "timed out", "超时"),
@@ -408,6 +408,7 @@ impl Choice {
                 tr!(lang, "first by name that was not busy with this job", "未在运行该任务的执行器中按名称排第一")
             }
             Self::FewestShards => tr!(lang, "had the fewest shards of this run", "持有本次运行的分片最少"),
+            Self::AsBefore => tr!(lang, "had this shard in the run that is repeated", "在被重跑的运行中持有该分片"),
             Self::NotOnRecord => tr!(lang, "not on record", "没有记录"),
             Self::Prose(text) => text.clone(),
         }

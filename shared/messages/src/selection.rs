@@ -39,6 +39,7 @@ pub enum Choice {
     LongestUnused,
     FirstIdle,
     FewestShards,
+    AsBefore,
     NotOnRecord,
     /// English text from an admin that gave no more.
     Prose(String),

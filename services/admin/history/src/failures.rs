@@ -1,9 +1,9 @@
-//! Which failures are open, and what closed the others. The rules are those of the engine's [`Work`].
+//! Which failures are open, and what closed the others. The rules are those of the engine's [`Work`](jetjob_engine::Work).
 
 use std::hash::BuildHasher;
 
 use jetjob_api::{Resolution, Status};
-use jetjob_engine::{Work, is_failure};
+use jetjob_engine::is_failure;
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
@@ -47,8 +47,16 @@ impl Failures {
     }
 }
 
-fn series(work: Work) -> i64 {
-    FxBuildHasher.hash_one(work.series()) as i64
+/// With no due time, the job's own params are all that says what the work is.
+fn series(sql: &Connection, record: &Record) -> anyhow::Result<i64> {
+    let work = record.work();
+    let params = match record {
+        Record::Run(run) if work.due.is_none() && work.by_hand().is_none_or(|by_hand| by_hand.params.is_none()) => {
+            definitions::of_run(sql, &run.job, run)?.map(|definition| definition.params)
+        }
+        _ => None,
+    };
+    Ok(FxBuildHasher.hash_one((work.series(), params)) as i64)
 }
 
 /// The row that stands for the failures of a series of reruns, and what closed it.
@@ -80,8 +88,8 @@ fn open(sql: &Connection, key: i64, record: &Record) -> anyhow::Result<()> {
     let earlier: Option<i64> =
         sql.prepare_cached(&same_tick)?.query_row((job, since.0, chain), |row| row.get(0)).optional()?;
     let earlier = earlier.filter(|_| record.skipped().is_none());
-    let first = work.first();
-    let row = params![key, job, first.as_bytes(), chain, since.0, through.0, ticks, series(work), earlier];
+    let (first, series) = (work.first(), series(sql, record)?);
+    let row = params![key, job, first.as_bytes(), chain, since.0, through.0, ticks, series, earlier];
     Ok(sql.prepare_cached("REPLACE INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)")?.execute(row).map(drop)?)
 }
 
@@ -130,9 +138,9 @@ fn make_up(sql: &Connection, success: &Record) -> anyhow::Result<()> {
          WHERE job = ?1 AND series = ?2 AND through > ?3 - ?4 AND through < ?5 AND {IS_OPEN} ORDER BY through DESC"
     ))?;
     let time = work.due.unwrap_or(head.created_at).0;
-    let mut reached = time;
+    let (series, mut reached) = (series(sql, success)?, time);
     while let Some((key, since)) = select
-        .query_row((head.job.as_str(), series(work), reached, within.0, time), |row| <(i64, i64)>::try_from(row))
+        .query_row((head.job.as_str(), series, reached, within.0, time), |row| <(i64, i64)>::try_from(row))
         .optional()?
     {
         set(sql, key, Some(&resolution))?;

@@ -1,25 +1,37 @@
 //! Links a run to those that repeat it.
 
 use jetjob_engine::state::Run;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;
+
+use crate::record::Record;
 
 /// Of one run's reruns, the latest.
 const MOST_LINKED: i64 = 100;
 
 pub fn add(sql: &Connection, run: &Run) -> anyhow::Result<()> {
     let Some(repeat) = run.work().repeat() else { return Ok(()) };
-    let values = (repeat.first.as_bytes(), run.number as i64, run.id.as_bytes(), run.created_at.0);
-    Ok(sql.prepare_cached("REPLACE INTO reruns VALUES (?, ?, ?, ?)")?.execute(values).map(drop)?)
+    let (first, is_apart) = if repeat.first == run.id { (repeat.of, true) } else { (repeat.first, false) };
+    let values = (first.as_bytes(), run.number as i64, run.id.as_bytes(), is_apart, run.created_at.0);
+    Ok(sql.prepare_cached("REPLACE INTO reruns VALUES (?, ?, ?, ?, ?)")?.execute(values).map(drop)?)
 }
 
-/// The runs of a series that came after the one with this number, oldest first.
-pub fn after(sql: &Connection, first: Uuid, number: u64) -> anyhow::Result<Vec<Uuid>> {
-    let mut select =
-        sql.prepare_cached("SELECT run FROM reruns WHERE first = ? AND number > ? ORDER BY number DESC LIMIT ?")?;
-    let ids =
-        select.query_map((first.as_bytes(), number as i64, MOST_LINKED), |row| row.get(0).map(Uuid::from_bytes))?;
-    let mut ids = ids.collect::<Result<Vec<_>, _>>()?;
+/// The later runs of its series, and those that repeat it as other work. Oldest first.
+pub fn of(sql: &Connection, record: &Record) -> anyhow::Result<Vec<Uuid>> {
+    let mut select = sql.prepare_cached(
+        "SELECT run FROM reruns WHERE first IN (?1, ?2) AND number > ?3 AND first = iif(is_apart, ?2, ?1)
+         ORDER BY number DESC LIMIT ?4",
+    )?;
+    let (first, head) = (record.work().first(), record.head());
+    let values = (first.as_bytes(), head.id.as_bytes(), head.number as i64, MOST_LINKED);
+    let mut ids = select.query_map(values, |row| row.get(0).map(Uuid::from_bytes))?.collect::<Result<Vec<_>, _>>()?;
     ids.reverse();
     Ok(ids)
+}
+
+/// The last rerun of a series.
+pub fn latest(sql: &Connection, first: Uuid) -> anyhow::Result<Option<Uuid>> {
+    let mut select =
+        sql.prepare_cached("SELECT run FROM reruns WHERE first = ? AND NOT is_apart ORDER BY number DESC")?;
+    Ok(select.query_row([first.as_bytes()], |row| row.get(0).map(Uuid::from_bytes)).optional()?)
 }

@@ -59,7 +59,10 @@ CREATE INDEX open_failures ON failures (key, job) WHERE resolution IS NULL AND h
 CREATE INDEX open_failures_by_job ON failures (job, series, through) WHERE resolution IS NULL AND head IS NULL;
 -- Of a failure that stands for several.
 CREATE TABLE mended_ticks (key INTEGER, due INTEGER, PRIMARY KEY (key, due)) WITHOUT ROWID;
-CREATE TABLE reruns (first BLOB, number INTEGER, run BLOB NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (first, number)) WITHOUT ROWID;
+-- One that begins a series of its own is `is_apart`, and `first` is then the run that it repeats.
+CREATE TABLE reruns (
+    first BLOB, number INTEGER, run BLOB NOT NULL, is_apart INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (first, number)
+) WITHOUT ROWID;
 CREATE INDEX reruns_by_age ON reruns (at);
 
 CREATE TABLE segments (id INTEGER PRIMARY KEY, first_key INTEGER NOT NULL, last_key INTEGER NOT NULL);

@@ -5,6 +5,7 @@ use jetjob_engine::is_failure;
 use jetjob_jetstream::subjects;
 use jetjob_messages::{Reason, Why};
 use jetjob_protocol::{JobKey, Timestamp};
+use uuid::Uuid;
 
 use crate::database::Database;
 use crate::record::Record;
@@ -17,7 +18,7 @@ impl Database {
             view.params =
                 definitions::of_run(&self.sql, &self.names.id_of(head.job), run)?.map(|definition| definition.params);
         }
-        view.reruns = reruns::after(&self.sql, first, head.number)?;
+        view.reruns = reruns::of(&self.sql, record)?;
         if is_failure(head.status, record.code())
             && let Some((_, resolution)) = failures::find(&self.sql, first)?
         {
@@ -27,6 +28,10 @@ impl Database {
             view.warnings.push(Reason::new(Why::LogMisplaced { came, belongs: subjects::log(head.job) }));
         }
         Ok(view)
+    }
+
+    pub fn latest_rerun(&self, record: &Record) -> anyhow::Result<Option<Uuid>> {
+        reruns::latest(&self.sql, record.work().first())
     }
 
     /// The jobs that may have an open failure.

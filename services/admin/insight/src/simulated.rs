@@ -166,6 +166,7 @@ fn why(index: &mut Database, record: Record) -> Why {
         focus: Some(id),
         neighbours,
         upstream: Vec::new(),
+        has_hidden_upstream: false,
         tenures: Vec::new(),
         state: Some(Default::default()),
         duplicates: None,

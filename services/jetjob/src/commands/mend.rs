@@ -193,7 +193,7 @@ async fn wait_for_all(client: &Client, items: &[HandledFailure]) -> anyhow::Resu
     }
     match left {
         0 => Ok(()),
-        _ => Err(Code::RunFailed.error(format!("{left} failed again; see `jetjob run list --unresolved`"))),
+        _ => Err(Code::RunFailed.error(format!("{left} still unresolved; see `jetjob run list --unresolved`"))),
     }
 }
 

@@ -47,7 +47,7 @@ pub async fn hint(client: &Client, name: Name<'_>) -> String {
 /// Adds a hint to a "not found" that has none.
 pub async fn explain<T>(client: &Client, name: Name<'_>, result: anyhow::Result<T>) -> anyhow::Result<T> {
     match result {
-        Err(error) if Code::of(&error) == Some(Code::NotFound) && !error.to_string().contains("you mean") => {
+        Err(error) if Code::of(&error) == Some(Code::NotFound) && !error.to_string().contains("; ") => {
             Err(Code::NotFound.error(format!("{error}{}", hint(client, name).await)))
         }
         other => other,

@@ -76,7 +76,7 @@ async fn one_rerun_closes_one_failure_and_a_dismissal_is_on_record_and_outlasts_
         .await;
     let ids = fail_months(&shop, &[1, 2, 3]).await;
     receiver.until("bill", 1, Stage::First).await;
-    assert_refused(&shop.jetjob("run rerun --unresolved --wait").await, 7, &["3 failed again"]);
+    assert_refused(&shop.jetjob("run rerun --unresolved --wait").await, 7, &["3 still unresolved"]);
     assert_eq!(Vec::from_iter(unresolved(&shop).await.iter().rev().map(|run| run.id.to_string())), ids);
 
     shop.open_gate("mended");
@@ -113,15 +113,20 @@ async fn the_next_success_of_a_frequent_job_makes_up_for_its_failures_unless_eac
     shop.save_script("parent", "true", json!({"schedule": {"every": "300ms"}, "children": ["copy"]})).await;
     let own = shop.api().run_now_with("shop/sync", json!({"params": "merchant=42"})).await;
     shop.until(&own, Status::Failed).await;
+    let chosen = shop.api().run_now_with("shop/copy", json!({"executor": "a"})).await;
+    shop.until(&chosen, Status::Failed).await;
     let names = ["sync", "copy", "all", "each"];
     for name in names {
         shop.runs(name, |runs| runs.iter().filter(|run| run.status == Status::Failed).count() >= 3).await;
     }
     shop.open_gate("mended");
+    shop.run_until("copy", Status::Succeeded).await;
     for name in names {
-        let runs = shop.runs(name, |runs| runs.iter().any(|run| run.status == Status::Succeeded)).await;
+        let runs = shop
+            .runs(name, |runs| runs.iter().any(|run| run.status == Status::Succeeded && run.by_hand.is_none()))
+            .await;
         for run in runs.iter().filter(|run| run.status == Status::Failed) {
-            let stays = matches!(name, "all" | "each") || run.id.to_string() == own;
+            let stays = matches!(name, "all" | "each") || [&own, &chosen].contains(&&run.id.to_string());
             assert_eq!(
                 (run.unresolved, matches!(run.resolution, Some(Resolution::MadeUp { .. }))),
                 (stays, !stays),

@@ -132,3 +132,23 @@ async fn pauses_and_resumes_push_no_edit_out() {
     shop.jetjob(&format!("job restore shop/sync {first}")).await.success();
     assert_says(&shop.jetjob("job show shop/sync").await.stdout, &["params: first"]);
 }
+
+#[tokio::test]
+async fn a_rename_takes_no_deleted_jobs_name_holds_none_when_refused_and_keeps_an_apps_pause() {
+    let shop = Shop::open().await;
+    for (name, children) in [("gone", json!([])), ("child", json!([])), ("parent", json!(["child"]))] {
+        shop.save(name, json!({"handler": "h", "children": children})).await;
+    }
+    shop.jetjob("job delete shop/gone").await.success();
+    assert_refused(&shop.jetjob("job rename shop/child gone").await, 4, &["a deleted one"]);
+
+    let cycle = json!({"handler": "h", "renamed_from": "child", "children": ["parent"]});
+    assert_says(&shop.api().put(&Api::job_path("shop/free"), cycle).await.text, &["cycle"]);
+    shop.save("free", json!({"handler": "h"})).await;
+    let both = json!({"jobs": [job("free", json!({"handler": "h", "renamed_from": "child"}))]});
+    assert_says(&shop.api().post("/api/v1/plan", both).await.text, &["there is a job shop/free already"]);
+
+    shop.jetjob("app pause shop").await.success();
+    assert_says(&shop.jetjob("job rename shop/free books/free").await.success().stderr, &["the paused app shop"]);
+    assert_eq!(shop.api().get(&Api::job_path("books/free")).await.body["paused"], true);
+}

@@ -112,3 +112,55 @@ async fn two_people_who_ask_at_once_get_one_rerun_and_it_waits_its_turn_under_ev
         assert_eq!(Vec::from_iter(shop.marks(overlap).into_iter().map(|mark| mark.word)), [&early[..], &late, &early]);
     }
 }
+
+#[tokio::test]
+async fn a_rerun_for_another_tick_or_of_work_that_is_done_stands_by_itself() {
+    let (shop, _executors) = Shop::with(["a"]).await;
+    let source = "mark ran; [ ! -e $JETJOB_SCHEDULED_DATE-$JETJOB_SHARD_INDEX.gate ]";
+    shop.save_script("bill", source, json!({"schedule": {"cron": "0 0 1 * *"}, "shards": 3})).await;
+    let broken = ["2024-03-01-1", "2024-04-01-2"];
+    broken.iter().for_each(|gate| shop.open_gate(gate));
+    let march = shop.api().run_now_with("shop/bill", json!({"scheduled_at": MARCH})).await;
+    shop.until(&march, Status::Failed).await;
+    assert_refused(
+        &shop.jetjob(&format!("run rerun {march} --scheduled-at 2024-04-02T00:00:00Z")).await,
+        2,
+        &["2024-05-01"],
+    );
+    let april = rerun(&shop, &march, " --scheduled-at 2024-04-01T00:00:00Z").await;
+    assert_eq!(shop.api().run(&march).await.unwrap().reruns, [april.id]);
+
+    broken.iter().for_each(|gate| std::fs::remove_file(shop.path(&format!("{gate}.gate"))).unwrap());
+    shop.jetjob("run rerun --unresolved --wait").await.success();
+    let keys = Vec::from_iter(shop.marks("bill").split_off(6).into_iter().map(|mark| mark.key));
+    assert_eq!(keys, ["shop/bill/2024-03-01T00:00:00Z/1", "shop/bill/2024-04-01T00:00:00Z/2"]);
+
+    shop.open_gate(broken[0]);
+    let forced = rerun(&shop, &march, " --force").await;
+    let open: Vec<Run> = shop.jetjob("run list --unresolved --json").await.json();
+    assert_eq!(Vec::from_iter(open.iter().map(|run| run.id)), [forced.id]);
+}
+
+#[tokio::test]
+async fn a_broadcasts_shard_goes_back_to_its_executor_and_a_rerun_costs_no_later_run() {
+    let (shop, _executors) = Shop::with(["a", "b", "c"]).await;
+    let source = "mark ran; [ $JETJOB_EXECUTOR != b ]";
+    shop.save_script("clear", source, json!({"route": "sharding_broadcast"})).await;
+    let failed = shop.run_until("clear", Status::Failed).await;
+    assert_eq!((rerun(&shop, failed.id, "").await.status, &shop.places("clear")[3..]), (Status::Failed, "b"));
+
+    for overlap in ["serial", "discard_later", "cover_early"] {
+        let source = format!("mark $JETJOB_PARAMS; [ -e {overlap}-fixed.gate ] && hold {overlap}");
+        shop.save_script(overlap, &source, json!({"overlap": overlap, "max_waiting": 0})).await;
+        let failed = shop.run_until(overlap, Status::Failed).await;
+        shop.open_gate(&format!("{overlap}-fixed"));
+        let again: Run = shop.jetjob(&format!("run rerun {} --json", failed.id)).await.success().json();
+        shop.wait_for_marks(overlap, 2).await;
+        let later = shop.run(overlap).await;
+        shop.until_reason(&later, Status::Waiting, Code::EarlierRun).await;
+        shop.open_gate(overlap);
+        for id in [again.id.to_string(), later] {
+            shop.until(&id, Status::Succeeded).await;
+        }
+    }
+}

@@ -23,7 +23,10 @@ impl Engine {
         }
         let Some(spec) = &job.spec else { return };
         let queues = matches!(spec.overlap(), Overlap::Serial | Overlap::Parallel);
-        if !(job.open.is_empty() || queues && job.waiting() == 0 && self.refusal(job, spec).is_none()) {
+        // One more may wait, as long as that leaves a place for a tick.
+        if !(job.open.is_empty()
+            || queues && job.waiting() == 0 && (spec.overlap() == Overlap::Parallel || spec.max_waiting() > 1))
+        {
             return;
         }
         let is_older = |due| tick.as_ref().is_none_or(|tick| due <= tick.due);
@@ -59,7 +62,7 @@ impl Engine {
         let (job, reason) = (self.existing(key)?, Why::BackfillStopped { by });
         let ticks = job.rare().backlog.iter().filter(|tick| tick.cause == Cause::Backfill).count();
         let runs = job.unended().map(|number| &self.state.runs[number]);
-        let runs = runs.filter(|run| matches!(run.cause(), Cause::Backfill | Cause::Rerun));
+        let runs = runs.filter(|run| run.work().is_fed());
         let numbers = Vec::from_iter(runs.filter(|run| run.attempts().next().is_none()).map(|run| run.number));
         self.drop_backlog(key, &reason, Some(Cause::Backfill));
         numbers.iter().for_each(|number| self.stop_run(*number, reason.clone()));

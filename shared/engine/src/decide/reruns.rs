@@ -19,7 +19,9 @@ impl Engine {
         }
         self.catch_up(key)?;
         let (job, runs) = (&self.state.jobs[key], &self.state.runs);
-        if let Some(run) = job.unended().map(|number| &runs[number]).find(|run| run.work().is_same(work)) {
+        let repeated = |work: Work| work.repeat().map(|repeat| (repeat.of, work.due));
+        let is_same = |other: Work| other.is_same(work) || repeated(other) == repeated(work);
+        if let Some(run) = job.unended().map(|number| &runs[number]).find(|run| is_same(run.work())) {
             return Err(Why::WorkUnderWay { run: run.id });
         } else if job.rare().line.len() >= RERUNS {
             return Err(Why::TooManyReruns { most: RERUNS });
@@ -30,7 +32,9 @@ impl Engine {
         if let Some(run) = done.filter(|_| work.keyed_by() != Some(work.id)) {
             return Err(Why::WorkDone { run: run.id });
         } else if let Some((due, "")) = work.tick().filter(|_| !work.is_forced()) {
-            self.check_gap(key, due, evidence)?;
+            // A tick that has had a run need not be one of the present schedule.
+            let check = if work.first() == work.id { Self::check_tick } else { Self::check_gap };
+            check(self, key, due, evidence)?;
         }
         self.create_run(key, work.id, work.due, Source::Command, work.origin.cloned().map(Box::new));
         self.tasks.push_back(Task::Job(key.clone()));

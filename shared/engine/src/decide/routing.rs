@@ -127,7 +127,13 @@ impl Engine {
             Route::ConsistentHash => choice(highest_hash(run, shard, candidates)?, Choice::HighestHash),
             Route::LeastFrequentlyUsed | Route::LeastRecentlyUsed => least_used(job, route, candidates),
             Route::Busyover => choice(self.first_idle(job, candidates)?, Choice::FirstIdle),
-            Route::ShardingBroadcast => choice(fewest_shards(run, shard, candidates)?, Choice::FewestShards),
+            Route::ShardingBroadcast => {
+                let before = run.work().repeat().and_then(|repeat| repeat.places.get(&shard));
+                match candidates.iter().position(|member| Some(&member.beat.name) == before) {
+                    Some(index) => choice(index, Choice::AsBefore),
+                    None => choice(fewest_shards(run, shard, candidates)?, Choice::FewestShards),
+                }
+            }
         }
     }
 

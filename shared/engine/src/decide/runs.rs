@@ -26,14 +26,11 @@ pub(super) fn place_in_line(job: &JobState, run: &Run) -> Option<usize> {
 impl Engine {
     /// Why the job has no room for another run.
     pub(super) fn refusal(&self, job: &JobState, spec: &Job) -> Option<Why> {
+        let earlier = job.open.iter().map(|number| &self.state.runs[number]).find(|run| !run.work().is_fed())?;
         let (waiting, most) = (job.waiting(), spec.max_waiting());
         match spec.overlap() {
-            _ if job.open.is_empty() => None,
             Overlap::CoverEarly => None,
-            Overlap::DiscardLater => {
-                let earlier = self.state.runs.get(&job.open[0])?.id;
-                Some(Why::StillRunning { run: earlier })
-            }
+            Overlap::DiscardLater => Some(Why::StillRunning { run: earlier.id }),
             Overlap::Parallel if waiting == 0 => None,
             _ if waiting < most => None,
             _ => Some(Why::TooManyWaiting { most, waiting }),
@@ -83,6 +80,7 @@ impl Engine {
     fn cover_earlier(&mut self, key: &JobKey) {
         let mut open: Vec<u64> = self.state.jobs[key].open.iter().copied().collect();
         let Some(latest) = open.pop().map(|number| self.state.runs[&number].id) else { return };
+        open.retain(|number| !self.state.runs[number].work().is_fed());
         for number in open {
             self.stop_run(number, Why::CoveredByRun { run: latest });
         }

@@ -1,9 +1,9 @@
 //! A run, and how facts change it. The owner and the run index both fold facts with this.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jetjob_api::{ByHand, Cause, Status};
+use jetjob_job::Route;
 use jetjob_messages::Code;
 use jetjob_protocol::limits::RESULT_BYTES;
 use jetjob_protocol::wire::AttemptId;
@@ -11,7 +11,7 @@ use jetjob_protocol::{JobKey, Parent, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::fact::{Created, Ending, Fact, Holder, Origin, Start, Target};
+use crate::fact::{Created, Ending, Fact, Holder, Origin, Repeat, Start, Target};
 use crate::reason::{StoredReason, StoredRouting};
 use crate::upgrade::prose::reason_in_shard;
 use crate::work::Work;
@@ -206,15 +206,23 @@ impl Run {
         })
     }
 
-    /// The same, cut to what a child would be given, for the rerun that follows it.
-    pub fn results_to_keep(&self) -> BTreeMap<u16, String> {
+    /// Tells the rerun that follows it how its shards stand. Results are cut to what a child would be given.
+    pub fn pass_on_shards(&self, repeat: &mut Repeat) {
         let mut room = RESULT_BYTES;
         let keep = |(index, result): (u16, &str)| {
             let kept = &result[..result.floor_char_boundary(room)];
             room = room.saturating_sub(result.len());
             (index, kept.into())
         };
-        self.results().map(keep).collect()
+        (repeat.shards, repeat.done) = (self.shards.len() as u16, self.results().map(keep).collect());
+        repeat.places = self.work().repeat().map(|earlier| earlier.places.clone()).unwrap_or_default();
+        for (attempt, index) in
+            self.shards.iter().zip(0..).filter_map(|(it, index)| Some((it.attempts.first()?, index)))
+        {
+            if attempt.routing.as_ref().is_some_and(|routing| routing.route == Route::ShardingBroadcast) {
+                repeat.places.entry(index).or_insert_with(|| attempt.holder.name.clone());
+            }
+        }
     }
 
     pub fn parent(&self) -> Option<&Parent> {

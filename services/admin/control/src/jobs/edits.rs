@@ -78,7 +78,10 @@ impl Operations {
         };
         let describe = |old: &Saved, new: &Saved| self.job_entry(None, &to, old, new);
         let (_, saved) = self.change_job((&to, Some(key)), condition, edit, describe).await?;
-        self.confirmed(&to, saved).await
+        let notice = still_paused(&to, &saved);
+        let mut changed = self.confirmed(&to, saved).await?;
+        changed.value.warnings.extend(notice);
+        Ok(changed)
     }
 
     pub async fn delete_job(&self, key: &JobKey, condition: &Precondition) -> Result<Changed<()>> {

@@ -10,7 +10,7 @@ use jetjob_api::{Change, Role};
 use jetjob_format::DecodeError;
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::to_json;
-use jetjob_job::{Alias, Job};
+use jetjob_job::{Alias, Job, Pause};
 use jetjob_protocol::JobKey;
 
 use crate::contention::unwritten;
@@ -61,7 +61,11 @@ impl Operations {
             if let Some(present) = source.name() {
                 self.caller.need(present.app(), needed)?;
                 self.need_level(2, "renaming a job")?;
-                return self.check_name_is_for(&source.id, name, &own).await.map(|()| source);
+                self.check_name_is_for(&source.id, name, &own).await?;
+                return Ok(Saved {
+                    pause: source.pause.clone().or_else(|| self.pause_left_behind(&present, name)),
+                    ..source
+                });
             }
         }
         match &own.renamed_to {
@@ -70,11 +74,18 @@ impl Operations {
         }
     }
 
+    /// A job that leaves a paused app must not start to fire unasked.
+    fn pause_left_behind(&self, from: &JobKey, to: &JobKey) -> Option<Pause> {
+        let [was_paused, is_paused] = [from, to].map(|name| self.scheduler.paused_apps.contains(name.app()));
+        let (by, note) = (self.caller.name.clone(), Some(format!("moved out of the paused app {}", from.app())));
+        (was_paused && !is_paused).then(|| Pause { by, at: self.clock.now().wall, note, also_in_definition: false })
+    }
+
     /// `holder` is what the bucket has for the name.
     async fn check_name_is_for(&self, id: &JobKey, name: &JobKey, holder: &Saved) -> Result<()> {
         if holder.id == *id {
             return Ok(());
-        } else if holder.job.is_some() || holder.renamed_to.is_some() || holder.id != *name {
+        } else if holder.revision > 0 {
             return Err(self.name_taken(name, holder.renamed_to.as_ref().unwrap_or(name)));
         } else if self.index.catch_up(Source::Jobs).await? == Freshness::Behind {
             return Err(Failure::unavailable("nothing was renamed: this admin's index is behind"));

@@ -107,7 +107,17 @@ impl Operations {
         let owns = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
         let (mut saved, mut positions) = (Vec::with_capacity(jobs.len()), FxHashMap::default());
         for (position, ((key, job), own)) in jobs.iter_mut().zip(owns).enumerate() {
-            let old = match self.starting_point(key, own, job.renamed_from.take().as_ref(), needed).await {
+            let from = job.renamed_from.take();
+            if let Some(from) = from.as_ref().filter(|from| own.job.is_some() && self.caller.sees(from.app()))
+                && self.index.names().id_of(from) != own.id
+                && self.saved(from).await?.job.is_some()
+            {
+                let cause = format!(
+                    "{from} cannot be renamed, since there is a job {key} already; delete one, or leave this out"
+                );
+                return Err(Failure::field(format!("jobs[{position}].renamed_from"), cause));
+            }
+            let old = match self.starting_point(key, own, from.as_ref(), needed).await {
                 Err(failure) if failure.code == "name_taken" => {
                     return Err(Failure::field(format!("jobs[{position}].name"), failure.detail));
                 }

@@ -103,7 +103,11 @@ impl Operations {
         if change_of(old, new) == Change::Unchanged {
             return Ok(old.revision);
         }
-        self.claim_name(old, new).await?;
+        if change_of(old, new) == Change::Renamed {
+            // An alias stays, so it must not be written for a change that is then refused.
+            self.guard_children(&[(&old.id, old, new)]).await?.refuse_cycles()?;
+            self.claim_name(old, new).await?;
+        }
         let last = self.guard_children(&[(key, old, new)]).await?.refuse_cycles()?.last;
         let write = self.write_of(old, new);
         write.store(&self.store, last).await.map_err(|cause| unwritten(key, cause))

@@ -102,17 +102,21 @@ impl Operations {
     async fn mend(&self, record: &Record, request: &RerunRequest) -> Result<Option<Uuid>> {
         if let Some(ticks) = record.skipped().filter(|ticks| ticks.count > 1) {
             let (from, to) = (ticks.from, ticks.through);
-            let range = BackfillRequest { from, to, include_failed: true, before_created: true, dry_run: false };
-            return match self.backfill(record.head().job.clone(), Ok(range)).await? {
-                Carried::Out(counts) if counts.queued + counts.under_way == 0 => {
-                    let cause =
-                        "a backfill finds none of these ticks to run: they may have run, or the schedule has changed";
-                    Err(Failure::new(StatusCode::CONFLICT, "nothing_to_run", cause))
+            let range = BackfillRequest { from, to, include_failed: true, before_created: true, dry_run: true };
+            let backfill = |range| self.backfill(record.head().job.clone(), Ok(range));
+            let cause = match backfill(range).await? {
+                Carried::Out(counts) if counts.queued + counts.left_out != ticks.count => {
+                    "these ticks are of an earlier schedule; run each with `job run --scheduled-at --force`, or dismiss them"
                 }
-                _ => Ok(None),
+                Carried::Out(counts) if counts.queued + counts.under_way == 0 => {
+                    "the record cannot tell whether these ticks ran; run each with `job run --scheduled-at --force`, or dismiss them"
+                }
+                _ => return backfill(BackfillRequest { dry_run: false, ..range }).await.map(|_| None),
             };
+            return Err(Failure::new(StatusCode::CONFLICT, "nothing_to_run", cause));
         }
-        if let Some(latest) = self.run(record.head().id).await?.reruns.pop()
+        let asked = record.clone();
+        if let Some(latest) = self.index.ask(move |database| database.latest_rerun(&asked)).await?
             && !self.record(latest).await?.head().status.has_ended()
         {
             return Ok(Some(latest));

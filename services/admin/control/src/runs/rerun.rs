@@ -30,22 +30,37 @@ impl Series {
     fn read(database: &mut Database, job: &JobKey, run: Uuid, due: Option<Timestamp>) -> anyhow::Result<Option<Self>> {
         let Some(record) = database.run(run, Freshness::Current)? else { return Ok(None) };
         let view = database.view(&record)?;
-        let latest = view.reruns.last().map(|id| database.run(*id, Freshness::Current)).transpose()?.flatten();
+        let latest =
+            database.latest_rerun(&record)?.map(|id| database.run(id, Freshness::Current)).transpose()?.flatten();
         let evidence = database.evidence(job, due.or(view.scheduled_at).map(|due| (due - 1, due)))?;
         Ok(Some(Self { latest: latest.unwrap_or_else(|| record.clone()), record, view, evidence }))
     }
 
-    fn obstacle(&self, force: bool) -> Option<Why> {
-        let heads = [self.record.head(), self.latest.head()];
-        let done = match self.view.resolution {
+    /// The run that has done its work.
+    fn done_by(&self) -> Option<Uuid> {
+        match self.view.resolution {
             Some(Resolution::Mended { run_id, .. }) => Some(run_id),
-            _ => heads.iter().find(|head| head.status == Status::Succeeded).map(|head| head.id),
-        };
-        let open = heads.iter().find(|head| !head.status.has_ended()).map(|head| Why::WorkUnderWay { run: head.id });
-        open.or(done.filter(|_| !force).map(|run| Why::WorkDone { run }))
+            _ => [self.record.head(), self.latest.head()]
+                .iter()
+                .find(|it| it.status == Status::Succeeded)
+                .map(|it| it.id),
+        }
     }
 
-    fn origin(&self, by: &str, request: &RerunRequest) -> Result<Origin> {
+    /// The new run's ID. Another tick, and work that is forced a second time, begin a series of their own.
+    fn next_id(&self, job: &JobKey, request: &RerunRequest) -> Result<(Uuid, bool), Why> {
+        let latest = self.latest.head();
+        match self.done_by() {
+            _ if request.scheduled_at.is_some() => Ok((Uuid::new_v4(), true)),
+            _ if !latest.status.has_ended() => Err(Why::WorkUnderWay { run: latest.id }),
+            Some(_) if request.force => Ok((Uuid::new_v4(), true)),
+            Some(run) => Err(Why::WorkDone { run }),
+            None => Ok((rerun_id(job, latest.id), false)),
+        }
+    }
+
+    /// `first` is the new run's ID, if it begins a series.
+    fn origin(&self, by: &str, request: &RerunRequest, first: Option<Uuid>) -> Result<Origin> {
         let RerunRequest { params, executor, scheduled_at, parent_result, all_shards, force, note } = request.clone();
         let (view, mut origin) = (&self.view, self.record.work().rerun(by.into()));
         let (Some(by_hand), Some(repeat)) = (&mut origin.by_hand, &mut origin.repeat) else {
@@ -60,10 +75,12 @@ impl Series {
             (by_hand.force, repeat.keyed_by) = (force, None);
         }
         if let Record::Run(latest) = &self.latest {
-            repeat.shards = latest.shards.len() as u16;
-            let does_all = all_shards || force || scheduled_at.is_some();
-            repeat.done = if does_all { Default::default() } else { latest.results_to_keep() };
+            latest.pass_on_shards(repeat);
         }
+        if all_shards || force || first.is_some() {
+            repeat.done.clear();
+        }
+        repeat.first = first.unwrap_or(repeat.first);
         check_texts(by_hand)?;
         match (&mut origin.parent, parent_result) {
             (Some(_), _) if scheduled_at.is_some() => Err(Failure::field("scheduled_at", "a child has its parent's")),
@@ -100,7 +117,9 @@ impl Operations {
 
     /// Returns the new run's ID.
     pub(super) async fn repeat(&self, record: &Record, request: &RerunRequest) -> Result<(Uuid, Option<Answer>)> {
-        let (name, run, asked_due) = (record.head().job, record.head().id, request.scheduled_at);
+        let (name, run) = (record.head().job, record.head().id);
+        let asked_due = request.scheduled_at.filter(|due| Some(*due) != record.work().due);
+        let request = &RerunRequest { scheduled_at: asked_due, ..request.clone() };
         self.need_level(2, "a rerun")?;
         if let Some(ticks) = record.skipped().filter(|ticks| ticks.count > 1) {
             return Err(self.refusal(Reason::new(Why::SeveralTicks { count: ticks.count })));
@@ -113,12 +132,10 @@ impl Operations {
             let (is_current, id) = (self.index.catch_up(Source::Journal).await? == Freshness::Current, job.clone());
             let series = self.index.ask(move |database| Series::read(database, &id, run, asked_due)).await?;
             let series = series.filter(|_| is_current).ok_or_else(|| self.refusal(Reason::new(Why::IndexBehind)))?;
-            if let Some(why) = series.obstacle(request.force) {
-                return Err(self.refusal(Reason::new(why)));
-            }
-            let origin = Box::new(series.origin(&self.caller.name, request)?);
+            let (id, is_first) = series.next_id(job, request).map_err(|why| self.refusal(Reason::new(why)))?;
+            let origin = Box::new(series.origin(&self.caller.name, request, is_first.then_some(id))?);
             origin.by_hand.iter().try_for_each(|by_hand| self.check_executor(name, by_hand))?;
-            let (id, due) = (rerun_id(job, series.latest.head().id), asked_due.or(series.view.scheduled_at));
+            let due = asked_due.or(series.view.scheduled_at);
             let command = Command::Rerun { id, job: job.clone(), due, origin, evidence: Box::new(series.evidence) };
             Ok((id, self.send(job, command).await?))
         })

@@ -147,7 +147,7 @@ impl Draft<'_> {
             }
             Evidence::Dismissed { by, note } => {
                 let (by, note) = (quote(by), quote(note));
-                tr!(lang, "{by} dismissed the failure: {note}", "{by} 忽略了该失败：{note}")
+                tr!(lang, "{by} dismissed the failure: \"{note}\".", "{by} 忽略了该失败：“{note}”。")
             }
             Evidence::WithinLimits => tr!(
                 lang,
@@ -157,8 +157,8 @@ impl Draft<'_> {
             Evidence::Unwatched => {
                 tr!(
                     lang,
-                    "It is no longer watched: it was deleted, or its alerts were turned off.",
-                    "已不再监控：它被删除，或关闭了告警。"
+                    "It is no longer watched: it was deleted or renamed, or its alerts were turned off.",
+                    "已不再监控：它被删除或改名，或关闭了告警。"
                 )
             }
         }

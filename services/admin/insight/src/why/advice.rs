@@ -88,7 +88,8 @@ impl Teller<'_> {
             (Some(ticks), _) => {
                 let (from, to) = (self.time(ticks.from), self.time(ticks.through));
                 let purpose = tr!(lang, "To run these ticks now", "立即补跑这些触发");
-                self.offer(purpose, &format!("job backfill {key} --from {from} --to {to}"));
+                let flag = if run.cause == Cause::Backfill { " --before-created" } else { "" };
+                self.offer(purpose, &format!("job backfill {key} --from {from} --to {to}{flag}"));
             }
             (None, Some(due)) if is_trimmed && run.cause != Cause::Parent => self.advise_tick(due),
             _ if is_trimmed => {}

@@ -30,6 +30,8 @@ pub struct Case {
     pub neighbours: Vec<Run>,
     /// The runs of its parents, and theirs, that would have started it if they had succeeded.
     pub upstream: Vec<Run>,
+    /// There are such runs in an app that the asker does not see.
+    pub has_hidden_upstream: bool,
     /// Each admin that had the job, from when it took over.
     pub tenures: Vec<(Timestamp, String)>,
     /// `None` if no admin answers for the job.

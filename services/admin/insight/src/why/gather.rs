@@ -81,14 +81,15 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
     let mut runs = operations.views(&Vec::from_iter(search.found.into_values())).await;
     runs.iter_mut().for_each(|run| run.localise(lang));
     let (subjects, neighbours) = subjects_and_neighbours(runs, focus, due);
-    let mut upstream = operations.views(&search.upstream).await;
-    upstream.retain(|run| operations.caller.sees(&run.app));
+    let (upstream, hidden): (_, Vec<_>) =
+        operations.views(&search.upstream).await.into_iter().partition(|run| operations.caller.sees(&run.app));
     let state = control.job_state(&key).await.flatten();
     let may = |role: &Role| operations.caller.may(key.app(), *role);
     Ok(Case {
         id,
         role: [Role::Admin, Role::Editor, Role::Operator].into_iter().find(may).unwrap_or(Role::Viewer),
         upstream,
+        has_hidden_upstream: !hidden.is_empty(),
         now,
         zone: current.as_ref().and_then(Job::zone).unwrap_or(control.cluster.zone),
         cluster_zone: control.cluster.zone,

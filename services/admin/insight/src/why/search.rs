@@ -30,10 +30,10 @@ pub fn subjects_and_neighbours(
     let asked = runs.iter().find(|run| Some(run.id) == focus).cloned();
     let chain = |run: &Run| Some(run.parent.as_ref()?.chain.as_ref()?.path.clone());
     runs.into_iter().partition(|run| match (&asked, due) {
-        (Some(asked), _) if run.id == asked.id || asked.reruns.contains(&run.id) || run.reruns.contains(&asked.id) => {
-            true
-        }
         (asked, Some(due)) => stands_for(run, due) && asked.as_ref().is_none_or(|asked| chain(asked) == chain(run)),
+        (Some(asked), None) if run.scheduled_at.is_none() => {
+            run.id == asked.id || asked.reruns.contains(&run.id) || run.reruns.contains(&asked.id)
+        }
         (_, None) => false,
     })
 }

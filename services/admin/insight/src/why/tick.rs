@@ -257,7 +257,7 @@ impl Teller<'_> {
                 "{key} 在 {at} 时已被删除，且没有运行记录。"
             ),
             Some(None) => {
-                if case.upstream.is_empty() {
+                if case.upstream.is_empty() && !case.has_hidden_upstream {
                     self.offer(tr!(lang, "To run it now", "如需立即运行"), &format!("job run {key}"));
                 }
                 tr!(

@@ -11,7 +11,16 @@ impl Teller<'_> {
     /// Returns the summary, if a parent has kept the job from running.
     pub fn upstream(&mut self) -> Option<String> {
         let (case, lang) = (self.case, self.lang);
-        let (key, count, last) = (&case.key, case.upstream.len(), case.upstream.last()?);
+        let (key, count) = (&case.key, case.upstream.len());
+        let Some(last) = case.upstream.last() else {
+            return case.has_hidden_upstream.then(|| {
+                tr!(
+                    lang,
+                    "{key} runs when its parent succeeds, and a run that leads to it, in another app, did not.",
+                    "{key} 在父任务成功后运行，而另一个应用中的上游运行没有成功。"
+                )
+            });
+        };
         let describe = |teller: &Self, run: &Run| {
             let (app, job, outcome) = (&run.app, &run.job, phrases::outcome(lang, run));
             let time = teller.time(run.scheduled_at.unwrap_or(run.created_at));

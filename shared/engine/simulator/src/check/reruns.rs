@@ -38,7 +38,7 @@ impl Checker {
     pub fn rerun_command(&self, run: &Run, partition: u16) -> Command {
         let mut origin = Box::new(run.work().rerun("someone".into()));
         if let Some(repeat) = &mut origin.repeat {
-            (repeat.shards, repeat.done) = (run.shards.len() as u16, run.results_to_keep());
+            run.pass_on_shards(repeat);
         }
         let last_command = self.journals[usize::from(partition)].replayed.commanded.back().copied();
         let evidence = Box::new(Evidence { last_command, ..Evidence::default() });

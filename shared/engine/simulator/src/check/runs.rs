@@ -63,15 +63,16 @@ impl Checker {
         self.use_id(created.id)?;
         self.require_not_refused(created.id)?;
 
+        let is_fed = |number: &u64| {
+            let origin = self.runs[&(partition, *number)].created.origin.as_ref();
+            origin.is_some_and(|origin| matches!(origin.cause, Cause::Backfill | Cause::Rerun))
+        };
+        let has_room = self.jobs.get(key).is_some_and(|book| book.open.iter().all(is_fed));
         let book = self.book(key)?;
         require!(EveryTickOnce, book.spec.is_some(), "{key} gets a run after it was deleted");
         let discards = book.spec.as_ref().is_some_and(|spec| spec.overlap() == Overlap::DiscardLater);
         let is_rerun = cause == Cause::Rerun;
-        require!(
-            NoOverlap,
-            !discards || is_rerun || book.open.is_empty(),
-            "{key} gets a run that it should have discarded"
-        );
+        require!(NoOverlap, !discards || is_rerun || has_room, "{key} gets a run that it should have discarded");
         book.open.extend((!is_rerun).then_some(created.run));
         if let Some(due) = due {
             book.ran.entry(due).or_default().push(created.run);
