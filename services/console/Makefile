@@ -2,7 +2,7 @@ JETJOB ?= ../../target/debug/jetjob
 export JETJOB_BIN := $(abspath $(JETJOB))
 BIN := node_modules/.bin
 
-.PHONY: browser-test check format timing types
+.PHONY: browser-test check firefox-test format timing types
 
 check: $(BIN)/biome
 	$(BIN)/biome ci --error-on-warnings
@@ -11,7 +11,11 @@ check: $(BIN)/biome
 
 # Tests the console that JETJOB embeds. With CONSOLE=dist it tests that build instead.
 browser-test: $(BIN)/biome
-	$(BIN)/playwright test --project browser
+	$(BIN)/playwright test --project browser --project firefox-short
+
+# The same tests, all in Firefox.
+firefox-test: $(BIN)/biome
+	$(BIN)/playwright test --project firefox
 
 # Writes src/api/schema.d.ts from JETJOB's OpenAPI document.
 types: $(BIN)/biome

@@ -1,5 +1,15 @@
 import { defineConfig } from "@playwright/test";
 
+const browser = {
+  locale: "en-US",
+  timezoneId: "Europe/Berlin",
+  viewport: { width: 1400, height: 900 },
+  contextOptions: { reducedMotion: "reduce" },
+  screenshot: "only-on-failure",
+};
+// This channel speaks WebDriver BiDi, and so needs no patched Firefox.
+const firefox = { ...browser, browserName: "firefox", channel: "moz-firefox" };
+
 export default defineConfig({
   testDir: "tests",
   workers: 1,
@@ -10,16 +20,8 @@ export default defineConfig({
   snapshotPathTemplate: "src/api/{arg}{ext}",
   projects: [
     { name: "unit", testMatch: "*.test.js" },
-    {
-      name: "browser",
-      testMatch: "*.spec.js",
-      use: {
-        locale: "en-US",
-        timezoneId: "Europe/Berlin",
-        viewport: { width: 1400, height: 900 },
-        contextOptions: { reducedMotion: "reduce" },
-        screenshot: "only-on-failure",
-      },
-    },
+    { name: "browser", testMatch: "*.spec.js", use: browser },
+    { name: "firefox", testMatch: "*.spec.js", use: firefox },
+    { name: "firefox-short", testMatch: "*.spec.js", grep: /@firefox/, use: firefox },
   ],
 });

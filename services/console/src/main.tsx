@@ -1,6 +1,7 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
 import { queries } from "./api/hooks";
+import { ignoreHeldEnter, keepFocus } from "./lib/keyboard";
 import { App } from "./shell/App";
 import "./styles/base.css";
 import "./styles/controls.css";
@@ -9,6 +10,9 @@ import "./styles/data.css";
 import "./styles/tables.css";
 import "./styles/runs.css";
 import "./styles/charts.css";
+
+keepFocus();
+ignoreHeldEnter();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <QueryClientProvider client={queries}>

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { button, card, expect, field, link, logIn, PASSWORD, shell, status, test } from "./fixtures.js";
+import { button, card, expect, field, link, logIn, PASSWORD, poll, shell, status, test } from "./fixtures.js";
 
 test("the link that `jetjob dev` prints logs in, and leaves the address bar", async ({ page, stack }) => {
   await page.goto(stack.loginLink.replace(stack.url, stack.site));
@@ -20,6 +20,7 @@ test("a viewer sees their apps, and no control that they lack", async ({ page, v
   await field(page, "User name").fill("vera");
   await field(page, "Password").fill(PASSWORD);
   await field(page, "App").fill("billing");
+  await field(page, "Role").selectOption("Viewer");
   await button(page, "Save").click();
   await expect(card(page, "Users")).toContainText("billing · Viewer");
   await button(page, "Log out").click();
@@ -36,7 +37,7 @@ test("a viewer sees their apps, and no control that they lack", async ({ page, v
   await expect(controls).toHaveCount(0);
   await link(page, "billing/watched").click();
   await expect(page.getByText("1 running")).toBeVisible();
-  await expect(controls).toHaveText(["Explain"]);
+  await expect(controls).toHaveText(["", "Explain"]);
   await visit(`/runs/${id}`);
   await expect(status(page)).toHaveText("Running");
   await expect(controls).toHaveText(["Open the job", "", ""]);
@@ -56,8 +57,7 @@ test("a login that ends during an edit costs no work, and a password can be chan
   await logIn(page, "ed", "the first password");
   await field(page, "Description").fill("half written");
   await stack.api("PUT", "/users/ed", { password: PASSWORD });
-  // Coming back to the tab reads everything again, which saves waiting for the next poll.
-  await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+  await poll(page);
   await logIn(page, "ed");
   await button(page, "Save").click();
   await expect(page.locator(".about")).toHaveText("half written");
@@ -74,11 +74,13 @@ test("a token is shown once, works, is revoked, and all that is in the audit tra
   await visit("/access");
   await button(page, "New token").click();
   await field(page, "Name").fill("deploy");
+  await field(page, "App").fill("*");
+  await field(page, "Role").selectOption("Viewer");
   await button(page, "Create").click();
   const headers = { Authorization: `Bearer ${await field(page, "Token").inputValue()}` };
   const answer = async () => (await fetch(`${stack.url}/api/v1/jobs`, { headers })).status;
   expect(await answer()).toBe(200);
-  await page.keyboard.press("Escape");
+  await button(page.getByRole("dialog"), "Close").click();
   await button(page, "Revoke").click();
   await button(page.getByRole("dialog"), "Revoke").click();
   await expect.poll(answer).toBe(401);

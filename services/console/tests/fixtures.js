@@ -1,5 +1,5 @@
 import { test as base, expect } from "@playwright/test";
-import { launchOptions } from "./chromium.js";
+import { launchOptions } from "./browsers.js";
 import { startProxy } from "./proxy.js";
 import { startStack } from "./stack.js";
 
@@ -7,9 +7,12 @@ export { expect };
 
 export const PASSWORD = "correct horse battery";
 
+/** Marks a test for the short run in Firefox. */
+export const FIREFOX = { tag: "@firefox" };
+
 // biome-ignore-start lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
 export const test = base.extend({
-  launchOptions: [({}, use) => use(launchOptions()), { scope: "worker" }],
+  launchOptions: [({ browserName }, use) => use(launchOptions(browserName)), { scope: "worker" }],
 
   stack: [
     async ({}, use) => {
@@ -55,12 +58,41 @@ export const button = (within, name) => within.getByRole("button", { name, exact
 export const link = (within, name) => within.getByRole("link", { name, exact: true });
 export const field = (within, name) => within.getByLabel(name, { exact: true });
 export const card = (page, name) => page.getByRole("region", { name, exact: true });
+export const row = (within, name) => within.getByRole("row", { name });
 export const status = (page) => page.locator(".page-head .status");
 
 export async function logIn(page, user, password = PASSWORD) {
   await field(page, "User name").fill(user);
   await field(page, "Password").fill(password);
   await page.keyboard.press("Enter");
+}
+
+/** Coming back to the tab reads everything again, which saves waiting for the next poll. */
+export const poll = (page) => page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+
+export async function typeOver(page, yaml) {
+  await field(page, "YAML").press("Control+a");
+  await page.keyboard.type(yaml);
+}
+
+/** Counts the page's requests that change something. `hold` gives the next one's route, which waits until it is told. */
+export async function interceptChanges(page) {
+  let take;
+  const changes = {
+    count: 0,
+    hold: () =>
+      new Promise((resolve) => {
+        take = resolve;
+      }),
+  };
+  await page.route(/\/api\/v1\/(?!preview|plan)/, (route) => {
+    if (route.request().method() === "GET") return route.continue();
+    changes.count++;
+    const taker = take;
+    take = undefined;
+    return taker ? taker(route) : route.continue();
+  });
+  return changes;
 }
 
 /** Runs a job by hand, and gives the run's ID once it has ended. */

@@ -97,8 +97,8 @@ test("two people editing at once cannot overwrite each other unknowingly", async
     await route.continue();
   });
   await button(page, "Save").click();
-  await expect(page.getByRole("alert")).toContainText("root changed this job while you were editing it");
-  await expect(page.getByRole("alert")).toContainText("retries0→7");
+  await expect(page.getByRole("alert")).toContainText("root changed this while you were editing it");
+  await expect(page.getByRole("alert")).toContainText("Retries0→7");
   await expect(button(page, "Save")).toBeDisabled();
   expect((await stack.api("GET", path)).description).toBeUndefined();
 
@@ -115,7 +115,7 @@ test("a copy cannot replace a job, and unsaved work is not left by accident", as
   await field(page, "Params").fill("two");
   await field(page, "Name").fill("original");
   await button(page, "Create").click();
-  await expect(field(page, "Name")).toHaveAccessibleDescription(/already has a job of this name/);
+  await expect(field(page, "Name")).toHaveAccessibleDescription("This name is taken.");
 
   await Promise.all([page.waitForEvent("dialog").then((dialog) => dialog.dismiss()), link(page, "Runs").click()]);
   await Promise.all([page.waitForEvent("dialog").then((dialog) => dialog.dismiss()), page.evaluate("history.back()")]);

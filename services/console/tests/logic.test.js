@@ -1,11 +1,13 @@
 import { expect, test } from "@playwright/test";
+import { changed, merge, write } from "../src/lib/draft.ts";
 import { periodMs, periodParts } from "../src/lib/period.ts";
+import { readList, readTime } from "../src/lib/typed.ts";
 import { cronOf, recipeOf } from "../src/pages/editor/cron.ts";
-import { changed, draftOf, merge, write } from "../src/pages/editor/draft.ts";
+import { draftOf } from "../src/pages/editor/draft.ts";
 import { unquotedCron } from "../src/pages/editor/slip.ts";
 import { layOut } from "../src/pages/job/layout.ts";
 import { cellsOf } from "../src/pages/job/ticks.ts";
-import { finder, Lines } from "../src/pages/runs/lines.ts";
+import { errorLine, finder, Lines } from "../src/pages/runs/lines.ts";
 
 test("durations are read and split", () => {
   expect(["1d 2h", "1m 500ms", "soon", ""].map(periodMs)).toEqual([93_600_000, 60_500, undefined, undefined]);
@@ -16,7 +18,50 @@ test("durations are read and split", () => {
 test("the cron builder reads back what it writes, and nothing else", () => {
   const own = ["*/5 * * * * ?", "0 * * * * ?", "0 0 */6 * * ?", "0 5 3 * * ?", "0 0 0 ? * MON,SUN", "0 30 23 L * ?"];
   expect(own.map((cron) => cronOf(recipeOf(cron)))).toEqual(own);
-  for (const cron of ["30 9 * * 1", "0 0 9-17 * * ?", "0 0 3 ? * 2", ""]) expect(cronOf(recipeOf(cron))).not.toBe(cron);
+  for (const cron of ["30 9 * * 1", "0 0 9-17 * * ?", "0 0 3 ? * 2", "0 0 3 ? * *", ""])
+    expect(cronOf(recipeOf(cron))).not.toBe(cron);
+});
+
+test("a typed time is read whole, or not at all", () => {
+  const local = new Date(2027, 4, 31, 9, 30).toISOString();
+  for (const text of ["2027-05-31 09:30", "2027/5/31 9:30:00", "２０２７-05-31T09：30"])
+    expect(readTime(text)).toEqual({ at: local });
+  expect(readTime("2027-05-31T09:30:00.5+08:00")).toEqual({ at: "2027-05-31T01:30:00.500Z" });
+  const faults = {
+    form: ["05/31/2027 09:30", "2027-05-31 09:", "2027-05-31 09:30 pm", "2027-05-31 09:30:1"],
+    no_time: ["2027-05-31"],
+    no_such_time: [
+      "2027-06-31 09:30",
+      "2027-06-31T09:30:00Z",
+      "2027-05-31 24:00",
+      "2027-05-31 09:30:60",
+      "0027-05-31 09:30",
+    ],
+  };
+  for (const [fault, texts] of Object.entries(faults))
+    for (const text of texts) expect(readTime(text), text).toEqual({ fault });
+});
+
+test("a typed list keeps a name with its address", () => {
+  expect(readList('a@x.cn b@x.cn，Ann Lee <c@x.cn>; "Lee, Bo" <d@x.cn>,')).toEqual([
+    "a@x.cn",
+    "b@x.cn",
+    "Ann Lee <c@x.cn>",
+    '"Lee, Bo" <d@x.cn>',
+  ]);
+  expect(readList(" ")).toEqual([]);
+});
+
+test("a terminal's codes are left out of a log", () => {
+  const lines = new Lines();
+  lines.add(["\x1b[?25l\x1b(Ba\x1b[K", "\x1b]8;;http://x\x1b\\b\x1b]8;;\x07", "10%\r100%\r"].map((text) => ({ text })));
+  expect(lines.kept.map(({ text }) => text)).toEqual(["a", "b", "100%"]);
+});
+
+test("the error of an attempt is its last alarming line, or else its last", () => {
+  const texts = ["IOException: full", "\tat Errors.raise", "bye", "error of another shard", "done", "gone"];
+  const lines = texts.map((text, place) => ({ text, number: place + 1, shard: [0, 0, 0, 1, 2, 2][place], attempt: 1 }));
+  expect([0, 1, 2, 3].map((shard) => errorLine(lines, { shard, number: 1 }))).toEqual([1, 4, 6, undefined]);
 });
 
 test("a cron expression that needs quotes is found in the YAML", () => {

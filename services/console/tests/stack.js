@@ -1,9 +1,22 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { expect } from "@playwright/test";
+
+export async function freePort() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+export const answers = (url) =>
+  expect(async () => expect((await fetch(url)).ok).toBe(true)).toPass({ timeout: 60_000, intervals: [100] });
 
 /** Starts `jetjob dev` with executors for `demo` and `billing`, which offer scripts and the handler `greet`. */
 export async function startStack() {
@@ -18,10 +31,10 @@ export async function startStack() {
   const ended = once(child, "exit");
 
   let output = "";
-  const [loginLink, url] = await new Promise((resolve, reject) => {
+  const [, loginLink, url, natsUrl] = await new Promise((resolve, reject) => {
     const listen = (text) => {
       output = (output + text).slice(-10_000);
-      const found = /(http:\/\/127\.0\.0\.1:\d+)\/#\/login\?token=\S+(?=\s)/.exec(output);
+      const found = /((http:\/\/127\.0\.0\.1:\d+)\/#\/login\?token=\S+)\s.*?(nats:\/\/\S+)\s/s.exec(output);
       if (found) resolve(found);
     };
     child.stdout.on("data", listen);
@@ -37,11 +50,33 @@ export async function startStack() {
     return text && JSON.parse(text);
   }
 
+  /** Does what the browser's request asks, although the browser will get no answer. */
+  async function deliver(request) {
+    const headers = { ...request.headers(), authorization: `Bearer ${token}` };
+    const { pathname } = new URL(request.url());
+    const response = await fetch(url + pathname, { method: request.method(), headers, body: request.postData() });
+    if (!response.ok) throw new Error(`${pathname}: ${await response.text()}`);
+  }
+
+  /** Adds an admin to the cluster. */
+  async function startAdmin() {
+    const address = `127.0.0.1:${await freePort()}`;
+    const nats = {
+      JETJOB_NATS: natsUrl,
+      JETJOB_NATS_TOKEN: (await readFile(join(dir, "data", "nats-token"), "utf8")).trim(),
+    };
+    const flags = ["--listen", address, "--data-dir", await mkdtemp(join(dir, "admin-"))];
+    const admin = spawn(process.env.JETJOB_BIN, ["admin", ...flags], { env: { ...env, ...nats }, stdio: "ignore" });
+    const gone = once(admin, "exit");
+    await answers(`http://${address}/readyz`);
+    return { url: `http://${address}`, stop: () => admin.kill() && gone };
+  }
+
   async function stop() {
     child.kill();
     await ended;
     await rm(dir, { recursive: true });
   }
 
-  return { url, loginLink, token, dir, api, stop };
+  return { url, loginLink, token, dir, api, deliver, startAdmin, stop };
 }

@@ -1,6 +1,6 @@
 // Prints how long each main page takes, from a fresh load with no cache, to show its data.
 import { chromium } from "@playwright/test";
-import { launchOptions } from "./chromium.js";
+import { launchOptions } from "./browsers.js";
 
 const { JETJOB_URL, JETJOB_TOKEN: token, RUN } = process.env;
 if (!JETJOB_URL || !token) throw new Error("set JETJOB_URL and JETJOB_TOKEN");

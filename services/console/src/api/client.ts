@@ -109,5 +109,16 @@ export function nameOf(key: string): JobName {
   return { app, name };
 }
 
-export const ifMatch = (revision: number): Record<string, string> => ({ "If-Match": `"${revision}"` });
+export const revisionOf = (record: object | undefined): number | undefined =>
+  record && "revision" in record ? Number(record.revision) : undefined;
+
+/** Headers that make a change fail unless the record is as it was read, or is still absent. It takes a `revision`. */
+export function ifUnchanged(record: object | undefined): Record<string, string> {
+  if (!record) return { "If-None-Match": "*" };
+  const revision = revisionOf(record);
+  return revision === undefined ? {} : { "If-Match": `"${revision}"` };
+}
+
+export const hasFailed = ({ status }: { status: Schema["Status"] }): boolean =>
+  status === "failed" || status === "timed_out" || status === "lost";
 export const isOpen = (run: Run): boolean => run.status === "waiting" || run.status === "running";

@@ -1,19 +1,12 @@
-import {
-  keepPreviousData,
-  QueryClient,
-  type UseMutationResult,
-  type UseQueryResult,
-  useMutation,
-  useQuery,
-} from "@tanstack/react-query";
+import { keepPreviousData, QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { language } from "../lib/preferences";
+import { store } from "../lib/store";
 import { type Answer, get, type Params, type Path } from "./client";
 
 // Polling is the retry. The browser's idea of being offline says nothing of an admin on this machine.
 export const queries = new QueryClient({
   defaultOptions: {
     queries: { retry: false, networkMode: "always", gcTime: 60_000 },
-    mutations: { networkMode: "always", gcTime: 0 },
   },
 });
 
@@ -44,10 +37,11 @@ export function useGet<P extends Path<"get">>(
   });
 }
 
-/** A change, after which everything on the page is read again. */
-export function useChange<Input = void, Output = unknown>(
-  change: (input: Input) => Promise<Output>,
-  onError?: (error: Error) => void,
-): UseMutationResult<Output, Error, Input> {
-  return useMutation({ mutationFn: change, onError, onSettled: () => void queries.invalidateQueries() });
+/** Counts the times that the page was read again after a change made on it. */
+export const refreshes = store(0);
+
+export async function refresh(): Promise<void> {
+  await queries.invalidateQueries();
+  // After the timer with which the answers reach the page.
+  setTimeout(() => refreshes.set(refreshes.get() + 1));
 }

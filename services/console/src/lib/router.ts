@@ -18,13 +18,15 @@ function parse(hash: string): { path: string; query: Record<string, string | und
   return { path: path || "/", query: Object.fromEntries(new URLSearchParams(query.join("?"))) };
 }
 
+export const useHash = (): string => useLocationProperty(() => location.hash);
+
 /** wouter's hash hook puts the query before the `#`. Ours is after it, so a login link's token is in no request line. */
-export const useLocation = (): ReturnType<typeof parse> => parse(useLocationProperty(() => location.hash));
+export const useLocation = (): ReturnType<typeof parse> => parse(useHash());
 
 /** Changes the page's filters. A list goes back to its first page unless `cursor` is among them. */
 export function setQuery(changes: Query): void {
   const { path, query } = parse(location.hash);
-  go(link(path, { ...query, cursor: undefined, ...changes }), { replace: true });
+  go(link(path, { ...query, cursor: undefined, ...changes }), { replace: true, state: history.state });
 }
 
 let unsaved: { hash: string; question: string } | undefined;

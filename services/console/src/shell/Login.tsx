@@ -1,18 +1,20 @@
-import { useMutation } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
+import { useEffect, useEffectEvent, useState } from "react";
 import { isLoggedOut, type Schema, send } from "../api/client";
 import { queries } from "../api/hooks";
 import { go, useLocation } from "../lib/router";
+import { forgetSelection } from "../lib/selection";
 import { t } from "../text/t";
 import { Button, Segments } from "../ui/Button";
+import { Form, Refusal } from "../ui/Form";
 import { Field, Input } from "../ui/fields";
-import { ErrorNote } from "../ui/states";
+import { useAction } from "../ui/useAction";
 import { Brand, Preferences } from "./Shell";
 
-async function logIn(login: Schema["Login"]): Promise<void> {
+async function logIn(login: Schema["Login"]): Promise<undefined> {
   const me = await send("post", "/login", {}, login);
   // What the last person could see is not for the next.
   queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "/me" });
+  forgetSelection();
   queries.setQueryData(["/me", {}], me);
   isLoggedOut.set(false);
   if (location.hash.startsWith("#/login")) go("#/", { replace: true });
@@ -22,25 +24,24 @@ export function Login() {
   const [way, setWay] = useState<"password" | "token">("password");
   const [user, setUser] = useState("");
   const [secret, setSecret] = useState("");
-  const { mutate, error, isPending } = useMutation({ mutationFn: logIn });
+  const { start, error, isPending } = useAction(logIn, { showsError: true });
+  const followLink = useEffectEvent(start);
 
   const { token } = useLocation().query;
   useEffect(() => {
     if (!token) return;
     go("#/login", { replace: true });
-    mutate({ token });
-  }, [token, mutate]);
+    followLink({ token });
+  }, [token]);
 
   return (
     <main className="login">
       <title>{`${t("Log in")} · jetjob`}</title>
       <Brand />
-      <form
+      <Form
         className="card"
-        onSubmit={(event) => {
-          event.preventDefault();
-          mutate(way === "token" ? { token: secret.trim() } : { user: user.trim(), password: secret });
-        }}
+        error={error}
+        onSubmit={() => start(way === "token" ? { token: secret.trim() } : { user: user.trim(), password: secret })}
       >
         <h1>{t("Log in")}</h1>
         <Segments
@@ -63,8 +64,8 @@ export function Login() {
         <Field label={way === "token" ? t("Token") : t("Password")}>
           <Input required type="password" autoComplete="current-password" value={secret} onChange={setSecret} />
         </Field>
-        <ErrorNote error={error} />
-        <Button type="submit" look="primary" aria-busy={isPending}>
+        <Refusal error={error} />
+        <Button type="submit" look="primary" busy={isPending}>
           {t("Log in")}
         </Button>
         <p className="hint">
@@ -72,7 +73,7 @@ export function Login() {
             "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.",
           )}
         </p>
-      </form>
+      </Form>
       <div className="row">
         <Preferences />
       </div>

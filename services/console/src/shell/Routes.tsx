@@ -14,7 +14,7 @@ import { OverviewPage } from "../pages/overview/OverviewPage";
 import { RunPage } from "../pages/runs/RunPage";
 import { RunsPage } from "../pages/runs/RunsPage";
 import { t } from "../text/t";
-import { Empty } from "../ui/states";
+import { Page } from "../ui/Page";
 
 const EditorPage = lazy(() => import("../pages/editor/EditorPage"));
 
@@ -25,9 +25,9 @@ export function Routes() {
     isAllowed ? (
       page
     ) : (
-      <Empty icon="cancelled" title={t("Your role does not include this page")}>
-        {t("Ask an administrator for a higher role.")}
-      </Empty>
+      <Page title={t("Your role does not include this page")}>
+        <p>{t("Ask an administrator for a higher role.")}</p>
+      </Page>
     );
 
   return (
@@ -51,9 +51,9 @@ export function Routes() {
       <Route path="/access">{ifAllowed(can("admin", EVERY_APP), <AccessPage />)}</Route>
       <Route path="/audit">{ifAllowed(can("admin"), <AuditPage />)}</Route>
       <Route>
-        <Empty icon="lost" title={t("There is no such page")}>
+        <Page title={t("There is no such page")}>
           <a href="#/">{t("Overview")}</a>
-        </Empty>
+        </Page>
       </Route>
     </Switch>
   );

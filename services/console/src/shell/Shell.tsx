@@ -1,17 +1,18 @@
 import { Suspense, use, useEffect, useRef, useState } from "react";
 import { send } from "../api/client";
-import { useChange } from "../api/hooks";
 import { EVERY_APP, MeContext, useCan } from "../api/roles";
+import { useScrollMemory } from "../lib/place";
 import { language, theme } from "../lib/preferences";
 import { useLocation } from "../lib/router";
 import { useStore } from "../lib/store";
 import { PasswordDialog } from "../pages/access/PasswordDialog";
 import { viewerZone } from "../text/format";
 import { isChinese, t } from "../text/t";
+import { ActionButton } from "../ui/ActionButton";
 import { Button } from "../ui/Button";
 import { useDialog } from "../ui/Dialog";
 import { Icon, type IconName } from "../ui/Icon";
-import { Loading, toastError } from "../ui/states";
+import { Loading } from "../ui/states";
 import { Boundary } from "./Boundary";
 import logo from "./logo.svg";
 import { Routes } from "./Routes";
@@ -52,7 +53,7 @@ function Navigation() {
     </a>
   );
   return (
-    <nav>
+    <nav aria-label={t("Menu")}>
       {item("", "overview", t("Overview"))}
       {item("jobs", "jobs", t("Jobs"))}
       {item("runs", "runs", t("Runs"))}
@@ -69,7 +70,10 @@ function Navigation() {
 function Account() {
   const me = use(MeContext);
   const [dialog, open] = useDialog();
-  const logOut = useChange(() => send("post", "/logout", {}).then(() => location.reload()), toastError);
+  const logOut = async (): Promise<undefined> => {
+    await send("post", "/logout", {});
+    location.reload();
+  };
   return (
     <footer>
       <div className="who">
@@ -83,7 +87,7 @@ function Account() {
       </div>
       <div className="row">
         <Preferences />
-        <Button look="quiet" icon="logout" label={t("Log out")} onClick={() => logOut.mutate()} />
+        <ActionButton look="quiet" icon="logout" label={t("Log out")} run={logOut} />
       </div>
       {dialog}
     </footer>
@@ -94,10 +98,10 @@ export function Shell() {
   const { path } = useLocation();
   const [isMenuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
+  useScrollMemory();
   // biome-ignore lint/correctness/useExhaustiveDependencies: it is to run for each new page
   useEffect(() => {
     setMenuOpen(false);
-    scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [path]);
   return (

@@ -58,12 +58,16 @@ export function bytes(size: number): string {
 
 export function cronInWords(expression: string): string {
   const plain = expression.normalize("NFKC").trim();
+  const fields = plain.split(/\s+/);
+  const isUnix = fields.length <= 5;
   try {
     const words = cronstrue.toString(plain, {
       locale: isChinese() ? "zh_CN" : "en",
       use24HourTimeFormat: true,
       // Unix counts weekdays from 0, and Quartz from 1.
-      dayOfWeekStartIndexZero: plain.split(/\s+/).length <= 5,
+      dayOfWeekStartIndexZero: isUnix,
+      // Either day field may match, but both must if one starts with `*`.
+      logicalAndDayFields: isUnix && [fields[2], fields[4]].some((field) => field?.startsWith("*")),
     });
     return isChinese() ? words.replaceAll(", ", "，").replace(/^在(?=\d)/, "") : words;
   } catch {

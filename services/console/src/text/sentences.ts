@@ -4,8 +4,11 @@ export const sentences = {
   "A job is a mapping, such as name: report.": "任务应是键值映射，例如 name: report。",
   "A job's children run after each of its successful runs. Name them in the editor.":
     "任务每次运行成功后都会触发其子任务。可在编辑页中设置。",
+  "A new URL needs the secret again.": "更换 URL 后需要重新填写密钥。",
   "A token lets a program or the command line use the API, with roles of its own.":
     "令牌供程序或命令行调用 API，并有独立的角色。",
+  "Add a time of day, such as 09:30.": "请补上时刻，例如 09:30。",
+  "Add at least one role.": "请至少添加一个角色。",
   "Add one for each person, so that the audit trail can name them.":
     "为每个人创建一个用户，审计日志才能记录是谁的操作。",
   "Alerts of these apps reach nobody: {names}": "这些应用的告警无人接收：{names}",
@@ -16,7 +19,10 @@ export const sentences = {
   "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
   "At least 10 characters.": "至少 10 个字符。",
   "Choose a tick to see why.": "点击任一次触发，查看原因。",
+  "Choose at least one day.": "请至少选择一天。",
   "Choose New job, or save job files with jetjob apply.": "点击“新建任务”，或用 jetjob apply 提交任务文件。",
+  "Choose one.": "请选择一项。",
+  "Copied.": "已复制。",
   "Copy the token now. It is never shown again.": "请立即复制令牌，之后不会再显示。",
   "Default: it hears of all apps and jobs that name no channel": "默认渠道：接收所有未指定渠道的应用和任务的告警",
   "Delete {name}?": "删除 {name}？",
@@ -26,6 +32,8 @@ export const sentences = {
   "Each tick will appear here, whether it runs or not.": "每次触发无论是否运行，都会显示在这里。",
   "Editing a script is running code on this app's executors. It can do and read all that their system user can.":
     "编辑脚本就是在该应用的执行器上运行代码。执行器的系统用户能做的、能读的，脚本都可以。",
+  "{field} cannot have this value.": "{field} 不能取这个值。",
+  "Fill this in.": "请填写此项。",
   "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
     "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
   "Unix or Quartz style.": "Unix 或 Quartz 格式。",
@@ -38,20 +46,28 @@ export const sentences = {
   "It is saved as a new revision, with these changes. The job stays paused or active as it is now.":
     "将保存为一个新版本，改动如下。任务的暂停或启用状态保持不变。",
   "It is saved, but may not run as you expect.": "已保存，但可能无法按预期运行。",
+  "It is the only default channel. Alerts that name no other will reach nobody.":
+    "这是唯一的默认渠道。未指定其他渠道的告警将无人接收。",
   "Its executors run the job.": "任务由该应用的执行器运行。",
   "Its handlers are told to stop, and it is not retried. It stays running until they have stopped.":
     "将通知处理器停止，且不再重试。处理器停止之前，状态仍为运行中。",
   "Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.":
     "等待中的运行将被取消，正在进行的尝试会继续完成。之后可从版本历史中还原。",
-  "Jobs and apps that name this channel will no longer alert through it.": "指定了此渠道的任务和应用将不再通过它告警。",
   "Jobs appear here once they have a schedule and are not paused.": "设置了调度且未暂停的任务会显示在这里。",
   "Jobs of the apps in which you have a role appear here.": "你有权限的应用的任务会显示在这里。",
   "Kill this run?": "终止这次运行？",
   "Leave without saving your changes?": "修改尚未保存，确定离开吗？",
   "Letters, digits, - and _.": "字母、数字、- 和 _。",
+  "{n} needed no change.": "{n} 个无需更改。",
   "{name} accepted the test message.": "{name} 已收到测试消息。",
   "{name} cannot work.": "{name} 无法工作。",
-  "{name} changed this job while you were editing it.": "在你编辑期间，{name} 修改了此任务。",
+  "{name} changed this while you were editing it.": "在你编辑期间，{name} 修改了此项。",
+  "{name} is paused, so none of its jobs fires.": "{name} 已暂停，其任务都不会触发。",
+  "{name} is the last administrator. After this, only a token can manage users.":
+    "{name} 是最后一位管理员。此后只能用令牌管理用户。",
+  "{name} is told to take nothing new.": "已通知 {name} 不再接收新的工作。",
+  "{name} is told to take work again.": "已通知 {name} 恢复接收工作。",
+  "No app or job names this channel.": "没有应用或任务指定此渠道。",
   "No job is failing or late, and the cluster is healthy.": "没有失败或延误的任务，集群状态良好。",
   "No line matches.": "没有匹配的行。",
   "No online executor can run this job.": "没有能运行此任务的在线执行器。",
@@ -62,17 +78,21 @@ export const sentences = {
   "None among the entries searched so far. Choose Older to search on.":
     "已搜索的记录中没有匹配项。点击“较早”继续搜索。",
   "{n} not done, and still selected.": "{n} 个未完成，仍保持选中。",
+  "Nothing was saved. Check what you entered.": "未保存，请检查所填内容。",
   "Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.":
     "只有配置了渠道的任务和应用才会告警。所有问题都可在概览页查看。",
+  "Only the first {n} jobs were searched.": "只检查了前 {n} 个任务。",
   "Only the last {n} lines are shown. The download has them all.": "仅显示最后 {n} 行，下载可获得全部内容。",
   "Pause all jobs of {name}?": "暂停 {name} 的全部任务？",
   "Paused {n} job.|Paused {n} jobs.": "已暂停 {n} 个任务。",
+  "Paused {name}.": "已暂停 {name}。",
   "Programs that use this token will be refused.": "使用此令牌的程序将被拒绝访问。",
   "Restore revision {revision}?": "还原版本 {revision}？",
   "Restored revision {revision}.": "已还原版本 {revision}。",
   "Resumed {n} job.|Resumed {n} jobs.": "已恢复 {n} 个任务。",
+  "Resumed {name}.": "已恢复 {name}。",
   "Revoke {name}?": "吊销 {name}？",
-  "Run {n} job now?|Run {n} jobs now?": "立即运行 {n} 个任务？",
+  "Revoked {name}.": "已吊销 {name}。",
   "Runs appear here as jobs fire, or are run by hand.": "任务触发或手动运行后，记录会显示在这里。",
   "Runs the ticks of this range that have no run, oldest first. Both ends count.":
     "从早到晚补跑此范围内（含两端）没有运行过的触发。",
@@ -80,29 +100,39 @@ export const sentences = {
   "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.":
     "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST?tls=none。",
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
+  "Someone has deleted this while you were editing it.": "在你编辑期间，此项已被他人删除。",
   "Started {n} run.|Started {n} runs.": "已发起 {n} 次运行。",
   "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度节点接手。",
   "Such as 30s or 10m, counted from the end of the last run.": "例如 30s 或 10m，从上一次运行结束时算起。",
   "Such as 30s, 10m or 1h 30m, however long the runs take.": "例如 30s、10m 或 1h 30m，与运行耗时无关。",
   "Such as 90d.": "例如 90d。",
+  "Such as ops@example.com, Ann Lee <ann@example.com>.": "例如 ops@example.com, 李安 <ann@example.com>。",
+  "Tab indents. To leave the editor, press Escape and then Tab.": "Tab 键用于缩进。先按 Esc 再按 Tab 可离开编辑器。",
   "Text that is handed over as it is.": "文本，原样传给处理器。",
+  "The browser refused. Copy the selected text yourself.": "浏览器拒绝了复制，请手动复制选中的文本。",
+  "The job has been changed since you opened this.": "打开此对话框后，任务已被修改。",
   "The job runs only by hand, or as another job's child.": "此任务仅可手动运行，或作为其他任务的子任务运行。",
-  "The job was not saved.": "任务未保存。",
   "The longest run took {time}.": "最长一次耗时 {time}。",
   "The longest run took {time}: {share}% of the period.": "最长一次耗时 {time}，占周期的 {share}%。",
   "The next due times appear here once the schedule is valid.": "调度填写正确后，这里会显示接下来的触发时间。",
+  "The run has been told to stop.": "已通知这次运行停止。",
   "The two passwords differ.": "两次输入的密码不一致。",
-  "The URL and the secret are never shown again. To change either, enter both.":
-    "URL 和密钥保存后不再显示。如需修改其一，请同时填写两者。",
+  "The URL and the secret are never shown again.": "URL 和密钥保存后不再显示。",
   "There are no channels yet. An administrator adds them on the Alerts page.":
     "还没有告警渠道。管理员可在“告警”页添加。",
+  "There is no app of this name.": "没有这个名称的应用。",
+  "There is no such date or time.": "不存在这个日期或时间。",
   "There is no such job. If it was deleted, its history and versions are below.":
     "任务不存在。如果它已被删除，下方仍可查看其历史和版本。",
   "These channels hear of the app's trouble, and of its jobs that name no channels of their own.":
     "应用自身的告警，以及未指定渠道的任务的告警，会发往这些渠道。",
   "They are logged out, and cannot log in again.": "该用户将被登出，且无法再登录。",
-  "This app already has a job of this name.": "该应用已有同名任务。",
+  "This exists now, most likely from your try that got no answer.":
+    "此名称现已存在，很可能是你刚才未收到应答的那次提交创建的。",
+  "This has fewer than 10 characters.": "不足 10 个字符。",
+  "This is before the start.": "不能早于开始时间。",
   "This is not valid YAML.": "YAML 格式有误。",
+  "This is you.": "这是你自己的账号。",
   "YAML misreads this expression. Put it in quotes: {line}": "YAML 会误读这个表达式，请给它加上引号：{line}",
   "This name is taken.": "名称已被占用。",
   "This run has no log.": "这次运行没有日志。",
@@ -111,9 +141,15 @@ export const sentences = {
     "{from} 至 {to} 的 {n} 次触发也未排入：记录无法说明它们是否运行过。",
   "Paused by {by} at {time}. It stays paused until it is resumed, whatever is saved or applied.":
     "{by} 于 {time} 手动暂停。无论之后保存或应用什么，任务都会保持暂停，直到被恢复。",
+  "To keep your changes, mend the YAML first.": "如需保留你的修改，请先改正 YAML。",
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
+  "Use a whole number.": "请填写整数。",
   "With none chosen, the default channels do.": "不选则使用默认渠道。",
+  "Write it as 09:30.": "请按 09:30 的格式填写。",
+  "Write it as 2027-05-31 09:30.": "请按 2027-05-31 09:30 的格式填写。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",
   "Your password is changed.": "密码已修改。",
+  "Your try that got no answer made this token. It cannot be shown: revoke it first.":
+    "刚才未收到应答的那次提交已创建此令牌，但它无法再显示，请先吊销。",
 };

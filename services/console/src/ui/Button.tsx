@@ -12,9 +12,24 @@ function dress({ look, label }: Look) {
   return { className: `button ${look ?? ""} ${label ? "square" : ""}`, title: label, "aria-label": label };
 }
 
-export function Button({ icon, look, label, children, ...rest }: Look & ComponentProps<"button">) {
+export interface ButtonProps extends Look, ComponentProps<"button"> {
+  busy?: boolean;
+  /** Ignores the second click of a double click, also one that began on what stood here before. */
+  once?: boolean;
+}
+
+/** One that is disabled or busy ignores clicks, but keeps the focus. */
+export function Button({ icon, look, label, busy, once, disabled, onClick, children, ...rest }: ButtonProps) {
+  const isOff = disabled || busy;
   return (
-    <button type="button" {...dress({ look, label })} {...rest}>
+    <button
+      type="button"
+      {...dress({ look, label })}
+      aria-busy={busy}
+      aria-disabled={isOff}
+      onClick={(event) => (isOff || (once && event.detail > 1) ? event.preventDefault() : onClick?.(event))}
+      {...rest}
+    >
       {icon && <Icon name={icon} />}
       {children}
     </button>

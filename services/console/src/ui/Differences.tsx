@@ -1,11 +1,9 @@
 import { diffLines } from "diff";
 import type { Schema } from "../api/client";
+import { fieldName, fieldValue } from "../text/fields";
 
 const CONTEXT_LINES = 3;
 const MARKS = { added: "+", removed: "−", same: " " };
-
-const asText = (value: unknown): string =>
-  typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
 
 function pieces(before: string, after: string): { kind: keyof typeof MARKS; lines: string[] }[] {
   const whole = [
@@ -48,9 +46,9 @@ export function Differences({ differences }: { differences: Schema["Difference"]
     <dl className="differences">
       {differences.map(({ field, before, after }) => (
         <div key={field}>
-          <dt>{field}</dt>
+          <dt title={field}>{fieldName(field)}</dt>
           <dd>
-            <Change before={asText(before)} after={asText(after)} />
+            <Change before={fieldValue(field, before)} after={fieldValue(field, after)} />
           </dd>
         </div>
       ))}

@@ -50,7 +50,7 @@ interface CardProps {
 export function Card({ title, badge, actions, flush, children }: CardProps) {
   const id = useId();
   return (
-    <section className="card" aria-labelledby={title && id}>
+    <section className="card" tabIndex={-1} aria-labelledby={title && id}>
       {title && (
         <header>
           <div className="row">

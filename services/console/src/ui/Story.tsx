@@ -4,12 +4,13 @@ import { t } from "../text/t";
 import { Time } from "./marks";
 import { Prose } from "./Prose";
 import { Note } from "./states";
-import { useSome } from "./Table";
+import { useSome } from "./useSome";
 
 /** The server's account of a tick or a run. `runId` is the run whose page this is, if any. */
 export function Story({ why, runId }: { why: Schema["Why"]; runId?: string }) {
   const runs = why.story.map((step) => step.run_id);
   const [shown, more] = useSome(
+    "story",
     why.story.map((step, place) => ({ ...step, place })),
     16,
   );

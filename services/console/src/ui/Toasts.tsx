@@ -14,7 +14,8 @@ const dismiss = (id: number): void => shown.set(shown.get().filter((other) => ot
 export function toast(text: string, tone: Tone = "succeeded"): void {
   const id = ++lastId;
   shown.set([...shown.get().filter((other) => other.text !== text), { id, text, tone }].slice(-4));
-  setTimeout(() => dismiss(id), tone === "succeeded" ? 4000 : 15_000);
+  // A failure stays until it is closed.
+  if (tone !== "error") setTimeout(() => dismiss(id), tone === "succeeded" ? 4000 : 15_000);
 }
 
 pendingChanges.subscribe(() => toast(t("Stored, but not in effect yet: no admin has taken it up."), "warning"));

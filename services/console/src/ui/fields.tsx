@@ -1,26 +1,9 @@
 import { type ComponentProps, createContext, type ReactNode, use, useId, useState } from "react";
-import type { Schema } from "../api/client";
-import { dateTime, iso } from "../text/format";
-import { isChinese, t, type Words, word } from "../text/t";
-
-/** The server's complaints about the form. Each field shows those that name it. */
-export const FieldErrors = createContext<Schema["FieldError"][]>([]);
+import { readList } from "../lib/typed";
+import { t, type Words, word } from "../text/t";
+import { Complaints, concerns, FieldErrors, type Problem, useProblem } from "./complaints";
 
 const Control = createContext<{ id?: string; "aria-describedby"?: string; "aria-invalid"?: boolean }>({});
-
-export const concerns = (error: Schema["FieldError"], name: string): boolean =>
-  error.field === name || error.field.startsWith(`${name}[`);
-
-export function Complaints({ name }: { name: string }) {
-  return use(FieldErrors)
-    .filter((error) => concerns(error, name))
-    .map(({ field, message }) => (
-      <div key={field + message} className="complaint">
-        {isChinese() && `${t("This is not valid:")} `}
-        <span lang="en">{message}</span>
-      </div>
-    ));
-}
 
 interface FieldProps {
   label: string;
@@ -34,7 +17,7 @@ export function Field({ label, name = "?", hint, children }: FieldProps) {
   const id = useId();
   const isWrong = use(FieldErrors).some((error) => concerns(error, name));
   return (
-    <div className="field">
+    <div className="field" data-field={name}>
       <label htmlFor={id}>{label}</label>
       <Control value={{ id, "aria-describedby": `${id}-hint`, "aria-invalid": isWrong }}>{children}</Control>
       <div id={`${id}-hint`} className="hint">
@@ -49,8 +32,12 @@ type Props<Tag extends "input" | "textarea" | "select"> = Omit<ComponentProps<Ta
   onChange(value: string): void;
 };
 
-export function Input({ value = "", onChange, offers, ...rest }: Props<"input"> & { offers?: string[] }) {
+export type InputProps = Props<"input"> & { offers?: string[]; problem?: Problem };
+
+export function Input({ value = "", onChange, offers, problem, ...rest }: InputProps) {
   const list = useId();
+  const isMissing = rest.required && !(rest.type === "password" ? value : value.trim());
+  const [marks, complaint] = useProblem(!rest.disabled && (isMissing ? t("Fill this in.") : problem));
   return (
     <>
       <input
@@ -61,8 +48,10 @@ export function Input({ value = "", onChange, offers, ...rest }: Props<"input"> 
         value={value}
         onChange={(event) => onChange(event.target.value)}
         {...use(Control)}
+        {...marks}
         {...rest}
       />
+      {complaint}
       {offers && (
         <datalist id={list}>
           {offers.map((offer) => (
@@ -85,38 +74,18 @@ export const optionsOf = (words: Words): Options => Object.keys(words).map((code
 
 export function Select({ value = "", onChange, options, ...rest }: Props<"select"> & { options: Options }) {
   const all: Options = options.some(([known]) => known === value) ? options : [...options, [value, value]];
+  const [marks, complaint] = useProblem(rest.required && !value && t("Choose one."));
   return (
-    <select value={value} onChange={(event) => onChange(event.target.value)} {...use(Control)} {...rest}>
-      {all.map(([option, text]) => (
-        <option key={option} value={option}>
-          {text}
-        </option>
-      ))}
-    </select>
-  );
-}
-
-/** Shows an RFC 3339 time in the viewer's zone. */
-export function TimeInput({ value = "", onChange, ...rest }: Props<"input">) {
-  // A half-typed year such as 0020 would not come back from a Date as it was typed.
-  const [typed, setTyped] = useState({ value: "", text: "" });
-  const isTime = !Number.isNaN(Date.parse(value));
-  const text = typed.value === value ? typed.text : isTime ? dateTime(value).replace(" ", "T") : "";
-  const change = (text: string): void => {
-    const value = Number.isNaN(Date.parse(text)) ? "" : iso(text);
-    setTyped({ value, text });
-    onChange(value);
-  };
-  return (
-    <Input
-      type="datetime-local"
-      className={text ? undefined : "blank"}
-      step={1}
-      max="9999-12-31T23:59:59"
-      value={text}
-      onChange={change}
-      {...rest}
-    />
+    <>
+      <select value={value} onChange={(event) => onChange(event.target.value)} {...use(Control)} {...marks} {...rest}>
+        {all.map(([option, text]) => (
+          <option key={option} value={option}>
+            {text}
+          </option>
+        ))}
+      </select>
+      {complaint}
+    </>
   );
 }
 
@@ -136,7 +105,8 @@ interface CheckProps {
 }
 
 /** Several of some options. What is chosen stays visible even if it is no longer among them. */
-export function Checks({ label, options, value, onChange }: ChecksProps) {
+export function Checks({ label, options, value, problem, onChange }: ChecksProps) {
+  const [marks, complaint] = useProblem(problem);
   const all = new Map<string, string>([
     ...options,
     ...value.filter((it) => !options.some(([known]) => known === it)).map((it) => [it, it] as const),
@@ -144,12 +114,13 @@ export function Checks({ label, options, value, onChange }: ChecksProps) {
   const toggle = (option: string, on: boolean) =>
     onChange(on ? [...value, option] : value.filter((it) => it !== option));
   return (
-    <fieldset className="row checks" aria-label={label}>
+    <fieldset className="row checks" aria-label={label} {...marks}>
       {[...all].map(([option, text]) => (
         <Check key={option} checked={value.includes(option)} onChange={(on) => toggle(option, on)}>
           {text}
         </Check>
       ))}
+      {complaint}
     </fieldset>
   );
 }
@@ -158,22 +129,24 @@ interface ChecksProps {
   label: string;
   options: Options;
   value: string[];
+  problem?: Problem;
   onChange(value: string[]): void;
 }
 
-/** A list typed as one line. Full-width commas and semicolons part it too. */
+/** A list typed as one line. */
 export function ListInput({ value, onChange, ...rest }: ListProps) {
-  const split = (text: string): string[] => text.split(/[\s,;，；、]+/).filter(Boolean);
   const [typed, setTyped] = useState("");
   const change = (text: string): void => {
     setTyped(text);
-    onChange(split(text));
+    onChange(readList(text));
   };
-  return <Input value={split(typed).join() === value.join() ? typed : value.join(", ")} onChange={change} {...rest} />;
+  return (
+    <Input value={readList(typed).join() === value.join() ? typed : value.join(", ")} onChange={change} {...rest} />
+  );
 }
 
 interface ListProps {
   value: string[];
-  placeholder?: string;
+  required?: boolean;
   onChange(value: string[]): void;
 }

@@ -1,9 +1,10 @@
 import { useEffect, useRef, useState } from "react";
 import { SLOWLY, useGet } from "../api/hooks";
-import { setQuery, useLocation } from "../lib/router";
+import { type Query, setQuery, useLocation } from "../lib/router";
 import { t } from "../text/t";
 import { Input, type Options, Select } from "./fields";
 import { Icon } from "./Icon";
+import { isTime, TimeInput } from "./TimeInput";
 
 export function useAppNames(): string[] {
   return useGet("/apps", {}, SLOWLY).data?.items.map((app) => app.name) ?? [];
@@ -34,6 +35,19 @@ export function TextFilter({ name, label }: { name: string; label: string }) {
     timer.current = setTimeout(() => setQuery({ [name]: text.trim() }), 200);
   };
   return <Search label={label} value={typed} onChange={change} />;
+}
+
+/** Text that is no time is marked as wrong, and leaves the filter as it was. `also` is set together with a time. */
+export function TimeFilter({ name, label, also }: { name: string; label: string; also?: Query }) {
+  const value = useLocation().query[name] ?? "";
+  const [wrong, setWrong] = useState<{ text: string; inPlaceOf: string }>();
+  if (wrong && wrong.inPlaceOf !== value) setWrong(undefined);
+  const change = (text: string): void => {
+    const isValid = !text || isTime(text);
+    setWrong(isValid ? undefined : { text, inPlaceOf: value });
+    if (isValid) setQuery({ [name]: text, ...also });
+  };
+  return <TimeInput aria-label={label} placeholder={label} value={wrong?.text ?? value} onChange={change} />;
 }
 
 export function Search({ label, value, onChange }: { label: string; value: string; onChange(text: string): void }) {

@@ -1,5 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { type ReactNode, useRef } from "react";
+import { createContext, type ReactNode, useRef } from "react";
 import { ApiError, hasCode } from "../api/client";
 import { ERRORS } from "../text/codes";
 import { isChinese, t, word } from "../text/t";
@@ -20,12 +20,15 @@ export function Note({ tone, children }: NoteProps) {
   );
 }
 
+/** That of a stale revision speaks of HTTP headers. */
+const detail = (error: Error): string => (hasCode(error, "revision_mismatch") ? "" : error.message);
+
 function headline(error: Error): string {
   const stop = isChinese() ? ["。", "："] : [".", ":"];
-  return word(ERRORS, error instanceof ApiError ? error.code : "console") + stop[error.message ? 1 : 0];
+  return word(ERRORS, error instanceof ApiError ? error.code : "console") + stop[detail(error) ? 1 : 0];
 }
 
-export const errorText = (error: Error): string => `${headline(error)} ${error.message}`.trim();
+export const errorText = (error: Error): string => `${headline(error)} ${detail(error)}`.trim();
 export const toastError = (error: Error): void => toast(errorText(error), "error");
 
 /** Says what happened in the reader's language, with the server's English detail beside it. */
@@ -33,7 +36,7 @@ export function ErrorNote({ error }: { error: Error | null }) {
   if (!error) return null;
   return (
     <Note tone="error">
-      <strong>{headline(error)}</strong> <span lang="en">{error.message}</span>
+      <strong>{headline(error)}</strong> <span lang="en">{detail(error)}</span>
     </Note>
   );
 }
@@ -58,6 +61,9 @@ export function Loading() {
   );
 }
 
+/** True while the answer for earlier parameters stands in for one that is on its way. */
+export const IsStandIn = createContext(false);
+
 /** Shows the latest answer, also while it cannot be renewed. A lost connection has its own banner. */
 export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; children(data: T): ReactNode }) {
   const error = useLastError(query);
@@ -65,7 +71,7 @@ export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; child
   return (
     <>
       {!hasCode(error, "unreachable") && <ErrorNote error={error} />}
-      {children(query.data)}
+      <IsStandIn value={query.isPlaceholderData}>{children(query.data)}</IsStandIn>
     </>
   );
 }

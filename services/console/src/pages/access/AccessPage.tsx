@@ -1,16 +1,18 @@
-import { type Schema, send } from "../../api/client";
+import type { Schema } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { EVERY_APP } from "../../api/roles";
+import { useNow } from "../../lib/hooks";
 import { ROLES } from "../../text/codes";
 import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button } from "../../ui/Button";
-import { Dialog, useDialog } from "../../ui/Dialog";
+import { useDialog } from "../../ui/Dialog";
 import { Badge, Relative } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
-import { type Column, Table } from "../../ui/Table";
-import { NewTokenDialog, TokenDialog, UserDialog } from "./dialogs";
+import { actionsColumn, type Column, Table } from "../../ui/Table";
+import { NewTokenDialog, RevokeDialog, TokenDialog } from "./tokenDialogs";
+import { DeleteUserDialog, UserDialog } from "./userDialogs";
 
 export function AccessPage() {
   return (
@@ -22,7 +24,7 @@ export function AccessPage() {
 }
 
 const sharedColumns = (): Column<Schema["User"]>[] => [
-  { head: t("Name"), look: "name", cell: (it) => <strong>{it.name}</strong> },
+  { head: t("Name"), look: "lead", cell: (it) => <strong>{it.name}</strong> },
   {
     head: t("Roles"),
     look: "fill",
@@ -36,33 +38,20 @@ const sharedColumns = (): Column<Schema["User"]>[] => [
       </div>
     ),
   },
-  { head: t("Created"), look: "tight wide muted", cell: (it) => dateTime(it.created_at) },
+  { head: t("Created"), look: "tight muted", cell: (it) => dateTime(it.created_at) },
 ];
 
 function Users() {
   const users = useGet("/users", {}, SLOWLY);
   const [dialog, open] = useDialog();
-  const taken = users.data?.items.map(({ name }) => name) ?? [];
-  const edit = (user?: Schema["User"]) => open((close) => <UserDialog user={user} taken={taken} onClose={close} />);
-  const confirmDelete = (name: string) => (close: () => void) => (
-    <Dialog
-      title={t("Delete {name}?", { name })}
-      action={{ text: t("Delete"), danger: true, run: () => send("delete", "/users/{name}", { name }) }}
-      onClose={close}
-    >
-      <p>{t("They are logged out, and cannot log in again.")}</p>
-    </Dialog>
-  );
-  const actions: Column<Schema["User"]> = {
-    head: <span className="unseen">{t("Actions")}</span>,
-    look: "tight end",
-    cell: (it) => (
-      <>
-        <Button look="quiet" icon="edit" label={t("Edit")} onClick={() => edit(it)} />
-        <Button look="quiet" icon="trash" label={t("Delete")} onClick={() => open(confirmDelete(it.name))} />
-      </>
-    ),
-  };
+  const edit = (name?: string): void => open((close) => <UserDialog editing={name} onClose={close} />);
+  const remove = (user: Schema["User"]): void => open((close) => <DeleteUserDialog user={user} onClose={close} />);
+  const actions = actionsColumn<Schema["User"]>((it) => (
+    <>
+      <Button look="quiet" icon="edit" label={t("Edit")} onClick={() => edit(it.name)} />
+      <Button look="quiet" icon="trash" label={t("Delete")} onClick={() => remove(it)} />
+    </>
+  ));
   const empty = (
     <Empty icon="user" title={t("No users yet")}>
       {t("Add one for each person, so that the audit trail can name them.")}
@@ -72,7 +61,7 @@ function Users() {
     <Card
       title={t("Users")}
       actions={
-        <Button look="primary" icon="plus" onClick={() => edit()}>
+        <Button look="primary" icon="plus" disabled={!users.data} onClick={() => edit()}>
           {t("New user")}
         </Button>
       }
@@ -80,11 +69,25 @@ function Users() {
     >
       <Loaded query={users}>
         {({ items }) => (
-          <Table rows={items} keyOf={(it) => it.name} columns={[...sharedColumns(), actions]} empty={empty} />
+          <Table
+            label={t("Users")}
+            rows={items}
+            keyOf={(it) => it.name}
+            columns={[...sharedColumns(), actions]}
+            empty={empty}
+          />
         )}
       </Loaded>
       {dialog}
     </Card>
+  );
+}
+
+function Expiry({ at }: { at: string }) {
+  return (
+    <>
+      {Date.parse(at) <= useNow() && <Badge tone="error">{t("Expired")}</Badge>} <Relative at={at} />
+    </>
   );
 }
 
@@ -93,29 +96,15 @@ function Tokens() {
   const [dialog, open] = useDialog();
   const show = (token: Schema["Token"]) => open((close) => <NewTokenDialog token={token} onClose={close} />);
   const create = () => open((close) => <TokenDialog onCreate={show} onClose={close} />);
-  const confirmRevoke = (name: string) => (close: () => void) => (
-    <Dialog
-      title={t("Revoke {name}?", { name })}
-      action={{ text: t("Revoke"), danger: true, run: () => send("delete", "/tokens/{name}", { name }) }}
-      onClose={close}
-    >
-      <p>{t("Programs that use this token will be refused.")}</p>
-    </Dialog>
-  );
+  const revoke = (name: string): void => open((close) => <RevokeDialog name={name} onClose={close} />);
   const columns: Column<Schema["Token"]>[] = [
     ...sharedColumns(),
     {
       head: t("Expires"),
-      look: "tight wide muted",
-      cell: (it) => (it.expires_at ? <Relative at={it.expires_at} /> : t("Never")),
+      look: "tight muted",
+      cell: (it) => (it.expires_at ? <Expiry at={it.expires_at} /> : t("Never")),
     },
-    {
-      head: <span className="unseen">{t("Actions")}</span>,
-      look: "tight end",
-      cell: (it) => (
-        <Button look="quiet" icon="trash" label={t("Revoke")} onClick={() => open(confirmRevoke(it.name))} />
-      ),
-    },
+    actionsColumn((it) => <Button look="quiet" icon="trash" label={t("Revoke")} onClick={() => revoke(it.name)} />),
   ];
   const empty = (
     <Empty icon="audit" title={t("No tokens yet")}>
@@ -133,7 +122,9 @@ function Tokens() {
       flush
     >
       <Loaded query={tokens}>
-        {({ items }) => <Table rows={items} keyOf={(it) => it.name} columns={columns} empty={empty} />}
+        {({ items }) => (
+          <Table label={t("API tokens")} rows={items} keyOf={(it) => it.name} columns={columns} empty={empty} />
+        )}
       </Loaded>
       {dialog}
     </Card>

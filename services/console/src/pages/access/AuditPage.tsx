@@ -6,10 +6,11 @@ import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Differences } from "../../ui/Differences";
 import { AppFilter, TextFilter } from "../../ui/filters";
+import { List } from "../../ui/List";
 import { Badge, JobName } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
+import { Pager } from "../../ui/Pager";
 import { Empty, Loaded } from "../../ui/states";
-import { Pager } from "../../ui/Table";
 
 export function AuditPage() {
   const { app, target, by, cursor } = useLocation().query;
@@ -23,23 +24,25 @@ export function AuditPage() {
       </div>
       <Card flush>
         <Loaded query={audit}>
-          {({ items, next_cursor }) =>
-            items.length === 0 ? (
-              <Empty icon="audit" title={t("No entry matches")}>
-                {next_cursor ? (
-                  t("None among the entries searched so far. Choose Older to search on.")
-                ) : (
-                  <a href="#/audit">{t("Clear the filters")}</a>
-                )}
-              </Empty>
-            ) : (
-              <ul className="list">
-                {items.map((entry) => (
-                  <Entry key={`${entry.at} ${entry.action} ${entry.target} ${entry.run_id}`} entry={entry} />
-                ))}
-              </ul>
-            )
-          }
+          {({ items, next_cursor }) => (
+            <List
+              label={t("Audit trail")}
+              rows={items}
+              keyOf={(entry) => `${entry.at} ${entry.action} ${entry.target} ${entry.run_id}`}
+              look="entry"
+              empty={
+                <Empty icon="audit" title={t("No entry matches")}>
+                  {next_cursor ? (
+                    t("None among the entries searched so far. Choose Older to search on.")
+                  ) : (
+                    <a href="#/audit">{t("Clear the filters")}</a>
+                  )}
+                </Empty>
+              }
+            >
+              {(entry) => <Entry entry={entry} />}
+            </List>
+          )}
         </Loaded>
       </Card>
       <Pager next={audit.data?.next_cursor} back={t("Newer")} onward={t("Older")} />
@@ -51,7 +54,7 @@ function Entry({ entry }: { entry: Schema["AuditEntry"] }) {
   const { at, by, action, target, run_id, differences, unconfirmed } = entry;
   const changes = <Differences differences={differences} />;
   return (
-    <li className="entry">
+    <>
       <time className="muted">{dateTime(at)}</time>
       <strong>{by}</strong>
       <div className="stack close">
@@ -70,6 +73,6 @@ function Entry({ entry }: { entry: Schema["AuditEntry"] }) {
           changes
         )}
       </div>
-    </li>
+    </>
   );
 }

@@ -1,19 +1,20 @@
 import { type Schema, send } from "../../api/client";
-import { useChange, useGet } from "../../api/hooks";
+import { useGet } from "../../api/hooks";
 import { EVERY_APP, useCan } from "../../api/roles";
 import { language } from "../../lib/preferences";
 import { link, runLink } from "../../lib/router";
 import { ALERT_KINDS, CHANNEL_KINDS } from "../../text/codes";
 import { t, word } from "../../text/t";
+import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
-import { Dialog, useDialog } from "../../ui/Dialog";
+import { useDialog } from "../../ui/Dialog";
 import { Badge, JobName, Relative } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
-import { Empty, Loaded, toastError } from "../../ui/states";
-import { Table } from "../../ui/Table";
-import { toast } from "../../ui/Toasts";
+import { Empty, Loaded } from "../../ui/states";
+import { actionsColumn, Table } from "../../ui/Table";
 import { ChannelDialog } from "./ChannelDialog";
+import { DeleteChannelDialog } from "./DeleteChannelDialog";
 
 export function AlertsPage() {
   const alerts = useGet("/alerts", { lang: language.get() }, { everyMs: 5000, keep: true });
@@ -23,6 +24,7 @@ export function AlertsPage() {
         <Loaded query={alerts}>
           {({ items }) => (
             <Table
+              label={t("Open alerts")}
               rows={items}
               keyOf={(it) => `${it.app}/${it.job} ${it.kind}`}
               empty={
@@ -33,7 +35,7 @@ export function AlertsPage() {
               columns={[
                 {
                   head: t("Job"),
-                  look: "name",
+                  look: "lead",
                   cell: ({ app, job, kind }) => (
                     <div className="stack close">
                       {job ? (
@@ -58,7 +60,7 @@ export function AlertsPage() {
                     </>
                   ),
                 },
-                { head: t("Began"), look: "tight wide muted", cell: (it) => <Relative at={it.since} /> },
+                { head: t("Began"), look: "tight muted", cell: (it) => <Relative at={it.since} /> },
               ]}
             />
           )}
@@ -73,20 +75,11 @@ function Channels() {
   const channels = useGet("/channels", {}, { everyMs: 5000 });
   const mayManage = useCan()("admin", EVERY_APP);
   const [dialog, open] = useDialog();
-  const taken = channels.data?.items.map(({ name }) => name) ?? [];
-  const edit = (channel?: Schema["Channel"]) =>
-    open((close) => <ChannelDialog channel={channel} taken={taken} onClose={close} />);
-  const confirmDelete = (name: string) => (close: () => void) => (
-    <Dialog
-      title={t("Delete {name}?", { name })}
-      action={{ text: t("Delete"), danger: true, run: () => send("delete", "/channels/{name}", { name }) }}
-      onClose={close}
-    >
-      <p>{t("Jobs and apps that name this channel will no longer alert through it.")}</p>
-    </Dialog>
-  );
+  const edit = (name?: string): void => open((close) => <ChannelDialog editing={name} onClose={close} />);
+  const remove = (channel: Schema["Channel"]): void =>
+    open((close) => <DeleteChannelDialog channel={channel} onClose={close} />);
   const add = mayManage && (
-    <Button look="primary" icon="plus" onClick={() => edit()}>
+    <Button look="primary" icon="plus" disabled={!channels.data} onClick={() => edit()}>
       {t("New channel")}
     </Button>
   );
@@ -95,6 +88,7 @@ function Channels() {
       <Loaded query={channels}>
         {({ items }) => (
           <Table
+            label={t("Channels")}
             rows={items}
             keyOf={(it) => it.name}
             empty={
@@ -105,7 +99,7 @@ function Channels() {
             columns={[
               {
                 head: t("Name"),
-                look: "name",
+                look: "lead",
                 cell: (it) => (
                   <>
                     <strong>{it.name}</strong> {it.default && <Badge tone="info">{t("Default")}</Badge>}
@@ -113,24 +107,18 @@ function Channels() {
                 ),
               },
               { head: t("Kind"), look: "tight", cell: (it) => word(CHANNEL_KINDS, it.kind) },
-              mayManage && { head: t("Receiver"), look: "wide muted name", cell: (it) => it.to.join(", ") || it.host },
-              mayManage && { head: t("Last delivery"), look: "wide fill", cell: (it) => <Delivery channel={it} /> },
-              mayManage && {
-                head: <span className="unseen">{t("Actions")}</span>,
-                look: "tight end",
-                cell: (it) => (
+              mayManage && { head: t("Receiver"), look: "muted name", cell: (it) => it.to.join(", ") || it.host },
+              mayManage && { head: t("Last delivery"), look: "fill", cell: (it) => <Delivery channel={it} /> },
+              mayManage &&
+                actionsColumn((it) => (
                   <>
-                    <TestButton name={it.name} />
-                    <Button look="quiet" icon="edit" label={t("Edit")} onClick={() => edit(it)} />
-                    <Button
-                      look="quiet"
-                      icon="trash"
-                      label={t("Delete")}
-                      onClick={() => open(confirmDelete(it.name))}
-                    />
+                    <ActionButton look="quiet" run={() => test(it.name)}>
+                      {t("Send a test")}
+                    </ActionButton>
+                    <Button look="quiet" icon="edit" label={t("Edit")} onClick={() => edit(it.name)} />
+                    <Button look="quiet" icon="trash" label={t("Delete")} onClick={() => remove(it)} />
                   </>
-                ),
-              },
+                )),
             ]}
           />
         )}
@@ -150,14 +138,7 @@ function Delivery({ channel: { error, delivered_at } }: { channel: Schema["Chann
   return <span className="muted">{delivered_at ? <Relative at={delivered_at} /> : t("None yet")}</span>;
 }
 
-function TestButton({ name }: { name: string }) {
-  const test = useChange(async () => {
-    await send("post", "/channels/{name}/test", { name });
-    toast(t("{name} accepted the test message.", { name }));
-  }, toastError);
-  return (
-    <Button look="quiet" aria-busy={test.isPending} onClick={() => test.mutate()}>
-      {t("Send a test")}
-    </Button>
-  );
+async function test(name: string): Promise<string> {
+  await send("post", "/channels/{name}/test", { name });
+  return t("{name} accepted the test message.", { name });
 }

@@ -1,120 +1,148 @@
 import { useState } from "react";
-import { ApiError, type Schema, send } from "../../api/client";
+import { type Schema, send } from "../../api/client";
+import { useGet } from "../../api/hooks";
 import { language } from "../../lib/preferences";
 import { CHANNEL_KINDS } from "../../text/codes";
 import { t } from "../../text/t";
+import { nameProblem } from "../../ui/checks";
 import { type Closable, Dialog } from "../../ui/Dialog";
 import { Check, Field, Input, ListInput, optionsOf, Select } from "../../ui/fields";
+import { useCreation } from "../../ui/useCreation";
+import { useEdit } from "../../ui/useEdit";
 
-interface Props extends Closable {
-  channel?: Schema["Channel"];
-  taken: string[];
-}
+type Channel = Schema["Channel"];
 
-/** Saving under a name that exists would replace what has it. */
-export function refuseTaken(name: string, taken: string[]): void {
-  if (taken.some((other) => other.toLowerCase() === name.toLowerCase()))
-    throw new ApiError("invalid", "", 422, [{ field: "name", message: t("This name is taken.") }]);
-}
+const draftOf = (channel: Pick<Channel, "kind" | "default" | "to"> & Partial<Channel>) => ({
+  kind: channel.kind,
+  default: channel.default,
+  from: channel.from ?? "",
+  to: channel.to,
+  every: channel.every ?? "",
+  lang: channel.lang ?? "en",
+  // No field edits it, but it shows that someone else has changed the URL.
+  host: channel.host ?? "",
+});
 
-export function ChannelDialog({ channel, taken, onClose }: Props) {
-  const [form, setForm] = useState({
-    name: channel?.name ?? "",
-    kind: channel?.kind ?? "webhook",
-    url: "",
-    secret: "",
-    from: channel?.from ?? "",
-    every: channel?.every ?? "",
-    lang: channel?.lang ?? language.get(),
+/** Edits the channel `editing`, or else adds one. */
+export function ChannelDialog({ editing, onClose }: { editing?: string } & Closable) {
+  const channels = useGet("/channels", {}).data?.items ?? [];
+  const stored = channels.find((channel) => channel.name === editing);
+  const edit = useEdit({
+    latest: stored,
+    draftOf,
+    blank: draftOf({ kind: "webhook", default: channels.length === 0, to: [], lang: language.get() }),
   });
-  const [to, setTo] = useState(channel?.to ?? []);
-  const [isDefault, setDefault] = useState(channel?.default ?? taken.length === 0);
-  const bind = (name: keyof typeof form) => ({
-    value: form[name],
-    onChange: (value: string) => setForm({ ...form, [name]: value }),
-  });
-  const { kind } = form;
-  const hasSecret = ["webhook", "dingtalk", "feishu", "email"].includes(kind);
-  const keepsAddress = channel?.kind === kind && !form.secret;
-  const run = async (): Promise<void> => {
-    const name = form.name.trim();
-    if (!channel) refuseTaken(name, taken);
-    await send(
-      "put",
-      "/channels/{name}",
-      { name },
-      {
-        kind,
-        url: form.url.trim() || undefined,
-        secret: (hasSecret && form.secret) || undefined,
-        ...(kind === "email" && { from: form.from.trim(), to }),
-        ...(kind === "ping" ? { every: form.every || undefined } : { lang: form.lang, default: isDefault }),
-      },
-    );
+  const { draft } = edit;
+  const { kind } = draft;
+  const set = (changes: Partial<typeof draft>): void => edit.setDraft({ ...draft, ...changes });
+  const [name, setName] = useState(editing ?? "");
+  const [url, setUrl] = useState("");
+  const [secret, setSecret] = useState("");
+  const [dropsSecret, setDropsSecret] = useState(false);
+  const { create, byOthers } = useCreation();
+
+  const takesSecret = ["webhook", "dingtalk", "feishu", "email"].includes(kind);
+  const mayKeepUrl = stored?.kind === kind;
+  // The admin never sends an old secret to a new URL.
+  const losesSecret = takesSecret && stored?.has_secret && (url !== "" || !mayKeepUrl) && !secret;
+  const run = async (): Promise<string> => {
+    const body = {
+      kind,
+      url: url || undefined,
+      secret: (takesSecret && secret) || undefined,
+      ...(kind === "email" && { from: draft.from.trim(), to: draft.to }),
+      ...(kind === "ping" ? { every: draft.every || undefined } : { lang: draft.lang, default: draft.default }),
+    };
+    const put = () => send("put", "/channels/{name}", { name }, body, edit.condition);
+    await (editing ? put() : create(name, put));
+    return t("Saved {name}.", { name });
   };
   const urlHint =
     kind === "email"
       ? t("smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.")
       : kind === "ping" &&
         t("It is fetched regularly while scheduling is healthy, so that an outside monitor notices silence.");
-  const unchanged = keepsAddress && !form.url ? t("Unchanged") : undefined;
   return (
     <Dialog
-      title={channel ? t("Edit {name}", { name: channel.name }) : t("New channel")}
+      title={editing ? t("Edit {name}", { name }) : t("New channel")}
       action={{ text: t("Save"), run }}
+      edit={edit}
       onClose={onClose}
     >
       <div className="fields">
         <Field label={t("Name")} name="name">
-          <Input required disabled={Boolean(channel)} {...bind("name")} />
+          <Input
+            required
+            disabled={Boolean(editing)}
+            value={name}
+            problem={nameProblem(name, byOthers(channels.map((channel) => channel.name)))}
+            onChange={(name) => setName(name.trim())}
+          />
         </Field>
         <Field label={t("Kind")} name="kind">
-          <Select options={optionsOf(CHANNEL_KINDS)} {...bind("kind")} />
+          <Select
+            options={optionsOf(CHANNEL_KINDS)}
+            value={kind}
+            onChange={(to) => set({ kind: to as Channel["kind"] })}
+          />
         </Field>
       </div>
       <Field label="URL" name="url" hint={urlHint}>
-        <Input required={!keepsAddress} placeholder={unchanged} {...bind("url")} />
+        <Input
+          required={!mayKeepUrl}
+          placeholder={mayKeepUrl ? t("Unchanged") : undefined}
+          value={url}
+          onChange={(url) => setUrl(url.trim())}
+        />
       </Field>
-      {hasSecret && (
+      {takesSecret && (
         <Field label={kind === "email" ? t("Password") : t("Signing key")} name="secret">
           <Input
             type="password"
             autoComplete="new-password"
-            placeholder={(channel?.has_secret && unchanged) || t("Optional")}
-            {...bind("secret")}
+            placeholder={losesSecret ? undefined : stored?.has_secret ? t("Unchanged") : t("Optional")}
+            value={secret}
+            problem={losesSecret && !dropsSecret && t("A new URL needs the secret again.")}
+            onChange={setSecret}
           />
         </Field>
       )}
-      <p className="hint">{t("The URL and the secret are never shown again. To change either, enter both.")}</p>
+      {losesSecret && (
+        <Check checked={dropsSecret} onChange={setDropsSecret}>
+          {t("Use the new URL with no secret")}
+        </Check>
+      )}
+      <p className="hint">{t("The URL and the secret are never shown again.")}</p>
       {kind === "email" && (
-        <div className="fields">
+        <>
           <Field label={t("Sender")} name="from">
-            <Input required {...bind("from")} />
+            <Input required value={draft.from} onChange={(from) => set({ from })} />
           </Field>
-          <Field label={t("Recipients")} name="to">
-            <ListInput value={to} onChange={setTo} />
+          <Field label={t("Recipients")} name="to" hint={t("Such as ops@example.com, Ann Lee <ann@example.com>.")}>
+            <ListInput required value={draft.to} onChange={(to) => set({ to })} />
           </Field>
-        </div>
+        </>
       )}
       {kind === "ping" ? (
         <Field label={t("Period")} name="every">
-          <Input placeholder="1m" {...bind("every")} />
+          <Input placeholder="1m" value={draft.every} onChange={(every) => set({ every })} />
         </Field>
       ) : (
-        <Field label={t("Language of its messages")} name="lang">
-          <Select
-            options={[
-              ["en", "English"],
-              ["zh", "中文"],
-            ]}
-            {...bind("lang")}
-          />
-        </Field>
-      )}
-      {kind !== "ping" && (
-        <Check checked={isDefault} onChange={setDefault}>
-          {t("Default: it hears of all apps and jobs that name no channel")}
-        </Check>
+        <>
+          <Field label={t("Language of its messages")} name="lang">
+            <Select
+              options={[
+                ["en", "English"],
+                ["zh", "中文"],
+              ]}
+              value={draft.lang}
+              onChange={(lang) => set({ lang: lang as Schema["Lang"] })}
+            />
+          </Field>
+          <Check checked={draft.default} onChange={(on) => set({ default: on })}>
+            {t("Default: it hears of all apps and jobs that name no channel")}
+          </Check>
+        </>
       )}
     </Dialog>
   );

@@ -6,7 +6,9 @@ import { DISCONNECTS, EXIT_CODES, LANGUAGES, MISFIRES, OVERLAPS, ROUTE_HINTS, RO
 import { t, word } from "../../text/t";
 import { Button, Segments } from "../../ui/Button";
 import CodeEditor from "../../ui/CodeEditor";
-import { Check, Complaints, Field, ListInput } from "../../ui/fields";
+import { isName, nameProblem } from "../../ui/checks";
+import { Complaints } from "../../ui/complaints";
+import { Check, Field, ListInput } from "../../ui/fields";
 import { useAppNames } from "../../ui/filters";
 import { Card } from "../../ui/Page";
 import { Note } from "../../ui/states";
@@ -15,15 +17,28 @@ import { ScheduleFields } from "./ScheduleFields";
 import { Fold, Setting, useDraft } from "./settings";
 
 export function JobForm({ isNew }: { isNew: boolean }) {
-  const { draft, set } = useDraft();
+  const { draft, text, set } = useDraft();
   const can = useCan();
   const apps = useAppNames().filter((app) => can("editor", app));
   return (
     <>
       <Card>
         <div className="fields">
-          <Setting name="app" label={t("App")} offers={apps} disabled={!isNew} hint={t("Its executors run the job.")} />
-          <Setting name="name" label={t("Name")} disabled={!isNew} hint={t("Letters, digits, - and _.")} />
+          <Setting
+            name="app"
+            label={t("App")}
+            offers={apps}
+            problem={nameProblem(text("app"))}
+            disabled={!isNew}
+            hint={t("Its executors run the job.")}
+          />
+          <Setting
+            name="name"
+            label={t("Name")}
+            problem={nameProblem(text("name"))}
+            disabled={!isNew}
+            hint={t("Letters, digits, - and _.")}
+          />
           <Setting name="owner" label={t("Owner")} placeholder={t("Optional")} />
         </div>
         <Setting name="description" label={t("Description")} kind="lines" placeholder={t("Optional")} />
@@ -54,8 +69,7 @@ export function ScriptWarning() {
 function Work() {
   const { draft, text, set } = useDraft();
   const app = useSettled(text("app"));
-  const isAppValid = /^[\w-]{1,64}$/.test(app);
-  const executors = useGet("/executors", { app }, { ...SLOWLY, enabled: useCan()("viewer", app) && isAppValid });
+  const executors = useGet("/executors", { app }, { ...SLOWLY, enabled: useCan()("viewer", app) && isName(app) });
   const offered = executors.data?.items.flatMap(({ state, handlers }) => (state === "online" ? handlers : [])) ?? [];
   const handlers = [...new Set(offered)].filter((handler) => !handler.startsWith("script:")).sort();
   const kind = draft.script ? "script" : "handler";
@@ -87,7 +101,14 @@ function Work() {
       />
       {kind === "handler" ? (
         <>
-          <Setting name="handler" label={t("Handler")} kind="mono" offers={handlers} hint={lack} />
+          <Setting
+            name="handler"
+            label={t("Handler")}
+            kind="mono"
+            offers={handlers}
+            problem={!text("handler") && t("Fill this in.")}
+            hint={lack}
+          />
           {handlers.length > 0 && (
             <div className="row offers">
               <span className="hint">{t("Offered by online executors:")}</span>

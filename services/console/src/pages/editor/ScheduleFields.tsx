@@ -1,16 +1,15 @@
 import { use, useRef } from "react";
 import { ApiError, type Schema } from "../../api/client";
-import { SLOWLY, useGet } from "../../api/hooks";
+import { type Draft, isObject } from "../../lib/draft";
 import { useSettled } from "../../lib/hooks";
 import { dateTime, scheduleInWords, viewerZone } from "../../text/format";
 import { locale, t } from "../../text/t";
 import { Segments } from "../../ui/Button";
-import { Complaints, FieldErrors } from "../../ui/fields";
+import { Complaints, FieldErrors } from "../../ui/complaints";
 import { Card } from "../../ui/Page";
+import { useClusterZone } from "../../ui/ScheduleText";
 import { Note, useLastError } from "../../ui/states";
-import { Table } from "../../ui/Table";
 import { CronBuilder } from "./CronBuilder";
-import { type Draft, isObject } from "./draft";
 import { Fold, Setting, useDraft } from "./settings";
 import { usePreview } from "./usePreview";
 
@@ -21,7 +20,7 @@ export function ScheduleFields() {
   const { draft, text, set } = useDraft();
   const schedule = isObject(draft.schedule) ? draft.schedule : undefined;
   const kind = (["cron", "every", "delay", "at"] as const).find((kind) => schedule?.[kind] !== undefined) ?? "none";
-  const clusterZone = useGet("/cluster", {}, SLOWLY).data?.zone;
+  const clusterZone = useClusterZone();
 
   const settled = useSettled(schedule) as Schema["Schedule"] | undefined;
   const preview = usePreview(kind !== "none" && text(`schedule.${kind}`) ? settled : undefined);
@@ -109,7 +108,7 @@ export function ScheduleFields() {
                 )}
               </div>
               <div className="preview">
-                {preview.data && !error ? (
+                {preview.data && !error && text(`schedule.${kind}`) ? (
                   <NextTimes schedule={settled} preview={preview.data} />
                 ) : (
                   <p className="muted">{t("The next due times appear here once the schedule is valid.")}</p>
@@ -136,7 +135,8 @@ export function ScheduleFields() {
 }
 
 function NextTimes({ schedule, preview }: { schedule?: Schema["Schedule"]; preview: Schema["Preview"] }) {
-  const inZone = (timeZone: string) => (at: string) =>
+  const zones = [...new Set([preview.zone, viewerZone])];
+  const inZone = (at: string, timeZone: string): string =>
     `${new Date(at).toLocaleDateString(locale(), { weekday: "short", timeZone })} ${dateTime(at, timeZone)}`;
   // Left over from the YAML view, a value may be of any type.
   const texts = Object.fromEntries(Object.entries(schedule ?? {}).filter(([, value]) => typeof value === "string"));
@@ -148,14 +148,26 @@ function NextTimes({ schedule, preview }: { schedule?: Schema["Schedule"]; previ
           {warning}
         </Note>
       ))}
-      <Table
-        rows={preview.next}
-        keyOf={(at) => at}
-        columns={[
-          { head: preview.zone, cell: inZone(preview.zone) },
-          preview.zone !== viewerZone && { head: t("{zone} (yours)", { zone: viewerZone }), cell: inZone(viewerZone) },
-        ]}
-      />
+      <table>
+        <thead>
+          <tr>
+            {zones.map((zone) => (
+              <th key={zone} scope="col">
+                {zone === preview.zone ? zone : t("{zone} (yours)", { zone })}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {preview.next.map((at) => (
+            <tr key={at}>
+              {zones.map((zone) => (
+                <td key={zone}>{inZone(at, zone)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
     </>
   );
 }

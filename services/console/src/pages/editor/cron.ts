@@ -15,18 +15,23 @@ const USUAL: Recipe = { kind: "daily", step: "5", time: "03:00", weekdays: WEEKD
 export const stepsOf = (kind: Recipe["kind"]): string[] =>
   (kind === "hours" ? [1, 2, 3, 4, 6, 8, 12] : [1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30]).map(String);
 
-/** In the Quartz dialect, with weekdays by name since the dialects number them differently. */
+/** The hour and the minute of `09:30`, or nothing if that is no time of day. */
+export function timeOfDay(text: string): number[] | undefined {
+  return /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(text.normalize("NFKC").trim())?.slice(1).map(Number);
+}
+
+/** In the Quartz dialect, with weekdays by name since the dialects number them differently. Empty if a part is missing. */
 export function cronOf({ kind, step, time, weekdays, day }: Recipe): string {
-  const [hour = 0, minute = 0] = time.split(":").map(Number);
+  const at = timeOfDay(time)?.reverse().join(" ");
   const every = step === "1" ? "*" : `*/${step}`;
   const days = WEEKDAYS.filter((name) => weekdays.includes(name)).join(",");
   return {
     seconds: `${every} * * * * ?`,
     minutes: `0 ${every} * * * ?`,
     hours: `0 0 ${every} * * ?`,
-    daily: `0 ${minute} ${hour} * * ?`,
-    weekly: `0 ${minute} ${hour} ? * ${days || "*"}`,
-    monthly: `0 ${minute} ${hour} ${day} * ?`,
+    daily: at ? `0 ${at} * * ?` : "",
+    weekly: at && days ? `0 ${at} ? * ${days}` : "",
+    monthly: at ? `0 ${at} ${day} * ?` : "",
   }[kind];
 }
 
@@ -43,5 +48,5 @@ export function recipeOf(cron: string): Recipe {
     { kind: "weekly", time, weekdays: weekdays.split(",") },
     { kind: "monthly", time, day },
   ];
-  return guesses.map((guess) => ({ ...USUAL, ...guess })).find((recipe) => cronOf(recipe) === cron) ?? USUAL;
+  return guesses.map((guess) => ({ ...USUAL, ...guess })).find((recipe) => cron && cronOf(recipe) === cron) ?? USUAL;
 }

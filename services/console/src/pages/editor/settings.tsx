@@ -1,7 +1,10 @@
 import { createContext, type ReactNode, use } from "react";
+import { type Draft, read, write } from "../../lib/draft";
 import type { Words } from "../../text/t";
-import { Field, FieldErrors, Input, optionsOf, Select, TextArea, TimeInput } from "../../ui/fields";
-import { DEFAULTS, type Draft, read, write } from "./draft";
+import { FieldErrors, type Problem } from "../../ui/complaints";
+import { Field, Input, optionsOf, Select, TextArea } from "../../ui/fields";
+import { TimeInput } from "../../ui/TimeInput";
+import { DEFAULTS } from "./draft";
 
 export const DraftContext = createContext<[Draft, (change: (draft: Draft) => Draft) => void]>([{}, () => {}]);
 
@@ -23,30 +26,54 @@ interface SettingProps {
   kind?: "number" | "time" | "lines" | "mono";
   choices?: Words;
   offers?: string[];
-  /** Keeps the field in the draft while it is empty, where its presence is itself a choice. */
+  /** It must be filled in, and stays in the draft while it is empty, since its presence is itself a choice. */
   stays?: boolean;
   disabled?: boolean;
+  problem?: Problem;
 }
 
 /** The field for one path of the draft. */
-export function Setting({ name, label, hint, placeholder, kind, choices, offers, stays, disabled }: SettingProps) {
+export function Setting({
+  name,
+  label,
+  hint,
+  placeholder,
+  kind,
+  choices,
+  offers,
+  stays,
+  disabled,
+  problem,
+}: SettingProps) {
   const { text, set } = useDraft();
   const usual = DEFAULTS[name]?.toString();
   const onChange = (typed: string): void => {
     if ((!typed && !stays) || (choices && typed === usual)) set(name, undefined);
     else set(name, kind === "number" && /^\d{1,15}$/.test(typed.trim()) ? Number(typed) : typed);
   };
-  const common = { value: text(name), onChange, disabled, placeholder: placeholder ?? usual };
+  const common = {
+    value: text(name),
+    onChange,
+    disabled,
+    ...((placeholder ?? usual) && { placeholder: placeholder ?? usual }),
+  };
   return (
     <Field label={label} name={name} hint={hint}>
       {choices ? (
         <Select value={text(name) || usual} onChange={onChange} options={optionsOf(choices)} />
       ) : kind === "time" ? (
-        <TimeInput {...common} />
+        <TimeInput {...common} required={stays} />
       ) : kind === "lines" ? (
         <TextArea {...common} className={name === "params" ? "mono" : undefined} />
       ) : (
-        <Input {...common} offers={offers} className={kind} inputMode={kind === "number" ? "numeric" : undefined} />
+        <Input
+          {...common}
+          required={stays}
+          problem={problem}
+          offers={offers}
+          className={kind}
+          inputMode={kind === "number" ? "numeric" : undefined}
+        />
       )}
     </Field>
   );

@@ -45,11 +45,13 @@ export function ClusterPage() {
         <Loaded query={health}>
           {({ admins }) => (
             <Table
+              label={t("Admins")}
               rows={admins}
               keyOf={(it) => it.id}
               columns={[
                 {
                   head: t("Host"),
+                  look: "lead",
                   cell: (it) => (
                     <>
                       <strong>{it.host}</strong>{" "}
@@ -70,13 +72,13 @@ export function ClusterPage() {
                   head: t("Partitions"),
                   cell: (it) => <Badge tone={toneOf(it.id)}>{owners.filter((id) => id === it.id).length}</Badge>,
                 },
-                { head: t("Version"), look: "wide", cell: (it) => it.version },
+                { head: t("Version"), cell: (it) => it.version },
                 {
                   head: t("Clock against NATS"),
-                  look: "wide",
+
                   cell: (it) => `${it.clock_ahead_ms < 0 ? "−" : "+"}${duration(Math.abs(it.clock_ahead_ms))}`,
                 },
-                { head: t("Last seen"), look: "wide muted next", cell: (it) => <Relative at={it.last_seen} /> },
+                { head: t("Last seen"), look: "muted next", cell: (it) => <Relative at={it.last_seen} /> },
               ]}
             />
           )}
@@ -99,13 +101,14 @@ export function ClusterPage() {
         <Loaded query={health}>
           {({ streams }) => (
             <Table
+              label={t("NATS streams")}
               rows={streams}
               keyOf={(it) => it.name}
               columns={[
-                { head: t("Name"), cell: (it) => <code>{it.name}</code> },
+                { head: t("Name"), look: "lead", cell: (it) => <code>{it.name}</code> },
                 { head: t("State"), cell: (it) => <StreamState stream={it} /> },
-                { head: t("Replicas"), look: "end wide", cell: (it) => it.replicas },
-                { head: t("Messages"), look: "end wide", cell: (it) => count(it.messages) },
+                { head: t("Replicas"), look: "end", cell: (it) => it.replicas },
+                { head: t("Messages"), look: "end", cell: (it) => count(it.messages) },
                 { head: t("Stored"), look: "end", cell: (it) => <Size used={it.bytes} limit={it.limit_bytes} /> },
               ]}
             />

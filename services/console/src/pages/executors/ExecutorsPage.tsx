@@ -1,16 +1,18 @@
 import { type Schema, send } from "../../api/client";
-import { useChange, useGet } from "../../api/hooks";
+import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { link, useLocation } from "../../lib/router";
 import { EXECUTOR_STATES } from "../../text/codes";
 import { t, word } from "../../text/t";
+import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
 import { AppFilter } from "../../ui/filters";
 import { Badge, Meter, Relative } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
-import { Empty, Loaded, Note, toastError } from "../../ui/states";
-import { Table, useSome } from "../../ui/Table";
+import { Empty, Loaded, Note } from "../../ui/states";
+import { actionsColumn, Table } from "../../ui/Table";
+import { useSome } from "../../ui/useSome";
 import { AppSettingsDialog } from "./AppSettingsDialog";
 
 type Executor = Schema["Executor"];
@@ -21,7 +23,7 @@ export function ExecutorsPage() {
   const { app } = useLocation().query;
   const apps = useGet("/apps", {});
   const executors = useGet("/executors", { app }, { keep: true });
-  const [shown, more] = useSome(apps.data?.items.filter(({ name }) => !app || name === app) ?? [], 20);
+  const [shown, more] = useSome("apps", apps.data?.items.filter(({ name }) => !app || name === app) ?? [], 20);
   return (
     <Page title={t("Executors")} actions={<AppFilter />}>
       <Loaded query={executors}>
@@ -51,11 +53,14 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
   const can = useCan();
   const [dialog, open] = useDialog();
   const { name } = app;
-  const resume = useChange(() => send("post", "/apps/{app}/resume", { app: name }), toastError);
+  const change = (verb: "pause" | "resume") => async (): Promise<string> => {
+    await send("post", `/apps/{app}/${verb}`, { app: name });
+    return verb === "pause" ? t("Paused {name}.", { name }) : t("Resumed {name}.", { name });
+  };
   const confirmPause = (close: () => void) => (
     <Dialog
       title={t("Pause all jobs of {name}?", { name })}
-      action={{ text: t("Pause app"), danger: true, run: () => send("post", "/apps/{app}/pause", { app: name }) }}
+      action={{ text: t("Pause app"), danger: true, run: change("pause") }}
       onClose={close}
     >
       <p>{t("No tick fires until the app is resumed, and resuming makes up for none. Open runs go on.")}</p>
@@ -74,14 +79,16 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
           {t("Alert settings")}
         </Button>
       )}
-      {can("operator", name) && (
-        <Button
-          icon={app.paused ? "resume" : "pause"}
-          onClick={() => (app.paused ? resume.mutate() : open(confirmPause))}
-        >
-          {app.paused ? t("Resume app") : t("Pause app")}
-        </Button>
-      )}
+      {can("operator", name) &&
+        (app.paused ? (
+          <ActionButton icon="resume" run={change("resume")}>
+            {t("Resume app")}
+          </ActionButton>
+        ) : (
+          <Button icon="pause" onClick={() => open(confirmPause)}>
+            {t("Pause app")}
+          </Button>
+        ))}
     </>
   );
   return (
@@ -95,13 +102,14 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
           ),
       )}
       <Table
+        label={t("Executors of {name}", { name })}
         rows={executors}
         keyOf={(it) => it.instance}
         empty={<HowToStart app={name} />}
         columns={[
           {
             head: t("Name"),
-            look: "name",
+            look: "lead",
             cell: (it) => (
               <>
                 <strong>{it.name}</strong>
@@ -117,15 +125,11 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
           {
             head: t("Load"),
             look: "tight",
-            cell: (it) => <Meter share={1 - it.free / it.slots} text={`${it.slots - it.free} / ${it.slots}`} />,
+            cell: (it) => <Load executor={it} />,
           },
-          { head: t("Handlers"), look: "wide fill", cell: (it) => <Handlers names={it.handlers} /> },
-          { head: t("Last seen"), look: "tight wide muted next", cell: (it) => <Relative at={it.last_seen} /> },
-          can("operator", name) && {
-            head: <span className="unseen">{t("Actions")}</span>,
-            look: "tight end next",
-            cell: (it) => <Drain executor={it} />,
-          },
+          { head: t("Handlers"), look: "fill", cell: (it) => <Handlers executor={it} /> },
+          { head: t("Last seen"), look: "tight muted next", cell: (it) => <Relative at={it.last_seen} /> },
+          can("operator", name) && actionsColumn((it) => <Drain executor={it} />),
         ]}
       />
       {dialog}
@@ -133,8 +137,8 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
   );
 }
 
-function Handlers({ names }: { names: string[] }) {
-  const [shown, more] = useSome(names, 16);
+function Handlers({ executor: { instance, handlers: names } }: { executor: Executor }) {
+  const [shown, more] = useSome(`handlers of ${instance}`, names, 16);
   return (
     <div className="chips">
       {shown.map((name) => (
@@ -145,20 +149,24 @@ function Handlers({ names }: { names: string[] }) {
   );
 }
 
-function Drain({ executor: { app, instance, state } }: { executor: Executor }) {
-  const verb = state === "draining" ? "undrain" : "drain";
-  const change = useChange(
-    () => send("post", `/apps/{app}/executors/{executor}/${verb}`, { app, executor: instance }),
-    toastError,
-  );
+/** One that takes no work reports no free slot, whatever it holds. */
+function Load({ executor: { state, problem, free, slots } }: { executor: Executor }) {
+  if (state === "online" && !problem) return <Meter share={1 - free / slots} text={`${slots - free} / ${slots}`} />;
+  return <span className="muted">{state === "stopped" ? "–" : t("Not reported")}</span>;
+}
+
+function Drain({ executor: { app, instance, name, state } }: { executor: Executor }) {
   if (state !== "online" && state !== "draining") return null;
+  const verb = state === "draining" ? "undrain" : "drain";
+  const run = async (): Promise<string> => {
+    await send("post", `/apps/{app}/executors/{executor}/${verb}`, { app, executor: instance });
+    return verb === "drain"
+      ? t("{name} is told to take nothing new.", { name })
+      : t("{name} is told to take work again.", { name });
+  };
   return (
-    <Button
-      title={t("A drained executor finishes what it holds, and takes nothing new.")}
-      aria-busy={change.isPending}
-      onClick={() => change.mutate()}
-    >
+    <ActionButton title={t("A drained executor finishes what it holds, and takes nothing new.")} run={run}>
       {verb === "drain" ? t("Drain") : t("Undrain")}
-    </Button>
+    </ActionButton>
   );
 }

@@ -3,7 +3,8 @@ import { nameOf, send } from "../../api/client";
 import { dateTime, iso } from "../../text/format";
 import { t } from "../../text/t";
 import { type Closable, Dialog } from "../../ui/Dialog";
-import { Field, TimeInput } from "../../ui/fields";
+import { Field } from "../../ui/fields";
+import { isTime, TimeInput } from "../../ui/TimeInput";
 import { toast } from "../../ui/Toasts";
 
 interface Props extends Closable {
@@ -14,7 +15,7 @@ interface Props extends Closable {
 export function BackfillDialog({ jobKey, range, onClose }: Props) {
   const [from, setFrom] = useState(range?.from ?? iso(Date.now() - 86_400_000));
   const [to, setTo] = useState(range?.to ?? iso(Date.now()));
-  const run = async (): Promise<void> => {
+  const run = async (): Promise<undefined> => {
     const answer = await send("post", "/apps/{app}/jobs/{name}/backfill", nameOf(jobKey), { from, to });
     if (!("queued" in answer)) return;
     const { queued, left_out, unknown } = answer;
@@ -39,7 +40,12 @@ export function BackfillDialog({ jobKey, range, onClose }: Props) {
           <TimeInput required value={from} onChange={setFrom} />
         </Field>
         <Field label={t("To")} name="to">
-          <TimeInput required value={to} onChange={setTo} />
+          <TimeInput
+            required
+            value={to}
+            problem={isTime(from) && Date.parse(to) < Date.parse(from) && t("This is before the start.")}
+            onChange={setTo}
+          />
         </Field>
       </div>
     </Dialog>

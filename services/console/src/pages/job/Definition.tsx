@@ -1,8 +1,8 @@
-import { stringify } from "yaml";
 import type { Job } from "../../api/client";
 import CodeEditor from "../../ui/CodeEditor";
 import { draftOf } from "../editor/draft";
+import { toYaml } from "../editor/yaml";
 
 export default function Definition({ job }: { job: Job }) {
-  return <CodeEditor label="YAML" language="yaml" value={stringify(draftOf(job), { lineWidth: 0 })} />;
+  return <CodeEditor label="YAML" language="yaml" value={toYaml(draftOf(job))} />;
 }

@@ -1,9 +1,9 @@
-import { nameOf, type Schema } from "../../api/client";
+import { hasCode, nameOf, type Schema } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { link } from "../../lib/router";
 import { t } from "../../text/t";
 import { Card } from "../../ui/Page";
-import { Empty, Loaded } from "../../ui/states";
+import { Empty, Loaded, useLastError } from "../../ui/states";
 import { layOut } from "./layout";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [200, 48, 264, 72];
@@ -24,6 +24,32 @@ export function Family({ jobKey }: { jobKey: string }) {
         }
       </Loaded>
     </Card>
+  );
+}
+
+interface MemberProps {
+  jobKey: string;
+  isOwn: boolean;
+  /** A job that names a child exists. Any other is known only by its parent's word. */
+  mayBeMissing: boolean;
+  corner: { left: number; top: number };
+}
+
+function Member({ jobKey, isOwn, mayBeMissing, corner }: MemberProps) {
+  const { app, name } = nameOf(jobKey);
+  const query = useGet("/apps/{app}/jobs/{name}", { app, name }, { ...SLOWLY, enabled: mayBeMissing });
+  const isMissing = hasCode(useLastError(query), "job_not_found") && mayBeMissing;
+  return (
+    <a
+      href={link(`/jobs/${jobKey}`, { tab: isMissing ? "versions" : "family" })}
+      className={isMissing ? "missing" : undefined}
+      title={jobKey}
+      aria-current={isOwn}
+      style={{ ...corner, width: WIDTH, height: HEIGHT }}
+    >
+      <small>{isMissing ? `${t("Missing")} · ${app}` : app}</small>
+      <strong>{name}</strong>
+    </a>
   );
 }
 
@@ -61,16 +87,13 @@ function Graph({ links, own }: { links: Schema["Link"][]; own: string }) {
           ))}
         </svg>
         {[...corners].map(([key, corner]) => (
-          <a
+          <Member
             key={key}
-            href={link(`/jobs/${key}`, { tab: "family" })}
-            title={key}
-            aria-current={key === own}
-            style={{ ...corner, width: WIDTH, height: HEIGHT }}
-          >
-            <small>{nameOf(key).app}</small>
-            <strong>{nameOf(key).name}</strong>
-          </a>
+            jobKey={key}
+            isOwn={key === own}
+            mayBeMissing={!links.some(({ parent }) => parent === key)}
+            corner={corner}
+          />
         ))}
       </div>
     </div>

@@ -9,11 +9,12 @@ import { iso } from "../../text/format";
 import { t } from "../../text/t";
 import { Button } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
-import { TimeInput } from "../../ui/fields";
+import { Form } from "../../ui/Form";
 import { Card } from "../../ui/Page";
+import { Pager } from "../../ui/Pager";
 import { Story } from "../../ui/Story";
 import { Empty, Loaded } from "../../ui/states";
-import { Pager } from "../../ui/Table";
+import { TimeInput } from "../../ui/TimeInput";
 import { usePreview } from "../editor/usePreview";
 import { RunTable } from "../runs/RunTable";
 import { BackfillDialog } from "./BackfillDialog";
@@ -109,13 +110,7 @@ function Explanation({ jobKey, job, tick, cell, at }: ExplanationProps) {
     : skipped && { from: skipped.from, to: skipped.through };
   const mayBackfill = range && job?.schedule && !job.schedule.delay && can("operator", job.app);
   const question = (
-    <form
-      className="row"
-      onSubmit={(event) => {
-        event.preventDefault();
-        setQuery({ cursor, at: typed, tick: null });
-      }}
-    >
+    <Form className="row question" onSubmit={() => setQuery({ cursor, at: typed, tick: null })}>
       <TimeInput required aria-label={t("Time to explain")} value={typed} onChange={setTyped} />
       <Button type="submit">{t("Explain")}</Button>
       {(tick || at) && (
@@ -123,7 +118,7 @@ function Explanation({ jobKey, job, tick, cell, at }: ExplanationProps) {
           {t("Latest")}
         </Button>
       )}
-    </form>
+    </Form>
   );
   return (
     <Card

@@ -1,20 +1,21 @@
 import { lazy, Suspense } from "react";
-import { hasCode, ifMatch, type Job, keyOf, nameOf, send } from "../../api/client";
+import { hasCode, type Job, keyOf, nameOf } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
-import { go, jobLink, link, runLink, useLocation } from "../../lib/router";
-import { dateTime, scheduleInWords } from "../../text/format";
+import { jobLink, link, runLink, useLocation } from "../../lib/router";
+import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
-import { Dialog, useDialog } from "../../ui/Dialog";
+import { useDialog } from "../../ui/Dialog";
 import { Reason, Relative, Status } from "../../ui/marks";
 import { Facts, Page } from "../../ui/Page";
+import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
 import { Loaded, Loading, Note, useLastError } from "../../ui/states";
-import { toast } from "../../ui/Toasts";
-import { PauseButton } from "../jobs/actions";
 import { Handler, NextRun } from "../jobs/JobsPage";
+import { PauseButton } from "../jobs/PauseButton";
 import { RunDialog } from "../runs/RunDialog";
 import { BackfillDialog } from "./BackfillDialog";
+import { DeleteDialog } from "./DeleteDialog";
 import { Family } from "./Family";
 import { History } from "./History";
 import { Versions } from "./Versions";
@@ -48,7 +49,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
       ) : (
         <Loaded query={query}>{(job) => <Summary job={job} />}</Loaded>
       )}
-      <nav className="tabs">
+      <nav className="tabs" aria-label={t("View")}>
         {tabLink(undefined, t("Timeline"))}
         {job && tabLink("definition", t("Definition"))}
         {job && tabLink("family", t("Family"))}
@@ -64,6 +65,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
 
 function Summary({ job }: { job: Job }) {
   const { state, schedule } = job;
+  const clusterZone = useClusterZone();
   const last = state?.last_run;
   const open = [
     state?.running && t("{n} running", { n: state.running }),
@@ -75,17 +77,7 @@ function Summary({ job }: { job: Job }) {
     <>
       <Facts
         items={[
-          [
-            t("Schedule"),
-            <>
-              {scheduleInWords(schedule)}
-              {schedule?.cron && (
-                <small>
-                  <code>{schedule.cron}</code> {schedule.tz}
-                </small>
-              )}
-            </>,
-          ],
+          [t("Schedule"), <ScheduleText key="schedule" schedule={schedule} clusterZone={clusterZone} />],
           [t("Next run"), <NextRun key="next" job={job} />],
           [
             t("Last result"),
@@ -133,20 +125,6 @@ function Actions({ job }: { job: Job }) {
   const can = useCan();
   const [dialog, open] = useDialog();
   const key = keyOf(job);
-  const remove = async (): Promise<void> => {
-    await send("delete", "/apps/{app}/jobs/{name}", nameOf(key), undefined, ifMatch(job.revision));
-    toast(t("Deleted {name}.", { name: key }));
-    go("#/jobs");
-  };
-  const confirmDelete = (close: () => void) => (
-    <Dialog
-      title={t("Delete {name}?", { name: key })}
-      action={{ text: t("Delete"), danger: true, run: remove }}
-      onClose={close}
-    >
-      <p>{t("Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.")}</p>
-    </Dialog>
-  );
   return (
     <>
       {can("operator", job.app) && (
@@ -168,7 +146,13 @@ function Actions({ job }: { job: Job }) {
         </LinkButton>
       )}
       {can("editor") && <LinkButton icon="copy" label={t("Copy")} href={jobLink(key, "/copy")} />}
-      {can("editor", job.app) && <Button icon="trash" label={t("Delete")} onClick={() => open(confirmDelete)} />}
+      {can("editor", job.app) && (
+        <Button
+          icon="trash"
+          label={t("Delete")}
+          onClick={() => open((close) => <DeleteDialog job={job} onClose={close} />)}
+        />
+      )}
       {dialog}
     </>
   );

@@ -1,8 +1,8 @@
-import { useState } from "react";
 import { type Job, keyOf } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { jobLink, link, runLink, useLocation } from "../../lib/router";
+import { useSelection } from "../../lib/selection";
 import { LANGUAGES, STATUSES } from "../../text/codes";
 import { dateTime, scheduleInWords } from "../../text/format";
 import { t, word } from "../../text/t";
@@ -11,43 +11,51 @@ import { useDialog } from "../../ui/Dialog";
 import { AppFilter, SelectFilter, TextFilter } from "../../ui/filters";
 import { Badge, JobName, Relative } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
+import { Pager } from "../../ui/Pager";
+import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
 import { Empty, Loaded } from "../../ui/states";
-import { type Column, Pager, Table } from "../../ui/Table";
+import { actionsColumn, type Column, Table } from "../../ui/Table";
 import { RunDialog } from "../runs/RunDialog";
-import { BulkBar, PauseButton } from "./actions";
+import { BulkBar } from "./BulkBar";
+import { PauseButton } from "./PauseButton";
 
 const RECENT = 16;
 
 export function JobsPage() {
   const { app, q, paused, cursor } = useLocation().query;
-  const jobs = useGet("/jobs", { app, q, paused, cursor, recent: RECENT, limit: 50 }, { keep: true });
+  const filter = { app, q, paused };
+  const jobs = useGet("/jobs", { ...filter, cursor, recent: RECENT, limit: 50 }, { keep: true });
   const can = useCan();
   const [dialog, open] = useDialog();
-  const [picked, setPicked] = useState<string[]>([]);
+  const [chosen, choose] = useSelection(link("/jobs", filter));
+  const clusterZone = useClusterZone();
 
   const operable = jobs.data?.items.filter((job) => can("operator", job.app)).map(keyOf) ?? [];
-  // Only what is in sight is acted on.
-  const chosen = operable.filter((key) => picked.includes(key));
   const box = (label: string, keys: string[]) => (
     <input
       type="checkbox"
       aria-label={label}
-      checked={keys.every((key) => chosen.includes(key))}
+      checked={keys.every((key) => chosen.has(key))}
       onChange={({ target }) =>
-        setPicked(target.checked ? [...chosen, ...keys] : chosen.filter((key) => !keys.includes(key)))
+        choose(target.checked ? [...chosen, ...keys] : [...chosen].filter((key) => !keys.includes(key)))
       }
     />
   );
 
   const columns: (Column<Job> | false)[] = [
     operable.length > 0 && {
-      head: box(t("Select all on this page"), operable),
-      look: "tight",
+      head: (
+        <>
+          {box(t("Select all on this page"), operable)}
+          <span className="unseen">{t("Select all on this page")}</span>
+        </>
+      ),
+      look: "tight pick",
       cell: (job) => can("operator", job.app) && box(t("Select {name}", { name: keyOf(job) }), [keyOf(job)]),
     },
     {
       head: t("Job"),
-      look: "grow",
+      look: "lead grow",
       cell: (job) => (
         <>
           <JobName jobKey={keyOf(job)} />
@@ -57,11 +65,10 @@ export function JobsPage() {
     },
     {
       head: t("Schedule"),
-      look: "wide",
+      look: "bare own-line",
       cell: ({ schedule }) => (
-        <div className="clip" title={schedule?.cron ?? undefined}>
-          {scheduleInWords(schedule)}
-          <small>{schedule?.tz}</small>
+        <div className="clip" title={scheduleInWords(schedule)}>
+          <ScheduleText schedule={schedule} clusterZone={clusterZone} />
         </div>
       ),
     },
@@ -74,7 +81,7 @@ export function JobsPage() {
         </div>
       ),
     },
-    { head: t("Recent runs"), look: "tight", cell: (job) => <Strip job={job} /> },
+    { head: t("Recent runs"), look: "tight bare", cell: (job) => <Strip job={job} /> },
     {
       head: t("Next run"),
       look: "tight next",
@@ -89,10 +96,8 @@ export function JobsPage() {
         </>
       ),
     },
-    can("operator") && {
-      head: <span className="unseen">{t("Actions")}</span>,
-      look: "tight end wide",
-      cell: (job) => (
+    can("operator") &&
+      actionsColumn((job) => (
         <>
           {can("operator", job.app) && (
             <>
@@ -109,8 +114,7 @@ export function JobsPage() {
             <LinkButton look="quiet" icon="copy" label={t("Copy")} href={jobLink(keyOf(job), "/copy")} />
           )}
         </>
-      ),
-    },
+      )),
   ];
 
   const create = can("editor") && (
@@ -147,11 +151,19 @@ export function JobsPage() {
       </div>
       <Card flush>
         <Loaded query={jobs}>
-          {({ items }) => <Table rows={items} keyOf={keyOf} columns={columns} empty={empty} />}
+          {({ items }) => <Table label={t("Jobs")} rows={items} keyOf={keyOf} columns={columns} empty={empty} />}
         </Loaded>
       </Card>
       <Pager next={jobs.data?.next_cursor} />
-      {chosen.length > 0 && <BulkBar keys={chosen} onKeep={setPicked} />}
+      {chosen.size > 0 && (
+        <BulkBar
+          keys={[...chosen]}
+          filter={filter}
+          hasOtherPages={Boolean(cursor || jobs.data?.next_cursor)}
+          unseen={chosen.size - operable.filter((key) => chosen.has(key)).length}
+          onChoose={choose}
+        />
+      )}
       {dialog}
     </Page>
   );

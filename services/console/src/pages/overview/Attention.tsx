@@ -1,15 +1,15 @@
-import type { Schema } from "../../api/client";
-import { useGet } from "../../api/hooks";
+import { hasFailed, type Schema } from "../../api/client";
+import { SLOWLY, useGet } from "../../api/hooks";
 import { language } from "../../lib/preferences";
 import { link, runLink } from "../../lib/router";
 import { ALERT_KINDS } from "../../text/codes";
 import { t } from "../../text/t";
 import { Icon } from "../../ui/Icon";
-import { Badge, JobName } from "../../ui/marks";
+import { List } from "../../ui/List";
+import { Badge, JobName, Relative } from "../../ui/marks";
 import { Card } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
 import { Empty, Loaded, Note } from "../../ui/states";
-import { useSome } from "../../ui/Table";
 
 type Trouble = Schema["Finding"];
 
@@ -24,6 +24,16 @@ const rank = ({ severity, code }: Trouble): number =>
 const UNHEARD = "alerts_reach_nobody";
 
 const useDoctor = (app?: string) => useGet("/doctor", { app, lang: language.get() }, { everyMs: 10_000, keep: true });
+
+export function PausedApps({ app }: { app?: string }) {
+  const apps = useGet("/apps", {}, SLOWLY).data?.items.filter(({ name, paused }) => paused && (!app || name === app));
+  return apps?.map(({ name }) => (
+    <Note key={name} tone="warning">
+      <strong>{t("{name} is paused, so none of its jobs fires.", { name })}</strong>{" "}
+      <a href={link("/executors", { app: name })}>{t("Open the app")}</a>
+    </Note>
+  ));
+}
 
 /** Apart from the other findings, which would push it out of sight just when it matters. */
 export function Unheard({ app }: { app?: string }) {
@@ -52,6 +62,13 @@ export function Attention({ app }: { app?: string }) {
   const mentioned = new Set(findings.map(subject));
   const alerts = notices.map(troubleOf).filter((it) => (!app || it.app === app) && !mentioned.has(subject(it)));
   const troubles = [...findings, ...alerts].sort((a, b) => rank(a) - rank(b));
+  // Several findings can have one code and one subject.
+  const seen = new Map<string, number>();
+  const numbered = troubles.map((it) => {
+    const kind = `${it.code} ${subject(it)}`;
+    seen.set(kind, (seen.get(kind) ?? 0) + 1);
+    return { ...it, place: seen.get(kind) };
+  });
   const badge = troubles[0] && (
     <Badge tone={troubles[0].severity}>
       {troubles.length}
@@ -61,15 +78,22 @@ export function Attention({ app }: { app?: string }) {
   return (
     <Card title={t("Needs attention")} badge={badge} flush>
       <Loaded query={doctor}>
-        {() =>
-          troubles.length ? (
-            <Troubles troubles={troubles} />
-          ) : (
-            <Empty icon="succeeded" title={t("All is well")}>
-              {t("No job is failing or late, and the cluster is healthy.")}
-            </Empty>
-          )
-        }
+        {() => (
+          <List
+            label={t("Needs attention")}
+            rows={numbered}
+            keyOf={(it) => `${it.code} ${subject(it)} ${it.place}`}
+            look="trouble"
+            atFirst={10}
+            empty={
+              <Empty icon="succeeded" title={t("All is well")}>
+                {t("No job is failing or late, and the cluster is healthy.")}
+              </Empty>
+            }
+          >
+            {(trouble) => <Item trouble={trouble} />}
+          </List>
+        )}
       </Loaded>
     </Card>
   );
@@ -86,35 +110,45 @@ function Subject({ code, app, job }: Pick<Trouble, "code" | "app" | "job">) {
   );
 }
 
-function Troubles({ troubles }: { troubles: Trouble[] }) {
-  const [shown, more] = useSome(
-    troubles.map((trouble, place) => ({ ...trouble, place })),
-    4,
+const MOST_COUNTED = 20;
+
+/** When the job last failed, and how often it has since its last success. */
+function Streak({ jobKey }: { jobKey: string }) {
+  const page = useGet("/runs", { job: jobKey, limit: MOST_COUNTED }, SLOWLY).data;
+  const runs = page?.items ?? [];
+  const success = runs.findIndex(({ status }) => status === "succeeded");
+  const failures = runs.slice(0, success < 0 ? undefined : success).filter(hasFailed);
+  const [at, n] = [failures[0]?.ended_at, failures.length];
+  if (!at) return null;
+  return (
+    <span className="muted">
+      <Relative at={at} /> ·{" "}
+      {success < 0 && page?.next_cursor
+        ? t("{n} or more failures in a row", { n })
+        : t("{n} failure|{n} failures in a row", { n })}
+    </span>
   );
+}
+
+function Item({ trouble: { severity, code, app, job, run_id, cause, cure } }: { trouble: Trouble }) {
   return (
     <>
-      <ul className="list">
-        {shown.map(({ severity, code, app, job, run_id, cause, cure, place }) => (
-          <li key={place} className={`trouble tone-${severity}`}>
-            <span role="img" aria-label={severity === "error" ? t("Error") : t("Warning")}>
-              <Icon name={severity} />
-            </span>
-            <div>
-              <p>
-                <Prose text={cause} runs={[run_id]} />
-              </p>
-              <p className="hint">
-                <Prose text={cure} runs={[run_id]} />
-              </p>
-            </div>
-            <div className="links">
-              <Subject code={code} app={app} job={job} />
-              {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
-            </div>
-          </li>
-        ))}
-      </ul>
-      {more}
+      <span className={`tone-${severity}`} role="img" aria-label={severity === "error" ? t("Error") : t("Warning")}>
+        <Icon name={severity} />
+      </span>
+      <div>
+        <p>
+          <Prose text={cause} runs={[run_id]} />
+        </p>
+        <p className="hint">
+          <Prose text={cure} runs={[run_id]} />
+        </p>
+      </div>
+      <div className="links">
+        <Subject code={code} app={app} job={job} />
+        {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
+        {job && (code === "failing" || code === "failed") && <Streak jobKey={`${app}/${job}`} />}
+      </div>
     </>
   );
 }

@@ -7,10 +7,11 @@ import { count, duration, iso, period } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Segments } from "../../ui/Button";
 import { AppFilter } from "../../ui/filters";
+import { List } from "../../ui/List";
 import { JobName, Relative } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
-import { Attention, Unheard } from "./Attention";
+import { Attention, PausedApps, Unheard } from "./Attention";
 import { BarChart } from "./BarChart";
 
 const MINUTE = 60_000;
@@ -52,6 +53,7 @@ export function OverviewPage() {
         </>
       }
     >
+      <PausedApps app={app} />
       <Unheard app={app} />
       <Figures app={app} from={from} tallies={tallies} />
       <div className="split">
@@ -153,22 +155,26 @@ function Upcoming({ app }: { app?: string }) {
   return (
     <Card title={t("Up next")} flush>
       <Loaded query={upcoming}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <Empty icon="jobs" title={t("Nothing is scheduled")}>
-              {t("Jobs appear here once they have a schedule and are not paused.")}
-            </Empty>
-          ) : (
-            <ul className="list upcoming">
-              {items.map(({ job, at }) => (
-                <li key={job}>
-                  <JobName jobKey={job} />
-                  <Relative at={at} />
-                </li>
-              ))}
-            </ul>
-          )
-        }
+        {({ items }) => (
+          <List
+            label={t("Up next")}
+            rows={items}
+            keyOf={({ job }) => job}
+            look="upcoming"
+            empty={
+              <Empty icon="jobs" title={t("Nothing is scheduled")}>
+                {t("Jobs appear here once they have a schedule and are not paused.")}
+              </Empty>
+            }
+          >
+            {({ job, at }) => (
+              <>
+                <JobName jobKey={job} />
+                <Relative at={at} />
+              </>
+            )}
+          </List>
+        )}
       </Loaded>
     </Card>
   );

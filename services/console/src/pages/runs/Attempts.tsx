@@ -6,7 +6,7 @@ import { Button } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
 import { Elapsed, Meter, Reason, Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
-import { Table, useSome } from "../../ui/Table";
+import { actionsColumn, Table } from "../../ui/Table";
 
 type Attempt = Schema["Attempt"];
 
@@ -20,10 +20,7 @@ export function Attempts({ run }: { run: Run }) {
   const percent = (ms: number): string => `${(100 * ms) / span}%`;
   // Among many shards, the ones to look at are those that have not succeeded.
   const rank = (attempt: Attempt): number => Number(run.attempts.length > FEW && attempt.status === "succeeded");
-  const [rows, more] = useSome(
-    run.attempts.toSorted((a, b) => rank(a) - rank(b) || a.shard - b.shard || a.number - b.number),
-    FEW,
-  );
+  const rows = run.attempts.toSorted((a, b) => rank(a) - rank(b) || a.shard - b.shard || a.number - b.number);
   const done = new Set(run.attempts.filter(({ status }) => status === "succeeded").map(({ shard }) => shard)).size;
   const details = (attempt: Attempt) => (close: () => void) => (
     <Dialog
@@ -39,17 +36,18 @@ export function Attempts({ run }: { run: Run }) {
   return (
     <Card title={t("Attempts")} actions={shards} flush>
       <Table
+        label={t("Attempts")}
+        atFirst={FEW}
         rows={rows}
         keyOf={({ shard, number }) => `${shard} ${number}`}
         columns={[
           run.shards > 1 && { head: t("Shard"), look: "tight", cell: (it) => it.shard },
           { head: "#", look: "tight", cell: (it) => it.number },
-          { head: t("Status"), look: "tight", cell: (it) => <Status status={it.status} /> },
-          { head: t("Executor"), look: "tight wide", cell: (it) => it.executor },
+          { head: t("Status"), look: "tight bare", cell: (it) => <Status status={it.status} /> },
+          { head: t("Executor"), look: "tight", cell: (it) => it.executor },
           { head: t("Duration"), look: "tight end", cell: (it) => <Elapsed from={it.started_at} to={it.ended_at} /> },
           run.attempts.length > 1 && {
             head: t("When"),
-            look: "wide",
             cell: (it) => (
               <div className={`span tone-${it.status}`}>
                 <i
@@ -71,14 +69,11 @@ export function Attempts({ run }: { run: Run }) {
                 message.slice(0, 300) || (reason && <Reason reason={reason} />)
               ),
           },
-          {
-            head: <span className="unseen">{t("Details")}</span>,
-            look: "tight end",
-            cell: (it) => <Button look="quiet" icon="info" label={t("Details")} onClick={() => open(details(it))} />,
-          },
+          actionsColumn((it) => (
+            <Button look="quiet" icon="info" label={t("Details")} onClick={() => open(details(it))} />
+          )),
         ]}
       />
-      {more}
       {dialog}
     </Card>
   );

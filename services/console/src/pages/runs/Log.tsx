@@ -1,27 +1,21 @@
-import { useDeferredValue, useLayoutEffect, useMemo, useRef, useState } from "react";
-import { hasCode, isOpen, type Run } from "../../api/client";
-import { useChange } from "../../api/hooks";
-import { dateTime } from "../../text/format";
+import { useDeferredValue, useMemo, useState } from "react";
+import { hasCode, hasFailed, isOpen, type Run } from "../../api/client";
 import { t } from "../../text/t";
-import { Button } from "../../ui/Button";
+import { ActionButton } from "../../ui/ActionButton";
 import { Check, type Options, Select } from "../../ui/fields";
 import { Search } from "../../ui/filters";
 import { Card } from "../../ui/Page";
-import { ErrorNote, Note, toastError } from "../../ui/states";
-import { finder, type Line } from "./lines";
+import { ErrorNote, Note } from "../../ui/states";
+import { LogWindow } from "./LogWindow";
+import { errorLine, finder } from "./lines";
 import { downloadLog, useLog } from "./useLog";
-
-const LINE_PX = 20;
-const MOST_VISIBLE = 28;
-const SPARE = 20;
 
 export function Log({ run }: { run: Run }) {
   const { lines, state, error } = useLog(run.id);
   const [typed, setTyped] = useState("");
   const [shard, setShard] = useState("");
   const [isFollowing, setFollowing] = useState(isOpen(run));
-  const [marked, setMarked] = useState<{ number: number }>();
-  const download = useChange(() => downloadLog(run), toastError);
+  const [picked, setPicked] = useState<{ number: number }>();
 
   const search = useDeferredValue(typed);
   const pattern = useMemo(() => (search ? finder(search) : undefined), [search]);
@@ -30,6 +24,18 @@ export function Log({ run }: { run: Run }) {
     if (!total || (!pattern && !shard)) return kept;
     return kept.filter((line) => (!shard || line.shard === Number(shard)) && (!pattern || pattern.test(line.text)));
   }, [kept, total, pattern, shard]);
+
+  // Until the reader picks a line or scrolls in a running log, a failed run is shown at its error.
+  const [hasScrolled, setScrolled] = useState(false);
+  const failed = hasFailed(run) && !hasScrolled ? run.attempts.findLast(hasFailed) : undefined;
+  const culprit = failed && state !== "reading" ? errorLine(kept, failed) : undefined;
+  const marked = useMemo(() => picked ?? (culprit ? { number: culprit } : undefined), [picked, culprit]);
+  const follows = isFollowing && !pattern && !(culprit && !picked);
+  const follow = (on: boolean): void => {
+    setFollowing(on);
+    setScrolled(true);
+    if (on) setTyped("");
+  };
 
   const shards: Options = Array.from({ length: run.shards }, (_, shard) => [`${shard}`, t("Shard {shard}", { shard })]);
   const tally =
@@ -47,16 +53,16 @@ export function Log({ run }: { run: Run }) {
           options={[["", t("All shards")], ...shards]}
         />
       )}
-      <Check checked={isFollowing} onChange={setFollowing}>
+      <Check checked={follows} onChange={follow}>
         {t("Follow")}
       </Check>
-      <Button icon="download" label={t("Download")} aria-busy={download.isPending} onClick={() => download.mutate()} />
+      <ActionButton icon="download" label={t("Download")} run={() => downloadLog(run)} />
     </>
   );
   const showInContext = (number: number): void => {
     setTyped("");
     setFollowing(false);
-    setMarked({ number });
+    setPicked({ number });
   };
   const nothing = total
     ? t("No line matches.")
@@ -77,92 +83,18 @@ export function Log({ run }: { run: Run }) {
       {shown.length === 0 ? (
         <p className="log nothing">{nothing}</p>
       ) : (
-        <Window
+        <LogWindow
+          key={`${shard} ${search}`}
           lines={shown}
           pattern={pattern}
           marked={marked}
           isComplete={state === "complete"}
           withAttempts={run.attempts.length > 1}
-          isFollowing={isFollowing}
-          onLeaveEnd={() => setFollowing(false)}
+          isFollowing={follows}
+          onLeaveEnd={() => follows && follow(false)}
           onPick={showInContext}
         />
       )}
     </Card>
   );
-}
-
-interface WindowProps {
-  lines: Line[];
-  pattern?: RegExp;
-  marked?: { number: number };
-  isComplete: boolean;
-  withAttempts: boolean;
-  isFollowing: boolean;
-  onLeaveEnd(): void;
-  onPick(number: number): void;
-}
-
-/** Only the lines in sight are in the page. */
-function Window({ lines, pattern, marked, isComplete, withAttempts, isFollowing, onLeaveEnd, onPick }: WindowProps) {
-  const ref = useRef<HTMLDivElement>(null);
-  const [top, setTop] = useState(0);
-  const scrollTo = (line: number): void => {
-    if (!ref.current) return;
-    ref.current.scrollTop = line * LINE_PX;
-    setTop(ref.current.scrollTop);
-  };
-  // biome-ignore lint/correctness/useExhaustiveDependencies: only a new search or mark moves the view
-  useLayoutEffect(() => {
-    scrollTo(marked && !pattern ? lines.findIndex((line) => line.number === marked.number) - 10 : 0);
-  }, [pattern, marked]);
-  useLayoutEffect(() => {
-    if (isFollowing) scrollTo(lines.length);
-  });
-
-  const first = Math.max(0, Math.min(Math.floor(top / LINE_PX), lines.length - MOST_VISIBLE) - SPARE);
-  const digits = String(lines.at(-1)?.number).length;
-  return (
-    <div
-      ref={ref}
-      className="log"
-      role="log"
-      aria-live="off"
-      aria-busy={!isComplete}
-      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-      tabIndex={0}
-      style={{ maxHeight: MOST_VISIBLE * LINE_PX }}
-      onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) => {
-        if (scrollTop < top && scrollTop + clientHeight < scrollHeight - LINE_PX) onLeaveEnd();
-        setTop(scrollTop);
-      }}
-    >
-      <div style={{ height: lines.length * LINE_PX, paddingTop: first * LINE_PX }}>
-        {lines.slice(first, first + MOST_VISIBLE + 2 * SPARE).map(({ number, at, shard, attempt, source, text }) => (
-          <div key={number} className={`line ${source} ${number === marked?.number ? "marked" : ""}`}>
-            <button
-              type="button"
-              style={{ width: `${digits}ch` }}
-              tabIndex={pattern ? 0 : -1}
-              title={t("Show among its neighbours")}
-              onClick={() => onPick(number)}
-            >
-              {number}
-            </button>
-            <time title={at}>{dateTime(at).slice(11)}</time>
-            {withAttempts && (
-              <b title={t("Shard {shard}, attempt {number}", { shard, number: attempt })}>{`${shard}#${attempt}`}</b>
-            )}
-            <span>{pattern ? highlight(text, pattern) : text}</span>
-          </div>
-        ))}
-      </div>
-    </div>
-  );
-}
-
-function highlight(text: string, pattern: RegExp) {
-  const parts = text.split(pattern, 100).map((part, place) => ({ part, place }));
-  const rest = text.slice(parts.reduce((length, { part }) => length + part.length, 0));
-  return [...parts.map(({ part, place }) => (place % 2 ? <mark key={place}>{part}</mark> : part)), rest];
 }

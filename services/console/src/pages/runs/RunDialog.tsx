@@ -1,14 +1,12 @@
 import { useRef, useState } from "react";
 import { type Job, keyOf, nameOf, type Run, send } from "../../api/client";
 import { useGet } from "../../api/hooks";
+import { randomKey } from "../../lib/random";
 import { go, runLink } from "../../lib/router";
 import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
 import { type Closable, Dialog } from "../../ui/Dialog";
 import { Check, Field, Input, type Options, Select, TextArea } from "../../ui/fields";
-
-/** `crypto.randomUUID` is missing on pages that are served without TLS. */
-const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** Runs a job by hand, or with `earlier` repeats one of its runs. */
 export function RunDialog({ job, earlier, onClose }: { job: Job; earlier?: Run } & Closable) {
@@ -26,7 +24,7 @@ export function RunDialog({ job, earlier, onClose }: { job: Job; earlier?: Run }
 
   // Sending the same request again, after its answer was lost, must not start a second run.
   const sent = useRef({ text: "", key: "" });
-  const run = async (): Promise<void> => {
+  const run = async (): Promise<undefined> => {
     const body = {
       params: params === (job.params ?? "") ? undefined : params,
       executor: executor || undefined,

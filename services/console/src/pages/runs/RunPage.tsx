@@ -42,22 +42,22 @@ export function RunPage({ id }: { id: string }) {
       <Loaded query={query}>
         {(run) => (
           <>
-            <Summary run={run} />
             {run.warnings?.map((warning) => (
               <Note key={warning.code} tone="warning">
                 <Reason reason={warning} />
               </Note>
             ))}
             <div className="run">
+              <Summary run={run} />
+              {run.status !== "skipped" && (
+                <div className="stack">
+                  <Log run={run} />
+                  {run.attempts.length > 0 && <Attempts run={run} />}
+                </div>
+              )}
               <Card title={t("What happened")}>
                 <Loaded query={why}>{(why) => <Story why={why} runId={id} />}</Loaded>
               </Card>
-              {run.status !== "skipped" && (
-                <div className="stack">
-                  {run.attempts.length > 0 && <Attempts run={run} />}
-                  <Log run={run} />
-                </div>
-              )}
             </div>
           </>
         )}
@@ -136,7 +136,10 @@ function Actions({ run }: { run: Run }) {
 
 function KillDialog({ id, onClose }: { id: string } & Closable) {
   const [force, setForce] = useState(false);
-  const run = () => send("post", "/runs/{id}/kill", { id }, { force });
+  const run = async (): Promise<string> => {
+    await send("post", "/runs/{id}/kill", { id }, { force });
+    return t("The run has been told to stop.");
+  };
   return (
     <Dialog title={t("Kill this run?")} action={{ text: t("Kill"), danger: true, run }} onClose={onClose}>
       <p>{t("Its handlers are told to stop, and it is not retried. It stays running until they have stopped.")}</p>

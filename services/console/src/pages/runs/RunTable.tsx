@@ -22,13 +22,14 @@ export function RunTable({ runs, withJob, empty }: { runs: Run[]; withJob?: bool
   const executors = (run: Run): string => [...new Set(run.attempts.map((attempt) => attempt.executor))].join(", ");
   return (
     <Table
+      label={t("Runs")}
       rows={runs}
       keyOf={(run) => run.id}
       empty={empty}
       columns={[
         {
           head: t("Status"),
-          look: "tight",
+          look: "tight bare",
           cell: (run) => (
             <a className="whole-row" href={runLink(run.id)}>
               <Status status={run.status} />
@@ -38,14 +39,18 @@ export function RunTable({ runs, withJob, empty }: { runs: Run[]; withJob?: bool
         },
         Boolean(withJob) && {
           head: t("Job"),
-          look: "job",
+          look: "lead job",
           cell: (run) => <JobName jobKey={`${run.app}/${run.job}`} />,
         },
         { head: t("Due"), look: "tight", cell: (run) => <Time at={run.scheduled_at ?? run.created_at} /> },
-        { head: t("Duration"), look: `tight end ${withJob ? "wide" : ""}`, cell: (run) => <RunLength run={run} /> },
-        { head: t("Cause"), look: "tight wide muted", cell: (run) => word(CAUSES, run.cause) },
-        { head: t("Executor"), look: "widest muted", cell: (run) => <div className="clip">{executors(run)}</div> },
-        { head: t("Result"), look: "grow wide", cell: (run) => <Result run={run} /> },
+        { head: t("Duration"), look: "tight end", cell: (run) => <RunLength run={run} /> },
+        { head: t("Cause"), look: "tight muted", cell: (run) => word(CAUSES, run.cause) },
+        {
+          head: t("Executor"),
+          look: "widest muted",
+          cell: (run) => executors(run) && <div className="clip">{executors(run)}</div>,
+        },
+        { head: t("Result"), look: "grow", cell: (run) => <Result run={run} /> },
       ]}
     />
   );

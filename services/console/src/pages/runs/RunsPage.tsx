@@ -1,28 +1,37 @@
-import { keyOf } from "../../api/client";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { get, keyOf } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
+import { periodMs } from "../../lib/period";
 import { runLink, setQuery, useLocation } from "../../lib/router";
 import { STATUSES } from "../../text/codes";
+import { iso } from "../../text/format";
 import { t } from "../../text/t";
 import { Button } from "../../ui/Button";
-import { optionsOf, TimeInput } from "../../ui/fields";
-import { AppFilter, SelectFilter, TextFilter } from "../../ui/filters";
+import { optionsOf, Select } from "../../ui/fields";
+import { AppFilter, SelectFilter, TextFilter, TimeFilter } from "../../ui/filters";
 import { Card, Page } from "../../ui/Page";
+import { Pager } from "../../ui/Pager";
 import { Empty, Loaded } from "../../ui/states";
-import { Pager } from "../../ui/Table";
 import { RunTable } from "./RunTable";
 
 const JOB_NAME = /^([\w-]{1,64}\/)?[\w-]{1,64}$/;
 const RUN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 export function RunsPage() {
-  const { app, job, status, from, to, cursor } = useLocation().query;
+  const { app, job, status, from, to, last, cursor } = useLocation().query;
   const mayMatch = !job || JOB_NAME.test(job);
-  const runs = useGet(
-    "/runs",
-    { app, job, status, from, to, cursor, limit: 50 },
-    { keep: mayMatch, enabled: mayMatch },
-  );
-  const clear = (app || job || status || from || to) && <a href="#/runs">{t("Clear the filters")}</a>;
+  const filter = { app, job, status, from, to, cursor, limit: 50 };
+  const lastMs = periodMs(last ?? "");
+  const runs = useQuery({
+    queryKey: ["/runs", filter, lastMs],
+    // "The last hour" moves on with each poll.
+    queryFn: ({ signal }) =>
+      get("/runs", lastMs ? { ...filter, from: iso(Math.max(0, Date.now() - lastMs)) } : filter, signal),
+    refetchInterval: 3000,
+    placeholderData: keepPreviousData,
+    enabled: mayMatch,
+  });
+  const clear = (app || job || status || from || to || last) && <a href="#/runs">{t("Clear the filters")}</a>;
   const empty =
     job && RUN_ID.test(job) ? (
       <Empty icon="runs" title={job}>
@@ -40,11 +49,19 @@ export function RunsPage() {
         <TextFilter name="job" label={t("Job or run ID")} />
         <AppFilter />
         <SelectFilter name="status" label={t("Status")} options={[["", t("Any status")], ...optionsOf(STATUSES)]} />
-        <div className="row range">
-          <TimeInput aria-label={t("From")} value={from} onChange={(from) => setQuery({ from })} />
-          <span className="muted">–</span>
-          <TimeInput aria-label={t("To")} value={to} onChange={(to) => setQuery({ to })} />
-        </div>
+        <Select
+          aria-label={t("Time range")}
+          value={last}
+          options={[
+            ["", from || to ? t("Chosen times") : t("Any time")],
+            ["1h", t("Last hour")],
+            ["1d", t("Last day")],
+            ["7d", t("Last week")],
+          ]}
+          onChange={(last) => setQuery({ last, from: null, to: null })}
+        />
+        <TimeFilter name="from" label={t("From")} also={{ last: null }} />
+        <TimeFilter name="to" label={t("To")} also={{ last: null }} />
       </div>
       <Card flush>
         {mayMatch ? (
@@ -53,7 +70,7 @@ export function RunsPage() {
           empty
         )}
       </Card>
-      <Pager next={runs.data?.next_cursor} back={t("Newer")} onward={t("Older")} />
+      <Pager next={mayMatch ? runs.data?.next_cursor : null} back={t("Newer")} onward={t("Older")} />
     </Page>
   );
 }

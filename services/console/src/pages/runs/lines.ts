@@ -2,8 +2,12 @@ import type { Schema } from "../../api/client";
 
 export type Line = Schema["LogEntry"] & { number: number };
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
-const COLOUR = /\u001b\[[\d;]*m/g;
+/** A terminal's codes: for colours and the cursor, for titles and links, the short ones, and lone controls. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
+const CODES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]|[\x00-\x08\x0e-\x1f\x7f]/g;
+
+/** A progress bar draws its line again after each carriage return, and a terminal shows the last drawing. */
+const lastDrawn = (line: string): string => (line.includes("\r") ? (line.split("\r").findLast(Boolean) ?? "") : line);
 
 /** The end of a log. The limits bound memory, and keep the scrolled height within what browsers can lay out. */
 export class Lines {
@@ -19,9 +23,10 @@ export class Lines {
   add(entries: Schema["LogEntry"][]): void {
     for (const { at, shard, attempt, source, text: whole } of entries) {
       for (const text of whole
-        .replace(COLOUR, "")
+        .replace(CODES, "")
         .replace(/\r?\n$/, "")
-        .split(/\r?\n/)) {
+        .split(/\r?\n/)
+        .map(lastDrawn)) {
         this.kept.push({ at, shard, attempt, source, text, number: ++this.total });
         this.characters += text.length;
       }
@@ -32,6 +37,16 @@ export class Lines {
     }
     this.kept.splice(0, dropped);
   }
+}
+
+const ALARMING = /error|exception|fatal|panic|错误|异常|失败/i;
+const NEAR_THE_END = 200;
+
+/** The number of the line that most likely says why an attempt failed: its last alarming one, or else its last. */
+export function errorLine(lines: Line[], { shard, number }: { shard: number; number: number }): number | undefined {
+  const end = lines.filter((line) => line.shard === shard && line.attempt === number).slice(-NEAR_THE_END);
+  // The frames of a stack trace are indented, and often name an error too.
+  return (end.findLast(({ text }) => ALARMING.test(text) && !/^\s/.test(text)) ?? end.at(-1))?.number;
 }
 
 /** Finds the text as it is typed, in any letter case. Splitting by it keeps the matches, at the odd places. */

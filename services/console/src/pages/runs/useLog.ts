@@ -1,8 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 import { get, isOpen, type Run } from "../../api/client";
+import { pause } from "../../lib/pause";
 import { Lines } from "./lines";
-
-const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 interface Reading {
   state: "reading" | "waiting" | "complete";
@@ -40,7 +39,7 @@ export function useLog(id: string): Reading & { lines: Lines } {
 }
 
 /** Saves all that the log has so far. It is read afresh, since the page may hold only its end. */
-export async function downloadLog(run: Run): Promise<void> {
+export async function downloadLog(run: Run): Promise<undefined> {
   const [id, isRunning, withShards] = [run.id, isOpen(run), run.attempts.length > 1];
   const parts: Blob[] = [];
   const began = Date.now();

@@ -1,0 +1,11 @@
+import { store, useStore } from "./store";
+
+const selection = store({ list: "", keys: new Set<string>() });
+
+export const forgetSelection = (): void => selection.set({ list: "", keys: new Set() });
+
+/** The chosen rows of a list, on all its pages. `list` names it with its filters, so other filters show no choice. */
+export function useSelection(list: string): [ReadonlySet<string>, (keys: Iterable<string>) => void] {
+  const now = useStore(selection);
+  return [now.list === list ? now.keys : new Set(), (keys) => selection.set({ list, keys: new Set(keys) })];
+}

@@ -1,0 +1,110 @@
+import { useRef, useState } from "react";
+import { hasCode, keyOf, nameOf, type Params, send } from "../../api/client";
+import { allJobs } from "../../api/lists";
+import { useCan } from "../../api/roles";
+import { randomKey } from "../../lib/random";
+import { t } from "../../text/t";
+import { ActionButton } from "../../ui/ActionButton";
+import { Button } from "../../ui/Button";
+import { Dependents } from "../../ui/Dependents";
+import { Dialog, useDialog } from "../../ui/Dialog";
+import { errorText } from "../../ui/states";
+import { toast } from "../../ui/Toasts";
+
+type Verb = "pause" | "resume" | "runs";
+
+const doneText = (verb: Verb, n: number): string =>
+  ({
+    pause: t("Paused {n} job.|Paused {n} jobs.", { n }),
+    resume: t("Resumed {n} job.|Resumed {n} jobs.", { n }),
+    runs: t("Started {n} run.|Started {n} runs.", { n }),
+  })[verb];
+
+interface Props {
+  keys: string[];
+  filter: Params<"/jobs">;
+  /** Whether jobs match that are not on this page. */
+  hasOtherPages: boolean;
+  /** How many of the chosen jobs are not on this page. */
+  unseen: number;
+  onChoose(keys: string[]): void;
+}
+
+/** Acts on each chosen job. Those for which that fails stay chosen. */
+export function BulkBar({ keys, filter, hasOtherPages, unseen, onChoose }: Props) {
+  const [dialog, open] = useDialog();
+  const can = useCan();
+  const [progress, setProgress] = useState<string>();
+  // Trying again, after an answer was lost, must not start a second run.
+  const batch = useRef(randomKey());
+
+  const apply = async (verb: Verb): Promise<string | undefined> => {
+    setProgress(t("Loading…"));
+    try {
+      // Read afresh, so that a job that is as wanted already is not counted as changed.
+      const settled = verb === "runs" ? [] : await allJobs({ ...filter, paused: verb === "pause" });
+      const already = new Set(settled.map(keyOf));
+      const wanted = keys.filter((key) => !already.has(key));
+      const left = new Set(wanted);
+      const failures: string[] = [];
+      for (const [done, key] of wanted.entries()) {
+        setProgress(`${done} / ${wanted.length}`);
+        try {
+          const headers = verb === "runs" ? { "Idempotency-Key": batch.current } : undefined;
+          await send("post", `/apps/{app}/jobs/{name}/${verb}`, nameOf(key), undefined, headers);
+          left.delete(key);
+        } catch (error) {
+          failures.push(`${key}: ${errorText(error as Error)}`);
+          if (hasCode(error, "unreachable") || hasCode(error, "unauthorized")) break;
+        }
+      }
+      if (left.size)
+        toast([t("{n} not done, and still selected.", { n: left.size }), ...failures.slice(0, 3)].join("\n"), "error");
+      onChoose([...left]);
+      const [changed, same] = [wanted.length - left.size, keys.length - wanted.length];
+      const texts = [changed && doneText(verb, changed), same && t("{n} needed no change.", { n: same })];
+      return texts.filter(Boolean).join(" ");
+    } finally {
+      setProgress(undefined);
+    }
+  };
+
+  // Runs are asked about first, and so is a change to jobs that are out of sight.
+  const control = (verb: Verb, text: string) => {
+    const look = { icon: verb === "runs" ? "play" : verb, disabled: Boolean(progress), children: text } as const;
+    if (verb !== "runs" && unseen === 0) return <ActionButton {...look} run={() => apply(verb)} />;
+    const confirm = (close: () => void) => (
+      <Dialog title={text} action={{ text, run: () => apply(verb) }} onClose={close}>
+        <Dependents title={t("{n} job|{n} jobs", { n: keys.length })} names={keys} />
+      </Dialog>
+    );
+    return <Button {...look} onClick={() => open(confirm)} />;
+  };
+  const chooseAll = async (): Promise<undefined> => {
+    onChoose((await allJobs(filter)).filter((job) => can("operator", job.app)).map(keyOf));
+  };
+  return (
+    <fieldset className="row bulk" aria-label={t("Selected jobs")}>
+      <strong role="status">
+        {progress ?? t("{n} selected", { n: keys.length })}
+        {unseen > 0 && <small>{t("{n} not on this page", { n: unseen })}</small>}
+      </strong>
+      {hasOtherPages && (
+        <ActionButton look="quiet" disabled={Boolean(progress)} run={chooseAll}>
+          {t("Select all that match")}
+        </ActionButton>
+      )}
+      {control("pause", t("Pause"))}
+      {control("resume", t("Resume"))}
+      {control("runs", t("Run now"))}
+      <Button
+        icon="close"
+        look="quiet"
+        label={t("Clear the selection")}
+        disabled={Boolean(progress)}
+        onClick={() => onChoose([])}
+      />
+      {dialog}
+    </fieldset>
+  );
+}

@@ -1,0 +1,29 @@
+import { CHANNEL_KINDS, DISCONNECTS, EXIT_CODES, FIELDS, LANGUAGES, MISFIRES, OVERLAPS, ROLES, ROUTES } from "./codes";
+import { t, type Words, word } from "./t";
+
+const CHOICES: Record<string, Words> = {
+  exit_codes: EXIT_CODES,
+  kind: CHANNEL_KINDS,
+  misfire: MISFIRES,
+  on_disconnect: DISCONNECTS,
+  overlap: OVERLAPS,
+  roles: ROLES,
+  route: ROUTES,
+  "script.language": LANGUAGES,
+};
+
+/** The words for a path of the API's. What follows a known field, as the app in `roles.billing`, stays as it is. */
+export function fieldName(path: string): string {
+  const [, head = "", rest] = /^([^.[]*)\.?(.*)$/s.exec(path) ?? [];
+  return Object.hasOwn(FIELDS, path) || !Object.hasOwn(FIELDS, head)
+    ? word(FIELDS, path)
+    : `${word(FIELDS, head)} · ${rest}`;
+}
+
+export function fieldValue(path: string, value: unknown): string {
+  if (typeof value === "boolean") return value ? t("Yes") : t("No");
+  if (Array.isArray(value) && value.every((it) => typeof it === "string")) return value.join(", ") || t("None");
+  if (typeof value !== "string") return value == null ? "" : JSON.stringify(value);
+  if (path === "password" || path === "url or secret") return t("Changed");
+  return word(CHOICES[path.replace(/^roles\..*/, "roles")] ?? {}, value);
+}
