@@ -7,7 +7,8 @@ const browser = {
   contextOptions: { reducedMotion: "reduce" },
   screenshot: "only-on-failure",
 };
-// This channel speaks WebDriver BiDi, and so needs no patched Firefox.
+// This channel speaks WebDriver BiDi, and so needs no patched Firefox. Playwright is held at 1.64 for it: later
+// versions send `emulation.setMediaFeaturesOverride`, which Firefox ESR 153 does not know.
 const firefox = { ...browser, browserName: "firefox", channel: "moz-firefox" };
 
 export default defineConfig({

@@ -25,6 +25,16 @@ export const test = base.extend({
     { scope: "worker", timeout: 600_000 },
   ],
 
+  context: async ({ context, browserName }, use) => {
+    // BiDi cannot insert text, so Playwright assigns `value` instead, which React takes for no change.
+    if (browserName === "firefox")
+      await context.addInitScript(() => {
+        const insert = (text) => void document.execCommand("insertText", false, text);
+        Object.defineProperty(window, "__pw_bidiInsertText", { get: () => insert, set() {} });
+      });
+    await use(context);
+  },
+
   // Every test fails on an exception, a breach of the security policy, or a request to another site.
   page: async ({ page }, use) => {
     const faults = [];
@@ -72,7 +82,8 @@ export const poll = (page) => page.evaluate(() => dispatchEvent(new Event("visib
 
 export async function typeOver(page, yaml) {
   await field(page, "YAML").press("Control+a");
-  await page.keyboard.type(yaml);
+  await page.keyboard.press("Backspace");
+  await page.keyboard.insertText(yaml);
 }
 
 /** Counts the page's requests that change something. `hold` gives the next one's route, which waits until it is told. */

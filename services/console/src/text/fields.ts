@@ -1,4 +1,5 @@
 import { CHANNEL_KINDS, DISCONNECTS, EXIT_CODES, FIELDS, LANGUAGES, MISFIRES, OVERLAPS, ROLES, ROUTES } from "./codes";
+import { dateTime } from "./format";
 import { t, type Words, word } from "./t";
 
 const CHOICES: Record<string, Words> = {
@@ -11,6 +12,8 @@ const CHOICES: Record<string, Words> = {
   route: ROUTES,
   "script.language": LANGUAGES,
 };
+
+const TIME_FIELD = /^(from|to|\w+_at|pause\.at|schedule\.(at|start|end))$/;
 
 /** The words for a path of the API's. What follows a known field, as the app in `roles.billing`, stays as it is. */
 export function fieldName(path: string): string {
@@ -25,5 +28,6 @@ export function fieldValue(path: string, value: unknown): string {
   if (Array.isArray(value) && value.every((it) => typeof it === "string")) return value.join(", ") || t("None");
   if (typeof value !== "string") return value == null ? "" : JSON.stringify(value);
   if (path === "password" || path === "url or secret") return t("Changed");
+  if (TIME_FIELD.test(path) && /^\d{4}-/.test(value) && Date.parse(value)) return dateTime(value);
   return word(CHOICES[path.replace(/^roles\..*/, "roles")] ?? {}, value);
 }

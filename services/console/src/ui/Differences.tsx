@@ -1,6 +1,7 @@
 import { diffLines } from "diff";
 import type { Schema } from "../api/client";
 import { fieldName, fieldValue } from "../text/fields";
+import { Verbatim } from "./Verbatim";
 
 const CONTEXT_LINES = 3;
 const MARKS = { added: "+", removed: "−", same: " " };
@@ -31,13 +32,13 @@ function Change({ before, after }: { before: string; after: string }) {
   }
   const numbered = pieces(before, after).map((piece, place) => ({ ...piece, place }));
   return (
-    <pre className="diff">
+    <Verbatim className="diff">
       {numbered.map(({ kind, lines, place }) => (
         <span key={place} className={kind}>
           {lines.map((line) => `${MARKS[kind]} ${line}\n`).join("")}
         </span>
       ))}
-    </pre>
+    </Verbatim>
   );
 }
 

@@ -31,7 +31,7 @@ const pages = () => [
 
 test.beforeAll(async ({ stack }) => {
   const { api } = stack;
-  const receiver = createServer((_, response) => response.writeHead(500).end());
+  const receiver = createServer((_, response) => response.writeHead(500).end("x".repeat(150)));
   await once(receiver.listen(0, "127.0.0.1").unref(), "listening");
   await api("PUT", "/channels/ailing", { kind: "webhook", url: `http://127.0.0.1:${receiver.address().port}` });
   await api("POST", "/tokens", { name: "lapsed", roles: { [APP]: "viewer" }, expires_in: "1s" });
@@ -65,7 +65,7 @@ for (const [title, locale, colorScheme, width] of [
         const faults = await page.evaluate(() => {
           const all = (selector) => [...document.querySelectorAll(`main :is(${selector})`)];
           const hidden = all("td").filter((cell) => cell.textContent && !cell.checkVisibility());
-          const outside = all(".button, .badge, .card, select, input, td").filter(
+          const outside = all(".button, .badge, .card, code, select, input, td").filter(
             (it) => it.getBoundingClientRect().right > document.documentElement.clientWidth,
           );
           const scrolled = [document.documentElement, ...all(".steady .scroll")].filter(

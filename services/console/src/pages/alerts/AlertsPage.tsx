@@ -110,7 +110,7 @@ function Channels() {
               mayManage && { head: t("Receiver"), look: "muted name", cell: (it) => it.to.join(", ") || it.host },
               mayManage && { head: t("Last delivery"), look: "fill", cell: (it) => <Delivery channel={it} /> },
               mayManage &&
-                actionsColumn((it) => (
+                actionsColumn<Schema["Channel"]>((it) => (
                   <>
                     <ActionButton look="quiet" run={() => test(it.name)}>
                       {t("Send a test")}

@@ -85,7 +85,7 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
             {t("Resume app")}
           </ActionButton>
         ) : (
-          <Button icon="pause" onClick={() => open(confirmPause)}>
+          <Button once icon="pause" onClick={() => open(confirmPause)}>
             {t("Pause app")}
           </Button>
         ))}
@@ -129,7 +129,7 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
           },
           { head: t("Handlers"), look: "fill", cell: (it) => <Handlers executor={it} /> },
           { head: t("Last seen"), look: "tight muted next", cell: (it) => <Relative at={it.last_seen} /> },
-          can("operator", name) && actionsColumn((it) => <Drain executor={it} />),
+          can("operator", name) && actionsColumn<Executor>((it) => <Drain executor={it} />),
         ]}
       />
       {dialog}

@@ -36,7 +36,7 @@ export function BulkBar({ keys, filter, hasOtherPages, unseen, onChoose }: Props
   const can = useCan();
   const [progress, setProgress] = useState<string>();
   // Trying again, after an answer was lost, must not start a second run.
-  const batch = useRef(randomKey());
+  const runKeys = useRef(new Map<string, string>()).current;
 
   const apply = async (verb: Verb): Promise<string | undefined> => {
     setProgress(t("Loading…"));
@@ -50,8 +50,11 @@ export function BulkBar({ keys, filter, hasOtherPages, unseen, onChoose }: Props
       for (const [done, key] of wanted.entries()) {
         setProgress(`${done} / ${wanted.length}`);
         try {
-          const headers = verb === "runs" ? { "Idempotency-Key": batch.current } : undefined;
+          const runKey = runKeys.get(key) ?? randomKey();
+          if (verb === "runs") runKeys.set(key, runKey);
+          const headers = verb === "runs" ? { "Idempotency-Key": runKey } : undefined;
           await send("post", `/apps/{app}/jobs/{name}/${verb}`, nameOf(key), undefined, headers);
+          runKeys.delete(key);
           left.delete(key);
         } catch (error) {
           failures.push(`${key}: ${errorText(error as Error)}`);

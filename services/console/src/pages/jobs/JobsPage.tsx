@@ -4,7 +4,7 @@ import { useCan } from "../../api/roles";
 import { jobLink, link, runLink, useLocation } from "../../lib/router";
 import { useSelection } from "../../lib/selection";
 import { LANGUAGES, STATUSES } from "../../text/codes";
-import { dateTime, scheduleInWords } from "../../text/format";
+import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
@@ -67,7 +67,7 @@ export function JobsPage() {
       head: t("Schedule"),
       look: "bare own-line",
       cell: ({ schedule }) => (
-        <div className="clip" title={scheduleInWords(schedule)}>
+        <div className="schedule">
           <ScheduleText schedule={schedule} clusterZone={clusterZone} />
         </div>
       ),

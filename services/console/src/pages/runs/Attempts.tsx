@@ -7,6 +7,7 @@ import { Dialog, useDialog } from "../../ui/Dialog";
 import { Elapsed, Meter, Reason, Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
 import { actionsColumn, Table } from "../../ui/Table";
+import { Verbatim } from "../../ui/Verbatim";
 
 type Attempt = Schema["Attempt"];
 
@@ -69,7 +70,7 @@ export function Attempts({ run }: { run: Run }) {
                 message.slice(0, 300) || (reason && <Reason reason={reason} />)
               ),
           },
-          actionsColumn((it) => (
+          actionsColumn<Attempt>((it) => (
             <Button look="quiet" icon="info" label={t("Details")} onClick={() => open(details(it))} />
           )),
         ]}
@@ -91,7 +92,7 @@ function Details({ attempt }: { attempt: Attempt }) {
             <Status status={attempt.status} /> {reason && <Reason reason={reason} />}
           </>,
         ],
-        [t("Result"), message && <pre key="message">{message}</pre>],
+        [t("Result"), message && <Verbatim key="message">{message}</Verbatim>],
         [t("Started"), dateTime(attempt.started_at)],
         [t("Ended"), attempt.ended_at && dateTime(attempt.ended_at)],
         [t("Declared lost"), attempt.lost_at && dateTime(attempt.lost_at)],

@@ -1,14 +1,15 @@
-import { useDeferredValue, useMemo, useState } from "react";
+import { lazy, Suspense, useDeferredValue, useMemo, useState } from "react";
 import { hasCode, hasFailed, isOpen, type Run } from "../../api/client";
 import { t } from "../../text/t";
 import { ActionButton } from "../../ui/ActionButton";
 import { Check, type Options, Select } from "../../ui/fields";
 import { Search } from "../../ui/filters";
 import { Card } from "../../ui/Page";
-import { ErrorNote, Note } from "../../ui/states";
-import { LogWindow } from "./LogWindow";
+import { ErrorNote, Loading, Note } from "../../ui/states";
 import { errorLine, finder } from "./lines";
 import { downloadLog, useLog } from "./useLog";
+
+const LogWindow = lazy(() => import("./LogWindow"));
 
 export function Log({ run }: { run: Run }) {
   const { lines, state, error } = useLog(run.id);
@@ -83,17 +84,19 @@ export function Log({ run }: { run: Run }) {
       {shown.length === 0 ? (
         <p className="log nothing">{nothing}</p>
       ) : (
-        <LogWindow
-          key={`${shard} ${search}`}
-          lines={shown}
-          pattern={pattern}
-          marked={marked}
-          isComplete={state === "complete"}
-          withAttempts={run.attempts.length > 1}
-          isFollowing={follows}
-          onLeaveEnd={() => follows && follow(false)}
-          onPick={showInContext}
-        />
+        <Suspense fallback={<Loading />}>
+          <LogWindow
+            key={`${shard} ${search}`}
+            lines={shown}
+            pattern={pattern}
+            marked={marked}
+            isComplete={state === "complete"}
+            withAttempts={run.attempts.length > 1}
+            isFollowing={follows}
+            onLeaveEnd={() => follows && follow(false)}
+            onPick={showInContext}
+          />
+        </Suspense>
       )}
     </Card>
   );

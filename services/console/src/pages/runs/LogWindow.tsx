@@ -19,7 +19,7 @@ interface Props {
 }
 
 /** Only the lines in sight are in the page. They wrap, so each is measured. Give it a new `key` for a new search. */
-export function LogWindow({
+export default function LogWindow({
   lines,
   pattern,
   marked,

@@ -14,6 +14,7 @@ import { JobName, Reason, Status } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Story } from "../../ui/Story";
 import { Loaded, Note } from "../../ui/states";
+import { Verbatim } from "../../ui/Verbatim";
 import { Attempts } from "./Attempts";
 import { Log } from "./Log";
 import { RunDialog } from "./RunDialog";
@@ -95,7 +96,7 @@ function Summary({ run }: { run: Run }) {
         [t("Started"), time(startOf(run))],
         [t("Ended"), !skipped && time(run.ended_at)],
         [t("Duration"), run.attempts.length > 0 && <RunLength key="length" run={run} />],
-        [t("Params"), byHand?.params && <pre key="params">{byHand.params}</pre>],
+        [t("Params"), byHand?.params && <Verbatim key="params">{byHand.params}</Verbatim>],
         [t("Note"), byHand?.note],
       ]}
     />
