@@ -80,30 +80,23 @@ export async function logIn(page, user, password = PASSWORD) {
 /** Coming back to the tab reads everything again, which saves waiting for the next poll. */
 export const poll = (page) => page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
 
+/** Checks each entry of a table as a step. They share the page, since loading it costs more than most checks. */
+export async function forEach(table, page, check) {
+  for (const [place, [title, entry]] of Object.entries(table).entries()) {
+    await test.step(title, async () => {
+      await check(entry, place);
+      await page.evaluate(() => location.assign("#/nowhere"));
+      await expect(page.getByRole("heading", { name: "There is no such page" })).toBeVisible();
+      // The next entry must not pass on this one's outcome.
+      await page.locator(".toast button").evaluateAll((buttons) => buttons.map((it) => it.click()));
+    });
+  }
+}
+
 export async function typeOver(page, yaml) {
   await field(page, "YAML").press("Control+a");
   await page.keyboard.press("Backspace");
   await page.keyboard.insertText(yaml);
-}
-
-/** Counts the page's requests that change something. `hold` gives the next one's route, which waits until it is told. */
-export async function interceptChanges(page) {
-  let take;
-  const changes = {
-    count: 0,
-    hold: () =>
-      new Promise((resolve) => {
-        take = resolve;
-      }),
-  };
-  await page.route(/\/api\/v1\/(?!preview|plan)/, (route) => {
-    if (route.request().method() === "GET") return route.continue();
-    changes.count++;
-    const taker = take;
-    take = undefined;
-    return taker ? taker(route) : route.continue();
-  });
-  return changes;
 }
 
 /** Runs a job by hand, and gives the run's ID once it has ended. */

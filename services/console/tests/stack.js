@@ -50,14 +50,6 @@ export async function startStack() {
     return text && JSON.parse(text);
   }
 
-  /** Does what the browser's request asks, although the browser will get no answer. */
-  async function deliver(request) {
-    const headers = { ...request.headers(), authorization: `Bearer ${token}` };
-    const { pathname } = new URL(request.url());
-    const response = await fetch(url + pathname, { method: request.method(), headers, body: request.postData() });
-    if (!response.ok) throw new Error(`${pathname}: ${await response.text()}`);
-  }
-
   /** Adds an admin to the cluster. */
   async function startAdmin() {
     const address = `127.0.0.1:${await freePort()}`;
@@ -78,5 +70,5 @@ export async function startStack() {
     await rm(dir, { recursive: true });
   }
 
-  return { url, loginLink, token, dir, api, deliver, startAdmin, stop };
+  return { url, loginLink, token, dir, api, startAdmin, stop };
 }

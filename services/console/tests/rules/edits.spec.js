@@ -1,4 +1,5 @@
-import { button, expect, field, interceptChanges, PASSWORD, poll, row, shell, test, typeOver } from "../fixtures.js";
+import { watchChanges } from "../changes.js";
+import { button, expect, field, forEach, PASSWORD, poll, row, shell, test, typeOver } from "../fixtures.js";
 
 const GREET = { handler: "greet" };
 const MAIL = { kind: "email", url: "smtp://127.0.0.1:9", from: "a@example.com", to: ["b@example.com"] };
@@ -50,9 +51,9 @@ const RECORDS = {
   },
 };
 
-for (const [title, record] of Object.entries(RECORDS)) {
-  test(`someone else's change to the ${title} is shown, and kept`, async ({ page, visit, stack: { api } }) => {
-    await page.setViewportSize({ width: 390, height: 600 });
+test("someone else's change to a record is shown, and kept", async ({ page, visit, stack: { api } }) => {
+  await page.setViewportSize({ width: 390, height: 600 });
+  await forEach(RECORDS, page, async (record) => {
     await api("PUT", "/channels/heard", MAIL);
     await api("PUT", "/apps/contested/jobs/any", GREET);
     await api("PUT", record.path, record.first);
@@ -76,18 +77,16 @@ for (const [title, record] of Object.entries(RECORDS)) {
     await expect(page.getByRole("alert")).toContainText("Someone has deleted this");
     await expect(button(page, "Save")).toBeDisabled();
   });
-}
+});
 
 test("a new password does not bring back roles that were just taken away", async ({ page, visit, stack: { api } }) => {
   await api("PUT", "/users/lowered", { password: PASSWORD, roles: { demo: "admin" } });
   await visit("/access");
   await button(row(page, "lowered"), "Edit").click();
   await field(page, "Password").fill("another long password");
-  const held = (await interceptChanges(page)).hold();
-  await button(page, "Save").click();
-  const route = await held;
+  const release = await (await watchChanges(page)).hold(() => button(page, "Save").click());
   await api("PUT", "/users/lowered", { roles: { demo: "viewer" } });
-  await route.continue();
+  await release();
   await expect(row(page, "lowered")).toContainText("demo · Viewer");
 
   await button(page, "New user").click();
@@ -132,11 +131,9 @@ for (const [verb, left] of [
     await expect(page.getByText("Current")).toBeVisible();
     await button(page, verb).click();
     const dialog = page.getByRole("dialog");
-    const held = (await interceptChanges(page)).hold();
-    await button(dialog, verb).click();
-    const route = await held;
+    const release = await (await watchChanges(page)).hold(() => button(dialog, verb).click());
     await save("newer");
-    await route.continue();
+    await release();
     await expect(dialog.getByRole("alert")).toHaveText(
       /^Someone has just changed this. Look at it again, then try again.\s*$/,
     );

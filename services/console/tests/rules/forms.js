@@ -21,6 +21,7 @@ const WRONG_GRANTS = [
  * - `wrong` has what may be typed amiss: the field, the text, and what the field then says.
  * - `done` is shown once it has worked. `isRepeatable` says that it also works after a try whose answer was lost.
  * - `stored` reads what the admin then has, which must match `expected`.
+ * - `says` is what it must warn of, and `leavesRows` how many rows with its name remain.
  */
 export const FORMS = {
   "a new job": {
@@ -183,6 +184,7 @@ export const FORMS = {
     done: "Deleted demo/",
     stored: async (api, name) => (await api("GET", `/jobs?q=${name}`)).items,
     expected: [{ name: expect.stringMatching(/-parent$/) }],
+    leavesRows: 1,
   },
   "deleting a user": {
     prepare: async ({ api }, name) =>
@@ -193,6 +195,7 @@ export const FORMS = {
     done: "Deleted ",
     stored: async (api, name) => (await api("GET", "/users")).items.filter((it) => it.name === name),
     expected: [],
+    leavesRows: 0,
   },
   "revoking a token": {
     prepare: async ({ api }, name) => (await api("POST", "/tokens", { name, roles: { demo: "viewer" } })) && "/access",
@@ -201,6 +204,7 @@ export const FORMS = {
     done: "Revoked ",
     stored: async (api, name) => (await api("GET", "/tokens")).items.filter((it) => it.name === name),
     expected: [],
+    leavesRows: 0,
   },
   "deleting a channel": {
     prepare: async ({ api }, name) => {
@@ -215,5 +219,6 @@ export const FORMS = {
     done: "Deleted ",
     stored: async (api, name) => (await api("GET", "/channels")).items.filter((it) => it.name === name),
     expected: [],
+    leavesRows: 0,
   },
 };

@@ -1,64 +1,62 @@
 import { expectAccessible } from "../accessibility.js";
-import { button, expect, FIREFOX, field, interceptChanges, logIn, PASSWORD, test, typeOver } from "../fixtures.js";
+import { watchChanges } from "../changes.js";
+import { button, expect, FIREFOX, field, forEach, logIn, PASSWORD, test, typeOver } from "../fixtures.js";
 import { FORMS } from "./forms.js";
 
-for (const [place, [title, form]] of Object.entries(FORMS).entries()) {
-  const name = `form-${place + 10}`;
-  const details = ["a new job", "a new token"].includes(title) ? FIREFOX : {};
+async function checkForm({ page, visit, stack }, form, name) {
+  await visit(await form.prepare(stack, name));
+  const changes = await watchChanges(page);
+  const within = page.locator(form.open ? "dialog" : "form");
+  const submit = button(within, form.submit);
 
-  test(
-    `${title}: says what is wrong, is sent once, and shows each outcome`,
-    details,
-    async ({ page, visit, stack }) => {
-      await visit(await form.prepare(stack, name));
-      const changes = await interceptChanges(page);
-      const within = page.locator(form.open ? "dialog" : "form");
-      const submit = button(within, form.submit);
+  await test.step("a second Enter after the one that opens it sends nothing", async () => {
+    if (!form.open) return;
+    await expect(form.open(page, name)).toBeEnabled();
+    await form.open(page, name).press("Enter");
+    await page.keyboard.press("Enter");
+    await expect(submit).toBeEnabled();
+  });
+  if (form.says) await expect(within).toContainText(form.says);
+  await form.fill?.(within, name);
 
-      await test.step("a second Enter after the one that opens it sends nothing", async () => {
-        if (!form.open) return;
-        await expect(form.open(page, name)).toBeEnabled();
-        await form.open(page, name).press("Enter");
-        await page.keyboard.press("Enter");
-        await expect(submit).toBeEnabled();
-      });
-      if (form.says) await expect(within).toContainText(form.says);
-      await form.fill?.(within, name);
+  for (const [label, text, complaint] of form.wrong ?? []) {
+    const control = field(within, label);
+    const right = await control.inputValue();
+    await control.fill(text);
+    await submit.click();
+    await expect(control).toHaveAccessibleDescription(new RegExp(complaint));
+    await expect(control).toBeFocused();
+    await expect(control).toHaveValue(text);
+    await control.fill(right);
+  }
+  if (form.open) await expectAccessible(page, name);
+  expect(await changes.count()).toBe(0);
 
-      for (const [label, text, complaint] of form.wrong ?? []) {
-        const control = field(within, label);
-        const right = await control.inputValue();
-        await control.fill(text);
-        await submit.click();
-        await expect(control).toHaveAccessibleDescription(new RegExp(complaint));
-        await expect(control).toBeFocused();
-        await expect(control).toHaveValue(text);
-        await control.fill(right);
-      }
-      if (form.open) await expectAccessible(page, title);
-      expect(changes.count).toBe(0);
+  await test.step("a slow try that gets no answer is sent once, and cannot be hidden", async () => {
+    const release = await changes.hold(() => submit.dblclick());
+    for (const key of ["Enter", "Escape", "Escape"]) await page.keyboard.press(key);
+    await release(form.isRepeatable ? "answer" : "request");
+    await expect(within.getByRole("alert")).toContainText("may or may not have been done");
+    await expect(within.getByRole("alert")).toBeInViewport();
+    expect(await changes.count()).toBe(1);
+  });
 
-      await test.step("a slow try that gets no answer is sent once, and cannot be hidden", async () => {
-        const held = changes.hold();
-        await submit.dblclick();
-        const route = await held;
-        for (const key of ["Enter", "Escape", "Escape"]) await page.keyboard.press(key);
-        if (form.isRepeatable) await stack.deliver(route.request());
-        await route.abort();
-        await expect(within.getByRole("alert")).toContainText("may or may not have been done");
-        await expect(within.getByRole("alert")).toBeInViewport();
-        expect(changes.count).toBe(1);
-      });
-
-      await submit.click();
-      await expect(page.getByText(form.done).last()).toBeVisible();
-      await expect.poll(() => form.stored(stack.api, name)).toMatchObject(form.expected);
-      if (form.submit === "Delete" || form.submit === "Revoke")
-        await expect(page.getByRole("row", { name })).toHaveCount(title === "deleting a job" ? 1 : 0);
-      await expect(page.locator(":focus")).toHaveCount(1);
-    },
-  );
+  await submit.click();
+  await expect(page.getByText(form.done).last()).toBeVisible();
+  await expect.poll(() => form.stored(stack.api, name)).toMatchObject(form.expected);
+  if (form.leavesRows !== undefined) await expect(page.getByRole("row", { name })).toHaveCount(form.leavesRows);
+  await expect(page.locator(":focus")).toHaveCount(1);
 }
+
+test("each form says what is wrong, is sent once, and shows each outcome", async ({ page, visit, stack }) => {
+  test.slow();
+  await forEach(FORMS, page, (form, place) => checkForm({ page, visit, stack }, form, `form-${place + 10}`));
+});
+
+test("the editor does so in Firefox too", FIREFOX, async ({ page, visit, stack, browserName }) => {
+  test.skip(browserName !== "firefox");
+  await checkForm({ page, visit, stack }, FORMS["a new job"], "in-firefox");
+});
 
 test("a refusal is shown at its field, and in Chinese has no raw field name", async ({ page, stack }) => {
   await stack.api("PUT", "/users/mei", { password: PASSWORD, roles: { demo: "viewer" } });
@@ -98,11 +96,9 @@ test("a role is given only when chosen, and for a new app only when that is mean
   await page.getByLabel("coming does not exist yet").check();
   await field(page, "Role").selectOption("Editor");
 
-  const changes = await interceptChanges(page);
-  const held = changes.hold();
-  await button(page, "Create").click();
-  await stack.deliver((await held).request());
-  await (await held).abort();
+  const changes = await watchChanges(page);
+  const release = await changes.hold(() => button(page, "Create").click());
+  await release("answer");
   await button(page, "Create").click();
   await expect(field(page, "Name")).toHaveAccessibleDescription(/Your try that got no answer made this token/);
   expect((await stack.api("GET", "/tokens")).items.find((it) => it.name === "early").roles).toEqual({
@@ -110,7 +106,7 @@ test("a role is given only when chosen, and for a new app only when that is mean
   });
 });
 
-test("the cron builder and YAML invent no value and drop none", FIREFOX, async ({ page, visit, stack }) => {
+test("the cron builder and YAML invent no value and drop none", async ({ page, visit, stack }) => {
   const job = { handler: "greet", timeout: "1m", schedule: { cron: "0 30 14 ? * MON" } };
   await stack.api("PUT", "/apps/demo/jobs/exact", job);
   await visit("/jobs/demo/exact/edit");
@@ -131,12 +127,14 @@ test("the cron builder and YAML invent no value and drop none", FIREFOX, async (
   expect(await stack.api("GET", "/apps/demo/jobs/exact")).toMatchObject(job);
 });
 
-for (const [path, label, submit] of [
-  ["/runs", "From"],
-  ["/runs", "To"],
-  ["/jobs/demo/never-made", "Time to explain", "Explain"],
-]) {
-  test(`${label} on ${path} does not ignore a date with no time`, async ({ page, visit }) => {
+const TIME_FIELDS = {
+  "Runs, from": ["/runs", "From"],
+  "Runs, to": ["/runs", "To"],
+  Explain: ["/jobs/demo/never-made", "Time to explain", "Explain"],
+};
+
+test("no filter ignores a date with no time", async ({ page, visit }) => {
+  await forEach(TIME_FIELDS, page, async ([path, label, submit]) => {
     await visit(path);
     await field(page, label).fill("2027-05-31");
     if (submit) await button(page, submit).click();
@@ -146,4 +144,4 @@ for (const [path, label, submit] of [
     await expect(page).toHaveURL(/2027-05-31T07%3A30/);
     await expect(field(page, label)).toHaveValue("2027-05-31 09:30");
   });
-}
+});

@@ -1,4 +1,4 @@
-import { button, expect, field, link, PASSWORD, poll, runToEnd, test } from "../fixtures.js";
+import { button, expect, field, forEach, link, PASSWORD, poll, runToEnd, test } from "../fixtures.js";
 
 const GREET = { handler: "greet" };
 const COUNT = 120;
@@ -10,12 +10,14 @@ test.beforeAll(async ({ stack: { api } }) => {
   await Promise.all(names.map(() => api("POST", "/apps/demo/jobs/often/runs")));
 });
 
-for (const [path, rows, onward, back] of [
-  ["/jobs?app=many", "tbody .job-name", "Next", "Previous"],
-  ["/runs?job=demo/often", "tbody .whole-row", "Older", "Newer"],
-  ["/audit?app=many", ".entry .job-name", "Older", "Newer"],
-]) {
-  test(`${path} keeps its page and scroll through Back`, async ({ page, visit }) => {
+const PAGED = {
+  Jobs: ["/jobs?app=many", "tbody .job-name", "Next", "Previous"],
+  Runs: ["/runs?job=demo/often", "tbody .whole-row", "Older", "Newer"],
+  "Audit trail": ["/audit?app=many", ".entry .job-name", "Older", "Newer"],
+};
+
+test("each list keeps its page and scroll through Back", async ({ page, visit }) => {
+  await forEach(PAGED, page, async ([path, rows, onward, back]) => {
     const first = page.locator(rows).first();
     await visit(path);
     const tops = [];
@@ -36,7 +38,7 @@ for (const [path, rows, onward, back] of [
     await button(page, back).click();
     await expect(first).toHaveAttribute("href", tops[1]);
   });
-}
+});
 
 /** Each list with rows that can be acted on, and how to add one above the others. */
 const LISTS = {

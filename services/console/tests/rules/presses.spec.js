@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { button, card, expect, field, interceptChanges, row, test } from "../fixtures.js";
+import { watchChanges } from "../changes.js";
+import { button, card, expect, field, forEach, row, test } from "../fixtures.js";
 
 const GREET = { handler: "greet" };
 
@@ -47,25 +48,30 @@ const BUTTONS = {
   },
 };
 
-for (const [title, { prepare, find, done, after }] of Object.entries(BUTTONS)) {
-  test(`${title} acts once, however it is pressed twice`, async ({ page, visit, stack }) => {
+test("each button acts once, however it is pressed twice", async ({ page, visit, stack }) => {
+  await forEach(BUTTONS, page, async ({ prepare, find, done, after }) => {
     await visit(await prepare(stack.api));
-    const changes = await interceptChanges(page);
-    const held = changes.hold();
-    await find(page).click();
-    const route = await held;
+    const changes = await watchChanges(page);
+    const { x, y, width, height } = await find(page).boundingBox();
+    const release = await changes.hold(() => find(page).click());
     await page.keyboard.press("Enter");
-    await route.continue();
+    await release();
     await expect(page.getByText(done)).toBeVisible();
     await expect(page.locator("button[aria-busy=true]")).toHaveCount(0);
     // The second half of a slow double click, when the button may already say the opposite.
-    await page.mouse.down({ clickCount: 2 });
-    await page.mouse.up({ clickCount: 2 });
+    await page.evaluate(
+      ([x, y]) =>
+        document
+          .elementFromPoint(x, y)
+          .closest("button")
+          .dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true })),
+      [x + width / 2, y + height / 2],
+    );
     await expect(page.locator("button[aria-busy=true], dialog")).toHaveCount(0);
-    expect(changes.count).toBe(1);
+    expect(await changes.count()).toBe(1);
     await after?.(page, stack.api);
   });
-}
+});
 
 test("a new token stays until it is copied or closed on purpose", async ({ page, visit }) => {
   await visit("/access");
@@ -88,11 +94,9 @@ test("a refusal that comes after its dialog is gone is still shown", async ({ pa
   await stack.api("PUT", "/apps/demo/jobs/left", GREET);
   await visit("/jobs/demo/left");
   await button(page, "Run now").click();
-  const held = (await interceptChanges(page)).hold();
-  await button(page.getByRole("dialog"), "Run now").click();
-  const route = await held;
+  const release = await (await watchChanges(page)).hold(() => button(page.getByRole("dialog"), "Run now").click());
   await visit("/cluster");
   await stack.api("DELETE", "/apps/demo/jobs/left");
-  await route.continue();
+  await release();
   await expect(page.getByRole("status")).toContainText("There is no such job");
 });

@@ -1,5 +1,5 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { type ReactNode, useCallback, useEffect, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useCallback, useLayoutEffect, useMemo, useRef } from "react";
 import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
 import type { Line } from "./lines";
@@ -43,19 +43,24 @@ export default function LogWindow({
   });
   const height = view.getTotalSize();
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: only a new mark moves the view
+  // Lines grow as they are measured, so the mark or the first match is kept in the middle until the reader moves.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `lines` loses its start in place
+  const aim = useMemo(
+    () => (pattern ? 0 : lines.findIndex((line) => line.number === marked?.number)),
+    [marked, pattern, firstNumber],
+  );
+  /** The mark that the reader has moved away from. */
+  const left = useRef<unknown>(null);
+  const letGo = (): void => {
+    left.current = marked;
+  };
   useLayoutEffect(() => {
-    const index = pattern ? -1 : lines.findIndex((line) => line.number === marked?.number);
-    if (index >= 0) view.scrollToIndex(index, { align: "center" });
-  }, [marked]);
-  // The first match can be far down in a long line.
-  const hasShownMatch = useRef(false);
-  useEffect(() => {
-    const [box, match] = [ref.current, ref.current?.querySelector("mark")];
-    if (!box || !match || hasShownMatch.current) return;
-    hasShownMatch.current = true;
-    const below = match.getBoundingClientRect().bottom - box.getBoundingClientRect().top;
-    box.scrollTop += Math.max(0, below - box.clientHeight / 2);
+    const [box, line] = [ref.current, view.measurementsCache[aim]];
+    if (!box || !line || left.current === marked || isFollowing) return;
+    // A match can be far down in a long line.
+    const match = box.querySelector('[data-index="0"] mark')?.getBoundingClientRect();
+    const top = match ? box.scrollTop + match.top - box.getBoundingClientRect().top : line.start;
+    box.scrollTo(0, top - box.clientHeight / 2);
   });
   useLayoutEffect(() => {
     if (isFollowing) ref.current?.scrollTo(0, height + LINE_PX);
@@ -73,6 +78,9 @@ export default function LogWindow({
       aria-busy={!isComplete}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
       tabIndex={0}
+      onWheel={letGo}
+      onPointerDown={letGo}
+      onKeyDown={letGo}
       onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) => {
         const wentUp = scrollTop < last.current.top && scrollHeight >= last.current.height;
         if (wentUp && scrollTop + clientHeight < scrollHeight - LINE_PX) onLeaveEnd();
