@@ -44,7 +44,7 @@ function Since({ from }: { from: string }) {
 export function JobName({ jobKey, href = jobLink(jobKey) }: { jobKey: string; href?: string }) {
   const [app, name] = jobKey.split("/");
   return (
-    <a className="job-name" href={href} title={jobKey} aria-label={jobKey}>
+    <a className="job-name" href={href}>
       <span>{app}/</span>
       {name}
     </a>

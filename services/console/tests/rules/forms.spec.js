@@ -143,5 +143,8 @@ test("no filter ignores a date with no time", async ({ page, visit }) => {
     if (submit) await button(page, submit).click();
     await expect(page).toHaveURL(/2027-05-31T07%3A30/);
     await expect(field(page, label)).toHaveValue("2027-05-31 09:30");
+    // A day from the calendar keeps the time.
+    await field(page, label).locator("..").locator("[type=date]").fill("2027-06-01");
+    await expect(field(page, label)).toHaveValue("2027-06-01 09:30");
   });
 });

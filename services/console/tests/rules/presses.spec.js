@@ -52,6 +52,7 @@ test("each button acts once, however it is pressed twice", async ({ page, visit,
   await forEach(BUTTONS, page, async ({ prepare, find, done, after }) => {
     await visit(await prepare(stack.api));
     const changes = await watchChanges(page);
+    await find(page).scrollIntoViewIfNeeded();
     const { x, y, width, height } = await find(page).boundingBox();
     const release = await changes.hold(() => find(page).click());
     await page.keyboard.press("Enter");
