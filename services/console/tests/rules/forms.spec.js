@@ -61,6 +61,7 @@ test("the editor does so in Firefox too", FIREFOX, async ({ page, visit, stack, 
 test("a refusal is shown at its field, and in Chinese has no raw field name", async ({ page, stack }) => {
   await stack.api("PUT", "/users/mei", { password: PASSWORD, roles: { demo: "viewer" } });
   await page.goto(stack.site);
+  await expect(field(page, "User name")).toBeVisible();
   await expectAccessible(page, "the login");
   await logIn(page, "mei");
   await button(page, "中文").click();

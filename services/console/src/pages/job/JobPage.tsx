@@ -58,7 +58,8 @@ export function JobPage({ jobKey }: { jobKey: string }) {
       {!tab && <History jobKey={jobKey} job={job} />}
       <Suspense fallback={<Loading />}>{tab === "definition" && job && <Definition job={job} />}</Suspense>
       {tab === "family" && <Family jobKey={jobKey} />}
-      {tab === "versions" && <Versions jobKey={jobKey} job={job} />}
+      {/* Until the job is read, its current version would be offered for restoring. */}
+      {tab === "versions" && (job || isGone) && <Versions jobKey={jobKey} job={job} />}
     </Page>
   );
 }
