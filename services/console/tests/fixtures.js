@@ -1,5 +1,5 @@
 import { test as base, expect } from "@playwright/test";
-import { launchOptions } from "./chromium.js";
+import { launchOptions } from "./browsers.js";
 import { startProxy } from "./proxy.js";
 import { startStack } from "./stack.js";
 
@@ -7,9 +7,12 @@ export { expect };
 
 export const PASSWORD = "correct horse battery";
 
+/** Marks a test for the short run in Firefox. */
+export const FIREFOX = { tag: "@firefox" };
+
 // biome-ignore-start lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
 export const test = base.extend({
-  launchOptions: [({}, use) => use(launchOptions()), { scope: "worker" }],
+  launchOptions: [({ browserName }, use) => use(launchOptions(browserName)), { scope: "worker" }],
 
   stack: [
     async ({}, use) => {
@@ -21,6 +24,16 @@ export const test = base.extend({
     },
     { scope: "worker", timeout: 600_000 },
   ],
+
+  context: async ({ context, browserName }, use) => {
+    // BiDi cannot insert text, so Playwright assigns `value` instead, which React takes for no change.
+    if (browserName === "firefox")
+      await context.addInitScript(() => {
+        const insert = (text) => void document.execCommand("insertText", false, text);
+        Object.defineProperty(window, "__pw_bidiInsertText", { get: () => insert, set() {} });
+      });
+    await use(context);
+  },
 
   // Every test fails on an exception, a breach of the security policy, or a request to another site.
   page: async ({ page }, use) => {
@@ -55,12 +68,35 @@ export const button = (within, name) => within.getByRole("button", { name, exact
 export const link = (within, name) => within.getByRole("link", { name, exact: true });
 export const field = (within, name) => within.getByLabel(name, { exact: true });
 export const card = (page, name) => page.getByRole("region", { name, exact: true });
+export const row = (within, name) => within.getByRole("row", { name });
 export const status = (page) => page.locator(".page-head .status");
 
 export async function logIn(page, user, password = PASSWORD) {
   await field(page, "User name").fill(user);
   await field(page, "Password").fill(password);
   await page.keyboard.press("Enter");
+}
+
+/** Coming back to the tab reads everything again, which saves waiting for the next poll. */
+export const poll = (page) => page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+
+/** Checks each entry of a table as a step. They share the page, since loading it costs more than most checks. */
+export async function forEach(table, page, check) {
+  for (const [place, [title, entry]] of Object.entries(table).entries()) {
+    await test.step(title, async () => {
+      await check(entry, place);
+      await page.evaluate(() => location.assign("#/nowhere"));
+      await expect(page.getByRole("heading", { name: "There is no such page" })).toBeVisible();
+      // The next entry must not pass on this one's outcome.
+      await page.locator(".toast button").evaluateAll((buttons) => buttons.map((it) => it.click()));
+    });
+  }
+}
+
+export async function typeOver(page, yaml) {
+  await field(page, "YAML").press("Control+a");
+  await page.keyboard.press("Backspace");
+  await page.keyboard.insertText(yaml);
 }
 
 /** Runs a job by hand, and gives the run's ID once it has ended. */

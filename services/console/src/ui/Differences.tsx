@@ -1,11 +1,10 @@
 import { diffLines } from "diff";
 import type { Schema } from "../api/client";
+import { fieldName, fieldValue } from "../text/fields";
+import { Verbatim } from "./Verbatim";
 
 const CONTEXT_LINES = 3;
 const MARKS = { added: "+", removed: "−", same: " " };
-
-const asText = (value: unknown): string =>
-  typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
 
 function pieces(before: string, after: string): { kind: keyof typeof MARKS; lines: string[] }[] {
   const whole = [
@@ -33,13 +32,13 @@ function Change({ before, after }: { before: string; after: string }) {
   }
   const numbered = pieces(before, after).map((piece, place) => ({ ...piece, place }));
   return (
-    <pre className="diff">
+    <Verbatim className="diff">
       {numbered.map(({ kind, lines, place }) => (
         <span key={place} className={kind}>
           {lines.map((line) => `${MARKS[kind]} ${line}\n`).join("")}
         </span>
       ))}
-    </pre>
+    </Verbatim>
   );
 }
 
@@ -48,9 +47,9 @@ export function Differences({ differences }: { differences: Schema["Difference"]
     <dl className="differences">
       {differences.map(({ field, before, after }) => (
         <div key={field}>
-          <dt>{field}</dt>
+          <dt title={field}>{fieldName(field)}</dt>
           <dd>
-            <Change before={asText(before)} after={asText(after)} />
+            <Change before={fieldValue(field, before)} after={fieldValue(field, after)} />
           </dd>
         </div>
       ))}

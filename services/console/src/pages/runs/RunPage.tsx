@@ -14,6 +14,7 @@ import { JobName, Reason, Status } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Story } from "../../ui/Story";
 import { Loaded, Note } from "../../ui/states";
+import { Verbatim } from "../../ui/Verbatim";
 import { Attempts } from "./Attempts";
 import { Log } from "./Log";
 import { RunDialog } from "./RunDialog";
@@ -42,22 +43,22 @@ export function RunPage({ id }: { id: string }) {
       <Loaded query={query}>
         {(run) => (
           <>
-            <Summary run={run} />
             {run.warnings?.map((warning) => (
               <Note key={warning.code} tone="warning">
                 <Reason reason={warning} />
               </Note>
             ))}
             <div className="run">
+              <Summary run={run} />
+              {run.status !== "skipped" && (
+                <div className="stack">
+                  <Log run={run} />
+                  {run.attempts.length > 0 && <Attempts run={run} />}
+                </div>
+              )}
               <Card title={t("What happened")}>
                 <Loaded query={why}>{(why) => <Story why={why} runId={id} />}</Loaded>
               </Card>
-              {run.status !== "skipped" && (
-                <div className="stack">
-                  {run.attempts.length > 0 && <Attempts run={run} />}
-                  <Log run={run} />
-                </div>
-              )}
             </div>
           </>
         )}
@@ -95,7 +96,7 @@ function Summary({ run }: { run: Run }) {
         [t("Started"), time(startOf(run))],
         [t("Ended"), !skipped && time(run.ended_at)],
         [t("Duration"), run.attempts.length > 0 && <RunLength key="length" run={run} />],
-        [t("Params"), byHand?.params && <pre key="params">{byHand.params}</pre>],
+        [t("Params"), byHand?.params && <Verbatim key="params">{byHand.params}</Verbatim>],
         [t("Note"), byHand?.note],
       ]}
     />
@@ -136,7 +137,10 @@ function Actions({ run }: { run: Run }) {
 
 function KillDialog({ id, onClose }: { id: string } & Closable) {
   const [force, setForce] = useState(false);
-  const run = () => send("post", "/runs/{id}/kill", { id }, { force });
+  const run = async (): Promise<string> => {
+    await send("post", "/runs/{id}/kill", { id }, { force });
+    return t("The run has been told to stop.");
+  };
   return (
     <Dialog title={t("Kill this run?")} action={{ text: t("Kill"), danger: true, run }} onClose={onClose}>
       <p>{t("Its handlers are told to stop, and it is not retried. It stays running until they have stopped.")}</p>
