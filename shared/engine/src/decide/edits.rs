@@ -72,6 +72,7 @@ impl Engine {
         }
         let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| job.unended()).copied().collect();
         open.iter().for_each(|number| self.withdraw_offers(*number));
+        self.busy.remove(&key);
         new.iter().for_each(|job| self.note_zone_of(job));
         self.record(match new {
             Some(job) => Fact::JobSaved { id: (job.name_for(&key) != key).then(|| key.clone()), job, revision, since },

@@ -10,7 +10,6 @@ use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, StartReply, StartRe
 use jetjob_protocol::{SmolStr, check_name};
 
 use super::routing::explain;
-use super::runs::has_turn;
 use super::{Engine, Task};
 use crate::fact::{Fact, Holder, Start};
 use crate::state::{Run, Shard};
@@ -144,7 +143,7 @@ impl Engine {
         let lane = self.offers.lane_of(attempt);
         let lane = lane.filter(|lane| lane.target.as_ref().is_none_or(|target| *target == holder.instance));
         match (lane, &job.spec) {
-            (Some(lane), Some(spec)) if takes_work && has_turn(job, spec, run) => {
+            (Some(lane), Some(spec)) if takes_work && job.has_turn(spec, run) => {
                 Ruling::Grant { revision: job.revision, queue: lane.target.is_none().then(|| lane.handler.clone()) }
             }
             _ => Ruling::Recall,

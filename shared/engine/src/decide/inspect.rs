@@ -1,12 +1,11 @@
 //! Describes the present. What it says may be a moment ahead of the journal, and binds nobody.
 
 use jetjob_api::{JobState, LastRun, Status};
-use jetjob_job::{Route, suggest};
+use jetjob_job::suggest;
 use jetjob_messages::{Hint, Reason, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
-use super::runs::{has_turn, place_in_line};
 
 impl Engine {
     pub fn job_state(&self, key: &JobKey) -> Option<JobState> {
@@ -42,7 +41,7 @@ impl Engine {
         if let Some(at) = run.retry_at().filter(|at| *at > self.now.wall) {
             return Some(Reason::for_admin(Why::RetryDue { at }));
         }
-        if let Some(ahead) = place_in_line(job, run) {
+        if let Some(ahead) = job.place_in_line(run) {
             return Some(Reason::for_admin(Why::RerunInLine { ahead }));
         }
         let (app, handler) = (spec.app.as_str(), spec.handler_name());
@@ -63,11 +62,11 @@ impl Engine {
                 let hint = did_you_mean(app, self.roster.apps.keys().map(|app| app.as_str()));
                 Why::NoneOnline { app: app.into(), hint }
             }
-        } else if !has_turn(job, spec, run) {
+        } else if !job.has_turn(spec, run) {
             let earlier =
                 job.open.iter().find(|other| **other != number).and_then(|other| self.state.runs.get(other))?;
             Why::EarlierRun { run: earlier.id, overlap: spec.overlap() }
-        } else if spec.route() == Route::Busyover && self.unrouted.contains(&number) {
+        } else if self.is_blocked(&run.job, number) {
             Why::BusyWithThisJob
         } else if self.candidates(run, spec).all(|member| member.beat.free == 0) {
             Why::NoFreeSlot

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod backlog;
+mod busyover;
 mod children;
 mod commands;
 mod edits;
@@ -22,7 +23,7 @@ mod runs;
 mod ticks;
 mod unreadable;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use jetjob_protocol::{JobKey, Timestamp};
@@ -88,6 +89,7 @@ pub struct Engine {
     retries: BTreeSet<(Timestamp, u64)>,
     /// Runs that wait for the executors to change.
     unrouted: BTreeSet<u64>,
+    busy: BTreeMap<JobKey, busyover::Busy>,
     offers: lanes::Offers,
     holders: holdings::Holders,
     /// Partitions to which a list of orders is on its way.
@@ -116,6 +118,7 @@ impl Engine {
             alarms: BTreeSet::new(),
             retries: BTreeSet::new(),
             unrouted: BTreeSet::new(),
+            busy: BTreeMap::new(),
             offers: lanes::Offers::default(),
             holders: holdings::Holders::default(),
             ordering: BTreeSet::new(),
@@ -191,6 +194,7 @@ impl Engine {
         if has_changed {
             self.recall_from_absent();
             self.tasks.extend(std::mem::take(&mut self.unrouted).into_iter().map(Task::Run));
+            self.tasks.extend(self.busy.keys().cloned().map(Task::Job));
             self.settle();
         }
     }

@@ -6,14 +6,14 @@ use jetjob_job::{Job, Route};
 use jetjob_messages::{Choice, PassedOver, Selection};
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{AttemptId, ExecutorState};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Engine;
-use super::runs::has_turn;
+use super::busyover::place_of;
 use crate::fact::{Fact, Target};
 use crate::presence::Member;
 use crate::reason::StoredRouting;
-use crate::state::{JobState, Run, Shard};
+use crate::state::{JobState, Run};
 
 /// Executors named in each list of an attempt's record.
 const MOST_NAMED: usize = 16;
@@ -30,11 +30,6 @@ fn pinned(run: &Run) -> Option<&str> {
 
 fn is_named(member: &Member, pin: Option<&str>) -> bool {
     pin.is_none_or(|pin| member.beat.name == pin || member.instance == pin)
-}
-
-/// The executor that a shard is on, or is meant for.
-fn place_of(shard: &Shard) -> Option<&SmolStr> {
-    shard.target.as_ref().map(|target| &target.instance).or(shard.running().map(|attempt| &attempt.holder.instance))
 }
 
 /// Records who could have taken an attempt, and what ruled out the others.
@@ -94,11 +89,15 @@ impl Engine {
                 attempt.serial = attempt.serial.wrapping_add(1);
             }
         }
-        let dice = self.rng.u32(..) as usize;
+        let (dice, key) = (self.rng.u32(..) as usize, self.state.runs[&attempt.run].job.clone());
+        let busy =
+            (spec.route() == Route::Busyover).then(|| self.busy_instances(&key, attempt.run)).unwrap_or_default();
         let run = &self.state.runs[&attempt.run];
         let candidates: Vec<&Member> = self.candidates(run, spec).collect();
-        let Some(choice) = self.choose(run, attempt.shard, spec.route(), &candidates, dice) else {
-            self.unrouted.insert(attempt.run);
+        let Some(choice) = self.choose(run, attempt.shard, spec.route(), &candidates, (dice, &busy)) else {
+            let are_all_busy = !candidates.is_empty();
+            let blocked = self.busy.get_mut(&key).filter(|_| are_all_busy).map(|busy| &mut busy.blocked);
+            blocked.unwrap_or(&mut self.unrouted).insert(attempt.run);
             return;
         };
         let instance = candidates[choice.index].instance.clone();
@@ -109,7 +108,14 @@ impl Engine {
         self.offers.add(attempt, spec, Some(instance));
     }
 
-    fn choose(&self, run: &Run, shard: u16, route: Route, candidates: &[&Member], dice: usize) -> Option<Chosen> {
+    fn choose(
+        &self,
+        run: &Run,
+        shard: u16,
+        route: Route,
+        candidates: &[&Member],
+        (dice, busy): (usize, &FxHashSet<SmolStr>),
+    ) -> Option<Chosen> {
         let job = &self.state.jobs[&run.job];
         let count = Some(candidates.len()).filter(|count| *count > 0)?;
         let choice = |index: usize, why| Some(Chosen { index, why, uses: None });
@@ -126,7 +132,10 @@ impl Engine {
             }
             Route::ConsistentHash => choice(highest_hash(run, shard, candidates)?, Choice::HighestHash),
             Route::LeastFrequentlyUsed | Route::LeastRecentlyUsed => least_used(job, route, candidates),
-            Route::Busyover => choice(self.first_idle(job, candidates)?, Choice::FirstIdle),
+            Route::Busyover => {
+                let idle = (0..count).filter(|index| !busy.contains(&candidates[*index].instance));
+                choice(idle.min_by_key(|index| candidates[*index].beat.free == 0)?, Choice::FirstIdle)
+            }
             Route::ShardingBroadcast => {
                 let before = run.work().repeat().and_then(|repeat| repeat.places.get(&shard));
                 match candidates.iter().position(|member| Some(&member.beat.name) == before) {
@@ -135,16 +144,6 @@ impl Engine {
                 }
             }
         }
-    }
-
-    fn first_idle(&self, job: &JobState, candidates: &[&Member]) -> Option<usize> {
-        // A run keeps its target when an edit takes its turn away, and must not block the one whose turn it is.
-        let spec = job.spec.as_ref()?;
-        let runs = job.open.iter().map(|number| &self.state.runs[number]);
-        let shards = runs.filter(|run| has_turn(job, spec, run)).flat_map(|run| &run.shards);
-        let busy: Vec<&SmolStr> = shards.filter_map(place_of).collect();
-        let idle = (0..candidates.len()).filter(|index| !busy.contains(&&candidates[*index].instance));
-        idle.min_by_key(|index| candidates[*index].beat.free == 0)
     }
 }
 

@@ -11,17 +11,7 @@ use uuid::Uuid;
 use super::{Engine, Task};
 use crate::fact::{Created, Fact, Origin, Source};
 use crate::reason::StoredReason;
-use crate::state::{JobState, Phase, Run};
-
-/// Whether the overlap policy lets the run start attempts.
-pub(super) fn has_turn(job: &JobState, spec: &Job, run: &Run) -> bool {
-    let is_alone = || job.open.front() == Some(&run.number) && job.running == u32::from(run.is_running());
-    spec.overlap() == Overlap::Parallel && place_in_line(job, run).is_none() || is_alone()
-}
-
-pub(super) fn place_in_line(job: &JobState, run: &Run) -> Option<usize> {
-    job.rare().line.binary_search(&run.number).ok()
-}
+use crate::state::{JobState, Phase};
 
 impl Engine {
     /// Why the job has no room for another run.
@@ -61,18 +51,14 @@ impl Engine {
     pub(super) fn advance_job(&mut self, key: &JobKey) {
         let Some(job) = self.state.jobs.get(key) else { return };
         if let Some(spec) = job.spec.as_ref().filter(|_| !job.open.is_empty()) {
-            // Under `parallel` too, a `busyover` run may wait for another to leave an executor.
-            let in_turn = match spec.overlap() {
-                Overlap::Parallel if spec.route() == Route::Busyover => job.open.len(),
-                Overlap::Parallel => 0,
-                _ => 1,
-            };
+            let in_turn = usize::from(spec.overlap() != Overlap::Parallel);
             let waiting = job.open.iter().take(in_turn).filter(|number| !self.offers.has((**number, 0)));
             self.tasks.extend(waiting.copied().map(Task::Run));
             if spec.overlap() == Overlap::CoverEarly {
                 self.cover_earlier(key);
             }
         }
+        self.unblock(key);
         self.feed_backlog(key);
         self.set_alarm(key);
     }
@@ -116,7 +102,7 @@ impl Engine {
             return self.stop_run(number, Why::RunInLostHistory);
         }
         let Some(spec) = job.spec.clone() else { return self.stop_run(number, Why::JobDeleted) };
-        if !has_turn(job, &spec, run) {
+        if !job.has_turn(&spec, run) {
             return;
         }
         if run.shards.is_empty() {
@@ -150,6 +136,7 @@ impl Engine {
         let late = (status == Status::Succeeded && run.end.is_some()).then(|| run.clone());
         let children = children.map(|children| self.number_orders(children));
         self.unrouted.remove(&number);
+        self.busy.get_mut(&key).into_iter().for_each(|busy| _ = busy.blocked.remove(&number));
         self.record(Fact::Ended { run: number, status, reason, children });
         late.iter().for_each(|run| self.stop_needless_reruns(&key, run.work()));
         self.tasks.push_back(Task::Job(key));

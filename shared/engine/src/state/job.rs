@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use jetjob_api::Cause;
-use jetjob_job::{Job, Schedule, Ticks};
+use jetjob_job::{Job, Overlap, Schedule, Ticks};
 use jetjob_messages::Code;
 use jetjob_protocol::limits::cut;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
@@ -164,6 +164,16 @@ impl JobState {
 
     pub fn waiting(&self) -> u32 {
         self.open.len() as u32 - self.running
+    }
+
+    /// Whether the overlap policy lets the run start attempts.
+    pub(crate) fn has_turn(&self, spec: &Job, run: &Run) -> bool {
+        let is_alone = || self.open.front() == Some(&run.number) && self.running == u32::from(run.is_running());
+        spec.overlap() == Overlap::Parallel && self.place_in_line(run).is_none() || is_alone()
+    }
+
+    pub(crate) fn place_in_line(&self, run: &Run) -> Option<usize> {
+        self.rare().line.binary_search(&run.number).ok()
     }
 
     /// Its open runs, and the reruns in line.

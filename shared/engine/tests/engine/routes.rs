@@ -174,3 +174,22 @@ fn an_executor_chosen_by_hand_overrides_the_route() {
     bench.run_by_hand(None, ByHand { executor: Some("b".into()), ..ByHand::default() });
     assert_eq!(bench.places(), "b");
 }
+
+#[test]
+fn many_runs_that_wait_for_busy_executors_start_oldest_first_and_one_to_an_executor() {
+    let mut bench = Bench::manual();
+    bench.join(&["b"]);
+    bench.save(json!({"route": "busyover", "overlap": "parallel", "max_waiting": 10_000}));
+    (0..2000).for_each(|_| bench.run_now());
+    let (mut held, mut started) = (std::collections::VecDeque::from(bench.start()), Vec::new());
+    while let Some(first) = held.pop_front() {
+        assert!(held.len() <= 1 && held.iter().all(|other| other.executor != first.executor));
+        started.push(first.grant.attempt.run);
+        if started.len() == 500 {
+            bench.outage(1000);
+        }
+        bench.report(&first, Outcome::Succeeded);
+        held.extend(bench.start());
+    }
+    assert!(started.len() == 2000 && started.is_sorted());
+}
