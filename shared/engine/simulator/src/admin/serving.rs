@@ -119,7 +119,8 @@ impl Serving {
                 }
                 Effect::Command { partition: to, command } => self.line.call(Call::Command { to, command }, env),
                 Effect::Event(_) => {}
-                Effect::LookUp(_) => unreachable!("no seed loses enough runs for one to be forgotten"),
+                // The index is not modelled, so this gets no answer.
+                Effect::LookUp(_) => assert!(env.checker.has_lost_history, "no seed has enough runs to forget one"),
                 Effect::StoreSnapshot { snapshot, bytes } => {
                     env.checker.snapshot_taken(partition, snapshot.position(), &bytes);
                     self.line.call(Call::PutSnapshot(snapshot, bytes.into()), env);

@@ -46,7 +46,7 @@ pub struct Checker {
     pub fingerprint: u64,
     pub(super) calm_at: i64,
     /// The promises rest on the store, so from then on only some are checked.
-    pub(super) has_lost_history: bool,
+    pub has_lost_history: bool,
     pub(super) journals: Vec<Journal>,
     pub(super) jobs: BTreeMap<JobKey, JobBook>,
     /// When each edit takes effect, by the epoch of the owner that was given it and its revision.
