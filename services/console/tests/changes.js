@@ -8,7 +8,8 @@ export async function watchChanges(page) {
     const changes = { send, count: 0, holdsNext: false, release: undefined };
     window.changes = changes;
     window.fetch = async (url, init) => {
-      if (!init.method || /\/(preview|plan)$/.test(url)) return send(url, init);
+      if (!init.method || /\/(preview|plan)$/.test(url) || init.body?.includes('"dry_run":true'))
+        return send(url, init);
       changes.count++;
       if (!changes.holdsNext) return send(url, init);
       changes.holdsNext = false;

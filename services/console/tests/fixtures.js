@@ -100,8 +100,8 @@ export async function typeOver(page, yaml) {
 }
 
 /** Runs a job by hand, and gives the run's ID once it has ended. */
-export async function runToEnd({ api }, job) {
-  const { id } = await api("POST", `/apps/${job.replace("/", "/jobs/")}/runs`);
+export async function runToEnd({ api }, job, body) {
+  const { id } = await api("POST", `/apps/${job.replace("/", "/jobs/")}/runs`, body);
   await expect.poll(async () => (await api("GET", `/runs/${id}`)).ended_at).toBeTruthy();
   return id;
 }

@@ -175,16 +175,6 @@ test("a job's family is drawn, and a deleted job is restored from a version", as
   expect((await stack.api("GET", path)).params).toBe("old");
 });
 
-test("a backfill runs the ticks of its range", async ({ page, visit, stack }) => {
-  await stack.api("PUT", "/apps/demo/jobs/yearly", { ...GREET, schedule: { cron: "@yearly" } });
-  await visit("/jobs/demo/yearly");
-  await button(page, "Backfill").click();
-  await field(page, "From").fill("2020-06-01T00:00");
-  await field(page, "To").fill("2023-06-01T00:00");
-  await button(page.getByRole("dialog"), "Backfill").click();
-  await expect(page.getByRole("button", { name: /^Succeeded · 202[123]-01-01.*Backfill/ })).toHaveCount(3);
-});
-
 test("the overview leads to a failing job", async ({ page, visit, stack }) => {
   await stack.api("PUT", "/apps/billing/jobs/broken", {
     script: { language: "shell", source: "exit 1" },

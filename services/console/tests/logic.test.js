@@ -8,6 +8,11 @@ import { unquotedCron } from "../src/pages/editor/slip.ts";
 import { layOut } from "../src/pages/job/layout.ts";
 import { cellsOf } from "../src/pages/job/ticks.ts";
 import { errorLine, finder, Lines } from "../src/pages/runs/lines.ts";
+import { inRanges } from "../src/pages/runs/shards.ts";
+
+test("shards are written as ranges", () => {
+  expect([[], [4], [0, 1, 2, 5, 7, 8]].map(inRanges)).toEqual(["", "4", "0–2, 5, 7–8"]);
+});
 
 test("durations are read and split", () => {
   expect(["1d 2h", "1m 500ms", "soon", ""].map(periodMs)).toEqual([93_600_000, 60_500, undefined, undefined]);

@@ -38,7 +38,7 @@ until [ -e ${gate} ]; do sleep 0.1; done; seq -f "invoice %g" 300; sleep 600`,
   await button(page, "Rerun").click();
   await field(page, "Params").fill("west");
   await field(page, "Executor").selectOption("dev");
-  await button(page, "Run now").click();
+  await button(page.getByRole("dialog"), "Rerun").click();
   await expect(status(page)).toHaveText("Succeeded");
   await expect(log).toContainText("region west");
   const { items } = await stack.api("GET", "/runs?job=billing/invoices");

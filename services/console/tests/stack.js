@@ -64,11 +64,16 @@ export async function startStack() {
     return { url: `http://${address}`, stop: () => admin.kill() && gone };
   }
 
-  async function stop() {
+  /** Ends `jetjob dev`, and NATS with it. Admins that were added go on. */
+  async function stopNats() {
     child.kill();
     await ended;
+  }
+
+  async function stop() {
+    await stopNats();
     await rm(dir, { recursive: true });
   }
 
-  return { url, loginLink, token, dir, api, startAdmin, stop };
+  return { url, loginLink, token, dir, api, startAdmin, stopNats, stop };
 }

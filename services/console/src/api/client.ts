@@ -44,6 +44,9 @@ export class ApiError extends Error {
 
 export const hasCode = (error: unknown, code: string): boolean => error instanceof ApiError && error.code === code;
 
+/** The admin answered, but cannot reach NATS. */
+export const isUnavailable = (error: unknown): boolean => error instanceof ApiError && error.status === 503;
+
 export const isConnected = store(true);
 export const isLoggedOut = store(false);
 /** Counts the changes that were stored, but that no admin had taken up when it answered. */
@@ -109,15 +112,13 @@ export function nameOf(key: string): JobName {
   return { app, name };
 }
 
-export const revisionOf = (record: object | undefined): number | undefined =>
-  record && "revision" in record ? Number(record.revision) : undefined;
-
-/** Headers that make a change fail unless the record is as it was read, or is still absent. It takes a `revision`. */
-export function ifUnchanged(record: object | undefined): Record<string, string> {
-  if (!record) return { "If-None-Match": "*" };
-  const revision = revisionOf(record);
-  return revision === undefined ? {} : { "If-Match": `"${revision}"` };
+export interface Revised {
+  revision: number;
 }
+
+/** Headers that make a change fail unless the record is as it was read, or is still absent. */
+export const ifUnchanged = (record: Revised | undefined): Record<string, string> =>
+  record ? { "If-Match": `"${record.revision}"` } : { "If-None-Match": "*" };
 
 export const hasFailed = ({ status }: { status: Schema["Status"] }): boolean =>
   status === "failed" || status === "timed_out" || status === "lost";

@@ -1,13 +1,23 @@
-import { get, type Job, type Params } from "./client";
+import { get, type Job, type Params, type Run } from "./client";
 
-/** The jobs that match, from every page, or at least `most` of them. */
-export async function allJobs(filter: Params<"/jobs">, most = Infinity, signal?: AbortSignal): Promise<Job[]> {
-  const jobs: Job[] = [];
+type Reader<T> = (page: {
+  cursor?: string | null;
+  limit: number;
+}) => Promise<{ items: T[]; next_cursor?: string | null }>;
+
+async function everyPage<T>(read: Reader<T>): Promise<T[]> {
+  const items: T[] = [];
   let cursor: string | null | undefined;
   do {
-    const page = await get("/jobs", { ...filter, cursor, limit: 1000 }, signal);
-    jobs.push(...page.items);
+    const page = await read({ cursor, limit: 1000 });
+    items.push(...page.items);
     cursor = page.next_cursor;
-  } while (cursor && jobs.length < most);
-  return jobs;
+  } while (cursor);
+  return items;
 }
+
+export const allJobs = (filter: Params<"/jobs">): Promise<Job[]> =>
+  everyPage((page) => get("/jobs", { ...filter, ...page }));
+
+export const allRuns = (filter: Params<"/runs">): Promise<Run[]> =>
+  everyPage((page) => get("/runs", { ...filter, ...page }));

@@ -118,7 +118,7 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["backfill_job"];
-        delete?: never;
+        delete: operations["stop_backfill"];
         options?: never;
         head?: never;
         patch?: never;
@@ -175,6 +175,25 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["pause_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps/{app}/jobs/{name}/rename": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["rename_job"];
         delete?: never;
         options?: never;
         head?: never;
@@ -399,6 +418,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/channels/{name}/users": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        get: operations["list_channel_users"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/cluster": {
         parameters: {
             query?: never;
@@ -455,6 +492,22 @@ export interface paths {
             cookie?: never;
         };
         get: operations["list_executors"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/failing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_failing"];
         put?: never;
         post?: never;
         delete?: never;
@@ -591,6 +644,38 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/dismiss": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["dismiss_failures"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/rerun": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["rerun_failures"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}": {
         parameters: {
             query?: never;
@@ -603,6 +688,24 @@ export interface paths {
         get: operations["get_run"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/dismiss": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["dismiss_run"];
         delete?: never;
         options?: never;
         head?: never;
@@ -639,6 +742,24 @@ export interface paths {
         get: operations["get_run_logs"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/rerun": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["rerun_run"];
         delete?: never;
         options?: never;
         head?: never;
@@ -754,7 +875,7 @@ export interface paths {
             };
             cookie?: never;
         };
-        get?: never;
+        get: operations["get_user"];
         put: operations["put_user"];
         post?: never;
         delete: operations["delete_user"];
@@ -786,6 +907,12 @@ export interface components {
         AppSettings: {
             alerts?: string[];
             min_executors?: number;
+        };
+        AppSettingsView: {
+            alerts?: string[];
+            min_executors?: number;
+        } & {
+            revision: number;
         };
         Applied: {
             change: components["schemas"]["Change"];
@@ -824,12 +951,22 @@ export interface components {
             unconfirmed?: boolean;
         };
         BackfillRequest: {
+            before_created?: boolean;
+            dry_run?: boolean;
             from: components["schemas"]["Timestamp"];
+            include_failed?: boolean;
             to: components["schemas"]["Timestamp"];
         };
+        BackfillStopped: {
+            stopped: number;
+        };
         Backfilled: {
+            before_created?: number;
+            failed?: number;
             left_out: number;
             queued: number;
+            succeeded?: number;
+            under_way?: number;
             unknown?: components["schemas"]["SkippedTicks"] | null;
         };
         ByHand: {
@@ -839,13 +976,13 @@ export interface components {
             note?: string | null;
             params?: string | null;
         };
-        Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent";
+        Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent" | "rerun";
         Chain: {
             path: string;
             scheduled_local: string;
             tz: string;
         };
-        Change: "created" | "updated" | "unchanged" | "deleted";
+        Change: "created" | "updated" | "renamed" | "unchanged" | "deleted";
         Channel: {
             default: boolean;
             delivered_at?: components["schemas"]["Timestamp"] | null;
@@ -856,7 +993,9 @@ export interface components {
             host?: string | null;
             kind: components["schemas"]["ChannelKind"];
             lang?: components["schemas"]["Lang"] | null;
+            last_test?: components["schemas"]["ChannelTest"] | null;
             name: string;
+            revision: number;
             to: string[];
         };
         ChannelKind: "webhook" | "email" | "dingtalk" | "wecom" | "feishu" | "slack" | "ping";
@@ -866,9 +1005,19 @@ export interface components {
             from?: string | null;
             kind: components["schemas"]["ChannelKind"];
             lang?: components["schemas"]["Lang"] | null;
+            remove_secret?: boolean;
             secret?: string | null;
             to?: string[];
             url?: string | null;
+        };
+        ChannelTest: {
+            at: components["schemas"]["Timestamp"];
+            error?: string | null;
+        };
+        ChannelUsers: {
+            apps: string[];
+            has_more: boolean;
+            jobs: components["schemas"]["JobKey"][];
         };
         Cluster: components["schemas"]["ClusterInfo"] & {
             admin: string;
@@ -883,7 +1032,7 @@ export interface components {
             partitions: number;
             zone: string;
         };
-        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "shard_ignored" | "trimmed" | "unknown";
+        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "shard_ignored" | "log_misplaced" | "trimmed" | "unknown";
         Diagnosis: {
             findings: components["schemas"]["Finding"][];
             incomplete: string[];
@@ -894,10 +1043,15 @@ export interface components {
             before: unknown;
             field: string;
         };
+        DismissRequest: {
+            note: string;
+        };
         Executor: {
             app: string;
+            drained: boolean;
             free: number;
             handlers: string[];
+            holding: number;
             instance: string;
             last_seen: components["schemas"]["Timestamp"];
             name: string;
@@ -912,6 +1066,23 @@ export interface components {
             finish_within?: components["schemas"]["Period"] | null;
             start_within?: components["schemas"]["Period"] | null;
             success_every?: components["schemas"]["Period"] | null;
+        };
+        FailingJob: {
+            at: components["schemas"]["Timestamp"];
+            count: number;
+            job: components["schemas"]["JobKey"];
+            run_id: string;
+            status: components["schemas"]["Status"];
+        };
+        FailuresRequest: {
+            app?: string | null;
+            dry_run?: boolean;
+            from?: components["schemas"]["Timestamp"] | null;
+            ids?: string[];
+            job?: string | null;
+            note?: string | null;
+            to?: components["schemas"]["Timestamp"] | null;
+            unresolved?: boolean;
         };
         FieldError: {
             field: string;
@@ -933,6 +1104,18 @@ export interface components {
             until?: components["schemas"]["Timestamp"] | null;
         };
         GapCause: "job_paused" | "app_paused" | "deleted" | "no_schedule";
+        HandledFailure: {
+            id: string;
+            job: components["schemas"]["JobKey"];
+            refusal?: string | null;
+            rerun?: string | null;
+            scheduled_at?: components["schemas"]["Timestamp"] | null;
+            ticks: number;
+        };
+        HandledFailures: {
+            has_more: boolean;
+            items: components["schemas"]["HandledFailure"][];
+        };
         Health: {
             admins: components["schemas"]["AdminHealth"][];
             limit_bytes?: number | null;
@@ -949,6 +1132,7 @@ export interface components {
             expect?: components["schemas"]["Expect"] | null;
             handler?: string | null;
             lost_after?: components["schemas"]["Period"] | null;
+            make_up_within?: components["schemas"]["Period"] | null;
             max_waiting?: number | null;
             misfire?: components["schemas"]["Misfire"] | null;
             misfire_after?: components["schemas"]["Period"] | null;
@@ -958,12 +1142,14 @@ export interface components {
             owner?: string;
             params?: string;
             paused?: boolean;
+            renamed_from?: components["schemas"]["JobKey"] | null;
             retries?: number | null;
             retry_backoff?: components["schemas"]["Period"] | null;
             route?: components["schemas"]["Route"] | null;
             schedule?: components["schemas"]["Schedule"] | null;
             script?: components["schemas"]["Script"] | null;
             shards?: number | null;
+            tags?: string[];
             timeout?: components["schemas"]["Period"] | null;
         };
         JobKey: string;
@@ -995,6 +1181,7 @@ export interface components {
         };
         Link: {
             child: components["schemas"]["JobKey"];
+            missing: boolean;
             parent: components["schemas"]["JobKey"];
         };
         LogEntry: {
@@ -1037,6 +1224,9 @@ export interface components {
             why: string;
         };
         OnDisconnect: "continue" | "cancel";
+        OpenAlert: components["schemas"]["Notice"] & {
+            awaits_calm: boolean;
+        };
         Overlap: "serial" | "discard_later" | "cover_early" | "parallel";
         Page_App: {
             items: {
@@ -1072,7 +1262,9 @@ export interface components {
                 host?: string | null;
                 kind: components["schemas"]["ChannelKind"];
                 lang?: components["schemas"]["Lang"] | null;
+                last_test?: components["schemas"]["ChannelTest"] | null;
                 name: string;
+                revision: number;
                 to: string[];
             }[];
             next_cursor?: string | null;
@@ -1080,8 +1272,10 @@ export interface components {
         Page_Executor: {
             items: {
                 app: string;
+                drained: boolean;
                 free: number;
                 handlers: string[];
+                holding: number;
                 instance: string;
                 last_seen: components["schemas"]["Timestamp"];
                 name: string;
@@ -1089,6 +1283,16 @@ export interface components {
                 sdk: string;
                 slots: number;
                 state: components["schemas"]["ExecutorState"];
+            }[];
+            next_cursor?: string | null;
+        };
+        Page_FailingJob: {
+            items: {
+                at: components["schemas"]["Timestamp"];
+                count: number;
+                job: components["schemas"]["JobKey"];
+                run_id: string;
+                status: components["schemas"]["Status"];
             }[];
             next_cursor?: string | null;
         };
@@ -1113,25 +1317,15 @@ export interface components {
         Page_Link: {
             items: {
                 child: components["schemas"]["JobKey"];
+                missing: boolean;
                 parent: components["schemas"]["JobKey"];
             }[];
             next_cursor?: string | null;
         };
-        Page_Notice: {
-            items: {
-                app: string;
-                at: components["schemas"]["Timestamp"];
-                count: number;
-                id: string;
-                job?: string | null;
-                kind: components["schemas"]["AlertKind"];
-                link: string;
-                run_id?: string | null;
-                since: components["schemas"]["Timestamp"];
-                stage: components["schemas"]["Stage"];
-                title: string;
-                why: string;
-            }[];
+        Page_OpenAlert: {
+            items: (components["schemas"]["Notice"] & {
+                awaits_calm: boolean;
+            })[];
             next_cursor?: string | null;
         };
         Page_Run: {
@@ -1144,12 +1338,18 @@ export interface components {
                 ended_at?: components["schemas"]["Timestamp"] | null;
                 id: string;
                 job: string;
+                params?: string | null;
                 parent?: components["schemas"]["Parent"] | null;
                 reason?: components["schemas"]["Reason"] | null;
+                rerun_of?: string | null;
+                reruns?: string[];
+                resolution?: components["schemas"]["Resolution"] | null;
                 scheduled_at?: components["schemas"]["Timestamp"] | null;
                 shards: number;
+                shards_done?: number[];
                 skipped?: components["schemas"]["SkippedTicks"] | null;
                 status: components["schemas"]["Status"];
+                unresolved?: boolean;
                 warnings?: components["schemas"]["Reason"][];
             }[];
             next_cursor?: string | null;
@@ -1175,6 +1375,7 @@ export interface components {
                     [key: string]: components["schemas"]["Role"];
                 };
                 token?: string | null;
+                warnings?: string[];
             }[];
             next_cursor?: string | null;
         };
@@ -1188,10 +1389,13 @@ export interface components {
         Page_User: {
             items: {
                 created_at: components["schemas"]["Timestamp"];
+                is_last_admin: boolean;
                 name: string;
+                revision: number;
                 roles: {
                     [key: string]: components["schemas"]["Role"];
                 };
+                warnings?: string[];
             }[];
             next_cursor?: string | null;
         };
@@ -1269,6 +1473,32 @@ export interface components {
             id: string;
             status: components["schemas"]["Status"];
         };
+        RenameRequest: {
+            to: components["schemas"]["JobKey"];
+        };
+        RerunRequest: {
+            all_shards?: boolean;
+            executor?: string | null;
+            force?: boolean;
+            note?: string | null;
+            params?: string | null;
+            parent_result?: string | null;
+            scheduled_at?: components["schemas"]["Timestamp"] | null;
+        };
+        Resolution: {
+            at: components["schemas"]["Timestamp"];
+            kind: "mended";
+            run_id: string;
+        } | {
+            at: components["schemas"]["Timestamp"];
+            kind: "made_up";
+            run_id: string;
+        } | {
+            at: components["schemas"]["Timestamp"];
+            by: string;
+            kind: "dismissed";
+            note: string;
+        };
         Role: "viewer" | "operator" | "editor" | "admin";
         Route: "queue" | "first" | "last" | "round" | "random" | "consistent_hash" | "least_frequently_used" | "least_recently_used" | "failover" | "busyover" | "sharding_broadcast";
         Routing: {
@@ -1286,12 +1516,18 @@ export interface components {
             ended_at?: components["schemas"]["Timestamp"] | null;
             id: string;
             job: string;
+            params?: string | null;
             parent?: components["schemas"]["Parent"] | null;
             reason?: components["schemas"]["Reason"] | null;
+            rerun_of?: string | null;
+            reruns?: string[];
+            resolution?: components["schemas"]["Resolution"] | null;
             scheduled_at?: components["schemas"]["Timestamp"] | null;
             shards: number;
+            shards_done?: number[];
             skipped?: components["schemas"]["SkippedTicks"] | null;
             status: components["schemas"]["Status"];
+            unresolved?: boolean;
             warnings?: components["schemas"]["Reason"][];
         };
         RunRequest: {
@@ -1355,6 +1591,7 @@ export interface components {
                 [key: string]: components["schemas"]["Role"];
             };
             token?: string | null;
+            warnings?: string[];
         };
         TokenRequest: {
             expires_in?: components["schemas"]["Period"] | null;
@@ -1369,10 +1606,13 @@ export interface components {
         };
         User: {
             created_at: components["schemas"]["Timestamp"];
+            is_last_admin: boolean;
             name: string;
+            revision: number;
             roles: {
                 [key: string]: components["schemas"]["Role"];
             };
+            warnings?: string[];
         };
         UserRequest: {
             password?: string | null;
@@ -1421,7 +1661,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Notice"];
+                    "application/json": components["schemas"]["Page_OpenAlert"];
                 };
             };
             default: {
@@ -1664,6 +1904,7 @@ export interface operations {
             query?: never;
             header?: {
                 "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
             };
             path: {
                 app: string;
@@ -1717,6 +1958,44 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Backfilled"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_backfill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackfillStopped"];
                 };
             };
             202: {
@@ -1810,6 +2089,51 @@ export interface operations {
         requestBody?: {
             content: {
                 "application/json": components["schemas"]["PauseRequest"] | null;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rename_job: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RenameRequest"];
             };
         };
         responses: {
@@ -2123,7 +2447,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["AppSettings"];
+                    "application/json": components["schemas"]["AppSettingsView"];
                 };
             };
             default: {
@@ -2139,7 +2463,10 @@ export interface operations {
     put_app_settings: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
             path: {
                 app: string;
             };
@@ -2156,7 +2483,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["AppSettings"];
+                    "application/json": components["schemas"]["AppSettingsView"];
                 };
             };
             default: {
@@ -2175,6 +2502,7 @@ export interface operations {
                 app?: string;
                 target?: string;
                 by?: string;
+                q?: string;
                 limit?: number;
                 cursor?: string;
             };
@@ -2261,7 +2589,10 @@ export interface operations {
     put_channel: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
             path: {
                 name: string;
             };
@@ -2302,7 +2633,10 @@ export interface operations {
     delete_channel: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
             path: {
                 name: string;
             };
@@ -2342,6 +2676,35 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_channel_users: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChannelUsers"];
+                };
             };
             default: {
                 headers: {
@@ -2466,11 +2829,42 @@ export interface operations {
             };
         };
     };
+    list_failing: {
+        parameters: {
+            query?: {
+                app?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_FailingJob"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_jobs: {
         parameters: {
             query?: {
                 app?: string;
                 q?: string;
+                tag?: string;
                 paused?: boolean;
                 recent?: number;
                 limit?: number;
@@ -2681,9 +3075,13 @@ export interface operations {
             query?: {
                 app?: string;
                 job?: string;
+                tag?: string;
                 status?: "waiting" | "running" | "succeeded" | "failed" | "timed_out" | "cancelled" | "lost" | "skipped";
                 from?: string;
                 to?: string;
+                ended_from?: string;
+                ended_to?: string;
+                unresolved?: boolean;
                 limit?: number;
                 cursor?: string;
             };
@@ -2699,6 +3097,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Run"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    dismiss_failures: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FailuresRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HandledFailures"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rerun_failures: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FailuresRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HandledFailures"];
                 };
             };
             default: {
@@ -2728,6 +3188,47 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    dismiss_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DismissRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
                 };
             };
             default: {
@@ -2801,6 +3302,47 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["LogPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rerun_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RerunRequest"] | null;
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
                 };
             };
             default: {
@@ -2964,6 +3506,7 @@ export interface operations {
         parameters: {
             query?: {
                 app?: string;
+                tag?: string;
                 limit?: number;
             };
             header?: never;
@@ -3017,10 +3560,42 @@ export interface operations {
             };
         };
     };
-    put_user: {
+    get_user: {
         parameters: {
             query?: never;
             header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["User"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_user: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
             path: {
                 name: string;
             };
@@ -3061,7 +3636,10 @@ export interface operations {
     delete_user: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
             path: {
                 name: string;
             };

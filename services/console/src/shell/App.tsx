@@ -1,5 +1,5 @@
 import { Activity } from "react";
-import { isConnected, isLoggedOut } from "../api/client";
+import { isConnected, isLoggedOut, isUnavailable } from "../api/client";
 import { useGet } from "../api/hooks";
 import { MeContext } from "../api/roles";
 import { language } from "../lib/preferences";
@@ -7,7 +7,7 @@ import { useLocation } from "../lib/router";
 import { useStore } from "../lib/store";
 import { t } from "../text/t";
 import { Icon } from "../ui/Icon";
-import { Loaded } from "../ui/states";
+import { Loaded, useLastError } from "../ui/states";
 import { Toasts } from "../ui/Toasts";
 import { Login } from "./Login";
 import { Shell } from "./Shell";
@@ -15,8 +15,11 @@ import { Shell } from "./Shell";
 export function App() {
   useStore(language);
   const { path } = useLocation();
-  const needsLogin = useStore(isLoggedOut) || path === "/login";
-  const me = useGet("/me", {}, { everyMs: 15_000, enabled: !needsLogin });
+  const isOut = useStore(isLoggedOut) || path === "/login";
+  const me = useGet("/me", {}, { everyMs: 15_000, enabled: !isOut });
+  // Logins are kept in NATS. This one is asked about again, and counts once NATS is back.
+  const isNatsAway = isUnavailable(useLastError(me));
+  const needsLogin = isOut || isNatsAway;
   return (
     <>
       {!useStore(isConnected) && (
@@ -25,7 +28,7 @@ export function App() {
           {t("The connection to jetjob is lost. What you see may be out of date. Trying again…")}
         </div>
       )}
-      {needsLogin && <Login />}
+      {needsLogin && <Login isNatsAway={isNatsAway} />}
       {/* Hidden, not removed, so that an expired login costs no unsaved work. */}
       <Activity mode={needsLogin ? "hidden" : "visible"}>
         {me.data ? (

@@ -7,6 +7,7 @@ import { t } from "../text/t";
 import { Button, Segments } from "../ui/Button";
 import { Form, Refusal } from "../ui/Form";
 import { Field, Input } from "../ui/fields";
+import { Note } from "../ui/states";
 import { useAction } from "../ui/useAction";
 import { Brand, Preferences } from "./Shell";
 
@@ -20,8 +21,8 @@ async function logIn(login: Schema["Login"]): Promise<undefined> {
   if (location.hash.startsWith("#/login")) go("#/", { replace: true });
 }
 
-export function Login() {
-  const [way, setWay] = useState<"password" | "token">("password");
+export function Login({ isNatsAway }: { isNatsAway: boolean }) {
+  const [way, setWay] = useState<"password" | "token">(isNatsAway ? "token" : "password");
   const [user, setUser] = useState("");
   const [secret, setSecret] = useState("");
   const { start, error, isPending } = useAction(logIn, { showsError: true });
@@ -44,6 +45,11 @@ export function Login() {
         onSubmit={() => start(way === "token" ? { token: secret.trim() } : { user: user.trim(), password: secret })}
       >
         <h1>{t("Log in")}</h1>
+        {isNatsAway && (
+          <Note tone="warning">
+            {t("jetjob cannot reach NATS. Until it can, only the root token logs in, and only to read.")}
+          </Note>
+        )}
         <Segments
           label={t("Way of logging in")}
           value={way}

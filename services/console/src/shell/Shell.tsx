@@ -1,5 +1,5 @@
 import { Suspense, use, useEffect, useRef, useState } from "react";
-import { send } from "../api/client";
+import { isUnavailable, send } from "../api/client";
 import { EVERY_APP, MeContext, useCan } from "../api/roles";
 import { useScrollMemory } from "../lib/place";
 import { language, theme } from "../lib/preferences";
@@ -71,7 +71,10 @@ function Account() {
   const me = use(MeContext);
   const [dialog, open] = useDialog();
   const logOut = async (): Promise<undefined> => {
-    await send("post", "/logout", {});
+    // Without NATS the admin still takes the cookies away.
+    await send("post", "/logout", {}).catch((error: unknown) => {
+      if (!isUnavailable(error)) throw error;
+    });
     location.reload();
   };
   return (

@@ -14,6 +14,9 @@ export const sentences = {
   "Alerts of these apps reach nobody: {names}": "这些应用的告警无人接收：{names}",
   "Alerts reach nobody until there is a default channel, or one that a job or its app names.":
     "设置默认渠道，或在任务、应用中指定渠道后，告警才会发出。",
+  "All of the job's backfills and reruns that have not started are dropped. What is running goes on.":
+    "此任务所有尚未开始的补跑和重新运行都将取消，正在运行的不受影响。",
+  "All shards will run.": "将运行全部分片。",
   "An app is listed twice.": "同一个应用出现了两次。",
   "APP/NAME, or NAME within this app, with commas between.": "填写“应用/名称”，同一应用内可只写名称，以逗号分隔。",
   "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
@@ -27,6 +30,10 @@ export const sentences = {
   "Default: it hears of all apps and jobs that name no channel": "默认渠道：接收所有未指定渠道的应用和任务的告警",
   "Delete {name}?": "删除 {name}？",
   "Deleted {name}.": "已删除 {name}。",
+  "Dismiss {n} failure?|Dismiss {n} failures?": "忽略 {n} 次失败？",
+  "Dismissed {n} failure.|Dismissed {n} failures.": "已忽略 {n} 次失败。",
+  "Each is repeated as it was, oldest first. Several skipped ticks become a backfill.":
+    "从早到晚按原样逐个重复。连续跳过的多次触发将转为补跑。",
   "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度节点调度。",
   "Each tick fires late by a fixed offset below this.": "每次触发都推迟一个小于此值的固定时长。",
   "Each tick will appear here, whether it runs or not.": "每次触发无论是否运行，都会显示在这里。",
@@ -48,16 +55,22 @@ export const sentences = {
   "It is saved, but may not run as you expect.": "已保存，但可能无法按预期运行。",
   "It is the only default channel. Alerts that name no other will reach nobody.":
     "这是唯一的默认渠道。未指定其他渠道的告警将无人接收。",
+  "It keeps its history, failures, versions, pause, ticks and parents. Its job file needs the new name too.":
+    "历史、失败记录、版本、暂停状态、触发和父任务都会保留。任务文件中也需改用新名称。",
   "Its executors run the job.": "任务由该应用的执行器运行。",
   "Its handlers are told to stop, and it is not retried. It stays running until they have stopped.":
     "将通知处理器停止，且不再重试。处理器停止之前，状态仍为运行中。",
   "Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.":
     "等待中的运行将被取消，正在进行的尝试会继续完成。之后可从版本历史中还原。",
+  "jetjob cannot reach NATS. Until it can, only the root token logs in, and only to read.":
+    "jetjob 无法连接 NATS。恢复之前只能用根令牌登录，且只能查看。",
   "Jobs appear here once they have a schedule and are not paused.": "设置了调度且未暂停的任务会显示在这里。",
   "Jobs of the apps in which you have a role appear here.": "你有权限的应用的任务会显示在这里。",
   "Kill this run?": "终止这次运行？",
   "Leave without saving your changes?": "修改尚未保存，确定离开吗？",
   "Letters, digits, - and _.": "字母、数字、- 和 _。",
+  "More name it than are counted here.": "指定此渠道的不止这些。",
+  "{n} failure is being rerun.|{n} failures are being rerun.": "正在重新运行 {n} 次失败。",
   "{n} needed no change.": "{n} 个无需更改。",
   "{name} accepted the test message.": "{name} 已收到测试消息。",
   "{name} cannot work.": "{name} 无法工作。",
@@ -65,6 +78,8 @@ export const sentences = {
   "{name} is paused, so none of its jobs fires.": "{name} 已暂停，其任务都不会触发。",
   "{name} is the last administrator. After this, only a token can manage users.":
     "{name} 是最后一位管理员。此后只能用令牌管理用户。",
+  "{name} is the last administrator. Make another user an admin of all apps first.":
+    "{name} 是最后一位管理员。请先将另一位用户设为全部应用的管理员。",
   "{name} is told to take nothing new.": "已通知 {name} 不再接收新的工作。",
   "{name} is told to take work again.": "已通知 {name} 恢复接收工作。",
   "No app or job names this channel.": "没有应用或任务指定此渠道。",
@@ -78,15 +93,20 @@ export const sentences = {
   "None among the entries searched so far. Choose Older to search on.":
     "已搜索的记录中没有匹配项。点击“较早”继续搜索。",
   "{n} not done, and still selected.": "{n} 个未完成，仍保持选中。",
+  "Nothing is run. The run and the audit trail will say who dismissed it, and why.":
+    "不会运行任何内容。运行记录和审计日志会写明忽略者和原因。",
   "Nothing was saved. Check what you entered.": "未保存，请检查所填内容。",
+  "{old} is now {name}.": "{old} 已更名为 {name}。",
   "Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.":
     "只有配置了渠道的任务和应用才会告警。所有问题都可在概览页查看。",
-  "Only the first {n} jobs were searched.": "只检查了前 {n} 个任务。",
   "Only the last {n} lines are shown. The download has them all.": "仅显示最后 {n} 行，下载可获得全部内容。",
   "Pause all jobs of {name}?": "暂停 {name} 的全部任务？",
   "Paused {n} job.|Paused {n} jobs.": "已暂停 {n} 个任务。",
   "Paused {name}.": "已暂停 {name}。",
   "Programs that use this token will be refused.": "使用此令牌的程序将被拒绝访问。",
+  "Repeats this run as it was, with the job's present handler or script.":
+    "按原样重复这次运行，使用任务当前的处理器或脚本。",
+  "Rerun {n} failure?|Rerun {n} failures?": "重新运行 {n} 次失败？",
   "Restore revision {revision}?": "还原版本 {revision}？",
   "Restored revision {revision}.": "已还原版本 {revision}。",
   "Resumed {n} job.|Resumed {n} jobs.": "已恢复 {n} 个任务。",
@@ -97,11 +117,13 @@ export const sentences = {
   "Runs the ticks of this range that have no run, oldest first. Both ends count.":
     "从早到晚补跑此范围内（含两端）没有运行过的触发。",
   "Saved {name}.": "已保存 {name}。",
+  "Shards to run: {shards} (of {n}).": "将运行分片 {shards}（共 {n} 片）。",
   "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.":
     "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST?tls=none。",
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
   "Someone has deleted this while you were editing it.": "在你编辑期间，此项已被他人删除。",
   "Started {n} run.|Started {n} runs.": "已发起 {n} 次运行。",
+  "Stop the backfill of {name}?": "停止 {name} 的补跑？",
   "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度节点接手。",
   "Such as 30s or 10m, counted from the end of the last run.": "例如 30s 或 10m，从上一次运行结束时算起。",
   "Such as 30s, 10m or 1h 30m, however long the runs take.": "例如 30s、10m 或 1h 30m，与运行耗时无关。",
@@ -115,6 +137,8 @@ export const sentences = {
   "The longest run took {time}.": "最长一次耗时 {time}。",
   "The longest run took {time}: {share}% of the period.": "最长一次耗时 {time}，占周期的 {share}%。",
   "The next due times appear here once the schedule is valid.": "调度填写正确后，这里会显示接下来的触发时间。",
+  "The record cannot tell whether the ticks from {from} through {to} ran, so they are left out.":
+    "记录无法说明 {from} 至 {to} 的触发是否运行过，因此不会补跑。",
   "The run has been told to stop.": "已通知这次运行停止。",
   "The two passwords differ.": "两次输入的密码不一致。",
   "The URL and the secret are never shown again.": "URL 和密钥保存后不再显示。",
@@ -131,22 +155,27 @@ export const sentences = {
     "此名称现已存在，很可能是你刚才未收到应答的那次提交创建的。",
   "This has fewer than 10 characters.": "不足 10 个字符。",
   "This is before the start.": "不能早于开始时间。",
+  "This is its present name.": "这就是它现在的名称。",
   "This is not valid YAML.": "YAML 格式有误。",
   "This is you.": "这是你自己的账号。",
   "YAML misreads this expression. Put it in quotes: {line}": "YAML 会误读这个表达式，请给它加上引号：{line}",
   "This name is taken.": "名称已被占用。",
   "This run has no log.": "这次运行没有日志。",
-  "Ticks queued: {n}. Left out, as they have a run: {left}.": "已排入 {n} 次触发；另有 {left} 次已有运行，未排入。",
-  "Also left out, as the record cannot tell whether they ran: {n}, from {from} through {to}.":
-    "{from} 至 {to} 的 {n} 次触发也未排入：记录无法说明它们是否运行过。",
   "Paused by {by} at {time}. It stays paused until it is resumed, whatever is saved or applied.":
     "{by} 于 {time} 手动暂停。无论之后保存或应用什么，任务都会保持暂停，直到被恢复。",
+  "This runs another tick, and does not mend this one.": "这将运行另一次触发，不会修复本次。",
+  "Ticks and reruns dropped: {n}.": "已取消 {n} 次补跑和重新运行。",
+  "Ticks in the range: {all}. Would run: {n}.": "范围内共 {all} 次触发，将运行 {n} 次。",
+  "Ticks queued: {n}.": "已排入 {n} 次触发。",
   "To keep your changes, mend the YAML first.": "如需保留你的修改，请先改正 YAML。",
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
   "Use a whole number.": "请填写整数。",
+  "With 0s, each failure stays until it is rerun or dismissed.": "设为 0s 时，每次失败都保留到重新运行或忽略为止。",
+  "With commas between. Lists can be filtered by them.": "以逗号分隔，可用于筛选列表。",
   "With none chosen, the default channels do.": "不选则使用默认渠道。",
   "Write it as 09:30.": "请按 09:30 的格式填写。",
   "Write it as 2027-05-31 09:30.": "请按 2027-05-31 09:30 的格式填写。",
+  "You are not an editor of this app.": "你不是此应用的编辑者。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",
   "Your password is changed.": "密码已修改。",

@@ -8,6 +8,8 @@ const chinese = { ...labels, ...sentences };
 export type Text = keyof typeof chinese;
 
 export const isChinese = (): boolean => language.get() === "zh";
+/** Some of the server's texts stay in English, whatever language was asked for. */
+export const langOf = (text: string): "en" | undefined => (/\p{Script=Han}/u.test(text) ? undefined : "en");
 export const locale = (): string => (isChinese() ? "zh-CN" : "en");
 
 // Not a library: Lingui adds 24 kB to the first download, FormatJS 34 kB and i18next 50 kB, to save these three lines.

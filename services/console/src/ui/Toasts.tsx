@@ -18,6 +18,10 @@ export function toast(text: string, tone: Tone = "succeeded"): void {
   if (tone !== "error") setTimeout(() => dismiss(id), tone === "succeeded" ? 4000 : 15_000);
 }
 
+export function toastWarnings(warnings: string[] = []): void {
+  if (warnings.length > 0) toast(warnings.join("\n"), "warning");
+}
+
 pendingChanges.subscribe(() => toast(t("Stored, but not in effect yet: no admin has taken it up."), "warning"));
 
 export function Toasts() {

@@ -1,6 +1,6 @@
 import { createContext, type ReactNode, use, useId } from "react";
 import { ApiError, type Schema } from "../api/client";
-import { isChinese, t } from "../text/t";
+import { isChinese, langOf, t } from "../text/t";
 
 export type Complaint = Schema["FieldError"];
 
@@ -20,7 +20,7 @@ export const concerns = ({ field }: Complaint, name: string): boolean => field =
 
 /** A message that came in English gets a Chinese lead. */
 export function ComplaintText({ message }: { message: string }) {
-  if (!isChinese() || /\p{Script=Han}/u.test(message)) return message;
+  if (!isChinese() || !langOf(message)) return message;
   return (
     <>
       {t("This is not valid:")} <span lang="en">{message}</span>

@@ -21,6 +21,10 @@ export function AppFilter() {
   return <SelectFilter name="app" label={t("App")} options={[["", t("All apps")], ...options]} />;
 }
 
+export function TagFilter() {
+  return <TextFilter name="tag" label={t("Tag")} />;
+}
+
 export function TextFilter({ name, label }: { name: string; label: string }) {
   const value = useLocation().query[name] ?? "";
   const [typed, setTyped] = useState(value);

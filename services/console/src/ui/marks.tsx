@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Schema } from "../api/client";
 import { useNow } from "../lib/hooks";
-import { jobLink } from "../lib/router";
+import { jobLink, link, runLink } from "../lib/router";
 import { STATUSES } from "../text/codes";
 import { dateTime, duration, type Moment, relative, shortTime } from "../text/format";
 import { word } from "../text/t";
@@ -48,6 +48,27 @@ export function JobName({ jobKey, href = jobLink(jobKey) }: { jobKey: string; hr
       <span>{app}/</span>
       {name}
     </a>
+  );
+}
+
+export function RunId({ id }: { id: string }) {
+  return (
+    <a className="mono" href={runLink(id)} title={id}>
+      {id.slice(0, 8)}
+    </a>
+  );
+}
+
+/** Each leads to the jobs that have it. */
+export function Tags({ tags }: { tags: string[] }) {
+  return (
+    <div className="chips">
+      {tags.map((tag) => (
+        <a key={tag} className="badge tone-plain" href={link("/jobs", { tag })}>
+          {tag}
+        </a>
+      ))}
+    </div>
   );
 }
 

@@ -2,7 +2,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { createContext, type ReactNode, useRef } from "react";
 import { ApiError, hasCode } from "../api/client";
 import { ERRORS } from "../text/codes";
-import { isChinese, t, word } from "../text/t";
+import { isChinese, langOf, t, word } from "../text/t";
 import { Icon, type IconName } from "./Icon";
 import { toast } from "./Toasts";
 
@@ -31,12 +31,12 @@ function headline(error: Error): string {
 export const errorText = (error: Error): string => `${headline(error)} ${detail(error)}`.trim();
 export const toastError = (error: Error): void => toast(errorText(error), "error");
 
-/** Says what happened in the reader's language, with the server's English detail beside it. */
+/** Says what happened in the reader's language, with the server's detail beside it. */
 export function ErrorNote({ error }: { error: Error | null }) {
   if (!error) return null;
   return (
     <Note tone="error">
-      <strong>{headline(error)}</strong> <span lang="en">{detail(error)}</span>
+      <strong>{headline(error)}</strong> <span lang={langOf(detail(error))}>{detail(error)}</span>
     </Note>
   );
 }

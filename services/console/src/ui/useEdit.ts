@@ -1,5 +1,5 @@
 import { type Dispatch, type SetStateAction, useState } from "react";
-import { ifUnchanged, revisionOf } from "../api/client";
+import { ifUnchanged, type Revised } from "../api/client";
 import { changed, type Difference, type Draft, differences, merge } from "../lib/draft";
 
 interface Options<R, D> {
@@ -31,13 +31,13 @@ export interface Edit<D> {
 }
 
 /** A draft of a record that others may change at the same time. */
-export function useEdit<R extends object, D extends Draft>(options: Options<R, D>): Edit<D> {
+export function useEdit<R extends Revised, D extends Draft>(options: Options<R, D>): Edit<D> {
   const { latest, draftOf, blank, defaults, together } = options;
   const [base, setBase] = useState({ record: latest, draft: latest ? draftOf(latest) : blank, round: 0 });
   const [draft, setDraft] = useState(base.draft);
 
   // Another admin may answer with an older revision.
-  const isOlder = (revisionOf(latest) ?? 0) < (revisionOf(base.record) ?? 0);
+  const isOlder = (latest?.revision ?? 0) < (base.record?.revision ?? 0);
   const record = base.record && latest && (isOlder ? base.record : latest);
   const stored = record ? draftOf(record) : base.draft;
   const changes = changed(base.draft, draft, together);

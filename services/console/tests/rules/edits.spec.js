@@ -2,18 +2,19 @@ import { watchChanges } from "../changes.js";
 import { button, expect, field, forEach, PASSWORD, poll, row, shell, test, typeOver } from "../fixtures.js";
 
 const GREET = { handler: "greet" };
+const KEPT = { tags: ["nightly", "华东"], make_up_within: "2d" };
 const MAIL = { kind: "email", url: "smtp://127.0.0.1:9", from: "a@example.com", to: ["b@example.com"] };
 
 /** Each record that can be edited: `mine` is typed here while `theirs` is saved elsewhere, and `both` is the result. */
 const RECORDS = {
   job: {
     path: "/apps/demo/jobs/contested",
-    first: GREET,
+    first: { ...GREET, ...KEPT },
     page: "/jobs/demo/contested/edit",
     mine: ["Description", "mine"],
-    theirs: { ...GREET, retries: 7 },
+    theirs: { ...GREET, ...KEPT, retries: 7 },
     shown: "Retries0→7",
-    both: { description: "mine", retries: 7 },
+    both: { ...KEPT, description: "mine", retries: 7 },
   },
   user: {
     path: "/users/contested",
@@ -23,7 +24,6 @@ const RECORDS = {
     mine: ["Password", "another long password"],
     theirs: { roles: { demo: "viewer" } },
     shown: "Roles · demoAdmin→Viewer",
-    read: async (api) => (await api("GET", "/users")).items.find(({ name }) => name === "contested"),
     both: { roles: { demo: "viewer" } },
     isDeletable: true,
   },
@@ -87,7 +87,11 @@ test("a new password does not bring back roles that were just taken away", async
   const release = await (await watchChanges(page)).hold(() => button(page, "Save").click());
   await api("PUT", "/users/lowered", { roles: { demo: "viewer" } });
   await release();
-  await expect(row(page, "lowered")).toContainText("demo · Viewer");
+  await expect(page.getByRole("alert")).toContainText("Roles · demoAdmin→Viewer");
+  await button(page, "Keep my changes on top of theirs").click();
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved lowered.")).toBeVisible();
+  expect((await api("GET", "/users/lowered")).roles).toEqual({ demo: "viewer" });
 
   await button(page, "New user").click();
   await field(page, "User name").fill("Lowered");

@@ -1,4 +1,4 @@
-import { button, card, expect, field, runToEnd, shell, test } from "../fixtures.js";
+import { button, card, expect, field, link, runToEnd, shell, test } from "../fixtures.js";
 
 test("a cron is worded as it fires, with its zone", async ({ page, visit, stack }) => {
   await stack.api("PUT", "/apps/demo/jobs/odd-mondays", { handler: "greet", schedule: { cron: "0 9 */2 * 1" } });
@@ -31,7 +31,32 @@ test("the overview names a paused app, and says when and how often a job has fai
   await expect(page.getByText("resting is paused, so none of its jobs fires.")).toBeVisible();
   await field(page, "App").selectOption("billing");
   const item = card(page, "Needs attention").getByRole("listitem").filter({ hasText: "twice-failed" });
-  await expect(item).toContainText(/(now|ago) · 2 failures in a row/);
+  await expect(item).toContainText(/2 unresolved failures.*(now|ago)/);
+  await link(item, "2 unresolved failures").click();
+  await expect(page.locator("tbody .badge")).toHaveText(["Unresolved", "Unresolved"]);
+});
+
+test("a figure and a bar open the runs that ended in their time", async ({ page, visit, stack }) => {
+  await stack.api("PUT", "/apps/demo/jobs/counted", shell("exit 1"));
+  const { created_at, ended_at } = await stack.api("GET", `/runs/${await runToEnd(stack, "demo/counted")}`);
+  const minute = Math.floor(Date.parse(ended_at) / 60_000) * 60_000;
+  const step = new URLSearchParams({
+    ended_from: new Date(minute).toISOString(),
+    ended_to: new Date(minute + 59_999).toISOString(),
+  });
+  await visit("/?app=demo&range=1h");
+  await card(page, "Outcomes").locator(`a[href$="${step}"]`).click();
+  await expect(link(page, "demo/counted")).toBeVisible();
+  await page.goBack();
+  const figure = page.locator('.figures a[href*="status=failed&ended_from"]');
+  const count = Number(await figure.textContent());
+  await figure.click();
+  await expect(page.locator("tbody tr")).toHaveCount(count);
+
+  await visit(`/runs?job=demo/counted&to=${created_at}`);
+  await expect(page.locator("tbody tr")).toHaveCount(1);
+  await field(page, "Which time counts").selectOption("By when ended");
+  await expect(page.getByText("No run matches")).toBeVisible();
 });
 
 test("a child that does not exist is drawn as missing", async ({ page, visit, stack }) => {

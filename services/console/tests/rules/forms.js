@@ -1,8 +1,18 @@
-import { button, expect, field, PASSWORD, row, shell } from "../fixtures.js";
+import { button, expect, field, PASSWORD, row, runToEnd, shell } from "../fixtures.js";
 
 const GREET = { handler: "greet" };
 const HOOK = { kind: "webhook", url: "http://127.0.0.1:9/unused" };
 const job = (name) => `/apps/demo/jobs/${name}`;
+
+const runsOf = async (api, name) => (await api("GET", `/runs?job=demo/${name}`)).items;
+
+/** Makes a job that fails once, and gives that run's ID. */
+async function failOnce(stack, name) {
+  await stack.api("PUT", job(name), { ...shell("exit 1"), schedule: { cron: "@yearly" } });
+  const id = await runToEnd(stack, `demo/${name}`, { scheduled_at: "2021-01-01T00:00:00Z", force: true });
+  await stack.api("PUT", job(name), { ...GREET, schedule: { cron: "@yearly" } });
+  return id;
+}
 
 async function grant(page) {
   await field(page, "App").fill("billing");
@@ -21,6 +31,7 @@ const WRONG_GRANTS = [
  * - `wrong` has what may be typed amiss: the field, the text, and what the field then says.
  * - `done` is shown once it has worked. `isRepeatable` says that it also works after a try whose answer was lost.
  * - `stored` reads what the admin then has, which must match `expected`.
+ * - `startsOff` says that it cannot be sent as it opens, and `choose` selects the rows that it acts on.
  * - `says` is what it must warn of, and `leavesRows` how many rows with its name remain.
  */
 export const FORMS = {
@@ -95,11 +106,23 @@ export const FORMS = {
   "a signed webhook's new URL": {
     prepare: async ({ api }, name) => (await api("PUT", `/channels/${name}`, { ...HOOK, secret: "old" })) && "/alerts",
     open: (page, name) => button(row(page, name), "Edit"),
-    fill: async (page) => {
-      await field(page, "URL").fill("http://localhost:9/unused");
-      await field(page, "Signing key").fill("new");
+    fill: (page) => field(page, "URL").fill("http://localhost:9/unused"),
+    submit: "Save",
+    done: "Saved ",
+    stored: (api, name) => api("GET", `/channels/${name}`),
+    expected: { has_secret: true, host: expect.stringContaining("localhost") },
+  },
+  "a mail channel's new URL": {
+    prepare: async ({ api }, name) => {
+      const mail = { kind: "email", url: "smtps://ann@127.0.0.1:9", from: "a@example.com", to: ["b@example.com"] };
+      return (await api("PUT", `/channels/${name}`, { ...mail, secret: "old" })) && "/alerts";
     },
-    wrong: [["Signing key", "", "A new URL needs the secret again."]],
+    open: (page, name) => button(row(page, name), "Edit"),
+    fill: async (page) => {
+      await field(page, "URL").fill("smtps://ann@localhost:9");
+      await field(page, "Password").fill("new");
+    },
+    wrong: [["Password", "", "A new URL needs the secret again."]],
     submit: "Save",
     done: "Saved ",
     stored: (api, name) => api("GET", `/channels/${name}`),
@@ -130,15 +153,75 @@ export const FORMS = {
     fill: async (page) => {
       await field(page, "From").fill("2020-06-01 00:00");
       await field(page, "To").fill("2021-06-01 00:00");
+      await page.getByLabel("from before the job existed").check();
     },
+    startsOff: true,
     wrong: [
       ["From", "2020-03-29 02:30", "There is no such date or time."],
       ["To", "2019-06-01 00:00", "This is before the start."],
     ],
     submit: "Backfill",
     done: "Ticks queued: 1.",
-    stored: async (api, name) => (await api("GET", `/runs?job=demo/${name}`)).items,
+    stored: runsOf,
     expected: [{ scheduled_at: "2021-01-01T00:00:00Z" }],
+  },
+  "stopping a backfill": {
+    prepare: async ({ api }, name) => {
+      await api("PUT", job(name), { handler: "offered-by-none", schedule: { cron: "@yearly" } });
+      await api("POST", `${job(name)}/backfill`, {
+        from: "2001-01-01T00:00:00Z",
+        to: "2020-01-01T00:00:00Z",
+        before_created: true,
+      });
+      return `/jobs/demo/${name}`;
+    },
+    open: (page) => button(page, "Stop the backfill"),
+    submit: "Stop the backfill",
+    done: /Ticks and reruns dropped: (19|20)\./,
+    stored: (api, name) => api("GET", job(name)),
+    expected: { state: { backlog: 0 } },
+  },
+  "a rerun": {
+    prepare: async (stack, name) => `/runs/${await failOnce(stack, name)}`,
+    open: (page) => button(page, "Rerun"),
+    wrong: [["Due", "2021-01-01", "Add a time of day"]],
+    submit: "Rerun",
+    done: "Rerun of",
+    isRepeatable: true,
+    stored: runsOf,
+    expected: [{ cause: "rerun", status: "succeeded" }, { resolution: { kind: "mended" } }],
+  },
+  "rerunning chosen failures": {
+    prepare: async (stack, name) => (await failOnce(stack, name)) && `/runs?job=demo/${name}`,
+    choose: (page) => field(page, "Select all on this page").check(),
+    open: (page) => button(page, "Rerun"),
+    submit: "Rerun",
+    done: "1 failure is being rerun.",
+    stored: runsOf,
+    expected: [{ cause: "rerun", status: "succeeded" }, { resolution: { kind: "mended" } }],
+  },
+  "dismissing a failure": {
+    prepare: async (stack, name) => `/runs/${await failOnce(stack, name)}`,
+    open: (page) => button(page, "Dismiss"),
+    fill: (page) => field(page, "Note").fill("<b>sent by post</b>"),
+    wrong: [["Note", " ", "Fill this in."]],
+    submit: "Dismiss",
+    done: /dismissed it at .*<b>sent by post<\/b>/,
+    stored: runsOf,
+    expected: [{ resolution: { kind: "dismissed", note: "<b>sent by post</b>" } }],
+  },
+  "moving a job": {
+    prepare: async (stack, name) => (await failOnce(stack, name)) && `/jobs/demo/${name}`,
+    open: (page) => button(page, "Rename"),
+    fill: async (page, name) => {
+      await field(page, "App").fill("billing");
+      await field(page, "Name").fill(`${name}-moved`);
+    },
+    wrong: [["Name", "two words", "Use 1 to 64"]],
+    submit: "Rename",
+    done: /^form-\d+-moved$/,
+    stored: async (api, name) => (await api("GET", `/runs?job=billing/${name}-moved`)).items,
+    expected: [{ unresolved: true }],
   },
   "a run by hand": {
     prepare: async ({ api }, name) => (await api("PUT", job(name), GREET)) && `/jobs/demo/${name}`,
@@ -147,7 +230,7 @@ export const FORMS = {
     submit: "Run now",
     done: "What happened",
     isRepeatable: true,
-    stored: async (api, name) => (await api("GET", `/runs?job=demo/${name}`)).items,
+    stored: runsOf,
     expected: [{ by_hand: { params: "you" } }],
   },
   "killing a run": {
@@ -158,7 +241,7 @@ export const FORMS = {
     open: (page) => button(page, "Kill"),
     submit: "Kill",
     done: "The run has been told to stop.",
-    stored: async (api, name) => (await api("GET", `/runs?job=demo/${name}`)).items,
+    stored: runsOf,
     expected: [{ status: "cancelled" }],
   },
   "restoring a version": {

@@ -5,6 +5,7 @@ import { FORMS } from "./forms.js";
 
 async function checkForm({ page, visit, stack }, form, name) {
   await visit(await form.prepare(stack, name));
+  await form.choose?.(page);
   const changes = await watchChanges(page);
   const within = page.locator(form.open ? "dialog" : "form");
   const submit = button(within, form.submit);
@@ -14,7 +15,7 @@ async function checkForm({ page, visit, stack }, form, name) {
     await expect(form.open(page, name)).toBeEnabled();
     await form.open(page, name).press("Enter");
     await page.keyboard.press("Enter");
-    await expect(submit).toBeEnabled();
+    await expect(submit).toBeEnabled({ enabled: !form.startsOff });
   });
   if (form.says) await expect(within).toContainText(form.says);
   await form.fill?.(within, name);
@@ -33,6 +34,7 @@ async function checkForm({ page, visit, stack }, form, name) {
   expect(await changes.count()).toBe(0);
 
   await test.step("a slow try that gets no answer is sent once, and cannot be hidden", async () => {
+    await expect(submit).toBeEnabled();
     const release = await changes.hold(() => submit.dblclick());
     for (const key of ["Enter", "Escape", "Escape"]) await page.keyboard.press(key);
     await release(form.isRepeatable ? "answer" : "request");
@@ -74,7 +76,7 @@ test("a refusal is shown at its field, and in Chinese has no raw field name", as
   await field(page, "确认新密码").fill("a longer password");
   await button(page, "保存").click();
   await expect(field(page, "当前密码")).toBeFocused();
-  await expect(field(page, "当前密码")).toHaveAccessibleDescription(/^填写有误/);
+  await expect(field(page, "当前密码")).toHaveAccessibleDescription(/^\P{ASCII}*密码\P{ASCII}*$/u);
   await expect(page.getByRole("alert")).toHaveText("未保存，请检查所填内容。");
   await expectAccessible(page, "a refused dialog");
   await field(page, "当前密码").fill(PASSWORD);
@@ -131,6 +133,7 @@ test("the cron builder and YAML invent no value and drop none", async ({ page, v
 const TIME_FIELDS = {
   "Runs, from": ["/runs", "From"],
   "Runs, to": ["/runs", "To"],
+  "Runs, ended from": ["/runs?by=end", "From"],
   Explain: ["/jobs/demo/never-made", "Time to explain", "Explain"],
 };
 

@@ -1,4 +1,4 @@
-import { button, expect, field, forEach, link, PASSWORD, poll, runToEnd, test } from "../fixtures.js";
+import { button, expect, field, forEach, link, PASSWORD, poll, runToEnd, shell, test } from "../fixtures.js";
 
 const GREET = { handler: "greet" };
 const COUNT = 120;
@@ -44,6 +44,13 @@ test("each list keeps its page and scroll through Back", async ({ page, visit })
 const LISTS = {
   "/jobs?app=many": ["Jobs", ({ api }) => api("PUT", "/apps/many/jobs/a-first", GREET)],
   "/runs?job=demo/often": ["Runs", (stack) => runToEnd(stack, "demo/often")],
+  "/runs?job=demo/ailing&unresolved=true": [
+    "Runs",
+    async (stack, params) => {
+      await stack.api("PUT", "/apps/demo/jobs/ailing", shell("exit 1"));
+      await runToEnd(stack, "demo/ailing", { params });
+    },
+  ],
   "/audit?app=many": ["Audit trail", ({ api }) => api("DELETE", "/apps/many/jobs/a-first")],
   "/jobs/demo/often?tab=versions": ["Versions", ({ api }) => api("PUT", "/apps/demo/jobs/often", GREET)],
   "/access": [
@@ -98,6 +105,37 @@ test("a selection outlasts Next and Back, can be all that match, and is counted 
   await expect(page.getByText(`Resumed 1 job. ${COUNT - 1} needed no change.`)).toBeVisible();
   expect((await stack.api("GET", "/jobs?app=many&paused=true")).items).toEqual([]);
   await expect(page.locator(":focus")).toHaveCount(1);
+});
+
+test("search takes several words, and a tag filters each list", async ({ page, visit, stack }) => {
+  await stack.api("PUT", "/apps/billing/jobs/east-sync", {
+    ...GREET,
+    description: "每月客户对账单生成（华东区）",
+    schedule: { cron: "@yearly" },
+  });
+  await visit("/jobs/billing/east-sync/edit");
+  await field(page, "Tags").fill("月结, team:east");
+  await field(page, "A success makes up for failures within").fill("0s");
+  await button(page, "Save").click();
+  await link(page, "月结").click();
+  await expect(page.locator("tbody .job-name")).toHaveText(["billing/east-sync"]);
+  expect(await stack.api("GET", "/apps/billing/jobs/east-sync")).toMatchObject({
+    tags: ["月结", "team:east"],
+    make_up_within: "0s",
+  });
+  await stack.api("PUT", "/apps/billing/jobs/untagged", { ...GREET, schedule: { cron: "@yearly" } });
+  await runToEnd(stack, "billing/east-sync");
+  const searches = {
+    Jobs: ["/jobs", /^Search name/, "华东 对账", "tbody"],
+    Runs: ["/runs", "Tag", "team:east", "tbody"],
+    Upcoming: ["/", "Tag", "team:east", ".upcoming"],
+    Audit: ["/audit", "Search", "east-sync job.create", ".entry"],
+  };
+  await forEach(searches, page, async ([path, label, text, rows]) => {
+    await visit(path);
+    await field(page, label).fill(text);
+    await expect(page.locator(`${rows} .job-name`)).toHaveText(["billing/east-sync"]);
+  });
 });
 
 test("Runs can show the last hour, day or week", async ({ page, visit }) => {

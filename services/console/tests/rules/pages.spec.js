@@ -18,7 +18,7 @@ const pages = () => [
   [`${JOB}?tab=family`, ".missing"],
   [`${JOB}?tab=versions`, ".version"],
   [`${JOB}/edit`, ".cm-line"],
-  [`/runs?job=${NAME}`, ".whole-row"],
+  [`/runs?job=${NAME}&unresolved=true&by=end`, ".whole-row .badge"],
   [`/runs/${runId}`, ".line.marked"],
   [`/executors?app=${APP}`, ".empty"],
   ["/executors?app=demo", ".meter"],
@@ -41,6 +41,7 @@ test.beforeAll(async ({ stack }) => {
   await api("PUT", `/apps/demo/jobs/${NAME}`, {
     ...shell("seq -s, 200; echo 'error: no merchant' >&2; exit 1"),
     shards: 2,
+    tags: ["月结", "a_tag_that_is_as_long_as_a_tag_may_be_40"],
     schedule: { cron: "@yearly" },
     children: ["unborn"],
     alerts: ["ailing"],

@@ -23,7 +23,10 @@ const BUTTONS = {
     find: (page) => button(card(page, "billing"), "Drain"),
     done: "dev is told to take nothing new.",
     after: async (page, api) => {
-      await expect(row(card(page, "billing"), "Draining")).not.toContainText(/\d+ \/ \d+/);
+      const { holding, slots } = (await api("GET", "/executors?app=billing")).items[0];
+      await expect(row(card(page, "billing"), "Draining")).toContainText(
+        `Stays drained after a restart${holding} / ${slots}`,
+      );
       await api("POST", "/apps/billing/executors/dev/undrain");
     },
   },
@@ -45,6 +48,7 @@ const BUTTONS = {
     },
     find: (page) => button(row(page, "twice"), "Send a test"),
     done: "twice accepted the test message.",
+    after: (page) => expect(row(page, "twice")).toContainText("Test passed"),
   },
 };
 

@@ -23,7 +23,7 @@ export function AccessPage() {
   );
 }
 
-const sharedColumns = (): Column<Schema["User"]>[] => [
+const sharedColumns = (): Column<Pick<Schema["User"], "name" | "roles" | "created_at">>[] => [
   { head: t("Name"), look: "lead", cell: (it) => <strong>{it.name}</strong> },
   {
     head: t("Roles"),

@@ -13,11 +13,12 @@ import { Pager } from "../../ui/Pager";
 import { Empty, Loaded } from "../../ui/states";
 
 export function AuditPage() {
-  const { app, target, by, cursor } = useLocation().query;
-  const audit = useGet("/audit", { app, target, by, cursor, limit: 50 }, { everyMs: 10_000, keep: true });
+  const { app, q, target, by, cursor } = useLocation().query;
+  const audit = useGet("/audit", { app, q, target, by, cursor, limit: 50 }, { everyMs: 10_000, keep: true });
   return (
     <Page title={t("Audit trail")}>
       <div className="row filters">
+        <TextFilter name="q" label={t("Search")} />
         <TextFilter name="target" label={t("Exact target, such as APP/JOB")} />
         <TextFilter name="by" label={t("Exact user name")} />
         <AppFilter />

@@ -62,6 +62,11 @@ export function NewTokenDialog({ token, onClose }: { token: Schema["Token"] } & 
           {t("Copy")}
         </Button>
       </div>
+      {token.warnings?.map((warning) => (
+        <Note key={warning} tone="warning">
+          {warning}
+        </Note>
+      ))}
       <p role="status">
         {isCopied !== undefined &&
           (isCopied ? t("Copied.") : t("The browser refused. Copy the selected text yourself."))}

@@ -7,41 +7,43 @@ import { nameProblem, passwordProblem } from "../../ui/checks";
 import { type Closable, Dialog } from "../../ui/Dialog";
 import { Field, Input } from "../../ui/fields";
 import { Note } from "../../ui/states";
+import { toastWarnings } from "../../ui/Toasts";
 import { useCreation } from "../../ui/useCreation";
 import { useEdit } from "../../ui/useEdit";
 import { Grants } from "./Grants";
 
 type User = Schema["User"];
 
-const useUsers = (): User[] => useGet("/users", {}).data?.items ?? [];
-
-function LastAdministrator({ name, users }: { name: string; users: User[] }) {
-  const administrators = users.filter(({ roles }) => roles[EVERY_APP] === "admin");
-  if (administrators.length !== 1 || administrators[0]?.name !== name) return null;
+/** The admin lets a token take the last administrator away, but not a user. */
+function LastAdministrator({ user: { name, is_last_admin } }: { user: User }) {
+  const me = use(MeContext);
+  if (!is_last_admin) return null;
   return (
     <Note tone="warning">
-      {t("{name} is the last administrator. After this, only a token can manage users.", { name })}
+      {me.is_user
+        ? t("{name} is the last administrator. Make another user an admin of all apps first.", { name })
+        : t("{name} is the last administrator. After this, only a token can manage users.", { name })}
     </Note>
   );
 }
 
 /** Edits the user `editing`, or else adds one. */
 export function UserDialog({ editing, onClose }: { editing?: string } & Closable) {
-  const users = useUsers();
+  const users = useGet("/users", {}).data?.items ?? [];
   const [name, setName] = useState(editing ?? "");
   const [password, setPassword] = useState("");
+  const latest = users.find((user) => user.name === editing);
   const edit = useEdit({
-    latest: users.find((user) => user.name === editing),
+    latest,
     draftOf: ({ roles }) => ({ roles }),
     blank: { roles: {} },
   });
   const { roles } = edit.draft;
   const { create, byOthers } = useCreation();
   const run = async (): Promise<string> => {
-    // Roles that were not touched are not sent, so a new password cannot bring old ones back.
-    const body = { password: password || undefined, roles: edit.changes.length ? roles : undefined };
+    const body = { password: password || undefined, roles };
     const put = () => send("put", "/users/{name}", { name }, body, edit.condition);
-    await (editing ? put() : create(name, put));
+    toastWarnings((await (editing ? put() : create(name, put))).warnings);
     return t("Saved {name}.", { name });
   };
   return (
@@ -74,29 +76,28 @@ export function UserDialog({ editing, onClose }: { editing?: string } & Closable
         </Field>
       </div>
       <Grants roles={roles} onChange={(roles) => edit.setDraft({ roles })} />
-      {editing && roles[EVERY_APP] !== "admin" && <LastAdministrator name={editing} users={users} />}
+      {latest && roles[EVERY_APP] !== "admin" && <LastAdministrator user={latest} />}
     </Dialog>
   );
 }
 
 export function DeleteUserDialog({ user, onClose }: { user: User } & Closable) {
   const { name } = user;
-  const [users, me] = [useUsers(), use(MeContext)];
+  const me = use(MeContext);
+  const latest = useGet("/users/{name}", { name }).data ?? user;
   const run = async (): Promise<string> => {
-    await send(
-      "delete",
-      "/users/{name}",
-      { name },
-      undefined,
-      ifUnchanged(users.find((it) => it.name === name) ?? user),
-    );
+    await send("delete", "/users/{name}", { name }, undefined, ifUnchanged(latest));
     return t("Deleted {name}.", { name });
   };
   return (
-    <Dialog title={t("Delete {name}?", { name })} action={{ text: t("Delete"), danger: true, run }} onClose={onClose}>
+    <Dialog
+      title={t("Delete {name}?", { name })}
+      action={{ text: t("Delete"), danger: true, disabled: latest.is_last_admin && me.is_user, run }}
+      onClose={onClose}
+    >
       <p>{t("They are logged out, and cannot log in again.")}</p>
       {me.is_user && me.name === name && <Note tone="warning">{t("This is you.")}</Note>}
-      <LastAdministrator name={name} users={users} />
+      <LastAdministrator user={latest} />
     </Dialog>
   );
 }

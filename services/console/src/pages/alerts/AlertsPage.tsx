@@ -36,7 +36,7 @@ export function AlertsPage() {
                 {
                   head: t("Job"),
                   look: "lead",
-                  cell: ({ app, job, kind }) => (
+                  cell: ({ app, job, kind, awaits_calm }) => (
                     <div className="stack close">
                       {job ? (
                         <JobName jobKey={`${app}/${job}`} />
@@ -46,7 +46,11 @@ export function AlertsPage() {
                         </a>
                       )}
                       <div>
-                        <Badge tone={kind === "failed" ? "error" : "warning"}>{word(ALERT_KINDS, kind)}</Badge>
+                        {awaits_calm ? (
+                          <Badge tone="info">{t("Recovered, waiting for calm")}</Badge>
+                        ) : (
+                          <Badge tone={kind === "failed" ? "error" : "warning"}>{word(ALERT_KINDS, kind)}</Badge>
+                        )}
                       </div>
                     </div>
                   ),
@@ -108,7 +112,16 @@ function Channels() {
               },
               { head: t("Kind"), look: "tight", cell: (it) => word(CHANNEL_KINDS, it.kind) },
               mayManage && { head: t("Receiver"), look: "muted name", cell: (it) => it.to.join(", ") || it.host },
-              mayManage && { head: t("Last delivery"), look: "fill", cell: (it) => <Delivery channel={it} /> },
+              mayManage && {
+                head: t("Last delivery"),
+                look: "fill",
+                cell: (it) => (
+                  <>
+                    <Delivery channel={it} />
+                    {it.last_test && <LastTest test={it.last_test} />}
+                  </>
+                ),
+              },
               mayManage &&
                 actionsColumn<Schema["Channel"]>((it) => (
                   <>
@@ -136,6 +149,15 @@ function Delivery({ channel: { error, delivered_at } }: { channel: Schema["Chann
       </>
     );
   return <span className="muted">{delivered_at ? <Relative at={delivered_at} /> : t("None yet")}</span>;
+}
+
+function LastTest({ test: { at, error } }: { test: Schema["ChannelTest"] }) {
+  return (
+    <div>
+      <Badge tone={error ? "error" : "succeeded"}>{error ? t("Test failed") : t("Test passed")}</Badge>{" "}
+      <Relative at={at} /> {error}
+    </div>
+  );
 }
 
 async function test(name: string): Promise<string> {

@@ -27,7 +27,7 @@ const draftOf = (channel: Pick<Channel, "kind" | "default" | "to"> & Partial<Cha
 export function ChannelDialog({ editing, onClose }: { editing?: string } & Closable) {
   const channels = useGet("/channels", {}).data?.items ?? [];
   const stored = channels.find((channel) => channel.name === editing);
-  const edit = useEdit({
+  const edit = useEdit<Channel, ReturnType<typeof draftOf>>({
     latest: stored,
     draftOf,
     blank: draftOf({ kind: "webhook", default: channels.length === 0, to: [], lang: language.get() }),
@@ -43,13 +43,16 @@ export function ChannelDialog({ editing, onClose }: { editing?: string } & Closa
 
   const takesSecret = ["webhook", "dingtalk", "feishu", "email"].includes(kind);
   const mayKeepUrl = stored?.kind === kind;
-  // The admin never sends an old secret to a new URL.
-  const losesSecret = takesSecret && stored?.has_secret && (url !== "" || !mayKeepUrl) && !secret;
+  // A signing key is never sent, so it stays. A password would be, so it does not follow to another server.
+  const keepsSecret = stored?.has_secret && mayKeepUrl && (kind !== "email" || !url);
+  const hasOldSecret = takesSecret && stored?.has_secret && !secret;
+  const losesSecret = hasOldSecret && !keepsSecret;
   const run = async (): Promise<string> => {
     const body = {
       kind,
       url: url || undefined,
       secret: (takesSecret && secret) || undefined,
+      remove_secret: (hasOldSecret && dropsSecret) || undefined,
       ...(kind === "email" && { from: draft.from.trim(), to: draft.to }),
       ...(kind === "ping" ? { every: draft.every || undefined } : { lang: draft.lang, default: draft.default }),
     };
@@ -100,16 +103,16 @@ export function ChannelDialog({ editing, onClose }: { editing?: string } & Closa
           <Input
             type="password"
             autoComplete="new-password"
-            placeholder={losesSecret ? undefined : stored?.has_secret ? t("Unchanged") : t("Optional")}
+            placeholder={losesSecret || dropsSecret ? undefined : stored?.has_secret ? t("Unchanged") : t("Optional")}
             value={secret}
             problem={losesSecret && !dropsSecret && t("A new URL needs the secret again.")}
             onChange={setSecret}
           />
         </Field>
       )}
-      {losesSecret && (
+      {hasOldSecret && (
         <Check checked={dropsSecret} onChange={setDropsSecret}>
-          {t("Use the new URL with no secret")}
+          {t("Remove the stored secret")}
         </Check>
       )}
       <p className="hint">{t("The URL and the secret are never shown again.")}</p>

@@ -1,32 +1,14 @@
-import { useQuery } from "@tanstack/react-query";
-import { get, ifUnchanged, keyOf, type Schema, send } from "../../api/client";
+import { ifUnchanged, type Schema, send } from "../../api/client";
 import { useGet } from "../../api/hooks";
-import { allJobs } from "../../api/lists";
 import { t } from "../../text/t";
 import { Dependents } from "../../ui/Dependents";
 import { type Closable, Dialog } from "../../ui/Dialog";
 import { Loaded, Note } from "../../ui/states";
 
-const MOST_JOBS = 10_000;
-
-async function usersOf(channel: string, signal: AbortSignal) {
-  const [{ items }, jobs] = await Promise.all([get("/apps", {}, signal), allJobs({}, MOST_JOBS, signal)]);
-  const apps: string[] = [];
-  for (const { name: app } of items) {
-    if ((await get("/apps/{app}/settings", { app }, signal)).alerts?.includes(channel)) apps.push(app);
-  }
-  return { apps, jobs: jobs.filter((job) => job.alerts?.includes(channel)).map(keyOf), searched: jobs.length };
-}
-
 export function DeleteChannelDialog({ channel, onClose }: { channel: Schema["Channel"] } & Closable) {
   const { name } = channel;
   const channels = useGet("/channels", {}).data?.items ?? [];
-  const users = useQuery({
-    queryKey: ["users of a channel", name],
-    queryFn: ({ signal }) => usersOf(name, signal),
-    gcTime: 0,
-    staleTime: "static",
-  });
+  const users = useGet("/channels/{name}/users", { name });
   const latest = channels.find((it) => it.name === name) ?? channel;
   const run = async (): Promise<string> => {
     await send("delete", "/channels/{name}", { name }, undefined, ifUnchanged(latest));
@@ -35,19 +17,19 @@ export function DeleteChannelDialog({ channel, onClose }: { channel: Schema["Cha
   return (
     <Dialog
       title={t("Delete {name}?", { name })}
-      action={{ text: t("Delete"), danger: true, disabled: users.isPending, run }}
+      action={{ text: t("Delete"), danger: true, disabled: !users.isFetchedAfterMount, run }}
       onClose={onClose}
     >
       {latest.default && !channels.some((it) => it.default && it.name !== name) && (
         <Note tone="warning">{t("It is the only default channel. Alerts that name no other will reach nobody.")}</Note>
       )}
       <Loaded query={users}>
-        {({ apps, jobs, searched }) => (
+        {({ apps, jobs, has_more }) => (
           <>
             <Dependents title={t("These apps alert through it:")} names={apps} />
             <Dependents title={t("These jobs alert through it:")} names={jobs} />
-            {searched >= MOST_JOBS ? (
-              <p>{t("Only the first {n} jobs were searched.", { n: searched })}</p>
+            {has_more ? (
+              <p>{t("More name it than are counted here.")}</p>
             ) : (
               apps.length + jobs.length === 0 && <p>{t("No app or job names this channel.")}</p>
             )}

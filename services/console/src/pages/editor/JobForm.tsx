@@ -17,7 +17,7 @@ import { ScheduleFields } from "./ScheduleFields";
 import { Fold, Setting, useDraft } from "./settings";
 
 export function JobForm({ isNew }: { isNew: boolean }) {
-  const { draft, text, set } = useDraft();
+  const { draft, text, list, set } = useDraft();
   const can = useCan();
   const apps = useAppNames().filter((app) => can("editor", app));
   return (
@@ -42,6 +42,9 @@ export function JobForm({ isNew }: { isNew: boolean }) {
           <Setting name="owner" label={t("Owner")} placeholder={t("Optional")} />
         </div>
         <Setting name="description" label={t("Description")} kind="lines" placeholder={t("Optional")} />
+        <Field label={t("Tags")} name="tags" hint={t("With commas between. Lists can be filtered by them.")}>
+          <ListInput value={list("tags")} onChange={(tags) => set("tags", tags.length ? tags : undefined)} />
+        </Field>
         <Check checked={draft.paused === true} onChange={(paused) => set("paused", paused || undefined)}>
           {t("Paused: it runs only by hand or as a child")}
         </Check>
@@ -151,6 +154,12 @@ function Work() {
           hint={t("It doubles each time, up to an hour.")}
         />
         <Setting name="exit_codes" label={t("Exit codes")} choices={EXIT_CODES} />
+        <Setting
+          name="make_up_within"
+          label={t("A success makes up for failures within")}
+          placeholder={text("misfire") === "fire_all" ? "0s" : "1h"}
+          hint={t("With 0s, each failure stays until it is rerun or dismissed.")}
+        />
       </div>
     </Card>
   );

@@ -7,7 +7,7 @@ import { Loaded, Loading } from "../../ui/states";
 import { useEdit } from "../../ui/useEdit";
 import { ChannelChecks } from "../alerts/ChannelChecks";
 
-type Settings = Schema["AppSettings"];
+type Settings = Schema["AppSettingsView"];
 
 const draftOf = ({ alerts = [], min_executors }: Settings) => ({ alerts, min_executors: String(min_executors || "") });
 
@@ -25,7 +25,7 @@ export function AppSettingsDialog({ app, onClose }: { app: string } & Closable) 
 }
 
 function Editing({ app, title, latest, onClose }: { app: string; title: string; latest: Settings } & Closable) {
-  const edit = useEdit({ latest, draftOf, blank: draftOf({}) });
+  const edit = useEdit({ latest, draftOf, blank: draftOf(latest) });
   const { draft, setDraft } = edit;
   const run = async (): Promise<string> => {
     const settings = { alerts: draft.alerts, min_executors: Number(draft.min_executors) };

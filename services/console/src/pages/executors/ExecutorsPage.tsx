@@ -120,7 +120,12 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
           {
             head: t("State"),
             look: "tight next",
-            cell: (it) => <Badge tone={TONES[it.state]}>{word(EXECUTOR_STATES, it.state)}</Badge>,
+            cell: (it) => (
+              <>
+                <Badge tone={TONES[it.state]}>{word(EXECUTOR_STATES, it.state)}</Badge>
+                {it.drained && <small>{t("Stays drained after a restart")}</small>}
+              </>
+            ),
           },
           {
             head: t("Load"),
@@ -149,17 +154,24 @@ function Handlers({ executor: { instance, handlers: names } }: { executor: Execu
   );
 }
 
-/** One that takes no work reports no free slot, whatever it holds. */
-function Load({ executor: { state, problem, free, slots } }: { executor: Executor }) {
-  if (state === "online" && !problem) return <Meter share={1 - free / slots} text={`${slots - free} / ${slots}`} />;
-  return <span className="muted">{state === "stopped" ? "–" : t("Not reported")}</span>;
+function Load({ executor: { state, holding, slots } }: { executor: Executor }) {
+  if (state === "stopped" || state === "offline")
+    return <span className="muted">{state === "stopped" ? "–" : t("Not reported")}</span>;
+  return (
+    <>
+      <Meter share={holding / slots} text={`${holding} / ${slots}`} />
+      {state === "draining" && holding === 0 && <small>{t("Safe to stop")}</small>}
+    </>
+  );
 }
 
-function Drain({ executor: { app, instance, name, state } }: { executor: Executor }) {
-  if (state !== "online" && state !== "draining") return null;
-  const verb = state === "draining" ? "undrain" : "drain";
+function Drain({ executor: { app, instance, name, state, drained } }: { executor: Executor }) {
+  const isUp = state === "online" || state === "draining";
+  if (!isUp && !drained) return null;
+  const verb = state === "draining" || drained ? "undrain" : "drain";
   const run = async (): Promise<string> => {
-    await send("post", `/apps/{app}/executors/{executor}/${verb}`, { app, executor: instance });
+    // A stored drain goes by name, and outlasts the instance.
+    await send("post", `/apps/{app}/executors/{executor}/${verb}`, { app, executor: drained ? name : instance });
     return verb === "drain"
       ? t("{name} is told to take nothing new.", { name })
       : t("{name} is told to take work again.", { name });

@@ -1,11 +1,11 @@
 import { useState } from "react";
 import { nameOf, send } from "../../api/client";
-import { dateTime, iso } from "../../text/format";
+import { iso } from "../../text/format";
 import { t } from "../../text/t";
 import { type Closable, Dialog } from "../../ui/Dialog";
-import { Field } from "../../ui/fields";
+import { Check, Field } from "../../ui/fields";
 import { isTime, TimeInput } from "../../ui/TimeInput";
-import { toast } from "../../ui/Toasts";
+import { DryRun, useDryRun } from "./DryRun";
 
 interface Props extends Closable {
   jobKey: string;
@@ -15,25 +15,23 @@ interface Props extends Closable {
 export function BackfillDialog({ jobKey, range, onClose }: Props) {
   const [from, setFrom] = useState(range?.from ?? iso(Date.now() - 86_400_000));
   const [to, setTo] = useState(range?.to ?? iso(Date.now()));
-  const run = async (): Promise<undefined> => {
-    const answer = await send("post", "/apps/{app}/jobs/{name}/backfill", nameOf(jobKey), { from, to });
-    if (!("queued" in answer)) return;
-    const { queued, left_out, unknown } = answer;
-    const text = t("Ticks queued: {n}. Left out, as they have a run: {left}.", {
-      n: queued,
-      left: left_out - (unknown?.count ?? 0),
-    });
-    const doubt =
-      unknown &&
-      t("Also left out, as the record cannot tell whether they ran: {n}, from {from} through {to}.", {
-        n: unknown.count,
-        from: dateTime(unknown.from),
-        to: dateTime(unknown.through),
-      });
-    toast([text, doubt].filter(Boolean).join("\n"), queued && !doubt ? "succeeded" : "warning");
+  const [includesFailed, setIncludesFailed] = useState(false);
+  const [goesBack, setGoesBack] = useState(false);
+  const request = { from, to, include_failed: includesFailed, before_created: goesBack };
+  const isRange = isTime(from) && isTime(to) && Date.parse(from) <= Date.parse(to);
+  const dryRun = useDryRun(jobKey, isRange ? request : undefined);
+  // Nothing starts but what the counts were shown for. A wrong range is for its field to refuse.
+  const disabled = isRange && (dryRun.isPlaceholderData || !dryRun.data?.queued);
+  const run = async (): Promise<string | undefined> => {
+    const answer = await send("post", "/apps/{app}/jobs/{name}/backfill", nameOf(jobKey), request);
+    return "queued" in answer ? t("Ticks queued: {n}.", { n: answer.queued }) : undefined;
   };
   return (
-    <Dialog title={t("Backfill {name}", { name: jobKey })} action={{ text: t("Backfill"), run }} onClose={onClose}>
+    <Dialog
+      title={t("Backfill {name}", { name: jobKey })}
+      action={{ text: t("Backfill"), disabled, run }}
+      onClose={onClose}
+    >
       <p className="muted">{t("Runs the ticks of this range that have no run, oldest first. Both ends count.")}</p>
       <div className="fields">
         <Field label={t("From")} name="from">
@@ -48,6 +46,13 @@ export function BackfillDialog({ jobKey, range, onClose }: Props) {
           />
         </Field>
       </div>
+      <Check checked={includesFailed} onChange={setIncludesFailed}>
+        {t("Also rerun the ticks that failed")}
+      </Check>
+      <Check checked={goesBack} onChange={setGoesBack}>
+        {t("Also run ticks from before the job existed")}
+      </Check>
+      {isRange && <DryRun query={dryRun} />}
     </Dialog>
   );
 }

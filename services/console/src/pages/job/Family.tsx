@@ -1,9 +1,9 @@
-import { hasCode, nameOf, type Schema } from "../../api/client";
+import { nameOf, type Schema } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { link } from "../../lib/router";
 import { t } from "../../text/t";
 import { Card } from "../../ui/Page";
-import { Empty, Loaded, useLastError } from "../../ui/states";
+import { Empty, Loaded } from "../../ui/states";
 import { layOut } from "./layout";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [200, 48, 264, 72];
@@ -30,15 +30,12 @@ export function Family({ jobKey }: { jobKey: string }) {
 interface MemberProps {
   jobKey: string;
   isOwn: boolean;
-  /** A job that names a child exists. Any other is known only by its parent's word. */
-  mayBeMissing: boolean;
+  isMissing: boolean;
   corner: { left: number; top: number };
 }
 
-function Member({ jobKey, isOwn, mayBeMissing, corner }: MemberProps) {
+function Member({ jobKey, isOwn, isMissing, corner }: MemberProps) {
   const { app, name } = nameOf(jobKey);
-  const query = useGet("/apps/{app}/jobs/{name}", { app, name }, { ...SLOWLY, enabled: mayBeMissing });
-  const isMissing = hasCode(useLastError(query), "job_not_found") && mayBeMissing;
   return (
     <a
       href={link(`/jobs/${jobKey}`, { tab: isMissing ? "versions" : "family" })}
@@ -91,7 +88,7 @@ function Graph({ links, own }: { links: Schema["Link"][]; own: string }) {
             key={key}
             jobKey={key}
             isOwn={key === own}
-            mayBeMissing={!links.some(({ parent }) => parent === key)}
+            isMissing={links.some(({ child, missing }) => missing && child === key)}
             corner={corner}
           />
         ))}

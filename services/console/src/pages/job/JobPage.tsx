@@ -7,7 +7,7 @@ import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
-import { Reason, Relative, Status } from "../../ui/marks";
+import { Reason, Relative, Status, Tags } from "../../ui/marks";
 import { Facts, Page } from "../../ui/Page";
 import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
 import { Loaded, Loading, Note, useLastError } from "../../ui/states";
@@ -18,6 +18,8 @@ import { BackfillDialog } from "./BackfillDialog";
 import { DeleteDialog } from "./DeleteDialog";
 import { Family } from "./Family";
 import { History } from "./History";
+import { RenameDialog } from "./RenameDialog";
+import { StopBackfillDialog } from "./StopBackfillDialog";
 import { Versions } from "./Versions";
 import { Warnings } from "./Warnings";
 
@@ -26,7 +28,8 @@ const Definition = lazy(() => import("./Definition"));
 export function JobPage({ jobKey }: { jobKey: string }) {
   const { app, name } = nameOf(jobKey);
   const query = useGet("/apps/{app}/jobs/{name}", { app, name });
-  const isGone = hasCode(useLastError(query), "job_not_found");
+  const error = useLastError(query);
+  const isGone = hasCode(error, "job_not_found");
   const job = isGone ? undefined : query.data;
   const { tab } = useLocation().query;
   const tabLink = (to: string | undefined, text: string) => (
@@ -45,7 +48,11 @@ export function JobPage({ jobKey }: { jobKey: string }) {
       actions={job && <Actions job={job} />}
     >
       {isGone ? (
-        <Note tone="warning">{t("There is no such job. If it was deleted, its history and versions are below.")}</Note>
+        <Note tone="warning">
+          {t("There is no such job. If it was deleted, its history and versions are below.")}
+          {/* It has the new name of a job that was renamed. */}
+          <p>{error?.message}</p>
+        </Note>
       ) : (
         <Loaded query={query}>{(job) => <Summary job={job} />}</Loaded>
       )}
@@ -106,6 +113,7 @@ function Summary({ job }: { job: Job }) {
           ],
           [t("Handler"), <Handler key="handler" job={job} />],
           [t("Owner"), job.owner],
+          [t("Tags"), job.tags?.[0] && <Tags key="tags" tags={job.tags} />],
         ]}
       />
       {job.pause && (
@@ -139,12 +147,20 @@ function Actions({ job }: { job: Job }) {
               {t("Backfill")}
             </Button>
           )}
+          {Boolean(job.state?.backlog) && (
+            <Button icon="stop" onClick={() => open((close) => <StopBackfillDialog jobKey={key} onClose={close} />)}>
+              {t("Stop the backfill")}
+            </Button>
+          )}
         </>
       )}
       {can("editor", job.app) && (
         <LinkButton icon="edit" href={jobLink(key, "/edit")}>
           {t("Edit")}
         </LinkButton>
+      )}
+      {can("editor", job.app) && (
+        <Button onClick={() => open((close) => <RenameDialog job={job} onClose={close} />)}>{t("Rename")}</Button>
       )}
       {can("editor") && <LinkButton icon="copy" label={t("Copy")} href={jobLink(key, "/copy")} />}
       {can("editor", job.app) && (

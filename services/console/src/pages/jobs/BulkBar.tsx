@@ -8,6 +8,7 @@ import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Dependents } from "../../ui/Dependents";
 import { Dialog, useDialog } from "../../ui/Dialog";
+import { SelectionBar } from "../../ui/selecting";
 import { errorText } from "../../ui/states";
 import { toast } from "../../ui/Toasts";
 
@@ -83,31 +84,21 @@ export function BulkBar({ keys, filter, hasOtherPages, unseen, onChoose }: Props
     );
     return <Button {...look} onClick={() => open(confirm)} />;
   };
-  const chooseAll = async (): Promise<undefined> => {
-    onChoose((await allJobs(filter)).filter((job) => can("operator", job.app)).map(keyOf));
-  };
+  const findAll = async (): Promise<string[]> =>
+    (await allJobs(filter)).filter((job) => can("operator", job.app)).map(keyOf);
   return (
-    <fieldset className="row bulk" aria-label={t("Selected jobs")}>
-      <strong role="status">
-        {progress ?? t("{n} selected", { n: keys.length })}
-        {unseen > 0 && <small>{t("{n} not on this page", { n: unseen })}</small>}
-      </strong>
-      {hasOtherPages && (
-        <ActionButton look="quiet" disabled={Boolean(progress)} run={chooseAll}>
-          {t("Select all that match")}
-        </ActionButton>
-      )}
+    <SelectionBar
+      label={t("Selected jobs")}
+      count={keys.length}
+      unseen={unseen}
+      progress={progress}
+      findAll={hasOtherPages ? findAll : undefined}
+      onChoose={onChoose}
+    >
       {control("pause", t("Pause"))}
       {control("resume", t("Resume"))}
       {control("runs", t("Run now"))}
-      <Button
-        icon="close"
-        look="quiet"
-        label={t("Clear the selection")}
-        disabled={Boolean(progress)}
-        onClick={() => onChoose([])}
-      />
       {dialog}
-    </fieldset>
+    </SelectionBar>
   );
 }

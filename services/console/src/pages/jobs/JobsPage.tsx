@@ -8,11 +8,12 @@ import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
-import { AppFilter, SelectFilter, TextFilter } from "../../ui/filters";
-import { Badge, JobName, Relative } from "../../ui/marks";
+import { AppFilter, SelectFilter, TagFilter, TextFilter } from "../../ui/filters";
+import { Badge, JobName, Relative, Tags } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
 import { Pager } from "../../ui/Pager";
 import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
+import { pickColumn } from "../../ui/selecting";
 import { Empty, Loaded } from "../../ui/states";
 import { actionsColumn, type Column, Table } from "../../ui/Table";
 import { RunDialog } from "../runs/RunDialog";
@@ -22,37 +23,18 @@ import { PauseButton } from "./PauseButton";
 const RECENT = 16;
 
 export function JobsPage() {
-  const { app, q, paused, cursor } = useLocation().query;
-  const filter = { app, q, paused };
+  const { app, q, tag, paused, cursor } = useLocation().query;
+  const filter = { app, q, tag, paused };
   const jobs = useGet("/jobs", { ...filter, cursor, recent: RECENT, limit: 50 }, { keep: true });
   const can = useCan();
   const [dialog, open] = useDialog();
-  const [chosen, choose] = useSelection(link("/jobs", filter));
+  const selection = useSelection(link("/jobs", filter));
+  const [chosen, choose] = selection;
   const clusterZone = useClusterZone();
 
-  const operable = jobs.data?.items.filter((job) => can("operator", job.app)).map(keyOf) ?? [];
-  const box = (label: string, keys: string[]) => (
-    <input
-      type="checkbox"
-      aria-label={label}
-      checked={keys.every((key) => chosen.has(key))}
-      onChange={({ target }) =>
-        choose(target.checked ? [...chosen, ...keys] : [...chosen].filter((key) => !keys.includes(key)))
-      }
-    />
-  );
-
+  const operable = jobs.data?.items.filter((job) => can("operator", job.app)) ?? [];
   const columns: (Column<Job> | false)[] = [
-    operable.length > 0 && {
-      head: (
-        <>
-          {box(t("Select all on this page"), operable)}
-          <span className="unseen">{t("Select all on this page")}</span>
-        </>
-      ),
-      look: "tight pick",
-      cell: (job) => can("operator", job.app) && box(t("Select {name}", { name: keyOf(job) }), [keyOf(job)]),
-    },
+    pickColumn<Job>(selection, operable, keyOf, keyOf),
     {
       head: t("Job"),
       look: "lead grow",
@@ -60,6 +42,7 @@ export function JobsPage() {
         <>
           <JobName jobKey={keyOf(job)} />
           <small>{job.description}</small>
+          {job.tags && <Tags tags={job.tags} />}
         </>
       ),
     },
@@ -123,7 +106,7 @@ export function JobsPage() {
     </LinkButton>
   );
   const empty =
-    app || q || paused || cursor ? (
+    app || q || tag || paused || cursor ? (
       <Empty icon="search" title={t("No job matches")}>
         <a href="#/jobs">{t("Clear the filters")}</a>
       </Empty>
@@ -137,7 +120,8 @@ export function JobsPage() {
   return (
     <Page title={t("Jobs")} actions={create}>
       <div className="row filters">
-        <TextFilter name="q" label={t("Search name, description, owner or handler")} />
+        <TextFilter name="q" label={t("Search name, description, tag, owner or handler")} />
+        <TagFilter />
         <AppFilter />
         <SelectFilter
           name="paused"
@@ -160,7 +144,7 @@ export function JobsPage() {
           keys={[...chosen]}
           filter={filter}
           hasOtherPages={Boolean(cursor || jobs.data?.next_cursor)}
-          unseen={chosen.size - operable.filter((key) => chosen.has(key)).length}
+          unseen={chosen.size - operable.filter((job) => chosen.has(keyOf(job))).length}
           onChoose={choose}
         />
       )}

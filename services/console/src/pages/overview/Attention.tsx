@@ -1,9 +1,9 @@
-import { hasFailed, type Schema } from "../../api/client";
+import { nameOf, type Schema } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { language } from "../../lib/preferences";
 import { link, runLink } from "../../lib/router";
-import { ALERT_KINDS } from "../../text/codes";
-import { t } from "../../text/t";
+import { ALERT_KINDS, STATUSES } from "../../text/codes";
+import { t, word } from "../../text/t";
 import { Icon } from "../../ui/Icon";
 import { List } from "../../ui/List";
 import { Badge, JobName, Relative } from "../../ui/marks";
@@ -11,16 +11,32 @@ import { Card } from "../../ui/Page";
 import { Prose } from "../../ui/Prose";
 import { Empty, Loaded, Note } from "../../ui/states";
 
-type Trouble = Schema["Finding"];
+type Trouble = Schema["Finding"] & { failing?: Schema["FailingJob"] };
 
 function troubleOf({ kind, app, job, run_id, title, why }: Schema["Notice"]): Trouble {
   return { severity: kind === "failed" ? "error" : "warning", code: kind, app, job, run_id, cause: title, cure: why };
 }
 
-/** What is going wrong now comes before what might. */
-const rank = ({ severity, code }: Trouble): number =>
-  severity === "error" ? 0 : code === "failing" || code in ALERT_KINDS ? 1 : 2;
+/** A job with unresolved failures, in doctor's words if it has any. */
+function failureOf(failing: Schema["FailingJob"], findings: Trouble[]): Trouble {
+  const { app, name: job } = nameOf(failing.job);
+  const finding = findings.find((it) => it.app === app && it.job === job && FAILING.includes(it.code));
+  const plain: Trouble = {
+    severity: "warning",
+    code: "failing",
+    app,
+    job,
+    cause: word(STATUSES, failing.status),
+    cure: "",
+  };
+  return { ...(finding ?? plain), run_id: failing.run_id, failing };
+}
 
+/** What is going wrong now comes before what might. Failing jobs keep their order, the newest first. */
+const rank = ({ severity, code, failing }: Trouble): number =>
+  failing ? 1 : severity === "error" ? 0 : code === "failing" || code in ALERT_KINDS ? 2 : 3;
+
+const FAILING = ["failing", "skipping"];
 const UNHEARD = "alerts_reach_nobody";
 
 const useDoctor = (app?: string) => useGet("/doctor", { app, lang: language.get() }, { everyMs: 10_000, keep: true });
@@ -52,15 +68,22 @@ export function Unheard({ app }: { app?: string }) {
   );
 }
 
-/** Doctor's findings, and the open alerts of jobs and apps that those do not mention. */
+/** Failing jobs, doctor's other findings, and the open alerts of jobs and apps that those do not mention. */
 export function Attention({ app }: { app?: string }) {
   const lang = language.get();
   const doctor = useDoctor(app);
   const notices = useGet("/alerts", { lang }, { everyMs: 10_000, keep: true }).data?.items ?? [];
-  const findings = doctor.data?.findings.filter(({ code }) => code !== UNHEARD) ?? [];
+  const failing = useGet("/failing", { app, limit: 1000 }, { everyMs: 10_000, keep: true }).data?.items ?? [];
   const subject = (it: Trouble): string => `${it.app}/${it.job ?? ""}`;
+  const found: Trouble[] = doctor.data?.findings.filter(({ code }) => code !== UNHEARD) ?? [];
+  const isListed = (it: Trouble): boolean =>
+    FAILING.includes(it.code) && failing.some(({ job }) => job === subject(it));
+  const findings = [...failing.map((it) => failureOf(it, found)), ...found.filter((it) => !isListed(it))];
   const mentioned = new Set(findings.map(subject));
-  const alerts = notices.map(troubleOf).filter((it) => (!app || it.app === app) && !mentioned.has(subject(it)));
+  const alerts = notices
+    .filter((it) => !it.awaits_calm)
+    .map(troubleOf)
+    .filter((it) => (!app || it.app === app) && !mentioned.has(subject(it)));
   const troubles = [...findings, ...alerts].sort((a, b) => rank(a) - rank(b));
   // Several findings can have one code and one subject.
   const seen = new Map<string, number>();
@@ -76,7 +99,14 @@ export function Attention({ app }: { app?: string }) {
     </Badge>
   );
   return (
-    <Card title={t("Needs attention")} badge={badge} flush>
+    <Card
+      title={t("Needs attention")}
+      badge={badge}
+      actions={
+        failing.length > 0 && <a href={link("/runs", { app, unresolved: true })}>{t("All unresolved failures")}</a>
+      }
+      flush
+    >
       <Loaded query={doctor}>
         {() => (
           <List
@@ -110,27 +140,7 @@ function Subject({ code, app, job }: Pick<Trouble, "code" | "app" | "job">) {
   );
 }
 
-const MOST_COUNTED = 20;
-
-/** When the job last failed, and how often it has since its last success. */
-function Streak({ jobKey }: { jobKey: string }) {
-  const page = useGet("/runs", { job: jobKey, limit: MOST_COUNTED }, SLOWLY).data;
-  const runs = page?.items ?? [];
-  const success = runs.findIndex(({ status }) => status === "succeeded");
-  const failures = runs.slice(0, success < 0 ? undefined : success).filter(hasFailed);
-  const [at, n] = [failures[0]?.ended_at, failures.length];
-  if (!at) return null;
-  return (
-    <span className="muted">
-      <Relative at={at} /> ·{" "}
-      {success < 0 && page?.next_cursor
-        ? t("{n} or more failures in a row", { n })
-        : t("{n} failure|{n} failures in a row", { n })}
-    </span>
-  );
-}
-
-function Item({ trouble: { severity, code, app, job, run_id, cause, cure } }: { trouble: Trouble }) {
+function Item({ trouble: { severity, code, app, job, run_id, cause, cure, failing } }: { trouble: Trouble }) {
   return (
     <>
       <span className={`tone-${severity}`} role="img" aria-label={severity === "error" ? t("Error") : t("Warning")}>
@@ -147,7 +157,16 @@ function Item({ trouble: { severity, code, app, job, run_id, cause, cure } }: { 
       <div className="links">
         <Subject code={code} app={app} job={job} />
         {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
-        {job && (code === "failing" || code === "failed") && <Streak jobKey={`${app}/${job}`} />}
+        {failing && (
+          <>
+            <a href={link("/runs", { job: failing.job, unresolved: true })}>
+              {t("{n} unresolved failure|{n} unresolved failures", { n: failing.count })}
+            </a>
+            <span className="muted">
+              <Relative at={failing.at} />
+            </span>
+          </>
+        )}
       </div>
     </>
   );

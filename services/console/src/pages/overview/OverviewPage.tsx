@@ -6,7 +6,7 @@ import { STATUSES } from "../../text/codes";
 import { count, duration, iso, period } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Segments } from "../../ui/Button";
-import { AppFilter } from "../../ui/filters";
+import { AppFilter, TagFilter } from "../../ui/filters";
 import { List } from "../../ui/List";
 import { JobName, Relative } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
@@ -29,8 +29,7 @@ export function OverviewPage() {
   const from = iso((Math.floor(Date.now() / stepMs) - steps + 1) * stepMs);
   const stats = useGet("/stats", { app, from, step: `${stepMs / MINUTE}m` }, { everyMs: 10_000, keep: true });
   const tallies = stats.data?.items;
-  const runsOf = (tally: Schema["Tally"]) =>
-    link("/runs", { app, from: tally.from, to: iso(Date.parse(tally.from) + stepMs - 1) });
+  const endOf = (tally: Schema["Tally"]): string => iso(Date.parse(tally.from) + stepMs - 1);
   const ranges = (
     <Segments
       label={t("Time range")}
@@ -55,7 +54,7 @@ export function OverviewPage() {
     >
       <PausedApps app={app} />
       <Unheard app={app} />
-      <Figures app={app} from={from} tallies={tallies} />
+      <Figures app={app} tallies={tallies} />
       <div className="split">
         <Attention app={app} />
         <Upcoming app={app} />
@@ -68,7 +67,7 @@ export function OverviewPage() {
                 series={OUTCOMES.map((status) => ({ tone: status, name: word(STATUSES, status) }))}
                 bars={items.map((it) => ({
                   from: it.from,
-                  href: runsOf(it),
+                  href: link("/runs", { app, ended_from: it.from, ended_to: endOf(it) }),
                   values: OUTCOMES.map((status) => it.outcomes[status] ?? 0),
                 }))}
                 format={count}
@@ -87,7 +86,8 @@ export function OverviewPage() {
                 ]}
                 bars={items.map((it) => ({
                   from: it.from,
-                  href: runsOf(it),
+                  // Lateness is counted when a run starts, and not when it ends.
+                  href: link("/runs", { app, from: it.from, to: endOf(it) }),
                   values: [it.most_lateness_ms, it.mean_lateness_ms],
                 }))}
                 format={duration}
@@ -100,7 +100,7 @@ export function OverviewPage() {
   );
 }
 
-function Figures({ app, from, tallies }: { app?: string; from: string; tallies?: Schema["Tally"][] }) {
+function Figures({ app, tallies }: { app?: string; tallies?: Schema["Tally"][] }) {
   const apps = useGet("/apps", {}, SLOWLY).data?.items.filter(({ name }) => !app || name === app);
   const sum = <T,>(items: T[] | undefined, of: (item: T) => number) => items?.reduce((sum, it) => sum + of(it), 0);
   const figure = (number: number | undefined, href: string, tone = "") =>
@@ -114,7 +114,7 @@ function Figures({ app, from, tallies }: { app?: string; from: string; tallies?:
   const outcome = (status: string, tone?: string) =>
     figure(
       sum(tallies, (it) => it.outcomes[status] ?? 0),
-      link("/runs", { app, status, from }),
+      link("/runs", { app, status, ended_from: tallies?.[0]?.from }),
       tone,
     );
   const unusual = ["timed_out", "lost"].filter((status) => tallies?.some((it) => it.outcomes[status]));
@@ -151,9 +151,10 @@ function Figures({ app, from, tallies }: { app?: string; from: string; tallies?:
 }
 
 function Upcoming({ app }: { app?: string }) {
-  const upcoming = useGet("/upcoming", { app, limit: 8 }, { keep: true });
+  const { tag } = useLocation().query;
+  const upcoming = useGet("/upcoming", { app, tag, limit: 8 }, { keep: true });
   return (
-    <Card title={t("Up next")} flush>
+    <Card title={t("Up next")} actions={<TagFilter />} flush>
       <Loaded query={upcoming}>
         {({ items }) => (
           <List
@@ -162,7 +163,7 @@ function Upcoming({ app }: { app?: string }) {
             keyOf={({ job }) => job}
             look="upcoming"
             empty={
-              <Empty icon="jobs" title={t("Nothing is scheduled")}>
+              <Empty icon="jobs" title={tag ? t("No job matches") : t("Nothing is scheduled")}>
                 {t("Jobs appear here once they have a schedule and are not paused.")}
               </Empty>
             }

@@ -8,6 +8,7 @@ import { Elapsed, Meter, Reason, Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
 import { actionsColumn, Table } from "../../ui/Table";
 import { Verbatim } from "../../ui/Verbatim";
+import { shardsDone } from "./shards";
 
 type Attempt = Schema["Attempt"];
 
@@ -22,7 +23,7 @@ export function Attempts({ run }: { run: Run }) {
   // Among many shards, the ones to look at are those that have not succeeded.
   const rank = (attempt: Attempt): number => Number(run.attempts.length > FEW && attempt.status === "succeeded");
   const rows = run.attempts.toSorted((a, b) => rank(a) - rank(b) || a.shard - b.shard || a.number - b.number);
-  const done = new Set(run.attempts.filter(({ status }) => status === "succeeded").map(({ shard }) => shard)).size;
+  const done = shardsDone(run).size;
   const details = (attempt: Attempt) => (close: () => void) => (
     <Dialog
       title={t("Shard {shard}, attempt {number}", { shard: attempt.shard, number: attempt.number })}

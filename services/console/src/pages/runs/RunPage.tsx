@@ -10,15 +10,20 @@ import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { type Closable, Dialog, useDialog } from "../../ui/Dialog";
 import { Check } from "../../ui/fields";
-import { JobName, Reason, Status } from "../../ui/marks";
+import { JobName, Reason, RunId, Status } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Story } from "../../ui/Story";
 import { Loaded, Note } from "../../ui/states";
 import { Verbatim } from "../../ui/Verbatim";
 import { Attempts } from "./Attempts";
+import { FailuresDialog } from "./FailuresDialog";
+import { failureKey } from "./failures";
 import { Log } from "./Log";
-import { RunDialog } from "./RunDialog";
+import { RerunDialog } from "./RerunDialog";
+import { ResolutionBadge, ResolutionNote } from "./Resolution";
 import { RunLength } from "./RunTable";
+import { SkippedDialog } from "./SkippedDialog";
+import { inRanges } from "./shards";
 import { startOf } from "./times";
 
 /** A run that ended a while ago changes only by a late result. */
@@ -36,7 +41,14 @@ export function RunPage({ id }: { id: string }) {
         [t("Runs"), "#/runs"],
         [id, runLink(id)],
       ]}
-      badge={run && <Status status={run.status} />}
+      badge={
+        run && (
+          <>
+            <Status status={run.status} />
+            <ResolutionBadge run={run} />
+          </>
+        )
+      }
       about={run?.reason && <Reason reason={run.reason} />}
       actions={run && <Actions run={run} />}
     >
@@ -48,6 +60,7 @@ export function RunPage({ id }: { id: string }) {
                 <Reason reason={warning} />
               </Note>
             ))}
+            <ResolutionNote run={run} />
             <div className="run">
               <Summary run={run} />
               {run.status !== "skipped" && (
@@ -57,7 +70,7 @@ export function RunPage({ id }: { id: string }) {
                 </div>
               )}
               <Card title={t("What happened")}>
-                <Loaded query={why}>{(why) => <Story why={why} runId={id} />}</Loaded>
+                <Loaded query={why}>{(why) => <Story why={why} runId={run.id} />}</Loaded>
               </Card>
             </div>
           </>
@@ -68,7 +81,8 @@ export function RunPage({ id }: { id: string }) {
 }
 
 function Summary({ run }: { run: Run }) {
-  const { by_hand: byHand, parent, skipped } = run;
+  const { by_hand: byHand, parent, skipped, reruns = [] } = run;
+  const params = run.params ?? byHand?.params;
   const time = (at: string | null | undefined) => at && dateTime(at);
   const cause = (
     <>
@@ -96,7 +110,19 @@ function Summary({ run }: { run: Run }) {
         [t("Started"), time(startOf(run))],
         [t("Ended"), !skipped && time(run.ended_at)],
         [t("Duration"), run.attempts.length > 0 && <RunLength key="length" run={run} />],
-        [t("Params"), byHand?.params && <Verbatim key="params">{byHand.params}</Verbatim>],
+        [t("Params"), params && <Verbatim key="params">{params}</Verbatim>],
+        [t("Rerun of"), run.rerun_of && <RunId key="first" id={run.rerun_of} />],
+        [
+          t("Reruns"),
+          reruns.length > 0 && (
+            <div key="reruns" className="row">
+              {reruns.map((id) => (
+                <RunId key={id} id={id} />
+              ))}
+            </div>
+          ),
+        ],
+        [t("Shards done before"), inRanges(run.shards_done ?? [])],
         [t("Note"), byHand?.note],
       ]}
     />
@@ -111,6 +137,7 @@ function Actions({ run }: { run: Run }) {
     { ...SLOWLY, enabled: mayOperate },
   ).data;
   const [dialog, open] = useDialog();
+  const ticks = run.skipped && run.skipped.count > 1 && run.skipped;
   return (
     <>
       <LinkButton icon="jobs" href={jobLink(`${run.app}/${run.job}`)}>
@@ -121,13 +148,28 @@ function Actions({ run }: { run: Run }) {
           {t("Kill")}
         </Button>
       )}
+      {mayOperate && run.unresolved && (
+        <Button
+          onClick={() => open((close) => <FailuresDialog verb="dismiss" keys={[failureKey(run)]} onClose={close} />)}
+        >
+          {t("Dismiss")}
+        </Button>
+      )}
       {mayOperate && job && !isOpen(run) && (
         <Button
           look="primary"
           icon="again"
-          onClick={() => open((close) => <RunDialog job={job} earlier={run} onClose={close} />)}
+          onClick={() =>
+            open((close) =>
+              ticks ? (
+                <SkippedDialog run={run} ticks={ticks} onClose={close} />
+              ) : (
+                <RerunDialog job={job} run={run} onClose={close} />
+              ),
+            )
+          }
         >
-          {t("Rerun")}
+          {ticks ? t("Backfill these ticks") : t("Rerun")}
         </Button>
       )}
       {dialog}

@@ -4,7 +4,8 @@ import { runLink } from "../../lib/router";
 import { CAUSES } from "../../text/codes";
 import { t, word } from "../../text/t";
 import { Elapsed, JobName, Reason, Status, Time } from "../../ui/marks";
-import { Table } from "../../ui/Table";
+import { type Column, Table } from "../../ui/Table";
+import { ResolutionBadge } from "./Resolution";
 import { startOf } from "./times";
 
 function Result({ run }: { run: Run }) {
@@ -18,7 +19,15 @@ export function RunLength({ run }: { run: Run }) {
   return start ? <Elapsed from={start} to={run.ended_at} /> : "–";
 }
 
-export function RunTable({ runs, withJob, empty }: { runs: Run[]; withJob?: boolean; empty?: ReactNode }) {
+interface Props {
+  runs: Run[];
+  withJob?: boolean;
+  withEnd?: boolean;
+  pick?: Column<Run> | false;
+  empty?: ReactNode;
+}
+
+export function RunTable({ runs, withJob, withEnd, pick = false, empty }: Props) {
   const executors = (run: Run): string => [...new Set(run.attempts.map((attempt) => attempt.executor))].join(", ");
   return (
     <Table
@@ -27,13 +36,15 @@ export function RunTable({ runs, withJob, empty }: { runs: Run[]; withJob?: bool
       keyOf={(run) => run.id}
       empty={empty}
       columns={[
+        pick,
         {
           head: t("Status"),
           look: "tight bare",
           cell: (run) => (
             <a className="whole-row" href={runLink(run.id)}>
               <Status status={run.status} />
-              {run.skipped && run.skipped.count > 1 && <span className="muted"> ×{run.skipped.count}</span>}
+              {run.skipped && run.skipped.count > 1 && <span className="muted"> ×{run.skipped.count}</span>}{" "}
+              <ResolutionBadge run={run} />
             </a>
           ),
         },
@@ -43,6 +54,11 @@ export function RunTable({ runs, withJob, empty }: { runs: Run[]; withJob?: bool
           cell: (run) => <JobName jobKey={`${run.app}/${run.job}`} />,
         },
         { head: t("Due"), look: "tight", cell: (run) => <Time at={run.scheduled_at ?? run.created_at} /> },
+        Boolean(withEnd) && {
+          head: t("Ended"),
+          look: "tight",
+          cell: (run) => run.ended_at && <Time at={run.ended_at} />,
+        },
         { head: t("Duration"), look: "tight end", cell: (run) => <RunLength run={run} /> },
         { head: t("Cause"), look: "tight muted", cell: (run) => word(CAUSES, run.cause) },
         {

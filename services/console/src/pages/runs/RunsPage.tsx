@@ -1,37 +1,66 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { get, keyOf } from "../../api/client";
+import { get, keyOf, type Params, type Run } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
+import { allRuns } from "../../api/lists";
+import { useCan } from "../../api/roles";
 import { periodMs } from "../../lib/period";
-import { runLink, setQuery, useLocation } from "../../lib/router";
+import { link, runLink, setQuery, useLocation } from "../../lib/router";
+import { useSelection } from "../../lib/selection";
 import { STATUSES } from "../../text/codes";
-import { iso } from "../../text/format";
+import { dateTime, iso } from "../../text/format";
 import { t } from "../../text/t";
 import { Button } from "../../ui/Button";
-import { optionsOf, Select } from "../../ui/fields";
-import { AppFilter, SelectFilter, TextFilter, TimeFilter } from "../../ui/filters";
+import { Check, optionsOf, Select } from "../../ui/fields";
+import { AppFilter, SelectFilter, TagFilter, TextFilter, TimeFilter } from "../../ui/filters";
 import { Card, Page } from "../../ui/Page";
 import { Pager } from "../../ui/Pager";
+import { pickColumn } from "../../ui/selecting";
 import { Empty, Loaded } from "../../ui/states";
+import { FailuresBar } from "./FailuresBar";
+import { failureKey } from "./failures";
 import { RunTable } from "./RunTable";
 
 const JOB_NAME = /^([\w-]{1,64}\/)?[\w-]{1,64}$/;
-const RUN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const RUN_ID = /^[\da-f]{8}[\da-f-]{0,28}$/i;
+const NO_TIMES = { from: null, to: null, ended_from: null, ended_to: null };
 
 export function RunsPage() {
-  const { app, job, status, from, to, last, cursor } = useLocation().query;
+  const { app, job, tag, status, unresolved, from, to, ended_from, ended_to, by, last, cursor } = useLocation().query;
   const mayMatch = !job || JOB_NAME.test(job);
-  const filter = { app, job, status, from, to, cursor, limit: 50 };
+  const filter = { app, job, tag, status, unresolved, from, to, ended_from, ended_to };
+  const isByEnd = Boolean(by === "end" || ended_from || ended_to);
+  const [fromName, toName] = isByEnd ? (["ended_from", "ended_to"] as const) : (["from", "to"] as const);
+  const [since, until] = [filter[fromName], filter[toName]];
   const lastMs = periodMs(last ?? "");
+  // "The last hour" moves on with each poll.
+  const filterNow = (): Params<"/runs"> =>
+    lastMs ? { ...filter, [fromName]: iso(Math.max(0, Date.now() - lastMs)) } : filter;
+  const list = link("/runs", { ...filter, by, last });
   const runs = useQuery({
-    queryKey: ["/runs", filter, lastMs],
-    // "The last hour" moves on with each poll.
-    queryFn: ({ signal }) =>
-      get("/runs", lastMs ? { ...filter, from: iso(Math.max(0, Date.now() - lastMs)) } : filter, signal),
+    queryKey: [list, cursor],
+    queryFn: ({ signal }) => get("/runs", { ...filterNow(), cursor, limit: 50 }, signal),
     refetchInterval: 3000,
     placeholderData: keepPreviousData,
     enabled: mayMatch,
   });
-  const clear = (app || job || status || from || to || last) && <a href="#/runs">{t("Clear the filters")}</a>;
+
+  const can = useCan();
+  const selection = useSelection(list);
+  const [chosen] = selection;
+  const isMendable = (run: Run): boolean => Boolean(run.unresolved) && can("operator", run.app);
+  const isChosen = (run: Run): boolean => chosen.has(failureKey(run));
+  const shown = runs.data?.items ?? [];
+  const pick = pickColumn(
+    selection,
+    shown.filter((run) => isMendable(run) || isChosen(run)),
+    failureKey,
+    (run) => `${run.app}/${run.job} ${dateTime(run.scheduled_at ?? run.created_at)}`,
+  );
+  const findAll = async (): Promise<string[]> =>
+    (await allRuns({ ...filterNow(), unresolved: true })).filter(isMendable).map(failureKey);
+
+  const kind = { by: isByEnd ? "end" : null };
+  const clear = list !== "#/runs" && <a href="#/runs">{t("Clear the filters")}</a>;
   const empty =
     job && RUN_ID.test(job) ? (
       <Empty icon="runs" title={job}>
@@ -47,30 +76,54 @@ export function RunsPage() {
     <Page title={t("Runs")} actions={clear}>
       <div className="row filters">
         <TextFilter name="job" label={t("Job or run ID")} />
+        <TagFilter />
         <AppFilter />
         <SelectFilter name="status" label={t("Status")} options={[["", t("Any status")], ...optionsOf(STATUSES)]} />
+        <Check checked={unresolved === "true"} onChange={(on) => setQuery({ unresolved: on || null })}>
+          {t("Unresolved failures only")}
+        </Check>
+      </div>
+      <div className="row filters">
+        <Select
+          aria-label={t("Which time counts")}
+          value={isByEnd ? "end" : ""}
+          options={[
+            ["", t("By when created")],
+            ["end", t("By when ended")],
+          ]}
+          onChange={(by) =>
+            setQuery({ ...NO_TIMES, by, ...(by ? { ended_from: since, ended_to: until } : { from: since, to: until }) })
+          }
+        />
         <Select
           aria-label={t("Time range")}
           value={last}
           options={[
-            ["", from || to ? t("Chosen times") : t("Any time")],
+            ["", since || until ? t("Chosen times") : t("Any time")],
             ["1h", t("Last hour")],
             ["1d", t("Last day")],
             ["7d", t("Last week")],
           ]}
-          onChange={(last) => setQuery({ last, from: null, to: null })}
+          onChange={(last) => setQuery({ ...NO_TIMES, ...kind, last })}
         />
-        <TimeFilter name="from" label={t("From")} also={{ last: null }} />
-        <TimeFilter name="to" label={t("To")} also={{ last: null }} />
+        <TimeFilter name={fromName} label={t("From")} also={{ ...kind, last: null }} />
+        <TimeFilter name={toName} label={t("To")} also={{ ...kind, last: null }} />
       </div>
       <Card flush>
         {mayMatch ? (
-          <Loaded query={runs}>{({ items }) => <RunTable runs={items} withJob empty={empty} />}</Loaded>
+          <Loaded query={runs}>
+            {({ items }) => <RunTable runs={items} withJob withEnd={isByEnd} pick={pick} empty={empty} />}
+          </Loaded>
         ) : (
           empty
         )}
       </Card>
       <Pager next={mayMatch ? runs.data?.next_cursor : null} back={t("Newer")} onward={t("Older")} />
+      <FailuresBar
+        selection={selection}
+        unseen={chosen.size - shown.filter(isChosen).length}
+        findAll={cursor || runs.data?.next_cursor ? findAll : undefined}
+      />
     </Page>
   );
 }
