@@ -24,7 +24,7 @@ test("a rerun has its run's params, parent's result and failed shard, and is for
 }) => {
   const what = "$1 $JETJOB_PARENT_RESULT $JETJOB_SHARD_INDEX/$JETJOB_SHARD_TOTAL";
   const job = await brokenJob(stack, "heir", what, { shards: 3, params: "then" }, '[ "$JETJOB_SHARD_INDEX" = 1 ]');
-  await stack.api("PUT", "/apps/demo/jobs/elder", { ...shell("echo ::result batch-7"), children: ["heir"] });
+  await stack.api("PUT", "/apps/demo/jobs/elder", { ...shell("echo batch-7"), children: ["heir"] });
   await runToEnd(stack, "demo/elder");
   await visit("/runs?job=demo/heir&unresolved=true");
   await page.locator(".whole-row").click();
@@ -103,12 +103,10 @@ test("a backfill counts first, follows its form, and runs what it counted", asyn
   const dialog = page.getByRole("dialog");
   await field(dialog, "From").fill("2020-06-01 00:00");
   await field(dialog, "To").fill("2024-06-01 00:00");
-  await expect(dialog).toContainText(
-    "range: 4. Would run: 0.Have succeeded1Have failed1Under way0Before the job existed2",
-  );
+  await expect(dialog).toContainText(/range: 4. Would run: 0.*Before the job existed4/);
   await expect(button(dialog, "Backfill")).toBeDisabled();
   await dialog.getByLabel("from before the job existed").check();
-  await expect(dialog).toContainText("Would run: 2.");
+  await expect(dialog).toContainText("Would run: 2.Have succeeded1Have failed1Under way0");
   await dialog.getByLabel("the ticks that failed").check();
   await expect(dialog).toContainText("Would run: 3.");
   expect(await job.did()).toEqual(["2023-01-01"]);

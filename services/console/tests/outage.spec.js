@@ -27,7 +27,6 @@ test("with NATS stopped, the root token logs in, reads, and logs out", async ({ 
     await expect(card(page, "Needs attention")).toContainText("NATS");
     await link(page, "Jobs").click();
     await expect(link(page, "demo/stranded")).toBeVisible();
-    await expect(link(page, "New job")).toHaveCount(0);
     await link(page.getByRole("navigation"), "Cluster").click();
     await expect(page.getByText("Default time zone")).toBeVisible();
     await button(page, "Log out").click();

@@ -30,11 +30,11 @@ async function checkForm({ page, visit, stack }, form, name) {
     await expect(control).toHaveValue(text);
     await control.fill(right);
   }
+  await expect(submit).toBeEnabled();
   if (form.open) await expectAccessible(page, name);
   expect(await changes.count()).toBe(0);
 
   await test.step("a slow try that gets no answer is sent once, and cannot be hidden", async () => {
-    await expect(submit).toBeEnabled();
     const release = await changes.hold(() => submit.dblclick());
     for (const key of ["Enter", "Escape", "Escape"]) await page.keyboard.press(key);
     await release(form.isRepeatable ? "answer" : "request");
