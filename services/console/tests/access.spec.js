@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { button, card, expect, field, link, logIn, PASSWORD, poll, shell, status, test } from "./fixtures.js";
+import { button, card, expect, field, link, logIn, PASSWORD, poll, row, shell, status, test } from "./fixtures.js";
 
 test("the link that `jetjob dev` prints logs in, and leaves the address bar", async ({ page, stack }) => {
   await page.goto(stack.loginLink.replace(stack.url, stack.site));
@@ -105,6 +105,12 @@ test("a channel is added, tested and given to an app, whose executor is drained"
   await expect(page.getByText("on-call accepted the test message.")).toBeVisible();
   expect(JSON.parse(received[0]).notices[0].kind).toBe("test");
   await expect(card(page, "Channels")).toContainText("on-call Default");
+  await stack.api("PUT", "/channels/on-call", { kind: "webhook", secret: "a key" });
+  await poll(page);
+  await button(row(page, "on-call"), "Edit").click();
+  await field(page, "Remove the stored secret").check();
+  await button(page, "Save").click();
+  await expect.poll(async () => (await stack.api("GET", "/channels/on-call")).has_secret).toBe(false);
   await link(page, "Overview").click();
   await expect(card(page, "Needs attention")).toContainText("one copy");
   await expect(unheard).toBeHidden();

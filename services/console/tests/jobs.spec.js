@@ -137,7 +137,7 @@ test("search, then pause, resume and run in bulk", async ({ page, visit, stack }
   await stack.api("POST", "/apply", { jobs });
   const paused = async () => (await stack.api("GET", "/jobs?paused=true&q=bulk")).items.length;
   await visit("/jobs");
-  await page.getByRole("searchbox").fill("bulk");
+  await page.getByLabel(/^Search name/).fill("bulk");
   await expect(page.locator("tbody tr")).toHaveCount(2);
   const bar = page.getByRole("group", { name: "Selected jobs" });
   for (const [verb, done, expected] of [

@@ -36,7 +36,7 @@ test("a rerun has its run's params, parent's result and failed shard, and is for
   await button(page, "Rerun").click();
   await expect(field(dialog, "Params")).toHaveValue("then");
   await expect(field(dialog, "Parent's result")).toHaveValue("batch-7");
-  await expect(dialog).toContainText("Shards to run: 1 (of 3).");
+  await expect(dialog).toContainText("Of its 3 shards, only these numbers will run: 1.");
   await expect(dialog.getByLabel("This work is done")).toHaveCount(0);
   const [request] = await Promise.all([page.waitForRequest(/rerun$/), button(dialog, "Rerun").click()]);
   expect(request.postDataJSON()).toEqual({});

@@ -96,6 +96,7 @@ export const sentences = {
   "Nothing is run. The run and the audit trail will say who dismissed it, and why.":
     "不会运行任何内容。运行记录和审计日志会写明忽略者和原因。",
   "Nothing was saved. Check what you entered.": "未保存，请检查所填内容。",
+  "Of its {n} shards, only these numbers will run: {shards}.": "共 {n} 个分片，只运行这些编号：{shards}。",
   "{old} is now {name}.": "{old} 已更名为 {name}。",
   "Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.":
     "只有配置了渠道的任务和应用才会告警。所有问题都可在概览页查看。",
@@ -117,7 +118,6 @@ export const sentences = {
   "Runs the ticks of this range that have no run, oldest first. Both ends count.":
     "从早到晚补跑此范围内（含两端）没有运行过的触发。",
   "Saved {name}.": "已保存 {name}。",
-  "Shards to run: {shards} (of {n}).": "将运行分片 {shards}（共 {n} 片）。",
   "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.":
     "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST?tls=none。",
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",

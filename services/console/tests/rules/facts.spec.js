@@ -37,23 +37,23 @@ test("the overview names a paused app, and says when and how often a job has fai
 });
 
 test("a figure and a bar open the runs that ended in their time", async ({ page, visit, stack }) => {
-  await stack.api("PUT", "/apps/demo/jobs/counted", shell("exit 1"));
-  const { created_at, ended_at } = await stack.api("GET", `/runs/${await runToEnd(stack, "demo/counted")}`);
+  await stack.api("PUT", "/apps/billing/jobs/counted", shell("exit 1"));
+  const { created_at, ended_at } = await stack.api("GET", `/runs/${await runToEnd(stack, "billing/counted")}`);
   const minute = Math.floor(Date.parse(ended_at) / 60_000) * 60_000;
   const step = new URLSearchParams({
     ended_from: new Date(minute).toISOString(),
     ended_to: new Date(minute + 59_999).toISOString(),
   });
-  await visit("/?app=demo&range=1h");
+  await visit("/?app=billing&range=1h");
   await card(page, "Outcomes").locator(`a[href$="${step}"]`).click();
-  await expect(link(page, "demo/counted")).toBeVisible();
+  await expect(link(page, "billing/counted")).toBeVisible();
   await page.goBack();
   const figure = page.locator('.figures a[href*="status=failed&ended_from"]');
   const count = Number(await figure.textContent());
   await figure.click();
   await expect(page.locator("tbody tr")).toHaveCount(count);
 
-  await visit(`/runs?job=demo/counted&to=${created_at}`);
+  await visit(`/runs?job=billing/counted&to=${created_at}`);
   await expect(page.locator("tbody tr")).toHaveCount(1);
   await field(page, "Which time counts").selectOption("By when ended");
   await expect(page.getByText("No run matches")).toBeVisible();

@@ -6,10 +6,14 @@ const job = (name) => `/apps/demo/jobs/${name}`;
 
 const runsOf = async (api, name) => (await api("GET", `/runs?job=demo/${name}`)).items;
 
-/** Makes a job that fails once, and gives that run's ID. */
-async function failOnce(stack, name) {
+/** Makes a job that fails once, and gives that run's ID. With `andAgain`, a rerun of it fails too. */
+async function failOnce(stack, name, { andAgain } = {}) {
   await stack.api("PUT", job(name), { ...shell("exit 1"), schedule: { cron: "@yearly" } });
   const id = await runToEnd(stack, `demo/${name}`, { scheduled_at: "2021-01-01T00:00:00Z", force: true });
+  if (andAgain) {
+    await stack.api("POST", `/runs/${id}/rerun`);
+    await expect.poll(() => runsOf(stack.api, name)).toMatchObject([{ status: "failed" }, { id }]);
+  }
   await stack.api("PUT", job(name), { ...GREET, schedule: { cron: "@yearly" } });
   return id;
 }
@@ -192,13 +196,17 @@ export const FORMS = {
     expected: [{ cause: "rerun", status: "succeeded" }, { resolution: { kind: "mended" } }],
   },
   "rerunning chosen failures": {
-    prepare: async (stack, name) => (await failOnce(stack, name)) && `/runs?job=demo/${name}`,
+    prepare: async (stack, name) => (await failOnce(stack, name, { andAgain: true })) && `/runs?job=demo/${name}`,
     choose: (page) => field(page, "Select all on this page").check(),
     open: (page) => button(page, "Rerun"),
     submit: "Rerun",
     done: "1 failure is being rerun.",
     stored: runsOf,
-    expected: [{ cause: "rerun", status: "succeeded" }, { resolution: { kind: "mended" } }],
+    expected: [
+      { cause: "rerun", status: "succeeded" },
+      { cause: "rerun", status: "failed" },
+      { resolution: { kind: "mended" } },
+    ],
   },
   "dismissing a failure": {
     prepare: async (stack, name) => `/runs/${await failOnce(stack, name)}`,

@@ -91,8 +91,8 @@ test("a new token stays until it is copied or closed on purpose", async ({ page,
   await expect(page.getByText("Copied.")).toBeVisible();
   await page.keyboard.press("Escape");
   await visit("/jobs");
-  await page.getByRole("searchbox").press("Control+v");
-  await expect(page.getByRole("searchbox")).toHaveValue(token);
+  await page.getByLabel(/^Search name/).press("Control+v");
+  await expect(page.getByLabel(/^Search name/)).toHaveValue(token);
 });
 
 test("a refusal that comes after its dialog is gone is still shown", async ({ page, visit, stack }) => {

@@ -67,7 +67,7 @@ export function OverviewPage() {
                 series={OUTCOMES.map((status) => ({ tone: status, name: word(STATUSES, status) }))}
                 bars={items.map((it) => ({
                   from: it.from,
-                  href: link("/runs", { app, ended_from: it.from, ended_to: endOf(it) }),
+                  href: link("/runs", { app, ended_from: iso(it.from), ended_to: endOf(it) }),
                   values: OUTCOMES.map((status) => it.outcomes[status] ?? 0),
                 }))}
                 format={count}

@@ -94,7 +94,7 @@ export function RerunDialog({ job, run, onClose }: { job: Job; run: Run } & Clos
       {last.shards > 1 && (
         <strong>
           {mayLeaveOut && !allShards
-            ? t("Shards to run: {shards} (of {n}).", { shards: inRanges(left), n: last.shards })
+            ? t("Of its {n} shards, only these numbers will run: {shards}.", { shards: inRanges(left), n: last.shards })
             : t("All shards will run.")}
         </strong>
       )}

@@ -50,9 +50,11 @@ export function RunsPage() {
   const isMendable = (run: Run): boolean => Boolean(run.unresolved) && can("operator", run.app);
   const isChosen = (run: Run): boolean => chosen.has(failureKey(run));
   const shown = runs.data?.items ?? [];
+  // A rerun that failed is the same work as the run that it repeats, and must not be counted or rerun twice.
+  const isRepeat = (run: Run): boolean => shown.some(({ id, unresolved }) => unresolved && id === run.rerun_of);
   const pick = pickColumn(
     selection,
-    shown.filter((run) => isMendable(run) || isChosen(run)),
+    shown.filter((run) => (isMendable(run) && !isRepeat(run)) || isChosen(run)),
     failureKey,
     (run) => `${run.app}/${run.job} ${dateTime(run.scheduled_at ?? run.created_at)}`,
   );
