@@ -48,7 +48,7 @@ const BUTTONS = {
     },
     find: (page) => button(row(page, "twice"), "Send a test"),
     done: "twice accepted the test message.",
-    after: (page) => expect(row(page, "twice")).toContainText("Test passed"),
+    after: (page) => expect(row(card(page, "Channels"), "twice")).toContainText("Test passed"),
   },
 };
 
