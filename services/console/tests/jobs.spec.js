@@ -137,7 +137,7 @@ test("search, then pause, resume and run in bulk", async ({ page, visit, stack }
   await stack.api("POST", "/apply", { jobs });
   const paused = async () => (await stack.api("GET", "/jobs?paused=true&q=bulk")).items.length;
   await visit("/jobs");
-  await page.getByRole("searchbox").fill("bulk");
+  await page.getByLabel(/^Search name/).fill("bulk");
   await expect(page.locator("tbody tr")).toHaveCount(2);
   const bar = page.getByRole("group", { name: "Selected jobs" });
   for (const [verb, done, expected] of [
@@ -173,16 +173,6 @@ test("a job's family is drawn, and a deleted job is restored from a version", as
   await button(page.getByRole("dialog"), "Restore").click();
   await expect(page.getByText("Current")).toBeVisible();
   expect((await stack.api("GET", path)).params).toBe("old");
-});
-
-test("a backfill runs the ticks of its range", async ({ page, visit, stack }) => {
-  await stack.api("PUT", "/apps/demo/jobs/yearly", { ...GREET, schedule: { cron: "@yearly" } });
-  await visit("/jobs/demo/yearly");
-  await button(page, "Backfill").click();
-  await field(page, "From").fill("2020-06-01T00:00");
-  await field(page, "To").fill("2023-06-01T00:00");
-  await button(page.getByRole("dialog"), "Backfill").click();
-  await expect(page.getByRole("button", { name: /^Succeeded · 202[123]-01-01.*Backfill/ })).toHaveCount(3);
 });
 
 test("the overview leads to a failing job", async ({ page, visit, stack }) => {

@@ -23,7 +23,10 @@ const BUTTONS = {
     find: (page) => button(card(page, "billing"), "Drain"),
     done: "dev is told to take nothing new.",
     after: async (page, api) => {
-      await expect(row(card(page, "billing"), "Draining")).not.toContainText(/\d+ \/ \d+/);
+      const { holding, slots } = (await api("GET", "/executors?app=billing")).items[0];
+      await expect(row(card(page, "billing"), "Draining")).toContainText(
+        `Stays drained after a restart${holding} / ${slots}`,
+      );
       await api("POST", "/apps/billing/executors/dev/undrain");
     },
   },
@@ -45,6 +48,7 @@ const BUTTONS = {
     },
     find: (page) => button(row(page, "twice"), "Send a test"),
     done: "twice accepted the test message.",
+    after: (page) => expect(row(card(page, "Channels"), "twice")).toContainText("Test passed"),
   },
 };
 
@@ -87,8 +91,8 @@ test("a new token stays until it is copied or closed on purpose", async ({ page,
   await expect(page.getByText("Copied.")).toBeVisible();
   await page.keyboard.press("Escape");
   await visit("/jobs");
-  await page.getByRole("searchbox").press("Control+v");
-  await expect(page.getByRole("searchbox")).toHaveValue(token);
+  await page.getByLabel(/^Search name/).press("Control+v");
+  await expect(page.getByLabel(/^Search name/)).toHaveValue(token);
 });
 
 test("a refusal that comes after its dialog is gone is still shown", async ({ page, visit, stack }) => {
