@@ -1,9 +1,13 @@
 //! What the journal records.
+//!
+//! Every admin reads every fact, and checking them with [`whole`] costs the index an eighth of its time. So the types
+//! that each run has refuse an unknown field themselves, and give only their rare parts to `whole`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jetjob_api::{ByHand, Cause, SkippedTicks, Status};
+use jetjob_format::whole;
 use jetjob_job::Job;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
@@ -14,12 +18,13 @@ use crate::reason::{StoredReason, StoredRouting};
 
 /// One decision. A `run` is a run's number, which is unique within its partition and rises.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Fact {
     /// The time of the facts that follow in this entry.
     Time(Timestamp),
 
     JobSaved {
+        #[serde(deserialize_with = "whole")]
         job: Arc<Job>,
         /// Its identity, if it has been renamed. Every other fact names a job by its identity.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -63,7 +68,7 @@ pub enum Fact {
         ticks: Vec<Timestamp>,
     },
     /// A record that grows is written again under the same number.
-    Skipped(Box<Skip>),
+    Skipped(#[serde(deserialize_with = "whole")] Box<Skip>),
 
     Created(Created),
     /// A rerun leaves the line, and from here on counts as one of its job's open runs.
@@ -75,6 +80,7 @@ pub enum Fact {
     },
     Routed {
         attempt: AttemptId,
+        #[serde(deserialize_with = "whole")]
         target: Box<Target>,
         /// The executor's use count, for the routes that keep one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,7 +91,7 @@ pub enum Fact {
     Started {
         holder: Arc<Holder>,
         /// Absent if each attempt was routed.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
         routing: Option<Arc<StoredRouting>>,
         attempts: Vec<Start>,
     },
@@ -109,15 +115,16 @@ pub enum Fact {
     /// No further attempt of the run will start.
     Stopping {
         run: u64,
+        #[serde(deserialize_with = "whole")]
         reason: StoredReason,
     },
     /// Follows a correction a second time, if that changed how the run ended.
     Ended {
         run: u64,
         status: Status,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
         reason: Option<StoredReason>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
         children: Option<Box<Children>>,
     },
     /// A late success for a forgotten run has been dealt with. `tick` is the one that it did.
@@ -144,11 +151,12 @@ pub enum Fact {
     /// From here on, cron schedules in the zone are read by these rules.
     ZoneRules {
         zone: SmolStr,
+        #[serde(deserialize_with = "whole")]
         rules: ZoneRules,
     },
 
     JobsRead(u64),
-    InboxRead(InboxPosition),
+    InboxRead(#[serde(deserialize_with = "whole")] InboxPosition),
     ClockRewound {
         from: Timestamp,
     },
@@ -179,6 +187,7 @@ pub struct ZoneRules {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Created {
     pub run: u64,
     pub id: Uuid,
@@ -189,7 +198,7 @@ pub struct Created {
     pub shards: u16,
     #[serde(default, skip_serializing_if = "is_default")]
     pub source: Source,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub origin: Option<Box<Origin>>,
 }
 
@@ -211,7 +220,7 @@ pub struct Skip {
 
 /// What a run or a skip uses up, so that it cannot be used again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Source {
     /// The job's next ticks.
     #[default]
@@ -263,6 +272,7 @@ pub struct Target {
 
 /// The start request that an attempt was granted to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Holder {
     pub instance: SmolStr,
     pub name: SmolStr,
@@ -270,6 +280,7 @@ pub struct Holder {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Start {
     pub attempt: AttemptId,
     pub token: u64,
@@ -278,9 +289,10 @@ pub struct Start {
 
 /// How an attempt ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Ending {
     pub status: Status,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub reason: Option<StoredReason>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,

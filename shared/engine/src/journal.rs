@@ -1,6 +1,6 @@
 //! The format of a journal entry: a header and a list of facts, in one JSON object.
 
-use jetjob_format::Stored;
+use jetjob_format::{Stored, whole};
 use jetjob_protocol::{SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,7 @@ pub struct Position {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Entry {
     /// The format's version. It also tells an entry from a foreign message.
     pub journal: u32,
@@ -25,10 +26,10 @@ pub struct Entry {
     pub generation: u32,
     pub at: Timestamp,
     /// In the first entry of an epoch.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub takeover: Option<Takeover>,
     /// The partition's newest snapshot. Every entry repeats it, so the last is enough to recover from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub snapshot: Option<SnapshotRef>,
     pub facts: Vec<Fact>,
 }
@@ -65,6 +66,11 @@ impl Stored for Entry {
 
     fn format(&self) -> u32 {
         self.journal
+    }
+
+    /// Its types refuse an unknown field themselves: see [`crate::fact`].
+    fn read(json: &str) -> Result<Self, serde_json::Error> {
+        serde_json::from_str(json)
     }
 }
 

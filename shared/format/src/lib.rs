@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error};
 use serde_json::value::RawValue;
 
 /// The newest storage format that this version reads and writes. A cluster's *level* is the newest that all
@@ -30,13 +30,17 @@ pub trait Stored: DeserializeOwned {
 
     fn format(&self) -> u32;
 
+    /// Fails on a field that would be dropped.
+    fn read(json: &str) -> Result<Self, serde_json::Error> {
+        whole(&mut serde_json::Deserializer::from_str(json))
+    }
+
     fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
         let text = str::from_utf8(bytes).map_err(|cause| DecodeError::Foreign(cause.to_string()))?;
-        let mut json = serde_json::Deserializer::from_str(text);
-        let cause = match read_whole::<Self, _>(&mut json) {
+        let cause = match Self::read(text) {
             Ok(stored) if stored.format() > STORAGE => return Err(DecodeError::Newer(stored.format())),
             Ok(stored) => return Ok(stored),
-            Err(cause) => cause,
+            Err(cause) => cause.to_string(),
         };
         let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).unwrap_or_default();
         match fields.get(Self::FORMAT_FIELD).and_then(|format| format.get().parse().ok()) {
@@ -48,9 +52,8 @@ pub trait Stored: DeserializeOwned {
 }
 
 /// Fails on a field that would be dropped, at any depth.
-pub fn read_whole<'de, T: DeserializeOwned, D: serde::Deserializer<'de>>(from: D) -> Result<T, String> {
+pub fn whole<'de, T: DeserializeOwned, D: serde::Deserializer<'de>>(from: D) -> Result<T, D::Error> {
     let mut unknown = None;
-    let read = serde_ignored::deserialize(from, |path| _ = unknown.get_or_insert_with(|| path.to_string()));
-    let value = read.map_err(|cause| cause.to_string())?;
-    unknown.map_or(Ok(value), |path| Err(format!("unknown field {path}")))
+    let value = serde_ignored::deserialize(from, |path| _ = unknown.get_or_insert_with(|| path.to_string()))?;
+    unknown.map_or(Ok(value), |path| Err(D::Error::custom(format!("unknown field {path}"))))
 }

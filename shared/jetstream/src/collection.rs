@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jetjob_format::{DecodeError, read_whole};
+use jetjob_format::{DecodeError, whole};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -71,7 +71,8 @@ impl<T: Clone + Serialize + DeserializeOwned> Collection<T> {
 
     fn read(stored: &StoredMessage) -> Result<Document<T>, StoreError> {
         let fields = stored.decode::<Versioned<Map<String, Value>>>()?;
-        let value = fields.map(|fields| read_whole(Value::Object(fields.value))).transpose();
+        let value =
+            fields.map(|fields| whole(Value::Object(fields.value)).map_err(|cause| cause.to_string())).transpose();
         let value = value.map_err(|cause| stored.unreadable(DecodeError::NotUnderstood(cause)))?;
         Ok(Document { revision: stored.sequence, value })
     }

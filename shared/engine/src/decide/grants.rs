@@ -120,7 +120,7 @@ impl Engine {
             run.shards.get(usize::from(attempt.shard)).filter(|_| attempt.partition == self.config.partition)?;
         let is_late_from_elsewhere = || {
             let is_lost = shard.attempts.iter().any(|it| it.serial == attempt.serial && it.lost_at.is_some());
-            is_lost && self.state.jobs.get(&run.job).is_some_and(|job| job.rare().has_moved)
+            is_lost && self.state.moved.contains(&run.job)
         };
         (self.state.app_of(run, shard) == app || is_late_from_elsewhere()).then_some((run, shard))
     }

@@ -91,7 +91,7 @@ impl Engine {
         }
         let (dice, key) = (self.rng.u32(..) as usize, self.state.runs[&attempt.run].job.clone());
         let busy =
-            (spec.route() == Route::Busyover).then(|| self.busy_instances(&key, attempt.run)).unwrap_or_default();
+            if spec.route() == Route::Busyover { self.busy_instances(&key, attempt.run) } else { FxHashSet::default() };
         let run = &self.state.runs[&attempt.run];
         let candidates: Vec<&Member> = self.candidates(run, spec).collect();
         let Some(choice) = self.choose(run, attempt.shard, spec.route(), &candidates, (dice, &busy)) else {

@@ -143,6 +143,7 @@ impl State {
 
     fn edit(&mut self, key: JobKey, spec: Option<&Arc<Job>>, revision: u64, since: Timestamp, config: &Config) {
         self.jobs_read = revision;
+        self.moved.extend(spec.is_some_and(|spec| spec.app != key.app()).then(|| key.clone()));
         let cursor = self.forgotten_cursor.max(self.doubt.ticks_through.min(since));
         let job = self.jobs.entry(key).or_insert_with(|| Box::new(JobState { cursor, ..JobState::default() }));
         let old = std::mem::replace(&mut job.spec, spec.cloned());
@@ -160,9 +161,6 @@ impl State {
 
         let placement = |spec: &Arc<Job>| (spec.app.clone(), spec.handler_name(), spec.route());
         let offers_are_void = old.as_ref().map(placement) != spec.map(placement);
-        if old.as_ref().zip(spec).is_some_and(|(old, new)| old.app != new.app) {
-            job.rare_mut().has_moved = true;
-        }
         let mut in_use = Vec::new();
         for number in &job.open {
             for shard in self.runs.get_mut(number).into_iter().flat_map(|run| &mut run.shards) {
@@ -187,6 +185,7 @@ impl State {
         {
             self.forgotten_cursor = self.forgotten_cursor.max(job.cursor);
             self.jobs.remove(&oldest);
+            self.moved.remove(&oldest);
         }
     }
 

@@ -95,9 +95,6 @@ pub(crate) struct Rare {
     /// When the job was first saved, if its schedule has changed since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<Timestamp>,
-    /// It has been in another app, from which a late result may still come.
-    #[serde(skip_serializing_if = "is_default")]
-    pub has_moved: bool,
 }
 
 static NOTHING_RARE: Rare = Rare {
@@ -112,7 +109,6 @@ static NOTHING_RARE: Rare = Rare {
     unsure_through: Timestamp(0),
     last_command: None,
     created_at: None,
-    has_moved: false,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

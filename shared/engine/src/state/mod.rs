@@ -44,6 +44,9 @@ pub struct State {
     pub paused_apps: BTreeSet<SmolStr>,
     /// By identity: the name that each had first.
     pub jobs: FxHashMap<JobKey, Box<JobState>>,
+    /// Those that are, or have been, in another app than their first.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) moved: BTreeSet<JobKey>,
     /// Open runs, and ended ones that a late result may still correct.
     pub runs: FxHashMap<u64, Run>,
     /// The ended ones, oldest first.
@@ -119,7 +122,7 @@ impl State {
 
     /// The app whose executors have the shard, or would get it.
     pub(crate) fn app_of<'a>(&'a self, run: &'a Run, shard: &Shard) -> &'a str {
-        let job = self.jobs.get(&run.job);
+        let job = self.moved.get(&run.job).and_then(|key| self.jobs.get(key));
         let spec = job.and_then(|job| job.spec_at(shard.running().map_or(job.revision, |attempt| attempt.revision)));
         spec.map_or(run.job.app(), |spec| &spec.app)
     }

@@ -1,6 +1,10 @@
+use std::collections::BTreeSet;
 use std::process::Command;
 
+use jetjob_engine::journal::Entry;
+use jetjob_format::{DecodeError, Stored};
 use jetjob_simulator::{Options, Rule, Sabotage, Tally, simulate};
+use serde_json::Value;
 
 const SEEDS: u64 = 120;
 
@@ -79,4 +83,29 @@ fn without_the_grant_check_an_attempt_starts_twice() {
 #[test]
 fn without_result_dedup_a_result_counts_twice() {
     assert_caught(Sabotage::ResultDedup, Rule::ResultsOnce);
+}
+
+/// The path of each object in a value.
+fn objects(value: &Value, path: String, found: &mut Vec<String>) {
+    found.extend(value.is_object().then(|| path.clone()));
+    value.as_object().into_iter().flatten().for_each(|(name, part)| objects(part, format!("{path}/{name}"), found));
+    value.as_array().into_iter().flatten().zip(0..).for_each(|(part, at)| objects(part, format!("{path}/{at}"), found));
+}
+
+#[test]
+fn an_unknown_field_is_refused_at_every_depth_of_a_journal_entry() {
+    let mut tried = BTreeSet::new();
+    for truth in (0..40).filter_map(|seed| simulate(seed, Options { truth: true, ..Options::default() }).truth) {
+        for entry in truth.journal.iter().map(|(_, entry)| serde_json::to_value(entry).unwrap()) {
+            let mut paths = Vec::new();
+            objects(&entry, String::new(), &mut paths);
+            for path in paths.into_iter().filter(|path| tried.insert(path.replace(char::is_numeric, ""))) {
+                let mut later = entry.clone();
+                later.pointer_mut(&path).unwrap()["of_a_later_version"] = 1.into();
+                let read = Entry::decode(later.to_string().as_bytes());
+                assert!(matches!(read, Err(DecodeError::NotUnderstood(_))), "in {path}: {read:?}");
+            }
+        }
+    }
+    assert!(tried.len() > 60, "{tried:#?}");
 }
