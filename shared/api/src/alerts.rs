@@ -140,6 +140,8 @@ pub enum AlertKind {
     /// Nothing has succeeded within `success_every`.
     NoSuccess,
     TooFewExecutors,
+    /// The app takes more than its share, or is over a quota.
+    OverShare,
     /// Sent by hand, to try a channel.
     Test,
 }

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::shares::{Quotas, Usage};
+
 use crate::Status;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -163,6 +165,9 @@ pub struct LogPage {
     /// Where to go on reading, now or once there is more. Absent when the run has ended and all of
     /// its log has been read.
     pub next_cursor: Option<String>,
+    /// On the first page, if the log or its beginning has been removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gone: Option<Reason>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -205,6 +210,12 @@ pub struct App {
     pub paused: bool,
     pub jobs: u64,
     pub executors_online: u32,
+    #[serde(default)]
+    #[schema(required)]
+    pub usage: Usage,
+    #[serde(default)]
+    #[schema(required)]
+    pub quotas: Quotas,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -224,4 +235,8 @@ pub struct Cluster {
     pub malformed_messages: u64,
     /// Journal entries that this admin's run index has yet to take in.
     pub index_lag: u64,
+    /// This admin has the recent runs, and is still loading older ones.
+    #[serde(default)]
+    #[schema(required)]
+    pub is_loading: bool,
 }

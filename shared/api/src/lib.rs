@@ -10,6 +10,7 @@ mod jobs;
 mod mending;
 pub mod phrases;
 mod run;
+mod shares;
 
 pub use access::*;
 pub use alerts::*;
@@ -18,5 +19,6 @@ pub use insight::*;
 pub use jobs::*;
 pub use mending::*;
 pub use run::*;
+pub use shares::*;
 
 jetjob_protocol::display_as_serialized!(Role, ChannelKind, AlertKind, Stage, Severity);

@@ -55,6 +55,48 @@ pub struct Run {
     pub resolution: Option<Resolution>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RunPage {
+    pub items: Vec<Run>,
+    /// Absent on the last page.
+    pub next_cursor: Option<String>,
+    /// Why runs may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Reason>,
+}
+
+/// What a kill of all matching runs has done. In a dry run, what it would do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Killed {
+    pub waiting: u64,
+    pub running: u64,
+    /// The 100 with the most such runs, most first.
+    pub jobs: Vec<KilledOfJob>,
+    pub more_jobs: u64,
+    /// When the newest of them was made. Give it as `to`, so that no run from after a dry run is killed.
+    pub newest: Option<Timestamp>,
+    /// Some of the kills are stored, and will be carried out by their jobs' next owners.
+    pub is_pending: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct KilledOfJob {
+    pub job: JobKey,
+    pub waiting: u64,
+    pub running: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KillAllRequest {
+    /// Must be true, so that an empty request does nothing.
+    pub all: bool,
+    /// Declare running attempts lost, without waiting for them to stop.
+    pub force: bool,
+    /// Count them, and kill none.
+    pub dry_run: bool,
+}
+
 /// What closed a failure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]

@@ -71,6 +71,12 @@ pub enum Command {
         force: bool,
         by: String,
     },
+    /// Passes over the runs that have ended, and answers with [`Answer::Stopped`].
+    KillAll {
+        runs: Vec<u64>,
+        force: bool,
+        by: String,
+    },
     Backfill {
         job: JobKey,
         from: Timestamp,

@@ -1,6 +1,6 @@
 use jetjob_api::Event;
-use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{Directive, StartReply};
+use jetjob_protocol::{SmolStr, Timestamp};
 
 use crate::command::{Answer, Command};
 use crate::journal::SnapshotRef;
@@ -19,13 +19,16 @@ pub enum Effect {
         instance: SmolStr,
         directive: Directive,
     },
+    /// This and an answer go out at `at`: see [`wait_for`](crate::wait_for).
     Reply {
         to: String,
         reply: StartReply,
+        at: Timestamp,
     },
     Answer {
         to: String,
         answer: Answer,
+        at: Timestamp,
     },
     /// For a partition's inbox. Once it is stored, tell [`Engine::handle_stored`](crate::Engine::handle_stored).
     Command {

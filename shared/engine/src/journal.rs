@@ -5,6 +5,7 @@ use jetjob_protocol::{SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 
 use crate::fact::Fact;
+use crate::short::read_facts;
 
 /// Names one entry of a partition. Later entries compare higher.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,6 +32,7 @@ pub struct Entry {
     /// The partition's newest snapshot. Every entry repeats it, so the last is enough to recover from.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
     pub snapshot: Option<SnapshotRef>,
+    #[serde(deserialize_with = "read_facts")]
     pub facts: Vec<Fact>,
 }
 

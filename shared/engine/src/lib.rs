@@ -23,11 +23,13 @@ mod clock;
 mod config;
 mod decide;
 mod effect;
+mod executors;
 mod ids;
 mod lease;
 mod output;
 mod owner;
 mod recovery;
+mod short;
 mod upgrade;
 mod work;
 
@@ -35,7 +37,7 @@ pub use clock::{Clock, ClockChange, Now};
 pub use config::Config;
 #[cfg(feature = "sabotage")]
 pub use decide::Sabotage;
-pub use decide::{Edit, Engine};
+pub use decide::{Credit, Edit, Engine, Pace, wait_for};
 pub use effect::Effect;
 pub use ids::{rerun_id, tick_id};
 pub use lease::{CLAIM_AHEAD_MS, Claim, partitions_to_ask_for};

@@ -7,6 +7,7 @@ use jetjob_protocol::limits::LIST_BYTES;
 
 use crate::Effect;
 use crate::fact::{Fact, InboxPosition};
+use crate::short::Last;
 
 /// With this many appends waiting, the engine takes no more input.
 const MOST_BATCHES: usize = 8;
@@ -24,6 +25,7 @@ pub(crate) struct Batch {
     /// The last position in the inbox that the facts record.
     pub inbox: Option<InboxPosition>,
     latest: Timestamp,
+    last: Last,
     /// Bytes that the effects hold.
     weight: usize,
 }
@@ -38,7 +40,7 @@ impl Output {
         self.batches.len() >= MOST_BATCHES
     }
 
-    pub fn record(&mut self, fact: &Fact, at: Timestamp) {
+    pub fn record(&mut self, fact: &Fact, at: Timestamp, may_be_short: bool) {
         let batch = self.open(at);
         if let Fact::InboxRead(position) = fact {
             batch.inbox = Some(*position);
@@ -48,7 +50,9 @@ impl Output {
             if !batch.facts.is_empty() {
                 batch.facts.push(b',');
             }
-            serde_json::to_writer(&mut batch.facts, fact).expect("a fact is plain data");
+            let out = &mut batch.facts;
+            if may_be_short { batch.last.write(fact, out) } else { serde_json::to_writer(out, fact) }
+                .expect("a fact is plain data");
         }
     }
 

@@ -10,7 +10,7 @@ use crate::output::Batch;
 
 /// A snapshot is taken when the journal since the last is this many times its size, which keeps
 /// snapshots a small part of the work.
-const TAIL_PER_SNAPSHOT: usize = 4;
+const TAIL_PER_SNAPSHOT: usize = 3;
 /// A partition that is not that busy takes one this often if its tail is long, for a quick takeover.
 const QUIET_SNAPSHOT_EVERY_MS: i64 = 30_000;
 

@@ -5,63 +5,26 @@
 //! reader makes an executor look dead.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, OFFLINE_AFTER_MS};
+use jetjob_protocol::wire::{ExecutorState, Heartbeat, OFFLINE_AFTER_MS};
 use jetjob_protocol::{SmolStr, Timestamp};
+
+pub use crate::executors::{Executors, Member};
 
 pub const ADMIN_BEAT_EVERY_MS: i64 = 1000;
 /// The most silence that one returning beat vouches for.
 const LONGEST_STEP_MS: i64 = 1500;
 const FORGET_AFTER_MS: i64 = 600_000;
+pub const MOST_OF_AN_APP: usize = 10_000;
+/// Past this many in all, only an app that has few gets more, and past twice as many none does.
 const MOST_EXECUTORS: usize = 50_000;
-
-#[derive(Clone, Debug)]
-pub struct Member {
-    pub instance: SmolStr,
-    /// Its last heartbeat, with `handlers` and `holding` sorted.
-    pub beat: Arc<Heartbeat>,
-    /// When the server stored it.
-    pub stored_at: Timestamp,
-    /// It has said itself that it has stopped, as opposed to being named dead by a successor.
-    pub(crate) has_shut_down: bool,
-    pub(crate) beats: u64,
-    pub(crate) silence_ms: i64,
-    heard_at: i64,
-}
-
-impl Member {
-    pub fn state(&self) -> ExecutorState {
-        match self.beat.state {
-            ExecutorState::Stopped => ExecutorState::Stopped,
-            _ if self.silence_ms >= OFFLINE_AFTER_MS => ExecutorState::Offline,
-            state => state,
-        }
-    }
-
-    /// Why it cannot work, as long as it is there to say so.
-    pub fn problem(&self) -> Option<&str> {
-        self.beat.problem.as_deref().filter(|_| self.state() == ExecutorState::Draining)
-    }
-
-    pub fn offers(&self, handler: &str) -> bool {
-        self.beat.handlers.binary_search_by(|offered| offered.as_str().cmp(handler)).is_ok()
-    }
-
-    pub(crate) fn can_take(&self, handler: &str) -> bool {
-        self.state() == ExecutorState::Online && self.offers(handler)
-    }
-
-    pub(crate) fn leaves_out(&self, attempt: &AttemptId, nonce: u64) -> bool {
-        self.beat.nonce >= nonce && self.beat.holding.binary_search(attempt).is_err()
-    }
-}
+const FEW_EXECUTORS: usize = 100;
 
 /// What is known at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Roster {
-    /// Each app's executors, by name and then instance.
-    pub apps: BTreeMap<SmolStr, Vec<Member>>,
+    pub apps: BTreeMap<SmolStr, Arc<Executors>>,
     /// Changes whenever a route might choose differently.
     pub(crate) version: u64,
     /// For how long, in all, this admin has been able to hear heartbeats.
@@ -71,8 +34,13 @@ pub struct Roster {
 }
 
 impl Roster {
+    pub fn executors(&self, app: &str) -> &Executors {
+        static NONE: LazyLock<Executors> = LazyLock::new(Executors::default);
+        self.apps.get(app).map_or(&NONE, AsRef::as_ref)
+    }
+
     pub fn members(&self, app: &str) -> &[Member] {
-        self.apps.get(app).map_or(&[], Vec::as_slice)
+        self.executors(app)
     }
 
     pub fn online(&self, app: &str) -> impl Iterator<Item = &Member> + use<'_> {
@@ -80,17 +48,13 @@ impl Roster {
     }
 
     pub fn member(&self, app: &str, instance: &str) -> Option<&Member> {
-        self.members(app).iter().find(|member| member.instance == instance)
+        self.executors(app).get(instance)
     }
 
     /// It has been heard from, and is now silent or has stopped.
     pub fn is_absent(&self, app: &str, instance: &str) -> bool {
         self.member(app, instance)
             .is_some_and(|it| matches!(it.state(), ExecutorState::Offline | ExecutorState::Stopped))
-    }
-
-    pub(crate) fn is_replaced(&self, app: &str, instance: &SmolStr) -> bool {
-        self.members(app).iter().any(|member| member.beat.replaces.contains(instance))
     }
 }
 
@@ -106,6 +70,10 @@ impl Presence {
         self.roster.heard_through.map(|_| self.roster.clone())
     }
 
+    pub fn count(&self, app: &str) -> usize {
+        self.roster.members(app).len()
+    }
+
     /// Returns whether routes should hear of it now, rather than with the admin's next beat.
     pub fn handle_heartbeat(
         &mut self,
@@ -118,32 +86,23 @@ impl Presence {
         beat.handlers.sort_unstable();
         beat.holding.sort_unstable();
         beat.grace_ms = beat.grace_ms.filter(|grace| *grace >= 0);
-        let is_replaced = self.roster.is_replaced(app, &instance.into());
-        if is_replaced || self.members >= MOST_EXECUTORS && self.roster.member(app, instance).is_none() {
+        let executors = self.roster.executors(app);
+        let (old, count) = (executors.get(instance), executors.len());
+        let most = if count < FEW_EXECUTORS { 2 * MOST_EXECUTORS } else { MOST_EXECUTORS };
+        if executors.is_replaced(instance) || old.is_none() && (self.members >= most || count >= MOST_OF_AN_APP) {
             return false;
         }
-        let members = self.roster.apps.entry(app.into()).or_default();
-        let old = members.iter().position(|member| member.instance == instance).map(|index| members.remove(index));
         self.members += usize::from(old.is_none());
-        let is_news = old.as_ref().is_none_or(|old| {
+        let is_news = old.is_none_or(|old| {
             let known = &old.beat;
             (old.state(), known.grace_ms) != (beat.state, beat.grace_ms)
                 || (&known.handlers, &known.replaces, &known.problem) != (&beat.handlers, &beat.replaces, &beat.problem)
         });
-        if is_news {
-            self.roster.version += 1;
-            for dead in members.iter_mut().filter(|member| beat.replaces.contains(&member.instance)) {
-                Arc::make_mut(&mut dead.beat).state = ExecutorState::Stopped;
-            }
-        }
-        let index =
-            members.partition_point(|other| (&other.beat.name, other.instance.as_str()) < (&beat.name, instance));
         let beats = old.map_or(0, |old| old.beats) + 1;
         let (instance, has_shut_down, beat) = (instance.into(), beat.state == ExecutorState::Stopped, Arc::new(beat));
-        members.insert(
-            index,
-            Member { instance, beat, stored_at: at, has_shut_down, beats, silence_ms: 0, heard_at: mono },
-        );
+        let member = Member { instance, beat, stored_at: at, has_shut_down, beats, silence_ms: 0, heard_at: mono };
+        Arc::make_mut(self.roster.apps.entry(app.into()).or_default()).put(member);
+        self.roster.version += u64::from(is_news);
         is_news
     }
 
@@ -152,7 +111,7 @@ impl Presence {
         let roster = &mut self.roster;
         let previous = roster.heard_through;
         let step = |since: i64| (sent - since).clamp(0, LONGEST_STEP_MS);
-        for member in roster.apps.values_mut().flatten() {
+        let mut keep = |member: &mut Member| {
             let state = member.state();
             member.silence_ms += match previous {
                 Some(previous) => step(previous.max(member.heard_at)),
@@ -160,13 +119,14 @@ impl Presence {
                 None => (at - member.stored_at).clamp(0, OFFLINE_AFTER_MS),
             };
             roster.version += u64::from(member.state() != state);
-        }
+            member.silence_ms < FORGET_AFTER_MS
+        };
+        roster.apps.retain(|_, executors| {
+            Arc::make_mut(executors).retain(&mut keep);
+            !executors.is_empty()
+        });
         roster.listened_ms += previous.map_or(0, step);
         roster.heard_through = previous.max(Some(sent));
-        roster.apps.retain(|_, members| {
-            members.retain(|member| member.silence_ms < FORGET_AFTER_MS);
-            !members.is_empty()
-        });
-        self.members = roster.apps.values().map(Vec::len).sum();
+        self.members = roster.apps.values().map(|executors| executors.len()).sum();
     }
 }

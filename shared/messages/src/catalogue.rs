@@ -8,6 +8,7 @@ use crate::code::Code;
 use crate::lang::Lang;
 use crate::selection::{Choice, PassedOver, Selection};
 use crate::status::Status;
+use crate::text::size;
 use crate::tr;
 use crate::why::{Hint, Why};
 
@@ -281,6 +282,42 @@ impl Why {
                 lang,
                 "the handler never read its shard index, so each shard may have done all of the work",
                 "处理器从未读取分片序号，每个分片都可能做了全部工作"
+            ),
+            Self::OverRunQuota { app, per_second } => tr!(
+                lang,
+                "the app {app} is at its quota of {per_second} runs a second",
+                "应用 {app} 已达到每秒 {per_second} 次运行的配额"
+            ),
+            Self::TakesTooMuch { app, excess } => excess.cause(lang, app),
+            Self::LogPastRetention { retention } => {
+                tr!(
+                    lang,
+                    "the log is gone, since logs are kept for {retention}",
+                    "日志已删除，因为日志只保留 {retention}"
+                )
+            }
+            Self::LogCut { app, through, quota: None } => tr!(
+                lang,
+                "any lines from before {through} are gone: the space for logs was full, and the app {app} had the most",
+                "{through} 之前的日志已删除：日志空间已满，而应用 {app} 占用最多"
+            ),
+            Self::LogCut { app, through, quota: Some(quota) } => {
+                let quota = size(*quota);
+                tr!(
+                    lang,
+                    "any lines from before {through} are gone: the logs of the app {app} were over its quota of {quota}",
+                    "{through} 之前的日志已删除：应用 {app} 的日志超过了 {quota} 的配额"
+                )
+            }
+            Self::LogDropped { through } => tr!(
+                lang,
+                "any lines from before {through} are gone: NATS dropped the oldest logs to stay within their limits",
+                "{through} 之前的日志已删除：NATS 为了不超过上限，丢弃了最早的日志"
+            ),
+            Self::StillLoading => tr!(
+                lang,
+                "this admin is still loading older runs, so it shows only recent ones",
+                "此调度节点仍在加载较早的运行，目前只显示最近的运行"
             ),
             Self::Trimmed { said } => {
                 let last = if said.is_empty() {

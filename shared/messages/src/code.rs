@@ -14,6 +14,7 @@ pub enum Code {
     NoHandler,
     ExecutorsBusy,
     RetryBackoff,
+    OverQuota,
     // Why an attempt or a run ended.
     HandlerFailed,
     GaveUp,
@@ -46,6 +47,9 @@ pub enum Code {
     ShardIgnored,
     LogMisplaced,
     Trimmed,
+    OverShare,
+    LogGone,
+    StillLoading,
     #[serde(other)]
     Unknown,
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod code;
+mod excess;
 mod lang;
 mod reason;
 mod refusals;
@@ -12,10 +13,11 @@ mod translate;
 mod why;
 
 pub use code::Code;
+pub use excess::{Excess, Flood};
 pub use lang::Lang;
 pub use reason::Reason;
 pub use selection::{Choice, PassedOver, Selection};
 pub use status::Status;
-pub use text::{moment, quote, some_of, span, time};
+pub use text::{moment, quote, size, some_of, span, time};
 pub use translate::in_chinese;
 pub use why::{Hint, Why};

@@ -46,3 +46,10 @@ pub fn some_of(lang: Lang, names: &[impl AsRef<str>]) -> String {
         more => tr!(lang, "{shown} and {more} more", "{shown} 及另外 {more} 个"),
     }
 }
+
+/// In the largest unit that leaves at least 1.
+pub fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let number = (bytes as f64 / (1_u64 << (10 * power)) as f64 * 10.0).round() / 10.0;
+    format!("{number} {}", ["B", "KiB", "MiB", "GiB", "TiB"][power as usize])
+}

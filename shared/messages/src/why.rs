@@ -2,11 +2,12 @@
 
 use jetjob_job::Overlap;
 use jetjob_protocol::limits::cut;
-use jetjob_protocol::{JobKey, Language, SmolStr, Timestamp};
+use jetjob_protocol::{JobKey, Language, Period, SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::code::Code;
+use crate::excess::Excess;
 use crate::status::Status;
 
 /// One variant for each sentence of the catalogue. Several may share a [`Code`].
@@ -46,6 +47,10 @@ pub enum Why {
 
     RerunInLine {
         ahead: usize,
+    },
+    OverRunQuota {
+        app: SmolStr,
+        per_second: u32,
     },
 
     // Why a running attempt is in doubt.
@@ -204,6 +209,25 @@ pub enum Why {
         said: String,
     },
 
+    TakesTooMuch {
+        app: SmolStr,
+        excess: Excess,
+    },
+    LogPastRetention {
+        retention: Period,
+    },
+    /// The app had the most logs, or more than its quota.
+    LogCut {
+        app: SmolStr,
+        through: Timestamp,
+        quota: Option<u64>,
+    },
+    /// The stream has dropped its oldest, of any app.
+    LogDropped {
+        through: Timestamp,
+    },
+    StillLoading,
+
     // Additions to another reason.
     InShard {
         shard: usize,
@@ -272,6 +296,10 @@ impl Why {
             | Self::TooManyGaps { .. }
             | Self::TooManyFailed { .. }
             | Self::SeveralTicks { .. } => Code::TooManyTicks,
+            Self::OverRunQuota { .. } => Code::OverQuota,
+            Self::TakesTooMuch { .. } => Code::OverShare,
+            Self::LogPastRetention { .. } | Self::LogCut { .. } | Self::LogDropped { .. } => Code::LogGone,
+            Self::StillLoading => Code::StillLoading,
             Self::ShardIgnored => Code::ShardIgnored,
             Self::LogMisplaced { .. } => Code::LogMisplaced,
             Self::Trimmed { .. } | Self::OnlyOutcomeKept => Code::Trimmed,

@@ -10,7 +10,7 @@ use super::{Engine, Task};
 use crate::command::{Answer, Command, Envelope, Evidence};
 use crate::fact::{Fact, InboxPosition, Origin, Skip, Source};
 use crate::state::JobState;
-use crate::{Effect, Now, Work};
+use crate::{Now, Work};
 
 /// A run by hand.
 struct Request {
@@ -37,6 +37,10 @@ impl Engine {
                 Ok(Answer::Done)
             }
             Command::Kill { run, force, by } => self.kill(run, force, &by),
+            Command::KillAll { runs, force, by } => {
+                let killed = runs.into_iter().filter(|run| self.kill(*run, force, &by).is_ok()).count();
+                Ok(Answer::Stopped(killed as u64))
+            }
             Command::Backfill { job, from, to, by, evidence, since_created, dry_run } => {
                 let counted = self.count_ticks(&job, (from, to), since_created, &evidence.unwrap_or_default());
                 counted.map(|ticks| if dry_run { ticks.into_answer() } else { self.backfill(&job, ticks, by) })
@@ -57,7 +61,7 @@ impl Engine {
             // Or the next owner might read the command again, and do what this one refused.
             self.record_inbox_read();
             let answer = outcome.unwrap_or_else(|why| Answer::Refused(Reason::for_admin(why)));
-            self.emit(Effect::Answer { to, answer });
+            self.emit_answer(to, answer);
         }
     }
 

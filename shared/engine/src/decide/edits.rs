@@ -7,8 +7,8 @@ use jetjob_messages::Why;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
 use super::{Engine, Task};
+use crate::Now;
 use crate::fact::Fact;
-use crate::{Effect, Now};
 
 /// How far `at` may have slipped into the past between the API's check and the write.
 const AT_SLACK_MS: i64 = 10_000;
@@ -128,6 +128,6 @@ impl Engine {
     /// Answers once all that has been decided so far is in the journal.
     pub fn confirm(&mut self, to: String, now: Now) {
         self.set_time(now);
-        self.emit(Effect::Answer { to, answer: crate::command::Answer::Done });
+        self.emit_answer(to, crate::command::Answer::Done);
     }
 }

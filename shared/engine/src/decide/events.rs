@@ -1,6 +1,7 @@
 //! Tells whoever listens that a run's status has changed.
 
 use jetjob_api::{Event, Status};
+use jetjob_protocol::Timestamp;
 
 use super::Engine;
 use crate::Effect;
@@ -10,8 +11,7 @@ use crate::state::Run;
 
 impl Engine {
     /// Call it before the fact is applied.
-    pub(super) fn announce(&mut self, fact: &Fact) {
-        let at = self.now.wall;
+    pub(super) fn announce(&mut self, fact: &Fact, at: Timestamp) {
         let mut allows = |status| self.events.take(status, self.now.mono);
         let of_run = |run: &Run, status, reason: Option<&StoredReason>| {
             let executor = run.attempts().last().map(|attempt| attempt.holder.name.clone());

@@ -3,13 +3,11 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use jetjob_job::{Job, OnDisconnect, Route, Ticks};
-use jetjob_messages::Choice;
+use jetjob_job::{Job, OnDisconnect, Ticks};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES, LIST_BYTES};
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, StartReply, StartRequest};
 use jetjob_protocol::{SmolStr, check_name};
 
-use super::routing::explain;
 use super::{Engine, Task};
 use crate::fact::{Fact, Holder, Start};
 use crate::state::{Run, Shard};
@@ -18,6 +16,8 @@ use crate::{Effect, Now};
 /// Past this, further grants wait for the next request. One alone always fits in a message.
 const REPLY_BYTES: usize = 2 * LIST_BYTES;
 const GRANT_BYTES: usize = 750;
+/// Of replies that wait for one instant, a long one goes a little later, so that it delays no short one.
+const GRANTS_PER_MS: usize = 150;
 
 enum Ruling {
     /// With the handler, if no route chose this executor.
@@ -57,7 +57,7 @@ impl Engine {
         self.offers.hear_of_room(app, request.free.saturating_add(request.start.len() as u32), now.mono);
         for attempt in &request.hand_back {
             if self.offers.lane_of(attempt).is_some_and(|lane| lane.app == app) {
-                self.offers.hand_back(attempt);
+                self.changes += u64::from(self.offers.hand_back(attempt));
             }
         }
         request.start.sort_unstable();
@@ -95,11 +95,14 @@ impl Engine {
                 Ruling::GrantAgain | Ruling::Silence => {}
             }
         }
+        let made_at = granted.iter().map(|attempt| self.not_before(self.state.runs[&attempt.run].created_at));
+        let mut at = made_at.max().unwrap_or(now.wall);
         for (queue, attempts) in starts {
-            let members = self.roster.members(app);
-            let routing =
-                queue.map(|handler| Arc::new(explain(Route::Queue, Choice::AskedFirst, members, &handler, None)));
-            self.record(Fact::Started { holder: holder.clone(), routing, attempts });
+            let routing = queue.map(|handler| self.roster.executors(app).takers(&handler).routing.clone());
+            self.record_at(Fact::Started { holder: holder.clone(), routing, attempts }, at);
+        }
+        if at > now.wall {
+            at = at + (granted.len() / GRANTS_PER_MS) as i64;
         }
         for attempt in granted {
             self.offers.remove((attempt.run, attempt.shard));
@@ -107,7 +110,7 @@ impl Engine {
             reply.granted.extend(self.grant(attempt));
         }
         if reply != StartReply::default() {
-            self.output.emit(Effect::Reply { to: reply_to, reply }, bytes, now.wall);
+            self.output.emit(Effect::Reply { to: reply_to, reply, at }, bytes, now.wall);
         }
         self.settle();
         true

@@ -33,7 +33,7 @@ impl<'a> Evidence<'a> {
         let heard = member.map(|member| roster.listened_ms - member.silence_ms);
         holding.last_heard = heard.or(holding.last_heard).or(roster.heard_through.map(|_| roster.listened_ms));
         let silence_ms = holding.last_heard.map_or(0, |heard| roster.listened_ms - heard);
-        Self { roster, member, is_replaced: roster.is_replaced(app, instance), silence_ms }
+        Self { roster, member, is_replaced: roster.executors(app).is_replaced(instance), silence_ms }
     }
 
     fn of_loss(&self, attempt: &AttemptId, held: &mut Held) -> Option<Code> {

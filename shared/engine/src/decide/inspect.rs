@@ -23,9 +23,16 @@ impl Engine {
         })
     }
 
-    /// The names of the jobs that have a next tick, with the time at which it will fire, soonest first.
-    pub fn upcoming(&self) -> impl Iterator<Item = (Timestamp, JobKey)> {
-        self.alarms.iter().map(|(at, _, key)| (*at, self.state.name_of(key)))
+    /// The soonest of the wanted jobs to fire, by name, each with the time at which it will.
+    pub fn upcoming(&self, is_wanted: impl Fn(&JobKey) -> bool, limit: usize) -> Vec<(Timestamp, JobKey)> {
+        let mut soonest = Vec::new();
+        for alarms in self.alarms.by_app() {
+            let named = alarms.map(|(at, _, key)| (*at, self.state.name_of(key)));
+            soonest.extend(named.filter(|(_, name)| is_wanted(name)).take(limit));
+        }
+        soonest.sort_unstable();
+        soonest.truncate(limit);
+        soonest
     }
 
     /// Why the run waits, or why it may no longer be running.
@@ -68,6 +75,8 @@ impl Engine {
             Why::EarlierRun { run: earlier.id, overlap: spec.overlap() }
         } else if self.is_blocked(&run.job, number) {
             Why::BusyWithThisJob
+        } else if let Some(per_second) = self.credits.holding(app) {
+            Why::OverRunQuota { app: app.into(), per_second }
         } else if self.candidates(run, spec).all(|member| member.beat.free == 0) {
             Why::NoFreeSlot
         } else {

@@ -82,14 +82,17 @@ impl Offers {
         }
     }
 
-    pub fn hand_back(&mut self, attempt: &AttemptId) {
+    /// Returns whether it was out.
+    pub fn hand_back(&mut self, attempt: &AttemptId) -> bool {
         if let Some((id, _)) = self.placed.get(&(attempt.run, attempt.shard))
             && let Some(lane) = self.lanes.get_mut(id)
             && lane.sent.remove(attempt).is_some()
         {
             lane.unsent.insert(*attempt);
             self.changed.insert(*id);
+            return true;
         }
+        false
     }
 
     pub fn hear_of_room(&mut self, app: &str, slots: u32, mono: i64) {

@@ -1,5 +1,7 @@
 //! The engine: turns inputs into facts and effects.
 
+mod ahead;
+mod alarms;
 mod allowance;
 mod backlog;
 mod busyover;
@@ -15,6 +17,7 @@ mod lanes;
 mod late;
 mod level;
 mod offers;
+mod pace;
 mod past;
 mod reruns;
 mod results;
@@ -28,7 +31,9 @@ use std::sync::Arc;
 
 use jetjob_protocol::{JobKey, Timestamp};
 
+pub use ahead::wait_for;
 pub use edits::Edit;
+pub use pace::{Credit, Pace};
 
 use crate::fact::{Fact, InboxPosition};
 use crate::output::Output;
@@ -83,9 +88,9 @@ pub struct Engine {
     rng: fastrand::Rng,
     roster: Arc<Roster>,
     tasks: VecDeque<Task>,
-    /// When each job next fires. A random number orders those that fire together, so that under
-    /// overload it is not always the same ones that come last.
-    alarms: BTreeSet<(Timestamp, u32, JobKey)>,
+    alarms: alarms::Alarms,
+    ahead: ahead::Ahead,
+    credits: pace::Credits,
     retries: BTreeSet<(Timestamp, u64)>,
     /// Runs that wait for the executors to change.
     unrouted: BTreeSet<u64>,
@@ -98,6 +103,7 @@ pub struct Engine {
     looking_up: Option<BTreeSet<u64>>,
     events: allowance::Allowance,
     swept_at: i64,
+    changes: u64,
 }
 
 impl Engine {
@@ -115,7 +121,9 @@ impl Engine {
             rng: fastrand::Rng::with_seed(config.seed),
             roster: Arc::default(),
             tasks: VecDeque::new(),
-            alarms: BTreeSet::new(),
+            alarms: alarms::Alarms::default(),
+            ahead: ahead::Ahead::default(),
+            credits: pace::Credits::default(),
             retries: BTreeSet::new(),
             unrouted: BTreeSet::new(),
             busy: BTreeMap::new(),
@@ -125,6 +133,7 @@ impl Engine {
             looking_up: None,
             events: allowance::Allowance::default(),
             swept_at: now.mono,
+            changes: 0,
             config,
             state,
         };
@@ -161,6 +170,15 @@ impl Engine {
     /// Includes decisions that the journal has yet to accept.
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// It stays the same through an input that was of no use.
+    pub fn changes(&self) -> u64 {
+        self.changes
+    }
+
+    pub fn set_pace(&mut self, pace: Arc<dyn Pace>) {
+        self.credits.pace = Some(pace);
     }
 
     /// Too much waits for the journal. Give the engine no input until it has drained.
@@ -213,9 +231,12 @@ impl Engine {
         }
         if self.is_firing {
             self.fire_due(TICKS_PER_POLL);
+            self.fire_ahead();
         }
+        self.offers.changed.extend(self.credits.release(now.mono));
         if now.mono - self.swept_at >= SWEEP_EVERY_MS {
             self.swept_at = now.mono;
+            self.record_inbox_read();
             self.watch_holders();
             self.repeat_offers();
         }
@@ -227,17 +248,22 @@ impl Engine {
         if self.is_congested() {
             return None;
         }
-        let tick = self.alarms.first().map(|(at, ..)| *at).filter(|at| self.is_firing && *at <= self.claimed_through);
-        let by_wall = [tick, self.retries.first().map(|(at, _)| *at)];
+        let tick = self.alarms.first().filter(|at| self.is_firing && *at <= self.claimed_through);
+        let by_wall = [tick.map(|at| self.next_step_for(at)), self.retries.first().map(|(at, _)| *at)];
         let must_sweep = !self.offers.is_empty() || !self.holders.is_empty() || self.state.doubt.commands;
-        let sweep = must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS - now.mono);
-        by_wall.into_iter().flatten().map(|at| at - now.wall).chain(sweep).min().map(|wait| wait.max(0))
+        let must_sweep = must_sweep || self.inbox_read != self.state.inbox_read;
+        let by_mono = [must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS), self.credits.next_at()];
+        let waits = by_wall.into_iter().flatten().map(|at| at - now.wall);
+        waits.chain(by_mono.into_iter().flatten().map(|at| at - now.mono)).min().map(|wait| wait.max(0))
     }
 
     /// Closes what has gathered, since an append is about to go.
     pub(crate) fn flush(&mut self, now: Now) {
         self.set_time(now);
-        self.record_inbox_read();
+        // Messages that changed nothing get no append of their own, or a flood of them would fill the journal.
+        if !self.output.is_empty() {
+            self.record_inbox_read();
+        }
         self.send_orders();
         self.ask_for_forgotten_runs();
         self.send_offers();
@@ -261,13 +287,18 @@ impl Engine {
         is_needed
     }
 
-    fn record(&mut self, mut fact: Fact) {
+    fn record(&mut self, fact: Fact) {
+        self.record_at(fact, self.now.wall);
+    }
+
+    fn record_at(&mut self, mut fact: Fact, at: Timestamp) {
+        self.changes += 1;
         if !self.state.has_format_2() {
             turn_into_prose(&mut fact);
         }
-        self.output.record(&fact, self.now.wall);
-        self.announce(&fact);
-        self.state.apply(&fact, self.now.wall, &self.config);
+        self.output.record(&fact, at, self.state.has_format_2());
+        self.announce(&fact, at);
+        self.state.apply(&fact, at, &self.config);
     }
 
     fn emit(&mut self, effect: Effect) {

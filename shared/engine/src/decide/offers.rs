@@ -1,6 +1,6 @@
 //! Sends triggers for the attempts that may start, and repeats them until they do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Directive, Offer, Trigger};
@@ -10,7 +10,7 @@ use super::lanes::{LaneKey, Offers};
 use super::{Engine, Task};
 use crate::Effect;
 use crate::fact::Fact;
-use crate::presence::Member;
+use crate::presence::Roster;
 
 const REPEAT_AFTER_MS: i64 = 1000;
 /// Even with no slot free, since the trigger stream forgets.
@@ -21,13 +21,15 @@ const ROOM_FRESH_FOR_MS: i64 = 1000;
 const DETOURS_FOR_MS: i64 = 10_000;
 const NEW_DETOURS: usize = 64;
 
-fn takers<'a>(members: &'a [Member], key: &LaneKey) -> Vec<&'a Member> {
-    let is_meant = |member: &&Member| key.target.as_ref().is_none_or(|target| *target == member.instance);
-    members.iter().filter(is_meant).filter(|member| member.can_take(&key.handler)).collect()
-}
-
-fn total(members: &[&Member], count: impl Fn(&Member) -> u32) -> usize {
-    members.iter().map(|member| count(member) as usize).sum()
+/// The slots, and the free ones, of the executors that can take a lane's attempts. `None` if its target cannot.
+fn slots_for(roster: &Roster, key: &LaneKey) -> Option<(usize, usize)> {
+    let executors = roster.executors(&key.app);
+    let Some(target) = &key.target else {
+        let takers = executors.takers(&key.handler);
+        return Some((takers.slots, takers.free));
+    };
+    let member = executors.get(target).filter(|member| member.can_take(&key.handler))?;
+    Some((member.beat.slots as usize, member.beat.free as usize))
 }
 
 impl Engine {
@@ -46,7 +48,7 @@ impl Engine {
 
     pub(super) fn recall_from_absent(&mut self) {
         self.offers.changed.extend(self.offers.lanes.keys());
-        let is_absent = |key: &LaneKey| key.target.is_some() && takers(self.roster.members(&key.app), key).is_empty();
+        let is_absent = |key: &LaneKey| slots_for(&self.roster, key).is_none();
         let lanes = self.offers.lanes.values().filter(|lane| is_absent(&lane.key));
         let attempts: Vec<AttemptId> = lanes.flat_map(|lane| lane.sent.keys().chain(&lane.unsent)).copied().collect();
         attempts.into_iter().for_each(|attempt| self.recall(attempt));
@@ -55,24 +57,25 @@ impl Engine {
     pub(super) fn send_offers(&mut self) {
         let roster = self.roster.clone();
         let mut outgoing: BTreeMap<(SmolStr, Option<SmolStr>), Vec<Offer>> = BTreeMap::new();
-        for id in std::mem::take(&mut self.offers.changed) {
-            let Some(lane) = self.offers.lanes.get_mut(&id).filter(|lane| !lane.unsent.is_empty()) else { continue };
-            let members = roster.members(&lane.key.app);
-            let mut takers = takers(members, &lane.key);
+        // Oldest run first, for when a quota leaves room for only some.
+        let oldest = |id| Some((self.offers.lanes.get(&id)?.unsent.first()?.run, id));
+        let changed = BTreeSet::from_iter(std::mem::take(&mut self.offers.changed).into_iter().filter_map(oldest));
+        for (_, id) in changed {
+            let Some(lane) = self.offers.lanes.get_mut(&id) else { continue };
             // No more is out than there are slots, so the trigger stream stays short.
-            let room = total(&takers, |member| member.beat.slots).saturating_sub(lane.sent.len());
+            let room = slots_for(&roster, &lane.key).map_or(0, |(slots, _)| slots).saturating_sub(lane.sent.len());
+            let room = self.credits.spend(&lane.key.app, id, room.min(lane.unsent.len()), self.now.mono);
+            let takers = roster.executors(&lane.key.app).takers(&lane.key.handler);
             // Where only some have the handler, the others would keep pulling it and handing it back.
-            let is_for_anyone = lane.key.target.is_none() && takers.len() == roster.online(&lane.key.app).count();
-            if takers.iter().any(|member| member.beat.free > 0) {
-                takers.retain(|member| member.beat.free > 0);
-            }
+            let is_for_anyone = lane.key.target.is_none() && takers.are_all;
+            let takers = lane.key.target.as_ref().map_or(&takers.preferred[..], std::slice::from_ref);
             let first = self.rng.u32(..) as usize;
             let detours = self.offers.detours.get_mut(&lane.key.app);
             let mut detours = detours.filter(|(_, until)| is_for_anyone && *until > self.now.mono);
             for turn in 0..room {
                 let Some(attempt) = lane.unsent.pop_first() else { break };
                 lane.sent.insert(attempt, self.now.mono);
-                let taker = || takers[(first + turn) % takers.len()].instance.clone();
+                let taker = || takers[(first + turn) % takers.len()].clone();
                 let instance = (!is_for_anyone).then(taker);
                 let offer = Offer { attempt, handler: lane.key.handler.clone() };
                 if let Some((left @ 1.., _)) = detours.as_deref_mut() {
@@ -83,7 +86,7 @@ impl Engine {
             }
         }
         for ((app, instance), offers) in outgoing {
-            let size = if instance.is_some() { LIST_ITEMS } else { self.list_size(&app, offers.len()) };
+            let size = if instance.is_some() { LIST_ITEMS } else { self.list_size(&app, &offers) };
             let start = SmolStr::from(subjects::start(&app, self.config.partition));
             let callback = SmolStr::from(subjects::callback(&app, self.config.partition));
             for offers in offers.chunks(size) {
@@ -98,14 +101,13 @@ impl Engine {
     }
 
     /// Small enough that every executor gets a list, and can start most of it.
-    fn list_size(&self, app: &str, offers: usize) -> usize {
-        let online = || self.roster.online(app);
+    fn list_size(&self, app: &str, offers: &[Offer]) -> usize {
+        // What goes to the queue is for all executors that are online.
+        let online = self.roster.executors(app).takers(&offers[0].handler);
         let heard = self.offers.room.get(app).filter(|(_, at)| self.now.mono - at < ROOM_FRESH_FOR_MS);
-        let room = heard.map(|(room, _)| *room).or(online().map(|member| member.beat.free).max());
         // One moment of fullness should not break a busy app's work into crumbs.
-        let least = online().map(|member| member.beat.slots / 16).min();
-        let room = room.max(least).unwrap_or(1) as usize;
-        offers.div_ceil(online().count().max(1)).min(room).clamp(1, LIST_ITEMS)
+        let room = heard.map_or(online.most_free, |(room, _)| *room).max(online.fewest_slots / 16);
+        offers.len().div_ceil(online.all.len().max(1)).min(room as usize).clamp(1, LIST_ITEMS)
     }
 
     pub(super) fn repeat_offers(&mut self) {
@@ -122,7 +124,7 @@ impl Engine {
                 return true;
             }
             // Under overload triggers are merely slow, and repeating more than can start adds to it.
-            let mut free = total(&takers(self.roster.members(&lane.key.app), &lane.key), |member| member.beat.free);
+            let mut free = slots_for(&self.roster, &lane.key).map_or(0, |(_, free)| free);
             let out = lane.sent.len();
             lane.sent.retain(|attempt, sent_at| {
                 let age = now - *sent_at;

@@ -3,20 +3,16 @@
 use std::sync::Arc;
 
 use jetjob_job::{Job, Route};
-use jetjob_messages::{Choice, PassedOver, Selection};
+use jetjob_messages::Choice;
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::wire::{AttemptId, ExecutorState};
+use jetjob_protocol::wire::AttemptId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Engine;
 use super::busyover::place_of;
 use crate::fact::{Fact, Target};
 use crate::presence::Member;
-use crate::reason::StoredRouting;
 use crate::state::{JobState, Run};
-
-/// Executors named in each list of an attempt's record.
-const MOST_NAMED: usize = 16;
 
 struct Chosen {
     index: usize,
@@ -28,49 +24,12 @@ fn pinned(run: &Run) -> Option<&str> {
     run.by_hand()?.executor.as_deref()
 }
 
-fn is_named(member: &Member, pin: Option<&str>) -> bool {
-    pin.is_none_or(|pin| member.beat.name == pin || member.instance == pin)
-}
-
-/// Records who could have taken an attempt, and what ruled out the others.
-pub(super) fn explain(
-    route: Route,
-    choice: Choice,
-    members: &[Member],
-    handler: &str,
-    pin: Option<&str>,
-) -> StoredRouting {
-    let (mut considered, mut passed_over) = (Vec::new(), Vec::new());
-    for member in members {
-        let name = member.beat.name.clone();
-        match member.state() {
-            ExecutorState::Online if !member.offers(handler) => passed_over.push(PassedOver::LacksHandler(name)),
-            ExecutorState::Online if !is_named(member, pin) => passed_over.push(PassedOver::NotChosen(name)),
-            ExecutorState::Online => considered.push(name),
-            ExecutorState::Draining => passed_over.push(match member.problem() {
-                Some(problem) => PassedOver::Problem(name, problem.into()),
-                None => PassedOver::Draining(name),
-            }),
-            ExecutorState::Offline => passed_over.push(PassedOver::Offline(name)),
-            ExecutorState::Stopped => {}
-        }
-    }
-    let (more_considered, more_passed_over) = (cut_list(&mut considered), cut_list(&mut passed_over));
-    StoredRouting { route, selection: Selection { choice, considered, more_considered, passed_over, more_passed_over } }
-}
-
-/// Returns how many it has cut.
-fn cut_list<T>(list: &mut Vec<T>) -> usize {
-    let more = list.len().saturating_sub(MOST_NAMED);
-    list.truncate(MOST_NAMED);
-    more
-}
-
 impl Engine {
     pub(super) fn candidates<'a>(&'a self, run: &'a Run, spec: &Job) -> impl Iterator<Item = &'a Member> + use<'a> {
-        let handler = spec.handler_name();
-        let members = self.roster.members(&spec.app).iter();
-        members.filter(move |member| member.can_take(&handler) && is_named(member, pinned(run)))
+        let (executors, chosen) = (self.roster.executors(&spec.app), pinned(run));
+        let takers = executors.takers(&spec.handler_name());
+        let members = (0..takers.all.len()).map(move |place| &executors[takers.all[place]]);
+        members.filter(move |member| member.is_named(chosen))
     }
 
     /// Puts a shard that has its turn on offer, unless its route finds no executor.
@@ -81,8 +40,8 @@ impl Engine {
         }
         if let Some(target) = &run.shards[usize::from(attempt.shard)].target {
             // A new owner keeps its predecessor's choice until it has heard who is there.
-            let is_there = self.candidates(run, spec).any(|member| member.instance == target.instance);
-            if is_there {
+            let member = self.roster.member(&spec.app, &target.instance);
+            if member.is_some_and(|member| member.can_take(&spec.handler_name()) && member.is_named(pinned(run))) {
                 return self.offers.add(attempt, spec, Some(target.instance.clone()));
             } else if self.roster.heard_through.is_some() {
                 self.record(Fact::Recalled(attempt));
@@ -101,8 +60,8 @@ impl Engine {
             return;
         };
         let instance = candidates[choice.index].instance.clone();
-        let routing =
-            explain(spec.route(), choice.why, self.roster.members(&spec.app), &spec.handler_name(), pinned(run));
+        let executors = self.roster.executors(&spec.app);
+        let routing = executors.explain(spec.route(), choice.why, &spec.handler_name(), pinned(run));
         let target = Box::new(Target { instance: instance.clone(), routing: Arc::new(routing) });
         self.record(Fact::Routed { attempt, target, uses: choice.uses });
         self.offers.add(attempt, spec, Some(instance));
@@ -180,5 +139,6 @@ fn fewest_shards(run: &Run, shard: u16, candidates: &[&Member]) -> Option<usize>
             *loads.entry(instance).or_default() += 1;
         }
     }
-    (0..candidates.len()).min_by_key(|index| loads.get(&candidates[*index].instance))
+    let load = |index: &usize| loads.get(&candidates[*index].instance);
+    (0..candidates.len()).find(|index| load(index).is_none()).or_else(|| (0..candidates.len()).min_by_key(load))
 }

@@ -42,26 +42,21 @@ impl Engine {
             self.alarms.remove(&(at, order, key.clone()));
         }
         job.alarm.0 = at.map(|at| (at, self.rng.u32(..)));
-        self.alarms.extend(job.alarm.0.map(|(at, order)| (at, order, key.clone())));
+        job.alarm.0.inspect(|(at, order)| self.alarms.insert((*at, *order, key.clone())));
     }
 
     pub(super) fn fire_due(&mut self, most: usize) {
-        let until = self.now.wall.min(self.claimed_through);
-        for _ in 0..most {
-            if self.alarms.first().is_none_or(|(at, ..)| *at > until) {
-                break;
-            }
-            let Some((_, _, key)) = self.alarms.pop_first() else { break };
-            if let Some(job) = self.state.jobs.get_mut(&key) {
-                job.alarm.0 = None;
-                self.fire(&key);
-            }
+        for key in Vec::from_iter(self.alarms.due(self.now.wall.min(self.claimed_through), most).cloned()) {
+            self.fire(&key);
         }
+        self.settle();
     }
 
     /// Accounts for the job's ticks whose time to fire has come.
     pub(super) fn fire(&mut self, key: &JobKey) {
-        let jitter = self.state.jobs[key].jitter(key);
+        let Some(job) = self.state.jobs.get_mut(key) else { return };
+        let jitter = job.jitter(key);
+        job.alarm.0.take().inspect(|(at, order)| self.alarms.remove(&(*at, *order, key.clone())));
         self.account_for_ticks(key, self.now.wall - jitter);
         self.tasks.push_back(Task::Job(key.clone()));
     }

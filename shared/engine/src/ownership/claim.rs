@@ -41,7 +41,7 @@ pub(super) async fn take(
                 (revision, previous) = read;
                 driver.report(Notice::Claim(&previous));
                 written = previous.written.max(written);
-                let is_free = previous.owner.as_ref().is_none_or(|owner| owner == me);
+                let is_free = previous.owner.as_ref().is_none_or(|owner| owner == me || driver.is_gone(owner));
                 lease.handle_read(revision, is_free, driver.now().mono);
             }
             Err(_) => lease.handle_no_answer(),

@@ -26,6 +26,8 @@ pub trait Driver {
     fn now(&self) -> Now;
     /// Whether this admin's clock disagrees with the server's.
     fn is_skewed(&self) -> bool;
+    /// Whether another admin is known to have lost its connection, so that there is no need to wait for its claims.
+    fn is_gone(&self, admin: &str) -> bool;
     /// Waits until the admin has the roster, and knows whether its clock is right.
     async fn ready(&self) -> anyhow::Result<()>;
     /// Waits until the admin is told to stop.
@@ -40,7 +42,7 @@ pub trait Driver {
     async fn write_claim(&self, claim: &Claim, revision: u64) -> Result<u64, Failure>;
     /// Tells all admins that the claim is free. `to` is the ID of the one that asked for it, or empty.
     async fn announce_release(&self, to: &str);
-    /// The `to` of each release from now on.
+    /// The `to` of each release from now on, and an empty one when an admin [is gone](Driver::is_gone).
     async fn releases(&self) -> anyhow::Result<impl Stream<Item = Bytes>>;
 
     /// Adds to the journal only if `expected` is its last sequence. Returns the new sequence.

@@ -59,6 +59,8 @@ pub struct Bench {
     /// How executors end whatever is offered, at once. With `None` they wait for the test.
     pub outcome: Option<Outcome>,
     pub cancelled: Vec<AttemptId>,
+    /// When each grant was decided, and when it is to be sent.
+    pub granted_for: Vec<(Timestamp, Timestamp)>,
     claim: Claim,
     presence: Presence,
     offers: BTreeMap<AttemptId, Option<String>>,
@@ -115,6 +117,7 @@ impl Bench {
             executors: BTreeMap::new(),
             outcome: Some(Outcome::Succeeded),
             cancelled: Vec::new(),
+            granted_for: Vec::new(),
             claim: Claim::default(),
             presence: Presence::default(),
             offers: BTreeMap::new(),
@@ -233,7 +236,10 @@ impl Bench {
             Effect::Direct { directive: Directive::Cancel(cancels), .. } => {
                 self.cancelled.extend(cancels.iter().map(|cancel| cancel.attempt));
             }
-            Effect::Reply { reply, .. } => self.grants.extend(reply.granted),
+            Effect::Reply { reply, at, .. } => {
+                self.granted_for.extend(reply.granted.iter().map(|_| (self.now.wall, at)));
+                self.grants.extend(reply.granted);
+            }
             Effect::Answer { answer, .. } => self.answer = Some(answer),
             Effect::Command { partition, command } => {
                 self.owner.engine.handle_stored(partition, &command, self.now);
@@ -262,6 +268,27 @@ impl Bench {
             }
         }
         held
+    }
+
+    /// The executor `a` starts all that is on offer with one request, and reports it in one message.
+    pub fn finish_all_together(&mut self) {
+        let (start, nonce) = (Vec::from_iter(std::mem::take(&mut self.offers).into_keys()), self.next());
+        let (outcome, message) = (Outcome::Succeeded, String::from("done"));
+        let report = |attempt: &AttemptId| Report {
+            attempt: *attempt,
+            nonce,
+            outcome,
+            message: message.clone(),
+            after_ms: None,
+            shard_ignored: false,
+        };
+        let (callback, position) =
+            (Callback { executor: "a".into(), results: start.iter().map(report).collect() }, self.position());
+        let request = StartRequest { executor: "a".into(), name: "a".into(), nonce, free: 1, start, hand_back: vec![] };
+        assert!(self.owner.engine.handle_start("app", request, String::new(), self.now));
+        self.write();
+        self.owner.engine.handle_callback("app", &callback, position, self.now);
+        self.write();
     }
 
     pub fn start_one(&mut self) -> Held {

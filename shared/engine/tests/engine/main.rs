@@ -4,6 +4,7 @@ mod bench;
 mod by_hand;
 mod children;
 mod clocks;
+mod fairness;
 mod misfire;
 mod overlap;
 mod reasons;

@@ -37,6 +37,8 @@ pub struct Exchange {
     pub is_ready: bool,
     pub is_skewed: bool,
     pub is_stopping: bool,
+    /// It takes the owner for gone, rightly or not.
+    pub misses_owner: bool,
     /// For the engine of the next owner.
     pub seed: u64,
     /// A call's ID, and its reply unless it timed out. It is here for one poll.
@@ -132,6 +134,10 @@ impl Driver for Model {
 
     fn is_skewed(&self) -> bool {
         self.exchange.borrow().is_skewed
+    }
+
+    fn is_gone(&self, _admin: &str) -> bool {
+        self.exchange.borrow().misses_owner
     }
 
     async fn ready(&self) -> anyhow::Result<()> {

@@ -81,6 +81,7 @@ impl Partition {
         (exchange.now, exchange.seed) = (common.now(env), env.dice.any());
         (exchange.is_skewed, exchange.is_stopping) = (common.is_skewed(), common.is_leaving);
         exchange.is_ready = common.roster.is_some() && common.clock.is_skewed().is_some();
+        exchange.misses_owner = env.is_stormy() && env.dice.chance(0.002);
         drop(exchange);
         if let Some(outcome) = self.machine.as_mut().and_then(FutureExt::now_or_never) {
             outcome.expect("nothing in the model is fatal");
@@ -105,7 +106,7 @@ impl Partition {
                 }
                 (Output::Claimed, Some(serving)) => serving.owner.engine.handle_claimed(exchange.claimed),
                 (Output::Claimed, None) => {}
-                (Output::CarryOut(effects), serving) => serving.as_ref().expect("it decided").carry_out(effects, env),
+                (Output::CarryOut(effects), serving) => serving.as_mut().expect("it decided").effects.extend(effects),
                 (Output::Ended, serving) => {
                     *serving = None;
                     env.machines[admin.machine].serves &= !(1 << partition);

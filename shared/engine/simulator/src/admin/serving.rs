@@ -6,7 +6,7 @@ use jetjob_engine::command::Command;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::ownership::End;
-use jetjob_engine::{Append, Edit, Effect, Now, Owner};
+use jetjob_engine::{Append, Edit, Effect, Now, Owner, wait_for};
 use jetjob_format::Stored;
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::{Directive, StartRequest};
@@ -29,6 +29,8 @@ pub struct Serving {
     pub owner: Owner,
     pub next: Option<Next>,
     pub line: Line,
+    /// Those that the journal has made way for, until it is their time.
+    pub effects: Vec<Effect>,
     /// It takes no more input, and hands over once it is settled.
     is_leaving: bool,
     successor: Option<SmolStr>,
@@ -54,6 +56,7 @@ impl Serving {
             owner,
             next: None,
             line,
+            effects: Vec::new(),
             is_leaving: false,
             successor: None,
             read: Ends { edits, pauses: 0, inbox },
@@ -98,10 +101,14 @@ impl Serving {
         }
     }
 
-    pub fn carry_out(&self, effects: Vec<Effect>, env: &mut Env) {
+    fn carry_out(&mut self, common: &Common, now: Now, env: &mut Env) {
         let Line { admin, partition, .. } = self.line;
-        for effect in effects {
+        for effect in std::mem::take(&mut self.effects) {
             match effect {
+                Effect::Reply { at, .. } | Effect::Answer { at, .. } if wait_for(at, now.wall) > 0 => {
+                    common.wake_in(wait_for(at, now.wall), partition, env);
+                    self.effects.push(effect);
+                }
                 Effect::Queue { app, directive: Directive::Trigger(trigger) } => {
                     env.publish(admin, Request::Queue { app, trigger });
                 }
@@ -109,11 +116,12 @@ impl Serving {
                 Effect::Direct { instance, directive, .. } => {
                     env.publish(admin, Request::ToExecutor(process_of(&instance), ExecutorInput::Directive(directive)));
                 }
-                Effect::Reply { to, reply } => {
+                Effect::Reply { to, reply, .. } => {
+                    env.checker.grants_sent(&reply.granted, now.wall);
                     let (to, ticket) = env.store.reply_subjects[to.parse::<usize>().expect("it is as it was given")];
                     env.publish(admin, Request::ToExecutor(to, ExecutorInput::Reply(ticket, reply)));
                 }
-                Effect::Answer { to, answer } => {
+                Effect::Answer { to, answer, .. } => {
                     env.trace(format_args!("answer to {to}: {answer:?}"));
                     env.checker.command_answered(to.parse().expect("it is as it was given"), &answer);
                 }
@@ -135,7 +143,8 @@ impl Serving {
         let now = common.now(env);
         env.checker.owner_read_clock(self.line.partition, now.wall);
         self.is_leaving |= common.is_leaving;
-        if self.is_leaving && self.owner.is_settled() {
+        self.carry_out(common, now, env);
+        if self.is_leaving && self.owner.is_settled() && self.effects.is_empty() {
             self.next = Some(Next::Leave(self.successor.take().map_or(End::Stopped, End::HandedOver)));
             return;
         } else if !self.is_leaving {

@@ -4,8 +4,8 @@ use jetjob_api::Status;
 use jetjob_engine::fact;
 use jetjob_job::{OnDisconnect, Overlap};
 use jetjob_messages::Code;
-use jetjob_protocol::is_default;
 use jetjob_protocol::wire::{AttemptId, Callback, ExecutorState, Grant, Heartbeat, Outcome};
+use jetjob_protocol::{Timestamp, is_default};
 use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};
 
 use super::books::{Checker, ExecutorBook, Handlers};
@@ -73,6 +73,20 @@ impl Checker {
     pub fn callback_stored(&mut self, callback: &Callback) {
         for report in callback.results.iter().filter(|report| report.outcome != Outcome::HandedBack) {
             self.handlers.owe(report.attempt, None, self.now);
+        }
+    }
+
+    /// `now` is by the owner's clock, which may also have been set back by more than it ever works ahead.
+    pub fn grants_sent(&mut self, grants: &[Grant], now: Timestamp) {
+        for grant in grants.iter().filter(|grant| grant.parent.is_none()) {
+            let is_tick = self
+                .runs
+                .get(&(grant.attempt.partition, grant.attempt.run))
+                .is_some_and(|run| run.created.origin.is_none());
+            let early_ms = grant.scheduled_at.filter(|_| is_tick).map_or(0, |due| due - now);
+            if (1..=10).contains(&early_ms) && !self.has_lost_history && grant.number == 1 && self.now > self.calm_at {
+                self.fail(Rule::GrantIsRight, format!("{} is granted {early_ms} ms before it is due", grant.attempt));
+            }
         }
     }
 

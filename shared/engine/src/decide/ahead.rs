@@ -1,0 +1,74 @@
+//! Does a tick's work a moment before it is due, so that only the grant is left to send.
+//!
+//! The run is made, offered and started as of its due time, and the grant waits for that time. This is only for a job
+//! with nothing under way, where no result that is yet to come can change the decision.
+
+use jetjob_protocol::Timestamp;
+
+use super::Engine;
+use crate::Effect;
+
+/// Less than the time after which an executor repeats a request.
+pub const MOST_AHEAD_MS: i64 = 200;
+const LEAST_AHEAD_MS: i64 = 10;
+/// An executor sets a slot aside meanwhile, so the work begins no sooner than it must.
+const RUNS_PER_MS: usize = 50;
+const MOST_FIRED: usize = 1000;
+
+#[derive(Debug, Default)]
+pub struct Ahead {
+    /// The instant that was last fired ahead.
+    fired: Timestamp,
+    /// The next one, and when to fire it.
+    planned: (Timestamp, Timestamp),
+}
+
+/// How long something that was decided as of `at` has to wait. A time further ahead is from a clock that was set back.
+pub fn wait_for(at: Timestamp, now: Timestamp) -> i64 {
+    Some(at - now).filter(|wait| (1..=2 * MOST_AHEAD_MS).contains(wait)).unwrap_or(0)
+}
+
+impl Engine {
+    /// When there is next something to do for the alarms at `first`.
+    pub(super) fn next_step_for(&self, first: Timestamp) -> Timestamp {
+        let Ahead { fired, planned: (instant, begin) } = self.ahead;
+        let step = if instant == first { begin } else { first - MOST_AHEAD_MS };
+        // One instant at a time, since a reply waits for the latest of its grants.
+        if fired == first { first } else { step.max(fired).min(first) }
+    }
+
+    pub(super) fn fire_ahead(&mut self) {
+        let now = self.now.wall;
+        let is_next = |first: &Timestamp| now < *first && *first <= self.claimed_through;
+        let Some(first) = self.alarms.first().filter(is_next).filter(|first| self.next_step_for(*first) <= now) else {
+            return;
+        };
+        let keys = Vec::from_iter(self.alarms.due(first, MOST_FIRED).cloned());
+        // The other partitions are likely to have as many.
+        let lead = LEAST_AHEAD_MS + (keys.len() * usize::from(self.config.partitions) / RUNS_PER_MS) as i64;
+        self.ahead.planned = (first, first - lead.min(MOST_AHEAD_MS));
+        if self.ahead.planned.1 > now {
+            return;
+        }
+        self.settle();
+        (self.ahead.fired, self.now.wall) = (first, first);
+        for key in keys {
+            let job = &self.state.jobs[&key];
+            if job.unended().next().is_none() && job.rare().backlog.is_empty() {
+                self.fire(&key);
+            }
+        }
+        self.settle();
+        self.now.wall = now;
+    }
+
+    /// The time to act at, on something that was decided as of `at`.
+    pub(super) fn not_before(&self, at: Timestamp) -> Timestamp {
+        self.now.wall + wait_for(at, self.now.wall)
+    }
+
+    /// Whoever is told that a job is paused must see no tick of it afterwards, so an answer waits too.
+    pub(super) fn emit_answer(&mut self, to: String, answer: crate::command::Answer) {
+        self.emit(Effect::Answer { to, answer, at: self.not_before(self.state.time) });
+    }
+}

@@ -1,0 +1,234 @@
+//! One app's executors. There may be thousands, so what each run needs of them is worked out once.
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jetjob_job::Route;
+use jetjob_messages::{Choice, PassedOver, Selection};
+use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, OFFLINE_AFTER_MS};
+use jetjob_protocol::{SmolStr, Timestamp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::reason::StoredRouting;
+
+/// Executors named in each list of an attempt's record.
+const MOST_NAMED: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub instance: SmolStr,
+    /// Its last heartbeat, with `handlers` and `holding` sorted.
+    pub beat: Arc<Heartbeat>,
+    /// When the server stored it.
+    pub stored_at: Timestamp,
+    /// It has said itself that it has stopped, as opposed to being named dead by a successor.
+    pub(crate) has_shut_down: bool,
+    pub(crate) beats: u64,
+    pub(crate) silence_ms: i64,
+    pub(crate) heard_at: i64,
+}
+
+impl Member {
+    pub fn state(&self) -> ExecutorState {
+        match self.beat.state {
+            ExecutorState::Stopped => ExecutorState::Stopped,
+            _ if self.silence_ms >= OFFLINE_AFTER_MS => ExecutorState::Offline,
+            state => state,
+        }
+    }
+
+    /// Why it cannot work, as long as it is there to say so.
+    pub fn problem(&self) -> Option<&str> {
+        self.beat.problem.as_deref().filter(|_| self.state() == ExecutorState::Draining)
+    }
+
+    pub fn offers(&self, handler: &str) -> bool {
+        self.beat.handlers.binary_search_by(|offered| offered.as_str().cmp(handler)).is_ok()
+    }
+
+    pub(crate) fn can_take(&self, handler: &str) -> bool {
+        self.state() == ExecutorState::Online && self.offers(handler)
+    }
+
+    /// Whether a run by hand that has chosen this executor, or none, may go to it.
+    pub(crate) fn is_named(&self, chosen: Option<&str>) -> bool {
+        chosen.is_none_or(|chosen| self.beat.name == chosen || self.instance == chosen)
+    }
+
+    pub(crate) fn leaves_out(&self, attempt: &AttemptId, nonce: u64) -> bool {
+        self.beat.nonce >= nonce && self.beat.holding.binary_search(attempt).is_err()
+    }
+}
+
+/// By name, and then by instance.
+#[derive(Clone, Debug, Default)]
+pub struct Executors {
+    members: Vec<Member>,
+    /// By instance.
+    names: FxHashMap<SmolStr, SmolStr>,
+    /// The instances that a successor names as dead.
+    replaced: FxHashSet<SmolStr>,
+    takers: Cache,
+}
+
+/// By handler. A copy is made to be changed, so it begins empty.
+#[derive(Debug, Default)]
+struct Cache(Mutex<FxHashMap<SmolStr, Arc<Takers>>>);
+
+impl Clone for Cache {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+/// The executors that can take an attempt.
+#[derive(Debug)]
+pub(crate) struct Takers {
+    /// Their places among the app's executors.
+    pub all: Vec<usize>,
+    /// The instances that have a free slot, or else all.
+    pub preferred: Vec<SmolStr>,
+    pub slots: usize,
+    pub free: usize,
+    pub most_free: u32,
+    pub fewest_slots: u32,
+    /// No executor that is online is left out.
+    pub are_all: bool,
+    /// Of an attempt that one of them pulls.
+    pub routing: Arc<StoredRouting>,
+}
+
+impl Deref for Executors {
+    type Target = [Member];
+
+    fn deref(&self) -> &[Member] {
+        &self.members
+    }
+}
+
+impl Executors {
+    pub fn get(&self, instance: &str) -> Option<&Member> {
+        self.place_of(self.names.get(instance)?, instance).ok().map(|place| &self.members[place])
+    }
+
+    pub(crate) fn is_replaced(&self, instance: &str) -> bool {
+        self.replaced.contains(instance)
+    }
+
+    pub(crate) fn takers(&self, handler: &SmolStr) -> Arc<Takers> {
+        let mut known = self.takers.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(takers) = known.get(handler) {
+            return takers.clone();
+        }
+        let all = Vec::from_iter((0..self.len()).filter(|place| self[*place].can_take(handler)));
+        let members = || all.iter().map(|place| &self[*place]);
+        let most_free = members().map(|member| member.beat.free).max().unwrap_or(0);
+        let takers = Arc::new(Takers {
+            preferred: members()
+                .filter(|it| it.beat.free > 0 || most_free == 0)
+                .map(|it| it.instance.clone())
+                .collect(),
+            slots: members().map(|member| member.beat.slots as usize).sum(),
+            free: members().map(|member| member.beat.free as usize).sum(),
+            most_free,
+            fewest_slots: members().map(|member| member.beat.slots).min().unwrap_or(0),
+            are_all: all.len() == self.iter().filter(|member| member.state() == ExecutorState::Online).count(),
+            routing: Arc::new(StoredRouting { route: Route::Queue, selection: self.select(handler, None) }),
+            all,
+        });
+        if !self.is_empty() {
+            known.insert(handler.clone(), takers.clone());
+        }
+        takers
+    }
+
+    /// Records who could have taken an attempt, and what ruled out the others.
+    pub(crate) fn explain(
+        &self,
+        route: Route,
+        choice: Choice,
+        handler: &SmolStr,
+        chosen: Option<&str>,
+    ) -> StoredRouting {
+        let selection = match chosen {
+            None => self.takers(handler).routing.selection.clone(),
+            Some(_) => self.select(handler, chosen),
+        };
+        StoredRouting { route, selection: Selection { choice, ..selection } }
+    }
+
+    fn select(&self, handler: &str, chosen: Option<&str>) -> Selection {
+        let (mut considered, mut passed_over) = (Vec::new(), Vec::new());
+        for member in self.iter() {
+            let name = member.beat.name.clone();
+            match member.state() {
+                ExecutorState::Online if !member.offers(handler) => passed_over.push(PassedOver::LacksHandler(name)),
+                ExecutorState::Online if !member.is_named(chosen) => passed_over.push(PassedOver::NotChosen(name)),
+                ExecutorState::Online => considered.push(name),
+                ExecutorState::Draining => passed_over.push(match member.problem() {
+                    Some(problem) => PassedOver::Problem(name, problem.into()),
+                    None => PassedOver::Draining(name),
+                }),
+                ExecutorState::Offline => passed_over.push(PassedOver::Offline(name)),
+                ExecutorState::Stopped => {}
+            }
+        }
+        let (more_considered, more_passed_over) = (cut_list(&mut considered), cut_list(&mut passed_over));
+        Selection { choice: Choice::AskedFirst, considered, more_considered, passed_over, more_passed_over }
+    }
+
+    fn place_of(&self, name: &SmolStr, instance: &str) -> Result<usize, usize> {
+        self.members.binary_search_by(|other| (&other.beat.name, other.instance.as_str()).cmp(&(name, instance)))
+    }
+
+    /// Adds the member, or takes its new heartbeat.
+    pub(crate) fn put(&mut self, member: Member) {
+        self.takers = Cache::default();
+        let (name, instance, replaces) =
+            (member.beat.name.clone(), member.instance.clone(), member.beat.replaces.clone());
+        let old_name = self.names.insert(instance.clone(), name.clone());
+        let old = old_name.as_ref().and_then(|old| self.place_of(old, &instance).ok());
+        let names_fewer = old.is_some_and(|old| self[old].beat.replaces.iter().any(|dead| !replaces.contains(dead)));
+        match old {
+            Some(place) if old_name.as_ref() == Some(&name) => self.members[place] = member,
+            _ => {
+                old.inspect(|place| drop(self.members.remove(*place)));
+                let (Ok(place) | Err(place)) = self.place_of(&name, &instance);
+                self.members.insert(place, member);
+            }
+        }
+        if names_fewer {
+            self.find_replaced();
+        }
+        for dead in replaces.into_iter().filter(|dead| *dead != instance) {
+            if let Some(Ok(place)) = self.names.get(&dead).map(|name| self.place_of(name, &dead))
+                && self[place].beat.state != ExecutorState::Stopped
+            {
+                Arc::make_mut(&mut self.members[place].beat).state = ExecutorState::Stopped;
+            }
+            self.replaced.insert(dead);
+        }
+    }
+
+    /// `keep` may change anything but a member's name.
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&mut Member) -> bool) {
+        self.takers = Cache::default();
+        self.members.retain_mut(keep);
+        if self.members.len() < self.names.len() {
+            self.names = self.iter().map(|member| (member.instance.clone(), member.beat.name.clone())).collect();
+            self.find_replaced();
+        }
+    }
+
+    fn find_replaced(&mut self) {
+        self.replaced = self.iter().flat_map(|member| &member.beat.replaces).cloned().collect();
+    }
+}
+
+/// Returns how many it has cut.
+fn cut_list<T>(list: &mut Vec<T>) -> usize {
+    let more = list.len().saturating_sub(MOST_NAMED);
+    list.truncate(MOST_NAMED);
+    list.shrink_to_fit();
+    more
+}
