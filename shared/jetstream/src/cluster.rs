@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use async_nats::jetstream::stream::Config;
+use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use jetjob_format::STORAGE;
 use jetjob_protocol::{ClusterInfo, JobKey, Period, WIRE};
 use jetjob_schedule::{Tz, parse_zone};
@@ -18,7 +18,7 @@ use crate::history_limits::{GivenLimits, HistoryLimits};
 use crate::level::Level;
 use crate::message::to_json;
 use crate::streams;
-use crate::subjects::{CLUSTER_KEY, META_BUCKET};
+use crate::subjects::{CLUSTER_KEY, LOGS_STREAM, META_BUCKET};
 
 /// The key in the meta bucket that marks a restore which has not finished.
 pub const RESTORING_KEY: &str = "restoring";
@@ -40,6 +40,7 @@ pub struct Cluster {
     pub zone: Tz,
     pub retention: Period,
     pub journal_bytes: u64,
+    pub log_bytes: u64,
     /// The meta bucket comes first.
     pub streams: Vec<Config>,
 }
@@ -94,14 +95,25 @@ async fn try_to_join(store: &Store, options: &ClusterOptions) -> anyhow::Result<
     if cluster.is_none() && store.get(META_BUCKET, RESTORING_KEY).await?.is_some_and(|mark| !mark.payload.is_empty()) {
         return Err(StoreError::other("a restore has not finished; if it broke off, run it again").into());
     }
-    let (level_revision, _) = store.read_level().await?;
-    for config in &streams {
-        store.create_or_update(config).await?;
+    let (level_revision, level) = store.read_level().await?;
+    for mut config in streams.iter().cloned() {
+        // An admin of level 1 makes no room for logs.
+        if config.name == LOGS_STREAM && cluster.is_some() && level.format < 2 {
+            config.discard = DiscardPolicy::Old;
+        }
+        store.create_or_update(&config).await?;
     }
     let joined = |info: ClusterInfo| {
         let (retention, journal_bytes) = (limits.retention, limits.journal_megabytes << 20);
         store.bind(info.id);
-        Ok(Cluster { zone: parse_zone(&info.zone)?, info, retention, journal_bytes, streams })
+        Ok(Cluster {
+            zone: parse_zone(&info.zone)?,
+            info,
+            retention,
+            journal_bytes,
+            log_bytes: limits.log_megabytes << 20,
+            streams,
+        })
     };
     if let Some(cluster) = cluster {
         let is_other_zone = options.zone.is_some_and(|zone| zone.name() != cluster.zone);

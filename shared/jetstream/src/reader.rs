@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy};
-use async_nats::{Message, StatusCode};
+use async_nats::{HeaderMap, Message, StatusCode};
 use futures_util::StreamExt;
 use jetjob_protocol::Timestamp;
 use serde_json::json;
@@ -49,6 +49,7 @@ struct Reader {
     stream: String,
     filters: Vec<String>,
     position: Start,
+    is_measuring: bool,
     items: mpsc::Sender<Item>,
     consumer: Option<String>,
 }
@@ -72,12 +73,36 @@ impl Delivery {
     }
 }
 
+fn size_by(headers: &HeaderMap) -> usize {
+    let lines =
+        headers.iter().flat_map(|(name, values)| values.iter().map(move |value| (name.as_ref(), value.as_str())));
+    // The server adds this after any of the same name that the writer gave.
+    let payload = headers.get_last("Nats-Msg-Size").and_then(|size| size.as_str().parse::<u32>().ok()).unwrap_or(0);
+    payload as usize + lines.map(|(name, value): (&str, &str)| name.len() + value.len() + ": \r\n".len()).sum::<usize>()
+}
+
 impl Store {
     /// Reads until the receiver is dropped. With no `filters`, it reads every subject.
     pub fn read(&self, stream: impl Into<String>, filters: Vec<String>, start: Start) -> mpsc::Receiver<Item> {
+        self.spawn_reader(stream.into(), filters, start, false)
+    }
+
+    /// Reads a whole stream, with the size of each message's headers and payload, in digits, as its payload.
+    pub(crate) fn read_sizes(&self, stream: &str) -> mpsc::Receiver<Item> {
+        self.spawn_reader(stream.into(), Vec::new(), Start::default(), true)
+    }
+
+    fn spawn_reader(
+        &self,
+        stream: String,
+        filters: Vec<String>,
+        position: Start,
+        is_measuring: bool,
+    ) -> mpsc::Receiver<Item> {
         let (items, receiver) = mpsc::channel(ITEMS_AHEAD);
-        let (store, stream) = (self.clone(), stream.into());
-        let mut reader = Reader { store, stream, filters, position: start, items: items.clone(), consumer: None };
+        let store = self.clone();
+        let mut reader =
+            Reader { store, stream, filters, position, is_measuring, items: items.clone(), consumer: None };
         tokio::spawn(async move {
             while !items.is_closed() {
                 tokio::select! {
@@ -120,6 +145,7 @@ impl Reader {
             ack_policy: AckPolicy::None,
             filter_subject: if let [only] = &self.filters[..] { only.clone() } else { String::new() },
             filter_subjects: if self.filters.len() > 1 { self.filters.clone() } else { Vec::new() },
+            headers_only: self.is_measuring,
             max_waiting: 8,
             inactive_threshold: CONSUMER_IDLE_LIMIT,
             memory_storage: true,
@@ -183,7 +209,10 @@ impl Reader {
     async fn deliver(&mut self, message: Message, delivery: Delivery) -> Result<(), StoreError> {
         let Delivery { sequence, stored_at, pending, .. } = delivery;
         self.position.after = sequence;
-        let payload = payload_of(&message.subject, message.payload, message.headers.as_ref());
+        let payload = match message.headers.as_ref().filter(|_| self.is_measuring) {
+            Some(headers) => size_by(headers).to_string().into(),
+            None => payload_of(&message.subject, message.payload, message.headers.as_ref()),
+        };
         self.send(Item::Message(StoredMessage { subject: message.subject, payload, sequence, stored_at })).await?;
         if pending == 0 { self.send(Item::CaughtUp(sequence)).await } else { Ok(()) }
     }

@@ -47,8 +47,11 @@ pub(crate) fn of_admins(limits: HistoryLimits, has_batches: bool) -> Vec<Config>
         Config {
             duplicate_window: seconds(30).min(retention),
             metadata: [(JOURNAL_MEGABYTES.into(), limits.journal_megabytes.to_string())].into(),
-            ..expiring(retention, log_bytes, stream(subjects::LOGS_STREAM, &["jetjob.log.*.*"]))
+            // The oldest may be a quiet app's. So an admin makes room, and until then writers wait.
+            discard: DiscardPolicy::New,
+            ..expiring(retention, log_bytes, stream(subjects::LOGS_STREAM, &["jetjob.log.*.*", "jetjob.kept.*.*.*"]))
         },
+        expiring(retention, -1, stream(subjects::HISTORY_STREAM, &["jetjob.history.*"])),
         expiring(SESSION_LASTS.into(), 16 * MIB, bucket(subjects::SESSIONS_BUCKET, 1)),
         expiring(FORGIVE_AFTER.into(), 16 * MIB, bucket(subjects::TRIES_BUCKET, 1)),
         expiring(seconds(45 * DAY), 112 * MIB, bucket(subjects::ALERTS_BUCKET, 16)),
@@ -124,13 +127,14 @@ impl Store {
     }
 }
 
-/// Copies and room that an operator has added stay, since taking them away could lose data. Options set the logs' limits.
+/// Copies and room that an operator has added stay, since taking them away could lose data. Options set the limits
+/// of logs and history.
 fn in_line(found: &Config, wanted: Config) -> Config {
     // Zero and less stand for no limit.
     fn wider<T: Ord + Default>(found: T, wanted: T) -> T {
         std::cmp::max_by(found, wanted, |a, b| (*a <= T::default(), a).cmp(&(*b <= T::default(), b)))
     }
-    let room = if wanted.name == subjects::LOGS_STREAM { &wanted } else { found };
+    let room = if [subjects::LOGS_STREAM, subjects::HISTORY_STREAM].contains(&&*wanted.name) { &wanted } else { found };
     Config {
         num_replicas: found.num_replicas.max(wanted.num_replicas),
         max_age: wider(room.max_age, wanted.max_age),

@@ -14,12 +14,19 @@ pub const TRIES_BUCKET: &str = "jetjob_tries";
 pub const ALERTS_BUCKET: &str = "jetjob_alerts";
 pub const SNAPSHOTS_BUCKET: &str = "jetjob_snapshots";
 pub const JOURNAL_STREAM: &str = "JETJOB_JOURNAL";
+/// Runs from the part of the journal that was trimmed for its size.
+pub const HISTORY_STREAM: &str = "JETJOB_HISTORY";
 pub const AUDIT_STREAM: &str = "JETJOB_AUDIT";
 pub const XXL_STREAM: &str = "JETJOB_XXL";
 
 /// Stands where the app would in an admin's heartbeat. No app can have this name.
 pub const ADMIN_APP: &str = "@admin";
 pub const AUDIT: &str = "jetjob.audit";
+
+/// The app in `jetjob.<kind>.<app>`, whatever follows.
+pub fn app_of(subject: &str) -> &str {
+    subject.split('.').nth(2).unwrap_or_default()
+}
 
 pub fn journal(partition: u16) -> String {
     format!("jetjob.journal.{partition}")
@@ -37,6 +44,20 @@ pub fn owner(partition: u16) -> String {
 /// Where an owner says that it has let go, so that nobody waits for the next look at its claim.
 pub fn released(partition: u16) -> String {
     format!("jetjob.released.{partition}")
+}
+
+/// An admin answers here for as long as it is connected.
+pub fn admin(id: &str) -> String {
+    format!("jetjob.admin.{id}")
+}
+
+pub fn history(app: &str) -> String {
+    format!("jetjob.history.{app}")
+}
+
+/// A copy of one run's log, made before its app's older logs were removed.
+pub fn kept_log(job: &JobKey, run: impl std::fmt::Display) -> String {
+    format!("jetjob.kept.{}.{}.{run}", job.app(), job.name())
 }
 
 pub fn event(job: &JobKey, status: impl std::fmt::Display) -> String {

@@ -8,7 +8,7 @@ use jetjob_connect::NatsOptions;
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_format::STORAGE;
 use jetjob_jetstream::subjects::{
-    AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
+    AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, HISTORY_STREAM, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
     SNAPSHOTS_BUCKET, TICKS_BUCKET, VERSIONS_BUCKET,
 };
 use jetjob_jetstream::{
@@ -69,10 +69,11 @@ async fn try_backup(store: &Store, path: &Path, progress: Progress<'_>) -> anyho
     if patiently(|| store.extent(JOURNAL_STREAM)).await?.first > needed_from.max(first).max(1) {
         return Ok(None);
     }
-    // A cluster that no admin of this version has joined lacks it.
-    let versions = bucket_stream(VERSIONS_BUCKET);
-    if patiently(|| store.config(&versions)).await?.is_some() {
-        copy(store, &versions, &mut file, progress).await?;
+    // A cluster that no admin of this version has joined lacks these.
+    for stream in [&bucket_stream(VERSIONS_BUCKET), HISTORY_STREAM] {
+        if patiently(|| store.config(stream)).await?.is_some() {
+            copy(store, stream, &mut file, progress).await?;
+        }
     }
     for stream in [&bucket_stream(JOBS_BUCKET), CALLBACKS_STREAM, LOGS_STREAM, AUDIT_STREAM] {
         copy(store, stream, &mut file, progress).await?;

@@ -13,19 +13,24 @@ use jetjob_engine::presence::{ADMIN_BEAT_EVERY_MS, Presence, Roster};
 use jetjob_format::STORAGE;
 use jetjob_jetstream::subjects::{self, ADMIN_APP, HEARTBEATS_STREAM};
 use jetjob_jetstream::{Item, RETRY_PAUSE, Start, Store, StoreError, StoredMessage, to_json};
+use jetjob_messages::Flood;
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES};
 use jetjob_protocol::wire::{HEARTBEAT_EVERY_MS, Heartbeat, OFFLINE_AFTER_MS};
 use jetjob_protocol::{SmolStr, Timestamp, check_name};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{info, warn};
 
 use crate::admin_id::AdminId;
+use crate::floods::{Floods, Meter};
+use crate::quotas::{Paced, Rates};
 use crate::relay::{HEARTBEAT_EVERY, Relay};
 
 const UNREADY_AFTER_MS: i64 = 4000;
+/// Each new roster costs every owner some work.
+const ROSTERS_APART: Duration = Duration::from_millis(25);
 const FORGET_PEER_AFTER_MS: i64 = 600_000;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,6 +52,11 @@ pub struct AdminBeat {
     /// It has found that its clock disagrees with the server's.
     #[serde(default)]
     pub skewed: bool,
+    /// The apps that flood it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub floods: Vec<(SmolStr, Flood)>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub paced: BTreeMap<SmolStr, Paced>,
     /// Its last: it has stopped in good order.
     #[serde(default, skip_serializing_if = "jetjob_protocol::is_default")]
     stopped: bool,
@@ -81,6 +91,8 @@ impl Peer {
 
 pub struct Heartbeats {
     pub relay: Relay,
+    pub(crate) floods: Floods,
+    rates: Arc<Rates>,
     admin: AdminId,
     store: Store,
     clock: Clock,
@@ -94,9 +106,20 @@ pub struct Heartbeats {
 }
 
 impl Heartbeats {
-    pub(crate) fn new(admin: AdminId, store: Store, clock: Clock, relay: Relay) -> Self {
-        let (roster, peers, refusal) = Default::default();
-        Self { relay, admin, store, clock, roster, peers, echoed_at: AtomicI64::new(-UNREADY_AFTER_MS), refusal }
+    pub(crate) fn new(admin: AdminId, store: Store, clock: Clock, relay: Relay, rates: Arc<Rates>) -> Self {
+        let (roster, peers, refusal, floods) = Default::default();
+        Self {
+            relay,
+            floods,
+            rates,
+            admin,
+            store,
+            clock,
+            roster,
+            peers,
+            echoed_at: AtomicI64::new(-UNREADY_AFTER_MS),
+            refusal,
+        }
     }
 
     /// The executors. `None` until this admin has heard their heartbeats.
@@ -160,6 +183,8 @@ impl Heartbeats {
             wall: Some(wall),
             believed: Some(self.clock.now().wall),
             skewed: self.clock.is_skewed().unwrap_or(false),
+            floods: self.floods.recent(uptime_ms),
+            paced: self.rates.take_used(uptime_ms),
             stopped,
         });
         self.store.store(subjects::heartbeat(ADMIN_APP, &self.admin.id), headers, beat).await
@@ -193,21 +218,25 @@ impl Heartbeats {
 
     pub(crate) async fn listen(&self) {
         let mut items = self.store.read(HEARTBEATS_STREAM, Vec::new(), Start::default());
-        let mut presence = Presence::default();
-        let mut has_news = false;
-        while let Some(item) = items.recv().await {
-            if let Item::Message(message) = item {
-                has_news |= self.hear(&mut presence, &message).unwrap_or(false);
-            }
-            if has_news && items.is_empty() {
-                has_news = false;
-                self.roster.send_replace(presence.roster().map(Arc::new));
+        let (mut presence, mut meter) = (Presence::default(), Meter::of(Flood::Heartbeats));
+        let (mut has_news, mut next_roster) = (false, Instant::now());
+        loop {
+            tokio::select! {
+                item = items.recv() => match item {
+                    Some(Item::Message(message)) => has_news |= self.hear(&mut presence, &mut meter, &message).unwrap_or(false),
+                    Some(_) => {}
+                    None => return,
+                },
+                () = sleep_until(next_roster), if has_news => {
+                    (has_news, next_roster) = (false, Instant::now() + ROSTERS_APART);
+                    self.roster.send_replace(presence.roster().map(Arc::new));
+                }
             }
         }
     }
 
     /// Returns whether the roster should be passed on.
-    fn hear(&self, presence: &mut Presence, message: &StoredMessage) -> Option<bool> {
+    fn hear(&self, presence: &mut Presence, meter: &mut Meter, message: &StoredMessage) -> Option<bool> {
         let (app, instance) = message.subject.strip_prefix("jetjob.heartbeat.")?.split_once('.')?;
         let local = self.clock.local_time();
         if app == ADMIN_APP {
@@ -232,6 +261,7 @@ impl Heartbeats {
             self.clock.compare(message.stored_at, sent, local);
             return Some(true);
         }
+        meter.count(&self.floods, app, || presence.count(app), local.mono);
         let beat: Heartbeat = self.store.parse(&message.subject, &message.payload)?;
         let is_too_long = |text: &str| text.len() > HANDLER_BYTES;
         let has_long_text = [&beat.name, &beat.sdk]

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_format::Stored;
-use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, JOURNAL_STREAM};
+use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, HISTORY_STREAM, JOURNAL_STREAM};
 use jetjob_jetstream::{StoreError, to_json};
 use tokio::time::sleep;
 use tracing::{debug, warn};
 
+use crate::history::History;
 use crate::owners::OwnerRequest;
 use crate::scheduler::Scheduler;
 
@@ -18,7 +19,7 @@ const TIDY_EVERY: Duration = Duration::from_secs(3);
 const INBOX_BYTES: u64 = 8 << 20;
 const RARE_CHORES_EVERY_MS: i64 = 300_000;
 
-pub async fn run(scheduler: Arc<Scheduler>) {
+pub async fn run(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
     let (mut rare_chores_at, mut aged_at) = (scheduler.clock.now().mono, i64::MIN);
     loop {
         sleep(TIDY_EVERY).await;
@@ -34,7 +35,7 @@ pub async fn run(scheduler: Arc<Scheduler>) {
         // Each trim by age may cost every partition a snapshot, so it is done in steps of some size.
         let has_aged = aged_at < now - (scheduler.cluster.retention.0 / 20).min(3_600_000);
         let outcome = async {
-            if trim_journal(&scheduler, has_aged).await? && has_aged {
+            if trim_journal(&scheduler, &*history, has_aged).await? && has_aged {
                 aged_at = now;
             }
             trim_inbox(&scheduler, if has_rare_chores { 0 } else { INBOX_BYTES }).await?;
@@ -79,16 +80,30 @@ async fn newest_snapshots(scheduler: &Scheduler) -> Result<Vec<Option<SnapshotRe
 }
 
 /// Returns whether it got as far as it wanted. If not, it has asked for the snapshots it needs.
-async fn trim_journal(scheduler: &Scheduler, by_age: bool) -> Result<bool, StoreError> {
+async fn trim_journal(scheduler: &Scheduler, history: &dyn History, by_age: bool) -> Result<bool, StoreError> {
     let extent = scheduler.bulk.extent(JOURNAL_STREAM).await?;
     let mut wanted = extent.first;
     if by_age {
         let oldest = scheduler.clock.now().wall - scheduler.cluster.retention.0;
         wanted = scheduler.bulk.sequence_at(JOURNAL_STREAM, oldest).await?;
     }
-    if extent.bytes > scheduler.cluster.journal_bytes {
-        let excess = 1.0 - 0.8 * scheduler.cluster.journal_bytes as f64 / extent.bytes as f64;
-        wanted = wanted.max(extent.first + (extent.messages as f64 * excess).ceil() as u64);
+    // Its archive takes up to half of its room.
+    let limit = scheduler.cluster.journal_bytes;
+    let room = limit - scheduler.bulk.extent(HISTORY_STREAM).await?.bytes.min(limit / 2);
+    if extent.bytes > room {
+        let excess = 1.0 - 0.8 * room as f64 / extent.bytes as f64;
+        let kept = (extent.first + (extent.messages as f64 * excess).ceil() as u64).min(extent.last);
+        let through = scheduler.bulk.next(JOURNAL_STREAM, ">", kept).await?.map(|first| first.stored_at);
+        let through = through.map_or(scheduler.clock.now().wall, |at| scheduler.clock.time_of(at));
+        match history.archive(through, limit / 2).await {
+            Ok(()) => {}
+            // A full disk would stop everything.
+            Err(cause) if extent.bytes > room + limit / 4 => {
+                warn!("trimming the journal, although a new admin will then lack its oldest runs: {cause:#}")
+            }
+            Err(cause) => return Err(StoreError::other(cause)),
+        }
+        wanted = wanted.max(kept);
     }
     if wanted <= extent.first {
         return Ok(true);

@@ -1,12 +1,18 @@
 //! Reads the jobs bucket once for all of this admin's partitions. A key does not show its partition,
-//! so a consumer for each would read everything.
+//! so a consumer for each would read everything. Only a partition that falls behind gets one, until it has caught up.
+
+use std::time::Duration;
 
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{Item, Start, Store, StoredMessage, bucket_stream, bucket_subject};
-use jetjob_protocol::JobKey;
+use jetjob_protocol::{JobKey, NameError};
 use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 const EDITS_AHEAD: usize = 128;
+/// The other partitions wait this long for one to take half of its edits.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 pub enum News {
     Edit(JobKey, StoredMessage),
@@ -29,7 +35,15 @@ impl JobEdits {
         let partitions = usize::from(count);
         let (sender, arrivals) = mpsc::channel(partitions);
         let followers = std::iter::repeat_with(|| None).take(partitions).collect();
-        let reader = Reader { store, followers, last_edits: vec![0; partitions], began_after: 0, position: 0, last: 0 };
+        let reader = Reader {
+            store,
+            followers,
+            behind: JoinSet::new(),
+            last_edits: vec![0; partitions],
+            began_after: 0,
+            position: 0,
+            last: 0,
+        };
         (Self(sender), reader.run(arrivals))
     }
 
@@ -44,6 +58,7 @@ impl JobEdits {
 struct Reader {
     store: Store,
     followers: Vec<Option<Follower>>,
+    behind: JoinSet<Option<(u16, Follower)>>,
     /// Each partition's last edit after `began_after`. With these, a takeover rarely reads anything again.
     last_edits: Vec<u64>,
     began_after: u64,
@@ -58,18 +73,24 @@ impl Reader {
         let mut items = self.read_after(follower.after);
         self.followers[usize::from(partition)] = Some(follower);
         loop {
-            tokio::select! {
-                Some((partition, follower)) = arrivals.recv() => {
-                    let index = usize::from(partition);
-                    if follower.after < self.began_after.max(self.last_edits[index]) {
-                        items = self.read_after(follower.after.min(self.position));
-                    }
-                    self.followers[index] = Some(follower);
-                    self.tell_position().await;
+            let (partition, follower) = tokio::select! {
+                Some(arrival) = arrivals.recv() => arrival,
+                Some(caught_up) = self.behind.join_next() => match caught_up {
+                    Ok(Some(arrival)) if !arrival.1.news.is_closed() => arrival,
+                    _ => continue,
+                },
+                Some(item) = items.recv() => {
+                    self.take(item, items.is_empty()).await;
+                    continue;
                 }
-                Some(item) = items.recv() => self.take(item, items.is_empty()).await,
                 else => return,
+            };
+            let index = usize::from(partition);
+            if follower.after < self.began_after.max(self.last_edits[index]) {
+                items = self.read_after(follower.after.min(self.position));
             }
+            self.followers[index] = Some(follower);
+            self.tell_position().await;
         }
     }
 
@@ -92,7 +113,7 @@ impl Reader {
             }
             Item::Message(message) => {
                 self.position = message.sequence;
-                match JobKey::from_dotted(&message.subject[bucket_subject(JOBS_BUCKET, "").len()..]) {
+                match key_of(&message) {
                     Ok(key) => self.pass_on(key, message).await,
                     Err(cause) => self.store.count_malformed(&message.subject, cause),
                 }
@@ -109,16 +130,55 @@ impl Reader {
     async fn pass_on(&mut self, key: JobKey, message: StoredMessage) {
         let index = usize::from(key.partition(self.followers.len() as u16));
         self.last_edits[index] = message.sequence;
-        if let Some(follower) = self.followers[index].as_mut().filter(|follower| follower.after < message.sequence) {
-            follower.after = message.sequence;
-            let _ = follower.news.send(News::Edit(key, message)).await;
-        }
+        self.send(index, message.sequence, News::Edit(key, message)).await;
     }
 
     async fn tell_position(&mut self) {
-        for follower in self.followers.iter_mut().flatten().filter(|follower| follower.after < self.position) {
-            follower.after = self.position;
-            let _ = follower.news.send(News::Through(self.position)).await;
+        for index in 0..self.followers.len() {
+            self.send(index, self.position, News::Through(self.position)).await;
+        }
+    }
+
+    async fn send(&mut self, index: usize, revision: u64, news: News) {
+        let Some(mut follower) = self.followers[index].take_if(|follower| follower.after < revision) else { return };
+        if follower.news.capacity() == 0
+            && timeout(PATIENCE, follower.news.reserve_many(EDITS_AHEAD / 2)).await.is_err()
+        {
+            self.behind.spawn(catch_up(self.store.clone(), (index as u16, self.followers.len() as u16), follower));
+        } else if follower.news.send(news).await.is_ok() {
+            follower.after = revision;
+            self.followers[index] = Some(follower);
+        }
+    }
+}
+
+fn key_of(message: &StoredMessage) -> Result<JobKey, NameError> {
+    JobKey::from_dotted(&message.subject[bucket_subject(JOBS_BUCKET, "").len()..])
+}
+
+/// Gives the follower back, unless it has gone.
+async fn catch_up(store: Store, (partition, count): (u16, u16), mut follower: Follower) -> Option<(u16, Follower)> {
+    let start = Start { after: follower.after, incarnation: None };
+    let (mut items, mut last) = (store.read(bucket_stream(JOBS_BUCKET), Vec::new(), start), 0);
+    loop {
+        let (revision, news) = match items.recv().await? {
+            Item::Opened(extent) => {
+                last = extent.last;
+                continue;
+            }
+            Item::Restarted => (0, News::MovedBack(last)),
+            Item::Message(message) => match key_of(&message) {
+                Ok(key) if key.partition(count) == partition => (message.sequence, News::Edit(key, message)),
+                _ => continue,
+            },
+            Item::CaughtUp(revision) => (revision.max(follower.after), News::Through(revision.max(follower.after))),
+        };
+        let has_caught_up = matches!(news, News::Through(_));
+        follower.news.send(news).await.ok()?;
+        follower.after = revision;
+        if has_caught_up {
+            drop(follower.news.reserve_many(EDITS_AHEAD / 2).await.ok()?);
+            return Some((partition, follower));
         }
     }
 }

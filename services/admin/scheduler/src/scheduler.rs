@@ -1,14 +1,17 @@
 //! The parts that scheduling is made of.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use jetjob_admin_clock::Clock;
 use jetjob_connect::NatsOptions;
 use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_protocol::SmolStr;
+use tokio::sync::watch;
 
 use crate::admin_id::AdminId;
 use crate::claims::{Claims, KnownClaim};
@@ -16,6 +19,7 @@ use crate::drains::Drains;
 use crate::heartbeats::{Heartbeats, Peer};
 use crate::owners::Owners;
 use crate::paused_apps::PausedApps;
+use crate::quotas::AppQuotas;
 use crate::relay::Relay;
 
 /// Short, so that work goes on soon after a new leader has been elected.
@@ -30,13 +34,18 @@ pub struct Scheduler {
     pub claims: Claims,
     pub paused_apps: PausedApps,
     pub drains: Drains,
+    pub quotas: AppQuotas,
     pub owners: Owners,
+    /// The admins that have lost their connection.
+    pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) clock: Clock,
     /// Claims and heartbeats have a connection of their own, so that no burst of work delays them.
     pub(crate) control: Store,
-    /// Appends, triggers, grants and results.
+    /// Appends, triggers and grants.
     pub(crate) data: Store,
+    /// Start requests and results, of which an app can send any number.
+    pub(crate) intake: Store,
     /// Snapshots and jobs. The index and the API use it too.
     pub(crate) bulk: Store,
     has_been_ready: AtomicBool,
@@ -51,10 +60,13 @@ impl Scheduler {
         nats: &NatsOptions,
     ) -> anyhow::Result<Self> {
         let connect = async |purpose: &str| bulk.another(nats, &admin.connection_name(purpose), PATIENCE).await;
-        let (control, data, relay) = (connect("control").await?, connect("data").await?, connect("relay").await?);
-        let relay = Relay::new(relay, clock.clone());
+        let (control, data, intake) = (connect("control").await?, connect("data").await?, connect("intake").await?);
+        let (relay, quotas) = (Relay::new(connect("relay").await?, clock.clone()), AppQuotas::new(&bulk));
         Ok(Self {
-            heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay),
+            heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay, quotas.rates.clone()),
+            gone: watch::Sender::default(),
+            quotas,
+            intake,
             claims: Claims::new(admin.id.clone(), cluster.info.partitions),
             paused_apps: PausedApps::new(bulk.clone()),
             drains: Drains::new(bulk.clone()),
@@ -70,7 +82,8 @@ impl Scheduler {
     }
 
     pub async fn close(&self) {
-        tokio::join!(self.control.close(), self.data.close(), self.bulk.close(), self.heartbeats.relay.store.close());
+        join_all([&self.control, &self.data, &self.intake, &self.bulk, &self.heartbeats.relay.store].map(Store::close))
+            .await;
     }
 
     pub(crate) fn engine_config(&self, partition: u16) -> Config {
@@ -90,7 +103,7 @@ impl Scheduler {
     }
 
     pub fn readiness(&self) -> Result<(), String> {
-        [&self.control, &self.data, &self.bulk]
+        [&self.control, &self.data, &self.intake, &self.bulk]
             .into_iter()
             .try_for_each(Store::health)
             .map_err(|why| why.to_string())?;

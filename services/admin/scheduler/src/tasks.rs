@@ -1,20 +1,21 @@
 //! Starts the scheduler's work.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::history::History;
 use crate::job_edits::JobEdits;
-use crate::lost_runs::LostRuns;
 use crate::scheduler::Scheduler;
-use crate::{consumers, housekeeping, partition, relay, upgrade};
+use crate::{consumers, housekeeping, partition, relay, roll_call, upgrade};
 
 impl Scheduler {
     /// `endless` gets the tasks that can be dropped at any time, and `careful` those that end by themselves after `stop`.
     pub fn spawn(
         self: &Arc<Self>,
-        lost_runs: LostRuns,
+        history: Arc<dyn History>,
         stop: &CancellationToken,
         endless: &mut JoinSet<()>,
         careful: &mut JoinSet<anyhow::Result<()>>,
@@ -28,11 +29,25 @@ impl Scheduler {
         endless.spawn(async move { d.paused_apps.follow(&d.control).await });
         endless.spawn(async move { e.drains.enforce(&e.heartbeats).await });
         endless.spawn(upgrade::stop_older_admins(self.clone()));
+        endless.spawn(roll_call::answer(self.clone()));
+        endless.spawn(roll_call::call(self.clone()));
+        endless.spawn(follow_quotas(self.clone()));
         endless.spawn(consumers::keep(self.clone()));
-        endless.spawn(housekeeping::run(self.clone()));
+        endless.spawn(housekeeping::run(self.clone(), history.clone()));
         endless.spawn(partition::even_out(self.clone()));
         for number in 0..self.cluster.info.partitions {
-            careful.spawn(partition::drive(self.clone(), number, feed.clone(), lost_runs.clone(), stop.clone()));
+            careful.spawn(partition::drive(self.clone(), number, feed.clone(), history.clone(), stop.clone()));
         }
+    }
+}
+
+async fn follow_quotas(scheduler: Arc<Scheduler>) {
+    loop {
+        // Without NATS, those that were last read hold.
+        let _ = scheduler.quotas.refresh().await;
+        let peers = scheduler.heartbeats.peers();
+        let others = peers.iter().filter(|(id, peer)| **id != scheduler.admin.id && peer.is_online(&peers));
+        scheduler.quotas.rates.hear_of_others(others.map(|(_, peer)| &peer.beat.paced));
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

@@ -85,6 +85,10 @@ impl Driver for Partition {
         self.scheduler.clock.is_skewed() == Some(true)
     }
 
+    fn is_gone(&self, admin: &str) -> bool {
+        self.scheduler.gone.borrow().contains(admin)
+    }
+
     async fn ready(&self) -> anyhow::Result<()> {
         let scheduler = &self.scheduler;
         scheduler
@@ -130,7 +134,11 @@ impl Driver for Partition {
     }
 
     async fn releases(&self) -> anyhow::Result<impl Stream<Item = Bytes>> {
-        Ok(self.scheduler.control.subscribe(subjects::released(self.number)).await?.map(|release| release.payload))
+        let releases = self.scheduler.control.subscribe(subjects::released(self.number)).await?;
+        let deaths = stream::unfold(self.scheduler.gone.subscribe(), |mut gone| async {
+            gone.changed().await.ok().map(|()| (Bytes::new(), gone))
+        });
+        Ok(stream::select(releases.map(|release| release.payload), deaths))
     }
 
     async fn write_journal(&self, expected: u64, bytes: Bytes) -> Result<u64, Failure> {

@@ -1,8 +1,9 @@
 //! Does what the engine asks for, once the journal has accepted the decisions behind it.
 
-use jetjob_engine::Effect;
+use bytes::Bytes;
 use jetjob_engine::command::{Command, Envelope};
 use jetjob_engine::journal::SnapshotRef;
+use jetjob_engine::{Effect, wait_for};
 use jetjob_jetstream::{RETRY_PAUSE, subjects, to_json};
 use tokio::time::sleep;
 use tracing::{debug, warn};
@@ -18,8 +19,14 @@ impl Leader<'_> {
                 Effect::Direct { app, instance, directive } => {
                     (subjects::executor(&app, &instance), to_json(&directive))
                 }
-                Effect::Reply { to, reply } => (to, to_json(&reply)),
-                Effect::Answer { to, answer } => (to, to_json(&answer)),
+                Effect::Reply { to, reply, at } => {
+                    self.replies.push((at, to, to_json(&reply)));
+                    continue;
+                }
+                Effect::Answer { to, answer, at } => {
+                    self.replies.push((at, to, to_json(&answer)));
+                    continue;
+                }
                 Effect::Event(event) => {
                     self.events.push(event);
                     continue;
@@ -41,9 +48,25 @@ impl Leader<'_> {
                     continue;
                 }
             };
-            if let Err(cause) = self.partition.scheduler.data.publish(subject, payload).await {
-                debug!("partition {}: a message was not sent: {cause}", self.partition.number);
-            }
+            self.send(subject, payload).await;
+        }
+    }
+
+    /// Sends those whose time has come, and returns how long the next must wait.
+    pub async fn send_replies(&mut self) -> Option<i64> {
+        if self.replies.is_empty() {
+            return None;
+        }
+        let now = self.partition.scheduler.clock.now().wall;
+        for (_, to, payload) in Vec::from_iter(self.replies.extract_if(.., |(at, ..)| wait_for(*at, now) == 0)) {
+            self.send(to, payload).await;
+        }
+        self.replies.iter().map(|(at, ..)| wait_for(*at, now)).min()
+    }
+
+    async fn send(&mut self, subject: String, payload: Bytes) {
+        if let Err(cause) = self.partition.scheduler.data.publish(subject, payload).await {
+            debug!("partition {}: a message was not sent: {cause}", self.partition.number);
         }
     }
 
@@ -71,10 +94,10 @@ impl Leader<'_> {
     }
 
     fn look_up(&mut self, numbers: Vec<u64>) {
-        let (lost_runs, partition) = (self.partition.lost_runs.clone(), self.partition.number);
+        let (history, partition) = (self.partition.history.clone(), self.partition.number);
         self.background.spawn(async move {
             loop {
-                if let Some(runs) = lost_runs(partition, numbers.clone()).await {
+                if let Some(runs) = history.lost_runs(partition, numbers.clone()).await {
                     return Done::LookedUp(runs);
                 }
                 sleep(10 * RETRY_PAUSE).await;

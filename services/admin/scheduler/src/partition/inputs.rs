@@ -7,6 +7,7 @@ use async_nats::Message;
 use jetjob_api::Upcoming;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::{Edit, Now};
+use jetjob_jetstream::subjects::app_of;
 use jetjob_jetstream::{Item, StoreError, StoredMessage, subjects, to_json};
 use jetjob_job::{Alias, StoredJob};
 use jetjob_protocol::JobKey;
@@ -19,14 +20,23 @@ use crate::owners::{Inspection, OwnerRequest};
 
 const MOST_CONFIRMATIONS: usize = 4096;
 
-/// The app in `jetjob.<kind>.<app>.<partition>`.
-fn app_of(subject: &str) -> &str {
-    subject.split('.').nth(2).unwrap_or_default()
-}
-
 impl Leader<'_> {
     pub fn take_start(&mut self, message: Message) {
         let (scheduler, app) = (&self.partition.scheduler, app_of(&message.subject));
+        let (changes, mono) = (self.owner.engine.changes(), scheduler.clock.now().mono);
+        // An executor repeats a request that gets no answer.
+        if self.useless_starts.is_spent(app, mono) {
+            return;
+        }
+        self.answer_start(app, &message);
+        if self.owner.engine.changes() == changes {
+            let heartbeats = &scheduler.heartbeats;
+            self.useless_starts.count(&heartbeats.floods, app, || heartbeats.roster().members(app).len(), mono);
+        }
+    }
+
+    fn answer_start(&mut self, app: &str, message: &Message) {
+        let scheduler = &self.partition.scheduler;
         let Some(mut request) = scheduler.data.parse::<StartRequest>(&message.subject, &message.payload) else {
             return;
         };
@@ -67,10 +77,20 @@ impl Leader<'_> {
                         Some(envelope) => engine.handle_command(envelope, position, now),
                         None => engine.handle_inbox_skipped(position),
                     }
-                } else if let Some(callback) = scheduler.data.parse(subject, &message.payload) {
-                    engine.handle_callback(app, &callback, position, now);
-                } else {
-                    engine.handle_unreadable_callback(app, &message.payload, position, now);
+                    return Ok(());
+                }
+                let (changes, heartbeats) = (engine.changes(), &scheduler.heartbeats);
+                match scheduler.data.parse(subject, &message.payload) {
+                    Some(callback) => engine.handle_callback(app, &callback, position, now),
+                    None => engine.handle_unreadable_callback(app, &message.payload, position, now),
+                }
+                if engine.changes() == changes {
+                    self.useless_results.count(
+                        &heartbeats.floods,
+                        app,
+                        || heartbeats.roster().members(app).len(),
+                        now.mono,
+                    );
                 }
             }
         }
@@ -161,7 +181,7 @@ impl Leader<'_> {
                     apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()))
                         && tagged.as_ref().is_none_or(|tagged| tagged.contains(job))
                 };
-                let wanted = engine.upcoming().filter(|(_, job)| is_wanted(job)).take(limit.min(LIST_ITEMS));
+                let wanted = engine.upcoming(is_wanted, limit.min(LIST_ITEMS)).into_iter();
                 to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job })))
             }
             (Some(OwnerRequest::HandOver { to }), Some(_)) => {

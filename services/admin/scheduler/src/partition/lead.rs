@@ -10,11 +10,13 @@ use jetjob_engine::Owner;
 use jetjob_engine::ownership::{self, End, Progress, insist};
 use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
 use jetjob_jetstream::{Start, bucket_stream};
+use jetjob_messages::Flood;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::sleep;
 
 use super::leader::{Leader, Partition};
 use super::starts::Starts;
+use crate::floods::Meter;
 use crate::paused_apps::last_app_revision;
 
 /// A timer runs on the monotonic clock, so it is set afresh now and then in case the wall clock has moved.
@@ -27,7 +29,7 @@ impl Partition {
         let (scheduler, number, mut claimed) = (&*self.scheduler, self.number, self.claimed.subscribe());
         let read = owner.engine.inbox_read();
         let filters = vec![subjects::callback("*", number), subjects::command(number)];
-        let mut inbox = scheduler.data.read(
+        let mut inbox = scheduler.intake.read(
             CALLBACKS_STREAM,
             filters,
             Start { after: read.sequence, incarnation: Some(read.incarnation) },
@@ -43,10 +45,11 @@ impl Partition {
         }
         let jobs_given = owner.engine.state().jobs_read;
         let mut edits = self.feed.follow(number, jobs_given).await;
-        let mut starts = Starts::new(insist(self, || scheduler.data.subscribe(subjects::start("*", number))).await);
+        let mut starts = Starts::new(insist(self, || scheduler.intake.subscribe(subjects::start("*", number))).await);
         let mut questions = insist(self, || scheduler.data.subscribe(subjects::owner(number))).await;
         let (mut roster, mut apps) = (scheduler.heartbeats.watch_roster(), scheduler.paused_apps.subscribe());
         owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now());
+        owner.engine.set_pace(scheduler.quotas.rates.clone());
         progress.rest(&owner);
 
         let mut leader = Leader {
@@ -59,7 +62,10 @@ impl Partition {
             meta_needed,
             inbox_incarnation: read.incarnation,
             confirmations: Vec::new(),
+            replies: Vec::new(),
             events: Vec::new(),
+            useless_starts: Meter::of(Flood::StartRequests),
+            useless_results: Meter::of(Flood::Results),
             background: JoinSet::new(),
             successor: None,
         };
@@ -70,9 +76,10 @@ impl Partition {
         let mut events_due = pin!(Fuse::terminated());
         let mut stopping = pin!(self.stop.cancelled().fuse());
         loop {
+            let reply_in = leader.send_replies().await;
             let now = scheduler.clock.now();
             let is_leaving = stopping.is_terminated() || leader.successor.is_some();
-            if is_leaving && leader.owner.is_settled() {
+            if is_leaving && leader.owner.is_settled() && reply_in.is_none() {
                 leader.send_events().await;
                 return leader.successor.map_or(End::Stopped, End::HandedOver);
             } else if !is_leaving {
@@ -87,7 +94,7 @@ impl Partition {
             let takes_edits = !is_leaving && engine.takes_edits_and_inbox(now);
             let has_jobs = leader.jobs_given >= leader.jobs_needed;
             let is_current = has_jobs && leader.meta_given.is_some();
-            let wait = engine.wake_in_ms(now).filter(|_| !is_leaving);
+            let wait = engine.wake_in_ms(now).filter(|_| !is_leaving).into_iter().chain(reply_in).min();
             tokio::select! {
                 outcome = &mut append => match outcome {
                     Ok(sequence) => {

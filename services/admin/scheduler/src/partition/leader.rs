@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use jetjob_api::Event;
 use jetjob_engine::Owner;
 use jetjob_engine::command::Command;
@@ -12,8 +13,9 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::floods::Meter;
+use crate::history::History;
 use crate::job_edits::JobEdits;
-use crate::lost_runs::LostRuns;
 use crate::scheduler::Scheduler;
 
 /// What lasts from one owner to the next.
@@ -21,7 +23,7 @@ pub(super) struct Partition {
     pub scheduler: Arc<Scheduler>,
     pub number: u16,
     pub feed: JobEdits,
-    pub lost_runs: LostRuns,
+    pub history: Arc<dyn History>,
     pub stop: CancellationToken,
     /// The subject of its journal.
     pub journal: String,
@@ -40,7 +42,11 @@ pub(super) struct Leader<'a> {
     pub meta_needed: u64,
     pub inbox_incarnation: u64,
     pub confirmations: Vec<Confirmation>,
+    /// Each with its time and subject.
+    pub replies: Vec<(Timestamp, String, Bytes)>,
     pub events: Vec<Event>,
+    pub useless_starts: Meter,
+    pub useless_results: Meter,
     pub background: JoinSet<Done>,
     pub snapshot: Option<SnapshotRef>,
     pub successor: Option<SmolStr>,

@@ -19,8 +19,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::leader::Partition;
+use crate::history::History;
 use crate::job_edits::JobEdits;
-use crate::lost_runs::LostRuns;
 use crate::owners::OwnerRequest;
 use crate::scheduler::Scheduler;
 
@@ -28,11 +28,11 @@ pub async fn drive(
     scheduler: Arc<Scheduler>,
     number: u16,
     feed: JobEdits,
-    lost_runs: LostRuns,
+    history: Arc<dyn History>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let (journal, claimed) = (subjects::journal(number), watch::Sender::default());
-    let partition = Partition { scheduler, number, feed, lost_runs, stop, journal, claimed };
+    let partition = Partition { scheduler, number, feed, history, stop, journal, claimed };
     ownership::run(&partition).await.with_context(|| format!("partition {number}"))
 }
 

@@ -1,0 +1,55 @@
+//! Finds at once that an admin has died, so that its partitions need not wait for their claims to stand still.
+//!
+//! NATS itself says when nobody listens on a subject. An admin that is only slow or frozen still listens, so load never
+//! makes one look gone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::HeaderMap;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use jetjob_jetstream::{StoreError, subjects};
+use tokio::time::sleep;
+
+use crate::scheduler::Scheduler;
+
+const CALL_EVERY: Duration = Duration::from_millis(100);
+/// An admin whose server has stopped is on another one sooner.
+const GONE_AFTER_CALLS: u32 = 3;
+
+pub async fn answer(scheduler: Arc<Scheduler>) {
+    let Ok(mut calls) = scheduler.control.subscribe(subjects::admin(&scheduler.admin.id)).await else { return };
+    while let Some(call) = calls.next().await {
+        if let Some(reply) = call.reply {
+            let _ = scheduler.control.publish(reply.to_string(), "").await;
+        }
+    }
+}
+
+pub async fn call(scheduler: Arc<Scheduler>) {
+    let store = &scheduler.control.with_patience(2 * CALL_EVERY);
+    // The calls missed by each admin that has answered on this connection. After a restart of NATS all are late.
+    let (mut missed, mut connection) = (BTreeMap::new(), 0);
+    loop {
+        let mut owners = BTreeSet::from_iter(scheduler.claims.all().into_iter().filter_map(|claim| claim.owner));
+        owners.remove(&scheduler.admin.id);
+        let calls = owners.iter().map(|id| store.request(subjects::admin(id), HeaderMap::new(), Bytes::new()));
+        let answers = join_all(calls).await;
+        let is_same = std::mem::replace(&mut connection, store.connection()) == connection;
+        missed.retain(|id, _| is_same && owners.contains(id));
+        for (id, answer) in owners.iter().zip(answers) {
+            match (answer, missed.get_mut(id)) {
+                (Err(StoreError::NoResponders), Some(count)) => *count += 1,
+                (Ok(_), _) | (Err(_), Some(_)) => drop(missed.insert(id.clone(), 0)),
+                (Err(_), None) => {}
+            }
+        }
+        let gone =
+            BTreeSet::from_iter(missed.iter().filter(|(_, count)| **count >= GONE_AFTER_CALLS).map(|it| it.0.clone()));
+        scheduler.gone.send_if_modified(|known| std::mem::replace(known, gone) != *known);
+        sleep(if owners.is_empty() { 5 * CALL_EVERY } else { CALL_EVERY }).await;
+    }
+}
