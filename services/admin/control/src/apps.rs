@@ -12,6 +12,7 @@ use jetjob_protocol::limits::ALERT_CHANNELS;
 use serde_json::json;
 
 use crate::failure::{Failure, Given, Result, did_you_mean};
+use crate::known_shares::Share;
 use crate::operations::{Changed, Operations};
 use crate::precondition::Precondition;
 use crate::warnings::{handler_sets, near_app};
@@ -85,7 +86,13 @@ impl Operations {
         let mut apps = self.index.jobs(jobs::counts).await?;
         // The list outlasts an outage of NATS, without the apps that have only settings.
         let settings = self.channels.settings.all().await.unwrap_or_default();
-        for app in roster.apps.keys().map(ToString::to_string).chain(settings.keys().cloned()) {
+        for app in roster
+            .apps
+            .keys()
+            .map(ToString::to_string)
+            .chain(settings.keys().cloned())
+            .chain(self.scheduler.quotas.all().into_keys())
+        {
             apps.entry(app).or_default();
         }
         apps.retain(|app, _| self.caller.sees(app));
@@ -100,6 +107,9 @@ impl Operations {
             _ => handler_sets(Lang::En, &online)
                 .map(|sets| format!("its online executors have differing handlers: {sets}")),
         };
-        App { name: app.into(), paused, jobs, executors_online: online.len() as u32, warnings: Vec::from_iter(warning) }
+        let Share { usage, excesses } = self.shares.of(app);
+        let warnings = warning.into_iter().chain(excesses.iter().map(|excess| excess.cause(self.lang, app))).collect();
+        let quotas = self.scheduler.quotas.of(app);
+        App { name: app.into(), paused, jobs, executors_online: online.len() as u32, usage, quotas, warnings }
     }
 }

@@ -17,6 +17,7 @@ use jetjob_protocol::JobKey;
 use crate::audit::trail::AuditTrail;
 use crate::caller::Caller;
 use crate::failure::{Failure, Result};
+use crate::known_shares::Shares;
 use crate::people::identities::People;
 
 /// The parts of the admin that operations use.
@@ -29,6 +30,7 @@ pub struct Control {
     pub channels: Channels,
     pub people: People,
     pub trail: AuditTrail,
+    pub shares: Shares,
 }
 
 /// What one caller can do. Each public operation checks their rights, and puts its change on record.

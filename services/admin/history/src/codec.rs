@@ -110,9 +110,8 @@ pub fn decode(bytes: &[u8], shared: impl FnMut(i64) -> Result<Placement>) -> Res
 }
 
 /// All that retention needs, which is read without the placements.
-pub fn job_and_end(bytes: &[u8]) -> Result<(JobKey, Option<Timestamp>)> {
-    let record = decode(bytes, |_| Ok(Placement::default()))?;
-    Ok((record.head().job.clone(), record.head().ended_at))
+pub fn decode_outline(bytes: &[u8]) -> Result<Record> {
+    decode(bytes, |_| Ok(Placement::default()))
 }
 
 impl<'a> RunRow<'a> {

@@ -12,17 +12,18 @@ use jetjob_schedule::parse_zone;
 use rusqlite::Connection;
 use uuid::Uuid;
 
+use crate::app_history::HistoryCut;
+use crate::filter::{Filter, ShortId};
 use crate::fold::Runs;
 use crate::metrics::RunMetrics;
 use crate::names::Names;
-use crate::progress::{Freshness, Place};
+use crate::progress::Place;
 use crate::record::Record;
-use crate::search::{self, Filter, ShortId};
 use crate::summary::Summariser;
-use crate::{file, gaps, retention, signals};
+use crate::{file, gaps, retention, search, signals};
 
-/// An index that is behind anyway answers without writing more open runs than this.
-const MOST_WRITTEN_WHEN_BEHIND: usize = 5000;
+/// The largest app gives way a segment at a time, so one is at most this part of the index.
+const SEGMENTS_IN_LIMIT: u64 = 64;
 
 pub struct Database {
     pub sql: Connection,
@@ -33,6 +34,8 @@ pub struct Database {
     /// The places, and the count of changed rows, as of the last commit.
     committed: (Place, Place, u64),
     reviewed: i64,
+    /// Of the tables.
+    pub limit_bytes: u64,
     /// Of retention, as of its last step.
     pub(crate) horizon: Timestamp,
 }
@@ -46,7 +49,17 @@ impl Database {
             let jobs_place = file::read_meta(&sql, "jobs")?;
             let committed = (runs.place, jobs_place, sql.total_changes());
             let (names, summariser) = (names.clone(), Summariser::new(zone));
-            anyhow::Ok(Self { sql, runs, names, jobs_place, summariser, committed, reviewed: 0, horizon: Timestamp(0) })
+            anyhow::Ok(Self {
+                sql,
+                runs,
+                names,
+                jobs_place,
+                summariser,
+                committed,
+                reviewed: -1,
+                limit_bytes: u64::MAX,
+                horizon: Timestamp(0),
+            })
         };
         match load(file::open(path, cluster.id)?) {
             Err(cause) if file::is_damage(&cause) => {
@@ -67,23 +80,32 @@ impl Database {
         Ok(())
     }
 
+    pub fn limit_to(&mut self, bytes: u64) {
+        (self.limit_bytes, self.runs.table.segment_bytes) = (bytes, bytes / SEGMENTS_IN_LIMIT);
+    }
+
     /// One step of retention. Returns whether another should follow at once.
-    pub fn expire(&mut self, horizon: Timestamp) -> anyhow::Result<bool> {
+    pub fn expire(&mut self, horizon: Timestamp, now: Timestamp) -> anyhow::Result<bool> {
         self.horizon = horizon;
         for table in ["late_logs", "misplaced_logs", "reruns"] {
             self.sql.prepare_cached(&format!("DELETE FROM {table} WHERE at < ?"))?.execute([horizon.0])?;
         }
         self.reviewed = retention::review(&self.sql, &self.runs.table, &self.names, horizon, self.reviewed)?;
-        let has_more_runs = retention::sweep(&self.sql, &mut self.runs.table, horizon)?;
+        let has_more_runs = retention::sweep(&self.sql, &mut self.runs.table, horizon, now)?
+            || retention::make_room(&self.sql, &mut self.runs.table, self.limit_bytes / 10 * 9, now)?;
         Ok(has_more_runs | signals::expire(&self.sql, horizon)? | gaps::expire(&self.sql, horizon)?)
     }
 
-    fn refresh(&mut self, freshness: Freshness) -> anyhow::Result<()> {
-        if freshness == Freshness::Behind && self.runs.unwritten() > MOST_WRITTEN_WHEN_BEHIND {
-            self.runs.table.store_hints(&self.sql)
-        } else {
-            self.runs.flush(&self.sql)
-        }
+    /// When the history of the job with this identity has last given way.
+    pub fn cut_of(&self, id: &JobKey) -> Option<HistoryCut> {
+        self.runs.table.apps.get(id.app())?.cut
+    }
+
+    /// Lets a search find all that has been folded.
+    pub(crate) fn prepare(&mut self, filter: &Filter) -> anyhow::Result<()> {
+        self.runs.open.list(Timestamp::MAX);
+        let has_words = filter.words.iter().next().is_some() || filter.executor.is_some() || filter.by.is_some();
+        self.runs.table.store(&self.sql, has_words)
     }
 
     /// Under its job's present name.
@@ -92,38 +114,48 @@ impl Database {
         record
     }
 
-    pub fn run(&mut self, id: Uuid, freshness: Freshness) -> anyhow::Result<Option<Record>> {
-        self.refresh(freshness)?;
-        self.ended_run(id)
+    pub fn run(&mut self, id: Uuid) -> anyhow::Result<Option<Record>> {
+        self.prepare(&Filter::default())?;
+        let record = match self.runs.open.by_id(id) {
+            Some((key, open)) => Some(search::ended_as(&self.sql, key, open)?.unwrap_or_else(|| open.clone())),
+            None => search::by_id(&self.sql, &self.runs.table, id, None)?,
+        };
+        Ok(record.map(|record| self.named(record)))
     }
 
-    /// The newest few whose ID begins like this.
-    pub fn runs_like(&mut self, id: &ShortId, freshness: Freshness) -> anyhow::Result<Vec<Record>> {
-        self.refresh(freshness)?;
-        Ok(search::by_short_id(&self.sql, &self.runs.table, id)?.into_iter().map(|record| self.named(record)).collect())
+    /// A few whose ID begins like this.
+    pub fn runs_like(&mut self, short: &ShortId) -> anyhow::Result<Vec<Record>> {
+        self.prepare(&Filter::default())?;
+        let mut records = search::by_short_id(&self.sql, &self.runs.table, short)?;
+        for id in self.runs.open.ids().filter(|id| short.fits(*id)).take(search::MOST_ALIKE) {
+            let is_new = records.iter().all(|record| record.head().id != id);
+            records.extend(self.runs.open.by_id(id).filter(|_| is_new).map(|(_, record)| record.clone()));
+        }
+        Ok(records.into_iter().map(|record| self.named(record)).collect())
     }
 
-    pub fn runs(&mut self, filter: &Filter, freshness: Freshness) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
-        self.refresh(freshness)?;
-        self.page(filter)
+    /// The records, and the `before` of the next page if there is one.
+    pub fn runs(&mut self, filter: &Filter) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+        self.page(filter, true)
     }
 
-    fn page(&self, filter: &Filter) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
-        let (records, before) = search::page(&self.sql, &self.runs.table, &self.names, filter)?;
+    /// The job's newest runs that have ended.
+    pub fn ended_runs(&mut self, job: &JobKey, status: Option<Status>, limit: usize) -> anyhow::Result<Vec<Record>> {
+        Ok(self.page(&Filter { status, ..Filter::of(job, limit) }, false)?.0)
+    }
+
+    fn page(&mut self, filter: &Filter, with_open: bool) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+        self.prepare(filter)?;
+        let open = with_open.then_some(&self.runs.open);
+        let (records, before) = search::page((&self.sql, &self.runs.table, &self.names), open, filter)?;
         Ok((records.into_iter().map(|record| self.named(record)).collect(), before))
     }
 
-    /// A run that has ended, found without writing those that are open.
-    pub fn ended_run(&mut self, id: Uuid) -> anyhow::Result<Option<Record>> {
-        self.runs.table.store_hints(&self.sql)?;
-        Ok(search::by_id(&self.sql, &self.runs.table, id, None)?.map(|record| self.named(record)))
-    }
-
-    /// Those of the job's newest runs that have ended, found without writing those that are open.
-    pub fn ended_runs(&mut self, job: &JobKey, status: Option<Status>, limit: usize) -> anyhow::Result<Vec<Record>> {
-        self.runs.table.store_hints(&self.sql)?;
-        let (mut records, _) = self.page(&Filter { status, ..Filter::of(job, limit) })?;
-        records.retain(|record| record.head().ended_at.is_some());
-        Ok(records)
+    /// Gives `take` each open run that the filter admits, however many, newest first and under its identity.
+    pub fn each_open(&mut self, filter: &Filter, mut take: impl FnMut(&Record)) -> anyhow::Result<()> {
+        self.prepare(filter)?;
+        let sought = filter.sought(&self.sql)?;
+        search::open_runs(&self.runs.open, filter, &self.names, &sought).for_each(|(_, record)| take(record));
+        Ok(())
     }
 }

@@ -6,9 +6,8 @@ use jetjob_engine::state::Run;
 use jetjob_protocol::{JobKey, Timestamp};
 
 use crate::database::Database;
-use crate::progress::Freshness;
+use crate::filter::Filter;
 use crate::record::Record;
-use crate::search::Filter;
 use crate::table;
 
 /// A job's latest runs, among which a child's run for a due time is looked for.
@@ -20,7 +19,7 @@ impl Database {
     pub fn evidence(&self, id: &JobKey, range: Option<(Timestamp, Timestamp)>) -> anyhow::Result<Evidence> {
         let log = self.runs.gaps(id);
         match range {
-            Some(range) => log.evidence(&self.sql, id, range),
+            Some(range) => log.evidence(&self.sql, id, range, self.cut_of(id).map(|cut| cut.through)),
             None => Ok(Evidence { last_command: log.last_command, ..Evidence::default() }),
         }
     }
@@ -31,7 +30,7 @@ impl Database {
             self.sql.prepare_cached("SELECT 1 FROM links WHERE child = ?")?.exists([self.names.id_of(job).as_str()])?;
         let mut filter = Filter::of(job, PAGE);
         for _ in (0..MOST_SEARCHED).step_by(PAGE).filter(|_| is_child) {
-            let (records, next) = self.runs(&filter, Freshness::Current)?;
+            let (records, next) = self.runs(&filter)?;
             match records.iter().map(Record::view).find(|run| run.scheduled_at == Some(due)) {
                 None if next.is_some() => filter.before = next,
                 found => return Ok(found.filter(|run| run.parent.is_some())),

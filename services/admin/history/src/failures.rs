@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use uuid::Uuid;
 
 use crate::definitions;
+use crate::newest::KEPT_PER_JOB;
 use crate::record::Record;
 
 /// It matches the partial indexes.
@@ -90,7 +91,10 @@ fn open(sql: &Connection, key: i64, record: &Record) -> anyhow::Result<()> {
     let earlier = earlier.filter(|_| record.skipped().is_none());
     let (first, series) = (work.first(), series(sql, record)?);
     let row = params![key, job, first.as_bytes(), chain, since.0, through.0, ticks, series, earlier];
-    Ok(sql.prepare_cached("REPLACE INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)")?.execute(row).map(drop)?)
+    Ok(sql
+        .prepare_cached("REPLACE INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)")?
+        .execute(row)
+        .map(drop)?)
 }
 
 /// Closes the failures whose work this success has done.
@@ -157,9 +161,19 @@ pub fn dismiss(sql: &Connection, runs: &[Uuid], by: &str, note: &str, at: Timest
     })
 }
 
-fn set(sql: &Connection, key: i64, resolution: Option<&Resolution>) -> anyhow::Result<()> {
+pub fn set(sql: &Connection, key: i64, resolution: Option<&Resolution>) -> anyhow::Result<()> {
     let json = resolution.map(serde_json::to_string).transpose()?;
-    Ok(sql.prepare_cached("UPDATE failures SET resolution = ? WHERE key = ?")?.execute((json, key)).map(drop)?)
+    let at = resolution
+        .map(|(Resolution::Mended { at, .. } | Resolution::MadeUp { at, .. } | Resolution::Dismissed { at, .. })| at.0);
+    let mut update = sql.prepare_cached("UPDATE failures SET resolution = ?, resolved_at = ? WHERE key = ?")?;
+    Ok(update.execute((json, at, key)).map(drop)?)
+}
+
+/// The keys of the job's last few failures, open or not.
+pub fn latest(sql: &Connection, id: &JobKey) -> anyhow::Result<Vec<i64>> {
+    let mut select =
+        sql.prepare_cached("SELECT key FROM failures INDEXED BY failures_by_time WHERE job = ? ORDER BY through DESC")?;
+    Ok(select.query_map([id.as_str()], |row| row.get(0))?.take(KEPT_PER_JOB).collect::<Result<_, _>>()?)
 }
 
 fn has_open(sql: &Connection, id: &JobKey) -> anyhow::Result<bool> {

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 /// Of the tables, and of the encoding of what is in them.
-const SCHEMA_VERSION: i64 = 6;
+const SCHEMA_VERSION: i64 = 7;
 const SETTINGS: &str = "
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
@@ -69,11 +69,6 @@ pub fn is_damage(cause: &anyhow::Error) -> bool {
 
 /// Replaces the file that was last set aside, so that they do not pile up.
 pub fn set_aside(path: &Path, cause: &anyhow::Error) -> anyhow::Result<()> {
-    let with_suffix = |path: &Path, suffix: &str| {
-        let mut name = path.as_os_str().to_owned();
-        name.push(suffix);
-        PathBuf::from(name)
-    };
     let aside = with_suffix(path, ".old");
     tracing::warn!("building the run index anew, and setting the old one aside as {}: {cause:#}", aside.display());
     let _ = std::fs::remove_file(with_suffix(&aside, "-wal"));
@@ -86,6 +81,24 @@ pub fn set_aside(path: &Path, cause: &anyhow::Error) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// What the tables take. The file grows only once it has no free page.
+pub fn used_bytes(sql: &Connection) -> anyhow::Result<u64> {
+    let number = |pragma| sql.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
+    Ok(((number("page_count")? - number("freelist_count")?) * number("page_size")?) as u64)
+}
+
+pub fn remove(path: &Path) {
+    for suffix in ["-wal", ""] {
+        let _ = std::fs::remove_file(with_suffix(path, suffix));
+    }
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    PathBuf::from(name)
 }
 
 pub fn read_meta<T: DeserializeOwned + Default>(sql: &Connection, name: &str) -> anyhow::Result<T> {

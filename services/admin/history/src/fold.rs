@@ -3,24 +3,27 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use jetjob_api::Resolution;
 use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::state::Run;
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::failures::{self, Failures};
 use crate::file::{read_meta, write_meta};
 use crate::metrics::RunMetrics;
 use crate::names::Names;
+use crate::open_runs::OpenRuns;
 use crate::progress::Place;
-use crate::record::{Record, status_in};
+use crate::record::Record;
 use crate::signals::Signals;
 use crate::table::{self, Table, Writer};
 use crate::{definitions, gaps, reruns};
+
+const LIST_AFTER_MS: i64 = 2000;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Partition {
@@ -30,19 +33,6 @@ struct Partition {
     gaps: gaps::Log,
     /// A snapshot that is ahead of `position`, and the runs taken from it, which earlier facts leave alone.
     seed: Option<(Position, BTreeSet<u64>)>,
-    /// Runs that have not ended. A quick one is written only once, when it ends.
-    #[serde(skip)]
-    open: FxHashMap<u64, Open>,
-    /// How many of them have changed since they were written.
-    #[serde(skip)]
-    unwritten: usize,
-}
-
-struct Open {
-    record: Record,
-    /// Of its row, once it has one.
-    key: Option<i64>,
-    is_written: bool,
 }
 
 /// How an entry stands to those folded so far.
@@ -58,6 +48,9 @@ pub enum Fit {
 
 pub struct Runs {
     pub place: Place,
+    /// Of the latest entry.
+    pub time: Timestamp,
+    pub open: OpenRuns,
     pub table: Table,
     pub signals: Signals,
     pub failures: Failures,
@@ -66,77 +59,36 @@ pub struct Runs {
 
 impl Runs {
     pub fn load(sql: &Connection, count: u16, metrics: Arc<RunMetrics>, names: Names) -> anyhow::Result<Self> {
-        let (place, mut partitions): (Place, Vec<Partition>) = read_meta(sql, "journal")?;
+        let (place, time, mut partitions): (Place, Timestamp, Vec<Partition>) = read_meta(sql, "journal")?;
         partitions.resize_with(count.into(), Partition::default);
-        let mut select =
-            sql.prepare("SELECT key, lane, body FROM runs INDEXED BY runs_by_number WHERE number NOT NULL")?;
-        for row in select.query_map([], |row| row.try_into())? {
-            let (key, lane, body): (i64, i64, Vec<u8>) = row?;
-            if !status_in(lane).has_ended() {
-                let record = table::decode(sql, &body)?;
-                let (partition, number) = (record.head().job.partition(count), record.head().number);
-                partitions[usize::from(partition)]
-                    .open
-                    .insert(number, Open { record, key: Some(key), is_written: true });
-            }
-        }
-        let (table, signals) = (Table::load(sql, count)?, Signals::load(sql, metrics, names)?);
-        Ok(Self { place, table, signals, failures: Failures::load(sql)?, partitions })
+        let (open, table) = (OpenRuns::load(sql, count)?, Table::load(sql, count)?);
+        let (signals, failures) = (Signals::load(sql, metrics, names)?, Failures::load(sql)?);
+        Ok(Self { place, time, open, table, signals, failures, partitions })
     }
 
     pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
         sql.execute_batch(
-            "DELETE FROM runs; DELETE FROM segments; DELETE FROM hint_groups; DELETE FROM placements;
+            "DELETE FROM runs; DELETE FROM open_runs; DELETE FROM app_histories; DELETE FROM hint_groups;
+             DELETE FROM texts; DELETE FROM placements;
              DELETE FROM incidents; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
              DELETE FROM gaps; DELETE FROM long_runs; DELETE FROM failures; DELETE FROM mended_ticks; DELETE FROM reruns;
-             DELETE FROM meta WHERE name IN ('journal', 'marks');",
+             DELETE FROM meta WHERE name IN ('journal', 'archive');",
         )?;
+        let segment_bytes = self.table.segment_bytes;
         *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics(), self.signals.names.clone())?;
+        self.table.segment_bytes = segment_bytes;
         Ok(())
-    }
-
-    pub fn open(&self) -> impl Iterator<Item = &Run> {
-        self.partitions.iter().flat_map(|partition| partition.open.values()).filter_map(|open| match &open.record {
-            Record::Run(run) => Some(run),
-            _ => None,
-        })
     }
 
     pub fn gaps(&self, job: &JobKey) -> &gaps::Log {
         &self.partitions[usize::from(job.partition(self.partitions.len() as u16))].gaps
     }
 
-    /// Open runs that [`flush`](Self::flush) would write.
-    pub fn unwritten(&self) -> usize {
-        self.partitions.iter().map(|partition| partition.unwritten).sum()
-    }
-
-    /// Brings the rows of open runs, and the hints, up to date.
-    pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
-        while self.flush_a_partition(sql)? {}
-        self.table.store_hints(sql)
-    }
-
-    /// Returns whether any had open runs to write.
-    pub fn flush_a_partition(&mut self, sql: &Connection) -> anyhow::Result<bool> {
-        for (partition, index) in self.partitions.iter_mut().zip(0..) {
-            partition.open.shrink_to(partition.open.len().max(1024) * 2);
-            if std::mem::take(&mut partition.unwritten) > 0 {
-                let mut writer = self.table.writer(sql)?;
-                let mut changed = Vec::from_iter(partition.open.iter_mut().filter(|(_, open)| !open.is_written));
-                changed.sort_unstable_by_key(|(number, _)| **number);
-                changed.into_iter().try_for_each(|(_, open)| open.write(index, &mut writer))?;
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
     pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {
-        self.flush(sql)?;
+        self.open.save(sql)?;
         self.table.save(sql)?;
-        self.signals.flush(sql)?;
-        write_meta(sql, "journal", &(self.place, &self.partitions))
+        self.signals.flush(sql, self.time)?;
+        write_meta(sql, "journal", &(self.place, self.time, &self.partitions))
     }
 
     pub fn fit(&self, partition: u16, entry: &Entry) -> Fit {
@@ -153,6 +105,12 @@ impl Runs {
         }
     }
 
+    /// Whether it has what a snapshot at this position would tell.
+    pub fn has_reached(&self, partition: u16, position: Position) -> bool {
+        let known = &self.partitions[usize::from(partition)];
+        known.position.max(known.seed.as_ref().map(|(position, _)| *position)) >= Some(position)
+    }
+
     pub fn fold(&mut self, sql: &Connection, index: u16, sequence: u64, entry: &Entry) -> anyhow::Result<()> {
         self.signals.entry(sql, index, sequence, entry)?;
         let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
@@ -163,24 +121,21 @@ impl Runs {
         for (fact, at) in entry.timed_facts() {
             partition.gaps.fold(sql, index, fact, at)?;
             let (signals, failures) = (&mut self.signals, &mut self.failures);
-            partition.apply(fact, &mut Folding { index, at, writer, signals, failures })?;
+            partition.apply(fact, (index, at), &mut self.open, &mut Folding { writer, signals, failures })?;
             self.signals.next_fact();
         }
         (partition.position, partition.generation) = (Some(entry.position()), entry.generation);
+        self.time = entry.at;
+        // The others have most likely ended by the time that anyone asks.
+        self.open.list(entry.at - LIST_AFTER_MS);
         Ok(())
     }
 
     /// Takes what a snapshot knows of the entries that were trimmed unread.
     pub fn seed(&mut self, sql: &Connection, index: u16, position: Position, state: State) -> anyhow::Result<()> {
         let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
-        if Some(position) <= partition.position {
-            return Ok(());
-        }
         // Those that the snapshot lacks have ended, and how is no longer on record.
-        for key in partition.open.drain().filter_map(|(_, open)| open.key) {
-            table::delete(sql, key)?;
-        }
-        partition.unwritten = 0;
+        self.open.clear(sql, index)?;
         partition.gaps.last_command = state.commanded.back().copied();
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
@@ -192,38 +147,53 @@ impl Runs {
         records.extend(state.runs.into_values().map(Record::Run));
         records.sort_unstable_by_key(|record| record.head().number);
         let (signals, failures) = (&mut self.signals, &mut self.failures);
-        let mut folding = Folding { index, at: state.time, writer, signals, failures };
+        let mut folding = Folding { writer, signals, failures };
         for record in records {
-            let key = folding.put(&record)?;
             if let Record::Run(run) = &record {
                 reruns::add(sql, run)?;
             }
-            if record.head().ended_at.is_none() {
-                partition.open.insert(record.head().number, Open { record, key, is_written: true });
+            match record {
+                Record::Run(run) if run.end.is_none() => self.open.add(index, run),
+                ended => folding.put(&ended)?,
             }
+        }
+        Ok(())
+    }
+
+    /// Takes a run from the archive, with what had closed it if it failed.
+    pub fn restore(
+        &mut self,
+        sql: &Connection,
+        record: &Record,
+        resolution: Option<&Resolution>,
+    ) -> anyhow::Result<()> {
+        let (signals, failures) = (&mut self.signals, &mut self.failures);
+        Folding { writer: &mut self.table.writer(sql)?, signals, failures }.put(record)?;
+        if let Record::Run(run) = record {
+            reruns::add(sql, run)?;
+        }
+        if resolution.is_some()
+            && let Some((key, _)) = failures::find(sql, record.work().first())?
+        {
+            failures::set(sql, key, resolution)?;
         }
         Ok(())
     }
 }
 
-/// Where a fact is from, and where its outcome goes.
+/// Where a run goes once it has ended.
 struct Folding<'a, 'b> {
-    index: u16,
-    at: Timestamp,
     writer: &'a mut Writer<'b>,
     signals: &'a mut Signals,
     failures: &'a mut Failures,
 }
 
 impl Folding<'_, '_> {
-    fn put(&mut self, record: &Record) -> anyhow::Result<Option<i64>> {
-        let Some((key, replaced)) = self.writer.put(self.index, record)? else { return Ok(None) };
-        self.written(key, replaced.as_ref(), record).map(|()| Some(key))
-    }
-
-    fn rewrite(&mut self, key: i64, replaced: Option<&Record>, record: &Record) -> anyhow::Result<()> {
-        self.writer.rewrite(key, self.index, record)?;
-        self.written(key, replaced, record)
+    fn put(&mut self, record: &Record) -> anyhow::Result<()> {
+        match self.writer.put(record)? {
+            Some((key, replaced)) if replaced.as_ref() != Some(record) => self.written(key, replaced.as_ref(), record),
+            _ => Ok(()),
+        }
     }
 
     /// Figures and failures follow the rows, so that they agree with every list.
@@ -234,15 +204,17 @@ impl Folding<'_, '_> {
     }
 }
 
+/// The partition and the time of a fact.
+type Origin = (u16, Timestamp);
+
 impl Partition {
-    fn apply(&mut self, fact: &Fact, folding: &mut Folding) -> anyhow::Result<()> {
-        let (index, at, sql) = (folding.index, folding.at, folding.writer.sql);
+    fn apply(&self, fact: &Fact, origin: Origin, open: &mut OpenRuns, folding: &mut Folding) -> anyhow::Result<()> {
+        let ((index, at), sql) = (origin, folding.writer.sql);
         match fact {
             Fact::Created(created) if !self.is_seeded(created.run) => {
                 let run = Run::new(created, at);
                 reruns::add(sql, &run)?;
-                self.open.insert(created.run, Open { record: Record::Run(run), key: None, is_written: false });
-                self.unwritten += 1;
+                open.add(index, run);
             }
             Fact::Skipped(skip) => {
                 folding.put(&Record::Skip(skip.clone()))?;
@@ -258,7 +230,7 @@ impl Partition {
         let mut outcome = Ok(());
         fact.change_runs(at, |number, change| {
             if outcome.is_ok() && !self.is_seeded(number) {
-                outcome = self.change(number, change, folding);
+                outcome = change_run(number, change, origin, open, folding);
             }
         });
         outcome
@@ -267,48 +239,38 @@ impl Partition {
     fn is_seeded(&self, number: u64) -> bool {
         self.seed.as_ref().is_some_and(|(_, numbers)| numbers.contains(&number))
     }
-
-    fn change(&mut self, number: u64, change: &dyn Fn(&mut Run), folding: &mut Folding) -> anyhow::Result<()> {
-        let (index, sql) = (folding.index, folding.writer.sql);
-        let Some(Open { record: Record::Run(run), is_written, .. }) = self.open.get_mut(&number) else {
-            if let Some(key) = table::find_unsettled(sql, index, number)?
-                && let Record::Run(before) = table::read_row(sql, key)?
-            {
-                let mut run = before.clone();
-                change(&mut run);
-                gaps::note_end(sql, index, &run, false)?;
-                folding.rewrite(key, Some(&Record::Run(before)), &Record::Run(run))?;
-            }
-            return Ok(());
-        };
-        let had_started = run.attempts().next().is_some();
-        change(run);
-        if !had_started && run.attempts().next().is_some() {
-            folding.signals.started(sql, run, folding.at)?;
-        }
-        folding.signals.ended(sql, run)?;
-        if run.end.is_none() {
-            self.unwritten += usize::from(std::mem::take(is_written));
-            return Ok(());
-        }
-        gaps::note_end(sql, index, run, true)?;
-        let Some(Open { record, key, is_written }) = self.open.remove(&number) else { return Ok(()) };
-        self.unwritten -= usize::from(!is_written);
-        match key {
-            Some(key) => folding.rewrite(key, None, &record),
-            None => folding.put(&record).map(drop),
-        }
-    }
 }
 
-impl Open {
-    fn write(&mut self, partition: u16, writer: &mut Writer) -> anyhow::Result<()> {
-        self.is_written = true;
-        self.key = match self.key {
-            Some(key) => return writer.rewrite(key, partition, &self.record),
-            // A snapshot may have told how it ends. That record stays, and is counted already.
-            None => writer.put(partition, &self.record)?.map(|(key, _)| key),
-        };
-        Ok(())
+fn change_run(
+    number: u64,
+    change: &dyn Fn(&mut Run),
+    (index, at): Origin,
+    open: &mut OpenRuns,
+    folding: &mut Folding,
+) -> anyhow::Result<()> {
+    let sql = folding.writer.sql;
+    let Some(run) = open.change((index, number)) else {
+        if let Some(key) = table::find_unsettled(sql, index, number)?
+            && let Record::Run(before) = table::read_row(sql, key)?
+        {
+            let mut run = before.clone();
+            change(&mut run);
+            gaps::note_end(sql, index, &run, false)?;
+            let record = Record::Run(run);
+            folding.writer.rewrite(key, &record)?;
+            folding.written(key, Some(&Record::Run(before)), &record)?;
+        }
+        return Ok(());
+    };
+    let had_started = run.attempts().next().is_some();
+    change(run);
+    if !had_started && run.attempts().next().is_some() {
+        folding.signals.started(sql, run, at)?;
     }
+    if run.end.is_none() {
+        return Ok(());
+    }
+    folding.signals.ended(sql, run)?;
+    gaps::note_end(sql, index, run, true)?;
+    open.remove(sql, (index, number))?.map_or(Ok(()), |record| folding.put(&record))
 }

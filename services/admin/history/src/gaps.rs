@@ -72,8 +72,9 @@ impl Log {
         sql: &Connection,
         job: &JobKey,
         (after, through): (Timestamp, Timestamp),
+        cut_through: Option<Timestamp>,
     ) -> anyhow::Result<Evidence> {
-        let true_after = self.true_after.max(read_meta(sql, "gaps")?);
+        let true_after = self.true_after.max(read_meta(sql, "gaps")?).max(cut_through.unwrap_or_default());
         let mut select = sql.prepare_cached(
             "SELECT max(after, ?2), min(through, ?3), kind FROM gaps
              WHERE job = ?1 AND max(after, ?2) < min(through, ?3) ORDER BY kind = ?4, id",

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jetjob_admin_clock::Clock;
-use jetjob_jetstream::{Cluster, Store, StoreError};
+use jetjob_jetstream::subjects::META_BUCKET;
+use jetjob_jetstream::{Cluster, Collection, Store, StoreError};
 use jetjob_protocol::SmolStr;
 use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -15,12 +16,14 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::database::Database;
+use crate::filter::Filter;
+use crate::log_use::LogUse;
 use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::progress::{Freshness, Place, Progress, Source};
 use crate::record::Record;
-use crate::search::Filter;
-use crate::worker::{self, Query, Sources};
+use crate::sources::Sources;
+use crate::worker::{self, Query};
 
 const FILE: &str = "index.sqlite";
 const CATCH_UP_WITHIN: Duration = Duration::from_secs(2);
@@ -31,6 +34,8 @@ const WAITING_QUERIES: usize = 256;
 pub enum IndexError {
     #[error("this admin is still building its index from NATS; try again shortly")]
     Building,
+    #[error("this admin is still loading older runs; try again shortly, or ask another admin")]
+    Loading,
     #[error("this admin's index is too busy to answer; try again shortly")]
     Busy,
     #[error("this admin's index has failed: {0}")]
@@ -40,6 +45,10 @@ pub enum IndexError {
 #[derive(Clone)]
 pub struct Index {
     pub(crate) store: Store,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) clock: Clock,
+    /// By app.
+    pub log_use: Arc<Collection<LogUse>>,
     metrics: Arc<RunMetrics>,
     names: Names,
     queries: mpsc::Sender<Query>,
@@ -52,14 +61,17 @@ impl Index {
     pub fn start(
         (store, cluster, clock): (Store, Arc<Cluster>, Clock),
         admin: SmolStr,
-        data_dir: &Path,
+        (data_dir, limit_bytes): (&Path, u64),
         stop: CancellationToken,
     ) -> anyhow::Result<(Self, oneshot::Receiver<StoreError>)> {
         let ((queries, asked), (halt, halted)) = (mpsc::channel(WAITING_QUERIES), oneshot::channel());
         let (metrics, names) = (Arc::new(RunMetrics::new(admin)), Names::default());
-        let sources = Sources { store: store.clone(), cluster, clock, metrics: metrics.clone(), names: names.clone() };
-        let progress = worker::spawn(sources, data_dir.join(FILE), asked, halt, stop)?;
-        Ok((Self { store, metrics, names, queries, progress, journal_end: Arc::default() }, halted))
+        let runtime = tokio::runtime::Handle::current();
+        let sources = Sources { store, cluster, clock, metrics, names, limit_bytes, runtime, stop };
+        let progress = worker::spawn(sources.clone(), data_dir.join(FILE), asked, halt)?;
+        let (Sources { store, cluster, clock, metrics, names, .. }, journal_end) = (sources, Arc::default());
+        let log_use = Arc::new(Collection::new(&store, META_BUCKET, "logs"));
+        Ok((Self { store, cluster, clock, log_use, metrics, names, queries, progress, journal_end }, halted))
     }
 
     pub fn metrics(&self) -> &RunMetrics {
@@ -72,7 +84,7 @@ impl Index {
 
     /// `None` while the index is behind.
     pub async fn lost_runs(&self, partition: u16, numbers: Vec<u64>) -> Option<Vec<jetjob_engine::state::Run>> {
-        self.catch_up(Source::Journal).await.ok().filter(|freshness| *freshness == Freshness::Current)?;
+        self.catch_up_whole().await.ok().filter(|freshness| *freshness == Freshness::Current)?;
         self.ask(move |database| database.lost_runs(partition, &numbers)).await.ok()
     }
 
@@ -109,13 +121,24 @@ impl Index {
         self.ask(|_| Ok(())).await.and(Err(IndexError::Building))
     }
 
-    pub async fn run(&self, id: Uuid, freshness: Freshness) -> Result<Option<Record>, IndexError> {
-        self.ask(move |database| database.run(id, freshness)).await
+    /// It has only the recent runs so far.
+    pub fn is_loading(&self) -> bool {
+        self.progress.borrow()[Source::Journal as usize].is_loading
+    }
+
+    /// Catches up with the journal, for a decision that older runs bear on too.
+    pub async fn catch_up_whole(&self) -> Result<Freshness, IndexError> {
+        let freshness = self.catch_up(Source::Journal).await?;
+        if self.is_loading() { Err(IndexError::Loading) } else { Ok(freshness) }
+    }
+
+    pub async fn run(&self, id: Uuid) -> Result<Option<Record>, IndexError> {
+        self.ask(move |database| database.run(id)).await
     }
 
     /// The records, and the `before` of the next page if there is one.
-    pub async fn runs(&self, filter: Filter, freshness: Freshness) -> Result<(Vec<Record>, Option<i64>), IndexError> {
-        self.ask(move |database| database.runs(&filter, freshness)).await
+    pub async fn runs(&self, filter: Filter) -> Result<(Vec<Record>, Option<i64>), IndexError> {
+        self.ask(move |database| database.runs(&filter)).await
     }
 
     /// For the functions that need only the tables.

@@ -27,6 +27,8 @@ impl Database {
                 return Err(StoreError::Unreadable(format!("revision {revision} of {id} was {cause}")).into());
             }
         };
+        // Its limits may have changed.
+        self.runs.open.look_again(id, Timestamp(0));
         self.names.remove_alias(&self.sql, id)?;
         let (sql, before) = (&self.sql, self.names.name_of(id));
         let key = &job.as_ref().map_or_else(|| before.clone(), |job| job.name_for(id));

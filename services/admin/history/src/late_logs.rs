@@ -12,7 +12,6 @@ use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Item, Start, StoredMessage};
 use jetjob_protocol::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use tokio::time::{sleep, timeout_at};
 use tracing::debug;
@@ -20,8 +19,9 @@ use uuid::Uuid;
 
 use crate::database::Database;
 use crate::file::{read_meta, write_meta};
+use crate::filter::Filter;
 use crate::index::Index;
-use crate::progress::{Freshness, Place, Source};
+use crate::progress::{Freshness, Place};
 use crate::record::{Record, first_key_at};
 use crate::search;
 
@@ -81,7 +81,7 @@ pub async fn note_late_logs(index: Index) {
 async fn keep_up(index: &Index) -> anyhow::Result<std::convert::Infallible> {
     let mut noted: Place = index.jobs(|sql| read_meta(sql, META)).await?;
     let start = Start { after: noted.sequence, incarnation: Some(noted.incarnation) };
-    let (mut items, mut read) = (index.store.read(LOGS_STREAM, Vec::new(), start), noted);
+    let (mut items, mut read) = (index.store.read(LOGS_STREAM, vec!["jetjob.log.*.*".into()], start), noted);
     loop {
         let (mut chunks, deadline) = (VecDeque::new(), tokio::time::Instant::now() + GATHER_FOR);
         while chunks.len() < MOST_GATHERED
@@ -102,7 +102,7 @@ async fn keep_up(index: &Index) -> anyhow::Result<std::convert::Infallible> {
             }
         }
         // A run whose end the index has yet to see would pass for open.
-        while !chunks.is_empty() && !matches!(index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
+        while !chunks.is_empty() && !matches!(index.catch_up_whole().await, Ok(Freshness::Current)) {
             sleep(GATHER_FOR).await;
         }
         while noted != read {
@@ -128,17 +128,16 @@ impl Database {
     /// Takes one turn at the chunks between two places, and returns how far it got.
     fn note_late(&mut self, chunks: &mut VecDeque<Chunk>, from: Place, to: Place) -> anyhow::Result<Place> {
         ensure!(read_meta::<Place>(&self.sql, META)? == from, "the index was built anew");
-        self.runs.table.store_hints(&self.sql)?;
-        // An open run may have no row yet, and a search that finds nothing is the slowest.
-        let open = FxHashMap::from_iter(self.runs.open().map(|run| (run.id, &run.job)));
+        self.prepare(&Filter::default())?;
         let began = Instant::now();
         while began.elapsed() < TURN
             && let Some(Chunk { run, subject, sequence, stored_at }) = chunks.pop_front()
         {
             let before = Some(first_key_at(stored_at + LATE_AFTER_MS));
-            let ended = (!open.contains_key(&run)).then(|| search::by_id(&self.sql, &self.runs.table, run, before));
+            let open = self.runs.open.by_id(run).map(|(_, record)| record);
+            let ended = open.is_none().then(|| search::by_id(&self.sql, &self.runs.table, run, before));
             let ended = ended.transpose()?.flatten();
-            let Some(job) = open.get(&run).copied().or(ended.as_ref().map(|record| record.head().job)) else {
+            let Some(job) = open.or(ended.as_ref()).map(|record| record.head().job) else {
                 continue;
             };
             let is_late = ended.as_ref().is_some_and(|record| record.is_log_late(stored_at));

@@ -3,12 +3,15 @@
 //! The index is the journal and the jobs bucket, projected into SQLite for queries. One thread owns it, and no tick waits
 //! for that thread. It can always be built again from NATS.
 
+mod app_history;
+mod archive;
 mod codec;
 mod database;
 mod definitions;
 mod evidence;
 mod failures;
 mod file;
+mod filter;
 mod fold;
 mod gaps;
 mod index;
@@ -17,11 +20,15 @@ mod job_writes;
 pub mod jobs;
 mod late_logs;
 mod log_cursor;
+mod log_room;
+mod log_use;
 mod logs;
 mod lookup;
 mod metrics;
 mod names;
 mod newest;
+mod open_runs;
+mod openings;
 mod progress;
 pub mod purged;
 pub mod queries;
@@ -30,22 +37,26 @@ mod reruns;
 mod retention;
 mod search;
 pub mod signals;
+mod sources;
 pub mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod views;
 mod words;
 mod worker;
 
 pub use database::Database;
+pub use filter::{Filter, ShortId};
 pub use index::{Index, IndexError};
 pub use late_logs::note_late_logs;
 pub use log_cursor::LogCursor;
+pub use log_room::LogRoom;
 pub use logs::log_page;
 pub use metrics::{Labels, RunMetrics};
 pub use names::Names;
+pub use openings::Openings;
 pub use progress::{Freshness, Source};
 pub use record::{Record, STATUSES};
-pub use search::{Filter, ShortId};
 pub use words::Words;

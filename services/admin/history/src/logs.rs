@@ -6,7 +6,8 @@ use futures_util::future::try_join_all;
 use jetjob_admin_clock::Clock;
 use jetjob_api::LogPage;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
-use jetjob_jetstream::{Store, StoreError};
+use jetjob_jetstream::{Store, StoreError, StoredMessage};
+use jetjob_messages::Reason;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::LogChunk;
 
@@ -19,40 +20,43 @@ const PAGE_BYTES: usize = 1 << 20;
 /// A page ends after this long, even with no lines: the messages may all be other runs'.
 const SEARCH_FOR: Duration = Duration::from_millis(500);
 /// An admin's clock and the NATS server's may differ.
-const CLOCKS_DIFFER_MS: i64 = 6000;
+pub const CLOCKS_DIFFER_MS: i64 = 6000;
 /// For this long after the result, any new message of the job may be followed by lines of the run.
 const TRAILS_MS: i64 = 10_000;
 /// A log that trails its result is complete once nothing has been added for this long.
 const QUIET_MS: i64 = 1000;
 
 /// `record` must have been read before this, so that no line can slip in between the last read and the end.
-pub async fn log_page(
-    index: &Index,
-    clock: &Clock,
-    record: &Record,
-    mut cursor: LogCursor,
-    most: usize,
-) -> anyhow::Result<LogPage> {
-    let (head, store) = (record.head(), &index.store);
+pub async fn log_page(index: &Index, record: &Record, mut cursor: LogCursor, most: usize) -> anyhow::Result<LogPage> {
+    let (head, Index { store, clock, .. }) = (record.head(), index);
     let (id, ended_at) = (head.id, record.settled_at());
     let Some(started_at) = started_at(record) else {
-        return Ok(LogPage { items: Vec::new(), next_cursor: ended_at.is_none().then(|| cursor.to_string()) });
+        return Ok(LogPage {
+            items: Vec::new(),
+            next_cursor: ended_at.is_none().then(|| cursor.to_string()),
+            gone: None,
+        });
     };
-    if cursor.sequence == 0 {
+    let is_first_page = cursor.sequence == 0;
+    if is_first_page {
         cursor.sequence = store.sequence_at(LOGS_STREAM, started_at - CLOCKS_DIFFER_MS).await?.max(1);
     }
 
     // An attempt writes under the name that its job had at its start.
     let names = index.names().all_of(&index.names().id_of(head.job));
-    let (subjects, began) = (Vec::from_iter(names.iter().map(subjects::log)), Instant::now());
-    let mut page = Lines { items: Vec::new(), most, bytes_left: PAGE_BYTES };
+    let (copies, mut subjects) =
+        (names.iter().map(|name| subjects::kept_log(name, id)), Vec::from_iter(names.iter().map(subjects::log)));
+    let copy = first_on(store, &Vec::from_iter(copies.filter(|_| ended_at.is_some())), 1).await?;
+    if let Some(copy) = &copy {
+        subjects = vec![copy.subject.to_string()];
+    }
+    let (mut page, began) = (Lines { items: Vec::new(), most, bytes_left: PAGE_BYTES }, Instant::now());
+    let mut first_offset = None;
     let is_complete = loop {
-        let next =
-            try_join_all(subjects.iter().map(|subject| store.next(LOGS_STREAM, subject, cursor.sequence))).await?;
-        let Some(message) = next.into_iter().flatten().min_by_key(|message| message.sequence) else {
-            break !is_trailing(store, clock, record).await?;
+        let Some(message) = first_on(store, &subjects, cursor.sequence).await? else {
+            break copy.is_some() || !is_trailing(store, clock, record).await?;
         };
-        let is_late = record.is_log_late(message.stored_at);
+        let is_late = copy.is_none() && record.is_log_late(message.stored_at);
         if is_late {
             let wanted = index.jobs(move |sql| late_logs::next(sql, id, message.sequence)).await?;
             if wanted > message.sequence {
@@ -63,21 +67,34 @@ pub async fn log_page(
         if page.is_full() {
             break false;
         }
-        let chunks = serde_json::from_slice(&message.payload).unwrap_or_else(|cause| {
+        let chunks: Vec<LogChunk> = serde_json::from_slice(&message.payload).unwrap_or_else(|cause| {
             store.count_malformed(&message.subject, &cause);
             Vec::new()
         });
+        first_offset = first_offset.or(chunks.iter().find(|chunk| chunk.run_id == id).map(|chunk| chunk.offset));
         cursor.read(message.sequence, chunks, id, &mut page);
         if cursor.sequence == message.sequence || began.elapsed() > SEARCH_FOR {
             // A job may write faster than this reads. What it has only just written is left for the next reader.
             break is_late && page.items.is_empty() && clock.now().wall - message.stored_at < TRAILS_MS;
         }
     };
-    Ok(LogPage { items: page.items, next_cursor: (!is_complete).then(|| cursor.to_string()) })
+    let has_one_writer = matches!(record, Record::Run(run) if run.attempts().count() == 1);
+    let is_whole = first_offset == Some(0) && (has_one_writer || copy.is_some());
+    let gone = if is_first_page && !is_whole { index.why_gone(&names, started_at).await? } else { None };
+    Ok(LogPage {
+        items: page.items,
+        next_cursor: (!is_complete).then(|| cursor.to_string()),
+        gone: gone.map(Reason::new),
+    })
+}
+
+async fn first_on(store: &Store, subjects: &[String], from: u64) -> Result<Option<StoredMessage>, StoreError> {
+    let next = try_join_all(subjects.iter().map(|subject| store.next(LOGS_STREAM, subject, from))).await?;
+    Ok(next.into_iter().flatten().min_by_key(|message| message.sequence))
 }
 
 /// When the run could first write.
-fn started_at(record: &Record) -> Option<Timestamp> {
+pub fn started_at(record: &Record) -> Option<Timestamp> {
     match record {
         Record::Run(run) => run.attempts().map(|attempt| attempt.started_at).min(),
         Record::Digest(..) => Some(record.head().created_at),

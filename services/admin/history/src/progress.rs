@@ -34,6 +34,8 @@ pub struct Progress {
     pub place: Place,
     /// It has reached the stream's end at least once, so what it lacks is only the latest.
     pub is_built: bool,
+    /// It began near the end, and another index is reading the rest.
+    pub is_loading: bool,
 }
 
 /// How far a stream has been read.

@@ -1,7 +1,6 @@
 //! Reads what [`signals`](super::signals) has noted.
 
 use jetjob_api::{AlertKind, Status, Tally};
-use jetjob_engine::state::Run;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
@@ -121,49 +120,7 @@ pub fn pauses(sql: &Connection, app: &str, partition: u16) -> anyhow::Result<Vec
     Ok(rows.collect::<Result<_, _>>()?)
 }
 
-/// A job's open runs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Openings {
-    pub waiting: u64,
-    pub running: u64,
-    /// The run that has waited longest, and since when. A retry waits only once it is due.
-    pub longest_waiting: Option<(Timestamp, Uuid)>,
-    pub longest_running: Option<(Timestamp, Uuid)>,
-}
-
-fn waits_since(run: &Run) -> Timestamp {
-    let last_end = || run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max();
-    run.retry_at().or_else(last_end).unwrap_or(run.created_at)
-}
-
 impl Database {
-    pub fn openings(&self) -> FxHashMap<JobKey, Openings> {
-        let mut jobs = FxHashMap::<JobKey, Openings>::default();
-        for run in self.runs.open() {
-            let job = jobs.entry(self.names.name_of(&run.job)).or_default();
-            let (count, longest, since) = match run.attempts().map(|attempt| attempt.started_at).min() {
-                Some(started_at) if run.is_running() => (&mut job.running, &mut job.longest_running, started_at),
-                _ => (&mut job.waiting, &mut job.longest_waiting, waits_since(run)),
-            };
-            *count += 1;
-            // A rerun may wait in line for as long as those before it take.
-            if run.work().repeat().is_some() && run.attempts().next().is_none() {
-                continue;
-            }
-            *longest = Some(longest.map_or((since, run.id), |longest| longest.min((since, run.id))));
-        }
-        jobs
-    }
-
-    /// The running runs that have an attempt on such an instance of such an app.
-    pub fn running_on(&self, is_meant: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = Record> {
-        let held = self.runs.open().filter(move |run| {
-            let mut running = run.shards.iter().filter_map(|shard| shard.running());
-            running.any(|attempt| is_meant(self.names.name_of(&run.job).app(), &attempt.holder.instance))
-        });
-        held.map(|run| self.named(Record::Run(run.clone())))
-    }
-
     /// The job's newest successful run.
     pub fn last_success(&mut self, job: &JobKey) -> anyhow::Result<Option<Record>> {
         Ok(self.ended_runs(job, Some(Status::Succeeded), 1)?.pop())
@@ -177,7 +134,7 @@ impl Database {
         step: Period,
         steps: usize,
     ) -> anyhow::Result<Vec<Tally>> {
-        self.runs.signals.flush(&self.sql)?;
+        self.runs.signals.flush(&self.sql, self.runs.time)?;
         let outcomes = OUTCOMES.iter().map(|status| (status.to_string(), 0));
         let empty =
             |place| Tally { from: from + place * step.0, outcomes: outcomes.clone().collect(), ..Tally::default() };

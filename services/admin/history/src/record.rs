@@ -7,6 +7,7 @@ use jetjob_engine::fact::Skip;
 use jetjob_engine::state::{Digest, Run};
 use jetjob_messages::Code;
 use jetjob_protocol::{JobKey, Timestamp};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// The bits of a key below its time, which the partitions share out.
@@ -14,9 +15,11 @@ const SLOT_BITS: u32 = 20;
 /// A run's number starts from its time in these units. Only the order within a millisecond rests on this.
 const NUMBERS_PER_MS: u64 = 1000;
 const STATUS_BITS: u32 = 3;
+pub const SHORT_RUN_MS: i64 = 5000;
 
 /// Its job is an identity while it is stored, and a present name once the index has handed it out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Record {
     Run(Run),
     Skip(Box<Skip>),
@@ -87,15 +90,15 @@ impl Record {
         }
     }
 
-    /// Whether a fact can still change it: it is open, or a late result may correct it.
+    /// Whether a late result may correct it.
     pub fn is_unsettled(&self) -> bool {
-        matches!(self, Self::Run(run) if run.end.is_none() || run.attempts().any(|attempt| attempt.lost_at.is_some()))
+        matches!(self, Self::Run(run) if run.attempts().any(|attempt| attempt.lost_at.is_some()))
     }
 
     /// Whether it may take the place of an earlier record of the same run.
     pub fn improves_on(&self, stored: &Self) -> bool {
         match (self, stored) {
-            (Self::Digest(_, digest), Self::Run(run)) => run.end.as_ref().is_none_or(|end| end.at < digest.end.at),
+            (Self::Digest(_, digest), Self::Run(run)) => run.end.as_ref().is_some_and(|end| end.at < digest.end.at),
             (Self::Run(run), Self::Digest(_, digest)) => run.end.as_ref().is_some_and(|end| end.at >= digest.end.at),
             _ => true,
         }
@@ -110,6 +113,11 @@ impl Head<'_> {
         first_key_at(self.created_at) + (u64::from(partition) * slots + ordinal % slots) as i64
     }
 
+    /// It has ended within moments of its creation, so its key tells when.
+    pub fn is_short(&self) -> bool {
+        self.ended_at.is_some_and(|at| (0..=SHORT_RUN_MS).contains(&(at - self.created_at)))
+    }
+
     pub fn name(&self) -> i64 {
         name_column(self.job.name())
     }
@@ -121,6 +129,10 @@ impl Head<'_> {
 
 pub fn first_key_at(time: Timestamp) -> i64 {
     time.0.clamp(0, (i64::MAX >> SLOT_BITS) - 1) << SLOT_BITS
+}
+
+pub fn time_of_key(key: i64) -> Timestamp {
+    Timestamp(key >> SLOT_BITS)
 }
 
 /// The start of the ID, so that a short ID finds it too.

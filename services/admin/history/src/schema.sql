@@ -26,13 +26,15 @@ CREATE TABLE definitions (
     PRIMARY KEY (job, revision)
 ) WITHOUT ROWID;
 
--- A settled row outside the archive has no `tag` and no `name`, and is found through `hint_groups`.
+-- Open runs are kept in memory. These are for the next start.
+CREATE TABLE open_runs (number INTEGER PRIMARY KEY, body BLOB NOT NULL);
+-- The runs that have ended. Most rows have no `tag` and no `name`, and are found through `hint_groups`.
 CREATE TABLE runs (
     key INTEGER PRIMARY KEY, -- creation time, partition and number
     tag INTEGER, -- part of the run's ID
     name INTEGER, -- hash of the job's name
     lane INTEGER NOT NULL, -- hash of the app's name, and the status
-    number INTEGER, -- partition and number, only while facts can still change the run
+    number INTEGER, -- partition and number, only while a late result can still change the run
     body BLOB NOT NULL
 );
 CREATE INDEX runs_by_id ON runs (tag) WHERE tag IS NOT NULL;
@@ -51,8 +53,9 @@ CREATE TABLE failures (
     since INTEGER NOT NULL, through INTEGER NOT NULL, ticks INTEGER NOT NULL,
     series INTEGER NOT NULL,
     head INTEGER, -- an earlier failure of the same tick, which stands for this one
-    resolution TEXT
+    resolution TEXT, resolved_at INTEGER
 );
+CREATE INDEX failures_by_resolution ON failures (resolved_at) WHERE resolved_at NOT NULL;
 CREATE INDEX failures_by_first ON failures (first);
 CREATE INDEX failures_by_time ON failures (job, through);
 CREATE INDEX open_failures ON failures (key, job) WHERE resolution IS NULL AND head IS NULL;
@@ -65,8 +68,11 @@ CREATE TABLE reruns (
 ) WITHOUT ROWID;
 CREATE INDEX reruns_by_age ON reruns (at);
 
-CREATE TABLE segments (id INTEGER PRIMARY KEY, first_key INTEGER NOT NULL, last_key INTEGER NOT NULL);
+CREATE TABLE app_histories (app TEXT PRIMARY KEY, body BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE hint_groups (id INTEGER PRIMARY KEY, hints BLOB NOT NULL);
+CREATE TABLE texts (
+    id INTEGER PRIMARY KEY, first_key INTEGER NOT NULL, last_key INTEGER NOT NULL, texts TEXT NOT NULL, runs BLOB NOT NULL
+);
 -- An executor and the reason it was chosen, which many attempts have in common.
 CREATE TABLE placements (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE INDEX placements_by_segment ON placements (segment);

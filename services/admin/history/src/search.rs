@@ -1,93 +1,37 @@
 //! Finds runs: one by its ID, or a page of them, newest first.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
-use std::sync::Arc;
 
-use jetjob_api::Status;
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::JobKey;
 use rusqlite::{Connection, OptionalExtension};
+use rustc_hash::FxHashSet;
 use uuid::Uuid;
 
 use crate::failures::IS_OPEN;
-use crate::job_keys;
+use crate::filter::{Filter, ShortId};
 use crate::lookup::Wanted;
 use crate::names::Names;
-use crate::record::{Head, Record, first_key_at, lanes_of, name_column, status_in, tag_column};
-use crate::table::{self, ARCHIVE, SHORT_RUN_MS, Table};
+use crate::open_runs::OpenRuns;
+use crate::record::{Record, SHORT_RUN_MS, first_key_at, lanes_of, name_column, status_in, tag_column};
+use crate::table::{self, Table};
+use crate::texts::Sought;
+use crate::{codec, job_keys};
 
 /// A page ends early once its rows are this large.
 const PAGE_BYTES: usize = 4 << 20;
 /// Runs that share a short ID.
-const MOST_ALIKE: usize = 10;
+pub const MOST_ALIKE: usize = 10;
 /// The runs of more jobs than this are found sooner by reading all runs than job by job.
 const MOST_LOOKED_UP: usize = 200;
 
-/// It goes by present names.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    /// `None` for all.
-    pub apps: Option<Vec<String>>,
-    /// A job's name, without its app.
-    pub job: Option<String>,
-    /// Only runs of these jobs.
-    pub among: Option<Arc<BTreeSet<JobKey>>>,
-    pub status: Option<Status>,
-    /// Only open failures, of jobs that exist.
-    pub unresolved: bool,
-    /// Only rows with a lower key.
-    pub before: Option<i64>,
-    /// Only runs created from this time on.
-    pub from: Option<Timestamp>,
-    /// Only runs that ended from the first time through the second.
-    pub ended: Option<(Timestamp, Timestamp)>,
-    pub limit: usize,
-}
-
-impl Filter {
-    pub fn of(job: &JobKey, limit: usize) -> Self {
-        Self { apps: Some(vec![job.app().into()]), job: Some(job.name().into()), limit, ..Self::default() }
-    }
-
-    /// Leaves out the runs that were created after `time`.
-    pub fn through(self, time: Timestamp) -> Self {
-        Self { before: Some(first_key_at(time + 1).min(self.before.unwrap_or(i64::MAX))), ..self }
-    }
-
-    fn admits_job(&self, name: &JobKey) -> bool {
-        self.apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == name.app()))
-            && self.job.as_ref().is_none_or(|only| only == name.name())
-            && self.among.as_ref().is_none_or(|jobs| jobs.contains(name))
-    }
-
-    fn admits(&self, head: Head, names: &Names) -> bool {
-        self.admits_job(&names.name_of(head.job))
-            && self.status.is_none_or(|only| only == head.status)
-            && self.ended.is_none_or(|(from, through)| head.ended_at.is_some_and(|at| (from..=through).contains(&at)))
-    }
-}
-
-/// The first 8 or more digits of a run's ID.
-#[derive(Clone, Debug)]
-pub struct ShortId(String);
-
-impl FromStr for ShortId {
-    type Err = &'static str;
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let digits = text.trim().replace('-', "").to_ascii_lowercase();
-        let is_right = (8..=32).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_right.then_some(Self(digits)).ok_or("a run's ID is a UUID, or its first 8 or more digits")
-    }
-}
-
 /// Quicker for an old run, if its key is known to be a little below `before`.
 pub fn by_id(sql: &Connection, table: &Table, id: Uuid, before: Option<i64>) -> anyhow::Result<Option<Record>> {
-    let keys = by_tag(sql, table, id, &Filter { before, ..Filter::default() }, &|head| head.id == id)?;
+    let keys = by_tag(sql, table, id, &Filter { before, ..Filter::default() }, &|record| record.head().id == id)?;
     keys.last().map(|key| table::read_row(sql, *key)).transpose()
 }
 
-pub fn by_short_id(sql: &Connection, table: &Table, ShortId(digits): &ShortId) -> anyhow::Result<Vec<Record>> {
-    let is_alike = |head: Head| head.id.simple().to_string().starts_with(digits);
+pub fn by_short_id(sql: &Connection, table: &Table, id: &ShortId) -> anyhow::Result<Vec<Record>> {
+    let (is_alike, digits) = (|record: &Record| id.fits(record.head().id), &id.0);
     let filter = Filter { limit: MOST_ALIKE, ..Filter::default() };
     let keys = by_tag(sql, table, format!("{digits:0<32}").parse()?, &filter, &is_alike)?;
     keys.into_iter().rev().map(|key| table::read_row(sql, key)).collect()
@@ -104,26 +48,27 @@ fn by_tag(
     let mut select =
         sql.prepare_cached("SELECT key FROM runs INDEXED BY runs_by_id WHERE tag = ? ORDER BY key DESC")?;
     search.offer(select.query_map([tag_column(id)], |row| row.get(0))?, true)?;
-    search.hints(table, &Wanted::id(id))?;
+    search.hints(table, None, &Wanted::id(id))?;
     Ok(search.keys)
 }
 
-/// The records, and the `before` of the next page if there is one.
+/// The records, and the `before` of the next page if there is one. Without `open`, only runs that have ended.
 pub fn page(
-    sql: &Connection,
-    table: &Table,
-    names: &Names,
+    (sql, table, names): (&Connection, &Table, &Names),
+    open: Option<&OpenRuns>,
     filter: &Filter,
 ) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
-    let is_wanted = &|head: Head| filter.admits(head, names);
+    let sought = &filter.sought(sql)?;
+    let is_wanted = &|record: &Record| filter.admits(record, names, sought);
     let mut search = Search { sql, filter, is_wanted, keys: BTreeSet::new() };
     match filter.ended {
+        _ if filter.status.is_some_and(|status| !status.has_ended()) => {}
         _ if filter.unresolved => search.open_failures(names)?,
-        None => search.by_creation(table, names)?,
+        None => search.by_creation(table, names, sought)?,
         Some((from, through)) => {
             let short = Filter { from: filter.from.max(Some(from - SHORT_RUN_MS)), ..filter.clone() }.through(through);
             let mut of_short = Search { sql, filter: &short, is_wanted, keys: BTreeSet::new() };
-            of_short.by_creation(table, names)?;
+            of_short.by_creation(table, names, sought)?;
             search.keys = of_short.keys;
             let mut select = sql.prepare_cached(
                 "SELECT key FROM long_runs INDEXED BY long_runs_by_end WHERE ended_at BETWEEN ? AND ? AND key < ?
@@ -132,24 +77,61 @@ pub fn page(
             search.offer(select.query_map((from.0, through.0, search.before()), |row| row.get(0))?, true)?;
         }
     }
+    let mut found = Vec::from_iter(search.keys.iter().map(|key| (*key, None)));
+    for (key, record) in open.into_iter().flat_map(|open| open_runs(open, filter, names, sought)) {
+        if key <= search.floor() || found.len() > search.keys.len() + filter.limit {
+            break;
+        }
+        found.extend(ended_as(sql, key, record)?.is_none().then_some((key, Some(record))));
+    }
+    found.sort_by_key(|(key, _)| std::cmp::Reverse(*key));
 
     let mut select = sql.prepare_cached("SELECT body FROM runs WHERE key = ?")?;
     let (mut records, mut bytes, mut last) = (Vec::new(), 0, None);
-    for (count, key) in search.keys.into_iter().rev().enumerate() {
+    for (count, (key, open)) in found.into_iter().enumerate() {
         if count == filter.limit || bytes > PAGE_BYTES {
             return Ok((records, last));
         }
-        let body: Vec<u8> = select.query_row([key], |row| row.get(0))?;
-        (bytes, last) = (bytes + body.len(), Some(key));
-        let record = table::decode(sql, &body)?;
-        if is_wanted(record.head()) {
-            records.push(record);
+        let mut body = Vec::new();
+        match open {
+            Some(record) => codec::encode(record, &mut body, |_| Ok(None))?,
+            None => body = select.query_row([key], |row| row.get(0))?,
         }
+        (bytes, last) = (bytes + body.len(), Some(key));
+        records.extend(Some(table::decode(sql, &body)?).filter(is_wanted));
     }
     Ok((records, None))
 }
 
-type Check<'a> = &'a dyn Fn(Head) -> bool;
+/// Those that the filter admits, each with its key, highest first.
+pub fn open_runs<'a>(
+    open: &'a OpenRuns,
+    filter: &'a Filter,
+    names: &'a Names,
+    sought: &'a Sought,
+) -> impl Iterator<Item = (i64, &'a Record)> {
+    let keys = filter.from.map_or(0, first_key_at)..filter.before.unwrap_or(i64::MAX);
+    let runs: Box<dyn Iterator<Item = _>> = match (filter.apps.as_deref(), &filter.job) {
+        _ if filter.unresolved || filter.ended.is_some() || filter.status.is_some_and(|it| it.has_ended()) => {
+            Box::new(std::iter::empty())
+        }
+        (Some([app]), Some(name)) if let Ok(job) = JobKey::new(app, name) => {
+            let mut runs = Vec::from_iter(open.of_job(&names.id_of(&job)));
+            runs.sort_by_key(|(key, _)| std::cmp::Reverse(*key));
+            Box::new(runs.into_iter())
+        }
+        _ => Box::new(open.before(keys.end)),
+    };
+    let runs = runs.skip_while(move |(key, _)| *key >= keys.end).take_while(move |(key, _)| *key >= keys.start);
+    runs.filter(|(_, record)| filter.admits(record, names, sought))
+}
+
+/// A snapshot or the archive may tell how a run ends, before the journal has been read that far.
+pub fn ended_as(sql: &Connection, key: i64, open: &Record) -> anyhow::Result<Option<Record>> {
+    Ok(table::find_row(sql, key)?.filter(|row| row.head().id == open.head().id))
+}
+
+type Check<'a> = &'a dyn Fn(&Record) -> bool;
 
 /// Merges stretches of an index, each in order of key, into the highest keys of all.
 struct Search<'a> {
@@ -181,7 +163,7 @@ impl Search<'_> {
             let key = key?;
             if key <= self.floor() {
                 break;
-            } else if !must_read || table::find_row(self.sql, key)?.is_some_and(|it| (self.is_wanted)(it.head())) {
+            } else if !must_read || table::find_row(self.sql, key)?.is_some_and(|it| (self.is_wanted)(&it)) {
                 self.keys.insert(key);
             }
             if self.keys.len() > self.filter.limit + 1 {
@@ -191,8 +173,10 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn by_creation(&mut self, table: &Table, names: &Names) -> anyhow::Result<()> {
-        if let Some(jobs) = self.filter.among.as_ref().filter(|jobs| jobs.len() <= MOST_LOOKED_UP) {
+    fn by_creation(&mut self, table: &Table, names: &Names, sought: &Sought) -> anyhow::Result<()> {
+        if !sought.is_empty() {
+            return self.by_words(table, names, sought);
+        } else if let Some(jobs) = self.filter.among.as_ref().filter(|jobs| jobs.len() <= MOST_LOOKED_UP) {
             let ids = Vec::from_iter(jobs.iter().filter(|it| self.filter.admits_job(it)).map(|it| names.id_of(it)));
             return ids.iter().try_for_each(|id| self.job(table, Some(&[id.app().into()]), id.name(), true));
         }
@@ -215,7 +199,7 @@ impl Search<'_> {
     fn job(&mut self, table: &Table, apps: Option<&[String]>, name: &str, must_read: bool) -> anyhow::Result<()> {
         self.lanes(apps, Some(name_column(name)), must_read)?;
         let only_app = apps.filter(|apps| apps.len() == 1).map(|apps| &apps[0][..]);
-        self.hints(table, &Wanted::job(only_app, name, self.filter.status))
+        self.hints(table, apps, &Wanted::job(only_app, name, self.filter.status))
     }
 
     fn open_failures(&mut self, names: &Names) -> anyhow::Result<()> {
@@ -233,12 +217,53 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn hints(&mut self, table: &Table, wanted: &Wanted) -> anyhow::Result<()> {
-        for (segment, keys) in table.segments.range(ARCHIVE + 1..).rev() {
-            if keys.last > self.floor() && keys.first < self.before() {
-                let mut found = wanted.keys(self.sql, *segment)?;
-                found.retain(|key| (table.marks.swept..self.before()).contains(key));
+    fn hints(&mut self, table: &Table, apps: Option<&[String]>, wanted: &Wanted) -> anyhow::Result<()> {
+        self.segments(table, apps, |search, segment| wanted.keys(search.sql, segment))
+    }
+
+    /// `keys_in` gives those of a segment's keys that may be wanted, highest first.
+    fn segments(
+        &mut self,
+        table: &Table,
+        apps: Option<&[String]>,
+        keys_in: impl Fn(&Self, i64) -> anyhow::Result<Vec<i64>>,
+    ) -> anyhow::Result<()> {
+        for (segment, swept) in table.segments(apps) {
+            if segment.last > self.floor() && segment.first < self.before() {
+                let mut found = keys_in(self, segment.id)?;
+                found.retain(|key| (swept..self.before()).contains(key));
                 self.offer(found.into_iter().map(Ok), true)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn by_words(&mut self, table: &Table, names: &Names, sought: &Sought) -> anyhow::Result<()> {
+        // Rows go by identity, so a job that was renamed may lie elsewhere.
+        let filter = self.filter;
+        let renamed = Vec::from_iter(names.renamed().into_iter().filter(|it| filter.admits_job(&it.1)).map(|it| it.0));
+        let apps = filter.apps.clone().map(|apps| [apps, renamed.iter().map(|id| id.app().into()).collect()].concat());
+        let jobs = match (&filter.job, &filter.among) {
+            (Some(name), _) => Some(vec![name.as_str()]),
+            (None, among) => among.as_ref().map(|jobs| jobs.iter().map(JobKey::name).collect()),
+        };
+        let hash = |name| name_column(name) as u16;
+        let hashes =
+            jobs.map(|jobs| FxHashSet::from_iter(jobs.into_iter().chain(renamed.iter().map(JobKey::name)).map(hash)));
+        let may_fit = |name: u16, status| {
+            hashes.as_ref().is_none_or(|hashes| hashes.contains(&name))
+                && filter.status.is_none_or(|only| only == status)
+        };
+        let keys_in =
+            |search: &Self, segment| sought.keys(search.sql, segment, (search.floor(), search.before()), may_fit);
+        self.segments(table, apps.as_deref(), keys_in)?;
+        // Rows that have outlived their segments are few, and are read one by one.
+        for (name, app) in &table.apps {
+            if app.last_whole > self.floor() && apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == name)) {
+                let older = Filter { before: Some(self.before().min(app.last_whole + 1)), ..filter.clone() };
+                let mut search = Search { filter: &older, keys: std::mem::take(&mut self.keys), ..*self };
+                search.lanes(Some(&[name.to_string()]), None, true)?;
+                self.keys = search.keys;
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Notes beside the runs what alerts, charts and explanations need to find quickly.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use jetjob_api::{AlertKind, Cause, Status};
@@ -44,6 +45,8 @@ struct AppTally {
     series: Arc<AppSeries>,
     minute: i64,
     counts: Counts,
+    /// The last minute's seconds in which runs have ended, each with how many.
+    seconds: VecDeque<(i64, u64)>,
 }
 
 #[derive(Default, PartialEq)]
@@ -161,7 +164,12 @@ impl Signals {
         at: Timestamp,
     ) -> anyhow::Result<&AppSeries> {
         let is_own = self.is_own;
-        let AppTally { series, .. } = self.tally(sql, job, at)?;
+        let AppTally { series, seconds, .. } = self.tally(sql, job, at)?;
+        match seconds.back_mut().filter(|(second, _)| (0..MINUTE_MS / 1000).contains(&(*second - at.0 / 1000))) {
+            Some((_, runs)) => *runs += 1,
+            None => seconds.push_back((at.0 / 1000, 1)),
+        }
+        seconds.drain(..seconds.len().saturating_sub(MINUTE_MS as usize / 1000));
         if let Some(outcome) = OUTCOMES.iter().position(|status| *status == of) {
             series.outcomes[outcome].inc_by(if is_own { by as u64 } else { 0 });
         }
@@ -172,7 +180,12 @@ impl Signals {
         let name = self.names.name_of(job);
         let app = name.app();
         let minute = at.0 / MINUTE_MS;
-        let begin = || AppTally { series: self.metrics.series(app), minute, counts: Counts::default() };
+        let begin = || AppTally {
+            series: self.metrics.series(app),
+            minute,
+            counts: Counts::default(),
+            seconds: VecDeque::new(),
+        };
         let tally = self.apps.entry(app.into()).or_insert_with(begin);
         if tally.minute != minute {
             tally.write(sql, app)?;
@@ -181,13 +194,29 @@ impl Signals {
         Ok(tally)
     }
 
-    pub fn flush(&mut self, sql: &Connection) -> anyhow::Result<()> {
-        self.apps.drain().try_for_each(|(app, mut tally)| tally.write(sql, &app))
+    pub fn flush(&mut self, sql: &Connection, now: Timestamp) -> anyhow::Result<()> {
+        self.apps.iter_mut().try_for_each(|(app, tally)| tally.write(sql, app))?;
+        self.apps.retain(|_, tally| tally.minute >= now.0 / MINUTE_MS - 1);
+        Ok(())
+    }
+
+    /// For each app that has had runs lately, how many have ended in each second of the last minute, latest first.
+    pub fn rates(&self, now: Timestamp) -> impl Iterator<Item = (&SmolStr, [u64; 60])> {
+        self.apps.iter().map(move |(app, tally)| {
+            let mut rates = [0; 60];
+            for (second, runs) in &tally.seconds {
+                rates.get_mut((now.0 / 1000 - 1 - second) as usize).into_iter().for_each(|rate| *rate += runs);
+            }
+            (app, rates)
+        })
     }
 }
 
 impl AppTally {
     fn write(&mut self, sql: &Connection, app: &str) -> anyhow::Result<()> {
+        if self.counts == Counts::default() {
+            return Ok(());
+        }
         let Counts { outcomes: [a, b, c, d, e, f], started, lateness, most_lateness } =
             std::mem::take(&mut self.counts);
         let add = "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO UPDATE SET

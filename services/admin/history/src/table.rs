@@ -1,153 +1,77 @@
-//! Writes and reads rows of run history.
-//!
-//! Rows are appended in order of time. A *segment* is a fixed number of consecutive writes, with its
-//! own [hints](super::hints) and placements. That keeps the cost of a write flat, and costs a reader
-//! one look for each segment.
-
-use std::collections::BTreeMap;
-use std::sync::Arc;
+//! Writes and reads the rows of runs that have ended.
 
 use anyhow::Context;
-use jetjob_engine::state::Attempt;
+use jetjob_api::Status;
 use jetjob_protocol::SmolStr;
 use rusqlite::{CachedStatement, Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use crate::codec::{self, Placement, placement_of};
-use crate::failures;
-use crate::file::{read_meta, write_meta};
-use crate::lookup::{Lookup, PART_BITS};
+use crate::app_history::{AppHistory, Segment};
+use crate::lookup::PART_BITS;
 use crate::newest::Newest;
 use crate::record::{Head, Record, number_column, tag_column};
+use crate::{codec, failures};
 
 const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
-/// The segment of rows that are kept past retention. Each of them is whole in itself.
-pub const ARCHIVE: i64 = 0;
-/// A run that ends within this of its creation is found by its key alone.
-pub const SHORT_RUN_MS: i64 = 5000;
-/// Placements remembered for one executor, beyond which one may be stored twice.
-const PLACEMENTS_REMEMBERED: usize = 16;
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Marks {
-    /// How many writes the last segment has had.
-    writes: u32,
-    /// Retention has dealt with the rows below this key.
-    pub swept: i64,
-}
-
-/// The lowest and the highest key written during a segment. Those rows may need its hints and placements.
-#[derive(Clone, Copy)]
-pub struct Keys {
-    pub first: i64,
-    pub last: i64,
-}
-
-const NO_KEYS: Keys = Keys { first: i64::MAX, last: 0 };
 
 pub struct Table {
     partitions: u16,
-    pub segments: BTreeMap<i64, Keys>,
+    /// By the app in their jobs' identities.
+    pub apps: FxHashMap<SmolStr, AppHistory>,
+    /// A segment ends at either of these.
     pub segment_writes: u32,
-    pub marks: Marks,
+    pub segment_bytes: u64,
+    last_segment: i64,
     pub newest: Newest,
-    hints: Lookup,
-    placements: FxHashMap<SmolStr, Vec<(Placement, i64)>>,
     bytes: Vec<u8>,
 }
 
 impl Table {
     pub fn load(sql: &Connection, partitions: u16) -> anyhow::Result<Self> {
-        let mut select = sql.prepare("SELECT id, first_key, last_key FROM segments")?;
-        let mut segments = BTreeMap::from([(ARCHIVE, NO_KEYS), (ARCHIVE + 1, NO_KEYS)]);
-        for segment in select.query_map([], |row| row.try_into())? {
-            let (id, first, last) = segment?;
-            segments.insert(id, Keys { first, last });
+        let mut apps = FxHashMap::<SmolStr, AppHistory>::default();
+        for row in sql.prepare("SELECT app, body FROM app_histories")?.query_map([], |row| row.try_into())? {
+            let (app, body): (String, Vec<u8>) = row?;
+            apps.insert(app.into(), serde_json::from_slice(&body)?);
         }
-        let (marks, newest) = (read_meta(sql, "marks")?, Newest::default());
         Ok(Self {
             partitions,
-            segments,
+            last_segment: apps.values().flat_map(|app| &app.segments).map(|segment| segment.id).max().unwrap_or(0),
+            apps,
             segment_writes: SEGMENT_WRITES,
-            marks,
-            newest,
-            hints: Lookup::default(),
-            placements: FxHashMap::default(),
+            segment_bytes: u64::MAX,
+            newest: Newest::default(),
             bytes: Vec::new(),
         })
     }
 
-    pub fn store_hints(&mut self, sql: &Connection) -> anyhow::Result<()> {
-        self.hints.store(sql, self.last_segment(), self.marks.writes)
+    /// Lets a search find the latest rows.
+    pub fn store(&mut self, sql: &Connection, with_texts: bool) -> anyhow::Result<()> {
+        self.apps.values_mut().filter(|app| !app.is_saved).try_for_each(|app| app.store(sql, with_texts))
     }
 
-    pub fn save(&self, sql: &Connection) -> anyhow::Result<()> {
-        self.save_segment(sql, ARCHIVE)?;
-        self.save_segment(sql, self.last_segment())?;
-        write_meta(sql, "marks", &self.marks)
-    }
-
-    fn save_segment(&self, sql: &Connection, id: i64) -> anyhow::Result<()> {
-        let Keys { first, last } = self.segments[&id];
-        sql.prepare_cached("REPLACE INTO segments VALUES (?, ?, ?)")?.execute((id, first, last))?;
+    pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {
+        self.store(sql, true)?;
+        for (name, app) in self.apps.iter_mut().filter(|(_, app)| !app.is_saved) {
+            let mut replace = sql.prepare_cached("REPLACE INTO app_histories VALUES (?, ?)")?;
+            replace.execute((name.as_str(), serde_json::to_vec(app)?))?;
+            app.is_saved = true;
+        }
         Ok(())
     }
 
-    pub fn last_segment(&self) -> i64 {
-        self.segments.last_key_value().map_or(ARCHIVE, |(id, _)| *id)
+    /// Those of these apps, or of all, the one with the highest key first. Each comes with its app's `swept`.
+    pub fn segments(&self, apps: Option<&[String]>) -> Vec<(Segment, i64)> {
+        let chosen = self.apps.iter().filter(|(name, _)| apps.is_none_or(|apps| apps.iter().any(|app| app == *name)));
+        let mut segments = Vec::from_iter(chosen.flat_map(|(_, app)| app.segments.iter().map(|it| (*it, app.swept))));
+        segments.sort_unstable_by_key(|(segment, _)| std::cmp::Reverse(segment.last));
+        segments
     }
 
     pub fn writer<'a>(&'a mut self, sql: &'a Connection) -> anyhow::Result<Writer<'a>> {
         // Told to ignore conflicts, SQLite needs no journal of its own for each statement.
-        let insert = sql.prepare_cached("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)")?;
+        let insert = sql.prepare_cached("INSERT OR IGNORE INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?;
         Ok(Writer { table: self, sql, insert })
     }
-
-    /// Leaves the record in `bytes`.
-    fn encode(&mut self, sql: &Connection, key: i64, record: &Record, is_archived: bool) -> anyhow::Result<()> {
-        if self.marks.writes >= self.segment_writes {
-            let full = self.last_segment();
-            self.store_hints(sql)?;
-            self.save_segment(sql, full)?;
-            self.segments.insert(full + 1, NO_KEYS);
-            self.marks.writes = 0;
-            self.placements.clear();
-        }
-        let segment = if is_archived { ARCHIVE } else { self.last_segment() };
-        self.marks.writes += u32::from(!is_archived);
-        self.segments
-            .entry(segment)
-            .and_modify(|keys| *keys = Keys { first: key.min(keys.first), last: key.max(keys.last) });
-        let placements = &mut self.placements;
-        codec::encode(record, &mut self.bytes, |attempt| {
-            (!is_archived).then(|| share(sql, placements, segment, attempt)).transpose()
-        })
-    }
-}
-
-fn share(
-    sql: &Connection,
-    placements: &mut FxHashMap<SmolStr, Vec<(Placement, i64)>>,
-    segment: i64,
-    attempt: &Attempt,
-) -> anyhow::Result<i64> {
-    let known = placements.entry(attempt.holder.instance.clone()).or_default();
-    let is_it = |(_, name, routing): &Placement| {
-        let is_same = routing.as_ref().map(Arc::as_ptr) == attempt.routing.as_ref().map(Arc::as_ptr);
-        *name == attempt.holder.name && (is_same || *routing == attempt.routing)
-    };
-    if let Some((_, id)) = known.iter().rfind(|(placement, _)| is_it(placement)) {
-        return Ok(*id);
-    }
-    let placement = placement_of(attempt);
-    let mut insert = sql.prepare_cached("INSERT INTO placements (segment, body) VALUES (?, ?)")?;
-    let id = insert.insert((segment, serde_json::to_vec(&placement)?))?;
-    if known.len() == PLACEMENTS_REMEMBERED {
-        known.remove(0);
-    }
-    known.push((placement, id));
-    Ok(id)
 }
 
 pub struct Writer<'a> {
@@ -156,76 +80,86 @@ pub struct Writer<'a> {
     insert: CachedStatement<'a>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Write {
+    Insert,
+    Update,
+    MakeWhole,
+}
+
 impl Writer<'_> {
     /// Adds a record, or replaces an earlier one of the same run. Returns its key and what it replaced, unless the
     /// earlier one knows better.
-    pub fn put(&mut self, partition: u16, record: &Record) -> anyhow::Result<Option<(i64, Option<Record>)>> {
-        let head = record.head();
+    pub fn put(&mut self, record: &Record) -> anyhow::Result<Option<(i64, Option<Record>)>> {
+        let (head, partitions) = (record.head(), self.table.partitions);
         // Two runs want the same key only if the clock was set back, or in a huge burst.
-        for key in head.key(partition, self.table.partitions).. {
-            let is_archived = key < self.table.marks.swept;
-            self.table.encode(self.sql, key, record, is_archived)?;
-            let (tag, name, number) = indexed_columns(partition, record, is_archived);
-            if self.insert.execute((key, tag, name, head.lane(), number, &self.table.bytes))? == 0 {
-                let stored = read_row(self.sql, key)?;
-                if (stored.head().id, stored.head().number) != (head.id, head.number) {
-                    continue;
-                }
-                if !record.improves_on(&stored) {
-                    return Ok(None);
-                }
-                self.rewrite(key, partition, record)?;
-                return Ok(Some((key, Some(stored))));
+        for key in head.key(head.job.partition(partitions), partitions).. {
+            if self.write(Write::Insert, key, record, &head)? {
+                return Ok(Some((key, None)));
             }
-            self.note(key, &head, tag.is_none())?;
-            return Ok(Some((key, None)));
+            let stored = read_row(self.sql, key)?;
+            if (stored.head().id, stored.head().number) != (head.id, head.number) {
+                continue;
+            } else if !record.improves_on(&stored) {
+                return Ok(None);
+            } else if *record != stored {
+                self.rewrite(key, record)?;
+            }
+            return Ok(Some((key, Some(stored))));
         }
         unreachable!("keys do not run out")
     }
 
-    pub fn rewrite(&mut self, key: i64, partition: u16, record: &Record) -> anyhow::Result<()> {
-        let head = record.head();
-        // A row in the archive outlives every placement.
-        let is_archived = key < self.table.marks.swept || key <= self.table.segments[&ARCHIVE].last;
-        self.table.encode(self.sql, key, record, is_archived)?;
-        let (tag, name, number) = indexed_columns(partition, record, is_archived);
-        let update = "UPDATE runs SET tag = ?, name = ?, lane = ?, number = ?, body = ? WHERE key = ?";
-        self.sql.prepare_cached(update)?.execute((tag, name, head.lane(), number, &self.table.bytes, key))?;
-        self.note(key, &head, tag.is_none())
+    pub fn rewrite(&mut self, key: i64, record: &Record) -> anyhow::Result<()> {
+        self.write(Write::Update, key, record, &record.head()).map(drop)
     }
 
-    fn note(&mut self, key: i64, head: &Head, needs_hints: bool) -> anyhow::Result<()> {
-        if needs_hints {
-            self.table.hints.add(key, head);
-        }
-        let Some(ended_at) = head.ended_at else { return Ok(()) };
-        self.table.newest.add(head.job, key);
-        if !(0..=SHORT_RUN_MS).contains(&(ended_at - head.created_at)) {
-            self.sql.prepare_cached("REPLACE INTO long_runs VALUES (?, ?)")?.execute((key, ended_at.0))?;
-        }
-        Ok(())
+    pub fn make_whole(&mut self, key: i64, record: &Record) -> anyhow::Result<()> {
+        self.write(Write::MakeWhole, key, record, &record.head()).map(drop)
     }
 
-    pub fn archive(&mut self, key: i64, record: &Record) -> anyhow::Result<()> {
-        self.table.encode(self.sql, key, record, true)?;
-        let mut update = self.sql.prepare_cached("UPDATE runs SET tag = ?, name = ?, body = ? WHERE key = ?")?;
-        update.execute((tag_column(record.head().id), record.head().name(), &self.table.bytes, key))?;
-        Ok(())
+    /// Returns whether a row was written.
+    fn write(&mut self, how: Write, key: i64, record: &Record, head: &Head) -> anyhow::Result<bool> {
+        let Table { partitions, apps, segment_writes, segment_bytes, last_segment, newest, bytes } = self.table;
+        let (sql, app) = (self.sql, apps.entry(head.job.app().into()).or_default());
+        // A row that is whole stays so, since it outlives every segment.
+        let is_whole = key < app.swept || how == Write::MakeWhole || how == Write::Update && key <= app.last_whole;
+        if !is_whole && app.open().is_none_or(|open| open.writes >= *segment_writes || open.bytes >= *segment_bytes) {
+            *last_segment += 1;
+            app.begin(sql, *last_segment)?;
+        }
+        app.is_saved = false;
+        codec::encode(record, bytes, |attempt| if is_whole { Ok(None) } else { app.share(sql, attempt) })?;
+        let number = record.is_unsettled().then(|| number_column(head.job.partition(*partitions), head.number));
+        // A row without these two is found by its hints.
+        let (tag, name) = (is_whole || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
+        let row = (key, tag, name, head.lane(), number, &*bytes);
+        let update = "UPDATE runs SET tag = ?2, name = ?3, lane = ?4, number = ?5, body = ?6 WHERE key = ?1";
+        if if how == Write::Insert { self.insert.execute(row)? } else { sql.prepare_cached(update)?.execute(row)? } == 0
+        {
+            return Ok(false);
+        }
+        if is_whole {
+            app.last_whole = app.last_whole.max(key);
+        } else {
+            app.note(sql, key, (record, head), bytes.len())?;
+        }
+        newest.add(head.job, key);
+        if let Some(ended_at) = head.ended_at.filter(|_| !head.is_short()) {
+            sql.prepare_cached("REPLACE INTO long_runs VALUES (?, ?)")?.execute((key, ended_at.0))?;
+        }
+        Ok(true)
     }
 }
 
-/// `tag`, `name` and `number`. A row without them is found by its hints.
-fn indexed_columns(partition: u16, record: &Record, is_archived: bool) -> (Option<i64>, Option<i64>, Option<i64>) {
-    let head = record.head();
-    let number = record.is_unsettled().then(|| number_column(partition, head.number));
-    let (tag, name) = (is_archived || number.is_some()).then(|| (tag_column(head.id), head.name())).unzip();
-    (tag, name, number)
-}
-
-pub fn delete(sql: &Connection, key: i64) -> anyhow::Result<()> {
+pub fn delete(sql: &Connection, key: i64, record: &Record) -> anyhow::Result<()> {
     sql.prepare_cached("DELETE FROM runs WHERE key = ?")?.execute([key])?;
-    sql.prepare_cached("DELETE FROM long_runs WHERE key = ?")?.execute([key])?;
-    failures::delete(sql, key)
+    let head = record.head();
+    if head.status != Status::Succeeded || !head.is_short() || record.is_unsettled() {
+        sql.prepare_cached("DELETE FROM long_runs WHERE key = ?")?.execute([key])?;
+        failures::delete(sql, key)?;
+    }
+    Ok(())
 }
 
 pub fn read_row(sql: &Connection, key: i64) -> anyhow::Result<Record> {
@@ -237,7 +171,7 @@ pub fn find_row(sql: &Connection, key: i64) -> anyhow::Result<Option<Record>> {
     select.query_row([key], |row| row.get::<_, Vec<u8>>(0)).optional()?.map(|body| decode(sql, &body)).transpose()
 }
 
-/// The key of a run that facts can still change.
+/// The key of a run that a late result can still change.
 pub fn find_unsettled(sql: &Connection, partition: u16, number: u64) -> anyhow::Result<Option<i64>> {
     let mut select = sql.prepare_cached("SELECT key FROM runs WHERE number = ?")?;
     Ok(select.query_row([number_column(partition, number)], |row| row.get(0)).optional()?)

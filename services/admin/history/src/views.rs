@@ -8,6 +8,7 @@ use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use crate::database::Database;
+use crate::newest::KEPT_PER_JOB;
 use crate::record::Record;
 use crate::{definitions, failures, late_logs, reruns, table};
 
@@ -45,13 +46,24 @@ impl Database {
         Ok((count, newest.map(|key| table::read_row(&self.sql, key)).transpose()?.map(|it| self.named(it))))
     }
 
+    /// Its last few runs that have ended, and its last few failures. These are the last to lose their logs.
+    pub fn latest_of(&mut self, job: &JobKey) -> anyhow::Result<Vec<Record>> {
+        let failures = failures::latest(&self.sql, &self.names.id_of(job))?;
+        let failures = failures.into_iter().map(|key| Ok(self.named(table::read_row(&self.sql, key)?)));
+        let mut records = failures.collect::<anyhow::Result<Vec<_>>>()?;
+        let latest = self.ended_runs(&self.names.present(job), None, KEPT_PER_JOB)?;
+        records.extend(Vec::from_iter(latest.into_iter().filter(|record| !records.contains(record))));
+        Ok(records)
+    }
+
     /// The run to repeat for a tick that did not succeed.
     pub fn failed_run(&mut self, job: &JobKey, due: Timestamp) -> anyhow::Result<Option<Record>> {
         let id = self.names.id_of(job);
         match failures::of_tick(&self.sql, &id, due)? {
             Some(key) => Ok(Some(self.named(table::read_row(&self.sql, key)?))),
             None => {
-                Ok(self.ended_run(jetjob_engine::tick_id(&id, due))?.filter(|it| it.head().status != Status::Succeeded))
+                let has_failed = |it: &Record| it.head().status.has_ended() && it.head().status != Status::Succeeded;
+                Ok(self.run(jetjob_engine::tick_id(&id, due))?.filter(has_failed))
             }
         }
     }

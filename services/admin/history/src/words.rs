@@ -17,6 +17,10 @@ impl FromStr for Words {
 }
 
 impl Words {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     pub fn are_in(&self, lower_case: &str) -> bool {
         self.0.iter().all(|word| lower_case.contains(word))
     }

@@ -1,63 +1,51 @@
 //! The index's thread. It takes turns at the two streams, queries and retention.
+//!
+//! Facts must be folded in order, and a long journal takes minutes. So an index that is far behind at the start is left to
+//! a second thread, and a small one that begins near the journal's end answers meanwhile.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use jetjob_admin_clock::Clock;
-use jetjob_engine::journal::{Entry, SnapshotRef};
-use jetjob_engine::{Config, State};
-use jetjob_format::{DecodeError, Stored as _};
-use jetjob_jetstream::{Cluster, Item, Start, Store, StoreError, StoredMessage, subjects};
+use jetjob_engine::journal::Entry;
+use jetjob_jetstream::{Item, Start, StoreError, StoredMessage, subjects};
 use jetjob_protocol::JobKey;
-use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio_util::sync::CancellationToken;
+use tracing::{error, info, warn};
 
 use crate::database::Database;
 use crate::file;
 use crate::fold::Fit;
 use crate::metrics::RunMetrics;
-use crate::names::Names;
 use crate::progress::{Place, Progress, Source};
+use crate::sources::Sources;
 
 const TICK_EVERY: Duration = Duration::from_secs(1);
 /// What is not committed is read from NATS again after a crash.
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
-/// A commit writes the open runs, which must then be written again. It waits this long for a moment with few.
-const COMMIT_WITHIN: Duration = Duration::from_secs(15);
+/// A commit writes the open runs. It waits this long for a moment with few.
+const COMMIT_WITHIN: Duration = Duration::from_secs(10);
 const FEW_OPEN_RUNS: usize = 200;
-/// Handlers start sooner when the index gives way to the owners on a busy processor.
+/// Loading older runs gives way to everything else.
 #[cfg(target_os = "linux")]
-const NICENESS: i32 = 4;
+const LOADER_NICENESS: i32 = 8;
 const REOPEN_AFTER: Duration = Duration::from_secs(10);
+const RECENT_FILE: &str = "recent.sqlite";
 
 /// Gets the database, or why there is none. An error that it returns is the database's.
 pub type Query = Box<dyn FnOnce(Result<&mut Database, &str>) -> anyhow::Result<()> + Send>;
-
-/// What the index is made from.
-pub struct Sources {
-    pub store: Store,
-    pub cluster: Arc<Cluster>,
-    pub clock: Clock,
-    pub metrics: Arc<RunMetrics>,
-    pub names: Names,
-}
 
 enum Event {
     Read(Source, Option<Item>),
     Asked(Query),
     Tick,
     Expire,
-    Commit,
 }
 
 /// What outlasts a database that fails.
 struct Worker {
     sources: Sources,
-    path: PathBuf,
-    runtime: Handle,
-    stop: CancellationToken,
     queries: mpsc::Receiver<Query>,
     /// From a task, so that this thread holds no timer of a runtime that may shut down before it.
     ticks: mpsc::Receiver<()>,
@@ -66,8 +54,8 @@ struct Worker {
     readers: [Option<mpsc::Receiver<Item>>; 2],
     is_built: [bool; 2],
     has_more_to_expire: bool,
-    /// The journal waits while open runs are written, a partition at a time, with queries in between.
-    is_committing: bool,
+    /// The thread that has the whole index, while this one has only the recent runs.
+    loader: Option<JoinHandle<anyhow::Result<()>>>,
 }
 
 pub fn spawn(
@@ -75,56 +63,62 @@ pub fn spawn(
     path: PathBuf,
     queries: mpsc::Receiver<Query>,
     halt: oneshot::Sender<StoreError>,
-    stop: CancellationToken,
 ) -> anyhow::Result<watch::Receiver<[Progress; 2]>> {
-    let (progress, watched) = watch::channel(Default::default());
-    let (tick, ticks) = mpsc::channel(1);
-    tokio::spawn(async move {
-        while tick.send(()).await.is_ok() {
-            tokio::time::sleep(TICK_EVERY).await;
-        }
-    });
-    let worker = Worker {
-        sources,
-        path,
-        runtime: Handle::current(),
-        stop,
-        queries,
-        ticks,
-        progress,
-        readers: [None, None],
-        is_built: [false; 2],
-        has_more_to_expire: false,
-        is_committing: false,
-    };
-    std::thread::Builder::new().name("index".into()).spawn(move || worker.run(halt))?;
-    Ok(watched)
+    let worker = Worker::new(sources, queries);
+    let progress = worker.progress.subscribe();
+    std::thread::Builder::new().name("index".into()).spawn(move || worker.run(&path, halt))?;
+    Ok(progress)
+}
+
+/// Brings the index up to date, and closes it.
+fn load(sources: Sources, path: PathBuf) -> anyhow::Result<()> {
+    // Elsewhere this would apply to the whole process.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(LOADER_NICENESS);
+    let sources = Sources { metrics: Arc::new(RunMetrics::new("".into())), names: Default::default(), ..sources };
+    let (_never_asks, queries) = mpsc::channel(1);
+    let mut worker = Worker::new(sources, queries);
+    worker.serve(worker.open(&path)?, |worker| worker.is_built == [true; 2])
 }
 
 impl Worker {
-    fn run(mut self, halt: oneshot::Sender<StoreError>) {
-        // Elsewhere this would apply to the whole process.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(NICENESS);
+    fn new(sources: Sources, queries: mpsc::Receiver<Query>) -> Self {
+        let (tick, ticks) = mpsc::channel(1);
+        sources.runtime.spawn(async move {
+            while tick.send(()).await.is_ok() {
+                tokio::time::sleep(TICK_EVERY).await;
+            }
+        });
+        let (progress, readers, is_built, has_more_to_expire, loader) = Default::default();
+        Self { sources, queries, ticks, progress, readers, is_built, has_more_to_expire, loader }
+    }
+
+    fn open(&self, path: &Path) -> anyhow::Result<Database> {
+        let Sources { cluster, metrics, names, limit_bytes, .. } = &self.sources;
+        let mut database = Database::open(path, &cluster.info, metrics, names)?;
+        database.limit_to(*limit_bytes);
+        Ok(database)
+    }
+
+    fn run(mut self, path: &Path, halt: oneshot::Sender<StoreError>) {
         let mut failed_at: Option<Instant> = None;
         loop {
-            let opened =
-                Database::open(&self.path, &self.sources.cluster.info, &self.sources.metrics, &self.sources.names);
+            let opened = self.open(path);
             let was_opened = opened.is_ok();
-            let Err(cause) = opened.and_then(|database| self.serve(database)) else { return };
+            let served = opened.and_then(|it| self.bridge(it, path)).and_then(|it| self.serve(it, |_| false));
+            let Err(cause) = served else { return };
             if let Some(unreadable @ StoreError::Unreadable(_)) = cause.downcast_ref() {
                 return drop(halt.send(unreadable.clone()));
             }
-            (self.readers, self.is_built, self.has_more_to_expire) = ([None, None], [false; 2], false);
-            self.is_committing = false;
+            (self.readers, self.is_built, self.has_more_to_expire) = Default::default();
             self.progress.send_replace(Default::default());
             let said = format!("{cause:#}");
-            tracing::error!("the run index has failed; scheduling goes on without it: {said}");
+            error!("the run index has failed; scheduling goes on without it: {said}");
             if was_opened
                 && file::is_damage(&cause)
-                && let Err(cause) = file::set_aside(&self.path, &cause)
+                && let Err(cause) = file::set_aside(path, &cause)
             {
-                tracing::error!("{cause:#}");
+                error!("{cause:#}");
             }
             while failed_at.is_some_and(|at| at.elapsed() < REOPEN_AFTER) {
                 match self.next_event() {
@@ -137,8 +131,32 @@ impl Worker {
         }
     }
 
-    /// Returns when the admin stops, or the database fails.
-    fn serve(&mut self, mut database: Database) -> anyhow::Result<()> {
+    /// If the database is far behind, answers for the recent runs until it has caught up.
+    fn bridge(&mut self, whole: Database, path: &Path) -> anyhow::Result<Database> {
+        let recent_path = path.with_file_name(RECENT_FILE);
+        file::remove(&recent_path);
+        let Some(place) = self.sources.shortcut_from(whole.runs.place) else { return Ok(whole) };
+        let mut recent = self.open(&recent_path)?;
+        if !self.sources.skip_to(&mut recent, place)? {
+            return self.sources.names.load(&whole.sql).map(|()| whole);
+        }
+        drop(whole);
+        info!("the index has the recent runs, and is loading older ones");
+        let (sources, whole_path) = (self.sources.clone(), path.to_owned());
+        self.loader = Some(std::thread::Builder::new().name("loader".into()).spawn(move || load(sources, whole_path))?);
+        let served = self.serve(recent, |worker| worker.loader.as_ref().is_none_or(JoinHandle::is_finished));
+        let loaded = self.loader.take().map(JoinHandle::join);
+        self.readers = Default::default();
+        file::remove(&recent_path);
+        loaded.map_or(Ok(()), |loaded| loaded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).and(served)?;
+        if !self.sources.stop.is_cancelled() {
+            info!("the index has loaded the older runs");
+        }
+        self.open(path)
+    }
+
+    /// Returns when it is done, the admin stops, or the database fails.
+    fn serve(&mut self, mut database: Database, is_done: impl Fn(&Self) -> bool) -> anyhow::Result<()> {
         let mut committed_at = Instant::now();
         self.open_readers(&mut database);
         while let Some(event) = self.next_event() {
@@ -147,23 +165,24 @@ impl Worker {
                 Event::Read(source, None) => self.readers[source as usize] = None,
                 Event::Asked(query) => query(Ok(&mut database))?,
                 Event::Expire => self.expire(&mut database)?,
-                Event::Commit if database.runs.flush_a_partition(&database.sql)? => {}
-                Event::Commit => {
-                    database.commit()?;
-                    (committed_at, self.is_committing) = (Instant::now(), false);
-                }
                 Event::Tick => {
                     self.open_readers(&mut database);
                     self.expire(&mut database)?;
                 }
             }
-            let is_cheap = database.runs.unwritten() <= FEW_OPEN_RUNS;
-            self.is_committing |= committed_at.elapsed() >= if is_cheap { COMMIT_EVERY } else { COMMIT_WITHIN };
             let progress = Source::ALL.map(|source| Progress {
                 place: *place_in(&mut database, source),
                 is_built: self.is_built[source as usize],
+                is_loading: self.loader.is_some(),
             });
             self.progress.send_if_modified(|known| std::mem::replace(known, progress) != progress);
+            let is_cheap = database.runs.open.count() <= FEW_OPEN_RUNS;
+            if is_done(self) {
+                break;
+            } else if committed_at.elapsed() >= if is_cheap { COMMIT_EVERY } else { COMMIT_WITHIN } {
+                database.commit()?;
+                committed_at = Instant::now();
+            }
         }
         database.commit()
     }
@@ -175,21 +194,20 @@ impl Worker {
             Some(reader) => reader.recv().await,
             None => std::future::pending().await,
         };
-        self.runtime.block_on(async {
+        self.sources.runtime.block_on(async {
             tokio::select! {
-                () = self.stop.cancelled() => None,
+                () = self.sources.stop.cancelled() => None,
                 tick = self.ticks.recv() => tick.map(|()| Event::Tick),
                 query = self.queries.recv() => query.map(Event::Asked),
-                item = next(journal), if !self.is_committing => Some(Event::Read(Source::Journal, item)),
+                item = next(journal) => Some(Event::Read(Source::Journal, item)),
                 item = next(jobs) => Some(Event::Read(Source::Jobs, item)),
-                () = std::future::ready(()), if self.is_committing => Some(Event::Commit),
                 () = std::future::ready(()), if self.has_more_to_expire => Some(Event::Expire),
             }
         })
     }
 
     fn open_readers(&mut self, database: &mut Database) {
-        let _runtime = self.runtime.enter();
+        let _runtime = self.sources.runtime.enter();
         for source in Source::ALL {
             let start = Start { after: place_in(database, source).sequence, incarnation: None };
             self.readers[source as usize]
@@ -199,8 +217,9 @@ impl Worker {
 
     fn expire(&mut self, database: &mut Database) -> anyhow::Result<()> {
         // Retention goes by which jobs exist.
-        let horizon = self.sources.clock.now().wall - self.sources.cluster.retention.0;
-        self.has_more_to_expire = self.is_built[Source::Jobs as usize] && database.expire(horizon)?;
+        let now = self.sources.clock.now().wall;
+        self.has_more_to_expire =
+            self.is_built[Source::Jobs as usize] && database.expire(now - self.sources.cluster.retention.0, now)?;
         Ok(())
     }
 
@@ -228,7 +247,7 @@ impl Worker {
     }
 
     fn start_over(&mut self, database: &mut Database, source: Source) -> anyhow::Result<()> {
-        tracing::warn!("{} was replaced or has moved back, so the index reads it anew", source.stream());
+        warn!("{} was replaced or has moved back, so the index reads it anew", source.stream());
         match source {
             Source::Journal => database.runs.clear(&database.sql)?,
             Source::Jobs => database.clear_jobs()?,
@@ -252,28 +271,15 @@ impl Worker {
             Fit::Repeat => return Ok(()),
             Fit::Diverged => return self.start_over(database, Source::Journal),
             Fit::AfterGap => {
-                let loading =
-                    self.runtime.spawn(newest_snapshot(self.sources.store.clone(), partition, entry.snapshot));
-                let Ok(Ok(snapshot)) = self.runtime.block_on(loading) else {
-                    self.readers[Source::Journal as usize] = None;
-                    return Ok(());
-                };
-                let Sources { store, cluster, .. } = &self.sources;
-                let (partitions, level, zone) = (cluster.info.partitions, store.level(), cluster.zone);
-                // This state decides nothing, so the last two do not matter.
-                let config = Config { partition, partitions, level, zone, seed: 0, least_tail_bytes: 0 };
-                match snapshot.map(|(snapshot, bytes)| (snapshot, State::load(&bytes, &config))) {
-                    Some((snapshot, Ok(state))) => {
-                        database.runs.seed(&database.sql, partition, snapshot.position(), state)?;
+                let has_archive = self.loader.is_some() || self.sources.read_archive(database)?;
+                let seeded = has_archive.then(|| self.sources.seed(database, partition, entry.snapshot)).transpose()?;
+                match seeded.flatten() {
+                    None => {
+                        self.readers[Source::Journal as usize] = None;
+                        return Ok(());
                     }
-                    Some((_, Err(cause @ DecodeError::Foreign(_)))) => {
-                        tracing::warn!("the snapshot of partition {partition} was {cause}");
-                    }
-                    Some((_, Err(cause))) => {
-                        let cause = format!("the snapshot of partition {partition} was {cause}");
-                        return Err(StoreError::Unreadable(cause).into());
-                    }
-                    None => tracing::warn!("partition {partition} has no snapshot, so its history has a gap"),
+                    Some(0) => warn!("partition {partition} has no snapshot, so its history has a gap"),
+                    Some(_) => {}
                 }
             }
         }
@@ -291,24 +297,5 @@ fn place_in(database: &mut Database, source: Source) -> &mut Place {
     match source {
         Source::Journal => &mut database.runs.place,
         Source::Jobs => &mut database.jobs_place,
-    }
-}
-
-/// `known` serves if the partition's last message is no entry.
-async fn newest_snapshot(
-    store: Store,
-    partition: u16,
-    known: Option<SnapshotRef>,
-) -> Result<Option<(SnapshotRef, Vec<u8>)>, StoreError> {
-    let mut missing = None;
-    loop {
-        let last = store.last(subjects::JOURNAL_STREAM, &subjects::journal(partition)).await?;
-        let named = last.and_then(|last| Entry::decode(&last.payload).ok()?.snapshot).or(known);
-        let Some(snapshot) = named.filter(|_| named != missing) else { return Ok(None) };
-        match store.load_snapshot(snapshot.name(partition)).await? {
-            Some(bytes) => return Ok(Some((snapshot, bytes))),
-            // A newer one may have replaced it just now.
-            None => missing = named,
-        }
     }
 }

@@ -69,6 +69,14 @@ impl Metrics {
             waiting(of_app(app), 0);
             running(of_app(app), 0);
         }
+        let log_bytes = gauge("log_bytes", "The size of each app's logs, which every admin reports");
+        let history_bytes = gauge("history_bytes", "The size of each app's runs in this admin's index");
+        let over_share = gauge("over_share", "In how many ways each app takes more than its share");
+        for (app, share) in control.shares.known().iter().flat_map(|shares| shares.iter()) {
+            log_bytes(of_app(app), share.usage.log_bytes as usize);
+            history_bytes(of_app(app), share.usage.history_bytes as usize);
+            over_share(of_app(app), share.excesses.len());
+        }
         let owned = control.scheduler.claims.firing();
         let (lag, indexed, channels) = tokio::join!(
             index.measure_lag(),

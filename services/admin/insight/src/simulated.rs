@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jetjob_admin_history::{Database, Filter, Freshness, Names, Record, RunMetrics};
+use jetjob_admin_history::{Database, Filter, Names, Record, RunMetrics};
 use jetjob_api::{AlertKind, Resolution, Role, Run, Stage, Status, Why, phrases};
 use jetjob_messages::{Code, Lang};
 use jetjob_protocol::{ClusterInfo, Period, Timestamp, WIRE};
@@ -41,7 +41,7 @@ fn what_admins_say_is_what_happened() {
         }
         check_figures(index, &truth);
         for (place, run) in truth.runs.iter().enumerate() {
-            let record = index.run(run.id, Freshness::Current).unwrap().unwrap();
+            let record = index.run(run.id).unwrap().unwrap();
             let view = index.view(&record).unwrap();
             let same_work = Vec::from_iter(truth.runs.iter().filter(|other| other.work == run.work));
             assert!(run.params.is_none() || view.params == run.params, "{view:?} had {run:?}");
@@ -61,7 +61,7 @@ fn what_admins_say_is_what_happened() {
 
 /// Each figure equals the runs that ended in its minute, and the list that it opens.
 fn check_figures(index: &mut Database, truth: &Truth) {
-    let all = index.runs(&Filter { limit: usize::MAX / 2, ..Filter::default() }, Freshness::Current).unwrap().0;
+    let all = index.runs(&Filter { limit: usize::MAX / 2, ..Filter::default() }).unwrap().0;
     let mut minutes = Vec::from_iter(all.iter().filter_map(|record| Some(record.head().ended_at?.0 / MINUTE * MINUTE)));
     minutes.sort_unstable();
     minutes.dedup();
@@ -72,7 +72,7 @@ fn check_figures(index: &mut Database, truth: &Truth) {
         for status in jetjob_admin_history::STATUSES.into_iter().filter(|status| status.has_ended()) {
             let filter =
                 Filter { status: Some(status), ended: Some((from, through)), limit: 100_000, ..Filter::default() };
-            let listed = index.runs(&filter, Freshness::Current).unwrap().0;
+            let listed = index.runs(&filter).unwrap().0;
             let figure = tally.outcomes[&status.to_string()];
             assert_eq!(figure, listed.iter().map(|it| it.skipped().map_or(1, |ticks| ticks.count)).sum::<u64>());
             let real = truth.runs.iter().filter(|run| run.status == status && (from..=through).contains(&run.ended_at));
@@ -145,7 +145,7 @@ fn check_explanation(why: &Why, run: &TrueRun, same_work: &[&TrueRun], met: &mut
 fn why(index: &mut Database, record: Record) -> Why {
     let (key, id, due) = (record.head().job.clone(), record.head().id, record.work().due);
     let about = due.unwrap_or(record.head().created_at);
-    let mut search = Search::of(key.clone(), about, Freshness::Current);
+    let mut search = Search::of(key.clone(), about);
     (search.due, search.focus) = (due, Some(record));
     search.run(index).unwrap();
     let runs = search.found.values().map(|record| index.view(record).unwrap()).collect();
@@ -158,6 +158,7 @@ fn why(index: &mut Database, record: Record) -> Why {
         zone: Tz::UTC,
         cluster_zone: Tz::UTC,
         retention: Period(Timestamp::MAX.0),
+        cut_through: None,
         at: None,
         due,
         versions: Vec::new(),

@@ -12,6 +12,7 @@ use crate::console::Console;
 const REMIND_AFTER: Period = Period::seconds(3600);
 /// Longer than load balancers usually keep an idle connection.
 const HTTP_TIMEOUT: Period = Period::seconds(75);
+const INDEX_MEGABYTES: u64 = 4096;
 const MOST_MEGABYTES: u64 = 1 << 30;
 
 #[derive(clap::Args, Clone)]
@@ -51,15 +52,20 @@ pub struct Options {
     #[arg(value_parser = at_least_a_second)]
     pub retention: Option<Period>,
 
-    /// The size at which the journal is trimmed, whatever its age [default: the cluster's, at first 8192]
+    /// The size of the journal and its archive, at which the app that has the most gives way [default: the cluster's, at first 8192]
     #[arg(long, env = "JETJOB_JOURNAL_MEGABYTES", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
     pub journal_megabytes: Option<u64>,
 
-    /// The size at which the oldest logs are dropped [default: the cluster's, at first 1024]
+    /// The size of the logs, at which the app that has the most gives way [default: the cluster's, at first 1024]
     #[arg(long, env = "JETJOB_LOG_MEGABYTES", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
     pub log_megabytes: Option<u64>,
+
+    /// The size of this admin's run index, at which the app that has the most history gives way
+    #[arg(long, env = "JETJOB_INDEX_MEGABYTES", value_name = "N", default_value_t = INDEX_MEGABYTES)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
+    pub index_megabytes: u64,
 
     /// Where people reach the console, for links in alerts [default: this admin's own address]
     #[arg(long, env = "JETJOB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
@@ -92,6 +98,7 @@ impl Options {
             retention: None,
             journal_megabytes: None,
             log_megabytes: None,
+            index_megabytes: INDEX_MEGABYTES,
             console: None,
             public_url: None,
             remind_after: REMIND_AFTER,

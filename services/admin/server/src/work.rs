@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use jetjob_admin_channels::{Channels, Keys, keep_sealed};
 use jetjob_admin_clock::Clock;
-use jetjob_admin_control::{AuditTrail, Control, People, purge_deleted, raise_level};
+use jetjob_admin_control::{
+    AuditTrail, Control, People, Shares, keep_room_for_logs, purge_deleted, raise_level, watch_shares,
+};
 use jetjob_admin_history::{Index, note_late_logs};
 use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
-use jetjob_admin_scheduler::{AdminId, LostRuns, Scheduler};
+use jetjob_admin_scheduler::{AdminId, History, Scheduler};
+use jetjob_engine::state::Run;
 use jetjob_jetstream::{Store, StoreError};
+use jetjob_protocol::Timestamp;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
@@ -25,6 +30,18 @@ const BULK_PATIENCE: Duration = Duration::from_secs(5);
 const JOIN_PATIENCE: Duration = Duration::from_secs(2);
 const CHANNEL_KEY_FILE: &str = "channel-key";
 
+struct Indexed(Arc<Control>);
+
+impl History for Indexed {
+    fn lost_runs(&self, partition: u16, numbers: Vec<u64>) -> BoxFuture<'_, Option<Vec<Run>>> {
+        self.0.index.lost_runs(partition, numbers).boxed()
+    }
+
+    fn archive(&self, through: Timestamp, room: u64) -> BoxFuture<'_, anyhow::Result<()>> {
+        self.0.index.archive(through, room).boxed()
+    }
+}
+
 pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> anyhow::Result<()> {
     let Some(joined) = stop.run_until_cancelled(join(&options, &shared.root_token, &stop)).await else { return Ok(()) };
     let (control, halted) = joined?;
@@ -35,12 +52,9 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
 
     // The careful tasks finish what they are doing before the admin stops.
     let (mut endless, mut careful) = (JoinSet::new(), JoinSet::new());
-    let index = control.index.clone();
-    let lost_runs: LostRuns = Arc::new(move |partition, numbers| {
-        let index = index.clone();
-        async move { index.lost_runs(partition, numbers).await }.boxed()
-    });
-    control.scheduler.spawn(lost_runs, &stop, &mut endless, &mut careful);
+    control.scheduler.spawn(Arc::new(Indexed(control.clone())), &stop, &mut endless, &mut careful);
+    endless.spawn(watch_shares(control.clone()));
+    endless.spawn(keep_room_for_logs(control.clone()));
     endless.spawn(raise_level(control.clone()));
     endless.spawn(purge_deleted(control.clone()));
     endless.spawn(note_late_logs(control.index.clone()));
@@ -82,8 +96,22 @@ async fn join(
         Scheduler::connect(admin.clone(), cluster.clone(), clock.clone(), store.clone(), &options.nats).await?;
     info!("admin {} has joined cluster {}", admin.id, cluster.info.id);
     let sources = (store.clone(), cluster.clone(), clock.clone());
-    let (index, halted) = Index::start(sources, admin.signature(), &options.data_dir, stop.clone())?;
+    let (index, halted) =
+        Index::start(sources, admin.signature(), (&options.data_dir, options.index_megabytes << 20), stop.clone())?;
     let (channels, people) = (Channels::new(&store, keys), People::new(&store, root_token.into()));
     let (scheduler, trail) = (Arc::new(scheduler), AuditTrail::new(&store));
-    Ok((Arc::new(Control { cluster, clock, store, scheduler, index, channels, people, trail }), halted))
+    Ok((
+        Arc::new(Control {
+            cluster,
+            clock,
+            store,
+            scheduler,
+            index,
+            channels,
+            people,
+            trail,
+            shares: Shares::default(),
+        }),
+        halted,
+    ))
 }

@@ -141,6 +141,8 @@ impl Operations {
             warnings: Vec::new(),
         }));
 
+        self.check_job_quotas(&Vec::from_iter(steps.iter().map(|step| (&step.old, &step.new)))).await?;
+
         // Stored jobs do not know the new names yet.
         let renamed = FxHashMap::from_iter(steps.iter().filter_map(Step::rename).map(|(old, new)| (new, old)));
         let as_stored = |name: &JobKey| renamed.get(name).unwrap_or(name).clone();

@@ -92,6 +92,7 @@ impl Operations {
             condition.check(key, old.job.as_ref().map(|_| old.revision))?;
             let new = edit(&old)?;
             let Some(entry) = describe(&old, &new) else { return Ok((old.clone(), old)) };
+            self.check_job_quotas(&[(&old, &new)]).await?;
             let revision = self.on_record(entry, self.write_job(key, &old, &new)).await?;
             Ok((old, Saved { revision, ..new }))
         })

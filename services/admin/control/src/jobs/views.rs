@@ -53,10 +53,10 @@ impl Operations {
     }
 
     async fn add_recent(&self, views: &mut [JobView], count: usize) -> Result<()> {
-        let freshness = self.index.catch_up(Source::Journal).await?;
+        self.index.catch_up(Source::Journal).await?;
         for view in views {
             let (Ok(key), Some(state)) = (view.job.key(), &mut view.state) else { continue };
-            let (records, _) = self.index.runs(Filter::of(&key, count), freshness).await?;
+            let (records, _) = self.index.runs(Filter::of(&key, count)).await?;
             let heads = records.iter().map(Record::head);
             state.recent =
                 heads.map(|it| RecentRun { id: it.id, status: it.status, created_at: it.created_at }).collect();

@@ -1,6 +1,6 @@
 //! Gathers from the index what an owner needs to know for a command, and may have forgotten.
 
-use jetjob_admin_history::{Freshness, Record, Source};
+use jetjob_admin_history::{Freshness, Record};
 use jetjob_api::Status;
 use jetjob_engine::command::Evidence;
 use jetjob_messages::{Reason, Why};
@@ -37,10 +37,10 @@ pub async fn look_up(
     }
     let (index, key, id) = (&operations.index, job.clone(), id.clone());
     let found = async {
-        let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
+        let is_current = index.catch_up_whole().await? == Freshness::Current;
         let read = index.ask(move |database| {
             // Every run that has been folded must be found, or the evidence would be false.
-            let earlier = keyed_id.map(|id| database.run(id, Freshness::Current)).transpose()?.flatten();
+            let earlier = keyed_id.map(|id| database.run(id)).transpose()?.flatten();
             let child = due.map(|due| database.child_run(&key, due)).transpose()?.flatten();
             Ok((earlier, child, database.evidence(&id, due.filter(|_| is_current).map(|due| (due - 1, due)))?))
         });
@@ -69,7 +69,7 @@ pub async fn gaps_for_backfill(
     from: Timestamp,
     to: Timestamp,
 ) -> Result<Option<Box<Evidence>>> {
-    if !matches!(operations.index.catch_up(Source::Journal).await, Ok(Freshness::Current)) {
+    if !matches!(operations.index.catch_up_whole().await, Ok(Freshness::Current)) {
         return Ok(None);
     }
     let id = id.clone();

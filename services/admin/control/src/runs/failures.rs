@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use http::StatusCode;
-use jetjob_admin_history::{Filter, Freshness, Record, Source};
+use jetjob_admin_history::{Filter, Record, Source};
 use jetjob_api::{
     BackfillRequest, DismissRequest, FailuresRequest, HandledFailure, HandledFailures, RerunRequest, Role, Run,
 };
@@ -144,9 +144,9 @@ impl Operations {
                 Filter { apps: self.operated(app.as_ref())?, job: job.clone(), from: *from, ..Filter::default() };
             let mut filter = Filter { unresolved: true, limit: RERUNS, ..filter }.through(to.unwrap_or(Timestamp::MAX));
             self.index.catch_up(Source::Jobs).await?;
-            self.index.catch_up(Source::Journal).await?;
+            self.index.catch_up_whole().await?;
             for _ in 0..MOST_PAGES {
-                let (page, before) = self.index.runs(filter.clone(), Freshness::Current).await?;
+                let (page, before) = self.index.runs(filter.clone()).await?;
                 records.extend(page);
                 has_more |= records.drain(..records.len().saturating_sub(RERUNS)).next().is_some();
                 filter.before = before;
@@ -161,7 +161,7 @@ impl Operations {
     }
 
     /// The app that is asked for, or else those in which the caller may run jobs. `None` for all.
-    fn operated(&self, app: Option<&String>) -> Result<Option<Vec<String>>> {
+    pub(super) fn operated(&self, app: Option<&String>) -> Result<Option<Vec<String>>> {
         let own = self.caller.roles.keys().filter(|app| self.caller.may(app, Role::Operator));
         let apps = app.map_or_else(|| Vec::from_iter(own.cloned()), |app| vec![app.clone()]);
         self.caller.need(apps.first().map_or(jetjob_api::EVERY_APP, String::as_str), Role::Operator)?;

@@ -4,5 +4,6 @@ mod backfill;
 pub mod commands;
 mod evidence;
 mod failures;
+mod kill_all;
 mod rerun;
 mod views;

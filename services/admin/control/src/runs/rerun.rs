@@ -28,10 +28,9 @@ struct Series {
 
 impl Series {
     fn read(database: &mut Database, job: &JobKey, run: Uuid, due: Option<Timestamp>) -> anyhow::Result<Option<Self>> {
-        let Some(record) = database.run(run, Freshness::Current)? else { return Ok(None) };
+        let Some(record) = database.run(run)? else { return Ok(None) };
         let view = database.view(&record)?;
-        let latest =
-            database.latest_rerun(&record)?.map(|id| database.run(id, Freshness::Current)).transpose()?.flatten();
+        let latest = database.latest_rerun(&record)?.map(|id| database.run(id)).transpose()?.flatten();
         let evidence = database.evidence(job, due.or(view.scheduled_at).map(|due| (due - 1, due)))?;
         Ok(Some(Self { latest: latest.unwrap_or_else(|| record.clone()), record, view, evidence }))
     }
@@ -129,7 +128,7 @@ impl Operations {
         let job = &self.existing(name).await?.id;
         self.index.catch_up(Source::Jobs).await?;
         with_fresh_evidence(|| async move {
-            let (is_current, id) = (self.index.catch_up(Source::Journal).await? == Freshness::Current, job.clone());
+            let (is_current, id) = (self.index.catch_up_whole().await? == Freshness::Current, job.clone());
             let series = self.index.ask(move |database| Series::read(database, &id, run, asked_due)).await?;
             let series = series.filter(|_| is_current).ok_or_else(|| self.refusal(Reason::new(Why::IndexBehind)))?;
             let (id, is_first) = series.next_id(job, request).map_err(|why| self.refusal(Reason::new(why)))?;

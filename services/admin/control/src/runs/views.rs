@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use http::StatusCode;
-use jetjob_admin_history::{Filter, Freshness, LogCursor, Record, ShortId, Source, jobs, log_page};
-use jetjob_api::{LogPage, Page, Run, Status};
+use jetjob_admin_history::{Filter, Freshness, IndexError, LogCursor, Record, ShortId, Source, jobs, log_page};
+use jetjob_api::{LogPage, Run, RunPage, Status};
 use jetjob_engine::presence::Roster;
-use jetjob_messages::Code;
+use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::limits::TEXT_BYTES;
 use jetjob_protocol::wire::AttemptId;
 use uuid::Uuid;
@@ -16,18 +16,31 @@ use uuid::Uuid;
 use crate::failure::{Failure, Result};
 use crate::operations::Operations;
 
+/// An app that takes more than its share is told so in the runs that have ended this recently.
+const WARN_FOR_MS: i64 = 600_000;
+
 impl Operations {
     /// Of one app, or of all that the caller sees.
-    pub async fn runs(&self, app: Option<String>, tag: Option<String>, filter: Filter) -> Result<Page<Run>> {
-        let mut filter = Filter { apps: self.caller.scope(app)?, ..filter };
-        let freshness = self.catch_up().await?;
-        if let Some(tag) = tag {
-            filter.among = Some(Arc::new(self.index.jobs(move |sql| jobs::tagged(sql, &tag)).await?));
-        }
-        let (records, before) = self.index.runs(filter, freshness).await?;
+    pub async fn runs(&self, app: Option<String>, tag: Option<String>, filter: Filter) -> Result<RunPage> {
+        let filter = self.with_tag(Filter { apps: self.caller.scope(app)?, ..filter }, tag).await?;
+        let warnings = Vec::from_iter(self.index.is_loading().then(|| self.reason(Why::StillLoading)));
+        let (records, before) = self.index.runs(filter).await?;
         let mut items = self.views(&records).await;
         items.iter_mut().for_each(|run| _ = run.params.take_if(|params| params.len() > TEXT_BYTES));
-        Ok(Page { items, next_cursor: before.map(|key| key.to_string()) })
+        Ok(RunPage { items, next_cursor: before.map(|key| key.to_string()), warnings })
+    }
+
+    /// Catches up too.
+    pub(super) async fn with_tag(&self, filter: Filter, tag: Option<String>) -> Result<Filter> {
+        self.catch_up().await?;
+        let Some(tag) = tag else { return Ok(filter) };
+        Ok(Filter { among: Some(Arc::new(self.index.jobs(move |sql| jobs::tagged(sql, &tag)).await?)), ..filter })
+    }
+
+    fn reason(&self, why: Why) -> Reason {
+        let mut reason = Reason::new(why);
+        reason.localise(self.lang);
+        reason
     }
 
     /// Runs are shown under present names, so the jobs count too.
@@ -41,10 +54,11 @@ impl Operations {
             return Ok(id);
         }
         let short: ShortId = text.parse().map_err(|cause| Failure::parameter("id", cause))?;
-        let freshness = self.catch_up().await?;
-        let records = self.index.ask(move |database| database.runs_like(&short, freshness)).await?;
+        self.catch_up().await?;
+        let records = self.index.ask(move |database| database.runs_like(&short)).await?;
         let seen = records.iter().map(Record::head).filter(|head| self.caller.sees(head.job.app()));
         match &Vec::from_iter(seen)[..] {
+            [] if self.index.is_loading() => Err(IndexError::Loading.into()),
             [] => Err(Failure::not_found(Code::RunNotFound, format!("no run's ID begins with {text}"))),
             [only] => Ok(only.id),
             several => {
@@ -63,12 +77,16 @@ impl Operations {
     }
 
     pub async fn log_page(&self, run: Uuid, cursor: LogCursor, most: usize) -> Result<LogPage> {
-        log_page(&self.index, &self.clock, &self.record(run).await?, cursor, most).await.map_err(Failure::unavailable)
+        let mut page =
+            log_page(&self.index, &self.record(run).await?, cursor, most).await.map_err(Failure::unavailable)?;
+        page.gone.iter_mut().for_each(|reason| reason.localise(self.lang));
+        Ok(page)
     }
 
     pub async fn record(&self, id: Uuid) -> Result<Record> {
-        let freshness = self.catch_up().await?;
-        let record = self.index.run(id, freshness).await?.ok_or_else(|| match freshness {
+        let (freshness, is_loading) = (self.catch_up().await?, self.index.is_loading());
+        let record = self.index.run(id).await?.ok_or_else(|| match freshness {
+            _ if is_loading => IndexError::Loading.into(),
             Freshness::Current => {
                 Failure::not_found(Code::RunNotFound, format!("there is no run {id}, or it is past retention"))
             }
@@ -113,7 +131,13 @@ impl Operations {
         for (place, reason) in join_all(answers).await.into_iter().flatten() {
             views[place].reason = reason.or(views[place].reason.take());
         }
-        views.iter_mut().for_each(|view| view.localise(self.lang));
+        let since = self.clock.now().wall - WARN_FOR_MS;
+        for view in &mut views {
+            let excesses = view.ended_at.is_none_or(|at| at > since).then(|| self.shares.of(&view.app).excesses);
+            let warn = |excess| Reason::new(Why::TakesTooMuch { app: view.app.as_str().into(), excess });
+            view.warnings.extend(Vec::from_iter(excesses.into_iter().flatten().map(warn)));
+            view.localise(self.lang);
+        }
         views
     }
 }

@@ -4,6 +4,7 @@ mod files;
 mod folding;
 mod paging;
 mod retention;
+mod searching;
 mod seeding;
 
 use std::path::PathBuf;
@@ -24,9 +25,8 @@ use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::database::Database;
+use crate::filter::Filter;
 use crate::fold::Fit;
-use crate::progress::Freshness;
-use crate::search::Filter;
 
 const START: Timestamp = Timestamp(1_800_000_000_000);
 const MINUTE: i64 = 60_000;
@@ -103,14 +103,14 @@ impl Bench {
     }
 
     fn run(&mut self, run: Made) -> Option<Run> {
-        self.database.run(run.id, Freshness::Current).unwrap().map(|record| record.view())
+        self.database.run(run.id).unwrap().map(|record| record.view())
     }
 
     /// Follows the cursors to the end.
     fn list(&mut self, mut filter: Filter) -> Vec<Run> {
         let mut runs = Vec::new();
         loop {
-            let (records, before) = self.database.runs(&filter, Freshness::Current).unwrap();
+            let (records, before) = self.database.runs(&filter).unwrap();
             assert!(records.len() == filter.limit || before.is_none() && records.len() < filter.limit);
             runs.extend(records.iter().map(|record| record.view()));
             let Some(before) = before else { return runs };

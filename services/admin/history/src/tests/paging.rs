@@ -36,7 +36,7 @@ fn every_filter_pages_through_exactly_its_runs_newest_first() {
             }
         }
     }
-    assert!(bench.database.runs.table.segments.len() > 5);
+    assert!(bench.database.runs.table.segments(None).len() > 5);
     assert!(made.iter().all(|(_, run, _, status)| bench.run(*run).unwrap().status == *status));
     assert_eq!(bench.run(journal.next()), None);
 }
@@ -69,7 +69,7 @@ fn one_admins_cursor_serves_on_another() {
     }
     one.fold(&journal.entries);
     let filter = Filter { limit: 4, ..Filter::default() };
-    let (_, before) = one.database.runs(&filter, Freshness::Current).unwrap();
+    let (_, before) = one.database.runs(&filter).unwrap();
     assert_eq!(other.list(Filter { before, ..filter }), one.all()[4..]);
 }
 
@@ -96,12 +96,31 @@ fn jobs_are_listed_counted_and_suggested_without_the_deleted_ones() {
 }
 
 #[test]
-fn an_index_that_is_behind_answers_without_writing_a_flood_of_open_runs() {
+fn open_runs_are_found_with_no_write() {
     let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
     let ended = journal.run("app/job", Status::Succeeded);
     let waiting = Vec::from_iter((0..5001).map(|_| journal.create("app/job")))[5000];
     bench.fold(&journal.entries);
-    assert!(bench.database.run(ended.id, Freshness::Behind).unwrap().is_some());
-    assert_eq!(bench.count("runs"), 1);
+    assert!(bench.database.run(ended.id).unwrap().is_some());
     assert_eq!(bench.run(waiting).unwrap().status, Status::Waiting);
+    assert_eq!((bench.all().len(), bench.count("runs"), bench.count("open_runs")), (5002, 1, 0));
+    assert_eq!(bench.database.crowded(), [(key("app/job"), 5001)]);
+}
+
+#[test]
+fn a_job_is_looked_at_only_when_one_of_its_runs_may_be_past_a_limit() {
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&["app/job"]));
+    bench.save_job("app/job", true);
+    let run = journal.create("app/job");
+    bench.fold(&journal.entries);
+    let due = |bench: &Bench, at| bench.database.runs.open.to_look_at(at).count();
+    assert_eq!(bench.database.overdue(START + 1000).unwrap(), []);
+    assert_eq!([5 * MINUTE, 5 * MINUTE + 1].map(|after| due(&bench, START + after)), [0, 1]);
+    assert_eq!(bench.database.overdue(START + 6 * MINUTE).unwrap(), [(key("app/job"), jetjob_api::AlertKind::Waiting)]);
+    journal.start(run);
+    bench.fold(&journal.entries);
+    assert_eq!(bench.database.overdue(START + 7 * MINUTE).unwrap(), []);
+    assert_eq!(due(&bench, START + 8 * MINUTE), 0);
+    bench.save_job("app/job", true);
+    assert_eq!(due(&bench, START + 8 * MINUTE), 1, "an edit may have changed its limits");
 }

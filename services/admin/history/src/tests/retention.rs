@@ -3,8 +3,8 @@ use crate::newest::KEPT_PER_JOB;
 
 impl Bench {
     fn expire(&mut self, horizon: Timestamp) {
-        while self.database.expire(horizon).unwrap() {}
-        self.database.expire(horizon).unwrap();
+        while self.database.expire(horizon, Timestamp::MAX).unwrap() {}
+        self.database.expire(horizon, Timestamp::MAX).unwrap();
     }
 
     fn of_job(&mut self, job: &str) -> Vec<Run> {
@@ -29,13 +29,13 @@ fn storage_levels_off_and_a_busy_job_does_not_push_out_a_rare_one() {
         bench.fold(&journal.entries);
         bench.expire(journal.now - MINUTE);
         bench.database.commit().unwrap();
-        sizes.push(["runs", "segments", "placements", "hint_groups"].map(|table| bench.count(table)));
+        sizes.push(["runs", "texts", "placements", "hint_groups"].map(|table| bench.count(table)));
         if round == 3 {
             bench = bench.restart();
         }
     }
-    assert_eq!(sizes[7][..3], sizes[2][..3]);
-    assert!(sizes[7][3] < 2 * sizes[0][3], "{sizes:?}");
+    assert_eq!(sizes[7][0], sizes[2][0]);
+    assert!((1..4).all(|table| sizes[7][table] < 2 * sizes[1][table]), "{sizes:?}");
     assert_eq!(bench.of_job("busy").len(), 61);
     assert_eq!((bench.of_job("monthly"), kept[0].id), (kept, monthly[4]));
     assert_eq!(bench.run(stuck).unwrap().status, Status::Running);
@@ -85,4 +85,32 @@ fn history_goes_on_after_a_jump_of_the_clock_is_undone() {
         bench.expire(horizon);
     }
     assert_eq!(bench.of_job("job").len(), 120 + KEPT_PER_JOB);
+}
+
+#[test]
+fn a_full_index_takes_from_the_largest_app_and_leaves_each_job_its_latest_runs_and_failures() {
+    let jobs = ["loud/busy", "loud/monthly", "quiet/job"];
+    let (mut bench, mut journal) = (Bench::new(), Journal::new(&jobs));
+    jobs.iter().for_each(|job| bench.save_job(job, true));
+    bench.database.limit_to(1 << 20);
+    let monthly = journal.run("loud/monthly", Status::Succeeded);
+    let failed = Vec::from_iter((0..5).map(|_| (journal.wait(1), journal.run("loud/busy", Status::Failed).id).1));
+    for _ in 0..40 {
+        let folded = journal.entries.len() * usize::from(bench.count("runs") > 0);
+        journal.run("quiet/job", Status::Succeeded);
+        for _ in 0..250 {
+            journal.wait(1);
+            journal.run("loud/busy", Status::Succeeded);
+        }
+        bench.fold(&journal.entries[folded..]);
+        bench.expire(START - MINUTE);
+        assert!(crate::file::used_bytes(&bench.database.sql).unwrap() <= 1 << 20);
+    }
+    assert_eq!(bench.of_job("job").len(), 40);
+    assert_eq!(ids(&bench.of_job("monthly")), [monthly.id]);
+    let failures = bench.list(Filter { status: Some(Status::Failed), limit: 9, ..Filter::default() });
+    assert_eq!(ids(&failures), [failed[4], failed[3], failed[2]]);
+    assert!((1000..5000).contains(&bench.of_job("busy").len()));
+    let cuts = ["loud/busy", "quiet/job"].map(|job| bench.database.cut_of(&key(job)).is_some());
+    assert_eq!(cuts, [true, false]);
 }

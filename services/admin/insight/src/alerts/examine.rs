@@ -1,9 +1,10 @@
 //! Reads from the index how things stand with one alert of one job.
 
-use jetjob_admin_history::queries::{self, Incident, Openings};
-use jetjob_admin_history::{Database, Record};
+use jetjob_admin_history::queries::{self, Incident};
+use jetjob_admin_history::{Database, Openings, Record};
 use jetjob_api::{AlertKind, Resolution, Run};
 use jetjob_job::Job;
+use jetjob_messages::Excess;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;
 
@@ -32,6 +33,8 @@ pub enum Evidence {
         online: u32,
         expected: u32,
     },
+    /// Of an app.
+    Excesses(String, Vec<Excess>),
     Succeeded {
         at: Timestamp,
         run: Uuid,
@@ -104,7 +107,7 @@ pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &
     let counts = |success: &Record| unresolved == 0 || !success.work().is_of_the_past();
     let success = database.last_success(asked.key)?.filter(counts);
     let success = success.and_then(|it| Some((it.head().ended_at.filter(|at| *at >= went_wrong_at)?, it.head().id)));
-    let record = incident.map(|incident| database.ended_run(incident.run)).transpose()?.flatten();
+    let record = incident.map(|incident| database.run(incident.run)).transpose()?.flatten();
     let view = record.map(|record| database.view(&record)).transpose()?;
     let resolution = view.as_ref().and_then(|view| view.resolution.clone()).filter(|_| unresolved == 0);
     let verdict = match (incident, &resolution) {

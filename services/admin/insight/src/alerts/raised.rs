@@ -10,21 +10,21 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     Job(JobKey, AlertKind),
-    Executors(String),
+    App(String, AlertKind),
 }
 
 impl Topic {
     pub fn of(notice: &Notice) -> Option<Self> {
         match &notice.job {
             Some(name) => Some(Self::Job(JobKey::new(&notice.app, name).ok()?, notice.kind)),
-            None => Some(Self::Executors(notice.app.clone())),
+            None => Some(Self::App(notice.app.clone(), notice.kind)),
         }
     }
 
     pub fn key(&self) -> String {
         match self {
             Self::Job(job, kind) => format!("{kind}.{}", job.dotted()),
-            Self::Executors(app) => format!("{}.{app}", AlertKind::TooFewExecutors),
+            Self::App(app, kind) => format!("{kind}.{app}"),
         }
     }
 }

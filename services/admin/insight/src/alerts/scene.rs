@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use jetjob_admin_channels::Audiences;
 use jetjob_admin_control::Caller;
-use jetjob_admin_history::queries::{self, Openings};
+use jetjob_admin_history::queries;
 use jetjob_admin_history::signals::incidents_after;
 use jetjob_admin_history::{Database, Freshness, Source, jobs};
 use jetjob_api::{AlertKind, Notice, OpenAlert, Stage};
@@ -16,7 +16,6 @@ use jetjob_jetstream::{Document, StoreError};
 use jetjob_job::Job;
 use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Timestamp};
-use rustc_hash::FxHashMap;
 
 use super::examine::{self, Evidence, Question, Reading, Verdict};
 use super::pace;
@@ -35,7 +34,6 @@ pub struct Scene {
     /// The index holds all of the journal.
     pub is_current: bool,
     pub audiences: Audiences,
-    pub openings: FxHashMap<JobKey, Openings>,
     /// The IDs of the incidents that are new, and of none beyond the journal's end.
     pub new: Range<i64>,
 }
@@ -93,10 +91,10 @@ impl Scene {
         let index = &alerts.control.index;
         let (raised, audiences) = (alerts.raised.all().await?, alerts.control.channels.audiences().await?);
         let now = alerts.control.clock.now().wall;
-        index.catch_up(Source::Jobs).await?;
-        let is_current = index.catch_up(Source::Journal).await? == Freshness::Current;
-        let (openings, end) = index.ask(|it| Ok((it.openings(), incidents_after(it.runs.place.sequence)))).await?;
-        Ok(Self { alerts: alerts.clone(), raised, now, is_current, audiences, openings, new: end..end })
+        let (jobs, journal) = tokio::join!(index.catch_up(Source::Jobs), index.catch_up(Source::Journal));
+        let is_current = jobs.and(journal)? == Freshness::Current;
+        let end = index.ask(|it| Ok(incidents_after(it.runs.place.sequence))).await?;
+        Ok(Self { alerts: alerts.clone(), raised, now, is_current, audiences, new: end..end })
     }
 
     pub fn open_topics(&self) -> impl Iterator<Item = Topic> {
@@ -123,7 +121,8 @@ impl Scene {
         let examine = move |database: &mut Database| {
             let one = |topic: &Topic| match topic {
                 Topic::Job(key, kind) => Some(scene.examine_job(database, key, *kind)),
-                Topic::Executors(app) => scene.count_executors(app).map(Ok),
+                Topic::App(app, AlertKind::OverShare) => scene.weigh(app).map(Ok),
+                Topic::App(app, _) => scene.count_executors(app).map(Ok),
             };
             topics.iter().filter_map(one).collect()
         };
@@ -138,7 +137,7 @@ impl Scene {
         let question = Question {
             key,
             kind,
-            openings: self.openings.get(key).copied().unwrap_or_default(),
+            openings: database.openings_of(key),
             uncounted: self.uncounted(&topic),
             open_since: open.map(|open| open.notice.since),
             counted: open.and_then(|open| open.incident),
@@ -152,12 +151,22 @@ impl Scene {
     fn count_executors(&self, app: &str) -> Option<Seen> {
         let online = self.alerts.control.scheduler.heartbeats.known_roster()?.online(app).count() as u32;
         let expected = self.audiences.settings.get(app).map_or(0, |settings| settings.min_executors);
-        let topic = Topic::Executors(app.into());
+        let topic = Topic::App(app.into(), AlertKind::TooFewExecutors);
         let Some(channels) = self.audiences.of(app, None).filter(|_| expected > 0) else {
             return Some(Seen::unwatched(topic));
         };
         let verdict = if online < expected { Verdict::Wrong } else { Verdict::Mended };
         let reading = Reading { verdict, evidence: Evidence::Executors { online, expected }, news: None };
+        Some(Seen { topic, job: None, channels, reading })
+    }
+
+    /// `None` until this admin knows the apps' shares.
+    fn weigh(&self, app: &str) -> Option<Seen> {
+        let excesses = self.alerts.control.shares.known()?.get(app).map(|it| it.excesses.clone()).unwrap_or_default();
+        let topic = Topic::App(app.into(), AlertKind::OverShare);
+        let Some(channels) = self.audiences.of(app, None) else { return Some(Seen::unwatched(topic)) };
+        let verdict = if excesses.is_empty() { Verdict::Mended } else { Verdict::Wrong };
+        let reading = Reading { verdict, evidence: Evidence::Excesses(app.into(), excesses), news: None };
         Some(Seen { topic, job: None, channels, reading })
     }
 

@@ -77,17 +77,17 @@ impl Watcher {
         // An index that is behind would show runs waiting that have long started.
         if is_current {
             topics.extend(deadlines.into_iter().map(|job| Topic::Job(job, AlertKind::NoSuccess)));
-            for (job, open) in &scene.openings {
-                let kinds =
-                    [(AlertKind::Waiting, open.longest_waiting), (AlertKind::RunningLong, open.longest_running)];
-                let old = kinds.into_iter().filter(|(_, longest)| longest.is_some_and(|(since, _)| now - since > 1000));
-                topics.extend(old.map(|(kind, _)| Topic::Job(job.clone(), kind)));
-            }
+            let overdue = alerts.control.index.ask(move |database| database.overdue(now)).await?;
+            topics.extend(overdue.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
         } else {
-            topics.retain(|topic| matches!(topic, Topic::Executors(_)));
+            topics.retain(|topic| matches!(topic, Topic::App(..)));
         }
         topics.extend(affected.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
-        topics.extend(scene.audiences.settings.keys().cloned().map(Topic::Executors));
+        topics.extend(scene.audiences.settings.keys().map(|app| Topic::App(app.clone(), AlertKind::TooFewExecutors)));
+        // An admin of level 1 does not know the kind.
+        let shares = alerts.control.shares.known().filter(|_| alerts.control.store.level() >= 2);
+        let loud = shares.iter().flat_map(|shares| shares.iter()).filter(|(_, share)| !share.excesses.is_empty());
+        topics.extend(loud.map(|(app, _)| Topic::App(app.clone(), AlertKind::OverShare)));
 
         let scene = Arc::new(scene);
         for topics in Vec::from_iter(topics).chunks(TOPICS_PER_QUERY) {
@@ -102,7 +102,7 @@ impl Watcher {
     }
 
     fn stage(&mut self, Seen { topic, channels, reading, .. }: &Seen, scene: &Scene) -> Option<Stage> {
-        if let Topic::Executors(app) = topic
+        if let Topic::App(app, AlertKind::TooFewExecutors) = topic
             && !self.shortages.has_lasted(&self.alerts, app, reading.lacking(), scene.now)
         {
             return None;

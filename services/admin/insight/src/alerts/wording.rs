@@ -1,13 +1,15 @@
 //! What a notice says.
 
 use jetjob_api::{AlertKind, Notice, Run, Stage, phrases};
-use jetjob_messages::{Lang, Reason, moment, quote, span, time, tr};
+use jetjob_messages::{Excess, Lang, Reason, moment, quote, span, time, tr};
 use jetjob_protocol::Timestamp;
 use jetjob_schedule::Tz;
 use uuid::Uuid;
 
 use super::examine::{Evidence, Verdict};
 use super::raised::Topic;
+
+const EXCESSES_TOLD: usize = 3;
 
 pub struct Draft<'a> {
     pub topic: &'a Topic,
@@ -30,7 +32,7 @@ impl Draft<'_> {
         };
         let (kind, app, job, page) = match self.topic {
             Topic::Job(key, kind) => (*kind, key.app(), Some(key.name().into()), format!("jobs/{key}")),
-            Topic::Executors(app) => (AlertKind::TooFewExecutors, &app[..], None, "executors".into()),
+            Topic::App(app, kind) => (*kind, &app[..], None, "executors".into()),
         };
         let link = format!("{public_url}/#/{}", run_id.map_or(page, |id| format!("runs/{id}")));
         let (&Self { stage, since, now, count, .. }, (title, why)) = (self, self.words(Lang::En));
@@ -54,7 +56,7 @@ impl Draft<'_> {
     pub fn words(&self, lang: Lang) -> (String, String) {
         let (subject, kind) = match self.topic {
             Topic::Job(key, kind) => (key.as_str(), *kind),
-            Topic::Executors(app) => (&app[..], AlertKind::TooFewExecutors),
+            Topic::App(app, kind) => (&app[..], *kind),
         };
         let trouble = match kind {
             AlertKind::Failed => tr!(lang, "failing", "运行失败"),
@@ -62,6 +64,7 @@ impl Draft<'_> {
             AlertKind::Waiting => tr!(lang, "kept waiting", "等待过久"),
             AlertKind::RunningLong => tr!(lang, "running too long", "运行过久"),
             AlertKind::NoSuccess => tr!(lang, "overdue for a success", "逾期未成功"),
+            AlertKind::OverShare => tr!(lang, "taking more than its share", "占用过多"),
             AlertKind::TooFewExecutors | AlertKind::Test => tr!(lang, "short of executors", "执行器不足"),
         };
         let title = match self.stage {
@@ -137,6 +140,13 @@ impl Draft<'_> {
                     "Executors online: {online}. Expected: at least {expected}.",
                     "在线执行器 {online} 个，预期至少 {expected} 个。"
                 )
+            }
+            Evidence::Excesses(_, excesses) if excesses.is_empty() => {
+                tr!(lang, "It is within its share and its quotas.", "它已回到其份额和配额之内。")
+            }
+            Evidence::Excesses(app, excesses) => {
+                let told = |excess: &Excess| [excess.sentence(lang, app), excess.cure(lang, app)];
+                Vec::from_iter(excesses.iter().take(EXCESSES_TOLD).flat_map(told)).join(" ")
             }
             Evidence::Succeeded { at, unresolved, .. } => {
                 let at = moment(*at, self.zone);

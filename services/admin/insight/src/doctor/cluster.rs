@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jetjob_admin_control::{Control, Operations};
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{Finding, Health, StreamHealth};
-use jetjob_jetstream::subjects::{CALLBACKS_STREAM, JOURNAL_STREAM};
+use jetjob_jetstream::subjects::{CALLBACKS_STREAM, LOGS_STREAM};
 use jetjob_messages::{Lang, some_of, span, tr};
 
 use super::channels;
@@ -14,6 +14,7 @@ use crate::health::health;
 
 const NEARLY_FULL_PERCENT: u64 = 80;
 const ALL_BUT_FULL_PERCENT: u64 = 95;
+const LOGS_FULL_PERCENT: u64 = 98;
 const INDEX_LAGS_BY: u64 = 10_000;
 
 /// Returns whether NATS answers.
@@ -47,6 +48,15 @@ pub async fn check(operations: &Operations, lang: Lang, report: &mut Report) -> 
             "如持续如此，请为它增加 CPU 或换用更快的磁盘。"
         );
         report.add(Finding::new(Warning, "index_behind", cause, cure));
+    }
+    if operations.index.is_loading() {
+        let cause = tr!(
+            lang,
+            "This admin is still loading older runs, so lists and these findings have only recent ones.",
+            "此调度节点仍在加载较早的运行，列表和这些检查结果只包含最近的运行。",
+        );
+        let cure = tr!(lang, "Wait, or ask another admin.", "请稍候，或改用其他调度节点。");
+        report.add(Finding::new(Warning, "index_loading", cause, cure));
     }
     true
 }
@@ -123,20 +133,19 @@ fn check_store(health: &Health, control: &Control, lang: Lang, report: &mut Repo
         );
         report.add(Finding::new(Error, "store_nearly_full", cause, cure));
     }
-    if let Some(percent) =
-        stream(JOURNAL_STREAM).and_then(|it| fill(it.bytes, Some(control.cluster.journal_bytes))).filter(is_nearly_full)
-    {
+    let is_logs_full = |percent: &u64| *percent >= LOGS_FULL_PERCENT && control.store.level() >= 2;
+    if let Some(percent) = stream(LOGS_STREAM).and_then(|it| fill(it.bytes, it.limit_bytes)).filter(is_logs_full) {
         let cause = tr!(
             lang,
-            "The journal is at {percent} % of --journal-megabytes, where it is trimmed whatever its age.",
-            "日志流已达 --journal-megabytes 的 {percent}%，达到上限后不论新旧都会被裁剪。",
+            "Logs fill {percent} % of --log-megabytes. Until an admin has made room, executors must hold theirs back.",
+            "日志已占 --log-megabytes 的 {percent}%。在调度节点腾出空间之前，执行器只能暂存日志。",
         );
         let cure = tr!(
             lang,
-            "Raise it if a new admin must show all of --retention. Scheduling is not affected.",
-            "如需新调度节点显示完整的 --retention 历史，请调高它。调度不受影响。",
+            "If it lasts, find the app that logs so much with `jetjob app list`.",
+            "如持续如此，请用 `jetjob app list` 找出日志最多的应用。"
         );
-        report.add(Finding::new(Warning, "journal_trimmed_early", cause, cure));
+        report.add(Finding::new(Warning, "store_nearly_full", cause, cure));
     }
     if health.streams.iter().any(|stream| stream.replicas == 1) {
         let cause = tr!(

@@ -1,4 +1,4 @@
-//! Finds apps that NATS's config does not keep apart.
+//! Finds apps that take more than their share, or that NATS's config does not keep apart.
 
 use jetjob_admin_control::Operations;
 use jetjob_api::Finding;
@@ -8,8 +8,16 @@ use jetjob_messages::{Lang, tr};
 use super::report::Report;
 
 pub fn check(operations: &Operations, only: Option<&str>, lang: Lang, report: &mut Report) {
+    let is_wanted = |app: &str| operations.caller.sees(app) && only.is_none_or(|only| only == app);
+    for (app, share) in operations.shares.known().iter().flat_map(|it| it.iter()).filter(|(app, _)| is_wanted(app)) {
+        for excess in &share.excesses {
+            report.add(
+                Finding::new(Warning, "over_share", excess.sentence(lang, app), excess.cure(lang, app)).of_app(app),
+            );
+        }
+    }
     let bypassing = operations.scheduler.heartbeats.relay.bypassing.lock().clone();
-    for app in bypassing.iter().filter(|app| operations.caller.sees(app) && only.is_none_or(|only| only == *app)) {
+    for app in bypassing.iter().filter(|app| is_wanted(app)) {
         let cause = tr!(
             lang,
             "The NATS account of {app} writes straight to the streams, so it can make other apps lose results.",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jetjob_admin_control::{Operations, Review};
 use jetjob_admin_history::IndexError;
-use jetjob_admin_history::queries::Openings;
+use jetjob_admin_history::Openings;
 use jetjob_api::Severity::Warning;
 use jetjob_api::{Finding, phrases};
 use jetjob_messages::{Code, Lang, span, tr};

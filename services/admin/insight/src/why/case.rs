@@ -16,6 +16,8 @@ pub struct Case {
     pub zone: Tz,
     pub cluster_zone: Tz,
     pub retention: Period,
+    /// The app's runs from before this have gone, to make room.
+    pub cut_through: Option<Timestamp>,
     /// The time asked about, if one was given.
     pub at: Option<Timestamp>,
     pub due: Option<Timestamp>,

@@ -28,7 +28,7 @@ async fn known_tick(
         return Ok(None);
     }
     let end = schedules(versions).first().map_or(at, |(_, _, end)| at.min(*end));
-    let (records, _) = operations.index.runs(Filter::of(key, NEAR_RUNS).through(end), Freshness::Behind).await?;
+    let (records, _) = operations.index.runs(Filter::of(key, NEAR_RUNS).through(end)).await?;
     Ok(records.iter().map(Record::view).filter(|run| run.cause == Cause::Schedule).find_map(|run| run.scheduled_at))
 }
 
@@ -62,18 +62,18 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         perhaps: at.and_then(|_| tick_by_rhythm(&versions, about, zone)),
         is_timed: at.is_some(),
         focus,
-        ..Search::of(key.clone(), about, freshness)
+        ..Search::of(key.clone(), about)
     };
     index.catch_up(Source::Jobs).await?;
     let (name, job) = (key.clone(), current.clone());
-    let (search, tenures, duplicates) = (index.ask(move |database| {
+    let (search, tenures, duplicates, cut) = (index.ask(move |database| {
         search.run(database)?;
         let summary = job.map(|job| database.summariser.summarise(&name, &job));
         let sql = &database.sql;
         let duplicates = summary.map(|summary| summary::duplicates(sql, &summary)).transpose()?.unwrap_or_default();
         let from = search.found.values().map(|record| record.head().created_at).chain(search.due).min().unwrap_or(now);
         let tenures = queries::tenures(sql, partition, from, now)?;
-        Ok((search, tenures, duplicates))
+        Ok((search, tenures, duplicates, database.cut_of(&database.names.id_of(&name))))
     }))
     .await?;
 
@@ -94,6 +94,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         zone: current.as_ref().and_then(Job::zone).unwrap_or(control.cluster.zone),
         cluster_zone: control.cluster.zone,
         retention: control.cluster.retention,
+        cut_through: cut.map(|cut| cut.through),
         at,
         due,
         gaps: control.gaps_in(&key, &versions).await?,
@@ -106,7 +107,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         duplicates: name_duplicates(lang, &operations.caller, &duplicates),
         hindrance: current
             .and_then(|job| Warner::new(&control.scheduler.heartbeats.roster(), &operations.caller).about(&job)),
-        is_index_behind: search.freshness == Freshness::Behind,
+        is_index_behind: freshness == Freshness::Behind || index.is_loading(),
         key,
     })
 }

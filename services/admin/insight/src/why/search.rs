@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use jetjob_admin_history::{Database, Filter, Freshness, Record, jobs, queries};
+use jetjob_admin_history::{Database, Filter, Record, jobs, queries};
 use jetjob_api::{Run, Status};
 use jetjob_engine::tick_id;
 use jetjob_protocol::{JobKey, Timestamp};
@@ -40,7 +40,6 @@ pub fn subjects_and_neighbours(
 
 pub struct Search {
     pub key: JobKey,
-    pub freshness: Freshness,
     pub due: Option<Timestamp>,
     /// A later tick that is the one asked about, if a backfill or a run by hand has run it.
     pub perhaps: Option<Timestamp>,
@@ -59,9 +58,9 @@ fn time_of(record: &Record) -> Timestamp {
 }
 
 impl Search {
-    pub fn of(key: JobKey, about: Timestamp, freshness: Freshness) -> Self {
+    pub fn of(key: JobKey, about: Timestamp) -> Self {
         let (due, perhaps, until, is_timed, focus, found, upstream) = Default::default();
-        Self { key, freshness, due, perhaps, until, about, is_timed, focus, found, upstream }
+        Self { key, due, perhaps, until, about, is_timed, focus, found, upstream }
     }
 
     pub fn run(&mut self, database: &mut Database) -> anyhow::Result<()> {
@@ -85,7 +84,7 @@ impl Search {
         found.extend(self.between(database, &self.key, (Some(start), end), NEAR_RUNS)?);
         if let Some(focus) = &self.focus {
             for id in database.view(focus)?.reruns.into_iter().chain([focus.work().first(), focus.head().id]) {
-                found.extend(database.run(id, self.freshness)?);
+                found.extend(database.run(id)?);
             }
         }
         found.extend(self.due.map(|due| self.standing_for(database, due)).transpose()?.into_iter().flatten());
@@ -100,7 +99,7 @@ impl Search {
         (from, through): (Option<Timestamp>, Timestamp),
         limit: usize,
     ) -> anyhow::Result<Vec<Record>> {
-        Ok(database.runs(&Filter { from, ..Filter::of(job, limit) }.through(through), self.freshness)?.0)
+        Ok(database.runs(&Filter { from, ..Filter::of(job, limit) }.through(through))?.0)
     }
 
     /// The job's last runs up to the time asked about, latest first. A child or a backfill is made long after its due
@@ -120,9 +119,9 @@ impl Search {
         let mut found = self.between(database, &self.key, (Some(due), Timestamp::MAX), LATER_RUNS)?;
         let own = tick_id(&database.names.id_of(&self.key), due);
         for id in queries::skips_since(database, &self.key, due)?.into_iter().chain([own]) {
-            let Some(record) = database.run(id, self.freshness)? else { continue };
+            let Some(record) = database.run(id)? else { continue };
             for rerun in database.view(&record)?.reruns {
-                found.extend(database.run(rerun, self.freshness)?);
+                found.extend(database.run(rerun)?);
             }
             found.push(record);
         }

@@ -204,6 +204,13 @@ impl Teller<'_> {
                 "What became of the tick of {key} at {time} is no longer on record, since history is kept for {retention}.",
                 "历史只保留 {retention}，{key} 在 {time} 的触发已无记录可查。",
             );
+        } else if let Some(through) = case.cut_through.filter(|through| due < *through) {
+            let (app, through) = (key.app(), self.moment(through));
+            return tr!(
+                lang,
+                "What became of the tick of {key} at {time} is no longer on record: {app} has the most history, so its runs from before {through} were removed to make room.",
+                "{key} 在 {time} 的触发已无记录可查：{app} 的历史最多，为腾出空间，其 {through} 之前的运行已被删除。",
+            );
         } else if let Some(backlog) = case.state.as_ref().map(|state| state.backlog).filter(|backlog| *backlog > 0) {
             return tr!(
                 lang,

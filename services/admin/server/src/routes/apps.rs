@@ -2,14 +2,15 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use jetjob_admin_control::Operations;
-use jetjob_api::{App, Cluster, Page};
+use axum::response::Response;
+use jetjob_admin_control::{Operations, Precondition};
+use jetjob_api::{App, Cluster, Page, Quotas, QuotasView};
 
-use crate::answers::{all, changed};
-use crate::extract::{Nothing, Params, Path};
+use crate::answers::{all, changed, revised};
+use crate::extract::{Body, Conditions, Nothing, Params, Path};
 use crate::rejection::Answer;
 
-/// List the apps that have a job, an executor or settings
+/// List the apps that have a job, an executor, settings or quotas, with what each uses
 #[utoipa::path(get, path = "/apps", operation_id = "list_apps",
     responses((status = 200, description = "All of them, in one page", body = Page<App>)))]
 pub async fn list(operations: Operations, _: Params<Nothing>) -> Answer<Json<Page<App>>> {
@@ -32,6 +33,30 @@ pub async fn pause(operations: Operations, path: Path, _: Params<Nothing>) -> An
         (status = 202, description = "Stored, but not in effect for every job yet", body = App)))]
 pub async fn resume(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<(StatusCode, Json<App>)> {
     Ok(changed(operations.set_app_paused(path.name("app")?, false).await?))
+}
+
+/// Read an app's quotas
+#[utoipa::path(get, path = "/apps/{app}/quotas", operation_id = "get_app_quotas",
+    responses((status = 200, description = "The quotas. The list of apps has what each uses", body = QuotasView)))]
+pub async fn quotas(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<Response> {
+    let view = operations.quotas(path.name("app")?).await?;
+    Ok(revised(StatusCode::OK, view.revision, view))
+}
+
+/// Replace an app's quotas
+#[utoipa::path(put, path = "/apps/{app}/quotas", operation_id = "put_app_quotas", request_body = Quotas,
+    params(Conditions),
+    responses((status = 200, description = "The quotas", body = QuotasView)))]
+pub async fn put_quotas(
+    operations: Operations,
+    path: Path,
+    condition: Precondition,
+    _: Params<Nothing>,
+    body: Body,
+) -> Answer<Response> {
+    let app = path.name("app")?;
+    let view = operations.put_quotas(app, body.document(app, &["revision"]), &condition).await?;
+    Ok(revised(StatusCode::OK, view.revision, view))
 }
 
 /// Describe the cluster, as this admin sees it

@@ -3,12 +3,12 @@
 use axum::Json;
 use jetjob_admin_control::{Failure, Operations, Result, did_you_mean};
 use jetjob_admin_history::{Filter, STATUSES};
-use jetjob_api::{LogPage, Page, Run, Status};
+use jetjob_api::{KillAllRequest, Killed, LogPage, Run, RunPage, Status};
 use jetjob_protocol::Timestamp;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::extract::{self, Nothing, Params, Path};
+use crate::extract::{self, Body, Nothing, Params, Path};
 use crate::rejection::Answer;
 
 #[derive(Deserialize, IntoParams)]
@@ -19,6 +19,12 @@ pub struct Listing {
     job: Option<String>,
     /// Only runs of the jobs that now have this tag.
     tag: Option<String>,
+    /// Words to find, in any order, in the params, result texts, executors, note or the name of who asked.
+    q: Option<String>,
+    /// Only runs that had an attempt on the executor with exactly this name or instance ID.
+    executor: Option<String>,
+    /// Only runs that exactly this user or token asked for.
+    by: Option<String>,
     #[param(value_type = Option<Status>, inline)]
     status: Option<String>,
     /// Only runs created from this time on.
@@ -57,6 +63,9 @@ impl Listing {
         let filter = Filter {
             apps: None,
             among: None,
+            words: extract::parsed("q", self.q.as_deref())?.unwrap_or_default(),
+            executor: self.executor,
+            by: self.by,
             unresolved: extract::parsed("unresolved", self.unresolved.as_deref())?.unwrap_or_default(),
             ended: ended_from
                 .or(ended_to)
@@ -81,11 +90,25 @@ fn status(word: &str) -> Result<Status, Failure> {
 
 /// List runs, newest first
 #[utoipa::path(get, path = "/runs", operation_id = "list_runs", params(Listing),
-    responses((status = 200, description = "A page of runs", body = Page<Run>)))]
-pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Answer<Json<Page<Run>>> {
+    responses((status = 200, description = "A page of runs", body = RunPage)))]
+pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Answer<Json<RunPage>> {
     let tag = query.tag.clone();
     let (app, filter) = query.filter()?;
     Ok(Json(operations.runs(app, tag, filter).await?))
+}
+
+/// Kill all the open runs that a list would show, or count them
+///
+/// `limit` and `cursor` are refused, since it takes all pages.
+#[utoipa::path(post, path = "/runs/kill", operation_id = "kill_runs", params(Listing), request_body = KillAllRequest,
+    responses((status = 200, description = "The runs that were told to stop", body = Killed)))]
+pub async fn kill_all(operations: Operations, Params(query): Params<Listing>, body: Body) -> Answer<Json<Killed>> {
+    if let Some((name, _)) = [("limit", &query.limit), ("cursor", &query.cursor)].iter().find(|(_, it)| it.is_some()) {
+        return Err(Failure::parameter(name, "does not apply, since all runs that match are killed").into());
+    }
+    let tag = query.tag.clone();
+    let (app, filter) = query.filter()?;
+    Ok(Json(operations.kill_all(app, tag, filter, body.required()?).await?))
 }
 
 /// Read a run

@@ -1,0 +1,157 @@
+//! Keeps in NATS the runs that the journal loses to its size limit, each app's on a subject of its own.
+//!
+//! The journal has all apps' facts in one order, so a busy app would push out a quiet one's. Before it is trimmed, what an
+//! index holds of that part goes to the archive, where the largest app gives way. An index that finds a gap in the journal
+//! reads the archive first.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::ensure;
+use async_nats::HeaderMap;
+use jetjob_api::Resolution;
+use jetjob_format::{DecodeError, STORAGE, Stored};
+use jetjob_jetstream::subjects::{self, HISTORY_STREAM, META_BUCKET};
+use jetjob_jetstream::{Collection, Ledger, Store, StoredMessage};
+use jetjob_protocol::{SmolStr, Timestamp};
+use serde::{Deserialize, Serialize};
+use tracing::warn;
+
+use crate::database::Database;
+use crate::index::Index;
+use crate::record::{Record, SHORT_RUN_MS, first_key_at};
+use crate::{failures, table};
+
+const ROWS_PER_QUERY: usize = 1000;
+const MESSAGE_BYTES: usize = 900 << 10;
+const UNPACKED_BYTES: usize = 64 << 20;
+const MARK: &str = "archive";
+
+/// A message, as JSON and then compressed.
+#[derive(Serialize, Deserialize)]
+struct Part<Runs = Vec<Archived>> {
+    history: u32,
+    runs: Runs,
+}
+
+type Archived = (Record, Option<Resolution>);
+
+impl Stored for Part {
+    const MARK: &str = "history";
+    const FORMAT_FIELD: &str = "history";
+
+    fn format(&self) -> u32 {
+        self.history
+    }
+}
+
+/// The archive has the runs that were made before one time, as they were at another.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Mark {
+    made_before: Timestamp,
+    as_of: Timestamp,
+}
+
+impl Index {
+    /// Archives the runs that were made up to `through`, and keeps the archive within `room`.
+    pub async fn archive(&self, through: Timestamp, room: u64) -> anyhow::Result<()> {
+        if self.store.level() < 2 {
+            return Ok(());
+        }
+        self.catch_up_whole().await?;
+        let marks = Collection::<Mark>::new(&self.store, META_BUCKET, "history");
+        let done = marks.get(MARK).await?.value.unwrap_or_default();
+        let (first, end) = (first_key_at(done.made_before), first_key_at(through + 1));
+        let (time, changed) =
+            self.ask(move |database| Ok((database.runs.time, database.changed(first, done.as_of)?))).await?;
+        // An entry's time is that of its first fact, a moment before it was stored.
+        ensure!(time + 1000 >= through, "the index is behind");
+        for keys in changed.chunks(ROWS_PER_QUERY).map(<[i64]>::to_vec) {
+            self.store_rows(keys).await?;
+        }
+        let mut from = first;
+        while let keys = self.ask(move |database| database.keys(from, end)).await?
+            && let Some(last) = keys.last()
+        {
+            from = last + 1;
+            self.store_rows(keys).await?;
+        }
+        // A run that ends soon after its creation leaves no other trace of when it did.
+        let as_of = time - 1000;
+        marks.put(MARK, Some(&Mark { made_before: (through + 1).min(as_of - SHORT_RUN_MS), as_of }), None).await?;
+        make_room(&self.store, room).await
+    }
+
+    async fn store_rows(&self, keys: Vec<i64>) -> anyhow::Result<()> {
+        for (app, runs) in self.ask(move |database| database.to_archive(&keys)).await? {
+            let mut parts = vec![&runs[..]];
+            while let Some(runs) = parts.pop() {
+                let json = serde_json::to_vec(&Part { history: STORAGE, runs })?;
+                let packed = minlz::encode(&json);
+                if packed.len() <= MESSAGE_BYTES && json.len() <= UNPACKED_BYTES {
+                    self.store.store(subjects::history(&app), HeaderMap::new(), packed).await?;
+                } else if let [(only, _)] = runs {
+                    warn!("run {} is too large for the archive, so a new admin will lack it", only.head().id);
+                } else {
+                    let (earlier, later) = runs.split_at(runs.len() / 2);
+                    parts.extend([later, earlier]);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn make_room(store: &Store, room: u64) -> anyhow::Result<()> {
+    if store.extent(HISTORY_STREAM).await?.bytes <= room {
+        return Ok(());
+    }
+    let (mut ledger, mut turns) = (Ledger::of(store, HISTORY_STREAM), 0..600);
+    while !ledger.is_complete {
+        ensure!(turns.next().is_some(), "{HISTORY_STREAM} cannot be read");
+        ledger.follow_for(Duration::from_millis(100)).await;
+    }
+    let share = ledger.shares.fair_share(room / 10 * 9);
+    for cut in Vec::from_iter(ledger.shares.sizes().filter_map(|(app, _)| ledger.shares.cut_to(app, share))) {
+        store.purge(HISTORY_STREAM, &subjects::history(&cut.app), cut.sequence + 1).await?;
+    }
+    Ok(())
+}
+
+impl Database {
+    fn keys(&self, from: i64, end: i64) -> anyhow::Result<Vec<i64>> {
+        let mut select = self.sql.prepare_cached("SELECT key FROM runs WHERE key >= ? AND key < ? ORDER BY key")?;
+        Ok(select.query_map((from, end), |row| row.get(0))?.take(ROWS_PER_QUERY).collect::<Result<_, _>>()?)
+    }
+
+    /// The keys below `before` of the runs that have ended, been corrected or been resolved since a time.
+    fn changed(&self, before: i64, since: Timestamp) -> anyhow::Result<Vec<i64>> {
+        let mut select = self.sql.prepare_cached(
+            "SELECT key FROM long_runs INDEXED BY long_runs_by_end WHERE ended_at >= ?2 AND key < ?1 UNION
+             SELECT key FROM failures INDEXED BY failures_by_resolution WHERE resolved_at >= ?2 AND key < ?1 ORDER BY key",
+        )?;
+        Ok(select.query_map((before, since.0), |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    fn to_archive(&self, keys: &[i64]) -> anyhow::Result<BTreeMap<SmolStr, Vec<Archived>>> {
+        let mut apps = BTreeMap::<SmolStr, Vec<Archived>>::new();
+        for record in keys.iter().filter_map(|key| table::find_row(&self.sql, *key).transpose()) {
+            let record = record?;
+            let resolution = failures::find(&self.sql, record.work().first())?.and_then(|(_, resolution)| resolution);
+            apps.entry(record.head().job.app().into()).or_default().push((record, resolution));
+        }
+        Ok(apps)
+    }
+
+    /// A foreign message is passed over.
+    pub(crate) fn restore(&mut self, message: &StoredMessage) -> anyhow::Result<()> {
+        let fits = minlz::decode_len(&message.payload).is_ok_and(|(length, _)| length <= UNPACKED_BYTES);
+        let json = fits.then(|| minlz::decode(&message.payload).ok()).flatten().unwrap_or_default();
+        let runs = match Part::decode(&json) {
+            Ok(part) => part.runs,
+            Err(DecodeError::Foreign(_)) => Vec::new(),
+            Err(cause) => return Err(message.unreadable(cause).into()),
+        };
+        runs.iter().try_for_each(|(record, resolution)| self.runs.restore(&self.sql, record, resolution.as_ref()))
+    }
+}

@@ -1,0 +1,102 @@
+//! What is waiting and what is running, and for how long.
+
+use jetjob_api::AlertKind;
+use jetjob_engine::state::Run;
+use jetjob_protocol::{JobKey, Timestamp};
+use rustc_hash::FxHashMap;
+use uuid::Uuid;
+
+use crate::database::Database;
+use crate::jobs;
+use crate::open_runs::CROWD;
+use crate::record::Record;
+
+const MOST_LOOKED_AT: usize = 5000;
+/// A job that is past a limit is named this often, in case no alert has come of it.
+const NAME_AGAIN_AFTER_MS: i64 = 3000;
+
+/// A job's open runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Openings {
+    pub waiting: u64,
+    pub running: u64,
+    /// The run that has waited longest, and since when. A retry waits only once it is due.
+    pub longest_waiting: Option<(Timestamp, Uuid)>,
+    pub longest_running: Option<(Timestamp, Uuid)>,
+}
+
+fn waits_since(run: &Run) -> Timestamp {
+    let last_end = || run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max();
+    run.retry_at().or_else(last_end).unwrap_or(run.created_at)
+}
+
+impl Openings {
+    fn add(&mut self, run: &Run) {
+        let (count, longest, since) = match run.attempts().map(|attempt| attempt.started_at).min() {
+            Some(started_at) if run.is_running() => (&mut self.running, &mut self.longest_running, started_at),
+            _ => (&mut self.waiting, &mut self.longest_waiting, waits_since(run)),
+        };
+        *count += 1;
+        // A rerun may wait in line for as long as those before it take.
+        if run.work().repeat().is_none() || run.attempts().next().is_some() {
+            *longest = Some(longest.map_or((since, run.id), |longest| longest.min((since, run.id))));
+        }
+    }
+}
+
+impl Database {
+    /// It goes through every open run.
+    pub fn openings(&self) -> FxHashMap<JobKey, Openings> {
+        let mut jobs = FxHashMap::<JobKey, Openings>::default();
+        self.runs.open.runs().for_each(|run| jobs.entry(self.names.name_of(&run.job)).or_default().add(run));
+        jobs
+    }
+
+    pub fn openings_of(&mut self, job: &JobKey) -> Openings {
+        self.runs.open.list(Timestamp::MAX);
+        let mut openings = Openings::default();
+        self.runs.open.runs_of(&self.names.id_of(job)).for_each(|run| openings.add(run));
+        openings
+    }
+
+    /// The jobs with a run that has waited or run for too long. A job is looked at only when one may have.
+    pub fn overdue(&mut self, now: Timestamp) -> anyhow::Result<Vec<(JobKey, AlertKind)>> {
+        self.runs.open.list(now - 500);
+        let mut found = Vec::new();
+        for id in Vec::from_iter(self.runs.open.to_look_at(now).take(MOST_LOOKED_AT).cloned()) {
+            let (name, mut open, mut next) = (self.names.name_of(&id), Openings::default(), Timestamp::MAX);
+            self.runs.open.runs_of(&id).for_each(|run| open.add(run));
+            let job = jobs::get_with_time(&self.sql, &name)?.map(|(job, _)| job).unwrap_or_default();
+            for (kind, longest, limit) in [
+                (AlertKind::Waiting, open.longest_waiting, Some(job.start_within())),
+                (AlertKind::RunningLong, open.longest_running, job.expect.as_ref().and_then(|it| it.finish_within)),
+            ] {
+                // Another run may have begun to wait or to run a moment ago, and not be folded yet.
+                let Some(deadline) = limit.map(|limit| longest.map_or(now - 1000, |it| it.0.min(now)) + limit.0) else {
+                    continue;
+                };
+                let is_past = longest.is_some() && deadline < now;
+                found.extend(is_past.then(|| (name.clone(), kind)));
+                next = next.min(if is_past { now + NAME_AGAIN_AFTER_MS } else { deadline.max(now) + 1 });
+            }
+            self.runs.open.look_again(&id, next);
+        }
+        Ok(found)
+    }
+
+    /// The jobs that have a great many runs waiting, each with how many.
+    pub fn crowded(&mut self) -> Vec<(JobKey, u64)> {
+        let jobs = Vec::from_iter(self.runs.open.crowded().map(|id| self.names.name_of(id)));
+        let counted = jobs.into_iter().map(|job| (self.openings_of(&job).waiting, job));
+        counted.filter(|(waiting, _)| *waiting >= CROWD as u64).map(|(waiting, job)| (job, waiting)).collect()
+    }
+
+    /// The running runs that have an attempt on such an instance of such an app.
+    pub fn running_on(&self, is_meant: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = Record> {
+        let held = self.runs.open.runs().filter(move |run| {
+            let mut running = run.shards.iter().filter_map(|shard| shard.running());
+            running.any(|attempt| is_meant(self.names.name_of(&run.job).app(), &attempt.holder.instance))
+        });
+        held.map(|run| self.named(Record::Run(run.clone())))
+    }
+}
