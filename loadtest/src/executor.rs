@@ -8,7 +8,8 @@ use anyhow::{Context as _, Result, bail};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
-use jetjob_sdk::{CancellationToken, Context, Executor, NatsOptions};
+use futures_util::future::try_join_all;
+use jetjob_sdk::{CancellationToken, Context, Executor, Failure, NatsOptions};
 use jetjob_testkit::{Process, free_port};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
@@ -16,7 +17,7 @@ use tokio::net::TcpListener;
 use crate::clock::wait_until;
 use crate::options::Options;
 use crate::peer::{self, PeerOptions};
-use crate::plan::{HANDLER, job_number};
+use crate::plan::{HANDLER, LOGGING_HANDLER, job_number};
 use crate::processes::Tether;
 use crate::starts::{NOTES, START_BYTES, Start, Totals, note_start};
 
@@ -26,6 +27,8 @@ pub struct Settings {
     port: u16,
     concurrency: usize,
     data_dir: PathBuf,
+    /// Executors in this one process.
+    copies: u32,
 }
 
 pub async fn serve(settings: Settings, options: Options) -> Result<()> {
@@ -34,24 +37,43 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
     });
     let routes = Router::new()
         .route("/totals", get(async || Json(NOTES.lock().unwrap().0)))
+        .route("/alerts", post(async || ()))
         .route("/starts", post(async || std::mem::take(&mut NOTES.lock().unwrap().1)));
     if options.peer.peer.is_some() {
         let protocol = peer::executor::join(&options.peer, &settings.app, &url(settings.port)).await?;
         return Ok(axum::serve(listener, routes.merge(protocol)).await?);
     }
     tokio::spawn(axum::serve(listener, routes).into_future());
-    let executor = Executor::new(&settings.app, options.given.nats)
-        .name(format!("noop-{}", settings.port))
-        .data_dir(settings.data_dir)
-        .concurrency(settings.concurrency)
-        .handler(HANDLER, async |context: Context| {
-            note_start(job_number(context.job().name()), context.scheduled_at().map(|due| due.0));
-            if let Ok(milliseconds) = context.params().parse() {
-                tokio::time::sleep(Duration::from_millis(milliseconds)).await;
-            }
-            Ok(())
-        });
-    Ok(executor.run(CancellationToken::new()).await?)
+    let executor = |copy| {
+        Executor::new(&settings.app, options.given.nats.clone())
+            .name(format!("noop-{}-{copy}", settings.port))
+            .data_dir(settings.data_dir.join(format!("{copy}")))
+            .concurrency(settings.concurrency)
+            .handler(HANDLER, noop)
+            .handler(LOGGING_HANDLER, log)
+            .run(CancellationToken::new())
+    };
+    try_join_all((0..settings.copies).map(executor).map(tokio::spawn))
+        .await?
+        .into_iter()
+        .try_for_each(|ended| Ok(ended?))
+}
+
+async fn noop(context: Context) -> Result<(), Failure> {
+    note_start(job_number(context.job().name()), context.scheduled_at().map(|due| due.0));
+    if let Ok(milliseconds) = context.params().parse() {
+        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+    }
+    Ok(())
+}
+
+/// Logs as many lines of a kilobyte as its params say.
+async fn log(context: Context) -> Result<String, Failure> {
+    for line in 0..context.params().parse::<u32>()? {
+        context.log_ready().await;
+        context.log(format!("{line:1000}"));
+    }
+    Ok(format!("logged {}", context.params()))
 }
 
 fn url(port: u16) -> String {
@@ -68,10 +90,13 @@ pub struct Noop {
 }
 
 impl Noop {
-    pub async fn start(app: &str, slots: u32, nats: &NatsOptions, peer: &PeerOptions) -> Result<Self> {
+    pub async fn start(app: &str, (copies, slots): (u32, u32), nats: &NatsOptions, peer: &PeerOptions) -> Result<Self> {
         let (port, data_dir) = (free_port(), TempDir::with_prefix("jetjob-noop-")?);
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(["executor", app, &port.to_string(), &slots.to_string()]).arg(data_dir.path());
+        command
+            .args(["executor", app, &port.to_string(), &slots.to_string()])
+            .arg(data_dir.path())
+            .arg(copies.to_string());
         pass_nats(nats, &mut command);
         peer.pass_to(&mut command);
         let process = Process::spawn("the no-op executor", command);

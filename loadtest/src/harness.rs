@@ -67,6 +67,8 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index_done_ms: Option<f64>,
     pub cpu_us_per_run: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub journal_bytes_per_run: Option<f64>,
     pub processes: BTreeMap<String, Usage>,
     #[serde(skip)]
     pub takeovers: u32,
@@ -97,7 +99,7 @@ impl Harness {
         for _ in 0..options.executors.unwrap_or(needs.executors) {
             match &options.program {
                 Some(command) => programs.push(Program::start(command, &app, slots, &nats)?),
-                None => executors.push(Noop::start(&app, slots, &nats, &options.peer).await?),
+                None => executors.push(Noop::start(&app, (1, slots), &nats, &options.peer).await?),
             }
         }
         let (system, jobs_saved_per_second) = match jetjob {
@@ -105,7 +107,7 @@ impl Harness {
                 let are_online = async || {
                     executors.iter().try_for_each(Noop::check)?;
                     programs.iter().try_for_each(Program::check)?;
-                    Ok(jetjob.executors_online().await? == executors.len() + programs.len())
+                    Ok(jetjob.executors_online(&app).await? == executors.len() + programs.len())
                 };
                 wait_until("the executors to be online", are_online).await?;
                 (System::Jetjob(Box::new(jetjob)), 5000.0)
@@ -274,6 +276,7 @@ impl Harness {
             seconds: load.seconds,
             counts,
             cpu_us_per_run: cpu_seconds * 1e6 / lateness.len() as f64,
+            journal_bytes_per_run: journal.as_ref().map(|journal| journal.bytes as f64 / load.ticks() as f64),
             lateness_ms: Percentiles::of(lateness),
             results_done_ms: since_last_ms(results_done_us.max(last_us)),
             index_done_ms,

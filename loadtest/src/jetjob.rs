@@ -144,6 +144,10 @@ impl Jetjob {
         self.send(self.api.request(Method::GET, path).query(query)).await?.document()
     }
 
+    pub async fn call(&self, method: Method, path: &[&str], body: &Value) -> Result<Reply> {
+        self.send(self.api.request(method, path).json(body)).await
+    }
+
     pub async fn cluster(&self) -> Result<jetjob_api::Cluster> {
         self.get(&["cluster"], &[]).await
     }
@@ -152,13 +156,12 @@ impl Jetjob {
         wait_until("the run index to catch up", async || Ok(self.cluster().await?.index_lag == 0)).await
     }
 
-    pub async fn executors_online(&self) -> Result<usize> {
-        let executors: Page<jetjob_api::Executor> = self.get(&["executors"], &[("app", &self.app)]).await?;
-        Ok(executors.items.iter().filter(|executor| executor.app == self.app).count())
+    pub async fn executors_online(&self, app: &str) -> Result<usize> {
+        Ok(self.get::<Page<jetjob_api::Executor>>(&["executors"], &[("app", app)]).await?.items.len())
     }
 
     /// Tells whether the owners confirmed that every job is in effect.
-    async fn apply(&self, count: u32, job: impl Fn(u32) -> Value) -> Result<bool> {
+    pub async fn apply(&self, count: u32, job: impl Fn(u32) -> Value) -> Result<bool> {
         let mut is_confirmed = true;
         for from in (0..count).step_by(JOBS_PER_REQUEST as usize) {
             let jobs: Vec<_> = (from..count.min(from + JOBS_PER_REQUEST)).map(&job).collect();

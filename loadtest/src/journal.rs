@@ -20,6 +20,9 @@ use crate::tally::Tally;
 /// Entries may be 1 MB each, and the server drops a client that is 64 MB behind.
 const ENTRIES_PER_FETCH: usize = 50;
 
+/// The header with its fence, and what the server stores around a message.
+const ENTRY_BYTES: usize = 96;
+
 pub struct Journal {
     jetstream: Context,
     app: String,
@@ -32,6 +35,8 @@ pub struct Journal {
     pub takeovers: u32,
     /// Entries that were trimmed before they could be read.
     pub unread: u64,
+    /// Of those that were read, as NATS counts them.
+    pub bytes: usize,
 }
 
 impl Journal {
@@ -47,6 +52,7 @@ impl Journal {
             last_result: Timestamp(0),
             takeovers: 0,
             unread: 0,
+            bytes: 0,
         })
     }
 
@@ -70,6 +76,7 @@ impl Journal {
                 let sequence = message.info().map_err(|cause| anyhow!(cause))?.stream_sequence;
                 self.unread += sequence.saturating_sub(self.read_through + 1);
                 self.read_through = sequence;
+                self.bytes += message.payload.len() + message.subject.len() + ENTRY_BYTES;
                 let partition = message.subject.rsplit('.').next().unwrap_or_default().parse()?;
                 let entry = Entry::decode(&message.payload).with_context(|| format!("journal entry {sequence}"))?;
                 self.take_in(partition, &entry, tally);

@@ -19,6 +19,7 @@ mod report;
 mod scenarios;
 mod starts;
 mod tally;
+mod turns;
 
 use std::process::ExitCode;
 
@@ -38,7 +39,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Starts its own nats-server, admin and no-op executors on loopback, unless given a cluster or a peer.
 /// Exits with 1 if a tick was missed or doubled or another check failed, and with 2 if it could not measure.
 #[derive(Parser)]
-#[command(version, mut_args = |arg| arg.global(true).required(false))]
+#[command(version, args_override_self = true, mut_args = |arg| arg.global(true).required(false))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -52,6 +53,8 @@ enum Command {
     Scenario(Scenario),
     /// Kill, freeze and cut off parts of a three-node cluster, and check that every tick ran once
     Chaos(chaos::Chaos),
+    /// Run a scenario on jetjob and on a peer by turns, and give medians, ranges and ratios
+    Turns(turns::Turns),
     #[command(hide = true)]
     Executor(executor::Settings),
     #[command(hide = true)]
@@ -66,6 +69,7 @@ async fn main() -> ExitCode {
     let ended = match command {
         Command::Scenario(scenario) => measure(&scenario, options).await,
         Command::Chaos(chaos) => cause_faults(chaos, options).await,
+        Command::Turns(turns) => turns.run(&options).await,
         Command::ChaosExecutor(worker) => worker.serve(options.given.nats).await.map(|()| ExitCode::SUCCESS),
         Command::Executor(settings) => executor::serve(settings, options).await.map(|()| ExitCode::SUCCESS),
     };

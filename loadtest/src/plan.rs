@@ -66,6 +66,7 @@ impl Plan {
 }
 
 pub const HANDLER: &str = "noop";
+pub const LOGGING_HANDLER: &str = "log";
 
 pub fn job_name(job: u32) -> String {
     format!("job-{job}")

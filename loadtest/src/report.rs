@@ -27,13 +27,16 @@ pub fn print(harness: &Harness, scenario: &str, figures: Value) -> ExitCode {
     }
     let problems = harness.problems.take();
     let heading = json!({"scenario": scenario, "setup": setup(harness), "problems": problems});
-    let mut report = merged(merged(figures, counts), heading);
-    round(&mut report);
-    let text = if harness.options.json { format!("{report:#}\n") } else { lines(&report, 0) };
-    // A reader that has gone must not keep the jobs from being cleaned up.
-    let _ = std::io::stdout().write_all(text.as_bytes());
+    write(merged(merged(figures, counts), heading), harness.options.json);
     problems.iter().for_each(|problem| eprintln!("failed: {problem}"));
     ExitCode::from(u8::from(!problems.is_empty()))
+}
+
+pub fn write(mut report: Value, json: bool) {
+    round(&mut report);
+    let text = if json { format!("{report:#}\n") } else { lines(&report, 0) };
+    // A reader that has gone must not keep the jobs from being cleaned up.
+    let _ = std::io::stdout().write_all(text.as_bytes());
 }
 
 fn setup(harness: &Harness) -> Value {

@@ -55,7 +55,7 @@ pub struct PeerOptions {
 }
 
 impl PeerOptions {
-    fn target(&self) -> Result<(Kind, &str)> {
+    pub fn target(&self) -> Result<(Kind, &str)> {
         let (kind, url) = self.peer.zip(self.peer_url.as_deref()).context("--peer and --peer-url go together")?;
         Ok((kind, url.trim_end_matches('/')))
     }
@@ -70,6 +70,13 @@ impl PeerOptions {
         let program = |pid| std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
         self.peer_pid.iter().map(|&pid| (format!("{}-{pid}", program(pid).trim_end()), pid)).collect()
     }
+}
+
+pub async fn is_ready(kind: Kind, url: &str) -> bool {
+    let path = if kind == Kind::RatchJob { "/ratch/v1/raft/metrics" } else { "/" };
+    let text = async { anyhow::Ok(crate::http::client()?.get(format!("{url}{path}")).send().await?.text().await?) };
+    let has_leader = |text: &str| serde_json::from_str::<Value>(text).is_ok_and(|it| !it["current_leader"].is_null());
+    text.await.is_ok_and(|text| kind == Kind::XxlJob || has_leader(&text))
 }
 
 pub struct Peer {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use jetjob_api::{Page, Run};
+use jetjob_api::{Page, Run, RunPage};
 use serde_json::{Value, json};
 
-use crate::clock::progress;
+use crate::clock::{progress, wait_until};
 use crate::harness::Harness;
 use crate::options::{MOST_JOBS, up_to};
 use crate::plan::{Load, job_name};
@@ -54,7 +54,7 @@ pub async fn pages(harness: &Harness, sizes: &Sizes) -> Result<Value> {
     let (app, job) = (("app", harness.app.as_str()), ("job", name.as_str()));
     // No run has failed, so those pages are the worst for an index that has to search.
     let (succeeded, failed) = (("status", "succeeded"), ("status", "failed"));
-    let filters: [(&str, &[_]); 8] = [
+    let filters: [(&str, &[_]); 12] = [
         ("all", &[]),
         ("app", &[app]),
         ("succeeded", &[succeeded]),
@@ -62,6 +62,10 @@ pub async fn pages(harness: &Harness, sizes: &Sizes) -> Result<Value> {
         ("app_succeeded", &[app, succeeded]),
         ("app_failed", &[app, failed]),
         ("job_failed", &[app, job, failed]),
+        ("words_of_all", &[("q", "noop")]),
+        ("words_of_none", &[("q", "noop absent")]),
+        ("words_failed", &[("q", "noop"), failed]),
+        ("words_job", &[("q", "noop"), app, job]),
         ("job", &[app, job]),
     ];
     let (mut times_us, mut runs_of_job) = (BTreeMap::<&str, Vec<i32>>::new(), Vec::new());
@@ -92,12 +96,45 @@ pub async fn pages(harness: &Harness, sizes: &Sizes) -> Result<Value> {
     let (made, kept) = (harness.counts.get().ticks / u64::from(jobs), runs_of_job.len() as u64);
     harness.expect(kept == made, format!("the history has {kept} of the {made} runs of {name}"));
     let page_ms: BTreeMap<_, _> = times_us.into_iter().map(|(label, times)| (label, Percentiles::of(times))).collect();
+    let (index_disk_mb, processes) =
+        (harness.own().ok().map(|own| disk_mb(own.admins[0].data_dir())), meter.read(&harness.pids()));
+    let new_admin = if harness.own().is_ok() { Some(new_admin(harness, &name, made).await?) } else { None };
     Ok(json!({
         "jobs": jobs,
+        "new_admin": new_admin,
         "slowest_page_ms": page_ms.values().flatten().map(|times| times.max).max_by(f64::total_cmp),
         "page_ms": page_ms,
-        "index_disk_mb": harness.own().ok().map(|own| disk_mb(own.admins[0].data_dir())),
-        "processes": meter.read(&harness.pids()),
+        "index_disk_mb": index_disk_mb,
+        "processes": processes,
+    }))
+}
+
+/// Starts the admin again with an empty directory, and asks it for the runs of a job that has had `made`.
+async fn new_admin(harness: &Harness, job: &str, made: u64) -> Result<Value> {
+    let (own, jetjob) = (harness.own()?, harness.jetjob()?);
+    let query = [("app", harness.app.as_str()), ("job", job), ("limit", "1000")];
+    let page = async || jetjob.get::<RunPage>(&["runs"], &query).await.ok();
+    let before = page().await.context("the history cannot be read")?.items;
+    progress("starting a new admin");
+    own.kill(&own.admins[0]);
+    own.admins[0].wipe();
+    let (began, mut says_so) = (Instant::now(), false);
+    let answers = wait_until("the new admin's first answer", async || {
+        let page = page().await.filter(|page| page.items.first().map(|run| run.id) == before.first().map(|run| run.id));
+        says_so = page.as_ref().is_some_and(|page| !page.warnings.is_empty());
+        Ok(page.is_some())
+    });
+    let (revived, answer_seconds) =
+        tokio::join!(own.revive(&own.admins[0]), async { answers.await.map(|()| began.elapsed().as_secs_f64()) });
+    revived?;
+    wait_until("the new admin to load all runs", async || Ok(!jetjob.cluster().await?.is_loading)).await?;
+    let (loaded_seconds, kept) = (began.elapsed().as_secs_f64(), page().await.map_or(0, |page| page.items.len()));
+    harness.expect(kept == before.len(), format!("the new admin has {kept} of the {made} runs of {job}"));
+    Ok(json!({
+        "answer_seconds": answer_seconds?,
+        "says_that_it_loads": says_so,
+        "loaded_seconds": loaded_seconds,
+        "runs_loaded_per_second": (harness.counts.get().runs as f64 / loaded_seconds).round(),
     }))
 }
 

@@ -1,6 +1,8 @@
 //! The scenarios. Each gives its figures as a JSON object, and leaves the verdict to the harness.
 
 mod history;
+mod isolation;
+mod misdeeds;
 mod size;
 mod strain;
 mod throughput;
@@ -33,7 +35,7 @@ pub enum Scenario {
     Idle(Jobs),
     /// The time to apply 10,000 jobs
     Apply(Jobs),
-    /// The time for pages of run history, with 10 million runs kept
+    /// The time for pages and searches of run history, and for a new admin to answer, with 10 million runs kept
     History(history::Sizes),
     /// CPU per run as history grows tenfold to 3 million runs, then with ten times the jobs
     Flat(history::Sizes),
@@ -43,6 +45,8 @@ pub enum Scenario {
     Overload(Jobs),
     /// How 200 one-second handlers spread over 8 executors with 5 slots each
     Spread(Jobs),
+    /// A quiet app's lateness, answers and history, while another app misbehaves in each of eight ways
+    Isolation(isolation::Choice),
 }
 
 #[derive(clap::Args)]
@@ -71,6 +75,7 @@ impl Scenario {
             Self::Overload(_) => {
                 Needs { admins: 2, slots: options.size(None, 10_000, 100), ..on("overload", AnyCluster) }
             }
+            Self::Isolation(_) => on("isolation", OwnCluster),
             Self::Spread(_) => Needs { executors: 8, slots: 5, ..on("spread", AnyCluster) },
         }
     }
@@ -94,6 +99,7 @@ impl Scenario {
             Self::Flat(sizes) => history::flat(harness, sizes).await,
             Self::Soak(jobs) => strain::soak(harness, size(jobs, 2000, 1000)).await,
             Self::Overload(jobs) => strain::overload(harness, size(jobs, 100_000, 5000)).await,
+            Self::Isolation(choice) => isolation::run(harness, choice).await,
             Self::Spread(jobs) => timing::spread(harness, size(jobs, 200, 200)).await,
         }
     }

@@ -1,8 +1,9 @@
 use jetjob_api::{App, AppSettingsView};
+use jetjob_messages::size;
 use reqwest::Method;
 
 use super::near_miss::{self, Name};
-use super::parse_name;
+use super::{parse_name, quota};
 use crate::client::{Api, Client, note_if_pending};
 use crate::output;
 
@@ -16,7 +17,7 @@ pub struct Command {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List apps
+    /// List apps, with what each uses
     List,
     /// Stop the schedules of all of an app's jobs
     Pause {
@@ -40,6 +41,8 @@ enum Action {
         #[command(flatten)]
         changes: Changes,
     },
+    /// Show an app's quotas, or change them; what is left out stays
+    Quota(quota::Command),
 }
 
 #[derive(clap::Args)]
@@ -61,6 +64,7 @@ impl Command {
             Action::Resume { app } => (app, "resume", "resumed"),
             Action::Show { app } => return settings(&client, app, None, self.api.json).await,
             Action::Set { app, changes } => return settings(&client, app, Some(changes), self.api.json).await,
+            Action::Quota(command) => return command.run(&client, self.api.json).await,
             Action::List => {
                 let apps: Vec<App> = client.list("apps", &[], usize::MAX).await?;
                 return if self.api.json { output::json(&apps) } else { print_list(&apps) };
@@ -102,9 +106,19 @@ async fn settings(client: &Client, app: &str, changes: Option<&Changes>, json: b
 fn print_list(apps: &[App]) -> anyhow::Result<()> {
     let row = |app: &App| {
         let state = if app.paused { "paused" } else { "active" };
-        [app.name.clone(), state.into(), app.jobs.to_string(), app.executors_online.to_string()]
+        let of = |used: String, quota: Option<String>| quota.map_or(used.clone(), |quota| format!("{used} of {quota}"));
+        let App { usage, quotas, .. } = app;
+        [
+            app.name.clone(),
+            state.into(),
+            of(app.jobs.to_string(), quotas.jobs.map(|it| it.to_string())),
+            app.executors_online.to_string(),
+            of(usage.runs_per_second.to_string(), quotas.runs_per_second.map(|it| it.to_string())),
+            of(size(usage.log_bytes), quotas.log_bytes.map(size)),
+            size(usage.history_bytes),
+        ]
     };
-    output::table(["APP", "STATE", "JOBS", "EXECUTORS"], apps.iter().map(row))?;
+    output::table(["APP", "STATE", "JOBS", "EXECUTORS", "RUNS/S", "LOGS", "HISTORY"], apps.iter().map(row))?;
     apps.iter().for_each(|app| output::warnings(&app.name, &app.warnings));
     Ok(())
 }

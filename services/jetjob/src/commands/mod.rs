@@ -20,9 +20,11 @@ pub mod why;
 
 mod backfill;
 mod job_versions;
+mod kill;
 mod mend;
 mod moment;
 mod near_miss;
+mod quota;
 mod roles;
 mod run_filter;
 mod run_output;

@@ -1,18 +1,17 @@
-use jetjob_api::{KillRequest, LogEntry, LogPage, Resolution, Run};
+use jetjob_api::{LogEntry, LogPage, Resolution, Run, RunPage};
 use jetjob_protocol::Period;
 use jetjob_protocol::wire::LogSource;
 use reqwest::Method;
 
 use super::moment::Moment;
 use super::near_miss::{self, Name};
-use super::run_filter::{Chosen, Filter, range};
-use super::run_output::{detail, print_briefly, print_whole};
+use super::run_filter::{Chosen, Filter, Search, range};
+use super::run_output::{detail, print_whole};
 use super::values::parse_run_id;
-use super::{mend, print_pending};
-use crate::client::{Answer, Api, Client, POLL_EVERY, fetch_patiently};
+use super::{kill, mend};
+use crate::client::{Api, Client, POLL_EVERY, fetch_patiently};
+use crate::exit::Code;
 use crate::output::{self, or_empty};
-
-const STATUSES: [&str; 8] = ["waiting", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"];
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -25,7 +24,7 @@ pub struct Command {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List runs, newest first
-    List(Listing),
+    List(Box<Listing>),
     /// Show a run with its attempts
     Show(Target),
     /// Print a run's log
@@ -36,14 +35,8 @@ enum Action {
         #[arg(short, long, env = "JETJOB_FOLLOW")]
         follow: bool,
     },
-    /// Stop a run, which is then not retried
-    Kill {
-        #[command(flatten)]
-        target: Target,
-        /// Declare running attempts lost, without waiting for them to stop
-        #[arg(long, env = "JETJOB_KILL_FORCE")]
-        force: bool,
-    },
+    /// Stop a run, or all that match. They are then not retried
+    Kill(Box<kill::Kill>),
     /// Repeat runs as they were, oldest first: their params, due time, idempotency key and failed shards
     Rerun(mend::Rerun),
     /// Close failures that need no mending
@@ -64,12 +57,8 @@ struct Listing {
     target: Option<String>,
     #[command(flatten)]
     filter: Filter,
-    /// Only those of the jobs that have this tag
-    #[arg(long, env = "JETJOB_LIST_TAG")]
-    tag: Option<String>,
-    /// Only those with this status
-    #[arg(long, env = "JETJOB_LIST_STATUS", value_parser = STATUSES, ignore_case = true)]
-    status: Option<String>,
+    #[command(flatten)]
+    search: Search,
     /// Only those that ended at or after this time
     #[arg(long, env = "JETJOB_LIST_ENDED_FROM", value_name = "TIME")]
     ended_from: Option<Moment>,
@@ -91,13 +80,7 @@ impl Command {
                 if json { output::json(&run) } else { print_whole(&run) }
             }
             Action::Logs { target: Target { id }, follow } => print_log(client, id, follow, json).await,
-            Action::Kill { target: Target { id }, force } => {
-                let request = client.request(Method::POST, &["runs", &id, "kill"]);
-                match client.send(request.json(&KillRequest { force })).await?.answer()? {
-                    Answer::Done(run) => print_briefly(&run, json),
-                    Answer::Pending(pending) => print_pending(&pending, json),
-                }
-            }
+            Action::Kill(kill) => kill.run(client, json).await,
             Action::Rerun(rerun) => rerun.run(client, json).await,
             Action::Dismiss(dismiss) => dismiss.run(client, json).await,
         }
@@ -106,25 +89,30 @@ impl Command {
 
 impl Listing {
     async fn run(&self, client: &Client, json: bool) -> anyhow::Result<()> {
-        let Chosen { app, job, key, created } = self.filter.resolve(client, self.target.as_deref()).await?;
+        let (chosen, unresolved) = (self.filter.resolve(client, self.target.as_deref()).await?, self.filter.unresolved);
+        let Chosen { app, key, .. } = &chosen;
         let ended =
             range(client, key.as_ref(), [("--ended-from", &self.ended_from), ("--ended-to", &self.ended_to)]).await?;
-        let [[from, to], [ended_from, ended_to]] =
-            [created, ended].map(|range| range.map(|at| at.map(|at| at.to_string())));
-        let (status, unresolved) = (self.status.as_deref().map(str::to_lowercase), self.filter.unresolved);
-        let filters = [
-            ("app", app.as_deref()),
-            ("job", job.as_deref()),
-            ("tag", self.tag.as_deref()),
-            ("status", status.as_deref()),
-            ("from", from.as_deref()),
-            ("to", to.as_deref()),
-            ("ended_from", ended_from.as_deref()),
-            ("ended_to", ended_to.as_deref()),
-            ("unresolved", unresolved.then_some("true")),
-        ];
-        let runs: Vec<Run> =
-            client.list("runs", &filters, self.limit.unwrap_or(if unresolved { 1000 } else { 20 })).await?;
+        let mut query = self.search.query(&chosen);
+        query.extend(["ended_from", "ended_to"].into_iter().zip(ended.map(|at| at.map(|at| at.to_string()))));
+        query.push(("unresolved", unresolved.then(|| "true".into())));
+        query.retain(|(_, value)| value.is_some());
+        let (limit, mut runs, mut cursor) =
+            (self.limit.unwrap_or(if unresolved { 1000 } else { 20 }), Vec::new(), None);
+        while runs.len() < limit {
+            let paging = [("limit", Some((limit - runs.len()).min(1000).to_string())), ("cursor", cursor)];
+            let page: RunPage =
+                client.fetch(client.request(Method::GET, &["runs"]).query(&query).query(&paging)).await?;
+            page.warnings
+                .iter()
+                .filter(|_| runs.is_empty())
+                .for_each(|it| output::note(format_args!("warning: {}", it.message)));
+            runs.extend(page.items);
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                break;
+            }
+        }
         if json {
             return output::json(&runs);
         } else if runs.is_empty() {
@@ -163,6 +151,13 @@ async fn print_log(client: &Client, id: String, follow: bool, json: bool) -> any
         |cursor: &Option<String>| client.request(Method::GET, &["runs", &id, "logs"]).query(&[("cursor", cursor)]);
     let mut cursor = None;
     let mut page: LogPage = client.fetch(request(&cursor)).await?;
+    match page.gone.take() {
+        Some(gone) if page.items.is_empty() && page.next_cursor.is_none() => {
+            return Err(Code::NotFound.error(gone.message));
+        }
+        Some(gone) => output::note(format_args!("warning: {}", gone.message)),
+        None => {}
+    }
     let mut writer = (0, 1);
     loop {
         for entry in &page.items {

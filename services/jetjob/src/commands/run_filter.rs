@@ -7,6 +7,8 @@ use super::parse_name;
 use crate::client::Client;
 use crate::exit::Code;
 
+const STATUSES: [&str; 8] = ["waiting", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"];
+
 #[derive(clap::Args)]
 pub struct Filter {
     /// Only this app's
@@ -65,5 +67,42 @@ pub async fn range(
             Err(Code::BadInput.error(format!("{last}, {to}, is before {first}, {from}")))
         }
         range => Ok(range),
+    }
+}
+
+/// What `run list` and `run kill --all` have beside [`Filter`].
+#[derive(clap::Args)]
+pub struct Search {
+    /// Only those of the jobs that have this tag
+    #[arg(long, env = "JETJOB_LIST_TAG")]
+    tag: Option<String>,
+    /// Only those with this status
+    #[arg(long, env = "JETJOB_LIST_STATUS", value_parser = STATUSES, ignore_case = true)]
+    status: Option<String>,
+    /// Only those with all these words in their params, results, executors, note or the name of who asked
+    #[arg(long, env = "JETJOB_LIST_SEARCH", value_name = "WORDS", allow_hyphen_values = true)]
+    search: Option<String>,
+    /// Only those that ran on the executor with this name or instance ID
+    #[arg(long, env = "JETJOB_LIST_EXECUTOR", value_name = "NAME")]
+    executor: Option<String>,
+    /// Only those that this user or token asked for
+    #[arg(long, env = "JETJOB_LIST_BY", value_name = "NAME")]
+    by: Option<String>,
+}
+
+impl Search {
+    /// The parameters of the API's list.
+    pub fn query(&self, Chosen { app, job, created: [from, to], .. }: &Chosen) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("app", app.clone()),
+            ("job", job.clone()),
+            ("tag", self.tag.clone()),
+            ("status", self.status.as_deref().map(str::to_lowercase)),
+            ("q", self.search.clone()),
+            ("executor", self.executor.clone()),
+            ("by", self.by.clone()),
+            ("from", from.map(|at| at.to_string())),
+            ("to", to.map(|at| at.to_string())),
+        ]
     }
 }

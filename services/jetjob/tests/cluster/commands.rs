@@ -174,7 +174,18 @@ async fn apps_are_listed_paused_and_resumed() {
     let (cluster, api) = small_cluster().await;
     api.put_job(with(noting("hourly"), json!({"schedule": {"every": "1h"}}))).await;
     let apps: Vec<App> = document(&cluster, "app list").await;
-    assert_eq!(apps, [App { name: APP.into(), paused: false, jobs: 1, executors_online: 1, warnings: vec![] }]);
+    assert_eq!(
+        apps,
+        [App {
+            name: APP.into(),
+            paused: false,
+            jobs: 1,
+            executors_online: 1,
+            usage: Default::default(),
+            quotas: Default::default(),
+            warnings: vec![]
+        }]
+    );
 
     assert_eq!(text(&cluster, "app pause billing").await, "billing paused\n");
     assert_eq!(next_at(&api, "hourly").await, None);

@@ -8,6 +8,7 @@ mod dependents;
 mod doctor;
 mod drains;
 mod failures;
+mod history;
 mod logins;
 mod metrics;
 mod outage;
@@ -19,6 +20,7 @@ mod revisions;
 mod roles;
 mod search;
 mod secrets;
+mod shares;
 #[allow(dead_code, reason = "the tests of the rules use the rest")]
 #[path = "../rules/shop.rs"]
 mod shop;

@@ -14,17 +14,17 @@ const ROLES: [&str; 4] = ["viewer", "operator", "editor", "admin"];
 const NEEDS: [(&str, &str); 5] = [
     (
         "viewer",
-        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET R, GET R/logs, GET R/why, GET A/settings, POST /plan",
+        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET R, GET R/logs, GET R/why, GET A/settings, GET A/quotas, POST /plan",
     ),
     (
         "operator",
-        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST /runs/rerun, POST /runs/dismiss, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
+        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
     ),
     ("editor", "PUT J, POST J/rename, POST J/versions/{revision}/restore, POST /apply, DELETE J"),
     ("admin", "PUT A/settings, GET /audit"),
     (
         "*",
-        "GET /users, GET /users/{name}, PUT /users/{name}, DELETE /users/{name}, GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /channels/{name}, GET /channels/{name}/users, PUT /channels/{name}, POST /channels/{name}/test, DELETE /channels/{name}",
+        "PUT A/quotas, GET /users, GET /users/{name}, PUT /users/{name}, DELETE /users/{name}, GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /channels/{name}, GET /channels/{name}/users, PUT /channels/{name}, POST /channels/{name}/test, DELETE /channels/{name}",
     ),
 ];
 /// They leave out the apps that the caller does not see, and refuse one that is asked for.
@@ -59,8 +59,11 @@ async fn each_route_takes_its_role_and_refuses_a_lower_one_or_another_apps() {
     for (least, (_, routes)) in (1..).zip(NEEDS) {
         for (method, template) in routes.split(", ").map(template) {
             let route = template.replace("{app}", "shop").replace("{name}", "kept").replace("{id}", &run);
-            let route =
-                route.replace("{executor}", "one").replace("{revision}", "1").replace("audit", "audit?app=shop");
+            let route = route
+                .replace("{executor}", "one")
+                .replace("{revision}", "1")
+                .replace("audit", "audit?app=shop")
+                .replace("runs/kill", "runs/kill?app=shop");
             let jobs = json!({"jobs": [job("kept", json!({"handler": "mark"}))]});
             let body = match route.rsplit_once("v1/").unwrap().1 {
                 "plan" | "apply" => jobs,

@@ -45,7 +45,10 @@ fn release(cluster: &Cluster, name: &str) {
 
 fn has_results(directory: &Path) -> bool {
     let mut paths = directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.any(|path| path.extension().is_some_and(|extension| extension == "jsonl") || has_results(&path))
+    // The file is there a moment before the result is.
+    paths.any(|path| {
+        std::fs::read_to_string(&path).is_ok_and(|text| text.contains("unsent is done")) || has_results(&path)
+    })
 }
 
 /// Each run is known by its params.

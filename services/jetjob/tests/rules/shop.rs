@@ -88,8 +88,12 @@ impl Deref for Shop {
 impl Shop {
     /// One admin, and no executor.
     pub async fn open() -> Self {
+        Self::open_with(&[]).await
+    }
+
+    pub async fn open_with(args: &[&str]) -> Self {
         let cluster = Cluster::new(env!("CARGO_BIN_EXE_jetjob")).await;
-        let admin = cluster.admin().args(&["--partitions", &PARTITIONS.to_string()]).start().await;
+        let admin = cluster.admin().args(&["--partitions", &PARTITIONS.to_string()]).args(args).start().await;
         Self { cluster, admin }
     }
 
