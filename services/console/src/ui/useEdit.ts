@@ -36,8 +36,9 @@ export function useEdit<R extends Revised, D extends Draft>(options: Options<R, 
   const [base, setBase] = useState({ record: latest, draft: latest ? draftOf(latest) : blank, round: 0 });
   const [draft, setDraft] = useState(base.draft);
 
-  // Another admin may answer with an older revision.
-  const isOlder = (latest?.revision ?? 0) < (base.record?.revision ?? 0);
+  // Another admin may answer with an older revision. But 0 is that of an app's settings or quotas once they are cleared.
+  const revision = latest?.revision ?? 0;
+  const isOlder = revision > 0 && revision < (base.record?.revision ?? 0);
   const record = base.record && latest && (isOlder ? base.record : latest);
   const stored = record ? draftOf(record) : base.draft;
   const changes = changed(base.draft, draft, together);
