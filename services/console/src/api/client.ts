@@ -89,7 +89,7 @@ export function get<P extends Path<"get">>(route: P, params: Params<P>, signal?:
 export function send<M extends Exclude<Method, "get">, P extends Path<M>>(
   method: M,
   route: P,
-  params: InPath<P>,
+  params: InPath<P> & InQuery<Operation<P, M>>,
   body?: Body<Operation<P, M>>,
   headers: Record<string, string> = {},
 ) {

@@ -314,6 +314,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/apps/{app}/quotas": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+            };
+            cookie?: never;
+        };
+        get: operations["get_app_quotas"];
+        put: operations["put_app_quotas"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/apps/{app}/resume": {
         parameters: {
             query?: never;
@@ -660,6 +678,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/kill": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["kill_runs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/rerun": {
         parameters: {
             query?: never;
@@ -896,12 +930,14 @@ export interface components {
             last_seen: components["schemas"]["Timestamp"];
             version: string;
         };
-        AlertKind: "failed" | "skipped" | "waiting" | "running_long" | "no_success" | "too_few_executors" | "test";
+        AlertKind: "failed" | "skipped" | "waiting" | "running_long" | "no_success" | "too_few_executors" | "over_share" | "test";
         App: {
             executors_online: number;
             jobs: number;
             name: string;
             paused: boolean;
+            quotas: components["schemas"]["Quotas"];
+            usage: components["schemas"]["Usage"];
             warnings?: string[];
         };
         AppSettings: {
@@ -1022,6 +1058,7 @@ export interface components {
         Cluster: components["schemas"]["ClusterInfo"] & {
             admin: string;
             index_lag: number;
+            is_loading: boolean;
             level?: number;
             malformed_messages: number;
             owners: (string | null)[];
@@ -1032,7 +1069,7 @@ export interface components {
             partitions: number;
             zone: string;
         };
-        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "shard_ignored" | "log_misplaced" | "trimmed" | "unknown";
+        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
         Diagnosis: {
             findings: components["schemas"]["Finding"][];
             incomplete: string[];
@@ -1169,8 +1206,26 @@ export interface components {
             state?: components["schemas"]["JobState"] | null;
             warnings?: string[];
         };
+        KillAllRequest: {
+            all?: boolean;
+            dry_run?: boolean;
+            force?: boolean;
+        };
         KillRequest: {
             force?: boolean;
+        };
+        Killed: {
+            is_pending: boolean;
+            jobs: components["schemas"]["KilledOfJob"][];
+            more_jobs: number;
+            newest?: components["schemas"]["Timestamp"] | null;
+            running: number;
+            waiting: number;
+        };
+        KilledOfJob: {
+            job: components["schemas"]["JobKey"];
+            running: number;
+            waiting: number;
         };
         Lang: "en" | "zh";
         Language: "shell" | "python" | "node" | "php" | "powershell" | "groovy" | "python2";
@@ -1192,6 +1247,7 @@ export interface components {
             text: string;
         };
         LogPage: {
+            gone?: components["schemas"]["Reason"] | null;
             items: components["schemas"]["LogEntry"][];
             next_cursor?: string | null;
         };
@@ -1234,6 +1290,8 @@ export interface components {
                 jobs: number;
                 name: string;
                 paused: boolean;
+                quotas: components["schemas"]["Quotas"];
+                usage: components["schemas"]["Usage"];
                 warnings?: string[];
             }[];
             next_cursor?: string | null;
@@ -1326,32 +1384,6 @@ export interface components {
             items: (components["schemas"]["Notice"] & {
                 awaits_calm: boolean;
             })[];
-            next_cursor?: string | null;
-        };
-        Page_Run: {
-            items: {
-                app: string;
-                attempts: components["schemas"]["Attempt"][];
-                by_hand?: components["schemas"]["ByHand"] | null;
-                cause: components["schemas"]["Cause"];
-                created_at: components["schemas"]["Timestamp"];
-                ended_at?: components["schemas"]["Timestamp"] | null;
-                id: string;
-                job: string;
-                params?: string | null;
-                parent?: components["schemas"]["Parent"] | null;
-                reason?: components["schemas"]["Reason"] | null;
-                rerun_of?: string | null;
-                reruns?: string[];
-                resolution?: components["schemas"]["Resolution"] | null;
-                scheduled_at?: components["schemas"]["Timestamp"] | null;
-                shards: number;
-                shards_done?: number[];
-                skipped?: components["schemas"]["SkippedTicks"] | null;
-                status: components["schemas"]["Status"];
-                unresolved?: boolean;
-                warnings?: components["schemas"]["Reason"][];
-            }[];
             next_cursor?: string | null;
         };
         Page_Tally: {
@@ -1464,6 +1496,18 @@ export interface components {
             message?: string;
             percent: number;
         };
+        Quotas: {
+            jobs?: number | null;
+            log_bytes?: number | null;
+            runs_per_second?: number | null;
+        };
+        QuotasView: {
+            jobs?: number | null;
+            log_bytes?: number | null;
+            runs_per_second?: number | null;
+        } & {
+            revision: number;
+        };
         Reason: {
             code: components["schemas"]["Code"];
             message: string;
@@ -1528,6 +1572,11 @@ export interface components {
             skipped?: components["schemas"]["SkippedTicks"] | null;
             status: components["schemas"]["Status"];
             unresolved?: boolean;
+            warnings?: components["schemas"]["Reason"][];
+        };
+        RunPage: {
+            items: components["schemas"]["Run"][];
+            next_cursor?: string | null;
             warnings?: components["schemas"]["Reason"][];
         };
         RunRequest: {
@@ -1603,6 +1652,11 @@ export interface components {
         Upcoming: {
             at: components["schemas"]["Timestamp"];
             job: components["schemas"]["JobKey"];
+        };
+        Usage: {
+            history_bytes: number;
+            log_bytes: number;
+            runs_per_second: number;
         };
         User: {
             created_at: components["schemas"]["Timestamp"];
@@ -2394,6 +2448,71 @@ export interface operations {
             };
         };
     };
+    get_app_quotas: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotasView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_app_quotas: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                app: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Quotas"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotasView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     resume_app: {
         parameters: {
             query?: never;
@@ -3076,6 +3195,9 @@ export interface operations {
                 app?: string;
                 job?: string;
                 tag?: string;
+                q?: string;
+                executor?: string;
+                by?: string;
                 status?: "waiting" | "running" | "succeeded" | "failed" | "timed_out" | "cancelled" | "lost" | "skipped";
                 from?: string;
                 to?: string;
@@ -3096,7 +3218,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Run"];
+                    "application/json": components["schemas"]["RunPage"];
                 };
             };
             default: {
@@ -3128,6 +3250,52 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["HandledFailures"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    kill_runs: {
+        parameters: {
+            query?: {
+                app?: string;
+                job?: string;
+                tag?: string;
+                q?: string;
+                executor?: string;
+                by?: string;
+                status?: "waiting" | "running" | "succeeded" | "failed" | "timed_out" | "cancelled" | "lost" | "skipped";
+                from?: string;
+                to?: string;
+                ended_from?: string;
+                ended_to?: string;
+                unresolved?: boolean;
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KillAllRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Killed"];
                 };
             };
             default: {

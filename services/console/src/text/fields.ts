@@ -1,5 +1,5 @@
 import { CHANNEL_KINDS, DISCONNECTS, EXIT_CODES, FIELDS, LANGUAGES, MISFIRES, OVERLAPS, ROLES, ROUTES } from "./codes";
-import { dateTime } from "./format";
+import { bytes, dateTime } from "./format";
 import { t, type Words, word } from "./t";
 
 const CHOICES: Record<string, Words> = {
@@ -25,6 +25,8 @@ export function fieldName(path: string): string {
 
 export function fieldValue(path: string, value: unknown): string {
   if (typeof value === "boolean") return value ? t("Yes") : t("No");
+  // A form has it as the MiB that were typed.
+  if (path === "log_bytes" && value) return typeof value === "number" ? bytes(value) : `${value} MiB`;
   if (Array.isArray(value) && value.every((it) => typeof it === "string")) return value.join(", ") || t("None");
   if (typeof value !== "string") return value == null ? "" : JSON.stringify(value);
   if (path === "password" || path === "url or secret") return t("Changed");

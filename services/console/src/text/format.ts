@@ -3,7 +3,7 @@ import "cronstrue/locales/zh_CN";
 import type { Schema } from "../api/client";
 import { periodMs, periodParts } from "../lib/period";
 import { UNITS } from "./codes";
-import { isChinese, t, word } from "./t";
+import { isChinese, langOf, t, word } from "./t";
 
 export type Moment = string | number;
 
@@ -24,6 +24,10 @@ export function shortTime(at: Moment): string {
 
 export const iso = (at: Moment): string => new Date(at).toISOString();
 export const count = (number: number): string => number.toLocaleString("en");
+
+/** The API words a reason to stand within a line. This lets it stand alone. */
+export const sentence = (text: string): string =>
+  /[.。?？]$/.test(text) ? text : langOf(text) ? `${text.charAt(0).toUpperCase()}${text.slice(1)}.` : `${text}。`;
 
 function inUnits(ms: number, most: number): string {
   return periodParts(ms, most)

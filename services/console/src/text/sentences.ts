@@ -1,6 +1,7 @@
 /** Whole sentences in Simplified Chinese, by their English. */
 export const sentences = {
   "A drained executor finishes what it holds, and takes nothing new.": "排空中的执行器会完成手头的工作，不再接收新的。",
+  "A job beyond this many is refused. It now has {used}.": "超过此数量的任务将被拒绝。现有 {used} 个。",
   "A job is a mapping, such as name: report.": "任务应是键值映射，例如 name: report。",
   "A job's children run after each of its successful runs. Name them in the editor.":
     "任务每次运行成功后都会触发其子任务。可在编辑页中设置。",
@@ -18,9 +19,11 @@ export const sentences = {
     "此任务所有尚未开始的补跑和重新运行都将取消，正在运行的不受影响。",
   "All shards will run.": "将运行全部分片。",
   "An app is listed twice.": "同一个应用出现了两次。",
+  "And the runs of {n} more job.|And the runs of {n} more jobs.": "以及另外 {n} 个任务的运行。",
   "APP/NAME, or NAME within this app, with commas between.": "填写“应用/名称”，同一应用内可只写名称，以逗号分隔。",
   "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
   "At least 10 characters.": "至少 10 个字符。",
+  "Attempts beyond this rate wait.": "超过此速率的运行将排队等待。",
   "Choose a tick to see why.": "点击任一次触发，查看原因。",
   "Choose at least one day.": "请至少选择一天。",
   "Choose New job, or save job files with jetjob apply.": "点击“新建任务”，或用 jetjob apply 提交任务文件。",
@@ -32,6 +35,7 @@ export const sentences = {
   "Deleted {name}.": "已删除 {name}。",
   "Dismiss {n} failure?|Dismiss {n} failures?": "忽略 {n} 次失败？",
   "Dismissed {n} failure.|Dismissed {n} failures.": "已忽略 {n} 次失败。",
+  "Do not wait: declare them lost, although they may still be working": "不等待：直接判定为丢失，即使它们可能仍在运行",
   "Each is repeated as it was, oldest first. Several skipped ticks become a backfill.":
     "从早到晚按原样逐个重复。连续跳过的多次触发将转为补跑。",
   "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度节点调度。",
@@ -43,6 +47,17 @@ export const sentences = {
   "Fill this in.": "请填写此项。",
   "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
     "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
+  "Kill all runs that match?": "终止全部匹配的运行？",
+  "No waiting or running run that you may kill matches.": "在你有权终止的运行中，没有匹配的等待中或运行中的运行。",
+  "Some will stop only once an admin takes over their jobs.": "其中一部分要等调度节点接管其任务后才会停止。",
+  "The oldest logs beyond this size are removed for good. It now has {used}.":
+    "超过此大小时，最早的日志将被永久删除。现有 {used}。",
+  "These runs had already ended.": "这些运行此前已经结束。",
+  "They are not retried. Runs made after this count are spared, and jobs go on firing.":
+    "终止后不会重试。此次统计之后创建的运行不受影响，任务仍会照常触发。",
+  "This admin is still loading older runs, so it shows only recent ones.":
+    "此调度节点仍在加载较早的运行，目前只显示最近的运行。",
+  "Told to stop: {waiting} waiting and {running} running.": "已通知停止：等待中 {waiting} 个，运行中 {running} 个。",
   "Unix or Quartz style.": "Unix 或 Quartz 格式。",
   "For each attempt, such as 30m.": "针对每次尝试，例如 30m。",
   "For this run only.": "仅对本次运行有效。",
@@ -158,6 +173,10 @@ export const sentences = {
   "This is its present name.": "这就是它现在的名称。",
   "This is not valid YAML.": "YAML 格式有误。",
   "This is you.": "这是你自己的账号。",
+  "Use a number, such as 500.": "请填写数字，例如 500。",
+  "Use at least 1, or leave it empty.": "至少为 1，或留空。",
+  "With no quota, an app is held only to its fair share.": "不设配额时，应用只受公平份额的限制。",
+  "Would be killed: {waiting} waiting and {running} running.": "将终止：等待中 {waiting} 个，运行中 {running} 个。",
   "YAML misreads this expression. Put it in quotes: {line}": "YAML 会误读这个表达式，请给它加上引号：{line}",
   "This name is taken.": "名称已被占用。",
   "This run has no log.": "这次运行没有日志。",

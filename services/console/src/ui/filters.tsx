@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from "react";
 import { SLOWLY, useGet } from "../api/hooks";
 import { type Query, setQuery, useLocation } from "../lib/router";
 import { t } from "../text/t";
+import { Button } from "./Button";
 import { Input, type Options, Select } from "./fields";
 import { Icon } from "./Icon";
 import { isTime, TimeInput } from "./TimeInput";
@@ -39,6 +40,17 @@ export function TextFilter({ name, label }: { name: string; label: string }) {
     timer.current = setTimeout(() => setQuery({ [name]: text.trim() }), 200);
   };
   return <Search label={label} value={typed} onChange={change} />;
+}
+
+/** A filter that a link sets. It is shown only while it is set, as a button that removes it. */
+export function LinkedFilter({ name, label }: { name: string; label: string }) {
+  const value = useLocation().query[name];
+  if (!value) return null;
+  return (
+    <Button icon="close" title={t("Remove this filter")} onClick={() => setQuery({ [name]: null })}>
+      <span className="muted">{label}</span> <span className="clip">{value}</span>
+    </Button>
+  );
 }
 
 /** Text that is no time is marked as wrong, and leaves the filter as it was. `also` is set together with a time. */

@@ -59,6 +59,15 @@ export function RunId({ id }: { id: string }) {
   );
 }
 
+/** Leads to the runs that were on this executor, or that this user or token asked for. */
+export function RunsOf({ filter, name }: { filter: "executor" | "by"; name: string }) {
+  return (
+    <a className="runs-of" href={link("/runs", { [filter]: name })}>
+      {name}
+    </a>
+  );
+}
+
 /** Each leads to the jobs that have it. */
 export function Tags({ tags }: { tags: string[] }) {
   return (

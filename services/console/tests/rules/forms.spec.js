@@ -133,7 +133,7 @@ test("the cron builder and YAML invent no value and drop none", async ({ page, v
 const TIME_FIELDS = {
   "Runs, from": ["/runs", "From"],
   "Runs, to": ["/runs", "To"],
-  "Runs, ended from": ["/runs?by=end", "From"],
+  "Runs, ended from": ["/runs?time=end", "From"],
   Explain: ["/jobs/demo/never-made", "Time to explain", "Explain"],
 };
 

@@ -18,7 +18,8 @@ const pages = () => [
   [`${JOB}?tab=family`, ".missing"],
   [`${JOB}?tab=versions`, ".version"],
   [`${JOB}/edit`, ".cm-line"],
-  [`/runs?job=${NAME}&unresolved=true&by=end`, ".whole-row .badge"],
+  [`/runs?job=${NAME}&unresolved=true&time=end`, ".whole-row .badge"],
+  [`/runs?executor=${APP}&by=${NAME}`, ".empty"],
   [`/runs/${runId}`, ".line.marked"],
   [`/executors?app=${APP}`, ".empty"],
   ["/executors?app=demo", ".meter"],
@@ -38,6 +39,7 @@ test.beforeAll(async ({ stack }) => {
   await api("PUT", `/users/${NAME}`, { password: PASSWORD, roles: { [APP]: "admin" } });
   await api("PUT", `/apps/${APP}/jobs/${NAME}`, { handler: "greet", description: "每月客户对账单生成（华东区）" });
   await api("POST", `/apps/${APP}/pause`);
+  await api("PUT", `/apps/${APP}/quotas`, { jobs: 100_000, runs_per_second: 10_000, log_bytes: 1023 * 2 ** 20 });
   await api("PUT", `/apps/demo/jobs/${NAME}`, {
     ...shell("seq -s, 200; echo 'error: no merchant' >&2; exit 1"),
     shards: 2,

@@ -53,6 +53,8 @@ export function AuditPage() {
 
 function Entry({ entry }: { entry: Schema["AuditEntry"] }) {
   const { at, by, action, target, run_id, differences, unconfirmed } = entry;
+  // A kill of all runs that match is recorded for each app.
+  const isOfJob = /^(job|run)\./.test(action) && target.includes("/");
   const changes = <Differences differences={differences} />;
   return (
     <>
@@ -60,8 +62,8 @@ function Entry({ entry }: { entry: Schema["AuditEntry"] }) {
       <strong>{by}</strong>
       <div className="stack close">
         <div className="row">
-          {word(ACTIONS, action)}
-          {/^(job|run)\./.test(action) ? <JobName jobKey={target} /> : <strong>{target}</strong>}
+          {action === "run.kill" && !isOfJob ? t("killed runs of the app") : word(ACTIONS, action)}
+          {isOfJob ? <JobName jobKey={target} /> : <strong>{target}</strong>}
           {unconfirmed && <Badge tone="warning">{t("Unconfirmed")}</Badge>}
           {run_id && <a href={runLink(run_id)}>{t("Open the run")}</a>}
         </div>

@@ -5,7 +5,7 @@ import { bytes, count, duration } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Badge, Meter, Relative } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
-import { Loaded } from "../../ui/states";
+import { Loaded, Note } from "../../ui/states";
 import { Table } from "../../ui/Table";
 
 const OWNER_TONES = ["info", "succeeded", "lost", "timed_out", "cancelled"];
@@ -24,6 +24,9 @@ export function ClusterPage() {
   const partitions = owners.map((owner, number) => ({ owner, number }));
   return (
     <Page title={t("Cluster")}>
+      {cluster.data?.is_loading && (
+        <Note tone="warning">{t("This admin is still loading older runs, so it shows only recent ones.")}</Note>
+      )}
       <Loaded query={cluster}>
         {(it) => (
           <Facts

@@ -1,6 +1,6 @@
 import { type Schema, send } from "../../api/client";
 import { useGet } from "../../api/hooks";
-import { useCan } from "../../api/roles";
+import { EVERY_APP, useCan } from "../../api/roles";
 import { link, useLocation } from "../../lib/router";
 import { EXECUTOR_STATES } from "../../text/codes";
 import { t, word } from "../../text/t";
@@ -14,6 +14,8 @@ import { Empty, Loaded, Note } from "../../ui/states";
 import { actionsColumn, Table } from "../../ui/Table";
 import { useSome } from "../../ui/useSome";
 import { AppSettingsDialog } from "./AppSettingsDialog";
+import { QuotasDialog } from "./QuotasDialog";
+import { Usage } from "./Usage";
 
 type Executor = Schema["Executor"];
 
@@ -79,6 +81,11 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
           {t("Alert settings")}
         </Button>
       )}
+      {can("admin", EVERY_APP) && (
+        <Button icon="edit" onClick={() => open((close) => <QuotasDialog app={app} onClose={close} />)}>
+          {t("Quotas")}
+        </Button>
+      )}
       {can("operator", name) &&
         (app.paused ? (
           <ActionButton icon="resume" run={change("resume")}>
@@ -101,6 +108,7 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
             </Note>
           ),
       )}
+      <Usage app={app} />
       <Table
         label={t("Executors of {name}", { name })}
         rows={executors}

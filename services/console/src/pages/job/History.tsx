@@ -8,6 +8,7 @@ import { link, setQuery, useLocation } from "../../lib/router";
 import { iso } from "../../text/format";
 import { t } from "../../text/t";
 import { Button } from "../../ui/Button";
+import { Caveats } from "../../ui/Caveats";
 import { useDialog } from "../../ui/Dialog";
 import { Form } from "../../ui/Form";
 import { Card } from "../../ui/Page";
@@ -44,6 +45,7 @@ export function History({ jobKey, job }: { jobKey: string; job?: Job }) {
   const nextAt = cursor ? undefined : job?.state?.next_at;
   return (
     <>
+      <Caveats reasons={runs.data?.warnings} />
       <Card title={t("Ticks and durations")} actions={<Pager next={older} back={t("Newer")} onward={t("Older")} />}>
         <Loaded query={runs}>
           {() =>

@@ -4,7 +4,7 @@ import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
-import { Elapsed, Meter, Reason, Status } from "../../ui/marks";
+import { Elapsed, Meter, Reason, RunsOf, Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
 import { actionsColumn, Table } from "../../ui/Table";
 import { Verbatim } from "../../ui/Verbatim";
@@ -46,7 +46,7 @@ export function Attempts({ run }: { run: Run }) {
           run.shards > 1 && { head: t("Shard"), look: "tight", cell: (it) => it.shard },
           { head: "#", look: "tight", cell: (it) => it.number },
           { head: t("Status"), look: "tight bare", cell: (it) => <Status status={it.status} /> },
-          { head: t("Executor"), look: "tight", cell: (it) => it.executor },
+          { head: t("Executor"), look: "tight", cell: (it) => <RunsOf filter="executor" name={it.executor} /> },
           { head: t("Duration"), look: "tight end", cell: (it) => <Elapsed from={it.started_at} to={it.ended_at} /> },
           run.attempts.length > 1 && {
             head: t("When"),

@@ -2,6 +2,7 @@ import { lazy, Suspense, useDeferredValue, useMemo, useState } from "react";
 import { hasCode, hasFailed, isOpen, type Run } from "../../api/client";
 import { t } from "../../text/t";
 import { ActionButton } from "../../ui/ActionButton";
+import { Caveats } from "../../ui/Caveats";
 import { Check, type Options, Select } from "../../ui/fields";
 import { Search } from "../../ui/filters";
 import { Card } from "../../ui/Page";
@@ -12,7 +13,7 @@ import { downloadLog, useLog } from "./useLog";
 const LogWindow = lazy(() => import("./LogWindow"));
 
 export function Log({ run }: { run: Run }) {
-  const { lines, state, error } = useLog(run.id);
+  const { lines, state, error, gone } = useLog(run.id);
   const [typed, setTyped] = useState("");
   const [shard, setShard] = useState("");
   const [isFollowing, setFollowing] = useState(isOpen(run));
@@ -65,6 +66,7 @@ export function Log({ run }: { run: Run }) {
     setFollowing(false);
     setPicked({ number });
   };
+  const isAllGone = gone && !total && state === "complete";
   const nothing = total
     ? t("No line matches.")
     : state === "complete"
@@ -76,13 +78,14 @@ export function Log({ run }: { run: Run }) {
   return (
     <Card title={t("Log")} badge={badge} actions={actions} flush>
       {!hasCode(error, "unreachable") && <ErrorNote error={error} />}
+      {gone && <Caveats reasons={[gone]} />}
       {kept.length < total && (
         <Note tone="info">
           {t("Only the last {n} lines are shown. The download has them all.", { n: kept.length })}
         </Note>
       )}
       {shown.length === 0 ? (
-        <p className="log nothing">{nothing}</p>
+        !isAllGone && <p className="log nothing">{nothing}</p>
       ) : (
         <Suspense fallback={<Loading />}>
           <LogWindow

@@ -8,12 +8,13 @@ import { CAUSES } from "../../text/codes";
 import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
+import { Caveats } from "../../ui/Caveats";
 import { type Closable, Dialog, useDialog } from "../../ui/Dialog";
 import { Check } from "../../ui/fields";
-import { JobName, Reason, RunId, Status } from "../../ui/marks";
+import { JobName, Reason, RunId, RunsOf, Status } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Story } from "../../ui/Story";
-import { Loaded, Note } from "../../ui/states";
+import { Loaded } from "../../ui/states";
 import { Verbatim } from "../../ui/Verbatim";
 import { Attempts } from "./Attempts";
 import { FailuresDialog } from "./FailuresDialog";
@@ -55,11 +56,7 @@ export function RunPage({ id }: { id: string }) {
       <Loaded query={query}>
         {(run) => (
           <>
-            {run.warnings?.map((warning) => (
-              <Note key={warning.code} tone="warning">
-                <Reason reason={warning} />
-              </Note>
-            ))}
+            <Caveats reasons={run.warnings} />
             <ResolutionNote run={run} />
             <div className="run">
               <Summary run={run} />
@@ -88,7 +85,7 @@ function Summary({ run }: { run: Run }) {
     <>
       {word(CAUSES, run.cause)}
       <small>
-        {byHand?.by}
+        {byHand?.by && <RunsOf filter="by" name={byHand.by} />}
         {parent && <JobName jobKey={parent.job} href={runLink(parent.run_id)} />}
       </small>
     </>

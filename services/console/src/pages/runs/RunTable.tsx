@@ -1,9 +1,9 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import type { Run } from "../../api/client";
 import { runLink } from "../../lib/router";
 import { CAUSES } from "../../text/codes";
 import { t, word } from "../../text/t";
-import { Elapsed, JobName, Reason, Status, Time } from "../../ui/marks";
+import { Elapsed, JobName, Reason, RunsOf, Status, Time } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 import { ResolutionBadge } from "./Resolution";
 import { startOf } from "./times";
@@ -12,6 +12,20 @@ function Result({ run }: { run: Run }) {
   const last = run.attempts.at(-1);
   if (run.reason) return <Reason reason={run.reason} />;
   return last?.progress ? `${last.progress.percent}% ${last.progress.message ?? ""}` : last?.message.slice(0, 300);
+}
+
+function Executors({ run }: { run: Run }) {
+  const names = [...new Set(run.attempts.map((attempt) => attempt.executor))];
+  return (
+    <div className="clip">
+      {names.map((name, place) => (
+        <Fragment key={name}>
+          {place > 0 && ", "}
+          <RunsOf filter="executor" name={name} />
+        </Fragment>
+      ))}
+    </div>
+  );
 }
 
 export function RunLength({ run }: { run: Run }) {
@@ -28,7 +42,6 @@ interface Props {
 }
 
 export function RunTable({ runs, withJob, withEnd, pick = false, empty }: Props) {
-  const executors = (run: Run): string => [...new Set(run.attempts.map((attempt) => attempt.executor))].join(", ");
   return (
     <Table
       label={t("Runs")}
@@ -64,7 +77,7 @@ export function RunTable({ runs, withJob, withEnd, pick = false, empty }: Props)
         {
           head: t("Executor"),
           look: "widest muted",
-          cell: (run) => executors(run) && <div className="clip">{executors(run)}</div>,
+          cell: (run) => run.attempts.length > 0 && <Executors run={run} />,
         },
         { head: t("Result"), look: "grow", cell: (run) => <Result run={run} /> },
       ]}

@@ -1,5 +1,6 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { get, keyOf, type Params, type Run } from "../../api/client";
+import { useState } from "react";
+import { get, keyOf, nameOf, type Params, type Run } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { allRuns } from "../../api/lists";
 import { useCan } from "../../api/roles";
@@ -10,14 +11,16 @@ import { STATUSES } from "../../text/codes";
 import { dateTime, iso } from "../../text/format";
 import { t } from "../../text/t";
 import { Button } from "../../ui/Button";
+import { Caveats } from "../../ui/Caveats";
 import { Check, optionsOf, Select } from "../../ui/fields";
-import { AppFilter, SelectFilter, TagFilter, TextFilter, TimeFilter } from "../../ui/filters";
+import { AppFilter, LinkedFilter, SelectFilter, TagFilter, TextFilter, TimeFilter } from "../../ui/filters";
 import { Card, Page } from "../../ui/Page";
 import { Pager } from "../../ui/Pager";
 import { pickColumn } from "../../ui/selecting";
 import { Empty, Loaded } from "../../ui/states";
 import { FailuresBar } from "./FailuresBar";
 import { failureKey } from "./failures";
+import { KillAllDialog } from "./KillAllDialog";
 import { RunTable } from "./RunTable";
 
 const JOB_NAME = /^([\w-]{1,64}\/)?[\w-]{1,64}$/;
@@ -25,17 +28,18 @@ const RUN_ID = /^[\da-f]{8}[\da-f-]{0,28}$/i;
 const NO_TIMES = { from: null, to: null, ended_from: null, ended_to: null };
 
 export function RunsPage() {
-  const { app, job, tag, status, unresolved, from, to, ended_from, ended_to, by, last, cursor } = useLocation().query;
+  const { app, job, tag, q, executor, by, status, unresolved, from, to, ended_from, ended_to, time, last, cursor } =
+    useLocation().query;
   const mayMatch = !job || JOB_NAME.test(job);
-  const filter = { app, job, tag, status, unresolved, from, to, ended_from, ended_to };
-  const isByEnd = Boolean(by === "end" || ended_from || ended_to);
+  const filter = { app, job, tag, q, executor, by, status, unresolved, from, to, ended_from, ended_to };
+  const isByEnd = Boolean(time === "end" || ended_from || ended_to);
   const [fromName, toName] = isByEnd ? (["ended_from", "ended_to"] as const) : (["from", "to"] as const);
   const [since, until] = [filter[fromName], filter[toName]];
   const lastMs = periodMs(last ?? "");
   // "The last hour" moves on with each poll.
   const filterNow = (): Params<"/runs"> =>
     lastMs ? { ...filter, [fromName]: iso(Math.max(0, Date.now() - lastMs)) } : filter;
-  const list = link("/runs", { ...filter, by, last });
+  const list = link("/runs", { ...filter, time, last });
   const runs = useQuery({
     queryKey: [list, cursor],
     queryFn: ({ signal }) => get("/runs", { ...filterNow(), cursor, limit: 50 }, signal),
@@ -61,7 +65,12 @@ export function RunsPage() {
   const findAll = async (): Promise<string[]> =>
     (await allRuns({ ...filterNow(), unresolved: true })).filter(isMendable).map(failureKey);
 
-  const kind = { by: isByEnd ? "end" : null };
+  const [isKilling, setKilling] = useState(false);
+  const needsEnd = unresolved === "true" || ended_from || ended_to || (isByEnd && lastMs);
+  const mayBeOpen = mayMatch && !needsEnd && (!status || status === "waiting" || status === "running");
+  const mayKill = mayBeOpen && can("operator", job?.includes("/") ? nameOf(job).app : app || undefined);
+
+  const kind = { time: isByEnd ? "end" : null };
   const clear = list !== "#/runs" && <a href="#/runs">{t("Clear the filters")}</a>;
   const empty =
     job && RUN_ID.test(job) ? (
@@ -74,16 +83,24 @@ export function RunsPage() {
         {clear || t("Runs appear here as jobs fire, or are run by hand.")}
       </Empty>
     );
+  const actions = (
+    <>
+      {clear}
+      {mayKill && (
+        <Button once icon="stop" onClick={() => setKilling(true)}>
+          {t("Kill all that match")}
+        </Button>
+      )}
+    </>
+  );
   return (
-    <Page title={t("Runs")} actions={clear}>
+    <Page title={t("Runs")} actions={actions}>
       <div className="row filters">
+        <TextFilter name="q" label={t("Search params and results")} />
         <TextFilter name="job" label={t("Job or run ID")} />
         <TagFilter />
         <AppFilter />
         <SelectFilter name="status" label={t("Status")} options={[["", t("Any status")], ...optionsOf(STATUSES)]} />
-        <Check checked={unresolved === "true"} onChange={(on) => setQuery({ unresolved: on || null })}>
-          {t("Unresolved failures only")}
-        </Check>
       </div>
       <div className="row filters">
         <Select
@@ -93,8 +110,12 @@ export function RunsPage() {
             ["", t("By when created")],
             ["end", t("By when ended")],
           ]}
-          onChange={(by) =>
-            setQuery({ ...NO_TIMES, by, ...(by ? { ended_from: since, ended_to: until } : { from: since, to: until }) })
+          onChange={(time) =>
+            setQuery({
+              ...NO_TIMES,
+              time,
+              ...(time ? { ended_from: since, ended_to: until } : { from: since, to: until }),
+            })
           }
         />
         <Select
@@ -110,7 +131,13 @@ export function RunsPage() {
         />
         <TimeFilter name={fromName} label={t("From")} also={{ ...kind, last: null }} />
         <TimeFilter name={toName} label={t("To")} also={{ ...kind, last: null }} />
+        <Check checked={unresolved === "true"} onChange={(on) => setQuery({ unresolved: on || null })}>
+          {t("Unresolved failures only")}
+        </Check>
+        <LinkedFilter name="executor" label={t("Executor")} />
+        <LinkedFilter name="by" label={t("Asked by")} />
       </div>
+      {mayMatch && <Caveats reasons={runs.data?.warnings} />}
       <Card flush>
         {mayMatch ? (
           <Loaded query={runs}>
@@ -126,6 +153,8 @@ export function RunsPage() {
         unseen={chosen.size - shown.filter(isChosen).length}
         findAll={cursor || runs.data?.next_cursor ? findAll : undefined}
       />
+      {/* What was typed just before the click reaches the address after it, and is then counted afresh. */}
+      {isKilling && <KillAllDialog key={list} filterNow={filterNow} onClose={() => setKilling(false)} />}
     </Page>
   );
 }

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "react";
-import { get, isOpen, type Run } from "../../api/client";
+import { get, isOpen, type Run, type Schema } from "../../api/client";
 import { pause } from "../../lib/pause";
 import { Lines } from "./lines";
 
@@ -9,9 +9,10 @@ interface Reading {
 }
 
 /** Reads a run's log to its end, and goes on from where it was after any failure. */
-export function useLog(id: string): Reading & { lines: Lines } {
+export function useLog(id: string): Reading & { lines: Lines; gone?: Schema["Reason"] } {
   const [lines] = useState(() => new Lines());
   const [reading, setReading] = useState<Reading>({ state: "reading", error: null });
+  const [gone, setGone] = useState<Schema["Reason"]>();
   const cursor = useRef<string | null | undefined>(undefined);
   useEffect(() => {
     const stop = new AbortController();
@@ -23,6 +24,7 @@ export function useLog(id: string): Reading & { lines: Lines } {
           const page = await get("/runs/{id}/logs", { id, cursor: cursor.current, limit }, stop.signal);
           const isCaughtUp = page.next_cursor === cursor.current;
           cursor.current = page.next_cursor ?? null;
+          if (page.gone) setGone(page.gone);
           lines.add(page.items);
           setReading({ state: !page.next_cursor ? "complete" : isCaughtUp ? "waiting" : "reading", error: null });
           await pause(isCaughtUp ? 700 : page.items.length < 50 ? 100 : 0);
@@ -35,7 +37,7 @@ export function useLog(id: string): Reading & { lines: Lines } {
     void read();
     return () => stop.abort();
   }, [id, lines]);
-  return { ...reading, lines };
+  return { ...reading, lines, gone };
 }
 
 /** Saves all that the log has so far. It is read afresh, since the page may hold only its end. */
