@@ -41,6 +41,9 @@ test("a viewer sees their apps, and no control that they lack", async ({ page, v
   await visit(`/runs/${id}`);
   await expect(status(page)).toHaveText("Running");
   await expect(controls).toHaveText(["Open the job", "", ""]);
+  await visit("/runs?job=watched");
+  await expect(page.locator("tbody .status")).toHaveText(["Running"]);
+  await expect(button(page, "Kill all that match")).toHaveCount(0);
   await visit("/executors");
   await expect(card(page, "billing")).toContainText("greet");
   await expect(controls).toHaveCount(0);

@@ -1,5 +1,5 @@
 import { readFile, writeFile } from "node:fs/promises";
-import { button, card, expect, field, link, runToEnd, shell, status, test } from "./fixtures.js";
+import { button, card, expect, field, link, poll, row, runToEnd, shell, status, test } from "./fixtures.js";
 
 test("create a job, watch it run, follow its log, kill it and rerun it", async ({ page, visit, stack }) => {
   const gate = `${stack.dir}/gate`;
@@ -131,6 +131,72 @@ test("the filters of runs are kept in the address", async ({ page, visit, stack 
   await field(page, "To").fill("2020-01-01T00:00");
   await expect(page).toHaveURL(/to=2019-12-31T23%3A00/);
   await expect(page.getByText("No run matches")).toBeVisible();
+});
+
+test("runs are found by their words, their executor and who asked", async ({ page, visit, stack }) => {
+  await stack.api("PUT", "/apps/demo/jobs/sought", { handler: "greet" });
+  const id = await runToEnd(stack, "demo/sought", { params: "merchant 4711", note: "对账" });
+  await runToEnd(stack, "demo/sought", { params: "merchant 4712" });
+  const rows = page.locator("tbody .whole-row");
+  await visit("/runs?job=sought&executor=elsewhere&by=nobody");
+  await button(page, "Executor elsewhere").click();
+  await expect(page.getByText("No run matches")).toBeVisible();
+  await button(page, "Asked by nobody").click();
+  await expect(rows).toHaveCount(2);
+  await field(page, "Search params and results").fill("对账 MERCHANT");
+  await expect(page).toHaveURL(/q=/);
+  await page.reload();
+  await expect(rows).toHaveAttribute("href", `#/runs/${id}`);
+
+  await rows.click();
+  const { by } = (await stack.api("GET", `/runs/${id}`)).by_hand;
+  await link(page.locator(".facts"), by).click();
+  await expect(button(page, `Asked by ${by}`)).toBeVisible();
+  await link(row(page, "merchant 4711"), "dev").click();
+  await expect(button(page, "Executor dev")).toBeVisible();
+
+  // An admin is loading for too short a time to be caught at it.
+  const warnings = [{ code: "still_loading", message: "this admin is still loading older runs" }];
+  await page.evaluate((warnings) => {
+    const { fetch } = window;
+    window.fetch = async (url, init) =>
+      url.includes("/runs?")
+        ? Response.json({ ...(await (await fetch(url, init)).json()), warnings })
+        : fetch(url, init);
+  }, warnings);
+  await poll(page);
+  await expect(page.getByText("This admin is still loading older runs.")).toBeVisible();
+});
+
+test("killing all that match spares the others, and those made after the count", async ({ page, visit, stack }) => {
+  const start = async (params) => (await stack.api("POST", "/apps/demo/jobs/swarm/runs", { params })).id;
+  const statuses = async () => (await stack.api("GET", "/runs?job=demo/swarm")).items.map((run) => run.status);
+  await stack.api("PUT", "/apps/demo/jobs/swarm", shell("sleep 600"));
+  for (const params of ["doomed", "doomed", "wanted"]) await start(params);
+  await expect.poll(statuses).toEqual(["waiting", "waiting", "running"]);
+  const [kill, dialog] = [button(page, "Kill all that match"), page.getByRole("dialog")];
+
+  await visit("/runs?q=doomed&status=failed");
+  await expect(page.getByText("No run matches")).toBeVisible();
+  await expect(kill).toBeHidden();
+  await visit("/runs?q=doomed&app=billing");
+  await kill.click();
+  await expect(dialog).toContainText("No waiting or running run");
+  await expect(dialog.getByRole("button")).toHaveText(["Close"]);
+  await button(dialog, "Close").click();
+
+  await field(page, "App").selectOption("demo");
+  await kill.click();
+  await expect(dialog.getByRole("cell")).toHaveText(["demo/swarm", "1", "1"]);
+  await start("doomed");
+  await poll(page);
+  await expect(page.locator("tbody .whole-row")).toHaveCount(3);
+  await button(dialog, "Kill").click();
+  await expect(page.getByText("Told to stop: 1 waiting and 1 running.")).toBeVisible();
+  await expect.poll(statuses).toEqual(["waiting", "running", "cancelled", "cancelled"]);
+  await visit("/audit?target=demo&q=run.kill");
+  await expect(page.locator(".entry").first()).toContainText("killed runs of the appdemo");
+  await stack.api("POST", "/runs/kill?job=demo/swarm", { all: true });
 });
 
 test("a run is found by its ID, or by a part of its job's name", async ({ page, visit, stack }) => {

@@ -49,6 +49,16 @@ const RECORDS = {
     read: async (api) => ({ alerts: [], min_executors: 0, ...(await api("GET", "/apps/contested/settings")) }),
     both: { alerts: [], min_executors: 0 },
   },
+  "app's quotas": {
+    path: "/apps/contested/quotas",
+    first: { log_bytes: 2 ** 21 },
+    page: "/executors?app=contested",
+    open: (page) => button(page, "Quotas"),
+    mine: ["Jobs", "9"],
+    theirs: {},
+    shown: "Logs2 MiB",
+    both: { jobs: 9, log_bytes: null },
+  },
 };
 
 test("someone else's change to a record is shown, and kept", async ({ page, visit, stack: { api } }) => {

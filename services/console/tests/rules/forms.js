@@ -142,6 +142,26 @@ export const FORMS = {
     stored: (api, name) => api("GET", `/apps/${name}/settings`),
     expected: { min_executors: 2 },
   },
+  "an app's quotas": {
+    prepare: async ({ api }, name) => {
+      await api("PUT", `/apps/${name}/jobs/a`, GREET);
+      await api("PUT", `/apps/${name}/quotas`, { jobs: 5, log_bytes: 1_500_001 });
+      return `/executors?app=${name}`;
+    },
+    open: (page) => button(page, "Quotas"),
+    fill: async (page) => {
+      await field(page, "Jobs").fill("");
+      await field(page, "Runs a second").fill("20");
+    },
+    wrong: [
+      ["Runs a second", "0", "Use at least 1"],
+      ["Logs, in MiB", "1 GiB", "Use a number"],
+    ],
+    submit: "Save",
+    done: "Saved ",
+    stored: (api, name) => api("GET", `/apps/${name}/quotas`),
+    expected: { jobs: null, runs_per_second: 20, log_bytes: 1_500_001 },
+  },
   "pausing an app": {
     prepare: async ({ api }, name) => (await api("PUT", `/apps/${name}/jobs/a`, GREET)) && `/executors?app=${name}`,
     open: (page) => button(page, "Pause app"),
@@ -249,6 +269,18 @@ export const FORMS = {
     open: (page) => button(page, "Kill"),
     submit: "Kill",
     done: "The run has been told to stop.",
+    stored: runsOf,
+    expected: [{ status: "cancelled" }],
+  },
+  "killing all runs that match": {
+    prepare: async ({ api }, name) => {
+      await api("PUT", job(name), { handler: "offered-by-none" });
+      await api("POST", `${job(name)}/runs`);
+      return `/runs?job=demo/${name}`;
+    },
+    open: (page) => button(page, "Kill all that match"),
+    submit: "Kill",
+    done: "Told to stop: 1 waiting and 0 running.",
     stored: runsOf,
     expected: [{ status: "cancelled" }],
   },
