@@ -7,8 +7,8 @@ use jetjob_admin_clock::Clock;
 use jetjob_api::LogPage;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Store, StoreError, StoredMessage};
-use jetjob_messages::Reason;
-use jetjob_protocol::Timestamp;
+use jetjob_messages::{Reason, Why};
+use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_protocol::wire::LogChunk;
 
 use crate::index::Index;
@@ -111,4 +111,28 @@ async fn is_trailing(store: &Store, clock: &Clock, record: &Record) -> Result<bo
         let chunks = || serde_json::from_slice::<Vec<LogChunk>>(&last.payload).unwrap_or_default();
         now - ended_at <= TRAILS_MS || chunks().iter().any(|chunk| chunk.run_id == head.id)
     }))
+}
+
+impl Index {
+    /// Why lines that a job with these names wrote at this time would be gone.
+    async fn why_gone(&self, names: &[JobKey], at: Timestamp) -> Result<Option<Why>, StoreError> {
+        if at < self.clock.now().wall - self.cluster.retention.0 {
+            return Ok(Some(Why::LogPastRetention { retention: self.cluster.retention }));
+        }
+        let all = self.log_use.all().await?;
+        let cut_of = |app: &str| all.get(app)?.value?.cut.filter(|cut| at <= cut.through);
+        if let Some((app, cut)) = names.iter().find_map(|name| Some((name.app(), cut_of(name.app())?))) {
+            return Ok(Some(Why::LogCut { app: app.into(), through: cut.through, quota: cut.quota }));
+        }
+        // NATS drops the oldest itself at level 1, and when --log-megabytes is lowered.
+        let extent = self.store.extent(LOGS_STREAM).await?;
+        if extent.first <= 1
+            || extent.bytes < self.cluster.log_bytes / 4 * 3
+            || all.keys().any(|app| cut_of(app).is_some())
+        {
+            return Ok(None);
+        }
+        let first = self.store.next(LOGS_STREAM, ">", 1).await?.map(|first| self.clock.time_of(first.stored_at));
+        Ok(first.filter(|through| at < *through).map(|through| Why::LogDropped { through }))
+    }
 }

@@ -96,10 +96,14 @@ async fn what_was_deleted_is_purged_and_what_was_made_again_is_not() {
         api.delete(path).await.success();
     }
     site.start_ticking().await;
-    api.post("/api/v1/tokens", json!({"name": "later", "roles": {"*": "viewer"}})).await.success();
     // Its triggers are dropped after a minute, so only the consumer's name is looked for there.
     for (stream, name) in streams.into_iter().zip(["gone", "gone", "\"gone\""]).chain([("JETJOB_LOGS", "gone")]) {
-        eventually(stream, async || (!contents(&jetstream, stream).await.contains(name)).then_some(())).await;
+        eventually(stream, async || {
+            // A bucket keeps its last message, whatever that is.
+            api.put("/api/v1/apps/site/quotas", json!({"jobs": 100})).await.success();
+            (!contents(&jetstream, stream).await.contains(name)).then_some(())
+        })
+        .await;
     }
     assert!(contents(&jetstream, "JETJOB_TRIGGERS").await.contains("\"site\""));
     let versions = api.get(&format!("{}/versions", Api::job_path("site/tick"))).await.success();

@@ -79,7 +79,7 @@ async fn an_app_that_logs_without_end_loses_only_its_own_older_logs_and_hears_of
     }
     assert_refused(
         &shop.jetjob(&format!("run logs {}", flood[0])).await,
-        4,
+        3,
         &["are gone", "the app loud had the most"],
     );
     told(&shop, "loud", "has the most logs").await;
