@@ -34,6 +34,8 @@ pub struct Harness {
     /// Checks that failed, beside the counts.
     pub problems: RefCell<Vec<String>>,
     /// Tells how far ahead a load must begin.
+    /// A load was given up before its first tick was counted, so the history has more than `counts`.
+    pub has_tried_again: Cell<bool>,
     jobs_saved_per_second: Cell<f64>,
 }
 
@@ -117,9 +119,20 @@ impl Harness {
                 (System::Peer(Peer::open(&options.peer, &app, urls).await?), 400.0)
             }
         };
-        let (counts, problems) = Default::default();
+        let (counts, problems, has_tried_again) = Default::default();
         let jobs_saved_per_second = Cell::new(jobs_saved_per_second);
-        Ok(Self { options, app, executors, programs, slots, system, counts, problems, jobs_saved_per_second })
+        Ok(Self {
+            options,
+            app,
+            executors,
+            programs,
+            slots,
+            system,
+            counts,
+            problems,
+            has_tried_again,
+            jobs_saved_per_second,
+        })
     }
 
     pub fn jetjob(&self) -> Result<&Jetjob> {
@@ -216,6 +229,7 @@ impl Harness {
                 return Ok(Scheduled { plan, save_seconds, is_confirmed, has_other_ticks, journal, before });
             }
             progress(format_args!("saving took {took:.1} s, too long for the first tick; trying again"));
+            self.has_tried_again.set(true);
         }
         bail!("the jobs could not be saved before their first tick")
     }

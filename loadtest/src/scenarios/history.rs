@@ -94,7 +94,8 @@ pub async fn pages(harness: &Harness, sizes: &Sizes) -> Result<Value> {
     }
 
     let (made, kept) = (harness.counts.get().ticks / u64::from(jobs), runs_of_job.len() as u64);
-    harness.expect(kept == made, format!("the history has {kept} of the {made} runs of {name}"));
+    let is_whole = kept == made || kept > made && harness.has_tried_again.get();
+    harness.expect(is_whole, format!("the history has {kept} of the {made} runs of {name}"));
     let page_ms: BTreeMap<_, _> = times_us.into_iter().map(|(label, times)| (label, Percentiles::of(times))).collect();
     let (index_disk_mb, processes) =
         (harness.own().ok().map(|own| disk_mb(own.admins[0].data_dir())), meter.read(&harness.pids()));
