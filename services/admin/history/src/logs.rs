@@ -8,8 +8,8 @@ use jetjob_api::LogPage;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Store, StoreError, StoredMessage};
 use jetjob_messages::{Reason, Why};
-use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_protocol::wire::LogChunk;
+use jetjob_protocol::{JobKey, Timestamp};
 
 use crate::index::Index;
 use crate::late_logs;

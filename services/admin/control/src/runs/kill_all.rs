@@ -71,7 +71,8 @@ impl Operations {
         killed.jobs.sort_by_key(|job| Reverse(job.waiting + job.running));
         for (app, partitions) in apps.into_iter().filter(|_| !dry_run) {
             let runs: usize = partitions.values().map(Vec::len).sum();
-            let jobs = Vec::from_iter(killed.jobs.iter().map(|it| &it.job).filter(|job| job.app() == app).take(JOBS_NAMED));
+            let jobs =
+                Vec::from_iter(killed.jobs.iter().map(|it| &it.job).filter(|job| job.app() == app).take(JOBS_NAMED));
             let asked = json!({"runs": runs, "jobs": jobs, "force": force.then_some(true)});
             let entry = self.entry("run.kill", Some(&app), &app, Difference::between(&(), &asked));
             let kills = partitions.into_iter().map(|(partition, runs)| self.kill_in(partition, runs, force));
