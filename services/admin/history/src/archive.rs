@@ -12,17 +12,18 @@ use async_nats::HeaderMap;
 use jetjob_api::Resolution;
 use jetjob_format::{DecodeError, STORAGE, Stored};
 use jetjob_jetstream::subjects::{self, HISTORY_STREAM, META_BUCKET};
-use jetjob_jetstream::{Collection, Ledger, Store, StoredMessage};
-use jetjob_protocol::{SmolStr, Timestamp};
+use jetjob_jetstream::{Collection, Ledger, StoredMessage};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
 use crate::database::Database;
 use crate::index::Index;
 use crate::record::{Record, SHORT_RUN_MS, first_key_at};
-use crate::{failures, table};
+use crate::{failures, job_keys, table};
 
 const ROWS_PER_QUERY: usize = 1000;
+const JOBS_PER_QUERY: usize = 100;
 const MESSAGE_BYTES: usize = 900 << 10;
 const UNPACKED_BYTES: usize = 64 << 20;
 const MARK: &str = "archive";
@@ -35,6 +36,7 @@ struct Part<Runs = Vec<Archived>> {
 }
 
 type Archived = (Record, Option<Resolution>);
+type ByApp = BTreeMap<SmolStr, Vec<Archived>>;
 
 impl Stored for Part {
     const MARK: &str = "history";
@@ -53,19 +55,26 @@ struct Mark {
 }
 
 impl Index {
-    /// Archives the runs that were made up to `through`, and keeps the archive within `room`.
-    pub async fn archive(&self, through: Timestamp, room: u64) -> anyhow::Result<()> {
+    /// Archives the runs that were made up to `through`, and earlier ones that have changed. It stays within `room`.
+    pub async fn archive(&self, through: Option<Timestamp>, room: u64) -> anyhow::Result<()> {
         if self.store.level() < 2 {
             return Ok(());
         }
-        self.catch_up_whole().await?;
         let marks = Collection::<Mark>::new(&self.store, META_BUCKET, "history");
-        let done = marks.get(MARK).await?.value.unwrap_or_default();
+        let done = marks.get(MARK).await?.value;
+        let Some(through) = through.or(done.map(|done| done.made_before - 1)) else { return Ok(()) };
+        let done = done.unwrap_or_default();
+        self.catch_up_whole().await?;
         let (first, end) = (first_key_at(done.made_before), first_key_at(through + 1));
         let (time, changed) =
             self.ask(move |database| Ok((database.runs.time, database.changed(first, done.as_of)?))).await?;
         // An entry's time is that of its first fact, a moment before it was stored.
         ensure!(time + 1000 >= through, "the index is behind");
+        // A run that ends soon after its creation leaves no other trace of when it did.
+        let as_of = time - 1000;
+        if as_of == done.as_of && end <= first {
+            return Ok(());
+        }
         for keys in changed.chunks(ROWS_PER_QUERY).map(<[i64]>::to_vec) {
             self.store_rows(keys).await?;
         }
@@ -76,14 +85,16 @@ impl Index {
             from = last + 1;
             self.store_rows(keys).await?;
         }
-        // A run that ends soon after its creation leaves no other trace of when it did.
-        let as_of = time - 1000;
         marks.put(MARK, Some(&Mark { made_before: (through + 1).min(as_of - SHORT_RUN_MS), as_of }), None).await?;
-        make_room(&self.store, room).await
+        self.make_room(room).await
     }
 
     async fn store_rows(&self, keys: Vec<i64>) -> anyhow::Result<()> {
-        for (app, runs) in self.ask(move |database| database.to_archive(&keys)).await? {
+        self.store_runs(self.ask(move |database| database.rows_to_archive(&keys)).await?).await
+    }
+
+    async fn store_runs(&self, apps: ByApp) -> anyhow::Result<()> {
+        for (app, runs) in apps {
             let mut parts = vec![&runs[..]];
             while let Some(runs) = parts.pop() {
                 let json = serde_json::to_vec(&Part { history: STORAGE, runs })?;
@@ -100,22 +111,37 @@ impl Index {
         }
         Ok(())
     }
-}
 
-async fn make_room(store: &Store, room: u64) -> anyhow::Result<()> {
-    if store.extent(HISTORY_STREAM).await?.bytes <= room {
-        return Ok(());
+    async fn make_room(&self, room: u64) -> anyhow::Result<()> {
+        if self.store.extent(HISTORY_STREAM).await?.bytes <= room {
+            return Ok(());
+        }
+        let (mut ledger, mut turns) = (Ledger::of(&self.store, HISTORY_STREAM), 0..600);
+        while !ledger.is_complete {
+            ensure!(turns.next().is_some(), "{HISTORY_STREAM} cannot be read");
+            ledger.follow_for(Duration::from_millis(100)).await;
+        }
+        let share = ledger.shares.fair_share(room / 10 * 9);
+        for cut in Vec::from_iter(ledger.shares.sizes().filter_map(|(app, _)| ledger.shares.cut_to(app, share))) {
+            self.store_latest(&cut.app, self.clock.time_of(cut.stored_at)).await?;
+            self.store.purge(HISTORY_STREAM, &subjects::history(&cut.app), cut.sequence + 1).await?;
+        }
+        Ok(())
     }
-    let (mut ledger, mut turns) = (Ledger::of(store, HISTORY_STREAM), 0..600);
-    while !ledger.is_complete {
-        ensure!(turns.next().is_some(), "{HISTORY_STREAM} cannot be read");
-        ledger.follow_for(Duration::from_millis(100)).await;
+
+    /// Archives anew what each of the app's jobs is to keep, of the runs that were made up to `through`.
+    async fn store_latest(&self, app: &str, through: Timestamp) -> anyhow::Result<()> {
+        let mut after = None;
+        loop {
+            let app = app.to_owned();
+            let (runs, last) = self.ask(move |database| database.latest_to_archive(&app, after, through)).await?;
+            self.store_runs(runs).await?;
+            after = last;
+            if after.is_none() {
+                return Ok(());
+            }
+        }
     }
-    let share = ledger.shares.fair_share(room / 10 * 9);
-    for cut in Vec::from_iter(ledger.shares.sizes().filter_map(|(app, _)| ledger.shares.cut_to(app, share))) {
-        store.purge(HISTORY_STREAM, &subjects::history(&cut.app), cut.sequence + 1).await?;
-    }
-    Ok(())
 }
 
 impl Database {
@@ -133,10 +159,34 @@ impl Database {
         Ok(select.query_map((before, since.0), |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
-    fn to_archive(&self, keys: &[i64]) -> anyhow::Result<BTreeMap<SmolStr, Vec<Archived>>> {
-        let mut apps = BTreeMap::<SmolStr, Vec<Archived>>::new();
-        for record in keys.iter().filter_map(|key| table::find_row(&self.sql, *key).transpose()) {
-            let record = record?;
+    fn rows_to_archive(&self, keys: &[i64]) -> anyhow::Result<ByApp> {
+        let rows = keys.iter().filter_map(|key| table::find_row(&self.sql, *key).transpose());
+        self.to_archive(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// For a page of the app's jobs, whose last it also returns.
+    fn latest_to_archive(
+        &mut self,
+        app: &str,
+        after: Option<JobKey>,
+        through: Timestamp,
+    ) -> anyhow::Result<(ByApp, Option<JobKey>)> {
+        let (mut jobs, mut records) = (job_keys::page(&self.sql, app, after.as_ref(), JOBS_PER_QUERY)?, Vec::new());
+        for job in &jobs {
+            let id = self.names.id_of(job);
+            for mut record in self.latest_of(job)?.into_iter().filter(|record| record.head().created_at <= through) {
+                // The archive goes by identity.
+                *record.job_mut() = id.clone();
+                records.push(record);
+            }
+        }
+        records.sort_by_key(|record| record.head().created_at);
+        Ok((self.to_archive(records)?, jobs.pop()))
+    }
+
+    fn to_archive(&self, records: Vec<Record>) -> anyhow::Result<ByApp> {
+        let mut apps = ByApp::new();
+        for record in records {
             let resolution = failures::find(&self.sql, record.work().first())?.and_then(|(_, resolution)| resolution);
             apps.entry(record.head().job.app().into()).or_default().push((record, resolution));
         }
@@ -147,11 +197,12 @@ impl Database {
     pub(crate) fn restore(&mut self, message: &StoredMessage) -> anyhow::Result<()> {
         let fits = minlz::decode_len(&message.payload).is_ok_and(|(length, _)| length <= UNPACKED_BYTES);
         let json = fits.then(|| minlz::decode(&message.payload).ok()).flatten().unwrap_or_default();
-        let runs = match Part::decode(&json) {
+        let mut runs = match Part::decode(&json) {
             Ok(part) => part.runs,
             Err(DecodeError::Foreign(_)) => Vec::new(),
             Err(cause) => return Err(message.unreadable(cause).into()),
         };
+        runs.retain(|(record, _)| !self.runs.table.has_given_up(record));
         runs.iter().try_for_each(|(record, resolution)| self.runs.restore(&self.sql, record, resolution.as_ref()))
     }
 }

@@ -13,3 +13,11 @@ pub fn range_of(app: Option<&str>, after: Option<&JobKey>) -> (String, String) {
     let (start, end) = app.map_or((String::new(), "~".into()), |app| (format!("{app}/"), format!("{app}0")));
     (after.map_or("", JobKey::as_str).max(&start).into(), end)
 }
+
+/// The next of the app's jobs that exist.
+pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, most: usize) -> anyhow::Result<Vec<JobKey>> {
+    let mut select =
+        sql.prepare_cached("SELECT key FROM jobs WHERE key > ? AND key < ? AND job NOT NULL ORDER BY key")?;
+    let keys = select.query_map(range_of(Some(app), after), |row| row.get::<_, String>(0))?;
+    keys.take(most).map(|key| Ok(key?.parse()?)).collect()
+}

@@ -44,6 +44,16 @@ impl Table {
         })
     }
 
+    /// Whether it is a success that retention would have removed by now.
+    pub fn has_given_up(&self, record: &Record) -> bool {
+        let head = record.head();
+        let key = head.key(head.job.partition(self.partitions), self.partitions);
+        let is_cut = |app: &AppHistory| key < app.swept && head.ended_at < app.cut.map(|cut| cut.through);
+        head.status == Status::Succeeded
+            && self.apps.get(head.job.app()).is_some_and(is_cut)
+            && self.newest.outnumber(head.job, key)
+    }
+
     /// Lets a search find the latest rows.
     pub fn store(&mut self, sql: &Connection, with_texts: bool) -> anyhow::Result<()> {
         self.apps.values_mut().filter(|app| !app.is_saved).try_for_each(|app| app.store(sql, with_texts))

@@ -9,5 +9,6 @@ pub trait History: Send + Sync {
     fn lost_runs(&self, partition: u16, numbers: Vec<u64>) -> BoxFuture<'_, Option<Vec<Run>>>;
 
     /// Archives the runs that were made up to this time, which the journal is about to lose, within `room` bytes in all.
-    fn archive(&self, through: Timestamp, room: u64) -> BoxFuture<'_, anyhow::Result<()>>;
+    /// With no time, only what has become of those that it has lost already.
+    fn archive(&self, through: Option<Timestamp>, room: u64) -> BoxFuture<'_, anyhow::Result<()>>;
 }

@@ -20,11 +20,34 @@ const INBOX_BYTES: u64 = 8 << 20;
 const RARE_CHORES_EVERY_MS: i64 = 300_000;
 
 pub async fn run(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
-    let (mut rare_chores_at, mut aged_at) = (scheduler.clock.now().mono, i64::MIN);
+    // The journal waits for the index, and the inbox must not: it refuses results when it is full.
+    tokio::join!(keep_journal(&scheduler, &*history), keep_the_rest(&scheduler));
+}
+
+async fn keep_journal(scheduler: &Scheduler, history: &dyn History) {
+    let mut aged_at = i64::MIN;
+    loop {
+        sleep(TIDY_EVERY).await;
+        if !scheduler.claims.is_caretaker() {
+            continue;
+        }
+        let now = scheduler.clock.now().mono;
+        // Each trim by age may cost every partition a snapshot, so it is done in steps of some size.
+        let has_aged = aged_at < now - (scheduler.cluster.retention.0 / 20).min(3_600_000);
+        match trim_journal(scheduler, history, has_aged).await {
+            Ok(true) if has_aged => aged_at = now,
+            Ok(_) => {}
+            Err(cause) => debug!("trimming the journal: {cause}"),
+        }
+    }
+}
+
+async fn keep_the_rest(scheduler: &Scheduler) {
+    let mut rare_chores_at = scheduler.clock.now().mono;
     loop {
         sleep(TIDY_EVERY).await;
         // Any admin makes a missing stream, since without it there may be no owner.
-        if let Err(cause) = make_missing_streams(&scheduler).await {
+        if let Err(cause) = make_missing_streams(scheduler).await {
             debug!("checking the streams: {cause}");
         }
         if !scheduler.claims.is_caretaker() {
@@ -32,17 +55,12 @@ pub async fn run(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
         }
         let now = scheduler.clock.now().mono;
         let has_rare_chores = now - rare_chores_at > RARE_CHORES_EVERY_MS;
-        // Each trim by age may cost every partition a snapshot, so it is done in steps of some size.
-        let has_aged = aged_at < now - (scheduler.cluster.retention.0 / 20).min(3_600_000);
         let outcome = async {
-            if trim_journal(&scheduler, &*history, has_aged).await? && has_aged {
-                aged_at = now;
-            }
-            trim_inbox(&scheduler, if has_rare_chores { 0 } else { INBOX_BYTES }).await?;
+            trim_inbox(scheduler, if has_rare_chores { 0 } else { INBOX_BYTES }).await?;
             if has_rare_chores {
                 rare_chores_at = now;
                 let before = scheduler.clock.now().wall - 2 * RARE_CHORES_EVERY_MS;
-                let newest = newest_snapshots(&scheduler).await?;
+                let newest = newest_snapshots(scheduler).await?;
                 scheduler.bulk.sweep_snapshots(|name| is_superseded(name, &newest), before).await?;
             }
             Ok::<_, StoreError>(())
@@ -95,7 +113,7 @@ async fn trim_journal(scheduler: &Scheduler, history: &dyn History, by_age: bool
         let kept = (extent.first + (extent.messages as f64 * excess).ceil() as u64).min(extent.last);
         let through = scheduler.bulk.next(JOURNAL_STREAM, ">", kept).await?.map(|first| first.stored_at);
         let through = through.map_or(scheduler.clock.now().wall, |at| scheduler.clock.time_of(at));
-        match history.archive(through, limit / 2).await {
+        match history.archive(Some(through), limit / 2).await {
             Ok(()) => {}
             // A full disk would stop everything.
             Err(cause) if extent.bytes > room + limit / 4 => {
@@ -104,6 +122,8 @@ async fn trim_journal(scheduler: &Scheduler, history: &dyn History, by_age: bool
             Err(cause) => return Err(StoreError::other(cause)),
         }
         wanted = wanted.max(kept);
+    } else if let Err(cause) = history.archive(None, limit / 2).await {
+        debug!("bringing the archive up to date: {cause:#}");
     }
     if wanted <= extent.first {
         return Ok(true);

@@ -37,7 +37,7 @@ impl History for Indexed {
         self.0.index.lost_runs(partition, numbers).boxed()
     }
 
-    fn archive(&self, through: Timestamp, room: u64) -> BoxFuture<'_, anyhow::Result<()>> {
+    fn archive(&self, through: Option<Timestamp>, room: u64) -> BoxFuture<'_, anyhow::Result<()>> {
         self.0.index.archive(through, room).boxed()
     }
 }
