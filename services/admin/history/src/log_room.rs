@@ -14,7 +14,7 @@ use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Cut, Ledger, StoreError, to_json};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::wire::LogChunk;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use crate::index::{Index, IndexError};
 use crate::log_use::{LogCut, LogUse};
@@ -33,6 +33,10 @@ pub struct LogRoom {
     index: Index,
     ledger: Ledger,
     told_at: Instant,
+    /// The stream's, which another admin may change.
+    limit: u64,
+    /// Copies that NATS has not taken yet.
+    unsent: Vec<Copy>,
 }
 
 /// The messages that hold one run's lines, and nothing else.
@@ -55,7 +59,8 @@ impl LogRoom {
                     .await?;
             }
         }
-        Ok(Self { index: index.clone(), ledger: Ledger::of(&index.store, LOGS_STREAM), told_at: Instant::now() })
+        let (ledger, limit) = (Ledger::of(&index.store, LOGS_STREAM), index.cluster.log_bytes);
+        Ok(Self { index: index.clone(), ledger, told_at: Instant::now(), limit, unsent: Vec::new() })
     }
 
     /// Waits a moment, and then does what is due.
@@ -66,12 +71,19 @@ impl LogRoom {
         }
         if self.told_at.elapsed() >= TELL_USE_EVERY {
             self.told_at = Instant::now();
+            let config = self.index.store.config(LOGS_STREAM).await?;
+            self.limit = config.and_then(|config| config.max_bytes.try_into().ok()).unwrap_or(self.limit);
             self.tell_use().await?;
         }
-        let (limit, shares) = (self.index.cluster.log_bytes, &self.ledger.shares);
+        let _ = self.store_copies().await;
+        let (limit, shares) = (self.limit, &self.ledger.shares);
         let full = limit - (limit / 10).max(FREE_BYTES).min(limit / 2);
-        let is_full = shares.sizes().map(|(_, bytes)| bytes).sum::<u64>() > full;
-        let share = if is_full { shares.fair_share(full - limit / 20) } else { u64::MAX };
+        let used = shares.sizes().map(|(_, bytes)| bytes).sum::<u64>();
+        // An index that is loading does not know all that is to stay.
+        if self.index.is_loading() && used + FREE_BYTES < limit {
+            return Ok(());
+        }
+        let share = if used > full { shares.fair_share(full - limit / 20) } else { u64::MAX };
         let mut cuts = Vec::new();
         for (app, bytes) in shares.sizes() {
             let quota =
@@ -106,9 +118,11 @@ impl LogRoom {
         Ok(())
     }
 
-    async fn cut(&self, cut: &Cut, most: u64, quota: Option<u64>) -> anyhow::Result<()> {
-        let Index { store, log_use, clock, .. } = &self.index;
-        let mut copies = self.copies(cut, (most / 2).min(MOST_KEPT_AT_ONCE)).await?;
+    async fn cut(&mut self, cut: &Cut, most: u64, quota: Option<u64>) -> anyhow::Result<()> {
+        let Index { store, log_use, clock, .. } = &self.index.clone();
+        let unsent = self.unsent.iter().flat_map(|copy| &copy.messages).map(|it| it.len() as u64).sum();
+        let copies = self.copies(cut, (most / 2).min(MOST_KEPT_AT_ONCE.saturating_sub(unsent))).await?;
+        self.unsent.extend(copies);
         let cut_now = Some(LogCut { at: clock.now().wall, through: clock.time_of(cut.stored_at), quota });
         let note = |old: Option<&LogUse>| {
             Ok::<_, StoreError>(Some(LogUse { cut: cut_now, bytes: old.map_or(most, |old| old.bytes) }))
@@ -117,21 +131,16 @@ impl LogRoom {
             log_use.change(&cut.app, note).await?;
         }
         // If the stream is full, the copies have to wait for the room.
-        let _ = self.store_copies(&mut copies).await;
+        let _ = self.store_copies().await;
         for subjects in [format!("jetjob.log.{}.*", cut.app), format!("jetjob.kept.{}.*.*", cut.app)] {
             store.purge(LOGS_STREAM, &subjects, cut.sequence + 1).await?;
         }
-        for _ in 0..20 {
-            if self.store_copies(&mut copies).await.is_ok() {
-                break;
-            }
-            sleep(LOOK_EVERY / 10).await;
-        }
+        let _ = self.store_copies().await;
         Ok(())
     }
 
-    async fn store_copies(&self, copies: &mut Vec<Copy>) -> Result<(), StoreError> {
-        let store = &self.index.store;
+    async fn store_copies(&mut self) -> Result<(), StoreError> {
+        let (store, copies) = (&self.index.store, &mut self.unsent);
         while let Some(Copy { subject, messages, sequence }) = copies.last_mut() {
             while let Some(message) = messages.first() {
                 sequence.get_or_insert(store.store(&*subject, HeaderMap::new(), message.clone()).await?);

@@ -101,6 +101,21 @@ async fn an_app_that_logs_without_end_loses_only_its_own_older_logs_and_hears_of
 }
 
 #[tokio::test]
+async fn logs_go_on_when_another_admin_lowers_their_limit() {
+    let shop = Shop::open().await;
+    let _executor = serve(logger(&shop, "loud"));
+    let stream = async_nats::jetstream::new(shop.nats().client().await);
+    let mut config = stream.get_stream("JETJOB_LOGS").await.unwrap().cached_info().config.clone();
+    config.max_bytes = 6 << 20;
+    stream.update_stream(config).await.unwrap();
+    let mut last = String::new();
+    for _ in 0..14 {
+        last = logged(&shop, "loud/busy", 600).await;
+    }
+    eventually("the last log", async || (shop.api().logs(&last).await.len() == 600).then_some(())).await;
+}
+
+#[tokio::test]
 async fn a_quota_of_runs_holds_across_partitions_and_admins_and_loses_none() {
     let shop = Shop::open().await;
     let other = shop.admin().start().await;
