@@ -34,7 +34,8 @@ impl Engine {
         let Ahead { fired, planned: (instant, begin) } = self.ahead;
         let step = if instant == first { begin } else { first - MOST_AHEAD_MS };
         // One instant at a time, since a reply waits for the latest of its grants.
-        if fired == first { first } else { step.max(fired).min(first) }
+        // An owner of format 1 would not hold a grant back.
+        if fired == first || !self.state.has_format_2() { first } else { step.max(fired).min(first) }
     }
 
     pub(super) fn fire_ahead(&mut self) {
