@@ -12,7 +12,7 @@ use crate::names::Names;
 use crate::newest::KEPT_PER_JOB;
 use crate::record::{Record, first_key_at, lanes_of, name_column, time_of_key};
 use crate::table::{self, Table};
-use crate::{codec, failures, file, job_keys};
+use crate::{codec, failures, file, job_keys, reruns};
 
 /// The work of one step, between which the journal and queries have their turn.
 const ROWS_PER_STEP: usize = 2000;
@@ -33,8 +33,13 @@ impl Horizon {
     /// Whether a run goes once its job has a few later ones. A job's last failures are not given up for room.
     fn has_passed(self, sql: &Connection, key: i64, record: &Record) -> anyhow::Result<bool> {
         let head = record.head();
+        // The next rerun follows from the last.
+        let failure = || match reruns::latest(sql, record.work().first())? {
+            Some(rerun) if rerun == head.id => Ok(failures::find(sql, record.work().first())?.map_or(key, |it| it.0)),
+            _ => anyhow::Ok(key),
+        };
         let is_spared =
-            || anyhow::Ok(head.status != Status::Succeeded && failures::latest(sql, head.job)?.contains(&key));
+            || anyhow::Ok(head.status != Status::Succeeded && failures::latest(sql, head.job)?.contains(&failure()?));
         Ok(head.ended_at < Some(self.by_age) || head.ended_at < Some(self.of_app) && !is_spared()?)
     }
 }

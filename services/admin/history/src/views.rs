@@ -46,11 +46,15 @@ impl Database {
         Ok((count, newest.map(|key| table::read_row(&self.sql, key)).transpose()?.map(|it| self.named(it))))
     }
 
-    /// Its last few runs that have ended, and its last few failures. These are the last to lose their logs.
+    /// Its last few runs that have ended, and its last few failures with their last reruns. These never give way.
     pub fn latest_of(&mut self, job: &JobKey) -> anyhow::Result<Vec<Record>> {
         let failures = failures::latest(&self.sql, &self.names.id_of(job))?;
         let failures = failures.into_iter().map(|key| Ok(self.named(table::read_row(&self.sql, key)?)));
         let mut records = failures.collect::<anyhow::Result<Vec<_>>>()?;
+        for failure in records.clone() {
+            let rerun = self.latest_rerun(&failure)?.map(|id| self.run(id)).transpose()?.flatten();
+            records.extend(rerun.filter(|rerun| rerun.head().status.has_ended() && !records.contains(rerun)));
+        }
         let latest = self.ended_runs(&self.names.present(job), None, KEPT_PER_JOB)?;
         records.extend(Vec::from_iter(latest.into_iter().filter(|record| !records.contains(record))));
         Ok(records)

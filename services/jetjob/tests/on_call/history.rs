@@ -85,6 +85,10 @@ async fn a_busy_app_pushes_no_run_of_another_out_of_an_index_or_out_of_nats() {
     let shop = Shop::open_with(&["--journal-megabytes", "6", "--index-megabytes", "6"]).await;
     let _executor = shop.executor("shop", "one").start();
     let oldest = quiet_history(&shop).await[4].id;
+    shop.api().put_job(json!({"app": "loud", "name": "monthly", "handler": "answer"})).await;
+    let rare = shop.api().run_now_with("loud/monthly", json!({})).await;
+    shop.save_script("long", "hold open", json!({})).await;
+    let long = shop.run_until("long", Status::Running).await.id;
     let last = state(&shop, JOURNAL_STREAM).await.last_sequence;
     fill(&shop, 80, async || state(&shop, JOURNAL_STREAM).await.first_sequence > last).await;
     // The archive has the failure already, and must learn of this too.
@@ -94,15 +98,25 @@ async fn a_busy_app_pushes_no_run_of_another_out_of_an_index_or_out_of_nats() {
     shop.api().post("/api/v1/apps/loud/resume", json!({})).await.success();
     fill(&shop, 80, async || {
         let is_told = shop.api().get("/api/v1/doctor?app=loud").await.text.contains("has the most history");
-        is_told && state(&shop, JOURNAL_STREAM).await.first_sequence > last
+        let archive = state(&shop, HISTORY_STREAM).await;
+        let has_given_way = is_told && archive.messages < archive.last_sequence;
+        has_given_way && state(&shop, JOURNAL_STREAM).await.first_sequence > last
     })
     .await;
+    // The journal has lost its beginning, so the archive must learn of its end.
+    let stream = async_nats::jetstream::new(shop.nats().client().await).get_stream(HISTORY_STREAM).await.unwrap();
+    let last_of_shop = async || stream.get_last_raw_message_by_subject("jetjob.history.shop").await.unwrap().sequence;
+    let before = last_of_shop().await;
+    shop.open_gate("open");
+    eventually("the archive to have the long run", async || (last_of_shop().await > before).then_some(())).await;
 
     assert_eq!(shop.api().runs("shop/monthly").await, quiet);
-    assert!(state(&shop, HISTORY_STREAM).await.messages > 0);
     let newcomer = shop.admin().start().await;
     eventually("its index", async || newcomer.api().run(oldest).await).await;
     newcomer.api().wait_for_runs("shop/monthly", |runs| runs == quiet).await;
+    for run in [rare, long.to_string()] {
+        newcomer.api().wait_for_run(&run, |run| run.status == Status::Succeeded && run.attempts.len() == 1).await;
+    }
 }
 
 #[tokio::test]
@@ -127,4 +141,29 @@ async fn a_new_admin_answers_for_recent_runs_first_and_ends_up_with_all() {
     shop.open_gate("open");
     newcomer.api().wait_for_status(held.id, Status::Succeeded).await;
     assert!(!newcomer.data_dir().join("recent.sqlite").exists());
+}
+
+#[tokio::test]
+async fn a_failure_that_outlasts_its_neighbours_can_be_rerun_once_more() {
+    let shop = Shop::open_with(&["--index-megabytes", "2"]).await;
+    let _executor = shop.executor("loud", "one").start();
+    let script = json!({"language": "shell", "source": "[ $JETJOB_PARAMS = fine ]"});
+    shop.api().put_job(json!({"app": "loud", "name": "monthly", "script": script})).await;
+    let run = async |params| {
+        let id = shop.api().run_now_with("loud/monthly", json!({"params": params})).await;
+        shop.api().wait_for_run(&id, |run| run.status.has_ended()).await.id
+    };
+    let failed = run("bad").await;
+    let rerun = async || {
+        let rerun: Run = shop.api().post(&format!("/api/v1/runs/{failed}/rerun"), json!({})).await.success().parse();
+        shop.api().wait_for_status(rerun.id, Status::Failed).await.id
+    };
+    let first = rerun().await;
+    let cut_past = run("fine").await;
+    for _ in 0..3 {
+        run("fine").await;
+    }
+    fill(&shop, 80, async || shop.api().run(cut_past).await.is_none()).await;
+    assert!(shop.api().run(first).await.is_some());
+    assert_ne!(rerun().await, first);
 }

@@ -23,6 +23,8 @@ struct Series {
     view: Run,
     /// Its last rerun, or else itself.
     latest: Record,
+    /// Its last rerun has been removed, so what is left to do is not known.
+    is_cut_short: bool,
     evidence: Evidence,
 }
 
@@ -30,9 +32,10 @@ impl Series {
     fn read(database: &mut Database, job: &JobKey, run: Uuid, due: Option<Timestamp>) -> anyhow::Result<Option<Self>> {
         let Some(record) = database.run(run)? else { return Ok(None) };
         let view = database.view(&record)?;
-        let latest = database.latest_rerun(&record)?.map(|id| database.run(id)).transpose()?.flatten();
+        let latest = database.latest_rerun(&record)?.map(|id| database.run(id)).transpose()?;
+        let (is_cut_short, latest) = (latest == Some(None), latest.flatten());
         let evidence = database.evidence(job, due.or(view.scheduled_at).map(|due| (due - 1, due)))?;
-        Ok(Some(Self { latest: latest.unwrap_or_else(|| record.clone()), record, view, evidence }))
+        Ok(Some(Self { latest: latest.unwrap_or_else(|| record.clone()), is_cut_short, record, view, evidence }))
     }
 
     /// The run that has done its work.
@@ -54,6 +57,7 @@ impl Series {
             _ if !latest.status.has_ended() => Err(Why::WorkUnderWay { run: latest.id }),
             Some(_) if request.force => Ok((Uuid::new_v4(), true)),
             Some(run) => Err(Why::WorkDone { run }),
+            None if self.is_cut_short => Err(Why::OnlyOutcomeKept),
             None => Ok((rerun_id(job, latest.id), false)),
         }
     }
