@@ -94,7 +94,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
     let mut job = Job {
         app: app.unwrap_or_default().into(),
         name: name.unwrap_or_default().into(),
-        renamed_from: fields.optional("renamed_from", |value| other_job(value, app)).flatten().map(Box::new),
+        renamed_from: fields.optional("renamed_from", |value| other_job(value, app)).flatten(),
         description: fields.optional("description", free_text).unwrap_or_default().into(),
         tags: fields.optional("tags", tags).unwrap_or_default(),
         schedule: fields.get("schedule").and_then(|value| schedule(value, fields.errors)),

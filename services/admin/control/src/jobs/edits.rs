@@ -48,7 +48,7 @@ impl Operations {
             Ok(Saved { pause: state.pause.clone(), ..old.with(job) })
         };
         let describe = |old: &Saved, new: &Saved| self.job_entry(last.as_ref().map(|_| "job.restore"), key, old, new);
-        let (old, saved) = self.change_job((key, renamed_from.as_deref()), condition, edit, describe).await?;
+        let (old, saved) = self.change_job((key, renamed_from.as_ref()), condition, edit, describe).await?;
         let notices = [still_paused(key, &saved), self.check_schedule(&job, old.job.as_ref()).err().map(finished)];
         let mut changed = self.confirmed(key, saved).await?;
         let view = &mut changed.value;

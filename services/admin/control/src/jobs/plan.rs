@@ -107,7 +107,7 @@ impl Operations {
         let owns = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
         let (mut saved, mut positions) = (Vec::with_capacity(jobs.len()), FxHashMap::default());
         for (position, ((key, job), own)) in jobs.iter_mut().zip(owns).enumerate() {
-            let from = job.renamed_from.take().map(|from| *from);
+            let from = job.renamed_from.take();
             if let Some(from) = from.as_ref().filter(|from| own.job.is_some() && self.caller.sees(from.app()))
                 && self.index.names().id_of(from) != own.id
                 && self.saved(from).await?.job.is_some()
