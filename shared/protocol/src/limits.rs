@@ -11,6 +11,8 @@ pub const PARAMS_BYTES: usize = 64 * KIB;
 pub const SCRIPT_BYTES: usize = 256 * KIB;
 pub const REQUEST_BYTES: usize = 16 * MIB;
 pub const RESULT_BYTES: usize = 16 * KIB;
+/// Of one attempt of a step.
+pub const OUTPUT_BYTES: usize = 64 * KIB;
 pub const LOG_BYTES: usize = 16 * MIB;
 
 /// A job as JSON. With the next limit, it keeps a grant inside one NATS message.

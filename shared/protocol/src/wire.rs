@@ -152,6 +152,9 @@ pub struct StartReply {
     pub granted: Vec<Grant>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<AttemptId>,
+    /// JSON objects, as text. The items of a step have the same inputs, so a reply has them once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
 }
 
 /// Leave to run a handler, once.
@@ -190,6 +193,24 @@ pub struct Grant {
     pub lease_ms: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Box<Parent>>,
+    /// Only for an executor whose heartbeat has [`Heartbeat::steps`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Box<GrantedStep>>,
+}
+
+/// The step of a workflow that an attempt belongs to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct GrantedStep {
+    #[schema(value_type = String)]
+    pub name: SmolStr,
+    /// A position in the reply's `inputs`.
+    pub inputs: usize,
+    /// Under `for_each`: its element of the list, as JSON text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+    /// That element's position, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item_index: Option<u16>,
 }
 
 /// Results, published with a `Nats-Msg-Id` until JetStream has stored them.
@@ -215,6 +236,12 @@ pub struct Report {
     /// The run has several shards, and the handler never looked at its index.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shard_ignored: bool,
+    /// Of a step that has succeeded: JSON, as text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// In place of an output that is over the limit: its size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -248,6 +275,9 @@ pub struct Heartbeat {
     pub state: ExecutorState,
     #[schema(value_type = Vec<String>)]
     pub handlers: Vec<SmolStr>,
+    /// It runs the steps of workflows: it reads a grant's `step`, and reports outputs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub steps: bool,
     pub slots: u32,
     pub free: u32,
     /// The highest nonce used so far.
@@ -300,6 +330,13 @@ pub struct Progress {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LogChunk {
     pub run_id: Uuid,
+    /// The `name` of the grant's `step`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub step: Option<SmolStr>,
+    /// The `item_index` of the grant's `step`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<u16>,
     pub shard: u16,
     /// The grant's `number`.
     pub attempt: u32,

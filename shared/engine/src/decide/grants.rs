@@ -209,6 +209,7 @@ impl Engine {
             timeout_ms: spec.timeout.map(|timeout| timeout.0),
             lease_ms: (spec.on_disconnect() == OnDisconnect::Cancel).then(|| spec.lost_after_at_least_offline().0),
             parent: run.parent().cloned().map(Box::new),
+            step: None,
         })
     }
 }
