@@ -19,7 +19,7 @@ type Attempt struct {
 	// Job is APP/NAME.
 	Job   string
 	RunID string
-	// Number counts from 1, for each shard.
+	// Number counts from 1, for each step, item and shard.
 	Number int
 	Params string
 	// ScheduledAt is the due time, in UTC. It is zero if the run has none, as one started by hand may not.
@@ -39,6 +39,8 @@ type Attempt struct {
 	Parent *Parent
 	// Script is nil unless the handler is registered as "script:LANGUAGE".
 	Script *Script
+	// Step is nil unless the job is a workflow.
+	Step *Step
 }
 
 // Parent is the run whose success started another.
@@ -109,6 +111,6 @@ func newAttempt(grant *wire.Grant, executor string) Attempt {
 		Job: grant.Job, RunID: grant.RunID, Number: grant.Number, Params: grant.Params, ScheduledAt: grant.ScheduledAt,
 		ScheduledLocal: local, TZ: grant.TZ,
 		IdempotencyKey: grant.IdempotencyKey, FencingToken: grant.FencingToken, Executor: executor,
-		Parent: (*Parent)(grant.Parent), Script: (*Script)(grant.Script),
+		Parent: (*Parent)(grant.Parent), Script: (*Script)(grant.Script), Step: newStep(grant.Step),
 	}
 }

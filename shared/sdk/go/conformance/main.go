@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -24,16 +25,24 @@ var reasons = map[error]string{
 }
 
 type params struct {
-	Log          *string `json:"log"`
-	LogTimes     int     `json:"log_times"`
-	Progress     *int    `json:"progress"`
-	WaitFor      string  `json:"wait_for"`
-	Stubborn     bool    `json:"stubborn"`
-	End          string  `json:"end"`
-	Message      string  `json:"message"`
-	MessageTimes int     `json:"message_times"`
-	AfterMS      int64   `json:"after_ms"`
-	IgnoreShard  bool    `json:"ignore_shard"`
+	Log          *string  `json:"log"`
+	LogTimes     int      `json:"log_times"`
+	Progress     *int     `json:"progress"`
+	WaitFor      string   `json:"wait_for"`
+	Stubborn     bool     `json:"stubborn"`
+	End          string   `json:"end"`
+	Message      string   `json:"message"`
+	MessageTimes int      `json:"message_times"`
+	AfterMS      int64    `json:"after_ms"`
+	IgnoreShard  bool     `json:"ignore_shard"`
+	Sum          []string `json:"sum"`
+	Output       any      `json:"output"`
+	OutputTimes  int      `json:"output_times"`
+	OutputNaN    bool     `json:"output_nan"`
+}
+
+type tally struct {
+	Count int `json:"count"`
 }
 
 func main() {
@@ -68,6 +77,9 @@ func work(ctx context.Context, attempt jetjob.Attempt) (string, error) {
 			}
 		}
 	}
+	if err := setOutput(ctx, attempt, p); err != nil {
+		return "", err
+	}
 	record("end", attempt, nil)
 	message := strings.Repeat(p.Message, p.MessageTimes)
 	switch p.End {
@@ -81,6 +93,35 @@ func work(ctx context.Context, attempt jetjob.Attempt) (string, error) {
 		panic(message)
 	}
 	return message, nil
+}
+
+func setOutput(ctx context.Context, attempt jetjob.Attempt, p params) error {
+	switch {
+	case p.Sum != nil:
+		sum := tally{1}
+		for _, name := range p.Sum {
+			input, err := jetjob.Input[tally](attempt, name)
+			if err != nil {
+				return err
+			}
+			sum.Count += input.Count
+		}
+		if attempt.Step != nil && attempt.Step.Item != "" {
+			item, err := jetjob.Item[tally](attempt)
+			if err != nil {
+				return err
+			}
+			sum.Count += item.Count
+		}
+		return jetjob.SetOutput(ctx, sum)
+	case p.OutputTimes > 0:
+		return jetjob.SetOutput(ctx, strings.Repeat(p.Output.(string), p.OutputTimes))
+	case p.Output != nil:
+		return jetjob.SetOutput(ctx, p.Output)
+	case p.OutputNaN:
+		return jetjob.SetOutput(ctx, []float64{math.NaN()})
+	}
+	return nil
 }
 
 func block(ctx context.Context, attempt jetjob.Attempt) (string, error) {
@@ -111,6 +152,14 @@ func begin(ctx context.Context, attempt jetjob.Attempt) params {
 	}
 	if attempt.Parent != nil {
 		fields["parent_result"] = attempt.Parent.Result
+	}
+	if step := attempt.Step; step != nil {
+		inputs, err := jetjob.Inputs[any](attempt)
+		must(err)
+		fields["step"], fields["inputs"] = step.Name, inputs
+		if step.Item != "" {
+			fields["item"], fields["item_index"] = json.RawMessage(step.Item), step.ItemIndex
+		}
 	}
 	if !p.IgnoreShard {
 		fields["shard_index"], fields["shard_total"] = jetjob.Shard(ctx)

@@ -26,6 +26,8 @@ type Result struct {
 	// Percent and ProgressMessage are from the last call of [jetjob.Progress].
 	Percent         int
 	ProgressMessage string
+	// Output is the JSON from [jetjob.SetOutput], if the attempt has a Step and has succeeded.
+	Output string
 }
 
 // Run calls handler and waits for it to end. To ask it to stop, cancel ctx with a cause such as
@@ -43,18 +45,22 @@ func RunShard(ctx context.Context, handler jetjob.Handler, attempt jetjob.Attemp
 	}
 	attempt.TZ = cmp.Or(attempt.TZ, "UTC")
 	host, ended := &recorder{index: index, total: total}, make(chan handling.Ending)
+	if attempt.Step != nil {
+		host.output = &handling.Output{}
+	}
 	call := func(ctx context.Context) (string, error) { return handler(ctx, attempt) }
 	go handling.Call(ctx, host, call, func(ending handling.Ending) { ended <- ending })
 	ending := <-ended
 	host.mu.Lock()
 	defer host.mu.Unlock()
 	result := host.result
-	result.Outcome, result.Message, result.After = ending.Outcome, ending.Message, ending.After
+	result.Outcome, result.Message, result.After, result.Output = ending.Outcome, ending.Message, ending.After, ending.Output
 	return result
 }
 
 type recorder struct {
 	index, total int
+	output       *handling.Output
 	mu           sync.Mutex
 	result       Result
 }
@@ -72,3 +78,5 @@ func (r *recorder) Progress(percent int, message string) {
 }
 
 func (r *recorder) Shard() (index, total int) { return r.index, r.total }
+
+func (r *recorder) Output() *handling.Output { return r.output }

@@ -23,9 +23,28 @@ function begin(ctx) {
     idempotency_key: ctx.idempotencyKey,
     fencing_token: ctx.fencingToken,
     parent_result: ctx.parent?.result,
+    step: ctx.step,
+    inputs: ctx.step && ctx.inputs(),
+    item: ctx.itemIndex === undefined ? undefined : ctx.item(),
+    item_index: ctx.itemIndex,
     ...(!params.ignore_shard && { shard_index: ctx.shardIndex, shard_total: ctx.shardTotal }),
   });
   return params;
+}
+
+function tally(value) {
+  if (!Number.isInteger(value?.count)) throw new TypeError("its count is no integer");
+  return value;
+}
+
+function setOutput(ctx, { sum, output, output_times, output_nan }) {
+  if (sum) {
+    const tallies = sum.map((name) => ctx.input(name, tally));
+    if (ctx.itemIndex !== undefined) tallies.push(ctx.item(tally));
+    ctx.setOutput({ count: tallies.reduce((total, { count }) => total + count, 1) });
+  }
+  if (output !== undefined) ctx.setOutput(output_times ? output.repeat(output_times) : output);
+  if (output_nan) ctx.setOutput([NaN]);
 }
 
 /** Returns whether the file came. */
@@ -50,6 +69,7 @@ async function work(ctx) {
   }
   if (progress !== undefined) ctx.progress(progress, message);
   const end = !wait_for || (await waitFor(ctx, wait_for, params.stubborn)) ? params.end : "fail";
+  setOutput(ctx, params);
   record(ctx, "end");
   const text = message.repeat(message_times);
   if (end === "fail") throw new Error(text);

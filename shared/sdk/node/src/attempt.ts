@@ -1,6 +1,7 @@
 import { format } from "node:util";
 import type { AttemptInfo, Context, Handler, LogSource, StopReason } from "./context.js";
 import { GiveUp, Later } from "./errors.js";
+import { StepData } from "./step.js";
 import { cut, KIB } from "./text.js";
 
 const RESULT_BYTES = 16 * KIB;
@@ -16,6 +17,8 @@ export interface Ending {
   afterMs?: number;
   /** The run has several shards, and the handler read neither index nor total. */
   shardIgnored: boolean;
+  /** Of a step that has succeeded, as JSON. */
+  output?: string;
 }
 
 export interface Progress {
@@ -44,8 +47,10 @@ export class Attempt {
   /** Made on demand, since it costs more than all the rest of a short run. */
   #controller: AbortController | undefined;
   #shardRead = false;
+  #step: StepData | undefined;
 
-  constructor(info: AttemptInfo, host: Host) {
+  constructor(info: AttemptInfo, host: Host, step?: StepData) {
+    this.#step = step;
     this.#info = info;
     this.#host = host;
   }
@@ -56,6 +61,7 @@ export class Attempt {
     try {
       const returned = await handler(this.#context());
       ending = { outcome: "succeeded", message: typeof returned === "string" ? returned : "" };
+      if (this.#step?.output !== undefined) ending.output = this.#step.output;
     } catch (thrown) {
       ending = this.#failure(thrown);
     }
@@ -86,6 +92,11 @@ export class Attempt {
     return this.#info;
   }
 
+  step(): StepData {
+    this.#step ??= new StepData();
+    return this.#step;
+  }
+
   #context(): Context {
     const { shardIndex: _index, shardTotal: _total, ...plain } = this.#info;
     return Object.assign(new LiveFields(this), plain, {
@@ -109,7 +120,7 @@ export class Attempt {
   }
 }
 
-/** The fields of a context that change, or whose reading counts. */
+/** The fields of a context that change, whose reading counts, or that most handlers never need. */
 class LiveFields {
   readonly #attempt: Attempt;
 
@@ -135,6 +146,22 @@ class LiveFields {
 
   get stopWithinMs(): number | undefined {
     return this.#attempt.stop()?.withinMs;
+  }
+
+  get input(): Context["input"] {
+    return (name, parse) => this.#attempt.step().input(name, parse);
+  }
+
+  get inputs(): Context["inputs"] {
+    return (parse) => this.#attempt.step().inputs(parse);
+  }
+
+  get item(): Context["item"] {
+    return (parse) => this.#attempt.step().item(parse);
+  }
+
+  get setOutput(): Context["setOutput"] {
+    return (value) => this.#attempt.step().setOutput(value);
   }
 }
 

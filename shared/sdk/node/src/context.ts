@@ -18,12 +18,15 @@ export interface Script {
   readonly source: string;
 }
 
+/** Checks a value from JSON, and throws if it is not a `T`. A schema's `parse` is one. */
+export type Parse<T> = (value: unknown) => T;
+
 /** What is fixed when an attempt starts. */
 export interface AttemptInfo {
   readonly runId: string;
   /** `app/name` */
   readonly job: string;
-  /** From 1, for each shard. */
+  /** From 1, for each step, item and shard. */
   readonly attempt: number;
   readonly params: string;
   readonly executorName: string;
@@ -45,6 +48,10 @@ export interface AttemptInfo {
   readonly parent: Parent | undefined;
   /** Present for a handler that is registered as `script:LANGUAGE`. */
   readonly script: Script | undefined;
+  /** The step's name, in a workflow. */
+  readonly step: string | undefined;
+  /** The item's position from 0, under `for_each`. */
+  readonly itemIndex: number | undefined;
 }
 
 /** What a handler knows of its attempt, and its way to the log. It may be destructured. */
@@ -61,6 +68,14 @@ export interface Context extends AttemptInfo {
   readonly logReady: () => Promise<void>;
   /** Shown with the attempt from the next heartbeat on. */
   readonly progress: (percent: number, message?: string) => void;
+  /** The output of one of the step's `after` steps, or null if it gave none. Only `parse` checks that it is a `T`. */
+  readonly input: <T = unknown>(name: string, parse?: Parse<T>) => T;
+  /** The outputs of all `after` steps by name. */
+  readonly inputs: <T = Record<string, unknown>>(parse?: Parse<T>) => T;
+  /** This attempt's element of the list, under `for_each`. */
+  readonly item: <T = unknown>(parse?: Parse<T>) => T;
+  /** What later steps get if this attempt succeeds. The last call counts. Does nothing outside a step. */
+  readonly setOutput: <T>(value: T) => void;
 }
 
 /** Succeeds by returning, with a string as the attempt's message, and fails by throwing. */

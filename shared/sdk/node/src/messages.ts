@@ -23,7 +23,13 @@ export interface Start {
   grant: Grant;
 }
 
-export type FromCore = Start | { kind: "stop"; slot: number } | { kind: "ping" };
+/** Comes before the starts of a reply, so that the items of a step share one text. */
+interface Inputs {
+  kind: "inputs";
+  texts: string[];
+}
+
+export type FromCore = Start | Inputs | { kind: "stop"; slot: number } | { kind: "ping" };
 
 export type FromWorker =
   FromCore | { kind: "say"; level: "info" | "warn"; text: string } | { kind: "done"; error?: string };
@@ -37,5 +43,6 @@ export type ToWorker =
 
 /** About its size in KiB. */
 export function weight(message: ToWorker): number {
+  if (message.kind === "ended") return 1 + ((message.ending.output?.length ?? 0) >> 10);
   return 1 + (message.kind === "log" ? message.text.length >> 10 : 0);
 }

@@ -8,6 +8,7 @@ import { ExecutorError } from "./errors.js";
 import type { Lock } from "./lock.js";
 import { type FromWorker, type Start, type ToWorker, type WorkerData, weight } from "./messages.js";
 import type { Logger, Settings } from "./settings.js";
+import { StepData } from "./step.js";
 import { type Grant, STOP_WITHIN_MS } from "./wire.js";
 
 /** Calls handlers on this thread, for a protocol thread that goes on whatever they do. */
@@ -19,6 +20,8 @@ export class Runner {
   readonly #board: Board;
   readonly #running = new Map<number, { attempt: Attempt; ended: Promise<void> }>();
   #worker: Worker | undefined;
+  /** Of the reply whose grants are starting. */
+  #inputs: string[] = [];
 
   constructor(settings: Settings, handlers: ReadonlyMap<string, Handler>, lock: Lock, logger: Logger) {
     const memory = Board.allocate(settings.slots);
@@ -33,6 +36,7 @@ export class Runner {
       worker.on("error", reject);
       worker.on("message", (message: FromWorker) => {
         if (message.kind === "start") this.#start(message);
+        else if (message.kind === "inputs") this.#inputs = message.texts;
         else if (message.kind === "stop") this.#running.get(message.slot)?.attempt.noticeStop();
         else if (message.kind === "ping") this.#post({ kind: "pong" });
         else if (message.kind === "say") logger[message.level](message.text);
@@ -70,7 +74,8 @@ export class Runner {
     const { slot, grant } = start;
     const handler = this.#handlers.get(grant.handler);
     if (!this.#worker || !handler || !this.#board.start(start, now())) return;
-    const attempt = new Attempt(infoOf(grant, this.#name), this.#host(slot));
+    const step = grant.step ? new StepData(this.#inputs[grant.step.inputs], grant.step.item ?? undefined) : undefined;
+    const attempt = new Attempt(infoOf(grant, this.#name), this.#host(slot), step);
     const ended = attempt.run(handler).then((ending) => {
       this.#running.delete(slot);
       this.#post({ kind: "ended", slot, ending });
@@ -122,6 +127,8 @@ function infoOf(grant: Grant, executorName: string): AttemptInfo {
         }
       : undefined,
     script: grant.script ?? undefined,
+    step: grant.step?.name,
+    itemIndex: grant.step?.item_index ?? undefined,
   };
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { Attempt, type Ending, type Host, type Progress, type Stop } from "./attempt.js";
 import type { AttemptInfo, Handler, StopReason } from "./context.js";
+import { StepData } from "./step.js";
 import { lines } from "./text.js";
 import { STOP_WITHIN_MS } from "./wire.js";
 
@@ -9,16 +10,22 @@ export interface TestOptions extends Partial<AttemptInfo> {
   signal?: AbortSignal;
   /** The reason that it is then given. The default is `killed`. */
   stopReason?: StopReason;
+  /** The outputs of earlier steps by name. One of this, `step` and `item` makes the attempt a step's. */
+  inputs?: Record<string, unknown>;
+  item?: unknown;
 }
 
-export interface TestResult extends Ending {
+export interface TestResult extends Omit<Ending, "output"> {
+  /** Of a step that has succeeded, as a later step would read it. */
+  output?: unknown;
   log: string[];
   progress: Progress[];
 }
 
 /** Calls a handler as an executor would, with no server. Of `scheduledAt` and `scheduledLocal`, one is enough. */
 export async function runHandler(handler: Handler, options: TestOptions = {}): Promise<TestResult> {
-  const { signal, stopReason = "killed", job = "test/job", runId = randomUUID(), shardIndex = 0, ...given } = options;
+  const { signal, stopReason = "killed", job = "test/job", runId = randomUUID(), shardIndex = 0, ...rest } = options;
+  const { inputs, item, step = inputs || item !== undefined ? "step" : undefined, ...given } = rest;
   const scheduledAt = given.scheduledAt ?? (given.scheduledLocal ? new Date(given.scheduledLocal) : undefined);
   const inUtc = scheduledAt?.toISOString().replace(".000", "");
   const scheduledLocal = given.scheduledLocal ?? inUtc;
@@ -49,12 +56,18 @@ export async function runHandler(handler: Handler, options: TestOptions = {}): P
     fencingToken: 1,
     parent: undefined,
     script: undefined,
+    step,
+    itemIndex: item === undefined ? undefined : 0,
     ...given,
   };
-  const attempt = new Attempt(info, host);
+  const attempt = new Attempt(
+    info,
+    host,
+    step ? new StepData(JSON.stringify(inputs ?? {}), JSON.stringify(item)) : undefined,
+  );
   const noticeStop = () => attempt.noticeStop();
   signal?.addEventListener("abort", noticeStop);
-  const ending = await attempt.run(handler);
+  const { output, ...ending } = await attempt.run(handler);
   signal?.removeEventListener("abort", noticeStop);
-  return { ...ending, log, progress };
+  return { ...ending, ...(output && { output: JSON.parse(output) }), log, progress };
 }

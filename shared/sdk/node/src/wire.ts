@@ -5,6 +5,7 @@ import type { Outcome } from "./attempt.js";
 export const FORMAT = 1;
 export const SDK = "node/0.1.0";
 export const LIST_ITEMS = 1000;
+export const OUTPUT_BYTES = 64 * 1024;
 export const GRANT_FRESH_FOR_MS = 3000;
 /** The most time that a handler is given to stop. */
 export const STOP_WITHIN_MS = 5000;
@@ -16,6 +17,8 @@ export interface Report {
   message?: string | undefined;
   after_ms?: number | undefined;
   shard_ignored?: true | undefined;
+  output?: string;
+  output_bytes?: number;
 }
 
 type Check<T> = (value: unknown) => value is T;
@@ -59,6 +62,7 @@ const grant = record({
   lease_ms: optional(integer),
   script: optional(record({ language: text, source: text })),
   parent: optional(record({ job: text, run_id: text, scheduled_at: optional(text), result: text, depth: integer })),
+  step: optional(record({ name: text, inputs: integer, item: optional(text), item_index: optional(integer) })),
 });
 
 export const isDirective = record({
@@ -67,7 +71,11 @@ export const isDirective = record({
   drain: optional(flag),
 });
 export const isPulled = record({ trigger });
-export const isStartReply = record({ granted: optional(list(grant)), refused: optional(list(text)) });
+export const isStartReply = record({
+  granted: optional(list(grant)),
+  refused: optional(list(text)),
+  inputs: optional(list(text)),
+});
 export const isAck = record({ seq: optional(integer), error: optional(record({ description: optional(text) })) });
 export const hasFormat = record({ format: integer });
 export const isCluster = record({ format: integer, id: text });

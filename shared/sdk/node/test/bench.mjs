@@ -9,6 +9,7 @@ export class Bench {
   now = 1000;
   sent = [];
   starts = [];
+  inputs = [];
   files = new Map();
   isBlocked = false;
   #owesPong = false;
@@ -24,11 +25,19 @@ export class Bench {
         forgetPredecessors: () => {},
       },
       now: () => this.now,
-      send: (_subject, kind, number, json) => {
-        this.sent.push({ kind, number, sentAt: this.now, bytes: Buffer.byteLength(json), body: JSON.parse(json) });
+      send: (subject, kind, number, json) => {
+        this.sent.push({
+          subject,
+          kind,
+          number,
+          sentAt: this.now,
+          bytes: Buffer.byteLength(json),
+          body: JSON.parse(json),
+        });
       },
       tellHandlers: (message) => {
         if (message.kind === "start") this.starts.push(message);
+        if (message.kind === "inputs") this.inputs.push(message.texts);
         if (message.kind === "ping") this.#owesPong = true;
       },
     };
@@ -68,7 +77,7 @@ export class Bench {
     const granted = request.body.start.map((attempt) => {
       return { attempt, number: 1, run_id: attempt, job: "billing/job", handler: "work", shard_index: 0, ...extra };
     });
-    this.core.startAnswered(request, { granted });
+    this.core.startAnswered(request, { granted, inputs: extra.step && ["{}"] });
     this.core.send();
   }
 
@@ -84,8 +93,12 @@ export class Bench {
     this.core.fromHandlers({ kind: "log", slot, text, source: "stdout", at: 0 });
   }
 
-  end(slot) {
-    this.core.fromHandlers({ kind: "ended", slot, ending: { outcome: "succeeded", message: "", shardIgnored: false } });
+  end(slot, output) {
+    this.core.fromHandlers({
+      kind: "ended",
+      slot,
+      ending: { outcome: "succeeded", message: "", shardIgnored: false, output },
+    });
     this.core.send();
   }
 

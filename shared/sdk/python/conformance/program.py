@@ -2,14 +2,21 @@
 
 import asyncio
 import json
+import math
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jetjob
 
 executor = jetjob.Executor()
+
+
+@dataclass
+class Tally:
+    count: int
 
 
 def record(ctx: jetjob.Context, event: str, **fields: object) -> None:
@@ -31,9 +38,25 @@ def begin(ctx: jetjob.Context) -> dict[str, Any]:
         idempotency_key=ctx.idempotency_key,
         fencing_token=ctx.fencing_token,
         parent_result=ctx.parent and ctx.parent.result,
+        step=ctx.step,
+        inputs=ctx.inputs() if ctx.step else None,
+        item=None if ctx.item_index is None else ctx.item(),
+        item_index=ctx.item_index,
         **({} if params.get("ignore_shard") else {"shard_index": ctx.shard_index, "shard_total": ctx.shard_total}),
     )
     return params
+
+
+def set_output(ctx: jetjob.Context, params: dict[str, Any]) -> None:
+    if "sum" in params:
+        tallies = [ctx.input(name, Tally) for name in params["sum"]]
+        if ctx.item_index is not None:
+            tallies.append(ctx.item(Tally))
+        ctx.set_output(Tally(1 + sum(tally.count for tally in tallies)))
+    if "output" in params:
+        ctx.set_output(params["output"] * params["output_times"] if "output_times" in params else params["output"])
+    if params.get("output_nan"):
+        ctx.set_output([math.nan])
 
 
 def must_wait(params: dict[str, Any]) -> bool:
@@ -66,6 +89,7 @@ async def work(ctx: jetjob.Context) -> str:
             await wait(params)
         else:
             end = "fail"
+    set_output(ctx, params)
     record(ctx, "end")
     message *= int(params.get("message_times", 1))
     match end:

@@ -99,7 +99,7 @@ class Rig:
 
     def run(self, attempt, **fields):
         self.pull(attempt)
-        self.receive(self.sent("start")[-1].ticket, {"granted": [grant(attempt, **fields)]})
+        self.receive(self.sent("start")[-1].ticket, {"granted": [grant(attempt, **fields)], "inputs": ["{}"]})
         return self.started[-1]
 
     def heartbeat(self):

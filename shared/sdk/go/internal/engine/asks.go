@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/link"
@@ -212,8 +213,10 @@ func (e *Engine) takeReply(r *request, reply link.Reply) bool {
 		if time.Since(reply.SentAt) > grantFreshFor || lease != nil && e.timeLeft(lease) <= 0 || !settle(grant.Attempt) {
 			continue
 		}
-		// The job may have been given another handler since it was offered.
-		if e.Handlers[grant.Handler] != nil && wire.IsUnder(grant.Job, e.App+"/") {
+		if e.canRun(grant, answer.Inputs) {
+			if grant.Step != nil {
+				grant.Step.Inputs = answer.Inputs[grant.Step.InputsAt]
+			}
 			e.start(e.held[grant.Attempt], grant, lease)
 		} else {
 			e.report(e.held[grant.Attempt], wire.Report{Outcome: wire.HandedBack}, nil)
@@ -227,4 +230,17 @@ func (e *Engine) takeReply(r *request, reply link.Reply) bool {
 	}
 	e.fillSlots()
 	return settled > 0
+}
+
+func (e *Engine) canRun(grant *wire.Grant, inputs []string) bool {
+	app, name, _ := strings.Cut(grant.Job, "/")
+	// The job may have been given another handler since it was offered.
+	if e.Handlers[grant.Handler] == nil || !wire.IsName(name) {
+		return false
+	}
+	// Only a step may be of another app's job.
+	if step := grant.Step; step != nil {
+		return 0 <= step.InputsAt && step.InputsAt < len(inputs)
+	}
+	return app == e.App
 }

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// With this many results unsent, the executor takes no more work.
+	// With this many results unsent, or this many bytes of them, the executor takes no more work.
 	unsentResults     = 10_000
+	unsentBytes       = 64 << 20
 	namedPredecessors = 100
 
 	stopWithin     = 6 * time.Second
@@ -92,7 +93,7 @@ func New(ctx context.Context, config Config, nats outbox.Link, dir *disk.Dir) *E
 	}
 	e.ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	e.results = outbox.NewResults(e.ctx, nats, dir, config.Instance)
-	e.logs = outbox.NewLogs(e.ctx, nats, config.LogLimit)
+	e.logs = outbox.NewLogs(e.ctx, nats, config.App, config.LogLimit)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, predecessor := range dir.Predecessors {
@@ -217,7 +218,7 @@ func (e *Engine) inheritedStored() {
 func (e *Engine) isTaking() bool { return !e.isDrained && !e.isStopping }
 
 func (e *Engine) free() int {
-	if !e.isTaking() || e.unsent+e.inherited >= unsentResults {
+	if !e.isTaking() || e.unsent+e.inherited >= unsentResults || e.results.Bytes() >= unsentBytes {
 		return 0
 	}
 	return max(0, min(e.window.size, e.Slots-len(e.running))-e.open)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -115,8 +116,9 @@ func (r *rig) offer(ids ...string) {
 }
 
 func (r *rig) grant(request message, grant wire.Grant) {
-	grant.Job, grant.Handler = "billing/statements", "work"
-	request.replies <- link.Reply{Data: wire.Encode(wire.StartReply{Granted: []wire.Grant{grant}}), SentAt: request.at}
+	grant.Job, grant.Handler = cmp.Or(grant.Job, "billing/statements"), "work"
+	reply := wire.StartReply{Granted: []wire.Grant{grant}, Inputs: []string{"{}", `{"extract":3}`}}
+	request.replies <- link.Reply{Data: wire.Encode(reply), SentAt: request.at}
 	synctest.Wait()
 }
 

@@ -27,7 +27,8 @@ type run struct {
 	cancel context.CancelCauseFunc
 	log    *outbox.Log
 	// lease is nil if the job runs on while NATS is away.
-	lease *lease
+	lease  *lease
+	output *handling.Output
 
 	progress  atomic.Pointer[wire.Progress]
 	shardRead atomic.Bool
@@ -52,9 +53,14 @@ func (r *run) Shard() (index, total int) {
 	return r.grant.ShardIndex, r.grant.ShardTotal
 }
 
+func (r *run) Output() *handling.Output { return r.output }
+
 func (e *Engine) start(a *attempt, grant *wire.Grant, lease *lease) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(e.ctx))
 	r := &run{grant: grant, cancel: cancel, log: e.logs.Open(grant), lease: lease}
+	if grant.Step != nil {
+		r.output = &handling.Output{}
+	}
 	e.running[a.id] = r
 	if lease != nil {
 		lease.timer = time.AfterFunc(e.timeLeft(lease), func() { e.locked(func() { e.checkLease(r) }) })
@@ -76,6 +82,11 @@ func (e *Engine) end(a *attempt, r *run, ending handling.Ending) {
 	report := wire.Report{Outcome: ending.Outcome, Message: ending.Message, ShardIgnored: r.grant.ShardTotal > 1 && !r.shardRead.Load()}
 	if ending.Outcome == wire.Later {
 		report.AfterMS = new(ending.After.Milliseconds())
+	}
+	if len(ending.Output) > wire.OutputBytes {
+		report.OutputBytes = len(ending.Output)
+	} else {
+		report.Output = ending.Output
 	}
 	logged := r.log.Close()
 	e.mu.Lock()

@@ -19,6 +19,7 @@ type Host interface {
 	Log(ctx context.Context, source, entry string)
 	Progress(percent int, message string)
 	Shard() (index, total int)
+	Output() *Output
 }
 
 type hostKey struct{}
@@ -58,6 +59,8 @@ type Ending struct {
 	Outcome string
 	Message string
 	After   time.Duration
+	// Output is JSON, or empty.
+	Output string
 }
 
 // Call runs handler, and then ended, also if the handler panics or ends its goroutine.
@@ -78,7 +81,7 @@ func Call(ctx context.Context, host Host, handler func(context.Context) (string,
 		ended(ending)
 	}()
 	message, err := handler(context.WithValue(ctx, hostKey{}, host))
-	ending = judge(ctx, message, err)
+	ending = host.Output().addTo(judge(ctx, message, err))
 }
 
 func judge(ctx context.Context, message string, err error) Ending {

@@ -27,8 +27,9 @@ const (
 	leastListCost = 8 << 10
 	// What a short line counts for against an attempt's limit, since each is stored with a time.
 	leastLineCost = 16
-	// Any line may begin a chunk, whose other fields take at most this.
+	// Any line may begin a chunk, whose other fields take at most this, and the next for a step.
 	chunkBytes      = 128
+	stepBytes       = 96
 	resendLogsEvery = time.Second
 )
 
@@ -38,12 +39,18 @@ type line struct {
 	encoded json.RawMessage
 }
 
-func (l line) size() int { return len(l.encoded) + chunkBytes }
+func (l line) size() int {
+	if l.log.grant.Step != nil {
+		return len(l.encoded) + chunkBytes + stepBytes
+	}
+	return len(l.encoded) + chunkBytes
+}
 
 // Logs sends the logs of all attempts, from one bounded buffer.
 type Logs struct {
 	ctx      context.Context
 	nats     Link
+	app      string
 	limit    int
 	lanes    *lanes[string, line]
 	inFlight *semaphore.Weighted
@@ -69,8 +76,8 @@ type Log struct {
 }
 
 // NewLogs sends until ctx is done, and cuts each attempt's log at limit bytes.
-func NewLogs(ctx context.Context, nats Link, limit int) *Logs {
-	l := &Logs{ctx: ctx, nats: nats, limit: limit, inFlight: semaphore.NewWeighted(inFlightBytes), moved: make(chan struct{})}
+func NewLogs(ctx context.Context, nats Link, app string, limit int) *Logs {
+	l := &Logs{ctx: ctx, nats: nats, app: app, limit: limit, inFlight: semaphore.NewWeighted(inFlightBytes), moved: make(chan struct{})}
 	l.lanes = newLanes(l.send)
 	return l
 }
@@ -163,7 +170,9 @@ func (l *Log) append(source, piece string) {
 	l.lines++
 	l.unsent++
 	l.logs.bytes += added.size()
-	l.logs.lanes.add(l.grant.Job, added)
+	// A step may be of another app's job, and its log still goes under the executor's app.
+	_, job, _ := strings.Cut(l.grant.Job, "/")
+	l.logs.lanes.add(job, added)
 }
 
 func (l *Logs) send(job string, list []line) bool {
@@ -174,6 +183,9 @@ func (l *Logs) send(job string, list []line) bool {
 		if grant := line.log.grant; !ok {
 			index, chunkOf[line.log] = len(chunks), len(chunks)
 			chunks = append(chunks, wire.LogChunk{RunID: grant.RunID, Shard: grant.ShardIndex, Attempt: grant.Number, Offset: line.offset})
+			if grant.Step != nil {
+				chunks[index].Step, chunks[index].Item = grant.Step.Name, grant.Step.ItemIndex
+			}
 		}
 		chunks[index].Lines = append(chunks[index].Lines, line.encoded)
 		bytes += line.size()
@@ -183,7 +195,7 @@ func (l *Logs) send(job string, list []line) bool {
 		return false
 	}
 	defer l.inFlight.Release(cost)
-	if !store(l.ctx, l.nats, "jetjob.log."+strings.Replace(job, "/", ".", 1), wire.Encode(chunks), resendLogsEvery) {
+	if !store(l.ctx, l.nats, "jetjob.log."+l.app+"."+job, wire.Encode(chunks), resendLogsEvery) {
 		return false
 	}
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/disk"
@@ -40,6 +41,7 @@ type Results struct {
 	dir      *disk.Dir
 	instance string
 	lanes    *lanes[resultLane, *result]
+	bytes    atomic.Int64
 
 	mu      sync.Mutex
 	unsaved map[*result]struct{}
@@ -56,9 +58,13 @@ func NewResults(ctx context.Context, nats Link, dir *disk.Dir, instance string) 
 	return r
 }
 
+// Bytes is the size of all that is not stored yet.
+func (r *Results) Bytes() int64 { return r.bytes.Load() }
+
 // Add sends a report of this instance. It does not wait, but the report waits a while for logged, unless that is nil.
 func (r *Results) Add(callback string, report wire.Report, logged <-chan struct{}, stored func()) {
 	added := &result{Result: disk.Result{Callback: callback, Report: wire.Encode(report)}, since: time.Now(), stored: stored}
+	r.bytes.Add(int64(len(added.Report)))
 	r.mu.Lock()
 	r.unsaved[added] = struct{}{}
 	r.mu.Unlock()
@@ -78,6 +84,7 @@ func (r *Results) Add(callback string, report wire.Report, logged <-chan struct{
 
 // Inherit sends a result that an earlier instance left on disk, under that instance's ID.
 func (r *Results) Inherit(instance string, left disk.Result, stored func()) {
+	r.bytes.Add(int64(len(left.Report)))
 	r.lanes.add(resultLane{left.Callback, instance}, &result{Result: left, stored: stored})
 }
 
@@ -96,6 +103,7 @@ func (r *Results) send(lane resultLane, list []*result) bool {
 	}
 	r.mu.Unlock()
 	for _, result := range list {
+		r.bytes.Add(-int64(len(result.Report)))
 		result.stored()
 	}
 	return true

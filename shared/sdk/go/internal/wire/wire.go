@@ -17,6 +17,9 @@ const (
 	ListBytes = 256 << 10
 )
 
+// OutputBytes is the most that a step's output may have, as JSON.
+const OutputBytes = 64 << 10
+
 // The outcomes of an attempt.
 const (
 	Succeeded    = "succeeded"
@@ -76,6 +79,7 @@ type StartRequest struct {
 type StartReply struct {
 	Granted []Grant  `json:"granted"`
 	Refused []string `json:"refused"`
+	Inputs  []string `json:"inputs"`
 }
 
 type Grant struct {
@@ -96,6 +100,16 @@ type Grant struct {
 	LeaseMS        *int64    `json:"lease_ms"`
 	Script         *Script   `json:"script"`
 	Parent         *Parent   `json:"parent"`
+	Step           *Step     `json:"step"`
+}
+
+type Step struct {
+	Name string `json:"name"`
+	// InputsAt is a position in the reply's Inputs, and Inputs is the text there, once the grant is accepted.
+	InputsAt  int    `json:"inputs"`
+	Inputs    string `json:"-"`
+	Item      string `json:"item"`
+	ItemIndex *int   `json:"item_index"`
 }
 
 type Script struct {
@@ -124,6 +138,8 @@ type Report struct {
 	Message      string `json:"message,omitempty"`
 	AfterMS      *int64 `json:"after_ms,omitempty"`
 	ShardIgnored bool   `json:"shard_ignored,omitempty"`
+	Output       string `json:"output,omitempty"`
+	OutputBytes  int    `json:"output_bytes,omitempty"`
 }
 
 type Heartbeat struct {
@@ -131,6 +147,7 @@ type Heartbeat struct {
 	Name     string   `json:"name"`
 	State    string   `json:"state"`
 	Handlers []string `json:"handlers"`
+	Steps    bool     `json:"steps"`
 	Slots    int      `json:"slots"`
 	Free     int      `json:"free"`
 	Nonce    uint64   `json:"nonce"`
@@ -150,6 +167,8 @@ type Progress struct {
 // LogChunk holds each [LogLine] as JSON already.
 type LogChunk struct {
 	RunID   string            `json:"run_id"`
+	Step    string            `json:"step,omitempty"`
+	Item    *int              `json:"item,omitempty"`
 	Shard   int               `json:"shard"`
 	Attempt int               `json:"attempt"`
 	Offset  int               `json:"offset"`

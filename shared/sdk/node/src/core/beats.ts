@@ -53,7 +53,16 @@ export class Beats {
     this.#lastSentAt = this.#world.now();
     this.#earlyAt = Infinity;
     const progress = this.#takeTurn();
-    const heartbeat = { format: FORMAT, name, handlers: [...handlers], slots, ...standing, progress, sdk: SDK };
+    const heartbeat = {
+      format: FORMAT,
+      name,
+      handlers: [...handlers],
+      steps: true,
+      slots,
+      ...standing,
+      progress,
+      sdk: SDK,
+    };
     this.#world.send(`jetjob.heartbeat.${app}.${instance}`, "heartbeat", ++this.#sent, JSON.stringify(heartbeat));
   }
 

@@ -1,7 +1,15 @@
 import type { Ending } from "../attempt.js";
 import type { ToWorker } from "../messages.js";
 import { isName } from "../text.js";
-import { type Directive, STOP_WITHIN_MS, type StartReply, type Trigger } from "../wire.js";
+import {
+  type Directive,
+  type Grant,
+  OUTPUT_BYTES,
+  type Report,
+  STOP_WITHIN_MS,
+  type StartReply,
+  type Trigger,
+} from "../wire.js";
 import { Asks, type Claim } from "./asks.js";
 import { Beats } from "./beats.js";
 import { Logs } from "./logs.js";
@@ -11,8 +19,6 @@ import { type Granted, Running } from "./running.js";
 import { Watchdog } from "./watchdog.js";
 import type { Predecessor, Ticket, World } from "./world.js";
 
-/** With this many results unsent, the executor takes no more work. */
-const UNSENT_RESULTS = 10_000;
 /** What does not fit is not lost, since the owner repeats it. */
 const BACKLOG_ITEMS = 10_000;
 const NAMED_PREDECESSORS = 100;
@@ -139,8 +145,8 @@ export class Core {
     }
   }
 
-  startAnswered(ticket: Ticket, { granted, refused }: StartReply): void {
-    const { app, handlers } = this.#world.config;
+  startAnswered(ticket: Ticket, { granted, refused, inputs }: StartReply): void {
+    if (inputs?.length) this.#world.tellHandlers({ kind: "inputs", texts: inputs });
     const before = this.#asks.open.size;
     for (const attempt of refused ?? []) this.#asks.settle(attempt, ticket.number);
     for (const grant of granted ?? []) {
@@ -148,9 +154,7 @@ export class Core {
       if (this.#world.now() > this.#running.startBy(grant, ticket.sentAt)) continue;
       const claim = this.#asks.settle(grant.attempt, ticket.number);
       if (!claim) continue;
-      const isOwnJob = grant.job.startsWith(`${app}/`) && isName(grant.job.slice(app.length + 1));
-      // The job may have been given another handler since it was offered.
-      if (isOwnJob && handlers.has(grant.handler)) this.#running.start(claim, grant, ticket.sentAt);
+      if (this.#canRun(grant, inputs)) this.#running.start(claim, grant, ticket.sentAt);
       else this.#handBack(claim);
     }
     this.#asks.answered(ticket, before - this.#asks.open.size);
@@ -218,13 +222,27 @@ export class Core {
     this.#logs.send();
   }
 
-  #ended(granted: Granted, { outcome, message, afterMs, shardIgnored }: Ending): void {
+  #canRun({ job, handler, step }: Grant, inputs: StartReply["inputs"]): boolean {
+    const { app, handlers } = this.#world.config;
+    // The job may have been given another handler since it was offered.
+    if (!handlers.has(handler) || !isName(job.slice(job.indexOf("/") + 1))) return false;
+    // Only a step may be of another app's job.
+    return step ? inputs?.[step.inputs] !== undefined : job.startsWith(`${app}/`);
+  }
+
+  #ended(granted: Granted, { outcome, message, afterMs, shardIgnored, output }: Ending): void {
     const { attempt, nonce, callback } = granted.claim;
     this.#running.vacate(granted);
     this.#beats.progress.delete(attempt);
     this.#logs.noteDropped(granted.log);
     const details = { message: message || undefined, after_ms: afterMs, shard_ignored: shardIgnored || undefined };
-    this.#results.push(callback, { attempt, nonce, outcome, ...details }, granted.log.unsent > 0);
+    const report: Report = { attempt, nonce, outcome, ...details };
+    if (output !== undefined) {
+      const bytes = Buffer.byteLength(output);
+      if (bytes > OUTPUT_BYTES) report.output_bytes = bytes;
+      else report.output = output;
+    }
+    this.#results.push(callback, report, granted.log.unsent > 0);
   }
 
   #shutDown(graceMs: number): void {
@@ -264,7 +282,7 @@ export class Core {
   }
 
   #free(): number {
-    if (!this.#isTaking() || this.#watchdog.isBlocked || this.#results.size >= UNSENT_RESULTS) return 0;
+    if (!this.#isTaking() || this.#watchdog.isBlocked || this.#results.isFull) return 0;
     return Math.min(this.#asks.room, this.#world.config.slots - this.#asks.open.size - this.#running.attempts.size);
   }
 

@@ -19,7 +19,7 @@ const STALLED_AFTER_MS = 3000;
 export class AttemptLog {
   readonly attempt: string;
   readonly subject: string;
-  readonly chunk: { run_id: string; shard: number; attempt: number };
+  readonly chunk: { run_id: string; shard: number; attempt: number; step?: string; item?: number | undefined };
   lines = 0;
   unsent = 0;
   spent = 0;
@@ -27,10 +27,12 @@ export class AttemptLog {
   /** Since the last line that was kept. */
   dropped: { count: number; at: number } | undefined;
 
-  constructor(grant: Grant) {
+  /** `app` is the executor's, which for a step may be another than the job's. */
+  constructor(app: string, grant: Grant) {
     this.attempt = grant.attempt;
-    this.subject = `jetjob.log.${grant.job.replace("/", ".")}`;
+    this.subject = `jetjob.log.${app}.${grant.job.slice(grant.job.indexOf("/") + 1)}`;
     this.chunk = { run_id: grant.run_id, shard: grant.shard_index, attempt: grant.number };
+    if (grant.step) this.chunk = { ...this.chunk, step: grant.step.name, item: grant.step.item_index ?? undefined };
   }
 }
 

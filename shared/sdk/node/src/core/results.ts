@@ -1,3 +1,4 @@
+import { MIB } from "../text.js";
 import type { Report } from "../wire.js";
 import { Outbox } from "./outbox.js";
 import type { SavedResult, World } from "./world.js";
@@ -5,6 +6,8 @@ import type { SavedResult, World } from "./world.js";
 const RESEND_AFTER_MS = 500;
 const SAVE_AFTER_MS = 200;
 const WAIT_FOR_LOG_MS = 1000;
+const UNSENT_RESULTS = 10_000;
+const UNSENT_BYTES = 64 * MIB;
 
 interface Unsent extends SavedResult {
   executor: string;
@@ -26,6 +29,7 @@ export class Results {
   readonly #unsaved = new Set<Unsent>();
   readonly #behindLog = new Map<string, Unsent>();
   #files = 0;
+  #bytes = 0;
 
   constructor(world: World) {
     this.#world = world;
@@ -38,9 +42,15 @@ export class Results {
     return this.held.size + this.inherited;
   }
 
+  /** Whether so much is unsent that the executor must take no more work. */
+  get isFull(): boolean {
+    return this.size >= UNSENT_RESULTS || this.#bytes >= UNSENT_BYTES;
+  }
+
   inherit(executor: string, { callback, json }: SavedResult): void {
     this.inherited++;
     const result = { callback, json, executor, attempt: undefined, bytes: Buffer.byteLength(json), since: 0 };
+    this.#bytes += result.bytes;
     this.#outbox.push(callback, result, `${callback} ${executor}`);
   }
 
@@ -49,6 +59,7 @@ export class Results {
     const json = JSON.stringify(report);
     const executor = this.#world.config.instance;
     const result = { callback, json, executor, attempt, bytes: Buffer.byteLength(json), since: this.#world.now() };
+    this.#bytes += result.bytes;
     this.held.add(attempt);
     this.#unsaved.add(result);
     if (isBehindLog) this.#behindLog.set(attempt, result);
@@ -94,6 +105,7 @@ export class Results {
     for (const result of this.#outbox.stored(number)) {
       if (result.attempt === undefined) this.inherited--;
       else this.held.delete(result.attempt);
+      this.#bytes -= result.bytes;
       this.#unsaved.delete(result);
       if (result.file && --result.file.unsent === 0) this.#world.disk.forget(result.file.number);
     }

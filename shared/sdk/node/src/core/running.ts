@@ -41,7 +41,15 @@ export class Running {
     const slot = this.#vacated.pop() ?? this.#slots.length;
     const startBy = this.startBy(grant, askedAt);
     const [timeoutMs, leaseMs] = [grant.timeout_ms ?? Infinity, grant.lease_ms ?? Infinity];
-    const granted = { claim, slot, log: new AttemptLog(grant), askedAt, startBy, timeoutMs, leaseMs };
+    const granted = {
+      claim,
+      slot,
+      log: new AttemptLog(this.#world.config.app, grant),
+      askedAt,
+      startBy,
+      timeoutMs,
+      leaseMs,
+    };
     this.#slots[slot] = granted;
     this.attempts.set(claim.attempt, granted);
     this.#world.tellHandlers({ kind: "start", slot, ticket: this.#world.board.offer(slot), startBy, grant });

@@ -9,12 +9,17 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any, TypeVar, overload
 from uuid import UUID
 
+from ._errors import Failure
+from ._steps import read, read_input, to_json
 from ._wire import Grant, Parent, Progress, Script, Source, cut
 
 STOP_WITHIN = 5.0
 PROGRESS_BYTES = 256
+
+T = TypeVar("T")
 
 
 class Stop(enum.StrEnum):
@@ -37,6 +42,9 @@ class Attempt:
     grant: Grant
     executor_name: str
     write: Callable[[Source, str], None]
+    # Of a step, as JSON. Its items share the one text.
+    inputs: str | None = None
+    output: bytes | None = None
     progress: Progress | None = None
     shard_read: bool = False
     stop_reason: Stop | None = None
@@ -73,7 +81,7 @@ class Context:
 
     @property
     def attempt(self) -> int:
-        """From 1, for each shard."""
+        """From 1, for each step, item and shard."""
         return self._grant.number
 
     @property
@@ -129,6 +137,53 @@ class Context:
     def script(self) -> Script | None:
         """Present for a handler that is registered as `script:LANGUAGE`."""
         return self._grant.script
+
+    @property
+    def step(self) -> str | None:
+        """The step's name, in a workflow."""
+        return self._grant.step.name if self._grant.step else None
+
+    @property
+    def item_index(self) -> int | None:
+        """The item's position from 0, under `for_each`."""
+        return self._grant.step.item_index if self._grant.step else None
+
+    # The second form of each is for what is no class, such as `int | None`.
+    @overload
+    def input(self, name: str, type: type[T]) -> T: ...
+    @overload
+    def input(self, name: str, type: Any = ...) -> Any: ...
+    def input(self, name: str, type: Any = Any) -> Any:
+        """The output of one of the `after` steps, or None if it gave none. Raises `Failure` unless it fits `type`."""
+        return read_input(self._inputs(), name, type)
+
+    @overload
+    def inputs(self, type: type[T]) -> T: ...
+    @overload
+    def inputs(self, type: Any = ...) -> Any: ...
+    def inputs(self, type: Any = Any) -> Any:
+        """The outputs of all `after` steps by name. Raises `Failure` unless they fit `type`."""
+        return read("the inputs", self._inputs(), type)
+
+    @overload
+    def item(self, type: type[T]) -> T: ...
+    @overload
+    def item(self, type: Any = ...) -> Any: ...
+    def item(self, type: Any = Any) -> Any:
+        """This attempt's element of the list, under `for_each`. Raises `Failure` unless it fits `type`."""
+        if not self._grant.step or self._grant.step.item is None:
+            raise Failure("there is no item: this is not a step with for_each")
+        return read("the item", self._grant.step.item, type)
+
+    def set_output(self, value: object) -> None:
+        """What later steps get if this attempt succeeds. The last call counts. Does nothing outside a step."""
+        if self._grant.step:
+            self._attempt.output = to_json(value)
+
+    def _inputs(self) -> str:
+        if self._attempt.inputs is None:
+            raise Failure("there are no inputs: this is not a step of a workflow")
+        return self._attempt.inputs
 
     def log(self, text: object, *, stderr: bool = False) -> None:
         """Adds one or more lines to the attempt's log. Has no effect once the handler has ended.

@@ -18,7 +18,7 @@ LINE_BYTES = 16 * KIB
 # What a short line counts for against an attempt's limit, since each line is stored with a time.
 LEAST_LINE_COST = 16
 # A chunk as JSON, at most, without its lines.
-CHUNK_BYTES = 128
+CHUNK_BYTES = 224
 # Handlers wait above this, unless a list has been unacknowledged for the time below.
 BEHIND_BYTES = 4 * MIB
 STALLED_AFTER = 3.0
@@ -62,10 +62,13 @@ def pieces(text: str) -> Iterator[bytes]:
 
 
 class Logs:
-    def __init__(self, limit: int, outbox: Outbox, wake: Callable[[], None], on_flushed: Callable[[str], None]) -> None:
+    def __init__(
+        self, app: str, limit: int, outbox: Outbox, wake: Callable[[], None], on_flushed: Callable[[str], None]
+    ) -> None:
         """`on_flushed` is told of each attempt that has no more unsent lines."""
         self.size = 0
         self._pid = os.getpid()
+        self._app = app
         self._limit = limit
         self._outbox = outbox
         self._wake = wake
@@ -119,7 +122,7 @@ class Logs:
                     self._gathered[job] = batches
                 self._in_flight[job] = now
                 self._in_flight_size += batch.size
-                subject, payload = f"jetjob.log.{job.replace('/', '.')}", encode(list(batch.chunks.values()))
+                subject, payload = f"jetjob.log.{self._app}.{job}", encode(list(batch.chunks.values()))
                 self._outbox.store("log", subject, payload, partial(self._stored, job, batch))
             self._is_flowing = now - next(iter(self._in_flight.values()), now) < STALLED_AFTER
             if self.size <= BEHIND_BYTES or not self._is_flowing:
@@ -156,14 +159,18 @@ class Logs:
 
     def _append(self, log: AttemptLog, line: LogLine) -> None:
         grant, encoded = log.grant, encode(line)
-        if grant.job not in self._gathered and grant.job not in self._in_flight:
+        # Without its app, which for a step may be another than the executor's.
+        job = grant.job.partition("/")[2]
+        if job not in self._gathered and job not in self._in_flight:
             self._wake()
-        batches = self._gathered.setdefault(grant.job, deque())
+        batches = self._gathered.setdefault(job, deque())
         if not batches or batches[-1].lines >= LIST_ITEMS or batches[-1].size >= LIST_BYTES:
             batches.append(Batch())
         batch, size = batches[-1], len(encoded) + 1
         if log not in batch.chunks:
-            batch.chunks[log] = LogChunk(grant.run_id, grant.shard_index, grant.number, log.lines, [])
+            chunk = batch.chunks[log] = LogChunk(grant.run_id, grant.shard_index, grant.number, log.lines, [])
+            if grant.step:
+                chunk.step, chunk.item = grant.step.name, grant.step.item_index
             log.unsent_chunks += 1
             size += CHUNK_BYTES
         batch.chunks[log].lines.append(Raw(encoded))

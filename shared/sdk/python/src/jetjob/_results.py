@@ -9,10 +9,12 @@ from msgspec import Raw
 
 from ._disk import Saved
 from ._outbox import Outbox
-from ._wire import LIST_BYTES, LIST_ITEMS, Callback, Report, encode
+from ._wire import LIST_BYTES, LIST_ITEMS, MIB, Callback, Report, encode
 
 SAVE_AFTER = 0.2
 WAIT_FOR_LOG = 1.0
+UNSENT_RESULTS = 10_000
+UNSENT_OUTPUT_BYTES = 64 * MIB
 
 # A callback subject, and the instance that held the attempts.
 Lane = tuple[str, str]
@@ -25,11 +27,16 @@ class Result:
     file: int | None = None
 
 
+def output_size(report: Report) -> int:
+    return len(report.output.encode()) if report.output else 0
+
+
 class Results:
     def __init__(self, instance: str, outbox: Outbox, keep: Callable[[dict[int, list[Saved]]], None]) -> None:
         """`keep` is told which files should be on the disk, whenever that changes."""
         self.own: dict[str, Result] = {}
         self.inherited = 0
+        self._output_bytes = 0
         self._instance = instance
         self._outbox = outbox
         self._keep = keep
@@ -44,12 +51,18 @@ class Results:
     def __len__(self) -> int:
         return len(self.own) + self.inherited
 
+    def is_full(self) -> bool:
+        """Whether so much is unsent that the executor must take no more work."""
+        return len(self) >= UNSENT_RESULTS or self._output_bytes >= UNSENT_OUTPUT_BYTES
+
     def inherit(self, instance: str, saved: Saved) -> None:
         self.inherited += 1
+        self._output_bytes += output_size(saved.report)
         self._gathered[saved.callback, instance].append(saved)
 
     def add(self, callback: str, report: Report, now: float, *, behind_log: bool = False) -> None:
         attempt = report.attempt
+        self._output_bytes += output_size(report)
         self.own[attempt] = self._unsaved[attempt] = self._behind_log[attempt] = Result(Saved(callback, report), now)
         if not behind_log:
             self.release(attempt)
@@ -78,7 +91,7 @@ class Results:
 
     def send(self) -> None:
         for lane in self._gathered.keys() - self._in_flight:
-            gathered, size = self._gathered[lane], 0
+            gathered, size, output_bytes = self._gathered[lane], 0, 0
             attempts: list[str] = []
             reports = []
             while gathered and len(attempts) < LIST_ITEMS and size < LIST_BYTES:
@@ -86,15 +99,17 @@ class Results:
                 attempts.append(report.attempt)
                 reports.append(Raw(encoded := encode(report)))
                 size += len(encoded)
+                output_bytes += output_size(report)
             if not gathered:
                 del self._gathered[lane]
             self._in_flight.add(lane)
             subject, instance = lane
             payload = encode(Callback(instance, reports))
-            self._outbox.store("callback", subject, payload, partial(self._stored, lane, attempts))
+            self._outbox.store("callback", subject, payload, partial(self._stored, lane, attempts, output_bytes))
 
-    def _stored(self, lane: Lane, attempts: list[str]) -> None:
+    def _stored(self, lane: Lane, attempts: list[str], output_bytes: int) -> None:
         self._in_flight.remove(lane)
+        self._output_bytes -= output_bytes
         if lane[1] != self._instance:
             self.inherited -= len(attempts)
             return

@@ -10,7 +10,7 @@ from ._asks import Ask
 from ._context import STOP_WITHIN, Attempt, Stop
 from ._logs import AttemptLog
 from ._runner import Ending
-from ._wire import KIB, RESULT_BYTES, Grant, Report, cut, encode
+from ._wire import KIB, OUTPUT_BYTES, RESULT_BYTES, Grant, Report, cut, encode
 
 # An interrupted handler's task is cancelled a second time after this.
 INSIST_AFTER = STOP_WITHIN + 1
@@ -97,7 +97,13 @@ class Running:
         if attempt.stop_reason and outcome != "succeeded":
             outcome, after_ms = "cancelled" if attempt.stop_reason is Stop.KILLED else attempt.stop_reason.value, None
         shard_ignored = grant.shard_total > 1 and not attempt.shard_read
-        return run, Report(grant.attempt, run.ask.nonce, outcome, cut(message, RESULT_BYTES), after_ms, shard_ignored)
+        report = Report(grant.attempt, run.ask.nonce, outcome, cut(message, RESULT_BYTES), after_ms, shard_ignored)
+        if (output := attempt.output) and outcome == "succeeded":
+            if len(output) > OUTPUT_BYTES:
+                report.output_bytes = len(output)
+            else:
+                report.output = output.decode()
+        return run, report
 
     def progress(self) -> list[Raw]:
         """As much as fits in a heartbeat. If that is not all, attempts take turns."""

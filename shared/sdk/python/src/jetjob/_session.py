@@ -24,6 +24,7 @@ from ._wire import (
     UNREADABLE,
     Ack,
     Directive,
+    Grant,
     Heartbeat,
     Report,
     StartReply,
@@ -42,7 +43,6 @@ BEATS_PER_LEASE = 12
 SHORTEST_BEAT = 0.05
 NAMED_PREDECESSORS = 100
 BACKLOG_ITEMS = 10_000
-UNSENT_RESULTS = 10_000
 
 
 class Session:
@@ -59,7 +59,7 @@ class Session:
         self._pulls = Pulls(settings.app, self._outbox)
         self.running = Running(runner.cancel)
         self.results = Results(settings.instance, self._outbox, disk.keep)
-        self.logs = Logs(settings.log_limit, self._outbox, wake, self.results.release)
+        self.logs = Logs(settings.app, settings.log_limit, self._outbox, wake, self.results.release)
         self.is_connected = False
         self._is_drained = False
         # From the start of a shutdown: how long handlers were given.
@@ -146,7 +146,7 @@ class Session:
         return self._grace_ms is None and not self._is_drained
 
     def _free(self) -> int:
-        if not self._is_taking() or len(self.results) >= UNSENT_RESULTS:
+        if not self._is_taking() or self.results.is_full():
             return 0
         return min(self._asks.room(), self._settings.slots - len(self._asks.open) - len(self.running.runs))
 
@@ -235,15 +235,23 @@ class Session:
             is_stale = now - asked_at > GRANT_FRESH_FOR or self.running.lease_is_spent(grant, asked_at, now)
             if is_stale or not (ask := self._asks.settle(grant.attempt, nonce)):
                 continue
-            # The job may have been given another handler since it was offered.
-            if grant.handler in self._handlers and grant.job.startswith(f"{self._settings.app}/"):
-                log = AttemptLog(grant)
-                starting.append(Attempt(grant, self._settings.name, partial(self.logs.write, log)))
+            if self._can_run(grant, reply):
+                log, inputs = AttemptLog(grant), reply.inputs[grant.step.inputs] if grant.step else None
+                starting.append(Attempt(grant, self._settings.name, partial(self.logs.write, log), inputs))
                 self.running.add(ask, starting[-1], log, asked_at, now)
             else:
                 self._report_handed_back(ask, now)
         self._asks.answered(nonce, before - len(self._asks.open), asked_at, now)
         self._runner.start(starting)
+
+    def _can_run(self, grant: Grant, reply: StartReply) -> bool:
+        # The job may have been given another handler since it was offered.
+        if grant.handler not in self._handlers:
+            return False
+        # Only a step may be of another app's job.
+        if grant.step:
+            return 0 <= grant.step.inputs < len(reply.inputs)
+        return grant.job.startswith(f"{self._settings.app}/")
 
     def _beat_at_once(self) -> None:
         self._beat_by = -math.inf
@@ -262,6 +270,7 @@ class Session:
             name=settings.name,
             state="stopped" if self._beats >= self._farewell_beat else "online" if self._is_taking() else "draining",
             handlers=sorted(self._handlers),
+            steps=True,
             slots=settings.slots,
             free=free,
             nonce=self._asks.nonce,

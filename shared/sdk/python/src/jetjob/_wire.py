@@ -14,6 +14,7 @@ MIB = 1024 * KIB
 LIST_ITEMS = 1000
 LIST_BYTES = 256 * KIB
 RESULT_BYTES = 16 * KIB
+OUTPUT_BYTES = 64 * KIB
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 # What decoding raises for a payload that is not what it should be.
@@ -80,6 +81,14 @@ class Script(Struct, frozen=True, kw_only=True):
     source: str
 
 
+class GrantedStep(Struct):
+    name: str
+    # A position in the reply's `inputs`.
+    inputs: int
+    item: str | None = None
+    item_index: int | None = None
+
+
 class Grant(Struct, kw_only=True):
     attempt: str
     number: int
@@ -99,11 +108,13 @@ class Grant(Struct, kw_only=True):
     timeout_ms: float | None = None
     lease_ms: float | None = None
     parent: Parent | None = None
+    step: GrantedStep | None = None
 
 
 class StartReply(Struct):
     granted: list[Grant] = []
     refused: list[str] = []
+    inputs: list[str] = []
 
 
 class Report(Struct, omit_defaults=True):
@@ -113,6 +124,8 @@ class Report(Struct, omit_defaults=True):
     message: str = ""
     after_ms: int | None = None
     shard_ignored: bool = False
+    output: str | None = None
+    output_bytes: int | None = None
 
 
 class Callback(Struct):
@@ -130,6 +143,7 @@ class Heartbeat(Struct, omit_defaults=True):
     name: str
     state: Literal["online", "draining", "stopped"]
     handlers: list[str]
+    steps: bool
     slots: int
     free: int
     nonce: int
@@ -146,12 +160,14 @@ class LogLine(Struct, omit_defaults=True):
     source: Source = "stdout"
 
 
-class LogChunk(Struct):
+class LogChunk(Struct, omit_defaults=True):
     run_id: UUID
     shard: int
     attempt: int
     offset: int
     lines: list[Raw]
+    step: str | None = None
+    item: int | None = None
 
 
 class ApiError(Struct):

@@ -1,12 +1,17 @@
 """For calling a handler in a test, with no server."""
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Any
 from uuid import uuid4
+
+from msgspec import UNSET
 
 from ._context import STOP_WITHIN, Attempt, Context, Stop
 from ._logs import split_lines
-from ._wire import Grant, Parent, Script
+from ._steps import to_json
+from ._wire import Grant, GrantedStep, Parent, Script, decode
 
 __all__ = ["FakeContext"]
 
@@ -30,8 +35,12 @@ class FakeContext(Context):
         parent: Parent | None = None,
         script: Script | None = None,
         executor_name: str = "test",
+        step: str | None = None,
+        inputs: Mapping[str, object] | None = None,
+        item: object = UNSET,
+        item_index: int = 0,
     ) -> None:
-        """Of `scheduled_at` and `scheduled_local`, one is enough."""
+        """Of `scheduled_at` and `scheduled_local`, one is enough. So is one of `step`, `inputs` and `item`."""
         run_id = uuid4()
         scheduled_at = scheduled_at or (scheduled_local and scheduled_local.astimezone(UTC))
         grant = Grant(
@@ -51,9 +60,19 @@ class FakeContext(Context):
             parent=parent,
             script=script,
         )
+        if item is not UNSET:
+            grant.step = GrantedStep(step or "step", 0, to_json(item).decode(), item_index)
+        elif step or inputs is not None:
+            grant.step = GrantedStep(step or "step", 0)
+        given = to_json(dict(inputs or {})).decode() if grant.step else None
         self.lines: list[str] = []
         self.reported: list[tuple[float, str]] = []
-        super().__init__(Attempt(grant, executor_name, lambda _, text: self.lines.extend(split_lines(text))))
+        super().__init__(Attempt(grant, executor_name, lambda _, text: self.lines.extend(split_lines(text)), given))
+
+    @property
+    def output(self) -> Any:
+        """What the handler set, as a later step would read it with no type. None if it set nothing."""
+        return decode(self._attempt.output or b"null")
 
     def progress(self, percent: float, message: str = "") -> None:
         self.reported.append((percent, message))

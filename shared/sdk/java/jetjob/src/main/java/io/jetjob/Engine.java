@@ -128,7 +128,8 @@ final class Engine {
       }
       Ask ask = asks.settle(grant.attempt(), ticket.number());
       if (ask != null) {
-        start(new Attempt(ask, grant, logs.open(grant), ticket.sentAt(), now));
+        start(
+            new Attempt(ask, grant, logs.open(grant), ticket.sentAt(), now), reply.inputsOf(grant));
       }
     }
     asks.answered(ticket, before - asks.size(), clock.getAsLong());
@@ -233,6 +234,7 @@ final class Engine {
             settings.name(),
             farewell > 0 ? "stopped" : intake.isTaking() ? "online" : "draining",
             settings.handlers().keySet(),
+            true,
             settings.slots(),
             free,
             asks.nonce(),
@@ -244,18 +246,23 @@ final class Engine {
   }
 
   private void handBack(Ask ask) {
-    var report = new Wire.Report(ask.attempt, ask.nonce, "handed_back", null, null, null);
+    var report =
+        new Wire.Report(ask.attempt, ask.nonce, "handed_back", null, null, null, null, null);
     results.add(ask.callback, report, null, clock.getAsLong());
   }
 
-  private void start(Attempt attempt) {
+  private void start(Attempt attempt, String inputs) {
+    Grant grant = attempt.grant;
+    // Only a step may be of another app's job.
+    boolean isUsable =
+        grant.step() == null ? grant.job().startsWith(settings.app() + "/") : inputs != null;
     // The job may have been given another handler since it was offered.
-    JobHandler handler = settings.handlers().get(attempt.grant.handler());
-    if (handler == null || !Text.isNameUnder(settings.app() + "/", attempt.grant.job())) {
+    JobHandler handler = settings.handlers().get(grant.handler());
+    if (handler == null || !isUsable || !Text.isName(grant.jobName())) {
       handBack(attempt.ask);
       return;
     }
-    attempt.context = new JobContext(attempt.grant, settings.name(), new Output(attempt));
+    attempt.context = new JobContext(grant, inputs, settings.name(), new Output(attempt));
     running.add(attempt);
     try {
       threads.execute(

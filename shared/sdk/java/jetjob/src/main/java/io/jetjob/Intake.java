@@ -10,7 +10,6 @@ import java.util.Map;
 
 /** Decides which offers get a slot. An attempt moves from the backlog through asks to results. */
 final class Intake {
-  private static final int UNSENT_RESULTS = 10_000;
 
   /** What does not fit is not lost, since the owner repeats it. */
   private static final int BACKLOG_ITEMS = 10_000;
@@ -42,7 +41,7 @@ final class Intake {
   }
 
   int free() {
-    if (!isTaking || results.size() >= UNSENT_RESULTS) {
+    if (!isTaking || results.isFull()) {
       return 0;
     }
     return Math.min(asks.room(), settings.slots() - asks.size() - running.size());

@@ -1,11 +1,13 @@
 package io.jetjob;
 
+import com.google.gson.reflect.TypeToken;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import org.slf4j.helpers.FormattingTuple;
@@ -19,6 +21,10 @@ public final class JobContext {
   private static final int PROGRESS_BYTES = 256;
 
   private final Wire.Grant grant;
+
+  /** Of a step, as JSON. Its items share the one text. */
+  private final String inputs;
+
   private final String executorName;
   private final Output output;
 
@@ -30,6 +36,7 @@ public final class JobContext {
   private volatile StopReason stopReason;
   private volatile boolean shardRead;
   private volatile Ending verdict;
+  private volatile String outputJson;
 
   /**
    * The run whose success started this one.
@@ -49,8 +56,9 @@ public final class JobContext {
     void progress(Wire.Progress progress);
   }
 
-  JobContext(Wire.Grant grant, String executorName, Output output) {
+  JobContext(Wire.Grant grant, String inputs, String executorName, Output output) {
     this.grant = grant;
+    this.inputs = inputs;
     this.executorName = executorName;
     this.output = output;
   }
@@ -64,7 +72,7 @@ public final class JobContext {
     return grant.job();
   }
 
-  /** From 1, for each shard. */
+  /** From 1, for each step, item and shard. */
   public int attempt() {
     return grant.number();
   }
@@ -127,6 +135,67 @@ public final class JobContext {
     return Optional.ofNullable(grant.script()).map(it -> new Script(it.language(), it.source()));
   }
 
+  /** The step's name, in a workflow. */
+  public Optional<String> step() {
+    return Optional.ofNullable(grant.step()).map(Wire.Step::name);
+  }
+
+  /**
+   * The output of one of the step's {@code after} steps, or null if that gave none.
+   *
+   * @throws JobFailure if there is no such input, or it does not fit the type
+   */
+  public <T> T input(String name, Class<T> type) {
+    return input(name, TypeToken.get(type));
+  }
+
+  public <T> T input(String name, TypeToken<T> type) {
+    return StepJson.readInput(inputsJson(), name, type);
+  }
+
+  /** The outputs of all {@code after} steps by name, as a record or a map. */
+  public <T> T inputs(Class<T> type) {
+    return inputs(TypeToken.get(type));
+  }
+
+  public <T> T inputs(TypeToken<T> type) {
+    return StepJson.read("the inputs", inputsJson(), type);
+  }
+
+  /**
+   * This attempt's element of the list, under {@code for_each}.
+   *
+   * @throws JobFailure if there is none, or it does not fit the type
+   */
+  public <T> T item(Class<T> type) {
+    return item(TypeToken.get(type));
+  }
+
+  public <T> T item(TypeToken<T> type) {
+    if (grant.step() == null || grant.step().item() == null) {
+      throw new JobFailure("there is no item: this is not a step with for_each");
+    }
+    return StepJson.read("the item", grant.step().item(), type);
+  }
+
+  /** The item's position from 0, under {@code for_each}. */
+  public OptionalInt itemIndex() {
+    Integer index = grant.step() == null ? null : grant.step().itemIndex();
+    return index == null ? OptionalInt.empty() : OptionalInt.of(index);
+  }
+
+  /**
+   * What later steps get if this attempt succeeds. The last call counts. Does nothing outside a
+   * step.
+   *
+   * @throws JobFailure if the value cannot be made JSON
+   */
+  public void setOutput(Object value) {
+    if (grant.step() != null) {
+      outputJson = StepJson.write(value);
+    }
+  }
+
   /**
    * Adds to the attempt's log. As in SLF4J, arguments replace each {@code {}}, and a last argument
    * that is an exception adds its trace. Has no effect once the handler has ended.
@@ -186,6 +255,11 @@ public final class JobContext {
     return grant.shardTotal() > 1 && !shardRead;
   }
 
+  /** As JSON, or null. */
+  String outputOf(Ending ending) {
+    return ending.outcome() == Outcome.SUCCEEDED ? outputJson : null;
+  }
+
   void setVerdict(Ending ending) {
     verdict = ending;
   }
@@ -229,6 +303,13 @@ public final class JobContext {
         Thread.interrupted();
       }
     }
+  }
+
+  private String inputsJson() {
+    if (inputs == null) {
+      throw new JobFailure("there are no inputs: this is not a step of a workflow");
+    }
+    return inputs;
   }
 
   private Ending returned(String message) {

@@ -132,7 +132,8 @@ final class Logs {
 
     private void append(LogLine line) {
       if (subject == null) {
-        subject = "jetjob.log." + grant.job().replace('/', '.');
+        // A step may be of another app's job, and its log still goes under the executor's app.
+        subject = "jetjob.log." + settings.app() + "." + grant.jobName();
       }
       unsent++;
       int size = LINE_OVERHEAD + Text.jsonBytes(line.text());
@@ -140,8 +141,15 @@ final class Logs {
     }
 
     private LogChunk chunk(long offset) {
+      Wire.Step step = grant.step();
       return new LogChunk(
-          grant.runId(), grant.shardIndex(), grant.number(), offset, new ArrayList<>());
+          grant.runId(),
+          step == null ? null : step.name(),
+          step == null ? null : step.itemIndex(),
+          grant.shardIndex(),
+          grant.number(),
+          offset,
+          new ArrayList<>());
     }
   }
 }

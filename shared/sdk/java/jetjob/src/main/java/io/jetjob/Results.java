@@ -19,6 +19,8 @@ final class Results {
   private static final long CHECK_DISK_EVERY_MS = 1000;
   private static final long WAIT_FOR_LOG_MS = 1000;
   private static final int REPORT_OVERHEAD = 200;
+  private static final int UNSENT_RESULTS = 10_000;
+  private static final int UNSENT_BYTES = 64 * 1024 * 1024;
 
   private final Outbox<Unsent> outbox =
       new Outbox<>(Ticket.Kind.CALLBACK, RESEND_AFTER_MS, Results::callback);
@@ -29,12 +31,14 @@ final class Results {
   private final String instance;
   private final DataDir dataDir;
   private int inherited;
+  private long bytes;
   private long files;
   private long checkedAt;
 
   private static final class Unsent {
     final Saved result;
     final boolean isInherited;
+    final int size;
     long since;
     AttemptLog log;
     Long file;
@@ -42,6 +46,11 @@ final class Results {
     Unsent(Saved result, boolean isInherited) {
       this.result = result;
       this.isInherited = isInherited;
+      size = REPORT_OVERHEAD + sizeOf(result.report().message()) + sizeOf(result.report().output());
+    }
+
+    private static int sizeOf(String text) {
+      return text == null ? 0 : Text.jsonBytes(text);
     }
   }
 
@@ -54,6 +63,11 @@ final class Results {
     return own.size() + inherited;
   }
 
+  /** Whether so much is unsent that the executor must take no more work. */
+  boolean isFull() {
+    return size() >= UNSENT_RESULTS || bytes >= UNSENT_BYTES;
+  }
+
   Collection<String> attempts() {
     return own.keySet();
   }
@@ -64,13 +78,16 @@ final class Results {
 
   void inherit(String predecessor, Saved result) {
     inherited++;
-    gather(predecessor, new Unsent(result, true));
+    Unsent unsent = new Unsent(result, true);
+    bytes += unsent.size;
+    gather(predecessor, unsent);
   }
 
   /** {@code log} is null for an attempt that never started. */
   void add(String callback, Report report, AttemptLog log, long now) {
     Unsent unsent = new Unsent(new Saved(callback, report), false);
     unsent.since = now;
+    bytes += unsent.size;
     own.put(report.attempt(), unsent);
     unsaved.add(unsent);
     if (log == null || log.isStored()) {
@@ -100,6 +117,7 @@ final class Results {
 
   void stored(long number) {
     for (Unsent stored : outbox.stored(number)) {
+      bytes -= stored.size;
       if (stored.isInherited) {
         inherited--;
         continue;
@@ -135,9 +153,7 @@ final class Results {
   }
 
   private void gather(String executor, Unsent unsent) {
-    String message = unsent.result.report().message();
-    int size = REPORT_OVERHEAD + (message == null ? 0 : Text.jsonBytes(message));
-    outbox.add(unsent.result.callback(), executor, unsent, size);
+    outbox.add(unsent.result.callback(), executor, unsent, unsent.size);
   }
 
   private static Object callback(String executor, List<Unsent> list) {

@@ -53,6 +53,9 @@ final class Running {
     void end(Ending ending) {
       StopReason stop = context.stopReason().orElse(null);
       boolean wasStopped = stop != null && ending.outcome() != Outcome.SUCCEEDED;
+      String output = context.outputOf(ending);
+      int outputBytes = output == null ? 0 : Text.bytes(output);
+      boolean fits = outputBytes <= Wire.OUTPUT_BYTES;
       report =
           new Report(
               ask.attempt,
@@ -60,7 +63,9 @@ final class Running {
               wasStopped ? stop.outcome : ending.outcome().onWire,
               ending.message().isEmpty() ? null : ending.message(),
               wasStopped ? null : ending.afterMs(),
-              context.ignoredShard() ? true : null);
+              context.ignoredShard() ? true : null,
+              fits ? output : null,
+              fits ? null : outputBytes);
     }
   }
 

@@ -1,11 +1,14 @@
 package io.jetjob;
 
+import com.google.gson.reflect.TypeToken;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 
@@ -25,19 +28,40 @@ public final class TestJob {
   private long fencingToken = 1;
   private Wire.Parent parent;
   private StopReason stopReason;
+  private final Map<String, Object> inputs = new LinkedHashMap<>();
+  private String step;
+  private String item;
+  private Integer itemIndex;
 
   /**
    * What the handler did.
    *
    * @param after the delay that it asked for with {@link JobFailure#later}
    * @param progress each percentage that it reported
+   * @param outputJson the output of a step that has succeeded
    */
   public record Result(
       Outcome outcome,
       String message,
       Optional<Duration> after,
       List<String> log,
-      List<Integer> progress) {}
+      List<Integer> progress,
+      Optional<String> outputJson) {
+    /** With no output. */
+    public Result(
+        Outcome outcome,
+        String message,
+        Optional<Duration> after,
+        List<String> log,
+        List<Integer> progress) {
+      this(outcome, message, after, log, progress, Optional.empty());
+    }
+
+    /** The output as a later step would read it. */
+    public <T> T output(Class<T> type) {
+      return StepJson.read("the output", outputJson.orElse("null"), TypeToken.get(type));
+    }
+  }
 
   private TestJob(String params) {
     this.params = params;
@@ -86,6 +110,24 @@ public final class TestJob {
     return this;
   }
 
+  /** Makes the attempt a step's, as {@link #input} and {@link #item} also do. */
+  public TestJob step(String name) {
+    step = name;
+    return this;
+  }
+
+  /** Adds the output of an earlier step. */
+  public TestJob input(String name, Object output) {
+    inputs.put(name, output);
+    return step == null ? step("step") : this;
+  }
+
+  public TestJob item(int index, Object value) {
+    itemIndex = index;
+    item = StepJson.write(value);
+    return step == null ? step("step") : this;
+  }
+
   /** The handler starts as one that has been asked to stop. */
   public TestJob stopped(StopReason reason) {
     stopReason = reason;
@@ -112,13 +154,16 @@ public final class TestJob {
             fencingToken,
             null,
             null,
-            parent);
+            parent,
+            step == null ? null : new Wire.Step(step, 0, item, itemIndex));
     Recorder recorder = new Recorder();
-    JobContext context = new JobContext(grant, "test", recorder);
+    JobContext context =
+        new JobContext(grant, step == null ? null : StepJson.write(inputs), "test", recorder);
     if (stopReason != null) {
       context.requestStop(stopReason, Wire.STOP_WITHIN_MS);
     }
-    return recorder.result(context.call(() -> handler.run(context)));
+    Ending ending = context.call(() -> handler.run(context));
+    return recorder.result(ending, context.outputOf(ending));
   }
 
   private static final class Recorder implements JobContext.Output {
@@ -135,10 +180,15 @@ public final class TestJob {
       percentages.add(progress.percent());
     }
 
-    synchronized Result result(Ending ending) {
+    synchronized Result result(Ending ending, String output) {
       var after = Optional.ofNullable(ending.afterMs()).map(Duration::ofMillis);
       return new Result(
-          ending.outcome(), ending.message(), after, List.copyOf(lines), List.copyOf(percentages));
+          ending.outcome(),
+          ending.message(),
+          after,
+          List.copyOf(lines),
+          List.copyOf(percentages),
+          Optional.ofNullable(output));
     }
   }
 }

@@ -18,6 +18,7 @@ final class Wire {
   static final int LIST_ITEMS = 1000;
   static final int LIST_BYTES = 256 * 1024;
   static final int LINE_BYTES = 16 * 1024;
+  static final int OUTPUT_BYTES = 64 * 1024;
 
   /** The most time that a handler is given to stop. */
   static final long STOP_WITHIN_MS = 5000;
@@ -76,10 +77,18 @@ final class Wire {
       List<String> start,
       List<String> handBack) {}
 
-  record StartReply(List<Grant> granted, List<String> refused) {
+  record StartReply(List<Grant> granted, List<String> refused, List<String> inputs) {
     StartReply {
       granted = orEmpty(granted);
       refused = orEmpty(refused);
+      inputs = orEmpty(inputs);
+    }
+
+    /** Null for a plain job, and for a step whose inputs are missing. */
+    String inputsOf(Grant grant) {
+      Step step = grant.step();
+      boolean hasThem = step != null && step.inputs() >= 0 && step.inputs() < inputs.size();
+      return hasThem ? inputs.get(step.inputs()) : null;
     }
   }
 
@@ -100,13 +109,25 @@ final class Wire {
       long fencingToken,
       Long timeoutMs,
       Long leaseMs,
-      Parent parent) {
+      Parent parent,
+      Step step) {
     Grant {
       requireNonNull(runId, "run_id is missing");
       requireNonNull(job, "job is missing");
       requireNonNull(handler, "handler is missing");
       requireNonNull(idempotencyKey, "idempotency_key is missing");
       params = requireNonNullElse(params, "");
+    }
+
+    /** Without its app. */
+    String jobName() {
+      return job.substring(job.indexOf('/') + 1);
+    }
+  }
+
+  record Step(String name, int inputs, String item, Integer itemIndex) {
+    Step {
+      requireNonNull(name, "the step's name is missing");
     }
   }
 
@@ -122,13 +143,16 @@ final class Wire {
       String outcome,
       String message,
       Long afterMs,
-      Boolean shardIgnored) {}
+      Boolean shardIgnored,
+      String output,
+      Integer outputBytes) {}
 
   record Heartbeat(
       int format,
       String name,
       String state,
       Collection<String> handlers,
+      boolean steps,
       int slots,
       int free,
       long nonce,
@@ -140,7 +164,14 @@ final class Wire {
 
   record Progress(int percent, String message) {}
 
-  record LogChunk(UUID runId, int shard, int attempt, long offset, List<LogLine> lines) {}
+  record LogChunk(
+      UUID runId,
+      String step,
+      Integer item,
+      int shard,
+      int attempt,
+      long offset,
+      List<LogLine> lines) {}
 
   record LogLine(String at, String source, String text) {}
 

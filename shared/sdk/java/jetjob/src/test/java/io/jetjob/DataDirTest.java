@@ -22,7 +22,9 @@ final class DataDirTest {
        "report":{"attempt":"a","nonce":7,"outcome":"later","message":"对账","after_ms":5}}]}
       """;
   private static final Saved SAVED =
-      new Saved("jetjob.callback.billing.0", new Wire.Report("a", 7, "later", "对账", 5L, null));
+      new Saved(
+          "jetjob.callback.billing.0",
+          new Wire.Report("a", 7, "later", "对账", 5L, null, null, null));
 
   @TempDir Path directory;
 

@@ -85,7 +85,7 @@ final class EngineTest {
       String[] attempts = IntStream.range(0, 400).mapToObj(n -> "a" + n).toArray(String[]::new);
       Ticket ticket = rig.offer(attempts);
       rig.pass(1001);
-      var refusal = new Wire.StartReply(List.of(), List.of(attempts));
+      var refusal = new Wire.StartReply(List.of(), List.of(attempts), List.of());
       rig.receive(() -> rig.engine.answered(ticket, refusal));
       rig.offer(attempts);
       var request = rig.last(Kind.START).json().getAsJsonObject();
@@ -154,7 +154,7 @@ final class EngineTest {
             });
     Wire.Grant grant = Rig.reply("a", ", \"timeout_ms\": 100").granted().get(0);
     var attempt = new Running.Attempt(new Asks.Ask("a", Rig.trigger()), grant, null, 0, 0);
-    attempt.context = new JobContext(grant, "worker", null);
+    attempt.context = new JobContext(grant, null, "worker", null);
     running.add(attempt);
     JobHandler overdue =
         job -> {

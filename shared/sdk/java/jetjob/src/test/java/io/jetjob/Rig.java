@@ -71,18 +71,26 @@ final class Rig implements AutoCloseable {
   }
 
   static Wire.StartReply reply(String attempt, String more) {
+    return reply(attempt, more, "billing/j");
+  }
+
+  static Wire.StartReply reply(String attempt, String more, String job) {
     String json =
         """
-        {"granted": [{"attempt": "%s", "number": 1, "run_id": "%s", "job": "billing/j",
+        {"granted": [{"attempt": "%s", "number": 1, "run_id": "%s", "job": "%s",
           "handler": "h", "shard_index": 0, "shard_total": 1, "idempotency_key": "k",
-          "fencing_token": 1 %s}]}
+          "fencing_token": 1 %s}], "inputs": ["{\\"extract\\": 3}"]}
         """
-            .formatted(attempt, CLUSTER, more);
+            .formatted(attempt, CLUSTER, job, more);
     return Wire.decode(json.getBytes(UTF_8), Wire.StartReply.class);
   }
 
   void grant(Ticket ticket, String attempt, String more) {
     receive(() -> engine.answered(ticket, reply(attempt, more)));
+  }
+
+  void grant(Ticket ticket, String attempt, String more, String job) {
+    receive(() -> engine.answered(ticket, reply(attempt, more, job)));
   }
 
   void runHandler() {

@@ -6,6 +6,7 @@ import static java.time.format.DateTimeFormatter.ISO_OFFSET_DATE_TIME;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
+import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import io.jetjob.JetJobException;
 import io.jetjob.JobContext;
@@ -38,6 +39,10 @@ public final class Program {
     boolean ignoreShard;
     String end = "succeed";
     long afterMs;
+    String[] sum;
+    JsonElement output;
+    Integer outputTimes;
+    boolean outputNan;
 
     static Params of(JobContext job) {
       return Objects.requireNonNullElseGet(JSON.fromJson(job.params(), Params.class), Params::new);
@@ -47,6 +52,8 @@ public final class Program {
       return waitFor != null && !new File(waitFor).exists();
     }
   }
+
+  private record Tally(int count) {}
 
   private Program() {}
 
@@ -73,6 +80,7 @@ public final class Program {
       job.progress(params.progress, params.message);
     }
     String end = await(job, params) ? params.end : "fail";
+    setOutput(job, params);
     write(event("end", job));
     String message = params.message.repeat(params.messageTimes);
     return switch (end) {
@@ -82,6 +90,22 @@ public final class Program {
       case "throw" -> throw new IllegalStateException(message);
       default -> message;
     };
+  }
+
+  private static void setOutput(JobContext job, Params params) {
+    if (params.sum != null) {
+      int count = 1 + (job.itemIndex().isPresent() ? job.item(Tally.class).count() : 0);
+      for (String name : params.sum) {
+        count += job.input(name, Tally.class).count();
+      }
+      job.setOutput(new Tally(count));
+    } else if (params.outputTimes != null) {
+      job.setOutput(params.output.getAsString().repeat(params.outputTimes));
+    } else if (params.output != null) {
+      job.setOutput(params.output);
+    } else if (params.outputNan) {
+      job.setOutput(new double[] {Double.NaN});
+    }
   }
 
   /** Returns false if it gave the wait up. Only the interrupt tells it to stop. */
@@ -131,6 +155,14 @@ public final class Program {
     start.addProperty("idempotency_key", job.idempotencyKey());
     start.addProperty("fencing_token", job.fencingToken());
     start.addProperty("parent_result", job.parent().map(JobContext.Parent::result).orElse(null));
+    if (job.step().isPresent()) {
+      start.addProperty("step", job.step().get());
+      start.add("inputs", job.inputs(JsonObject.class));
+    }
+    if (job.itemIndex().isPresent()) {
+      start.add("item", job.item(JsonElement.class));
+      start.addProperty("item_index", job.itemIndex().getAsInt());
+    }
     if (!params.ignoreShard) {
       start.addProperty("shard_index", job.shardIndex());
       start.addProperty("shard_total", job.shardTotal());

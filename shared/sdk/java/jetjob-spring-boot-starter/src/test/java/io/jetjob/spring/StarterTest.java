@@ -55,6 +55,12 @@ final class StarterTest {
     String params(String params) {
       return "wrote " + params;
     }
+
+    @JetJob("step")
+    void step() {
+      JobContext job = JetJobHelper.context();
+      job.setOutput(job.input("extract", int.class) + 1);
+    }
   }
 
   @Configuration(proxyBeanMethods = false)
@@ -113,6 +119,8 @@ final class StarterTest {
   }
 
   private static void checkHandlers(Map<String, JobHandler> handlers) {
+    TestJob step = TestJob.withParams("").input("extract", 3);
+    assertEquals(4, step.run(handlers.remove("step")).output(int.class));
     var messages =
         Map.of("ported", "no 3", "context", "java.io.IOException: disk 3", "params", "wrote 3");
     assertEquals(messages.keySet(), handlers.keySet());
