@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, thread};
 
-use jetjob_sdk::{Context, Error, Executor, Failure, Stop};
-use serde::Deserialize;
+use jetjob_sdk::{Context, Error, Executor, Failure, StepError, Stop};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -26,6 +26,15 @@ struct Params {
     message: String,
     message_times: Option<usize>,
     after_ms: u64,
+    sum: Option<Vec<String>>,
+    output: Option<Value>,
+    output_times: Option<usize>,
+    output_nan: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Tally {
+    count: u32,
 }
 
 impl Params {
@@ -50,6 +59,8 @@ fn begin(ctx: &Context) -> Result<Params, Failure> {
         "scheduled_local": ctx.scheduled_local().map(|due| due.to_rfc3339()), "tz": ctx.tz(),
         "idempotency_key": ctx.idempotency_key(), "fencing_token": ctx.fencing_token(),
         "parent_result": ctx.parent().map(|parent| &parent.result),
+        "step": ctx.step(), "inputs": ctx.inputs::<Value>().ok(),
+        "item": ctx.item::<Value>().ok(), "item_index": ctx.item_index(),
     });
     if !params.ignore_shard {
         line["shard_index"] = json!(ctx.shard_index());
@@ -57,6 +68,22 @@ fn begin(ctx: &Context) -> Result<Params, Failure> {
     }
     record(ctx, "start", line)?;
     Ok(params)
+}
+
+fn set_output(ctx: &Context, params: &Params) -> Result<(), StepError> {
+    match params {
+        Params { sum: Some(names), .. } => {
+            let tallies = names.iter().map(|name| ctx.input(name)).chain(ctx.item_index().map(|_| ctx.item()));
+            let sum: Result<u32, _> = tallies.map(|tally| tally.map(|Tally { count }| count)).sum();
+            ctx.set_output(Tally { count: 1 + sum? })
+        }
+        Params { output: Some(Value::String(text)), output_times: Some(times), .. } => {
+            ctx.set_output(text.repeat(*times))
+        }
+        Params { output: Some(output), .. } => ctx.set_output(output),
+        Params { output_nan: true, .. } => ctx.set_output([f64::NAN]),
+        _ => Ok(()),
+    }
 }
 
 async fn work(ctx: Context) -> Result<String, Failure> {
@@ -81,6 +108,7 @@ async fn work(ctx: Context) -> Result<String, Failure> {
             record(&ctx, "stop", json!({"reason": reason}))?;
         }
     }
+    set_output(&ctx, &params)?;
     record(&ctx, "end", json!({}))?;
     let message = params.message.repeat(params.message_times.unwrap_or(1));
     match if is_stopped && !params.stubborn { "fail" } else { &params.end } {

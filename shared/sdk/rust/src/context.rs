@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jetjob_protocol::wire::{AttemptId, Grant};
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::core::STOP_WITHIN_MS;
+use crate::core::{STOP_WITHIN_MS, StepOutput};
 use crate::shared::Shared;
+use crate::step::{self, StepError};
 use crate::{DateTime, FixedOffset, JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
 
 /// What a handler knows of its attempt, and its way to the log. Cheap to clone.
@@ -27,6 +29,7 @@ pub(crate) enum Host {
 pub(crate) struct Notes {
     pub log: Mutex<Vec<String>>,
     pub progress: Mutex<Option<(u8, String)>>,
+    pub output: Mutex<Option<StepOutput>>,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -35,6 +38,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 struct Attempt {
     grant: Box<Grant>,
+    inputs: Option<Arc<str>>,
     host: Host,
     shard_read: AtomicBool,
     stop: OnceLock<Stop>,
@@ -51,7 +55,7 @@ impl Context {
         &self.0.grant.job
     }
 
-    /// From 1, for each shard.
+    /// From 1, for each step, item and shard.
     pub fn attempt(&self) -> u32 {
         self.0.grant.number
     }
@@ -125,6 +129,58 @@ impl Context {
         self.0.grant.script.as_deref()
     }
 
+    /// The step's name, in a workflow.
+    pub fn step(&self) -> Option<&str> {
+        self.0.grant.step.as_ref().map(|step| step.name.as_str())
+    }
+
+    /// The output of one of the step's `after` steps. If that step may give none, ask for an `Option`.
+    pub fn input<'a, T: Deserialize<'a>>(&'a self, name: &str) -> Result<T, StepError> {
+        step::read_input(self.inputs_json().ok_or(StepError::NoInputs)?, name)
+    }
+
+    /// The outputs of all `after` steps by name, as a struct or a map.
+    pub fn inputs<'a, T: Deserialize<'a>>(&'a self) -> Result<T, StepError> {
+        step::read("the inputs", self.inputs_json().ok_or(StepError::NoInputs)?)
+    }
+
+    /// This attempt's element of the list, under `for_each`.
+    pub fn item<'a, T: Deserialize<'a>>(&'a self) -> Result<T, StepError> {
+        step::read("the item", self.item_json().ok_or(StepError::NoItem)?)
+    }
+
+    /// The item's position from 0, under `for_each`.
+    pub fn item_index(&self) -> Option<u16> {
+        self.0.grant.step.as_ref()?.item_index
+    }
+
+    /// What later steps get if this attempt succeeds. The last call counts. Does nothing outside a step.
+    pub fn set_output(&self, value: impl Serialize) -> Result<(), StepError> {
+        if self.step().is_some() {
+            self.set_unchecked_output(StepOutput::Text(step::to_json(&value)?));
+        }
+        Ok(())
+    }
+
+    /// For passing on to a program, like the next.
+    #[doc(hidden)]
+    pub fn inputs_json(&self) -> Option<&str> {
+        self.0.inputs.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn item_json(&self) -> Option<&str> {
+        self.0.grant.step.as_ref()?.item.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn set_unchecked_output(&self, output: StepOutput) {
+        match &self.0.host {
+            Host::Executor(shared) => shared.core().handle_step_output(self.id(), output),
+            Host::Test(notes) => *lock(&notes.output) = Some(output),
+        }
+    }
+
     /// Adds one or more lines to the attempt's log, without waiting. Has no effect once the handler has ended.
     pub fn log(&self, text: impl AsRef<str>) {
         self.log_from(LogSource::Stdout, text);
@@ -191,9 +247,10 @@ impl Context {
         Duration::from_millis(left.clamp(0, STOP_WITHIN_MS) as u64)
     }
 
-    pub(crate) fn new(grant: Box<Grant>, host: Host) -> Self {
+    pub(crate) fn new(grant: Box<Grant>, inputs: Option<Arc<str>>, host: Host) -> Self {
         Self(Arc::new(Attempt {
             grant,
+            inputs,
             host,
             shard_read: AtomicBool::new(false),
             stop: OnceLock::new(),

@@ -22,10 +22,12 @@ mod context;
 mod environment;
 mod error;
 mod executor;
+mod finite;
 mod handler;
 mod panics;
 mod runtime;
 mod shared;
+mod step;
 mod testing;
 
 pub use chrono::{DateTime, FixedOffset};
@@ -42,4 +44,5 @@ pub use crate::environment::parse_size;
 pub use crate::error::Error;
 pub use crate::executor::Executor;
 pub use crate::handler::{Failure, ResultMessage};
+pub use crate::step::StepError;
 pub use crate::testing::TestAttempt;

@@ -2,10 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use jetjob_protocol::wire::{AttemptId, Grant};
+use jetjob_protocol::wire::{AttemptId, Grant, GrantedStep};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 use crate::context::{Host, Notes, lock};
-use crate::core::STOP_WITHIN_MS;
+use crate::core::{STOP_WITHIN_MS, StepOutput};
 use crate::{Context, DateTime, FixedOffset, Parent, Stop, Timestamp, Uuid};
 
 /// Makes a [`Context`] for a unit test, and keeps what the handler does with it.
@@ -29,6 +32,7 @@ use crate::{Context, DateTime, FixedOffset, Parent, Stop, Timestamp, Uuid};
 #[must_use]
 pub struct TestAttempt {
     grant: Grant,
+    inputs: Map<String, Value>,
     notes: Arc<Notes>,
     contexts: Mutex<Vec<Context>>,
 }
@@ -55,8 +59,9 @@ impl TestAttempt {
             timeout_ms: None,
             lease_ms: None,
             parent: None,
+            step: None,
         };
-        Self { grant, notes: Arc::default(), contexts: Mutex::default() }
+        Self { grant, inputs: Map::new(), notes: Arc::default(), contexts: Mutex::default() }
     }
 
     pub fn attempt(mut self, number: u32) -> Self {
@@ -96,9 +101,29 @@ impl TestAttempt {
         self
     }
 
+    /// Makes the attempt a step's, as [`input`](Self::input) and [`item`](Self::item) also do.
+    pub fn step(mut self, name: &str) -> Self {
+        self.granted_step().name = name.into();
+        self
+    }
+
+    /// Adds the output of an earlier step.
+    pub fn input(mut self, name: &str, output: impl Serialize) -> Self {
+        self.granted_step();
+        self.inputs.insert(name.into(), json!(output));
+        self
+    }
+
+    pub fn item(mut self, index: u16, item: impl Serialize) -> Self {
+        let step = self.granted_step();
+        (step.item_index, step.item) = (Some(index), Some(json!(item).to_string()));
+        self
+    }
+
     /// What to call the handler with.
     pub fn context(&self) -> Context {
-        let context = Context::new(Box::new(self.grant.clone()), Host::Test(self.notes.clone()));
+        let inputs = self.grant.step.as_ref().map(|_| json!(self.inputs).to_string().into());
+        let context = Context::new(Box::new(self.grant.clone()), inputs, Host::Test(self.notes.clone()));
         lock(&self.contexts).push(context.clone());
         context
     }
@@ -116,6 +141,19 @@ impl TestAttempt {
     /// The latest percentage and message.
     pub fn progress(&self) -> Option<(u8, String)> {
         lock(&self.notes.progress).clone()
+    }
+
+    /// The latest output, as a later step would read it. Panics if that is not a `T`.
+    pub fn output<T: DeserializeOwned>(&self) -> Option<T> {
+        match lock(&self.notes.output).clone()? {
+            StepOutput::Text(json) => Some(serde_json::from_str(&json).expect("the output is of the wanted type")),
+            StepOutput::TooLarge(bytes) => panic!("the output has {bytes} bytes"),
+        }
+    }
+
+    fn granted_step(&mut self) -> &mut GrantedStep {
+        let unnamed = || Box::new(GrantedStep { name: "step".into(), inputs: 0, item: None, item_index: None });
+        self.grant.step.get_or_insert_with(unnamed)
     }
 }
 

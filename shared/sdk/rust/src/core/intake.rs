@@ -1,15 +1,21 @@
 //! Taking work: triggers, directives and grants.
 
+use std::sync::Arc;
+
 use jetjob_protocol::wire::{AttemptId, Directive, GRANT_FRESH_FOR_MS, Outcome, Report, StartReply, Trigger};
 use jetjob_protocol::{SmolStr, check_name};
 
 use super::asks::Claim;
 use super::backlog::{Backlog, Waiting};
+use super::logs::AttemptLog;
 use super::messages::{Kind, Stop, Ticket};
+use super::running::Start;
 use super::state::{Core, Phase};
 
 /// With this many results unsent, the executor takes no more work.
 pub const UNSENT_RESULTS: usize = 10_000;
+/// Nor with this many bytes of them.
+pub(super) const UNSENT_BYTES: usize = 64 << 20;
 
 /// A message that names a subject which is not this app's. It has been skipped.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -94,14 +100,19 @@ impl Core {
         }
         // A stale grant is passed over: the request's next repeat brings a fresh one or a refusal.
         let is_fresh = now.saturating_sub(asked_at) <= GRANT_FRESH_FOR_MS;
+        let shared: Vec<Arc<str>> = reply.inputs.into_iter().map(Arc::from).collect();
         for grant in reply.granted {
             if !is_fresh || self.running.lease_is_spent(&grant, asked_at, now) {
                 continue;
             }
             let Some(claim) = self.asks.settle(grant.attempt, nonce) else { continue };
+            let inputs = grant.step.as_ref().and_then(|step| shared.get(step.inputs)).cloned();
+            // Only a step may be of another app's job.
+            let is_usable = if grant.step.is_some() { inputs.is_some() } else { grant.job.app() == self.config.app };
             // The job may have been given another handler since it was offered.
-            if self.config.handlers.contains(&grant.handler) && grant.job.app() == self.config.app {
-                self.running.start(claim, grant, asked_at, now, &mut self.outputs);
+            if is_usable && self.config.handlers.contains(&grant.handler) {
+                let log = AttemptLog::new(&self.config.app, &grant);
+                self.running.start(Start { claim, grant, inputs, log }, asked_at, now, &mut self.outputs);
             } else {
                 self.hand_back(claim, now);
             }
@@ -117,7 +128,7 @@ impl Core {
     }
 
     pub(super) fn free(&self) -> usize {
-        let has_room = self.is_taking() && self.results.len() < UNSENT_RESULTS;
+        let has_room = self.is_taking() && self.results.len() < UNSENT_RESULTS && self.results.bytes() < UNSENT_BYTES;
         if has_room { self.asks.room().min(self.config.slots - self.asks.len() - self.running.len()) } else { 0 }
     }
 
@@ -139,7 +150,16 @@ impl Core {
 
     pub(super) fn hand_back(&mut self, Claim { attempt, nonce, callback }: Claim, now: i64) {
         let (outcome, message) = (Outcome::HandedBack, String::new());
-        let report = Report { attempt, nonce, outcome, message, after_ms: None, shard_ignored: false };
+        let report = Report {
+            attempt,
+            nonce,
+            outcome,
+            message,
+            after_ms: None,
+            shard_ignored: false,
+            output: None,
+            output_bytes: None,
+        };
         self.results.push(callback, report, false, now);
     }
 

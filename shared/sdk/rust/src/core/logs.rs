@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use jetjob_protocol::limits::{LIST_BYTES, LIST_ITEMS};
 use jetjob_protocol::wire::{AttemptId, Grant, LogChunk, LogLine, LogSource};
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use uuid::Uuid;
 
 use super::messages::{Kind, Output, Sender, encoded_len};
@@ -15,7 +15,7 @@ pub(super) const LINE_BYTES: usize = 16 * 1024;
 const LEAST_LINE_COST: usize = 16;
 /// A line and a chunk as JSON, at most, without text and lines.
 const LINE_OVERHEAD: usize = 64;
-const CHUNK_OVERHEAD: usize = 128;
+const CHUNK_OVERHEAD: usize = 224;
 /// Handlers that wait for the log do so above this.
 const BEHIND_BYTES: usize = 4 * MIB;
 /// Lines are dropped above this.
@@ -30,8 +30,11 @@ const STALLED_AFTER_MS: i64 = 3000;
 
 pub(super) struct AttemptLog {
     attempt: AttemptId,
+    /// With the executor's app, which for a step may be another than the job's.
     job: JobKey,
     run_id: Uuid,
+    step: Option<SmolStr>,
+    item: Option<u16>,
     shard: u16,
     number: u32,
     lines: u64,
@@ -42,11 +45,15 @@ pub(super) struct AttemptLog {
 }
 
 impl AttemptLog {
-    pub fn new(grant: &Grant) -> Self {
+    pub fn new(app: &str, grant: &Grant) -> Self {
+        let step = grant.step.as_deref();
+        let here = step.and_then(|_| JobKey::new(app, grant.job.name()).ok());
         Self {
             attempt: grant.attempt,
-            job: grant.job.clone(),
+            job: here.unwrap_or_else(|| grant.job.clone()),
             run_id: grant.run_id,
+            step: step.map(|step| step.name.clone()),
+            item: step.and_then(|step| step.item_index),
             shard: grant.shard_index,
             number: grant.number,
             lines: 0,
@@ -205,7 +212,8 @@ impl Logs {
             list.chunks[index].lines.push(line);
         } else {
             let (run_id, shard, attempt, offset) = (log.run_id, log.shard, log.number, log.lines);
-            list.chunks.push(LogChunk { run_id, shard, attempt, offset, lines: vec![line] });
+            let (step, item) = (log.step.clone(), log.item);
+            list.chunks.push(LogChunk { run_id, step, item, shard, attempt, offset, lines: vec![line] });
             list.attempts.push(log.attempt);
             *self.unsent_chunks.entry(log.attempt).or_default() += 1;
             bytes += CHUNK_OVERHEAD;

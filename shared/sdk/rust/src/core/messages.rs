@@ -56,6 +56,15 @@ pub enum Ending {
     Dropped,
 }
 
+/// What the handler of a step gives to later steps.
+#[derive(Clone, Debug, PartialEq)]
+pub enum StepOutput {
+    /// The owner checks that it is JSON.
+    Text(String),
+    /// The size of one that was too large to be read.
+    TooLarge(u64),
+}
+
 /// Something for the driver to do. A message may be lost: the core repeats what matters.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {

@@ -19,6 +19,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, LogSource};
@@ -27,7 +28,7 @@ use jetjob_protocol::{SmolStr, Timestamp, WIRE};
 pub(crate) use self::beats::HANDLER_LIST_BYTES;
 pub use self::intake::{ForeignSubject, UNSENT_RESULTS};
 pub(crate) use self::messages::encoded_len;
-pub use self::messages::{Config, Ending, Kind, Output, Predecessor, SavedResult, Stop, Ticket};
+pub use self::messages::{Config, Ending, Kind, Output, Predecessor, SavedResult, StepOutput, Stop, Ticket};
 use self::messages::{Outputs, Sender};
 pub use self::running::STOP_WITHIN_MS;
 pub use self::state::Core;
@@ -124,6 +125,16 @@ impl Core {
         if self.running.contains(&attempt) {
             self.beats.set_progress(attempt, percent, message);
         }
+    }
+
+    /// The inputs of a step that runs, as JSON.
+    pub fn inputs(&self, attempt: AttemptId) -> Option<Arc<str>> {
+        self.running.inputs(&attempt)
+    }
+
+    /// The last output is reported, if the attempt is a step's and succeeds.
+    pub fn handle_step_output(&mut self, attempt: AttemptId, output: StepOutput) {
+        self.running.set_output(&attempt, output);
     }
 
     pub fn poll_output(&mut self, now: i64) -> Option<Output> {
@@ -229,6 +240,7 @@ impl Core {
             name: self.config.name.clone(),
             state,
             handlers: self.config.handlers.iter().cloned().collect(),
+            steps: true,
             slots: self.config.slots as u32,
             free: self.free() as u32,
             nonce: self.asks.nonce(),

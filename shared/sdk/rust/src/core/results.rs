@@ -12,7 +12,7 @@ use super::messages::{Kind, Output, Outputs, SavedResult, Sender, encoded_len};
 const RESEND_AFTER_MS: i64 = 500;
 const SAVE_AFTER_MS: i64 = 200;
 const WAIT_FOR_LOG_MS: i64 = 1000;
-/// A report as JSON, at most, without its message.
+/// A report as JSON, at most, without its message and output.
 const REPORT_BYTES: usize = 200;
 
 struct Unsent {
@@ -51,6 +51,7 @@ pub(super) struct Results {
     log_deadlines: VecDeque<(i64, AttemptId)>,
     /// How many results of each file are still unsent.
     files: BTreeMap<u64, usize>,
+    bytes: usize,
     next_serial: u64,
     first_unsaved: u64,
     lists: u64,
@@ -66,6 +67,7 @@ impl Results {
             behind_log: BTreeMap::new(),
             log_deadlines: VecDeque::new(),
             files: BTreeMap::new(),
+            bytes: 0,
             next_serial: 0,
             first_unsaved: 0,
             lists: 0,
@@ -74,6 +76,11 @@ impl Results {
 
     pub fn len(&self) -> usize {
         self.unsent.len()
+    }
+
+    /// The size of the messages and outputs that are unsent.
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn contains(&self, attempt: &AttemptId) -> bool {
@@ -118,6 +125,7 @@ impl Results {
     pub fn stored(&mut self, number: u64, outputs: &mut Outputs) {
         let list = self.lanes.values_mut().find_map(|lane| lane.in_flight.take_if(|list| list.number == number));
         for stored in list.iter().flat_map(|list| &list.serials).filter_map(|serial| self.unsent.remove(serial)) {
+            self.bytes -= text_len(&stored.report);
             let Origin::Own { file } = stored.origin else { continue };
             self.own.remove(&stored.report.attempt);
             if let Some(file) = file
@@ -193,6 +201,7 @@ impl Results {
     }
 
     fn keep(&mut self, unsent: Unsent) -> u64 {
+        self.bytes += text_len(&unsent.report);
         self.unsent.insert(self.next_serial, unsent);
         self.next_serial += 1;
         self.next_serial - 1
@@ -204,13 +213,18 @@ impl Results {
     }
 }
 
+fn text_len(report: &Report) -> usize {
+    report.message.len() + report.output.as_ref().map_or(0, String::len)
+}
+
 fn take_list(gathered: &mut VecDeque<u64>, unsent: &BTreeMap<u64, Unsent>) -> Vec<u64> {
     let (mut serials, mut bytes) = (Vec::with_capacity(gathered.len().min(LIST_ITEMS)), 0);
     while serials.len() < LIST_ITEMS
         && bytes < LIST_BYTES
         && let Some(serial) = gathered.pop_front()
     {
-        bytes += REPORT_BYTES + encoded_len(&unsent[&serial].report.message);
+        let Report { message, output, .. } = &unsent[&serial].report;
+        bytes += REPORT_BYTES + encoded_len(message) + output.as_deref().map_or(0, encoded_len);
         serials.push(serial);
     }
     serials

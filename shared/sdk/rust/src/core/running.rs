@@ -1,24 +1,36 @@
 //! Handlers that have started: their timeouts and leases, and requests to stop.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::limits::{self, RESULT_BYTES};
+use jetjob_protocol::limits::{self, OUTPUT_BYTES, RESULT_BYTES};
 use jetjob_protocol::wire::{AttemptId, Grant, Outcome, Report};
 use rustc_hash::FxHashMap;
 
 use super::asks::Claim;
 use super::logs::AttemptLog;
-use super::messages::{Ending, Output, Outputs, Stop};
+use super::messages::{Ending, Output, Outputs, StepOutput, Stop};
 
 /// The most time that a handler is given to stop.
 pub const STOP_WITHIN_MS: i64 = 5000;
 /// An interrupted handler's future is dropped after this.
 pub(super) const ABORT_AFTER_MS: i64 = STOP_WITHIN_MS + 1000;
 
+/// A grant that is to be run.
+pub(super) struct Start {
+    pub claim: Claim,
+    pub grant: Grant,
+    pub inputs: Option<Arc<str>>,
+    pub log: AttemptLog,
+}
+
 struct Attempt {
     claim: Claim,
     log: AttemptLog,
+    /// Only a step has them. Its items share the one text.
+    inputs: Option<Arc<str>>,
+    output: Option<StepOutput>,
     timeout_at: Option<i64>,
     /// Taken once it has run low: a handler that was told to stop is not told to go on.
     lease: Option<Lease>,
@@ -78,6 +90,19 @@ impl Running {
         self.attempts.get_mut(attempt).map(|attempt| &mut attempt.log)
     }
 
+    pub fn inputs(&self, attempt: &AttemptId) -> Option<Arc<str>> {
+        self.attempts.get(attempt)?.inputs.clone()
+    }
+
+    pub fn set_output(&mut self, attempt: &AttemptId, output: StepOutput) {
+        if let Some(attempt) = self.attempts.get_mut(attempt).filter(|attempt| attempt.inputs.is_some()) {
+            attempt.output = Some(match output {
+                StepOutput::Text(text) if text.len() > OUTPUT_BYTES => StepOutput::TooLarge(text.len() as u64),
+                output => output,
+            });
+        }
+    }
+
     pub fn shortest_lease(&self) -> Option<i64> {
         self.leases.first().map(|&(length, _)| length)
     }
@@ -91,10 +116,18 @@ impl Running {
         lease_of(grant, asked_at).is_some_and(|lease| lease.runs_low_at(self.renewed_at) <= now)
     }
 
-    pub fn start(&mut self, claim: Claim, grant: Grant, asked_at: i64, now: i64, outputs: &mut Outputs) {
+    pub fn start(
+        &mut self,
+        Start { claim, grant, inputs, log }: Start,
+        asked_at: i64,
+        now: i64,
+        outputs: &mut Outputs,
+    ) {
         let mut attempt = Attempt {
             claim,
-            log: AttemptLog::new(&grant),
+            log,
+            inputs,
+            output: None,
             timeout_at: grant.timeout_ms.map(|timeout| now.saturating_add(timeout)),
             lease: lease_of(&grant, asked_at),
             stop: None,
@@ -148,7 +181,7 @@ impl Running {
 
     /// Frees the slot, and returns the callback subject, the result and the log.
     pub fn end(&mut self, id: AttemptId, ending: Ending, shard_ignored: bool) -> Option<(SmolStr, Report, AttemptLog)> {
-        let Attempt { claim, log, lease, stop, timer, .. } = *self.attempts.remove(&id)?;
+        let Attempt { claim, log, output, lease, stop, timer, .. } = *self.attempts.remove(&id)?;
         if let Some(at) = timer {
             self.timers.remove(&(at, id));
         }
@@ -157,7 +190,13 @@ impl Running {
         }
         let (outcome, mut message, after_ms) = judge(ending, stop);
         limits::cut(&mut message, RESULT_BYTES);
-        let report = Report { attempt: id, nonce: claim.nonce, outcome, message, after_ms, shard_ignored };
+        let (output, output_bytes) = match output.filter(|_| outcome == Outcome::Succeeded) {
+            Some(StepOutput::Text(text)) => (Some(text), None),
+            Some(StepOutput::TooLarge(bytes)) => (None, Some(bytes)),
+            None => (None, None),
+        };
+        let report =
+            Report { attempt: id, nonce: claim.nonce, outcome, message, after_ms, shard_ignored, output, output_bytes };
         Some((claim.callback, report, log))
     }
 }

@@ -209,7 +209,16 @@ mod tests {
     fn result(run: u64) -> SavedResult {
         let (attempt, message) = (format!("0-{run}-0-1").parse().unwrap(), "对账\n完成".into());
         let outcome = Outcome::Succeeded;
-        let report = Report { attempt, nonce: 1, outcome, message, after_ms: None, shard_ignored: false };
+        let report = Report {
+            attempt,
+            nonce: 1,
+            outcome,
+            message,
+            after_ms: None,
+            shard_ignored: false,
+            output: Some("[1]".into()),
+            output_bytes: None,
+        };
         SavedResult { callback: "jetjob.callback.billing.0".into(), report }
     }
 

@@ -56,7 +56,8 @@ impl Tasks {
 
     pub fn start(&mut self, grant: Box<Grant>) {
         let (attempt, handler) = (grant.attempt, self.handlers[&grant.handler].clone());
-        let context = Context::new(grant, Host::Executor(self.shared.clone()));
+        let inputs = grant.step.as_ref().and_then(|_| self.shared.core().inputs(attempt));
+        let context = Context::new(grant, inputs, Host::Executor(self.shared.clone()));
         let notice = EndNotice { attempt, ending: Ending::Dropped, endings: self.endings.0.clone() };
         let task = self.application.spawn(work(notice, handler, context.clone()));
         self.running.insert(attempt, (context, task));

@@ -5,3 +5,4 @@ mod manual;
 mod outages;
 mod owner;
 mod running;
+mod steps;

@@ -161,6 +161,7 @@ pub fn grant(run: u64, handler: &str, params: &str) -> Grant {
         timeout_ms: None,
         lease_ms: None,
         parent: None,
+        step: None,
     }
 }
 

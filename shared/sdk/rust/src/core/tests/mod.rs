@@ -2,6 +2,7 @@ mod chaos;
 mod logs;
 mod results;
 mod starting;
+mod steps;
 mod stopping;
 
 use std::ops::Range;
@@ -71,11 +72,16 @@ fn grant(attempt: AttemptId) -> Grant {
         timeout_ms: None,
         lease_ms: None,
         parent: None,
+        step: None,
     }
 }
 
 fn granting(attempts: &[AttemptId]) -> StartReply {
-    StartReply { granted: attempts.iter().copied().map(grant).collect(), refused: Vec::new() }
+    StartReply {
+        granted: attempts.iter().copied().map(grant).collect(),
+        refused: Vec::new(),
+        inputs: vec!["{}".into()],
+    }
 }
 
 impl Bench {

@@ -41,7 +41,7 @@ fn a_request_is_repeated_under_its_nonce_until_all_of_it_is_settled() {
     bench.pass(250);
     let (repeat, ticket) = bench.request();
     assert_eq!(repeat, first);
-    bench.reply(ticket, StartReply { granted: vec![grant(id(0))], refused: vec![id(1)] });
+    bench.reply(ticket, StartReply { granted: vec![grant(id(0))], refused: vec![id(1)], inputs: vec![] });
     let (rest, ticket) = bench.request();
     assert_eq!((rest.nonce, &rest.start), (first.nonce, &ids(2..3)));
     bench.reply(ticket, granting(&rest.start));
@@ -97,7 +97,10 @@ fn a_grant_for_a_handler_it_lacks_is_handed_back() {
     let mut bench = Bench::new(1);
     bench.pull(0..1);
     let (_, ticket) = bench.request();
-    bench.reply(ticket, StartReply { granted: vec![Grant { handler: "new".into(), ..grant(id(0)) }], refused: vec![] });
+    bench.reply(
+        ticket,
+        StartReply { granted: vec![Grant { handler: "new".into(), ..grant(id(0)) }], refused: vec![], inputs: vec![] },
+    );
     assert_eq!((bench.started(), bench.outcomes()), (vec![], vec![(0, Outcome::HandedBack)]));
 }
 
@@ -142,10 +145,10 @@ fn directed_offers_wait_in_order_and_go_ahead_of_pulled_ones() {
     bench.pull(7..8);
     let (request, ticket) = bench.request();
     assert_eq!((request.start, request.hand_back), (vec![id(0)], vec![id(7)]));
-    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(0)] });
+    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(0)], inputs: vec![] });
     let (request, ticket) = bench.request();
     assert_eq!(request.start, [id(2)]);
-    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(2)] });
+    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(2)], inputs: vec![] });
     assert_eq!(bench.requests(), []);
 }
 
@@ -156,7 +159,7 @@ fn the_backlog_is_bounded() {
     let mut asked = 0;
     while let Some((request, ticket)) = bench.requests().pop() {
         asked += request.start.len();
-        bench.reply(ticket, StartReply { granted: vec![], refused: request.start });
+        bench.reply(ticket, StartReply { granted: vec![], refused: request.start, inputs: vec![] });
     }
     assert_eq!(asked, BACKLOG_ITEMS);
 }
