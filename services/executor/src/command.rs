@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use jetjob_sdk::Context;
 use serde::Deserialize;
+use tokio::process::Command;
 
 use crate::outcome::Outcome;
 use crate::program::{Launcher, SHARD_VARIABLES};
@@ -55,19 +56,20 @@ impl TryFrom<toml::Value> for Words {
 
 impl NamedCommand {
     pub async fn run(&self, launcher: &Launcher, context: &Context) -> Outcome {
-        let mut command = launcher.command(context, &self.run.program, None);
         let (shard_index, shard_total) = context.peek_shard();
         if self.mentions_shard() {
             context.mark_shard_read();
         }
-        command.args(self.arguments(context.params(), shard_index, shard_total)).envs(&self.env);
-        if let Some(directory) = &self.dir {
-            if !directory.is_dir() {
-                return Outcome::Failed(format!("the command's `dir`, {}, is not a directory", directory.display()));
-            }
-            command.current_dir(directory);
+        if let Some(directory) = self.dir.as_ref().filter(|directory| !directory.is_dir()) {
+            return Outcome::Failed(format!("the command's `dir`, {}, is not a directory", directory.display()));
         }
-        launcher.run(context, &self.run.program, command).await
+        let prepare = |command: &mut Command| {
+            command.args(self.arguments(context.params(), shard_index, shard_total)).envs(&self.env);
+            if let Some(directory) = &self.dir {
+                command.current_dir(directory);
+            }
+        };
+        launcher.run(context, &self.run.program, None, prepare).await
     }
 
     fn mentions_shard(&self) -> bool {

@@ -11,6 +11,7 @@ mod options;
 mod outcome;
 mod program;
 mod script;
+mod step;
 
 use std::sync::Arc;
 

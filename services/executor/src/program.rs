@@ -1,7 +1,7 @@
 //! Runs a script's interpreter or a named command for one attempt.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::pin::pin;
 use std::process::Stdio;
@@ -19,6 +19,7 @@ use crate::bar::Bar;
 use crate::lines::{Line, Lines};
 use crate::outcome::{Heard, Outcome, Said};
 use crate::process::{Supervisor, Tree};
+use crate::step::StepFiles;
 
 /// Time for SIGKILL to take effect within the time that a handler has to stop.
 const KILL_MARGIN: Duration = Duration::from_millis(250);
@@ -36,19 +37,47 @@ pub struct Launcher {
 }
 
 impl Launcher {
+    /// Returns once the program and all that it started are gone. `script` is a file to remove then, and `prepare`
+    /// gives the command its arguments.
+    pub async fn run(
+        &self,
+        context: &Context,
+        program: &str,
+        script: Option<&Path>,
+        prepare: impl FnOnce(&mut Command),
+    ) -> Outcome {
+        let files = match context.inputs_json() {
+            Some(inputs) => match StepFiles::new(inputs).await {
+                Ok(files) => Some(files),
+                Err(cause) => return Outcome::Failed(format!("cannot write the inputs to a temporary file: {cause}")),
+            },
+            None => None,
+        };
+        let mut command = self.command(context, program, script, files.as_ref());
+        prepare(&mut command);
+        let outcome = self.follow(context, program, command).await;
+        if let (Outcome::Succeeded(_), Some(files)) = (&outcome, &files) {
+            match files.read_output().await {
+                Ok(output) => output.into_iter().for_each(|output| context.set_unchecked_output(output)),
+                Err(cause) => return Outcome::Failed(format!("cannot read the output in $JETJOB_OUTPUT: {cause}")),
+            }
+        }
+        outcome
+    }
+
     /// A command with the attempt's variables, and none of the executor's secrets.
-    pub fn command(&self, context: &Context, program: &str, scratch: Option<&Path>) -> Command {
-        let mut command = self.supervisor.command(program, self.kill_grace, scratch);
+    fn command(&self, context: &Context, program: &str, script: Option<&Path>, files: Option<&StepFiles>) -> Command {
+        let directory = files.map(StepFiles::directory);
+        let mut command = self.supervisor.command_with_files(program, self.kill_grace, script, directory);
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_private(name, &self.withheld)) {
             command.env_remove(name);
         }
-        command.envs(&self.variables).envs(attempt_variables(context));
+        command.envs(&self.variables).envs(attempt_variables(context, files));
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    /// Returns once the program and all that it started are gone.
-    pub async fn run(&self, context: &Context, program: &str, command: Command) -> Outcome {
+    async fn follow(&self, context: &Context, program: &str, command: Command) -> Outcome {
         let mut tree = match Tree::spawn(command) {
             Ok(tree) => tree,
             Err(cause) => return Outcome::Failed(format!("cannot run `{program}`: {cause}")),
@@ -85,7 +114,7 @@ fn is_private(name: &OsStr, withheld: &[String]) -> bool {
 pub const SHARD_VARIABLES: &str = "JETJOB_SHARD_";
 
 /// The variables that describe an attempt. A flag must not be read from any of these.
-pub const ATTEMPT_VARIABLES: [&str; 16] = [
+pub const ATTEMPT_VARIABLES: [&str; 21] = [
     "JETJOB_RUN_ID",
     "JETJOB_JOB",
     "JETJOB_ATTEMPT",
@@ -102,6 +131,11 @@ pub const ATTEMPT_VARIABLES: [&str; 16] = [
     "JETJOB_PARENT_JOB",
     "JETJOB_PARENT_RUN_ID",
     "JETJOB_PARENT_RESULT",
+    "JETJOB_STEP",
+    "JETJOB_ITEM",
+    "JETJOB_ITEM_INDEX",
+    "JETJOB_INPUTS",
+    "JETJOB_OUTPUT",
 ];
 
 /// The due time in UTC and in the schedule's zone, its date there, and that zone. Each is empty if it is not known.
@@ -113,13 +147,14 @@ pub fn due_time(context: &Context) -> [String; 4] {
 }
 
 /// What does not apply is empty rather than unset, for the sake of `set -u`.
-fn attempt_variables(context: &Context) -> impl Iterator<Item = (&'static str, String)> {
+fn attempt_variables(context: &Context, files: Option<&StepFiles>) -> impl Iterator<Item = (&'static str, OsString)> {
     let (parent, (shard_index, shard_total)) = (context.parent(), context.peek_shard());
     // A variable holds no NUL, and on Linux at most 128 KiB.
     let mut parent_result = parent.map(|parent| parent.result.replace('\0', "\u{fffd}")).unwrap_or_default();
     cut(&mut parent_result, PARAMS_BYTES);
     let [at, local, date, tz] = due_time(context);
-    let values: [String; ATTEMPT_VARIABLES.len()] = [
+    let paths = files.map(|files| [files.inputs(), files.output()]).unwrap_or_default();
+    let texts: [String; ATTEMPT_VARIABLES.len() - 2] = [
         context.run_id().to_string(),
         context.job().to_string(),
         context.attempt().to_string(),
@@ -136,8 +171,11 @@ fn attempt_variables(context: &Context) -> impl Iterator<Item = (&'static str, S
         parent.map(|parent| parent.job.to_string()).unwrap_or_default(),
         parent.map(|parent| parent.run_id.to_string()).unwrap_or_default(),
         parent_result,
+        context.step().unwrap_or_default().into(),
+        context.item_json().unwrap_or_default().into(),
+        context.item_index().map(|index| index.to_string()).unwrap_or_default(),
     ];
-    ATTEMPT_VARIABLES.into_iter().zip(values)
+    ATTEMPT_VARIABLES.into_iter().zip(texts.map(OsString::from).into_iter().chain(paths.map(OsString::from)))
 }
 
 /// Copies a pipe to the log, no faster than the log is stored.

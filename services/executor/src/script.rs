@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use jetjob_protocol::{Language, Script};
 use jetjob_sdk::Context;
+use tokio::process::Command;
 
 use crate::outcome::Outcome;
 use crate::program::{Launcher, SHARD_VARIABLES};
@@ -36,18 +37,19 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
         Ok(written) => written,
         Err(cause) => return Outcome::Failed(format!("cannot write the script to a temporary file: {cause}")),
     };
-    let mut command = launcher.command(context, program, Some(&path));
-    if script.language == Language::Powershell {
-        // It colours its errors even when they go to a pipe.
-        command.env("NO_COLOR", "1");
-    }
-    command.args(flags).arg(&path).args(after_file);
     let (shard_index, shard_total) = context.peek_shard();
     if shard_total > 1 && mentions_shard(script) {
         context.mark_shard_read();
     }
-    command.args([context.params(), &shard_index.to_string(), &shard_total.to_string()]);
-    launcher.run(context, program, command).await
+    let prepare = |command: &mut Command| {
+        if script.language == Language::Powershell {
+            // It colours its errors even when they go to a pipe.
+            command.env("NO_COLOR", "1");
+        }
+        command.args(flags).arg(&path).args(after_file);
+        command.args([context.params(), &shard_index.to_string(), &shard_total.to_string()]);
+    };
+    launcher.run(context, program, Some(&path), prepare).await
 }
 
 /// What a process reads cannot be seen, so its source stands in. Any use of the arguments counts,

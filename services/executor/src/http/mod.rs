@@ -9,12 +9,15 @@ use std::error::Error;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use jetjob_protocol::Period;
+use jetjob_protocol::limits::OUTPUT_BYTES;
 use jetjob_protocol::wire::LogSource;
 use jetjob_sdk::Context;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use jetjob_sdk::core::StepOutput;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, StatusCode};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use url::Url;
 
 use crate::command::PARAMS;
@@ -25,7 +28,7 @@ use allow::{Prefix, parse_url, shown};
 
 const REDIRECTS: usize = 10;
 /// How much of an answer is read and logged.
-const BODY_BYTES: usize = 64 * 1024;
+const BODY_BYTES: usize = OUTPUT_BYTES;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -119,14 +122,19 @@ impl HttpCall {
             ("jetjob-shard-index", context.shard_index().to_string()),
             ("jetjob-shard-total", context.shard_total().to_string()),
             ("jetjob-fencing-token", context.fencing_token().to_string()),
+            ("jetjob-step", context.step().unwrap_or_default().into()),
+            ("jetjob-item-index", context.item_index().map(|index| index.to_string()).unwrap_or_default()),
         ];
+        let item = context.item::<String>().ok();
+        let params = item.as_deref().or(context.item_json()).unwrap_or(context.params());
         tokio::select! {
-            outcome = self.call(context.params(), &headers, |source, text| context.log_from(source, text)) => outcome,
+            outcome = self.call(context, params, &headers) => outcome,
             _ = context.cancelled() => Outcome::Failed("stopped waiting; the server may still be working".into()),
         }
     }
 
-    async fn call(&self, params: &str, headers: &[(&str, String)], mut log: impl FnMut(LogSource, String)) -> Outcome {
+    async fn call(&self, context: &Context, params: &str, headers: &[(&str, String)]) -> Outcome {
+        let log = |source, text: String| context.log_from(source, text);
         let url = match self.url.clone().map_or_else(|| parse_url(params), Ok) {
             Ok(url) if is_allowed(&url, self.url.as_ref(), &self.allow) => url,
             Ok(url) => return Outcome::GaveUp(NotAllowed(shown(&url)).to_string()),
@@ -168,6 +176,12 @@ impl HttpCall {
         } else if broken {
             log(LogSource::Executor, "the answer broke off".into());
         }
+        if context.step().is_some() && self.expects(status) && is_json(response.headers()) && !body.is_empty() {
+            match output_of(&body).filter(|_| !broken) {
+                Some(output) => context.set_unchecked_output(output),
+                None => log(LogSource::Executor, "the step has no output: the answer is not whole JSON".into()),
+            }
+        }
         let message = message.strip_suffix(": ").unwrap_or(&message).to_string();
         if self.expects(status) { Outcome::Succeeded(message) } else { Outcome::Failed(message) }
     }
@@ -186,6 +200,18 @@ impl HttpCall {
             None => Outcome::Failed(format!("cannot call {}: {}", shown(url), error.root_cause())),
         }
     }
+}
+
+fn is_json(headers: &HeaderMap) -> bool {
+    let value = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let kind = value.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    kind == "application/json" || kind.ends_with("+json")
+}
+
+/// Checked here, since the owner would fail the attempt, and a retry would repeat a call that has worked.
+fn output_of(body: &[u8]) -> Option<StepOutput> {
+    let text = str::from_utf8(body).ok().filter(|text| text.len() <= OUTPUT_BYTES)?.trim_start_matches('\u{feff}');
+    serde_json::from_str::<IgnoredAny>(text).is_ok().then(|| StepOutput::Text(text.into()))
 }
 
 fn is_allowed(url: &Url, configured: Option<&Url>, allow: &[Prefix]) -> bool {

@@ -2,6 +2,8 @@ use std::sync::{Arc, Mutex};
 
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect};
+use jetjob_sdk::TestAttempt;
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -28,6 +30,9 @@ impl Server {
                 "/jobs/loop" => Redirect::temporary("/jobs/loop").into_response(),
                 "/jobs/busy" => (StatusCode::CONFLICT, "already running\n").into_response(),
                 "/jobs/huge" => "x".repeat(10 * BODY_BYTES).into_response(),
+                "/jobs/echo" => ([(CONTENT_TYPE, "Application/JSON; charset=utf-8")], body).into_response(),
+                "/jobs/text" => "[1]".into_response(),
+                "/jobs/step" => format!("{} {}", header("jetjob-step"), header("jetjob-item-index")).into_response(),
                 "/jobs/silent" => std::future::pending().await,
                 _ => "done".into_response(),
             }
@@ -36,13 +41,14 @@ impl Server {
         Self { base, requests }
     }
 
-    async fn call(&self, settings: &str, params: &str) -> (Outcome, Vec<String>) {
+    async fn run(&self, settings: &str, attempt: &TestAttempt) -> Outcome {
         let settings = toml::from_str(&settings.replace("BASE", &self.base)).unwrap();
-        let call = HttpCall::new(settings, |_| Some("hush".into())).unwrap();
-        let mut log = Vec::new();
-        let params = params.replace("BASE", &self.base);
-        let outcome = call.call(&params, &[("idempotency-key", "key".into())], |_, text| log.push(text)).await;
-        (outcome, log)
+        HttpCall::new(settings, |_| Some("hush".into())).unwrap().run(&attempt.context()).await
+    }
+
+    async fn call(&self, settings: &str, params: &str) -> (Outcome, Vec<String>) {
+        let attempt = TestAttempt::new(params.replace("BASE", &self.base)).idempotency_key("key");
+        (self.run(settings, &attempt).await, attempt.log())
     }
 
     fn requests(&self) -> Vec<String> {
@@ -95,4 +101,33 @@ async fn an_endless_answer_is_bounded() {
     let (_, log) = server.call("url = 'BASE/jobs/huge'", "").await;
     assert_eq!(log[2..log.len() - 1].concat().len(), BODY_BYTES);
     assert_eq!(log.last().unwrap(), "the answer was cut at 64 KiB");
+}
+
+#[tokio::test]
+async fn a_whole_json_answer_is_a_steps_output_and_no_other_fails_it() {
+    let server = Server::start().await;
+    for (path, params, output) in [
+        ("echo", r#"["东区"]"#, Some(json!(["东区"]))),
+        ("echo", "", None),
+        ("echo", "not json", None),
+        ("echo", &format!("[1]{}", " ".repeat(OUTPUT_BYTES)), None),
+        ("text", "", None),
+    ] {
+        let attempt = TestAttempt::new(params).step("fetch");
+        assert!(matches!(server.run(&format!("url = 'BASE/jobs/{path}'"), &attempt).await, Outcome::Succeeded(_)));
+        assert_eq!(attempt.output::<Value>(), output, "{params:.20}");
+        let is_noted = attempt.log().last().unwrap().contains("no output");
+        assert_eq!(is_noted, output.is_none() && !params.is_empty(), "{params:.20}");
+    }
+}
+
+#[tokio::test]
+async fn an_item_takes_the_place_of_the_params() {
+    let server = Server::start().await;
+    let attempt = TestAttempt::new("unused").item(0, json!({"region": "east"}));
+    server.run("url = 'BASE/jobs/echo'", &attempt).await;
+    assert_eq!(attempt.output(), Some(json!({"region": "east"})));
+    let attempt = TestAttempt::new("unused").step("fetch").item(2, format!("{}/jobs/step", server.base));
+    let outcome = server.run("url = '{params}'\nallow = ['BASE/jobs/']", &attempt).await;
+    assert_eq!(outcome, Outcome::Succeeded("200 OK: fetch 2".into()));
 }

@@ -22,8 +22,8 @@ use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 
 pub use supervisor::supervise_if_asked;
 
-/// The first argument of a supervisor. Then come its grace in milliseconds, a file to remove or an
-/// empty word, and the program with its arguments.
+/// The first argument of a supervisor. Then come its grace in milliseconds, a file and a
+/// directory to remove, each of which may be an empty word, and the program with its arguments.
 const SUPERVISE: &str = "--supervise";
 
 /// How a program ended.
@@ -70,9 +70,20 @@ impl Supervisor {
     /// `grace` lies between SIGTERM and SIGKILL. `scratch` is a file that is removed at the end,
     /// with its directory if that is then empty.
     pub fn command(&self, program: impl AsRef<OsStr>, grace: Duration, scratch: Option<&Path>) -> Command {
+        self.command_with_files(program, grace, scratch, None)
+    }
+
+    /// `files` is a directory that this process reads at the end. The supervisor removes it if this process has died.
+    pub fn command_with_files(
+        &self,
+        program: impl AsRef<OsStr>,
+        grace: Duration,
+        scratch: Option<&Path>,
+        files: Option<&Path>,
+    ) -> Command {
         let mut command = Command::new(&self.0);
         command.arg0("jetjob").arg(SUPERVISE).arg(grace.as_millis().to_string());
-        command.arg(scratch.unwrap_or(Path::new(""))).arg(program);
+        command.args([scratch, files].map(|path| path.unwrap_or(Path::new("")))).arg(program);
         // Ctrl-C in a terminal is for this process, which decides when the tree stops.
         command.process_group(0);
         command

@@ -28,7 +28,7 @@ const SWEEP_EVERY: Duration = Duration::from_millis(50);
 /// If this process was started as a supervisor, does that work and exits. Call it first in `main`.
 pub fn supervise_if_asked() {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    if let [first, grace, scratch, program, arguments @ ..] = &arguments[..]
+    if let [first, grace, file, directory, program, arguments @ ..] = &arguments[..]
         && first == SUPERVISE
         && let Some(grace) = grace.to_str().and_then(parse_grace)
     {
@@ -36,15 +36,17 @@ pub fn supervise_if_asked() {
         command.args(arguments).stdin(Stdio::null()).process_group(0);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let ending = runtime.and_then(|runtime| runtime.block_on(supervise(command, grace)));
-        let scratch = Path::new(scratch);
-        if std::fs::remove_file(scratch).is_ok() {
-            let _ = scratch.parent().map(std::fs::remove_dir);
+        if std::fs::remove_file(file).is_ok() {
+            let _ = Path::new(file).parent().map(std::fs::remove_dir);
         }
-        tell(&Notice::Ended(ending.unwrap_or_else(|cause| {
+        let is_heard = tell(&Notice::Ended(ending.unwrap_or_else(|cause| {
             let exit =
                 if cause.kind() == io::ErrorKind::NotFound { Exit::NotFound } else { Exit::Broken(cause.to_string()) };
             Ending { exit, stopped: false, left_processes: false }
         })));
+        if !is_heard {
+            let _ = std::fs::remove_dir_all(directory);
+        }
         std::process::exit(0);
     }
 }
@@ -57,11 +59,10 @@ fn socket() -> io::Result<UnixStream> {
     io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from)
 }
 
-fn tell(notice: &Notice) {
-    if let (Ok(mut socket), Ok(line)) = (socket(), serde_json::to_string(notice)) {
-        // Nobody listens once the starter has died.
-        let _ = socket.write_all((line + "\n").as_bytes());
-    }
+/// Returns false once the starter has died.
+fn tell(notice: &Notice) -> bool {
+    let (Ok(mut socket), Ok(line)) = (socket(), serde_json::to_string(notice)) else { return false };
+    socket.write_all((line + "\n").as_bytes()).is_ok()
 }
 
 async fn supervise(mut command: Command, grace: Duration) -> io::Result<Ending> {

@@ -100,6 +100,21 @@ async fn nothing_is_left_once_the_starter_has_gone() {
 }
 
 #[tokio::test]
+async fn a_steps_files_are_left_for_the_starter_unless_it_has_gone() {
+    let files = tempfile::tempdir().unwrap();
+    std::fs::write(files.path().join("inputs"), "").unwrap();
+    let start = |seconds| {
+        let mut command = supervisor().command_with_files("sleep", SHORT, None, Some(files.path()));
+        command.arg(seconds);
+        Tree::spawn(command).unwrap()
+    };
+    start("0").ended().await;
+    assert!(files.path().join("inputs").exists());
+    drop(start("600"));
+    until(|| !files.path().exists()).await;
+}
+
+#[tokio::test]
 async fn a_program_that_signals_its_own_group_does_not_hit_the_supervisor() {
     let (mut tree, _lines) = start("kill -KILL 0", LONG, None);
     assert_eq!(tree.ended().await.exit, Exit::Signal(9));
