@@ -7,6 +7,7 @@ use reqwest::header::HeaderValue;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::guests::GuestSteps;
 use crate::record::LogIds;
 use crate::store::Store;
 
@@ -17,6 +18,7 @@ pub struct Bridge {
     pub store: Store,
     pub token: HeaderValue,
     pub log_ids: LogIds,
+    pub guest_steps: GuestSteps,
     /// How many executors are registered.
     pub executors: AtomicUsize,
     /// Calls of `run`. They go on after another bridge takes over, because only the caller learns of a refusal.

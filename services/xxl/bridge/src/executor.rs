@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_job::Job;
+use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::HANDLER_BYTES;
-use jetjob_protocol::{JobKey, SmolStr};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
@@ -17,6 +17,7 @@ use crate::jobs::Jobs;
 use crate::names;
 use crate::registry::{LAPSES_AFTER, Listing, Registration};
 use crate::remote::{CallError, Remote};
+use crate::work::WorkId;
 
 /// How long a handler counts as missing. After that, a new deployment of the executor may have it.
 const LACKS_FOR: Duration = Duration::from_secs(30);
@@ -48,7 +49,7 @@ pub struct State {
     lacked_at: HashMap<SmolStr, Instant>,
     /// Reusing a `jobId` keeps the job's thread and its `init` in a Java executor. Each of these came from an
     /// attempt that this process started, so no other bridge has it.
-    spare_job_ids: VecDeque<(JobKey, i32)>,
+    spare_job_ids: VecDeque<(WorkId, i32)>,
 }
 
 impl Executor {
@@ -130,22 +131,22 @@ impl Executor {
         named.into_iter().filter(|handler| !self.lacks(handler)).take_while(fits).collect()
     }
 
-    pub fn lost_after(&self, job: &JobKey) -> Duration {
-        let known = self.jobs.borrow().as_ref().and_then(|jobs| Some(jobs.get(job.name())?.lost_after));
+    pub fn lost_after(&self, work: &WorkId) -> Duration {
+        let known = self.jobs.borrow().as_ref().and_then(|jobs| Some(jobs.get(work)?.lost_after));
         known.unwrap_or_else(|| Job::default().lost_after()).into()
     }
 
-    pub fn take_spare_job_id(&self, job: &JobKey) -> Option<i32> {
+    pub fn take_spare_job_id(&self, work: &WorkId) -> Option<i32> {
         let spare = &mut self.state().spare_job_ids;
-        spare.remove(spare.iter().rposition(|(other, _)| other == job)?).map(|(_, id)| id)
+        spare.remove(spare.iter().rposition(|(other, _)| other == work)?).map(|(_, id)| id)
     }
 
-    pub fn keep_spare_job_id(&self, job: &JobKey, id: i32) {
+    pub fn keep_spare_job_id(&self, work: WorkId, id: i32) {
         let spare = &mut self.state().spare_job_ids;
         if spare.len() >= SPARE_JOB_IDS {
             spare.pop_front();
         }
-        spare.push_back((job.clone(), id));
+        spare.push_back((work, id));
     }
 }
 

@@ -151,7 +151,7 @@ impl Follower {
         }
         let since = self.missing_since.unwrap_or_else(Instant::now);
         self.missing_since = Some(since).filter(|_| !matches!(is_busy, Ok(true)));
-        let lost_after = executor.lost_after(&record.job);
+        let lost_after = executor.lost_after(&record.work());
         let is_lost = self.missing_since.is_some_and(|since| since.elapsed() >= lost_after);
         if is_lost {
             let why = is_busy.map_or_else(|cause| format!("cannot be asked ({cause})"), |_| "is not running it".into());

@@ -12,6 +12,7 @@ mod bridge;
 mod cluster;
 mod executor;
 mod follow;
+mod guests;
 mod heartbeat;
 mod jobs;
 mod log_position;
@@ -27,9 +28,11 @@ mod server;
 mod speaker;
 mod spool;
 mod start;
+mod step;
 mod store;
 mod takeover;
 mod throttle;
+mod work;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -78,6 +81,7 @@ async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -
         store,
         token: server.token.clone(),
         log_ids: LogIds::default(),
+        guest_steps: Default::default(),
         executors: AtomicUsize::new(0),
         calls: TaskTracker::new(),
         shutdown,
@@ -92,6 +96,7 @@ async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -
         () = serve => {}
         () = cluster::keep_to(&bridge.store, cluster) => {}
         () = registry::register_fixed(&bridge.store, &options.fixed_address) => {}
+        () = bridge.guest_steps.read(&bridge.store) => {}
         () = server.spool.deliver(&bridge.store) => {}
         () = results::sweep(&bridge.store) => {}
     }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use jetjob_jetstream::to_json;
+use jetjob_jetstream::{StoreError, to_json};
 use jetjob_protocol::limits::{LIST_BYTES, LIST_ITEMS};
 use jetjob_protocol::wire::{LogChunk, LogLine, LogSource};
-use jetjob_protocol::{Timestamp, subjects};
+use jetjob_protocol::{JobKey, Timestamp, subjects};
 use tokio::time::timeout;
 
 use crate::executor::Executor;
@@ -47,6 +47,8 @@ pub async fn note(to: &Store, record: &mut Record, text: &str) -> Result<()> {
 
 async fn store(store: &Store, record: &mut Record, lines: Vec<(LogSource, String)>) -> Result<()> {
     let at = Timestamp::now();
+    let here =
+        JobKey::new(record.app(), record.job.name()).map_err(|cause| StoreError::Unreadable(cause.to_string()))?;
     let mut rest = lines.into_iter().peekable();
     while rest.peek().is_some() {
         let (mut lines, mut bytes) = (Vec::new(), 0);
@@ -56,9 +58,12 @@ async fn store(store: &Store, record: &mut Record, lines: Vec<(LogSource, String
         }
         let offset = record.log.offset;
         record.log.offset += lines.len() as u64;
-        let chunk =
-            LogChunk { run_id: record.run_id, shard: record.attempt.shard, attempt: record.number, offset, lines };
-        store.write(&subjects::log(&record.job), None, to_json(&[chunk])).await?;
+        let (step, item, shard) = match &record.step {
+            Some(step) => (Some(step.name.clone()), step.item, step.shard),
+            None => (None, None, record.attempt.shard),
+        };
+        let chunk = LogChunk { run_id: record.run_id, step, item, shard, attempt: record.number, offset, lines };
+        store.write(&subjects::log(&here), None, to_json(&[chunk])).await?;
     }
     Ok(())
 }

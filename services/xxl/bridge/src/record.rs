@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
 use jetjob_jetstream::StoreError;
 use jetjob_jetstream::subjects::XXL_STREAM;
 use jetjob_protocol::wire::{AttemptId, Outcome, Report};
@@ -11,7 +12,9 @@ use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use crate::log_position::Position;
-use crate::store::{Result, Store, versioned};
+use crate::step::{Output, Step};
+use crate::store::{Result, STEP_FORMAT, Store, in_format, versioned};
+use crate::work::WorkId;
 
 pub const SUCCESS: i64 = 200;
 const TIMEOUT: i64 = 502;
@@ -29,6 +32,8 @@ pub struct Record {
     pub nonce: u64,
     pub callback: SmolStr,
     pub job: JobKey,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
     pub handler: SmolStr,
     pub run_id: Uuid,
     pub number: u32,
@@ -60,6 +65,9 @@ pub enum Ending {
         code: i64,
         message: String,
         at: Timestamp,
+        /// What the message gave before it was cut, if it was.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        long_output: Option<Output>,
     },
     Refused(String),
     /// The attempt may be offered again, and that uses no retry.
@@ -73,7 +81,27 @@ pub fn subject(app: &str, instance: &str, log_id: &str) -> String {
 
 impl Record {
     pub fn subject(&self) -> String {
-        subject(self.job.app(), &self.instance, &self.log_id.to_string())
+        subject(self.app(), &self.instance, &self.log_id.to_string())
+    }
+
+    /// The executor's.
+    pub fn app(&self) -> &str {
+        self.step.as_ref().map_or(self.job.app(), |step| &step.app)
+    }
+
+    pub fn work(&self) -> WorkId {
+        (self.job.clone(), self.step.as_ref().map(|step| step.name.clone()))
+    }
+
+    pub fn to_bytes(&self) -> Bytes {
+        if self.step.is_some() { in_format(STEP_FORMAT, self) } else { versioned(self) }
+    }
+
+    /// The first ending counts.
+    pub fn end(&mut self, ending: &Ending) {
+        if let Ending::Result { long_output, .. } = self.ending.get_or_insert_with(|| ending.clone()) {
+            long_output.take_if(|_| self.step.is_none());
+        }
     }
 
     /// Whether no kill for its `jobId` has been or will be sent, and no call of `run` is still on its way.
@@ -85,9 +113,21 @@ impl Record {
         let (outcome, message) = match ending {
             Ending::NotStarted => (Outcome::HandedBack, String::new()),
             Ending::Refused(why) => (Outcome::Failed, format!("the executor refused the run: {why}")),
-            Ending::Result { code, message, at } => (self.outcome(*code, message, *at), message.clone()),
+            Ending::Result { code, message, at, .. } => (self.outcome(*code, message, *at), message.clone()),
         };
-        Report { attempt: self.attempt, nonce: self.nonce, outcome, message, after_ms: None, shard_ignored: false }
+        let output = match ending {
+            Ending::Result { long_output, .. } if self.step.is_some() && outcome == Outcome::Succeeded => {
+                long_output.clone().or_else(|| Output::of(&message))
+            }
+            _ => None,
+        };
+        let (output, output_bytes) = match output {
+            Some(Output::Json(json)) => (Some(json), None),
+            Some(Output::TooLarge(bytes)) => (None, Some(bytes)),
+            None => (None, None),
+        };
+        let Self { attempt, nonce, .. } = *self;
+        Report { attempt, nonce, outcome, message, after_ms: None, shard_ignored: false, output, output_bytes }
     }
 
     fn outcome(&self, code: i64, message: &str, at: Timestamp) -> Outcome {
@@ -114,7 +154,7 @@ pub async fn update(store: &Store, subject: &str, change: impl Fn(&mut Record)) 
         if record == before {
             return Ok(Some((record, entry.sequence)));
         }
-        match store.write(&entry.subject, Some(entry.sequence), versioned(&record)).await {
+        match store.write(&entry.subject, Some(entry.sequence), record.to_bytes()).await {
             Err(StoreError::Conflict) => {}
             written => return Ok(Some((record, written?))),
         }
@@ -177,9 +217,28 @@ mod tests {
     #[test]
     fn format_1_stays_as_it_is_and_a_newer_one_is_refused_by_name() {
         let value = |bytes: &[u8]| serde_json::from_slice::<serde_json::Value>(bytes).unwrap();
-        assert_eq!(value(&versioned(&record())), value(FORMAT_1.as_bytes()));
-        let refusal = read_versioned::<Record>("a record", br#"{"format": 2}"#).unwrap_err();
-        assert!(refusal.to_string().contains("is in format 2"), "{refusal}");
+        assert_eq!(value(&record().to_bytes()), value(FORMAT_1.as_bytes()));
+        let refusal = read_versioned::<Record>("a record", br#"{"format": 3}"#).unwrap_err();
+        assert!(refusal.to_string().contains("is in format 3"), "{refusal}");
+    }
+
+    #[test]
+    fn only_a_step_that_succeeds_has_an_output() {
+        let step = Step { name: "send".into(), item: None, shard: 0, app: "mail".into() };
+        let step = Record { step: Some(step), stop: None, ending: None, ..record() };
+        let plain = Record { step: None, ..step.clone() };
+        let output = |record: &Record, code, message: &str, long_output: Option<Output>| {
+            let mut record = record.clone();
+            record.end(&Ending::Result { code, message: message.into(), at: Timestamp(0), long_output });
+            let record: Record = read_versioned("a record", &record.to_bytes()).unwrap();
+            let report = record.report(record.ending.as_ref().unwrap());
+            (report.output, report.output_bytes)
+        };
+        assert_eq!(output(&step, 200, "[1]", None), (Some("[1]".into()), None));
+        assert_eq!(output(&step, 200, "[1, …", Some(Output::Json("[1, 2]".into()))), (Some("[1, 2]".into()), None));
+        assert_eq!(output(&step, 200, "[1, …", Some(Output::TooLarge(70_000))), (None, Some(70_000)));
+        assert_eq!([output(&step, 500, "[1]", None), output(&plain, 200, "[1]", None)], [(None, None), (None, None)]);
+        assert_eq!(step.subject(), "jetjob.xxl.attempt.mail.xxl-1.7");
     }
 
     #[test]

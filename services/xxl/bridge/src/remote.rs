@@ -15,6 +15,7 @@ use uuid::Uuid;
 use crate::log_position::LogPage;
 use crate::record::{Record, SUCCESS};
 use crate::registry::Registration;
+use crate::step;
 
 pub const TOKEN: HeaderName = HeaderName::from_static("xxl-job-access-token");
 pub const APPNAME: HeaderName = HeaderName::from_static("xxl-job-appname");
@@ -204,7 +205,7 @@ impl Remote {
             "logId": record.log_id,
             "logDateTime": record.started_at.0,
             "executorHandler": if script.is_some() { "" } else { grant.handler.as_str() },
-            "executorParams": grant.params,
+            "executorParams": step::params(grant),
             // The one strategy that never ends another run. jetjob has applied the job's own.
             "executorBlockStrategy": "SERIAL_EXECUTION",
             "executorTimeout": seconds,

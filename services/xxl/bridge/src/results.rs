@@ -41,8 +41,7 @@ pub async fn store_all(store: &Store, results: Vec<Received>, deadline: Instant)
 
 /// The first ending counts. One without a record is a repeat, or answers an XXL-JOB admin.
 pub async fn end(store: &Store, subject: &str, ending: &Ending) -> Result<()> {
-    let keep_first = |record: &mut Record| _ = record.ending.get_or_insert_with(|| ending.clone());
-    match record::update(store, subject, keep_first).await? {
+    match record::update(store, subject, |record| record.end(ending)).await? {
         // Nobody follows it any more.
         Some((record, sequence)) if record.lost => settle(store, &record, sequence).await?,
         Some((record, _)) => store.wake(&record.log_id.to_string()).await,
@@ -80,7 +79,7 @@ async fn sweep_once(store: &Store) -> Result<()> {
     while let Some(entry) = records.next(store).await? {
         let Ok(record) = crate::store::read::<Record>(&entry) else { continue };
         let is_due = record.ending.is_some() || Timestamp::now() - entry.stored_at > KEEP_LOST_FOR_MS;
-        let executor = registry::subject(record.job.app(), &record.instance);
+        let executor = registry::subject(record.app(), &record.instance);
         if is_due && (record.lost || store.last(XXL_STREAM, &executor).await?.is_none()) {
             settle(store, &record, entry.sequence).await?;
         }

@@ -25,6 +25,7 @@ use crate::registry::{self, Registration};
 use crate::remote::{APPNAME, TOKEN};
 use crate::results::{self, Received};
 use crate::spool::Spool;
+use crate::step::Output;
 use crate::throttle::Throttle;
 
 /// Older Java executors send all the results they have in one call.
@@ -162,9 +163,10 @@ fn read_results(body: &str) -> Result<Vec<Received>, String> {
         };
         // pyxxl sends whatever the handler returned.
         let as_text = |raw: Box<RawValue>| serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned());
-        let mut message = message.map(as_text).unwrap_or_default();
+        let mut message: String = message.map(as_text).unwrap_or_default();
+        let long_output = if message.len() > RESULT_BYTES { Output::of(&message) } else { None };
         cut(&mut message, RESULT_BYTES);
-        let ending = Ending::Result { code: code.unwrap_or(0), message, at: Timestamp::now() };
+        let ending = Ending::Result { code: code.unwrap_or(0), message, at: Timestamp::now(), long_output };
         Received { log_id: item.log_id, ending }
     };
     Ok(items.map_err(|cause| format!("not a callback: {cause}"))?.into_iter().map(receive).collect())

@@ -152,6 +152,7 @@ impl<'a> Speaker<'a> {
             name: self.executor.name.clone(),
             state: if self.is_taking() { ExecutorState::Online } else { ExecutorState::Draining },
             handlers: self.executor.handlers(),
+            steps: true,
             slots: SLOTS as u32,
             free: self.room() as u32,
             nonce: self.claim.nonce,

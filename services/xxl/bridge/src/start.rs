@@ -20,7 +20,8 @@ use crate::log_position::Position;
 use crate::record::{Ending, Record, fresh_job_id};
 use crate::remote::CallError;
 use crate::results;
-use crate::store::{Store, versioned};
+use crate::step::Step;
+use crate::store::Store;
 
 const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u64);
 const FRESH_FOR: Duration = Duration::from_millis(GRANT_FRESH_FOR_MS as u64);
@@ -60,7 +61,7 @@ pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
         _ => return hand_back(&executor, &offer, request.nonce).await,
     };
     let record = new_record(&executor, &offer, request.nonce, &grant, log_id);
-    if let Err(cause) = store.write(&record.subject(), Some(0), versioned(&record)).await {
+    if let Err(cause) = store.write(&record.subject(), Some(0), record.to_bytes()).await {
         let may_be_stored = matches!(cause, StoreError::NoAnswer);
         store.complain("record an attempt", cause);
         hand_back(&executor, &offer, request.nonce).await;
@@ -73,7 +74,7 @@ pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
     if let Some(settled) = Follower::new(hold, record).run().await
         && settled.leaves_job_id_clean()
     {
-        executor.keep_spare_job_id(&settled.job, settled.job_id);
+        executor.keep_spare_job_id(settled.work(), settled.job_id);
     }
 }
 
@@ -98,13 +99,15 @@ async fn ask(executor: &Executor, offer: &Offer, request: &StartRequest) -> Answ
         if connection.is_none() || store.connection() != connection {
             return Answer::None;
         }
-        let Ok(StartReply { granted, refused }) = serde_json::from_slice(&reply.payload) else { continue };
+        let Ok(StartReply { granted, refused, .. }) = serde_json::from_slice(&reply.payload) else { continue };
         if refused.contains(&offer.attempt) {
             return Answer::Refused;
         }
         let sent_after = reply.subject.rsplit('.').next().and_then(|millis| millis.parse::<u32>().ok());
         let stale_at = began + Duration::from_millis(sent_after.unwrap_or(0).into()) + FRESH_FOR;
-        let is_ours = |grant: &Grant| grant.attempt == offer.attempt && grant.job.app() == executor.app;
+        // Only a step may be of another app's job.
+        let is_ours =
+            |grant: &Grant| grant.attempt == offer.attempt && (grant.step.is_some() || grant.job.app() == executor.app);
         if let Some(grant) = granted.into_iter().find(is_ours).filter(|_| Instant::now() < stale_at) {
             return Answer::Granted(Box::new(grant), stale_at);
         }
@@ -114,7 +117,16 @@ async fn ask(executor: &Executor, offer: &Offer, request: &StartRequest) -> Answ
 async fn hand_back(executor: &Executor, offer: &Offer, nonce: u64) {
     let store = &executor.bridge.store;
     let (attempt, outcome) = (offer.attempt, Outcome::HandedBack);
-    let report = Report { attempt, nonce, outcome, message: String::new(), after_ms: None, shard_ignored: false };
+    let report = Report {
+        attempt,
+        nonce,
+        outcome,
+        message: String::new(),
+        after_ms: None,
+        shard_ignored: false,
+        output: None,
+        output_bytes: None,
+    };
     while let Err(cause) = results::report(store, &offer.callback, &executor.instance, report.clone()).await {
         store.complain("hand an attempt back", cause);
         sleep(REPEAT_EVERY).await;
@@ -136,15 +148,23 @@ async fn erase(store: &Store, record: &Record) {
 
 fn new_record(executor: &Executor, offer: &Offer, nonce: u64, grant: &Grant, log_id: i64) -> Record {
     let always_succeeds = executor.state().is_go;
+    let step = grant.step.as_ref().map(|step| Step {
+        name: step.name.clone(),
+        item: step.item_index,
+        shard: grant.shard_index,
+        app: executor.app.clone(),
+    });
+    let work = (grant.job.clone(), step.as_ref().map(|step| step.name.clone()));
     Record {
         log_id,
-        job_id: executor.take_spare_job_id(&grant.job).unwrap_or_else(|| fresh_job_id(log_id)),
+        job_id: executor.take_spare_job_id(&work).unwrap_or_else(|| fresh_job_id(log_id)),
         started_at: Timestamp::now(),
         instance: executor.instance.clone(),
         attempt: offer.attempt,
         nonce,
         callback: offer.callback.clone(),
         job: grant.job.clone(),
+        step,
         handler: grant.handler.clone(),
         run_id: grant.run_id,
         number: grant.number,

@@ -17,6 +17,8 @@ use crate::throttle::Throttle;
 
 /// The format version of the bridge's own records.
 const FORMAT: u32 = 1;
+/// Of a step's record alone. A bridge that knows no steps refuses it, and so cannot drop its output.
+pub const STEP_FORMAT: u32 = 2;
 pub const ANSWER_WITHIN: Duration = Duration::from_secs(3);
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -27,8 +29,12 @@ fn unreadable(cause: impl Display) -> StoreError {
 
 /// A struct as JSON, with the format's version.
 pub fn versioned(value: &impl Serialize) -> Bytes {
+    in_format(FORMAT, value)
+}
+
+pub fn in_format(format: u32, value: &impl Serialize) -> Bytes {
     let mut value = serde_json::to_value(value).expect("records are plain data");
-    value["format"] = FORMAT.into();
+    value["format"] = format.into();
     to_json(&value)
 }
 
@@ -39,9 +45,9 @@ pub fn read_versioned<T: DeserializeOwned>(place: impl Display, bytes: &[u8]) ->
     }
     let foreign = |cause| unreadable(format_args!("{place} was not written by jetjob ({cause})"));
     let Version { format } = serde_json::from_slice(bytes).map_err(foreign)?;
-    if format > FORMAT {
+    if format > STEP_FORMAT {
         return Err(unreadable(format_args!(
-            "{place} is in format {format}, and this bridge reads up to format {FORMAT}: upgrade it"
+            "{place} is in format {format}, and this bridge reads up to format {STEP_FORMAT}: upgrade it"
         )));
     }
     serde_json::from_slice(bytes).map_err(foreign)

@@ -41,6 +41,7 @@ async fn real_executors_work_through_the_bridge_and_its_restart() {
     let apps: Vec<_> = kinds.split_whitespace().map(|kind| App::start(&cluster, kind, &address)).collect();
 
     join_all(apps.iter().map(App::runs_fails_and_stops)).await;
+    join_all(apps.iter().map(App::runs_steps_of_another_app)).await;
     join_all(apps.iter().filter(|app| app.kind.starts_with("java")).map(App::runs_glue)).await;
 
     let running = join_all(apps.iter().map(|app| app.hold("work", "restart"))).await;
@@ -126,6 +127,24 @@ impl<'a> App<'a> {
 
         let id = self.run("misspelt", "").await;
         self.api.wait_for_run(id, |run| run.reason.iter().any(|it| it.message.contains("has the handler hlod"))).await;
+    }
+
+    async fn runs_steps_of_another_app(&self) {
+        // Longer than a message may be.
+        let long = json!({"text": "账".repeat(10_000)});
+        let steps = json!({
+            "list": {"app": self.name, "handler": "echo", "params": json!(["words", "[1]", long]).to_string()},
+            "each": {"app": self.name, "handler": "echo", "after": ["list"], "for_each": "list"},
+            "gates": {"app": self.name, "handler": "echo", "params": r#"["item"]"#},
+            "logs": {"app": self.name, "handler": "hold", "after": ["gates"], "for_each": "gates"},
+        });
+        fs::write(self.cluster.path(self.kind).join("item"), "").unwrap();
+        self.api.put_job(json!({"app": "elsewhere", "name": self.name, "steps": steps})).await;
+        let id = self.api.run_now(&format!("elsewhere/{}", self.name)).await;
+        let run = self.api.wait_for_status(&id, Status::Succeeded).await;
+        assert_eq!(run.steps.iter().find(|step| step.name == "each").unwrap().output, json!([null, [1], long]));
+        let line = self.api.logs(&id).await.into_iter().find(|entry| entry.text.ends_with("shard 0 of 1")).unwrap();
+        assert_eq!((line.step.as_deref(), line.item, line.shard), (Some("logs"), Some(0), 0));
     }
 
     async fn runs_glue(&self) {

@@ -58,6 +58,7 @@ func main() {
 	executor.Init()
 	executor.LogHandler(readLog)
 	executor.RegTask("hold", hold)
+	executor.RegTask("echo", func(_ context.Context, run *xxl.RunReq) string { return run.ExecutorParams })
 	executor.RegTask("fail", func(context.Context, *xxl.RunReq) string { panic("no such table") })
 
 	// The library's own server would listen on every interface.

@@ -25,6 +25,11 @@ public final class Executor {
     XxlJobHelper.handleSuccess("完成 " + params);
   }
 
+  @XxlJob("echo")
+  public void echo() {
+    XxlJobHelper.handleSuccess(XxlJobHelper.getJobParam());
+  }
+
   @XxlJob("fail")
   public void fail() {
     throw new IllegalStateException("no such table");

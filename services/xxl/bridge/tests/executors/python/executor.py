@@ -36,6 +36,11 @@ async def hold():
 
 
 @runner.register
+async def echo():
+    return g.xxl_run_data.executorParams
+
+
+@runner.register
 async def fail():
     raise LookupError("no such table")
 
