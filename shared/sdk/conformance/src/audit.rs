@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use jetjob_protocol::limits::{LIST_ITEMS, RESULT_BYTES};
+use jetjob_protocol::limits::{LIST_ITEMS, OUTPUT_BYTES, RESULT_BYTES};
 use jetjob_protocol::subjects;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_testkit::Direction;
@@ -57,6 +57,8 @@ fn check_form(app: &str, Message { raw, said }: &Message) -> Result<(), String> 
         Said::Results(callback) => {
             let are_cut = callback.results.iter().all(|report| report.message.len() <= RESULT_BYTES);
             require(are_cut, "a message has more than 16 KiB")?;
+            let mut outputs = callback.results.iter().filter_map(|report| report.output.as_ref());
+            require(outputs.all(|output| output.len() <= OUTPUT_BYTES), "an output has more than 64 KiB")?;
             callback.results.len()
         }
         Said::Log(chunks) => {

@@ -2,6 +2,7 @@
 
 use jetjob_protocol::Timestamp;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::case::Case;
 
@@ -30,6 +31,10 @@ pub struct Evidence {
     pub idempotency_key: Option<String>,
     pub fencing_token: Option<u64>,
     pub parent_result: Option<String>,
+    pub step: Option<String>,
+    pub inputs: Option<Map<String, Value>>,
+    pub item: Option<Value>,
+    pub item_index: Option<u16>,
     pub shard_index: Option<u16>,
     pub shard_total: Option<u16>,
     pub reason: Option<String>,

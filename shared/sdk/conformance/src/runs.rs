@@ -33,6 +33,17 @@ impl Case<'_> {
         self.cluster().api().run_now(&job).await
     }
 
+    /// Runs a new workflow of `app`, and returns the run's ID. Its steps run `work`, and their params are objects.
+    pub async fn submit_steps(&self, app: &str, mut steps: Value) -> String {
+        for step in steps.as_object_mut().expect("steps are an object").values_mut() {
+            (step["handler"], step["params"]) = ("work".into(), step["params"].to_string().into());
+        }
+        let name = format!("job-{}", JOBS.fetch_add(1, Ordering::Relaxed));
+        let api = self.cluster().api();
+        api.put_job(json!({"app": app, "name": name, "lost_after": "10m", "steps": steps})).await;
+        api.run_now(&format!("{app}/{name}")).await
+    }
+
     /// Submits a handler that waits until `gate` is released, and returns once it has started.
     pub async fn hold(&self, gate: &str, fields: Value, mut params: Value) -> String {
         params["wait_for"] = self.path(gate).into();

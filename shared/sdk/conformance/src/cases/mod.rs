@@ -5,6 +5,7 @@ mod handlers;
 mod installed;
 mod outages;
 mod starting;
+mod steps;
 mod stopping;
 mod taking;
 
@@ -36,7 +37,7 @@ pub const BROADCAST: Definition =
 pub const SUITE: &[Definition] = &[
     case!("on-disconnect", outages::lease, "Stored heartbeats renew a lease. Without them, the handler ends before it could be lost, and the executor dials again."),
     case!("outage", outages::outage, "Handlers go on without NATS. The executor never stops reconnecting, and then reports."),
-    case!("stop-in-outage", outages::shutdown, "A shutdown without NATS saves results, and the next process sends them."),
+    case!("stop-in-outage", outages::shutdown, "A shutdown without NATS saves results with their outputs, and the next process sends them."),
     case!("late-start", connecting::late_start, "An executor waits for NATS and for an admin, says so once, and outlives a restart of NATS."),
     case!("late-grant", starting::late_grant, "A grant older than 3 s starts nothing, and an ask is handed back after 5 s."),
     case!("blocking", taking::blocking, "Heartbeats go on while every handler blocks its thread."),
@@ -64,6 +65,8 @@ pub const SUITE: &[Definition] = &[
     case!("chinese", handlers::chinese, "Names, params, logs, progress and messages are UTF-8, and arrive unchanged."),
     case!("oversized", handlers::oversized, "A message is cut visibly at 16 KiB, between characters, and lists of them fit in a NATS message."),
     case!("logs", handlers::logs, "Each log line arrives once, long ones and progress bars are split, and a log is cut at its limit with a note."),
+    case!("steps", steps::steps, "A step gets its inputs and its item, and gives an output. Its log names it, also if the job is another app's."),
+    case!("outputs", steps::outputs, "An output is never cut, and lists of them fit in a NATS message. What cannot be read or written fails the attempt by name."),
     case!("lists", taking::lists, "Start requests and results travel in lists."),
     case!("confined", connecting::confined, "A NATS user that is confined to one app is enough. A wrong password gives one clear message."),
     case!("token", connecting::token, "The executor logs in with a token."),

@@ -158,12 +158,17 @@ pub async fn taken_over(case: &Case<'_>) {
 
 pub async fn shutdown(case: &Case<'_>) {
     let first = case.start(&[]).await;
+    let params = json!({"wait_for": case.path("go"), "output": ["东区"]});
+    let workflow = case.submit_steps(case.app, json!({"only": {"params": params}})).await;
+    case.wait_for(Event::Start, &workflow).await;
     let run = end_in_outage(case).await;
+    case.wait_for(Event::End, &workflow).await;
     first.terminate();
     case.expect_orderly_exit(&first).await;
     case.proxy.heal();
     case.start(&[]).await;
     expect_saved_result(case, &run).await;
+    assert_eq!(case.expect_once(&workflow).await.steps[0].output, json!(["东区"]), "the saved result's output");
 }
 
 pub async fn lease(case: &Case<'_>) {
