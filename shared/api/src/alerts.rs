@@ -135,6 +135,8 @@ pub enum AlertKind {
     Skipped,
     /// A run waits for longer than `start_within`, or so many wait that ticks are skipped.
     Waiting,
+    /// A step waits for an operator's yes or no.
+    Approval,
     /// A run goes on for longer than `finish_within`.
     RunningLong,
     /// Nothing has succeeded within `success_every`.

@@ -2,6 +2,7 @@
 
 mod access;
 mod alerts;
+mod attempt;
 mod changes;
 #[cfg(feature = "client")]
 pub mod client;
@@ -11,14 +12,17 @@ mod mending;
 pub mod phrases;
 mod run;
 mod shares;
+mod workflow;
 
 pub use access::*;
 pub use alerts::*;
+pub use attempt::*;
 pub use changes::*;
 pub use insight::*;
 pub use jobs::*;
 pub use mending::*;
 pub use run::*;
 pub use shares::*;
+pub use workflow::*;
 
-jetjob_protocol::display_as_serialized!(Role, ChannelKind, AlertKind, Stage, Severity);
+jetjob_protocol::display_as_serialized!(Role, ChannelKind, AlertKind, Stage, Severity, ActionKind);

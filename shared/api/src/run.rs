@@ -1,14 +1,15 @@
 //! Runs, as the API and events show them.
 
-use jetjob_job::Route;
 pub use jetjob_messages::Status;
-use jetjob_messages::{Lang, Reason, Selection};
-use jetjob_protocol::wire::Progress;
+use jetjob_messages::{Lang, Reason};
 use jetjob_protocol::{JobKey, Parent, Timestamp};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 use uuid::Uuid;
+
+use crate::attempt::Attempt;
+use crate::workflow::{Action, Step};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Run {
@@ -26,7 +27,14 @@ pub struct Run {
     pub ended_at: Option<Timestamp>,
     /// 0 until it is known how many there are.
     pub shards: u16,
+    /// A workflow's are under its steps.
     pub attempts: Vec<Attempt>,
+    /// Of a workflow that has begun. Each comes after those that it waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    /// What people have done to a workflow's run, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<Action>,
     /// The ticks that a `skipped` record stands for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<SkippedTicks>,
@@ -133,6 +141,8 @@ impl Run {
             ended_at: None,
             shards: 0,
             attempts: Vec::new(),
+            steps: Vec::new(),
+            actions: Vec::new(),
             skipped: None,
             by_hand: None,
             parent: None,
@@ -146,9 +156,22 @@ impl Run {
         }
     }
 
+    /// Its own attempts, and those of its steps.
+    pub fn all_attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().chain(self.steps.iter().flat_map(|step| &step.attempts))
+    }
+
+    /// The step that failed first, of those that count.
+    pub fn deciding_step(&self) -> Option<&Step> {
+        let has_failed =
+            |step: &&Step| step.status.has_ended() && !matches!(step.status, Status::Succeeded | Status::Skipped);
+        self.steps.iter().filter(|step| !step.optional).filter(has_failed).min_by_key(|step| step.ended_at)
+    }
+
     /// The attempt that its reason is about: the last one of the first shard that did not succeed.
     pub fn deciding_attempt(&self) -> Option<&Attempt> {
-        let shards = self.attempts.chunk_by(|one, next| one.shard == next.shard);
+        let attempts = self.deciding_step().map_or(&self.attempts, |step| &step.attempts);
+        let shards = attempts.chunk_by(|one, next| (one.shard, one.item) == (next.shard, next.item));
         let mut failed = shards.filter(|attempts| attempts.iter().all(|attempt| attempt.status != Status::Succeeded));
         failed.next()?.last()
     }
@@ -156,68 +179,10 @@ impl Run {
     /// Puts its reasons, and its attempts' reasons and routing, in this language.
     pub fn localise(&mut self, lang: Lang) {
         self.reason.iter_mut().chain(&mut self.warnings).for_each(|reason| reason.localise(lang));
-        for attempt in &mut self.attempts {
-            attempt.reason.iter_mut().for_each(|reason| reason.localise(lang));
-            attempt.routing.localise(lang);
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Attempt {
-    /// From 1, for each shard.
-    pub number: u32,
-    pub shard: u16,
-    pub status: Status,
-    pub reason: Option<Reason>,
-    /// What the handler reported.
-    pub message: String,
-    /// The executor's name.
-    pub executor: String,
-    pub instance: String,
-    pub routing: Routing,
-    pub fencing_token: u64,
-    /// Of the job's definition.
-    pub revision: u64,
-    pub started_at: Timestamp,
-    pub ended_at: Option<Timestamp>,
-    /// When the attempt was declared lost, also if a late result has corrected that since.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lost_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub progress: Option<Progress>,
-}
-
-/// Why an attempt went where it did.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Routing {
-    pub route: Route,
-    pub why: String,
-    /// The executors that could have been chosen, by name. A long list is cut, and says so.
-    #[schema(value_type = Vec<String>)]
-    pub considered: Vec<SmolStr>,
-    /// The app's other executors, each with what ruled it out.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub passed_over: Vec<String>,
-    /// What the texts were made from. A client has only the texts.
-    #[serde(skip)]
-    pub(crate) selection: Option<Selection>,
-}
-
-impl Routing {
-    /// In English.
-    pub fn new(route: Route, selection: Selection) -> Self {
-        let (why, considered, passed_over) = Default::default();
-        let mut routing = Self { route, why, considered, passed_over, selection: Some(selection) };
-        routing.localise(Lang::En);
-        routing
-    }
-
-    fn localise(&mut self, lang: Lang) {
-        if let Some(selection) = &self.selection {
-            self.why = selection.choice.text(lang);
-            self.considered = selection.considered_text(lang);
-            self.passed_over = selection.passed_over_text(lang);
+        self.attempts.iter_mut().for_each(|attempt| attempt.localise(lang));
+        for step in &mut self.steps {
+            step.reason.iter_mut().for_each(|reason| reason.localise(lang));
+            step.attempts.iter_mut().for_each(|attempt| attempt.localise(lang));
         }
     }
 }

@@ -4,7 +4,7 @@ use jetjob_protocol::Timestamp;
 
 /// A smaller step of the wall clock is followed without question.
 const JUMP_MS: i64 = 1000;
-const SKEW_MS: i64 = 5000;
+pub(crate) const SKEW_MS: i64 = 5000;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Now {

@@ -1,16 +1,14 @@
 //! What admins send to a partition's owner through its inbox, and what it answers.
 
-use std::sync::Arc;
-
 use jetjob_api::{Backfilled, ByHand};
 use jetjob_format::Stored;
-use jetjob_messages::Reason;
-use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
+use jetjob_messages::{Reason, Unmet};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::fact::{Order, Origin};
-use crate::state::Gap;
+pub use crate::evidence::Evidence;
+use crate::fact::{Act, Order, Origin};
 
 /// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +55,10 @@ pub enum Command {
         job: JobKey,
         due: Option<Timestamp>,
         origin: Box<Origin>,
+        evidence: Box<Evidence>,
+    },
+    Act {
+        act: Box<Act>,
         evidence: Box<Evidence>,
     },
     /// See [`Fact::Dismissed`](crate::fact::Fact::Dismissed).
@@ -108,20 +110,6 @@ pub enum Command {
     },
 }
 
-/// An owner's memory is bounded, and the journal's is long. So the sender of a command looks in its index, and says
-/// how far that had got. The owner adds what has happened since, or refuses if it no longer knows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
-    /// The last of the partition's commands that the index had. None up to it made a run with this ID.
-    pub last_command: Option<Uuid>,
-    /// The job's gaps in the time that the command is about, in order.
-    pub gaps: Vec<Gap>,
-    /// The index has every gap after this time.
-    pub complete_after: Option<Timestamp>,
-    /// The job's latest run for that due time was this parent's child, and the new run repeats it.
-    pub parent: Option<Arc<Parent>>,
-}
-
 /// Sent once the command's outcome is in the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -131,5 +119,17 @@ pub enum Answer {
     /// With the ticks that failed, oldest first, unless they are more than can be rerun at once.
     Counted(Backfilled, Vec<Timestamp>),
     Stopped(u64),
+    /// In the order asked. `None` for a need that is met.
+    Needs(Vec<Option<Unmet>>),
     Refused(Reason),
+}
+
+/// Asks a job's owner whether its latest tick at or before a time has succeeded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    pub job: JobKey,
+    pub at: Timestamp,
+    /// For a tick that the owner has called [unknown](Unmet::Unknown).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Box<Evidence>>,
 }

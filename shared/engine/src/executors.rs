@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jetjob_job::Route;
+use jetjob_job::{Route, Settings};
 use jetjob_messages::{Choice, PassedOver, Selection};
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, OFFLINE_AFTER_MS};
 use jetjob_protocol::{SmolStr, Timestamp};
@@ -13,6 +13,19 @@ use crate::reason::StoredRouting;
 
 /// Executors named in each list of an attempt's record.
 const MOST_NAMED: usize = 16;
+
+/// What an executor must be able to do, to take an attempt.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Ability {
+    pub handler: SmolStr,
+    pub is_step: bool,
+}
+
+impl From<Settings<'_>> for Ability {
+    fn from(settings: Settings) -> Self {
+        Self { handler: settings.handler_name(), is_step: settings.step.is_some() }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -46,8 +59,8 @@ impl Member {
         self.beat.handlers.binary_search_by(|offered| offered.as_str().cmp(handler)).is_ok()
     }
 
-    pub(crate) fn can_take(&self, handler: &str) -> bool {
-        self.state() == ExecutorState::Online && self.offers(handler)
+    pub fn can_take(&self, Ability { handler, is_step }: &Ability) -> bool {
+        self.state() == ExecutorState::Online && self.offers(handler) && (self.beat.steps || !is_step)
     }
 
     /// Whether a run by hand that has chosen this executor, or none, may go to it.
@@ -71,9 +84,9 @@ pub struct Executors {
     takers: Cache,
 }
 
-/// By handler. A copy is made to be changed, so it begins empty.
+/// A copy is made to be changed, so it begins empty.
 #[derive(Debug, Default)]
-struct Cache(Mutex<FxHashMap<SmolStr, Arc<Takers>>>);
+struct Cache(Mutex<FxHashMap<Ability, Arc<Takers>>>);
 
 impl Clone for Cache {
     fn clone(&self) -> Self {
@@ -115,12 +128,12 @@ impl Executors {
         self.replaced.contains(instance)
     }
 
-    pub(crate) fn takers(&self, handler: &SmolStr) -> Arc<Takers> {
+    pub(crate) fn takers(&self, ability: &Ability) -> Arc<Takers> {
         let mut known = self.takers.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(takers) = known.get(handler) {
+        if let Some(takers) = known.get(ability) {
             return takers.clone();
         }
-        let all = Vec::from_iter((0..self.len()).filter(|place| self[*place].can_take(handler)));
+        let all = Vec::from_iter((0..self.len()).filter(|place| self[*place].can_take(ability)));
         let members = || all.iter().map(|place| &self[*place]);
         let most_free = members().map(|member| member.beat.free).max().unwrap_or(0);
         let takers = Arc::new(Takers {
@@ -133,11 +146,11 @@ impl Executors {
             most_free,
             fewest_slots: members().map(|member| member.beat.slots).min().unwrap_or(0),
             are_all: all.len() == self.iter().filter(|member| member.state() == ExecutorState::Online).count(),
-            routing: Arc::new(StoredRouting { route: Route::Queue, selection: self.select(handler, None) }),
+            routing: Arc::new(StoredRouting { route: Route::Queue, selection: self.select(ability, None) }),
             all,
         });
         if !self.is_empty() {
-            known.insert(handler.clone(), takers.clone());
+            known.insert(ability.clone(), takers.clone());
         }
         takers
     }
@@ -147,22 +160,25 @@ impl Executors {
         &self,
         route: Route,
         choice: Choice,
-        handler: &SmolStr,
+        ability: &Ability,
         chosen: Option<&str>,
     ) -> StoredRouting {
         let selection = match chosen {
-            None => self.takers(handler).routing.selection.clone(),
-            Some(_) => self.select(handler, chosen),
+            None => self.takers(ability).routing.selection.clone(),
+            Some(_) => self.select(ability, chosen),
         };
         StoredRouting { route, selection: Selection { choice, ..selection } }
     }
 
-    fn select(&self, handler: &str, chosen: Option<&str>) -> Selection {
+    fn select(&self, ability: &Ability, chosen: Option<&str>) -> Selection {
         let (mut considered, mut passed_over) = (Vec::new(), Vec::new());
         for member in self.iter() {
             let name = member.beat.name.clone();
             match member.state() {
-                ExecutorState::Online if !member.offers(handler) => passed_over.push(PassedOver::LacksHandler(name)),
+                ExecutorState::Online if !member.offers(&ability.handler) => {
+                    passed_over.push(PassedOver::LacksHandler(name))
+                }
+                ExecutorState::Online if !member.can_take(ability) => passed_over.push(PassedOver::RunsNoSteps(name)),
                 ExecutorState::Online if !member.is_named(chosen) => passed_over.push(PassedOver::NotChosen(name)),
                 ExecutorState::Online => considered.push(name),
                 ExecutorState::Draining => passed_over.push(match member.problem() {

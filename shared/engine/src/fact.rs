@@ -6,14 +6,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jetjob_api::{ByHand, Cause, SkippedTicks, Status};
+use jetjob_api::{ActionKind, ByHand, Cause, SkippedTicks, Status};
 use jetjob_format::whole;
-use jetjob_job::Job;
+use jetjob_job::{Job, When};
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::evidence::Evidence;
 use crate::reason::{StoredReason, StoredRouting};
 
 /// One decision. A `run` is a run's number, which is unique within its partition and rises.
@@ -77,6 +78,50 @@ pub enum Fact {
     Split {
         run: u64,
         shards: u16,
+    },
+    /// A workflow's run has its turn, and takes its graph from this revision.
+    Planned {
+        run: u64,
+        revision: u64,
+        steps: Vec<PlannedStep>,
+    },
+    /// Its shards are held until they are released. A step that is resumed keeps those that it has.
+    StepBegan {
+        run: u64,
+        step: u16,
+        shards: u16,
+        /// Its output is the list of its shards' outputs.
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_list: bool,
+    },
+    /// So many more of the step's shards may start.
+    Released {
+        run: u64,
+        step: u16,
+        count: u16,
+    },
+    StepEnded {
+        run: u64,
+        step: u16,
+        status: Status,
+        #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole")]
+        reason: Option<StoredReason>,
+    },
+    /// A request for a run that the partition has forgotten. It waits for the index.
+    Asked(#[serde(deserialize_with = "whole")] Box<Asked>),
+    /// The request with this ID waits no longer.
+    Refused(Uuid),
+    /// Part of the JSON of a run that is about to be reopened. A whole run may not fit in one entry.
+    Piece {
+        offset: usize,
+        text: String,
+    },
+    Acted {
+        #[serde(deserialize_with = "whole")]
+        act: Box<Act>,
+        /// The run had ended, and the pieces before this fact hold it. It goes on under this revision.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reopened: Option<u64>,
     },
     Routed {
         attempt: AttemptId,
@@ -301,6 +346,60 @@ pub struct Ending {
     /// It succeeded after it was declared lost. That settles its shard, however later attempts went.
     #[serde(default, skip_serializing_if = "is_default")]
     pub late_success: bool,
+    /// Of a step's attempt that succeeded: JSON, as the handler wrote it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Arc<str>>,
+}
+
+impl Ending {
+    pub fn new(status: Status, reason: Option<StoredReason>) -> Self {
+        Self { status, reason, message: String::new(), shard_ignored: false, late_success: false, output: None }
+    }
+}
+
+/// What a run keeps of a step's definition. It names other steps by their places, which are all before its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PlannedStep {
+    pub name: SmolStr,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub when: When,
+    #[serde(skip_serializing_if = "is_default")]
+    pub optional: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub approval: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_each: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app: Option<SmolStr>,
+}
+
+/// What someone does to a workflow's run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Act {
+    /// It counts as a command with this ID.
+    pub id: Uuid,
+    pub job: JobKey,
+    pub run: u64,
+    pub kind: ActionKind,
+    /// Only a resume can do without.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<SmolStr>,
+    pub by: SmolStr,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    /// Of a step that is marked: JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Asked {
+    pub act: Act,
+    pub evidence: Evidence,
+    pub reply_to: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -84,7 +84,14 @@ impl Last {
             Fact::Finished {
                 attempt: AttemptId { partition, run, shard: 0, serial: 0 },
                 ending:
-                    Ending { status: Status::Succeeded, reason: None, message, shard_ignored: false, late_success: false },
+                    Ending {
+                        status: Status::Succeeded,
+                        reason: None,
+                        message,
+                        shard_ignored: false,
+                        late_success: false,
+                        output: None,
+                    },
                 retry_at: None,
             } => serde_json::to_writer(out, &(Kind::Done, partition, difference(last_run, *run), message)),
             Fact::Ended { run, status: Status::Succeeded, reason: None, children: None } => {
@@ -173,8 +180,7 @@ impl<'de> Visitor<'de> for &mut Last {
             }
             Kind::Done => {
                 let attempt = first_attempt(next(parts)?, add(&mut self.run, next(parts)?));
-                let (status, message) = (Status::Succeeded, next(parts)?);
-                let ending = Ending { status, reason: None, message, shard_ignored: false, late_success: false };
+                let ending = Ending { message: next(parts)?, ..Ending::new(Status::Succeeded, None) };
                 Fact::Finished { attempt, ending, retry_at: None }
             }
             Kind::Ok => {

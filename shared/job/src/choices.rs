@@ -51,4 +51,16 @@ pub enum ExitCodes {
     Plain,
 }
 
-jetjob_protocol::display_as_serialized!(Route, Overlap, Misfire, OnDisconnect);
+/// How the steps before a step must have ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    /// All of them have succeeded.
+    #[default]
+    Succeeded,
+    /// One of them has not.
+    Failed,
+    Always,
+}
+
+jetjob_protocol::display_as_serialized!(Route, Overlap, Misfire, OnDisconnect, When);

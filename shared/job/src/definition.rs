@@ -1,6 +1,5 @@
 //! The job definition.
 
-use jetjob_protocol::wire::OFFLINE_AFTER_MS;
 use jetjob_protocol::{JobKey, NameError, Period, Script, is_default};
 use jetjob_schedule::{Tz, parse_zone};
 use serde::{Deserialize, Serialize};
@@ -9,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
 use crate::schedule::Schedule;
+use crate::step::{Step, Steps};
 
 /// A job. A setting that is `None` has the default that its accessor gives.
 ///
@@ -32,6 +32,9 @@ pub struct Job {
     /// Without one, the job runs by hand or as a child.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
+    /// A run waits until the latest tick of each of these jobs, at or before its own due time, has succeeded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<JobKey>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub handler: Option<SmolStr>,
@@ -82,6 +85,10 @@ pub struct Job {
     /// Stops the schedule. Runs by hand and as a child still happen.
     #[serde(skip_serializing_if = "is_default")]
     pub paused: bool,
+    /// With these, by name, it is a workflow.
+    #[serde(skip_serializing_if = "Steps::is_empty")]
+    #[schema(value_type = std::collections::BTreeMap<String, Step>)]
+    pub steps: Steps,
 }
 
 /// Limits past which an alert is raised. They never stop a run.
@@ -110,12 +117,9 @@ impl Job {
         is_renamed.then(|| self.key().ok()).flatten().unwrap_or_else(|| id.clone())
     }
 
-    /// The name under which executors offer to run this job.
-    pub fn handler_name(&self) -> SmolStr {
-        match &self.script {
-            Some(script) => SmolStr::new_static(script.language.handler_name()),
-            None => self.handler.clone().unwrap_or_default(),
-        }
+    /// The other jobs that it names. They are stored by identity, and shown by their present names.
+    pub fn links_mut(&mut self) -> impl Iterator<Item = &mut JobKey> {
+        self.children.iter_mut().chain(&mut self.needs)
     }
 
     /// The zone in which people think of its times.
@@ -153,11 +157,6 @@ impl Job {
 
     pub fn lost_after(&self) -> Period {
         self.lost_after.unwrap_or(Period::seconds(60))
-    }
-
-    /// Nothing is lost to an executor that still counts as online.
-    pub fn lost_after_at_least_offline(&self) -> Period {
-        self.lost_after().max(Period(OFFLINE_AFTER_MS))
     }
 
     pub fn on_disconnect(&self) -> OnDisconnect {

@@ -13,7 +13,7 @@ use crate::Job;
 pub struct StoredJob {
     /// The oldest that can hold it, so that a job which uses nothing new can be saved at any level.
     pub format: u32,
-    /// Its `paused` is true also under a pause by hand. Its `children` are identities.
+    /// Its `paused` is true also under a pause by hand. Its `children` and `needs` are identities.
     pub job: Job,
     /// Its identity, which is its first name and its key in the bucket. Absent while it has that name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -91,7 +91,8 @@ impl Stored for StoredJob {
 impl Job {
     /// The oldest storage format that has all the fields which it uses.
     pub fn format(&self) -> u32 {
-        if is_default(&(self.exit_codes, self.make_up_within)) && self.tags.is_empty() { 1 } else { 2 }
+        let has_no_new_list = self.tags.is_empty() && self.needs.is_empty() && self.steps.is_empty();
+        if has_no_new_list && is_default(&(self.exit_codes, self.make_up_within)) { 1 } else { 2 }
     }
 
     /// The definition alone, from a job as it is stored or shown.

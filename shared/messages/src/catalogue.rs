@@ -327,6 +327,16 @@ impl Why {
                 };
                 tr!(lang, "the record of its attempts is past retention{last}", "其各次尝试的记录已超过保留期{last}")
             }
+            Self::Needs { job, unmet } => unmet.text(lang, job),
+            Self::Step(why) => why.text(lang),
+            Self::InStep { step, why } => {
+                let why = why.text(lang);
+                tr!(lang, "step {step}: {why}", "步骤 {step}：{why}")
+            }
+            Self::InItem { item, why } => {
+                let why = why.text(lang);
+                tr!(lang, "item {item}: {why}", "条目 {item}：{why}")
+            }
             Self::InShard { shard, why } => {
                 let why = why.text(lang);
                 tr!(lang, "shard {shard}: {why}", "分片 {shard}：{why}")
@@ -460,6 +470,9 @@ impl Selection {
     pub fn passed_over_text(&self, lang: Lang) -> Vec<String> {
         let text = |executor: &PassedOver| match executor {
             PassedOver::LacksHandler(name) => tr!(lang, "{name}: lacks the handler", "{name}：没有该处理器"),
+            PassedOver::RunsNoSteps(name) => {
+                tr!(lang, "{name}: too old to run steps", "{name}：版本过旧，无法运行步骤")
+            }
             PassedOver::NotChosen(name) => tr!(lang, "{name}: not the one chosen", "{name}：不是指定的执行器"),
             PassedOver::Draining(name) => tr!(lang, "{name}: draining", "{name}：不再接收新的运行"),
             PassedOver::Offline(name) => tr!(lang, "{name}: offline", "{name}：离线"),

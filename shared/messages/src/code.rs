@@ -15,6 +15,9 @@ pub enum Code {
     ExecutorsBusy,
     RetryBackoff,
     OverQuota,
+    Needs,
+    EarlierStep,
+    Approval,
     // Why an attempt or a run ended.
     HandlerFailed,
     GaveUp,
@@ -29,6 +32,15 @@ pub enum Code {
     ExecutorDropped,
     JobDeleted,
     HistoryLost,
+    // Why a step ended.
+    Condition,
+    Rejected,
+    OutputNotJson,
+    OutputNotAList,
+    OutputTooLarge,
+    InputsTooLarge,
+    RunTooLarge,
+    StepRemoved,
     // Why a tick was skipped or a request refused.
     Misfire,
     TooManyWaiting,
@@ -43,6 +55,8 @@ pub enum Code {
     Paused,
     ChainTooLong,
     IndexBehind,
+    StepNotFound,
+    WrongState,
     // Warnings.
     ShardIgnored,
     LogMisplaced,

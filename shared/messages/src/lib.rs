@@ -11,6 +11,7 @@ mod status;
 mod text;
 mod translate;
 mod why;
+mod workflow;
 
 pub use code::Code;
 pub use excess::{Excess, Flood};
@@ -21,3 +22,4 @@ pub use status::Status;
 pub use text::{moment, quote, size, some_of, span, time};
 pub use translate::in_chinese;
 pub use why::{Hint, Why};
+pub use workflow::{StepWhy, Unmet};

@@ -31,6 +31,10 @@ impl Reason {
         Self { sends_why: true, ..Self::new(why) }
     }
 
+    pub fn why(&self) -> &Why {
+        &self.why
+    }
+
     pub fn text(&self, lang: Lang) -> String {
         self.why.text(lang)
     }

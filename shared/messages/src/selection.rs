@@ -50,6 +50,7 @@ pub enum Choice {
 #[serde(rename_all = "snake_case")]
 pub enum PassedOver {
     LacksHandler(SmolStr),
+    RunsNoSteps(SmolStr),
     NotChosen(SmolStr),
     Draining(SmolStr),
     Offline(SmolStr),

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use crate::code::Code;
 use crate::excess::Excess;
 use crate::status::Status;
+use crate::workflow::{StepWhy, Unmet};
 
 /// One variant for each sentence of the catalogue. Several may share a [`Code`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +52,10 @@ pub enum Why {
     OverRunQuota {
         app: SmolStr,
         per_second: u32,
+    },
+    Needs {
+        job: JobKey,
+        unmet: Unmet,
     },
 
     // Why a running attempt is in doubt.
@@ -228,7 +233,17 @@ pub enum Why {
     },
     StillLoading,
 
+    Step(StepWhy),
+
     // Additions to another reason.
+    InStep {
+        step: SmolStr,
+        why: Box<Why>,
+    },
+    InItem {
+        item: u16,
+        why: Box<Why>,
+    },
     InShard {
         shard: usize,
         why: Box<Why>,
@@ -253,7 +268,17 @@ pub enum Hint {
     HowToRun(Language),
 }
 
+impl From<StepWhy> for Why {
+    fn from(why: StepWhy) -> Self {
+        Self::Step(why)
+    }
+}
+
 impl Why {
+    pub fn in_step(self, step: &SmolStr) -> Self {
+        Self::InStep { step: step.clone(), why: Box::new(self) }
+    }
+
     pub fn code(&self) -> Code {
         match self {
             Self::NotStarted | Self::OnOffer => Code::Offered,
@@ -303,6 +328,9 @@ impl Why {
             Self::ShardIgnored => Code::ShardIgnored,
             Self::LogMisplaced { .. } => Code::LogMisplaced,
             Self::Trimmed { .. } | Self::OnlyOutcomeKept => Code::Trimmed,
+            Self::Needs { .. } => Code::Needs,
+            Self::Step(why) => why.code(),
+            Self::InStep { why, .. } | Self::InItem { why, .. } => why.code(),
             Self::InShard { why, .. } | Self::StillRuns { why, .. } => why.code(),
             Self::Prose { code, .. } => *code,
         }
@@ -315,8 +343,9 @@ impl Why {
             | Self::GaveUp { said: text }
             | Self::Deferred { said: text }
             | Self::CancelledOnExecutor { said: text }
+            | Self::Step(StepWhy::Rejected { note: text, .. })
             | Self::Prose { message: text, .. } => cut(text, bytes),
-            Self::InShard { why, .. } => why.cut_text(bytes),
+            Self::InShard { why, .. } | Self::InStep { why, .. } | Self::InItem { why, .. } => why.cut_text(bytes),
             _ => {}
         }
     }

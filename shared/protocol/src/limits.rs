@@ -24,6 +24,7 @@ pub const SHARDS: u16 = 1000;
 pub const RETRIES: u16 = 100;
 pub const MAX_WAITING: u32 = 10_000;
 pub const CHILDREN: usize = 100;
+pub const NEEDS: usize = 100;
 pub const ALERT_CHANNELS: usize = 20;
 /// Of one job.
 pub const TAGS: usize = 20;
@@ -31,6 +32,24 @@ pub const TAG_CHARS: usize = 40;
 pub const PARTITIONS: u16 = 256;
 /// Slots of one executor.
 pub const CONCURRENCY: usize = 10_000;
+
+pub const STEPS: usize = 1000;
+/// Of one `for_each`.
+pub const ITEMS: u16 = 10_000;
+/// The shards and items of all steps of one run, those that were redone included.
+pub const RUN_SHARDS: usize = 65_000;
+/// All outputs of one run.
+pub const RUN_OUTPUT_BYTES: usize = 16 * MIB;
+/// Levels of lists and objects in an output.
+pub const OUTPUT_DEPTH: usize = 64;
+/// A step's inputs and its item, as sent. With the next limit, it keeps a step's grant inside one NATS message.
+pub const INPUT_BYTES: usize = 512 * KIB;
+/// A step's script and params, as JSON.
+pub const ENCODED_STEP_BYTES: usize = 200 * KIB;
+/// The message of an item's attempt. A run keeps thousands.
+pub const ITEM_RESULT_BYTES: usize = KIB;
+/// Approvals, resumes and marks of one run.
+pub const ACTIONS: usize = 2000;
 
 /// Missed ticks that `fire_all` makes up for. Older ones are skipped, on record.
 pub const CATCH_UP_TICKS: usize = 1000;

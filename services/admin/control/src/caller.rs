@@ -1,5 +1,7 @@
 //! What someone may do.
 
+use std::fmt::Display;
+
 use jetjob_api::{EVERY_APP, Role, Roles};
 use jetjob_job::Job;
 use jetjob_protocol::check_name;
@@ -51,13 +53,21 @@ impl Caller {
         }
     }
 
-    /// Naming a child is a way to run it.
+    /// Naming a child is a way to run it, and naming a need a way to watch it. A step on another app is a job there.
     pub fn may_link(&self, job: &Job, old: Option<&Job>) -> Result<()> {
-        let mut added = job.children.iter().filter(|child| old.is_none_or(|old| !old.children.contains(child)));
-        added.try_for_each(|child| {
-            let refusal =
-                |failure: Failure| Failure::forbidden(format!("to name the child {child}, {}", failure.detail));
-            self.need(child.app(), Role::Operator).map_err(refusal)
-        })
+        let need = |what: &dyn Display, app: &str, role| {
+            self.need(app, role).map_err(|failure| Failure::forbidden(format!("to {what}, {}", failure.detail)))
+        };
+        for child in job.children.iter().filter(|child| old.is_none_or(|old| !old.children.contains(child))) {
+            need(&format_args!("name the child {child}"), child.app(), Role::Operator)?;
+        }
+        for needed in job.needs.iter().filter(|needed| old.is_none_or(|old| !old.needs.contains(needed))) {
+            need(&format_args!("wait for {needed}"), needed.app(), Role::Viewer)?;
+        }
+        // Any field of the job may be a default for the step, so each change counts.
+        let is_changed = !job.steps.is_empty() && old.is_none_or(|old| old.explicit() != job.explicit());
+        let steps = job.steps.iter().filter(|_| is_changed);
+        let mut elsewhere = steps.filter_map(|(name, step)| Some((name, step.app.as_ref()?)));
+        elsewhere.try_for_each(|(name, app)| need(&format_args!("save the step {name}"), app, Role::Editor))
     }
 }

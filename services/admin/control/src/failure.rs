@@ -98,8 +98,9 @@ impl From<IndexError> for Failure {
 impl From<Reason> for Failure {
     fn from(Reason { code, message, .. }: Reason) -> Self {
         let status = match code {
-            Code::JobNotFound | Code::RunNotFound => StatusCode::NOT_FOUND,
+            Code::JobNotFound | Code::RunNotFound | Code::StepNotFound => StatusCode::NOT_FOUND,
             Code::NotATick | Code::TooManyTicks => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::OutputNotJson | Code::OutputNotAList | Code::OutputTooLarge => StatusCode::UNPROCESSABLE_ENTITY,
             Code::IndexBehind => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::CONFLICT,
         };

@@ -61,10 +61,14 @@ impl Operations {
             return Ok(());
         }
         let quotas = self.scheduler.quotas.stored.all().await?;
-        for (app, added) in added {
-            let Some(quota) = quotas.get(app).and_then(|stored| stored.value?.jobs) else { continue };
-            self.index.catch_up(Source::Jobs).await?;
-            let jobs = self.index.jobs(jobs::counts).await?.get(app).copied().unwrap_or(0) + added as u64;
+        let limited = Vec::from_iter(added.into_iter().filter_map(|it| Some((it, quotas.get(it.0)?.value?.jobs?))));
+        if limited.is_empty() {
+            return Ok(());
+        }
+        self.index.catch_up(Source::Jobs).await?;
+        let counts = self.index.jobs(jobs::counts).await?;
+        for ((app, added), quota) in limited {
+            let jobs = counts.get(app).copied().unwrap_or(0) + added as u64;
             if jobs > quota {
                 let detail = format!(
                     "the app {app} would have {jobs} jobs, and its quota is {quota}; an administrator can raise it"

@@ -1,22 +1,24 @@
 //! What is amiss with a job or an app, as saving and lists report it.
 
-use jetjob_engine::presence::{Member, Roster};
-use jetjob_job::Job;
-use jetjob_messages::{Lang, some_of, tr};
+use std::collections::BTreeSet;
+
+use jetjob_engine::presence::{Ability, Member, Roster};
+use jetjob_job::{Job, Settings};
+use jetjob_messages::{Lang, StepWhy, some_of, tr};
 use jetjob_protocol::SmolStr;
 use rustc_hash::FxHashMap;
 
 use crate::caller::Caller;
 use crate::failure::did_you_mean;
 
-/// Sets of handlers that one warning names.
+/// Handlers, or sets of them, that one warning names.
 const SHOWN: usize = 5;
 
 /// Remembers its answers, since the jobs of one request mostly share them.
 pub struct Warner<'a> {
     roster: &'a Roster,
     caller: &'a Caller,
-    known: FxHashMap<(SmolStr, SmolStr), Option<String>>,
+    known: FxHashMap<(SmolStr, Ability), Option<String>>,
 }
 
 impl<'a> Warner<'a> {
@@ -26,20 +28,27 @@ impl<'a> Warner<'a> {
 
     /// Why the job's runs would wait.
     pub fn about(&mut self, job: &Job) -> Option<String> {
-        let (roster, app, handler) = (self.roster, &job.app, job.handler_name());
-        let warning = self.known.entry((app.clone(), handler.clone())).or_insert_with(|| {
-            let members = Vec::from_iter(roster.online(app));
-            if members.is_empty() {
+        let warnings = job.all_settings().filter_map(|settings| self.about_work(settings));
+        let warnings = Vec::from_iter(BTreeSet::from_iter(warnings).into_iter().take(SHOWN));
+        (!warnings.is_empty()).then(|| warnings.join("; "))
+    }
+
+    fn about_work(&mut self, settings: Settings) -> Option<String> {
+        let (roster, app, ability) = (self.roster, settings.app(), Ability::from(settings));
+        let warning = self.known.entry((app.clone(), ability.clone())).or_insert_with(|| {
+            let (members, handler) = (Vec::from_iter(roster.online(app)), &ability.handler);
+            if !self.caller.sees(app) || members.iter().any(|member| member.can_take(&ability)) {
+                return None;
+            } else if members.is_empty() {
                 let near = near_app(roster, self.caller, app);
                 return Some(format!("no executor of app {app} is online, so its runs wait{near}"));
-            }
-            if members.iter().any(|member| member.offers(&handler)) {
-                return None;
+            } else if members.iter().any(|member| member.offers(handler)) {
+                return Some(StepWhy::OnlyOlderExecutors { app: app.clone(), handler: handler.clone() }.text(Lang::En));
             }
             let offered = members.iter().flat_map(|member| &member.beat.handlers).map(SmolStr::as_str);
-            let advice = match &job.script {
+            let advice = match settings.script() {
                 Some(script) => format!("; {}", script.language.how_to_run()),
-                None => did_you_mean(&handler, offered),
+                None => did_you_mean(handler, offered),
             };
             Some(format!("no online executor of app {app} has the handler {handler}, so its runs wait{advice}"))
         });

@@ -9,7 +9,7 @@ use anyhow::Result;
 use jetjob_api::Status;
 use jetjob_engine::fact::{Ending, Holder, Origin, Skip, Target};
 use jetjob_engine::reason::{StoredReason, StoredRouting};
-use jetjob_engine::state::{Attempt, Digest, End, Phase, Run, Shard};
+use jetjob_engine::state::{Attempt, Digest, End, Phase, Run, Shard, Workflow};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
@@ -42,6 +42,7 @@ struct RunRow<'a> {
     stop: Option<Json<StoredReason>>,
     end: Option<(Offset, Status, Option<Json<StoredReason>>)>,
     shards: Vec<ShardRow<'a>>,
+    workflow: Option<Json<Box<Workflow>>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +51,7 @@ struct ShardRow<'a> {
     /// `None` once it is done.
     phase: Option<Json<Phase>>,
     target: Option<Json<Box<Target>>>,
+    before_resume: u32,
     #[serde(borrow)]
     attempts: Vec<AttemptRow<'a>>,
 }
@@ -83,6 +85,7 @@ struct EndingRow<'a> {
     message: &'a str,
     shard_ignored: bool,
     late_success: bool,
+    output: Option<&'a str>,
 }
 
 pub fn placement_of(attempt: &Attempt) -> Placement {
@@ -135,6 +138,7 @@ impl<'a> RunRow<'a> {
                     message: &ending.message,
                     shard_ignored: ending.shard_ignored,
                     late_success: ending.late_success,
+                    output: ending.output.as_deref(),
                 }),
             })
         };
@@ -143,6 +147,7 @@ impl<'a> RunRow<'a> {
                 serial: shard.serial,
                 phase: (shard.phase != Phase::Done).then_some(Json(shard.phase)),
                 target: shard.target.clone().map(Json),
+                before_resume: shard.before_resume,
                 attempts: shard.attempts.iter().map(&mut attempt_row).collect::<Result<_>>()?,
             })
         };
@@ -157,6 +162,7 @@ impl<'a> RunRow<'a> {
             stop: run.stop.clone().map(Json),
             end: run.end.as_ref().map(|end| (offset(end.at), end.status, end.reason.clone().map(Json))),
             shards: run.shards.iter().map(shard_row).collect::<Result<_>>()?,
+            workflow: run.workflow.clone().map(Json),
         })
     }
 
@@ -176,10 +182,13 @@ impl<'a> RunRow<'a> {
                 started_at: time(row.started_at),
                 overdue: row.overdue,
                 lost_at: row.lost_at.map(time),
-                ended: row.ended.map(|EndingRow { at, status, reason, message, shard_ignored, late_success }| {
-                    let (reason, message) = (reason.map(Json::value), message.into());
-                    (Ending { status, reason, message, shard_ignored, late_success }, time(at))
-                }),
+                ended: row.ended.map(
+                    |EndingRow { at, status, reason, message, shard_ignored, late_success, output }| {
+                        let (reason, message, output) =
+                            (reason.map(Json::value), message.into(), output.map(Arc::from));
+                        (Ending { status, reason, message, shard_ignored, late_success, output }, time(at))
+                    },
+                ),
             })
         };
         let shard = |row: ShardRow| {
@@ -187,6 +196,7 @@ impl<'a> RunRow<'a> {
                 serial: row.serial,
                 phase: row.phase.map_or(Phase::Done, Json::value),
                 target: row.target.map(Json::value),
+                before_resume: row.before_resume,
                 attempts: row.attempts.into_iter().map(&mut attempt).collect::<Result<_>>()?,
             })
         };
@@ -199,6 +209,7 @@ impl<'a> RunRow<'a> {
             origin: self.origin.map(Json::value),
             covers_after: self.covers_after.map(time),
             shards: self.shards.into_iter().map(shard).collect::<Result<_>>()?,
+            workflow: self.workflow.map(Json::value),
             stop: self.stop.map(Json::value),
             end: self.end.map(|(at, status, reason)| End { status, reason: reason.map(Json::value), at: time(at) }),
         })

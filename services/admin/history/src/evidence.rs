@@ -39,8 +39,8 @@ impl Database {
         Ok(None)
     }
 
-    /// Those of these runs that have ended with an attempt that was declared lost.
-    pub fn lost_runs(&self, partition: u16, numbers: &[u64]) -> anyhow::Result<Vec<Run>> {
+    /// Those of these runs that have ended and may yet change: workflows, and those with an attempt that was lost.
+    pub fn unsettled_runs(&self, partition: u16, numbers: &[u64]) -> anyhow::Result<Vec<Run>> {
         let mut runs = Vec::new();
         for number in numbers {
             if let Some(key) = table::find_unsettled(&self.sql, partition, *number)?

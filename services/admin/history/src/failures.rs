@@ -33,11 +33,13 @@ impl Failures {
 
     /// Call it whenever a record that has ended is written, with its key.
     pub fn note(&mut self, sql: &Connection, key: i64, record: &Record) -> anyhow::Result<()> {
-        let head = record.head();
+        let (head, is_resumed) = (record.head(), record.version() > 0);
         if is_failure(head.status, record.code()) {
             self.0.insert(head.job.clone());
             open(sql, key, record)?;
-        } else if head.status == Status::Succeeded && (self.0.contains(head.job) || record.work().is_of_the_past()) {
+        } else if head.status == Status::Succeeded
+            && (self.0.contains(head.job) || record.work().is_of_the_past() || is_resumed)
+        {
             mend(sql, record)?;
             make_up(sql, record)?;
             if !has_open(sql, head.job)? {
@@ -75,8 +77,9 @@ fn open(sql: &Connection, key: i64, record: &Record) -> anyhow::Result<()> {
     let since = work.due.unwrap_or(head.created_at);
     let (through, ticks) = record.skipped().map_or((since, 1), |ticks| (ticks.through, ticks.count as i64));
     if let Some((known, resolution)) = find(sql, work.first())? {
-        // A rerun that fails opens its failure again, unless the work has been done meanwhile.
-        let has_failed_again = work.repeat().is_some() && !matches!(resolution, Some(Resolution::Mended { .. }));
+        // A rerun or a resume that fails opens its failure again, unless the work has been done meanwhile.
+        let is_done_by_another = matches!(resolution, Some(Resolution::Mended { run_id, .. }) if run_id != head.id);
+        let has_failed_again = (work.repeat().is_some() || record.version() > 0) && !is_done_by_another;
         let grow = "UPDATE failures SET through = ?2, ticks = ?3, resolution = NULL WHERE key = ?1 AND ticks < ?3";
         sql.prepare_cached(grow)?.execute((key, through.0, ticks))?;
         return if has_failed_again { set(sql, known, None) } else { Ok(()) };
@@ -133,7 +136,7 @@ fn mend(sql: &Connection, success: &Record) -> anyhow::Result<()> {
 /// Goes back from failure to failure, so that one success makes up for an outage of any length.
 fn make_up(sql: &Connection, success: &Record) -> anyhow::Result<()> {
     let (work, head) = (success.work(), success.head());
-    let (Record::Run(run), false) = (success, work.is_of_the_past()) else { return Ok(()) };
+    let (Record::Run(run), false) = (success, work.is_of_the_past() || success.version() > 0) else { return Ok(()) };
     let within =
         definitions::of_run(sql, head.job, run)?.map_or(Job::default().make_up_within(), |it| it.make_up_within);
     let resolution = Resolution::MadeUp { at: head.ended_at.unwrap_or_default(), run_id: head.id };

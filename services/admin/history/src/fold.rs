@@ -7,7 +7,7 @@ use jetjob_api::Resolution;
 use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::{Entry, Position};
-use jetjob_engine::state::Run;
+use jetjob_engine::state::{Pieces, Run};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,7 @@ struct Partition {
     position: Option<Position>,
     generation: u32,
     gaps: gaps::Log,
+    pieces: Pieces,
     /// A snapshot that is ahead of `position`, and the runs taken from it, which earlier facts leave alone.
     seed: Option<(Position, BTreeSet<u64>)>,
 }
@@ -137,6 +138,7 @@ impl Runs {
         // Those that the snapshot lacks have ended, and how is no longer on record.
         self.open.clear(sql, index)?;
         partition.gaps.last_command = state.commanded.back().copied();
+        partition.pieces = state.pieces;
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
         for (job, known) in state.jobs {
@@ -208,13 +210,36 @@ impl Folding<'_, '_> {
 type Origin = (u16, Timestamp);
 
 impl Partition {
-    fn apply(&self, fact: &Fact, origin: Origin, open: &mut OpenRuns, folding: &mut Folding) -> anyhow::Result<()> {
+    fn apply(&mut self, fact: &Fact, origin: Origin, open: &mut OpenRuns, folding: &mut Folding) -> anyhow::Result<()> {
         let ((index, at), sql) = (origin, folding.writer.sql);
         match fact {
             Fact::Created(created) if !self.is_seeded(created.run) => {
                 let run = Run::new(created, at);
                 reruns::add(sql, &run)?;
                 open.add(index, run);
+            }
+            Fact::Piece { offset, text } => self.pieces.add(*offset, text),
+            // Its row stays until it ends again, and with it its failure.
+            Fact::Acted { reopened: Some(_), .. } => {
+                if let Some(run) = self.pieces.take() {
+                    gaps::note_reopening(sql, index, &run)?;
+                    if !self.is_seeded(run.number) {
+                        open.add(index, Run { covers_after: None, ..run });
+                    }
+                }
+            }
+            Fact::StepBegan { run, step, .. } => {
+                let run = open.change((index, *run));
+                let is_approval =
+                    |run: &&mut Run| run.steps().get(usize::from(*step)).is_some_and(|it| it.plan.approval);
+                if let Some(job) = run.filter(is_approval).map(|run| run.job.clone()) {
+                    open.look_again(&job, at);
+                }
+            }
+            Fact::StepEnded { run, step, status, .. } => {
+                if let Some(run) = open.change((index, *run)) {
+                    folding.signals.step_ended(sql, run, (*step, *status), at)?;
+                }
             }
             Fact::Skipped(skip) => {
                 folding.put(&Record::Skip(skip.clone()))?;

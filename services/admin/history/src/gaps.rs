@@ -58,6 +58,7 @@ impl Log {
                 let tick = Run::new(created, at).tick();
                 tick.map_or(Ok(()), |due| add(&created.job, None, (due - 1, due), GIVEN_A_RUN))?;
             }
+            Fact::Acted { act, .. } => self.last_command = Some(act.id),
             Fact::Level(2) => self.complete_after = at,
             Fact::ClockRewound { .. } => self.begin_anew(sql, partition, at)?,
             Fact::Generation { through, .. } => self.begin_anew(sql, partition, *through)?,
@@ -102,6 +103,11 @@ pub fn note_end(sql: &Connection, partition: u16, run: &Run, is_first_end: bool)
         _ => return Ok(()),
     };
     run.tick().map_or(Ok(()), |due| add(sql, partition, &run.job, None, (due - 1, due), kind))
+}
+
+pub fn note_reopening(sql: &Connection, partition: u16, run: &Run) -> anyhow::Result<()> {
+    let tick = run.tick().filter(|_| !run.work().is_forced());
+    tick.map_or(Ok(()), |due| add(sql, partition, &run.job, None, (due - 1, due), GIVEN_A_RUN))
 }
 
 /// A skip that grows keeps its place in the log, so that what has since happened to its first ticks still counts.

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jetjob_admin_clock::Clock;
+use jetjob_engine::command::Evidence;
 use jetjob_jetstream::subjects::META_BUCKET;
 use jetjob_jetstream::{Cluster, Collection, Store, StoreError};
-use jetjob_protocol::SmolStr;
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
@@ -83,9 +84,15 @@ impl Index {
     }
 
     /// `None` while the index is behind.
-    pub async fn lost_runs(&self, partition: u16, numbers: Vec<u64>) -> Option<Vec<jetjob_engine::state::Run>> {
+    pub async fn unsettled_runs(&self, partition: u16, numbers: Vec<u64>) -> Option<Vec<jetjob_engine::state::Run>> {
         self.catch_up_whole().await.ok().filter(|freshness| *freshness == Freshness::Current)?;
-        self.ask(move |database| database.lost_runs(partition, &numbers)).await.ok()
+        self.ask(move |database| database.unsettled_runs(partition, &numbers)).await.ok()
+    }
+
+    /// What an owner may have forgotten of one tick. `None` while the index is behind.
+    pub async fn tick_evidence(&self, id: JobKey, due: Timestamp) -> Option<Evidence> {
+        self.catch_up_whole().await.ok().filter(|freshness| *freshness == Freshness::Current)?;
+        self.ask(move |database| database.evidence(&id, Some((due - 1, due)))).await.ok()
     }
 
     /// Journal entries that are yet to be taken in, of those that are known to exist.

@@ -61,13 +61,13 @@ impl Database {
         definitions::add(sql, id, revision, at, &job)?;
         let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(id));
         self.runs.signals.offsets.extend((jitter > 0).then(|| (id.clone(), jitter)));
-        let JobSummary { handler, paused, fingerprint, shortest, longest, timeout, alerts, slip, .. } =
+        let JobSummary { handlers, paused, fingerprint, shortest, longest, timeout, alerts, slip, .. } =
             self.summariser.summarise(key, &job);
         let success_every = job.expect.as_ref().and_then(|expect| expect.success_every);
         let [shortest, longest, timeout, success_every] =
             [shortest, longest, timeout, success_every].map(|period| period.map(|period| period.0));
-        let words = [name, &handler, &job.description, &job.owner, &job.tags.join(" ")].join("\n").to_lowercase();
-        let (revision, handler, alerts) = (revision as i64, handler.as_str(), alerts.as_str());
+        let words = [name, &handlers, &job.description, &job.owner, &job.tags.join(" ")].join("\n").to_lowercase();
+        let (revision, handler, alerts) = (revision as i64, handlers.as_str(), alerts.as_str());
         sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
             params![
                 name,

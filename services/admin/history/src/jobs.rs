@@ -26,7 +26,7 @@ pub struct Saved {
     pub id: JobKey,
     /// 0 if the key was never written.
     pub revision: u64,
-    /// Its definition, with its children by their present names. `None` if there is no such job, or no longer.
+    /// Its definition, with the jobs that it names under their present names. `None` if there is no such job, or no longer.
     pub job: Option<Job>,
     pub pause: Option<Pause>,
     /// The name is held by a job that now has this other one.
@@ -37,7 +37,7 @@ impl Saved {
     pub fn new(id: JobKey, revision: u64, stored: Option<StoredJob>, names: &Names) -> Self {
         let pause = stored.as_ref().and_then(|stored| stored.pause.clone());
         let mut job = stored.map(|stored| stored.job.without_pause(pause.as_ref()));
-        job.iter_mut().flat_map(|job| &mut job.children).for_each(|child| *child = names.name_of(child));
+        job.iter_mut().flat_map(Job::links_mut).for_each(|link| *link = names.name_of(link));
         Self { id, revision, job, pause, renamed_to: None }
     }
 
@@ -190,6 +190,11 @@ pub fn family(
         place += 1;
     }
     Ok(links)
+}
+
+pub fn with_several_children(Database { sql, names, .. }: &Database) -> anyhow::Result<Vec<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT parent FROM links GROUP BY parent HAVING count(*) > 1")?;
+    select.query_and_then([], |row| Ok(names.name_of(&row.get_ref(0)?.as_str()?.parse()?)))?.collect()
 }
 
 /// A few of the jobs that have this one as a child.

@@ -3,14 +3,14 @@
 //! A job's runs share one subject, and nothing marks the end of a run's lines. Without these notes, a reader
 //! would have to go through all that the job has written since.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 use async_nats::Subject;
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Item, Start, StoredMessage};
-use jetjob_protocol::Timestamp;
+use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 use tokio::time::{sleep, timeout_at};
@@ -21,6 +21,7 @@ use crate::database::Database;
 use crate::file::{read_meta, write_meta};
 use crate::filter::Filter;
 use crate::index::Index;
+use crate::names::Names;
 use crate::progress::{Freshness, Place};
 use crate::record::{Record, first_key_at};
 use crate::search;
@@ -50,6 +51,17 @@ impl Record {
             _ => None,
         };
         self.head().ended_at.and(self.head().ended_at.max(last_result))
+    }
+
+    /// An attempt writes under the name that its job had at its start, in the app of its executor.
+    pub(crate) fn log_names(&self, names: &Names) -> Vec<JobKey> {
+        let mut all = names.all_of(&names.id_of(self.head().job));
+        let apps = self.run().into_iter().flat_map(|run| run.steps()).filter_map(|step| step.plan.app.as_ref());
+        let elsewhere = apps.flat_map(|app| all.iter().filter_map(move |name| JobKey::new(app, name.name()).ok()));
+        let mut elsewhere = BTreeSet::from_iter(elsewhere);
+        elsewhere.retain(|name| !all.contains(name));
+        all.extend(elsewhere);
+        all
     }
 
     pub fn is_log_late(&self, stored_at: Timestamp) -> bool {
@@ -137,12 +149,11 @@ impl Database {
             let open = self.runs.open.by_id(run).map(|(_, record)| record);
             let ended = open.is_none().then(|| search::by_id(&self.sql, &self.runs.table, run, before));
             let ended = ended.transpose()?.flatten();
-            let Some(job) = open.or(ended.as_ref()).map(|record| record.head().job) else {
-                continue;
-            };
+            let Some(record) = open.or(ended.as_ref()) else { continue };
+            let job = record.head().job;
             let is_late = ended.as_ref().is_some_and(|record| record.is_log_late(stored_at));
             let is_in_place = *subject == subjects::log(&self.names.name_of(job))
-                || self.names.all_of(job).iter().any(|name| *subject == subjects::log(name));
+                || record.log_names(&self.names).iter().any(|name| *subject == subjects::log(name));
             if is_in_place && is_late {
                 let mut insert = self.sql.prepare_cached("REPLACE INTO late_logs VALUES (?, ?, ?)")?;
                 insert.execute((run.as_bytes(), sequence as i64, stored_at.0))?;

@@ -51,7 +51,7 @@ pub use database::Database;
 pub use filter::{Filter, ShortId};
 pub use index::{Index, IndexError};
 pub use late_logs::note_late_logs;
-pub use log_cursor::LogCursor;
+pub use log_cursor::{LogCursor, LogPart};
 pub use log_room::LogRoom;
 pub use logs::log_page;
 pub use metrics::{Labels, RunMetrics};

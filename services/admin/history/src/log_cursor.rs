@@ -1,10 +1,12 @@
 //! A reader's place in a run's log, which is spread over the messages of its job's subject.
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::str::FromStr;
 
 use jetjob_api::LogEntry;
 use jetjob_protocol::wire::LogChunk;
+use rustc_hash::FxBuildHasher;
 use uuid::Uuid;
 
 /// Attempts for which a repeat is still recognised on the next page. A cursor has to fit in a URL.
@@ -18,12 +20,27 @@ pub struct LogCursor {
     pub sequence: u64,
     /// How many of that message's chunks have been read.
     chunks: usize,
-    /// Each shard and attempt with the offset of its next line, the latest to write last.
-    writers: Vec<((u16, u32), u64)>,
+    /// A hash of each attempt with the offset of its next line, the latest to write last.
+    writers: Vec<(u64, u64)>,
+}
+
+/// The part of a run's log that is asked for. The default is all.
+#[derive(Clone, Debug, Default)]
+pub struct LogPart {
+    pub step: Option<String>,
+    pub item: Option<u16>,
+}
+
+impl LogPart {
+    fn has(&self, chunk: &LogChunk) -> bool {
+        self.step.as_deref().is_none_or(|step| chunk.step.as_deref() == Some(step))
+            && self.item.is_none_or(|item| chunk.item == Some(item))
+    }
 }
 
 /// A page in the making.
 pub struct Lines {
+    pub part: LogPart,
     pub items: Vec<LogEntry>,
     pub most: usize,
     pub bytes_left: usize,
@@ -44,16 +61,28 @@ impl LogCursor {
     pub fn read(&mut self, sequence: u64, chunks: Vec<LogChunk>, run: Uuid, page: &mut Lines) {
         let skipped = if sequence == self.sequence { self.chunks } else { 0 };
         for (position, chunk) in chunks.into_iter().enumerate().skip(skipped).filter(|(_, it)| it.run_id == run) {
-            let writer = (chunk.shard, chunk.attempt);
-            let known = self.writers.iter().position(|(other, _)| *other == writer);
+            if !page.part.has(&chunk) {
+                continue;
+            }
+            let LogChunk { item, shard, attempt, .. } = chunk;
+            let writer = FxBuildHasher.hash_one((&chunk.step, item, shard, attempt));
+            let known = self.writers.iter().rposition(|(other, _)| *other == writer);
             let mut next = known.map_or(0, |known| self.writers.remove(known).1).max(chunk.offset);
             let mut unread = chunk.lines.into_iter().skip((next - chunk.offset) as usize);
             while !page.is_full()
                 && let Some(line) = unread.next()
             {
                 page.bytes_left = page.bytes_left.saturating_sub(line.text.len() + LINE_BYTES);
-                let (shard, attempt) = writer;
-                page.items.push(LogEntry { at: line.at, shard, attempt, source: line.source, text: line.text });
+                let step = chunk.step.as_deref().map(String::from);
+                page.items.push(LogEntry {
+                    at: line.at,
+                    step,
+                    item,
+                    shard,
+                    attempt,
+                    source: line.source,
+                    text: line.text,
+                });
                 next = next.saturating_add(1);
             }
             self.writers.push((writer, next));
@@ -70,7 +99,7 @@ impl fmt::Display for LogCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.sequence, self.chunks)?;
         let carried = &self.writers[self.writers.len().saturating_sub(WRITERS_CARRIED)..];
-        carried.iter().try_for_each(|((shard, attempt), next)| write!(f, "-{shard}-{attempt}-{next}"))
+        carried.iter().try_for_each(|(writer, next)| write!(f, "-{writer}-{next}"))
     }
 }
 
@@ -83,7 +112,7 @@ impl FromStr for LogCursor {
         if writers.len() > WRITERS_CARRIED {
             return Err(());
         }
-        let writers = writers.iter().map(|[shard, attempt, next]| ((*shard as u16, *attempt as u32), *next));
+        let writers = writers.iter().map(|[writer, next]| (*writer, *next));
         Ok(Self { sequence: *sequence, chunks: *chunks as usize, writers: writers.collect() })
     }
 }
@@ -99,7 +128,15 @@ mod tests {
 
     fn chunk(run_id: Uuid, shard: u16, lines: std::ops::Range<u64>) -> LogChunk {
         let line = |number| LogLine { at: Timestamp(0), source: LogSource::Stdout, text: format!("{shard}:{number}") };
-        LogChunk { run_id, shard, attempt: 1, offset: lines.start, lines: lines.map(line).collect() }
+        LogChunk {
+            run_id,
+            step: None,
+            item: None,
+            shard,
+            attempt: 1,
+            offset: lines.start,
+            lines: lines.map(line).collect(),
+        }
     }
 
     #[test]
@@ -109,7 +146,7 @@ mod tests {
         for most in 1..9 {
             let (mut text, mut read) = ("1-0".to_string(), Vec::new());
             while let Some(mut cursor) = text.parse::<LogCursor>().ok().filter(|cursor| cursor.sequence <= 4) {
-                let mut page = Lines { items: Vec::new(), most, bytes_left: usize::MAX };
+                let mut page = Lines { part: LogPart::default(), items: Vec::new(), most, bytes_left: usize::MAX };
                 while let Some(message) = messages.get(cursor.sequence as usize - 1).filter(|_| !page.is_full()) {
                     cursor.read(cursor.sequence, message.clone(), RUN, &mut page);
                 }

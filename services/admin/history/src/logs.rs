@@ -13,7 +13,7 @@ use jetjob_protocol::{JobKey, Timestamp};
 
 use crate::index::Index;
 use crate::late_logs;
-use crate::log_cursor::{Lines, LogCursor};
+use crate::log_cursor::{Lines, LogCursor, LogPart};
 use crate::record::Record;
 
 const PAGE_BYTES: usize = 1 << 20;
@@ -27,10 +27,15 @@ const TRAILS_MS: i64 = 10_000;
 const QUIET_MS: i64 = 1000;
 
 /// `record` must have been read before this, so that no line can slip in between the last read and the end.
-pub async fn log_page(index: &Index, record: &Record, mut cursor: LogCursor, most: usize) -> anyhow::Result<LogPage> {
+pub async fn log_page(
+    index: &Index,
+    record: &Record,
+    (part, mut cursor): (LogPart, LogCursor),
+    most: usize,
+) -> anyhow::Result<LogPage> {
     let (head, Index { store, clock, .. }) = (record.head(), index);
     let (id, ended_at) = (head.id, record.settled_at());
-    let Some(started_at) = started_at(record) else {
+    let Some(started_at) = part_started_at(record, &part) else {
         return Ok(LogPage {
             items: Vec::new(),
             next_cursor: ended_at.is_none().then(|| cursor.to_string()),
@@ -42,23 +47,28 @@ pub async fn log_page(index: &Index, record: &Record, mut cursor: LogCursor, mos
         cursor.sequence = store.sequence_at(LOGS_STREAM, started_at - CLOCKS_DIFFER_MS).await?.max(1);
     }
 
-    // An attempt writes under the name that its job had at its start.
-    let names = index.names().all_of(&index.names().id_of(head.job));
+    let names = record.log_names(index.names());
     let (copies, mut subjects) =
         (names.iter().map(|name| subjects::kept_log(name, id)), Vec::from_iter(names.iter().map(subjects::log)));
-    let copy = first_on(store, &Vec::from_iter(copies.filter(|_| ended_at.is_some())), 1).await?;
+    let copy =
+        first_on(store, &Vec::from_iter(copies.filter(|_| record.version() > 0 || ended_at.is_some())), 1).await?;
+    // A copy has only what its own app's executors wrote, before any resume.
+    let is_copy_all = record.run().is_none_or(|run| run.workflow.is_none());
     if let Some(copy) = &copy {
-        subjects = vec![copy.subject.to_string()];
+        subjects.retain(|_| !is_copy_all);
+        subjects.push(copy.subject.to_string());
     }
-    let (mut page, began) = (Lines { items: Vec::new(), most, bytes_left: PAGE_BYTES }, Instant::now());
+    let is_kept = |message: &StoredMessage| message.subject.starts_with("jetjob.kept.");
+    let (mut page, began) = (Lines { part, items: Vec::new(), most, bytes_left: PAGE_BYTES }, Instant::now());
     let mut first_offset = None;
     let is_complete = loop {
         let Some(message) = first_on(store, &subjects, cursor.sequence).await? else {
-            break copy.is_some() || !is_trailing(store, clock, record).await?;
+            break copy.is_some() && ended_at.is_some() || !is_trailing(store, clock, record).await?;
         };
-        let is_late = copy.is_none() && record.is_log_late(message.stored_at);
+        let is_late = !is_kept(&message) && record.is_log_late(message.stored_at);
         if is_late {
             let wanted = index.jobs(move |sql| late_logs::next(sql, id, message.sequence)).await?;
+            let wanted = copy.iter().map(|it| it.sequence).filter(|it| *it > message.sequence).fold(wanted, u64::min);
             if wanted > message.sequence {
                 cursor.skip_to(wanted);
                 continue;
@@ -102,6 +112,16 @@ pub fn started_at(record: &Record) -> Option<Timestamp> {
     }
 }
 
+/// A step that has not started has no lines, so there is no need to go through those of the others.
+fn part_started_at(record: &Record, part: &LogPart) -> Option<Timestamp> {
+    let Some((run, name)) = record.run().zip(part.step.as_deref()) else { return started_at(record) };
+    let rounds = run.workflow.iter().flat_map(|workflow| &workflow.rounds);
+    let rounds = rounds.filter(|round| run.steps()[usize::from(round.step)].plan.name == name);
+    let shards = rounds.flat_map(|round| round.of(&run.shards).iter().zip(0..));
+    let shards = shards.filter(|(_, index)| part.item.is_none_or(|item| item == *index));
+    shards.filter_map(|(shard, _)| Some(shard.attempts.first()?.started_at)).min()
+}
+
 /// Whether more lines are to be expected. An executor holds a result back for its log, but only briefly.
 async fn is_trailing(store: &Store, clock: &Clock, record: &Record) -> Result<bool, StoreError> {
     let (Some(ended_at), head) = (record.settled_at(), record.head()) else { return Ok(true) };
@@ -125,11 +145,9 @@ impl Index {
             return Ok(Some(Why::LogCut { app: app.into(), through: cut.through, quota: cut.quota }));
         }
         // NATS drops the oldest itself at level 1, and when --log-megabytes is lowered.
-        let extent = self.store.extent(LOGS_STREAM).await?;
-        if extent.first <= 1
-            || extent.bytes < self.cluster.log_bytes / 4 * 3
-            || all.keys().any(|app| cut_of(app).is_some())
-        {
+        let (extent, config) = (self.store.extent(LOGS_STREAM).await?, self.store.config(LOGS_STREAM).await?);
+        let limit = config.and_then(|config| config.max_bytes.try_into().ok()).unwrap_or(self.cluster.log_bytes);
+        if extent.first <= 1 || extent.bytes < limit / 4 * 3 || all.keys().any(|app| cut_of(app).is_some()) {
             return Ok(None);
         }
         let first = self.store.next(LOGS_STREAM, ">", 1).await?.map(|first| self.clock.time_of(first.stored_at));

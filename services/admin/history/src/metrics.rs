@@ -27,6 +27,8 @@ pub struct AppSeries {
     pub outcomes: [Counter; OUTCOMES.len()],
     pub lateness: Histogram,
     pub duration: Histogram,
+    pub steps: [Counter; OUTCOMES.len()],
+    pub step_duration: Histogram,
 }
 
 pub struct RunMetrics {
@@ -37,6 +39,8 @@ pub struct RunMetrics {
     pub outcomes: Family<Labels, Counter>,
     pub lateness: Family<Labels, Histogram>,
     pub duration: Family<Labels, Histogram>,
+    pub steps: Family<Labels, Counter>,
+    pub step_duration: Family<Labels, Histogram>,
 }
 
 impl RunMetrics {
@@ -48,6 +52,8 @@ impl RunMetrics {
             outcomes: Family::default(),
             lateness: Family::new_with_constructor(|| Histogram::new(LATENESS_SECONDS)),
             duration: Family::new_with_constructor(|| Histogram::new(DURATION_SECONDS)),
+            steps: Family::default(),
+            step_duration: Family::new_with_constructor(|| Histogram::new(DURATION_SECONDS)),
         }
     }
 
@@ -65,12 +71,16 @@ impl RunMetrics {
         let mut apps = self.apps.lock();
         let label = if apps.len() < MOST_APPS || apps.contains_key(app) { app } else { OTHER_APPS };
         let labels = vec![("app", label.to_string())];
-        let outcome =
-            |status: String| self.outcomes.get_or_create(&[&labels[..], &[("status", status)]].concat()).clone();
+        let outcomes = |family: &Family<Labels, Counter>| {
+            OUTCOMES
+                .map(|status| family.get_or_create(&[&labels[..], &[("status", status.to_string())]].concat()).clone())
+        };
         let series = apps.entry(label.into()).or_insert_with(|| {
             Arc::new(AppSeries {
                 label: label.into(),
-                outcomes: OUTCOMES.map(|status| outcome(status.to_string())),
+                outcomes: outcomes(&self.outcomes),
+                steps: outcomes(&self.steps),
+                step_duration: self.step_duration.get_or_create(&labels).clone(),
                 lateness: self.lateness.get_or_create(&labels).clone(),
                 duration: self.duration.get_or_create(&labels).clone(),
             })

@@ -43,10 +43,6 @@ struct OfJob {
     look_at: Timestamp,
 }
 
-fn run_in(record: &Record) -> Option<&Run> {
-    if let Record::Run(run) = record { Some(run) } else { None }
-}
-
 impl OpenRuns {
     pub fn load(sql: &Connection, count: u16) -> anyhow::Result<Self> {
         let (fresh, by_id, by_key, by_job, looks, crowded) = Default::default();
@@ -166,12 +162,12 @@ impl OpenRuns {
     }
 
     pub fn runs_of(&self, id: &JobKey) -> impl Iterator<Item = &Run> + use<'_> {
-        self.of_job(id).filter_map(|(_, record)| run_in(record))
+        self.of_job(id).filter_map(|(_, record)| record.run())
     }
 
     /// Listed or not.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.partitions.iter().flat_map(FxHashMap::values).filter_map(|open| run_in(&open.record))
+        self.partitions.iter().flat_map(FxHashMap::values).filter_map(|open| open.record.run())
     }
 
     pub fn crowded(&self) -> impl Iterator<Item = &JobKey> {

@@ -1,8 +1,8 @@
 //! What is waiting and what is running, and for how long.
 
-use jetjob_api::AlertKind;
+use jetjob_api::{ActionKind, AlertKind};
 use jetjob_engine::state::Run;
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::{JobKey, Period, Timestamp};
 use rustc_hash::FxHashMap;
 use uuid::Uuid;
 
@@ -23,23 +23,45 @@ pub struct Openings {
     /// The run that has waited longest, and since when. A retry waits only once it is due.
     pub longest_waiting: Option<(Timestamp, Uuid)>,
     pub longest_running: Option<(Timestamp, Uuid)>,
+    /// Steps that wait for a yes or a no.
+    pub approvals: u64,
+    pub latest_approval: Option<(Timestamp, Uuid)>,
 }
 
 fn waits_since(run: &Run) -> Timestamp {
     let last_end = || run.attempts().filter_map(|attempt| Some(attempt.ended.as_ref()?.1)).max();
-    run.retry_at().or_else(last_end).unwrap_or(run.created_at)
+    let last_action = run.workflow.as_ref().and_then(|workflow| Some(workflow.actions.last()?.at));
+    let last_step = run.steps().iter().filter_map(|step| step.began_at).max();
+    run.retry_at().or_else(|| last_end().max(last_action).max(last_step)).unwrap_or(run.created_at)
+}
+
+/// Its first start, or its last resume.
+fn goes_on_since(run: &Run) -> Option<Timestamp> {
+    let mut actions = run.workflow.iter().flat_map(|workflow| &workflow.actions);
+    let resumed = actions.rfind(|it| matches!(it.kind, ActionKind::Resume | ActionKind::MarkSucceeded));
+    resumed.map(|action| action.at).or_else(|| run.attempts().map(|attempt| attempt.started_at).min())
+}
+
+fn keep_oldest(oldest: &mut Option<(Timestamp, Uuid)>, since: Option<Timestamp>, run: &Run) {
+    *oldest = oldest.iter().copied().chain(since.map(|since| (since, run.id))).min();
 }
 
 impl Openings {
     fn add(&mut self, run: &Run) {
-        let (count, longest, since) = match run.attempts().map(|attempt| attempt.started_at).min() {
-            Some(started_at) if run.is_running() => (&mut self.running, &mut self.longest_running, started_at),
-            _ => (&mut self.waiting, &mut self.longest_waiting, waits_since(run)),
-        };
-        *count += 1;
-        // A rerun may wait in line for as long as those before it take.
-        if run.work().repeat().is_none() || run.attempts().next().is_some() {
-            *longest = Some(longest.map_or((since, run.id), |longest| longest.min((since, run.id))));
+        *if run.is_running() { &mut self.running } else { &mut self.waiting } += 1;
+        let approvals = || run.steps().iter().filter(|step| step.awaits_approval());
+        self.approvals += approvals().count() as u64;
+        self.latest_approval =
+            self.latest_approval.max(approvals().filter_map(|step| Some((step.began_at?, run.id))).max());
+        // A workflow goes on between its steps too.
+        if run.is_running() || run.workflow.is_some() {
+            keep_oldest(&mut self.longest_running, goes_on_since(run), run);
+        }
+        // A rerun may wait in line for as long as those before it take, and an approval has an alert of its own.
+        let is_in_line = run.work().repeat().is_some() && run.attempts().next().is_none();
+        let has_work = approvals().next().is_none() || run.shards.iter().any(|shard| shard.is_waiting());
+        if !run.is_running() && !is_in_line && has_work {
+            keep_oldest(&mut self.longest_waiting, Some(waits_since(run)), run);
         }
     }
 }
@@ -70,6 +92,7 @@ impl Database {
             for (kind, longest, limit) in [
                 (AlertKind::Waiting, open.longest_waiting, Some(job.start_within())),
                 (AlertKind::RunningLong, open.longest_running, job.expect.as_ref().and_then(|it| it.finish_within)),
+                (AlertKind::Approval, open.latest_approval, open.latest_approval.map(|_| Period(0))),
             ] {
                 // Another run may have begun to wait or to run a moment ago, and not be folded yet.
                 let Some(deadline) = limit.map(|limit| longest.map_or(now - 1000, |it| it.0.min(now)) + limit.0) else {
@@ -94,8 +117,8 @@ impl Database {
     /// The running runs that have an attempt on such an instance of such an app.
     pub fn running_on(&self, is_meant: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = Record> {
         let held = self.runs.open.runs().filter(move |run| {
-            let mut running = run.shards.iter().filter_map(|shard| shard.running());
-            running.any(|attempt| is_meant(self.names.name_of(&run.job).app(), &attempt.holder.instance))
+            let name = self.names.name_of(&run.job);
+            run.running(name.app()).any(|(_, app, attempt)| is_meant(app, &attempt.holder.instance))
         });
         held.map(|run| self.named(Record::Run(run.clone())))
     }

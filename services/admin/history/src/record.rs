@@ -90,9 +90,18 @@ impl Record {
         }
     }
 
-    /// Whether a late result may correct it.
+    pub fn run(&self) -> Option<&Run> {
+        if let Self::Run(run) = self { Some(run) } else { None }
+    }
+
+    /// Whether a late result may correct it, or a resume reopen it.
     pub fn is_unsettled(&self) -> bool {
-        matches!(self, Self::Run(run) if run.attempts().any(|attempt| attempt.lost_at.is_some()))
+        self.run().is_some_and(|run| run.workflow.is_some() || run.attempts().any(|attempt| attempt.lost_at.is_some()))
+    }
+
+    /// Of two records of one run, the later has the higher.
+    pub fn version(&self) -> usize {
+        self.run().map_or(0, Run::version)
     }
 
     /// Whether it may take the place of an earlier record of the same run.
@@ -100,7 +109,7 @@ impl Record {
         match (self, stored) {
             (Self::Digest(_, digest), Self::Run(run)) => run.end.as_ref().is_some_and(|end| end.at < digest.end.at),
             (Self::Run(run), Self::Digest(_, digest)) => run.end.as_ref().is_some_and(|end| end.at >= digest.end.at),
-            _ => true,
+            _ => self.version() >= stored.version(),
         }
     }
 }

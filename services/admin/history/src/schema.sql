@@ -34,7 +34,7 @@ CREATE TABLE runs (
     tag INTEGER, -- part of the run's ID
     name INTEGER, -- hash of the job's name
     lane INTEGER NOT NULL, -- hash of the app's name, and the status
-    number INTEGER, -- partition and number, only while a late result can still change the run
+    number INTEGER, -- partition and number, only if a late result or a resume can change the run
     body BLOB NOT NULL
 );
 CREATE INDEX runs_by_id ON runs (tag) WHERE tag IS NOT NULL;

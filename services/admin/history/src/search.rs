@@ -1,6 +1,6 @@
 //! Finds runs: one by its ID, or a page of them, newest first.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_protocol::JobKey;
 use rusqlite::{Connection, OptionalExtension};
@@ -77,28 +77,30 @@ pub fn page(
             search.offer(select.query_map((from.0, through.0, search.before()), |row| row.get(0))?, true)?;
         }
     }
-    let mut found = Vec::from_iter(search.keys.iter().map(|key| (*key, None)));
+    let mut found = BTreeMap::from_iter(search.keys.iter().map(|key| (*key, None)));
     for (key, record) in open.into_iter().flat_map(|open| open_runs(open, filter, names, sought)) {
         if key <= search.floor() || found.len() > search.keys.len() + filter.limit {
             break;
         }
         found.extend(ended_as(sql, key, record)?.is_none().then_some((key, Some(record))));
     }
-    found.sort_by_key(|(key, _)| std::cmp::Reverse(*key));
 
     let mut select = sql.prepare_cached("SELECT body FROM runs WHERE key = ?")?;
     let (mut records, mut bytes, mut last) = (Vec::new(), 0, None);
-    for (count, (key, open)) in found.into_iter().enumerate() {
+    for (count, (key, still_open)) in found.into_iter().rev().enumerate() {
         if count == filter.limit || bytes > PAGE_BYTES {
             return Ok((records, last));
         }
         let mut body = Vec::new();
-        match open {
+        match still_open {
             Some(record) => codec::encode(record, &mut body, |_| Ok(None))?,
             None => body = select.query_row([key], |row| row.get(0))?,
         }
         (bytes, last) = (bytes + body.len(), Some(key));
-        records.extend(Some(table::decode(sql, &body)?).filter(is_wanted));
+        let record = table::decode(sql, &body)?;
+        // The row of a run that has been resumed is out of date.
+        let resumed = open.and_then(|open| open.by_id(record.head().id)).filter(|it| it.1.version() > record.version());
+        records.extend(Some(resumed.map_or(record, |(_, open)| open.clone())).filter(is_wanted));
     }
     Ok((records, None))
 }
@@ -128,7 +130,7 @@ pub fn open_runs<'a>(
 
 /// A snapshot or the archive may tell how a run ends, before the journal has been read that far.
 pub fn ended_as(sql: &Connection, key: i64, open: &Record) -> anyhow::Result<Option<Record>> {
-    Ok(table::find_row(sql, key)?.filter(|row| row.head().id == open.head().id))
+    Ok(table::find_row(sql, key)?.filter(|row| row.head().id == open.head().id && row.version() >= open.version()))
 }
 
 type Check<'a> = &'a dyn Fn(&Record) -> bool;

@@ -125,6 +125,21 @@ impl Signals {
         Ok(())
     }
 
+    /// Call it before the run has the fact.
+    pub fn step_ended(
+        &mut self,
+        sql: &Connection,
+        run: &Run,
+        (place, status): (u16, Status),
+        at: Timestamp,
+    ) -> anyhow::Result<()> {
+        let Some(step) = run.steps().get(usize::from(place)).filter(|_| self.is_own) else { return Ok(()) };
+        let series = &self.tally(sql, &run.job, at)?.series;
+        OUTCOMES.iter().position(|listed| *listed == status).inspect(|outcome| _ = series.steps[*outcome].inc());
+        step.began_at.inspect(|began_at| series.step_duration.observe((at - *began_at) as f64 / 1000.0));
+        Ok(())
+    }
+
     pub fn skipped(&mut self, sql: &Connection, skip: &Skip, at: Timestamp) -> anyhow::Result<()> {
         let kind = if skip.reason.code == Code::TooManyWaiting { AlertKind::Waiting } else { AlertKind::Skipped };
         let (job, kind, id) = (skip.job.as_str(), kind.to_string(), skip.id.as_bytes());

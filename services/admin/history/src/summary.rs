@@ -1,8 +1,9 @@
 //! What checks across many jobs need to know of each, kept in columns so that none has to be parsed.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
-use jetjob_job::{Job, Schedule};
+use jetjob_job::{Job, Schedule, Settings};
 use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
 use jetjob_schedule::{Slip, Tz};
 use rusqlite::Connection;
@@ -21,7 +22,8 @@ const RHYTHMS_REMEMBERED: usize = 100_000;
 #[derive(Clone, Debug)]
 pub struct JobSummary {
     pub key: JobKey,
-    pub handler: SmolStr,
+    /// Those that it needs of its own app, one to a line.
+    pub handlers: SmolStr,
     pub paused: bool,
     /// Jobs that do the same work at the same times share this.
     pub fingerprint: Option<i64>,
@@ -54,7 +56,12 @@ impl Summariser {
 
     pub fn summarise(&mut self, key: &JobKey, job: &Job) -> JobSummary {
         let rhythm = job.schedule.as_ref().map(|schedule| self.rhythm(schedule));
-        let work = (job.handler_name(), job.script.as_ref().map(|script| &script.source), &job.params);
+        let work = |it: Settings<'_>| {
+            FxBuildHasher.hash_one((it.handler_name(), it.script().map(|it| &it.source), it.params(None)))
+        };
+        let work = Vec::from_iter(job.all_settings().map(work));
+        let own = job.all_settings().filter(|settings| *settings.app() == job.app);
+        let handlers = BTreeSet::from_iter(own.map(Settings::handler_name));
         let window = job.schedule.as_ref().map(|schedule| (schedule.start, schedule.end));
         JobSummary {
             key: key.clone(),
@@ -62,7 +69,7 @@ impl Summariser {
             fingerprint: rhythm
                 .filter(|_| !job.paused)
                 .map(|it| FxBuildHasher.hash_one((it.mark, window, &work)) as i64),
-            handler: work.0,
+            handlers: Vec::from_iter(handlers).join("\n").into(),
             shortest: rhythm.and_then(|rhythm| rhythm.shortest),
             longest: rhythm.and_then(|rhythm| rhythm.longest),
             timeout: job.timeout,
@@ -106,7 +113,7 @@ pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, limit: usize) -
         let period = |column| row.get::<_, Option<i64>>(column).map(|millis| millis.map(Period));
         Ok(JobSummary {
             key: row.get_ref(0)?.as_str()?.parse()?,
-            handler: row.get_ref(1)?.as_str()?.into(),
+            handlers: row.get_ref(1)?.as_str()?.into(),
             paused: row.get(2)?,
             fingerprint: row.get(3)?,
             shortest: period(4)?,

@@ -181,7 +181,7 @@ pub fn find_row(sql: &Connection, key: i64) -> anyhow::Result<Option<Record>> {
     select.query_row([key], |row| row.get::<_, Vec<u8>>(0)).optional()?.map(|body| decode(sql, &body)).transpose()
 }
 
-/// The key of a run that a late result can still change.
+/// The key of a run that a late result or a resume can change.
 pub fn find_unsettled(sql: &Connection, partition: u16, number: u64) -> anyhow::Result<Option<i64>> {
     let mut select = sql.prepare_cached("SELECT key FROM runs WHERE number = ?")?;
     Ok(select.query_row([number_column(partition, number)], |row| row.get(0)).optional()?)

@@ -20,8 +20,7 @@ const BETWEEN_TEXTS: char = '\0';
 type Item = (i64, u16, u8, u64, u32);
 
 fn attempts(record: &Record) -> impl Iterator<Item = &Attempt> {
-    let run = if let Record::Run(run) = record { Some(run) } else { None };
-    run.into_iter().flat_map(|run| run.attempts())
+    record.run().into_iter().flat_map(|run| run.attempts())
 }
 
 fn write_text(record: &Record, text: &mut String) {

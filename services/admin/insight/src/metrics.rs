@@ -49,6 +49,8 @@ impl Metrics {
         registry.register("runs", "Runs that ended, and ticks that were skipped", metrics.outcomes.clone());
         registry.register("run_lateness_seconds", "From a tick's time to its first start", metrics.lateness.clone());
         registry.register("run_duration_seconds", "From a run's first start to its end", metrics.duration.clone());
+        registry.register("steps", "Steps of workflows that ended", metrics.steps.clone());
+        registry.register("step_duration_seconds", "From a step's beginning to its end", metrics.step_duration.clone());
         let malformed: Counter = Counter::default();
         malformed.inc_by(control.store.malformed());
         registry.register("malformed_messages", "Messages that could not be read", malformed);
@@ -60,6 +62,7 @@ impl Metrics {
         };
         let of_app = |app: &str| vec![("app", metrics.series(app).label.clone())];
         let (waiting, running) = (gauge("runs_waiting", "Runs that wait"), gauge("runs_running", "Runs under way"));
+        let approvals = gauge("approvals_waiting", "Steps that wait for a yes or a no");
         let executors = gauge("executors", "Executors by state, which every admin reports");
         for (app, members) in &control.scheduler.heartbeats.roster().apps {
             for state in [ExecutorState::Online, ExecutorState::Draining, ExecutorState::Offline] {
@@ -68,6 +71,7 @@ impl Metrics {
             }
             waiting(of_app(app), 0);
             running(of_app(app), 0);
+            approvals(of_app(app), 0);
         }
         let log_bytes = gauge("log_bytes", "The size of each app's logs, which every admin reports");
         let history_bytes = gauge("history_bytes", "The size of each app's runs in this admin's index");
@@ -92,6 +96,7 @@ impl Metrics {
             let share = usize::from(owned[usize::from(control.partition(&job))]);
             waiting(of_app(job.app()), share * open.waiting as usize);
             running(of_app(job.app()), share * open.running as usize);
+            approvals(of_app(job.app()), share * open.approvals as usize);
         }
         for (name, help, value) in [
             ("partitions", "The cluster's partitions", owned.len()),

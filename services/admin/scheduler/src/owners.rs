@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use jetjob_api::{JobState, Upcoming};
-use jetjob_engine::command::{Answer, Command, Envelope};
+use jetjob_engine::command::{Answer, Command, Envelope, Need};
 use jetjob_jetstream::{RETRY_PAUSE, Store, StoreError, subjects, to_json};
 use jetjob_messages::Reason;
 use jetjob_protocol::{JobKey, SmolStr};
@@ -32,6 +32,8 @@ pub enum OwnerRequest {
         jobs: Vec<JobKey>,
         runs: Vec<u64>,
     },
+    /// Answered with [`Answer::Needs`].
+    Needs(Vec<Need>),
     /// Answered with the soonest firings of these apps, or of all.
     Upcoming {
         apps: Option<Vec<String>>,
@@ -54,6 +56,9 @@ pub struct Inspection {
     pub jobs: Vec<Option<JobState>>,
     /// Why each run waits, or may no longer be running.
     pub runs: Vec<Option<Reason>>,
+    /// Why each run's steps wait, by their places. An admin of format 1 leaves it out.
+    #[serde(default)]
+    pub steps: Vec<Vec<(u16, Reason)>>,
 }
 
 pub struct Owners {

@@ -14,7 +14,8 @@ use utoipa_axum::routes;
 use crate::console::{self, Console};
 use crate::rejection::{Answer, Rejection};
 use crate::routes::{
-    alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, versions,
+    alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, steps,
+    versions,
 };
 use crate::shared::{OPENAPI_PATH, Shared};
 use crate::{guard, intake, openapi, translation};
@@ -41,6 +42,12 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(runs::kill_all))
         .routes(routes!(runs::get))
         .routes(routes!(runs::logs))
+        .routes(routes!(steps::get))
+        .routes(routes!(steps::items))
+        .routes(routes!(steps::resume))
+        .routes(routes!(steps::approve))
+        .routes(routes!(steps::reject))
+        .routes(routes!(steps::mark_succeeded))
         .routes(routes!(executors::list))
         .routes(routes!(executors::drain))
         .routes(routes!(executors::undrain))

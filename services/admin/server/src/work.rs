@@ -14,9 +14,10 @@ use jetjob_admin_control::{
 use jetjob_admin_history::{Index, note_late_logs};
 use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
 use jetjob_admin_scheduler::{AdminId, History, Scheduler};
+use jetjob_engine::command::Evidence;
 use jetjob_engine::state::Run;
 use jetjob_jetstream::{Store, StoreError};
-use jetjob_protocol::Timestamp;
+use jetjob_protocol::{JobKey, Timestamp};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
@@ -33,8 +34,12 @@ const CHANNEL_KEY_FILE: &str = "channel-key";
 struct Indexed(Arc<Control>);
 
 impl History for Indexed {
-    fn lost_runs(&self, partition: u16, numbers: Vec<u64>) -> BoxFuture<'_, Option<Vec<Run>>> {
-        self.0.index.lost_runs(partition, numbers).boxed()
+    fn unsettled_runs(&self, partition: u16, numbers: Vec<u64>) -> BoxFuture<'_, Option<Vec<Run>>> {
+        self.0.index.unsettled_runs(partition, numbers).boxed()
+    }
+
+    fn tick_evidence(&self, job: JobKey, due: Timestamp) -> BoxFuture<'_, Option<Evidence>> {
+        self.0.index.tick_evidence(job, due).boxed()
     }
 
     fn archive(&self, through: Option<Timestamp>, room: u64) -> BoxFuture<'_, anyhow::Result<()>> {

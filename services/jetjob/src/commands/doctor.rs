@@ -64,10 +64,12 @@ fn print_finding(finding: &Finding, language: Language) -> anyhow::Result<()> {
         (None, _) => language.pick("the cluster", "集群").into(),
     };
     output::line(format_args!("{severity}  {about}  ({})", finding.code))?;
+    let mut cure = finding.cure.split('\n');
     output::facts([
         (language.pick("  cause", "  原因"), finding.cause.clone()),
-        (language.pick("  cure", "  处理"), finding.cure.clone()),
+        (language.pick("  cure", "  处理"), or_empty(cure.next())),
         (language.pick("  run", "  运行"), or_empty(finding.run_id)),
     ])?;
+    cure.try_for_each(|line| output::line(format_args!("    {line}")))?;
     output::line("")
 }

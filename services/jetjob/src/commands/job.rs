@@ -166,7 +166,10 @@ async fn list(
         [
             format!("{}/{}", job.app, job.name),
             or_empty(job.schedule.as_ref().map(describe_schedule)),
-            output::short(&job.handler_name()),
+            match job.steps.len() {
+                0 => output::short(&job.settings(None).handler_name()),
+                steps => output::count(steps, "step"),
+            },
             describe_state(view),
             or_empty(state.and_then(|state| state.next_at)),
             or_empty(state.and_then(|state| state.last_run.as_ref()).map(|run| run.status)),

@@ -28,6 +28,8 @@ mod quota;
 mod roles;
 mod run_filter;
 mod run_output;
+mod step_graph;
+mod steps;
 mod values;
 
 use jetjob_api::Pending;

@@ -1,14 +1,14 @@
 use jetjob_api::{LogEntry, LogPage, Resolution, Run, RunPage};
-use jetjob_protocol::Period;
 use jetjob_protocol::wire::LogSource;
+use jetjob_protocol::{Period, Timestamp};
 use reqwest::Method;
 
 use super::moment::Moment;
 use super::near_miss::{self, Name};
 use super::run_filter::{Chosen, Filter, Search, range};
-use super::run_output::{detail, print_whole};
+use super::run_output::{detail, print_step, print_whole};
 use super::values::parse_run_id;
-use super::{kill, mend};
+use super::{kill, mend, steps};
 use crate::client::{Api, Client, POLL_EVERY, fetch_patiently};
 use crate::exit::Code;
 use crate::output::{self, or_empty};
@@ -25,8 +25,14 @@ pub struct Command {
 enum Action {
     /// List runs, newest first
     List(Box<Listing>),
-    /// Show a run with its attempts
-    Show(Target),
+    /// Show a run with its attempts, or with its steps
+    Show {
+        #[command(flatten)]
+        target: Target,
+        /// Only this step, with its output and its attempts
+        #[arg(long, env = "JETJOB_SHOW_STEP")]
+        step: Option<String>,
+    },
     /// Print a run's log
     Logs {
         #[command(flatten)]
@@ -34,7 +40,21 @@ enum Action {
         /// Keep printing until the run ends
         #[arg(short, long, env = "JETJOB_FOLLOW")]
         follow: bool,
+        /// Only this step's
+        #[arg(long, env = "JETJOB_LOGS_STEP")]
+        step: Option<String>,
+        /// Only this item's, counted from 0
+        #[arg(long, env = "JETJOB_LOGS_ITEM", value_name = "N", requires = "step")]
+        item: Option<u16>,
     },
+    /// Run a workflow's steps that failed or never ran, and keep those that succeeded
+    Resume(steps::Resume),
+    /// Say yes to a step that waits for approval
+    Approve(steps::Decide),
+    /// Say no to a step that waits for approval, which fails it
+    Reject(steps::Decide),
+    /// Count a step as done, and go on with the steps after it
+    MarkSucceeded(steps::Mark),
     /// Stop a run, or all that match. They are then not retried
     Kill(Box<kill::Kill>),
     /// Repeat runs as they were, oldest first: their params, due time, idempotency key and failed shards
@@ -75,11 +95,21 @@ impl Command {
         let (client, json) = (&self.api.client()?, self.api.json);
         match self.action {
             Action::List(listing) => listing.run(client, json).await,
-            Action::Show(Target { id }) => {
+            Action::Show { target: Target { id }, step: Some(step) } => {
+                let step = client.fetch(client.request(Method::GET, &["runs", &id, "steps", &step])).await?;
+                if json { output::json(&step) } else { print_step(&step) }
+            }
+            Action::Show { target: Target { id }, step: None } => {
                 let run = client.fetch(client.request(Method::GET, &["runs", &id])).await?;
                 if json { output::json(&run) } else { print_whole(&run) }
             }
-            Action::Logs { target: Target { id }, follow } => print_log(client, id, follow, json).await,
+            Action::Logs { target: Target { id }, follow, step, item } => {
+                print_log(client, id, (step, item), follow, json).await
+            }
+            Action::Resume(resume) => resume.run(client, json).await,
+            Action::Approve(decide) => decide.run(client, "approve", json).await,
+            Action::Reject(decide) => decide.run(client, "reject", json).await,
+            Action::MarkSucceeded(mark) => mark.run(client, json).await,
             Action::Kill(kill) => kill.run(client, json).await,
             Action::Rerun(rerun) => rerun.run(client, json).await,
             Action::Dismiss(dismiss) => dismiss.run(client, json).await,
@@ -126,12 +156,19 @@ impl Listing {
                 run.status.to_string(),
                 run.scheduled_at.unwrap_or(output::whole_seconds(run.created_at)).to_string(),
                 run.cause.to_string(),
-                or_empty(run.attempts.first().zip(run.ended_at).map(|(first, end)| Period(end - first.started_at))),
+                or_empty(began_at(run).zip(run.ended_at).map(|(began_at, end)| Period(end - began_at))),
                 output::short(&format!("{}{}", marks(run), detail(run))),
             ]
         };
         output::table(["RUN", "JOB", "STATUS", "DUE", "CAUSE", "TOOK", "DETAIL"], runs.iter().map(row))
     }
+}
+
+fn began_at(run: &Run) -> Option<Timestamp> {
+    run.attempts
+        .first()
+        .map(|first| first.started_at)
+        .or_else(|| run.steps.iter().filter_map(|step| step.began_at).min())
 }
 
 /// What a row would not show otherwise: how many ticks it stands for, and what has become of a failure.
@@ -146,9 +183,17 @@ fn marks(run: &Run) -> String {
     or_empty(state.map(|state| format!("[{state}] "))) + &or_empty(ticks)
 }
 
-async fn print_log(client: &Client, id: String, follow: bool, json: bool) -> anyhow::Result<()> {
-    let request =
-        |cursor: &Option<String>| client.request(Method::GET, &["runs", &id, "logs"]).query(&[("cursor", cursor)]);
+async fn print_log(
+    client: &Client,
+    id: String,
+    (step, item): (Option<String>, Option<u16>),
+    follow: bool,
+    json: bool,
+) -> anyhow::Result<()> {
+    let request = |cursor: &Option<String>| {
+        let request = client.request(Method::GET, &["runs", &id, "logs"]);
+        request.query(&[("cursor", cursor), ("step", &step)]).query(&[("item", item)])
+    };
     let mut cursor = None;
     let mut page: LogPage = client.fetch(request(&cursor)).await?;
     match page.gone.take() {
@@ -158,7 +203,7 @@ async fn print_log(client: &Client, id: String, follow: bool, json: bool) -> any
         Some(gone) => output::note(format_args!("warning: {}", gone.message)),
         None => {}
     }
-    let mut writer = (0, 1);
+    let mut writer = "shard 0, attempt 1".to_string();
     loop {
         for entry in &page.items {
             if json { output::json_line(entry)? } else { print_entry(entry, &mut writer)? }
@@ -179,10 +224,16 @@ async fn print_log(client: &Client, id: String, follow: bool, json: bool) -> any
     }
 }
 
-/// `writer` is the shard and attempt of the line before. A heading marks each change.
-fn print_entry(entry: &LogEntry, writer: &mut (u16, u32)) -> anyhow::Result<()> {
-    if std::mem::replace(writer, (entry.shard, entry.attempt)) != *writer {
-        output::line(format_args!("[jetjob] shard {}, attempt {}:", entry.shard, entry.attempt))?;
+/// `writer` names the attempt of the line before. A heading marks each change.
+fn print_entry(entry: &LogEntry, writer: &mut String) -> anyhow::Result<()> {
+    let place = match (&entry.step, entry.item, entry.shard) {
+        (None, _, shard) => format!("shard {shard}"),
+        (Some(step), Some(item), _) => format!("step {step}, item {item}"),
+        (Some(step), None, 0) => format!("step {step}"),
+        (Some(step), None, shard) => format!("step {step}, shard {shard}"),
+    };
+    if std::mem::replace(writer, format!("{place}, attempt {}", entry.attempt)) != *writer {
+        output::line(format_args!("[jetjob] {writer}:"))?;
     }
     let mark = if entry.source == LogSource::Executor { "[jetjob] " } else { "" };
     entry.text.split('\n').try_for_each(|line| output::line(format_args!("{mark}{line}")))

@@ -1,11 +1,12 @@
 //! Prints a run, and waits for its end.
 
-use jetjob_api::{Attempt, Resolution, Run, Status};
+use jetjob_api::{Attempt, Resolution, Run, Status, Step};
 use jetjob_messages::Reason;
 use jetjob_protocol::Period;
 use reqwest::Method;
 use uuid::Uuid;
 
+use super::step_graph;
 use crate::client::{Client, POLL_EVERY, fetch_patiently};
 use crate::exit::Code;
 use crate::output::{self, or_empty};
@@ -83,12 +84,69 @@ pub fn print_whole(run: &Run) -> anyhow::Result<()> {
         ("done before", Vec::from_iter(run.shards_done.iter().map(|shard| format!("shard {shard}"))).join(", ")),
     ];
     output::facts(facts.into_iter().chain(run.warnings.iter().map(|warning| ("warning", describe_reason(warning)))))?;
-    for attempt in &run.attempts {
+    if !run.steps.is_empty() {
+        output::line("")?;
+        let rows = run.steps.iter().zip(step_graph::draw(&run.steps)).map(|(step, graph)| {
+            let took = step.began_at.zip(step.ended_at).map(|(began_at, end)| Period(end - began_at));
+            [graph, step.status.to_string(), or_empty(took), output::short(&step_detail(step))]
+        });
+        output::table(["STEP", "STATUS", "TOOK", "DETAIL"], rows)?;
+    }
+    if !run.actions.is_empty() {
+        output::line("")?;
+        let rows = run
+            .actions
+            .iter()
+            .cloned()
+            .map(|it| [it.at.to_string(), it.by, it.kind.to_string(), or_empty(it.step), it.note]);
+        output::table(["AT", "BY", "ACTION", "STEP", "NOTE"], rows)?;
+    }
+    print_attempts(&run.attempts, run.shards > 1)
+}
+
+fn describe_items(step: &Step) -> String {
+    or_empty(step.items.map(|items| {
+        let others = [(items.running, "running"), (items.waiting, "waiting"), (items.failed, "failed")];
+        let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
+        format!("{} of {} succeeded{}", items.succeeded, items.total, String::from_iter(others))
+    }))
+}
+
+fn step_detail(step: &Step) -> String {
+    let said = match (&step.reason, step.attempts.last()) {
+        (Some(reason), _) => reason.message.clone(),
+        (None, _) if step.items.is_some() => String::new(),
+        (None, _) if !step.output.is_null() => step.output.to_string(),
+        (None, Some(attempt)) if attempt.status == Status::Running => describe_progress(attempt),
+        (None, attempt) => or_empty(attempt.map(|attempt| &attempt.message)),
+    };
+    Vec::from_iter([describe_items(step), said].into_iter().filter(|part| !part.is_empty())).join("; ")
+}
+
+pub fn print_step(step: &Step) -> anyhow::Result<()> {
+    output::facts([
+        ("step", step.name.clone()),
+        ("status", step.status.to_string()),
+        ("reason", or_empty(step.reason.as_ref().map(describe_reason))),
+        ("after", step.after.join(", ")),
+        ("app", or_empty(step.app.as_ref())),
+        ("for each", or_empty(step.for_each.as_ref())),
+        ("items", describe_items(step)),
+        ("began", or_empty(step.began_at)),
+        ("ended", or_empty(step.ended_at)),
+        ("output", or_empty(Some(&step.output).filter(|output| !output.is_null()))),
+    ])?;
+    print_attempts(&step.attempts, step.attempts.iter().any(|attempt| attempt.shard > 0))
+}
+
+fn print_attempts(attempts: &[Attempt], has_shards: bool) -> anyhow::Result<()> {
+    for attempt in attempts {
         let routing = &attempt.routing;
         output::line("")?;
         output::facts([
             ("attempt", attempt.number.to_string()),
-            ("shard", or_empty((run.shards > 1).then_some(attempt.shard))),
+            ("shard", or_empty(has_shards.then_some(attempt.shard))),
+            ("item", or_empty(attempt.item)),
             ("status", attempt.status.to_string()),
             ("reason", or_empty(attempt.reason.as_ref().map(describe_reason))),
             ("message", attempt.message.clone()),

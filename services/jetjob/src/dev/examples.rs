@@ -12,7 +12,7 @@ macro_rules! examples {
 
 pub fn batch() -> Batch {
     let mut batch = Batch::default();
-    for (name, text) in examples!("hello.yaml", "disk-space.yaml", "report.yaml", "flaky.yaml") {
+    for (name, text) in examples!("hello.yaml", "disk-space.yaml", "report.yaml", "flaky.yaml", "month-end.yaml") {
         batch.add_file(name, Ok(text.as_bytes()));
     }
     batch

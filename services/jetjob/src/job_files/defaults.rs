@@ -20,6 +20,8 @@ fn merge(own: &mut Node, defaults: &Node, path: &str) {
         let name = key.to_ascii_lowercase();
         let is_replaced = chosen.is_some() && choices.contains(&name.as_str());
         match fields[..own_count].iter_mut().find(|(other, _)| other.eq_ignore_ascii_case(key)) {
+            // A job's own steps replace the default ones whole.
+            Some(_) if name == "steps" => {}
             Some((_, field)) => merge(field, default, &name),
             None if is_replaced || is_partial(default, &name) => {}
             None if path == "schedule" && name == "tz" && !takes_zone => {}

@@ -199,12 +199,18 @@ impl Batch {
         let Source { folder, file, text } = source;
         let mut value = node.to_value(text, true);
         let mut errors = Vec::new();
-        match script::read_in(&mut value, Path::new(file), folder) {
-            Ok(bytes) => self.bytes += bytes,
-            Err(message) => errors.push(FieldError { field: script::FIELD.into(), message }),
+        for (field, script) in script::all_in(&mut value) {
+            let field = format!("{field}.file");
+            match script::read_in(script, Path::new(file), folder) {
+                Ok(bytes) => self.bytes += bytes,
+                Err(message) => errors.push(FieldError { field: field.clone(), message }),
+            }
+            if self.bytes > REQUEST_BYTES {
+                return vec![Mistake::in_file(file, Some(node.line_of(&field)), TOO_LARGE)];
+            }
         }
         if self.bytes > REQUEST_BYTES {
-            return vec![Mistake::in_file(file, Some(node.line_of(script::FIELD)), TOO_LARGE)];
+            return vec![Mistake::in_file(file, Some(node.line), TOO_LARGE)];
         }
         let job = Job::from_value(&value).map_err(|found| errors.extend(found)).ok().filter(|_| errors.is_empty());
         if let Some((Ok(key), job)) = job.map(|job| (job.key(), job)) {
@@ -219,7 +225,7 @@ impl Batch {
                 format!("{key} is defined twice; the first is at {}:{}", first.file, first.node.line_of("name"));
             errors.push(FieldError { field: "name".into(), message });
         }
-        for error in errors.iter_mut().filter(|error| listed.is_none() && error.field != substitute::SOURCE) {
+        for error in errors.iter_mut().filter(|error| listed.is_none() && !substitute::is_source(&error.field)) {
             if matches!(&node.nearest(&error.field).kind, Kind::Text(text) if text.contains("${")) {
                 error.message += "; to use a variable, list it under `variables`";
             }

@@ -22,6 +22,7 @@ pub fn schema() -> Value {
     types["Period"]["description"] = "A duration such as `90s` or `1h 30m`.".into();
     types["Timestamp"]["description"] = "An RFC 3339 time such as `2027-03-01T02:00:00+08:00`.".into();
     complete_job(&mut types["Job"]);
+    complete_step(&mut types["StepDefinition"]);
     for part in types.as_object_mut().into_iter().flat_map(|types| types.values_mut()) {
         close(part);
         allow_variables(part);
@@ -34,7 +35,8 @@ pub fn schema() -> Value {
     types["WholeJob"] = json!({
         "allOf": [part],
         "required": ["app", "name"],
-        "oneOf": exactly_one(&["handler", "script"]),
+        "not": {"allOf": exactly_one(&["handler", "script"])},
+        "anyOf": exactly_one(&["handler", "script", "steps"]),
         "properties": {
             "app": {"not": {"type": "null"}},
             "name": {"not": {"type": "null"}},
@@ -82,10 +84,12 @@ fn complete_job(job: &mut Value) {
     for name in ["revision", "pause", "state", "warnings"] {
         fields[name] = json!({"description": "The API adds this, and `apply` ignores it."});
     }
-    // `params: 007` is text to jetjob, and a number to an editor.
-    for name in ["app", "name", "description", "handler", "params", "owner"] {
-        fields[name]["type"] = json!(["string", "number", "boolean"]);
-    }
+    allow_any_text(fields, &["app", "name", "description", "handler", "params", "owner"]);
+    fields["steps"]["maxProperties"] = limits::STEPS.into();
+    fields["steps"]["minProperties"] = 1.into();
+    fields["steps"]["propertyNames"] = json!({"pattern": format!("^[A-Za-z0-9_-]{{1,{}}}$", limits::NAME_CHARS)});
+    fields["steps"]["additionalProperties"] =
+        json!({"anyOf": [fields["steps"]["additionalProperties"], {"type": "null"}]});
     for name in ["app", "name"] {
         fields[name]["pattern"] = format!("^[A-Za-z0-9_-]{{1,{}}}$|{VARIABLE}", limits::NAME_CHARS).into();
     }
@@ -103,6 +107,26 @@ fn complete_job(job: &mut Value) {
                 .extend(defaults.get(name).filter(|value| *value != "").map(|value| ("default".into(), value.clone())));
         }
     }
+}
+
+fn complete_step(step: &mut Value) {
+    let fields = &mut step["properties"];
+    allow_any_text(fields, &["description", "app", "handler", "params", "for_each"]);
+    fields["after"]["type"] = json!(["array", "string", "number"]);
+    fields["after"]["items"]["type"] = json!(["string", "number"]);
+    for (name, least, most) in
+        [("shards", 1, limits::SHARDS), ("max_parallel", 1, limits::ITEMS), ("retries", 0, limits::RETRIES)]
+    {
+        (fields[name]["minimum"], fields[name]["maximum"]) = (least.into(), most.into());
+    }
+    for field in fields.as_object_mut().into_iter().flatten().filter_map(|(_, field)| field.as_object_mut()) {
+        field.retain(|key, _| key != "default" && key != "format");
+    }
+}
+
+/// `params: 007` is text to jetjob, and a number to an editor.
+fn allow_any_text(fields: &mut Value, names: &[&str]) {
+    names.iter().for_each(|name| fields[name]["type"] = json!(["string", "number", "boolean"]));
 }
 
 fn exactly_one(names: &[&str]) -> Value {
@@ -199,6 +223,9 @@ mod tests {
             "handler: h, params: null, paused: null, children: null, schedule: null, route: null, alerts: []",
             "variables: [A], handler: h, retries: '${A:-1}', paused: '${A:-true}', route: '${A:-round}'",
             "variables: [A], script: {language: '${A:-shell}', source: date}, schedule: {at: '${A:-2080-01-01T00:00:00Z}'}",
+            "needs: [c, d/e], steps: {a: {handler: h, params: 7}, b: {after: a, for_each: a, max_parallel: 2, handler: h}}",
+            "handler: h, steps: {1: null, b: {after: [1], when: always, optional: true, approval: true, timeout: 2d}}",
+            "steps: {a: {app: mail, script: {language: shell, file: Dockerfile}}}",
             "handler: h, revision: 3, state: {running: 0}, warnings: [w]",
         ];
         let bad = [
@@ -215,6 +242,11 @@ mod tests {
             "handler: h, retries: 101",
             "handler: h, shards: 0",
             "handler: h, shards: two",
+            "steps: {}",
+            "steps: [{handler: h}]",
+            "steps: {a.b: {handler: h}}",
+            "steps: {a: {handler: h, when: sometimes}}",
+            "steps: {a: {handler: h, overlap: parallel}}",
         ];
         for (cases, is_good) in [(&good[..], true), (&bad[..], false)] {
             cases.iter().for_each(|fields| check(&format!("{{app: a, name: 2024, {fields}}}"), is_good));

@@ -12,15 +12,30 @@ use super::confine;
 use super::text::decode;
 use super::tree::Node;
 
-pub const FIELD: &str = "script.file";
 /// A script at the limit, if it were all line ends, saved as UTF-16 with CRLF and a byte order mark.
 const FILE_BYTES: u64 = 4 * SCRIPT_BYTES as u64 + 2;
 
-/// Replaces a job's `script.file` with a `script.source`, and gives the bytes that were read.
-pub fn read_in(job: &mut Value, job_file: &Path, folder: &Path) -> Result<usize, String> {
-    let mut fields = job.as_object_mut().into_iter().flatten();
-    let script = fields.find(|(key, _)| key.eq_ignore_ascii_case("script"));
-    let Some(script) = script.and_then(|(_, script)| script.as_object_mut()) else { return Ok(0) };
+/// The scripts of a job and its steps, each with its field.
+pub fn all_in(job: &mut Value) -> Vec<(String, &mut Map<String, Value>)> {
+    let mut scripts = Vec::new();
+    for (key, value) in job.as_object_mut().into_iter().flatten() {
+        match value.as_object_mut() {
+            Some(script) if key.eq_ignore_ascii_case("script") => scripts.push(("script".into(), script)),
+            Some(steps) if key.eq_ignore_ascii_case("steps") => {
+                for (name, step) in steps {
+                    scripts.extend(
+                        all_in(step).into_iter().map(|(field, script)| (format!("steps.{name}.{field}"), script)),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    scripts
+}
+
+/// Replaces a script's `file` with a `source`, and gives the bytes that were read.
+pub fn read_in(script: &mut Map<String, Value>, job_file: &Path, folder: &Path) -> Result<usize, String> {
     let Some(path) = take(script, "file") else { return Ok(0) };
     let source = match (take(script, "source"), path.as_str().map(str::trim)) {
         (Some(_), _) => Err("a script has either `source` or `file`, and this one has both".into()),
@@ -61,13 +76,17 @@ fn read(path: &Path, folder: &Path) -> Result<String, String> {
 
 /// The reader of jobs knows only `source`. This words its errors for someone who may write `file`.
 pub fn as_written(job: &Node, mut error: FieldError) -> FieldError {
-    let file = job.child("script").and_then(|script| script.child("file"));
-    match (error.field.strip_prefix("script."), file.filter(|file| !file.is_null())) {
-        (Some("source"), Some(_)) => error.field = FIELD.into(),
-        (Some("source"), None) if error.message == "is missing" => {
-            error.message += ": a script needs either `source` or `file`";
+    let Some((script, field)) =
+        error.field.rsplit_once('.').filter(|(path, _)| path.rsplit('.').next() == Some("script"))
+    else {
+        return error;
+    };
+    match (field, job.nearest(script).child("file").filter(|file| !file.is_null())) {
+        ("source", Some(_)) => error.field = format!("{script}.file"),
+        ("source", None) if error.message == "is missing" => {
+            error.message += ": a script needs either `source` or `file`"
         }
-        (Some(_), _) if error.message.ends_with("language, source") => error.message += ", file",
+        _ if error.message.ends_with("language, source") => error.message += ", file",
         _ => {}
     }
     error

@@ -10,7 +10,9 @@ use super::tree::{Kind, Node, is_text_field};
 use super::variables::{Variables, check_name, leading_name};
 
 /// Here `${` belongs to the script's own language.
-pub const SOURCE: &str = "script.source";
+pub fn is_source(field: &str) -> bool {
+    field == "script.source" || field.starts_with("steps.") && field.ends_with(".script.source")
+}
 
 pub struct Substitution<'a> {
     pub file: &'a str,
@@ -34,10 +36,12 @@ impl Substitution<'_> {
             Kind::List(items) => {
                 items.iter_mut().enumerate().for_each(|(index, item)| self.fill(item, &format!("{field}[{index}]")));
             }
-            Kind::Text(written) if written.contains("${") && field != SOURCE => {
+            Kind::Text(written) if written.contains("${") && !is_source(field) => {
                 let written = written.clone();
                 if let Some(filled) = self.replace(&written, node, field) {
-                    let typed = (!is_text_field(field)).then(|| number_or_switch(&filled)).flatten();
+                    let typed = (!is_text_field(field.rsplit('.').next().unwrap_or(field)))
+                        .then(|| number_or_switch(&filled))
+                        .flatten();
                     node.kind = typed.map_or(Kind::Text(filled), Kind::Typed);
                 }
             }
@@ -97,27 +101,30 @@ fn number_or_switch(text: &str) -> Option<Value> {
 
 /// Warns of `${NAME}` that looks like one of the variables, and stays as it is.
 pub fn left_as_text(job: &Job, listed: Option<&BTreeSet<String>>, given: &Variables) -> Vec<FieldError> {
-    let texts = match (listed, &job.script) {
-        (Some(_), None) => Vec::new(),
-        (Some(_), Some(script)) => vec![("script", script.source.as_str())],
-        (None, _) => {
-            let handler = job.handler.as_deref().unwrap_or_default();
-            vec![
-                ("description", &*job.description),
-                ("handler", handler),
-                ("params", &job.params),
-                ("owner", &job.owner),
-            ]
-        }
-    };
+    let (mut scripts, mut others) = (Vec::new(), vec![("owner".to_string(), job.owner.as_str())]);
+    let own = (String::new(), (&job.script, &job.description, &job.handler, Some(&job.params)));
+    let steps = job
+        .steps
+        .iter()
+        .map(|(name, it)| (format!("steps.{name}."), (&it.script, &it.description, &it.handler, it.params.as_ref())));
+    for (path, (script, description, handler, params)) in [own].into_iter().chain(steps) {
+        scripts.extend(script.as_ref().map(|script| (format!("{path}script"), script.source.as_str())));
+        let texts = [
+            ("description", Some(&description[..])),
+            ("handler", handler.as_deref()),
+            ("params", params.map(|it| &it[..])),
+        ];
+        others.extend(texts.into_iter().filter_map(|(field, text)| Some((format!("{path}{field}"), text?))));
+    }
+    let texts = if listed.is_some() { scripts } else { others };
     let is_variable = |name: &&str| listed.map_or(given.contains_key(*name), |listed| listed.contains(*name));
     let why = match listed {
         Some(_) => "a script is never changed: hand it the value in `params`",
         None => "this document has no list `variables`",
     };
-    let warn = |(field, text): (&str, &str)| {
+    let warn = |(field, text): (String, &str)| {
         let name = text.split("${").skip(1).map(leading_name).find(is_variable)?;
-        Some(FieldError { field: field.into(), message: format!("${{{name}}} stays as written, since {why}") })
+        Some(FieldError { field, message: format!("${{{name}}} stays as written, since {why}") })
     };
     texts.into_iter().filter_map(warn).collect()
 }

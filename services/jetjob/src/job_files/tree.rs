@@ -12,8 +12,9 @@ const DEPTH: usize = 16;
 /// Keys and values in a file.
 const NODES: usize = 1_000_000;
 const ALIASED_NODES: usize = 200_000;
-/// The fields of a job that are not text.
-const NOT_TEXT: [&str; 5] = ["shards", "max_waiting", "retries", "paused", "revision"];
+/// The fields of a job or a step that are not text.
+const NOT_TEXT: [&str; 8] =
+    ["shards", "max_waiting", "retries", "paused", "revision", "optional", "approval", "max_parallel"];
 
 #[derive(Clone)]
 pub struct Node {
@@ -124,7 +125,10 @@ impl Node {
     pub fn child(&self, step: &str) -> Option<&Self> {
         match &self.kind {
             Kind::List(items) => step.parse().ok().and_then(|index: usize| items.get(index)),
-            Kind::Map(fields) => fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(step)).map(|(_, node)| node),
+            Kind::Map(fields) => {
+                let exact = fields.iter().find(|(key, _)| key == step);
+                exact.or_else(|| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(step))).map(|(_, node)| node)
+            }
             _ => None,
         }
     }

@@ -1,8 +1,9 @@
 //! Writes a job as a job file.
 
+use std::collections::BTreeMap;
 use std::mem::take;
 
-use jetjob_job::Job;
+use jetjob_job::{Job, in_order};
 use serde_json::json;
 
 use crate::output;
@@ -33,9 +34,23 @@ pub fn to_yaml(job: &Job, script_file: Option<&str>) -> anyhow::Result<String> {
         Some(file) => format!("script: {{language: {}, file: ./{file}}}", script.language),
         None => format!("script: {}", json!({"language": script.language, "source": script.source})),
     }));
+    let steps = take(&mut job.steps);
     let unfolded = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
-    let yaml = serde_saphyr::to_string_with_options(&job, unfolded)?;
-    Ok(last.iter().fold(yaml, |yaml, line| yaml + &output::neutral(line) + "\n"))
+    let yaml = serde_saphyr::to_string_with_options(&job, unfolded.clone())?;
+    let mut yaml = last.iter().fold(yaml, |yaml, line| yaml + &output::neutral(line) + "\n");
+    yaml.extend((!steps.is_empty()).then_some("steps:\n"));
+    for (name, step) in in_order(&steps) {
+        let source = step.script.as_ref().map(|script| script.source.as_str());
+        let texts = [Some(&step.description[..]), step.handler.as_deref(), step.params.as_deref(), source];
+        match texts.into_iter().flatten().any(|text| needs_escapes(text)) {
+            true => yaml += &format!("  {}: {}\n", json!(name), output::neutral(json!(step))),
+            false => {
+                let own = serde_saphyr::to_string_with_options(&BTreeMap::from([(name, step)]), unfolded.clone())?;
+                yaml.extend(own.split_inclusive('\n').flat_map(|line| [if line == "\n" { "" } else { "  " }, line]));
+            }
+        }
+    }
+    Ok(yaml)
 }
 
 #[cfg(test)]
@@ -71,6 +86,8 @@ mod tests {
             let mut job =
                 json!({"app": "null", "name": "007", "description": text(), "params": text(), "owner": text()});
             job["handler"] = text().into();
+            let script = json!({"language": "shell", "source": text() + "x" + &text()});
+            job["steps"] = json!({"007": {"params": text(), "script": script}, "null": {"after": ["007"], "description": text()}, "y": {}});
             let job = Job::from_value(&job).or_else(|_| {
                 job["script"] = json!({"language": "shell", "source": text() + "x" + &text()});
                 job["handler"].take();

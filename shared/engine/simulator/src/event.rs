@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use bytes::Bytes;
-use jetjob_engine::command::Command;
+use jetjob_engine::command::{Command, Need};
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_engine::ownership::Message;
 use jetjob_engine::{Append, Claim};
@@ -49,6 +49,8 @@ pub enum AdminInput {
         partition: u16,
         to: SmolStr,
     },
+    /// Another job's owner asks. Only the answer is checked, so no job waits for it.
+    Need(Need),
     Shutdown,
 }
 
@@ -79,6 +81,8 @@ pub enum Action {
     MoveClock(Option<usize>, i64),
     Trim,
     Calm,
+    /// Approves all that waits, so that the work can end.
+    Approve,
     Inspect,
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::LOG_BYTES;
 use jetjob_protocol::wire::{AttemptId, Grant};
-use jetjob_sdk::core::{Config, Core, Ending, Output, Predecessor, SavedResult, Stop};
+use jetjob_sdk::core::{Config, Core, Ending, Output, Predecessor, SavedResult, StepOutput, Stop};
 
 use crate::address::{Address, instance_of};
 use crate::dice::Dice;
@@ -16,6 +16,18 @@ use crate::plan::{HANDLERS, Plan};
 
 fn partition_of(subject: &str) -> u16 {
     subject.rsplit('.').next().and_then(|last| last.parse().ok()).expect("the subject ends in a partition")
+}
+
+/// Mostly a list, whose elements tell which attempt made it.
+fn draw_output(token: u64, env: &mut Env) -> Option<StepOutput> {
+    let list = Vec::from_iter((0..env.dice.pick(&[0, 1, 2, 4])).map(|index| format!("{token}-{index}")));
+    match env.dice.maybe(if env.is_stormy() { 0.1 } else { 0.0 }, |dice| dice.below(4)) {
+        None => Some(StepOutput::Text(format!("{list:?}"))),
+        Some(0) => Some(StepOutput::Text(token.to_string())),
+        Some(1) => Some(StepOutput::Text("[no".into())),
+        Some(2) => Some(StepOutput::TooLarge(1 << 20)),
+        Some(_) => None,
+    }
 }
 
 struct Process {
@@ -152,7 +164,11 @@ impl Process {
 
     fn start_handler(&mut self, grant: &Grant, env: &mut Env) {
         env.trace(format_args!("handler starts: {} of {} on {:?}", grant.attempt, grant.job, self.address));
-        env.checker.handler_started(self.address, grant);
+        env.checker.handler_started(self.address, grant, self.core.inputs(grant.attempt).as_deref());
+        if let Some(output) = grant.step.as_ref().and_then(|_| draw_output(grant.fencing_token, env)) {
+            env.checker.handler_gave(grant.attempt, output.clone());
+            self.core.handle_step_output(grant.attempt, output);
+        }
         self.handlers.insert(grant.attempt, (grant.fencing_token, None));
         let message = grant.fencing_token.to_string();
         if !env.is_stormy() {

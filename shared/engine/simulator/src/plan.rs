@@ -40,6 +40,7 @@ pub struct Plan {
     pub timeout_ms: i64,
     /// The share of jobs that say `on_disconnect: cancel`.
     pub jobs_with_leases: f64,
+    pub jobs_with_steps: f64,
     pub handlers_fail: f64,
     pub handlers_slow: f64,
     pub weather: Weather,
@@ -66,6 +67,7 @@ impl Plan {
             least_tail_bytes: dice.pick(&[500, 8000, 8000, 60_000]),
             timeout_ms: dice.pick(&[500, 1000, 2000, 5000]),
             jobs_with_leases: dice.pick(&[0.2, 0.5, 1.0]),
+            jobs_with_steps: dice.pick(&[0.0, 0.0, 0.3, 0.9]),
             handlers_fail: dice.pick(&[0.0, 0.1, 0.3, 0.7]),
             handlers_slow: dice.pick(&[0.0, 0.1, 0.3, 0.8]),
             weather: Weather {

@@ -46,7 +46,7 @@ impl Engine {
     /// Routes the blocked runs, oldest first, until one is blocked again.
     pub(super) fn unblock(&mut self, key: &JobKey) {
         while let Some(number) = self.busy.get_mut(key).and_then(|busy| busy.blocked.pop_first()) {
-            self.advance_run(number);
+            self.advance_run(number, None);
             if self.is_blocked(key, number) {
                 return;
             }

@@ -7,8 +7,9 @@ use jetjob_messages::Why;
 use jetjob_protocol::limits::{LIST_BYTES, RESULT_BYTES, cut};
 use jetjob_protocol::{Chain, Parent};
 
-use super::Engine;
-use super::grants::encoded_bytes;
+use super::inputs::encoded_bytes;
+use super::{Engine, number_at};
+use crate::clock::SKEW_MS;
 use crate::command::Command;
 use crate::fact::{Children, Fact, Order, Origin, Skip, Source};
 use crate::ids::record_id;
@@ -25,6 +26,8 @@ impl Engine {
         let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
         // Children of a run from before a loss of history may have been started already.
         if spec.children.is_empty() || run.number <= self.state.doubt.runs_through {
+            return None;
+        } else if run.workflow.as_ref().is_some_and(|workflow| workflow.has_succeeded) {
             return None;
         }
         let mut result = Vec::from_iter(run.results().map(|(_, result)| result)).join("\n");
@@ -81,7 +84,15 @@ impl Engine {
         if self.state.orders_done.get(&from).is_some_and(|done| order.number <= *done) {
             return;
         }
-        let refusal = if order.parent.depth > MOST_ANCESTORS {
+        // Numbers follow the clock. An order from before a loss of history may have been carried out in the lost part.
+        let doubt = self.state.doubt;
+        let in_doubt_through = match from == self.config.partition {
+            true => doubt.runs_through,
+            false => number_at(doubt.ticks_through + SKEW_MS),
+        };
+        let refusal = if order.number <= in_doubt_through {
+            Some(Why::RequestInLostHistory)
+        } else if order.parent.depth > MOST_ANCESTORS {
             Some(Why::ChainTooLong { most: MOST_ANCESTORS })
         } else {
             self.refusal_of_request(&order.job)

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::results::Next;
 use super::{Engine, Task};
 use crate::command::{Answer, Command, Envelope, Evidence};
-use crate::fact::{Fact, InboxPosition, Origin, Skip, Source};
+use crate::fact::{Asked, Fact, InboxPosition, Origin, Skip, Source};
 use crate::state::JobState;
 use crate::{Now, Work};
 
@@ -31,6 +31,14 @@ impl Engine {
             }
             Command::Rerun { id, job, due, origin, evidence } => {
                 self.rerun(&job, Work { id, due, origin: Some(&origin) }, &evidence)
+            }
+            Command::Act { act, evidence } => {
+                let asked = Asked { act: *act, evidence: *evidence, reply_to: envelope.reply_to.clone() };
+                let Some(outcome) = self.take_act(asked) else {
+                    self.inbox_read = position;
+                    return self.record_inbox_read();
+                };
+                outcome
             }
             Command::Dismiss { job, runs, by, note } => {
                 self.record(Fact::Dismissed { job, runs, by, note });

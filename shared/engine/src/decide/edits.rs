@@ -71,7 +71,10 @@ impl Engine {
             self.record_idle(&key, since);
         }
         let open: Vec<u64> = self.state.jobs.get(&key).into_iter().flat_map(|job| job.unended()).copied().collect();
-        open.iter().for_each(|number| self.withdraw_offers(*number));
+        for number in &open {
+            self.withdraw_offers(*number);
+            self.needs.forget(*number);
+        }
         self.busy.remove(&key);
         new.iter().for_each(|job| self.note_zone_of(job));
         self.record(match new {

@@ -3,12 +3,14 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use jetjob_job::{Job, OnDisconnect, Ticks};
+use jetjob_job::{OnDisconnect, Settings, Ticks};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES, LIST_BYTES};
-use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, StartReply, StartRequest};
+use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, GrantedStep, StartReply, StartRequest};
 use jetjob_protocol::{SmolStr, check_name};
 
+use super::inputs::{Inputs, encoded_bytes};
 use super::{Engine, Task};
+use crate::executors::Ability;
 use crate::fact::{Fact, Holder, Start};
 use crate::state::{Run, Shard};
 use crate::{Effect, Now};
@@ -16,14 +18,15 @@ use crate::{Effect, Now};
 /// Past this, further grants wait for the next request. One alone always fits in a message.
 const REPLY_BYTES: usize = 2 * LIST_BYTES;
 const GRANT_BYTES: usize = 750;
+const STEP_BYTES: usize = 80;
 /// Of replies that wait for one instant, a long one goes a little later, so that it delays no short one.
 const GRANTS_PER_MS: usize = 150;
 
 enum Ruling {
-    /// With the handler, if no route chose this executor.
+    /// With what it takes, if no route chose this executor.
     Grant {
         revision: u64,
-        queue: Option<SmolStr>,
+        queue: Option<Ability>,
     },
     GrantAgain,
     /// The offer is current, but not for this executor.
@@ -34,13 +37,25 @@ enum Ruling {
     Silence,
 }
 
-/// An upper bound on the text's length as JSON.
-pub(super) fn encoded_bytes(text: &str) -> usize {
-    text.len() + 5 * text.bytes().filter(|byte| *byte < b' ' || matches!(byte, b'"' | b'\\')).count()
+fn params<'a>(run: &'a Run, settings: Settings<'a>) -> &'a str {
+    settings.params(run.by_hand().and_then(|by_hand| by_hand.params.as_deref()))
 }
 
-fn params<'a>(run: &'a Run, spec: &'a Job) -> &'a str {
-    run.by_hand().and_then(|by_hand| by_hand.params.as_deref()).unwrap_or(&spec.params)
+/// The same for every attempt at one piece of work. A step that is redone is other work.
+fn idempotency_key(run: &Run, shard: u16) -> String {
+    let (mut key, work) = (String::with_capacity(run.job.as_str().len() + 32), run.work());
+    let tick = work.tick().filter(|_| work.keyed_by().is_none());
+    let _ = match tick {
+        Some((due, _)) => write!(key, "{}/{due}", run.job),
+        None => write!(key, "{}", work.keyed_by().unwrap_or(run.id)),
+    };
+    let _ = match run.step_at(shard) {
+        None => write!(key, "/{shard}"),
+        Some(step) if step.redone.is_empty() => write!(key, "/{}/{}", step.plan.name, run.siblings(shard).1),
+        Some(step) => write!(key, "/{}.{}/{}", step.plan.name, step.redone.len() + 1, run.siblings(shard).1),
+    };
+    key.extend(tick.into_iter().filter(|(_, chain)| !chain.is_empty()).flat_map(|(_, chain)| ["/", chain]));
+    key
 }
 
 impl Engine {
@@ -65,19 +80,25 @@ impl Engine {
         let holder = Arc::new(Holder { instance: request.executor, name: request.name, nonce: request.nonce });
         let member = self.roster.member(app, &holder.instance);
         let takes_work = member.is_none_or(|member| member.state() == ExecutorState::Online);
+        let runs_steps = member.is_some_and(|member| member.beat.steps);
 
         let mut reply = StartReply::default();
         let (mut granted, mut bytes) = (Vec::with_capacity(request.start.len()), 0);
-        let mut starts: Vec<(Option<SmolStr>, Vec<Start>)> = Vec::new();
+        let mut starts: Vec<(Option<Ability>, Vec<Start>)> = Vec::new();
+        // The steps whose inputs the reply has, in their order.
+        let mut steps = Vec::new();
         for attempt in request.start {
-            let ruling = self.rule_on(app, &attempt, &holder, takes_work);
+            let ruling = self.rule_on(app, &attempt, &holder, (takes_work, runs_steps));
             if matches!(ruling, Ruling::Grant { .. } | Ruling::GrantAgain) {
-                let size = self.grant_bytes(&attempt);
+                let step = self.prepare_inputs(&attempt).filter(|step| !steps.contains(step));
+                let size =
+                    self.grant_bytes(&attempt) + step.map_or(0, |step| encoded_bytes(&self.inputs[&step].object));
                 if !granted.is_empty() && bytes + size > REPLY_BYTES {
                     break;
                 }
                 bytes += size;
                 granted.push(attempt);
+                steps.extend(step);
             }
             match ruling {
                 Ruling::Grant { revision, queue } => {
@@ -98,7 +119,7 @@ impl Engine {
         let made_at = granted.iter().map(|attempt| self.not_before(self.state.runs[&attempt.run].created_at));
         let mut at = made_at.max().unwrap_or(now.wall);
         for (queue, attempts) in starts {
-            let routing = queue.map(|handler| self.roster.executors(app).takers(&handler).routing.clone());
+            let routing = queue.map(|ability| self.roster.executors(app).takers(&ability).routing.clone());
             self.record_at(Fact::Started { holder: holder.clone(), routing, attempts }, at);
         }
         if at > now.wall {
@@ -107,8 +128,9 @@ impl Engine {
         for attempt in granted {
             self.offers.remove((attempt.run, attempt.shard));
             self.hold(attempt);
-            reply.granted.extend(self.grant(attempt));
+            reply.granted.extend(self.grant(attempt, &steps));
         }
+        reply.inputs = steps.iter().map(|step| self.inputs[step].object.clone()).collect();
         if reply != StartReply::default() {
             self.output.emit(Effect::Reply { to: reply_to, reply, at }, bytes, now.wall);
         }
@@ -125,10 +147,16 @@ impl Engine {
             let is_lost = shard.attempts.iter().any(|it| it.serial == attempt.serial && it.lost_at.is_some());
             is_lost && self.state.moved.contains(&run.job)
         };
-        (self.state.app_of(run, shard) == app || is_late_from_elsewhere()).then_some((run, shard))
+        (self.state.app_of(run, attempt.shard) == app || is_late_from_elsewhere()).then_some((run, shard))
     }
 
-    fn rule_on(&self, app: &str, attempt: &AttemptId, holder: &Holder, takes_work: bool) -> Ruling {
+    fn rule_on(
+        &self,
+        app: &str,
+        attempt: &AttemptId,
+        holder: &Holder,
+        (takes_work, runs_steps): (bool, bool),
+    ) -> Ruling {
         let current = self.shard_of(app, attempt).filter(|(_, shard)| shard.serial == attempt.serial);
         let Some((run, shard)) = current else { return Ruling::Refuse };
         if let Some(running) = shard.running() {
@@ -146,23 +174,37 @@ impl Engine {
         let lane = self.offers.lane_of(attempt);
         let lane = lane.filter(|lane| lane.target.as_ref().is_none_or(|target| *target == holder.instance));
         match (lane, &job.spec) {
-            (Some(lane), Some(spec)) if takes_work && job.has_turn(spec, run) => {
-                Ruling::Grant { revision: job.revision, queue: lane.target.is_none().then(|| lane.handler.clone()) }
+            (Some(lane), Some(spec))
+                if takes_work && (runs_steps || !lane.ability.is_step) && job.has_turn(spec, run) =>
+            {
+                Ruling::Grant { revision: job.revision, queue: lane.target.is_none().then(|| lane.ability.clone()) }
             }
             _ => Ruling::Recall,
         }
     }
 
+    /// The run and the place of the attempt's step. A new owner has yet to work out its inputs.
+    fn prepare_inputs(&mut self, attempt: &AttemptId) -> Option<(u64, u16)> {
+        let run = &self.state.runs[&attempt.run];
+        let (key, step) = ((attempt.run, run.round_at(attempt.shard)?.step), run.step_at(attempt.shard)?);
+        self.inputs.entry(key).or_insert_with(|| Inputs::of(run, step).unwrap_or_default());
+        Some(key)
+    }
+
+    fn item_of(&self, run: &Run, shard: u16) -> Option<&String> {
+        self.inputs.get(&(run.number, run.round_at(shard)?.step))?.items.get(usize::from(run.siblings(shard).1))
+    }
+
     fn grant_bytes(&self, attempt: &AttemptId) -> usize {
         let run = &self.state.runs[&attempt.run];
-        let job = &self.state.jobs[&run.job];
-        let running = run.shards[usize::from(attempt.shard)].running();
-        let Some(spec) = job.spec_at(running.map_or(job.revision, |running| running.revision)) else { return 0 };
-        let script = spec.script.as_ref().map_or("", |script| &script.source);
+        let Some(settings) = self.state.settings_at(run, attempt.shard) else { return 0 };
+        let script = settings.script().map_or("", |script| &script.source);
         let parent = run.parent().map_or("", |parent| &parent.result);
-        let handler = spec.handler.as_deref().unwrap_or_default();
-        let texts = [params(run, spec), script, parent, handler].map(encoded_bytes);
-        GRANT_BYTES + run.job.as_str().len() + spec.app.len() + spec.name.len() + texts.iter().sum::<usize>()
+        let item = self.item_of(run, attempt.shard).map_or("", |item| item);
+        let texts = [params(run, settings), script, parent, &settings.handler_name(), item].map(encoded_bytes);
+        let step = run.step_at(attempt.shard).map_or(0, |step| STEP_BYTES + 2 * step.plan.name.len());
+        let names = run.job.as_str().len() + settings.job.app.len() + settings.job.name.len();
+        GRANT_BYTES + step + names + texts.iter().sum::<usize>()
     }
 
     /// The run's zone, and its due time there.
@@ -176,40 +218,42 @@ impl Engine {
     }
 
     /// The same for as long as the attempt runs.
-    fn grant(&mut self, attempt: AttemptId) -> Option<Grant> {
+    fn grant(&mut self, attempt: AttemptId, steps: &[(u64, u16)]) -> Option<Grant> {
         let run = &self.state.runs[&attempt.run];
         let shard = &run.shards[usize::from(attempt.shard)];
         let (running, job) = (shard.running()?, &self.state.jobs[&run.job]);
-        let spec = job.spec_at(running.revision)?;
+        let settings = self.state.settings_at(run, attempt.shard)?;
         if !job.rare().backlog.is_empty() || !job.rare().line.is_empty() {
             self.tasks.push_back(Task::Job(run.job.clone()));
         }
-        let mut idempotency_key = String::with_capacity(run.job.as_str().len() + 32);
-        let _ = match (run.work().keyed_by(), run.work().tick()) {
-            (None, Some((due, ""))) => write!(idempotency_key, "{}/{due}/{}", run.job, attempt.shard),
-            (None, Some((due, chain))) => write!(idempotency_key, "{}/{due}/{}/{chain}", run.job, attempt.shard),
-            (id, _) => write!(idempotency_key, "{}/{}", id.unwrap_or(run.id), attempt.shard),
-        };
-        let (tz, scheduled_local) = self.zoned_time(run);
+        let ((tz, scheduled_local), (siblings, place)) = (self.zoned_time(run), run.siblings(attempt.shard));
+        let step = run.round_at(attempt.shard).zip(run.step_at(attempt.shard)).map(|(round, step)| GrantedStep {
+            name: step.plan.name.clone(),
+            inputs: steps.iter().position(|it| *it == (run.number, round.step)).unwrap_or_default(),
+            item: self.item_of(run, attempt.shard).cloned(),
+            item_index: step.plan.for_each.map(|_| place),
+        });
+        // An item is all of its work, and must not be divided again.
+        let is_item = step.as_ref().is_some_and(|step| step.item_index.is_some());
         Some(Grant {
             attempt,
-            number: shard.attempts.len() as u32,
+            number: run.attempts_before(attempt.shard) + shard.attempts.len() as u32,
             run_id: run.id,
-            job: spec.name_for(&run.job),
-            handler: spec.handler_name(),
-            script: spec.script.clone(),
-            params: params(run, spec).into(),
+            job: settings.job.name_for(&run.job),
+            handler: settings.handler_name(),
+            script: settings.script().cloned().map(Box::new),
+            params: params(run, settings).into(),
             scheduled_at: run.due,
             scheduled_local,
             tz: Some(tz),
-            shard_index: attempt.shard,
-            shard_total: run.shards.len() as u16,
-            idempotency_key,
+            shard_index: if is_item { 0 } else { place },
+            shard_total: if is_item { 1 } else { siblings.len() as u16 },
+            idempotency_key: idempotency_key(run, attempt.shard),
             fencing_token: running.token,
-            timeout_ms: spec.timeout.map(|timeout| timeout.0),
-            lease_ms: (spec.on_disconnect() == OnDisconnect::Cancel).then(|| spec.lost_after_at_least_offline().0),
+            timeout_ms: settings.timeout().map(|timeout| timeout.0),
+            lease_ms: (settings.on_disconnect() == OnDisconnect::Cancel).then(|| settings.lost_after().0),
             parent: run.parent().cloned().map(Box::new),
-            step: None,
+            step: step.map(Box::new),
         })
     }
 }

@@ -56,7 +56,7 @@ impl Engine {
     pub(super) fn executor_of(&self, attempt: AttemptId) -> Option<Executor> {
         let run = self.state.runs.get(&attempt.run)?;
         let shard = &run.shards[usize::from(attempt.shard)];
-        Some((self.state.app_of(run, shard).into(), shard.running()?.holder.instance.clone()))
+        Some((self.state.app_of(run, attempt.shard).into(), shard.running()?.holder.instance.clone()))
     }
 
     pub(super) fn running_attempts(&self, number: u64) -> Vec<AttemptId> {
@@ -72,18 +72,21 @@ impl Engine {
     pub(super) fn hold(&mut self, attempt: AttemptId) {
         let run = &self.state.runs[&attempt.run];
         let Some(running) = run.shards[usize::from(attempt.shard)].running() else { return };
-        let Some(spec) = self.state.jobs.get(&run.job).and_then(|job| job.spec_at(running.revision)) else { return };
+        let Some(settings) = self.state.settings_at(run, attempt.shard) else { return };
         let started = self.now.mono - (self.now.wall - running.started_at).max(0);
         let held = Held {
             nonce: running.holder.nonce,
             since: self.now.mono,
-            lost_after_ms: spec.lost_after_at_least_offline().0,
-            overdue_at: spec.timeout.filter(|_| !running.overdue).map(|timeout| started + timeout.0 + OVERDUE_AFTER_MS),
+            lost_after_ms: settings.lost_after().0,
+            overdue_at: settings
+                .timeout()
+                .filter(|_| !running.overdue)
+                .map(|timeout| started + timeout.0 + OVERDUE_AFTER_MS),
             cancel: (run.is_interrupted() || running.overdue).then_some((!run.is_interrupted(), i64::MIN)),
             left_out_by: None,
             unreadable: None,
         };
-        let executor = (spec.app.clone(), running.holder.instance.clone());
+        let executor = (settings.app().clone(), running.holder.instance.clone());
         self.holders.by_executor.entry(executor).or_default().attempts.insert(attempt, held);
     }
 
@@ -215,10 +218,6 @@ impl Engine {
     pub(super) fn lose(&mut self, attempt: AttemptId, why: impl FnOnce(SmolStr) -> Why, next: Next) {
         let Some(running) = self.state.runs[&attempt.run].shards[usize::from(attempt.shard)].running() else { return };
         let reason = Some(why(running.holder.name.clone()).into());
-        self.finish(
-            attempt,
-            Ending { status: Status::Lost, reason, message: String::new(), shard_ignored: false, late_success: false },
-            next,
-        );
+        self.finish(attempt, Ending::new(Status::Lost, reason), next);
     }
 }

@@ -1,11 +1,13 @@
 //! Describes the present. What it says may be a moment ahead of the journal, and binds nobody.
 
 use jetjob_api::{JobState, LastRun, Status};
-use jetjob_job::suggest;
-use jetjob_messages::{Hint, Reason, Why};
+use jetjob_job::{Settings, suggest};
+use jetjob_messages::{Code, Hint, Reason, StepWhy, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
+use super::routing::pinned;
+use crate::state::{Run, Shard, Step};
 
 impl Engine {
     pub fn job_state(&self, key: &JobKey) -> Option<JobState> {
@@ -45,44 +47,87 @@ impl Engine {
         let run = self.state.runs.get(&number).filter(|run| run.status() == Status::Waiting)?;
         let job = self.state.jobs.get(&run.job)?;
         let spec = job.spec.as_ref()?;
-        if let Some(at) = run.retry_at().filter(|at| *at > self.now.wall) {
-            return Some(Reason::for_admin(Why::RetryDue { at }));
-        }
-        if let Some(ahead) = job.place_in_line(run) {
-            return Some(Reason::for_admin(Why::RerunInLine { ahead }));
-        }
-        let (app, handler) = (spec.app.as_str(), spec.handler_name());
-        let members = self.roster.members(app);
-        let why = if self.candidates(run, spec).next().is_none() {
-            if let Some(chosen) = run.by_hand().and_then(|by_hand| by_hand.executor.as_ref()) {
-                Why::ChosenIsAbsent { executor: chosen.into(), handler }
-            } else if self.roster.online(app).next().is_some() {
-                let offered = members.iter().flat_map(|member| &member.beat.handlers).map(|handler| handler.as_str());
-                let hint = match &spec.script {
-                    Some(script) => Some(Hint::HowToRun(script.language)),
-                    None => did_you_mean(&handler, offered),
-                };
-                Why::NoHandler { app: app.into(), handler, hint }
-            } else if let Some((member, problem)) = members.iter().find_map(|it| Some((it, it.problem()?))) {
-                Why::NoneCanWork { app: app.into(), executor: member.beat.name.clone(), problem: problem.into() }
-            } else {
-                let hint = did_you_mean(app, self.roster.apps.keys().map(|app| app.as_str()));
-                Why::NoneOnline { app: app.into(), hint }
+        let in_step = || {
+            // An approval is no trouble, so any other cause comes first.
+            let (place, why) = self.why_steps_wait(run).min_by_key(|(_, why)| why.code() == Code::Approval)?;
+            Some(why.in_step(&run.steps()[usize::from(place)].plan.name))
+        };
+        let why = match job.place_in_line(run) {
+            Some(ahead) => Why::RerunInLine { ahead },
+            None if run.workflow.is_some() || !spec.steps.is_empty() => {
+                self.why_no_turn(run).or_else(|| self.unmet_need(number)).or_else(in_step)?
             }
-        } else if !job.has_turn(spec, run) {
-            let earlier =
-                job.open.iter().find(|other| **other != number).and_then(|other| self.state.runs.get(other))?;
-            Why::EarlierRun { run: earlier.id, overlap: spec.overlap() }
-        } else if self.is_blocked(&run.job, number) {
-            Why::BusyWithThisJob
-        } else if let Some(per_second) = self.credits.holding(app) {
-            Why::OverRunQuota { app: app.into(), per_second }
-        } else if self.candidates(run, spec).all(|member| member.beat.free == 0) {
-            Why::NoFreeSlot
-        } else {
-            Why::OnOffer
+            None => {
+                self.unmet_need(number).unwrap_or_else(|| self.why_unstarted(run, &run.shards, spec.settings(None)))
+            }
         };
         Some(Reason::for_admin(why))
+    }
+
+    /// For each step that waits for more than the steps before it, its place and why.
+    pub fn step_reasons(&self, number: u64) -> Vec<(u16, Reason)> {
+        let reasons = self.state.runs.get(&number).into_iter().flat_map(|run| self.why_steps_wait(run));
+        reasons.map(|(place, why)| (place, Reason::for_admin(why))).collect()
+    }
+
+    fn why_steps_wait<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = (u16, Why)> {
+        let is_due = |step: &Step| {
+            step.began_at.is_some() || step.plan.after.iter().all(|it| run.steps()[usize::from(*it)].end.is_some())
+        };
+        let waiting = run.steps().iter().zip(0..).filter(move |(step, _)| step.end.is_none() && is_due(step));
+        waiting.filter(|(step, _)| !run.is_step_running(step)).filter_map(|(step, place)| {
+            if step.awaits_approval() {
+                return Some((place, StepWhy::Approval { until: self.deadline(run, step) }.into()));
+            }
+            let shards = run.round_of(step).map_or(&[][..], |round| round.of(&run.shards));
+            let settings = self.state.settings_of(run, Some(step), None).filter(|_| !step.plan.approval)?;
+            Some((place, self.why_unstarted(run, shards, settings)))
+        })
+    }
+
+    fn why_no_turn(&self, run: &Run) -> Option<Why> {
+        let job = self.state.jobs.get(&run.job)?;
+        let spec = job.spec.as_ref().filter(|spec| !job.has_turn(spec, run))?;
+        let earlier =
+            job.open.iter().find(|other| **other != run.number).and_then(|other| self.state.runs.get(other))?;
+        Some(Why::EarlierRun { run: earlier.id, overlap: spec.overlap() })
+    }
+
+    fn why_unstarted(&self, run: &Run, shards: &[Shard], settings: Settings) -> Why {
+        if let Some(at) = shards.iter().filter_map(Shard::retry_at).min().filter(|at| *at > self.now.wall) {
+            return Why::RetryDue { at };
+        } else if self.candidates(run, settings).next().is_none() {
+            return self.why_nobody(run, settings);
+        }
+        let app = settings.app();
+        self.why_no_turn(run).unwrap_or_else(|| match self.credits.holding(app) {
+            _ if self.is_blocked(&run.job, run.number) => Why::BusyWithThisJob,
+            Some(per_second) => Why::OverRunQuota { app: app.clone(), per_second },
+            None if self.candidates(run, settings).all(|member| member.beat.free == 0) => Why::NoFreeSlot,
+            None => Why::OnOffer,
+        })
+    }
+
+    fn why_nobody(&self, run: &Run, settings: Settings) -> Why {
+        let (app, handler) = (settings.app().clone(), settings.handler_name());
+        let members = self.roster.members(&app);
+        if let Some(chosen) = pinned(run, settings) {
+            Why::ChosenIsAbsent { executor: chosen.into(), handler }
+        } else if self.roster.online(&app).any(|member| member.offers(&handler)) {
+            StepWhy::OnlyOlderExecutors { app, handler }.into()
+        } else if self.roster.online(&app).next().is_some() {
+            let offered = members.iter().flat_map(|member| &member.beat.handlers).map(|handler| handler.as_str());
+            let hint = match settings.script() {
+                Some(script) => Some(Hint::HowToRun(script.language)),
+                None => did_you_mean(&handler, offered),
+            };
+            Why::NoHandler { app, handler, hint }
+        } else if let Some((member, problem)) = members.iter().find_map(|it| Some((it, it.problem()?))) {
+            Why::NoneCanWork { app, executor: member.beat.name.clone(), problem: problem.into() }
+        } else {
+            let hint = did_you_mean(&app, self.roster.apps.keys().map(|app| app.as_str()));
+            Why::NoneOnline { app, hint }
+        }
     }
 }
 

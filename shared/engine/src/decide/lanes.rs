@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jetjob_job::Job;
+use jetjob_job::Settings;
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::AttemptId;
 use rustc_hash::FxHashMap;
+
+use crate::executors::Ability;
 
 /// Attempts that the same executors can take.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LaneKey {
     pub app: SmolStr,
-    pub handler: SmolStr,
+    pub ability: Ability,
     pub target: Option<SmolStr>,
 }
 
@@ -54,8 +56,8 @@ impl Offers {
         Some(&self.lanes.get(lane)?.key)
     }
 
-    pub fn add(&mut self, attempt: AttemptId, spec: &Job, target: Option<SmolStr>) {
-        let key = LaneKey { app: spec.app.clone(), handler: spec.handler_name(), target };
+    pub fn add(&mut self, attempt: AttemptId, settings: Settings, target: Option<SmolStr>) {
+        let key = LaneKey { app: settings.app().clone(), ability: settings.into(), target };
         let id = *self.ids.entry(key).or_insert_with_key(|key| {
             self.last_id += 1;
             let lane = Lane { key: key.clone(), unsent: BTreeSet::new(), sent: BTreeMap::new(), repeated_at: i64::MIN };

@@ -1,5 +1,6 @@
 //! The engine: turns inputs into facts and effects.
 
+mod acts;
 mod ahead;
 mod alarms;
 mod allowance;
@@ -12,10 +13,12 @@ mod events;
 mod grants;
 mod holders;
 mod holdings;
+mod inputs;
 mod inspect;
 mod lanes;
 mod late;
 mod level;
+mod needs;
 mod offers;
 mod pace;
 mod past;
@@ -23,8 +26,10 @@ mod reruns;
 mod results;
 mod routing;
 mod runs;
+mod steps;
 mod ticks;
 mod unreadable;
+mod waits;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -63,6 +68,8 @@ pub enum Sabotage {
 #[derive(Debug)]
 enum Task {
     Run(u64),
+    /// Of a run to which nothing else has happened.
+    Shard(u64, u16),
     Job(JobKey),
 }
 
@@ -91,7 +98,13 @@ pub struct Engine {
     alarms: alarms::Alarms,
     ahead: ahead::Ahead,
     credits: pace::Credits,
-    retries: BTreeSet<(Timestamp, u64)>,
+    /// When to look again at a run, or at one of its shards.
+    timers: BTreeSet<(Timestamp, u64, Option<u16>)>,
+    /// Workflows' runs that wait for their turn.
+    out_of_turn: BTreeSet<u64>,
+    /// Of the steps that are under way, by run and place.
+    inputs: BTreeMap<(u64, u16), inputs::Inputs>,
+    needs: waits::Waits,
     /// Runs that wait for the executors to change.
     unrouted: BTreeSet<u64>,
     busy: BTreeMap<JobKey, busyover::Busy>,
@@ -124,7 +137,10 @@ impl Engine {
             alarms: alarms::Alarms::default(),
             ahead: ahead::Ahead::default(),
             credits: pace::Credits::default(),
-            retries: BTreeSet::new(),
+            timers: BTreeSet::new(),
+            out_of_turn: BTreeSet::new(),
+            inputs: BTreeMap::new(),
+            needs: waits::Waits::default(),
             unrouted: BTreeSet::new(),
             busy: BTreeMap::new(),
             offers: lanes::Offers::default(),
@@ -154,6 +170,9 @@ impl Engine {
         let mut numbers: Vec<u64> = self.state.runs.keys().copied().collect();
         numbers.sort_unstable();
         numbers.iter().for_each(|number| self.hold_running(*number));
+        let mut asked = Vec::from_iter(self.state.asked.iter().map(|asked| asked.act.run));
+        asked.retain(|number| self.state.runs.contains_key(number));
+        asked.into_iter().for_each(|number| self.answer_asked(number, None));
         self.tasks.extend(numbers.into_iter().map(Task::Run));
         self.touch_all_jobs();
         self.settle();
@@ -223,11 +242,11 @@ impl Engine {
         if self.is_congested() {
             return;
         }
-        while let Some((at, run)) = self.retries.first().copied()
+        while let Some((at, run, shard)) = self.timers.first().copied()
             && at <= now.wall
         {
-            self.retries.pop_first();
-            self.tasks.push_back(Task::Run(run));
+            self.timers.pop_first();
+            self.tasks.push_back(shard.map_or(Task::Run(run), |shard| Task::Shard(run, shard)));
         }
         if self.is_firing {
             self.fire_due(TICKS_PER_POLL);
@@ -249,10 +268,10 @@ impl Engine {
             return None;
         }
         let tick = self.alarms.first().filter(|at| self.is_firing && *at <= self.claimed_through);
-        let by_wall = [tick.map(|at| self.next_step_for(at)), self.retries.first().map(|(at, _)| *at)];
+        let by_wall = [tick.map(|at| self.next_step_for(at)), self.timers.first().map(|(at, ..)| *at)];
         let must_sweep = !self.offers.is_empty() || !self.holders.is_empty() || self.state.doubt.commands;
         let must_sweep = must_sweep || self.inbox_read != self.state.inbox_read;
-        let by_mono = [must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS), self.credits.next_at()];
+        let by_mono = [must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS), self.credits.next_at(), self.needs.next_ask];
         let waits = by_wall.into_iter().flatten().map(|at| at - now.wall);
         waits.chain(by_mono.into_iter().flatten().map(|at| at - now.mono)).min().map(|wait| wait.max(0))
     }
@@ -272,7 +291,7 @@ impl Engine {
     fn set_time(&mut self, now: Now) {
         self.now = now;
         if self.rewind_if_needed() {
-            self.retries.clear();
+            self.timers.clear();
             self.tasks.extend(self.state.runs.keys().copied().map(Task::Run));
             self.touch_all_jobs();
             self.settle();
@@ -318,7 +337,8 @@ impl Engine {
     fn settle(&mut self) {
         while let Some(task) = self.tasks.pop_front() {
             match task {
-                Task::Run(number) => self.advance_run(number),
+                Task::Run(number) => self.advance_run(number, None),
+                Task::Shard(number, shard) => self.advance_run(number, Some(shard)),
                 Task::Job(key) => self.advance_job(&key),
             }
         }

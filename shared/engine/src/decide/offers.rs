@@ -10,7 +10,7 @@ use super::lanes::{LaneKey, Offers};
 use super::{Engine, Task};
 use crate::Effect;
 use crate::fact::Fact;
-use crate::presence::Roster;
+use crate::presence::{Ability, Roster};
 
 const REPEAT_AFTER_MS: i64 = 1000;
 /// Even with no slot free, since the trigger stream forgets.
@@ -25,10 +25,10 @@ const NEW_DETOURS: usize = 64;
 fn slots_for(roster: &Roster, key: &LaneKey) -> Option<(usize, usize)> {
     let executors = roster.executors(&key.app);
     let Some(target) = &key.target else {
-        let takers = executors.takers(&key.handler);
+        let takers = executors.takers(&key.ability);
         return Some((takers.slots, takers.free));
     };
-    let member = executors.get(target).filter(|member| member.can_take(&key.handler))?;
+    let member = executors.get(target).filter(|member| member.can_take(&key.ability))?;
     Some((member.beat.slots as usize, member.beat.free as usize))
 }
 
@@ -43,7 +43,7 @@ impl Engine {
     pub(super) fn recall(&mut self, attempt: AttemptId) {
         self.offers.remove((attempt.run, attempt.shard));
         self.record(Fact::Recalled(attempt));
-        self.tasks.push_back(Task::Run(attempt.run));
+        self.tasks.push_back(Task::Shard(attempt.run, attempt.shard));
     }
 
     pub(super) fn recall_from_absent(&mut self) {
@@ -65,7 +65,7 @@ impl Engine {
             // No more is out than there are slots, so the trigger stream stays short.
             let room = slots_for(&roster, &lane.key).map_or(0, |(slots, _)| slots).saturating_sub(lane.sent.len());
             let room = self.credits.spend(&lane.key.app, id, room.min(lane.unsent.len()), self.now.mono);
-            let takers = roster.executors(&lane.key.app).takers(&lane.key.handler);
+            let takers = roster.executors(&lane.key.app).takers(&lane.key.ability);
             // Where only some have the handler, the others would keep pulling it and handing it back.
             let is_for_anyone = lane.key.target.is_none() && takers.are_all;
             let takers = lane.key.target.as_ref().map_or(&takers.preferred[..], std::slice::from_ref);
@@ -77,7 +77,7 @@ impl Engine {
                 lane.sent.insert(attempt, self.now.mono);
                 let taker = || takers[(first + turn) % takers.len()].clone();
                 let instance = (!is_for_anyone).then(taker);
-                let offer = Offer { attempt, handler: lane.key.handler.clone() };
+                let offer = Offer { attempt, handler: lane.key.ability.handler.clone() };
                 if let Some((left @ 1.., _)) = detours.as_deref_mut() {
                     *left -= 1;
                     outgoing.entry((lane.key.app.clone(), Some(taker()))).or_default().push(offer.clone());
@@ -103,7 +103,7 @@ impl Engine {
     /// Small enough that every executor gets a list, and can start most of it.
     fn list_size(&self, app: &str, offers: &[Offer]) -> usize {
         // What goes to the queue is for all executors that are online.
-        let online = self.roster.executors(app).takers(&offers[0].handler);
+        let online = self.roster.executors(app).takers(&Ability { handler: offers[0].handler.clone(), is_step: false });
         let heard = self.offers.room.get(app).filter(|(_, at)| self.now.mono - at < ROOM_FRESH_FOR_MS);
         // One moment of fullness should not break a busy app's work into crumbs.
         let room = heard.map_or(online.most_free, |(room, _)| *room).max(online.fewest_slots / 16);

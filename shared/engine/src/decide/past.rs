@@ -58,7 +58,7 @@ impl Engine {
         }
     }
 
-    fn all_gaps(&self, key: &JobKey, evidence: &Evidence) -> Result<Gaps, Why> {
+    pub(super) fn all_gaps(&self, key: &JobKey, evidence: &Evidence) -> Result<Gaps, Why> {
         self.check_evidence(key, evidence)?;
         Ok(self.state.jobs[key].gaps.laid_over(evidence.gaps.clone()))
     }
@@ -86,7 +86,7 @@ impl Engine {
     }
 
     /// A later tick that is in no gap has a run.
-    fn sure_after(&self, key: &JobKey, evidence: &Evidence) -> Timestamp {
+    pub(super) fn sure_after(&self, key: &JobKey, evidence: &Evidence) -> Timestamp {
         let job = &self.state.jobs[key];
         // The index knows nothing of ticks from before their schedule was set.
         let by_index = evidence.complete_after.unwrap_or(Timestamp::MAX).max(job.set_at);

@@ -1,15 +1,18 @@
 //! Takes in what executors report, and decides on retries.
 
+use std::sync::Arc;
+
 use jetjob_api::Status;
 use jetjob_job::ExitCodes;
-use jetjob_messages::{Code, Why};
-use jetjob_protocol::limits::{RESULT_BYTES, cut};
+use jetjob_messages::{Code, StepWhy, Why};
+use jetjob_protocol::limits::{ITEM_RESULT_BYTES, RESULT_BYTES, RUN_OUTPUT_BYTES, cut};
 use jetjob_protocol::wire::{AttemptId, Callback, Outcome, Report};
 use jetjob_protocol::{SmolStr, Timestamp};
 
 use super::{Engine, Task};
 use crate::Now;
 use crate::fact::{Ending, Fact, InboxPosition};
+use crate::outputs::check_output;
 use crate::reason::StoredReason;
 use crate::state::Attempt;
 
@@ -32,9 +35,36 @@ pub(super) enum Next {
     AfterShutdown,
 }
 
-fn ending(report: &Report, codes: ExitCodes, stop: Option<&StoredReason>, is_overdue: bool) -> (Ending, Next) {
+/// What bears on how a report is read. The default is for a run that is forgotten.
+#[derive(Default)]
+struct Context<'a> {
+    codes: ExitCodes,
+    stop: Option<&'a StoredReason>,
+    is_overdue: bool,
+    is_item: bool,
+    /// `None` if its output counts for nothing. Otherwise the bytes that the run's outputs have so far.
+    output_bytes: Option<usize>,
+    /// A step that needs the output to be a list.
+    list_for: Option<&'a SmolStr>,
+}
+
+fn output_of(report: &Report, context: &Context) -> Result<Option<Arc<str>>, StepWhy> {
+    let Some(used) = context.output_bytes.filter(|_| report.outcome == Outcome::Succeeded) else { return Ok(None) };
+    if let Some(bytes) = report.output_bytes {
+        return Err(StepWhy::OutputTooLarge { bytes });
+    }
+    let output = report.output.as_deref().map(str::trim_ascii);
+    check_output(output, context.list_for)?;
+    match output {
+        Some(output) if used + output.len() > RUN_OUTPUT_BYTES => Err(StepWhy::RunOutputsTooLarge),
+        _ => Ok(output.map(Arc::from)),
+    }
+}
+
+fn ending(report: &Report, context: &Context) -> (Ending, Next) {
+    let (&Context { codes, stop, is_overdue, is_item, .. }, output) = (context, output_of(report, context));
     let mut message = report.message.clone();
-    cut(&mut message, RESULT_BYTES);
+    cut(&mut message, if is_item { ITEM_RESULT_BYTES } else { RESULT_BYTES });
     let said = || {
         let mut text = report.message.clone();
         cut(&mut text, REASON_BYTES);
@@ -45,7 +75,10 @@ fn ending(report: &Report, codes: ExitCodes, stop: Option<&StoredReason>, is_ove
     let timed_out = || (Status::TimedOut, Some(Why::TimedOut.into()), Next::Retry);
     let (status, reason, next) = match report.outcome {
         Outcome::GaveUp | Outcome::Later if codes == ExitCodes::Plain => handler_failed(),
-        Outcome::Succeeded => (Status::Succeeded, None, Next::Nothing),
+        Outcome::Succeeded => match &output {
+            Ok(_) => (Status::Succeeded, None, Next::Nothing),
+            Err(why) => failed(why.clone().into(), Next::Retry),
+        },
         Outcome::GaveUp => failed(Why::GaveUp { said: said() }, Next::Nothing),
         Outcome::Later => {
             let after = report.after_ms.unwrap_or(0).clamp(0, LONGEST_DEFERRAL_MS);
@@ -61,7 +94,8 @@ fn ending(report: &Report, codes: ExitCodes, stop: Option<&StoredReason>, is_ove
         Outcome::Disconnected => failed(Why::Disconnected, Next::Retry),
         Outcome::Failed | Outcome::HandedBack => handler_failed(),
     };
-    (Ending { status, reason, message, shard_ignored: report.shard_ignored, late_success: false }, next)
+    let (shard_ignored, output) = (report.shard_ignored, output.unwrap_or_default());
+    (Ending { message, shard_ignored, output, ..Ending::new(status, reason) }, next)
 }
 
 impl Engine {
@@ -98,16 +132,25 @@ impl Engine {
             // Only the run index still has the run. It can tell whether this corrects anything.
             let is_forgotten = attempt.run <= self.state.forgotten_run && !self.state.runs.contains_key(&attempt.run);
             if is_forgotten && attempt.partition == self.config.partition && !never_ran {
-                self.correct(executor, report, ending(report, ExitCodes::default(), None, false).0);
+                let context = Context { output_bytes: self.state.has_format_2().then_some(0), ..Context::default() };
+                self.correct(executor, report, ending(report, &context).0);
                 // A lookup that is under way may miss this.
                 self.looking_up.iter_mut().for_each(|numbers| _ = numbers.remove(&attempt.run));
             }
             return;
         };
-        let stop = run.stop.as_ref().filter(|_| run.is_interrupted());
-        let codes = |attempt: &Attempt| {
-            let spec = self.state.jobs.get(&run.job).and_then(|job| job.spec_at(attempt.revision));
-            spec.map(|spec| spec.exit_codes).unwrap_or_default()
+        let (step, in_step) = (run.step_at(attempt.shard), run.workflow.as_ref().zip(run.round_at(attempt.shard)));
+        let context = |attempt: &Attempt| Context {
+            codes: self
+                .state
+                .settings_of(run, step, Some(attempt.revision))
+                .map(|it| it.exit_codes())
+                .unwrap_or_default(),
+            stop: run.stop.as_ref().filter(|_| run.is_interrupted()),
+            is_overdue: attempt.overdue,
+            is_item: step.is_some_and(|step| step.plan.for_each.is_some()),
+            output_bytes: in_step.map(|(workflow, _)| workflow.output_bytes),
+            list_for: in_step.filter(|(_, round)| !round.is_list).and_then(|(it, round)| it.list_for(round.step)),
         };
         let is_reported = |running: &&Attempt| running.serial == attempt.serial && running.is_held_by(executor, nonce);
         #[cfg(feature = "sabotage")]
@@ -119,9 +162,9 @@ impl Engine {
             if never_ran {
                 self.release(attempt);
                 self.record(Fact::Returned(attempt));
-                self.reconsider(attempt.run);
+                self.reconsider(attempt);
             } else {
-                let (mut ending, next) = ending(report, codes(running), stop, running.overdue);
+                let (mut ending, next) = ending(report, &context(running));
                 if let Next::AfterShutdown = next
                     && let Some(grace_ms) = self.roster.member(app, executor).and_then(|member| member.beat.grace_ms)
                 {
@@ -137,11 +180,11 @@ impl Engine {
             }
         } else if let Some(lost) = shard.lost_attempt(attempt.serial, executor, nonce) {
             let lost = &shard.attempts[lost];
-            self.correct(executor, report, ending(report, codes(lost), stop, lost.overdue).0);
+            self.correct(executor, report, ending(report, &context(lost)).0);
             if !self.state.runs[&attempt.run].shards[usize::from(attempt.shard)].is_waiting() {
                 self.offers.remove((attempt.run, attempt.shard));
             }
-            self.reconsider(attempt.run);
+            self.reconsider(attempt);
         }
     }
 
@@ -159,13 +202,13 @@ impl Engine {
         let retry_at = self.retry_time(attempt, next);
         self.release(attempt);
         self.record(Fact::Finished { attempt, ending, retry_at });
-        self.reconsider(attempt.run);
+        self.reconsider(attempt);
     }
 
     /// A run that goes on may still have made way for another, so its job is looked at too.
-    fn reconsider(&mut self, number: u64) {
-        let run = &self.state.runs[&number];
-        self.tasks.push_back(Task::Run(number));
+    fn reconsider(&mut self, attempt: AttemptId) {
+        let run = &self.state.runs[&attempt.run];
+        self.tasks.push_back(Task::Shard(attempt.run, attempt.shard));
         if run.verdict().is_none() {
             self.tasks.push_back(Task::Job(run.job.clone()));
         }
@@ -176,15 +219,17 @@ impl Engine {
         if matches!(next, Next::Nothing) || run.stop.is_some() {
             return None;
         }
-        let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
-        let earlier = || run.shards[usize::from(attempt.shard)].attempts.iter().filter_map(Attempt::ending);
+        self.state.jobs.get(&run.job)?.spec.as_ref()?;
+        let spec = self.state.settings_of(run, run.step_at(attempt.shard), None)?;
+        let shard = &run.shards[usize::from(attempt.shard)];
+        let earlier = || shard.attempts.iter().skip(shard.before_resume as usize).filter_map(Attempt::ending);
         let count = |code| earlier().filter(|it| it.reason.as_ref().is_some_and(|reason| reason.code == code)).count();
         let deferrals = count(Code::Deferred).min(MOST_DEFERRALS);
         let shutdowns = count(Code::Interrupted).min(MOST_SHUTDOWNS);
         let retries_used = earlier().count() - deferrals - shutdowns;
         match next {
             // A lost attempt has turned out to have done the work.
-            _ if earlier().any(|ending| ending.status == Status::Succeeded) => None,
+            _ if shard.has_succeeded() => None,
             Next::Later(after) if deferrals < MOST_DEFERRALS => Some(self.now.wall + after),
             // A job with no retries may not be safe to repeat.
             Next::AfterShutdown if shutdowns < MOST_SHUTDOWNS && spec.retries() > 0 => {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use jetjob_job::{Job, Route};
+use jetjob_job::{Route, Settings};
 use jetjob_messages::Choice;
 use jetjob_protocol::SmolStr;
+use jetjob_protocol::limits::SHARDS;
 use jetjob_protocol::wire::AttemptId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,7 +13,7 @@ use super::Engine;
 use super::busyover::place_of;
 use crate::fact::{Fact, Target};
 use crate::presence::Member;
-use crate::state::{JobState, Run};
+use crate::state::{JobState, Phase, Run, Shard};
 
 struct Chosen {
     index: usize,
@@ -20,66 +21,97 @@ struct Chosen {
     uses: Option<u64>,
 }
 
-fn pinned(run: &Run) -> Option<&str> {
-    run.by_hand()?.executor.as_deref()
+/// The executor that a run by hand has chosen. It is one of the job's own app.
+pub(super) fn pinned<'a>(run: &'a Run, settings: Settings) -> Option<&'a str> {
+    run.by_hand()?.executor.as_deref().filter(|_| *settings.app() == settings.job.app)
 }
 
 impl Engine {
-    pub(super) fn candidates<'a>(&'a self, run: &'a Run, spec: &Job) -> impl Iterator<Item = &'a Member> + use<'a> {
-        let (executors, chosen) = (self.roster.executors(&spec.app), pinned(run));
-        let takers = executors.takers(&spec.handler_name());
+    pub(super) fn candidates<'a>(
+        &'a self,
+        run: &'a Run,
+        settings: Settings,
+    ) -> impl Iterator<Item = &'a Member> + use<'a> {
+        let (executors, chosen) = (self.roster.executors(settings.app()), pinned(run, settings));
+        let takers = executors.takers(&settings.into());
         let members = (0..takers.all.len()).map(move |place| &executors[takers.all[place]]);
         members.filter(move |member| member.is_named(chosen))
     }
 
-    /// Puts a shard that has its turn on offer, unless its route finds no executor.
-    pub(super) fn route(&mut self, mut attempt: AttemptId, spec: &Job) {
-        let run = &self.state.runs[&attempt.run];
-        if spec.route() == Route::Queue && pinned(run).is_none() {
-            return self.offers.add(attempt, spec, None);
+    /// How many shards the work has. `None` for a broadcast that has no executor yet.
+    pub(super) fn count_shards(&mut self, number: u64, settings: Settings) -> Option<u16> {
+        if !settings.is_broadcast() {
+            return Some(settings.shards().unwrap_or(1));
+        }
+        let executors = self.candidates(&self.state.runs[&number], settings).count().min(SHARDS.into()) as u16;
+        self.unrouted.extend((executors == 0).then_some(number));
+        (executors > 0).then_some(executors)
+    }
+
+    /// Puts a shard on offer, if it is ready. Returns false if its route finds no executor.
+    pub(super) fn offer_shard(&mut self, number: u64, index: u16, settings: Settings) -> bool {
+        let shard = &self.state.runs[&number].shards[usize::from(index)];
+        match shard.phase {
+            Phase::RetryAt(at) if at > self.now.wall => drop(self.timers.insert((at, number, Some(index)))),
+            Phase::Ready | Phase::RetryAt(_) if !self.offers.has((number, index)) => {
+                let (partition, serial) = (self.config.partition, shard.serial);
+                return self.route(AttemptId { partition, run: number, shard: index, serial }, settings);
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn route(&mut self, mut attempt: AttemptId, settings: Settings) -> bool {
+        let (run, route) = (&self.state.runs[&attempt.run], settings.route());
+        if route == Route::Queue && pinned(run, settings).is_none() {
+            self.offers.add(attempt, settings, None);
+            return true;
         }
         if let Some(target) = &run.shards[usize::from(attempt.shard)].target {
             // A new owner keeps its predecessor's choice until it has heard who is there.
-            let member = self.roster.member(&spec.app, &target.instance);
-            if member.is_some_and(|member| member.can_take(&spec.handler_name()) && member.is_named(pinned(run))) {
-                return self.offers.add(attempt, spec, Some(target.instance.clone()));
+            let member = self.roster.member(settings.app(), &target.instance);
+            if member.is_some_and(|it| it.can_take(&settings.into()) && it.is_named(pinned(run, settings))) {
+                self.offers.add(attempt, settings, Some(target.instance.clone()));
+                return true;
             } else if self.roster.heard_through.is_some() {
                 self.record(Fact::Recalled(attempt));
                 attempt.serial = attempt.serial.wrapping_add(1);
             }
         }
         let (dice, key) = (self.rng.u32(..) as usize, self.state.runs[&attempt.run].job.clone());
-        let busy =
-            if spec.route() == Route::Busyover { self.busy_instances(&key, attempt.run) } else { FxHashSet::default() };
+        let busy = if route == Route::Busyover { self.busy_instances(&key, attempt.run) } else { FxHashSet::default() };
         let run = &self.state.runs[&attempt.run];
-        let candidates: Vec<&Member> = self.candidates(run, spec).collect();
-        let Some(choice) = self.choose(run, attempt.shard, spec.route(), &candidates, (dice, &busy)) else {
+        let candidates: Vec<&Member> = self.candidates(run, settings).collect();
+        let Some(choice) = self.choose(run, attempt.shard, settings, &candidates, (dice, &busy)) else {
             let are_all_busy = !candidates.is_empty();
             let blocked = self.busy.get_mut(&key).filter(|_| are_all_busy).map(|busy| &mut busy.blocked);
             blocked.unwrap_or(&mut self.unrouted).insert(attempt.run);
-            return;
+            return false;
         };
         let instance = candidates[choice.index].instance.clone();
-        let executors = self.roster.executors(&spec.app);
-        let routing = executors.explain(spec.route(), choice.why, &spec.handler_name(), pinned(run));
+        let executors = self.roster.executors(settings.app());
+        let routing = executors.explain(route, choice.why, &settings.into(), pinned(run, settings));
         let target = Box::new(Target { instance: instance.clone(), routing: Arc::new(routing) });
         self.record(Fact::Routed { attempt, target, uses: choice.uses });
-        self.offers.add(attempt, spec, Some(instance));
+        self.offers.add(attempt, settings, Some(instance));
+        true
     }
 
     fn choose(
         &self,
         run: &Run,
         shard: u16,
-        route: Route,
+        settings: Settings,
         candidates: &[&Member],
         (dice, busy): (usize, &FxHashSet<SmolStr>),
     ) -> Option<Chosen> {
+        let (route, (siblings, shard)) = (settings.route(), run.siblings(shard));
         let job = &self.state.jobs[&run.job];
         let count = Some(candidates.len()).filter(|count| *count > 0)?;
         let choice = |index: usize, why| Some(Chosen { index, why, uses: None });
         match route {
-            _ if pinned(run).is_some() => choice(0, Choice::ByHand),
+            _ if pinned(run, settings).is_some() => choice(0, Choice::ByHand),
             Route::Queue | Route::First => choice(0, Choice::FirstByName),
             Route::Last => choice(count - 1, Choice::LastByName),
             Route::Failover => choice(0, Choice::FirstOnline),
@@ -99,7 +131,7 @@ impl Engine {
                 let before = run.work().repeat().and_then(|repeat| repeat.places.get(&shard));
                 match candidates.iter().position(|member| Some(&member.beat.name) == before) {
                     Some(index) => choice(index, Choice::AsBefore),
-                    None => choice(fewest_shards(run, shard, candidates)?, Choice::FewestShards),
+                    None => choice(fewest_shards(siblings, shard, candidates)?, Choice::FewestShards),
                 }
             }
         }
@@ -132,9 +164,9 @@ fn least_used(job: &JobState, route: Route, candidates: &[&Member]) -> Option<Ch
     Some(Chosen { index, why, uses: Some(count(index) + 1) })
 }
 
-fn fewest_shards(run: &Run, shard: u16, candidates: &[&Member]) -> Option<usize> {
+fn fewest_shards(siblings: &[Shard], shard: u16, candidates: &[&Member]) -> Option<usize> {
     let mut loads: FxHashMap<&SmolStr, u32> = FxHashMap::default();
-    for (_, other) in run.shards.iter().enumerate().filter(|(index, _)| *index != usize::from(shard)) {
+    for (_, other) in siblings.iter().enumerate().filter(|(index, _)| *index != usize::from(shard)) {
         if let Some(instance) = place_of(other).or(other.attempts.last().map(|attempt| &attempt.holder.instance)) {
             *loads.entry(instance).or_default() += 1;
         }

@@ -1,17 +1,15 @@
 //! Takes runs from their creation to their end, under the job's overlap policy.
 
 use jetjob_api::Status;
-use jetjob_job::{Job, Overlap, Route};
+use jetjob_job::{Job, Overlap};
 use jetjob_messages::{Code, Why};
-use jetjob_protocol::limits::SHARDS;
-use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use super::{Engine, Task};
 use crate::fact::{Created, Fact, Origin, Source};
 use crate::reason::StoredReason;
-use crate::state::{JobState, Phase};
+use crate::state::JobState;
 
 impl Engine {
     /// Why the job has no room for another run.
@@ -38,7 +36,8 @@ impl Engine {
         let Some(spec) = &self.state.jobs[key].spec else { return };
         let repeat = origin.as_ref().and_then(|origin| origin.repeat.as_ref());
         let shards = repeat.map(|repeat| repeat.shards).filter(|shards| *shards > 0).or(spec.shards);
-        let shards = shards.unwrap_or(u16::from(spec.route() != Route::ShardingBroadcast));
+        let shards = shards.unwrap_or(u16::from(!spec.settings(None).is_broadcast()));
+        let shards = if spec.steps.is_empty() { shards } else { 0 };
         let covers = spec.overlap() == Overlap::CoverEarly && repeat.is_none();
         let run = self.next_number();
         self.record(Fact::Created(Created { run, id, job: key.clone(), due, shards, source, origin }));
@@ -52,7 +51,10 @@ impl Engine {
         let Some(job) = self.state.jobs.get(key) else { return };
         if let Some(spec) = job.spec.as_ref().filter(|_| !job.open.is_empty()) {
             let in_turn = usize::from(spec.overlap() != Overlap::Parallel);
-            let waiting = job.open.iter().take(in_turn).filter(|number| !self.offers.has((**number, 0)));
+            let waiting = job.open.iter().take(in_turn).filter(|number| match self.state.runs[number].workflow {
+                Some(_) => self.out_of_turn.remove(number),
+                None => !self.offers.has((**number, 0)),
+            });
             self.tasks.extend(waiting.copied().map(Task::Run));
             if spec.overlap() == Overlap::CoverEarly {
                 self.cover_earlier(key);
@@ -87,7 +89,8 @@ impl Engine {
         self.tasks.push_back(Task::Run(number));
     }
 
-    pub(super) fn advance_run(&mut self, number: u64) {
+    /// With `changed`, nothing else has happened to the run but to that shard.
+    pub(super) fn advance_run(&mut self, number: u64, changed: Option<u16>) {
         let Some(run) = self.state.runs.get(&number) else { return };
         if let Some((status, reason)) = run.verdict() {
             if run.end.as_ref().is_none_or(|end| (end.status, &end.reason) != (status, &reason)) {
@@ -95,38 +98,35 @@ impl Engine {
             }
             return;
         }
-        let Some(job) = self.state.jobs.get(&run.job).filter(|_| run.stop.is_none() && run.end.is_none()) else {
-            return;
-        };
-        if number <= self.state.doubt.runs_through {
+        let Some(job) = self.state.jobs.get(&run.job).filter(|_| run.end.is_none()) else { return };
+        if run.stop.is_some() {
+            return self.advance_steps(number, changed, false);
+        } else if number <= self.state.doubt.runs_through {
             return self.stop_run(number, Why::RunInLostHistory);
         }
         let Some(spec) = job.spec.clone() else { return self.stop_run(number, Why::JobDeleted) };
-        if !job.has_turn(&spec, run) {
+        let has_turn = job.has_turn(&spec, run);
+        if run.workflow.is_some() {
+            self.out_of_turn.extend((!has_turn).then_some(number));
+            return self.advance_steps(number, changed, has_turn);
+        }
+        let (has_started, is_running, revision) = (run.attempts().next().is_some(), run.is_running(), job.revision);
+        if !has_turn || !has_started && !self.are_needs_met(number, &spec) {
+            return;
+        } else if !spec.steps.is_empty() {
+            // The job may have become a workflow while the run was under way.
+            if !is_running {
+                self.plan(number, &spec, revision);
+            }
             return;
         }
-        if run.shards.is_empty() {
-            let executors = self.candidates(run, &spec).count().min(SHARDS.into()) as u16;
-            let is_broadcast = spec.route() == Route::ShardingBroadcast && spec.shards.is_none();
-            if is_broadcast && executors == 0 {
-                self.unrouted.insert(number);
-                return;
-            }
-            self.record(Fact::Split {
-                run: number,
-                shards: if is_broadcast { executors } else { spec.shards.unwrap_or(1) },
-            });
+        let settings = spec.settings(None);
+        if self.state.runs[&number].shards.is_empty() {
+            let Some(shards) = self.count_shards(number, settings) else { return };
+            self.record(Fact::Split { run: number, shards });
         }
-        for index in 0..self.state.runs[&number].shards.len() {
-            let shard = &self.state.runs[&number].shards[index];
-            match shard.phase {
-                Phase::RetryAt(at) if at > self.now.wall => drop(self.retries.insert((at, number))),
-                Phase::Ready | Phase::RetryAt(_) if !self.offers.has((number, index as u16)) => {
-                    let (partition, serial) = (self.config.partition, shard.serial);
-                    self.route(AttemptId { partition, run: number, shard: index as u16, serial }, &spec);
-                }
-                _ => {}
-            }
+        for index in 0..self.state.runs[&number].shards.len() as u16 {
+            self.offer_shard(number, index, settings);
         }
     }
 
@@ -136,6 +136,8 @@ impl Engine {
         let late = (status == Status::Succeeded && run.end.is_some()).then(|| run.clone());
         let children = children.map(|children| self.number_orders(children));
         self.unrouted.remove(&number);
+        self.out_of_turn.remove(&number);
+        self.needs.forget(number);
         self.busy.get_mut(&key).into_iter().for_each(|busy| _ = busy.blocked.remove(&number));
         self.record(Fact::Ended { run: number, status, reason, children });
         late.iter().for_each(|run| self.stop_needless_reruns(&key, run.work()));

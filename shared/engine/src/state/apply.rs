@@ -5,11 +5,12 @@ use std::sync::Arc;
 use jetjob_api::{Cause, Status};
 use jetjob_job::{Job, Ticks};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use rustc_hash::FxHashMap;
 
 use super::job::{Backlogged, leaves_gap};
 use super::{Doubt, Gap, Gaps, JobState, Phase, Run, State};
 use crate::Config;
-use crate::fact::{Children, Created, Fact, Order, Skip, Source};
+use crate::fact::{Asked, Children, Created, Fact, Order, Skip, Source};
 use crate::upgrade::COMMAND_IDS_OF_FORMAT_1;
 
 const MOST_UNSETTLED_RUNS: usize = 1000;
@@ -79,7 +80,22 @@ impl State {
                     self.order(children, config.partitions);
                 }
             }
+            Fact::Asked(asked) => self.asked.push(Asked::clone(asked)),
+            Fact::Refused(id) => self.asked.retain(|asked| asked.act.id != *id),
+            Fact::Piece { offset, text } => self.pieces.add(*offset, text),
+            Fact::Acted { act, reopened } => {
+                self.use_up(Source::Command, act.id);
+                self.asked.retain(|asked| asked.act.id != act.id);
+                if let Some(run) = reopened.and_then(|_| self.pieces.take()) {
+                    self.reopen(run, act.id);
+                }
+                self.change_runs(fact, at);
+            }
             Fact::Split { .. }
+            | Fact::Planned { .. }
+            | Fact::StepBegan { .. }
+            | Fact::Released { .. }
+            | Fact::StepEnded { .. }
             | Fact::Recalled(_)
             | Fact::Returned(_)
             | Fact::Overdue(_)
@@ -159,9 +175,11 @@ impl State {
             job.end_skipping();
         }
 
-        let placement = |spec: &Arc<Job>| (spec.app.clone(), spec.handler_name(), spec.route());
-        let offers_are_void = old.as_ref().map(placement) != spec.map(placement);
-        let mut in_use = Vec::new();
+        let placement = |spec: &Arc<Job>| {
+            Vec::from_iter(spec.all_settings().map(|it| (it.app().clone(), it.handler_name(), it.route())))
+        };
+        let offers_are_void = !job.open.is_empty() && old.as_ref().map(placement) != spec.map(placement);
+        let mut in_use = workflow_revisions(job, &self.runs);
         for number in &job.open {
             for shard in self.runs.get_mut(number).into_iter().flat_map(|run| &mut run.shards) {
                 in_use.extend(shard.running().map(|attempt| attempt.revision));
@@ -216,13 +234,29 @@ impl State {
             (Source::Schedule, Some(due)) => Some(job.take_tick(due)),
             (Source::Backlog, _) => job.rare_mut().backlog.pop_front().map(|tick| tick.after),
             (Source::Command, Some(due)) => {
+                // If it fails, a tick that had not succeeded still has not.
+                let stands_for_it = !run.work().is_forced() || job.gaps.at(due).is_some();
                 job.remove_gap(due - 1, due);
-                (!run.work().is_forced()).then_some(due - 1)
+                stands_for_it.then_some(due - 1)
             }
             _ => None,
         };
         let runs = if run.work().repeat().is_some() { &mut job.rare_mut().line } else { &mut job.open };
         runs.push_back(run.number);
+        self.runs.insert(run.number, run);
+    }
+
+    /// It waits in line like a rerun, and stands for its tick again.
+    fn reopen(&mut self, mut run: Run, command: uuid::Uuid) {
+        let Some(job) = self.jobs.get_mut(&run.job) else { return };
+        run.covers_after = None;
+        if let Some(due) = run.tick().filter(|_| !run.work().is_forced()) {
+            job.remove_gap(due - 1, due);
+            (run.covers_after, job.rare_mut().last_command) = (Some(due - 1), Some(command));
+        }
+        let line = &mut job.rare_mut().line;
+        line.insert(line.partition_point(|other| *other < run.number), run.number);
+        self.unsettled.retain(|other| *other != run.number);
         self.runs.insert(run.number, run);
     }
 
@@ -281,8 +315,9 @@ impl State {
             return;
         }
         job.rested_since = end.at;
-        if let Some(rare) = job.rare.as_mut().filter(|_| job.running == 0) {
-            rare.retired.clear();
+        if job.running == 0 && !job.rare().retired.is_empty() {
+            let in_use = workflow_revisions(job, &self.runs);
+            job.rare_mut().retired.retain(|(revision, _)| in_use.contains(revision));
         }
         if !run.attempts().any(|attempt| attempt.status() == Status::Lost) {
             self.runs.remove(&number);
@@ -328,6 +363,11 @@ impl State {
             job.running = open.filter(|run| run.is_running()).count() as u32;
         }
     }
+}
+
+/// A workflow's run may need the definition that it began with, for as long as it is open.
+fn workflow_revisions(job: &JobState, runs: &FxHashMap<u64, Run>) -> Vec<u64> {
+    job.unended().filter_map(|number| Some(runs.get(number)?.workflow.as_ref()?.revision)).collect()
 }
 
 fn backlog(job: &mut JobState, cause: Cause, by: Option<&SmolStr>, mut after: Timestamp, ticks: &[Timestamp]) {

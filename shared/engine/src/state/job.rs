@@ -12,11 +12,12 @@ use jetjob_schedule::Tz;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::gaps::{Gap, Gaps};
 use super::local::Local;
-use super::run::{End, Run};
+use super::run::Run;
+use super::shard::End;
 use super::zones::Zones;
 use crate::fact::Skip;
+use crate::gaps::{Gap, Gaps};
 
 const RECENT_RESULTS: usize = 3;
 /// Results closer together than this replace each other. A busy job has plenty in the journal.

@@ -1,28 +1,39 @@
 //! All that a partition knows, as the sum of its facts.
 
 mod apply;
-mod gaps;
+mod attempt_view;
+mod change;
 mod job;
 mod local;
+mod pieces;
 mod run;
+mod shard;
+mod step_view;
 mod view;
+mod workflow;
 mod zones;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use jetjob_format::{DecodeError, Stored};
-use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_job::{Job, Settings};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub use gaps::{Gap, Gaps};
 pub use job::{Digest, JobState, leaves_gap};
-pub use run::{Attempt, End, Phase, Run, Shard};
+pub use pieces::Pieces;
+pub use run::Run;
+pub(crate) use run::Verdict;
+pub use shard::{Attempt, End, Phase, Shard};
+pub use workflow::{Round, Step, Workflow};
 use zones::Zones;
 
 use crate::Config;
-use crate::fact::{InboxPosition, Order};
+use crate::fact::{Asked, InboxPosition, Order};
+pub use crate::gaps::{Gap, Gaps};
 use crate::upgrade::COMMAND_IDS_OF_FORMAT_1;
 
 /// As JSON, this is a snapshot.
@@ -56,6 +67,11 @@ pub struct State {
     /// Those of them for which a success has come, and whose outcome may have to change.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) to_look_up: BTreeSet<u64>,
+    /// Requests that wait for the index to find their runs, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) asked: Vec<Asked>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pieces: Pieces,
     /// Deleted jobs, oldest first.
     deleted: VecDeque<JobKey>,
     /// A new job may have had an earlier life up to here, of which nothing is left.
@@ -120,11 +136,34 @@ impl State {
         self.jobs.get(id).and_then(|job| job.spec.as_ref()).map_or_else(|| id.clone(), |spec| spec.name_for(id))
     }
 
+    /// The definition for a run or one of its steps: that of `revision`, or else the present one. A step that is no
+    /// longer there keeps the one that its run began with.
+    pub(crate) fn spec_of(&self, run: &Run, step: Option<&Step>, revision: Option<u64>) -> Option<&Arc<Job>> {
+        let job = self.jobs.get(&run.job)?;
+        let spec = revision.map_or(job.spec.as_ref(), |revision| job.spec_at(revision));
+        let Some(Step { plan, .. }) = step else { return spec };
+        // Whoever may not save a step for another app must not supply one either.
+        let has_it = |spec: &&Arc<Job>| {
+            spec.steps.get(&plan.name).is_some_and(|step| (step.approval, &step.app) == (plan.approval, &plan.app))
+        };
+        spec.filter(has_it).or_else(|| job.spec_at(run.workflow.as_ref()?.revision).filter(has_it))
+    }
+
+    pub(crate) fn settings_of(&self, run: &Run, step: Option<&Step>, revision: Option<u64>) -> Option<Settings<'_>> {
+        let spec = self.spec_of(run, step, revision)?;
+        Some(spec.settings(step.and_then(|step| spec.steps.get(&step.plan.name))))
+    }
+
+    /// Those under which the shard's attempt runs, or would start.
+    pub(crate) fn settings_at(&self, run: &Run, shard: u16) -> Option<Settings<'_>> {
+        let running = run.shards.get(usize::from(shard))?.running();
+        self.settings_of(run, run.step_at(shard), running.map(|attempt| attempt.revision))
+    }
+
     /// The app whose executors have the shard, or would get it.
-    pub(crate) fn app_of<'a>(&'a self, run: &'a Run, shard: &Shard) -> &'a str {
-        let job = self.moved.get(&run.job).and_then(|key| self.jobs.get(key));
-        let spec = job.and_then(|job| job.spec_at(shard.running().map_or(job.revision, |attempt| attempt.revision)));
-        spec.map_or(run.job.app(), |spec| &spec.app)
+    pub(crate) fn app_of<'a>(&'a self, run: &'a Run, shard: u16) -> &'a str {
+        let moved = || self.moved.get(&run.job).and_then(|_| self.settings_at(run, shard)).map(Settings::app);
+        run.step_at(shard).and_then(|step| step.plan.app.as_ref()).or_else(moved).map_or(run.job.app(), |app| app)
     }
 
     /// The IDs of the commands since `last`, or `None` if some of them may be forgotten.

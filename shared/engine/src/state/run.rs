@@ -1,20 +1,22 @@
-//! A run, and how facts change it. The owner and the run index both fold facts with this.
-
-use std::sync::Arc;
+//! A run, and how it ends.
 
 use jetjob_api::{ByHand, Cause, Status};
 use jetjob_job::Route;
-use jetjob_messages::Code;
+use jetjob_messages::{Code, Why};
 use jetjob_protocol::limits::RESULT_BYTES;
-use jetjob_protocol::wire::AttemptId;
-use jetjob_protocol::{JobKey, Parent, Timestamp, is_default};
+use jetjob_protocol::{JobKey, Parent, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::fact::{Created, Ending, Fact, Holder, Origin, Repeat, Start, Target};
-use crate::reason::{StoredReason, StoredRouting};
+use super::shard::{Attempt, End, Phase, Shard};
+use super::workflow::{Round, Step, Workflow};
+use crate::fact::{Created, Origin, Repeat};
+use crate::reason::StoredReason;
 use crate::upgrade::prose::reason_in_shard;
 use crate::work::Work;
+
+/// How a run or a step ends.
+pub type Verdict = (Status, Option<StoredReason>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -29,140 +31,14 @@ pub struct Run {
     /// If the run fails, the time from here to `due` is a gap in its job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub covers_after: Option<Timestamp>,
+    /// In a workflow, those of all its steps.
     pub shards: Vec<Shard>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Box<Workflow>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stop: Option<StoredReason>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct End {
-    pub status: Status,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<StoredReason>,
-    pub at: Timestamp,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Shard {
-    /// Of the offer that is out, or of the attempt that runs.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub serial: u32,
-    pub phase: Phase,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub target: Option<Box<Target>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub attempts: Vec<Attempt>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    #[default]
-    Ready,
-    RetryAt(Timestamp),
-    Running,
-    /// Its last attempt says how it went. With none, it has succeeded in an earlier run.
-    Done,
-    /// It had an attempt to come when the run was stopped.
-    Dropped,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub serial: u32,
-    pub holder: Arc<Holder>,
-    pub routing: Option<Arc<StoredRouting>>,
-    pub token: u64,
-    pub revision: u64,
-    pub started_at: Timestamp,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub overdue: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lost_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ended: Option<(Ending, Timestamp)>,
-}
-
-impl Attempt {
-    pub fn ending(&self) -> Option<&Ending> {
-        self.ended.as_ref().map(|(ending, _)| ending)
-    }
-
-    pub fn status(&self) -> Status {
-        self.ending().map_or(Status::Running, |ending| ending.status)
-    }
-
-    pub fn is_held_by(&self, instance: &str, nonce: u64) -> bool {
-        self.holder.nonce == nonce && self.holder.instance == instance
-    }
-}
-
-impl Shard {
-    pub fn is_waiting(&self) -> bool {
-        matches!(self.phase, Phase::Ready | Phase::RetryAt(_))
-    }
-
-    pub fn running(&self) -> Option<&Attempt> {
-        self.attempts.last().filter(|_| self.phase == Phase::Running)
-    }
-
-    pub(crate) fn late_success(&self) -> Option<&Ending> {
-        self.attempts.iter().filter_map(Attempt::ending).find(|ending| ending.late_success)
-    }
-
-    /// How it went, unless it was stopped with an attempt to come.
-    pub(crate) fn outcome(&self) -> Option<&Ending> {
-        self.late_success().or(self.attempts.last().and_then(Attempt::ending).filter(|_| self.phase == Phase::Done))
-    }
-
-    pub(crate) fn void_offer(&mut self, serial: u32) {
-        self.serial = serial.wrapping_add(1);
-        self.target = None;
-    }
-
-    fn start(&mut self, start: &Start, holder: &Arc<Holder>, routing: Option<&Arc<StoredRouting>>, at: Timestamp) {
-        let routed = self.target.take().map(|target| target.routing);
-        self.serial = start.attempt.serial;
-        self.phase = Phase::Running;
-        self.attempts.reserve_exact(1);
-        self.attempts.push(Attempt {
-            serial: self.serial,
-            holder: holder.clone(),
-            routing: routing.cloned().or(routed),
-            token: start.token,
-            revision: start.revision,
-            started_at: at,
-            overdue: false,
-            lost_at: None,
-            ended: None,
-        });
-    }
-
-    fn finish(&mut self, ending: &Ending, retry_at: Option<Timestamp>, at: Timestamp) {
-        if let Some(attempt) = self.attempts.last_mut() {
-            attempt.lost_at = (ending.status == Status::Lost).then_some(at);
-            attempt.ended = Some((ending.clone(), at));
-        }
-        self.void_offer(self.serial);
-        self.phase = retry_at.map_or(Phase::Done, Phase::RetryAt);
-    }
-
-    /// The position of the attempt that a late result from this holder would correct.
-    pub fn lost_attempt(&self, serial: u32, instance: &str, nonce: u64) -> Option<usize> {
-        let is_it = |attempt: &Attempt| attempt.serial == serial && attempt.is_held_by(instance, nonce);
-        self.attempts.iter().position(|attempt| is_it(attempt) && attempt.status() == Status::Lost)
-    }
-
-    fn correct(&mut self, position: usize, ending: &Ending, at: Timestamp) {
-        self.attempts[position].ended = Some((ending.clone(), at));
-        if ending.status == Status::Succeeded && (self.is_waiting() || position + 1 == self.attempts.len()) {
-            self.void_offer(self.serial);
-            self.phase = Phase::Done;
-        }
-    }
 }
 
 impl Run {
@@ -181,6 +57,7 @@ impl Run {
             origin: created.origin.clone(),
             covers_after: None,
             shards,
+            workflow: None,
             stop: None,
             end: None,
         }
@@ -208,6 +85,9 @@ impl Run {
 
     /// Tells the rerun that follows it how its shards stand. Results are cut to what a child would be given.
     pub fn pass_on_shards(&self, repeat: &mut Repeat) {
+        if self.workflow.is_some() {
+            return;
+        }
         let mut room = RESULT_BYTES;
         let keep = |(index, result): (u16, &str)| {
             let kept = &result[..result.floor_char_boundary(room)];
@@ -225,6 +105,61 @@ impl Run {
         }
     }
 
+    pub fn round_at(&self, shard: u16) -> Option<&Round> {
+        self.workflow.as_ref()?.round_at(shard)
+    }
+
+    /// The step that a shard belongs to.
+    pub fn step_at(&self, shard: u16) -> Option<&Step> {
+        Some(self.workflow.as_ref()?.step(self.round_at(shard)?.step))
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        self.workflow.as_ref().map_or(&[], |workflow| &workflow.steps)
+    }
+
+    /// The shards that divide one piece of work with this one, and its place among them.
+    pub(crate) fn siblings(&self, shard: u16) -> (&[Shard], u16) {
+        self.round_at(shard).map_or((&self.shards, shard), |round| (round.of(&self.shards), shard - round.first))
+    }
+
+    /// Those of a step that is redone are numbered on.
+    pub(crate) fn attempts_before(&self, shard: u16) -> u32 {
+        let Some((workflow, round)) = self.workflow.as_ref().zip(self.round_at(shard)) else { return 0 };
+        let earlier = workflow.step(round.step).redone.iter().map(|redone| &workflow.rounds[*redone]);
+        let earlier = earlier.filter(|earlier| earlier.first < round.first);
+        let same = earlier.filter_map(|earlier| earlier.of(&self.shards).get(usize::from(shard - round.first)));
+        same.map(|shard| shard.attempts.len() as u32).sum()
+    }
+
+    /// JSON. `None` unless the step has succeeded with one.
+    pub fn output_of(&self, step: &Step) -> Option<String> {
+        step.ended_as().filter(|status| *status == Status::Succeeded)?;
+        if let Some(given) = &step.given {
+            return Some(given.to_string());
+        }
+        let round = self.round_of(step)?;
+        let mut outputs = round.of(&self.shards).iter().map(Shard::output);
+        match round.is_list {
+            true => Some(format!("[{}]", Vec::from_iter(outputs.map(|it| it.unwrap_or("null"))).join(","))),
+            false => outputs.next()?.map(String::from),
+        }
+    }
+
+    /// Its present one.
+    pub fn round_of(&self, step: &Step) -> Option<&Round> {
+        self.workflow.as_ref()?.rounds.get(step.round?)
+    }
+
+    pub fn is_step_running(&self, step: &Step) -> bool {
+        self.round_of(step).is_some_and(|round| round.of(&self.shards).iter().any(|it| it.phase == Phase::Running))
+    }
+
+    /// Of two records of one run, the later has the higher.
+    pub fn version(&self) -> usize {
+        self.workflow.as_ref().map_or(0, |workflow| workflow.version())
+    }
+
     pub fn parent(&self) -> Option<&Parent> {
         self.origin.as_ref()?.parent.as_deref()
     }
@@ -235,7 +170,10 @@ impl Run {
     }
 
     pub fn is_running(&self) -> bool {
-        self.shards.iter().any(|shard| shard.phase == Phase::Running)
+        match &self.workflow {
+            Some(workflow) => workflow.running > 0,
+            None => self.shards.iter().any(|shard| shard.phase == Phase::Running),
+        }
     }
 
     pub fn status(&self) -> Status {
@@ -250,96 +188,71 @@ impl Run {
         self.shards.iter().flat_map(|shard| &shard.attempts)
     }
 
+    /// The attempts that run, each with its shard and its executor's app.
+    pub fn running<'a>(&'a self, own_app: &'a str) -> impl Iterator<Item = (u16, &'a str, &'a Attempt)> {
+        self.shards.iter().zip(0..).filter_map(move |(shard, index)| {
+            let attempt = shard.running()?;
+            Some((index, self.step_at(index).and_then(|step| step.plan.app.as_deref()).unwrap_or(own_app), attempt))
+        })
+    }
+
     /// Whether running handlers are told to stop, as opposed to being left to finish.
     pub fn is_interrupted(&self) -> bool {
         self.stop.as_ref().is_some_and(|stop| matches!(stop.code, Code::Killed | Code::Covered))
     }
 
     /// How the run ends, once nothing of it runs or waits.
-    pub fn verdict(&self) -> Option<(Status, Option<StoredReason>)> {
-        let stopped = || {
-            let stop = self.stop.clone()?;
-            Some((if stop.code == Code::HistoryLost { Status::Lost } else { Status::Cancelled }, Some(stop)))
-        };
-        if self.shards.is_empty() {
-            return stopped();
+    pub fn verdict(&self) -> Option<Verdict> {
+        match &self.workflow {
+            Some(workflow) => self.verdict_of_steps(workflow),
+            None if self.shards.is_empty() => self.stopped(),
+            None => self.verdict_of(&self.shards, false),
         }
-        if !self.shards.iter().all(|shard| matches!(shard.phase, Phase::Done | Phase::Dropped)) {
+    }
+
+    pub(crate) fn stopped(&self) -> Option<Verdict> {
+        let stop = self.stop.clone()?;
+        Some((if stop.code == Code::HistoryLost { Status::Lost } else { Status::Cancelled }, Some(stop)))
+    }
+
+    /// That of the first shard which has not succeeded, once all have ended.
+    pub(crate) fn verdict_of(&self, shards: &[Shard], are_items: bool) -> Option<Verdict> {
+        if !shards.iter().all(Shard::has_ended) {
             return None;
         }
-        for (index, shard) in self.shards.iter().enumerate() {
-            match shard.outcome() {
-                None if shard.phase == Phase::Done => {}
-                None => return stopped(),
-                Some(ending) if ending.status == Status::Succeeded => {}
-                Some(ending) if self.shards.len() == 1 => return Some((ending.status, ending.reason.clone())),
-                Some(ending) => {
-                    return Some((ending.status, ending.reason.as_ref().map(|it| reason_in_shard(index, it))));
-                }
-            }
+        for (index, shard) in shards.iter().enumerate() {
+            let ending = match shard.outcome() {
+                None if shard.phase == Phase::Done => continue,
+                None => return self.stopped(),
+                Some(ending) if ending.status == Status::Succeeded => continue,
+                Some(ending) => ending,
+            };
+            let placed = |reason: &StoredReason| match shards.len() {
+                _ if are_items => Why::InItem { item: index as u16, why: Box::new(Why::clone(&reason.why)) }.into(),
+                1 => reason.clone(),
+                _ => reason_in_shard(index, reason),
+            };
+            return Some((ending.status, ending.reason.as_ref().map(placed)));
         }
         Some((Status::Succeeded, None))
     }
 
-    fn halt(&mut self) {
-        for shard in self.shards.iter_mut().filter(|shard| shard.is_waiting()) {
-            shard.void_offer(shard.serial);
-            shard.phase = Phase::Dropped;
+    /// That of a step which was stopped, or else of the first to fail. What succeeds later changes nothing.
+    fn verdict_of_steps(&self, workflow: &Workflow) -> Option<Verdict> {
+        if workflow.steps.iter().rev().any(|step| step.end.is_none()) {
+            return None;
         }
-    }
-}
-
-impl Fact {
-    /// Calls `with` for each existing run that this fact changes, with its number and the change.
-    /// [`Fact::Created`] is not among them: see [`Run::new`].
-    pub fn change_runs(&self, at: Timestamp, mut with: impl FnMut(u64, &dyn Fn(&mut Run))) {
-        let mut on_shard = |attempt: &AttemptId, change: &dyn Fn(&mut Shard)| {
-            with(attempt.run, &|run| {
-                if let Some(shard) = run.shards.get_mut(usize::from(attempt.shard)) {
-                    change(shard);
-                }
-                if run.stop.is_some() {
-                    run.halt();
-                }
-            });
-        };
-        match self {
-            Self::Routed { attempt, target, .. } => on_shard(attempt, &|shard| shard.target = Some(target.clone())),
-            Self::Recalled(attempt) => on_shard(attempt, &|shard| shard.void_offer(attempt.serial)),
-            Self::Started { holder, routing, attempts } => {
-                for start in attempts {
-                    on_shard(&start.attempt, &|shard| shard.start(start, holder, routing.as_ref(), at));
-                }
+        let code = |reason: &Option<StoredReason>| reason.as_ref().map(|reason| reason.code);
+        let is_stopped = |end: &End| self.stop.is_some() && code(&end.reason) == code(&self.stop);
+        let failed =
+            workflow.steps.iter().filter(|step| step.has_failed()).filter_map(|it| Some((it, it.end.as_ref()?)));
+        let counted = failed.filter(|(step, end)| !step.plan.optional || is_stopped(end));
+        match counted.min_by_key(|(_, end)| (!is_stopped(end), end.at)) {
+            None => Some((Status::Succeeded, None)),
+            Some((_, end)) if is_stopped(end) => self.stopped(),
+            Some((step, End { status, reason, .. })) => {
+                Some((*status, reason.as_ref().map(|it| Why::clone(&it.why).in_step(&step.plan.name).into())))
             }
-            Self::Returned(attempt) => on_shard(attempt, &|shard| {
-                shard.attempts.pop();
-                shard.void_offer(attempt.serial);
-                // A late success may have arrived for an earlier attempt, while this one was out.
-                let succeeded = shard.attempts.iter().any(|earlier| earlier.status() == Status::Succeeded);
-                shard.phase = if succeeded { Phase::Done } else { Phase::Ready };
-            }),
-            Self::Overdue(attempt) => on_shard(attempt, &|shard| {
-                if let Some(attempt) = shard.attempts.last_mut() {
-                    attempt.overdue = true;
-                }
-            }),
-            Self::Finished { attempt, ending, retry_at } => {
-                on_shard(attempt, &|shard| shard.finish(ending, *retry_at, at));
-            }
-            Self::Corrected { attempt, executor, nonce, ending } => on_shard(attempt, &|shard| {
-                if let Some(position) = shard.lost_attempt(attempt.serial, executor, *nonce) {
-                    shard.correct(position, ending, at);
-                }
-            }),
-            Self::Split { run, shards } => with(*run, &|run| run.shards = vec![Shard::default(); (*shards).into()]),
-            Self::Stopping { run, reason } => with(*run, &|run| {
-                run.stop = Some(reason.clone());
-                run.halt();
-            }),
-            Self::Ended { run, status, reason, .. } => {
-                with(*run, &|run| run.end = Some(End { status: *status, reason: reason.clone(), at }));
-            }
-            _ => {}
         }
     }
 }

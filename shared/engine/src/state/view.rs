@@ -1,30 +1,30 @@
 //! Runs, skips and digests as the API shows them.
 
 use jetjob_api as shown;
-use jetjob_api::{Routing, Status};
-use jetjob_job::Route;
-use jetjob_messages::{Choice, Reason, Selection, Why};
+use jetjob_api::Status;
+use jetjob_messages::{Reason, StepWhy, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
-use super::{Attempt, Digest, Phase, Run};
+use super::{Attempt, Digest, Run, Shard};
 use crate::fact::Skip;
-use crate::reason::{StoredReason, StoredRouting};
+use crate::reason::StoredReason;
 use crate::work::Work;
 
 impl Run {
     /// The journal says why a run waits only in part. Its owner knows the rest:
     /// see [`Engine::present_reason`](crate::Engine::present_reason).
     pub fn view(&self) -> shown::Run {
-        let attempts = self.shards.iter().zip(0..).flat_map(|(shard, index)| {
-            shard.attempts.iter().zip(1..).map(move |(attempt, number)| self.view_attempt(attempt, index, number))
-        });
+        let own =
+            self.workflow.as_ref().map_or(self.shards.len() as u16, |it| it.rounds.first().map_or(0, |it| it.first));
         let ignored = self.attempts().filter_map(Attempt::ending).any(|ending| ending.shard_ignored);
         let repeat = self.work().repeat();
         shown::Run {
             reason: self.reason(),
             ended_at: self.end.as_ref().map(|end| end.at),
-            shards: self.shards.len() as u16,
-            attempts: attempts.collect(),
+            shards: own,
+            attempts: (0..own).flat_map(|shard| self.view_attempts(shard)).collect(),
+            steps: self.steps().iter().map(|step| self.view_step(step)).collect(),
+            actions: self.workflow.as_ref().map(|workflow| workflow.actions.clone()).unwrap_or_default(),
             warnings: ignored.then(|| Reason::new(Why::ShardIgnored)).into_iter().collect(),
             rerun_of: repeat.map(|repeat| repeat.of),
             shards_done: repeat.into_iter().flat_map(|repeat| repeat.done.keys().copied()).collect(),
@@ -36,48 +36,15 @@ impl Run {
         match &self.end {
             Some(end) => end.reason.as_ref().map(StoredReason::view),
             None if self.is_running() => self.attempts().find_map(|attempt| self.why_stopping(attempt)),
-            None => Some(Reason::new(self.retry_at().map_or(Why::NotStarted, |at| Why::RetryDue { at }))),
+            None => Some(Reason::new(match self.steps().iter().find(|step| step.awaits_approval()) {
+                Some(step) => Why::from(StepWhy::Approval { until: None }).in_step(&step.plan.name),
+                None => self.retry_at().map_or(Why::NotStarted, |at| Why::RetryDue { at }),
+            })),
         }
     }
 
     pub fn retry_at(&self) -> Option<Timestamp> {
-        let retries = self.shards.iter().filter_map(|shard| match shard.phase {
-            Phase::RetryAt(at) => Some(at),
-            _ => None,
-        });
-        retries.min()
-    }
-
-    fn why_stopping(&self, attempt: &Attempt) -> Option<Reason> {
-        let still_runs =
-            |why| Reason::new(Why::StillRuns { executor: attempt.holder.name.clone(), why: Box::new(why) });
-        match &self.stop {
-            _ if attempt.ended.is_some() => None,
-            Some(stop) if self.is_interrupted() => Some(still_runs(Why::clone(&stop.why))),
-            _ => attempt.overdue.then(|| still_runs(Why::Overdue)),
-        }
-    }
-
-    fn view_attempt(&self, attempt: &Attempt, shard: u16, number: u32) -> shown::Attempt {
-        let unknown = || Routing::new(Route::Queue, Selection::new(Choice::NotOnRecord));
-        shown::Attempt {
-            number,
-            shard,
-            status: attempt.status(),
-            reason: attempt
-                .ending()
-                .map_or_else(|| self.why_stopping(attempt), |ending| ending.reason.as_ref().map(StoredReason::view)),
-            message: attempt.ending().map(|ending| ending.message.clone()).unwrap_or_default(),
-            executor: attempt.holder.name.to_string(),
-            instance: attempt.holder.instance.to_string(),
-            routing: attempt.routing.as_deref().map_or_else(unknown, StoredRouting::view),
-            fencing_token: attempt.token,
-            revision: attempt.revision,
-            started_at: attempt.started_at,
-            ended_at: attempt.ended.as_ref().map(|(_, at)| *at),
-            lost_at: attempt.lost_at,
-            progress: None,
-        }
+        self.shards.iter().filter_map(Shard::retry_at).min()
     }
 }
 

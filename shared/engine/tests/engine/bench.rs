@@ -42,10 +42,17 @@ pub fn refusal(answer: Answer) -> Option<Code> {
     if let Answer::Refused(reason) = answer { Some(reason.code) } else { None }
 }
 
+fn report(attempt: AttemptId, nonce: u64, outcome: Outcome, message: String) -> Report {
+    let (after_ms, output, output_bytes) = (Some(7000), None, None);
+    Report { attempt, nonce, outcome, message, after_ms, shard_ignored: false, output, output_bytes }
+}
+
 pub struct Held {
     pub executor: String,
     nonce: u64,
     pub grant: Grant,
+    /// Of a step.
+    pub inputs: Value,
 }
 
 pub struct Bench {
@@ -64,7 +71,7 @@ pub struct Bench {
     claim: Claim,
     presence: Presence,
     offers: BTreeMap<AttemptId, Option<String>>,
-    grants: Vec<Grant>,
+    grants: Vec<(Grant, Value)>,
     answer: Option<Answer>,
     /// Serves for revisions, nonces, IDs and the inbox's sequences.
     counter: u64,
@@ -141,8 +148,9 @@ impl Bench {
     pub fn join(&mut self, names: &[&str]) {
         for name in names {
             let (handlers, slots) = (vec!["work".into()], 10_000);
-            let beat = Heartbeat { name: (*name).into(), handlers, slots, free: slots, ..Heartbeat::default() };
-            self.executors.insert((*name).into(), beat);
+            let (name, free, steps) = ((*name).into(), slots, true);
+            let beat = Heartbeat { name, handlers, slots, free, steps, ..Heartbeat::default() };
+            self.executors.insert(beat.name.to_string(), beat);
         }
         self.step();
     }
@@ -202,6 +210,13 @@ impl Bench {
         self.owner.engine.handle_roster(Arc::new(self.presence.roster().unwrap()), now);
         self.owner.engine.poll(now);
         self.write();
+        for (_, needs) in self.owner.engine.poll_needs(now) {
+            let at_once = self.owner.engine.answer_needs(&needs, String::new(), now);
+            self.write();
+            let Some(Answer::Needs(answers)) = at_once.or_else(|| self.answer.take()) else { panic!("no answer") };
+            self.owner.engine.handle_needs(&needs, &answers, now);
+            self.write();
+        }
         while self.owner.engine.wake_in_ms(now) == Some(0) {
             self.owner.engine.poll(now);
             self.write();
@@ -238,7 +253,10 @@ impl Bench {
             }
             Effect::Reply { reply, at, .. } => {
                 self.granted_for.extend(reply.granted.iter().map(|_| (self.now.wall, at)));
-                self.grants.extend(reply.granted);
+                for grant in reply.granted {
+                    let inputs = grant.step.as_ref().map(|step| reply.inputs[step.inputs].parse().unwrap());
+                    self.grants.push((grant, inputs.unwrap_or_default()));
+                }
             }
             Effect::Answer { answer, .. } => self.answer = Some(answer),
             Effect::Command { partition, command } => {
@@ -273,15 +291,7 @@ impl Bench {
     /// The executor `a` starts all that is on offer with one request, and reports it in one message.
     pub fn finish_all_together(&mut self) {
         let (start, nonce) = (Vec::from_iter(std::mem::take(&mut self.offers).into_keys()), self.next());
-        let (outcome, message) = (Outcome::Succeeded, String::from("done"));
-        let report = |attempt: &AttemptId| Report {
-            attempt: *attempt,
-            nonce,
-            outcome,
-            message: message.clone(),
-            after_ms: None,
-            shard_ignored: false,
-        };
+        let report = |attempt: &AttemptId| report(*attempt, nonce, Outcome::Succeeded, "done".into());
         let (callback, position) =
             (Callback { executor: "a".into(), results: start.iter().map(report).collect() }, self.position());
         let request = StartRequest { executor: "a".into(), name: "a".into(), nonce, free: 1, start, hand_back: vec![] };
@@ -303,13 +313,20 @@ impl Bench {
             StartRequest { executor: executor.into(), name, nonce, free: 1, start: vec![attempt], hand_back: vec![] };
         assert!(self.owner.engine.handle_start("app", request, String::new(), self.now));
         self.write();
-        self.grants.pop().map(|grant| Held { executor: executor.into(), nonce, grant })
+        self.grants.pop().map(|(grant, inputs)| Held { executor: executor.into(), nonce, grant, inputs })
     }
 
     pub fn report(&mut self, held: &Held, outcome: Outcome) {
-        let (attempt, message) = (held.grant.attempt, format!("from {}", held.executor));
-        let report =
-            Report { attempt, nonce: held.nonce, outcome, message, after_ms: Some(7000), shard_ignored: false };
+        self.send(held, report(held.grant.attempt, held.nonce, outcome, format!("from {}", held.executor)));
+    }
+
+    /// It succeeds, with this text as its output.
+    pub fn give(&mut self, held: &Held, output: &str) {
+        let report = report(held.grant.attempt, held.nonce, Outcome::Succeeded, String::new());
+        self.send(held, Report { output: Some(output.into()), ..report });
+    }
+
+    fn send(&mut self, held: &Held, report: Report) {
         let (callback, position) =
             (Callback { executor: held.executor.as_str().into(), results: vec![report] }, self.position());
         self.owner.engine.handle_callback("app", &callback, position, self.now);
@@ -339,17 +356,25 @@ impl Bench {
 
     /// The journal's runs and skips, by number.
     fn fold(&self) -> (BTreeMap<u64, state::Run>, BTreeMap<u64, Run>) {
-        let (mut runs, mut history) = (BTreeMap::new(), BTreeMap::new());
+        let (mut runs, mut history, mut pieces) = (BTreeMap::new(), BTreeMap::new(), state::Pieces::default());
         for entry in self.journal.iter().filter_map(|bytes| Entry::decode(bytes).ok()) {
             for (fact, at) in entry.timed_facts() {
                 match fact {
                     Fact::Created(created) => _ = runs.insert(created.run, state::Run::new(created, at)),
                     Fact::Skipped(skip) => _ = history.insert(skip.number, skip.view()),
-                    _ => fact.change_runs(at, |number, change| change(runs.get_mut(&number).unwrap())),
+                    Fact::Piece { offset, text } => pieces.add(*offset, text),
+                    Fact::Acted { act, reopened: Some(_) } => _ = runs.insert(act.run, pieces.take().unwrap()),
+                    _ => {}
                 }
+                fact.change_runs(at, |number, change| change(runs.get_mut(&number).unwrap()));
             }
         }
         (runs, history)
+    }
+
+    /// As the journal has it.
+    pub fn last_run(&self) -> state::Run {
+        self.fold().0.pop_last().unwrap().1
     }
 
     /// Runs and skips as the journal has them, oldest first.

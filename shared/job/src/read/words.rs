@@ -2,7 +2,7 @@
 
 use jetjob_protocol::Language;
 
-use crate::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
+use crate::{ExitCodes, Misfire, OnDisconnect, Overlap, Route, When};
 
 /// Each value with its spellings: jetjob's first, then XXL-JOB's and other usual ones.
 pub type Words<T> = [(T, &'static [&'static str])];
@@ -36,6 +36,12 @@ pub const MISFIRES: &Words<Misfire> = &[
 
 pub const ON_DISCONNECTS: &Words<OnDisconnect> =
     &[(OnDisconnect::Continue, &["continue"]), (OnDisconnect::Cancel, &["cancel"])];
+
+pub const WHENS: &Words<When> = &[
+    (When::Succeeded, &["succeeded", "success"]),
+    (When::Failed, &["failed", "failure"]),
+    (When::Always, &["always"]),
+];
 
 pub const EXIT_CODES: &Words<ExitCodes> = &[(ExitCodes::Special, &["special"]), (ExitCodes::Plain, &["plain"])];
 

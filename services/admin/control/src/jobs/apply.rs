@@ -42,7 +42,11 @@ impl Operations {
 
     /// Goes group by group, and stops after a group in which a write failed.
     async fn write_all(&self, steps: &[Step]) -> Result<Vec<Applied>> {
-        let size = |job: &Job| 1024 + job.params.len() + job.script.as_ref().map_or(0, |script| script.source.len());
+        let size = |job: &Job| {
+            let texts =
+                job.all_settings().map(|it| it.params(None).len() + it.script().map_or(0, |it| it.source.len()));
+            1024 + texts.map(|bytes| 256 + bytes).sum::<usize>()
+        };
         let largest = steps.iter().filter_map(|step| step.new.job.as_ref().map(size)).max().unwrap_or(1);
         let has_batches = steps.len() > 1 && batch::is_allowed(&self.store, JOBS_BUCKET).await;
         // Each job comes after its descendants, so that no state in between has a cycle.

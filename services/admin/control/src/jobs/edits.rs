@@ -35,7 +35,7 @@ impl Operations {
     ) -> Result<(Changed<JobView>, bool)> {
         let renamed_from = job.renamed_from.take();
         self.check_format(key, &job)?;
-        self.update_children(vec![&mut job]).await?;
+        self.update_links(vec![&mut job]).await?;
         let children = self.check_children(vec![(key.clone(), job.children.clone())]).await?.refuse_cycles()?;
         let edit = |old: &Saved| {
             self.caller.may_link(&job, old.job.as_ref())?;

@@ -81,7 +81,7 @@ impl Control {
 
     fn version(&self, Kept { revision, at, kept, .. }: Kept) -> Version {
         let (mut job, by, pause) = kept.map(|it| (Some(it.job), it.by, it.pause)).unwrap_or_default();
-        job.iter_mut().flat_map(|job| &mut job.children).for_each(|child| *child = self.index.names().name_of(child));
+        job.iter_mut().flat_map(Job::links_mut).for_each(|link| *link = self.index.names().name_of(link));
         Version { revision, at, by: by.map(String::from), job, pause, differences: Vec::new() }
     }
 }

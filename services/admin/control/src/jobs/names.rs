@@ -129,16 +129,18 @@ impl Operations {
         }
     }
 
-    /// Rights and cycles go by present names, so a child's earlier name must not get round them.
-    pub(super) async fn update_children(&self, mut jobs: Vec<&mut Job>) -> Result<()> {
-        jobs.retain(|job| !job.children.is_empty());
+    /// Rights and cycles go by present names, so another job's earlier name must not get round them.
+    pub(super) async fn update_links(&self, mut jobs: Vec<&mut Job>) -> Result<()> {
+        jobs.retain(|job| !job.children.is_empty() || !job.needs.is_empty());
         if !jobs.is_empty() {
             self.index.catch_up(Source::Jobs).await?;
         }
         for job in jobs {
-            let mut seen = rustc_hash::FxHashSet::default();
-            job.children.iter_mut().for_each(|child| *child = self.index.names().present(child));
-            job.children.retain(|child| seen.insert(child.clone()));
+            job.links_mut().for_each(|link| *link = self.index.names().present(link));
+            for links in [&mut job.children, &mut job.needs] {
+                let mut seen = rustc_hash::FxHashSet::default();
+                links.retain(|link| seen.insert(link.clone()));
+            }
         }
         Ok(())
     }

@@ -44,7 +44,7 @@ impl Step {
 
 /// A job that is deleted beside a new one with the same work.
 fn note_likely_renames(steps: &mut [Step]) {
-    let work = |job: &Job| json!([job.handler, job.script, job.params, job.schedule]).to_string();
+    let work = |job: &Job| json!([job.handler, job.script, job.params, job.schedule, job.steps]).to_string();
     let deleted = steps.iter().filter(|step| step.new.job.is_none());
     let mut deleted =
         FxHashMap::from_iter(deleted.filter_map(|step| Some((work(step.old.job.as_ref()?), step.key.clone()))));
@@ -103,7 +103,7 @@ impl Operations {
     pub(super) async fn prepare(&self, JobSet { mut jobs, prune }: JobSet, needed: Role) -> Result<Vec<Step>> {
         let mut apps = jobs.iter().map(|(key, _)| key.app()).chain(prune.iter().map(String::as_str));
         apps.try_for_each(|app| self.caller.need(app, needed))?;
-        self.update_children(jobs.iter_mut().map(|(_, job)| job).collect()).await?;
+        self.update_links(jobs.iter_mut().map(|(_, job)| job).collect()).await?;
         let owns = self.read_saved(jobs.iter().map(|(key, _)| key.clone()).collect()).await?;
         let (mut saved, mut positions) = (Vec::with_capacity(jobs.len()), FxHashMap::default());
         for (position, ((key, job), own)) in jobs.iter_mut().zip(owns).enumerate() {

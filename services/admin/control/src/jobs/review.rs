@@ -31,6 +31,8 @@ pub struct Review {
     pub audiences: Option<Audiences>,
     /// Jobs that are being deleted or renamed, and so are nobody's duplicate.
     leaving: FxHashSet<JobKey>,
+    /// Jobs that are being saved.
+    arriving: FxHashSet<JobKey>,
 }
 
 pub fn is_worth_reading(job: &JobSummary, suspect: &Suspect) -> bool {
@@ -64,7 +66,14 @@ impl Review {
     pub async fn new(operations: &Operations, lang: Lang) -> Self {
         let audiences = operations.channels.audiences().await.ok();
         let retention = operations.cluster.retention;
-        Self { lang, caller: operations.caller.clone(), retention, audiences, leaving: FxHashSet::default() }
+        Self {
+            lang,
+            caller: operations.caller.clone(),
+            retention,
+            audiences,
+            leaving: FxHashSet::default(),
+            arriving: FxHashSet::default(),
+        }
     }
 
     /// Its cure is a command for administrators, so anyone else is told to ask one.
@@ -113,6 +122,31 @@ impl Review {
         let runs = Vec::from_iter(database.ended_runs(&job.key, None, RECENT_RUNS)?.iter().map(Record::view));
         let found = self.duplicate(&job.key, &duplicates).into_iter().chain(self.by_runs(job, &runs));
         Ok(found.map(|finding| finding.of_job(&job.key)).collect())
+    }
+
+    /// The jobs that it needs, and whose ticks it would wait for in vain.
+    fn by_needs(&self, database: &Database, key: &JobKey, job: &Job) -> anyhow::Result<Vec<Finding>> {
+        let (lang, mut found) = (self.lang, Vec::new());
+        for needed in job.needs.iter().filter(|needed| self.caller.sees(needed.app())) {
+            let (cause, cure) = match jobs::get(database, needed)?.job {
+                Some(other) if other.schedule.as_ref().is_some_and(|it| it.delay.is_none()) => continue,
+                Some(_) => (
+                    tr!(lang, "{key} needs {needed}, which has no ticks.", "{key} 依赖 {needed}，而它没有触发时间。"),
+                    tr!(
+                        lang,
+                        "Only a success after the run's due time counts then.",
+                        "这时只有计划时间之后的成功才算数。"
+                    ),
+                ),
+                None if self.arriving.contains(needed) => continue,
+                None => (
+                    tr!(lang, "{key} needs {needed}, which does not exist.", "{key} 依赖 {needed}，而它不存在。"),
+                    tr!(lang, "Its runs wait until it does.", "在它存在之前，运行会一直等待。"),
+                ),
+            };
+            found.push(Finding::new(Warning, "needs", cause, cure).of_job(key));
+        }
+        Ok(found)
     }
 
     fn duplicate(&self, key: &JobKey, duplicates: &[JobKey]) -> Option<Finding> {
@@ -214,11 +248,12 @@ impl Operations {
     /// What `doctor` would find about each of these jobs. Warnings are not worth a failure, so an error gives none.
     pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>, leaving: FxHashSet<JobKey>) -> Vec<Vec<String>> {
         let (context, _) = tokio::join!(Review::new(self, Lang::En), self.index.catch_up(Source::Jobs));
-        let context = Review { leaving, ..context };
+        let context = Review { leaving, arriving: jobs.iter().map(|(key, _)| key.clone()).collect(), ..context };
         let found = self.index.ask(move |database| {
             let examine = |(key, job): &(JobKey, Job)| {
                 let summary = database.summariser.summarise(key, job);
-                let findings = [context.by_definition(&summary), context.by_index(database, &summary)?].concat();
+                let mut findings = [context.by_definition(&summary), context.by_index(database, &summary)?].concat();
+                findings.extend(context.by_needs(database, key, job)?);
                 Ok(findings.into_iter().map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect())
             };
             jobs.iter().map(examine).collect()

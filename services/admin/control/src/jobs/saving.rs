@@ -40,7 +40,7 @@ impl Operations {
     /// `None` deletes the job.
     fn encode(&self, saved: &Saved) -> Option<Bytes> {
         let mut job = saved.job.clone()?;
-        job.children.iter_mut().for_each(|child| *child = self.index.names().id_of(child));
+        job.links_mut().for_each(|link| *link = self.index.names().id_of(link));
         let has_passed = job.schedule.as_ref().and_then(|it| it.at).is_some_and(|at| at <= self.clock.now().wall);
         let (by, is_finished) = (Some(self.caller.name.as_str().into()), has_passed && self.store.level() >= 2);
         Some(to_json(&StoredJob::new(job, saved.pause.clone(), by, is_finished).under(&saved.id)))

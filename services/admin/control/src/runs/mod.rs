@@ -6,4 +6,6 @@ mod evidence;
 mod failures;
 mod kill_all;
 mod rerun;
+mod series;
+mod steps;
 mod views;

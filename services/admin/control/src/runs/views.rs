@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use http::StatusCode;
-use jetjob_admin_history::{Filter, Freshness, IndexError, LogCursor, Record, ShortId, Source, jobs, log_page};
-use jetjob_api::{LogPage, Run, RunPage, Status};
+use jetjob_admin_history::{
+    Filter, Freshness, IndexError, LogCursor, LogPart, Record, ShortId, Source, jobs, log_page,
+};
+use jetjob_api::{Attempt, LogPage, Run, RunPage, Status};
 use jetjob_engine::presence::Roster;
-use jetjob_messages::{Code, Reason, Why};
+use jetjob_engine::state;
+use jetjob_messages::{Code, Reason, StepWhy, Why, quote};
 use jetjob_protocol::limits::TEXT_BYTES;
 use jetjob_protocol::wire::AttemptId;
 use uuid::Uuid;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, did_you_mean};
 use crate::operations::Operations;
 
 /// An app that takes more than its share is told so in the runs that have ended this recently.
@@ -26,7 +29,10 @@ impl Operations {
         let warnings = Vec::from_iter(self.index.is_loading().then(|| self.reason(Why::StillLoading)));
         let (records, before) = self.index.runs(filter).await?;
         let mut items = self.views(&records).await;
-        items.iter_mut().for_each(|run| _ = run.params.take_if(|params| params.len() > TEXT_BYTES));
+        for run in &mut items {
+            run.params.take_if(|params| params.len() > TEXT_BYTES);
+            run.steps.iter_mut().for_each(|step| step.attempts = Vec::new());
+        }
         Ok(RunPage { items, next_cursor: before.map(|key| key.to_string()), warnings })
     }
 
@@ -72,13 +78,17 @@ impl Operations {
         }
     }
 
+    /// Its steps are brief.
     pub async fn run(&self, id: Uuid) -> Result<Run> {
         Ok(self.view(self.record(id).await?).await)
     }
 
-    pub async fn log_page(&self, run: Uuid, cursor: LogCursor, most: usize) -> Result<LogPage> {
-        let mut page =
-            log_page(&self.index, &self.record(run).await?, cursor, most).await.map_err(Failure::unavailable)?;
+    pub async fn log_page(&self, run: Uuid, part: LogPart, cursor: LogCursor, most: usize) -> Result<LogPage> {
+        let record = self.record(run).await?;
+        if let Some(name) = part.step.as_deref() {
+            self.step_in(&record, name)?;
+        }
+        let mut page = log_page(&self.index, &record, (part, cursor), most).await.map_err(Failure::unavailable)?;
         page.gone.iter_mut().for_each(|reason| reason.localise(self.lang));
         Ok(page)
     }
@@ -103,6 +113,17 @@ impl Operations {
         }
     }
 
+    pub(super) fn step_in<'a>(&self, record: &'a Record, name: &str) -> Result<(&'a state::Run, usize)> {
+        let run = record.run().filter(|run| run.workflow.is_some());
+        let run = run.ok_or_else(|| self.refusal(Reason::new(StepWhy::NoWorkflow.into())))?;
+        let place = run.steps().iter().position(|step| step.plan.name == name).ok_or_else(|| {
+            let refusal = self.refusal(Reason::new(StepWhy::NoSuchStep { step: quote(name).into() }.into()));
+            let near = did_you_mean(name, run.steps().iter().map(|step| step.plan.name.as_str()));
+            Failure { detail: refusal.detail + &near, ..refusal }
+        })?;
+        Ok((run, place))
+    }
+
     pub(super) async fn view(&self, record: Record) -> Run {
         self.views(&[record]).await.remove(0)
     }
@@ -117,19 +138,31 @@ impl Operations {
         for (place, record) in records.iter().enumerate() {
             let Record::Run(run) = record else { continue };
             let partition = self.partition(&run.job);
-            add_progress(&mut views[place], run, partition, &roster);
-            let mut running = run.shards.iter().filter_map(|shard| shard.running());
-            if run.status() == Status::Waiting || running.any(|it| roster.is_absent(run.job.app(), &it.holder.instance))
-            {
+            let shown = &mut views[place];
+            add_progress(
+                shown.attempts.iter_mut().chain(shown.steps.iter_mut().flat_map(|it| &mut it.attempts)),
+                run,
+                partition,
+                &roster,
+            );
+            let is_in_doubt = run.running(run.job.app()).any(|(_, app, it)| roster.is_absent(app, &it.holder.instance));
+            if run.status() == Status::Waiting || run.end.is_none() && run.workflow.is_some() || is_in_doubt {
                 waiting.entry(partition).or_default().extend([(place, run.number)]);
             }
         }
         let answers = waiting.into_iter().map(|(partition, (places, numbers))| async move {
             let inspection = self.scheduler.owners.inspect(partition, Vec::new(), numbers).await;
-            places.into_iter().zip(inspection.map(|inspection| inspection.runs).unwrap_or_default())
+            let (runs, steps) = inspection.map(|inspection| (inspection.runs, inspection.steps)).unwrap_or_default();
+            places.into_iter().zip(runs.into_iter().zip(steps.into_iter().chain(std::iter::repeat(Vec::new()))))
         });
-        for (place, reason) in join_all(answers).await.into_iter().flatten() {
-            views[place].reason = reason.or(views[place].reason.take());
+        for (place, (reason, steps)) in join_all(answers).await.into_iter().flatten() {
+            let view = &mut views[place];
+            view.reason = reason.or(view.reason.take());
+            // The owner may be ahead of the index.
+            for (step, reason) in steps {
+                let waiting = view.steps.get_mut(usize::from(step)).filter(|step| step.status == Status::Waiting);
+                waiting.into_iter().for_each(|step| step.reason = Some(reason.clone()));
+            }
         }
         let since = self.clock.now().wall - WARN_FOR_MS;
         for view in &mut views {
@@ -142,10 +175,17 @@ impl Operations {
     }
 }
 
-fn add_progress(view: &mut Run, run: &jetjob_engine::state::Run, partition: u16, roster: &Roster) {
-    for (shown, attempt) in view.attempts.iter_mut().zip(run.attempts()).filter(|(_, it)| it.ended.is_none()) {
-        let id = AttemptId { partition, run: run.number, shard: shown.shard, serial: attempt.serial };
-        let reported = roster.member(run.job.app(), &attempt.holder.instance).map(|member| &member.beat.progress);
-        shown.progress = reported.into_iter().flatten().find(|(of, _)| *of == id).map(|(_, progress)| progress.clone());
-    }
+pub(super) fn add_progress<'a>(
+    shown: impl Iterator<Item = &'a mut Attempt>,
+    run: &state::Run,
+    partition: u16,
+    roster: &Roster,
+) {
+    let progress = run.running(run.job.app()).filter_map(|(shard, app, attempt)| {
+        let id = AttemptId { partition, run: run.number, shard, serial: attempt.serial };
+        let reported = &roster.member(app, &attempt.holder.instance)?.beat.progress;
+        Some((attempt.token, &reported.iter().find(|(of, _)| *of == id)?.1))
+    });
+    let progress = BTreeMap::from_iter(progress);
+    shown.for_each(|attempt| attempt.progress = progress.get(&attempt.fencing_token).copied().cloned());
 }

@@ -237,7 +237,7 @@ impl Journal {
 
 fn ending(status: Status) -> Ending {
     let reason = (status != Status::Succeeded).then(|| Why::HandlerFailed { said: "账单 is wrong".into() }.into());
-    Ending { status, reason, message: "done".into(), shard_ignored: false, late_success: false }
+    Ending { message: "done".into(), ..Ending::new(status, reason) }
 }
 
 fn ended(run: Made, status: Status) -> Fact {

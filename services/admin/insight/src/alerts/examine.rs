@@ -19,6 +19,14 @@ pub enum Evidence {
         run: Uuid,
         since: Timestamp,
     },
+    Approval {
+        run: Uuid,
+        since: Timestamp,
+        step: String,
+        /// The step's `description`.
+        asks: String,
+    },
+    Decided,
     RunningLong {
         run: Uuid,
         since: Timestamp,
@@ -98,6 +106,9 @@ pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &
     if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
         return Ok(Reading { verdict: Verdict::Wrong, evidence, news });
     }
+    if asked.kind == AlertKind::Approval {
+        return Ok(Reading { verdict: Verdict::Mended, evidence: Evidence::Decided, news });
+    }
     let incident = news.or(asked.counted);
     let Some(went_wrong_at) = incident.map(|incident| incident.at).or(asked.open_since) else {
         return Ok(Reading { verdict: Verdict::Passed, evidence: Evidence::WithinLimits, news });
@@ -140,6 +151,16 @@ fn past_a_limit(
         (AlertKind::Waiting, ..) => {
             let late = openings.longest_waiting.filter(|(since, _)| is_past(*since, job.start_within()));
             late.map(|(since, run)| Evidence::Waiting { run, since })
+        }
+        (AlertKind::Approval, ..) => {
+            // The newest, since each is news.
+            let Some((since, run)) = openings.latest_approval else { return Ok(None) };
+            let record = database.run(run)?;
+            let mut steps = record.iter().filter_map(Record::run).flat_map(|run| run.steps());
+            steps.rfind(|step| step.awaits_approval() && step.began_at == Some(since)).map(|step| {
+                let asks = job.steps.get(&step.plan.name).map(|step| step.description.clone()).unwrap_or_default();
+                Evidence::Approval { run, since, step: step.plan.name.to_string(), asks }
+            })
         }
         (AlertKind::RunningLong, Some(limit), _) => {
             let long = openings.longest_running.filter(|(since, _)| is_past(*since, limit));

@@ -12,7 +12,7 @@ use jetjob_protocol::Timestamp;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, info};
 
-use super::examine::Verdict;
+use super::examine::{Evidence, Verdict};
 use super::pace::{self, State};
 use super::raised::{Cursor, Topic};
 use super::scene::{Scene, Seen, TOPICS_PER_QUERY};
@@ -118,7 +118,9 @@ impl Watcher {
                 *unrest = (scene.now, news.max(unrest.1));
             }
             state.wrong_at = unrest.0;
-            state.is_worse = reading.lacking() > open.lacking.max(1);
+            let has_new_approval =
+                matches!(reading.evidence, Evidence::Approval { since, .. } if since > open.notice.at);
+            state.is_worse = reading.lacking() > open.lacking.max(1) || has_new_approval;
             state.has_newcomer = is_upgraded && channels.iter().any(|name| open.told().all(|told| told != name));
         }
         pace::next_stage(last, state, self.alerts.remind_after, scene.now)

@@ -28,6 +28,7 @@ impl Draft<'_> {
         let run_id = match self.evidence {
             Evidence::Incident(run, _) | Evidence::Succeeded { run, .. } => Some(*run),
             Evidence::Waiting { run, .. } | Evidence::RunningLong { run, .. } => Some(*run),
+            Evidence::Approval { run, .. } => Some(*run),
             _ => None,
         };
         let (kind, app, job, page) = match self.topic {
@@ -62,6 +63,7 @@ impl Draft<'_> {
             AlertKind::Failed => tr!(lang, "failing", "运行失败"),
             AlertKind::Skipped => tr!(lang, "skipping ticks", "跳过了触发"),
             AlertKind::Waiting => tr!(lang, "kept waiting", "等待过久"),
+            AlertKind::Approval => tr!(lang, "waiting for approval", "等待批准"),
             AlertKind::RunningLong => tr!(lang, "running too long", "运行过久"),
             AlertKind::NoSuccess => tr!(lang, "overdue for a success", "逾期未成功"),
             AlertKind::OverShare => tr!(lang, "taking more than its share", "占用过多"),
@@ -116,6 +118,16 @@ impl Draft<'_> {
                 let waited = span(self.now - *since);
                 tr!(lang, "A run has waited for {waited}.", "一次运行已等待 {waited}。")
             }
+            Evidence::Approval { run, since, step, asks } => {
+                let (since, asks) = (moment(*since, self.zone), format!("{} ", quote(asks)));
+                let asks = asks.trim_start();
+                tr!(
+                    lang,
+                    "The step {step} has waited for approval since {since}. {asks}To go on: `jetjob run approve {run} {step}`.",
+                    "步骤 {step} 自 {since} 起等待批准。{asks}如需继续：`jetjob run approve {run} {step}`。"
+                )
+            }
+            Evidence::Decided => tr!(lang, "No step waits for approval now.", "现在没有等待批准的步骤。"),
             Evidence::RunningLong { since, limit, .. } => {
                 let took = span(self.now - *since);
                 tr!(

@@ -15,7 +15,7 @@ use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
 use rustc_hash::FxHashSet;
 
 use super::report::Report;
-use super::runs;
+use super::{diamonds, runs};
 
 const JOBS_PER_QUERY: usize = 5000;
 /// Jobs whose runs are read, in all.
@@ -61,6 +61,7 @@ pub async fn check(
             walk.report.add(walk.context.for_administrator(unknown_channel(name, lang).of_app(app)));
         }
     }
+    diamonds::check(operations, &is_wanted, lang, walk.report).await?;
     runs::failures(operations, &walk.context, &is_wanted, walk.report).await?;
     runs::unheard(operations, &is_wanted, lang, walk.report).await?;
     runs::late(operations, openings.into_iter().filter(|(job, _)| is_wanted(job.app())).collect(), lang, walk.report)
@@ -94,7 +95,9 @@ impl Walk<'_> {
             after = page.get(JOBS_PER_QUERY - 1).map(|last| last.key.clone());
             let mut wanted = Vec::new();
             for mut job in page.into_iter().filter(|job| !job.paused) {
-                needs.entry(job.handler.clone()).or_insert_with(|| (0, job.key.clone())).0 += 1;
+                for handler in job.handlers.lines() {
+                    needs.entry(handler.into()).or_insert_with(|| (0, job.key.clone())).0 += 1;
+                }
                 unheard += usize::from(self.context.is_unheard(app, &job.alerts));
                 self.context.by_definition(&job).into_iter().for_each(|finding| self.report.add(finding));
                 // One finding names all the jobs of a group.

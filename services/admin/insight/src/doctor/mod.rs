@@ -3,6 +3,7 @@
 mod apps;
 mod channels;
 mod cluster;
+mod diamonds;
 mod isolation;
 mod report;
 mod runs;

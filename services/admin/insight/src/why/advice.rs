@@ -1,7 +1,7 @@
 //! What to do next.
 
-use jetjob_api::{Cause, Gap, GapCause, Resolution, Role, Run, Status};
-use jetjob_messages::{Code, tr};
+use jetjob_api::{Cause, Gap, GapCause, Resolution, Role, Run, Status, Step};
+use jetjob_messages::{Code, Reason, Why, tr};
 use jetjob_protocol::Timestamp;
 
 use super::case::Teller;
@@ -12,7 +12,18 @@ impl Teller<'_> {
         if let Some(obstacle) = self.obstacle(run).filter(|obstacle| !obstacle.status.has_ended()) {
             return self.advise(obstacle);
         }
-        let (case, lang, id, key, app) = (self.case, self.lang, run.id, &self.case.key, &run.app);
+        let (case, lang, id, key) = (self.case, self.lang, run.id, &self.case.key);
+        let is_cause = |step: &&Step| step.reason.as_ref().map(|it| it.code) == run.reason.as_ref().map(|it| it.code);
+        let step = run.deciding_step().filter(|_| run.status.has_ended()).or_else(|| run.steps.iter().find(is_cause));
+        let app = step.and_then(|step| step.app.as_ref()).unwrap_or(&run.app);
+        let log = step
+            .filter(|step| step.reason.is_some())
+            .map_or(id.to_string(), |step| format!("{id} --step {}", step.name));
+        for Step { name, .. } in
+            run.steps.iter().filter(|step| step.reason.as_ref().is_some_and(|it| it.code == Code::Approval))
+        {
+            self.offer(tr!(lang, "To approve {name}", "批准 {name}"), &format!("run approve {id} {name}"));
+        }
         let cure = match run.reason.as_ref().map(|reason| reason.code) {
             None if run.status == Status::Running => {
                 tr!(lang, "Follow it: `jetjob run logs {id} -f`", "跟踪日志：`jetjob run logs {id} -f`")
@@ -43,12 +54,20 @@ impl Teller<'_> {
             ),
             Some(Code::TimedOut) => tr!(
                 lang,
-                "See how far it got, and raise `timeout` if it was only slow: `jetjob run logs {id}`",
-                "查看它进行到了哪里；如果只是慢，请调高 `timeout`：`jetjob run logs {id}`",
+                "See how far it got, and raise `timeout` if it was only slow: `jetjob run logs {log}`",
+                "查看它进行到了哪里；如果只是慢，请调高 `timeout`：`jetjob run logs {log}`",
             ),
             Some(Code::HandlerFailed | Code::GaveUp | Code::Deferred | Code::RetryBackoff) => {
-                tr!(lang, "Read its log: `jetjob run logs {id}`", "查看日志：`jetjob run logs {id}`")
+                tr!(lang, "Read its log: `jetjob run logs {log}`", "查看日志：`jetjob run logs {log}`")
             }
+            Some(Code::Needs) => match run.reason.as_ref().map(Reason::why) {
+                Some(Why::Needs { job, .. }) => tr!(
+                    lang,
+                    "It starts by itself once that has succeeded. See what holds that up: `jetjob why {job}`",
+                    "所依赖的运行成功后，它会自动开始。查看原因：`jetjob why {job}`",
+                ),
+                _ => String::new(),
+            },
             Some(Code::Interrupted) if run.status == Status::Lost => tr!(
                 lang,
                 "Give its executor a longer --grace, and let the handler stop when it is told to. It may have done some or all of its work.",
@@ -98,6 +117,9 @@ impl Teller<'_> {
                     tr!(lang, "If you find that it did not run", "如果确认它没有运行过"),
                     &format!("run rerun {id} --force"),
                 );
+            }
+            _ if !run.steps.is_empty() => {
+                self.offer(tr!(lang, "To run the steps that are left", "续跑剩余的步骤"), &format!("run resume {id}"));
             }
             _ => self.offer(tr!(lang, "To run it again as it was", "按原样重跑"), &format!("run rerun {id}")),
         }

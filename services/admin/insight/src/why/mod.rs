@@ -6,6 +6,7 @@ mod gather;
 mod run;
 mod schedules;
 pub(crate) mod search;
+mod steps;
 mod tick;
 mod twice;
 mod upstream;

@@ -1,11 +1,12 @@
 //! The story of one run, from its cause to its result.
 
-use jetjob_api::{Attempt, Cause, Resolution, Run, Status, phrases};
+use jetjob_api::{Attempt, Cause, Resolution, Run, Status, Step, phrases};
 use jetjob_job::{Job, Overlap};
 use jetjob_messages::{Code, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
 
 use super::case::Teller;
+use super::steps::attempt_of_step;
 
 const ATTEMPTS_TOLD: usize = 20;
 /// A shorter wait needs no explaining.
@@ -18,13 +19,16 @@ impl<'a> Teller<'a> {
             return self.skip(run);
         }
         self.creation(run);
-        if let Some(started_at) = run.attempts.iter().map(|attempt| attempt.started_at).min() {
+        let starts = run.all_attempts().map(|attempt| attempt.started_at);
+        if let Some(started_at) = starts.chain(run.steps.iter().filter_map(|step| step.began_at)).min() {
             self.wait(run, started_at);
         }
-        let mut attempts = Vec::from_iter(&run.attempts);
+        let of_steps = run.steps.iter().flat_map(|step| step.attempts.iter().map(move |it| (Some(step), it)));
+        let mut attempts = Vec::from_iter(run.attempts.iter().map(|attempt| (None, attempt)).chain(of_steps));
         // Of many shards, those that went wrong are the story.
-        attempts.sort_by_key(|attempt| attempt.status == Status::Succeeded && attempt.number == 1);
-        attempts.iter().take(ATTEMPTS_TOLD).for_each(|attempt| self.attempt(run, attempt));
+        attempts.sort_by_key(|(_, attempt)| attempt.status == Status::Succeeded && attempt.number == 1);
+        attempts.iter().take(ATTEMPTS_TOLD).for_each(|(step, attempt)| self.attempt(run, *step, attempt));
+        self.steps(run);
         if let Some(more) = attempts.len().checked_sub(ATTEMPTS_TOLD).filter(|more| *more > 0) {
             self.say(
                 None,
@@ -243,7 +247,16 @@ impl<'a> Teller<'a> {
             free_at = ended_at;
         }
         let waited = span(started_at - free_at);
-        if waited.0 >= NOTABLE_WAIT_MS {
+        let needs = case.job_at(run.created_at).map(|job| Vec::from_iter(job.needs.iter().map(|it| it.as_str())));
+        if let Some(needs) = needs.filter(|needs| !needs.is_empty() && waited.0 >= NOTABLE_WAIT_MS) {
+            let needs = some_of(lang, &needs);
+            let text = tr!(
+                lang,
+                "It waited {waited}, for the jobs that it needs ({needs}) and then for an executor.",
+                "它等待了 {waited}：先等待所依赖的任务（{needs}），再等待执行器。",
+            );
+            self.say(free_at, Some(run), text);
+        } else if waited.0 >= NOTABLE_WAIT_MS {
             let mut text = tr!(
                 lang,
                 "It waited {waited} for an executor that was online, had the handler and had a free slot.",
@@ -261,9 +274,10 @@ impl<'a> Teller<'a> {
         }
     }
 
-    fn attempt(&mut self, run: &Run, attempt: &Attempt) {
+    fn attempt(&mut self, run: &Run, step: Option<&Step>, attempt: &Attempt) {
         let (lang, number, shard, shards) = (self.lang, attempt.number, attempt.shard, run.shards);
         let name = match shards {
+            _ if let Some(step) = step => attempt_of_step(lang, step, attempt),
             0 | 1 => tr!(lang, "Attempt {number}", "第 {number} 次尝试"),
             _ => tr!(
                 lang,
@@ -274,7 +288,9 @@ impl<'a> Teller<'a> {
         let (executor, routing) = (quote(&attempt.executor), &attempt.routing);
         let (route, why) = (routing.route, phrases::choice(lang, routing));
         let mut text = match number {
-            1 => tr!(lang, "{name} started on {executor}.", "{name}在 {executor} 上开始。"),
+            _ if number == 1 || step.is_some() => {
+                tr!(lang, "{name} started on {executor}.", "{name}在 {executor} 上开始。")
+            }
             _ => tr!(
                 lang,
                 "{name}, a retry within the same run, started on {executor}.",

@@ -13,7 +13,7 @@ impl Teller<'_> {
     /// Returns what belongs in the summary.
     pub fn twice(&mut self) -> Option<String> {
         let (case, lang) = (self.case, self.lang);
-        let started = Vec::from_iter(case.subjects.iter().filter(|run| !run.attempts.is_empty()));
+        let started = Vec::from_iter(case.subjects.iter().filter(|run| run.all_attempts().next().is_some()));
         let (first, again) = started.split_first()?;
         let previous =
             case.neighbours.iter().rfind(|run| run.created_at < first.created_at && run.status != Status::Skipped);
@@ -21,7 +21,9 @@ impl Teller<'_> {
         let start = case.due.unwrap_or(first.created_at).min(previous.map_or(Timestamp::MAX, |run| run.created_at));
         // Nobody expects these, so they are easily taken for a second run of the tick.
         let unexpected = case.neighbours.iter().filter(|run| {
-            run.created_at >= start && !run.attempts.is_empty() && matches!(run.cause, Cause::ByHand | Cause::CatchUp)
+            run.created_at >= start
+                && run.all_attempts().next().is_some()
+                && matches!(run.cause, Cause::ByHand | Cause::CatchUp)
         });
         unexpected.take(NEIGHBOURS_TOLD).for_each(|run| self.creation(run));
 
@@ -53,7 +55,7 @@ impl Teller<'_> {
                 "如果 {duplicates} 是迁移遗留的，请暂停或删除它。"
             ));
         }
-        let (shards, retries) = (first.shards, first.attempts.iter().filter(|attempt| attempt.number > 1).count());
+        let (shards, retries) = (first.shards, first.all_attempts().filter(|attempt| attempt.number > 1).count());
         summary.extend((shards > 1).then(|| tr!(lang, "It has {shards} shards.", "它有 {shards} 个分片。")));
         summary.extend((retries > 0).then(|| {
             tr!(
@@ -62,6 +64,8 @@ impl Teller<'_> {
                 "同一次运行内有重试（共 {retries} 次）。"
             )
         }));
+        let steps = first.steps.len();
+        summary.extend((steps > 0).then(|| tr!(lang, "It has {steps} steps.", "它有 {steps} 个步骤。")));
         if summary.is_empty() {
             let text =
                 tr!(lang, "The handler was started for it once, and only once.", "处理器为此启动了一次，且仅此一次。");

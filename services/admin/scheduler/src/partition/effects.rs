@@ -1,15 +1,16 @@
 //! Does what the engine asks for, once the journal has accepted the decisions behind it.
 
 use bytes::Bytes;
-use jetjob_engine::command::{Command, Envelope};
+use jetjob_engine::command::{Answer, Command, Envelope};
 use jetjob_engine::journal::SnapshotRef;
-use jetjob_engine::{Effect, wait_for};
+use jetjob_engine::{Effect, Now, wait_for};
 use jetjob_jetstream::{RETRY_PAUSE, subjects, to_json};
-use tokio::time::sleep;
+use jetjob_messages::Unmet;
+use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
 use super::leader::{Done, Leader};
-use crate::owners::ANSWER_WITHIN;
+use crate::owners::{ANSWER_WITHIN, OwnerRequest};
 
 impl Leader<'_> {
     pub async fn carry_out(&mut self, effects: Vec<Effect>) {
@@ -97,12 +98,41 @@ impl Leader<'_> {
         let (history, partition) = (self.partition.history.clone(), self.partition.number);
         self.background.spawn(async move {
             loop {
-                if let Some(runs) = history.lost_runs(partition, numbers.clone()).await {
+                if let Some(runs) = history.unsettled_runs(partition, numbers.clone()).await {
                     return Done::LookedUp(runs);
                 }
                 sleep(10 * RETRY_PAUSE).await;
             }
         });
+    }
+
+    /// The engine asks again, so a question that gets no answer is dropped.
+    pub fn ask_about_needs(&mut self, now: Now) {
+        for (partition, mut needs) in self.owner.engine.poll_needs(now) {
+            let (scheduler, history) = (self.partition.scheduler.clone(), self.partition.history.clone());
+            let ask = async move |needs: &Vec<_>| match scheduler
+                .owners
+                .ask(partition, &OwnerRequest::Needs(needs.clone()))
+                .await
+            {
+                Some(Answer::Needs(answers)) => Some(answers),
+                _ => None,
+            };
+            let asked = async move {
+                let mut answers = ask(&needs).await?;
+                for (need, answer) in needs.iter_mut().zip(&answers) {
+                    if let Some(Unmet::Unknown(due)) = answer {
+                        need.evidence = history.tick_evidence(need.job.clone(), *due).await.map(Box::new);
+                    }
+                }
+                if needs.iter().any(|need| need.evidence.is_some()) {
+                    answers = ask(&needs).await?;
+                }
+                Some(Done::Needs(needs, answers))
+            };
+            self.background
+                .spawn(async { timeout(ANSWER_WITHIN, asked).await.ok().flatten().unwrap_or(Done::Nothing) });
+        }
     }
 
     fn store_snapshot(&mut self, snapshot: SnapshotRef, bytes: Vec<u8>) {
@@ -132,6 +162,9 @@ impl Leader<'_> {
             }
             Done::Snapshot(snapshot) => self.owner.handle_snapshot_stored(snapshot),
             Done::LookedUp(runs) => self.owner.engine.handle_looked_up(&runs, self.partition.scheduler.clock.now()),
+            Done::Needs(needs, answers) => {
+                self.owner.engine.handle_needs(&needs, &answers, self.partition.scheduler.clock.now());
+            }
             Done::Nothing => {}
         }
     }

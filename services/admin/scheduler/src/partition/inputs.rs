@@ -169,8 +169,15 @@ impl Leader<'_> {
         let answer = match (question, &reply_to) {
             (Some(OwnerRequest::Inspect { jobs, runs }), Some(_)) => to_json(&Inspection {
                 jobs: jobs.iter().map(|key| engine.job_state(key)).collect(),
-                runs: runs.into_iter().map(|number| engine.present_reason(number)).collect(),
+                runs: runs.iter().map(|number| engine.present_reason(*number)).collect(),
+                steps: runs.iter().map(|number| engine.step_reasons(*number)).collect(),
             }),
+            (Some(OwnerRequest::Needs(needs)), Some(reply_to)) => {
+                match self.owner.engine.answer_needs(&needs, reply_to.clone(), scheduler.clock.now()) {
+                    Some(answer) => to_json(&answer),
+                    None => return,
+                }
+            }
             (Some(OwnerRequest::Upcoming { apps, tag, limit }), Some(_)) => {
                 let tagged = tag.map(|tag| {
                     let jobs = engine.state().jobs.iter().filter_map(|(id, job)| Some((id, job.spec.as_ref()?)));

@@ -84,6 +84,7 @@ impl Partition {
                 return leader.successor.map_or(End::Stopped, End::HandedOver);
             } else if !is_leaving {
                 leader.owner.engine.poll(now);
+                leader.ask_about_needs(now);
             }
             if let Some(next) = leader.owner.poll_append(now) {
                 progress.step(scheduler.clock.now());

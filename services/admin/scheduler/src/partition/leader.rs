@@ -5,9 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jetjob_api::Event;
 use jetjob_engine::Owner;
-use jetjob_engine::command::Command;
+use jetjob_engine::command::{Command, Need};
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_engine::state::Run;
+use jetjob_messages::Unmet;
 use jetjob_protocol::{SmolStr, Timestamp};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -64,5 +65,6 @@ pub(super) enum Done {
     Stored(u16, Command),
     Snapshot(Option<SnapshotRef>),
     LookedUp(Vec<Run>),
+    Needs(Vec<Need>, Vec<Option<Unmet>>),
     Nothing,
 }

@@ -16,6 +16,7 @@ use crate::rejection::Answer;
 /// Repeat a run as it was
 ///
 /// The new run has its params, due time, idempotency key, parent and chosen executor, and only its failed shards.
+/// A workflow's run is resumed instead, unless something is to be different.
 #[utoipa::path(post, path = "/runs/{id}/rerun", operation_id = "rerun_run", request_body = Option<RerunRequest>,
     responses(
         (status = 201, description = "The new run", body = Run),

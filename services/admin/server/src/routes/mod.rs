@@ -13,4 +13,5 @@ pub mod login;
 pub mod mending;
 pub mod people;
 pub mod runs;
+pub mod steps;
 pub mod versions;

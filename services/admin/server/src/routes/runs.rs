@@ -2,13 +2,13 @@
 
 use axum::Json;
 use jetjob_admin_control::{Failure, Operations, Result, did_you_mean};
-use jetjob_admin_history::{Filter, STATUSES};
+use jetjob_admin_history::{Filter, LogPart, STATUSES};
 use jetjob_api::{KillAllRequest, Killed, LogPage, Run, RunPage, Status};
 use jetjob_protocol::Timestamp;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::extract::{self, Body, Nothing, Params, Path};
+use crate::extract::{self, Body, Params, Path};
 use crate::rejection::Answer;
 
 #[derive(Deserialize, IntoParams)]
@@ -80,7 +80,7 @@ impl Listing {
     }
 }
 
-fn status(word: &str) -> Result<Status, Failure> {
+pub fn status(word: &str) -> Result<Status, Failure> {
     let names = STATUSES.map(|status| status.to_string());
     names.iter().position(|name| name.eq_ignore_ascii_case(word)).map(|found| STATUSES[found]).ok_or_else(|| {
         let near = did_you_mean(word, names.iter().map(String::as_str));
@@ -111,16 +111,31 @@ pub async fn kill_all(operations: Operations, Params(query): Params<Listing>, bo
     Ok(Json(operations.kill_all(app, tag, filter, body.required()?).await?))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Detail {
+    /// Leave out the outputs of its steps, and the attempts of most items.
+    #[param(value_type = Option<bool>)]
+    brief: Option<String>,
+}
+
 /// Read a run
-#[utoipa::path(get, path = "/runs/{id}", operation_id = "get_run",
+#[utoipa::path(get, path = "/runs/{id}", operation_id = "get_run", params(Detail),
     responses((status = 200, description = "The run, with its attempts", body = Run)))]
-pub async fn get(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<Json<Run>> {
-    Ok(Json(operations.run(path.run(&operations).await?).await?))
+pub async fn get(operations: Operations, path: Path, Params(query): Params<Detail>) -> Answer<Json<Run>> {
+    let is_brief = extract::parsed("brief", query.brief.as_deref())?.unwrap_or(false);
+    let id = path.run(&operations).await?;
+    Ok(Json(if is_brief { operations.run(id).await? } else { operations.whole_run(id).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
+    /// Only the lines of this step.
+    step: Option<String>,
+    /// Only those of this item of it, from 0.
+    #[param(value_type = Option<u16>)]
+    item: Option<String>,
     /// Lines, at most.
     #[param(value_type = Option<u32>, minimum = 1, maximum = 10000, default = 5000)]
     limit: Option<String>,
@@ -136,5 +151,6 @@ pub struct Paging {
 pub async fn logs(operations: Operations, path: Path, Params(query): Params<Paging>) -> Answer<Json<LogPage>> {
     let most = extract::limit(query.limit.as_deref(), 5000, 10_000)?;
     let cursor = extract::cursor(query.cursor.as_deref())?.unwrap_or_default();
-    Ok(Json(operations.log_page(path.run(&operations).await?, cursor, most).await?))
+    let part = LogPart { step: query.step, item: extract::parsed("item", query.item.as_deref())? };
+    Ok(Json(operations.log_page(path.run(&operations).await?, part, cursor, most).await?))
 }

@@ -72,6 +72,12 @@ impl Admin {
                 partitions[usize::from(partition)].serve(common, env, |serving, _| serving.handle_hand_over(to));
             }
             Input::Released { partition, to } => partitions[usize::from(partition)].handle_release(&to, common, env),
+            Input::Need(need) => {
+                let partition = &mut partitions[usize::from(need.job.partition(env.plan.partitions))];
+                let revision = partition.engine().and_then(|engine| Some(engine.state().jobs.get(&need.job)?.revision));
+                let to = env.checker.need_asked(&need, revision.unwrap_or_default());
+                partition.serve(common, env, |serving, now| _ = serving.owner.engine.answer_needs(&[need], to, now));
+            }
             Input::Shutdown => {
                 common.is_leaving = true;
                 partitions.iter_mut().for_each(|partition| partition.advance(common, env));

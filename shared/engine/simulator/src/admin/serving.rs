@@ -6,6 +6,7 @@ use jetjob_engine::command::Command;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::ownership::End;
+use jetjob_engine::state::Run;
 use jetjob_engine::{Append, Edit, Effect, Now, Owner, wait_for};
 use jetjob_format::Stored;
 use jetjob_protocol::SmolStr;
@@ -40,6 +41,8 @@ pub struct Serving {
     backlog: Option<Ends>,
     wake_at: i64,
     is_compared: bool,
+    /// What the index has found, and when the owner gets it.
+    looked_up: Option<(i64, Vec<Run>)>,
 }
 
 impl Serving {
@@ -64,6 +67,7 @@ impl Serving {
             backlog: None,
             wake_at: 0,
             is_compared: false,
+            looked_up: None,
         }
     }
 
@@ -127,8 +131,11 @@ impl Serving {
                 }
                 Effect::Command { partition: to, command } => self.line.call(Call::Command { to, command }, env),
                 Effect::Event(_) => {}
-                // The index is not modelled, so this gets no answer.
-                Effect::LookUp(_) => assert!(env.checker.has_lost_history, "no seed has enough runs to forget one"),
+                Effect::LookUp(numbers) => {
+                    let takes_ms = if env.is_stormy() { env.dice.scale(1, 2000) } else { 1 };
+                    self.looked_up = Some((env.now + takes_ms, env.checker.look_up(partition, &numbers)));
+                    common.wake_in(takes_ms, partition, env);
+                }
                 Effect::StoreSnapshot { snapshot, bytes } => {
                     env.checker.snapshot_taken(partition, snapshot.position(), &bytes);
                     self.line.call(Call::PutSnapshot(snapshot, bytes.into()), env);
@@ -148,6 +155,9 @@ impl Serving {
             self.next = Some(Next::Leave(self.successor.take().map_or(End::Stopped, End::HandedOver)));
             return;
         } else if !self.is_leaving {
+            if let Some((_, runs)) = self.looked_up.take_if(|(at, _)| *at <= env.now) {
+                self.owner.engine.handle_looked_up(&runs, now);
+            }
             self.feed(common, now, env);
             if self.owner.engine.wake_in_ms(now) == Some(0) {
                 self.owner.engine.poll(now);

@@ -6,8 +6,9 @@ use jetjob_api::Status;
 use jetjob_engine::fact::{Ending, Holder, Start, Target};
 use jetjob_job::{Job, Overlap};
 use jetjob_messages::Code;
-use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::{SmolStr, Timestamp};
+use serde_json::Value;
 
 use super::books::{AttemptBook, Checker, ShardBook};
 use super::rule::{Checked, Rule, require};
@@ -19,9 +20,15 @@ impl Checker {
         shard.ok_or_else(|| (Rule::StartsOnce, format!("{attempt} is of no shard")))
     }
 
-    fn spec_of(&mut self, attempt: AttemptId) -> Result<Option<Arc<Job>>, (Rule, String)> {
-        let key = self.run((attempt.partition, attempt.run))?.created.job.clone();
-        Ok(self.book(&key)?.spec.clone())
+    /// The definition under which it would start now, and its step's name.
+    fn spec_of(&self, attempt: AttemptId) -> Option<(Arc<Job>, Option<SmolStr>)> {
+        let run = &self.runs[&(attempt.partition, attempt.run)];
+        let step = run.step_at(attempt.shard);
+        self.spec_for(run, step).map(|spec| (spec, step.map(|step| step.name.clone())))
+    }
+
+    pub(super) fn last_status(&self, shard: &ShardBook) -> Option<Status> {
+        shard.attempts.last().map(|attempt| self.attempts[attempt].status)
     }
 
     fn running(&mut self, attempt: AttemptId) -> Result<&mut AttemptBook, (Rule, String)> {
@@ -31,9 +38,11 @@ impl Checker {
 
     pub(super) fn routed(&mut self, attempt: AttemptId, target: &Target) -> Checked {
         self.tally.add("routed by", target.routing.route.to_string());
-        let spec = self.spec_of(attempt)?;
         let executor = &self.executors[&process_of(&target.instance)].config;
-        let can = spec.is_some_and(|spec| spec.app == executor.app && executor.handlers.contains(&spec.handler_name()));
+        let can = self.spec_of(attempt).is_some_and(|(spec, step)| {
+            let settings = spec.settings(step.map(|name| &spec.steps[&name]));
+            *settings.app() == executor.app && executor.handlers.contains(&settings.handler_name())
+        });
         require!(GrantIsRight, can, "{attempt} is routed to {}, which cannot run it", target.instance);
         Ok(())
     }
@@ -60,10 +69,26 @@ impl Checker {
         require!(RetriesByPolicy, !is_early, "{attempt} starts at {at}, before {:?}", shard.not_before);
 
         let book = &self.jobs[&run.created.job];
-        let spec = book.spec.clone().ok_or_else(|| (Rule::GrantIsRight, format!("{attempt} is of a deleted job")))?;
+        let (spec, step) =
+            self.spec_of(attempt).ok_or_else(|| (Rule::GrantIsRight, format!("{attempt} has no job")))?;
+        let (mut number, mut inputs) = (shard.attempts.len() + 1, None);
+        if let Some(step) = run.step_at(attempt.shard) {
+            let is_open = step.began_at.is_some() && step.end.is_none() && shard.round + 1 == step.rounds.len();
+            require!(StepsInOrder, is_open && shard.is_released, "{attempt} starts, and its step does not let it");
+            let redone = step.rounds[..shard.round].iter().map(|round| &run.shards[round.clone()]);
+            number +=
+                redone.filter_map(|it| it.get(usize::from(shard.index))).map(|it| it.attempts.len()).sum::<usize>();
+            let outputs = Value::from_iter(step.graph.after.iter().map(|name| (name.as_str(), run.output_of(name))));
+            let item =
+                step.graph.for_each.as_ref().map(|source| run.output_of(source)[usize::from(shard.index)].take());
+            inputs = Some((outputs, item));
+        } else {
+            require!(StepsInOrder, run.flow.is_none() && spec.steps.is_empty(), "{attempt} is of no step");
+        }
+        let overlap = book.spec.as_ref().map(|spec| spec.overlap());
         require!(GrantIsRight, start.revision == book.revision, "{attempt} starts under an old revision");
         require!(NoOverlap, book.open.contains(&attempt.run), "{attempt} starts while it is in line");
-        if spec.overlap() != Overlap::Parallel {
+        if overlap != Some(Overlap::Parallel) {
             require!(NoOverlap, book.open.first() == Some(&attempt.run), "{attempt} starts out of turn");
             let others = book.open.iter().skip(1).flat_map(|number| &self.runs[&(attempt.partition, *number)].shards);
             let mut others = others.flat_map(|shard| &shard.attempts);
@@ -74,8 +99,11 @@ impl Checker {
         let book = AttemptBook {
             holder: process_of(&holder.instance),
             token: start.token,
-            number: shard.attempts.len() + 1,
+            number,
             spec,
+            step,
+            inputs,
+            is_parallel: overlap == Some(Overlap::Parallel),
             granted_at: self.now,
             status: Status::Running,
             code: None,
@@ -117,17 +145,20 @@ impl Checker {
             self.count_result(attempt, ending)?;
         }
 
-        let spec = self.spec_of(attempt)?;
         let run = &self.runs[&(attempt.partition, attempt.run)];
-        let attempts = run.shards[usize::from(attempt.shard)].attempts.iter().map(|attempt| &self.attempts[attempt]);
+        let shard = &run.shards[usize::from(attempt.shard)];
+        let attempts = shard.attempts.iter().map(|attempt| &self.attempts[attempt]);
         let failures = attempts
             .clone()
+            .skip(shard.before_resume)
             .filter(|attempt| !matches!(attempt.code, Some(Code::Deferred | Code::Interrupted)))
             .count();
         let is_over = attempts.clone().any(|attempt| attempt.status == Status::Succeeded)
             || matches!(code, Some(Code::GaveUp | Code::Killed | Code::Covered))
             || run.stop.is_some();
-        let wanted = spec.filter(|_| !is_over).and_then(|spec| match code {
+        let spec = self.spec_of(attempt).filter(|_| !is_over);
+        let settings = spec.as_ref().map(|(spec, step)| spec.settings(step.as_ref().map(|name| &spec.steps[name])));
+        let wanted = settings.and_then(|spec| match code {
             Some(Code::Deferred) => self.handlers.asked_to_wait(attempt),
             // No seed interrupts one shard as often as is needed for that to spend a retry.
             Some(Code::Interrupted) => (spec.retries() > 0).then(|| spec.retry_backoff().0),

@@ -1,21 +1,23 @@
 //! What the checker remembers.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 use jetjob_api::{SkippedTicks, Status};
 use jetjob_engine::State;
-use jetjob_engine::command::Command;
+use jetjob_engine::command::{Command, Need};
 use jetjob_engine::fact::Created;
 use jetjob_engine::journal::{Entry, Position};
-use jetjob_engine::state::Run;
-use jetjob_job::{Job, Ticks};
+use jetjob_engine::state::{Pieces, Run};
+use jetjob_job::{Job, Settings, Step, Ticks};
 use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_schedule::Tz;
-use jetjob_sdk::core::{Config, Ending, Stop};
+use jetjob_sdk::core::{Config, Ending, StepOutput, Stop};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::rule::{Checked, Rule, Violation};
@@ -33,6 +35,8 @@ pub struct Journal {
     /// The latest time that any of its owners has believed.
     pub latest_clock: Timestamp,
     pub paused_apps: BTreeSet<SmolStr>,
+    /// As an admin's index would have them.
+    pub pieces: Pieces,
 }
 
 /// A partition and a run's number.
@@ -65,6 +69,8 @@ pub struct Checker {
     pub(super) handlers: Handlers,
     pub(super) executors: FxHashMap<Address, ExecutorBook>,
     pub(super) commands: Vec<CommandBook>,
+    /// Each with the revision that the owner had of its job.
+    pub(super) needs: Vec<(Need, u64)>,
     /// The number of the first run that each partition created after the storm.
     pub(super) first_after_calm: FxHashMap<u16, u64>,
 }
@@ -79,6 +85,7 @@ impl Checker {
             highest_token: 0,
             latest_clock: Timestamp::default(),
             paused_apps: BTreeSet::new(),
+            pieces: Pieces::default(),
         };
         Self { calm_at: plan.calm_at, journals: (0..plan.partitions).map(journal).collect(), ..Self::default() }
     }
@@ -128,6 +135,32 @@ pub struct RunBook {
     pub stop: Option<Code>,
     pub end: Option<Status>,
     pub ended_at: Option<Timestamp>,
+    /// At any time. A workflow can be redone after that, and fail.
+    pub has_succeeded: bool,
+    pub is_reopened: bool,
+    pub flow: Option<Flow>,
+}
+
+pub struct Flow {
+    pub steps: Vec<StepBook>,
+    /// The job as it was when the run began, or was last reopened.
+    pub spec: Arc<Job>,
+}
+
+#[derive(Default)]
+pub struct StepBook {
+    pub name: SmolStr,
+    /// As it was when the run began. Only its place in the graph counts.
+    pub graph: Step,
+    /// Its shards, for each time that it was done.
+    pub rounds: Vec<Range<usize>>,
+    /// The last of the rounds has not been redone.
+    pub has_shards: bool,
+    pub is_list: bool,
+    pub began_at: Option<Timestamp>,
+    pub end: Option<Status>,
+    /// The output that a person gave it.
+    pub given: Option<Value>,
 }
 
 #[derive(Clone, Default)]
@@ -139,6 +172,15 @@ pub struct ShardBook {
     /// The last attempt ended, and the policy asked for no other.
     pub is_closed: bool,
     pub not_before: Option<Timestamp>,
+    /// The place of its step, which of that step's rounds it is in, and its place there.
+    pub step: Option<usize>,
+    pub round: usize,
+    pub index: u16,
+    pub is_in_list: bool,
+    pub is_released: bool,
+    pub before_resume: usize,
+    /// Of its first success.
+    pub output: Option<Value>,
 }
 
 pub struct AttemptBook {
@@ -147,12 +189,22 @@ pub struct AttemptBook {
     pub number: usize,
     /// The job as it was at the start.
     pub spec: Arc<Job>,
+    pub step: Option<SmolStr>,
+    /// What it must be given, if it is a step's: its inputs and its item.
+    pub inputs: Option<(Value, Option<Value>)>,
+    pub is_parallel: bool,
     pub granted_at: i64,
     pub status: Status,
     pub code: Option<Code>,
     /// Why it was declared lost, even if a result came later.
     pub lost: Option<Code>,
     pub is_returned: bool,
+}
+
+impl AttemptBook {
+    pub fn settings(&self) -> Settings<'_> {
+        self.spec.settings(self.step.as_ref().map(|name| &self.spec.steps[name]))
+    }
 }
 
 pub struct ExecutorBook {
@@ -169,8 +221,9 @@ pub struct ExecutorBook {
 pub struct Handlers {
     /// With how each ended, and why it had been asked to stop.
     pub started: FxHashMap<AttemptId, Option<(Ending, Option<Stop>)>>,
-    /// Runs' IDs, shards and attempts' numbers.
-    pub tries: FxHashSet<(Uuid, u16, u32)>,
+    pub outputs: FxHashMap<AttemptId, StepOutput>,
+    /// Runs' IDs, steps, shards or items, and attempts' numbers.
+    pub tries: FxHashSet<(Uuid, Option<SmolStr>, u16, u32)>,
     pub running: BTreeMap<AttemptId, (Address, JobKey)>,
     /// Results that the journal must come to have, each with when it arose. Those that only a
     /// process has go down with it.

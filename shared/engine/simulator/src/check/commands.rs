@@ -17,6 +17,9 @@ impl Checker {
     }
 
     pub fn command_answered(&mut self, number: usize, answer: &Answer) {
+        if *answer == Answer::Needs(vec![None]) {
+            return self.need_met(number);
+        }
         let name = if let Answer::Refused(reason) = answer { reason.code.to_string() } else { "done".into() };
         self.tally.add("answer", name);
         self.commands[number].is_refused = matches!(answer, Answer::Refused(_));
@@ -29,8 +32,11 @@ impl Checker {
     fn require_done(&self, book: &CommandBook) -> Checked {
         let is_done = match &book.command {
             Command::Run { id, .. } | Command::Rerun { id, .. } => self.ids.contains(id),
+            Command::Act { act, .. } => self.ids.contains(&act.id),
             Command::Dismiss { .. } => true,
-            Command::Kill { run, .. } => self.runs.get(&(book.partition, *run)).is_some_and(|run| run.stop.is_some()),
+            Command::Kill { run, .. } => {
+                self.runs.get(&(book.partition, *run)).is_some_and(|run| run.stop.is_some() || run.is_reopened)
+            }
             _ => false,
         };
         require!(AnswersAreTrue, is_done, "{:?} is answered as done, and the journal does not have it", book.command);

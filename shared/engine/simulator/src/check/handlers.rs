@@ -2,13 +2,14 @@
 
 use jetjob_api::Status;
 use jetjob_engine::fact;
-use jetjob_job::{OnDisconnect, Overlap};
+use jetjob_job::OnDisconnect;
 use jetjob_messages::Code;
-use jetjob_protocol::wire::{AttemptId, Callback, ExecutorState, Grant, Heartbeat, Outcome};
+use jetjob_protocol::wire::{AttemptId, Callback, ExecutorState, Grant, GrantedStep, Heartbeat, Outcome};
 use jetjob_protocol::{Timestamp, is_default};
-use jetjob_sdk::core::{Config, Ending, Predecessor, Stop};
+use jetjob_sdk::core::{Config, Ending, Predecessor, StepOutput, Stop};
+use serde_json::Value;
 
-use super::books::{Checker, ExecutorBook, Handlers};
+use super::books::{Checker, ExecutorBook, Handlers, RunBook, ShardBook, StepBook};
 use super::rule::{Checked, Rule, require};
 use crate::address::{Address, process_of};
 
@@ -90,13 +91,17 @@ impl Checker {
         }
     }
 
-    pub fn handler_started(&mut self, process: Address, grant: &Grant) {
+    pub fn handler_started(&mut self, process: Address, grant: &Grant, inputs: Option<&str>) {
         self.tally.add("handler", "started");
-        let checked = self.check_start(process, grant);
+        let checked = self.check_start(process, grant).and_then(|()| self.check_inputs(grant, inputs));
         self.judge(checked);
         let job =
             self.runs.get(&(grant.attempt.partition, grant.attempt.run)).map_or(&grant.job, |run| &run.created.job);
         self.handlers.running.insert(grant.attempt, (process, job.clone()));
+    }
+
+    pub fn handler_gave(&mut self, attempt: AttemptId, output: StepOutput) {
+        self.handlers.outputs.insert(attempt, output);
     }
 
     pub fn handler_ended(&mut self, attempt: AttemptId, ending: &Ending, stop: Option<Stop>) {
@@ -112,7 +117,9 @@ impl Checker {
         let attempt = grant.attempt;
         let is_first = self.handlers.started.insert(attempt, None).is_none();
         require!(StartsOnce, is_first, "the handler of {attempt} starts a second time");
-        let is_first = self.handlers.tries.insert((grant.run_id, grant.shard_index, grant.number));
+        let (step, item) = grant.step.as_ref().map(|step| (step.name.clone(), step.item_index)).unzip();
+        let place = item.flatten().unwrap_or(grant.shard_index);
+        let is_first = self.handlers.tries.insert((grant.run_id, step, place, grant.number));
         require!(StartsOnce, is_first, "{attempt} repeats attempt {} of run {}", grant.number, grant.run_id);
         if self.has_lost_history {
             return Ok(());
@@ -126,41 +133,71 @@ impl Checker {
         others.into_iter().try_for_each(|other| self.check_overlap(attempt, other))
     }
 
+    fn check_inputs(&self, grant: &Grant, inputs: Option<&str>) -> Checked {
+        let Some(book) = self.attempts.get(&grant.attempt).filter(|_| !self.has_lost_history) else { return Ok(()) };
+        let read = |text: &str| serde_json::from_str::<Value>(text).unwrap_or_else(|_| text.into());
+        let given =
+            inputs.map(|inputs| (read(inputs), grant.step.as_ref().and_then(|it| it.item.as_deref()).map(read)));
+        require!(GrantIsRight, given == book.inputs, "{} gets {given:?}, and not {:?}", grant.attempt, book.inputs);
+        Ok(())
+    }
+
     fn check_grant(&self, process: Address, grant: &Grant) -> Checked {
         let (attempt, book) = (grant.attempt, &self.attempts[&grant.attempt]);
         let run = &self.runs[&(attempt.partition, attempt.run)];
         let by_hand = run.created.origin.as_ref().and_then(|origin| origin.by_hand.clone()).unwrap_or_default();
         let chain = run.created.origin.as_ref().and_then(|origin| origin.parent.as_ref()?.chain.as_ref());
         let path = chain.map(|chain| format!("/{}", chain.path)).unwrap_or_default();
-        let key = match run.created.due {
-            Some(due) if !by_hand.force => format!("{}/{due}/{}{path}", run.created.job, attempt.shard),
-            _ => format!("{}/{}", self.original(run).created.id, attempt.shard),
+        let (settings, step) = (book.settings(), run.step_at(attempt.shard));
+        let ShardBook { round, index, .. } = run.shards[usize::from(attempt.shard)];
+        let item_index = step.and_then(|step| step.graph.for_each.as_ref()).map(|_| index);
+        let (piece, (shard_index, shard_total)) = match step {
+            // It may have become a workflow since.
+            None => {
+                (attempt.shard.to_string(), (attempt.shard, run.shards.iter().filter(|it| it.step.is_none()).count()))
+            }
+            Some(step) => {
+                let again = if round == 0 { String::new() } else { format!(".{}", round + 1) };
+                let share = if item_index.is_some() { (0, 1) } else { (index, step.rounds[round].len()) };
+                (format!("{}{again}/{index}", step.name), share)
+            }
         };
-        let cancels = book.spec.on_disconnect() == OnDisconnect::Cancel;
+        let key = match run.created.due {
+            Some(due) if !by_hand.force => format!("{}/{due}/{piece}{path}", run.created.job),
+            _ => format!("{}/{piece}", self.original(run).created.id),
+        };
+        let cancels = settings.on_disconnect() == OnDisconnect::Cancel;
+        let granted = |(step, given): (&StepBook, &GrantedStep)| GrantedStep {
+            name: step.name.clone(),
+            item_index,
+            ..given.clone()
+        };
         let wanted = Grant {
             attempt,
             number: book.number as u32,
             run_id: run.created.id,
             job: book.spec.key().expect("it has a name"),
-            handler: book.spec.handler_name(),
-            script: book.spec.script.clone(),
-            params: by_hand.params.unwrap_or_else(|| book.spec.params.clone()),
+            handler: settings.handler_name(),
+            script: settings.script().cloned().map(Box::new),
+            params: settings.params(by_hand.params.as_deref()).into(),
             scheduled_at: run.created.due,
             // The engine's own tests check these two.
             scheduled_local: grant.scheduled_local.clone(),
             tz: grant.tz.clone(),
-            shard_index: attempt.shard,
-            shard_total: run.shards.len() as u16,
+            shard_index,
+            shard_total: shard_total as u16,
             idempotency_key: key,
             fencing_token: book.token,
-            timeout_ms: book.spec.timeout.map(|timeout| timeout.0),
-            lease_ms: cancels.then(|| book.spec.lost_after_at_least_offline().0),
+            timeout_ms: settings.timeout().map(|timeout| timeout.0),
+            lease_ms: cancels.then(|| settings.lost_after().0),
+            step: step.zip(grant.step.as_deref()).map(granted).map(Box::new),
             parent: run.created.origin.as_ref().and_then(|origin| origin.parent.as_deref().cloned().map(Box::new)),
         };
         require!(GrantIsRight, *grant == wanted, "a handler gets {grant:?}, and not {wanted:?}");
         let Config { name, app, .. } = &self.executors[&process].config;
-        require!(GrantIsRight, book.spec.app == *app, "{attempt} runs in the app {app}");
-        let is_chosen = is_default(&by_hand.executor) || by_hand.executor.as_deref() == Some(name);
+        require!(GrantIsRight, settings.app() == app, "{attempt} runs in the app {app}");
+        let is_chosen =
+            is_default(&by_hand.executor) || *app != book.spec.app || by_hand.executor.as_deref() == Some(name);
         require!(GrantIsRight, is_chosen, "{attempt} runs on {name}, and not on {:?}", by_hand.executor);
         Ok(())
     }
@@ -170,13 +207,12 @@ impl Checker {
         let is_in_order = self.attempts[&one].token < self.attempts[&other].token;
         let (first, second) = if is_in_order { (one, other) } else { (other, one) };
         let (earlier, later) = (&self.attempts[&first], &self.attempts[&second]);
-        let may =
-            if one.run == other.run { one.shard != other.shard } else { later.spec.overlap() == Overlap::Parallel };
+        let may = if one.run == other.run { one.shard != other.shard } else { later.is_parallel };
         if may {
             return Ok(());
         }
         require!(NoOverlap, earlier.lost.is_some(), "{second} runs beside {first}, which was not declared lost");
-        let is_bound = earlier.spec.on_disconnect() == OnDisconnect::Cancel && earlier.lost != Some(Code::Killed);
+        let is_bound = earlier.settings().on_disconnect() == OnDisconnect::Cancel && earlier.lost != Some(Code::Killed);
         let is_excused = !is_bound || self.executors[&earlier.holder].was_paused;
         require!(LeaseHolds, is_excused, "{second} runs beside {first}, which should have been cancelled");
         self.tally.add("handler", "ran beside a lost attempt");
@@ -189,8 +225,9 @@ impl Checker {
             return Err((Rule::ResultsOnce, format!("{attempt} has a result, and its handler has not ended")));
         };
         let code = recorded.reason.as_ref().map(|reason| reason.code);
+        let output = self.read_output(&self.runs[&(attempt.partition, attempt.run)], attempt);
         let is_true = match (ending, stop) {
-            (Ending::Succeeded(_), _) => recorded.status == Status::Succeeded,
+            (Ending::Succeeded(_), _) => code == output.as_ref().err().copied(),
             (_, Some(Stop::Killed)) => recorded.status == Status::Cancelled,
             (_, Some(Stop::TimedOut)) => recorded.status == Status::TimedOut,
             (_, Some(Stop::Interrupted)) | (Ending::Dropped, None) => code == Some(Code::Interrupted),
@@ -204,7 +241,23 @@ impl Checker {
         require!(ResultsOnce, is_true && is_own, "{attempt} has {recorded:?}, and ended as {ending:?} after {stop:?}");
         require!(ResultsOnce, self.handlers.counted.insert(attempt), "the result of {attempt} is counted twice");
         self.handlers.owed.remove(&attempt);
+        if recorded.status == Status::Succeeded {
+            let first = &mut self.run((attempt.partition, attempt.run))?.shards[usize::from(attempt.shard)].output;
+            first.get_or_insert(output.unwrap_or_default());
+        }
         Ok(())
+    }
+
+    /// What the handler gave, or why that fails its attempt.
+    fn read_output(&self, run: &RunBook, attempt: AttemptId) -> Result<Value, Code> {
+        let Some((flow, step)) = run.flow.as_ref().zip(run.step_at(attempt.shard)) else { return Ok(Value::Null) };
+        let output = match self.handlers.outputs.get(&attempt) {
+            None => Value::Null,
+            Some(StepOutput::TooLarge(_)) => return Err(Code::OutputTooLarge),
+            Some(StepOutput::Text(text)) => serde_json::from_str(text).map_err(|_| Code::OutputNotJson)?,
+        };
+        let is_list_needed = !run.shards[usize::from(attempt.shard)].is_in_list && flow.is_gone_over(step);
+        if is_list_needed && !output.is_array() { Err(Code::OutputNotAList) } else { Ok(output) }
     }
 
     pub(super) fn require_cause_of_loss(&self, attempt: AttemptId, code: Option<Code>) -> Checked {
@@ -218,7 +271,7 @@ impl Checker {
             Some(Code::ExecutorSilent) => {
                 let ends = executor.signs.iter().skip(1).chain([&self.now]);
                 let mut silences = executor.signs.iter().zip(ends).filter(|(_, end)| **end > book.granted_at);
-                silences.any(|(start, end)| end - start >= book.spec.lost_after_at_least_offline().0)
+                silences.any(|(start, end)| end - start >= book.settings().lost_after().0)
             }
             _ => false,
         };

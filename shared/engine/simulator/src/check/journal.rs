@@ -79,6 +79,13 @@ impl Checker {
             Fact::Created(created) => self.created(partition, created, at),
             Fact::Admitted(run) => self.admitted((partition, *run)),
             Fact::Split { run, shards } => self.split((partition, *run), *shards),
+            Fact::Planned { run, steps, .. } => self.planned((partition, *run), steps),
+            Fact::StepBegan { run, step, shards, is_list } => {
+                self.step_began((partition, *run), *step, (*shards, *is_list), at)
+            }
+            Fact::Released { run, step, count } => self.released((partition, *run), *step, *count),
+            Fact::StepEnded { run, step, status, .. } => self.step_ended((partition, *run), *step, *status, at),
+            Fact::Acted { act, reopened } => self.acted(partition, act, reopened.is_some()),
             Fact::Stopping { run, reason } => self.stopping((partition, *run), reason.code),
             Fact::Ended { run, status, children, .. } => {
                 self.ended((partition, *run), *status, children.as_deref(), at)
@@ -135,6 +142,14 @@ fn name_of(fact: &Fact) -> &'static str {
         Fact::Admitted(_) => "admitted",
         Fact::Dismissed { .. } => "dismissed",
         Fact::Split { .. } => "split",
+        Fact::Planned { .. } => "planned",
+        Fact::StepBegan { .. } => "step_began",
+        Fact::Released { .. } => "released",
+        Fact::StepEnded { .. } => "step_ended",
+        Fact::Asked(_) => "asked",
+        Fact::Refused(_) => "refused",
+        Fact::Piece { .. } => "piece",
+        Fact::Acted { .. } => "acted",
         Fact::Routed { .. } => "routed",
         Fact::Recalled(_) => "recalled",
         Fact::Started { .. } => "started",

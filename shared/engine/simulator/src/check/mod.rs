@@ -7,10 +7,12 @@ mod books;
 mod commands;
 mod handlers;
 mod journal;
+mod needs;
 mod progress;
 mod reruns;
 mod rule;
 mod runs;
+mod steps;
 mod ticks;
 mod truth;
 

@@ -20,10 +20,20 @@ impl RunBook {
 
 impl Checker {
     pub(super) fn fold_into_index(&mut self, partition: u16, fact: &Fact, at: Timestamp) {
-        if let Fact::Created(created) = fact {
-            self.index.insert((partition, created.run), Run::new(created, at));
+        let pieces = &mut self.journals[usize::from(partition)].pieces;
+        match fact {
+            Fact::Created(created) => _ = self.index.insert((partition, created.run), Run::new(created, at)),
+            Fact::Piece { offset, text } => pieces.add(*offset, text),
+            Fact::Acted { act, reopened: Some(_) } => {
+                self.index.extend(pieces.take().map(|run| ((partition, act.run), run)));
+            }
+            _ => {}
         }
         fact.change_runs(at, |number, change| self.index.get_mut(&(partition, number)).into_iter().for_each(change));
+    }
+
+    pub fn look_up(&self, partition: u16, numbers: &[u64]) -> Vec<Run> {
+        numbers.iter().filter_map(|number| self.index.get(&(partition, *number))).cloned().collect()
     }
 
     /// The last run of a series that has not succeeded, as far as the journal says.
@@ -34,14 +44,25 @@ impl Checker {
         (latest.id == failed.id).then(|| latest.clone())
     }
 
+    pub fn evidence(&self, partition: u16) -> Box<Evidence> {
+        let last_command = self.journals[usize::from(partition)].replayed.commanded.back().copied();
+        Box::new(Evidence { last_command, ..Evidence::default() })
+    }
+
+    /// One of the job's latest runs with steps, unless another run has taken up its work.
+    pub fn some_workflow(&self, key: &JobKey, dice: &mut Dice) -> Option<Run> {
+        let runs = || self.index.values().rev().filter(|run| run.job == *key);
+        let run = runs().filter(|run| run.workflow.is_some()).nth(dice.below(4))?;
+        (runs().find(|other| other.work().first() == run.work().first())?.id == run.id).then(|| run.clone())
+    }
+
     /// As an admin would make it.
     pub fn rerun_command(&self, run: &Run, partition: u16) -> Command {
         let mut origin = Box::new(run.work().rerun("someone".into()));
         if let Some(repeat) = &mut origin.repeat {
             run.pass_on_shards(repeat);
         }
-        let last_command = self.journals[usize::from(partition)].replayed.commanded.back().copied();
-        let evidence = Box::new(Evidence { last_command, ..Evidence::default() });
+        let evidence = self.evidence(partition);
         Command::Rerun { id: rerun_id(&run.job, run.id), job: run.job.clone(), due: run.due, origin, evidence }
     }
 
@@ -67,6 +88,9 @@ impl Checker {
         let (run, earlier) = ((partition, created.run), self.book_of(repeat.of).expect("it was drawn from the books"));
         require!(RerunIsExact, earlier.end != Some(Status::Succeeded), "run {run:?} repeats a success");
         require!(RerunIsExact, earlier.created.due == created.due, "run {run:?} has another due time");
+        if earlier.flow.is_some() || self.jobs[&created.job].spec.as_ref().is_some_and(|spec| !spec.steps.is_empty()) {
+            return Ok(shards);
+        }
         let is_whole = earlier.shards.is_empty() || earlier.shards.len() == shards.len();
         require!(RerunIsExact, is_whole, "run {run:?} has another number of shards");
         for ((shard, before), index) in shards.iter_mut().zip(&earlier.shards).zip(0..) {
@@ -81,7 +105,8 @@ impl Checker {
 
     pub(super) fn admitted(&mut self, key: RunKey) -> Checked {
         let run = self.run(key)?;
-        let (job, is_waiting) = (run.created.job.clone(), run.repeats().is_some() && run.end.is_none());
+        let (job, is_waiting) =
+            (run.created.job.clone(), (run.repeats().is_some() || run.is_reopened) && run.end.is_none());
         let book = self.book(&job)?;
         require!(
             RerunIsExact,

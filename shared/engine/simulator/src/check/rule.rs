@@ -24,6 +24,9 @@ pub enum Rule {
     GrantIsRight,
     /// A rerun has the due time, the key and the shards that were left of the run that it repeats.
     RerunIsExact,
+    /// A step begins once, when those before it allow, and ends as its attempts did.
+    StepsInOrder,
+    NeedsAreMet,
     AnswersAreTrue,
     ReplayAgrees,
     Progress,

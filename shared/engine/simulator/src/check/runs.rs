@@ -26,7 +26,7 @@ impl Checker {
         }
     }
 
-    fn use_id(&mut self, id: Uuid) -> Checked {
+    pub(super) fn use_id(&mut self, id: Uuid) -> Checked {
         require!(EveryTickOnce, self.ids.insert(id), "a second record has the ID {id}");
         Ok(())
     }
@@ -78,14 +78,23 @@ impl Checker {
             book.ran.entry(due).or_default().push(created.run);
         }
         let shards = self.shards_of(partition, created)?;
-        let run = RunBook { created: created.clone(), shards, stop: None, end: None, ended_at: None };
+        let run = RunBook {
+            created: created.clone(),
+            shards,
+            stop: None,
+            end: None,
+            ended_at: None,
+            has_succeeded: false,
+            is_reopened: false,
+            flow: None,
+        };
         let is_new = self.runs.insert((partition, created.run), run).is_none();
         require!(EveryTickOnce, is_new, "a second run has the number {}", created.run);
         Ok(())
     }
 
     /// Without `force`, only if every run that the tick has had has ended, and none in success.
-    fn require_runnable_by_hand(&self, partition: u16, key: &JobKey, due: Timestamp) -> Checked {
+    pub(super) fn require_runnable_by_hand(&self, partition: u16, key: &JobKey, due: Timestamp) -> Checked {
         let Some(book) = self.jobs.get(key) else { return Ok(()) };
         let mut ends = book.ran.get(&due).into_iter().flatten().map(|number| self.runs[&(partition, *number)].end);
         let is_free = ends.all(|end| end.is_some_and(|end| end != Status::Succeeded)) && !book.queued.contains(&due);
@@ -106,29 +115,36 @@ impl Checker {
         Ok(())
     }
 
+    fn check_shards_at_end(&self, key: RunKey, run: &RunBook, status: Status) -> Checked {
+        let succeeded = !run.shards.is_empty() && run.shards.iter().all(|shard| self.did_the_work(shard));
+        require!(ResultsOnce, succeeded == (status == Status::Succeeded), "run {key:?} ends as {status}, wrongly");
+        let is_done = run.stop.is_some() || run.shards.iter().all(|shard| shard.is_closed || self.did_the_work(shard));
+        require!(RetriesByPolicy, is_done, "run {key:?} ends with an attempt still to come");
+        Ok(())
+    }
+
     pub(super) fn ended(&mut self, key: RunKey, status: Status, children: Option<&Children>, at: Timestamp) -> Checked {
         let earlier = self.run(key)?.end.replace(status);
         self.run(key)?.ended_at = Some(at);
         let run = &self.runs[&key];
-        let last = |shard: &ShardBook| shard.attempts.last().map(|attempt| self.attempts[attempt].status);
-        let did_the_work = |shard: &ShardBook| self.did_the_work(shard);
-        let succeeded = !run.shards.is_empty() && run.shards.iter().all(did_the_work);
-        require!(ResultsOnce, succeeded == (status == Status::Succeeded), "run {key:?} ends as {status}, wrongly");
-        for shard in &run.shards {
-            require!(ResultsOnce, last(shard) != Some(Status::Running), "run {key:?} ends while an attempt runs");
-            let is_done = shard.is_closed || did_the_work(shard) || run.stop.is_some();
-            require!(RetriesByPolicy, is_done, "run {key:?} ends with an attempt still to come");
+        let is_running = run.shards.iter().any(|shard| self.last_status(shard) == Some(Status::Running));
+        require!(ResultsOnce, !is_running, "run {key:?} ends while an attempt runs");
+        match &run.flow {
+            Some(flow) => self.check_steps_at_end(key, flow, status)?,
+            None => self.check_shards_at_end(key, run, status)?,
         }
+        let is_first_success = status == Status::Succeeded && !run.has_succeeded;
         require!(ResultsOnce, earlier != Some(Status::Succeeded), "run {key:?} ends again after its success");
 
         let (id, job) = (run.created.id, run.created.job.clone());
+        self.run(key)?.has_succeeded |= is_first_success;
         let book = self.book(&job)?;
         book.open.retain(|number| *number != key.1);
         if earlier.is_none() {
             book.rested_since = at;
         }
         let wanted: Vec<JobKey> =
-            book.spec.iter().filter(|_| succeeded).flat_map(|spec| spec.children.clone()).collect();
+            book.spec.iter().filter(|_| is_first_success).flat_map(|spec| spec.children.clone()).collect();
         let ordered = children.iter().flat_map(|children| &children.jobs).map(|(_, child)| child);
         require!(ChildrenOnce, ordered.eq(&wanted), "run {key:?} starts {children:?}, and not {wanted:?}");
         self.children_owed.extend(wanted.into_iter().map(|child| ((id, child), self.now)));

@@ -28,7 +28,7 @@ pub struct TrueRun {
     pub ended_at: Timestamp,
     /// What its last attempt was given. `None` if it had none.
     pub params: Option<String>,
-    /// The number and the executor of the last attempt of the first shard that did not succeed.
+    /// The number and the executor of the last attempt of the first shard that did not succeed. `None` with steps.
     pub last_failure: Option<(usize, SmolStr)>,
 }
 
@@ -47,8 +47,8 @@ impl Checker {
         let chain = origin.and_then(|origin| Some(&origin.parent.as_ref()?.chain.as_ref()?.path));
         let own = origin.and_then(|origin| origin.by_hand.as_ref()?.params.clone());
         let attempts = run.shards.iter().flat_map(|shard| &shard.attempts).map(|attempt| &self.attempts[attempt]);
-        let failed =
-            run.shards.iter().filter(|shard| !self.did_the_work(shard)).find_map(|shard| shard.attempts.last());
+        let mut failed = run.shards.iter().filter(|shard| run.flow.is_none() && !self.did_the_work(shard));
+        let failed = failed.find_map(|shard| shard.attempts.last());
         Some(TrueRun {
             id: created.id,
             job: created.job.clone(),

@@ -1,7 +1,7 @@
 //! Draws job definitions and edits of them.
 
-use jetjob_job::{Job, Misfire, OnDisconnect, Overlap, Route, Schedule};
-use jetjob_protocol::{JobKey, Language, Period, Script, Timestamp};
+use jetjob_job::{Job, Misfire, OnDisconnect, Overlap, Route, Schedule, Step, Steps, When};
+use jetjob_protocol::{JobKey, Language, Period, Script, SmolStr, Timestamp};
 
 use crate::dice::Dice;
 use crate::plan::Plan;
@@ -19,6 +19,8 @@ const ROUTES: [Route; 11] = [
     Route::Busyover,
     Route::ShardingBroadcast,
 ];
+
+const WHENS: [When; 5] = [When::Succeeded, When::Succeeded, When::Succeeded, When::Failed, When::Always];
 
 fn period(dice: &mut Dice, least: i64, most: i64) -> Period {
     Period(dice.scale(least, most))
@@ -39,6 +41,35 @@ fn schedule(plan: &Plan, now: Timestamp, dice: &mut Dice) -> Schedule {
     schedule.start = dice.maybe(0.15, |dice| now + dice.between(-10_000, 10_000));
     schedule.end = dice.maybe(0.1, |dice| now + dice.between(10_000, 40_000));
     schedule
+}
+
+/// The names are few, so that an edit keeps some steps, and they are in no order.
+fn steps(plan: &Plan, dice: &mut Dice) -> Steps {
+    let mut names = vec!["a", "b", "c", "d", "e", "f"];
+    let mut steps = Steps::new();
+    for _ in 0..dice.between(1, 6) {
+        let after: Vec<SmolStr> = steps.keys().filter(|_| dice.chance(0.5)).cloned().collect();
+        let when = if after.is_empty() { When::Succeeded } else { dice.pick(&WHENS) };
+        let mut step = Step { when, optional: dice.chance(0.15), ..Step::default() };
+        step.timeout = dice.maybe(0.3, |dice| period(dice, 100, 8000));
+        step.approval = dice.chance(0.12) && !steps.values().any(|other| other.approval);
+        if !step.approval {
+            // An earlier step that is not in `after` will do too.
+            let before = after.iter().flat_map(|name| steps[name].after.iter().chain([name]));
+            let lists = Vec::from_iter(before.filter(|name| !steps[*name].approval).cloned());
+            step.for_each = dice.maybe(if lists.is_empty() { 0.0 } else { 0.4 }, |dice| dice.pick(&lists));
+            step.max_parallel = step.for_each.as_ref().and_then(|_| dice.maybe(0.5, |dice| dice.pick(&[1, 2])));
+            step.app = dice.maybe(0.2, |dice| dice.pick(&plan.apps));
+            step.handler = dice.maybe(0.4, |dice| dice.pick(&["common", "special"]).into());
+            step.params = dice.maybe(0.2, |_| "of the step".into());
+            step.route = dice.maybe(0.3, |dice| dice.pick(&ROUTES));
+            step.shards = dice.maybe(if step.for_each.is_some() { 0.0 } else { 0.1 }, |dice| dice.pick(&[1, 2]));
+            step.retries = dice.maybe(0.3, |dice| dice.pick(&[0, 1, 2]));
+            step.lost_after = dice.maybe(0.1, |dice| period(dice, 2000, 10_000));
+        }
+        steps.insert(names.swap_remove(dice.below(names.len())).into(), Step { after, ..step });
+    }
+    steps
 }
 
 pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
@@ -68,6 +99,7 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
         on_disconnect: dice.maybe(plan.jobs_with_leases, |_| OnDisconnect::Cancel),
         children: later.filter(|_| dice.chance(0.12)).cloned().collect(),
         paused: dice.chance(0.04),
+        steps: dice.maybe(plan.jobs_with_steps, |dice| steps(plan, dice)).unwrap_or_default(),
         ..Job::default()
     }
 }
@@ -75,7 +107,7 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
 /// Takes some settings from `other`.
 pub fn edit(job: &Job, other: Job, dice: &mut Dice) -> Job {
     let job = job.clone();
-    match dice.below(9) {
+    match dice.below(10) {
         0 => Job { description: other.params.clone(), owner: "someone".into(), params: other.params, ..job },
         1 | 2 => Job { paused: !job.paused, ..job },
         3 => Job { schedule: other.schedule, ..job },
@@ -83,6 +115,7 @@ pub fn edit(job: &Job, other: Job, dice: &mut Dice) -> Job {
         5 => Job { route: other.route, shards: other.shards, ..job },
         6 => Job { handler: other.handler, script: other.script, children: other.children, ..job },
         7 => Job { schedule: job.schedule, ..other },
+        8 => Job { steps: other.steps, ..job },
         _ => other,
     }
 }

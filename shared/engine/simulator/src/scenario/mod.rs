@@ -3,6 +3,7 @@
 mod faults;
 mod jobs;
 mod operator;
+mod workflows;
 
 use jetjob_protocol::wire::Directive;
 
@@ -50,8 +51,12 @@ impl World {
             }
             Action::Calm => {
                 env.trace(format_args!("calm"));
+                if env.plan.jobs_with_steps > 0.0 {
+                    env.schedule(env.now, Event::Action(Action::Approve));
+                }
                 env.schedule(env.now + 3000, Event::Action(Action::Inspect));
             }
+            Action::Approve => self.approve_all(),
             Action::Inspect => self.inspect(),
         }
     }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use jetjob_api::ByHand;
-use jetjob_engine::command::{Command, Envelope};
+use jetjob_engine::command::{Command, Envelope, Need};
 use jetjob_job::Job;
 use jetjob_protocol::wire::Directive;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use super::jobs;
-use crate::event::{Ends, ExecutorInput};
+use crate::event::{AdminInput, Ends, Event, ExecutorInput};
 use crate::store::Mail;
 use crate::world::World;
 
@@ -25,7 +25,18 @@ impl World {
         let key = env.dice.pick(&env.plan.jobs);
         let (partition, now) = (key.partition(env.plan.partitions), env.server_time());
         let current = env.store.edits.iter().rev().find(|(edited, ..)| *edited == key).and_then(|edit| edit.1.clone());
-        match (env.dice.below(28), current) {
+        if env.dice.chance(0.4)
+            && let Some(run) = env.checker.some_workflow(&key, &mut env.dice)
+        {
+            return self.act_on(&run);
+        }
+        match (env.dice.below(31), current) {
+            (28.., _) => {
+                let need = Need { job: key, at: now - env.dice.between(-1000, 15_000), evidence: None };
+                for admin in 0..env.plan.admins {
+                    env.schedule(env.now, Event::Admin(env.address(admin), AdminInput::Need(need.clone())));
+                }
+            }
             (0..7, None) => self.save_new(key),
             (0, Some(_)) => self.save(key, None),
             (1..7, Some(job)) => {
@@ -120,7 +131,7 @@ impl World {
         self.send(partition, Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence: None });
     }
 
-    fn send(&mut self, partition: u16, command: Command) {
+    pub(super) fn send(&mut self, partition: u16, command: Command) {
         let env = &mut self.env;
         let name = match &command {
             Command::Run { by_hand, .. } if by_hand.force => "force a tick",
@@ -129,6 +140,7 @@ impl World {
             Command::Kill { force: true, .. } => "kill by force",
             Command::Kill { .. } => "kill",
             Command::Rerun { .. } => "rerun",
+            Command::Act { .. } => "act on a workflow",
             Command::Dismiss { .. } => "dismiss",
             Command::StopBackfill { .. } => "stop a backfill",
             _ => "backfill",

@@ -36,6 +36,13 @@ fn the_promises_hold_for_a_fixed_set_of_seeds_that_reaches_the_rare_branches() {
         ("fault", "crash between two facts"),
         ("handler", "stopped as its lease ran out"),
         ("handler", "result found on disk"),
+        ("need", "met"),
+        ("run acted on", "approve"),
+        ("run reopened", "resume"),
+        ("run reopened", "mark_succeeded"),
+        ("step", "has an empty list"),
+        ("step ended", "skipped"),
+        ("step ended", "cancelled"),
         ("operator", "move job"),
         ("handler", "ran beside a lost attempt"),
     ];

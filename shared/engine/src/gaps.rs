@@ -41,7 +41,7 @@ impl Gaps {
         starts.zip(self.0.iter().map(move |gap| gap.after.min(through)).chain([through]))
     }
 
-    pub(super) fn add(&mut self, gap: Gap) {
+    pub(crate) fn add(&mut self, gap: Gap) {
         if gap.after >= gap.through {
             return;
         }
@@ -57,7 +57,7 @@ impl Gaps {
         });
     }
 
-    pub(super) fn remove(&mut self, after: Timestamp, through: Timestamp) {
+    pub(crate) fn remove(&mut self, after: Timestamp, through: Timestamp) {
         if self.0.iter().any(|gap| gap.after < through && after < gap.through) {
             let pieces = self.0.iter().flat_map(|gap| {
                 [Gap { through: gap.through.min(after), ..*gap }, Gap { after: gap.after.max(through), ..*gap }]
@@ -68,7 +68,7 @@ impl Gaps {
 
     /// Drops the oldest, but spares the two widest: the time before the job existed, and a long
     /// outage or jump of the clock. Returns the end of the last that it dropped.
-    pub(super) fn bound(&mut self) -> Option<Timestamp> {
+    pub(crate) fn bound(&mut self) -> Option<Timestamp> {
         let mut dropped = None;
         while self.0.len() > MOST_GAPS {
             let width = |gap: &Gap| gap.through - gap.after;
