@@ -10,6 +10,7 @@ import "./styles/data.css";
 import "./styles/tables.css";
 import "./styles/runs.css";
 import "./styles/charts.css";
+import "./styles/workflows.css";
 
 keepFocus();
 ignoreHeldEnter();

@@ -49,7 +49,7 @@ test("a part that an outage kept from loading is there afterwards", async ({ con
 test("a reason is the API's message, and is read again in a newly chosen language", async ({ page, visit, stack }) => {
   await stack.api("PUT", "/apps/demo/jobs/worded", shell("exit 1"));
   const id = await runToEnd(stack, "demo/worded");
-  await page.route(`**/api/v1/runs/${id}`, async (route) => {
+  await page.route(`**/api/v1/runs/${id}?*`, async (route) => {
     const run = await (await route.fetch()).json();
     const message = `worded in ${route.request().headers()["accept-language"]}.`;
     await route.fulfill({ json: { ...run, ended_at: "2020-01-01T00:00:00Z", reason: { ...run.reason, message } } });

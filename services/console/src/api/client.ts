@@ -1,3 +1,4 @@
+import { readJson, writeJson } from "../lib/json";
 import { language } from "../lib/preferences";
 import { type Query, withQuery } from "../lib/router";
 import { store } from "../lib/store";
@@ -67,7 +68,8 @@ async function request(route: string, params: object, init: RequestInit): Promis
     response = await fetch(withQuery(`api/v1${path}`, query), { ...init, headers, signal, cache: "no-store" });
     // A proxy's own error page is not JSON, and so counts as no answer.
     const text = await response.text();
-    answer = text || !response.ok ? JSON.parse(text) : undefined;
+    const read = route.includes("/steps/") ? readJson : JSON.parse;
+    answer = text || !response.ok ? read(text) : undefined;
   } catch {
     init.signal?.throwIfAborted();
     isConnected.set(false);
@@ -95,7 +97,7 @@ export function send<M extends Exclude<Method, "get">, P extends Path<M>>(
 ) {
   return request(route, params as object, {
     method: method.toUpperCase(),
-    body: JSON.stringify(body),
+    body: writeJson(body),
     headers: { "Content-Type": "application/json", "X-Requested-With": "console", ...headers },
   }) as Promise<Answer<P, M>>;
 }
@@ -122,4 +124,5 @@ export const ifUnchanged = (record: Revised | undefined): Record<string, string>
 
 export const hasFailed = ({ status }: { status: Schema["Status"] }): boolean =>
   status === "failed" || status === "timed_out" || status === "lost";
-export const isOpen = (run: Run): boolean => run.status === "waiting" || run.status === "running";
+export const isOpen = ({ status }: { status: Schema["Status"] }): boolean =>
+  status === "waiting" || status === "running";

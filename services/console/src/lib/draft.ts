@@ -28,7 +28,11 @@ export function differences(before: object, after: object, defaults: Draft = {},
   return Object.keys({ ...before, ...after }).flatMap((name) => {
     const [old, now] = [(before as Draft)[name], (after as Draft)[name]];
     const field = prefix + name;
-    if (isObject(old ?? {}) && isObject(now ?? {})) return differences(old ?? {}, now ?? {}, defaults, `${field}.`);
+    if (isObject(old ?? {}) && isObject(now ?? {})) {
+      const inner = differences(old ?? {}, now ?? {}, defaults, `${field}.`);
+      // An empty setting is as good as none, but an empty entry within one, such as a step, is not.
+      if (inner.length > 0 || !prefix || !old === !now) return inner;
+    }
     if (JSON.stringify(old) === JSON.stringify(now)) return [];
     return [{ field, before: old ?? defaults[field], after: now ?? defaults[field] }];
   });

@@ -10,6 +10,13 @@ export function useNow(): number {
   return Date.now();
 }
 
+/** As narrow as a phone. The style sheets have the same width. */
+const narrow = matchMedia("(width < 800px)");
+const isNarrow = store(narrow.matches);
+narrow.addEventListener("change", () => isNarrow.set(narrow.matches));
+
+export const useIsNarrow = (): boolean => useStore(isNarrow);
+
 /** The value, once it has stopped changing. */
 export function useSettled<T>(value: T, ms = 200): T {
   const [settled, setSettled] = useState(value);

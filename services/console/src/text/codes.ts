@@ -56,6 +56,11 @@ export const ERRORS: Words = {
   not_due_yet: ["That tick is not due yet", "该次触发尚未到期"],
   too_many_ticks: ["The range has too many ticks", "范围内的触发次数过多"],
   index_behind: ["The admin could not tell whether it had run", "调度节点无法确定它是否已运行"],
+  step_not_found: ["There is no such step", "步骤不存在"],
+  wrong_state: ["This cannot be done now", "当前状态下无法进行此操作"],
+  run_too_large: ["The run is at its limit", "该运行已达到上限"],
+  output_not_a_list: ["The output must be a list", "输出必须是列表"],
+  output_too_large: ["The output is too large", "输出过大"],
   app_not_found: ["There is no such app", "应用不存在"],
   executor_not_found: ["There is no such executor", "执行器不存在"],
   executor_offline: ["That executor is offline", "该执行器已离线"],
@@ -150,6 +155,12 @@ export const DISCONNECTS: For<"OnDisconnect"> = {
   cancel: ["Stop the attempt", "停止运行"],
 };
 
+export const WHENS: For<"When"> = {
+  succeeded: ["All before it succeeded", "前置步骤全部成功"],
+  failed: ["One before it did not succeed", "有前置步骤未成功"],
+  always: ["All before it ended, in any way", "前置步骤全部结束，不论结果"],
+};
+
 export const LANGUAGES: For<"Language"> = {
   shell: ["Shell", "Shell"],
   python: ["Python", "Python"],
@@ -194,6 +205,7 @@ export const ALERT_KINDS: For<"AlertKind"> = {
   failed: ["Failing", "运行失败"],
   skipped: ["Skipping ticks", "跳过了触发"],
   waiting: ["Kept waiting", "等待过久"],
+  approval: ["Awaiting approval", "等待批准"],
   running_long: ["Running too long", "运行过久"],
   no_success: ["No success in time", "逾期未成功"],
   too_few_executors: ["Too few executors", "执行器不足"],
@@ -215,6 +227,10 @@ export const ACTIONS: Words = {
   "run.rerun": ["reran a run of", "重新运行了"],
   "run.dismiss": ["dismissed failures of", "忽略了失败"],
   "run.kill": ["killed a run of", "终止了运行"],
+  "run.resume": ["resumed a run of", "续跑了"],
+  "run.approve": ["approved a step of", "批准了步骤"],
+  "run.reject": ["rejected a step of", "驳回了步骤"],
+  "run.mark_succeeded": ["marked a step as succeeded in", "将步骤标记为成功"],
   login: ["logged in as", "登录了"],
   "login.failed": ["failed to log in as", "登录失败："],
   "app.pause": ["paused the app", "暂停了应用"],
@@ -261,11 +277,13 @@ export const UNITS: Words = {
   ms: ["ms", " 毫秒"],
 };
 
-/** Fields of records, by their path. A job's field fails the type check until it is here. */
-export const FIELDS: Words & Record<keyof Schema["Job"], Words[string]> = {
+/** Fields of records, by their path. A job's or a step's field fails the type check until it is here. */
+export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefinition"], Words[string]> = {
+  after: ["After", "前置步骤"],
   alerts: ["Channels", "告警渠道"],
   all_shards: ["All shards", "全部分片"],
   app: ["App", "应用"],
+  approval: ["Approval", "审批"],
   before_created: ["Before the job existed", "含任务创建之前"],
   children: ["Children", "子任务"],
   default: ["Default", "默认"],
@@ -279,6 +297,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"], Words[string]> = {
   "expect.start_within": ["Longest wait", "最长等待时间"],
   "expect.success_every": ["Longest time with no success", "最长未成功时间"],
   expires_at: ["Expires", "到期"],
+  for_each: ["For each element of", "遍历其输出"],
   force: ["Forced", "强制"],
   from: ["From", "来源或起点"],
   handler: ["Handler", "处理器"],
@@ -291,13 +310,17 @@ export const FIELDS: Words & Record<keyof Schema["Job"], Words[string]> = {
   log_bytes: ["Logs", "日志大小"],
   lost_after: ["Lost after", "失联判定时长"],
   make_up_within: ["Made up for within", "失败弥补时限"],
+  max_parallel: ["Items at a time", "条目并发数"],
   max_waiting: ["Runs that may wait", "最多等待的运行数"],
   min_executors: ["Fewest executors", "最少执行器数"],
   misfire: ["When ticks were missed", "错过触发时"],
   misfire_after: ["Missed after", "错过判定时长"],
   name: ["Name", "名称"],
+  needs: ["Needs", "依赖的任务"],
   note: ["Note", "备注"],
   on_disconnect: ["When cut off", "断开连接时"],
+  optional: ["May fail", "允许失败"],
+  output: ["Output", "输出"],
   overlap: ["Overlap", "阻塞处理"],
   owner: ["Owner", "负责人"],
   params: ["Params", "任务参数"],
@@ -330,9 +353,12 @@ export const FIELDS: Words & Record<keyof Schema["Job"], Words[string]> = {
   "script.source": ["Script", "脚本"],
   secret: ["Secret", "密钥"],
   shards: ["Shards", "分片数"],
+  step: ["Step", "步骤"],
+  steps: ["Steps", "步骤"],
   tags: ["Tags", "标签"],
   timeout: ["Timeout", "超时时间"],
   to: ["To", "收件人或终点"],
   url: ["URL", "地址"],
   "url or secret": ["URL or secret", "地址或密钥"],
+  when: ["Runs if", "运行条件"],
 };

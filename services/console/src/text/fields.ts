@@ -1,4 +1,15 @@
-import { CHANNEL_KINDS, DISCONNECTS, EXIT_CODES, FIELDS, LANGUAGES, MISFIRES, OVERLAPS, ROLES, ROUTES } from "./codes";
+import {
+  CHANNEL_KINDS,
+  DISCONNECTS,
+  EXIT_CODES,
+  FIELDS,
+  LANGUAGES,
+  MISFIRES,
+  OVERLAPS,
+  ROLES,
+  ROUTES,
+  WHENS,
+} from "./codes";
 import { bytes, dateTime } from "./format";
 import { t, type Words, word } from "./t";
 
@@ -11,12 +22,16 @@ const CHOICES: Record<string, Words> = {
   roles: ROLES,
   route: ROUTES,
   "script.language": LANGUAGES,
+  when: WHENS,
 };
 
+const IN_STEP = /^(steps\.[^.]+)\.(.+)$/s;
 const TIME_FIELD = /^(from|to|\w+_at|pause\.at|schedule\.(at|start|end))$/;
 
 /** The words for a path of the API's. What follows a known field, as the app in `roles.billing`, stays as it is. */
 export function fieldName(path: string): string {
+  const [, step, own] = IN_STEP.exec(path) ?? [];
+  if (step && own) return `${fieldName(step)} · ${fieldName(own)}`;
   const [, head = "", rest] = /^([^.[]*)\.?(.*)$/s.exec(path) ?? [];
   return Object.hasOwn(FIELDS, path) || !Object.hasOwn(FIELDS, head)
     ? word(FIELDS, path)
@@ -31,5 +46,5 @@ export function fieldValue(path: string, value: unknown): string {
   if (typeof value !== "string") return value == null ? "" : JSON.stringify(value);
   if (path === "password" || path === "url or secret") return t("Changed");
   if (TIME_FIELD.test(path) && /^\d{4}-/.test(value) && Date.parse(value)) return dateTime(value);
-  return word(CHOICES[path.replace(/^roles\..*/, "roles")] ?? {}, value);
+  return word(CHOICES[path.replace(IN_STEP, "$2").replace(/^roles\..*/, "roles")] ?? {}, value);
 }

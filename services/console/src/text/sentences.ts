@@ -5,7 +5,10 @@ export const sentences = {
   "A job is a mapping, such as name: report.": "任务应是键值映射，例如 name: report。",
   "A job's children run after each of its successful runs. Name them in the editor.":
     "任务每次运行成功后都会触发其子任务。可在编辑页中设置。",
+  "A JSON list, since {step} runs for each of its elements.": "应为 JSON 列表，因为 {step} 会遍历其中的元素。",
   "A new URL needs the secret again.": "更换 URL 后需要重新填写密钥。",
+  "A step has these settings, and the routing below, unless it has its own.":
+    "步骤没有自己的设置时，使用这些设置和下方的路由。",
   "A token lets a program or the command line use the API, with roles of its own.":
     "令牌供程序或命令行调用 API，并有独立的角色。",
   "Add a time of day, such as 09:30.": "请补上时刻，例如 09:30。",
@@ -19,8 +22,11 @@ export const sentences = {
     "此任务所有尚未开始的补跑和重新运行都将取消，正在运行的不受影响。",
   "All shards will run.": "将运行全部分片。",
   "An app is listed twice.": "同一个应用出现了两次。",
+  "An earlier step whose output is a list.": "输出为列表的某个前置步骤。",
   "And the runs of {n} more job.|And the runs of {n} more jobs.": "以及另外 {n} 个任务的运行。",
   "APP/NAME, or NAME within this app, with commas between.": "填写“应用/名称”，同一应用内可只写名称，以逗号分隔。",
+  "Approve {step}?": "批准 {step}？",
+  "Approved {step}.": "已批准 {step}。",
   "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
   "At least 10 characters.": "至少 10 个字符。",
   "Attempts beyond this rate wait.": "超过此速率的运行将排队等待。",
@@ -36,8 +42,8 @@ export const sentences = {
   "Dismiss {n} failure?|Dismiss {n} failures?": "忽略 {n} 次失败？",
   "Dismissed {n} failure.|Dismissed {n} failures.": "已忽略 {n} 次失败。",
   "Do not wait: declare them lost, although they may still be working": "不等待：直接判定为丢失，即使它们可能仍在运行",
-  "Each is repeated as it was, oldest first. Several skipped ticks become a backfill.":
-    "从早到晚按原样逐个重复。连续跳过的多次触发将转为补跑。",
+  "Each is repeated as it was, oldest first. Several skipped ticks become a backfill, and a workflow's run is resumed.":
+    "从早到晚按原样逐个重复。连续跳过的多次触发将转为补跑，工作流的运行则会续跑。",
   "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度节点调度。",
   "Each tick fires late by a fixed offset below this.": "每次触发都推迟一个小于此值的固定时长。",
   "Each tick will appear here, whether it runs or not.": "每次触发无论是否运行，都会显示在这里。",
@@ -62,9 +68,12 @@ export const sentences = {
   "For each attempt, such as 30m.": "针对每次尝试，例如 30m。",
   "For this run only.": "仅对本次运行有效。",
   "Further ticks are skipped.": "超出的触发将被跳过。",
+  "How long it waits for an operator's yes or no, such as 2d.": "等待批准或驳回的时长，例如 2d。",
   "It doubles each time, up to an hour.": "每次加倍，最长一小时。",
   "It is fetched regularly while scheduling is healthy, so that an outside monitor notices silence.":
     "调度正常时会定期请求此地址，外部监控可据此发现中断。",
+  "It is not on this page of the list. Its log is below.": "它不在列表的当前页中。其日志见下方。",
+  "It is not run. The steps after it go on at once.": "该步骤不会运行，其后的步骤会立即继续。",
   "It is saved as a new revision, with these changes. The job stays paused or active as it is now.":
     "将保存为一个新版本，改动如下。任务的暂停或启用状态保持不变。",
   "It is saved, but may not run as you expect.": "已保存，但可能无法按预期运行。",
@@ -73,6 +82,7 @@ export const sentences = {
   "It keeps its history, failures, versions, pause, ticks and parents. Its job file needs the new name too.":
     "历史、失败记录、版本、暂停状态、触发和父任务都会保留。任务文件中也需改用新名称。",
   "Its executors run the job.": "任务由该应用的执行器运行。",
+  "Its executors run the step.": "步骤由该应用的执行器运行。",
   "Its handlers are told to stop, and it is not retried. It stays running until they have stopped.":
     "将通知处理器停止，且不再重试。处理器停止之前，状态仍为运行中。",
   "Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.":
@@ -81,9 +91,12 @@ export const sentences = {
     "jetjob 无法连接 NATS。恢复之前只能用根令牌登录，且只能查看。",
   "Jobs appear here once they have a schedule and are not paused.": "设置了调度且未暂停的任务会显示在这里。",
   "Jobs of the apps in which you have a role appear here.": "你有权限的应用的任务会显示在这里。",
+  "JSON, for the steps after it.": "JSON，供其后的步骤使用。",
   "Kill this run?": "终止这次运行？",
   "Leave without saving your changes?": "修改尚未保存，确定离开吗？",
   "Letters, digits, - and _.": "字母、数字、- 和 _。",
+  "Mark {step} as succeeded?": "将 {step} 标记为成功？",
+  "Marked {step} as succeeded.": "已将 {step} 标记为成功。",
   "More name it than are counted here.": "指定此渠道的不止这些。",
   "{n} failure is being rerun.|{n} failures are being rerun.": "正在重新运行 {n} 次失败。",
   "{n} needed no change.": "{n} 个无需更改。",
@@ -110,21 +123,29 @@ export const sentences = {
   "{n} not done, and still selected.": "{n} 个未完成，仍保持选中。",
   "Nothing is run. The run and the audit trail will say who dismissed it, and why.":
     "不会运行任何内容。运行记录和审计日志会写明忽略者和原因。",
+  "Nothing was logged.": "没有日志。",
   "Nothing was saved. Check what you entered.": "未保存，请检查所填内容。",
   "Of its {n} shards, only these numbers will run: {shards}.": "共 {n} 个分片，只运行这些编号：{shards}。",
   "{old} is now {name}.": "{old} 已更名为 {name}。",
   "Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.":
     "只有配置了渠道的任务和应用才会告警。所有问题都可在概览页查看。",
+  "Only the first {n} characters are shown.": "仅显示前 {n} 个字符。",
   "Only the last {n} lines are shown. The download has them all.": "仅显示最后 {n} 行，下载可获得全部内容。",
   "Pause all jobs of {name}?": "暂停 {name} 的全部任务？",
   "Paused {n} job.|Paused {n} jobs.": "已暂停 {n} 个任务。",
   "Paused {name}.": "已暂停 {name}。",
   "Programs that use this token will be refused.": "使用此令牌的程序将被拒绝访问。",
+  "Reject {step}?": "驳回 {step}？",
+  "Rejected {step}.": "已驳回 {step}。",
+  "Removed {name}. The steps after it now follow those before it.":
+    "已移除 {name}。其后的步骤现在接在它的前置步骤之后。",
   "Repeats this run as it was, with the job's present handler or script.":
     "按原样重复这次运行，使用任务当前的处理器或脚本。",
   "Rerun {n} failure?|Rerun {n} failures?": "重新运行 {n} 次失败？",
   "Restore revision {revision}?": "还原版本 {revision}？",
   "Restored revision {revision}.": "已还原版本 {revision}。",
+  "Resume from {step}?": "从 {step} 续跑？",
+  "Resume this run?": "续跑这次运行？",
   "Resumed {n} job.|Resumed {n} jobs.": "已恢复 {n} 个任务。",
   "Resumed {name}.": "已恢复 {name}。",
   "Revoke {name}?": "吊销 {name}？",
@@ -138,6 +159,8 @@ export const sentences = {
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
   "Someone has deleted this while you were editing it.": "在你编辑期间，此项已被他人删除。",
   "Started {n} run.|Started {n} runs.": "已发起 {n} 次运行。",
+  "Starts a new run of all the job's present steps, also of those that have succeeded in this one.":
+    "新建一次运行，执行任务当前的全部步骤，包括这次已成功的。",
   "Stop the backfill of {name}?": "停止 {name} 的补跑？",
   "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度节点接手。",
   "Such as 30s or 10m, counted from the end of the last run.": "例如 30s 或 10m，从上一次运行结束时算起。",
@@ -147,6 +170,8 @@ export const sentences = {
   "Tab indents. To leave the editor, press Escape and then Tab.": "Tab 键用于缩进。先按 Esc 再按 Tab 可离开编辑器。",
   "Text that is handed over as it is.": "文本，原样传给处理器。",
   "The browser refused. Copy the selected text yourself.": "浏览器拒绝了复制，请手动复制选中的文本。",
+  "The critical path is outlined. The pale part of a bar is waiting.": "带边框的是关键路径，浅色部分表示等待。",
+  "The graph could not be drawn.": "无法绘制流程图。",
   "The job has been changed since you opened this.": "打开此对话框后，任务已被修改。",
   "The job runs only by hand, or as another job's child.": "此任务仅可手动运行，或作为其他任务的子任务运行。",
   "The longest run took {time}.": "最长一次耗时 {time}。",
@@ -154,7 +179,11 @@ export const sentences = {
   "The next due times appear here once the schedule is valid.": "调度填写正确后，这里会显示接下来的触发时间。",
   "The record cannot tell whether the ticks from {from} through {to} ran, so they are left out.":
     "记录无法说明 {from} 至 {to} 的触发是否运行过，因此不会补跑。",
+  "The run and the audit trail keep it, with your name.": "它会连同你的名字记入运行记录和审计日志。",
+  "The run has been resumed.": "已续跑。",
   "The run has been told to stop.": "已通知这次运行停止。",
+  "The step fails. A resume of the run asks again.": "该步骤将失败。续跑时会再次请求批准。",
+  "The steps after it go on at once.": "其后的步骤会立即继续。",
   "The two passwords differ.": "两次输入的密码不一致。",
   "The URL and the secret are never shown again.": "URL 和密钥保存后不再显示。",
   "There are no channels yet. An administrator adds them on the Alerts page.":
@@ -171,10 +200,13 @@ export const sentences = {
   "This has fewer than 10 characters.": "不足 10 个字符。",
   "This is before the start.": "不能早于开始时间。",
   "This is its present name.": "这就是它现在的名称。",
+  "This is not valid JSON.": "这不是有效的 JSON。",
   "This is not valid YAML.": "YAML 格式有误。",
   "This is you.": "这是你自己的账号。",
   "Use a number, such as 500.": "请填写数字，例如 500。",
   "Use at least 1, or leave it empty.": "至少为 1，或留空。",
+  "What failed or never ran is run, in the same run. Steps and items that succeeded keep their outputs.":
+    "在同一次运行中，执行失败或尚未运行的部分。已成功的步骤和条目保留其输出。",
   "With no quota, an app is held only to its fair share.": "不设配额时，应用只受公平份额的限制。",
   "Would be killed: {waiting} waiting and {running} running.": "将终止：等待中 {waiting} 个，运行中 {running} 个。",
   "YAML misreads this expression. Put it in quotes: {line}": "YAML 会误读这个表达式，请给它加上引号：{line}",
@@ -183,6 +215,7 @@ export const sentences = {
   "Paused by {by} at {time}. It stays paused until it is resumed, whatever is saved or applied.":
     "{by} 于 {time} 手动暂停。无论之后保存或应用什么，任务都会保持暂停，直到被恢复。",
   "This runs another tick, and does not mend this one.": "这将运行另一次触发，不会修复本次。",
+  "This step and all after it are done again, in the same run.": "在同一次运行中，重新执行此步骤及其后的所有步骤。",
   "Ticks and reruns dropped: {n}.": "已取消 {n} 次补跑和重新运行。",
   "Ticks in the range: {all}. Would run: {n}.": "范围内共 {all} 次触发，将运行 {n} 次。",
   "Ticks queued: {n}.": "已排入 {n} 次触发。",

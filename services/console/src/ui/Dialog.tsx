@@ -99,9 +99,10 @@ export function Dialog({ title, action, edit, isPrecious, onClose, children }: D
 }
 
 type Maker = (onClose: () => void) => ReactNode;
+export type Opener = (make: Maker) => void;
 
 /** Gives the open dialog, if any, and a function that opens one. A dialog may open its successor. */
-export function useDialog(): [ReactNode, (make: Maker) => void] {
+export function useDialog(): [ReactNode, Opener] {
   const [open, setOpen] = useState<{ make: Maker }>();
   const close = (): void => setOpen((now) => (now === open ? undefined : now));
   return [open?.make(close), (make) => setOpen({ make })];

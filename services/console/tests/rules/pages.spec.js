@@ -7,6 +7,7 @@ const APP = "an_app_whose_name_is_much_longer_than_any_phone_is_wide_and_more";
 const NAME = "a_job_whose_name_is_much_longer_than_any_phone_is_wide";
 const JOB = `/jobs/demo/${NAME}`;
 let runId;
+let workflowRunId;
 
 /** Every page, with something that it shows once it has its data. */
 const pages = () => [
@@ -21,6 +22,8 @@ const pages = () => [
   [`/runs?job=${NAME}&unresolved=true&time=end`, ".whole-row .badge"],
   [`/runs?executor=${APP}&by=${NAME}`, ".empty"],
   [`/runs/${runId}`, ".line.marked"],
+  ["/jobs/demo/flow?step=each", ".flow button"],
+  [`/runs/${workflowRunId}?step=${NAME}`, ".flow button"],
   [`/executors?app=${APP}`, ".empty"],
   ["/executors?app=demo", ".meter"],
   ["/alerts", ".badge"],
@@ -49,6 +52,10 @@ test.beforeAll(async ({ stack }) => {
     alerts: ["ailing"],
   });
   runId = await runToEnd(stack, `demo/${NAME}`);
+  await api("PUT", "/apps/demo/jobs/flow", {
+    steps: { [NAME]: shell("exit 1"), each: { after: [NAME], for_each: NAME, handler: "greet" } },
+  });
+  workflowRunId = await runToEnd(stack, "demo/flow");
   await expect.poll(async () => (await api("GET", "/channels/ailing")).error).toBeTruthy();
 });
 

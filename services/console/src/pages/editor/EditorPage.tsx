@@ -5,7 +5,6 @@ import type { Draft } from "../../lib/draft";
 import { go, jobLink, useLeaveWarning, useLocation } from "../../lib/router";
 import { t } from "../../text/t";
 import { Button, LinkButton, Segments } from "../../ui/Button";
-import CodeEditor from "../../ui/CodeEditor";
 import { Conflict } from "../../ui/Conflict";
 import { nameProblem } from "../../ui/checks";
 import { refusal } from "../../ui/complaints";
@@ -16,9 +15,11 @@ import { useAction } from "../../ui/useAction";
 import { useCreation } from "../../ui/useCreation";
 import { useEdit } from "../../ui/useEdit";
 import { DEFAULTS, draftOf, WORK } from "./draft";
-import { JobForm, ScriptWarning } from "./JobForm";
+import { JobForm } from "./JobForm";
 import { lastSaved } from "./lastSaved";
 import { DraftContext } from "./settings";
+import { useChosenStep } from "./useChosenStep";
+import { YamlView } from "./YamlView";
 import { fromYaml, toYaml } from "./yaml";
 
 export default function EditorPage({ editing, copying }: { editing?: string; copying?: string }) {
@@ -63,6 +64,7 @@ function Editor({ blank, editing, latest }: { blank: Draft; editing?: string; la
     return t("Saved {name}.", { name: key });
   };
   const saving = useAction(save, { showsError: true });
+  const chosen = useChosenStep(draft, saving.error);
   useLeaveWarning(edit.changes.length > 0 || Boolean(yaml?.error), t("Leave without saving your changes?"));
 
   const conflict = saving.isPending ? undefined : edit.conflict;
@@ -97,13 +99,10 @@ function Editor({ blank, editing, latest }: { blank: Draft; editing?: string; la
         actions={views}
       >
         {yaml ? (
-          <>
-            {Boolean(draft.script) && <ScriptWarning />}
-            <CodeEditor key={edit.round} label="YAML" language="yaml" value={yaml.text} onChange={typeYaml} />
-          </>
+          <YamlView key={edit.round} text={yaml.text} job={draft} chosen={chosen} onChange={typeYaml} />
         ) : (
           <DraftContext key={edit.round} value={[draft, setDraft]}>
-            <JobForm isNew={!editing} />
+            <JobForm isNew={!editing} chosen={chosen} />
           </DraftContext>
         )}
         <footer>

@@ -13,8 +13,8 @@ export const DEFAULTS: Draft = {
   exit_codes: "special",
 };
 
-/** A job has one or the other, so they are merged as one. */
-export const WORK = ["handler", "script"];
+/** Each can take the place of the others, so they are merged as one. */
+export const WORK = ["handler", "script", "steps"];
 
 /** The job as one would write it: with no state, and no setting that has its default. */
 export function draftOf(job: object): Draft {

@@ -1,6 +1,6 @@
 import { createContext, type ReactNode, use } from "react";
 import { type Draft, read, write } from "../../lib/draft";
-import type { Words } from "../../text/t";
+import { t, type Words, word } from "../../text/t";
 import { FieldErrors, type Problem } from "../../ui/complaints";
 import { Field, Input, optionsOf, Select, TextArea } from "../../ui/fields";
 import { TimeInput } from "../../ui/TimeInput";
@@ -8,10 +8,16 @@ import { DEFAULTS } from "./draft";
 
 export const DraftContext = createContext<[Draft, (change: (draft: Draft) => Draft) => void]>([{}, () => {}]);
 
+/** Set where the draft is one step: its job, and what the API puts before the names of its fields. */
+export const StepScope = createContext<{ job?: Draft; prefix: string }>({ prefix: "" });
+
 export function useDraft() {
   const [draft, update] = use(DraftContext);
+  const { prefix } = use(StepScope);
   return {
     draft,
+    /** As the API's errors name the field. */
+    path: (name: string): string => prefix + name,
     text: (path: string): string => String(read(draft, path) ?? ""),
     list: (path: string): string[] => [read(draft, path) ?? []].flat().map(String),
     set: (path: string, value: unknown): void => update((draft) => write(draft, path, value)),
@@ -45,10 +51,13 @@ export function Setting({
   disabled,
   problem,
 }: SettingProps) {
-  const { text, set } = useDraft();
-  const usual = DEFAULTS[name]?.toString();
+  const { text, set, path } = useDraft();
+  const { job } = use(StepScope);
+  const usual = (job?.[name] ?? DEFAULTS[name])?.toString();
+  // A step that names the job's present choice keeps it when the job's changes, so that is not the same as none.
+  const inherits = job && choices && usual && t("As the job has it: {value}", { value: word(choices, usual) });
   const onChange = (typed: string): void => {
-    if ((!typed && !stays) || (choices && typed === usual)) set(name, undefined);
+    if ((!typed && !stays) || (choices && !inherits && typed === usual)) set(name, undefined);
     else set(name, kind === "number" && /^\d{1,15}$/.test(typed.trim()) ? Number(typed) : typed);
   };
   const common = {
@@ -58,8 +67,10 @@ export function Setting({
     ...((placeholder ?? usual) && { placeholder: placeholder ?? usual }),
   };
   return (
-    <Field label={label} name={name} hint={hint}>
-      {choices ? (
+    <Field label={label} name={path(name)} hint={hint}>
+      {inherits ? (
+        <Select value={text(name)} onChange={onChange} options={[["", inherits], ...optionsOf(choices)]} />
+      ) : choices ? (
         <Select value={text(name) || usual} onChange={onChange} options={optionsOf(choices)} />
       ) : kind === "time" ? (
         <TimeInput {...common} required={stays} />
@@ -81,9 +92,9 @@ export function Setting({
 
 /** Rarely used settings. It says how many are set, and opens when one of them is wrong. */
 export function Fold({ title, names, children }: { title: string; names: string[]; children: ReactNode }) {
-  const { draft } = useDraft();
+  const { draft, path } = useDraft();
   const set = names.filter((name) => read(draft, name) !== undefined);
-  const isWrong = use(FieldErrors).some(({ field }) => names.some((name) => field.startsWith(name)));
+  const isWrong = use(FieldErrors).some(({ field }) => names.some((name) => field.startsWith(path(name))));
   return (
     <details
       className="fold"

@@ -7,7 +7,7 @@ import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
-import { Reason, Relative, Status, Tags } from "../../ui/marks";
+import { JobName, Reason, Relative, Status, Tags } from "../../ui/marks";
 import { Facts, Page } from "../../ui/Page";
 import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
 import { Loaded, Loading, Note, useLastError } from "../../ui/states";
@@ -24,6 +24,7 @@ import { Versions } from "./Versions";
 import { Warnings } from "./Warnings";
 
 const Definition = lazy(() => import("./Definition"));
+const JobSteps = lazy(() => import("./JobSteps"));
 
 export function JobPage({ jobKey }: { jobKey: string }) {
   const { app, name } = nameOf(jobKey);
@@ -62,6 +63,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
         {job && tabLink("family", t("Family"))}
         {tabLink("versions", t("Versions"))}
       </nav>
+      <Suspense fallback={<Loading />}>{!tab && job?.steps && <JobSteps job={job} />}</Suspense>
       {!tab && <History jobKey={jobKey} job={job} />}
       <Suspense fallback={<Loading />}>{tab === "definition" && job && <Definition job={job} />}</Suspense>
       {tab === "family" && <Family jobKey={jobKey} />}
@@ -111,7 +113,15 @@ function Summary({ job }: { job: Job }) {
               )}
             </>,
           ],
-          [t("Handler"), <Handler key="handler" job={job} />],
+          [job.steps ? t("Workflow") : t("Handler"), <Handler key="handler" job={job} />],
+          [
+            t("Needs"),
+            job.needs?.map((key) => (
+              <div key={key}>
+                <JobName jobKey={key} />
+              </div>
+            )),
+          ],
           [t("Owner"), job.owner],
           [t("Tags"), job.tags?.[0] && <Tags key="tags" tags={job.tags} />],
         ]}

@@ -2,7 +2,7 @@ import { useEffect, useRef } from "react";
 import { type Job, keyOf } from "../../api/client";
 import { useStore } from "../../lib/store";
 import { t } from "../../text/t";
-import { Prose } from "../../ui/Prose";
+import { Advice } from "../../ui/Advice";
 import { Note } from "../../ui/states";
 import { lastSaved } from "../editor/lastSaved";
 
@@ -19,9 +19,9 @@ export function Warnings({ job }: { job: Job }) {
       <Note tone="warning">
         <strong>{headline}</strong>
         {warnings.map((warning) => (
-          <p key={warning} lang="en">
-            <Prose text={warning} />
-          </p>
+          <div key={warning} lang="en">
+            <Advice text={warning} />
+          </div>
         ))}
       </Note>
     );

@@ -154,6 +154,8 @@ export function JobsPage() {
 }
 
 export function Handler({ job }: { job: Job }) {
+  const n = Object.keys(job.steps ?? {}).length;
+  if (n > 0) return <span className="muted">{t("{n} step|{n} steps", { n })}</span>;
   if (!job.script) return <code>{job.handler}</code>;
   return <span className="muted">{t("{language} script", { language: word(LANGUAGES, job.script.language) })}</span>;
 }

@@ -4,6 +4,7 @@ import { language } from "../../lib/preferences";
 import { link, runLink } from "../../lib/router";
 import { ALERT_KINDS, STATUSES } from "../../text/codes";
 import { t, word } from "../../text/t";
+import { Advice } from "../../ui/Advice";
 import { Icon } from "../../ui/Icon";
 import { List } from "../../ui/List";
 import { Badge, JobName, Relative } from "../../ui/marks";
@@ -150,9 +151,9 @@ function Item({ trouble: { severity, code, app, job, run_id, cause, cure, failin
         <p>
           <Prose text={cause} runs={[run_id]} />
         </p>
-        <p className="hint">
-          <Prose text={cure} runs={[run_id]} />
-        </p>
+        <div className="hint">
+          <Advice text={cure} runs={[run_id]} />
+        </div>
       </div>
       <div className="links">
         <Subject code={code} app={app} job={job} />

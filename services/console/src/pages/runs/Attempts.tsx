@@ -8,22 +8,24 @@ import { Elapsed, Meter, Reason, RunsOf, Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
 import { actionsColumn, Table } from "../../ui/Table";
 import { Verbatim } from "../../ui/Verbatim";
-import { shardsDone } from "./shards";
+import { shardsDone, shardsSeen } from "./shards";
 
 type Attempt = Schema["Attempt"];
 
 const FEW = 10;
 
-export function Attempts({ run }: { run: Run }) {
+/** Those of a step, of an item, or of a `run` that is no workflow. */
+export function Attempts({ attempts, run }: { attempts: Attempt[]; run?: Run }) {
+  const total = run?.shards ?? shardsSeen(attempts);
   const [dialog, open] = useDialog();
-  const from = Math.min(...run.attempts.map((attempt) => Date.parse(attempt.started_at)));
+  const from = Math.min(...attempts.map((attempt) => Date.parse(attempt.started_at)));
   const endOf = (attempt: Attempt): number => (attempt.ended_at ? Date.parse(attempt.ended_at) : Date.now());
-  const span = Math.max(1, Math.max(...run.attempts.map(endOf)) - from);
+  const span = Math.max(1, Math.max(...attempts.map(endOf)) - from);
   const percent = (ms: number): string => `${(100 * ms) / span}%`;
   // Among many shards, the ones to look at are those that have not succeeded.
-  const rank = (attempt: Attempt): number => Number(run.attempts.length > FEW && attempt.status === "succeeded");
-  const rows = run.attempts.toSorted((a, b) => rank(a) - rank(b) || a.shard - b.shard || a.number - b.number);
-  const done = shardsDone(run).size;
+  const rank = (attempt: Attempt): number => Number(attempts.length > FEW && attempt.status === "succeeded");
+  const rows = attempts.toSorted((a, b) => rank(a) - rank(b) || a.shard - b.shard || a.number - b.number);
+  const done = shardsDone(run ?? { attempts }).size;
   const details = (attempt: Attempt) => (close: () => void) => (
     <Dialog
       title={t("Shard {shard}, attempt {number}", { shard: attempt.shard, number: attempt.number })}
@@ -32,8 +34,8 @@ export function Attempts({ run }: { run: Run }) {
       <Details attempt={attempt} />
     </Dialog>
   );
-  const shards = run.shards > 1 && (
-    <Meter share={done / run.shards} text={t("{done} of {n} shards succeeded", { done, n: run.shards })} />
+  const shards = total > 1 && (
+    <Meter share={done / total} text={t("{done} of {n} shards succeeded", { done, n: total })} />
   );
   return (
     <Card title={t("Attempts")} actions={shards} flush>
@@ -43,12 +45,12 @@ export function Attempts({ run }: { run: Run }) {
         rows={rows}
         keyOf={({ shard, number }) => `${shard} ${number}`}
         columns={[
-          run.shards > 1 && { head: t("Shard"), look: "tight", cell: (it) => it.shard },
+          total > 1 && { head: t("Shard"), look: "tight", cell: (it) => it.shard },
           { head: "#", look: "tight", cell: (it) => it.number },
           { head: t("Status"), look: "tight bare", cell: (it) => <Status status={it.status} /> },
           { head: t("Executor"), look: "tight", cell: (it) => <RunsOf filter="executor" name={it.executor} /> },
           { head: t("Duration"), look: "tight end", cell: (it) => <Elapsed from={it.started_at} to={it.ended_at} /> },
-          run.attempts.length > 1 && {
+          attempts.length > 1 && {
             head: t("When"),
             cell: (it) => (
               <div className={`span tone-${it.status}`}>

@@ -2,6 +2,7 @@ import type { Job } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import { t } from "../../text/t";
 import { Field, type Options, Select } from "../../ui/fields";
+import { handlerOf } from "../editor/steps";
 
 interface Props {
   job: Job;
@@ -12,8 +13,11 @@ interface Props {
 /** Offers the executors that can run the job now. A run that is sent to any other would wait for it. */
 export function ExecutorField({ job, value, onChange }: Props) {
   const executors = useGet("/executors", { app: job.app }).data?.items ?? [];
-  const handler = job.handler ?? `script:${job.script?.language}`;
-  const able = executors.filter(({ state, handlers }) => state === "online" && handlers.includes(handler));
+  const own = Object.values(job.steps ?? {}).filter(({ approval, app }) => !approval && (app ?? job.app) === job.app);
+  const needed = job.steps ? own.map((step) => handlerOf(step) || handlerOf(job)) : [handlerOf(job)];
+  const able = executors.filter(
+    ({ state, handlers }) => state === "online" && needed.every((it) => handlers.includes(it)),
+  );
   const names: Options = [...new Set(able.map(({ name }) => name))].map((name) => [name, name]);
   return (
     <Field label={t("Executor")} name="executor">

@@ -71,7 +71,9 @@ export function FailuresDialog({ verb, keys, disabled, onLeft, onClose, children
     >
       <p className="muted">
         {isRerun
-          ? t("Each is repeated as it was, oldest first. Several skipped ticks become a backfill.")
+          ? t(
+              "Each is repeated as it was, oldest first. Several skipped ticks become a backfill, and a workflow's run is resumed.",
+            )
           : t("Nothing is run. The run and the audit trail will say who dismissed it, and why.")}
       </p>
       <Dependents

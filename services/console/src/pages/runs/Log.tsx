@@ -1,5 +1,5 @@
 import { lazy, Suspense, useDeferredValue, useMemo, useState } from "react";
-import { hasCode, hasFailed, isOpen, type Run } from "../../api/client";
+import { hasCode, hasFailed, isOpen, type Run, type Schema } from "../../api/client";
 import { t } from "../../text/t";
 import { ActionButton } from "../../ui/ActionButton";
 import { Caveats } from "../../ui/Caveats";
@@ -8,15 +8,30 @@ import { Search } from "../../ui/filters";
 import { Card } from "../../ui/Page";
 import { ErrorNote, Loading, Note } from "../../ui/states";
 import { errorLine, finder } from "./lines";
+import { shardsSeen } from "./shards";
 import { downloadLog, useLog } from "./useLog";
 
 const LogWindow = lazy(() => import("./LogWindow"));
 
-export function Log({ run }: { run: Run }) {
-  const { lines, state, error, gone } = useLog(run.id);
+interface Props {
+  run: Run;
+  step?: Schema["Step"];
+  item?: Pick<Schema["Item"], "index" | "status" | "attempts">;
+}
+
+/** The log of a run, of one of its steps, or of one of that step's items. Give it a new `key` for another. */
+export function Log({ run, step, item }: Props) {
+  const part = { id: run.id, step: step?.name, item: item?.index };
+  const { lines, state, error, gone } = useLog(part);
+  const owner = item ?? step ?? run;
+  // A workflow's own log opens at the error of a step that failed it.
+  const blamed = step ?? run.steps?.find((it) => hasFailed(it) && !it.optional);
+  const { attempts } = item ?? blamed ?? run;
+  const shardCount = run.steps ? shardsSeen(step?.attempts ?? []) : run.shards;
+  const withOrigins = owner.attempts.length > 1 || Boolean(step ? step.items && !item : run.steps);
   const [typed, setTyped] = useState("");
   const [shard, setShard] = useState("");
-  const [isFollowing, setFollowing] = useState(isOpen(run));
+  const [isFollowing, setFollowing] = useState(isOpen(owner));
   const [picked, setPicked] = useState<{ number: number }>();
 
   const search = useDeferredValue(typed);
@@ -29,8 +44,8 @@ export function Log({ run }: { run: Run }) {
 
   // Until the reader picks a line or scrolls in a running log, a failed run is shown at its error.
   const [hasScrolled, setScrolled] = useState(false);
-  const failed = hasFailed(run) && !hasScrolled ? run.attempts.findLast(hasFailed) : undefined;
-  const culprit = failed && state !== "reading" ? errorLine(kept, failed) : undefined;
+  const failed = hasFailed(owner) && !hasScrolled ? attempts.findLast(hasFailed) : undefined;
+  const culprit = failed && state !== "reading" ? errorLine(kept, { ...failed, step: blamed?.name }) : undefined;
   const marked = useMemo(() => picked ?? (culprit ? { number: culprit } : undefined), [picked, culprit]);
   const follows = isFollowing && !pattern && !(culprit && !picked);
   const follow = (on: boolean): void => {
@@ -39,7 +54,7 @@ export function Log({ run }: { run: Run }) {
     if (on) setTyped("");
   };
 
-  const shards: Options = Array.from({ length: run.shards }, (_, shard) => [`${shard}`, t("Shard {shard}", { shard })]);
+  const shards: Options = Array.from({ length: shardCount }, (_, shard) => [`${shard}`, t("Shard {shard}", { shard })]);
   const tally =
     shown === kept
       ? t("{n} line|{n} lines", { n: total })
@@ -47,7 +62,7 @@ export function Log({ run }: { run: Run }) {
   const actions = (
     <>
       <Search label={t("Search the log")} value={typed} onChange={setTyped} />
-      {run.shards > 1 && (
+      {shardCount > 1 && (
         <Select
           aria-label={t("Shard")}
           value={shard}
@@ -58,7 +73,7 @@ export function Log({ run }: { run: Run }) {
       <Check checked={follows} onChange={follow}>
         {t("Follow")}
       </Check>
-      <ActionButton icon="download" label={t("Download")} run={() => downloadLog(run)} />
+      <ActionButton icon="download" label={t("Download")} run={() => downloadLog(run, part, withOrigins)} />
     </>
   );
   const showInContext = (number: number): void => {
@@ -69,9 +84,11 @@ export function Log({ run }: { run: Run }) {
   const isAllGone = gone && !total && state === "complete";
   const nothing = total
     ? t("No line matches.")
-    : state === "complete"
-      ? t("This run has no log.")
-      : t("Waiting for output…");
+    : step && !isOpen(owner) && state !== "reading"
+      ? t("Nothing was logged.")
+      : state === "complete"
+        ? t("This run has no log.")
+        : t("Waiting for output…");
   const badge = (
     <span className="hint">{state === "reading" && !isOpen(run) ? `${tally} · ${t("Loading…")}` : tally}</span>
   );
@@ -94,7 +111,7 @@ export function Log({ run }: { run: Run }) {
             pattern={pattern}
             marked={marked}
             isComplete={state === "complete"}
-            withAttempts={run.attempts.length > 1}
+            withAttempts={withOrigins}
             isFollowing={follows}
             onLeaveEnd={() => follows && follow(false)}
             onPick={showInContext}

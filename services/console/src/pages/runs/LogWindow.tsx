@@ -2,7 +2,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useCallback, useLayoutEffect, useMemo, useRef } from "react";
 import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
-import type { Line } from "./lines";
+import { type Line, originOf } from "./lines";
 
 const LINE_PX = 20;
 
@@ -89,7 +89,8 @@ export default function LogWindow({
     >
       <div style={{ minHeight: height, paddingTop: shown[0]?.start }}>
         {shown.map(({ index }) => {
-          const { number, at, shard, attempt, source, text } = lines[index] as Line;
+          const line = lines[index] as Line;
+          const { number, at, shard, attempt, source, text } = line;
           return (
             <div
               key={number}
@@ -108,7 +109,7 @@ export default function LogWindow({
               </button>
               <time title={at}>{dateTime(at).slice(11)}</time>
               {withAttempts && (
-                <b title={t("Shard {shard}, attempt {number}", { shard, number: attempt })}>{`${shard}#${attempt}`}</b>
+                <b title={t("Shard {shard}, attempt {number}", { shard, number: attempt })}>{originOf(line)}</b>
               )}
               <span>{pattern ? highlight(text, pattern) : text}</span>
             </div>

@@ -31,22 +31,25 @@ export function RerunDialog({ job, run, onClose }: { job: Job; run: Run } & Clos
 
   // An earlier rerun may have done some of the shards, or all.
   const lastId = run.reruns?.at(-1);
-  const lastRerun = useGet("/runs/{id}", { id: lastId ?? "" }, { enabled: Boolean(lastId) });
+  const lastRerun = useGet("/runs/{id}", { id: lastId ?? "", brief: true }, { enabled: Boolean(lastId) });
   const last = lastRerun.data ?? run;
   const isSameTick = !had.scheduled_at || Date.parse(draft.scheduled_at) === Date.parse(had.scheduled_at);
   const hasSucceeded = [run.status, last.status].includes("succeeded") || run.resolution?.kind === "mended";
   const isDone = isSaidDone || (isSameTick && hasSucceeded);
   const left = shardsLeft(last);
-  const mayLeaveOut = isSameTick && !isDone && left.length < last.shards;
+  const mayLeaveOut = !run.steps && isSameTick && !isDone && left.length < last.shards;
 
   const isUnanswered = useRef(false);
   const rerun = async (): Promise<undefined> => {
     // A try whose answer was lost may have made the rerun.
-    const newest = isUnanswered.current ? (await get("/runs/{id}", { id: run.id })).reruns?.at(-1) : lastId;
+    const newest = isUnanswered.current
+      ? (await get("/runs/{id}", { id: run.id, brief: true })).reruns?.at(-1)
+      : lastId;
     if (newest && newest !== lastId) return void go(runLink(newest));
     const body: Schema["RerunRequest"] = {
       ...Object.fromEntries(Object.entries(draft).filter(([name, value]) => value !== had[name as keyof typeof had])),
-      all_shards: (mayLeaveOut && allShards) || undefined,
+      // Without it, the admin would resume a workflow's run.
+      all_shards: Boolean(run.steps) || (mayLeaveOut && allShards) || undefined,
       force: (isDone && force) || undefined,
       note: note || undefined,
     };
@@ -67,7 +70,11 @@ export function RerunDialog({ job, run, onClose }: { job: Job; run: Run } & Clos
       action={{ text: t("Rerun"), disabled, run: rerun }}
       onClose={onClose}
     >
-      <p className="muted">{t("Repeats this run as it was, with the job's present handler or script.")}</p>
+      <p className="muted">
+        {run.steps
+          ? t("Starts a new run of all the job's present steps, also of those that have succeeded in this one.")
+          : t("Repeats this run as it was, with the job's present handler or script.")}
+      </p>
       <Field label={t("Params")} name="params">
         <TextArea className="mono" {...bind("params")} />
       </Field>
@@ -91,7 +98,7 @@ export function RerunDialog({ job, run, onClose }: { job: Job; run: Run } & Clos
           <Input value={note} onChange={setNote} placeholder={t("Optional")} />
         </Field>
       </div>
-      {last.shards > 1 && (
+      {!run.steps && last.shards > 1 && (
         <strong>
           {mayLeaveOut && !allShards
             ? t("Of its {n} shards, only these numbers will run: {shards}.", { shards: inRanges(left), n: last.shards })

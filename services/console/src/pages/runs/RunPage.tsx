@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { isOpen, type Run, send } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
@@ -14,8 +14,10 @@ import { Check } from "../../ui/fields";
 import { JobName, Reason, RunId, RunsOf, Status } from "../../ui/marks";
 import { Card, Facts, Page } from "../../ui/Page";
 import { Story } from "../../ui/Story";
-import { Loaded } from "../../ui/states";
+import { Loaded, Loading } from "../../ui/states";
 import { Verbatim } from "../../ui/Verbatim";
+import { ResumeDialog } from "../workflow/ResumeDialog";
+import { isUnfinished } from "../workflow/steps";
 import { Attempts } from "./Attempts";
 import { FailuresDialog } from "./FailuresDialog";
 import { failureKey } from "./failures";
@@ -27,14 +29,23 @@ import { SkippedDialog } from "./SkippedDialog";
 import { inRanges } from "./shards";
 import { startOf } from "./times";
 
-/** A run that ended a while ago changes only by a late result. */
-const pace = (run: Run | undefined): number =>
-  run?.ended_at && Date.now() - Date.parse(run.ended_at) > 10_000 ? 15_000 : 1000;
+const Workflow = lazy(() => import("../workflow/Workflow"));
+
+/** A run that ended a while ago changes only by a late result or a resume. One of many steps is a large answer. */
+function pace(run: Run | undefined): number {
+  if (run?.ended_at && Date.now() - Date.parse(run.ended_at) > 10_000) return 15_000;
+  return (run?.steps?.length ?? 0) > 200 ? 2500 : 1000;
+}
 
 export function RunPage({ id }: { id: string }) {
-  const query = useGet("/runs/{id}", { id }, { everyMs: pace });
+  const query = useGet("/runs/{id}", { id, brief: true }, { everyMs: pace });
   const why = useGet("/runs/{id}/why", { id, lang: language.get() }, { everyMs: pace(query.data), keep: true });
   const run = query.data;
+  const story = (
+    <Card title={t("What happened")}>
+      <Loaded query={why}>{(why) => <Story why={why} runId={run?.id} />}</Loaded>
+    </Card>
+  );
   return (
     <Page
       title={run ? `${run.app}/${run.job}` : t("Run")}
@@ -58,18 +69,22 @@ export function RunPage({ id }: { id: string }) {
           <>
             <Caveats reasons={run.warnings} />
             <ResolutionNote run={run} />
-            <div className="run">
-              <Summary run={run} />
-              {run.status !== "skipped" && (
-                <div className="stack">
-                  <Log run={run} />
-                  {run.attempts.length > 0 && <Attempts run={run} />}
-                </div>
-              )}
-              <Card title={t("What happened")}>
-                <Loaded query={why}>{(why) => <Story why={why} runId={run.id} />}</Loaded>
-              </Card>
-            </div>
+            {run.steps ? (
+              <Suspense fallback={<Loading />}>
+                <Workflow run={run} summary={<Summary run={run} />} story={story} />
+              </Suspense>
+            ) : (
+              <div className="run">
+                <Summary run={run} />
+                {run.status !== "skipped" && (
+                  <div className="stack">
+                    <Log run={run} />
+                    {run.attempts.length > 0 && <Attempts attempts={run.attempts} run={run} />}
+                  </div>
+                )}
+                {story}
+              </div>
+            )}
           </>
         )}
       </Loaded>
@@ -106,7 +121,7 @@ function Summary({ run }: { run: Run }) {
         ],
         [t("Started"), time(startOf(run))],
         [t("Ended"), !skipped && time(run.ended_at)],
-        [t("Duration"), run.attempts.length > 0 && <RunLength key="length" run={run} />],
+        [t("Duration"), startOf(run) && <RunLength key="length" run={run} />],
         [t("Params"), params && <Verbatim key="params">{params}</Verbatim>],
         [t("Rerun of"), run.rerun_of && <RunId key="first" id={run.rerun_of} />],
         [
@@ -135,6 +150,7 @@ function Actions({ run }: { run: Run }) {
   ).data;
   const [dialog, open] = useDialog();
   const ticks = run.skipped && run.skipped.count > 1 && run.skipped;
+  const mayResume = run.steps?.some(isUnfinished);
   return (
     <>
       <LinkButton icon="jobs" href={jobLink(`${run.app}/${run.job}`)}>
@@ -154,7 +170,7 @@ function Actions({ run }: { run: Run }) {
       )}
       {mayOperate && job && !isOpen(run) && (
         <Button
-          look="primary"
+          look={mayResume ? undefined : "primary"}
           icon="again"
           onClick={() =>
             open((close) =>
@@ -167,6 +183,15 @@ function Actions({ run }: { run: Run }) {
           }
         >
           {ticks ? t("Backfill these ticks") : t("Rerun")}
+        </Button>
+      )}
+      {mayOperate && mayResume && (
+        <Button
+          look="primary"
+          icon="resume"
+          onClick={() => open((close) => <ResumeDialog run={run} onClose={close} />)}
+        >
+          {t("Resume the run")}
         </Button>
       )}
       {dialog}

@@ -11,6 +11,14 @@ import { startOf } from "./times";
 function Result({ run }: { run: Run }) {
   const last = run.attempts.at(-1);
   if (run.reason) return <Reason reason={run.reason} />;
+  if (run.steps) {
+    const done = run.steps.filter(({ status }) => status === "succeeded").length;
+    const running = run.steps.filter(({ status }) => status === "running").map(({ name }) => name);
+    const tally = t("{done} of {n} steps succeeded", { done, n: run.steps.length });
+    return running.length > 0
+      ? `${tally} · ${t("Running: {names}", { names: running.slice(0, 5).join(", ") })}`
+      : tally;
+  }
   return last?.progress ? `${last.progress.percent}% ${last.progress.message ?? ""}` : last?.message.slice(0, 300);
 }
 

@@ -21,13 +21,13 @@ export class Lines {
   ) {}
 
   add(entries: Schema["LogEntry"][]): void {
-    for (const { at, shard, attempt, source, text: whole } of entries) {
+    for (const { at, step, item, shard, attempt, source, text: whole } of entries) {
       for (const text of whole
         .replace(CODES, "")
         .replace(/\r?\n$/, "")
         .split(/\r?\n/)
         .map(lastDrawn)) {
-        this.kept.push({ at, shard, attempt, source, text, number: ++this.total });
+        this.kept.push({ at, step, item, shard, attempt, source, text, number: ++this.total });
         this.characters += text.length;
       }
     }
@@ -39,12 +39,25 @@ export class Lines {
   }
 }
 
+type Origin = Pick<Line, "step" | "item" | "shard">;
+
+/** Whose line it is: `0#1` for a shard and its attempt, or in a workflow `load#1`, `load[7]#1` and `load:2#1`. */
+export function originOf({ step, item, shard, attempt }: Origin & { attempt: number }): string {
+  const part = item != null ? `[${item}]` : !step ? shard : shard > 0 ? `:${shard}` : "";
+  return `${step ?? ""}${part}#${attempt}`;
+}
+
 const ALARMING = /error|exception|fatal|panic|错误|异常|失败/i;
 const NEAR_THE_END = 200;
 
 /** The number of the line that most likely says why an attempt failed: its last alarming one, or else its last. */
-export function errorLine(lines: Line[], { shard, number }: { shard: number; number: number }): number | undefined {
-  const end = lines.filter((line) => line.shard === shard && line.attempt === number).slice(-NEAR_THE_END);
+export function errorLine(
+  lines: Line[],
+  { step, item, shard, number }: Origin & { number: number },
+): number | undefined {
+  const end = lines
+    .filter((line) => line.step === step && line.item === item && line.shard === shard && line.attempt === number)
+    .slice(-NEAR_THE_END);
   // The frames of a stack trace are indented, and often name an error too.
   return (end.findLast(({ text }) => ALARMING.test(text) && !/^\s/.test(text)) ?? end.at(-1))?.number;
 }

@@ -1,11 +1,15 @@
 import type { Run } from "../../api/client";
 
 /** The shards that have succeeded, in this run or in those that it repeats. */
-export const shardsDone = (run: Run): Set<number> =>
+export const shardsDone = (run: Pick<Run, "attempts" | "shards_done">): Set<number> =>
   new Set([
     ...(run.shards_done ?? []),
     ...run.attempts.filter(({ status }) => status === "succeeded").map(({ shard }) => shard),
   ]);
+
+/** A step does not say how many shards it has. */
+export const shardsSeen = (attempts: Run["attempts"]): number =>
+  attempts.reduce((most, { shard }) => Math.max(most, shard + 1), 0);
 
 export function shardsLeft(run: Run): number[] {
   const done = shardsDone(run);

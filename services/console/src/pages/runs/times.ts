@@ -1,7 +1,10 @@
 import type { Run } from "../../api/client";
 
-export const startOf = (run: Run): string | undefined =>
-  run.attempts.map((attempt) => attempt.started_at).sort((a, b) => Date.parse(a) - Date.parse(b))[0];
+/** A workflow starts with its first step, which can be an approval. In a list its steps have no attempts. */
+export function startOf({ attempts, steps = [] }: Run): string | undefined {
+  const starts = [...attempts.map(({ started_at }) => started_at), ...steps.flatMap(({ began_at }) => began_at ?? [])];
+  return starts.sort((a, b) => Date.parse(a) - Date.parse(b))[0];
+}
 
 /** From its first start, waits between retries included. */
 export function lengthOf(run: Run, now: number): number | undefined {
