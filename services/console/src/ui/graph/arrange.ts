@@ -4,7 +4,7 @@ import { type Arrangement, NODE_HEIGHT, NODE_WIDTH, type Request } from "./geome
 
 /** Dagre's time grows with the ranks that all links cross. Its best ranking is affordable only for a small graph. */
 const [SMALL, MOST_CROSSED] = [300, 2500];
-const MARGIN = 16;
+const [MARGIN, ARROWHEAD] = [16, 6];
 
 /** With `y` along the flow, whichever way that is drawn. */
 interface Point {
@@ -61,17 +61,17 @@ export function arrange({ shape, direction }: Request): Arrangement {
   const arrows = links.map(({ from, to }) => {
     const [start, end] = [centre(from), centre(to)];
     const half = (Math.sign(end.y - start.y || 1) * along) / 2;
+    const back = -ARROWHEAD * Math.sign(half);
     // Dagre's points are by turns in a rank and between two.
     const points: Point[] = graph.edge(id(from), id(to))?.points ?? [];
     const passed = points.slice(1, -1).filter((_, place) => place % 2 === 1);
     let [last, path] = [start, `M${at(start.x, start.y + half)}`];
     for (const next of [...passed, end]) {
-      const middle = (last.y + next.y) / 2;
-      path += `C${at(last.x, middle)} ${at(next.x, middle)} ${at(next.x, next.y - half)}`;
-      if (next !== end) path += `L${at(next.x, next.y + half)}`;
+      const middle = (last.y + next.y + back) / 2;
+      path += `C${at(last.x, middle)} ${at(next.x, middle)} ${at(next.x, next.y - half + back)}`;
+      path += `L${at(next.x, next === end ? next.y - half : next.y + half)}`;
       last = next;
     }
-    const back = -5 * Math.sign(half);
     return { from, to, path: `${path}m${at(-4, back)}l${at(4, -back)} ${at(4, back)}` };
   });
   const corners = shape.map((_, place) => {
