@@ -175,6 +175,15 @@ test("a job's family is drawn, and a deleted job is restored from a version", as
   expect((await stack.api("GET", path)).params).toBe("old");
 });
 
+test("doctor's cure for a diamond keeps its lines", async ({ page, visit, stack }) => {
+  const children = { end: [], left: ["end"], right: ["end"], top: ["left", "right"] };
+  for (const [name, own] of Object.entries(children))
+    await stack.api("PUT", `/apps/diamond/jobs/${name}`, { handler: "greet", children: own });
+  await visit("/?app=diamond");
+  await expect(page.locator(".trouble pre")).toHaveText(/^steps:\n {2}top: .*\n {2}left: /);
+  for (const name of Object.keys(children)) await stack.api("DELETE", `/apps/diamond/jobs/${name}`);
+});
+
 test("the overview leads to a failing job", async ({ page, visit, stack }) => {
   await stack.api("PUT", "/apps/billing/jobs/broken", {
     script: { language: "shell", source: "exit 1" },

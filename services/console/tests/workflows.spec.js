@@ -52,6 +52,8 @@ test("a failed item is found, and its run is resumed, approved and redone in pla
 
   await node(page, "each").click();
   const items = card(page, "Items");
+  await field(items, "Item's number").fill("7");
+  await expect(items.locator("pre")).toHaveText(["107", '"done"']);
   await button(items, "All 52").click();
   await expect(items.locator("tbody tr")).toHaveCount(50);
   await button(items, "Next").click();

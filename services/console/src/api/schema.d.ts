@@ -800,6 +800,119 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["resume_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/steps/{step}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        get: operations["get_step"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/steps/{step}/approve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["approve_step"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/steps/{step}/items": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        get: operations["list_items"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/steps/{step}/mark-succeeded": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["mark_step_succeeded"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/steps/{step}/reject": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["reject_step"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}/why": {
         parameters: {
             query?: never;
@@ -922,6 +1035,14 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Action: {
+            at: components["schemas"]["Timestamp"];
+            by: string;
+            kind: components["schemas"]["ActionKind"];
+            note?: string;
+            step?: string | null;
+        };
+        ActionKind: "resume" | "approve" | "reject" | "mark_succeeded";
         AdminHealth: {
             clock_ahead_ms: number;
             host: string;
@@ -930,7 +1051,7 @@ export interface components {
             last_seen: components["schemas"]["Timestamp"];
             version: string;
         };
-        AlertKind: "failed" | "skipped" | "waiting" | "running_long" | "no_success" | "too_few_executors" | "over_share" | "test";
+        AlertKind: "failed" | "skipped" | "waiting" | "approval" | "running_long" | "no_success" | "too_few_executors" | "over_share" | "test";
         App: {
             executors_online: number;
             jobs: number;
@@ -965,6 +1086,7 @@ export interface components {
             executor: string;
             fencing_token: number;
             instance: string;
+            item?: number | null;
             lost_at?: components["schemas"]["Timestamp"] | null;
             message: string;
             number: number;
@@ -1069,7 +1191,10 @@ export interface components {
             partitions: number;
             zone: string;
         };
-        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
+        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "needs" | "earlier_step" | "approval" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "condition" | "rejected" | "output_not_json" | "output_not_a_list" | "output_too_large" | "inputs_too_large" | "run_too_large" | "step_removed" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "step_not_found" | "wrong_state" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
+        DecisionRequest: {
+            note?: string | null;
+        };
         Diagnosis: {
             findings: components["schemas"]["Finding"][];
             incomplete: string[];
@@ -1160,6 +1285,20 @@ export interface components {
             stored_bytes: number;
             streams: components["schemas"]["StreamHealth"][];
         };
+        Item: {
+            attempts: components["schemas"]["Attempt"][];
+            index: number;
+            item: unknown;
+            output: unknown;
+            status: components["schemas"]["Status"];
+        };
+        ItemCounts: {
+            failed: number;
+            running: number;
+            succeeded: number;
+            total: number;
+            waiting: number;
+        };
         Job: {
             alerts?: string[] | null;
             app?: string;
@@ -1174,6 +1313,7 @@ export interface components {
             misfire?: components["schemas"]["Misfire"] | null;
             misfire_after?: components["schemas"]["Period"] | null;
             name?: string;
+            needs?: components["schemas"]["JobKey"][];
             on_disconnect?: components["schemas"]["OnDisconnect"] | null;
             overlap?: components["schemas"]["Overlap"] | null;
             owner?: string;
@@ -1186,6 +1326,9 @@ export interface components {
             schedule?: components["schemas"]["Schedule"] | null;
             script?: components["schemas"]["Script"] | null;
             shards?: number | null;
+            steps?: {
+                [key: string]: components["schemas"]["StepDefinition"];
+            };
             tags?: string[];
             timeout?: components["schemas"]["Period"] | null;
         };
@@ -1242,8 +1385,10 @@ export interface components {
         LogEntry: {
             at: components["schemas"]["Timestamp"];
             attempt: number;
+            item?: number | null;
             shard: number;
             source: components["schemas"]["LogSource"];
+            step?: string | null;
             text: string;
         };
         LogPage: {
@@ -1256,6 +1401,10 @@ export interface components {
             password?: string | null;
             token?: string | null;
             user?: string | null;
+        };
+        MarkRequest: {
+            note?: string | null;
+            output?: unknown;
         };
         Me: {
             is_user: boolean;
@@ -1360,6 +1509,16 @@ export interface components {
                 cause: components["schemas"]["GapCause"];
                 from: components["schemas"]["Timestamp"];
                 until?: components["schemas"]["Timestamp"] | null;
+            }[];
+            next_cursor?: string | null;
+        };
+        Page_Item: {
+            items: {
+                attempts: components["schemas"]["Attempt"][];
+                index: number;
+                item: unknown;
+                output: unknown;
+                status: components["schemas"]["Status"];
             }[];
             next_cursor?: string | null;
         };
@@ -1543,6 +1702,10 @@ export interface components {
             kind: "dismissed";
             note: string;
         };
+        ResumeRequest: {
+            from?: string | null;
+            note?: string | null;
+        };
         Role: "viewer" | "operator" | "editor" | "admin";
         Route: "queue" | "first" | "last" | "round" | "random" | "consistent_hash" | "least_frequently_used" | "least_recently_used" | "failover" | "busyover" | "sharding_broadcast";
         Routing: {
@@ -1552,6 +1715,7 @@ export interface components {
             why: string;
         };
         Run: {
+            actions?: components["schemas"]["Action"][];
             app: string;
             attempts: components["schemas"]["Attempt"][];
             by_hand?: components["schemas"]["ByHand"] | null;
@@ -1571,6 +1735,7 @@ export interface components {
             shards_done?: number[];
             skipped?: components["schemas"]["SkippedTicks"] | null;
             status: components["schemas"]["Status"];
+            steps?: components["schemas"]["Step"][];
             unresolved?: boolean;
             warnings?: components["schemas"]["Reason"][];
         };
@@ -1613,6 +1778,43 @@ export interface components {
         };
         Stage: "first" | "reminder" | "all_clear" | "closed";
         Status: "waiting" | "running" | "succeeded" | "failed" | "timed_out" | "cancelled" | "lost" | "skipped";
+        Step: {
+            after: string[];
+            app?: string | null;
+            approval: boolean;
+            attempts: components["schemas"]["Attempt"][];
+            began_at?: components["schemas"]["Timestamp"] | null;
+            ended_at?: components["schemas"]["Timestamp"] | null;
+            for_each?: string | null;
+            items?: components["schemas"]["ItemCounts"] | null;
+            name: string;
+            optional: boolean;
+            output: unknown;
+            reason?: components["schemas"]["Reason"] | null;
+            status: components["schemas"]["Status"];
+            when: components["schemas"]["When"];
+        };
+        StepDefinition: {
+            after?: string[];
+            app?: string | null;
+            approval?: boolean;
+            description?: string;
+            exit_codes?: components["schemas"]["ExitCodes"] | null;
+            for_each?: string | null;
+            handler?: string | null;
+            lost_after?: components["schemas"]["Period"] | null;
+            max_parallel?: number | null;
+            on_disconnect?: components["schemas"]["OnDisconnect"] | null;
+            optional?: boolean;
+            params?: string | null;
+            retries?: number | null;
+            retry_backoff?: components["schemas"]["Period"] | null;
+            route?: components["schemas"]["Route"] | null;
+            script?: components["schemas"]["Script"] | null;
+            shards?: number | null;
+            timeout?: components["schemas"]["Period"] | null;
+            when?: components["schemas"]["When"];
+        };
         StreamHealth: {
             bytes: number;
             error?: string | null;
@@ -1682,6 +1884,7 @@ export interface components {
             pause?: components["schemas"]["Pause"] | null;
             revision: number;
         };
+        When: "succeeded" | "failed" | "always";
         Why: {
             advice: string[];
             due?: components["schemas"]["Timestamp"] | null;
@@ -3341,7 +3544,9 @@ export interface operations {
     };
     get_run: {
         parameters: {
-            query?: never;
+            query?: {
+                brief?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3453,6 +3658,8 @@ export interface operations {
     get_run_logs: {
         parameters: {
             query?: {
+                step?: string;
+                item?: number;
                 limit?: number;
                 cursor?: string;
             };
@@ -3498,6 +3705,237 @@ export interface operations {
         };
         responses: {
             201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resume_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ResumeRequest"] | null;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_step: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Step"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    approve_step: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["DecisionRequest"] | null;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_items: {
+        parameters: {
+            query?: {
+                status?: "waiting" | "running" | "succeeded" | "failed" | "timed_out" | "cancelled" | "lost" | "skipped";
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Item"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    mark_step_succeeded: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["MarkRequest"] | null;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pending"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    reject_step: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["DecisionRequest"] | null;
+            };
+        };
+        responses: {
+            200: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -72,7 +72,6 @@ export const sentences = {
   "It doubles each time, up to an hour.": "每次加倍，最长一小时。",
   "It is fetched regularly while scheduling is healthy, so that an outside monitor notices silence.":
     "调度正常时会定期请求此地址，外部监控可据此发现中断。",
-  "It is not on this page of the list. Its log is below.": "它不在列表的当前页中。其日志见下方。",
   "It is not run. The steps after it go on at once.": "该步骤不会运行，其后的步骤会立即继续。",
   "It is saved as a new revision, with these changes. The job stays paused or active as it is now.":
     "将保存为一个新版本，改动如下。任务的暂停或启用状态保持不变。",
@@ -170,7 +169,7 @@ export const sentences = {
   "Tab indents. To leave the editor, press Escape and then Tab.": "Tab 键用于缩进。先按 Esc 再按 Tab 可离开编辑器。",
   "Text that is handed over as it is.": "文本，原样传给处理器。",
   "The browser refused. Copy the selected text yourself.": "浏览器拒绝了复制，请手动复制选中的文本。",
-  "The critical path is outlined. The pale part of a bar is waiting.": "带边框的是关键路径，浅色部分表示等待。",
+  "The critical path is outlined. The faint part of a bar is waiting.": "带边框的是关键路径，较淡的部分表示等待。",
   "The graph could not be drawn.": "无法绘制流程图。",
   "The job has been changed since you opened this.": "打开此对话框后，任务已被修改。",
   "The job runs only by hand, or as another job's child.": "此任务仅可手动运行，或作为其他任务的子任务运行。",

@@ -16,7 +16,7 @@ const LogWindow = lazy(() => import("./LogWindow"));
 interface Props {
   run: Run;
   step?: Schema["Step"];
-  item?: Pick<Schema["Item"], "index" | "status" | "attempts">;
+  item?: Schema["Item"];
 }
 
 /** The log of a run, of one of its steps, or of one of that step's items. Give it a new `key` for another. */

@@ -151,6 +151,7 @@ function Actions({ run }: { run: Run }) {
   const [dialog, open] = useDialog();
   const ticks = run.skipped && run.skipped.count > 1 && run.skipped;
   const mayResume = run.steps?.some(isUnfinished);
+  const needsResume = run.steps?.some((step) => isUnfinished(step) && !step.optional);
   return (
     <>
       <LinkButton icon="jobs" href={jobLink(`${run.app}/${run.job}`)}>
@@ -170,7 +171,7 @@ function Actions({ run }: { run: Run }) {
       )}
       {mayOperate && job && !isOpen(run) && (
         <Button
-          look={mayResume ? undefined : "primary"}
+          look={needsResume ? undefined : "primary"}
           icon="again"
           onClick={() =>
             open((close) =>
@@ -187,7 +188,7 @@ function Actions({ run }: { run: Run }) {
       )}
       {mayOperate && mayResume && (
         <Button
-          look="primary"
+          look={needsResume ? "primary" : undefined}
           icon="resume"
           onClick={() => open((close) => <ResumeDialog run={run} onClose={close} />)}
         >

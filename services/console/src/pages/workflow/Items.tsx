@@ -7,6 +7,7 @@ import { STATUSES } from "../../text/codes";
 import { count } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button } from "../../ui/Button";
+import { TextFilter } from "../../ui/filters";
 import { Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
@@ -24,18 +25,25 @@ const PAGE = 50;
 /** A fan-out: its counts, which open into a list, whose rows open into an item. The log is of what is open. */
 export function Items({ run, step, counts }: { run: Run; step: Step; counts: Schema["ItemCounts"] }) {
   const { items: filter, item: asked = "" } = useLocation().query;
-  const index = /^\d+$/.test(asked) ? Number(asked) : undefined;
+  const index = /^\d+$/.test(asked) && Number(asked) < counts.total ? Number(asked) : undefined;
   // The API pages only forwards, so the way back is kept here.
   const [turned, setTurned] = useState({ filter, cursors: [] as string[] });
   const cursors = turned.filter === filter ? turned.cursors : [];
   const status = KINDS.find((kind) => kind === filter);
+  const [part, everyMs] = [{ id: run.id, step: step.name }, isOpen(run) ? 2000 : 5000];
   const query = useGet(
     "/runs/{id}/steps/{step}/items",
-    { id: run.id, step: step.name, status, limit: PAGE, cursor: cursors.at(-1) },
-    { enabled: Boolean(filter), keep: true, everyMs: isOpen(run) ? 2000 : 5000 },
+    { ...part, status, limit: PAGE, cursor: cursors.at(-1) },
+    { enabled: Boolean(filter) && index === undefined, keep: true, everyMs },
   );
   const next = query.isPlaceholderData ? undefined : query.data?.next_cursor;
-  const item = query.data?.items.find((it) => it.index === index);
+  // A cursor is the place of its page's first item.
+  const one = useGet(
+    "/runs/{id}/steps/{step}/items",
+    { ...part, cursor: index, limit: 1 },
+    { enabled: index !== undefined, everyMs },
+  );
+  const item = one.data?.items[0];
 
   const opener = (kind: string, text: string, n: number) => (
     <Button
@@ -58,7 +66,16 @@ export function Items({ run, step, counts }: { run: Run; step: Step; counts: Sch
   );
   return (
     <>
-      <Card title={t("Items")} actions={pager} flush>
+      <Card
+        title={t("Items")}
+        actions={
+          <>
+            <TextFilter name="item" label={t("Item's number")} />
+            {pager}
+          </>
+        }
+        flush
+      >
         <div className="padded">
           <div className="shares">
             {KINDS.map(
@@ -72,17 +89,12 @@ export function Items({ run, step, counts }: { run: Run; step: Step; counts: Sch
           </div>
         </div>
         {index !== undefined ? (
-          <OneItem index={index} item={item} />
+          <Loaded query={one}>{() => item && <OneItem item={item} />}</Loaded>
         ) : (
           filter && <Loaded query={query}>{({ items }) => <ItemTable items={items} />}</Loaded>
         )}
       </Card>
-      <Log
-        key={`${index} ${reopenings(run)}`}
-        run={run}
-        step={step}
-        item={index === undefined ? undefined : (item ?? { index, status: step.status, attempts: [] })}
-      />
+      {(item || index === undefined) && <Log key={`${index} ${reopenings(run)}`} run={run} step={step} item={item} />}
       {item?.attempts[0] && <Attempts attempts={item.attempts} />}
     </>
   );
@@ -132,29 +144,22 @@ function ItemTable({ items }: { items: Item[] }) {
   );
 }
 
-/** There is no `item` once it has left the list's page, as a running one does that ends. */
-function OneItem({ index, item }: { index: number; item?: Item }) {
+function OneItem({ item }: { item: Item }) {
   return (
     <div className="padded">
       <div className="row">
-        <strong>{t("Item {index}", { index: String(index) })}</strong>
-        {item && <Status status={item.status} />}
+        <strong>{t("Item {index}", { index: String(item.index) })}</strong>
+        <Status status={item.status} />
         <span className="spring" />
-        <Button icon="close" onClick={() => setQuery({ item: null })}>
-          {t("Back to the list")}
-        </Button>
+        <Button icon="close" label={t("Close")} onClick={() => setQuery({ item: null })} />
       </div>
-      {item ? (
-        <Facts
-          look="pairs"
-          items={[
-            [t("Element"), <Json key="element" value={item.item} />],
-            [t("Output"), item.output !== null && <Json key="output" value={item.output} />],
-          ]}
-        />
-      ) : (
-        <p className="muted">{t("It is not on this page of the list. Its log is below.")}</p>
-      )}
+      <Facts
+        look="pairs"
+        items={[
+          [t("Element"), <Json key="element" value={item.item} />],
+          [t("Output"), item.output !== null && <Json key="output" value={item.output} />],
+        ]}
+      />
     </div>
   );
 }

@@ -20,7 +20,8 @@ function nodeOf(step: Step): GraphNode {
   return {
     ...node,
     icon: status,
-    tone: status,
+    // A fan-out goes on after an item has failed.
+    tone: items?.failed && !ended_at ? "failed" : status,
     detail: [word(STATUSES, status), figure].filter(Boolean).join(" · "),
     share: items?.total && status !== "succeeded" ? items.succeeded / items.total : undefined,
   };

@@ -91,7 +91,7 @@ export function TimeChart({ steps, chosen, onChoose }: Props) {
         <Check checked={isOnlyCritical} onChange={setOnlyCritical}>
           {t("Only the critical path")}
         </Check>
-        <span className="hint">{t("The critical path is outlined. The pale part of a bar is waiting.")}</span>
+        <span className="hint">{t("The critical path is outlined. The faint part of a bar is waiting.")}</span>
       </div>
     </div>
   );

@@ -33,8 +33,9 @@ export function Graph({ nodes, chosen, start, direction: given, onChoose }: Prop
   const isNarrow = useIsNarrow();
   const direction = given ?? (isNarrow ? "down" : "right");
   const { arranged, isCurrent, hasFailed } = useArrangement({ shape: shapeOf(nodes), direction });
-  // The view must not jump about while a run moves on.
-  const [first] = useState(start ?? nodes.find(({ after }) => after.length === 0)?.name);
+  // The view must not jump while a run moves on, or when a choice is taken back.
+  const [aimedAt, setAimedAt] = useState(start ?? nodes.find(({ after }) => after.length === 0)?.name);
+  if (chosen && chosen !== aimedAt) setAimedAt(chosen);
   const [focused, setFocused] = useState<string>();
   if (hasFailed) return <Note tone="warning">{t("The graph could not be drawn.")}</Note>;
   if (!arranged) return <Loading />;
@@ -42,7 +43,7 @@ export function Graph({ nodes, chosen, start, direction: given, onChoose }: Prop
   const { width, height, corners, arrows } = arranged;
   const placeOf = (name: string | undefined): number => nodes.findIndex((node) => node.name === name);
   const own = placeOf(chosen);
-  const aim = own < 0 ? Math.max(0, placeOf(first)) : own;
+  const aim = Math.max(0, placeOf(aimedAt));
   const stop = placeOf(focused) < 0 ? aim : placeOf(focused);
   const strokes = Map.groupBy(arrows, ({ from, to }) =>
     [nodes[to]?.isConditional ? "dashed" : "solid", from === own || to === own ? "own" : "other"].join(" "),
