@@ -17,9 +17,9 @@ use tokio::net::TcpListener;
 use crate::clock::wait_until;
 use crate::options::Options;
 use crate::peer::{self, PeerOptions};
-use crate::plan::{HANDLER, LOGGING_HANDLER, job_number};
+use crate::plan::{HANDLER, LIST_HANDLER, LOGGING_HANDLER, STEP_HANDLER, job_number};
 use crate::processes::Tether;
-use crate::starts::{NOTES, START_BYTES, Start, Totals, note_start};
+use crate::starts::{NOTES, START_BYTES, Start, Totals, note_start, note_step};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -51,6 +51,8 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
             .concurrency(settings.concurrency)
             .handler(HANDLER, noop)
             .handler(LOGGING_HANDLER, log)
+            .handler(STEP_HANDLER, step)
+            .handler(LIST_HANDLER, list)
             .run(CancellationToken::new())
     };
     try_join_all((0..settings.copies).map(executor).map(tokio::spawn))
@@ -65,6 +67,15 @@ async fn noop(context: Context) -> Result<(), Failure> {
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
     }
     Ok(())
+}
+
+async fn step(context: Context) -> Result<(), Failure> {
+    note_step();
+    Ok(context.set_output(&context.item_index())?)
+}
+
+async fn list(context: Context) -> Result<(), Failure> {
+    Ok(context.set_output(&Vec::from_iter(0..context.params().parse::<u32>()?))?)
 }
 
 /// Logs as many lines of a kilobyte as its params say.
@@ -135,8 +146,8 @@ impl Noop {
 pub async fn totals(executors: &[Noop]) -> Result<Totals> {
     let mut sum = Totals::default();
     for executor in executors {
-        let Totals { started, reported } = executor.totals().await?;
-        sum = Totals { started: sum.started + started, reported: sum.reported + reported };
+        let Totals { started, steps, reported } = executor.totals().await?;
+        sum = Totals { started: sum.started + started, steps: sum.steps + steps, reported: sum.reported + reported };
     }
     Ok(sum)
 }

@@ -33,9 +33,9 @@ pub struct Harness {
     pub counts: Cell<Counts>,
     /// Checks that failed, beside the counts.
     pub problems: RefCell<Vec<String>>,
-    /// Tells how far ahead a load must begin.
     /// A load was given up before its first tick was counted, so the history has more than `counts`.
     pub has_tried_again: Cell<bool>,
+    /// Tells how far ahead a load must begin.
     jobs_saved_per_second: Cell<f64>,
 }
 

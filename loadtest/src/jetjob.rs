@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::clock::{SECOND_US, now_us, progress, wait_until};
 use crate::options::{GivenOptions, Needs, OwnOptions};
-use crate::plan::{HANDLER, Plan, job_name};
+use crate::plan::{HANDLER, Plan, job_name, steps};
 use crate::processes::{Pids, Tether};
 
 const JOBS_PER_REQUEST: u32 = 10_000;
@@ -188,6 +188,9 @@ impl Jetjob {
             let mut job = json!({"app": self.app, "name": job_name(number), "handler": HANDLER, "schedule": schedule});
             if load.handler_ms > 0 {
                 job["params"] = load.handler_ms.to_string().into();
+            }
+            if load.has_steps {
+                job["steps"] = steps();
             }
             if let Some(most) = load.max_waiting {
                 job["max_waiting"] = most.into();

@@ -1,5 +1,7 @@
 //! Which job is due when.
 
+use serde_json::{Value, json};
+
 use crate::clock::SECOND_US;
 
 /// Cron jobs, numbered from 0, of which `rate` are due in each second.
@@ -13,13 +15,24 @@ pub struct Load {
     pub period: u32,
     pub handler_ms: u32,
     pub max_waiting: Option<u32>,
+    /// Each job is a workflow, whose last step stands for its run.
+    pub has_steps: bool,
     /// Collect the evidence as it appears, since the journal may be trimmed before the end.
     pub is_long: bool,
 }
 
 impl Load {
     pub fn new(rate: u32, seconds: u32) -> Self {
-        Self { rate, warm_up: 0, seconds, period: 1, handler_ms: 0, max_waiting: None, is_long: false }
+        Self {
+            rate,
+            warm_up: 0,
+            seconds,
+            period: 1,
+            handler_ms: 0,
+            max_waiting: None,
+            has_steps: false,
+            is_long: false,
+        }
     }
 
     pub fn warmed(rate: u32, seconds: u32) -> Self {
@@ -67,6 +80,23 @@ impl Plan {
 
 pub const HANDLER: &str = "noop";
 pub const LOGGING_HANDLER: &str = "log";
+
+/// It only counts its starts.
+pub const STEP_HANDLER: &str = "step";
+/// Gives a list of as many numbers as its params say.
+pub const LIST_HANDLER: &str = "list";
+pub const STEPS: u32 = 10;
+
+/// One step, then four branches of two, then their join.
+pub fn steps() -> Value {
+    let step = |after: &[String]| json!({"after": after, "handler": STEP_HANDLER});
+    let mut steps = json!({"first": step(&[]), "last": {"after": ["b0", "b1", "b2", "b3"]}});
+    for branch in 0..4 {
+        steps[format!("a{branch}")] = step(&["first".into()]);
+        steps[format!("b{branch}")] = step(&[format!("a{branch}")]);
+    }
+    steps
+}
 
 pub fn job_name(job: u32) -> String {
     format!("job-{job}")

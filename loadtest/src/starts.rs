@@ -10,7 +10,7 @@ use crate::clock::now_us;
 /// The most ticks that one load may have, which bounds the notes and the tally.
 pub const MOST_TICKS: usize = 50_000_000;
 pub const START_BYTES: usize = 16;
-pub static NOTES: Mutex<(Totals, Vec<u8>)> = Mutex::new((Totals { started: 0, reported: 0 }, Vec::new()));
+pub static NOTES: Mutex<(Totals, Vec<u8>)> = Mutex::new((Totals { started: 0, steps: 0, reported: 0 }, Vec::new()));
 
 #[derive(Clone, Copy)]
 pub struct Start {
@@ -35,6 +35,8 @@ impl Start {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     pub started: u64,
+    /// Starts that are only counted.
+    pub steps: u64,
     /// Results that a peer has acknowledged.
     pub reported: u64,
 }
@@ -47,6 +49,10 @@ pub fn note_start(job: Option<u32>, due_ms: Option<i64>) {
     if starts.len() < 2 * MOST_TICKS * START_BYTES {
         starts.extend(start.to_bytes());
     }
+}
+
+pub fn note_step() {
+    NOTES.lock().unwrap().0.steps += 1;
 }
 
 pub fn note_reported(results: usize) {

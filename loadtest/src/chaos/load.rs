@@ -7,6 +7,9 @@ pub const APP: &str = "chaos";
 pub const HANDLER: &str = "note";
 pub const CHILD: &str = "child";
 pub const PARENT: &str = "parent";
+pub const WORKFLOW: &str = "workflow";
+/// Every step gives a list of this length.
+pub const ITEMS: u16 = 3;
 /// As params, makes the first attempt fail. Other params are milliseconds of work.
 pub const FAIL_ONCE: &str = "fail once";
 
@@ -66,7 +69,15 @@ pub fn unscheduled(name: &str, mut job: Value) -> Value {
 pub fn jobs(partitions: u16, start: Timestamp) -> Vec<Job> {
     let prompt = |route: &str| json!({"route": route, "overlap": "parallel", "max_waiting": 100});
     let serial = |params: &str| json!({"params": params, "retries": 1, "retry_backoff": "0s", "max_waiting": 3});
+    let steps = json!({
+        "list": {},
+        "flaky": {"params": FAIL_ONCE},
+        "each": {"after": ["list"], "for_each": "list", "max_parallel": 2},
+        "join": {"after": ["each", "flaky"]},
+    });
+    let workflow = json!({"steps": steps, "params": "300", "retries": 1, "retry_backoff": "0s", "max_waiting": 3});
     let mut jobs = vec![
+        Job::new(WORKFLOW, Role::Other, 2000, workflow),
         Job::new("failover", Role::Directed, 1000, prompt("failover")),
         Job::new("round", Role::Directed, 1000, prompt("round")),
         Job::new("serial", Role::Exclusive, 1000, serial("250")),

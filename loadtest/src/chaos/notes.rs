@@ -25,6 +25,9 @@ pub struct Note {
     pub job: String,
     pub due: Option<Timestamp>,
     pub run: Uuid,
+    /// The workflow's step, if it has one.
+    pub of: Option<String>,
+    /// Or its item.
     pub shard: u16,
     pub attempt: u32,
     pub token: u64,

@@ -194,7 +194,11 @@ impl Rig {
         let (mut runs, mut cursor) = (Vec::new(), String::new());
         loop {
             let page: Page<Run> = self.get(admin, &format!("/api/v1/runs?app={APP}&limit=1000{cursor}")).await?;
-            runs.extend(page.items);
+            for run in page.items {
+                // A list has no attempts of steps.
+                let is_whole = run.steps.is_empty();
+                runs.push(if is_whole { run } else { self.get(admin, &format!("/api/v1/runs/{}", run.id)).await? });
+            }
             let Some(next) = page.next_cursor else { return Ok(runs) };
             cursor = format!("&cursor={next}");
         }

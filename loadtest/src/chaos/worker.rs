@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jetjob_sdk::{Context, Executor, Failure, NatsOptions, Timestamp};
 
-use super::load::{APP, FAIL_ONCE, HANDLER};
+use super::load::{APP, FAIL_ONCE, HANDLER, ITEMS};
 use super::notes::{Note, Step};
 
 #[derive(clap::Args)]
@@ -34,7 +34,8 @@ async fn work(context: Context, notes: Arc<File>) -> Result<(), Failure> {
         job: context.job().name().into(),
         due: context.scheduled_at(),
         run: context.run_id(),
-        shard: context.shard_index(),
+        of: context.step().map(String::from),
+        shard: context.item_index().unwrap_or(context.shard_index()),
         attempt: context.attempt(),
         token: context.fencing_token(),
         executor: context.executor_name().into(),
@@ -44,6 +45,7 @@ async fn work(context: Context, notes: Arc<File>) -> Result<(), Failure> {
         context.log("working");
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
     }
+    context.set_output(&Vec::from_iter(0..ITEMS))?;
     let fails = context.params() == FAIL_ONCE && context.attempt() == 1;
     note(if fails { Step::Failed } else { Step::Succeeded }).write(&notes)?;
     if fails { Err(Failure::new("as planned")) } else { Ok(()) }

@@ -7,6 +7,7 @@ mod size;
 mod strain;
 mod throughput;
 mod timing;
+mod workflows;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -47,6 +48,8 @@ pub enum Scenario {
     Spread(Jobs),
     /// A quiet app's lateness, answers and history, while another app misbehaves in each of eight ways
     Isolation(isolation::Choice),
+    /// 40 steps in a row, 400 in parallel, a fan-out of 10,000, and then 10,000 steps a second
+    Workflows(workflows::Choice),
 }
 
 #[derive(clap::Args)]
@@ -76,6 +79,7 @@ impl Scenario {
                 Needs { admins: 2, slots: options.size(None, 10_000, 100), ..on("overload", AnyCluster) }
             }
             Self::Isolation(_) => on("isolation", OwnCluster),
+            Self::Workflows(_) => on("workflows", OwnCluster),
             Self::Spread(_) => Needs { executors: 8, slots: 5, ..on("spread", AnyCluster) },
         }
     }
@@ -100,6 +104,7 @@ impl Scenario {
             Self::Soak(jobs) => strain::soak(harness, size(jobs, 2000, 1000)).await,
             Self::Overload(jobs) => strain::overload(harness, size(jobs, 100_000, 5000)).await,
             Self::Isolation(choice) => isolation::run(harness, choice).await,
+            Self::Workflows(choice) => workflows::run(harness, choice).await,
             Self::Spread(jobs) => timing::spread(harness, size(jobs, 200, 200)).await,
         }
     }

@@ -83,7 +83,7 @@ pub async fn run(harness: &Harness, search: &Search) -> Result<Value> {
 }
 
 /// A peer may take in results as late as it likes, since our stand-in for its executor may be what slows that.
-fn shortfall(outcome: &Outcome, is_peer: bool) -> Option<&'static str> {
+pub fn shortfall(outcome: &Outcome, is_peer: bool) -> Option<&'static str> {
     if outcome.counts.runs < outcome.counts.ticks {
         Some("not every tick ran once")
     } else if outcome.lateness_ms.is_none_or(|lateness| lateness.p99 >= LATENESS_MS) {

@@ -113,7 +113,7 @@ mod tests {
         values.extend([json!(-1), json!(true), json!({"x": 1}), json!([1]), json!(["a", "a"]), json!(["a b"])]);
         values.extend([json!("x".repeat(70_000)), json!(vec!["a"; 101])]);
         let top = "app name renamed_from description tags schedule handler script params route shards timeout \
-                   lost_after children alerts expect paused pause retires cron colour";
+                   lost_after children needs steps alerts expect paused pause retires cron colour";
         for value in values {
             let mut job = serde_json::Value::from_iter(top.split(' ').map(|field| (field, value.clone())));
             let flat = Job::from_value(&job).unwrap_err();

@@ -3,13 +3,16 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 INSTALLED := .venv/installed
 BUILT := dist/built
+# The one other Python program, which has no tools of its own.
+PEER := ../../../loadtest/temporal
 
 .PHONY: check example program wheel
 
 check: $(INSTALLED)
-	$(BIN)/ruff format --check
-	$(BIN)/ruff check
+	$(BIN)/ruff format --check --config pyproject.toml . $(PEER)
+	$(BIN)/ruff check --config pyproject.toml . $(PEER)
 	$(BIN)/mypy
+	$(BIN)/mypy --ignore-missing-imports --allow-untyped-decorators $(PEER)
 	$(BIN)/pytest --quiet
 
 program: $(INSTALLED)

@@ -9,7 +9,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::kind::Kind;
-use super::load::{CHILD, Job, PARENT, Role};
+use super::load::{CHILD, ITEMS, Job, PARENT, Role};
 use super::notes::{Note, Step};
 use super::strike::Strike;
 
@@ -66,11 +66,17 @@ pub struct Evidence<'a> {
     pub strikes: &'a [Strike],
 }
 
-/// A run, a shard and an attempt's number.
-type Key = (Uuid, u16, u32);
+/// A run, a step, a shard or an item, and an attempt's number.
+type Key<'a> = (Uuid, Option<&'a str>, u16, u32);
 
-fn key(note: &Note) -> Key {
-    (note.run, note.shard, note.attempt)
+fn key(note: &Note) -> Key<'_> {
+    (note.run, note.of.as_deref(), note.shard, note.attempt)
+}
+
+fn attempts_of(run: &Run) -> impl Iterator<Item = (Key<'_>, &Attempt)> {
+    let of_steps = run.steps.iter().flat_map(|step| step.attempts.iter().map(|it| (Some(step.name.as_str()), it)));
+    let all = run.attempts.iter().map(|attempt| (None, attempt)).chain(of_steps);
+    all.map(|(step, it)| ((run.id, step, it.item.unwrap_or(it.shard), it.number), it))
 }
 
 fn name(note: &Note) -> String {
@@ -80,13 +86,13 @@ fn name(note: &Note) -> String {
 impl Evidence<'_> {
     pub fn audit(&self) -> Audit {
         let mut audit = Audit::default();
-        let attempts = self.history.iter().flat_map(|run| run.attempts.iter().map(move |attempt| (run.id, attempt)));
-        let attempts = attempts.map(|(run, attempt)| ((run, attempt.shard, attempt.number), attempt)).collect();
+        let attempts = self.history.iter().flat_map(attempts_of).collect();
         self.check_ticks(&mut audit);
         self.check_notes(&attempts, &mut audit);
         self.check_history(&mut audit);
         self.check_overlaps(&attempts, &mut audit);
         self.check_children(&mut audit);
+        self.check_steps(&mut audit);
         audit
     }
 
@@ -94,7 +100,7 @@ impl Evidence<'_> {
         self.notes.iter().filter(|note| note.step == Step::Started)
     }
 
-    fn ends(&self) -> FxHashMap<Key, &Note> {
+    fn ends(&self) -> FxHashMap<Key<'_>, &Note> {
         self.notes.iter().filter(|note| note.step != Step::Started).map(|note| (key(note), note)).collect()
     }
 
@@ -171,17 +177,16 @@ impl Evidence<'_> {
         let ends = self.ends();
         for run in self.history {
             let name = format!("run {} of {}", run.id, run.job);
-            if !run.status.has_ended() || run.status == Status::Succeeded && run.attempts.is_empty() {
+            if !run.status.has_ended() || run.status == Status::Succeeded && run.all_attempts().next().is_none() {
                 audit.found(Finding::Unexplained, format!("{name} is {} at the end: {:?}", run.status, run.reason));
             }
             let retries = self.jobs.iter().find(|job| job.name == run.job).map_or(0, Job::retries);
-            for attempt in &run.attempts {
-                let Attempt { shard, number, status, .. } = *attempt;
-                if status != Status::Lost && !ends.contains_key(&(run.id, shard, number)) {
+            for (key @ (_, step, shard, number), &Attempt { status, .. }) in attempts_of(run) {
+                if status != Status::Lost && !ends.contains_key(&key) {
                     audit.found(Finding::Unexplained, format!("{name} shows {status}, and no handler says so"));
                 }
-                let earlier = run.attempts.iter().find(|it| it.shard == shard && it.number + 1 == number);
-                let was_needed = earlier.is_some_and(|it| it.status == Status::Failed || it.lost_at.is_some());
+                let earlier = attempts_of(run).find(|(other, _)| *other == (run.id, step, shard, number - 1));
+                let was_needed = earlier.is_some_and(|(_, it)| it.status == Status::Failed || it.lost_at.is_some());
                 if number > 1 && (!was_needed || u64::from(number) > 1 + retries) {
                     audit.found(Finding::Doubled, format!("{name} has an attempt {number} that nothing asked for"));
                 }
@@ -199,6 +204,30 @@ impl Evidence<'_> {
             for pair in starts.windows(2) {
                 if ends.get(&key(pair[0])).is_none_or(|end| end.at > pair[1].at) {
                     audit.found(Finding::Overlap, format!("{} overlaps run {}", name(pair[1]), pair[0].run));
+                }
+            }
+        }
+    }
+
+    /// By the handlers' notes, a step starts only after those before it, and a run succeeds only after all.
+    fn check_steps(&self, audit: &mut Audit) {
+        let mut of_runs = FxHashMap::<Uuid, Vec<&Note>>::default();
+        self.notes.iter().filter(|note| note.of.is_some()).for_each(|it| of_runs.entry(it.run).or_default().push(it));
+        for run in self.history.iter().filter(|run| !run.steps.is_empty()) {
+            let notes = of_runs.remove(&run.id).unwrap_or_default();
+            let is_done = |name: &String, by: Timestamp| {
+                let has_items = run.steps.iter().any(|step| step.name == *name && step.for_each.is_some());
+                let successes = notes.iter().filter(|it| it.step == Step::Succeeded && it.of.as_ref() == Some(name));
+                let done = FxHashSet::from_iter(successes.filter(|note| note.at <= by).map(|note| note.shard));
+                done.len() == usize::from(if has_items { ITEMS } else { 1 })
+            };
+            for step in &run.steps {
+                let early = |note: &&&Note| !step.after.iter().all(|earlier| is_done(earlier, note.at));
+                if let Some(note) = notes.iter().filter(|note| note.of.as_ref() == Some(&step.name)).find(early) {
+                    audit.found(Finding::Overlap, format!("{} came before the steps in its `after`", name(note)));
+                }
+                if run.status == Status::Succeeded && !is_done(&step.name, Timestamp::MAX) {
+                    audit.found(Finding::Unexplained, format!("run {} has succeeded without {}", run.id, step.name));
                 }
             }
         }

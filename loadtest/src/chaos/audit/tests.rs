@@ -5,7 +5,18 @@ use super::*;
 fn note(step: Step, second: i64) -> Note {
     let due = Timestamp(second * 1000);
     let (at, run) = (due + if step == Step::Started { 10 } else { 20 }, Uuid::from_u128(second as u128));
-    Note { step, at, job: "work".into(), due: Some(due), run, shard: 0, attempt: 1, token: 7, executor: "one".into() }
+    Note {
+        step,
+        at,
+        job: "work".into(),
+        due: Some(due),
+        run,
+        of: None,
+        shard: 0,
+        attempt: 1,
+        token: 7,
+        executor: "one".into(),
+    }
 }
 
 fn run(second: i64) -> Run {
@@ -46,6 +57,27 @@ fn each_broken_promise_is_found() {
         history.truncate(1);
     };
     assert_eq!(counts(&[], vanish), [0, 1, 0, 0]);
+}
+
+#[test]
+fn a_step_that_starts_before_its_parent_has_succeeded_is_found() {
+    for (parent_ends, overlaps) in [(1005, 0), (1015, 1)] {
+        let as_steps = |notes: &mut Vec<Note>, history: &mut Vec<Run>| {
+            let attempts = std::mem::take(&mut history[0].attempts);
+            for (name, after) in [("a", json!([])), ("b", json!(["a"]))] {
+                let step = json!({
+                    "name": name, "status": "succeeded", "output": null, "attempts": attempts, "after": after,
+                    "when": "succeeded", "optional": false, "approval": false,
+                });
+                history[0].steps.push(serde_json::from_value(step).unwrap());
+            }
+            let of_parent =
+                |step, at| Note { of: Some("a".into()), at: Timestamp(at), job: "".into(), ..note(step, 1) };
+            notes[..2].iter_mut().for_each(|note| note.of = Some("b".into()));
+            notes.extend([of_parent(Step::Started, 1000), of_parent(Step::Succeeded, parent_ends)]);
+        };
+        assert_eq!(counts(&[], as_steps), [0, 0, overlaps, 0]);
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jetjob_api::Resolution;
+use jetjob_api::{ActionKind, Resolution, Status};
 use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::{Entry, Position};
@@ -219,13 +219,20 @@ impl Partition {
                 open.add(index, run);
             }
             Fact::Piece { offset, text } => self.pieces.add(*offset, text),
-            // Its row stays until it ends again, and with it its failure.
-            Fact::Acted { reopened: Some(_), .. } => {
-                if let Some(run) = self.pieces.take() {
+            Fact::Acted { act, reopened } => {
+                // Its row stays until it ends again, and with it its failure.
+                if let Some(run) = reopened.and_then(|_| self.pieces.take()) {
                     gaps::note_reopening(sql, index, &run)?;
                     if !self.is_seeded(run.number) {
                         open.add(index, Run { covers_after: None, ..run });
                     }
+                }
+                let status = if act.kind == ActionKind::Reject { Status::Failed } else { Status::Succeeded };
+                if let Some((run, step)) = open.change((index, act.run)).zip(act.step.as_ref())
+                    && let Some(place) = run.workflow.as_ref().and_then(|workflow| workflow.place_of(step))
+                    && act.kind != ActionKind::Resume
+                {
+                    folding.signals.step_ended(sql, run, (place, status), at)?;
                 }
             }
             Fact::StepBegan { run, step, .. } => {

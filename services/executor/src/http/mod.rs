@@ -177,9 +177,10 @@ impl HttpCall {
             log(LogSource::Executor, "the answer broke off".into());
         }
         if context.step().is_some() && self.expects(status) && is_json(response.headers()) && !body.is_empty() {
-            match output_of(&body).filter(|_| !broken) {
-                Some(output) => context.set_unchecked_output(output),
-                None => log(LogSource::Executor, "the step has no output: the answer is not whole JSON".into()),
+            match output_of(&body) {
+                _ if broken => return Outcome::GaveUp(format!("{status}, but the output broke off")),
+                Ok(output) => context.set_unchecked_output(output),
+                Err(cause) => return Outcome::GaveUp(format!("{status}, but the output {cause}")),
             }
         }
         let message = message.strip_suffix(": ").unwrap_or(&message).to_string();
@@ -208,10 +209,12 @@ fn is_json(headers: &HeaderMap) -> bool {
     kind == "application/json" || kind.ends_with("+json")
 }
 
-/// Checked here, since the owner would fail the attempt, and a retry would repeat a call that has worked.
-fn output_of(body: &[u8]) -> Option<StepOutput> {
-    let text = str::from_utf8(body).ok().filter(|text| text.len() <= OUTPUT_BYTES)?.trim_start_matches('\u{feff}');
-    serde_json::from_str::<IgnoredAny>(text).is_ok().then(|| StepOutput::Text(text.into()))
+/// Checked here, since the owner would retry, and so repeat a call that has worked.
+fn output_of(body: &[u8]) -> anyhow::Result<StepOutput> {
+    ensure!(body.len() <= OUTPUT_BYTES, "is larger than {} KiB", OUTPUT_BYTES / 1024);
+    let text = str::from_utf8(body).context("is not UTF-8")?.trim_start_matches('\u{feff}');
+    serde_json::from_str::<IgnoredAny>(text).map_err(|cause| anyhow!("is not JSON: {cause}"))?;
+    Ok(StepOutput::Text(text.into()))
 }
 
 fn is_allowed(url: &Url, configured: Option<&Url>, allow: &[Prefix]) -> bool {

@@ -104,20 +104,21 @@ async fn an_endless_answer_is_bounded() {
 }
 
 #[tokio::test]
-async fn a_whole_json_answer_is_a_steps_output_and_no_other_fails_it() {
+async fn a_json_answer_is_a_steps_output_and_a_bad_one_fails_it_for_good() {
     let server = Server::start().await;
-    for (path, params, output) in [
-        ("echo", r#"["东区"]"#, Some(json!(["东区"]))),
-        ("echo", "", None),
-        ("echo", "not json", None),
-        ("echo", &format!("[1]{}", " ".repeat(OUTPUT_BYTES)), None),
-        ("text", "", None),
+    for (path, params, expected) in [
+        ("echo", r#"["东区"]"#, Ok(Some(json!(["东区"])))),
+        ("echo", "", Ok(None)),
+        ("text", "", Ok(None)),
+        ("echo", "not json", Err("the output is not JSON")),
+        ("echo", &format!("[1]{}", " ".repeat(OUTPUT_BYTES)), Err("the output is larger than 64 KiB")),
     ] {
         let attempt = TestAttempt::new(params).step("fetch");
-        assert!(matches!(server.run(&format!("url = 'BASE/jobs/{path}'"), &attempt).await, Outcome::Succeeded(_)));
-        assert_eq!(attempt.output::<Value>(), output, "{params:.20}");
-        let is_noted = attempt.log().last().unwrap().contains("no output");
-        assert_eq!(is_noted, output.is_none() && !params.is_empty(), "{params:.20}");
+        match (server.run(&format!("url = 'BASE/jobs/{path}'"), &attempt).await, expected) {
+            (Outcome::Succeeded(_), Ok(output)) => assert_eq!(attempt.output::<Value>(), output),
+            (Outcome::GaveUp(message), Err(cause)) => assert!(message.contains(cause), "{message}"),
+            other => panic!("{other:?}"),
+        }
     }
 }
 

@@ -87,8 +87,24 @@ async fn examples_fire_other_commands_need_no_setting_and_data_is_kept() {
     let dev = start(&cluster, &[]).await;
     let jobs: Vec<JobView> = cluster.cli(&["job", "list", "--json"]).await.success().json();
     let names: Vec<_> = jobs.iter().map(|view| view.job.name.as_str()).collect();
-    assert_eq!(names, ["mine", "disk-space", "flaky", "report", "send-report"]);
+    assert_eq!(names, ["mine", "disk-space", "flaky", "month-end", "report", "send-report"]);
     assert_eq!(cluster.cli(&["run", "show", &flaky.id.to_string(), "--json"]).await.success().json::<Run>(), flaky);
+    dev.stop().await;
+}
+
+#[tokio::test]
+async fn the_month_end_example_runs_as_the_manual_shows_it() {
+    let example = include_str!("../../../../docs/examples/month-end.yaml");
+    assert!(include_str!("../../../../docs/workflows.md").contains(example.split_once('\n').unwrap().1));
+    let cluster = empty_cluster().await;
+    let dev = start(&cluster, &[]).await;
+    let id = cluster.cli(&["job", "run", "demo/month-end", "--json"]).await.success().json::<Run>().id.to_string();
+    let show = async || cluster.cli(&["run", "show", &id]).await.success().stdout;
+    eventually("the sign-off", async || show().await.contains("to approve or reject").then_some(())).await;
+    cluster.cli(&["run", "approve", &id, "--wait"]).await.success();
+    let log = async || cluster.cli(&["run", "logs", &id]).await.success().stdout;
+    let log = eventually("the last line", async || Some(log().await).filter(|log| log.contains("the drafts"))).await;
+    assert_has(&log, &[r#"sending {"statement":[{"region": "east", "pages": 4},{"region": "north""#]);
     dev.stop().await;
 }
 

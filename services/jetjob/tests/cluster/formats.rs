@@ -29,17 +29,17 @@ async fn last_words(message: impl FnOnce(u16, Value) -> (String, Value)) -> [Str
 #[tokio::test]
 async fn an_unknown_fact_stops_every_admin_by_name() {
     let entry = |partition, mut entry: Value| {
-        (entry["batch"], entry["facts"]) = (json!(entry["batch"].as_u64().unwrap() + 1), json!([{"step_ended": 7}]));
+        (entry["batch"], entry["facts"]) = (json!(entry["batch"].as_u64().unwrap() + 1), json!([{"step_paused": 7}]));
         (subjects::journal(partition), entry)
     };
-    last_words(entry).await.iter().for_each(|words| assert_has(words, &["does not understand", "step_ended"]));
+    last_words(entry).await.iter().for_each(|words| assert_has(words, &["does not understand", "step_paused"]));
 }
 
 #[tokio::test]
 async fn an_unknown_field_of_a_job_stops_every_admin_by_name() {
-    let stored = json!({"format": 1, "job": with(script("job", "true"), json!({"pool": "db"}))});
+    let stored = json!({"format": 1, "job": with(script("job", "true"), json!({"colour": "red"}))});
     let words = last_words(|_, _| (format!("$KV.jetjob_jobs.{APP}.job"), stored)).await;
-    words.iter().for_each(|words| assert_has(words, &["does not understand", "job.pool"]));
+    words.iter().for_each(|words| assert_has(words, &["does not understand", "job.colour"]));
 }
 
 #[tokio::test]

@@ -27,3 +27,4 @@ mod shop;
 mod stored;
 mod truths;
 mod why;
+mod workflows;

@@ -16,7 +16,7 @@ async fn total(admins: &[Admin], series: &str) -> f64 {
     total
 }
 
-async fn wait_for_total(admins: &[Admin], series: &str, wanted: u32) {
+pub async fn wait_for_total(admins: &[Admin], series: &str, wanted: u32) {
     let what = format!("{series} to be {wanted}");
     eventually(&what, async || (total(admins, series).await == f64::from(wanted)).then_some(())).await;
 }

@@ -14,11 +14,11 @@ const ROLES: [&str; 4] = ["viewer", "operator", "editor", "admin"];
 const NEEDS: [(&str, &str); 5] = [
     (
         "viewer",
-        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET R, GET R/logs, GET R/why, GET A/settings, GET A/quotas, POST /plan",
+        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET R, GET R/logs, GET R/why, GET S, GET S/items, GET A/settings, GET A/quotas, POST /plan",
     ),
     (
         "operator",
-        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
+        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST R/resume, POST S/approve, POST S/reject, POST S/mark-succeeded, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
     ),
     ("editor", "PUT J, POST J/rename, POST J/versions/{revision}/restore, POST /apply, DELETE J"),
     ("admin", "PUT A/settings, GET /audit"),
@@ -33,7 +33,8 @@ const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET 
 
 fn template(short: &str) -> (Method, String) {
     let (method, route) = short.split_once(' ').unwrap();
-    let route = route.replace('J', "A/jobs/{name}").replace('E', "A/executors/{executor}");
+    let route =
+        route.replace('S', "R/steps/{step}").replace('J', "A/jobs/{name}").replace('E', "A/executors/{executor}");
     (method.parse().unwrap(), format!("/api/v1{}", route.replace('A', "/apps/{app}").replace('R', "/runs/{id}")))
 }
 
@@ -62,6 +63,7 @@ async fn each_route_takes_its_role_and_refuses_a_lower_one_or_another_apps() {
             let route = route
                 .replace("{executor}", "one")
                 .replace("{revision}", "1")
+                .replace("{step}", "any")
                 .replace("audit", "audit?app=shop")
                 .replace("runs/kill", "runs/kill?app=shop");
             let jobs = json!({"jobs": [job("kept", json!({"handler": "mark"}))]});

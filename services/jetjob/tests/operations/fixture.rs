@@ -65,6 +65,11 @@ async fn write(archive: &Path) {
     api.put_job(serial).await;
     release(&cluster, "ended");
     api.wait_for_status(start("demo/serial", "ended").await, Status::Succeeded).await;
+    let mut flow = script_job("demo/flow", r#"cp "$JETJOB_INPUTS" "$JETJOB_OUTPUT""#);
+    flow["steps"] = json!({"a": {}, "ask": {"after": "a", "approval": true}, "b": {"after": ["a", "ask"]}});
+    api.put_job(flow).await;
+    let asking = start("demo/flow", "asking").await;
+    api.wait_for_run(asking, |run| run.steps.first().is_some_and(|step| step.status == Status::Succeeded)).await;
     start("demo/serial", "unsent").await;
     cluster.wait_for_lines("started", 2).await;
     take_snapshots(&cluster.nats().client().await).await;
@@ -91,7 +96,7 @@ async fn run_named(admin: &Admin, job: &str, name: &str, status: Status) -> Run 
     admin.api().wait_for_status(runs.into_iter().find(is_it).unwrap().id, status).await
 }
 
-async fn open(archive: &Path) {
+async fn open(archive: &Path, format: u32) {
     let cluster = Cluster::new(JETJOB).await;
     tar(&cluster.path(""), "-xzf", archive, &[]).await;
     cluster.nats().wipe();
@@ -113,6 +118,11 @@ async fn open(archive: &Path) {
     let orphaned = run_named(&admin, "demo/retried", "orphaned", Status::Succeeded).await;
     assert_eq!(orphaned.attempts[0].status, Status::Lost);
     admin.api().wait_for_status(admin.api().run_now("demo/in-the-tail").await, Status::Succeeded).await;
+    if format >= 2 {
+        let id = run_named(&admin, "demo/flow", "asking", Status::Waiting).await.id;
+        admin.api().post(&format!("/api/v1/runs/{id}/steps/ask/approve"), json!({})).await.success();
+        assert_eq!(admin.api().wait_for_status(id, Status::Succeeded).await.steps[2].output["a"], json!({}));
+    }
     let mut started = cluster.lines("started");
     started.sort();
     assert_eq!(started, ["orphaned 2", "waiting 1"]);
@@ -133,7 +143,7 @@ async fn open(archive: &Path) {
 #[tokio::test]
 async fn the_stored_data_of_every_format_opens() {
     for format in 1..=STORAGE {
-        open(&stored(format)).await;
+        open(&stored(format), format).await;
     }
 }
 
@@ -141,7 +151,7 @@ async fn the_stored_data_of_every_format_opens() {
 async fn data_written_now_opens() {
     let archive = tempfile::NamedTempFile::new().unwrap();
     write(archive.path()).await;
-    open(archive.path()).await;
+    open(archive.path(), STORAGE).await;
     if std::env::var_os("STORE_FIXTURE").is_some() {
         std::fs::write(stored(STORAGE), std::fs::read(archive).unwrap()).unwrap();
     }

@@ -20,3 +20,4 @@ mod shop;
 mod shutdown;
 mod sizes;
 mod waiting;
+mod workflows;

@@ -79,7 +79,8 @@ impl Engine {
 
     fn act(&mut self, act: &Act, evidence: &Evidence, found: Option<&Run>) -> Result<Answer, Why> {
         let revision = self.existing(&act.job)?.revision;
-        let run = self.state.runs.get(&act.run).or(found).filter(|run| run.job == act.job);
+        let run =
+            self.state.runs.get(&act.run).or(found.filter(|run| run.end.is_some())).filter(|run| run.job == act.job);
         let run = run.ok_or(Why::OnlyOutcomeKept)?;
         let place = check(run, act)?;
         if run.number <= self.state.doubt.runs_through {

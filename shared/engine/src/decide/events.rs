@@ -34,7 +34,11 @@ impl Engine {
                 let mut numbers: Vec<u64> = attempts.iter().map(|start| start.attempt.run).collect();
                 numbers.dedup();
                 let runs = numbers.iter().filter_map(|number| self.state.runs.get(number));
-                for run in runs.filter(|run| !run.is_running()).take_while(|_| allows(Status::Running)) {
+                // A workflow would say so again with each step.
+                let begins = |run: &&Run| {
+                    if run.workflow.is_some() { run.attempts().next().is_none() } else { !run.is_running() }
+                };
+                for run in runs.filter(begins).take_while(|_| allows(Status::Running)) {
                     tell(Event { executor: Some(holder.name.clone()), ..of_run(run, Status::Running, None) });
                 }
             }

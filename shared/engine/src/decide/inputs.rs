@@ -20,7 +20,10 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn of(run: &Run, step: &Step) -> Result<Self, StepWhy> {
-        let output = |place: u16| run.output_of(&run.steps()[usize::from(place)]).unwrap_or_else(|| "null".into());
+        let output = |place: u16| {
+            let earlier = Some(&run.steps()[usize::from(place)]).filter(|_| !step.without.contains(&place));
+            earlier.and_then(|earlier| run.output_of(earlier)).unwrap_or_else(|| "null".into())
+        };
         // A step's name needs no escaping.
         let field = |place: &u16| format!("\"{}\":{}", run.steps()[usize::from(*place)].plan.name, output(*place));
         let object = format!("{{{}}}", Vec::from_iter(step.plan.after.iter().map(field)).join(","));

@@ -126,7 +126,9 @@ impl Engine {
         match gaps.at(due) {
             Some(gap) if gap.ran => Some(Unmet::Failed(due)),
             None if due <= job.cursor => {
-                (due <= self.sure_after(key, evidence) && !is_on_record()).then_some(Unmet::Unknown(due))
+                let is_rewound = self.state.rewound.is_some_and(|(first, last)| (first..=last).contains(&due));
+                let is_unsure = is_rewound || due <= self.sure_after(key, evidence);
+                (is_unsure && !is_on_record()).then_some(Unmet::Unknown(due))
             }
             _ => Some(Unmet::NoRun(due)),
         }

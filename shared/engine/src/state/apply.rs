@@ -341,6 +341,10 @@ impl State {
     }
 
     fn rewind(&mut self, from: Timestamp, now: Timestamp, config: &Config) {
+        if self.has_format_2() {
+            let (first, last) = self.rewound.unwrap_or((now, from));
+            self.rewound = Some((first.min(now), self.jobs.values().fold(last, |last, job| last.max(job.cursor))));
+        }
         self.time = now;
         self.forgotten_cursor = self.forgotten_cursor.min(now);
         self.doubt.ticks_through = self.doubt.ticks_through.min(now);

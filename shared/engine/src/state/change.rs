@@ -105,8 +105,11 @@ impl Run {
 
     fn begin_step(&mut self, place: u16, (count, is_list): (u16, bool), at: Timestamp) {
         let Some(workflow) = &mut self.workflow else { return };
-        let Some(step) = workflow.steps.get_mut(usize::from(place)) else { return };
-        step.began_at = Some(at);
+        let Some(step) = workflow.steps.get(usize::from(place)) else { return };
+        let has_not_succeeded = |earlier: &u16| workflow.step(*earlier).ended_as() != Some(Status::Succeeded);
+        let without = step.plan.after.iter().copied().filter(has_not_succeeded).collect();
+        let step = &mut workflow.steps[usize::from(place)];
+        (step.began_at, step.without) = (Some(at), without);
         if let Some(round) = step.round.map(|round| &mut workflow.rounds[round]) {
             round.next = round.first;
             for index in round.shards() {
@@ -175,7 +178,7 @@ impl Run {
                 other.redone.extend(other.round.take());
             }
             if is_redone || is_tried_again {
-                (other.began_at, other.end, other.given) = (None, None, None);
+                (other.began_at, other.end, other.given, other.without) = (None, None, None, Vec::new());
             }
         }
         let (status, why, given) = match kind {

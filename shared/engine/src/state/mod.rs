@@ -83,6 +83,9 @@ pub struct State {
     /// The last order carried out, by the partition it came from.
     pub(crate) orders_done: BTreeMap<u16, u64>,
     pub(crate) doubt: Doubt,
+    /// Covers all time that the clock has gone through twice. There, a tick in no gap may not have succeeded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rewound: Option<(Timestamp, Timestamp)>,
     #[serde(default, skip_serializing_if = "Zones::is_empty")]
     pub(crate) zones: Zones,
 }

@@ -247,9 +247,10 @@ impl Run {
         let failed =
             workflow.steps.iter().filter(|step| step.has_failed()).filter_map(|it| Some((it, it.end.as_ref()?)));
         let counted = failed.filter(|(step, end)| !step.plan.optional || is_stopped(end));
-        match counted.min_by_key(|(_, end)| (!is_stopped(end), end.at)) {
+        match counted.min_by_key(|(_, end)| (!is_stopped(end), !is_stopped(end) || end.status != Status::Lost, end.at))
+        {
             None => Some((Status::Succeeded, None)),
-            Some((_, end)) if is_stopped(end) => self.stopped(),
+            Some((_, end)) if is_stopped(end) => Some((end.status, self.stop.clone())),
             Some((step, End { status, reason, .. })) => {
                 Some((*status, reason.as_ref().map(|it| Why::clone(&it.why).in_step(&step.plan.name).into())))
             }

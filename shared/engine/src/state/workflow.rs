@@ -41,6 +41,9 @@ pub struct Step {
     pub began_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
+    /// The steps in its `after` that had not succeeded when it began. Its inputs stay as they were then.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<u16>,
     /// The output that an approval or a mark gave it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub given: Option<Arc<str>>,

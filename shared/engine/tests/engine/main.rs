@@ -12,4 +12,5 @@ mod recovery;
 mod results;
 mod routes;
 mod schedules;
+mod steps;
 mod zones;

@@ -3,6 +3,7 @@ use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::{Claim, Now, Recovery, State, Verdict};
 use jetjob_format::{DecodeError, STORAGE, Stored};
 use jetjob_messages::Code;
+use jetjob_protocol::wire::Outcome;
 use serde_json::json;
 
 use crate::bench::{Bench, CONFIG, code};
@@ -39,6 +40,24 @@ fn a_journal_that_moves_backwards_begins_a_generation_and_fires_no_old_tick() {
     assert!(runs[2].attempts[0].fencing_token > highest_token);
     bench.outage(0);
     assert_eq!(bench.owner.engine.state().generation, 1);
+}
+
+#[test]
+fn a_child_that_may_have_run_in_the_lost_part_does_not_run_again() {
+    let mut bench = Bench::manual();
+    bench.save(json!({"name": "child"}));
+    bench.save(json!({"children": ["child"]}));
+    bench.run_now();
+    let parent = bench.start_one();
+    let kept = bench.journal.len();
+    bench.report(&parent, Outcome::Succeeded);
+    assert_eq!(bench.start_one().grant.job.name(), "child");
+    // The parent's success survives, with the order for its child.
+    bench.journal.truncate(kept + 1);
+    bench.outage(1000);
+    bench.advance(10_000);
+    assert!(bench.start().is_empty());
+    assert_eq!(Vec::from_iter(bench.history().iter().map(code)), [None, Some(Code::HistoryLost)]);
 }
 
 #[test]
@@ -84,9 +103,9 @@ fn an_entry_or_snapshot_of_ours_that_is_not_understood_stops_recovery() {
     bench.save(json!({"schedule": {"every": "10s"}}));
     let entry = String::from_utf8(bench.journal.last().unwrap().clone()).unwrap();
     for (known, unknown, name) in [
-        (r#""facts":["#, r#""facts":[{"step_ended":{"run":7}},"#, "step_ended"),
-        (r#""handler":"work""#, r#""handler":"work","pool":"db""#, "pool"),
-        (r#""every":"10s""#, r#""every":"10s","calendar":"cn""#, "calendar"),
+        (r#""facts":["#, r#""facts":[{"step_paused":{"run":7}},"#, "step_paused"),
+        (r#""handler":"work""#, r#""handler":"work","colour":"red""#, "colour"),
+        (r#""every":"10s""#, r#""every":"10s","moon":"full""#, "moon"),
     ] {
         let (mut recovery, _) =
             Recovery::begin(CONFIG, &"admin".into(), 1, &Claim::default(), (0, None), Now::default()).unwrap();
@@ -94,6 +113,6 @@ fn an_entry_or_snapshot_of_ours_that_is_not_understood_stops_recovery() {
         assert!(message.contains("does not understand") && message.contains(name), "{message}");
     }
     let snapshot = String::from_utf8(bench.owner.engine.state().encode()).unwrap();
-    let unknown = snapshot.replace(r#""handler":"work""#, r#""handler":"work","pool":"db""#);
+    let unknown = snapshot.replace(r#""handler":"work""#, r#""handler":"work","colour":"red""#);
     assert!(matches!(State::load(unknown.as_bytes(), &CONFIG), Err(DecodeError::NotUnderstood(_))));
 }

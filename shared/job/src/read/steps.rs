@@ -68,7 +68,7 @@ pub fn steps(fields: &mut Fields, job: &Job) -> Steps {
         Some(steps) if steps.is_empty() => Err("must have a step; leave it out for a job that is no workflow".into()),
         Some(steps) if steps.len() <= STEPS => Ok(steps),
         Some(steps) => Err(format!("a workflow has at most {STEPS} steps, and this one has {}", steps.len())),
-        None => Err(wrong_kind("a mapping from names to steps, such as {extract: {handler: extract}}", value)),
+        None => Err(wrong_kind("a mapping from names to steps, such as {extract: {}}", value)),
     });
     let Some(listed) = listed else { return Steps::new() };
     let (mut steps, mut mistakes) = (Steps::new(), Vec::new());

@@ -43,7 +43,7 @@ fn the_reader_knows_every_field_of_the_schema() {
     job["schedule"] = nulls(schema::<Schedule>());
     job["script"] = nulls(schema::<Script>());
     let wrong: Vec<_> = Job::from_value(&job).unwrap_err().into_iter().map(|error| error.field).collect();
-    assert_eq!(wrong, ["app", "name", "schedule", "script.language", "script.source"]);
+    assert_eq!(wrong, ["app", "name", "script.language", "script.source", "schedule"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 mod accepted_jobs;
 mod future_ticks;
 mod refused_jobs;
+mod steps;
 
 use jetjob_job::{FieldError, Job};
 use serde_json::{Value, json};

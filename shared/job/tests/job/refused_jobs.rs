@@ -146,7 +146,7 @@ fn all_mistakes_are_reported_at_once() {
     let fields: Vec<_> = Job::from_value(&job).unwrap_err().into_iter().map(|error| error.field).collect();
     assert_eq!(
         fields.join(" "),
-        "nmae app name schedule.cron schedule.tz script.language script.source retries children[1] children[2]"
+        "nmae app name script.language script.source retries schedule.cron schedule.tz children[1] children[2]"
     );
 }
 

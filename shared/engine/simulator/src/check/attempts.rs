@@ -8,7 +8,6 @@ use jetjob_job::{Job, Overlap};
 use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{SmolStr, Timestamp};
-use serde_json::Value;
 
 use super::books::{AttemptBook, Checker, ShardBook};
 use super::rule::{Checked, Rule, require};
@@ -78,10 +77,9 @@ impl Checker {
             let redone = step.rounds[..shard.round].iter().map(|round| &run.shards[round.clone()]);
             number +=
                 redone.filter_map(|it| it.get(usize::from(shard.index))).map(|it| it.attempts.len()).sum::<usize>();
-            let outputs = Value::from_iter(step.graph.after.iter().map(|name| (name.as_str(), run.output_of(name))));
             let item =
                 step.graph.for_each.as_ref().map(|source| run.output_of(source)[usize::from(shard.index)].take());
-            inputs = Some((outputs, item));
+            inputs = Some((step.inputs.clone(), item));
         } else {
             require!(StepsInOrder, run.flow.is_none() && spec.steps.is_empty(), "{attempt} is of no step");
         }

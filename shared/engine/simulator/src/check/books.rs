@@ -158,6 +158,7 @@ pub struct StepBook {
     pub has_shards: bool,
     pub is_list: bool,
     pub began_at: Option<Timestamp>,
+    pub inputs: Value,
     pub end: Option<Status>,
     /// The output that a person gave it.
     pub given: Option<Value>,

@@ -112,6 +112,7 @@ impl Checker {
         require!(StepsInOrder, step.began_at.is_none() && step.end.is_none(), "{name} of {key:?} begins again");
         require!(StepsInOrder, run.stop.is_none(), "{name} of {key:?} begins in a run that was stopped");
         require!(StepsInOrder, flow.must_run(step) == Some(true), "{name} of {key:?} begins, and must not");
+        let inputs = step.graph.after.iter().map(|name| (name.as_str(), run.output_of(name))).collect();
         if let Some(list) = step.graph.for_each.as_ref().map(|source| run.output_of(source)) {
             let is_right = list.as_array().map(Vec::len) == Some(count.into()) && is_list;
             require!(StepsInOrder, is_right, "{name} of {key:?} has {count} items for {list}");
@@ -119,7 +120,7 @@ impl Checker {
         }
         let RunBook { flow: Some(flow), shards, .. } = self.run(key)? else { return Ok(()) };
         let step = &mut flow.steps[usize::from(place)];
-        step.began_at = Some(at);
+        (step.began_at, step.inputs) = (Some(at), inputs);
         if !step.has_shards && !step.graph.approval {
             let (first, round) = (shards.len(), step.rounds.len());
             let shard = |index| ShardBook {
@@ -190,12 +191,12 @@ impl Checker {
         require!(StepsInOrder, flow.steps.iter().all(|step| step.end.is_some()), "run {key:?} ends before its steps");
         let failed = flow.steps.iter().filter(|step| !matches!(step.end, Some(Status::Succeeded | Status::Skipped)));
         let is_stopped = self.runs[&key].stop.is_some();
-        // An optional step that was cancelled may have been so before the run was stopped, or by that.
-        let is_in_doubt = is_stopped && failed.clone().any(|step| step.end == Some(Status::Cancelled));
+        // An optional step counts if the stop is what ended it.
+        let is_in_doubt = is_stopped && failed.clone().any(|step| step.end == Some(status));
         let counted = Vec::from_iter(failed.filter(|step| !step.graph.optional).filter_map(|step| step.end));
         let is_right = counted.contains(&status)
             || counted.is_empty() && status == Status::Succeeded
-            || is_in_doubt && status == Status::Cancelled;
+            || is_in_doubt && matches!(status, Status::Cancelled | Status::Lost);
         require!(ResultsOnce, is_right, "run {key:?} ends as {status}, and its steps as {counted:?}");
         Ok(())
     }
