@@ -7,6 +7,7 @@ pub mod subjects;
 pub mod wire;
 
 mod cluster;
+mod labels;
 mod names;
 mod parent;
 mod script;
@@ -14,6 +15,7 @@ mod text;
 mod time;
 
 pub use cluster::{ClusterInfo, WIRE};
+pub use labels::Labels;
 pub use names::{JobKey, NameError, check_name};
 pub use parent::{Chain, Parent};
 pub use script::{Language, Script};

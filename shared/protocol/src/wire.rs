@@ -10,7 +10,7 @@ use utoipa::{PartialSchema, ToSchema};
 use uuid::Uuid;
 
 use crate::names::deserialize_parsed;
-use crate::{JobKey, Parent, Script, Timestamp, is_default};
+use crate::{JobKey, Labels, Parent, Script, Timestamp, is_default};
 
 pub const HEARTBEAT_EVERY_MS: i64 = 2000;
 /// An executor that is silent for this long gets no new work.
@@ -115,6 +115,9 @@ pub struct Offer {
     /// A handler's name, or for a script `script:<language>`.
     #[schema(value_type = String)]
     pub handler: SmolStr,
+    /// Of the offers that wait for a slot on one executor, the lowest goes first, and then the earliest. Absent is 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rank: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -278,6 +281,11 @@ pub struct Heartbeat {
     /// It runs the steps of workflows: it reads a grant's `step`, and reports outputs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub steps: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Labels,
+    /// It takes only work that names all of its labels, and so never pulls from its app's queue.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reserved: bool,
     pub slots: u32,
     pub free: u32,
     /// The highest nonce used so far.

@@ -77,7 +77,7 @@ impl Engine {
                 lane.sent.insert(attempt, self.now.mono);
                 let taker = || takers[(first + turn) % takers.len()].clone();
                 let instance = (!is_for_anyone).then(taker);
-                let offer = Offer { attempt, handler: lane.key.ability.handler.clone() };
+                let offer = Offer { attempt, handler: lane.key.ability.handler.clone(), rank: 0 };
                 if let Some((left @ 1.., _)) = detours.as_deref_mut() {
                     *left -= 1;
                     outgoing.entry((lane.key.app.clone(), Some(taker()))).or_default().push(offer.clone());

@@ -241,6 +241,8 @@ impl Core {
             state,
             handlers: self.config.handlers.iter().cloned().collect(),
             steps: true,
+            labels: Default::default(),
+            reserved: false,
             slots: self.config.slots as u32,
             free: self.free() as u32,
             nonce: self.asks.nonce(),

@@ -73,7 +73,8 @@ impl Owner {
     }
 
     pub fn trigger(&self, grants: Vec<Grant>) -> Directive {
-        let offers = grants.iter().map(|grant| Offer { attempt: grant.attempt, handler: grant.handler.clone() });
+        let offers =
+            grants.iter().map(|grant| Offer { attempt: grant.attempt, handler: grant.handler.clone(), rank: 0 });
         let (start, callback) = (subjects::start(APP, 0).into(), subjects::callback(APP, 0).into());
         let trigger = Trigger { start, callback, offers: offers.collect() };
         self.offers.lock().unwrap().extend(grants.into_iter().map(|grant| (grant.attempt, (grant, None))));

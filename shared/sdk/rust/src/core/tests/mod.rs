@@ -49,7 +49,7 @@ fn trigger(runs: Range<u64>) -> Trigger {
     Trigger {
         start: subjects::start("billing", partition).into(),
         callback: subjects::callback("billing", partition).into(),
-        offers: runs.map(|run| Offer { attempt: id(run), handler: "work".into() }).collect(),
+        offers: runs.map(|run| Offer { attempt: id(run), handler: "work".into(), rank: 0 }).collect(),
     }
 }
 
