@@ -21,7 +21,11 @@ impl Labels {
     pub fn new<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, String> {
         let mut labels = BTreeMap::new();
         for (name, value) in pairs {
-            if labels.insert(word(name)?, word(value)?).is_some_and(|other| other != value) {
+            if !is_word(name) || !is_word(value) {
+                let rule = format!("1 to {NAME_CHARS} letters, digits or - _ . : /");
+                let (name, value) = (shown(name), shown(value));
+                return Err(format!("a label's name and value each have {rule}, unlike `{name}={value}`"));
+            } else if labels.insert(SmolStr::new(name), SmolStr::new(value)).is_some_and(|other| other != value) {
                 return Err(format!("the label {name} has two values"));
             } else if labels.len() > LABELS {
                 return Err(format!("there can be at most {LABELS} labels"));
@@ -40,13 +44,13 @@ impl Labels {
     }
 }
 
-fn word(text: &str) -> Result<SmolStr, String> {
+fn is_word(text: &str) -> bool {
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_.:/".contains(c));
-    if is_plain && (1..=NAME_CHARS).contains(&text.chars().count()) {
-        return Ok(text.into());
-    }
-    let shown = String::from_iter(text.chars().take(NAME_CHARS).flat_map(char::escape_debug));
-    Err(format!("a label's name and value each have 1 to {NAME_CHARS} letters, digits or - _ . : /, unlike `{shown}`"))
+    is_plain && (1..=NAME_CHARS).contains(&text.chars().count())
+}
+
+fn shown(text: &str) -> String {
+    text.chars().take(NAME_CHARS).flat_map(char::escape_debug).collect()
 }
 
 impl<'a> FromIterator<(&'a SmolStr, &'a SmolStr)> for Labels {
@@ -68,8 +72,10 @@ impl FromStr for Labels {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let pairs = text.split(',').filter(|pair| !pair.trim().is_empty()).map(|pair| pair.split_once('='));
-        let pairs = pairs.collect::<Option<Vec<_>>>().ok_or("a label is written as NAME=VALUE")?;
+        let pairs = text.split(',').filter(|pair| !pair.trim().is_empty()).map(|pair| {
+            pair.split_once('=').ok_or_else(|| format!("a label is written as NAME=VALUE, unlike `{}`", shown(pair)))
+        });
+        let pairs = pairs.collect::<Result<Vec<_>, _>>()?;
         Self::new(pairs.into_iter().map(|(name, value)| (name.trim(), value.trim())))
     }
 }
@@ -88,7 +94,9 @@ mod tests {
     fn labels_are_read_as_people_type_them() {
         assert_eq!(" zone = 华东 ,a=b,a=b,".parse::<Labels>().unwrap().to_string(), "a=b,zone=华东");
         assert!("".parse::<Labels>().unwrap().is_empty());
-        for (text, cause) in [("gpu", "NAME=VALUE"), ("a=", "1 to 64"), ("a=b c=d", "`b c=d`"), ("a=b,a=c", "two")] {
+        for (text, cause) in
+            [("gpu", "VALUE, unlike `gpu`"), ("a=", "`a=`"), ("a=b c=d", "1 to 64"), ("a=b,a=c", "two")]
+        {
             assert!(text.parse::<Labels>().unwrap_err().contains(cause), "{text}");
         }
     }
