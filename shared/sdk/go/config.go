@@ -20,6 +20,8 @@ import (
 const (
 	labelBytes = 255
 	mostSlots  = 10_000
+	mostLabels = 20
+	wordChars  = 64
 )
 
 // Config has an executor's settings. A field that is left zero comes from its environment variable, or else
@@ -39,6 +41,10 @@ type Config struct {
 	Grace time.Duration
 	// LogLimit is the size in bytes at which an attempt's log is cut (JETJOB_LOG_LIMIT). The default is 16 MiB.
 	LogLimit int
+	// Labels are up to 20 labels that work can ask for, as in "region=east,gpu=a100" (JETJOB_LABELS).
+	Labels string
+	// Reserved says that it takes only work that names all of its labels (JETJOB_RESERVED).
+	Reserved bool
 	// NATS says where NATS is and how to log in.
 	NATS NATS
 	// Logger gets what the executor itself has to say. The default is [slog.Default].
@@ -69,6 +75,7 @@ type NATS struct {
 func (c Config) complete() (Config, error) {
 	asIs := func(text string) (string, error) { return text, nil }
 	host, _ := os.Hostname()
+	c.Labels = cmp.Or(c.Labels, os.Getenv("JETJOB_LABELS"))
 	err := cmp.Or(
 		fill(&c.App, "JETJOB_APP", asIs, ""),
 		fill(&c.Name, "JETJOB_NAME", asIs, host),
@@ -76,6 +83,7 @@ func (c Config) complete() (Config, error) {
 		fill(&c.Concurrency, "JETJOB_CONCURRENCY", units.Count, 64),
 		fill(&c.Grace, "JETJOB_GRACE", units.Duration, 30*time.Second),
 		fill(&c.LogLimit, "JETJOB_LOG_LIMIT", units.Size, 16<<20),
+		fill(&c.Reserved, "JETJOB_RESERVED", units.Switch, false),
 		fill(&c.NATS.URL, "JETJOB_NATS", asIs, ""),
 		fill(&c.NATS.User, "JETJOB_NATS_USER", asIs, ""),
 		fill(&c.NATS.Password, "JETJOB_NATS_PASSWORD", asIs, ""),
@@ -106,6 +114,38 @@ func (c Config) complete() (Config, error) {
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c, err
+}
+
+func (c Config) labels() (map[string]string, error) {
+	const where = "in the labels (JETJOB_LABELS)"
+	labels := map[string]string{}
+	for label := range strings.SplitSeq(c.Labels, ",") {
+		name, value, hasSign := strings.Cut(label, "=")
+		switch name, value = strings.TrimSpace(name), strings.TrimSpace(value); {
+		case !hasSign && name == "":
+		case !hasSign:
+			return nil, fmt.Errorf("%s, a label is written as NAME=VALUE, unlike %q", where, label)
+		case !isWord(name) || !isWord(value):
+			return nil, fmt.Errorf("%s, a name and a value each have 1 to %d letters, digits or - _ . : /, unlike %q", where, wordChars, label)
+		case cmp.Or(labels[name], value) != value:
+			return nil, fmt.Errorf("%s, the label %s has two values", where, name)
+		default:
+			labels[name] = value
+		}
+	}
+	if len(labels) > mostLabels {
+		return nil, fmt.Errorf("%s, there can be at most %d labels", where, mostLabels)
+	} else if c.Reserved && len(labels) == 0 {
+		return nil, errors.New("a reserved executor (JETJOB_RESERVED) needs at least one label (JETJOB_LABELS)")
+	}
+	return labels, nil
+}
+
+func isWord(text string) bool {
+	isOdd := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Other_Alphabetic) && !strings.ContainsRune("-_.:/", r)
+	}
+	return text != "" && utf8.RuneCountInString(text) <= wordChars && !strings.ContainsFunc(text, isOdd)
 }
 
 func fill[T comparable](field *T, variable string, parse func(string) (T, error), otherwise T) (err error) {

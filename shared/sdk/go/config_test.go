@@ -3,6 +3,7 @@ package jetjob
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,6 +45,16 @@ func TestCodeComesBeforeVariablesAndThoseBeforeDefaults(t *testing.T) {
 	}
 	if err != nil || got != want {
 		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestLabelsInCodeReplaceThoseOfTheVariable(t *testing.T) {
+	setVariables(t, "LABELS= zone = 华东 ,a=b,a=b,;RESERVED=On")
+	for given, want := range map[string]map[string]string{"": {"zone": "华东", "a": "b"}, "gpu=a100": {"gpu": "a100"}} {
+		config, _ := Config{Labels: given}.complete()
+		if got, err := config.labels(); err != nil || !maps.Equal(got, want) || !config.Reserved {
+			t.Errorf("%q: %v, %v, %v", given, got, config.Reserved, err)
+		}
 	}
 }
 
@@ -91,6 +102,11 @@ func TestAWrongSettingIsNamedAndNoSecretIs(t *testing.T) {
 		"LOG_LIMIT=16M":                   "such as 16MiB",
 		"LOG_LIMIT=1.5MiB":                "such as 16MiB",
 		"LOG_LIMIT=99999999999999GiB":     "such as 16MiB",
+		"LABELS=a=b,gpu":                  `NAME=VALUE, unlike "gpu"`,
+		"LABELS=gpu=":                     `unlike "gpu="`,
+		"LABELS=gpu=a,gpu=b":              "gpu has two values",
+		"RESERVED=maybe":                  "JETJOB_RESERVED",
+		"RESERVED=1":                      "needs at least one label",
 		"DATA_DIR=" + file:                "cannot use the data directory",
 		"NATS_TLS_CA=":                    "JETJOB_NATS_TLS_CA is empty",
 		"NATS=http://127.0.0.1":           "not a NATS URL",

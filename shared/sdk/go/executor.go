@@ -73,6 +73,10 @@ func (e *Executor) run(ctx context.Context, hurry <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
+	labels, err := config.labels()
+	if err != nil {
+		return err
+	}
 	handlers, err := e.byName(config.Name)
 	if err != nil {
 		return err
@@ -101,7 +105,7 @@ func (e *Executor) run(ctx context.Context, hurry <-chan struct{}) error {
 
 	core := engine.New(ctx, engine.Config{
 		App: config.App, Instance: instance, Name: config.Name, Handlers: handlers, Logger: config.Logger,
-		Slots: config.Concurrency, LogLimit: config.LogLimit, Grace: config.Grace,
+		Slots: config.Concurrency, LogLimit: config.LogLimit, Grace: config.Grace, Labels: labels, Reserved: config.Reserved,
 	}, nats, dir)
 	connected, hangUp := context.WithCancel(context.Background())
 	var serving sync.WaitGroup

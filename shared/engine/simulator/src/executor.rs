@@ -59,6 +59,8 @@ impl Executor {
             handlers,
             slots: dice.pick(&[1, 2, 4, 16, 64]),
             log_limit: LOG_BYTES,
+            labels: Default::default(),
+            reserved: false,
         };
         Self { machine: plan.admins + index, config, disk: Vec::new(), process: None }
     }

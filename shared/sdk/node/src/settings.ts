@@ -39,6 +39,10 @@ export interface ExecutorOptions extends NatsSettings {
   grace?: number | string | undefined;
   /** Where an attempt's log is cut, in bytes or as in `"16MiB"`, the default. */
   logLimit?: number | string | undefined;
+  /** Up to 20 labels that work can ask for, as in `{ region: "east" }` or `"region=east,gpu=a100"`. */
+  labels?: Record<string, string> | string | undefined;
+  /** Whether it takes only work that names all of its labels. The default is false. */
+  reserved?: boolean | undefined;
   /** Gets the executor's own messages. The default writes them to stderr. */
   logger?: Logger | undefined;
 }
@@ -50,6 +54,8 @@ export interface Settings {
   slots: number;
   graceMs: number;
   logLimit: number;
+  labels: Map<string, string>;
+  reserved: boolean;
   nats: NatsSettings;
 }
 
@@ -66,7 +72,21 @@ const NATS_KEYS = [
   "natsTlsCert",
   "natsTlsKey",
 ] as const;
-const KEYS: string[] = ["app", "name", "dataDir", "concurrency", "grace", "logLimit", "logger", ...NATS_KEYS];
+const KEYS: string[] = [
+  "app",
+  "name",
+  "dataDir",
+  "concurrency",
+  "grace",
+  "logLimit",
+  "labels",
+  "reserved",
+  "logger",
+  ...NATS_KEYS,
+];
+
+const MOST_LABELS = 20;
+const LABEL_WORD = /^[\p{Alphabetic}\p{N}_.:/-]{1,64}$/u;
 
 const TIME_UNITS: [RegExp, number][] = [
   [/^(ms|msec|millis)$/, 1],
@@ -117,6 +137,11 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
     throw new ExecutorError(`${named("app")} must be ${wanted}, and is ${JSON.stringify(app)}`);
   }
   const name = checkLabel(named("name"), text("name") ?? hostname());
+  const labels = readLabels(options.labels ?? env[variable("labels")] ?? "");
+  const reserved = parseReserved(text("reserved") ?? "false");
+  if (reserved && labels.size === 0) {
+    throw new ExecutorError(`${named("reserved")} needs at least one label in ${named("labels")}`);
+  }
   const most = Number.MAX_SAFE_INTEGER;
   return {
     app,
@@ -125,6 +150,8 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
     slots: amount("concurrency", Number, 1, 10_000, "a whole number from 1 to 10000") ?? 64,
     graceMs: amount("grace", parseDuration, 0, most, "a duration such as 500ms, 30s or 1m 30s") ?? 30_000,
     logLimit: amount("logLimit", parseSize, 0, most, "a whole number of bytes, KiB, MiB or GiB") ?? 16 * MIB,
+    labels,
+    reserved,
     nats: Object.fromEntries(NATS_KEYS.map((key) => [key, natsSetting(key)])),
   };
 }
@@ -137,6 +164,36 @@ export function checkLabel(what: string, label: string): string {
     throw new ExecutorError(`${what} must not have control characters or lone surrogates: ${JSON.stringify(label)}`);
   }
   return label;
+}
+
+function readLabels(given: Record<string, string> | string): Map<string, string> {
+  const wrong = (why: string) => new ExecutorError(`in ${named("labels")}, ${why}`);
+  const split = (label: string): [string, string] => {
+    const sign = label.indexOf("=");
+    if (sign < 0) throw wrong(`a label is written as NAME=VALUE, unlike ${JSON.stringify(label)}`);
+    return [label.slice(0, sign), label.slice(sign + 1)];
+  };
+  const isGiven = (label: string) => label.trim() !== "";
+  const labels = new Map<string, string>();
+  for (const pair of typeof given === "string" ? given.split(",").filter(isGiven).map(split) : Object.entries(given)) {
+    // An unset variable in plain JavaScript must not become the value "undefined".
+    const [name, value] = [pair[0].trim(), String(pair[1] ?? "").trim()];
+    if (!LABEL_WORD.test(name) || !LABEL_WORD.test(value)) {
+      const shown = JSON.stringify(`${name}=${value}`);
+      throw wrong(`a name and a value each have 1 to 64 letters, digits or - _ . : /, unlike ${shown}`);
+    }
+    if ((labels.get(name) ?? value) !== value) throw wrong(`the label ${name} has two values`);
+    labels.set(name, value);
+  }
+  if (labels.size > MOST_LABELS) throw wrong(`there can be at most ${MOST_LABELS} labels`);
+  return labels;
+}
+
+function parseReserved(text: string): boolean {
+  if (/^(true|1|yes|on)$/i.test(text.trim())) return true;
+  if (/^(false|0|no|off)$/i.test(text.trim())) return false;
+  const wanted = "true, false, 1, 0, yes, no, on or off";
+  throw new ExecutorError(`${named("reserved")} must be ${wanted}, and is ${JSON.stringify(text)}`);
 }
 
 function parseDuration(text: string): number {

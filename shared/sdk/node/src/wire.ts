@@ -42,7 +42,8 @@ function record<F extends Record<string, Check<unknown>>>(fields: F): Check<{ [K
     typeof value === "object" && value !== null && checks.every(([key, check]) => check(Reflect.get(value, key)));
 }
 
-const trigger = record({ start: text, callback: text, offers: list(record({ attempt: text, handler: text })) });
+const offer = record({ attempt: text, handler: text, rank: optional(integer) });
+const trigger = record({ start: text, callback: text, offers: list(offer) });
 
 const grant = record({
   attempt: text,

@@ -14,10 +14,19 @@ export class Bench {
   isBlocked = false;
   #owesPong = false;
 
-  constructor({ slots = 4, logLimit = 2 ** 24, predecessors = [] } = {}) {
+  constructor({ slots = 4, logLimit = 2 ** 24, predecessors = [], labels = new Map(), reserved = false } = {}) {
     this.board = new Board(Board.allocate(slots));
     const world = {
-      config: { app: "billing", instance: "me", name: "worker", handlers: new Set(["work"]), slots, logLimit },
+      config: {
+        app: "billing",
+        instance: "me",
+        name: "worker",
+        handlers: new Set(["work"]),
+        slots,
+        logLimit,
+        labels,
+        reserved,
+      },
       board: this.board,
       disk: {
         save: (file, results) => this.files.set(file, results),

@@ -23,6 +23,14 @@ test("code comes before variables, and those before defaults", () => {
   assert.deepEqual([slots, graceMs, logLimit, dataDir], [64, 0, 2 ** 24, "/state/jetjob/executors/billing/east"]);
 });
 
+test("labels in code replace those of the variable", () => {
+  const env = { JETJOB_LABELS: " zone = 华东 ,a=b,a=b,", JETJOB_RESERVED: "On" };
+  const placement = ({ labels, reserved }) => [Object.fromEntries(labels), reserved];
+  assert.deepEqual(placement(read({}, env)), [{ zone: "华东", a: "b" }, true]);
+  assert.deepEqual(placement(read({ labels: { gpu: "a100" }, reserved: false }, env)), [{ gpu: "a100" }, false]);
+  assert.throws(() => read({ labels: { gpu: undefined } }), refused(/"gpu="/));
+});
+
 test("paths do not follow the working directory", () => {
   const { dataDir, nats } = read({ dataDir: "data", natsTlsCa: "ca.pem", natsUser: "me" });
   assert.deepEqual([dataDir, nats.natsTlsCa, nats.natsUser], [resolve("data"), resolve("ca.pem"), "me"]);
@@ -42,6 +50,8 @@ test("a wrong setting is named", () => {
     JETJOB_CONCURRENCY: ["0", "10001", "1.5", "many"],
     JETJOB_GRACE: ["30", "10M", "-1s", " "],
     JETJOB_LOG_LIMIT: ["16M", "1.5MiB", "99999999999999GiB"],
+    JETJOB_LABELS: ["gpu", "a=", "a=b c", "a=b,a=c", `a=${"x".repeat(65)}`],
+    JETJOB_RESERVED: ["maybe", "", "true"],
     JETJOB_NATS_TLS_CA: [""],
   })) {
     for (const value of values) assert.throws(() => read({}, { [variable]: value }), refused(new RegExp(variable)));

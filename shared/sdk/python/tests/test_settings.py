@@ -21,6 +21,13 @@ from jetjob._settings import Given, Settings, folder, parse_grace, parse_log_lim
         ({"grace": "30"}, "such as 30s"),
         ({"grace": "10M"}, "minutes or months"),
         ({"log_limit": "16M"}, "JETJOB_LOG_LIMIT"),
+        ({"labels": "a=b,gpu"}, "JETJOB_LABELS.*NAME=VALUE.*'gpu'"),
+        ({"labels": {"gpu": "a,b=c"}}, "'gpu=a,b=c'"),
+        ({"labels": {"gpu": "x" * 65}}, "1 to 64"),
+        ({"labels": "gpu=a,gpu=b"}, "gpu has two values"),
+        ({"labels": {f"n{number}": "x" for number in range(21)}}, "at most 20"),
+        ({"reserved": True}, "needs at least one label"),
+        ({"reserved": "maybe"}, "JETJOB_RESERVED.*'maybe'"),
         ({"data_dir": __file__}, "data directory"),
         ({"nats": None}, "no NATS server is named"),
         ({"nats": "http://127.0.0.1"}, "'http://127.0.0.1'"),
@@ -47,6 +54,15 @@ def test_code_comes_before_variables(monkeypatch):
     settings = Settings.read(Given({"grace": timedelta(0), "name": "w"}))
     assert (settings.app, settings.grace, settings.slots) == ("billing", 0, 64)
     assert settings.data_dir.parts[-4:] == ("jetjob", "executors", "billing", "w")
+
+
+def test_labels_in_code_replace_those_of_the_variable(monkeypatch):
+    monkeypatch.setenv("JETJOB_LABELS", " zone = 华东 ,a=b,a=b,")
+    monkeypatch.setenv("JETJOB_RESERVED", "On")
+    settings = Settings.read(Given({"app": "billing"}))
+    assert (settings.labels, settings.reserved) == ({"zone": "华东", "a": "b"}, True)
+    settings = Settings.read(Given({"app": "billing", "labels": {"gpu": "a100"}, "reserved": False}))
+    assert (settings.labels, settings.reserved) == ({"gpu": "a100"}, False)
 
 
 def test_values_are_spelled_as_on_the_command_line():

@@ -5,13 +5,14 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use jetjob_protocol::Period;
+use jetjob_protocol::{Labels, Period};
 
 use crate::{Error, Executor, NatsOptions};
 
 impl Executor {
     /// An executor with the settings in `JETJOB_NATS`, the other `JETJOB_NATS_` variables, `JETJOB_NAME`,
-    /// `JETJOB_DATA_DIR`, `JETJOB_CONCURRENCY`, `JETJOB_GRACE` and `JETJOB_LOG_LIMIT`. Its methods override them.
+    /// `JETJOB_DATA_DIR`, `JETJOB_CONCURRENCY`, `JETJOB_GRACE`, `JETJOB_LOG_LIMIT`, `JETJOB_LABELS` and
+    /// `JETJOB_RESERVED`. Its methods override them.
     pub fn from_env(app: &str) -> Result<Self, Error> {
         let nats = NatsOptions {
             nats: read("JETJOB_NATS", String::from_str)?.map(|urls| NatsOptions::at(&urls).nats).unwrap_or_default(),
@@ -23,7 +24,10 @@ impl Executor {
             nats_tls_cert: path("JETJOB_NATS_TLS_CERT"),
             nats_tls_key: path("JETJOB_NATS_TLS_KEY"),
         };
-        Ok(Self::new(app, nats)
+        let mut executor = Self::new(app, nats);
+        executor.default_labels = read("JETJOB_LABELS", Labels::from_str)?.unwrap_or_default();
+        Ok(executor
+            .with(read("JETJOB_RESERVED", parse_switch)?, Self::reserved)
             .with(read("JETJOB_NAME", String::from_str)?, Self::name)
             .with(path("JETJOB_DATA_DIR"), Self::data_dir)
             .with(read("JETJOB_CONCURRENCY", usize::from_str)?, Self::concurrency)
@@ -46,6 +50,14 @@ fn read<T, E: Display>(name: &str, parse: fn(&str) -> Result<T, E>) -> Result<Op
         Err(VarError::NotPresent) => Ok(None),
         // The error's own text would show the value, which may be a secret.
         Err(VarError::NotUnicode(_)) => Err(Error::Setting(format!("{name} is not UTF-8"))),
+    }
+}
+
+fn parse_switch(text: &str) -> Result<bool, &'static str> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err("write true, false, 1, 0, yes, no, on or off"),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{self, PathBuf};
 use std::time::Duration;
 
-use jetjob_protocol::{SmolStr, check_name, limits};
+use jetjob_protocol::{Labels, SmolStr, check_name, limits};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::core::{Config, HANDLER_LIST_BYTES, encoded_len, millis};
@@ -24,6 +24,10 @@ pub struct Executor {
     concurrency: usize,
     grace: Duration,
     log_limit: usize,
+    labels: Vec<(String, String)>,
+    /// From the variable. They count only if the code gives none.
+    pub(crate) default_labels: Labels,
+    reserved: bool,
     handlers: Vec<(String, Handler)>,
 }
 
@@ -37,6 +41,9 @@ impl Executor {
             concurrency: 64,
             grace: Duration::from_secs(30),
             log_limit: limits::LOG_BYTES,
+            labels: Vec::new(),
+            default_labels: Labels::default(),
+            reserved: false,
             handlers: Vec::new(),
         }
     }
@@ -69,6 +76,18 @@ impl Executor {
     /// The size at which an attempt's log is cut. The default is 16 MiB.
     pub fn log_limit(mut self, bytes: usize) -> Self {
         self.log_limit = bytes;
+        self
+    }
+
+    /// Adds a label that work can ask for, up to 20. Labels given here replace those of `JETJOB_LABELS`.
+    pub fn label(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.labels.push((name.into(), value.into()));
+        self
+    }
+
+    /// Whether it takes only work that names all of its labels. The default is false.
+    pub fn reserved(mut self, reserved: bool) -> Self {
+        self.reserved = reserved;
         self
     }
 
@@ -113,6 +132,12 @@ impl Executor {
             let (most, given) = (limits::CONCURRENCY, self.concurrency);
             return Err(Error::Setting(format!("concurrency must be from 1 to {most}, and is {given}")));
         }
+        let given = self.labels.iter().map(|(name, value)| (name.trim(), value.trim()));
+        let labels =
+            if self.labels.is_empty() { self.default_labels } else { Labels::new(given).map_err(Error::Setting)? };
+        if self.reserved && labels.is_empty() {
+            return Err(Error::Setting("a reserved executor needs at least one label".into()));
+        }
         let handlers = by_name(self.handlers)?;
         // These are opened again later, when the program may have changed its working directory.
         let NatsOptions { nats_tls_ca, nats_tls_cert, nats_tls_key, .. } = &mut self.nats;
@@ -133,6 +158,8 @@ impl Executor {
             handlers: handlers.keys().cloned().collect(),
             slots: self.concurrency,
             log_limit: self.log_limit,
+            labels,
+            reserved: self.reserved,
         };
         Ok(Settings { config, nats: self.nats, data_dir, grace_ms: millis(self.grace), handlers })
     }
@@ -206,11 +233,24 @@ mod tests {
             (executor("a").data_dir(""), "directory must not be empty"),
             (executor("a").handler("x".repeat(256), nothing), "at most 255 bytes"),
             (executor("a").handler("h", nothing).handler("h", nothing), "\"h\" is registered twice"),
+            (executor("a").label("gpu", ""), "`gpu=`"),
+            (executor("a").label("gpu", "a,b=c"), "`gpu=a,b=c`"),
+            (executor("a").label("gpu", "a").label("gpu", "b"), "gpu has two values"),
+            ((0..21).fold(executor("a"), |executor, n| executor.label(n.to_string(), "x")), "at most 20"),
+            (executor("a").reserved(true), "needs at least one label"),
             (crowded, "names together"),
         ] {
             let message = executor.settings().err().expect(expected).to_string();
             assert!(message.contains(expected), "{message}");
         }
+    }
+
+    #[test]
+    fn labels_in_code_replace_those_of_the_variable() {
+        let from_variable = || Executor { default_labels: "zone=east".parse().unwrap(), ..executor("a") };
+        let labels = |executor: Executor| executor.settings().unwrap().config.labels.to_string();
+        assert_eq!(labels(from_variable()), "zone=east");
+        assert_eq!(labels(from_variable().label(" gpu", "a100 ").label("区", "东")), "gpu=a100,区=东");
     }
 
     #[test]

@@ -71,6 +71,8 @@ func (e *Engine) heartbeat() wire.Heartbeat {
 	beat := wire.Heartbeat{
 		Format: wire.Format, Name: e.Name, State: "online", Slots: e.Slots, Free: e.free(), Nonce: e.nonce, SDK: sdk,
 		Steps:    true,
+		Labels:   e.Labels,
+		Reserved: e.Reserved,
 		Handlers: slices.AppendSeq([]string{}, maps.Keys(e.Handlers)),
 		Holding:  slices.AppendSeq(make([]string, 0, len(e.held)), maps.Keys(e.held)),
 		GraceMS:  e.beats.graceMS,

@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"container/list"
 	"context"
 	"log/slog"
 	"sync"
@@ -33,6 +32,8 @@ type Config struct {
 	Slots, LogLimit     int
 	Grace               time.Duration
 	Handlers            map[string]Handler
+	Labels              map[string]string
+	Reserved            bool
 	Logger              *slog.Logger
 }
 
@@ -70,8 +71,7 @@ type Engine struct {
 	// open counts the held attempts that are open, and unsent the results that are not stored.
 	open, unsent int
 	running      map[string]*run
-	backlog      list.List
-	inBacklog    map[string]*list.Element
+	backlog      *backlog
 	lanes        map[string]*lane
 	nonce        uint64
 	window       window
@@ -87,7 +87,7 @@ func New(ctx context.Context, config Config, nats outbox.Link, dir *disk.Dir) *E
 		Config: config, nats: nats, dir: dir,
 		slotFreed: make(chan struct{}, 1), pullAnswered: make(chan struct{}, 1), reconnected: make(chan struct{}, 1),
 		held: map[string]*attempt{}, running: map[string]*run{},
-		inBacklog: map[string]*list.Element{}, lanes: map[string]*lane{},
+		backlog: newBacklog(), lanes: map[string]*lane{},
 		window: window{size: config.Slots},
 		beats:  beats{timer: time.NewTimer(0), dueAt: time.Now()},
 	}
@@ -113,7 +113,9 @@ func (e *Engine) Run(shutdown, hurry <-chan struct{}) error {
 	saved := make(chan error)
 	go func() { saved <- e.results.Save() }()
 	go e.beat()
-	go e.pull()
+	if !e.Reserved {
+		go e.pull()
+	}
 	e.Logger.Info("the executor has started", "app", e.App, "name", e.Name, "instance", e.Instance, "slots", e.Slots)
 
 	<-shutdown

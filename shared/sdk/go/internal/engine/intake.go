@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// What does not fit is not lost, since the owner repeats it.
-	backlogItems = 10_000
-
 	pullExpires = 2 * time.Second
 	// Some servers answer nothing while the consumer does not exist, so pulls are short until one is answered.
 	pullProbe = 250 * time.Millisecond
@@ -76,6 +73,7 @@ func (e *Engine) Pulled(payload []byte) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.fillSlots()
 	for _, offer := range trigger.Offers {
 		switch {
 		case e.knows(offer.Attempt):
@@ -94,8 +92,8 @@ func (e *Engine) Directed(payload []byte) {
 	defer e.mu.Unlock()
 	if trigger := directive.Trigger; trigger != nil && e.isTaking() {
 		for _, offer := range trigger.Offers {
-			if !e.knows(offer.Attempt) && e.Handlers[offer.Handler] != nil && e.backlog.Len() < backlogItems {
-				e.inBacklog[offer.Attempt] = e.backlog.PushBack(&attempt{id: offer.Attempt, start: trigger.Start, callback: trigger.Callback})
+			if !e.knows(offer.Attempt) && e.Handlers[offer.Handler] != nil {
+				e.backlog.add(&attempt{id: offer.Attempt, start: trigger.Start, callback: trigger.Callback}, offer.Rank)
 			}
 		}
 	}
@@ -135,13 +133,12 @@ func (e *Engine) read(payload []byte) wire.Directive {
 }
 
 func (e *Engine) knows(id string) bool {
-	return e.held[id] != nil || e.inBacklog[id] != nil
+	return e.held[id] != nil || e.backlog.byID[id] != nil
 }
 
 func (e *Engine) cancel(cancel wire.Cancel) {
-	if waiting := e.inBacklog[cancel.Attempt]; waiting != nil {
-		e.backlog.Remove(waiting)
-		delete(e.inBacklog, cancel.Attempt)
+	if waiting := e.backlog.byID[cancel.Attempt]; waiting != nil {
+		e.backlog.remove(waiting)
 	} else if run := e.running[cancel.Attempt]; run != nil && cancel.TimedOut {
 		run.cancel(handling.ErrTimedOut)
 	} else if run != nil {
@@ -153,10 +150,8 @@ func (e *Engine) cancel(cancel wire.Cancel) {
 
 // fillSlots follows whatever may have freed a slot. The backlog has the first claim on it.
 func (e *Engine) fillSlots() {
-	for e.backlog.Len() > 0 && e.free() > 0 && e.nats.IsUp() {
-		a := e.backlog.Remove(e.backlog.Front()).(*attempt)
-		delete(e.inBacklog, a.id)
-		e.ask(a)
+	for len(e.backlog.byID) > 0 && e.free() > 0 && e.nats.IsUp() {
+		e.ask(e.backlog.pop())
 	}
 	if e.free() > 0 {
 		wake(e.slotFreed)
@@ -164,8 +159,7 @@ func (e *Engine) fillSlots() {
 }
 
 func (e *Engine) stopTaking() {
-	e.backlog.Init()
-	clear(e.inBacklog)
+	e.backlog = newBacklog()
 	for _, a := range e.held {
 		e.giveUp(a)
 	}

@@ -64,3 +64,13 @@ func Size(text string) (int, error) {
 	}
 	return 0, errors.New("write a whole number of bytes, KiB, MiB or GiB, such as 16MiB")
 }
+
+func Switch(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "1", "yes", "on":
+		return true, nil
+	case "false", "0", "no", "off":
+		return false, nil
+	}
+	return false, errors.New("write true, false, 1, 0, yes, no, on or off")
+}

@@ -60,6 +60,7 @@ type Trigger struct {
 type Offer struct {
 	Attempt string `json:"attempt"`
 	Handler string `json:"handler"`
+	Rank    int64  `json:"rank,omitempty"`
 }
 
 type Cancel struct {
@@ -156,6 +157,8 @@ type Heartbeat struct {
 	Progress []json.RawMessage `json:"progress,omitempty"`
 	Replaces []string          `json:"replaces,omitempty"`
 	GraceMS  *int64            `json:"grace_ms,omitempty"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Reserved bool              `json:"reserved,omitempty"`
 	SDK      string            `json:"sdk"`
 }
 

@@ -49,7 +49,7 @@ export class Beats {
   }
 
   send(standing: Standing): void {
-    const { app, instance, name, handlers, slots } = this.#world.config;
+    const { app, instance, name, handlers, slots, labels, reserved } = this.#world.config;
     this.#lastSentAt = this.#world.now();
     this.#earlyAt = Infinity;
     const progress = this.#takeTurn();
@@ -58,6 +58,8 @@ export class Beats {
       name,
       handlers: [...handlers],
       steps: true,
+      labels: labels.size > 0 ? Object.fromEntries(labels) : undefined,
+      reserved: reserved || undefined,
       slots,
       ...standing,
       progress,

@@ -11,6 +11,7 @@ import {
   type Trigger,
 } from "../wire.js";
 import { Asks, type Claim } from "./asks.js";
+import { Backlog } from "./backlog.js";
 import { Beats } from "./beats.js";
 import { Logs } from "./logs.js";
 import { Pulls } from "./pulls.js";
@@ -19,8 +20,6 @@ import { type Granted, Running } from "./running.js";
 import { Watchdog } from "./watchdog.js";
 import type { Predecessor, Ticket, World } from "./world.js";
 
-/** What does not fit is not lost, since the owner repeats it. */
-const BACKLOG_ITEMS = 10_000;
 const NAMED_PREDECESSORS = 100;
 const INTERRUPT_FOR_MS = STOP_WITHIN_MS + 1000;
 const FLUSH_FOR_MS = 5000;
@@ -36,7 +35,7 @@ type Phase = "serving" | "finishing" | "interrupting" | "flushing" | "farewell" 
 export class Core {
   readonly #world: World;
   readonly #pulls: Pulls;
-  readonly #backlog = new Map<string, { start: string; callback: string }>();
+  #backlog = new Backlog();
   readonly #asks: Asks;
   readonly #running: Running;
   readonly #results: Results;
@@ -125,10 +124,10 @@ export class Core {
   directed({ trigger, cancel, drain }: Directive): void {
     if (trigger && this.#isTaking()) {
       this.#askFromBacklog();
-      const subjects = { start: trigger.start, callback: trigger.callback };
-      for (const { attempt, handler } of trigger.offers) {
-        const fits = this.#backlog.size < BACKLOG_ITEMS && this.#world.config.handlers.has(handler);
-        if (fits && !this.#holds(attempt)) this.#backlog.set(attempt, subjects);
+      const { start, callback } = trigger;
+      for (const { attempt, handler, rank } of trigger.offers) {
+        const takes = this.#world.config.handlers.has(handler) && !this.#holds(attempt);
+        if (takes) this.#backlog.add({ attempt, rank: rank ?? 0, start, callback });
       }
     }
     for (const { attempt, timed_out } of cancel ?? []) {
@@ -217,7 +216,7 @@ export class Core {
       });
     }
     this.#asks.send(free);
-    this.#pulls.send(free);
+    if (!this.#world.config.reserved) this.#pulls.send(free);
     this.#results.send();
     this.#logs.send();
   }
@@ -287,16 +286,16 @@ export class Core {
   }
 
   #stopTaking(): void {
-    this.#backlog.clear();
+    this.#backlog = new Backlog();
     for (const claim of this.#asks.withdrawAll()) this.#handBack(claim);
     for (const granted of this.#running.attempts.values()) this.#running.withdraw(granted);
   }
 
   #askFromBacklog(): void {
-    for (const [attempt, { start, callback }] of this.#backlog) {
-      if (this.#free() === 0) break;
-      this.#backlog.delete(attempt);
-      this.#asks.ask(attempt, start, callback);
+    while (this.#free() > 0) {
+      const waiting = this.#backlog.pop();
+      if (!waiting) return;
+      this.#asks.ask(waiting.attempt, waiting.start, waiting.callback);
     }
   }
 

@@ -8,6 +8,8 @@ export interface Config {
   handlers: ReadonlySet<string>;
   slots: number;
   logLimit: number;
+  labels: ReadonlyMap<string, string>;
+  reserved: boolean;
 }
 
 export type Kind = "pull" | "start" | "heartbeat" | "callback" | "log";

@@ -34,11 +34,11 @@ port.on("message", (message: ToWorker) => {
 });
 
 async function serve(): Promise<void> {
-  const { app, name, slots, logLimit } = settings;
+  const { app, name, slots, logLimit, labels, reserved } = settings;
   const instance = randomBytes(10).toString("hex");
   const link = new Link(await dial(settings, logger), logger);
   const [disk, predecessors] = await Store.open(new Lock(lock), `${app}.${await link.joined}`, instance, logger);
-  const config = { app, instance, name, handlers: new Set(handlers), slots, logLimit };
+  const config = { app, instance, name, handlers: new Set(handlers), slots, logLimit, labels, reserved };
   driver = new Driver(link, { config, board, disk, tellHandlers: post }, predecessors, logger);
   logger.info(`executor ${name} serves the app ${app} as instance ${instance}, with ${slots} slots`);
   await driver.run();

@@ -5,7 +5,7 @@ import inspect
 import logging
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from datetime import timedelta
 from typing import Self, TypeVar, overload
@@ -40,6 +40,8 @@ class Executor:
         concurrency: int | None = None,
         grace: float | timedelta | str | None = None,
         log_limit: int | str | None = None,
+        labels: Mapping[str, str] | str | None = None,
+        reserved: bool | None = None,
         nats: str | list[str] | None = None,
         nats_user: str | None = None,
         nats_password: str | None = None,
@@ -57,6 +59,8 @@ class Executor:
                 "concurrency": concurrency,
                 "grace": grace,
                 "log_limit": log_limit,
+                "labels": labels,
+                "reserved": reserved,
                 "nats": nats,
                 "nats_user": nats_user,
                 "nats_password": nats_password,

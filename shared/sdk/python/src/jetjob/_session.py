@@ -4,11 +4,11 @@ An attempt moves from the backlog (if it was directed) through `asks` and `runni
 """
 
 import math
-from collections import OrderedDict
 from collections.abc import Callable, Collection
 from functools import partial
 
 from ._asks import Ask, Asks
+from ._backlog import Backlog
 from ._complaints import Complaints
 from ._context import Attempt, Stop
 from ._disk import Disk, Saved
@@ -42,7 +42,6 @@ BEAT_AGAIN_AFTER = 0.25
 BEATS_PER_LEASE = 12
 SHORTEST_BEAT = 0.05
 NAMED_PREDECESSORS = 100
-BACKLOG_ITEMS = 10_000
 
 
 class Session:
@@ -54,7 +53,7 @@ class Session:
         self._runner = runner
         self._disk = disk
         self._outbox = Outbox(settings.instance)
-        self._backlog: OrderedDict[str, Ask] = OrderedDict()
+        self._backlog = Backlog()
         self._asks = Asks(settings, self._outbox, self._report_handed_back)
         self._pulls = Pulls(settings.app, self._outbox)
         self.running = Running(runner.cancel)
@@ -137,7 +136,8 @@ class Session:
         free = self._free()
         self._beat(free, now)
         self._asks.send(free, now)
-        self._pulls.send(free, now)
+        if not self._settings.reserved:
+            self._pulls.send(free, now)
         self.logs.send(now)
         self.results.send()
         return self._outbox.take(now)
@@ -178,7 +178,7 @@ class Session:
     def _directed(self, directive: Directive, now: float) -> None:
         if directive.cancel is not None:
             for cancel in directive.cancel:
-                self._backlog.pop(cancel.attempt, None)
+                self._backlog.remove(cancel.attempt)
                 self._asks.give_up(cancel.attempt, now)
                 self.running.cancel(cancel.attempt, Stop.TIMED_OUT if cancel.timed_out else Stop.KILLED, now)
         elif directive.drain is not None:
@@ -190,17 +190,15 @@ class Session:
         else:
             trigger = self._checked(directive.trigger)
             for offer in trigger.offers:
-                # What does not fit is not lost, since the owner repeats it.
-                has_room = self._is_taking() and len(self._backlog) < BACKLOG_ITEMS
-                if has_room and offer.handler in self._handlers and not self._is_known(offer.attempt):
-                    self._backlog[offer.attempt] = Ask(offer.attempt, trigger.start, trigger.callback)
+                if self._is_taking() and offer.handler in self._handlers and not self._is_known(offer.attempt):
+                    self._backlog.add(Ask(offer.attempt, trigger.start, trigger.callback), offer.rank)
 
     def _ask_from_backlog(self) -> None:
         for _ in range(min(len(self._backlog), self._free())):
-            self._asks.add(self._backlog.popitem(last=False)[1])
+            self._asks.add(self._backlog.pop())
 
     def _stop_taking(self, now: float) -> None:
-        self._backlog.clear()
+        self._backlog = Backlog()
         for attempt in list(self._asks.open):
             self._asks.give_up(attempt, now)
         self._beat_at_once()
@@ -279,6 +277,8 @@ class Session:
             replaces=self._predecessors if self._beats >= self._succession_beat else [],
             sdk=f"python/{VERSION}",
             grace_ms=self._grace_ms,
+            labels=settings.labels or None,
+            reserved=settings.reserved,
         )
         subject = f"jetjob.heartbeat.{settings.app}.{settings.instance}"
         self._outbox.send("heartbeat", self._beats, subject, encode(heartbeat), now, with_id=True)

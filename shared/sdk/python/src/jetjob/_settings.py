@@ -17,6 +17,8 @@ from ._wire import KIB, MIB, NAME
 
 LABEL_BYTES = 255
 MOST_SLOTS = 10_000
+MOST_LABELS = 20
+WORD_CHARS = 64
 
 SIZE_UNITS = {"": 1, "b": 1, "kib": KIB, "mib": MIB, "gib": 1024 * MIB}
 DURATION_UNITS = {
@@ -62,6 +64,20 @@ class Given:
             raise Error(f"{named(setting)} is empty: give it a value or leave it out")
         return text
 
+    def labels(self) -> list[tuple[str, str]]:
+        """Here an empty text is allowed, and means none."""
+        value = self._arguments.get("labels")
+        if isinstance(value, Mapping):
+            return [(str(name), str(text)) for name, text in value.items()]
+        pairs = []
+        for label in (os.environ.get("JETJOB_LABELS", "") if value is None else str(value)).split(","):
+            name, sign, text = label.partition("=")
+            if sign:
+                pairs.append((name, text))
+            elif label.strip():
+                raise Error(f"in {named('labels')}, a label is written as NAME=VALUE, unlike {label!r}")
+        return pairs
+
     def both(self, first: str, second: str) -> tuple[str, str] | None:
         """Two settings that are given together or not at all."""
         one, other = self.get(first), self.get(second)
@@ -81,6 +97,8 @@ class Settings:
     slots: int
     grace: float
     log_limit: int
+    labels: dict[str, str]
+    reserved: bool
     instance: str
 
     @classmethod
@@ -92,6 +110,9 @@ class Settings:
             raise Error(f"{named('app')} must be 1 to 64 ASCII letters, digits, - and _, and is {app!r}")
         name = check_label(named("name"), given.get("name") or socket.gethostname())
         data_dir = given.get("data_dir") or platformdirs.user_state_path("jetjob") / "executors" / app / folder(name)
+        labels, reserved = check_labels(given.labels()), parse_reserved(given.get("reserved") or "false")
+        if reserved and not labels:
+            raise Error(f"{named('reserved')} needs at least one label in {named('labels')}")
         return cls(
             app=app,
             name=name,
@@ -100,6 +121,8 @@ class Settings:
             slots=parse_slots(given.get("concurrency") or "64"),
             grace=parse_grace(given.get("grace") or "30s"),
             log_limit=parse_log_limit(given.get("log_limit") or "16MiB"),
+            labels=labels,
+            reserved=reserved,
             instance=os.urandom(10).hex(),
         )
 
@@ -112,6 +135,32 @@ def check_label(what: str, label: str) -> str:
     if (size := len(label.encode())) > LABEL_BYTES:
         raise Error(f"{what} has at most {LABEL_BYTES} bytes, and this one has {size}")
     return label
+
+
+def check_labels(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for name, value in ((name.strip(), value.strip()) for name, value in pairs):
+        if not is_word(name) or not is_word(value):
+            rule = f"a name and a value each have 1 to {WORD_CHARS} letters, digits or - _ . : /"
+            raise Error(f"in {named('labels')}, {rule}, unlike {name + '=' + value!r}")
+        if labels.setdefault(name, value) != value:
+            raise Error(f"in {named('labels')}, the label {name} has two values")
+    if len(labels) > MOST_LABELS:
+        raise Error(f"{named('labels')} has at most {MOST_LABELS} labels, and there are {len(labels)}")
+    return labels
+
+
+def is_word(text: str) -> bool:
+    # Many scripts write vowels as marks, which `isalnum` refuses.
+    is_plain = all(character in "-_.:/" or unicodedata.category(character)[0] in "LMN" for character in text)
+    return is_plain and 1 <= len(text) <= WORD_CHARS
+
+
+def parse_reserved(text: str) -> bool:
+    word, on, off = text.strip().lower(), ("true", "1", "yes", "on"), ("false", "0", "no", "off")
+    if word not in on + off:
+        raise Error(f"{named('reserved')} must be true, false, 1, 0, yes, no, on or off, and is {text!r}")
+    return word in on
 
 
 def folder(name: str) -> str:

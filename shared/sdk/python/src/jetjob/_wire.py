@@ -34,6 +34,7 @@ class Cluster(Struct):
 class Offer(Struct):
     attempt: str
     handler: str
+    rank: int = 0
 
 
 class Trigger(Struct):
@@ -152,6 +153,8 @@ class Heartbeat(Struct, omit_defaults=True):
     replaces: list[str]
     sdk: str
     grace_ms: int | None = None
+    labels: dict[str, str] | None = None
+    reserved: bool = False
 
 
 class LogLine(Struct, omit_defaults=True):

@@ -1,6 +1,6 @@
 //! Offers that were sent to this executor in particular and wait for a slot.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeMap;
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::AttemptId;
@@ -8,37 +8,59 @@ use jetjob_protocol::wire::AttemptId;
 /// What does not fit is not lost, since the owner repeats it.
 pub(super) const BACKLOG_ITEMS: usize = 10_000;
 
-pub(super) struct Waiting {
+pub struct Waiting {
     pub attempt: AttemptId,
+    pub handler: SmolStr,
     pub start: SmolStr,
     pub callback: SmolStr,
 }
 
-#[derive(Default)]
-pub(super) struct Backlog {
-    queue: VecDeque<Waiting>,
-    members: BTreeSet<AttemptId>,
+/// An offer's rank, and the number of its arrival.
+type Place = (i64, u64);
+
+pub struct Backlog {
+    queue: BTreeMap<Place, Waiting>,
+    places: BTreeMap<AttemptId, Place>,
+    arrivals: u64,
+    capacity: usize,
 }
 
 impl Backlog {
+    pub fn new(capacity: usize) -> Self {
+        Self { queue: BTreeMap::new(), places: BTreeMap::new(), arrivals: 0, capacity }
+    }
+
     pub fn contains(&self, attempt: &AttemptId) -> bool {
-        self.members.contains(attempt)
+        self.places.contains_key(attempt)
     }
 
-    pub fn push(&mut self, waiting: Waiting) {
-        if self.queue.len() < BACKLOG_ITEMS && self.members.insert(waiting.attempt) {
-            self.queue.push_back(waiting);
+    /// A repeat changes nothing. If there is no room, the last in order goes, which may be this one.
+    pub fn push(&mut self, rank: i64, waiting: Waiting) {
+        if self.contains(&waiting.attempt) {
+            return;
+        }
+        self.arrivals += 1;
+        self.places.insert(waiting.attempt, (rank, self.arrivals));
+        self.queue.insert((rank, self.arrivals), waiting);
+        if self.queue.len() > self.capacity
+            && let Some((_, last)) = self.queue.pop_last()
+        {
+            self.places.remove(&last.attempt);
         }
     }
 
-    pub fn pop(&mut self) -> Option<Waiting> {
-        self.queue.pop_front().inspect(|waiting| _ = self.members.remove(&waiting.attempt))
+    /// Takes the first that can start.
+    pub fn pop(&mut self, can_start: impl Fn(&Waiting) -> bool) -> Option<Waiting> {
+        let attempt = self.queue.values().find(|waiting| can_start(waiting))?.attempt;
+        self.remove(&attempt)
     }
 
-    pub fn remove(&mut self, attempts: impl Iterator<Item = AttemptId>) {
-        attempts.for_each(|attempt| _ = self.members.remove(&attempt));
-        if self.members.len() < self.queue.len() {
-            self.queue.retain(|waiting| self.members.contains(&waiting.attempt));
-        }
+    pub fn remove(&mut self, attempt: &AttemptId) -> Option<Waiting> {
+        self.queue.remove(&self.places.remove(attempt)?)
+    }
+
+    pub fn clear(&mut self) {
+        self.queue.clear();
+        self.places.clear();
     }
 }

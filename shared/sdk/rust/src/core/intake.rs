@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use jetjob_protocol::wire::{AttemptId, Directive, GRANT_FRESH_FOR_MS, Outcome, Report, StartReply, Trigger};
+use jetjob_protocol::wire::{AttemptId, Directive, GRANT_FRESH_FOR_MS, Offer, Outcome, Report, StartReply, Trigger};
 use jetjob_protocol::{SmolStr, check_name};
 
 use super::asks::Claim;
-use super::backlog::{Backlog, Waiting};
+use super::backlog::Waiting;
 use super::logs::AttemptLog;
 use super::messages::{Kind, Stop, Ticket};
 use super::running::Start;
@@ -59,17 +59,16 @@ impl Core {
             Directive::Trigger(trigger) => {
                 self.check_subjects(&trigger)?;
                 self.ask_from_backlog();
-                for offer in trigger.offers {
-                    if self.is_taking() && !self.holds(&offer.attempt) && self.config.handlers.contains(&offer.handler)
-                    {
+                for Offer { attempt, handler, rank } in trigger.offers {
+                    if self.is_taking() && !self.holds(&attempt) && self.config.handlers.contains(&handler) {
                         let (start, callback) = (trigger.start.clone(), trigger.callback.clone());
-                        self.backlog.push(Waiting { attempt: offer.attempt, start, callback });
+                        self.backlog.push(rank, Waiting { attempt, handler, start, callback });
                     }
                 }
             }
             Directive::Cancel(cancels) => {
-                self.backlog.remove(cancels.iter().map(|cancel| cancel.attempt));
                 for cancel in cancels {
+                    self.backlog.remove(&cancel.attempt);
                     if let Some(claim) = self.asks.withdraw(cancel.attempt) {
                         self.hand_back(claim, now);
                     }
@@ -133,7 +132,7 @@ impl Core {
     }
 
     pub(super) fn stop_taking(&mut self, now: i64) {
-        self.backlog = Backlog::default();
+        self.backlog.clear();
         for claim in self.asks.withdraw_all() {
             self.hand_back(claim, now);
         }
@@ -142,7 +141,7 @@ impl Core {
 
     pub(super) fn ask_from_backlog(&mut self) {
         while self.free() > 0
-            && let Some(waiting) = self.backlog.pop()
+            && let Some(waiting) = self.backlog.pop(|_| true)
         {
             self.asks.ask(waiting.attempt, &waiting.start, &waiting.callback);
         }

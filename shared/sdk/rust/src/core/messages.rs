@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use jetjob_protocol::wire::{AttemptId, Callback, Grant, Heartbeat, LogChunk, Report, StartRequest};
-use jetjob_protocol::{JobKey, SmolStr};
+use jetjob_protocol::{JobKey, Labels, SmolStr};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub struct Config {
     pub handlers: BTreeSet<SmolStr>,
     pub slots: usize,
     pub log_limit: usize,
+    pub labels: Labels,
+    pub reserved: bool,
 }
 
 /// A dead instance on the same data directory, with the results it saved.

@@ -25,6 +25,7 @@ use std::time::Duration;
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, LogSource};
 use jetjob_protocol::{SmolStr, Timestamp, WIRE};
 
+pub use self::backlog::{Backlog, Waiting};
 pub(crate) use self::beats::HANDLER_LIST_BYTES;
 pub use self::intake::{ForeignSubject, UNSENT_RESULTS};
 pub(crate) use self::messages::encoded_len;
@@ -48,7 +49,7 @@ impl Core {
             is_connected: false,
             link: 0,
             pulls: Default::default(),
-            backlog: Default::default(),
+            backlog: Backlog::new(backlog::BACKLOG_ITEMS),
             asks: Default::default(),
             running: running::Running::new(),
             logs: Default::default(),
@@ -221,7 +222,9 @@ impl Core {
             sender.outputs.push_back(Output::Heartbeat { id, heartbeat, ticket });
         }
         self.asks.send(free, &mut sender);
-        self.pulls.send(free, &mut sender);
+        if !self.config.reserved {
+            self.pulls.send(free, &mut sender);
+        }
         self.results.send(&mut sender);
         self.logs.send(&mut sender);
     }
@@ -241,8 +244,8 @@ impl Core {
             state,
             handlers: self.config.handlers.iter().cloned().collect(),
             steps: true,
-            labels: Default::default(),
-            reserved: false,
+            labels: self.config.labels.clone(),
+            reserved: self.config.reserved,
             slots: self.config.slots as u32,
             free: self.free() as u32,
             nonce: self.asks.nonce(),

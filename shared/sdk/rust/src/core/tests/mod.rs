@@ -1,5 +1,6 @@
 mod chaos;
 mod logs;
+mod placement;
 mod results;
 mod starting;
 mod steps;
@@ -32,7 +33,16 @@ use take;
 
 fn config(slots: usize) -> Config {
     let handlers = ["work".into()].into();
-    Config { app: "billing".into(), instance: "i1".into(), name: "one".into(), handlers, slots, log_limit: 1 << 30 }
+    Config {
+        app: "billing".into(),
+        instance: "i1".into(),
+        name: "one".into(),
+        handlers,
+        slots,
+        log_limit: 1 << 30,
+        labels: Default::default(),
+        reserved: false,
+    }
 }
 
 /// Runs from 1,000,000 on are in partition 1.

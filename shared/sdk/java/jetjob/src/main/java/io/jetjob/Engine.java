@@ -174,7 +174,9 @@ final class Engine {
         link.send(settings.subject("heartbeat"), heartbeat(free), heartbeats.next(now));
       }
       asks.send(link, free, now);
-      pulls.send(link, free, now);
+      if (!settings.reserved()) {
+        pulls.send(link, free, now);
+      }
       results.send(link, now);
       logs.send(link, now);
     }
@@ -235,6 +237,8 @@ final class Engine {
             farewell > 0 ? "stopped" : intake.isTaking() ? "online" : "draining",
             settings.handlers().keySet(),
             true,
+            settings.labels().isEmpty() ? null : settings.labels(),
+            settings.reserved() ? true : null,
             settings.slots(),
             free,
             asks.nonce(),

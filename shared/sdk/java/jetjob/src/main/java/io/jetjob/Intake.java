@@ -4,17 +4,11 @@ import io.jetjob.Asks.Ask;
 import io.jetjob.Wire.Offer;
 import io.jetjob.Wire.Trigger;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 
 /** Decides which offers get a slot. An attempt moves from the backlog through asks to results. */
 final class Intake {
-
-  /** What does not fit is not lost, since the owner repeats it. */
-  private static final int BACKLOG_ITEMS = 10_000;
-
-  private final Map<String, Ask> backlog = new LinkedHashMap<>();
+  private final Backlog backlog = new Backlog();
   private final Settings settings;
   private final Asks asks;
   private final Running running;
@@ -71,9 +65,8 @@ final class Intake {
   void directed(Trigger trigger) {
     askFromBacklog();
     for (Offer offer : trigger.offers()) {
-      boolean hasRoom = isTaking && backlog.size() < BACKLOG_ITEMS;
-      if (hasRoom && isNew(offer) && settings.handlers().containsKey(offer.handler())) {
-        backlog.put(offer.attempt(), new Ask(offer.attempt(), trigger));
+      if (isTaking && isNew(offer) && settings.handlers().containsKey(offer.handler())) {
+        backlog.add(new Ask(offer.attempt(), trigger), offer.rank());
       }
     }
   }
@@ -84,15 +77,14 @@ final class Intake {
   }
 
   void askFromBacklog() {
-    for (var waiting = backlog.values().iterator(); waiting.hasNext() && free() > 0; ) {
-      asks.ask(waiting.next());
-      waiting.remove();
+    while (!backlog.isEmpty() && free() > 0) {
+      asks.ask(backlog.pop());
     }
   }
 
   private boolean isNew(Offer offer) {
     String attempt = offer.attempt();
-    return !backlog.containsKey(attempt)
+    return !backlog.contains(attempt)
         && !asks.attempts().contains(attempt)
         && !running.attempts().contains(attempt)
         && !results.attempts().contains(attempt);

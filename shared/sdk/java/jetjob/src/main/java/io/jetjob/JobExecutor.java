@@ -139,6 +139,18 @@ public final class JobExecutor implements AutoCloseable {
       return set(Setting.LOG_LIMIT, bytes);
     }
 
+    /** Adds a label that work can ask for, up to 20. These replace {@code JETJOB_LABELS}. */
+    public Builder label(String name, String value) {
+      Labels.check(name.strip(), value.strip());
+      given.merge(Setting.LABELS, name + "=" + value, (earlier, label) -> earlier + "," + label);
+      return this;
+    }
+
+    /** Whether it takes only work that names all of its labels. The default is false. */
+    public Builder reserved(boolean reserved) {
+      return set(Setting.RESERVED, reserved);
+    }
+
     /** Takes the variables from this map in place of the process's environment. */
     public Builder environment(Map<String, String> environment) {
       variables = Map.copyOf(environment);
@@ -177,7 +189,7 @@ public final class JobExecutor implements AutoCloseable {
           continue;
         }
         // An unset shell variable must not turn off TLS or a login unnoticed.
-        if (value.isEmpty()) {
+        if (value.isEmpty() && setting != Setting.LABELS) {
           throw setting.problem("is empty: give it a value or leave it out");
         }
         if (value.indexOf(0xfffd) >= 0) {

@@ -10,6 +10,8 @@ enum Setting {
   CONCURRENCY,
   GRACE,
   LOG_LIMIT,
+  LABELS,
+  RESERVED,
   NATS,
   NATS_USER,
   NATS_PASSWORD,

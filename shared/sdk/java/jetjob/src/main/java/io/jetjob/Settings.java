@@ -20,6 +20,8 @@ record Settings(
     int slots,
     long graceMs,
     long logLimit,
+    Map<String, String> labels,
+    boolean reserved,
     Map<String, JobHandler> handlers) {
   private static final int MOST_SLOTS = 10_000;
   private static final int LABEL_BYTES = 255;
@@ -46,6 +48,11 @@ record Settings(
       throw new JetJobException(
           "the handlers' names together exceed " + HANDLER_LIST_BYTES + " bytes");
     }
+    Map<String, String> labels = Labels.parse(values.getOrDefault(Setting.LABELS, ""));
+    boolean reserved = Units.isOn(Setting.RESERVED, values.getOrDefault(Setting.RESERVED, "false"));
+    if (reserved && labels.isEmpty()) {
+      throw Setting.RESERVED.problem("needs at least one label in " + Setting.LABELS);
+    }
     String dataDir = values.get(Setting.DATA_DIR);
     return new Settings(
         app,
@@ -56,6 +63,8 @@ record Settings(
             Setting.CONCURRENCY, values.getOrDefault(Setting.CONCURRENCY, "64"), MOST_SLOTS),
         Units.millis(Setting.GRACE, values.getOrDefault(Setting.GRACE, "30s")),
         Units.bytes(Setting.LOG_LIMIT, values.getOrDefault(Setting.LOG_LIMIT, "16MiB")),
+        labels,
+        reserved,
         Collections.unmodifiableMap(new TreeMap<>(handlers)));
   }
 

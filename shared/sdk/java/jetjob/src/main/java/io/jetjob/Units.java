@@ -23,6 +23,16 @@ final class Units {
     return count;
   }
 
+  static boolean isOn(Setting setting, String text) {
+    return switch (text.strip().toLowerCase(Locale.ROOT)) {
+      case "true", "1", "yes", "on" -> true;
+      case "false", "0", "no", "off" -> false;
+      default ->
+          throw setting.problem(
+              "must be true, false, 1, 0, yes, no, on or off, and is " + Text.shown(text));
+    };
+  }
+
   static long millis(Setting setting, String text) {
     String period = text.strip().equals("0") ? "0s" : text.strip();
     Matcher part = PERIOD.matcher(period);

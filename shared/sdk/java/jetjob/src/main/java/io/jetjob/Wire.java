@@ -9,6 +9,7 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 
 /** The messages of docs/protocol.md. A null is left out when writing. */
@@ -60,7 +61,7 @@ final class Wire {
     }
   }
 
-  record Offer(String attempt, String handler) {
+  record Offer(String attempt, String handler, long rank) {
     Offer {
       requireNonNull(attempt, "attempt is missing");
       requireNonNull(handler, "handler is missing");
@@ -153,6 +154,8 @@ final class Wire {
       String state,
       Collection<String> handlers,
       boolean steps,
+      Map<String, String> labels,
+      Boolean reserved,
       int slots,
       int free,
       long nonce,

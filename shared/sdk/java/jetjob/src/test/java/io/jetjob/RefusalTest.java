@@ -58,7 +58,8 @@ final class RefusalTest {
               return super.get(setting);
             }
           };
-      var settings = new Settings("billing", "new", "worker", directory, 1, 0, 0, Map.of());
+      var settings =
+          new Settings("billing", "new", "worker", directory, 1, 0, 0, Map.of(), false, Map.of());
       Driver driver = new Driver(settings, new Dialer(values));
       isShort.set(true);
       driver.start();

@@ -32,12 +32,24 @@ final class Rig implements AutoCloseable {
   }
 
   Rig(Path directory, String instance, int slots, JobHandler handler) {
-    var settings =
+    this(
         new Settings(
-            "billing", instance, "worker", directory, slots, 0, 1 << 30, Map.of("h", handler));
-    dataDir = new DataDir(directory);
+            "billing",
+            instance,
+            "worker",
+            directory,
+            slots,
+            0,
+            1 << 30,
+            Map.of(),
+            false,
+            Map.of("h", handler)));
+  }
+
+  Rig(Settings settings) {
+    dataDir = new DataDir(settings.dataDir());
     engine = new Engine(settings, dataDir, started::add, () -> now, () -> {});
-    engine.inherit(dataDir.open("billing", CLUSTER, instance));
+    engine.inherit(dataDir.open("billing", CLUSTER, settings.instance()));
     connect();
   }
 
@@ -60,7 +72,7 @@ final class Rig implements AutoCloseable {
   }
 
   static Wire.Trigger trigger(String... attempts) {
-    var offers = Stream.of(attempts).map(attempt -> new Wire.Offer(attempt, "h")).toList();
+    var offers = Stream.of(attempts).map(attempt -> new Wire.Offer(attempt, "h", 0)).toList();
     return new Wire.Trigger("jetjob.start.billing.0", "jetjob.callback.billing.0", offers);
   }
 

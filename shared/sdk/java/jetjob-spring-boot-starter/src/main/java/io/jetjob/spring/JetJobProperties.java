@@ -4,7 +4,10 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.core.env.Environment;
 
 /**
  * The executor's settings. They are text, since the SDK reads them as the jetjob command does.
@@ -18,6 +21,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param grace How long handlers may go on at shutdown, such as 1m 30s. Defaults to 30s.
  * @param logLimit Size at which an attempt's log is cut, in bytes, KiB, MiB or GiB. Defaults to
  *     16MiB.
+ * @param labels Labels that work can ask for, such as region=east,gpu=a100.
+ * @param reserved Whether to take only work that names all of the labels. Defaults to false.
  * @param nats NATS servers with commas between, such as nats://127.0.0.1:4222.
  * @param natsUser User to log in to NATS as.
  * @param natsPassword Password of that user.
@@ -36,6 +41,8 @@ record JetJobProperties(
     String concurrency,
     String grace,
     String logLimit,
+    String labels,
+    String reserved,
     String nats,
     String natsUser,
     String natsPassword,
@@ -46,14 +53,16 @@ record JetJobProperties(
     String natsTlsKey) {
 
   /** The process's environment, with these settings as its variables. */
-  Map<String, String> environment(String applicationName) {
+  Map<String, String> environment(Environment spring) {
     Map<String, String> variables = new HashMap<>(System.getenv());
-    variables.put("JETJOB_APP", app == null ? applicationName : app);
+    variables.put("JETJOB_APP", app == null ? spring.getProperty("spring.application.name") : app);
     variables.put("JETJOB_NAME", name);
     variables.put("JETJOB_DATA_DIR", dataDir);
     variables.put("JETJOB_CONCURRENCY", concurrency);
     variables.put("JETJOB_GRACE", grace);
     variables.put("JETJOB_LOG_LIMIT", logLimit);
+    variables.put("JETJOB_LABELS", labels == null ? labelsOfMap(spring) : labels);
+    variables.put("JETJOB_RESERVED", reserved);
     variables.put("JETJOB_NATS", nats);
     variables.put("JETJOB_NATS_USER", natsUser);
     variables.put("JETJOB_NATS_PASSWORD", natsPassword);
@@ -64,6 +73,15 @@ record JetJobProperties(
     variables.put("JETJOB_NATS_TLS_KEY", natsTlsKey);
     variables.values().removeIf(Objects::isNull);
     return variables;
+  }
+
+  /** A field cannot be both a map and the text of JETJOB_LABELS, so a map is bound apart. */
+  private static String labelsOfMap(Environment spring) {
+    return Binder.get(spring)
+        .bind("jetjob.labels", Bindable.mapOf(String.class, String.class))
+        .map(map -> map.entrySet().stream().map(label -> label.getKey() + "=" + label.getValue()))
+        .map(pairs -> String.join(",", pairs.toList()))
+        .orElse(null);
   }
 
   /** Leaves the secrets out. */

@@ -155,6 +155,24 @@ final class StarterTest {
     }
   }
 
+  @Test
+  void labelsAreATextOrAMap() {
+    Map.of(
+            "jetjob.labels", List.of("gpu=a,gpu=b", "gpu two values"),
+            "jetjob.labels.gpu", List.of("a 100", "unlike gpu=a 100"),
+            "jetjob.reserved", List.of("true", "needs at least one label"))
+        .forEach(
+            (property, wrong) -> {
+              var properties =
+                  Map.<String, Object>of(
+                      "jetjob.app", "a", "jetjob.name", "w", property, wrong.get(0));
+              var failure =
+                  assertThrows(RuntimeException.class, () -> start(properties, Jobs.class));
+              String message = NestedExceptionUtils.getRootCause(failure).getMessage();
+              assertTrue(message.contains(wrong.get(1)), message);
+            });
+  }
+
   static class Twice extends Jobs {
     @JetJob("params")
     void again() {}
