@@ -43,7 +43,11 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     let mut executor = Executor::new(&options.app, options.nats)
         .concurrency(options.concurrency)
         .grace(options.grace.into())
-        .log_limit(options.log_limit);
+        .log_limit(options.log_limit)
+        .reserved(options.reserved);
+    for (name, value) in options.labels.iter().flat_map(|labels| labels.iter()) {
+        executor = executor.label(name.as_str(), value.as_str());
+    }
     if let Some(name) = options.name {
         executor = executor.name(name);
     }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jetjob_protocol::Period;
 use jetjob_protocol::limits::LOG_BYTES;
+use jetjob_protocol::{Labels, Period};
 use jetjob_sdk::NatsOptions;
 use jetjob_sdk::core::STOP_WITHIN_MS;
 use jetjob_sdk::parse_size;
@@ -19,6 +19,12 @@ pub struct Options {
     /// A label for people [default: the host's name]
     #[arg(long, env = "JETJOB_NAME")]
     pub name: Option<String>,
+    /// A label that work can ask for, such as region=east
+    #[arg(long = "label", env = "JETJOB_LABELS", value_name = "NAME=VALUE[,NAME=VALUE]", value_delimiter = ',')]
+    pub labels: Vec<Labels>,
+    /// Take only work that names all of these labels
+    #[arg(long, env = "JETJOB_RESERVED")]
+    pub reserved: bool,
     /// Where results wait while NATS is away [default: in the user's state directory]
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
@@ -51,6 +57,8 @@ impl Options {
         Self {
             app: app.into(),
             name: None,
+            labels: Vec::new(),
+            reserved: false,
             data_dir: None,
             concurrency: CONCURRENCY,
             allow_scripts: false,

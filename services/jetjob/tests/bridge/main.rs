@@ -3,5 +3,6 @@
 mod fake;
 mod faults;
 mod kills;
+mod placement;
 mod serving;
 mod site;

@@ -1,9 +1,10 @@
 //! Each command, for people and with `--json`, and its exit codes.
 
+use futures_util::StreamExt;
 use jetjob_api::{App, Backfilled, Executor, JobView, LogEntry};
 use jetjob_protocol::Timestamp;
-use jetjob_protocol::wire::{ExecutorState, LogSource};
-use jetjob_testkit::{Cluster, Output, Process, Run, Status, eventually, free_port, json};
+use jetjob_protocol::wire::{ExecutorState, Heartbeat, LogSource};
+use jetjob_testkit::{Cluster, Output, PATIENCE, Process, Run, Status, eventually, free_port, json};
 use serde_json::Value;
 
 use crate::ledger::{dues_of, entries, noting};
@@ -21,6 +22,39 @@ async fn text(cluster: &Cluster, line: &str) -> String {
 
 async fn document<T: serde::de::DeserializeOwned>(cluster: &Cluster, line: &str) -> T {
     cli(cluster, &format!("{line} --json")).await.success().json()
+}
+
+#[tokio::test]
+async fn an_executor_takes_labels_from_flags_or_variables() {
+    let cluster = empty_cluster().await;
+    let executor = format!("executor --nats {} --app billing --allow-scripts", cluster.nats_url());
+    for (flags, code, cause) in [
+        ("--label gpu", 2, "`gpu`"),
+        ("--label a=b --label a=c", 1, "a has two values"),
+        ("--reserved", 1, "one label"),
+    ] {
+        assert_fails(&cli(&cluster, &format!("{executor} {flags}")).await, code, &[cause]);
+    }
+
+    let _admin = cluster.admin().args(&["--partitions", "2"]).start().await;
+    let client = cluster.nats().client().await;
+    let mut beats = client.subscribe("jetjob.heartbeat.billing.*").await.unwrap();
+    client.flush().await.unwrap();
+    for (name, flags, labels) in
+        [("flags", " --label a=b,c=d --label e=f", "a=b,c=d,e=f"), ("variables", "", "g=h,i=j")]
+    {
+        let mut command = cluster.command(&Vec::from_iter(format!("{executor} --name {name}{flags}").split(' ')));
+        command.env("JETJOB_LABELS", "g=h, i=j,").env("JETJOB_RESERVED", "on");
+        let _executor = Process::spawn("executor", command);
+        let beat = loop {
+            let message = tokio::time::timeout(PATIENCE, beats.next()).await.unwrap().unwrap();
+            let beat: Heartbeat = serde_json::from_slice(&message.payload).unwrap();
+            if beat.name == name {
+                break beat;
+            }
+        };
+        assert_eq!((beat.labels.to_string(), beat.reserved), (labels.into(), true));
+    }
 }
 
 #[tokio::test]

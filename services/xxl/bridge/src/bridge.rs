@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::guests::GuestSteps;
+use crate::placement::Placement;
 use crate::record::LogIds;
 use crate::store::Store;
 
@@ -17,6 +18,7 @@ pub const FINISH_WITHIN: Duration = Duration::from_secs(5);
 pub struct Bridge {
     pub store: Store,
     pub token: HeaderValue,
+    pub placement: Placement,
     pub log_ids: LogIds,
     pub guest_steps: GuestSteps,
     /// How many executors are registered.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_job::Job;
-use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::HANDLER_BYTES;
+use jetjob_protocol::{Labels, SmolStr};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
@@ -31,6 +31,8 @@ pub struct Executor {
     pub app: SmolStr,
     pub instance: SmolStr,
     pub name: SmolStr,
+    pub labels: Labels,
+    pub is_reserved: bool,
     pub remote: Remote,
     pub jobs: watch::Receiver<Option<Jobs>>,
     /// Asks for a heartbeat now.
@@ -65,10 +67,14 @@ impl Executor {
             lacked_at: HashMap::new(),
             spare_job_ids: VecDeque::new(),
         };
+        let (app, name) = (names::app_name(&registration.appname), names::executor_name(&registration.address));
+        let (labels, is_reserved) = bridge.placement.of(&app, name);
         Ok(Self {
-            app: names::app_name(&registration.appname).into(),
+            app: app.into(),
             instance: names::instance(&registration.address).into(),
-            name: names::executor_name(&registration.address).into(),
+            name: name.into(),
+            labels,
+            is_reserved,
             remote: Remote::new(registration, bridge.token.clone())?,
             bridge,
             jobs,

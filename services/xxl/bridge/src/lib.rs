@@ -19,6 +19,7 @@ mod log_position;
 mod logs;
 mod names;
 mod options;
+mod placement;
 mod record;
 mod registry;
 mod remote;
@@ -54,6 +55,7 @@ pub use crate::options::Options;
 
 /// Serves until `shutdown` is cancelled. Attempts go on meanwhile, and the next bridge takes them over.
 pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
+    options.placement.check()?;
     let spool = Spool::open(options.data_dir()?)?;
     let server = Arc::new(Server::new(options.token()?, spool));
     // Listen before connecting to NATS, because some executors send a result only once.
@@ -80,6 +82,7 @@ async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -
     let bridge = Arc::new(Bridge {
         store,
         token: server.token.clone(),
+        placement: options.placement.clone(),
         log_ids: LogIds::default(),
         guest_steps: Default::default(),
         executors: AtomicUsize::new(0),

@@ -6,6 +6,7 @@ use jetjob_connect::NatsOptions;
 use reqwest::header::HeaderValue;
 use tracing::warn;
 
+use crate::placement::Placement;
 use crate::registry::Registration;
 
 #[derive(Clone, clap::Args)]
@@ -21,6 +22,8 @@ pub struct Options {
     #[arg(long, env = "JETJOB_FIXED_ADDRESS", value_name = "APP=URL[,APP=URL]", value_delimiter = ',')]
     #[arg(value_parser = parse_fixed)]
     pub(crate) fixed_address: Vec<Registration>,
+    #[command(flatten)]
+    pub(crate) placement: Placement,
     /// Where results wait while NATS is away [default: in the user's state directory]
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,

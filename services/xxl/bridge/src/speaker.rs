@@ -1,6 +1,6 @@
 //! Speaks for an executor while this bridge has the claim: sends heartbeats, takes offers and holds attempts.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use jetjob_protocol::wire::{
     AttemptId, Directive, ExecutorState, HEARTBEAT_EVERY_MS, Heartbeat, StartRequest, Trigger,
 };
 use jetjob_protocol::{SmolStr, WIRE, check_name, subjects};
+use jetjob_sdk::core::{Backlog, Waiting};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -26,11 +27,13 @@ use crate::follow::{Follower, Hold};
 use crate::heartbeat::Claim;
 use crate::record::{self, Record, Stop};
 use crate::registry::Listing;
-use crate::start::{self, Offer};
+use crate::start;
 use crate::store::{Reader, Result};
 
 const SLOTS: usize = 256;
 const BACKLOG: usize = 1000;
+/// A pulled offer waits only for its turn on a Go executor, and then behind all directed ones.
+const PULLED_RANK: i64 = i64::MAX;
 const BEAT_EVERY: Duration = Duration::from_millis(HEARTBEAT_EVERY_MS as u64);
 const PROBE_EVERY: Duration = Duration::from_secs(2);
 const PULL_EXPIRES: Duration = Duration::from_secs(2);
@@ -50,7 +53,7 @@ pub struct Speaker<'a> {
     records: Reader,
     /// An attempt is held from the request for its grant until it is refused, reported or lost.
     held: BTreeMap<AttemptId, Held>,
-    backlog: VecDeque<Offer>,
+    backlog: Backlog,
     tasks: JoinSet<AttemptId>,
     ended: CancellationToken,
     inbox: String,
@@ -64,7 +67,7 @@ impl<'a> Speaker<'a> {
             records: Reader::new(XXL_STREAM, record::subject(&executor.app, &executor.instance, "*")),
             inbox: format!("{}.{}.{}", subjects::inbox_prefix(&executor.app), executor.instance, claim.id.simple()),
             held: BTreeMap::new(),
-            backlog: VecDeque::new(),
+            backlog: Backlog::new(BACKLOG),
             tasks: JoinSet::new(),
             ended: CancellationToken::new(),
             beat_at: Instant::now(),
@@ -95,7 +98,7 @@ impl<'a> Speaker<'a> {
             self.ask_from_backlog();
             tokio::select! {
                 () = sleep_until(self.beat_at) => {}
-                () = sleep_until(self.pull_at), if self.free() > 0 => self.pull().await,
+                () = sleep_until(self.pull_at), if self.free() > 0 && !executor.is_reserved => self.pull().await,
                 Some(message) = messages.next() => self.receive(message).await,
                 Some(ended) = self.tasks.join_next() => {
                     self.held.remove(&ended.expect("an attempt's task panicked"));
@@ -153,6 +156,8 @@ impl<'a> Speaker<'a> {
             state: if self.is_taking() { ExecutorState::Online } else { ExecutorState::Draining },
             handlers: self.executor.handlers(),
             steps: true,
+            labels: self.executor.labels.clone(),
+            reserved: self.executor.is_reserved,
             slots: SLOTS as u32,
             free: self.room() as u32,
             nonce: self.claim.nonce,
@@ -233,7 +238,7 @@ impl<'a> Speaker<'a> {
             Ok(Directive::Trigger(trigger)) => self.take_offers(trigger, is_pulled).await,
             Ok(Directive::Cancel(cancels)) if !is_pulled => {
                 for cancel in cancels {
-                    self.backlog.retain(|offer| offer.attempt != cancel.attempt);
+                    self.backlog.remove(&cancel.attempt);
                     if let Some(held) = self.held.get(&cancel.attempt).filter(|held| held.stop.borrow().is_none()) {
                         held.stop.send_replace(Some(if cancel.timed_out { Stop::TimedOut } else { Stop::Killed }));
                     }
@@ -257,13 +262,17 @@ impl<'a> Speaker<'a> {
         let mut hand_back = Vec::new();
         for offer in offers {
             let (attempt, handler) = (offer.attempt, offer.handler);
-            if self.held.contains_key(&attempt) || self.backlog.iter().any(|other| other.attempt == attempt) {
+            if self.held.contains_key(&attempt) || self.backlog.contains(&attempt) {
                 continue;
             } else if is_pulled && (self.free() == 0 || self.executor.lacks(&handler)) {
                 hand_back.push(attempt);
-            } else if self.backlog.len() < BACKLOG {
-                self.backlog.push_back(Offer { attempt, handler, start: start.clone(), callback: callback.clone() });
-                self.ask_from_backlog();
+            } else {
+                let waiting = Waiting { attempt, handler, start: start.clone(), callback: callback.clone() };
+                self.backlog.push(if is_pulled { PULLED_RANK } else { offer.rank }, waiting);
+                // Directed offers are chosen from only once the whole trigger is in.
+                if is_pulled {
+                    self.ask_from_backlog();
+                }
             }
         }
         if !hand_back.is_empty() {
@@ -278,9 +287,8 @@ impl<'a> Speaker<'a> {
         }
         let is_go = self.executor.state().is_go;
         while self.free() > 0 {
-            let has_turn = |offer: &Offer| !is_go || self.held.values().all(|held| held.handler != offer.handler);
-            let next = self.backlog.iter().position(has_turn);
-            let Some(offer) = next.and_then(|index| self.backlog.remove(index)) else { return };
+            let has_turn = |offer: &Waiting| !is_go || self.held.values().all(|held| held.handler != offer.handler);
+            let Some(offer) = self.backlog.pop(has_turn) else { return };
             if self.executor.lacks(&offer.handler) || self.held.contains_key(&offer.attempt) {
                 continue;
             }

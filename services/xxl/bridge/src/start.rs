@@ -8,9 +8,10 @@ use jetjob_jetstream::code::NO_STREAM;
 use jetjob_jetstream::subjects::XXL_STREAM;
 use jetjob_jetstream::{StoreError, to_json};
 use jetjob_protocol::wire::{
-    AttemptId, GRANT_FRESH_FOR_MS, Grant, Outcome, REPEAT_START_EVERY_MS, Report, StartReply, StartRequest,
+    GRANT_FRESH_FOR_MS, Grant, Outcome, REPEAT_START_EVERY_MS, Report, StartReply, StartRequest,
 };
-use jetjob_protocol::{SmolStr, Timestamp, subjects};
+use jetjob_protocol::{Timestamp, subjects};
+use jetjob_sdk::core::Waiting;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
@@ -27,13 +28,6 @@ const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u6
 const FRESH_FOR: Duration = Duration::from_millis(GRANT_FRESH_FOR_MS as u64);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 
-pub struct Offer {
-    pub attempt: AttemptId,
-    pub handler: SmolStr,
-    pub start: SmolStr,
-    pub callback: SmolStr,
-}
-
 enum Answer {
     /// The grant, and the time after which it must not be used.
     Granted(Box<Grant>, Instant),
@@ -42,7 +36,7 @@ enum Answer {
 }
 
 /// Asks for an attempt, and if it is granted starts it and follows it.
-pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
+pub async fn take(mut hold: Hold, offer: Waiting, request: StartRequest) {
     let executor = hold.executor.clone();
     let store = &executor.bridge.store;
     let log_id = match executor.bridge.log_ids.take(store).await {
@@ -78,7 +72,7 @@ pub async fn take(mut hold: Hold, offer: Offer, request: StartRequest) {
     }
 }
 
-async fn ask(executor: &Executor, offer: &Offer, request: &StartRequest) -> Answer {
+async fn ask(executor: &Executor, offer: &Waiting, request: &StartRequest) -> Answer {
     let store = &executor.bridge.store;
     let inbox = format!("{}.{}.{}", subjects::inbox_prefix(&executor.app), executor.instance, request.nonce);
     let mut replies = store.subscribe(format!("{inbox}.*")).await;
@@ -114,7 +108,7 @@ async fn ask(executor: &Executor, offer: &Offer, request: &StartRequest) -> Answ
     }
 }
 
-async fn hand_back(executor: &Executor, offer: &Offer, nonce: u64) {
+async fn hand_back(executor: &Executor, offer: &Waiting, nonce: u64) {
     let store = &executor.bridge.store;
     let (attempt, outcome) = (offer.attempt, Outcome::HandedBack);
     let report = Report {
@@ -146,7 +140,7 @@ async fn erase(store: &Store, record: &Record) {
     }
 }
 
-fn new_record(executor: &Executor, offer: &Offer, nonce: u64, grant: &Grant, log_id: i64) -> Record {
+fn new_record(executor: &Executor, offer: &Waiting, nonce: u64, grant: &Grant, log_id: i64) -> Record {
     let always_succeeds = executor.state().is_go;
     let step = grant.step.as_ref().map(|step| Step {
         name: step.name.clone(),
