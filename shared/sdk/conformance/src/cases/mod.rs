@@ -4,6 +4,7 @@ mod connecting;
 mod handlers;
 mod installed;
 mod outages;
+mod placement;
 mod starting;
 mod steps;
 mod stopping;
@@ -51,6 +52,10 @@ pub const SUITE: &[Definition] = &[
     case!("timeout", stopping::timeout, "The executor's own timer stops a handler, which counts as running until it ends."),
     case!("sigterm", stopping::sigterm, "On SIGTERM the executor takes nothing new, finishes, reports and says `stopped`."),
     case!("directed", taking::directed, "Directed triggers start as slots free up, and are never handed back."),
+    case!("rank", placement::rank, "Directed offers start by rank and then by arrival, ahead of the queue. A repeat changes nothing."),
+    case!("full-backlog", placement::full_backlog, "A better offer gets into a full backlog, and does not push out the best."),
+    case!("reserved", placement::reserved, "A reserved executor says so, takes directed offers, and never pulls."),
+    case!("labels", placement::labels, "Labels of any script reach the heartbeat, and the executor still takes work that asks for none."),
     case!("doubled", starting::doubled, "Doubled and stale triggers, and doubled grants, start a handler once."),
     case!("lost-grant", starting::lost_grant, "An unanswered start request is repeated under the same nonce."),
     case!("early-kill", starting::early_kill, "An ask that is cancelled is handed back, and its grant then starts nothing."),
@@ -73,6 +78,7 @@ pub const SUITE: &[Definition] = &[
     case!("creds", connecting::creds, "The executor logs in with a credentials file."),
     case!("tls", connecting::tls, "The executor shows its certificate, checks the server's, and never falls back to plain text."),
     case!("settings", connecting::settings, "A wrong setting gives one clear message that names it."),
+    case!("bad-labels", placement::bad_labels, "A wrong label, or being reserved with none, gives one clear message that names it."),
     case!("locked", connecting::locked, "A second executor on a data directory gives one clear message."),
     case!("newer-format", connecting::newer_format, "A cluster of a newer format gives one clear message."),
 ];
