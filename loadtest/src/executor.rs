@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 use crate::clock::wait_until;
 use crate::options::Options;
 use crate::peer::{self, PeerOptions};
-use crate::plan::{HANDLER, LIST_HANDLER, LOGGING_HANDLER, STEP_HANDLER, job_number};
+use crate::plan::{HANDLER, LABEL, LIST_HANDLER, LOGGING_HANDLER, STEP_HANDLER, job_number};
 use crate::processes::Tether;
 use crate::starts::{NOTES, START_BYTES, Start, Totals, note_start, note_step};
 
@@ -49,6 +49,7 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
             .name(format!("noop-{}-{copy}", settings.port))
             .data_dir(settings.data_dir.join(format!("{copy}")))
             .concurrency(settings.concurrency)
+            .label(LABEL.0, LABEL.1)
             .handler(HANDLER, noop)
             .handler(LOGGING_HANDLER, log)
             .handler(STEP_HANDLER, step)
@@ -71,11 +72,11 @@ async fn noop(context: Context) -> Result<(), Failure> {
 
 async fn step(context: Context) -> Result<(), Failure> {
     note_step();
-    Ok(context.set_output(&context.item_index())?)
+    Ok(context.set_output(context.item_index())?)
 }
 
 async fn list(context: Context) -> Result<(), Failure> {
-    Ok(context.set_output(&Vec::from_iter(0..context.params().parse::<u32>()?))?)
+    Ok(context.set_output(Vec::from_iter(0..context.params().parse::<u32>()?))?)
 }
 
 /// Logs as many lines of a kilobyte as its params say.

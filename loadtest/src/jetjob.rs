@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::clock::{SECOND_US, now_us, progress, wait_until};
 use crate::options::{GivenOptions, Needs, OwnOptions};
-use crate::plan::{HANDLER, Plan, job_name, steps};
+use crate::plan::{HANDLER, LABEL, Placement, Plan, job_name, steps};
 use crate::processes::{Pids, Tether};
 
 const JOBS_PER_REQUEST: u32 = 10_000;
@@ -191,6 +191,12 @@ impl Jetjob {
             }
             if load.has_steps {
                 job["steps"] = steps();
+            }
+            match load.placement {
+                Placement::Anywhere => {}
+                Placement::Labelled => job["labels"] = json!({LABEL.0: LABEL.1}),
+                Placement::Pool(pool) => job["pool"] = pool.into(),
+                Placement::Keys(pool) => (job["pool"], job["pool_key"]) = (pool.into(), job_name(number).into()),
             }
             if let Some(most) = load.max_waiting {
                 job["max_waiting"] = most.into();

@@ -17,8 +17,19 @@ pub struct Load {
     pub max_waiting: Option<u32>,
     /// Each job is a workflow, whose last step stands for its run.
     pub has_steps: bool,
+    pub placement: Placement,
     /// Collect the evidence as it appears, since the journal may be trimmed before the end.
     pub is_long: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Placement {
+    Anywhere,
+    /// On executors with [`LABEL`].
+    Labelled,
+    Pool(&'static str),
+    /// Each job has its own key in this pool.
+    Keys(&'static str),
 }
 
 impl Load {
@@ -31,6 +42,7 @@ impl Load {
             handler_ms: 0,
             max_waiting: None,
             has_steps: false,
+            placement: Placement::Anywhere,
             is_long: false,
         }
     }
@@ -77,6 +89,9 @@ impl Plan {
             .then(|| (second - self.first) as usize * rate as usize + (job / period) as usize)
     }
 }
+
+/// Every no-op executor has it.
+pub const LABEL: (&str, &str) = ("zone", "load");
 
 pub const HANDLER: &str = "noop";
 pub const LOGGING_HANDLER: &str = "log";

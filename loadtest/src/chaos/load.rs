@@ -8,6 +8,8 @@ pub const HANDLER: &str = "note";
 pub const CHILD: &str = "child";
 pub const PARENT: &str = "parent";
 pub const WORKFLOW: &str = "workflow";
+pub const POOL: &str = "shared";
+pub const POOL_LIMIT: usize = 2;
 /// Every step gives a list of this length.
 pub const ITEMS: u16 = 3;
 /// As params, makes the first attempt fail. Other params are milliseconds of work.
@@ -21,6 +23,8 @@ pub enum Role {
     Directed,
     /// Its runs must not overlap.
     Exclusive,
+    /// In [`POOL`], which has fewer permits than such jobs want.
+    Pooled,
     Other,
 }
 
@@ -88,8 +92,10 @@ pub fn jobs(partitions: u16, start: Timestamp) -> Vec<Job> {
     ];
     for partition in 0..partitions {
         let is_there = |name: &String| JobKey::new(APP, name).is_ok_and(|key| key.partition(partitions) == partition);
-        let name = (0..).map(|number| format!("tick-{partition}-{number}")).find(is_there);
-        jobs.extend(name.map(|name| Job::new(&name, Role::Queued, 1000, prompt("queue"))));
+        let name = |stem: &str| (0..).map(|number| format!("{stem}-{partition}-{number}")).find(is_there);
+        jobs.extend(name("tick").map(|name| Job::new(&name, Role::Queued, 1000, prompt("queue"))));
+        let pooled = json!({"pool": POOL, "params": "600", "max_waiting": 3});
+        jobs.extend(name("pooled").filter(|_| partition < 4).map(|name| Job::new(&name, Role::Pooled, 1000, pooled)));
     }
     let count = jobs.len() as i64;
     jobs.iter_mut().zip(0..).for_each(|(job, place)| job.first = start + place * 1000 / count);

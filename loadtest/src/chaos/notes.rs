@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use jetjob_protocol::Timestamp;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -73,4 +73,20 @@ impl Notes {
     pub fn start_of(&self, job: &str, due: Timestamp) -> Option<Timestamp> {
         self.starts.get(job)?.get(&due).copied()
     }
+}
+
+/// The most handlers that were at work together, and the start that made it so. One that noted no end works on.
+pub fn most_at_once<'a>(notes: impl Iterator<Item = &'a Note>) -> (usize, Option<&'a Note>) {
+    let mut notes = Vec::from_iter(notes);
+    notes.sort_by_key(|note| note.at);
+    let (mut at_work, mut most) = (FxHashSet::default(), (0, None));
+    for instant in notes.chunk_by(|one, other| one.at == other.at) {
+        let (starts, ends): (Vec<&Note>, _) = instant.iter().partition(|note| note.step == Step::Started);
+        at_work.extend(starts.iter().map(|note| (note.run, note.token)));
+        at_work.retain(|work| ends.iter().all(|end| (end.run, end.token) != *work));
+        if at_work.len() > most.0 {
+            most = (at_work.len(), starts.last().copied());
+        }
+    }
+    most
 }

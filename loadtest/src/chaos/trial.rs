@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use jetjob_api::Run;
 use jetjob_protocol::Timestamp;
+use jetjob_testkit::Method;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::audit::{Audit, Evidence, Finding};
-use super::load::{self, CHILD, Job, Role};
-use super::notes::Notes;
+use super::load::{self, CHILD, Job, POOL, POOL_LIMIT, Role};
+use super::notes::{Notes, most_at_once};
 use super::probe::Probe;
 use super::rig::{EACH, NOTES, Rig};
 use super::strike::Strike;
@@ -49,6 +50,11 @@ pub async fn until<T>(what: &str, mut check: impl AsyncFnMut() -> Result<T>) -> 
     }
 }
 
+fn saved((status, text): (u16, String)) -> Result<()> {
+    ensure!(matches!(status, 200 | 201), "the admin answers {status}: {text}");
+    Ok(())
+}
+
 impl Trial {
     pub async fn start(binary: &Path, dir: &Path, quick: bool, admin_env: &[(String, String)]) -> Result<Self> {
         let partitions = if quick { 4 } else { 16 };
@@ -60,6 +66,8 @@ impl Trial {
 
     pub async fn begin_load(&mut self) -> Result<()> {
         until("the cluster to form", async || self.rig.check_whole().await).await?;
+        let (path, pool) = (format!("/api/v1/pools/{POOL}"), json!({"limit": POOL_LIMIT}));
+        until("the pool to be saved", async || saved(self.rig.ask(0, Method::PUT, &path, Some(&pool)).await?)).await?;
         self.save(&load::unscheduled(CHILD, json!({"overlap": "parallel", "max_waiting": 100}))).await?;
         for job in &self.jobs {
             self.save(&job.definition(false)).await?;
@@ -69,11 +77,7 @@ impl Trial {
     }
 
     async fn save(&self, job: &Value) -> Result<()> {
-        until("a job to be saved", async || match self.rig.save(0, job).await? {
-            (200 | 201, _) => Ok(()),
-            (status, text) => bail!("the admin answers {status}: {text}"),
-        })
-        .await
+        until("a job to be saved", async || saved(self.rig.save(0, job).await?)).await
     }
 
     /// Waits until every tick since `after` of the jobs that wait for nothing has started.
@@ -106,6 +110,11 @@ impl Trial {
                 let is_on_time = |due| self.notes.start_of(&job.name, due).is_some_and(|at| at - due < on_time);
                 ensure!(job.ticks(mended, Timestamp::now()).any(is_on_time), "{} is not on time", job.name);
             }
+            // Leaked permits would let fewer than the limit run at once.
+            let pooled = |job: &str| self.jobs.iter().any(|it| it.role == Role::Pooled && it.name == job);
+            let notes = self.notes.all.iter().rev().take_while(|note| note.at > mended);
+            let most = most_at_once(notes.filter(|note| pooled(&note.job))).0;
+            ensure!(most >= POOL_LIMIT, "the pool has run at most {most} at once");
             self.rig.check_whole().await?;
             match probe.lagging().await {
                 Some(name) => bail!("the {name} lacks a leader or a replica"),

@@ -45,7 +45,7 @@ async fn work(context: Context, notes: Arc<File>) -> Result<(), Failure> {
         context.log("working");
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
     }
-    context.set_output(&Vec::from_iter(0..ITEMS))?;
+    context.set_output(Vec::from_iter(0..ITEMS))?;
     let fails = context.params() == FAIL_ONCE && context.attempt() == 1;
     note(if fails { Step::Failed } else { Step::Succeeded }).write(&notes)?;
     if fails { Err(Failure::new("as planned")) } else { Ok(()) }

@@ -3,6 +3,7 @@
 mod history;
 mod isolation;
 mod misdeeds;
+mod placement;
 mod size;
 mod strain;
 mod throughput;
@@ -50,6 +51,8 @@ pub enum Scenario {
     Isolation(isolation::Choice),
     /// 40 steps in a row, 400 in parallel, a fan-out of 10,000, and then 10,000 steps a second
     Workflows(workflows::Choice),
+    /// 5,000 runs a second with no labels, with labels, in one pool and under 100,000 keys; the reuse of a permit
+    Placement(Jobs),
 }
 
 #[derive(clap::Args)]
@@ -80,6 +83,7 @@ impl Scenario {
             }
             Self::Isolation(_) => on("isolation", OwnCluster),
             Self::Workflows(_) => on("workflows", OwnCluster),
+            Self::Placement(_) => on("placement", OwnCluster),
             Self::Spread(_) => Needs { executors: 8, slots: 5, ..on("spread", AnyCluster) },
         }
     }
@@ -105,6 +109,7 @@ impl Scenario {
             Self::Overload(jobs) => strain::overload(harness, size(jobs, 100_000, 5000)).await,
             Self::Isolation(choice) => isolation::run(harness, choice).await,
             Self::Workflows(choice) => workflows::run(harness, choice).await,
+            Self::Placement(jobs) => placement::run(harness, size(jobs, 5000, 1000)).await,
             Self::Spread(jobs) => timing::spread(harness, size(jobs, 200, 200)).await,
         }
     }

@@ -4,7 +4,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, channel, cron, doctor, executor, export, import, job, plan, run, token, user, why,
+    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, plan,
+    pool, run, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -59,6 +60,12 @@ pub enum Command {
     Run(run::Command),
     /// List, pause and resume apps, and set their alerts
     App(app::Command),
+    /// Import, list, show and delete business calendars
+    Calendar(calendar::Command),
+    /// Set, list and delete times in which jobs do not start
+    Blackout(blackout::Command),
+    /// Set, list, show and delete limits that jobs share
+    Pool(pool::Command),
     /// List open alerts
     Alert(alert::Command),
     /// List, set, test and delete the channels that carry alerts

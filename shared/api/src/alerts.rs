@@ -141,6 +141,8 @@ pub enum AlertKind {
     RunningLong,
     /// Nothing has succeeded within `success_every`.
     NoSuccess,
+    /// The job's calendar ends within 30 days.
+    CalendarEnding,
     TooFewExecutors,
     /// The app takes more than its share, or is over a quota.
     OverShare,

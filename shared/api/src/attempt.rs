@@ -48,6 +48,9 @@ impl Attempt {
 pub struct Routing {
     pub route: Route,
     pub why: String,
+    /// It went to a canary, as part of that one's share.
+    #[serde(default, skip_serializing_if = "jetjob_protocol::is_default")]
+    pub canary: bool,
     /// The executors that could have been chosen, by name. A long list is cut, and says so.
     #[schema(value_type = Vec<String>)]
     pub considered: Vec<SmolStr>,
@@ -63,7 +66,8 @@ impl Routing {
     /// In English.
     pub fn new(route: Route, selection: Selection) -> Self {
         let (why, considered, passed_over) = Default::default();
-        let mut routing = Self { route, why, considered, passed_over, selection: Some(selection) };
+        let mut routing =
+            Self { route, why, canary: selection.is_canary, considered, passed_over, selection: Some(selection) };
         routing.localise(Lang::En);
         routing
     }

@@ -1,6 +1,7 @@
 //! What has changed, or would.
 
 use jetjob_job::{Job, Pause, Schedule};
+use jetjob_messages::Reason;
 use jetjob_protocol::{JobKey, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -69,16 +70,32 @@ pub struct Planned {
 pub struct PreviewRequest {
     #[schema(value_type = Schedule)]
     pub schedule: Value,
+    /// Defaults to now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Timestamp>,
+    /// From 1 to 1000. Defaults to 5.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
     /// The schedule's own zone, or else the cluster's.
     pub zone: String,
-    /// Up to five. A `delay` has only its first.
+    /// A `delay` has only its first.
     pub next: Vec<Timestamp>,
+    /// The first ticks before the last of those that its calendar skips or moves, as many at most.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<SkippedTick>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SkippedTick {
+    /// The first of its day.
+    pub at: Timestamp,
+    pub reason: Reason,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -103,7 +120,7 @@ pub struct AuditEntry {
     pub by: String,
     /// Such as `job.update` or `run.kill`.
     pub action: String,
-    /// Absent for users, tokens and channels.
+    /// Absent for what belongs to no one app.
     pub app: Option<String>,
     /// `APP/NAME` for a job and its runs, `APP/EXECUTOR`, or the name of an app, user, token or channel.
     pub target: String,

@@ -1,9 +1,11 @@
 //! Jobs, apps and executors, and the requests about them.
 
-use jetjob_job::{FieldError, Job, Pause};
-use jetjob_messages::{Lang, Reason};
+use std::collections::BTreeMap;
+
+use jetjob_job::{Blackout, Calendar, FieldError, Job, Pause, Pool};
+use jetjob_messages::{Code, Lang, Reason};
 use jetjob_protocol::wire::{ExecutorState, LogSource};
-use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
+use jetjob_protocol::{ClusterInfo, JobKey, Labels, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -75,6 +77,9 @@ impl JobState {
 pub struct RecentRun {
     pub id: Uuid,
     pub status: Status,
+    /// Of the reason for its end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
     pub created_at: Timestamp,
 }
 
@@ -86,7 +91,7 @@ pub struct LastRun {
 }
 
 /// Saves several jobs, or none if any is wrong. Errors name fields as `jobs[2].schedule.cron`.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ApplyRequest {
     #[schema(value_type = Vec<Job>)]
@@ -94,6 +99,16 @@ pub struct ApplyRequest {
     /// Apps whose other jobs are deleted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prune: Vec<String>,
+    /// By name, like the next two. They are saved before the jobs, and never pruned.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Calendar>)]
+    pub calendars: BTreeMap<String, serde_json::Value>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Pool>)]
+    pub pools: BTreeMap<String, serde_json::Value>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Blackout>)]
+    pub blackouts: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -124,6 +139,9 @@ pub struct RunRequest {
     pub params: Option<String>,
     /// The name or instance ID of the executor that must run it.
     pub executor: Option<String>,
+    /// In place of the job's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool_key: Option<String>,
     /// The tick that this run stands for. It then carries that tick's idempotency key.
     pub scheduled_at: Option<Timestamp>,
     /// Run the tick although it already has a run, with an idempotency key of its own.
@@ -190,6 +208,13 @@ pub struct Executor {
     pub name: String,
     pub state: ExecutorState,
     pub handlers: Vec<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub labels: Labels,
+    /// It takes only work that names all of its labels.
+    #[serde(default)]
+    #[schema(required)]
+    pub reserved: bool,
     pub slots: u32,
     /// Slots that it offers, which is none while it is draining.
     pub free: u32,

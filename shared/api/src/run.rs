@@ -212,6 +212,8 @@ pub struct ByHand {
     /// A name or an instance ID.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub executor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool_key: Option<String>,
     #[serde(skip_serializing_if = "jetjob_protocol::is_default")]
     pub force: bool,
 }

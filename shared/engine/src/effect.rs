@@ -4,6 +4,7 @@ use jetjob_protocol::{SmolStr, Timestamp};
 
 use crate::command::{Answer, Command};
 use crate::journal::SnapshotRef;
+use crate::permit::Note;
 
 /// Something for the driver to do. Any of these may be lost: the engine repeats what matters.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +35,11 @@ pub enum Effect {
     Command {
         partition: u16,
         command: Command,
+    },
+    /// For a partition's owner, which gives it to [`Engine::handle_note`](crate::Engine::handle_note).
+    Note {
+        partition: u16,
+        note: Note,
     },
     Event(Event),
     /// Find these runs in the index, and give them to [`Engine::handle_looked_up`](crate::Engine::handle_looked_up).

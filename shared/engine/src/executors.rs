@@ -3,29 +3,17 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jetjob_job::{Route, Settings};
-use jetjob_messages::{Choice, PassedOver, Selection};
+use jetjob_job::Route;
+use jetjob_messages::{Choice, PassedOver, RuleWhy, Selection};
 use jetjob_protocol::wire::{AttemptId, ExecutorState, Heartbeat, OFFLINE_AFTER_MS};
-use jetjob_protocol::{SmolStr, Timestamp};
+use jetjob_protocol::{Labels, SmolStr, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ability::Ability;
 use crate::reason::StoredRouting;
 
 /// Executors named in each list of an attempt's record.
 const MOST_NAMED: usize = 16;
-
-/// What an executor must be able to do, to take an attempt.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Ability {
-    pub handler: SmolStr,
-    pub is_step: bool,
-}
-
-impl From<Settings<'_>> for Ability {
-    fn from(settings: Settings) -> Self {
-        Self { handler: settings.handler_name(), is_step: settings.step.is_some() }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -59,8 +47,14 @@ impl Member {
         self.beat.handlers.binary_search_by(|offered| offered.as_str().cmp(handler)).is_ok()
     }
 
-    pub fn can_take(&self, Ability { handler, is_step }: &Ability) -> bool {
-        self.state() == ExecutorState::Online && self.offers(handler) && (self.beat.steps || !is_step)
+    /// With no regard to labels.
+    pub fn can_run(&self, ability: &Ability) -> bool {
+        self.state() == ExecutorState::Online && self.offers(&ability.handler) && (self.beat.steps || !ability.is_step)
+    }
+
+    /// On whichever side of a canary it is.
+    pub fn can_take(&self, ability: &Ability) -> bool {
+        self.can_run(ability) && ability.lacked_by(&self.beat).chain(ability.unnamed_of(&self.beat)).next().is_none()
     }
 
     /// Whether a run by hand that has chosen this executor, or none, may go to it.
@@ -99,13 +93,13 @@ impl Clone for Cache {
 pub(crate) struct Takers {
     /// Their places among the app's executors.
     pub all: Vec<usize>,
-    /// The instances that have a free slot, or else all.
-    pub preferred: Vec<SmolStr>,
+    /// Those that have a free slot, or else all.
+    pub preferred: Vec<usize>,
     pub slots: usize,
     pub free: usize,
     pub most_free: u32,
     pub fewest_slots: u32,
-    /// No executor that is online is left out.
+    /// They are exactly those that pull from the app's queue.
     pub are_all: bool,
     /// Of an attempt that one of them pulls.
     pub routing: Arc<StoredRouting>,
@@ -128,31 +122,56 @@ impl Executors {
         self.replaced.contains(instance)
     }
 
+    /// The member, if it is among the takers.
+    pub(crate) fn taker(&self, instance: &str, ability: &Ability) -> Option<&Member> {
+        let is_on_its_side = |member: &Member| {
+            ability.canary.is_none()
+                || ability.is_canary(&member.beat) == self.takers(ability).routing.selection.is_canary
+        };
+        self.get(instance).filter(|member| member.can_take(ability) && is_on_its_side(member))
+    }
+
     pub(crate) fn takers(&self, ability: &Ability) -> Arc<Takers> {
         let mut known = self.takers.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(takers) = known.get(ability) {
             return takers.clone();
         }
-        let all = Vec::from_iter((0..self.len()).filter(|place| self[*place].can_take(ability)));
+        let is_share = ability.canary.as_ref().is_some_and(|(_, is_share)| *is_share);
+        let to_canary =
+            is_share && self.iter().any(|member| member.can_take(ability) && ability.is_canary(&member.beat));
+        let takes = |member: &Member| member.can_take(ability) && ability.is_canary(&member.beat) == to_canary;
+        let pulls = |member: &Member| member.state() == ExecutorState::Online && !member.beat.reserved;
+        let all = Vec::from_iter((0..self.len()).filter(|place| takes(&self[*place])));
         let members = || all.iter().map(|place| &self[*place]);
         let most_free = members().map(|member| member.beat.free).max().unwrap_or(0);
         let takers = Arc::new(Takers {
-            preferred: members()
-                .filter(|it| it.beat.free > 0 || most_free == 0)
-                .map(|it| it.instance.clone())
-                .collect(),
+            preferred: all.iter().copied().filter(|place| self[*place].beat.free > 0 || most_free == 0).collect(),
             slots: members().map(|member| member.beat.slots as usize).sum(),
             free: members().map(|member| member.beat.free as usize).sum(),
             most_free,
             fewest_slots: members().map(|member| member.beat.slots).min().unwrap_or(0),
-            are_all: all.len() == self.iter().filter(|member| member.state() == ExecutorState::Online).count(),
-            routing: Arc::new(StoredRouting { route: Route::Queue, selection: self.select(ability, None) }),
+            are_all: self.iter().all(|member| takes(member) == pulls(member)),
+            routing: Arc::new(StoredRouting { route: Route::Queue, selection: self.select(ability, to_canary, None) }),
             all,
         });
         if !self.is_empty() {
             known.insert(ability.clone(), takers.clone());
         }
         takers
+    }
+
+    /// Why there is no taker, if some executors have the handler and labels rule them out.
+    pub fn why_none_fits(&self, app: &SmolStr, ability: Ability, chosen: Option<&str>) -> Option<RuleWhy> {
+        let able = self.iter().filter(|it| it.can_run(&ability) && it.is_named(chosen)).map(|member| &member.beat);
+        let beat = able.min_by_key(|beat| (ability.lacked_by(beat).count(), ability.unnamed_of(beat).count()))?;
+        let (lacks, unnamed) =
+            (Labels::from_iter(ability.lacked_by(beat)), Labels::from_iter(ability.unnamed_of(beat)));
+        let (app, closest) = (app.clone(), beat.name.clone());
+        Some(match ability.labels {
+            Some(wanted) if !lacks.is_empty() => RuleWhy::LacksLabels { app, wanted, closest, lacks },
+            _ if !unnamed.is_empty() => RuleWhy::Reserved { executor: closest, unnamed },
+            _ => RuleWhy::OnlyCanaries { app, labels: ability.canary?.0 },
+        })
     }
 
     /// Records who could have taken an attempt, and what ruled out the others.
@@ -165,12 +184,12 @@ impl Executors {
     ) -> StoredRouting {
         let selection = match chosen {
             None => self.takers(ability).routing.selection.clone(),
-            Some(_) => self.select(ability, chosen),
+            Some(_) => self.select(ability, false, chosen),
         };
         StoredRouting { route, selection: Selection { choice, ..selection } }
     }
 
-    fn select(&self, ability: &Ability, chosen: Option<&str>) -> Selection {
+    fn select(&self, ability: &Ability, is_canary: bool, chosen: Option<&str>) -> Selection {
         let (mut considered, mut passed_over) = (Vec::new(), Vec::new());
         for member in self.iter() {
             let name = member.beat.name.clone();
@@ -178,7 +197,14 @@ impl Executors {
                 ExecutorState::Online if !member.offers(&ability.handler) => {
                     passed_over.push(PassedOver::LacksHandler(name))
                 }
-                ExecutorState::Online if !member.can_take(ability) => passed_over.push(PassedOver::RunsNoSteps(name)),
+                ExecutorState::Online if !member.can_run(ability) => passed_over.push(PassedOver::RunsNoSteps(name)),
+                ExecutorState::Online if ability.lacked_by(&member.beat).next().is_some() => {
+                    passed_over.push(PassedOver::LacksLabels(name, ability.lacked_by(&member.beat).collect()))
+                }
+                ExecutorState::Online if !member.can_take(ability) => passed_over.push(PassedOver::Reserved(name)),
+                ExecutorState::Online if ability.is_canary(&member.beat) != is_canary => {
+                    passed_over.push(PassedOver::OtherSide(name))
+                }
                 ExecutorState::Online if !member.is_named(chosen) => passed_over.push(PassedOver::NotChosen(name)),
                 ExecutorState::Online => considered.push(name),
                 ExecutorState::Draining => passed_over.push(match member.problem() {
@@ -190,7 +216,7 @@ impl Executors {
             }
         }
         let (more_considered, more_passed_over) = (cut_list(&mut considered), cut_list(&mut passed_over));
-        Selection { choice: Choice::AskedFirst, considered, more_considered, passed_over, more_passed_over }
+        Selection { choice: Choice::AskedFirst, is_canary, considered, more_considered, passed_over, more_passed_over }
     }
 
     fn place_of(&self, name: &SmolStr, instance: &str) -> Result<usize, usize> {

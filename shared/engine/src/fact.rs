@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 use jetjob_api::{ActionKind, ByHand, Cause, SkippedTicks, Status};
 use jetjob_format::whole;
-use jetjob_job::{Job, When};
+use jetjob_job::{Calendar, Job, When};
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, Parent, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::evidence::Evidence;
+use crate::permit::{Permit, User};
 use crate::reason::{StoredReason, StoredRouting};
 
 /// One decision. A `run` is a run's number, which is unique within its partition and rises.
@@ -41,6 +42,13 @@ pub enum Fact {
     AppPaused {
         app: SmolStr,
         paused: bool,
+        since: Timestamp,
+    },
+    /// Every partition has every calendar. One that is absent here is deleted.
+    Calendar {
+        name: SmolStr,
+        #[serde(deserialize_with = "whole")]
+        calendar: Option<Arc<Calendar>>,
         since: Timestamp,
     },
     /// The job had no schedule in effect up to here.
@@ -190,6 +198,12 @@ pub enum Fact {
         partition: u16,
         through: u64,
     },
+
+    /// This and the next two are in the journal of the pool's partition.
+    PermitGranted(Permit, User),
+    /// Its attempt has started, and counts against the pool's rate until this time.
+    PermitUsed(Permit, Timestamp),
+    PermitFreed(Permit),
 
     /// Every admin reads this storage format, so the facts that follow may use it.
     Level(u32),

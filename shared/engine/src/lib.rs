@@ -15,10 +15,12 @@ pub mod command;
 pub mod fact;
 pub mod journal;
 pub mod ownership;
+pub mod permit;
 pub mod presence;
 pub mod reason;
 pub mod state;
 
+mod ability;
 mod clock;
 mod config;
 mod decide;

@@ -135,6 +135,17 @@ impl Owner {
         Some(Append { expected: self.sequence, bytes })
     }
 
+    /// Effects that may be carried out now. Call it before [`poll_append`](Self::poll_append).
+    pub fn poll_reminders(&mut self, now: Now) -> Vec<Effect> {
+        let reminders = self.engine.reminders(now);
+        if self.is_settled() {
+            return reminders;
+        }
+        // They must not overtake what waits for the journal.
+        reminders.into_iter().for_each(|effect| self.engine.output.emit(effect, 0, now.wall));
+        Vec::new()
+    }
+
     /// The entry that is in flight, or will be next.
     pub fn next_position(&self) -> Position {
         Position { batch: self.written.batch + 1, ..self.written }

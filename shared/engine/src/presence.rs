@@ -10,7 +10,8 @@ use std::sync::{Arc, LazyLock};
 use jetjob_protocol::wire::{ExecutorState, Heartbeat, OFFLINE_AFTER_MS};
 use jetjob_protocol::{SmolStr, Timestamp};
 
-pub use crate::executors::{Ability, Executors, Member};
+pub use crate::ability::Ability;
+pub use crate::executors::{Executors, Member};
 
 pub const ADMIN_BEAT_EVERY_MS: i64 = 1000;
 /// The most silence that one returning beat vouches for.
@@ -96,6 +97,7 @@ impl Presence {
         let is_news = old.is_none_or(|old| {
             let known = &old.beat;
             (old.state(), known.grace_ms, known.steps) != (beat.state, beat.grace_ms, beat.steps)
+                || (&known.labels, known.reserved) != (&beat.labels, beat.reserved)
                 || (&known.handlers, &known.replaces, &known.problem) != (&beat.handlers, &beat.replaces, &beat.problem)
         });
         let beats = old.map_or(0, |old| old.beats) + 1;

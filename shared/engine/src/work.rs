@@ -17,10 +17,15 @@ pub struct Work<'a> {
 
 /// Whether work is left undone that nobody chose to leave.
 pub fn is_failure(status: Status, code: Option<Code>) -> bool {
-    use Code::{ChainTooLong, HistoryLost, Misfire, StillRunning, TooManyWaiting};
+    use Code::{CalendarChanged, CalendarEnded, ChainTooLong, HistoryLost, Misfire, StillRunning, TooManyWaiting};
     match status {
         Status::Failed | Status::TimedOut | Status::Lost => code != Some(Code::Killed),
-        Status::Skipped => matches!(code, Some(Misfire | TooManyWaiting | StillRunning | HistoryLost | ChainTooLong)),
+        Status::Skipped => matches!(
+            code,
+            Some(
+                Misfire | TooManyWaiting | StillRunning | HistoryLost | ChainTooLong | CalendarEnded | CalendarChanged
+            )
+        ),
         _ => false,
     }
 }
@@ -75,8 +80,10 @@ impl<'a> Work<'a> {
     /// Runs for which this is equal differ only in their time, so a later one can make up for an earlier one.
     pub fn series(self) -> impl std::hash::Hash + use<'a> {
         let parent = self.origin.and_then(|origin| origin.parent.as_deref()).filter(|_| self.due.is_none());
-        let own =
-            self.by_hand().map(|by_hand| (by_hand.params.as_deref(), by_hand.executor.as_deref())).unwrap_or_default();
+        let own = self
+            .by_hand()
+            .map(|it| (it.params.as_deref(), it.executor.as_deref(), it.pool_key.as_deref()))
+            .unwrap_or_default();
         (self.tick().map(|(_, chain)| chain), own, parent.map(|parent| (parent.job.as_str(), &parent.result)))
     }
 

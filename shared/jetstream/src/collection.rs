@@ -69,7 +69,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Collection<T> {
         format!("{}.{name}", self.prefix)
     }
 
-    fn read(stored: &StoredMessage) -> Result<Document<T>, StoreError> {
+    pub fn read(stored: &StoredMessage) -> Result<Document<T>, StoreError> {
         let fields = stored.decode::<Versioned<Map<String, Value>>>()?;
         let value =
             fields.map(|fields| whole(Value::Object(fields.value)).map_err(|cause| cause.to_string())).transpose();

@@ -63,4 +63,38 @@ pub enum When {
     Always,
 }
 
-jetjob_protocol::display_as_serialized!(Route, Overlap, Misfire, OnDisconnect, When);
+/// What becomes of a tick on a day that is not worked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnHoliday {
+    #[default]
+    Skip,
+    Next,
+    Previous,
+    /// The next business day, unless that leaves the month. Then the previous one.
+    NextInMonth,
+}
+
+/// What becomes of a tick inside a blackout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum InBlackout {
+    /// Its run waits until the end.
+    #[default]
+    Hold,
+    Skip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Weekday {
+    Mon,
+    Tue,
+    Wed,
+    Thu,
+    Fri,
+    Sat,
+    Sun,
+}
+
+jetjob_protocol::display_as_serialized!(Route, Overlap, Misfire, OnDisconnect, When, OnHoliday, InBlackout, Weekday);

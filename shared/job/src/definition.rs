@@ -1,12 +1,14 @@
 //! The job definition.
 
-use jetjob_protocol::{JobKey, NameError, Period, Script, is_default};
+use jetjob_protocol::{JobKey, Labels, NameError, Period, Script, is_default};
 use jetjob_schedule::{Tz, parse_zone};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
+use crate::canary::Canary;
 use crate::choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
+use crate::rules::RuleKind;
 use crate::schedule::Schedule;
 use crate::step::{Step, Steps};
 
@@ -47,6 +49,22 @@ pub struct Job {
     pub route: Option<Route>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shards: Option<u16>,
+    /// Only executors with all of these run it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labels>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Box<Canary>>,
+    /// Each attempt needs a permit of this pool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub pool: Option<SmolStr>,
+    /// The pool's limits count for each key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub pool_key: Option<SmolStr>,
+    /// From -100 to 100. The higher goes first when slots or permits are short. Each minute of waiting adds one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub priority: i8,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlap: Option<Overlap>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -120,6 +138,16 @@ impl Job {
     /// The other jobs that it names. They are stored by identity, and shown by their present names.
     pub fn links_mut(&mut self) -> impl Iterator<Item = &mut JobKey> {
         self.children.iter_mut().chain(&mut self.needs)
+    }
+
+    pub fn calendar(&self) -> Option<&SmolStr> {
+        self.schedule.as_ref()?.calendar.as_ref()
+    }
+
+    /// Its calendar and its pools. A pool may come several times.
+    pub fn uses(&self) -> impl Iterator<Item = (RuleKind, &SmolStr)> {
+        let pools = self.pool.iter().chain(self.steps.values().flat_map(|step| &step.pool));
+        self.calendar().map(|name| (RuleKind::Calendar, name)).into_iter().chain(pools.map(|it| (RuleKind::Pool, it)))
     }
 
     /// The zone in which people think of its times.

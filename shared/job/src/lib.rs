@@ -1,18 +1,30 @@
-//! The job definition, and its reader. People write definitions, so they are read strictly.
+//! The job definition and the rules that jobs share, with their readers. People write them, so they are read strictly.
 
+mod blackout;
+mod calendar;
+mod canary;
 mod choices;
 mod definition;
 mod error;
+mod pool;
 mod read;
+mod rules;
 mod schedule;
 mod settings;
 mod step;
 mod stored;
 mod suggest;
 
-pub use choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route, When};
+pub use blackout::Blackout;
+pub use calendar::{Calendar, Date};
+pub use canary::Canary;
+pub use choices::{ExitCodes, InBlackout, Misfire, OnDisconnect, OnHoliday, Overlap, Route, Weekday, When};
 pub use definition::{Expect, Job};
 pub use error::FieldError;
+pub use jetjob_schedule::{Fate, Part};
+pub use pool::{Pool, Rate};
+pub use read::check_pool_key;
+pub use rules::{Blackouts, Rule, RuleKind, Rules};
 pub use schedule::{Schedule, Ticks};
 pub use settings::Settings;
 pub use step::{Step, Steps, in_order};

@@ -2,13 +2,15 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use jetjob_protocol::{JobKey, Period, Timestamp};
-use jetjob_schedule::{Cron, CronError, Span, Timetable, Tz, ZoneError, parse_zone};
+use jetjob_protocol::{JobKey, Period, Timestamp, is_default};
+use jetjob_schedule::{
+    Business, Cron, CronError, Fate, Part, Pin, Rule, Span, Timetable, Tz, Workdays, ZoneError, parse_zone,
+};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
-use crate::FieldError;
+use crate::{FieldError, OnHoliday};
 
 const CRONS_REMEMBERED: usize = 1024;
 
@@ -23,6 +25,15 @@ pub struct Schedule {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub tz: Option<SmolStr>,
+    /// The name of a business calendar for `cron`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub calendar: Option<SmolStr>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub on_holiday: OnHoliday,
+    /// Only the ticks on this business day of the month. -1 is the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub business_day: Option<i8>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub every: Option<Period>,
     /// Counted from the end of the previous run.
@@ -54,7 +65,7 @@ impl Schedule {
     }
 
     /// The due times of this schedule if it was set at `set_at`, in a cluster whose zone is `zone`.
-    /// `None` for `delay`, whose due times depend on its runs.
+    /// `None` for `delay`, whose due times depend on its runs. A calendar counts only after [`Ticks::under`].
     pub fn ticks(&self, zone: Tz, set_at: Timestamp) -> Result<Option<Ticks>, FieldError> {
         let wrong = |field: &str, message: String| FieldError { field: format!("schedule.{field}"), message };
         let timetable = if let Some(expression) = &self.cron {
@@ -136,6 +147,46 @@ impl Ticks {
             *tz = rules(*tz);
         }
         self
+    }
+
+    /// All that get a record, if `schedule` names a calendar and that has these workdays.
+    pub fn under(mut self, schedule: &Schedule, workdays: Arc<Workdays>, pins: Vec<Pin>) -> Self {
+        let rule = match (schedule.business_day, schedule.on_holiday) {
+            (Some(nth), _) => Rule::BusinessDay(nth),
+            (_, OnHoliday::Skip) => Rule::Skip,
+            (_, OnHoliday::Next) => Rule::Next,
+            (_, OnHoliday::Previous) => Rule::Previous,
+            (_, OnHoliday::NextInMonth) => Rule::NextInMonth,
+        };
+        if let Timetable::Cron { cron, .. } = &mut self.timetable
+            && schedule.calendar.is_some()
+        {
+            *cron = Arc::new(cron.under(Business { workdays, rule, pins }));
+        }
+        self
+    }
+
+    pub fn part(&self, part: Part) -> Self {
+        let mut ticks = self.clone();
+        if let Timetable::Cron { cron, .. } = &mut ticks.timetable
+            && let Some(part) = cron.part(part)
+        {
+            *cron = Arc::new(part);
+        }
+        ticks
+    }
+
+    /// What becomes of a tick, and the last instant up to which the same holds for later ones.
+    pub fn fate(&self, tick: Timestamp) -> (Fate, Timestamp) {
+        let Timetable::Cron { cron, tz } = &self.timetable else { return (Fate::Runs, Timestamp::MAX) };
+        let (fate, through) = cron.fate(tick.0, *tz);
+        (fate, Timestamp(through))
+    }
+
+    /// What must stay as it is, if its calendar has these workdays after `now`.
+    pub fn pins_for(&self, workdays: &Workdays, now: Timestamp) -> Vec<Pin> {
+        let Timetable::Cron { cron, tz } = &self.timetable else { return Vec::new() };
+        cron.pins_for(workdays, now.0, *tz)
     }
 
     fn clamp(&self, after: Timestamp, through: Timestamp) -> Option<(i64, i64)> {

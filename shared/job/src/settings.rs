@@ -1,9 +1,10 @@
 //! What an attempt runs, and how: a step's settings over its job's. A job with no steps has only its own.
 
 use jetjob_protocol::wire::OFFLINE_AFTER_MS;
-use jetjob_protocol::{Period, Script};
+use jetjob_protocol::{Labels, Period, Script};
 use smol_str::SmolStr;
 
+use crate::canary::Canary;
 use crate::choices::{ExitCodes, OnDisconnect, Route};
 use crate::definition::Job;
 use crate::step::Step;
@@ -59,6 +60,27 @@ impl<'a> Settings<'a> {
 
     pub fn shards(self) -> Option<u16> {
         self.own(|step| step.shards).or(self.job.shards)
+    }
+
+    pub fn labels(self) -> Option<&'a Labels> {
+        self.own(|step| step.labels.as_ref()).or(self.job.labels.as_ref()).filter(|labels| !labels.is_empty())
+    }
+
+    pub fn canary(self) -> Option<&'a Canary> {
+        self.own(|step| step.canary.as_deref()).or(self.job.canary.as_deref())
+    }
+
+    pub fn pool(self) -> Option<&'a SmolStr> {
+        self.own(|step| step.pool.as_ref()).or(self.job.pool.as_ref())
+    }
+
+    /// As with params, one that was given by hand takes the place of the job's. With none it is empty.
+    pub fn pool_key(self, by_hand: Option<&'a str>) -> &'a str {
+        self.own(|step| step.pool_key.as_deref()).or(by_hand).or(self.job.pool_key.as_deref()).unwrap_or_default()
+    }
+
+    pub fn priority(self) -> i8 {
+        self.own(|step| step.priority).unwrap_or(self.job.priority)
     }
 
     /// It has a shard for each executor.

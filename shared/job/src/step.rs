@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jetjob_protocol::{Period, Script, is_default};
+use jetjob_protocol::{Labels, Period, Script, is_default};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
+use crate::canary::Canary;
 use crate::choices::{ExitCodes, OnDisconnect, Route, When};
 
 pub type Steps = BTreeMap<SmolStr, Step>;
@@ -52,6 +53,22 @@ pub struct Step {
     pub route: Option<Route>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shards: Option<u16>,
+    /// Only executors with all of these run it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labels>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Box<Canary>>,
+    /// Each attempt needs a permit of this pool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub pool: Option<SmolStr>,
+    /// The pool's limits count for each key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub pool_key: Option<SmolStr>,
+    /// From -100 to 100. The higher goes first when slots or permits are short. Each minute of waiting adds one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i8>,
     /// Of each attempt. For an approval, how long it waits: the job's `timeout` does not apply there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Period>,

@@ -92,7 +92,9 @@ impl Job {
     /// The oldest storage format that has all the fields which it uses.
     pub fn format(&self) -> u32 {
         let has_no_new_list = self.tags.is_empty() && self.needs.is_empty() && self.steps.is_empty();
-        if has_no_new_list && is_default(&(self.exit_codes, self.make_up_within)) { 1 } else { 2 }
+        let is_placed = self.labels.is_some() || self.canary.is_some() || self.uses().next().is_some();
+        let has_no_new_value = is_default(&(self.exit_codes, self.make_up_within, self.priority));
+        if has_no_new_list && has_no_new_value && !is_placed { 1 } else { 2 }
     }
 
     /// The definition alone, from a job as it is stored or shown.

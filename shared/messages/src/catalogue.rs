@@ -329,6 +329,7 @@ impl Why {
             }
             Self::Needs { job, unmet } => unmet.text(lang, job),
             Self::Step(why) => why.text(lang),
+            Self::Rule(why) => why.text(lang),
             Self::InStep { step, why } => {
                 let why = why.text(lang);
                 tr!(lang, "step {step}: {why}", "步骤 {step}：{why}")
@@ -473,6 +474,10 @@ impl Selection {
             PassedOver::RunsNoSteps(name) => {
                 tr!(lang, "{name}: too old to run steps", "{name}：版本过旧，无法运行步骤")
             }
+            PassedOver::LacksLabels(name, labels) => tr!(lang, "{name}: lacks {labels}", "{name}：缺少 {labels}"),
+            PassedOver::Reserved(name) => tr!(lang, "{name}: reserved", "{name}：专用"),
+            PassedOver::OtherSide(name) if self.is_canary => tr!(lang, "{name}: no canary", "{name}：不是灰度执行器"),
+            PassedOver::OtherSide(name) => tr!(lang, "{name}: a canary", "{name}：是灰度执行器"),
             PassedOver::NotChosen(name) => tr!(lang, "{name}: not the one chosen", "{name}：不是指定的执行器"),
             PassedOver::Draining(name) => tr!(lang, "{name}: draining", "{name}：不再接收新的运行"),
             PassedOver::Offline(name) => tr!(lang, "{name}: offline", "{name}：离线"),

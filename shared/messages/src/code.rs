@@ -18,6 +18,9 @@ pub enum Code {
     Needs,
     EarlierStep,
     Approval,
+    NoLabel,
+    Pool,
+    Blackout,
     // Why an attempt or a run ended.
     HandlerFailed,
     GaveUp,
@@ -43,6 +46,9 @@ pub enum Code {
     StepRemoved,
     // Why a tick was skipped or a request refused.
     Misfire,
+    Holiday,
+    CalendarEnded,
+    CalendarChanged,
     TooManyWaiting,
     StillRunning,
     JobNotFound,
@@ -66,6 +72,13 @@ pub enum Code {
     StillLoading,
     #[serde(other)]
     Unknown,
+}
+
+impl Code {
+    /// A skip for this reason is what someone has asked for.
+    pub fn is_planned(self) -> bool {
+        matches!(self, Self::Holiday | Self::Blackout)
+    }
 }
 
 jetjob_protocol::display_as_serialized!(Code);

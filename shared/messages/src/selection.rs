@@ -1,11 +1,14 @@
 //! Why an attempt went to one executor and not to the others. The journal stores these names.
 
-use jetjob_protocol::{SmolStr, is_default};
+use jetjob_protocol::{Labels, SmolStr, is_default};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
     pub choice: Choice,
+    /// The attempt is in a canary's share, and those considered are the canaries.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_canary: bool,
     /// The names of the executors that could have been chosen.
     pub considered: Vec<SmolStr>,
     /// How many were cut from that list.
@@ -20,7 +23,8 @@ pub struct Selection {
 impl Selection {
     /// With empty lists.
     pub fn new(choice: Choice) -> Self {
-        Self { choice, considered: Vec::new(), more_considered: 0, passed_over: Vec::new(), more_passed_over: 0 }
+        let (is_canary, considered, more_considered, passed_over, more_passed_over) = Default::default();
+        Self { choice, is_canary, considered, more_considered, passed_over, more_passed_over }
     }
 }
 
@@ -51,6 +55,10 @@ pub enum Choice {
 pub enum PassedOver {
     LacksHandler(SmolStr),
     RunsNoSteps(SmolStr),
+    LacksLabels(SmolStr, Labels),
+    Reserved(SmolStr),
+    /// On the wrong side of a canary, either way.
+    OtherSide(SmolStr),
     NotChosen(SmolStr),
     Draining(SmolStr),
     Offline(SmolStr),

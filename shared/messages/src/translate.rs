@@ -67,7 +67,7 @@ mod tests {
         let shared = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let reader = std::fs::read_dir(shared.join("job/src/read")).unwrap().map(|entry| entry.unwrap().path());
         let others = ["job/src/schedule.rs", "protocol/src/time.rs"].map(|file| shared.join(file));
-        let cron = ["mod", "field", "dialect", "calendar"].map(|it| shared.join(format!("schedule/src/cron/{it}.rs")));
+        let cron = ["mod", "field", "dialect", "dates"].map(|it| shared.join(format!("schedule/src/cron/{it}.rs")));
         let (mut checked, mut lacking) = (0, Vec::new());
         for file in reader.chain(others).chain(cron) {
             for literal in literals(&std::fs::read_to_string(file).unwrap()) {

@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use crate::code::Code;
 use crate::excess::Excess;
+use crate::rules::RuleWhy;
 use crate::status::Status;
 use crate::workflow::{StepWhy, Unmet};
 
@@ -234,6 +235,7 @@ pub enum Why {
     StillLoading,
 
     Step(StepWhy),
+    Rule(RuleWhy),
 
     // Additions to another reason.
     InStep {
@@ -274,9 +276,24 @@ impl From<StepWhy> for Why {
     }
 }
 
+impl From<RuleWhy> for Why {
+    fn from(why: RuleWhy) -> Self {
+        Self::Rule(why)
+    }
+}
+
 impl Why {
     pub fn in_step(self, step: &SmolStr) -> Self {
         Self::InStep { step: step.clone(), why: Box::new(self) }
+    }
+
+    /// The reason that a rule gives, be it in a step.
+    pub fn rule_mut(&mut self) -> Option<&mut RuleWhy> {
+        match self {
+            Self::Rule(why) => Some(why),
+            Self::InStep { why, .. } => why.rule_mut(),
+            _ => None,
+        }
     }
 
     pub fn code(&self) -> Code {
@@ -330,6 +347,7 @@ impl Why {
             Self::Trimmed { .. } | Self::OnlyOutcomeKept => Code::Trimmed,
             Self::Needs { .. } => Code::Needs,
             Self::Step(why) => why.code(),
+            Self::Rule(why) => why.code(),
             Self::InStep { why, .. } | Self::InItem { why, .. } => why.code(),
             Self::InShard { why, .. } | Self::StillRuns { why, .. } => why.code(),
             Self::Prose { code, .. } => *code,

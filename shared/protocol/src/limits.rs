@@ -35,6 +35,14 @@ pub const PARTITIONS: u16 = 256;
 /// Slots of one executor.
 pub const CONCURRENCY: usize = 10_000;
 
+pub const PRIORITY: i8 = 100;
+pub const POOL_KEY_BYTES: usize = 200;
+/// A pool's `limit`, and the count in its `rate`.
+pub const PERMITS: u32 = 1_000_000;
+/// A calendar, a pool or a blackout, as JSON.
+pub const ENCODED_RULE_BYTES: usize = 128 * KIB;
+pub const CALENDAR_YEARS: i64 = 100;
+
 pub const STEPS: usize = 1000;
 /// Of one `for_each`.
 pub const ITEMS: u16 = 10_000;

@@ -4,10 +4,12 @@
 
 mod cron;
 mod timetable;
+mod workdays;
 mod zone;
 
-pub use crate::cron::{Cron, CronError, Slip};
+pub use crate::cron::{Business, Cron, CronError, Fate, Part, Pin, Slip};
 pub use crate::timetable::{Span, Timetable};
+pub use crate::workdays::{Rule, Workdays};
 pub use crate::zone::{LAST_CLOCK_CHANGE, Tz, ZONE_DATA, ZoneError, parse_zone};
 
 /// Someone's text for an error message: quoted, escaped and short.

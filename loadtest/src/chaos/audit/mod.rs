@@ -9,8 +9,8 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::kind::Kind;
-use super::load::{CHILD, ITEMS, Job, PARENT, Role};
-use super::notes::{Note, Step};
+use super::load::{CHILD, ITEMS, Job, PARENT, POOL_LIMIT, Role};
+use super::notes::{Note, Step, most_at_once};
 use super::strike::Strike;
 
 const EXAMPLES: usize = 20;
@@ -195,16 +195,16 @@ impl Evidence<'_> {
     }
 
     fn check_overlaps(&self, attempts: &FxHashMap<Key, &Attempt>, audit: &mut Audit) {
-        let ends = self.ends();
-        for job in self.jobs.iter().filter(|job| job.role == Role::Exclusive) {
-            // Only an attempt declared lost may overlap another.
+        let names = |role| self.jobs.iter().filter(move |job| job.role == role).map(|job| job.name.as_str());
+        let alone = names(Role::Exclusive).map(|name| (vec![name], 1));
+        for (jobs, limit) in alone.chain([(names(Role::Pooled).collect(), POOL_LIMIT)]) {
+            // Only an attempt declared lost may be one too many.
             let is_held = |note: &&Note| attempts.get(&key(note)).is_none_or(|attempt| attempt.lost_at.is_none());
-            let mut starts: Vec<_> = self.starts().filter(|note| note.job == job.name).filter(is_held).collect();
-            starts.sort_by_key(|note| note.at);
-            for pair in starts.windows(2) {
-                if ends.get(&key(pair[0])).is_none_or(|end| end.at > pair[1].at) {
-                    audit.found(Finding::Overlap, format!("{} overlaps run {}", name(pair[1]), pair[0].run));
-                }
+            let notes = self.notes.iter().filter(|note| jobs.contains(&note.job.as_str())).filter(is_held);
+            if let (most, Some(note)) = most_at_once(notes)
+                && most > limit
+            {
+                audit.found(Finding::Overlap, format!("{} made {most} at once, and the limit is {limit}", name(note)));
             }
         }
     }

@@ -46,7 +46,7 @@ fn counts(strikes: &[Strike], change: impl FnOnce(&mut Vec<Note>, &mut Vec<Run>)
 #[test]
 fn each_broken_promise_is_found() {
     assert_eq!(counts(&[], |_, _| {}), [0; 4]);
-    assert_eq!(counts(&[], |notes, _| notes.push(notes[0].clone())), [1, 0, 1, 0]);
+    assert_eq!(counts(&[], |notes, _| notes.push(notes[0].clone())), [1, 0, 0, 0]);
     assert_eq!(counts(&[], |_, history| history.push(history[0].clone())), [1, 0, 0, 0]);
     assert_eq!(counts(&[], |notes, _| notes.truncate(2)), [0, 1, 0, 0]);
     assert_eq!(counts(&[], |notes, _| notes[1].at = Timestamp(2015)), [0, 0, 1, 0]);
@@ -57,6 +57,18 @@ fn each_broken_promise_is_found() {
         history.truncate(1);
     };
     assert_eq!(counts(&[], vanish), [0, 1, 0, 0]);
+}
+
+#[test]
+fn a_pool_over_its_limit_is_found() {
+    for (first_ends, overlaps) in [(3010, 0), (3011, 1)] {
+        let starts = [1, 2, 3].map(|second| note(Step::Started, second));
+        let ends = [(1, first_ends), (2, 4000), (3, 4000)];
+        let notes = [starts, ends.map(|(second, at)| Note { at: Timestamp(at), ..note(Step::Succeeded, second) })];
+        let (jobs, due) = (&[Job::new("work", Role::Pooled, 1000, json!({}))], (Timestamp(0), Timestamp(3000)));
+        let evidence = Evidence { jobs, due, notes: &notes.concat(), history: &[1, 2, 3].map(run), strikes: &[] };
+        assert_eq!(evidence.audit().overlaps, overlaps);
+    }
 }
 
 #[test]

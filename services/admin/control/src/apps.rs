@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::future::join_all;
 use jetjob_admin_history::{Source, jobs};
 use jetjob_api::{App, AppSettings, AppSettingsView, Difference, Role};
 use jetjob_engine::presence::Roster;
@@ -24,27 +23,21 @@ fn settings_view(stored: Document<AppSettings>) -> AppSettingsView {
 impl Operations {
     pub async fn apps(&self) -> Result<Vec<App>> {
         let apps = self.job_counts(&self.scheduler.heartbeats.roster()).await?;
-        Ok(apps.iter().map(|(app, jobs)| self.app_view(app, *jobs, self.scheduler.paused_apps.contains(app))).collect())
+        Ok(apps.iter().map(|(app, jobs)| self.app_view(app, *jobs, self.scheduler.meta.is_paused(app))).collect())
     }
 
     pub async fn set_app_paused(&self, app: &str, paused: bool) -> Result<Changed<App>> {
         self.caller.need(app, Role::Operator)?;
         let apps = self.job_counts(&self.scheduler.heartbeats.roster()).await?;
-        let Some(jobs) = apps.get(app).copied().or(self.scheduler.paused_apps.contains(app).then_some(0)) else {
+        let Some(jobs) = apps.get(app).copied().or(self.scheduler.meta.is_paused(app).then_some(0)) else {
             let near = did_you_mean(app, apps.keys().map(String::as_str));
             return Err(Failure::not_found("app_not_found", format!("app {app} has no job and no executor{near}")));
         };
-        let differences = Difference::between(
-            &json!({"paused": self.scheduler.paused_apps.contains(app)}),
-            &json!({"paused": paused}),
-        );
+        let differences =
+            Difference::between(&json!({"paused": self.scheduler.meta.is_paused(app)}), &json!({"paused": paused}));
         let entry = self.entry(if paused { "app.pause" } else { "app.resume" }, Some(app), app, differences);
-        let revision = self.on_record(entry, async { Ok(self.scheduler.paused_apps.set(app, paused).await?) }).await?;
-        let answers = join_all(
-            (0..self.cluster.info.partitions).map(|partition| self.scheduler.owners.confirm(partition, 0, revision)),
-        )
-        .await;
-        Ok(Changed { value: self.app_view(app, jobs, paused), is_in_effect: !answers.contains(&false) })
+        let revision = self.on_record(entry, async { Ok(self.scheduler.meta.set_paused(app, paused).await?) }).await?;
+        Ok(Changed { value: self.app_view(app, jobs, paused), is_in_effect: self.confirm_meta(revision).await })
     }
 
     pub async fn app_settings(&self, app: &str) -> Result<AppSettingsView> {

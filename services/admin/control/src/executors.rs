@@ -85,6 +85,8 @@ impl Operations {
             name: beat.name.to_string(),
             state: member.state(),
             handlers: beat.handlers.iter().map(ToString::to_string).collect(),
+            labels: beat.labels.clone(),
+            reserved: beat.reserved,
             slots: beat.slots,
             free: beat.free,
             holding: if is_dead { 0 } else { beat.holding.len() as u32 },

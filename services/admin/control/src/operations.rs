@@ -92,3 +92,8 @@ impl Control {
         self.scheduler.owners.inspect(self.cluster.partition_of(&id), vec![id], Vec::new()).await?.jobs.pop()
     }
 }
+
+/// Keeps long work off the threads that partitions run on.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Failure::unavailable)?
+}

@@ -42,6 +42,8 @@ impl<'a> Warner<'a> {
             } else if members.is_empty() {
                 let near = near_app(roster, self.caller, app);
                 return Some(format!("no executor of app {app} is online, so its runs wait{near}"));
+            } else if let Some(why) = roster.executors(app).why_none_fits(app, ability.clone(), None) {
+                return Some(format!("{}, so its runs wait", why.text(Lang::En)));
             } else if members.iter().any(|member| member.offers(handler)) {
                 return Some(StepWhy::OnlyOlderExecutors { app: app.clone(), handler: handler.clone() }.text(Lang::En));
             }

@@ -7,10 +7,10 @@ use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::params;
 
 use crate::database::Database;
-use crate::definitions;
 use crate::job_keys::exists;
 use crate::jobs::parse;
 use crate::summary::JobSummary;
+use crate::{definitions, uses};
 
 impl Database {
     /// A value that is no job changes nothing here, as it changes nothing for the job's owner, who counts it.
@@ -36,6 +36,7 @@ impl Database {
         if existed {
             sql.prepare_cached("DELETE FROM links WHERE parent = ?")?.execute([id.as_str()])?;
             sql.prepare_cached("DELETE FROM job_tags WHERE job = ?")?.execute([before.as_str()])?;
+            sql.prepare_cached("DELETE FROM job_uses WHERE job = ?")?.execute([before.as_str()])?;
             self.runs.signals.offsets.remove(id);
             definitions::expire(sql, id, self.horizon)?;
         }
@@ -58,6 +59,7 @@ impl Database {
         for tag in &job.tags {
             sql.prepare_cached("REPLACE INTO job_tags VALUES (?, ?)")?.execute((name, tag.as_str()))?;
         }
+        uses::add(sql, key, &job)?;
         definitions::add(sql, id, revision, at, &job)?;
         let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(id));
         self.runs.signals.offsets.extend((jitter > 0).then(|| (id.clone(), jitter)));
@@ -93,7 +95,8 @@ impl Database {
     pub fn clear_jobs(&mut self) -> anyhow::Result<()> {
         self.runs.signals.offsets.clear();
         self.sql.execute_batch(
-            "DELETE FROM jobs; DELETE FROM apps; DELETE FROM links; DELETE FROM job_tags; DELETE FROM names;",
+            "DELETE FROM jobs; DELETE FROM apps; DELETE FROM links; DELETE FROM job_tags; DELETE FROM job_uses;
+             DELETE FROM names;",
         )?;
         self.names.load(&self.sql)
     }

@@ -43,6 +43,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod texts;
+pub mod uses;
 mod views;
 mod words;
 mod worker;

@@ -18,6 +18,9 @@ CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (parent, child)) WITHOU
 CREATE INDEX links_by_child ON links (child);
 CREATE TABLE job_tags (job TEXT, tag TEXT, PRIMARY KEY (job, tag)) WITHOUT ROWID; -- by present name
 CREATE INDEX jobs_by_tag ON job_tags (tag);
+-- By present name: a job's calendar and pools, and the apps on which it has a priority.
+CREATE TABLE job_uses (job TEXT, kind TEXT, name TEXT, PRIMARY KEY (job, kind, name)) WITHOUT ROWID;
+CREATE INDEX jobs_by_use ON job_uses (kind, name);
 CREATE TABLE apps (name TEXT PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
 -- The names that jobs have had after their first.
 CREATE TABLE names (name TEXT PRIMARY KEY, id TEXT NOT NULL, is_present INTEGER NOT NULL) WITHOUT ROWID;

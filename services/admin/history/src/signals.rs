@@ -141,6 +141,9 @@ impl Signals {
     }
 
     pub fn skipped(&mut self, sql: &Connection, skip: &Skip, at: Timestamp) -> anyhow::Result<()> {
+        if skip.reason.code.is_planned() {
+            return Ok(());
+        }
         let kind = if skip.reason.code == Code::TooManyWaiting { AlertKind::Waiting } else { AlertKind::Skipped };
         let (job, kind, id) = (skip.job.as_str(), kind.to_string(), skip.id.as_bytes());
         let total = skip.ticks.map_or(1, |ticks| ticks.count as i64);

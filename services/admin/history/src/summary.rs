@@ -57,12 +57,12 @@ impl Summariser {
     pub fn summarise(&mut self, key: &JobKey, job: &Job) -> JobSummary {
         let rhythm = job.schedule.as_ref().map(|schedule| self.rhythm(schedule));
         let work = |it: Settings<'_>| {
-            FxBuildHasher.hash_one((it.handler_name(), it.script().map(|it| &it.source), it.params(None)))
+            FxBuildHasher.hash_one((it.handler_name(), it.script().map(|it| &it.source), it.params(None), it.labels()))
         };
         let work = Vec::from_iter(job.all_settings().map(work));
         let own = job.all_settings().filter(|settings| *settings.app() == job.app);
         let handlers = BTreeSet::from_iter(own.map(Settings::handler_name));
-        let window = job.schedule.as_ref().map(|schedule| (schedule.start, schedule.end));
+        let window = job.schedule.as_ref().map(|it| (it.start, it.end, &it.calendar, it.on_holiday, it.business_day));
         JobSummary {
             key: key.clone(),
             paused: job.paused,

@@ -1,10 +1,12 @@
 //! Prometheus metrics. Each admin counts the runs of the partitions that it owns, so sums hold for the cluster.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jetjob_admin_control::{Caller, Control};
 use jetjob_admin_history::{Labels, jobs};
+use jetjob_engine::permit::partition_of;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::ExecutorState;
 use prometheus_client::metrics::counter::Counter;
@@ -82,11 +84,20 @@ impl Metrics {
             over_share(of_app(app), share.excesses.len());
         }
         let owned = control.scheduler.claims.firing();
-        let (lag, indexed, channels) = tokio::join!(
+        let (holding, wanting) =
+            (gauge("pool_holding", "Permits that are held"), gauge("pool_waiting", "Attempts that wait for one"));
+        let mut pools = BTreeSet::from_iter(control.scheduler.meta.rules().pools.keys().cloned());
+        pools.retain(|pool| owned[usize::from(partition_of(pool, control.cluster.info.partitions))]);
+        let (pools, lag, indexed, channels) = tokio::join!(
+            control.scheduler.owners.pool_states(pools, 0),
             index.measure_lag(),
             index.ask(|database| Ok((database.openings(), jobs::counts(&database.sql)?))),
             timeout(CHANNELS_WITHIN, control.channels.channel_states(control.clock.now().wall)),
         );
+        for (pool, state) in pools {
+            holding(vec![("pool", pool.to_string())], state.holding as usize);
+            wanting(vec![("pool", pool.to_string())], state.waiting as usize);
+        }
         let (openings, apps) = indexed.unwrap_or_default();
         // A counter that first appears at 1 shows no increase.
         apps.keys().for_each(|app| drop(metrics.series(app)));

@@ -157,6 +157,7 @@ fn why(index: &mut Database, record: Record) -> Why {
         now: about + 10 * MINUTE,
         zone: Tz::UTC,
         cluster_zone: Tz::UTC,
+        rules: Default::default(),
         retention: Period(Timestamp::MAX.0),
         cut_through: None,
         at: None,

@@ -1,15 +1,17 @@
 //! How any admin gets something from a partition's owner.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use async_nats::HeaderMap;
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
-use jetjob_api::{JobState, Upcoming};
+use jetjob_api::{JobState, PoolState, Upcoming};
 use jetjob_engine::command::{Answer, Command, Envelope, Need};
+use jetjob_engine::permit::{Note, partition_of};
 use jetjob_jetstream::{RETRY_PAUSE, Store, StoreError, subjects, to_json};
-use jetjob_messages::Reason;
+use jetjob_messages::{Code, PoolShortage, Reason, RuleWhy};
 use jetjob_protocol::{JobKey, SmolStr};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -41,6 +43,12 @@ pub enum OwnerRequest {
         tag: Option<String>,
         limit: usize,
     },
+    /// It gets no answer.
+    Note(Note),
+    /// Answered with what each pool lacks for each key.
+    Shortages(Vec<(SmolStr, SmolStr)>),
+    /// Answered with their states. Each lists at most so many holders and waiters.
+    Pools(Vec<SmolStr>, usize),
     HandOver {
         to: SmolStr,
     },
@@ -111,7 +119,55 @@ impl Owners {
 
     /// `None` if no owner answers at once.
     pub async fn inspect(&self, partition: u16, jobs: Vec<JobKey>, runs: Vec<u64>) -> Option<Inspection> {
-        self.ask(partition, &OwnerRequest::Inspect { jobs, runs }).await
+        let mut found: Inspection = self.ask(partition, &OwnerRequest::Inspect { jobs, runs }).await?;
+        let of_jobs = found.jobs.iter_mut().flatten().flat_map(|job| &mut job.waiting_reason);
+        let of_steps = found.steps.iter_mut().flatten().map(|(_, reason)| reason);
+        let reasons = of_jobs.chain(found.runs.iter_mut().flatten()).chain(of_steps);
+        self.add_shortages(reasons.filter(|reason| reason.code == Code::Pool).collect()).await;
+        Some(found)
+    }
+
+    /// A run's owner knows only that it has asked for a permit.
+    async fn add_shortages(&self, reasons: Vec<&mut Reason>) {
+        let line_of = |reason: &Reason| match reason.why().clone().rule_mut()? {
+            RuleWhy::Pool { pool, key, .. } => Some((pool.clone(), key.clone())),
+            _ => None,
+        };
+        let lines = reasons.iter().filter_map(|reason| line_of(reason)).collect();
+        let found: BTreeMap<_, Option<PoolShortage>> =
+            self.ask_pools(lines, |line| &line.0, OwnerRequest::Shortages).await;
+        for reason in reasons {
+            let mut why = reason.why().clone();
+            if let Some(RuleWhy::Pool { pool, key, state }) = why.rule_mut() {
+                *state = found.get(&(pool.clone(), key.clone())).cloned().flatten().map(Box::new);
+            }
+            *reason = Reason::new(why);
+        }
+    }
+
+    /// Of those whose owners answer at once.
+    pub async fn pool_states(&self, pools: BTreeSet<SmolStr>, most: usize) -> BTreeMap<SmolStr, PoolState> {
+        self.ask_pools(pools, |pool| pool, |pools| OwnerRequest::Pools(pools, most)).await
+    }
+
+    async fn ask_pools<Q: Clone + Ord, A: DeserializeOwned>(
+        &self,
+        questions: BTreeSet<Q>,
+        pool_of: fn(&Q) -> &SmolStr,
+        request: impl Fn(Vec<Q>) -> OwnerRequest,
+    ) -> BTreeMap<Q, A> {
+        let mut lists = BTreeMap::<u16, Vec<Q>>::new();
+        questions
+            .into_iter()
+            .for_each(|it| lists.entry(partition_of(pool_of(&it), self.partitions)).or_default().push(it));
+        let requests = Vec::from_iter(lists.iter().map(|(partition, list)| (*partition, request(list.clone()))));
+        let answers =
+            join_all(requests.iter().map(|(partition, request)| self.ask::<Vec<A>>(*partition, request))).await;
+        lists
+            .into_values()
+            .zip(answers)
+            .flat_map(|(list, answers)| list.into_iter().zip(answers.unwrap_or_default()))
+            .collect()
     }
 
     /// `None` if the command is stored, and no owner has answered in time.

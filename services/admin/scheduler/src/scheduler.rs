@@ -17,8 +17,8 @@ use crate::admin_id::AdminId;
 use crate::claims::{Claims, KnownClaim};
 use crate::drains::Drains;
 use crate::heartbeats::{Heartbeats, Peer};
+use crate::meta::Meta;
 use crate::owners::Owners;
-use crate::paused_apps::PausedApps;
 use crate::quotas::AppQuotas;
 use crate::relay::Relay;
 
@@ -32,12 +32,14 @@ pub struct Scheduler {
     pub admin: AdminId,
     pub heartbeats: Heartbeats,
     pub claims: Claims,
-    pub paused_apps: PausedApps,
+    pub meta: Meta,
     pub drains: Drains,
     pub quotas: AppQuotas,
     pub owners: Owners,
     /// The admins that have lost their connection.
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
+    /// The apps in which some job has a priority.
+    pub(crate) ranked_apps: watch::Sender<Arc<BTreeSet<SmolStr>>>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) clock: Clock,
     /// Claims and heartbeats have a connection of their own, so that no burst of work delays them.
@@ -65,10 +67,11 @@ impl Scheduler {
         Ok(Self {
             heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay, quotas.rates.clone()),
             gone: watch::Sender::default(),
+            ranked_apps: watch::Sender::default(),
             quotas,
             intake,
             claims: Claims::new(admin.id.clone(), cluster.info.partitions),
-            paused_apps: PausedApps::new(bulk.clone()),
+            meta: Meta::new(bulk.clone()),
             drains: Drains::new(bulk.clone()),
             owners: Owners::new(bulk.clone(), cluster.info.partitions),
             has_been_ready: AtomicBool::new(false),

@@ -26,7 +26,10 @@ impl Scheduler {
         endless.spawn(async move { relay::serve(&a.heartbeats.relay, &a.admin.id, a.heartbeats.watch_roster()).await });
         endless.spawn(async move { b.heartbeats.listen().await });
         endless.spawn(async move { c.heartbeats.beat().await });
-        endless.spawn(async move { d.paused_apps.follow(&d.control).await });
+        let stopping = stop.clone();
+        careful
+            .spawn(async move { Ok(stopping.run_until_cancelled(d.meta.follow(&d.control)).await.unwrap_or(Ok(()))?) });
+        endless.spawn(follow_priorities(self.clone(), history.clone()));
         endless.spawn(async move { e.drains.enforce(&e.heartbeats).await });
         endless.spawn(upgrade::stop_older_admins(self.clone()));
         endless.spawn(roll_call::answer(self.clone()));
@@ -38,6 +41,15 @@ impl Scheduler {
         for number in 0..self.cluster.info.partitions {
             careful.spawn(partition::drive(self.clone(), number, feed.clone(), history.clone(), stop.clone()));
         }
+    }
+}
+
+async fn follow_priorities(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
+    loop {
+        if let Some(apps) = history.ranked_apps().await.filter(|apps| *apps != **scheduler.ranked_apps.borrow()) {
+            scheduler.ranked_apps.send_replace(Arc::new(apps));
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
     }
 }
 

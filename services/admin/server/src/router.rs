@@ -13,6 +13,7 @@ use utoipa_axum::routes;
 
 use crate::console::{self, Console};
 use crate::rejection::{Answer, Rejection};
+use crate::routes::rules::{blackouts, calendars, pools};
 use crate::routes::{
     alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, steps,
     versions,
@@ -31,6 +32,7 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(jobs::pause))
         .routes(routes!(jobs::resume))
         .routes(routes!(jobs::rename))
+        .routes(routes!(jobs::canary))
         .routes(routes!(commands::run_now))
         .routes(routes!(mending::backfill, mending::stop_backfill))
         .routes(routes!(mending::rerun))
@@ -48,6 +50,12 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(steps::approve))
         .routes(routes!(steps::reject))
         .routes(routes!(steps::mark_succeeded))
+        .routes(routes!(calendars::list))
+        .routes(routes!(calendars::get, calendars::put, calendars::delete))
+        .routes(routes!(pools::list))
+        .routes(routes!(pools::get, pools::put, pools::delete))
+        .routes(routes!(blackouts::list))
+        .routes(routes!(blackouts::get, blackouts::put, blackouts::delete))
         .routes(routes!(executors::list))
         .routes(routes!(executors::drain))
         .routes(routes!(executors::undrain))

@@ -1,5 +1,6 @@
 //! Joins the cluster, puts the admin's parts together, and runs them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,13 +12,13 @@ use jetjob_admin_clock::Clock;
 use jetjob_admin_control::{
     AuditTrail, Control, People, Shares, keep_room_for_logs, purge_deleted, raise_level, watch_shares,
 };
-use jetjob_admin_history::{Index, note_late_logs};
+use jetjob_admin_history::{Index, note_late_logs, uses};
 use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
 use jetjob_admin_scheduler::{AdminId, History, Scheduler};
 use jetjob_engine::command::Evidence;
 use jetjob_engine::state::Run;
 use jetjob_jetstream::{Store, StoreError};
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
@@ -40,6 +41,10 @@ impl History for Indexed {
 
     fn tick_evidence(&self, job: JobKey, due: Timestamp) -> BoxFuture<'_, Option<Evidence>> {
         self.0.index.tick_evidence(job, due).boxed()
+    }
+
+    fn ranked_apps(&self) -> BoxFuture<'_, Option<BTreeSet<SmolStr>>> {
+        self.0.index.jobs(uses::ranked_apps).map(Result::ok).boxed()
     }
 
     fn archive(&self, through: Option<Timestamp>, room: u64) -> BoxFuture<'_, anyhow::Result<()>> {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jetjob_api::{Applied, ApplyRequest, Change};
+use jetjob_api::{Applied, ApplyRequest, Change, JobOr};
+use jetjob_job::RuleKind;
 use jetjob_protocol::limits::REQUEST_BYTES;
 use reqwest::Method;
 
@@ -77,11 +78,15 @@ impl Command {
         }
         let batch = self.files.read(Step::Apply, json)?;
         let reply = submit(&self.api.client()?, Step::Apply, &batch, self.prune.apps(&batch), json).await?;
-        let applied: Vec<Applied> = reply.document()?;
+        let applied: Vec<JobOr<Applied>> = reply.document()?;
         if json {
             return output::json(&applied);
         }
-        for Applied { job, change, warnings, .. } in &applied {
+        for item in &applied {
+            let (name, change, warnings) = match item {
+                JobOr::Job(job) => (job.job.to_string(), job.change, &job.warnings),
+                JobOr::Rule(rule) => (format!("{} {}", rule.kind, rule.name), rule.change, &rule.warnings),
+            };
             let change = match change {
                 Change::Created => "created",
                 Change::Updated => "updated",
@@ -89,8 +94,8 @@ impl Command {
                 Change::Unchanged => "unchanged",
                 Change::Deleted => "deleted",
             };
-            output::line(format_args!("{job} {change}"))?;
-            output::warnings(job, warnings);
+            output::line(format_args!("{name} {change}"))?;
+            output::warnings(name, warnings);
         }
         Ok(())
     }
@@ -101,7 +106,11 @@ impl Validate {
         let batch = self.files.read(Step::Check, self.json)?;
         match self.json {
             true => output::json(&batch.jobs.iter().map(|entry| &entry.job).collect::<Vec<_>>()),
-            false => batch.jobs.iter().try_for_each(|entry| output::line(format_args!("{} is valid", entry.key))),
+            false => {
+                let rules = batch.rules.names().map(|(kind, name)| format!("{kind} {name}"));
+                let mut names = batch.jobs.iter().map(|entry| entry.key.to_string()).chain(rules);
+                names.try_for_each(|name| output::line(format_args!("{name} is valid")))
+            }
         }
     }
 }
@@ -144,7 +153,8 @@ pub async fn submit(
     json: bool,
 ) -> anyhow::Result<Reply> {
     let jobs = batch.jobs.iter().map(|entry| serde_json::to_value(&entry.job)).collect::<Result<_, _>>()?;
-    let body = serde_json::to_vec(&ApplyRequest { jobs, prune })?;
+    let [calendars, pools, blackouts] = RuleKind::ALL.map(|kind| batch.rules.of(kind));
+    let body = serde_json::to_vec(&ApplyRequest { jobs, prune, calendars, pools, blackouts })?;
     if body.len() > REQUEST_BYTES {
         return Err(Code::BadInput.error("as JSON the jobs exceed 16 MiB: apply them in parts"));
     }

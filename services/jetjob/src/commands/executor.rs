@@ -125,10 +125,11 @@ fn print(executors: &[Executor], json: bool) -> anyhow::Result<()> {
             format!("{}/{}", executor.free, executor.slots),
             output::whole_seconds(executor.last_seen).to_string(),
             output::short(&executor.handlers.join(", ")),
+            format!("{}{}", executor.labels, if executor.reserved { " (reserved)" } else { "" }),
         ]
     };
     output::table(
-        ["EXECUTOR", "INSTANCE", "STATE", "HOLDS", "FREE", "LAST SEEN", "HANDLERS"],
+        ["EXECUTOR", "INSTANCE", "STATE", "HOLDS", "FREE", "LAST SEEN", "HANDLERS", "LABELS"],
         executors.iter().map(row),
     )?;
     for executor in executors {

@@ -1,23 +1,24 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use jetjob_api::JobView;
-use jetjob_job::Job;
-use jetjob_protocol::{JobKey, Language, NameError};
+use jetjob_api::{JobView, Named};
+use jetjob_job::{Blackout, Calendar, Job, Pool, Rule};
+use jetjob_protocol::{JobKey, Language, NameError, Timestamp};
 use reqwest::Method;
+use serde_json::{Value, json};
 
 use super::near_miss::{self, Name};
-use super::parse_name;
+use super::{parse_name, rules};
 use crate::client::{Api, Client};
 use crate::exit::Code;
-use crate::job_files::{to_yaml, without_defaults};
+use crate::job_files::{rules_to_yaml, to_yaml, without_defaults};
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// Only this job, or this app's [default: all]
+    /// Only this job, or this app's, with the calendars and pools that they name [default: all]
     #[arg(value_name = "APP[/JOB]", value_parser = parse_scope)]
     scope: Option<Scope>,
     /// Write DIR/APP/JOB.yaml for each job, with its script beside it [default: to standard output]
@@ -42,7 +43,8 @@ fn parse_scope(text: &str) -> Result<Scope, NameError> {
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let views = fetch(&self.api.client()?, self.scope.as_ref()).await?;
+        let client = self.api.client()?;
+        let views = fetch(&client, self.scope.as_ref()).await?;
         for JobView { job, pause, .. } in &views {
             if let Some(pause) = pause.as_ref().filter(|pause| !pause.also_in_definition) {
                 let warning = format!("it is {pause}, which its file does not say: in another cluster it would run");
@@ -54,16 +56,28 @@ impl Command {
         if jobs.is_empty() {
             output::note("no jobs");
         }
+        let rules = fetch_rules(&client, self.scope.as_ref().map(|_| &jobs[..])).await?;
+        let shared = (!rules.is_empty()).then(|| rules_to_yaml(&rules));
         match &self.dir {
             Some(dir) => {
-                let files = files(&jobs, dir)?;
+                let mut files = files(&jobs, dir)?;
+                files.extend(shared.map(|yaml| (dir.join("rules.yaml"), yaml)));
                 write(&files, self.overwrite)?;
                 let paths: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
                 if self.api.json { output::json(&paths) } else { paths.iter().try_for_each(output::line) }
             }
-            None if self.api.json => output::json(&jobs),
+            None if self.api.json && rules.is_empty() => output::json(&jobs),
+            None if self.api.json => {
+                let mut document = json!(rules);
+                document["jobs"] = json!(jobs);
+                output::json(&document)
+            }
             None => {
-                let documents = jobs.iter().map(|job| to_yaml(job, None)).collect::<anyhow::Result<Vec<_>>>()?;
+                let documents = shared
+                    .map(Ok)
+                    .into_iter()
+                    .chain(jobs.iter().map(|job| to_yaml(job, None)))
+                    .collect::<anyhow::Result<Vec<_>>>()?;
                 documents.join("---\n").lines().try_for_each(output::line)
             }
         }
@@ -84,6 +98,27 @@ async fn fetch(client: &Client, scope: Option<&Scope>) -> anyhow::Result<Vec<Job
             near_miss::explain(client, Name::App(app), views.ok_or_else(none)).await
         }
     }
+}
+
+/// Those that the jobs name, or else all but the blackouts that are over.
+async fn fetch_rules(
+    client: &Client,
+    only: Option<&[Job]>,
+) -> anyhow::Result<BTreeMap<&'static str, BTreeMap<String, Value>>> {
+    fn kept<T: Rule>(all: Vec<Named<T>>, only: Option<&[Job]>) -> (&'static str, BTreeMap<String, Value>) {
+        let is_named = |name: &str| {
+            only.is_none_or(|jobs| jobs.iter().flat_map(Job::uses).any(|it| it.0 == T::KIND && it.1 == name))
+        };
+        (
+            T::KIND.plural(),
+            all.into_iter().filter(|it| is_named(&it.name)).map(|it| (it.name, json!(it.rule))).collect(),
+        )
+    }
+    let mut blackouts = rules::all::<Blackout>(client).await?;
+    blackouts.retain(|blackout| blackout.rule.to > Timestamp::now());
+    let (calendars, pools) = (rules::all::<Calendar>(client).await?, rules::all::<Pool>(client).await?);
+    let kinds = [kept(calendars, only), kept(pools, only), kept(blackouts, only)];
+    Ok(kinds.into_iter().filter(|(_, named)| !named.is_empty()).collect())
 }
 
 /// Each file's path and content.

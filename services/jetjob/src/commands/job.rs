@@ -1,4 +1,4 @@
-use jetjob_api::{JobView, PauseRequest, RenameRequest, Run, RunRequest};
+use jetjob_api::{AttemptFigures, CanaryComparison, JobView, Page, PauseRequest, RenameRequest, Run, RunRequest};
 use jetjob_job::Schedule;
 use jetjob_protocol::JobKey;
 use reqwest::Method;
@@ -100,6 +100,9 @@ struct RunNow {
     /// The name or instance ID of the executor that must run it
     #[arg(long, env = "JETJOB_RUN_EXECUTOR", value_name = "NAME")]
     executor: Option<String>,
+    /// In place of the job's own `pool_key`
+    #[arg(long, env = "JETJOB_RUN_POOL_KEY", value_name = "TEXT")]
+    pool_key: Option<String>,
     /// The tick that the run stands for, such as 03:00 or 'yesterday 03:00'; refused if that tick has a run already
     #[arg(long, env = "JETJOB_RUN_SCHEDULED_AT", value_name = "TIME")]
     scheduled_at: Option<Moment>,
@@ -223,6 +226,17 @@ async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
     for (label, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
         output::line(format_args!("# {label}: {value}"))?;
     }
+    if view.job.all_settings().any(|settings| settings.canary().is_some()) {
+        let compared: Page<CanaryComparison> =
+            client.fetch(client.job_request(Method::GET, job, Some("canary"))).await?;
+        for CanaryComparison { step, canary, rest } in compared.items {
+            for (side, AttemptFigures { attempts, failed, median_ms, .. }) in [("canary", canary), ("the rest", rest)] {
+                let step = or_empty(step.as_ref().map(|step| format!(" in {step}")));
+                let usual = or_empty(median_ms.map(|took| format!(", usually {}", jetjob_messages::span(took))));
+                output::line(format_args!("# {side}{step}: {failed} of {attempts} attempts failed{usual}"))?;
+            }
+        }
+    }
     job_files::to_yaml(&view.job.without_pause(view.pause.as_ref()), None)?.lines().try_for_each(output::line)?;
     output::warnings(job, &view.warnings);
     Ok(())
@@ -276,6 +290,7 @@ impl RunNow {
         let mut request = client.job_request(Method::POST, &self.target.job, Some("runs")).json(&RunRequest {
             params: self.params.clone(),
             executor: self.executor.clone(),
+            pool_key: self.pool_key.clone(),
             scheduled_at,
             force: self.force,
             note: self.note.clone(),

@@ -1,4 +1,4 @@
-use jetjob_api::{Change, Planned};
+use jetjob_api::{Change, JobOr, Planned, RuleChange};
 use jetjob_job::Job;
 use jetjob_schedule::{Tz, parse_zone};
 
@@ -26,22 +26,46 @@ impl Command {
         let json = self.api.json;
         let batch = self.files.read(Step::Check, json)?;
         let reply = submit(&self.api.client()?, Step::Check, &batch, self.prune.apps(&batch), json).await?;
-        let plan: Vec<Planned> = reply.document()?;
+        let plan: Vec<JobOr<Planned>> = reply.document()?;
         let printed = if json { output::json(&plan) } else { print(&plan, &batch) };
-        let has_changes = plan.iter().any(|planned| planned.change != Change::Unchanged);
+        let has_changes = plan.iter().any(|planned| change_of(planned) != Change::Unchanged);
         if self.exit_code && has_changes { Err(Code::Changes.error("there are changes")) } else { printed }
     }
 }
 
-fn print(plan: &[Planned], batch: &Batch) -> anyhow::Result<()> {
+fn change_of(planned: &JobOr<Planned>) -> Change {
+    match planned {
+        JobOr::Job(job) => job.change,
+        JobOr::Rule(rule) => rule.change,
+    }
+}
+
+fn print_rule(RuleChange { kind, name, change, differences, warnings }: &RuleChange) -> anyhow::Result<()> {
+    if *change != Change::Unchanged {
+        output::line(format_args!("{} {kind} {name}", if *change == Change::Created { "create" } else { "update" }))?;
+        differences::print(differences, "    ")?;
+        output::line("")?;
+    }
+    output::warnings(format_args!("{kind} {name}"), warnings);
+    Ok(())
+}
+
+fn print(plan: &[JobOr<Planned>], batch: &Batch) -> anyhow::Result<()> {
     for (index, planned) in plan.iter().enumerate() {
+        let planned = match planned {
+            JobOr::Job(planned) => planned,
+            JobOr::Rule(rule) => {
+                print_rule(rule)?;
+                continue;
+            }
+        };
         print_change(planned, batch.jobs.get(index).map(|entry| &entry.job))?;
         planned.pause.iter().try_for_each(|pause| output::line(format_args!("{} stays {pause}", planned.job)))?;
         output::warnings(&planned.job, &planned.warnings);
     }
     let [created, updated, renamed, deleted, unchanged] =
         [Change::Created, Change::Updated, Change::Renamed, Change::Deleted, Change::Unchanged]
-            .map(|change| plan.iter().filter(|planned| planned.change == change).count());
+            .map(|change| plan.iter().filter(|planned| change_of(planned) == change).count());
     let renamed = output::or_empty((renamed > 0).then(|| format!("{renamed} to rename, ")));
     output::line(format_args!(
         "{created} to create, {updated} to update, {renamed}{deleted} to delete, {unchanged} unchanged"

@@ -1,11 +1,10 @@
 //! `app quota`.
 
-use std::str::FromStr;
-
 use jetjob_api::{Quotas, QuotasView};
 use jetjob_messages::size;
 use reqwest::Method;
 
+use super::values::OrNone;
 use super::{near_miss, parse_name};
 use crate::client::Client;
 use crate::output;
@@ -16,27 +15,13 @@ pub struct Command {
     app: String,
     /// A job beyond this many is refused
     #[arg(long, env = "JETJOB_QUOTA_JOBS", value_name = "N|none")]
-    jobs: Option<Limit>,
+    jobs: Option<OrNone<u32>>,
     /// Runs beyond this rate wait
     #[arg(long, env = "JETJOB_QUOTA_RUNS_PER_SECOND", value_name = "N|none")]
-    runs_per_second: Option<Limit>,
+    runs_per_second: Option<OrNone<u32>>,
     /// The app's oldest logs beyond this size are removed
     #[arg(long, env = "JETJOB_QUOTA_LOG_MEGABYTES", value_name = "N|none")]
-    log_megabytes: Option<Limit>,
-}
-
-#[derive(Clone, Copy)]
-struct Limit(Option<u32>);
-
-impl FromStr for Limit {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim() {
-            word if word.eq_ignore_ascii_case("none") => Ok(Self(None)),
-            number => number.parse().map(|number| Self(Some(number))).map_err(|_| "must be a whole number, or none"),
-        }
-    }
+    log_megabytes: Option<OrNone<u32>>,
 }
 
 impl Command {
@@ -49,9 +34,9 @@ impl Command {
         }
         let old = view.quotas;
         let new = Quotas {
-            jobs: self.jobs.map_or(old.jobs, |Limit(jobs)| jobs.map(u64::from)),
-            runs_per_second: self.runs_per_second.map_or(old.runs_per_second, |Limit(rate)| rate),
-            log_bytes: self.log_megabytes.map_or(old.log_bytes, |Limit(most)| most.map(|most| u64::from(most) << 20)),
+            jobs: self.jobs.map_or(old.jobs, |OrNone(jobs)| jobs.map(u64::from)),
+            runs_per_second: self.runs_per_second.map_or(old.runs_per_second, |OrNone(rate)| rate),
+            log_bytes: self.log_megabytes.map_or(old.log_bytes, |OrNone(most)| most.map(|most| u64::from(most) << 20)),
         };
         if new != old {
             view = client.replace(&path, view.revision, &new).await?;

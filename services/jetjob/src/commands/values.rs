@@ -1,5 +1,8 @@
 //! Values that the flags of several commands take.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jetjob_messages::Lang;
 use serde::de::DeserializeOwned;
@@ -19,6 +22,19 @@ impl Language {
             Lang::En => english,
             Lang::Zh => chinese,
         }
+    }
+}
+
+/// A limit, which `none` takes away.
+#[derive(Clone, Copy)]
+pub struct OrNone<T>(pub Option<T>);
+
+impl<T: FromStr<Err: Display>> FromStr for OrNone<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let given = Some(text.trim()).filter(|text| !text.eq_ignore_ascii_case("none"));
+        given.map(str::parse).transpose().map(Self).map_err(|cause| format!("{cause}; `none` takes the limit away"))
     }
 }
 

@@ -6,14 +6,17 @@ use super::tree::{Kind, Node};
 const CHOICES: [(&str, &[&str]); 3] =
     [("", &["handler", "script"]), ("schedule", &["cron", "every", "delay", "at"]), ("script", &["source", "file"])];
 
+/// These are refused beside any other choice.
+const BESIDE_CRON: [&str; 4] = ["tz", "calendar", "on_holiday", "business_day"];
+
 pub fn apply(job: &mut Node, defaults: &Node) {
     merge(job, defaults, "");
 }
 
 fn merge(own: &mut Node, defaults: &Node, path: &str) {
     let (choices, chosen) = (choices(path), choice(own, path));
-    // A zone is refused beside anything but `cron`.
-    let takes_zone = chosen.or(choice(defaults, path)) == Some("cron");
+    let has_cron = chosen.or(choice(defaults, path)) == Some("cron");
+    let has_business_day = own.child("business_day").is_some_and(|day| !day.is_null());
     let (Kind::Map(fields), Kind::Map(defaults)) = (&mut own.kind, &defaults.kind) else { return };
     let own_count = fields.len();
     for (key, default) in defaults {
@@ -24,7 +27,8 @@ fn merge(own: &mut Node, defaults: &Node, path: &str) {
             Some(_) if name == "steps" => {}
             Some((_, field)) => merge(field, default, &name),
             None if is_replaced || is_partial(default, &name) => {}
-            None if path == "schedule" && name == "tz" && !takes_zone => {}
+            None if path == "schedule" && BESIDE_CRON.contains(&name.as_str()) && !has_cron => {}
+            None if path == "schedule" && name == "on_holiday" && has_business_day => {}
             None => fields.push((key.clone(), default.clone())),
         }
     }

@@ -5,6 +5,7 @@ mod cron_slip;
 mod defaults;
 mod document;
 mod mistake;
+mod rules;
 mod schema;
 mod script;
 #[cfg(test)]
@@ -27,15 +28,16 @@ use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::REQUEST_BYTES;
 
 use document::Document;
+use rules::Rules;
 use substitute::Substitution;
 use tree::{Kind, Node};
 use variables::{Given, Variables};
 
 pub use mistake::Mistake;
 pub use schema::schema;
-pub use text::decode;
+pub use text::{decode, decode_as};
 pub use variables::parse_assignment;
-pub use write::{to_yaml, without_defaults};
+pub use write::{rules_to_yaml, to_yaml, without_defaults};
 
 const TOO_LARGE: &str = "the files of one apply have at most 16 MiB: apply them in parts";
 
@@ -50,6 +52,7 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Batch {
     pub jobs: Vec<Entry>,
+    pub rules: Rules,
     pub mistakes: Vec<Mistake>,
     pub warnings: Vec<Mistake>,
     variables: Variables,
@@ -57,6 +60,8 @@ pub struct Batch {
     listed: BTreeSet<String>,
     index_of: HashMap<JobKey, usize>,
     bytes: usize,
+    /// Of the jobs and rules that the files have.
+    count: usize,
 }
 
 /// A file that is being read.
@@ -114,14 +119,14 @@ impl Batch {
         }
         let mut files = Vec::new();
         let listed = list_job_files(path, &mut files);
-        let before = self.jobs.len() + self.mistakes.len();
+        let before = self.count + self.mistakes.len();
         for file in files {
             let opened = confine::check_link(&file, path).and_then(|()| fs::File::open(&file));
             self.add_file_under(path, &file.display().to_string(), opened);
         }
         match listed {
             Err(cause) => self.mistake(&name, None, format!("cannot be read: {cause}")),
-            Ok(()) if self.jobs.len() + self.mistakes.len() == before && self.bytes <= REQUEST_BYTES => {
+            Ok(()) if self.count + self.mistakes.len() == before && self.bytes <= REQUEST_BYTES => {
                 self.mistake(&name, None, "holds no .yaml, .yml or .json file");
             }
             Ok(()) => {}
@@ -154,34 +159,42 @@ impl Batch {
                 None => self.mistake(name, line, cause),
             },
             Ok(documents) => {
-                let before = self.jobs.len() + self.mistakes.len();
+                let before = self.count + self.mistakes.len();
                 for root in documents {
                     match Document::new(name, &text, root) {
                         Ok(document) => self.add_document(Source { folder, file: name, text: &text }, document),
                         Err(mistakes) => self.mistakes.extend(mistakes),
                     }
                 }
-                if self.jobs.len() + self.mistakes.len() == before {
+                if self.count + self.mistakes.len() == before {
                     self.mistake(name, None, "holds no job");
                 }
             }
         }
     }
 
-    fn add_document(&mut self, source: Source, Document { mut jobs, mut defaults, variables }: Document) {
+    fn add_document(&mut self, source: Source, Document { mut jobs, mut rules, mut defaults, variables }: Document) {
         let (Source { file, text, .. }, Some(room)) = (source, REQUEST_BYTES.checked_sub(self.bytes)) else { return };
         // A set, since a wrong default is wrong in every job.
         let mut mistakes = BTreeSet::new();
         if let Some(listed) = &variables {
             let mut substitution =
                 Substitution { file, text, listed, given: &self.variables, room, mistakes: Vec::new() };
-            defaults.iter_mut().chain(&mut jobs).for_each(|node| substitution.fill(node, ""));
+            defaults
+                .iter_mut()
+                .chain(&mut jobs)
+                .chain(rules.iter_mut().map(|(.., node)| node))
+                .for_each(|node| substitution.fill(node, ""));
             self.bytes += room - substitution.room;
             mistakes.extend(substitution.mistakes);
             self.listed.extend(listed.iter().cloned());
         }
         let unfilled: BTreeSet<_> = mistakes.iter().map(|it| (it.line, it.field.clone())).collect();
         let default_bytes = defaults.as_ref().map_or(0, |defaults| defaults.to_value(text, true).to_string().len());
+        self.count += jobs.len() + rules.len();
+        for (kind, name, node) in rules {
+            mistakes.extend(self.rules.add((file, text), kind, name, node));
+        }
         for mut node in jobs {
             defaults.iter().for_each(|defaults| defaults::apply(&mut node, defaults));
             self.bytes += default_bytes;
@@ -250,6 +263,7 @@ impl Batch {
         });
         match found {
             Some((entry, field)) => place(&entry.file, &entry.node, FieldError { field, ..error }),
+            None if let Some(mistake) = self.rules.locate(&error) => mistake,
             None => Mistake { file: String::new(), line: None, field: error.field, message: error.message },
         }
     }

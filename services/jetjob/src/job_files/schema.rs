@@ -1,9 +1,10 @@
 //! The JSON Schema of job files: the API's schema of a job, with what only files have.
 
-use jetjob_job::Job;
+use jetjob_job::{Blackout, Calendar, Job, Pool};
 use jetjob_protocol::limits;
 use serde_json::{Value, json};
-use utoipa::{PartialSchema, ToSchema};
+use utoipa::ToSchema;
+use utoipa::openapi::{RefOr, Schema};
 
 use super::tree::is_text_field;
 
@@ -12,8 +13,11 @@ pub const SCHEMA_KEY: &str = "$schema";
 const VARIABLE: &str = r"\$\{";
 
 pub fn schema() -> Value {
-    let mut parts = vec![("Job".to_string(), Job::schema())];
-    Job::schemas(&mut parts);
+    let mut parts = Vec::new();
+    add_type::<Job>(&mut parts);
+    add_type::<Calendar>(&mut parts);
+    add_type::<Pool>(&mut parts);
+    add_type::<Blackout>(&mut parts);
     let mut types = Value::from_iter(parts.into_iter().map(|(name, part)| (name, json!(part))));
     types["Script"]["properties"]["file"] =
         json!({"type": "string", "description": "A file that holds the source, relative to the job file."});
@@ -21,6 +25,7 @@ pub fn schema() -> Value {
     types["JobKey"]["description"] = "A job, as `APP/NAME` or as a `NAME` in the same app.".into();
     types["Period"]["description"] = "A duration such as `90s` or `1h 30m`.".into();
     types["Timestamp"]["description"] = "An RFC 3339 time such as `2027-03-01T02:00:00+08:00`.".into();
+    types["Labels"]["additionalProperties"]["type"] = json!(["string", "number", "boolean"]);
     complete_job(&mut types["Job"]);
     complete_step(&mut types["StepDefinition"]);
     for part in types.as_object_mut().into_iter().flat_map(|types| types.values_mut()) {
@@ -47,10 +52,15 @@ pub fn schema() -> Value {
     let job = json!({"$ref": "#/definitions/WholeJob"});
     let list_of = |job: &Value| json!({"type": "array", "items": {"allOf": [job], "required": ["name"], "properties": {"variables": false}}});
     let list = list_of(&job);
+    let named =
+        |rule: &str| json!({"type": "object", "additionalProperties": {"$ref": format!("#/definitions/{rule}")}});
     let under_jobs = json!({
         "type": "object",
-        "required": ["jobs"],
+        "anyOf": exactly_one(&["jobs", "calendars", "pools", "blackouts"]),
         "properties": {
+            "calendars": named("Calendar"),
+            "pools": named("Pool"),
+            "blackouts": named("Blackout"),
             "jobs": list_of(&part),
             "defaults": {
                 "description": "Fields for the jobs that do not set them.",
@@ -72,6 +82,11 @@ pub fn schema() -> Value {
     })
 }
 
+fn add_type<T: ToSchema>(parts: &mut Vec<(String, RefOr<Schema>)>) {
+    parts.push((T::name().into(), T::schema()));
+    T::schemas(parts);
+}
+
 fn complete_job(job: &mut Value) {
     job["description"] = "A job.".into();
     let fields = &mut job["properties"];
@@ -84,7 +99,7 @@ fn complete_job(job: &mut Value) {
     for name in ["revision", "pause", "state", "warnings"] {
         fields[name] = json!({"description": "The API adds this, and `apply` ignores it."});
     }
-    allow_any_text(fields, &["app", "name", "description", "handler", "params", "owner"]);
+    allow_any_text(fields, &["app", "name", "description", "handler", "params", "owner", "pool", "pool_key"]);
     fields["steps"]["maxProperties"] = limits::STEPS.into();
     fields["steps"]["minProperties"] = 1.into();
     fields["steps"]["propertyNames"] = json!({"pattern": format!("^[A-Za-z0-9_-]{{1,{}}}$", limits::NAME_CHARS)});
@@ -111,7 +126,7 @@ fn complete_job(job: &mut Value) {
 
 fn complete_step(step: &mut Value) {
     let fields = &mut step["properties"];
-    allow_any_text(fields, &["description", "app", "handler", "params", "for_each"]);
+    allow_any_text(fields, &["description", "app", "handler", "params", "for_each", "pool", "pool_key"]);
     fields["after"]["type"] = json!(["array", "string", "number"]);
     fields["after"]["items"]["type"] = json!(["string", "number"]);
     for (name, least, most) in
@@ -205,6 +220,11 @@ mod tests {
             check(&form.replace("JOB", &FULL.replace("retries", "retires")), false);
         }
         check(&format!("{{jobs: [{FULL}], other: 1}}"), false);
+        check("{pools: {bank: {limit: 3, rate: 100/1m, apps: ['*']}}}", true);
+        check("{pools: {bank: {limt: 3}}, jobs: []}", false);
+        check("{calendars: {cn: {from: 2027-01-01, through: 2027-12-31, 'off': [2027-01-01]}}}", true);
+        check("{calendars: {cn: {from: 2027-01-01}}}", false);
+        check("{blackouts: {a: {from: 2027-01-01T00:00:00Z, to: 2027-01-02T00:00:00Z, reason: r, apps: [a]}}}", true);
         check("{app: a.b, name: b, handler: h}", false);
         check("{name: b, handler: h}", false);
         check("{defaults: {app: a, script: {language: shell}}, jobs: [{name: b, script: {source: date}}]}", true);
@@ -226,6 +246,8 @@ mod tests {
             "needs: [c, d/e], steps: {a: {handler: h, params: 7}, b: {after: a, for_each: a, max_parallel: 2, handler: h}}",
             "handler: h, steps: {1: null, b: {after: [1], when: always, optional: true, approval: true, timeout: 2d}}",
             "steps: {a: {app: mail, script: {language: shell, file: Dockerfile}}}",
+            "handler: h, labels: {limit: 2, gpu: true}, canary: {labels: {v: 2}, percent: 5}, pool: p, pool_key: 7, priority: -3",
+            "handler: h, schedule: {cron: '0 9 * * *', calendar: cn, business_day: -1}",
             "handler: h, revision: 3, state: {running: 0}, warnings: [w]",
         ];
         let bad = [

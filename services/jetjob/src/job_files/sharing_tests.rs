@@ -65,7 +65,7 @@ fn a_wrong_default_is_named_once_on_its_own_line() {
     assert_mistakes(text, &[], &["f:3: shards: ", "f:7: retires: ", "f:9: schedule.tz: "]);
     let job = "jobs: [{app: x, name: a, handler: h}]";
     for (text, start) in [
-        (format!("{job}\ndefault: {{}}"), "f:2: default: only `defaults` and `variables`"),
+        (format!("{job}\ndefault: {{}}"), "f:2: default: only `defaults`, `variables`, "),
         (format!("{job}\ndefaults: [a]"), "f:2: defaults: must be a mapping"),
         (format!("{job}\ndefaults:\n  name: b"), "f:3: name: cannot have a default"),
         (format!("{job}\nvariables: {{A: 1}}"), "f:2: variables: must be a list"),

@@ -12,9 +12,21 @@ const DEPTH: usize = 16;
 /// Keys and values in a file.
 const NODES: usize = 1_000_000;
 const ALIASED_NODES: usize = 200_000;
-/// The fields of a job or a step that are not text.
-const NOT_TEXT: [&str; 8] =
-    ["shards", "max_waiting", "retries", "paused", "revision", "optional", "approval", "max_parallel"];
+/// The fields of a job, a step or a pool that are not text.
+const NOT_TEXT: [&str; 12] = [
+    "shards",
+    "max_waiting",
+    "retries",
+    "paused",
+    "revision",
+    "optional",
+    "approval",
+    "max_parallel",
+    "priority",
+    "percent",
+    "business_day",
+    "limit",
+];
 
 #[derive(Clone)]
 pub struct Node {
@@ -98,7 +110,14 @@ impl Node {
             Kind::Typed(value) => file.get(self.source.clone()).filter(|_| is_text).map_or(value.clone(), Value::from),
             Kind::List(items) => items.iter().map(|item| item.to_value(file, true)).collect(),
             Kind::Map(fields) => {
-                fields.iter().map(|(key, node)| (key.as_str(), node.to_value(file, is_text_field(key)))).collect()
+                let value = |key: &str, node: &Self| match &node.kind {
+                    // A label may have any name.
+                    Kind::Map(labels) if key.eq_ignore_ascii_case("labels") => {
+                        labels.iter().map(|(name, node)| (name.as_str(), node.to_value(file, true))).collect()
+                    }
+                    _ => node.to_value(file, is_text_field(key)),
+                };
+                fields.iter().map(|(key, node)| (key.as_str(), value(key, node))).collect()
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use jetjob_job::{Job, in_order};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::output;
 
@@ -29,6 +29,7 @@ pub fn to_yaml(job: &Job, script_file: Option<&str>) -> anyhow::Result<String> {
         last.extend(needs_escapes(text).then(|| format!("{field}: {}", json!(take(text)))));
     }
     last.extend(job.handler.take_if(|name| needs_escapes(name)).map(|name| format!("handler: {}", json!(name))));
+    last.extend(job.pool_key.take_if(|key| needs_escapes(key)).map(|key| format!("pool_key: {}", json!(key))));
     let script = job.script.take_if(|script| script_file.is_some() || needs_escapes(&script.source));
     last.extend(script.map(|script| match script_file {
         Some(file) => format!("script: {{language: {}, file: ./{file}}}", script.language),
@@ -41,8 +42,14 @@ pub fn to_yaml(job: &Job, script_file: Option<&str>) -> anyhow::Result<String> {
     yaml.extend((!steps.is_empty()).then_some("steps:\n"));
     for (name, step) in in_order(&steps) {
         let source = step.script.as_ref().map(|script| script.source.as_str());
-        let texts = [Some(&step.description[..]), step.handler.as_deref(), step.params.as_deref(), source];
-        match texts.into_iter().flatten().any(|text| needs_escapes(text)) {
+        let texts = [
+            Some(&step.description[..]),
+            step.handler.as_deref(),
+            step.params.as_deref(),
+            step.pool_key.as_deref(),
+            source,
+        ];
+        match texts.into_iter().flatten().any(needs_escapes) {
             true => yaml += &format!("  {}: {}\n", json!(name), output::neutral(json!(step))),
             false => {
                 let own = serde_saphyr::to_string_with_options(&BTreeMap::from([(name, step)]), unfolded.clone())?;
@@ -51,6 +58,20 @@ pub fn to_yaml(job: &Job, script_file: Option<&str>) -> anyhow::Result<String> {
         }
     }
     Ok(yaml)
+}
+
+/// `rules` has each kind's by name. A field takes one line, as JSON, so a list of days stays short.
+pub fn rules_to_yaml(rules: &BTreeMap<&str, BTreeMap<String, Value>>) -> String {
+    let mut lines = Vec::new();
+    for (kind, named) in rules {
+        lines.push(format!("{kind}:"));
+        for (name, rule) in named {
+            let fields = Vec::from_iter(rule.as_object().into_iter().flatten());
+            lines.push(format!("  {}:{}", json!(name), if fields.is_empty() { " {}" } else { "" }));
+            lines.extend(fields.iter().map(|(field, value)| format!("    {field}: {}", output::neutral(value))));
+        }
+    }
+    lines.join("\n") + "\n"
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ mod renames;
 mod reruns;
 mod revisions;
 mod roles;
+mod rules;
 mod search;
 mod secrets;
 mod shares;

@@ -14,7 +14,7 @@ const ROLES: [&str; 4] = ["viewer", "operator", "editor", "admin"];
 const NEEDS: [(&str, &str); 5] = [
     (
         "viewer",
-        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET R, GET R/logs, GET R/why, GET S, GET S/items, GET A/settings, GET A/quotas, POST /plan",
+        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET J/canary, GET R, GET R/logs, GET R/why, GET S, GET S/items, GET A/settings, GET A/quotas, POST /plan",
     ),
     (
         "operator",
@@ -24,12 +24,14 @@ const NEEDS: [(&str, &str); 5] = [
     ("admin", "PUT A/settings, GET /audit"),
     (
         "*",
-        "PUT A/quotas, GET /users, GET /users/{name}, PUT /users/{name}, DELETE /users/{name}, GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /channels/{name}, GET /channels/{name}/users, PUT /channels/{name}, POST /channels/{name}/test, DELETE /channels/{name}",
+        "PUT A/quotas, GET /users, GET /users/{name}, PUT /users/{name}, DELETE /users/{name}, GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /channels/{name}, GET /channels/{name}/users, PUT /channels/{name}, POST /channels/{name}/test, DELETE /channels/{name}, PUT /calendars/{name}, DELETE /calendars/{name}, PUT /pools/{name}, DELETE /pools/{name}",
     ),
 ];
 /// They leave out the apps that the caller does not see, and refuse one that is asked for.
 const LISTS: [&str; 7] = ["/jobs", "/runs", "/executors", "/doctor", "/stats", "/upcoming", "/failing"];
-const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, POST /login, POST /logout";
+const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, POST /login, POST /logout, GET /calendars, GET /calendars/{name}, GET /pools, GET /pools/{name}";
+/// The apps are in the body. `rules.rs` tests these.
+const BY_BODY: &str = "GET /blackouts, GET /blackouts/{name}, PUT /blackouts/{name}, DELETE /blackouts/{name}";
 
 fn template(short: &str) -> (Method, String) {
     let (method, route) = short.split_once(' ').unwrap();
@@ -79,7 +81,11 @@ async fn each_route_takes_its_role_and_refuses_a_lower_one_or_another_apps() {
             covered.insert((method.to_string(), template));
         }
     }
-    let others = FOR_ALL.split(", ").map(template).chain(LISTS.map(|list| template(&format!("GET {list}"))));
+    let others = FOR_ALL
+        .split(", ")
+        .chain(BY_BODY.split(", "))
+        .map(template)
+        .chain(LISTS.map(|list| template(&format!("GET {list}"))));
     covered.extend(others.map(|(method, route)| (method.to_string(), route)));
     let document = api.get("/api/v1/openapi.json").await.body;
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(route, methods)| {

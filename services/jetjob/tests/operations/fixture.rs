@@ -57,11 +57,24 @@ async fn write(archive: &Path) {
     let (admin, executor) = (admin_of(&cluster).await, executor_of(&cluster));
     let api = admin.api();
     let start = async |job: &str, name: &str| api.run_now_with(job, json!({"params": name})).await;
+    let rules = [
+        ("calendars/days", json!({"from": "2099-01-01", "through": "2099-12-31", "off": ["2099-01-01"]})),
+        ("pools/one", json!({"limit": 1, "rate": "100/1m"})),
+        (
+            "blackouts/freeze",
+            json!({"from": "2098-01-01T00:00:00Z", "to": "2098-02-01T00:00:00Z", "reason": "freeze", "apps": ["demo"]}),
+        ),
+    ];
+    for (path, rule) in rules {
+        api.put(&format!("/api/v1/{path}"), rule).await.success();
+    }
     let mut retried = script_job("demo/retried", HOLD);
     (retried["retries"], retried["retry_backoff"]) = (json!(1), json!("1s"));
     api.put_job(retried).await;
     let mut serial = script_job("demo/serial", HOLD);
-    serial["schedule"] = json!({"cron": "0 0 0 1 1 ? 2099", "tz": "Asia/Shanghai"});
+    serial["schedule"] =
+        json!({"cron": "0 0 0 1 1 ? 2099", "tz": "Asia/Shanghai", "calendar": "days", "on_holiday": "next"});
+    serial["pool"] = json!("one");
     api.put_job(serial).await;
     release(&cluster, "ended");
     api.wait_for_status(start("demo/serial", "ended").await, Status::Succeeded).await;
@@ -96,6 +109,13 @@ async fn run_named(admin: &Admin, job: &str, name: &str, status: Status) -> Run 
     admin.api().wait_for_status(runs.into_iter().find(is_it).unwrap().id, status).await
 }
 
+async fn check_rules(admin: &Admin) {
+    let serial = admin.api().get("/api/v1/apps/demo/jobs/serial").await.success();
+    assert!(serial.text.contains("2099-01-01T16:00:00"), "its tick moves by a day: {}", serial.text);
+    assert_eq!(admin.api().get("/api/v1/pools/one").await.body["rate"], "100/1m");
+    assert_eq!(admin.api().get("/api/v1/blackouts/freeze").await.body["apps"], json!(["demo"]));
+}
+
 async fn open(archive: &Path, format: u32) {
     let cluster = Cluster::new(JETJOB).await;
     tar(&cluster.path(""), "-xzf", archive, &[]).await;
@@ -119,6 +139,7 @@ async fn open(archive: &Path, format: u32) {
     assert_eq!(orphaned.attempts[0].status, Status::Lost);
     admin.api().wait_for_status(admin.api().run_now("demo/in-the-tail").await, Status::Succeeded).await;
     if format >= 2 {
+        check_rules(&admin).await;
         let id = run_named(&admin, "demo/flow", "asking", Status::Waiting).await.id;
         admin.api().post(&format!("/api/v1/runs/{id}/steps/ask/approve"), json!({})).await.success();
         assert_eq!(admin.api().wait_for_status(id, Status::Succeeded).await.steps[2].output["a"], json!({}));
@@ -137,6 +158,9 @@ async fn open(archive: &Path, format: u32) {
         admin.restart().await;
         run_named(&admin, "demo/serial", "ended", Status::Succeeded).await;
         admin.api().get("/api/v1/apps/demo/jobs/in-the-tail").await.success();
+        if format >= 2 {
+            check_rules(&admin).await;
+        }
     }
 }
 

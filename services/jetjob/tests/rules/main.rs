@@ -1,6 +1,7 @@
 //! The scheduling rules, on real processes, judged by what handlers wrote.
 
 mod by_hand;
+mod calendars;
 mod children;
 mod downtime;
 mod finished;
@@ -12,6 +13,7 @@ mod logs;
 mod loss;
 mod overlap;
 mod pauses;
+mod placement;
 mod retries;
 mod routes;
 mod schedules;

@@ -101,13 +101,13 @@ async fn ten_thousand_items_each_run_once_and_their_outputs_keep_their_order() {
     let dir = shop.path("");
     let executor = shop
         .embedded("a")
-        .handler("list", async |context: Context| Ok(context.set_output(&Vec::from_iter(0..10_000))?))
+        .handler("list", async |context: Context| Ok(context.set_output(Vec::from_iter(0..10_000))?))
         .handler("double", move |context: Context| {
             mark(&dir, &context, "ran");
-            async move { Ok(context.set_output(&(context.item::<u32>()? * 2))?) }
+            async move { Ok(context.set_output(context.item::<u32>()? * 2)?) }
         })
         .handler("check", async |context: Context| {
-            Ok(context.set_output(&context.input::<Vec<u32>>("each")?.into_iter().eq((0..20_000).step_by(2)))?)
+            Ok(context.set_output(context.input::<Vec<u32>>("each")?.into_iter().eq((0..20_000).step_by(2)))?)
         });
     let _served = serve(executor);
     let each = json!({"after": "list", "for_each": "list", "handler": "double"});
@@ -188,5 +188,9 @@ async fn a_workflow_goes_through_plan_apply_and_export_and_a_bad_one_names_its_s
     assert_says(&apply("apply", &exported).await.success().stdout, &["shop/close unchanged"]);
     let plan = apply("plan", &yaml.replace("handler: b", "handler: b, retries: 2")).await;
     assert_says(&plan.stdout, &["steps.b.retries"]);
-    assert_refused(&apply("apply", &yaml.replace("[a]", "[aa]")).await, 2, &["close.yaml", "steps.b.after", "`a`"]);
+    assert_refused(
+        &apply("apply", &yaml.replace("[a]", "[aa]")).await,
+        2,
+        &["close.yaml", "steps.b.after", "no step `aa`"],
+    );
 }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use jetjob_engine::command::{Command, Need};
 use jetjob_engine::journal::SnapshotRef;
 use jetjob_engine::ownership::Message;
+use jetjob_engine::permit::Note;
 use jetjob_engine::{Append, Claim};
 use jetjob_protocol::wire::{AttemptId, Callback, Directive, Heartbeat, StartReply, StartRequest, Trigger};
 use jetjob_protocol::{JobKey, SmolStr};
@@ -51,6 +52,7 @@ pub enum AdminInput {
     },
     /// Another job's owner asks. Only the answer is checked, so no job waits for it.
     Need(Need),
+    Note(u16, Note),
     Shutdown,
 }
 
@@ -114,6 +116,7 @@ pub enum Reply {
 pub struct Ends {
     pub edits: usize,
     pub pauses: usize,
+    pub rules: usize,
     pub inbox: usize,
 }
 
@@ -134,6 +137,7 @@ pub enum Request {
     Pull { app: SmolStr, expires_ms: i64, reply_to: (Address, Ticket) },
     PullExpires { app: SmolStr, reply_to: (Address, Ticket) },
     ToExecutor(Address, ExecutorInput),
+    Note(u16, Note),
     AskForPartition { partition: u16, to: SmolStr },
     Released { partition: u16, to: SmolStr },
 }

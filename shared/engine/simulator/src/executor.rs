@@ -13,6 +13,7 @@ use crate::dice::Dice;
 use crate::env::Env;
 use crate::event::{Beat, Event, ExecutorInput as Input, Request};
 use crate::plan::{HANDLERS, Plan};
+use crate::rules::{self, CANARY, LABELS};
 
 fn partition_of(subject: &str) -> u16 {
     subject.rsplit('.').next().and_then(|last| last.parse().ok()).expect("the subject ends in a partition")
@@ -52,6 +53,15 @@ impl Executor {
         // Each app's first executor has every handler, so that all work can be done in the end.
         let offered = HANDLERS.into_iter().filter(|_| index < plan.apps.len() || dice.chance(0.8));
         let handlers: BTreeSet<SmolStr> = offered.map(SmolStr::from).collect();
+        let has_any = plan.jobs_with_rules > 0.0;
+        let (labels, is_first) = ([LABELS[2], LABELS[0], LABELS[1], CANARY, ""], index < plan.apps.len());
+        let labels = rules::labels(if !has_any {
+            ""
+        } else if is_first {
+            labels[0]
+        } else {
+            dice.pick(&labels)
+        });
         let config = Config {
             app: plan.apps[index % plan.apps.len()].clone(),
             instance: SmolStr::default(),
@@ -59,8 +69,8 @@ impl Executor {
             handlers,
             slots: dice.pick(&[1, 2, 4, 16, 64]),
             log_limit: LOG_BYTES,
-            labels: Default::default(),
-            reserved: false,
+            reserved: !is_first && !labels.is_empty() && dice.chance(0.3),
+            labels,
         };
         Self { machine: plan.admins + index, config, disk: Vec::new(), process: None }
     }

@@ -60,6 +60,13 @@ impl Env {
                 }
             }
             Request::ToExecutor(to, input) => self.tell_executor(to, input),
+            Request::Note(partition, note) => {
+                for owner in self.owners_of(partition) {
+                    self.carry(owner.machine, note.clone(), |note| {
+                        Event::Admin(owner, AdminInput::Note(partition, note))
+                    });
+                }
+            }
             Request::AskForPartition { partition, to } => {
                 for owner in self.owners_of(partition) {
                     self.carry(owner.machine, to.clone(), |to| {
@@ -77,7 +84,7 @@ impl Env {
     }
 
     fn carry_out(&mut self, partition: u16, call: &Call) -> Reply {
-        let (edits, pauses) = (self.store.edits.len(), self.store.pauses.len());
+        let (edits, pauses, rules) = (self.store.edits.len(), self.store.pauses.len(), self.store.rules.len());
         let shelf = self.store.shelf(partition);
         let name = |snapshot: &SnapshotRef| (snapshot.epoch, snapshot.sequence);
         match call {
@@ -97,7 +104,7 @@ impl Env {
                 let messages = shelf.journal.iter().map(|journalled| &journalled.message);
                 Reply::Messages(messages.filter(|message| message.sequence > *after).cloned().collect())
             }
-            Call::ReadEnds => Reply::Ends(Ends { edits, pauses, inbox: shelf.inbox.len() }),
+            Call::ReadEnds => Reply::Ends(Ends { edits, pauses, rules, inbox: shelf.inbox.len() }),
             Call::PutSnapshot(snapshot, bytes) => {
                 shelf.snapshots.insert(name(snapshot), bytes.clone());
                 Reply::Stored(0)

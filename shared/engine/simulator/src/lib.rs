@@ -15,6 +15,7 @@ mod jetstream;
 mod network;
 mod options;
 mod plan;
+mod rules;
 mod scenario;
 mod store;
 mod tally;

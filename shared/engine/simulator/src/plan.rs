@@ -1,10 +1,14 @@
 //! What a seed draws: a cluster, its jobs' names, and the kinds of fault that it meets.
 
+use std::sync::Arc;
+
 use jetjob_engine::Config;
+use jetjob_job::Rules;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_schedule::Tz;
 
 use crate::dice::Dice;
+use crate::rules;
 
 pub const HANDLERS: [&str; 3] = ["common", "special", "script:shell"];
 
@@ -41,6 +45,11 @@ pub struct Plan {
     /// The share of jobs that say `on_disconnect: cancel`.
     pub jobs_with_leases: f64,
     pub jobs_with_steps: f64,
+    /// For each of a calendar, labels, a canary and a pool, the share of jobs that have it.
+    pub jobs_with_rules: f64,
+    pub has_priorities: bool,
+    /// As they are at first.
+    pub rules: Arc<Rules>,
     pub handlers_fail: f64,
     pub handlers_slow: f64,
     pub weather: Weather,
@@ -54,9 +63,19 @@ impl Plan {
         let apps: Vec<SmolStr> = ["red", "blue"][..dice.pick(&[1, 1, 2])].iter().map(|app| (*app).into()).collect();
         let key = |index: i64| JobKey::new(&dice.pick(&apps), &format!("j{index}")).expect("the names are plain");
         let jobs = (0..6).map(key).collect::<Vec<_>>()[..1 + dice.below(6)].to_vec();
+        let origin = dice.pick(&ORIGINS).parse::<Timestamp>().expect("it is RFC 3339") + dice.between(0, 999);
+        let calm_at = if is_long { dice.between(90_000, 300_000) } else { dice.between(20_000, 60_000) };
+        let jobs_with_rules = dice.pick(&[0.0, 0.0, 0.0, 0.3, 0.7]);
         Self {
-            origin: dice.pick(&ORIGINS).parse::<Timestamp>().expect("it is RFC 3339") + dice.between(0, 999),
-            calm_at: if is_long { dice.between(90_000, 300_000) } else { dice.between(20_000, 60_000) },
+            origin,
+            calm_at,
+            jobs_with_rules,
+            has_priorities: dice.chance(jobs_with_rules),
+            rules: Arc::new(if jobs_with_rules > 0.0 {
+                rules::draw(origin, calm_at, &jobs, dice)
+            } else {
+                Rules::default()
+            }),
             partitions: dice.pick(&[1, 1, 2, 2, 3]),
             admins: dice.pick(&[1, 2, 2, 3]),
             executors: apps.len() + dice.below(3),

@@ -9,7 +9,7 @@ use jetjob_engine::Claim;
 use jetjob_engine::command::Envelope;
 use jetjob_engine::journal::Entry;
 use jetjob_engine::ownership::Message;
-use jetjob_job::Job;
+use jetjob_job::{Job, Rules};
 use jetjob_protocol::wire::{Callback, Trigger};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_sdk::core::Ticket;
@@ -57,6 +57,8 @@ pub struct Store {
     /// A revision is an index plus one.
     pub edits: Vec<(JobKey, Option<Arc<Job>>, Timestamp)>,
     pub pauses: Vec<(SmolStr, bool, Timestamp)>,
+    /// All of them, after each change.
+    pub rules: Vec<Arc<Rules>>,
     pub beats: Vec<(Address, Beat, Timestamp)>,
     pub queues: BTreeMap<SmolStr, Queue>,
     pub message_ids: FxHashSet<String>,
@@ -66,7 +68,11 @@ pub struct Store {
 
 impl Store {
     pub fn new(plan: &Plan) -> Self {
-        Self { shelves: (0..plan.partitions).map(|_| Shelf::default()).collect(), ..Self::default() }
+        Self {
+            shelves: (0..plan.partitions).map(|_| Shelf::default()).collect(),
+            rules: vec![plan.rules.clone()],
+            ..Self::default()
+        }
     }
 
     pub fn shelf(&mut self, partition: u16) -> &mut Shelf {

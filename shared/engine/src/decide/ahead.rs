@@ -3,6 +3,7 @@
 //! The run is made, offered and started as of its due time, and the grant waits for that time. This is only for a job
 //! with nothing under way, where no result that is yet to come can change the decision.
 
+use jetjob_job::RuleKind;
 use jetjob_protocol::Timestamp;
 
 use super::Engine;
@@ -55,7 +56,9 @@ impl Engine {
         (self.ahead.fired, self.now.wall) = (first, first);
         for key in keys {
             let job = &self.state.jobs[&key];
-            if job.unended().next().is_none() && job.rare().backlog.is_empty() {
+            // A permit that was taken early would be missed by another run.
+            let has_pool = job.spec.as_ref().is_some_and(|spec| spec.uses().any(|(kind, _)| kind == RuleKind::Pool));
+            if job.unended().next().is_none() && job.rare().backlog.is_empty() && !has_pool {
                 self.fire(&key);
             }
         }

@@ -25,9 +25,8 @@ impl Engine {
     pub(super) fn children_of(&self, run: &Run) -> Option<Box<Children>> {
         let spec = self.state.jobs.get(&run.job)?.spec.as_ref()?;
         // Children of a run from before a loss of history may have been started already.
-        if spec.children.is_empty() || run.number <= self.state.doubt.runs_through {
-            return None;
-        } else if run.workflow.as_ref().is_some_and(|workflow| workflow.has_succeeded) {
+        let is_in_doubt = run.number <= self.state.doubt.runs_through;
+        if spec.children.is_empty() || is_in_doubt || run.workflow.as_ref().is_some_and(|it| it.has_succeeded) {
             return None;
         }
         let mut result = Vec::from_iter(run.results().map(|(_, result)| result)).join("\n");

@@ -74,6 +74,7 @@ impl Engine {
         for number in &open {
             self.withdraw_offers(*number);
             self.needs.forget(*number);
+            self.give_up_waiting(*number);
         }
         self.busy.remove(&key);
         new.iter().for_each(|job| self.note_zone_of(job));

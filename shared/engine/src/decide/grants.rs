@@ -10,9 +10,9 @@ use jetjob_protocol::{SmolStr, check_name};
 
 use super::inputs::{Inputs, encoded_bytes};
 use super::{Engine, Task};
-use crate::executors::Ability;
 use crate::fact::{Fact, Holder, Start};
-use crate::state::{Run, Shard};
+use crate::presence::{Ability, Member};
+use crate::state::{Run, Shard, Workflow};
 use crate::{Effect, Now};
 
 /// Past this, further grants wait for the next request. One alone always fits in a message.
@@ -78,9 +78,11 @@ impl Engine {
         request.start.sort_unstable();
         request.start.dedup();
         let holder = Arc::new(Holder { instance: request.executor, name: request.name, nonce: request.nonce });
-        let member = self.roster.member(app, &holder.instance);
-        let takes_work = member.is_none_or(|member| member.state() == ExecutorState::Online);
-        let runs_steps = member.is_some_and(|member| member.beat.steps);
+        let roster = self.roster.clone();
+        let member = roster.member(app, &holder.instance);
+        if !self.offers.unanswered.is_empty() && !request.start.is_empty() {
+            self.offers.unanswered.remove(&(app.into(), holder.instance.clone()));
+        }
 
         let mut reply = StartReply::default();
         let (mut granted, mut bytes) = (Vec::with_capacity(request.start.len()), 0);
@@ -88,7 +90,7 @@ impl Engine {
         // The steps whose inputs the reply has, in their order.
         let mut steps = Vec::new();
         for attempt in request.start {
-            let ruling = self.rule_on(app, &attempt, &holder, (takes_work, runs_steps));
+            let ruling = self.rule_on(app, &attempt, &holder, member);
             if matches!(ruling, Ruling::Grant { .. } | Ruling::GrantAgain) {
                 let step = self.prepare_inputs(&attempt).filter(|step| !steps.contains(step));
                 let size =
@@ -150,13 +152,7 @@ impl Engine {
         (self.state.app_of(run, attempt.shard) == app || is_late_from_elsewhere()).then_some((run, shard))
     }
 
-    fn rule_on(
-        &self,
-        app: &str,
-        attempt: &AttemptId,
-        holder: &Holder,
-        (takes_work, runs_steps): (bool, bool),
-    ) -> Ruling {
+    fn rule_on(&self, app: &str, attempt: &AttemptId, holder: &Holder, member: Option<&Member>) -> Ruling {
         let current = self.shard_of(app, attempt).filter(|(_, shard)| shard.serial == attempt.serial);
         let Some((run, shard)) = current else { return Ruling::Refuse };
         if let Some(running) = shard.running() {
@@ -173,11 +169,21 @@ impl Engine {
         let Some(job) = self.state.jobs.get(&run.job).filter(|_| shard.is_waiting()) else { return Ruling::Refuse };
         let lane = self.offers.lane_of(attempt);
         let lane = lane.filter(|lane| lane.target.as_ref().is_none_or(|target| *target == holder.instance));
+        // Its first heartbeat may still be on its way, and it asks only for handlers that it has.
+        let fits = |ability: &Ability| match ability.is_plain() && member.is_none_or(|member| !member.beat.reserved) {
+            true => member.is_none_or(|member| member.state() == ExecutorState::Online),
+            false => self.roster.executors(app).taker(&holder.instance, ability).is_some(),
+        };
         match (lane, &job.spec) {
             (Some(lane), Some(spec))
-                if takes_work && (runs_steps || !lane.ability.is_step) && job.has_turn(spec, run) =>
+                if fits(&lane.ability) && job.has_turn(spec, run) && self.blackout_over(run, spec).is_none() =>
             {
-                Ruling::Grant { revision: job.revision, queue: lane.target.is_none().then(|| lane.ability.clone()) }
+                // A step that the job no longer has runs under the definition from the run's beginning.
+                let is_kept = |_: &&Workflow| {
+                    self.state.spec_of(run, run.step_at(attempt.shard), None).is_some_and(|it| !Arc::ptr_eq(it, spec))
+                };
+                let revision = run.workflow.as_deref().filter(is_kept).map_or(job.revision, |it| it.revision);
+                Ruling::Grant { revision, queue: lane.target.is_none().then(|| lane.ability.clone()) }
             }
             _ => Ruling::Recall,
         }

@@ -9,6 +9,7 @@ use jetjob_protocol::wire::{AttemptId, Cancel, Directive, ExecutorState};
 use super::Engine;
 use super::holdings::{Barrier, Executor, Held, Holders, Holding};
 use super::results::Next;
+use super::tickets::Ticket;
 use crate::Effect;
 use crate::command::Command;
 use crate::fact::{Ending, Fact};
@@ -87,7 +88,9 @@ impl Engine {
             unreadable: None,
         };
         let executor = (settings.app().clone(), running.holder.instance.clone());
+        let ticket = Ticket::of(run, attempt, settings);
         self.holders.by_executor.entry(executor).or_default().attempts.insert(attempt, held);
+        ticket.into_iter().for_each(|ticket| self.start_using(ticket));
     }
 
     /// Call it before recording that the attempt no longer runs.

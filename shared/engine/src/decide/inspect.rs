@@ -1,12 +1,14 @@
 //! Describes the present. What it says may be a moment ahead of the journal, and binds nobody.
 
+use std::ops::Range;
+
 use jetjob_api::{JobState, LastRun, Status};
 use jetjob_job::{Settings, suggest};
 use jetjob_messages::{Code, Hint, Reason, StepWhy, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 
 use super::Engine;
-use super::routing::pinned;
+use super::routing::{ability_for, pinned};
 use crate::state::{Run, Shard, Step};
 
 impl Engine {
@@ -14,7 +16,7 @@ impl Engine {
         let job = self.state.jobs.get(key).filter(|job| job.spec.is_some())?;
         let last = job.recent.last();
         Some(JobState {
-            next_at: self.state.next_due(job),
+            next_at: self.next_to_run(key, job),
             app_paused: self.state.paused_apps.iter().any(|app| job.is_of(app)),
             running: job.running,
             waiting: job.waiting(),
@@ -29,8 +31,18 @@ impl Engine {
     pub fn upcoming(&self, is_wanted: impl Fn(&JobKey) -> bool, limit: usize) -> Vec<(Timestamp, JobKey)> {
         let mut soonest = Vec::new();
         for alarms in self.alarms.by_app() {
-            let named = alarms.map(|(at, _, key)| (*at, self.state.name_of(key)));
-            soonest.extend(named.filter(|(_, name)| is_wanted(name)).take(limit));
+            let mut certain = 0;
+            for (at, _, key) in alarms {
+                let (job, name) = (&self.state.jobs[key], self.state.name_of(key));
+                // A rule may skip the tick that the alarm is for, and then a later alarm may come first.
+                let next =
+                    is_wanted(&name).then(|| self.next_to_run(key, job)).flatten().map(|due| due + job.jitter(key));
+                certain += usize::from(next == Some(*at));
+                soonest.extend(next.map(|next| (next, name)));
+                if certain >= limit {
+                    break;
+                }
+            }
         }
         soonest.sort_unstable();
         soonest.truncate(limit);
@@ -54,12 +66,13 @@ impl Engine {
         };
         let why = match job.place_in_line(run) {
             Some(ahead) => Why::RerunInLine { ahead },
+            None if let Some((why, _)) = self.blackout_over(run, spec) => why.into(),
             None if run.workflow.is_some() || !spec.steps.is_empty() => {
                 self.why_no_turn(run).or_else(|| self.unmet_need(number)).or_else(in_step)?
             }
-            None => {
-                self.unmet_need(number).unwrap_or_else(|| self.why_unstarted(run, &run.shards, spec.settings(None)))
-            }
+            None => self
+                .unmet_need(number)
+                .unwrap_or_else(|| self.why_unstarted(run, 0..run.shards.len() as u16, spec.settings(None))),
         };
         Some(Reason::for_admin(why))
     }
@@ -79,7 +92,7 @@ impl Engine {
             if step.awaits_approval() {
                 return Some((place, StepWhy::Approval { until: self.deadline(run, step) }.into()));
             }
-            let shards = run.round_of(step).map_or(&[][..], |round| round.of(&run.shards));
+            let shards = run.round_of(step).map_or(0..0, |round| round.shards());
             let settings = self.state.settings_of(run, Some(step), None).filter(|_| !step.plan.approval)?;
             Some((place, self.why_unstarted(run, shards, settings)))
         })
@@ -93,11 +106,14 @@ impl Engine {
         Some(Why::EarlierRun { run: earlier.id, overlap: spec.overlap() })
     }
 
-    fn why_unstarted(&self, run: &Run, shards: &[Shard], settings: Settings) -> Why {
-        if let Some(at) = shards.iter().filter_map(Shard::retry_at).min().filter(|at| *at > self.now.wall) {
+    fn why_unstarted(&self, run: &Run, shards: Range<u16>, settings: Settings) -> Why {
+        let retries = run.shards[shards.start.into()..shards.end.into()].iter().filter_map(Shard::retry_at);
+        if let Some(at) = retries.min().filter(|at| *at > self.now.wall) {
             return Why::RetryDue { at };
         } else if self.candidates(run, settings).next().is_none() {
             return self.why_nobody(run, settings);
+        } else if let Some(why) = self.awaited_permit(run.number, shards) {
+            return why.into();
         }
         let app = settings.app();
         self.why_no_turn(run).unwrap_or_else(|| match self.credits.holding(app) {
@@ -111,7 +127,11 @@ impl Engine {
     fn why_nobody(&self, run: &Run, settings: Settings) -> Why {
         let (app, handler) = (settings.app().clone(), settings.handler_name());
         let members = self.roster.members(&app);
-        if let Some(chosen) = pinned(run, settings) {
+        if let Some(why) =
+            self.roster.executors(&app).why_none_fits(&app, ability_for(run, settings), pinned(run, settings))
+        {
+            why.into()
+        } else if let Some(chosen) = pinned(run, settings) {
             Why::ChosenIsAbsent { executor: chosen.into(), handler }
         } else if self.roster.online(&app).any(|member| member.offers(&handler)) {
             StepWhy::OnlyOlderExecutors { app, handler }.into()

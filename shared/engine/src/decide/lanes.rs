@@ -1,13 +1,13 @@
 //! The attempts that are on offer, grouped by who can take them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use jetjob_job::Settings;
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::wire::AttemptId;
 use rustc_hash::FxHashMap;
 
-use crate::executors::Ability;
+use crate::ability::Ability;
 
 /// Attempts that the same executors can take.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,15 @@ pub struct LaneKey {
     pub app: SmolStr,
     pub ability: Ability,
     pub target: Option<SmolStr>,
+    pub priority: i8,
+    pub has_permit: bool,
+}
+
+#[derive(Debug)]
+pub struct Sent {
+    pub at: i64,
+    /// The one executor that it went to, if others could take it too.
+    pub to: Option<SmolStr>,
 }
 
 #[derive(Debug)]
@@ -22,8 +31,7 @@ pub struct Lane {
     pub key: LaneKey,
     /// Oldest run first.
     pub unsent: BTreeSet<AttemptId>,
-    /// Each with the time it was sent.
-    pub sent: BTreeMap<AttemptId, i64>,
+    pub sent: BTreeMap<AttemptId, Sent>,
     pub repeated_at: i64,
 }
 
@@ -39,6 +47,11 @@ pub struct Offers {
     pub room: FxHashMap<SmolStr, (u32, i64)>,
     /// For each app, how many more offers may go both ways, and until when.
     pub detours: FxHashMap<SmolStr, (usize, i64)>,
+    /// By app and instance, when an executor was sent the first offer that it has not answered.
+    pub unanswered: FxHashMap<(SmolStr, SmolStr), i64>,
+    pub spill_at: Option<i64>,
+    /// Apps in which some job has a priority.
+    pub ranked: Arc<BTreeSet<SmolStr>>,
 }
 
 impl Offers {
@@ -56,8 +69,7 @@ impl Offers {
         Some(&self.lanes.get(lane)?.key)
     }
 
-    pub fn add(&mut self, attempt: AttemptId, settings: Settings, target: Option<SmolStr>) {
-        let key = LaneKey { app: settings.app().clone(), ability: settings.into(), target };
+    pub fn add(&mut self, attempt: AttemptId, key: LaneKey) {
         let id = *self.ids.entry(key).or_insert_with_key(|key| {
             self.last_id += 1;
             let lane = Lane { key: key.clone(), unsent: BTreeSet::new(), sent: BTreeMap::new(), repeated_at: i64::MIN };

@@ -22,11 +22,15 @@ mod needs;
 mod offers;
 mod pace;
 mod past;
+mod pools;
 mod reruns;
 mod results;
 mod routing;
+mod rules;
 mod runs;
+mod spills;
 mod steps;
+mod tickets;
 mod ticks;
 mod unreadable;
 mod waits;
@@ -34,6 +38,7 @@ mod waits;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use jetjob_job::Rules;
 use jetjob_protocol::{JobKey, Timestamp};
 
 pub use ahead::wait_for;
@@ -94,6 +99,7 @@ pub struct Engine {
     inbox_read: InboxPosition,
     rng: fastrand::Rng,
     roster: Arc<Roster>,
+    rules: Arc<Rules>,
     tasks: VecDeque<Task>,
     alarms: alarms::Alarms,
     ahead: ahead::Ahead,
@@ -105,6 +111,10 @@ pub struct Engine {
     /// Of the steps that are under way, by run and place.
     inputs: BTreeMap<(u64, u16), inputs::Inputs>,
     needs: waits::Waits,
+    /// Runs that a blackout has kept from beginning.
+    blacked_out: BTreeSet<u64>,
+    tickets: tickets::Tickets,
+    pools: pools::Pools,
     /// Runs that wait for the executors to change.
     unrouted: BTreeSet<u64>,
     busy: BTreeMap<JobKey, busyover::Busy>,
@@ -133,6 +143,7 @@ impl Engine {
             inbox_read: state.inbox_read,
             rng: fastrand::Rng::with_seed(config.seed),
             roster: Arc::default(),
+            rules: Arc::default(),
             tasks: VecDeque::new(),
             alarms: alarms::Alarms::default(),
             ahead: ahead::Ahead::default(),
@@ -141,6 +152,9 @@ impl Engine {
             out_of_turn: BTreeSet::new(),
             inputs: BTreeMap::new(),
             needs: waits::Waits::default(),
+            blacked_out: BTreeSet::new(),
+            tickets: tickets::Tickets::default(),
+            pools: pools::Pools::default(),
             unrouted: BTreeSet::new(),
             busy: BTreeMap::new(),
             offers: lanes::Offers::default(),
@@ -252,6 +266,8 @@ impl Engine {
             self.fire_due(TICKS_PER_POLL);
             self.fire_ahead();
         }
+        self.serve_due_keys();
+        self.spill_offers();
         self.offers.changed.extend(self.credits.release(now.mono));
         if now.mono - self.swept_at >= SWEEP_EVERY_MS {
             self.swept_at = now.mono;
@@ -268,10 +284,20 @@ impl Engine {
             return None;
         }
         let tick = self.alarms.first().filter(|at| self.is_firing && *at <= self.claimed_through);
-        let by_wall = [tick.map(|at| self.next_step_for(at)), self.timers.first().map(|(at, ..)| *at)];
+        let by_wall = [
+            tick.map(|at| self.next_step_for(at)),
+            self.timers.first().map(|(at, ..)| *at),
+            self.pools.timers.first().map(|(at, _)| *at),
+        ];
         let must_sweep = !self.offers.is_empty() || !self.holders.is_empty() || self.state.doubt.commands;
         let must_sweep = must_sweep || self.inbox_read != self.state.inbox_read;
-        let by_mono = [must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS), self.credits.next_at(), self.needs.next_ask];
+        let by_mono = [
+            must_sweep.then(|| self.swept_at + SWEEP_EVERY_MS),
+            self.credits.next_at(),
+            self.needs.next_ask,
+            self.offers.spill_at,
+            self.next_reminder(),
+        ];
         let waits = by_wall.into_iter().flatten().map(|at| at - now.wall);
         waits.chain(by_mono.into_iter().flatten().map(|at| at - now.mono)).min().map(|wait| wait.max(0))
     }
@@ -285,6 +311,7 @@ impl Engine {
         }
         self.send_orders();
         self.ask_for_forgotten_runs();
+        self.send_notes();
         self.send_offers();
     }
 
@@ -294,6 +321,8 @@ impl Engine {
             self.timers.clear();
             self.tasks.extend(self.state.runs.keys().copied().map(Task::Run));
             self.touch_all_jobs();
+            self.pools.timers.clear();
+            self.serve_all_keys();
             self.settle();
         }
     }
@@ -318,6 +347,9 @@ impl Engine {
         self.output.record(&fact, at, self.state.has_format_2());
         self.announce(&fact, at);
         self.state.apply(&fact, at, &self.config);
+        if !self.tickets.is_empty() {
+            self.return_permits(&fact);
+        }
     }
 
     fn emit(&mut self, effect: Effect) {

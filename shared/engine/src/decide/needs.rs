@@ -9,6 +9,7 @@ use jetjob_job::{Job, Ticks};
 use jetjob_messages::{Unmet, Why};
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_schedule::Part;
 use rustc_hash::FxHashMap;
 
 use super::waits::Wait;
@@ -96,7 +97,7 @@ impl Engine {
             Ok(job) => job,
         };
         let mut successes = job.recent.iter().filter(|digest| digest.end.status == Status::Succeeded);
-        let Some(ticks) = &job.ticks else {
+        let Some(ticks) = job.ticks_of(Part::Owed) else {
             let is_met = successes.any(|digest| digest.end.at >= *at || digest.due == Some(*at));
             return (!is_met).then_some(Unmet::NoSuccessSince(*at));
         };

@@ -1,16 +1,19 @@
 //! Sends triggers for the attempts that may start, and repeats them until they do.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Directive, Offer, Trigger};
 use jetjob_protocol::{SmolStr, subjects};
 
-use super::lanes::{LaneKey, Offers};
+use super::lanes::{Lane, LaneKey, Offers, Sent};
+use super::spills::{SPILL_AFTER_MS, is_silent};
 use super::{Engine, Task};
-use crate::Effect;
 use crate::fact::Fact;
+use crate::permit::rank;
 use crate::presence::{Ability, Roster};
+use crate::{Effect, State};
 
 const REPEAT_AFTER_MS: i64 = 1000;
 /// Even with no slot free, since the trigger stream forgets.
@@ -21,14 +24,27 @@ const ROOM_FRESH_FOR_MS: i64 = 1000;
 const DETOURS_FOR_MS: i64 = 10_000;
 const NEW_DETOURS: usize = 64;
 
-/// The slots, and the free ones, of the executors that can take a lane's attempts. `None` if its target cannot.
+/// By app, and by instance unless they are for the queue.
+pub type Outgoing = BTreeMap<(SmolStr, Option<SmolStr>), Vec<Offer>>;
+
+impl LaneKey {
+    /// One that holds a permit goes first, since others wait for that.
+    pub(super) fn offer(&self, attempt: AttemptId, state: &State, is_ranked: bool) -> Offer {
+        let run = (is_ranked && !self.has_permit).then(|| state.runs.get(&attempt.run)).flatten();
+        let rank = run.map_or(0, |run| rank(run.ready_at(attempt.shard), self.priority));
+        Offer { attempt, handler: self.ability.handler.clone(), rank }
+    }
+}
+
+/// The slots, and the free ones, of the executors that can take a lane's attempts. `None` if the attempts must not wait
+/// here: their target cannot take them, or they hold permits and nobody can.
 fn slots_for(roster: &Roster, key: &LaneKey) -> Option<(usize, usize)> {
     let executors = roster.executors(&key.app);
     let Some(target) = &key.target else {
         let takers = executors.takers(&key.ability);
-        return Some((takers.slots, takers.free));
+        return (!key.has_permit || !takers.all.is_empty()).then_some((takers.slots, takers.free));
     };
-    let member = executors.get(target).filter(|member| member.can_take(&key.ability))?;
+    let member = executors.taker(target, &key.ability)?;
     Some((member.beat.slots as usize, member.beat.free as usize))
 }
 
@@ -54,37 +70,68 @@ impl Engine {
         attempts.into_iter().for_each(|attempt| self.recall(attempt));
     }
 
-    pub(super) fn send_offers(&mut self) {
-        let roster = self.roster.clone();
-        let mut outgoing: BTreeMap<(SmolStr, Option<SmolStr>), Vec<Offer>> = BTreeMap::new();
-        // Oldest run first, for when a quota leaves room for only some.
-        let oldest = |id| Some((self.offers.lanes.get(&id)?.unsent.first()?.run, id));
-        let changed = BTreeSet::from_iter(std::mem::take(&mut self.offers.changed).into_iter().filter_map(oldest));
-        for (_, id) in changed {
-            let Some(lane) = self.offers.lanes.get_mut(&id) else { continue };
-            // No more is out than there are slots, so the trigger stream stays short.
-            let room = slots_for(&roster, &lane.key).map_or(0, |(slots, _)| slots).saturating_sub(lane.sent.len());
-            let room = self.credits.spend(&lane.key.app, id, room.min(lane.unsent.len()), self.now.mono);
-            let takers = roster.executors(&lane.key.app).takers(&lane.key.ability);
-            // Where only some have the handler, the others would keep pulling it and handing it back.
-            let is_for_anyone = lane.key.target.is_none() && takers.are_all;
-            let takers = lane.key.target.as_ref().map_or(&takers.preferred[..], std::slice::from_ref);
-            let first = self.rng.u32(..) as usize;
-            let detours = self.offers.detours.get_mut(&lane.key.app);
-            let mut detours = detours.filter(|(_, until)| is_for_anyone && *until > self.now.mono);
-            for turn in 0..room {
-                let Some(attempt) = lane.unsent.pop_first() else { break };
-                lane.sent.insert(attempt, self.now.mono);
-                let taker = || takers[(first + turn) % takers.len()].clone();
-                let instance = (!is_for_anyone).then(taker);
-                let offer = Offer { attempt, handler: lane.key.ability.handler.clone(), rank: 0 };
-                if let Some((left @ 1.., _)) = detours.as_deref_mut() {
-                    *left -= 1;
-                    outgoing.entry((lane.key.app.clone(), Some(taker()))).or_default().push(offer.clone());
-                }
-                outgoing.entry((lane.key.app.clone(), instance)).or_default().push(offer);
+    /// The apps in which some job has a priority, in any partition. A queue has no order but that of arrival, so their
+    /// offers go straight to executors, which sort them by rank.
+    pub fn handle_ranked_apps(&mut self, apps: Arc<BTreeSet<SmolStr>>) {
+        let earlier = std::mem::replace(&mut self.offers.ranked, apps);
+        for (id, lane) in &mut self.offers.lanes {
+            if self.offers.ranked.contains(&lane.key.app) && !earlier.contains(&lane.key.app) {
+                lane.unsent.extend(std::mem::take(&mut lane.sent).into_keys());
+                self.offers.changed.insert(*id);
             }
         }
+    }
+
+    pub(super) fn send_offers(&mut self) {
+        let (roster, now, mut outgoing) = (self.roster.clone(), self.now.mono, Outgoing::new());
+        let ids = std::mem::take(&mut self.offers.changed);
+        // By rank, for when a quota leaves room for only some.
+        let first = |id| {
+            let Lane { key, unsent, .. } = self.offers.lanes.get(&id)?;
+            unsent.first().map(|attempt| (key.offer(*attempt, &self.state, true).rank, attempt.run, id))
+        };
+        for (.., id) in BTreeSet::from_iter(ids.into_iter().filter_map(first)) {
+            let Some(Lane { key, unsent, sent, .. }) = self.offers.lanes.get_mut(&id) else { continue };
+            // No more is out than there are slots, so the trigger stream stays short.
+            let room = slots_for(&roster, key).map_or(0, |(slots, _)| slots).saturating_sub(sent.len());
+            let room = self.credits.spend(&key.app, id, room.min(unsent.len()), now);
+            let executors = roster.executors(&key.app);
+            let (takers, is_ranked) =
+                (executors.takers(&key.ability), key.priority != 0 || self.offers.ranked.contains(&key.app));
+            // Where only some can take it, the others would keep pulling it and handing it back.
+            let is_for_anyone = key.target.is_none() && takers.are_all && !is_ranked && !key.has_permit;
+            let may_spill = key.target.is_none() && !is_for_anyone && takers.all.len() > 1;
+            let answers = |place: &&usize| !is_silent(&self.offers.unanswered, &key.app, &executors[**place], now);
+            let lists = [&takers.preferred, &takers.all].into_iter().filter(|_| may_spill && room > 0);
+            let answering =
+                lists.map(|list| Vec::from_iter(list.iter().filter(answers).copied())).find(|it| !it.is_empty());
+            let (places, first) = (answering.as_ref().unwrap_or(&takers.preferred), self.rng.u32(..) as usize);
+            let mut detours = self.offers.detours.get_mut(&key.app).filter(|(_, until)| is_for_anyone && *until > now);
+            for turn in 0..room {
+                let Some(attempt) = unsent.pop_first() else { break };
+                let taker = || executors[places[(first + turn) % places.len()]].instance.clone();
+                let instance = key.target.clone().or_else(|| (!is_for_anyone).then(taker));
+                let (offer, to) = (key.offer(attempt, &self.state, is_ranked), instance.clone().filter(|_| may_spill));
+                if let Some(to) = &to {
+                    let since = self.offers.unanswered.entry((key.app.clone(), to.clone())).or_insert(now);
+                    // Its heartbeat has given it another chance.
+                    if answering.is_some() && *since + SPILL_AFTER_MS <= now {
+                        *since = now;
+                    }
+                    self.offers.spill_at.get_or_insert(now + SPILL_AFTER_MS);
+                }
+                sent.insert(attempt, Sent { at: now, to });
+                if let Some((left @ 1.., _)) = detours.as_deref_mut() {
+                    *left -= 1;
+                    outgoing.entry((key.app.clone(), Some(taker()))).or_default().push(offer.clone());
+                }
+                outgoing.entry((key.app.clone(), instance)).or_default().push(offer);
+            }
+        }
+        self.send_triggers(outgoing);
+    }
+
+    pub(super) fn send_triggers(&mut self, outgoing: Outgoing) {
         for ((app, instance), offers) in outgoing {
             let size = if instance.is_some() { LIST_ITEMS } else { self.list_size(&app, &offers) };
             let start = SmolStr::from(subjects::start(&app, self.config.partition));
@@ -102,8 +149,9 @@ impl Engine {
 
     /// Small enough that every executor gets a list, and can start most of it.
     fn list_size(&self, app: &str, offers: &[Offer]) -> usize {
-        // What goes to the queue is for all executors that are online.
-        let online = self.roster.executors(app).takers(&Ability { handler: offers[0].handler.clone(), is_step: false });
+        // What goes to the queue is for all executors that pull.
+        let online =
+            self.roster.executors(app).takers(&Ability { handler: offers[0].handler.clone(), ..Ability::default() });
         let heard = self.offers.room.get(app).filter(|(_, at)| self.now.mono - at < ROOM_FRESH_FOR_MS);
         // One moment of fullness should not break a busy app's work into crumbs.
         let room = heard.map_or(online.most_free, |(room, _)| *room).max(online.fewest_slots / 16);
@@ -111,9 +159,10 @@ impl Engine {
     }
 
     pub(super) fn repeat_offers(&mut self) {
-        let Offers { ids, lanes, changed, room, detours, .. } = &mut self.offers;
+        let Offers { ids, lanes, changed, room, detours, unanswered, .. } = &mut self.offers;
         let now = self.now.mono;
         room.retain(|_, (_, at)| now - *at < ROOM_FRESH_FOR_MS);
+        unanswered.retain(|(app, instance), _| self.roster.member(app, instance).is_some());
         detours.retain(|_, (_, until)| *until > now);
         lanes.retain(|id, lane| {
             if lane.sent.is_empty() && lane.unsent.is_empty() {
@@ -126,8 +175,8 @@ impl Engine {
             // Under overload triggers are merely slow, and repeating more than can start adds to it.
             let mut free = slots_for(&self.roster, &lane.key).map_or(0, |(_, free)| free);
             let out = lane.sent.len();
-            lane.sent.retain(|attempt, sent_at| {
-                let age = now - *sent_at;
+            lane.sent.retain(|attempt, sent| {
+                let age = now - sent.at;
                 let repeats = age >= ALWAYS_REPEAT_AFTER_MS || age >= REPEAT_AFTER_MS && free > 0;
                 if repeats {
                     free = free.saturating_sub(1);

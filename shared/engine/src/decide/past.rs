@@ -6,6 +6,7 @@ use jetjob_api::{Backfilled, Cause, SkippedTicks};
 use jetjob_messages::Why;
 use jetjob_protocol::limits::{BACKLOG_TICKS, RERUNS};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_schedule::Part;
 
 use super::{Engine, Task};
 use crate::command::{Answer, Evidence};
@@ -66,7 +67,7 @@ impl Engine {
     pub(super) fn check_tick(&self, key: &JobKey, due: Timestamp, evidence: &Evidence) -> Result<(), Why> {
         let (job, gaps) = (&self.state.jobs[key], self.all_gaps(key, evidence)?);
         let is_a_failed_tick = gaps.at(due).is_some_and(|gap| gap.ran && gap.through == due);
-        if let Some(ticks) = job.ticks.as_ref().filter(|_| !is_a_failed_tick)
+        if let Some(ticks) = job.ticks_of(Part::Nameable).filter(|_| !is_a_failed_tick)
             && let next = ticks.unbounded().next_after(due - 1)
             && next != Some(due)
         {
@@ -102,7 +103,7 @@ impl Engine {
     ) -> Result<Counted, Why> {
         self.catch_up(key)?;
         let (job, gaps) = (&self.state.jobs[key], self.all_gaps(key, evidence)?);
-        let Some(ticks) = job.ticks.as_ref().map(|ticks| ticks.unbounded()) else {
+        let Some(ticks) = job.ticks_of(Part::Nameable).map(|ticks| ticks.unbounded()) else {
             return Err(Why::NoDueTimes { job: self.state.name_of(key) });
         };
         let count = |(after, through)| ticks.span(after, through).map_or(0, |span| span.count);

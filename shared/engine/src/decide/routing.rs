@@ -11,8 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Engine;
 use super::busyover::place_of;
+use super::lanes::LaneKey;
+use super::tickets::Ticket;
 use crate::fact::{Fact, Target};
-use crate::presence::Member;
+use crate::presence::{Ability, Member};
 use crate::state::{JobState, Phase, Run, Shard};
 
 struct Chosen {
@@ -26,6 +28,11 @@ pub(super) fn pinned<'a>(run: &'a Run, settings: Settings) -> Option<&'a str> {
     run.by_hand()?.executor.as_deref().filter(|_| *settings.app() == settings.job.app)
 }
 
+/// A person who chooses the executor has chosen the side of a canary too.
+pub(super) fn ability_for(run: &Run, settings: Settings) -> Ability {
+    if pinned(run, settings).is_some() { settings.into() } else { Ability::of_run(settings, run.id) }
+}
+
 impl Engine {
     pub(super) fn candidates<'a>(
         &'a self,
@@ -33,7 +40,7 @@ impl Engine {
         settings: Settings,
     ) -> impl Iterator<Item = &'a Member> + use<'a> {
         let (executors, chosen) = (self.roster.executors(settings.app()), pinned(run, settings));
-        let takers = executors.takers(&settings.into());
+        let takers = executors.takers(&ability_for(run, settings));
         let members = (0..takers.all.len()).map(move |place| &executors[takers.all[place]]);
         members.filter(move |member| member.is_named(chosen))
     }
@@ -65,15 +72,13 @@ impl Engine {
     fn route(&mut self, mut attempt: AttemptId, settings: Settings) -> bool {
         let (run, route) = (&self.state.runs[&attempt.run], settings.route());
         if route == Route::Queue && pinned(run, settings).is_none() {
-            self.offers.add(attempt, settings, None);
-            return true;
+            return self.offer(attempt, settings, None);
         }
         if let Some(target) = &run.shards[usize::from(attempt.shard)].target {
             // A new owner keeps its predecessor's choice until it has heard who is there.
-            let member = self.roster.member(settings.app(), &target.instance);
-            if member.is_some_and(|it| it.can_take(&settings.into()) && it.is_named(pinned(run, settings))) {
-                self.offers.add(attempt, settings, Some(target.instance.clone()));
-                return true;
+            let member = self.roster.executors(settings.app()).taker(&target.instance, &ability_for(run, settings));
+            if member.is_some_and(|it| it.is_named(pinned(run, settings))) {
+                return self.offer(attempt, settings, Some(target.instance.clone()));
             } else if self.roster.heard_through.is_some() {
                 self.record(Fact::Recalled(attempt));
                 attempt.serial = attempt.serial.wrapping_add(1);
@@ -91,10 +96,24 @@ impl Engine {
         };
         let instance = candidates[choice.index].instance.clone();
         let executors = self.roster.executors(settings.app());
-        let routing = executors.explain(route, choice.why, &settings.into(), pinned(run, settings));
+        let routing = executors.explain(route, choice.why, &ability_for(run, settings), pinned(run, settings));
         let target = Box::new(Target { instance: instance.clone(), routing: Arc::new(routing) });
         self.record(Fact::Routed { attempt, target, uses: choice.uses });
-        self.offers.add(attempt, settings, Some(instance));
+        self.offer(attempt, settings, Some(instance))
+    }
+
+    /// The permit is the last thing that an attempt waits for, so none is held by work that could not start.
+    fn offer(&mut self, attempt: AttemptId, settings: Settings, target: Option<SmolStr>) -> bool {
+        let run = &self.state.runs[&attempt.run];
+        let (ability, ticket) = (ability_for(run, settings), Ticket::of(run, attempt, settings));
+        let has_permit = ticket.is_some();
+        if has_permit && self.candidates(run, settings).next().is_none() {
+            self.unrouted.insert(attempt.run);
+            return false;
+        } else if ticket.is_none_or(|ticket| self.has_permit(ticket)) {
+            let (app, priority) = (settings.app().clone(), settings.priority());
+            self.offers.add(attempt, LaneKey { app, ability, target, priority, has_permit });
+        }
         true
     }
 

@@ -111,7 +111,12 @@ impl Engine {
             return self.advance_steps(number, changed, has_turn);
         }
         let (has_started, is_running, revision) = (run.attempts().next().is_some(), run.is_running(), job.revision);
+        let blackout = self.blackout_over(run, &spec);
         if !has_turn || !has_started && !self.are_needs_met(number, &spec) {
+            return;
+        } else if let Some((_, until)) = blackout {
+            self.blacked_out.insert(number);
+            self.timers.insert((until, number, None));
             return;
         } else if !spec.steps.is_empty() {
             // The job may have become a workflow while the run was under way.
@@ -137,6 +142,7 @@ impl Engine {
         let children = children.map(|children| self.number_orders(children));
         self.unrouted.remove(&number);
         self.out_of_turn.remove(&number);
+        self.blacked_out.remove(&number);
         self.needs.forget(number);
         self.busy.get_mut(&key).into_iter().for_each(|busy| _ = busy.blocked.remove(&number));
         self.record(Fact::Ended { run: number, status, reason, children });

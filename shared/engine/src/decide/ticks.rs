@@ -5,6 +5,7 @@ use jetjob_job::{Job, Misfire, Overlap};
 use jetjob_messages::Why;
 use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
 use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_schedule::Part;
 
 use super::{Engine, Task};
 use crate::fact::{Fact, Origin, Skip, Source};
@@ -27,7 +28,7 @@ fn ticks_from(job: &JobState, first: Timestamp, through: Timestamp) -> SkippedTi
 }
 
 fn latest_ticks(job: &JobState, first: Timestamp, through: Timestamp, limit: usize) -> Vec<Timestamp> {
-    job.ticks.as_ref().map_or_else(|| vec![first], |ticks| ticks.latest(job.cursor, through, limit))
+    job.ticks_of(Part::Runs).map_or_else(|| vec![first], |ticks| ticks.latest(job.cursor, through, limit))
 }
 
 impl Engine {
@@ -78,18 +79,23 @@ impl Engine {
                 through = through.min(after);
             }
             let lateness = self.now.wall - due - job.jitter(key);
+            let (ruled_out, alike_through) = self.rule_on_tick(key, &spec, due);
+            let alike_through = alike_through.min(through);
             if due <= self.state.doubt.ticks_through {
                 let through = through.min(self.state.doubt.ticks_through);
                 self.skip_ticks(key, due, through, Why::TicksInLostHistory);
+            } else if let Some(why) = ruled_out {
+                self.skip_ticks(key, due, alike_through, why.into());
             } else if lateness > spec.misfire_after().0 {
-                self.misfire(key, &spec, due, through);
+                self.misfire(key, &spec, (due, alike_through), through);
             } else {
-                self.fire_tick(key, &spec, (due, through), Cause::Schedule);
+                self.fire_tick(key, &spec, (due, alike_through), Cause::Schedule);
             }
         }
     }
 
-    fn misfire(&mut self, key: &JobKey, spec: &Job, first: Timestamp, through: Timestamp) {
+    /// Deals with the ticks from `first` through `through`. Later ones, up to `last`, may make up for them.
+    fn misfire(&mut self, key: &JobKey, spec: &Job, (first, through): (Timestamp, Timestamp), mut last: Timestamp) {
         let job = &self.state.jobs[key];
         let late_ms = (self.now.wall - first) / 1000 * 1000;
         let (made_up, why) = match spec.misfire() {
@@ -100,7 +106,12 @@ impl Engine {
                 (room, Why::MisfireFireAll { late_ms, most: room })
             }
         };
-        let ticks = if made_up == 0 { Vec::new() } else { latest_ticks(job, first, through, made_up) };
+        let latest = |last| latest_ticks(job, first, last, 1).pop();
+        while let Some(blackout) = latest(last).and_then(|tick| self.skipping_at(key, spec, tick)) {
+            last = blackout.from - 1;
+        }
+        let mut ticks = if made_up == 0 { Vec::new() } else { latest_ticks(job, first, last, made_up) };
+        ticks.retain(|tick| *tick <= through);
         if ticks.first() != Some(&first) {
             let through = ticks.first().map_or(through, |kept| *kept - 1);
             self.skip_ticks(key, first, through, why);
@@ -150,10 +161,13 @@ impl Engine {
     fn skip_ticks(&mut self, key: &JobKey, first: Timestamp, through: Timestamp, reason: Why) {
         let job = &self.state.jobs[key];
         let ticks = ticks_from(job, first, through);
+        // A holiday or a blackout has one record, which names it.
+        let grows = |last: &Skip, records: u32| match reason.code().is_planned() {
+            true => *last.reason.why == reason,
+            false => last.reason.code == reason.code() && records > SKIP_RECORDS_IN_A_SERIES,
+        };
         let skip = match &job.rare().skipping {
-            Some((last @ Skip { ticks: Some(earlier), .. }, records))
-                if last.reason.code == reason.code() && *records > SKIP_RECORDS_IN_A_SERIES =>
-            {
+            Some((last @ Skip { ticks: Some(earlier), .. }, records)) if grows(last, *records) => {
                 let ticks = SkippedTicks { from: earlier.from, count: earlier.count + ticks.count, ..ticks };
                 Skip { ticks: Some(ticks), ..last.clone() }
             }

@@ -7,7 +7,7 @@ use jetjob_job::{Job, Ticks};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rustc_hash::FxHashMap;
 
-use super::job::{Backlogged, leaves_gap};
+use super::job::{Backlogged, Reading, leaves_gap};
 use super::{Doubt, Gap, Gaps, JobState, Phase, Run, State};
 use crate::Config;
 use crate::fact::{Asked, Children, Created, Fact, Order, Skip, Source};
@@ -42,6 +42,13 @@ impl State {
                 } else {
                     self.paused_apps.remove(app);
                 }
+            }
+            Fact::Calendar { name, calendar, since } => {
+                self.calendars.set(name, calendar.as_ref());
+                let reading =
+                    &mut Reading { zone: config.zone, zones: &mut self.zones, calendars: &mut self.calendars };
+                let users = self.jobs.values_mut().filter(|job| job.calendar() == Some(name));
+                users.for_each(|job| job.follow_calendar(name, *since, reading));
             }
             Fact::Idle { job, through, .. } => self.on_job(job, |job| job.leave_gap(*through)),
             Fact::Passed { job, through } => self.on_job(job, |job| {
@@ -118,6 +125,9 @@ impl State {
                 self.outbox.entry(*partition).or_default().retain(|order| order.number > *through);
                 self.outbox.retain(|_, orders| !orders.is_empty());
             }
+            Fact::PermitGranted(permit, user) => self.permits.grant(permit, user),
+            Fact::PermitUsed(permit, until) => self.permits.count(permit, *until, at),
+            Fact::PermitFreed(permit) => self.permits.free(permit, at),
             Fact::Level(level) => {
                 self.format_2_since.get_or_insert(at);
                 self.format = self.format.max(*level);
@@ -127,7 +137,9 @@ impl State {
                 let is_in_it = |job: &&mut Box<JobState>| {
                     job.ticks.as_ref().and_then(Ticks::zone).is_some_and(|own| own.name() == zone)
                 };
-                self.jobs.values_mut().filter(is_in_it).for_each(|job| job.read_schedule(config.zone, &mut self.zones));
+                let reading =
+                    &mut Reading { zone: config.zone, zones: &mut self.zones, calendars: &mut self.calendars };
+                self.jobs.values_mut().filter(is_in_it).for_each(|job| job.read_schedule(reading));
             }
             Fact::JobsRead(revision) => self.jobs_read = *revision,
             Fact::InboxRead(position) => self.inbox_read = *position,
@@ -167,7 +179,8 @@ impl State {
 
         let is_rescheduled = old.as_ref().map(|old| &old.schedule) != spec.map(|spec| &spec.schedule);
         if is_rescheduled {
-            job.set_schedule(since, config.zone, &mut self.zones);
+            let reading = &mut Reading { zone: config.zone, zones: &mut self.zones, calendars: &mut self.calendars };
+            job.set_schedule(since, reading);
         }
         let pauses = |spec: &Arc<Job>| (spec.paused, self.paused_apps.contains(&spec.app));
         if is_rescheduled || old.as_ref().map(pauses) != spec.map(pauses) {
@@ -348,7 +361,9 @@ impl State {
         self.time = now;
         self.forgotten_cursor = self.forgotten_cursor.min(now);
         self.doubt.ticks_through = self.doubt.ticks_through.min(now);
-        self.jobs.values_mut().for_each(|job| job.rewind(now, config.zone, &mut self.zones));
+        self.permits.rewind(from - now);
+        let reading = &mut Reading { zone: config.zone, zones: &mut self.zones, calendars: &mut self.calendars };
+        self.jobs.values_mut().for_each(|job| job.rewind(now, reading));
         for shard in self.runs.values_mut().flat_map(|run| &mut run.shards) {
             if let Phase::RetryAt(at) = &mut shard.phase {
                 *at = (*at).min(now + (*at - from).max(0));

@@ -8,10 +8,11 @@ use jetjob_job::{Job, Overlap, Schedule, Ticks};
 use jetjob_messages::Code;
 use jetjob_protocol::limits::cut;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
-use jetjob_schedule::Tz;
+use jetjob_schedule::{Part, Pin, Tz};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::calendars::Calendars;
 use super::local::Local;
 use super::run::Run;
 use super::shard::End;
@@ -24,6 +25,14 @@ const RECENT_RESULTS: usize = 3;
 const RECENT_APART_MS: i64 = 60_000;
 const DIGEST_TEXT_BYTES: usize = 200;
 const LONG_REST_MS: i64 = 60_000;
+
+/// What a schedule is read by.
+pub(super) struct Reading<'a> {
+    /// The cluster's.
+    pub zone: Tz,
+    pub zones: &'a mut Zones,
+    pub calendars: &'a mut Calendars,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,6 +59,7 @@ pub struct JobState {
     pub recent: Vec<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rare: Option<Box<Rare>>,
+    /// All that get a record, also those that a calendar skips.
     #[serde(skip)]
     pub(crate) ticks: Option<Ticks>,
     /// A cursor, and the tick after it, which each run asks for several times.
@@ -96,6 +106,9 @@ pub(crate) struct Rare {
     /// When the job was first saved, if its schedule has changed since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<Timestamp>,
+    /// What changes of its calendar have left in place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<Pin>,
 }
 
 static NOTHING_RARE: Rare = Rare {
@@ -110,6 +123,7 @@ static NOTHING_RARE: Rare = Rare {
     unsure_through: Timestamp(0),
     last_command: None,
     created_at: None,
+    pins: Vec::new(),
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -213,23 +227,51 @@ impl JobState {
         self.schedule().map_or(0, |schedule| schedule.offset(key))
     }
 
-    pub(crate) fn read_schedule(&mut self, zone: Tz, zones: &mut Zones) {
-        let ticks = self.schedule().and_then(|schedule| schedule.ticks(zone, self.set_at).ok().flatten());
-        self.ticks = ticks.map(|ticks| ticks.with_zone_rules(|zone| zones.apply_to(zone)));
+    pub(crate) fn ticks_of(&self, part: Part) -> Option<Ticks> {
+        self.ticks.as_ref().map(|ticks| ticks.part(part))
+    }
+
+    pub(crate) fn calendar(&self) -> Option<&SmolStr> {
+        self.spec.as_ref()?.calendar()
+    }
+
+    pub(super) fn read_schedule(&mut self, Reading { zone, zones, calendars }: &mut Reading) {
+        self.ticks = self.schedule().and_then(|schedule| {
+            let ticks = schedule.ticks(*zone, self.set_at).ok()??.with_zone_rules(|zone| zones.apply_to(zone));
+            let Some(name) = &schedule.calendar else { return Some(ticks) };
+            Some(ticks.under(schedule, calendars.workdays(name), self.rare().pins.clone()))
+        });
         self.upcoming = Local(None);
     }
 
-    pub(crate) fn set_schedule(&mut self, since: Timestamp, zone: Tz, zones: &mut Zones) {
-        let passed = self.rare().ahead.iter().fold(self.cursor, |passed, (_, end)| passed.max(*end));
-        if passed > since {
-            self.rare_mut().mixed_through = passed.max(self.rare().mixed_through);
+    /// No tick after this has had a run.
+    fn passed(&self) -> Timestamp {
+        self.rare().ahead.iter().fold(self.cursor, |passed, (_, end)| passed.max(*end))
+    }
+
+    /// Call it once `reading` has the new calendar.
+    pub(super) fn follow_calendar(&mut self, name: &SmolStr, since: Timestamp, reading: &mut Reading) {
+        if since > self.set_at || self.cursor > self.set_at {
+            let (passed, workdays) = (self.passed().max(since), reading.calendars.workdays(name));
+            let pins = self.ticks.as_ref().map(|ticks| ticks.pins_for(&workdays, passed));
+            let rare = self.rare_mut();
+            (rare.pins, rare.mixed_through) = (pins.unwrap_or_default(), passed.max(rare.mixed_through));
         }
+        self.end_skipping();
+        self.read_schedule(reading);
+    }
+
+    pub(super) fn set_schedule(&mut self, since: Timestamp, reading: &mut Reading) {
+        if self.passed() > since {
+            self.rare_mut().mixed_through = self.passed().max(self.rare().mixed_through);
+        }
+        self.rare.iter_mut().for_each(|rare| rare.pins.clear());
         if !is_default(&self.set_at) {
             self.rare_mut().unsure_through = since.max(self.rare().unsure_through);
             self.rare_mut().created_at = Some(self.created_at().min(since));
         }
         self.set_at = since;
-        self.read_schedule(zone, zones);
+        self.read_schedule(reading);
     }
 
     pub(crate) fn move_cursor(&mut self, through: Timestamp) {
@@ -284,7 +326,7 @@ impl JobState {
     }
 
     /// Brings the cursor back to `now`, and remembers which of the ticks past it must not run again.
-    pub(crate) fn rewind(&mut self, now: Timestamp, zone: Tz, zones: &mut Zones) {
+    pub(super) fn rewind(&mut self, now: Timestamp, reading: &mut Reading) {
         self.rested_since = self.rested_since.min(now);
         if self.cursor <= now {
             return;
@@ -304,7 +346,7 @@ impl JobState {
         }
         ahead.push((after, self.cursor));
         if self.set_at > now {
-            self.set_schedule(now, zone, zones);
+            self.set_schedule(now, reading);
         } else if let Some(ticks) = self.ticks.as_ref().map(Ticks::unbounded) {
             // Where no other schedule was in effect, nothing ran before the first tick of a range.
             for (after, through) in ahead.iter_mut().filter(|(after, _)| *after >= self.rare().mixed_through) {

@@ -2,9 +2,11 @@
 
 mod apply;
 mod attempt_view;
+mod calendars;
 mod change;
 mod job;
 mod local;
+mod permits;
 mod pieces;
 mod run;
 mod shard;
@@ -23,7 +25,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use calendars::Calendars;
+use job::Reading;
 pub use job::{Digest, JobState, leaves_gap};
+pub use permits::{Account, Permits};
 pub use pieces::Pieces;
 pub use run::Run;
 pub(crate) use run::Verdict;
@@ -88,6 +93,10 @@ pub struct State {
     pub(crate) rewound: Option<(Timestamp, Timestamp)>,
     #[serde(default, skip_serializing_if = "Zones::is_empty")]
     pub(crate) zones: Zones,
+    #[serde(default, skip_serializing_if = "Calendars::is_empty")]
+    pub calendars: Calendars,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub permits: Permits,
 }
 
 /// What may have happened in a part of the journal that the store has lost.
@@ -124,7 +133,8 @@ impl State {
 
     pub fn load(snapshot: &[u8], config: &Config) -> Result<Self, DecodeError> {
         let mut state = Self::decode(snapshot)?;
-        state.jobs.values_mut().for_each(|job| job.read_schedule(config.zone, &mut state.zones));
+        let reading = &mut Reading { zone: config.zone, zones: &mut state.zones, calendars: &mut state.calendars };
+        state.jobs.values_mut().for_each(|job| job.read_schedule(reading));
         Ok(state)
     }
 

@@ -118,6 +118,11 @@ impl Run {
         self.workflow.as_ref().map_or(&[], |workflow| &workflow.steps)
     }
 
+    /// When a shard began to wait for its first attempt.
+    pub(crate) fn ready_at(&self, shard: u16) -> Timestamp {
+        self.step_at(shard).and_then(|step| step.began_at).unwrap_or(self.created_at)
+    }
+
     /// The shards that divide one piece of work with this one, and its place among them.
     pub(crate) fn siblings(&self, shard: u16) -> (&[Shard], u16) {
         self.round_at(shard).map_or((&self.shards, shard), |round| (round.of(&self.shards), shard - round.first))

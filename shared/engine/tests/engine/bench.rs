@@ -10,7 +10,7 @@ use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_engine::presence::Presence;
 use jetjob_engine::{CLAIM_AHEAD_MS, Claim, Config, Edit, Effect, Now, Owner, Recovery, state};
 use jetjob_format::{STORAGE, Stored};
-use jetjob_job::Job;
+use jetjob_job::{Job, RuleKind, Rules};
 use jetjob_messages::Code;
 use jetjob_protocol::wire::{AttemptId, Callback, Directive, Grant, Heartbeat, Outcome, Report, StartRequest};
 use jetjob_protocol::{JobKey, Timestamp};
@@ -68,6 +68,7 @@ pub struct Bench {
     pub cancelled: Vec<AttemptId>,
     /// When each grant was decided, and when it is to be sent.
     pub granted_for: Vec<(Timestamp, Timestamp)>,
+    rules: Rules,
     claim: Claim,
     presence: Presence,
     offers: BTreeMap<AttemptId, Option<String>>,
@@ -125,6 +126,7 @@ impl Bench {
             outcome: Some(Outcome::Succeeded),
             cancelled: Vec::new(),
             granted_for: Vec::new(),
+            rules: Rules::default(),
             claim: Claim::default(),
             presence: Presence::default(),
             offers: BTreeMap::new(),
@@ -172,6 +174,13 @@ impl Bench {
         self.write();
     }
 
+    /// Null deletes it.
+    pub fn set_rule(&mut self, kind: RuleKind, name: &str, rule: Value) {
+        let rule = (!rule.is_null()).then(|| kind.read(&rule).unwrap());
+        self.rules.set(kind, name, rule.as_ref(), self.now.wall).unwrap();
+        self.step();
+    }
+
     pub fn advance(&mut self, millis: i64) {
         let end = self.now.mono + millis;
         while self.now.mono < end {
@@ -187,6 +196,16 @@ impl Bench {
         self.owner =
             recover(self.owner.engine.state().format, &mut self.journal, &self.snapshots, &self.claim, self.now);
         self.step();
+    }
+
+    /// Goes from tick to tick, with nothing in between.
+    pub fn advance_to(&mut self, end: &str) {
+        while self.now.wall < time(end) {
+            let job = self.owner.engine.state().jobs.values().filter_map(|job| self.owner.engine.state().next_due(job));
+            let step = job.chain([time(end)]).min().unwrap() - self.now.wall;
+            self.now = Now { wall: self.now.wall + step.max(1), mono: self.now.mono + step.max(1) };
+            self.step();
+        }
     }
 
     pub fn raise_level(&mut self) {
@@ -208,7 +227,12 @@ impl Bench {
         self.claim.through = now.wall + CLAIM_AHEAD_MS;
         self.owner.engine.handle_claimed(self.claim.through);
         self.owner.engine.handle_roster(Arc::new(self.presence.roster().unwrap()), now);
+        self.owner.engine.handle_rules(Arc::new(self.rules.clone()), now);
+        for (name, (calendar, at)) in &self.rules.calendars {
+            self.owner.engine.handle_calendar(name, Some(calendar.clone()), *at, now);
+        }
         self.owner.engine.poll(now);
+        self.owner.poll_reminders(now).into_iter().for_each(|effect| self.perform(effect));
         self.write();
         for (_, needs) in self.owner.engine.poll_needs(now) {
             let at_once = self.owner.engine.answer_needs(&needs, String::new(), now);
@@ -264,6 +288,7 @@ impl Bench {
                 let position = self.position();
                 self.owner.engine.handle_command(Envelope { format: 1, command, reply_to: None }, position, self.now);
             }
+            Effect::Note { note, .. } => self.owner.engine.handle_note(note, self.now),
             Effect::StoreSnapshot { snapshot, bytes } => {
                 self.snapshots.push((snapshot, bytes));
                 self.owner.handle_snapshot_stored(Some(snapshot));

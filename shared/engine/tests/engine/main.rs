@@ -2,11 +2,13 @@
 
 mod bench;
 mod by_hand;
+mod calendars;
 mod children;
 mod clocks;
 mod fairness;
 mod misfire;
 mod overlap;
+mod placement;
 mod reasons;
 mod recovery;
 mod results;

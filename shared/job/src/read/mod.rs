@@ -2,6 +2,8 @@
 
 mod alerts;
 mod fields;
+mod placement;
+mod rules;
 mod schedule;
 mod steps;
 mod tags;
@@ -14,6 +16,8 @@ use serde_json::Value;
 
 use self::alerts::{EXPECT, alerts, expect};
 use self::fields::{Fields, Shape};
+pub use self::placement::check_pool_key;
+use self::placement::{CANARY, check_placement};
 use self::schedule::{SCHEDULE, schedule};
 use self::steps::{STEP, steps};
 use self::tags::tags;
@@ -37,6 +41,11 @@ const JOB: Shape = Shape {
         "params",
         "route",
         "shards",
+        "labels",
+        "canary",
+        "pool",
+        "pool_key",
+        "priority",
         "overlap",
         "max_waiting",
         "misfire",
@@ -62,12 +71,12 @@ const JOB: Shape = Shape {
         ("args", "params"),
         ("parameters", "params"),
         ("command", "script"),
-        ("labels", "tags"),
+        ("node_selector", "labels"),
         ("author", "owner"),
         ("tasks", "steps"),
         ("depends_on", "needs"),
     ],
-    nested: &[&SCHEDULE, &SCRIPT, &EXPECT, &STEP],
+    nested: &[&SCHEDULE, &SCRIPT, &EXPECT, &STEP, &CANARY],
     example: "{app: billing, name: statements, handler: statements}",
 };
 
@@ -102,6 +111,11 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         params: own.params.unwrap_or_default(),
         route: own.route,
         shards: own.shards,
+        labels: own.labels.filter(|labels| !labels.is_empty()),
+        canary: own.canary,
+        pool: own.pool,
+        pool_key: own.pool_key,
+        priority: own.priority.unwrap_or_default(),
         overlap: fields.optional("overlap", |value| choice(value, OVERLAPS)),
         max_waiting: fields.optional("max_waiting", |value| whole_number(value, 0..=limits::MAX_WAITING)),
         misfire: fields.optional("misfire", |value| choice(value, MISFIRES)),
@@ -120,6 +134,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         paused: fields.optional("paused", boolean).unwrap_or_default(),
         steps: Steps::new(),
     };
+    check_placement(&mut fields, job.settings(None));
     job.steps = steps(&mut fields, &job);
     match (fields.has("handler"), fields.has("script")) {
         (false, false) if !fields.has("steps") => {

@@ -6,14 +6,16 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::fields::{Fields, Shape};
-use super::values::{Checked, period, text, timestamp};
-use crate::{FieldError, Job, Schedule};
+use super::values::{Checked, choice, period, text, timestamp, whole_number};
+use super::words::ON_HOLIDAYS;
+use super::work::name;
+use crate::{FieldError, Job, OnHoliday, Schedule};
 
 const SHORTEST_INTERVAL: Period = Period(100);
 
 pub const SCHEDULE: Shape = Shape {
     path: "schedule",
-    fields: &["cron", "tz", "every", "delay", "at", "start", "end", "jitter"],
+    fields: &["cron", "tz", "calendar", "on_holiday", "business_day", "every", "delay", "at", "start", "end", "jitter"],
     ignored: &[],
     synonyms: &[("timezone", "tz"), ("time_zone", "tz"), ("zone", "tz"), ("interval", "every"), ("until", "end")],
     nested: &[],
@@ -25,6 +27,9 @@ pub fn schedule(value: &Value, errors: &mut Vec<FieldError>) -> Option<Schedule>
     let schedule = Schedule {
         cron: fields.optional("cron", cron),
         tz: fields.optional("tz", zone),
+        calendar: fields.optional("calendar", name).map(SmolStr::from),
+        on_holiday: fields.optional("on_holiday", |value| choice(value, ON_HOLIDAYS)).unwrap_or_default(),
+        business_day: fields.optional("business_day", business_day),
         every: fields.optional("every", |value| period(value, SHORTEST_INTERVAL)),
         delay: fields.optional("delay", |value| period(value, SHORTEST_INTERVAL)),
         at: fields.optional("at", timestamp),
@@ -40,8 +45,18 @@ pub fn schedule(value: &Value, errors: &mut Vec<FieldError>) -> Option<Schedule>
         [_] => {}
         _ => fields.refuse("", format!("takes only one of cron, every, delay and at, and has {}", kinds.join(" and "))),
     }
-    if fields.has("tz") && !fields.has("cron") && !kinds.is_empty() {
-        fields.refuse("tz", "applies only to `cron`");
+    for field in ["tz", "calendar"] {
+        if fields.has(field) && !fields.has("cron") && !kinds.is_empty() {
+            fields.refuse(field, "applies only to `cron`");
+        }
+    }
+    for field in ["on_holiday", "business_day"] {
+        if fields.has(field) && !fields.has("calendar") {
+            fields.refuse(field, "applies only with `calendar`");
+        }
+    }
+    if schedule.business_day.is_some() && schedule.on_holiday != OnHoliday::Skip {
+        fields.refuse("on_holiday", "does not go with `business_day`, which is never a holiday");
     }
     if let (Some(start), Some(end)) = (schedule.start, schedule.end)
         && end < start
@@ -59,6 +74,13 @@ fn cron(value: &Value) -> Checked<SmolStr> {
         return Err("can never fire: no date has this day, month and year".into());
     }
     Ok(expression.split_whitespace().collect::<Vec<_>>().join(" ").into())
+}
+
+fn business_day(value: &Value) -> Checked<i8> {
+    match whole_number(value, -31..=31)? {
+        0 => Err("counts from 1, or back from -1".into()),
+        nth => Ok(nth),
+    }
 }
 
 fn zone(value: &Value) -> Checked<SmolStr> {

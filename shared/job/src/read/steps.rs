@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use smol_str::SmolStr;
 
 use super::fields::{Fields, Shape};
+use super::placement::{CANARY, check_placement};
 use super::values::{Checked, boolean, choice, shown, text, whole_number, wrong_kind};
 use super::words::WHENS;
 use super::work::{SCRIPT, name, work};
@@ -34,6 +35,11 @@ pub const STEP: Shape = Shape {
         "params",
         "route",
         "shards",
+        "labels",
+        "canary",
+        "pool",
+        "pool_key",
+        "priority",
         "timeout",
         "retries",
         "retry_backoff",
@@ -58,7 +64,7 @@ pub const STEP: Shape = Shape {
         ("command", "script"),
         ("run", "script"),
     ],
-    nested: &[&SCRIPT],
+    nested: &[&SCRIPT, &CANARY],
     example: "{after: [extract], handler: statement}",
 };
 
@@ -158,6 +164,7 @@ fn check_step(fields: &mut Fields, step: &Step, job: &Job, is_inherited: bool) {
         _ => {}
     }
     let settings = job.settings(Some(step));
+    check_placement(fields, settings);
     if fields.has("max_parallel") && !fields.has("for_each") {
         fields.refuse("max_parallel", "applies only to `for_each`");
     }

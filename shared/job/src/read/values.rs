@@ -62,15 +62,15 @@ pub fn boolean(value: &Value) -> Checked<bool> {
     value.as_bool().ok_or_else(|| wrong_kind("true or false, without quotes", value))
 }
 
-pub fn whole_number<T: Copy + Into<u32> + TryFrom<u32>>(value: &Value, range: RangeInclusive<T>) -> Checked<T> {
-    let (min, max) = ((*range.start()).into(), (*range.end()).into());
+pub fn whole_number<T: Copy + Into<i64> + TryFrom<i64>>(value: &Value, range: RangeInclusive<T>) -> Checked<T> {
+    let (min, max): (i64, i64) = ((*range.start()).into(), (*range.end()).into());
     let wanted = || format!("a whole number from {min} to {max}");
     let Some(number) = value.as_f64() else {
         let quotes = if value.is_string() { ", without quotes" } else { "" };
         return Err(wrong_kind(&(wanted() + quotes), value));
     };
-    let fits = number.fract() == 0.0 && (f64::from(min)..=f64::from(max)).contains(&number);
-    T::try_from(number as u32).ok().filter(|_| fits).ok_or_else(|| format!("must be {}, and this is {value}", wanted()))
+    let fits = number.fract() == 0.0 && (min as f64..=max as f64).contains(&number);
+    T::try_from(number as i64).ok().filter(|_| fits).ok_or_else(|| format!("must be {}, and this is {value}", wanted()))
 }
 
 pub fn period(value: &Value, shortest: Period) -> Checked<Period> {

@@ -2,7 +2,7 @@
 
 use jetjob_protocol::Language;
 
-use crate::{ExitCodes, Misfire, OnDisconnect, Overlap, Route, When};
+use crate::{ExitCodes, InBlackout, Misfire, OnDisconnect, OnHoliday, Overlap, Route, Weekday, When};
 
 /// Each value with its spellings: jetjob's first, then XXL-JOB's and other usual ones.
 pub type Words<T> = [(T, &'static [&'static str])];
@@ -41,6 +41,25 @@ pub const WHENS: &Words<When> = &[
     (When::Succeeded, &["succeeded", "success"]),
     (When::Failed, &["failed", "failure"]),
     (When::Always, &["always"]),
+];
+
+pub const ON_HOLIDAYS: &Words<OnHoliday> = &[
+    (OnHoliday::Skip, &["skip"]),
+    (OnHoliday::Next, &["next", "following"]),
+    (OnHoliday::Previous, &["previous", "preceding"]),
+    (OnHoliday::NextInMonth, &["next_in_month", "modified_following"]),
+];
+
+pub const IN_BLACKOUTS: &Words<InBlackout> = &[(InBlackout::Hold, &["hold"]), (InBlackout::Skip, &["skip"])];
+
+pub const WEEKDAYS: &Words<Weekday> = &[
+    (Weekday::Mon, &["mon", "monday"]),
+    (Weekday::Tue, &["tue", "tuesday"]),
+    (Weekday::Wed, &["wed", "wednesday"]),
+    (Weekday::Thu, &["thu", "thursday"]),
+    (Weekday::Fri, &["fri", "friday"]),
+    (Weekday::Sat, &["sat", "saturday"]),
+    (Weekday::Sun, &["sun", "sunday"]),
 ];
 
 pub const EXIT_CODES: &Words<ExitCodes> = &[(ExitCodes::Special, &["special"]), (ExitCodes::Plain, &["plain"])];

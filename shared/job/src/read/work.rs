@@ -5,6 +5,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::fields::{Fields, Shape};
+use super::placement::{canary, check_pool_key, labels};
 use super::values::{Checked, at_most, choice, not_blank, period, text, whole_number, without_nul};
 use super::words::{EXIT_CODES, LANGUAGES, ON_DISCONNECTS, ROUTES};
 use crate::{FieldError, Step};
@@ -28,6 +29,11 @@ pub fn work(fields: &mut Fields) -> Step {
         params: fields.optional("params", params).map(String::from),
         route: fields.optional("route", |value| choice(value, ROUTES)),
         shards: fields.optional("shards", |value| whole_number(value, 1..=limits::SHARDS)),
+        labels: fields.optional("labels", labels),
+        canary: fields.get("canary").and_then(|value| canary(value, fields.errors)),
+        pool: fields.optional("pool", name).map(SmolStr::from),
+        pool_key: fields.optional("pool_key", |value| check_pool_key(text(value)?)).map(SmolStr::from),
+        priority: fields.optional("priority", |value| whole_number(value, -limits::PRIORITY..=limits::PRIORITY)),
         timeout: fields.optional("timeout", timeout),
         retries: fields.optional("retries", |value| whole_number(value, 0..=limits::RETRIES)),
         retry_backoff: fields.optional("retry_backoff", |value| period(value, Period(0))),

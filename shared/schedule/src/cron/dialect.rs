@@ -3,8 +3,8 @@
 use cron::{Schedule, TimeUnitSpec};
 
 use super::bits::Bits;
-use super::calendar::{Calendar, Extras, Week};
 use super::clock::Clock;
+use super::dates::{Dates, Extras, Week};
 use super::error::CronError;
 use super::field::{Dialect, Field, Unit, number};
 use crate::quoted;
@@ -13,7 +13,7 @@ use crate::quoted;
 const LONGEST_BYTES: usize = 2048;
 
 /// Returns the times of day, the days, and whether the expression names fixed times of day.
-pub fn parse(expression: &str) -> Result<(Clock, Calendar, bool), CronError> {
+pub fn parse(expression: &str) -> Result<(Clock, Dates, bool), CronError> {
     if expression.len() > LONGEST_BYTES {
         let length = expression.len();
         return Err(CronError(format!("an expression has at most {LONGEST_BYTES} bytes, and this one has {length}")));
@@ -39,14 +39,14 @@ pub fn parse(expression: &str) -> Result<(Clock, Calendar, bool), CronError> {
         extras.years = sets.years().iter().map(u32::cast_signed).collect();
     }
     let clock = Clock { seconds: bits(sets.seconds()), minutes: bits(sets.minutes()), hours: bits(sets.hours()) };
-    let calendar = Calendar {
+    let dates = Dates {
         days: if has_plain_days { bits(sets.days_of_month()) } else { Bits(0) },
         months: bits(sets.months()),
         weekdays: sets.days_of_week().iter().map(|from_one| from_one - 1).collect(),
         either_day: day.dialect == Dialect::Unix && !day.is_wildcard() && !weekday.is_wildcard(),
         extras: (extras != Extras::default()).then(|| Box::new(extras)),
     };
-    Ok((clock, calendar, !minute.is_wildcard() && !hour.is_wildcard()))
+    Ok((clock, dates, !minute.is_wildcard() && !hour.is_wildcard()))
 }
 
 fn bits(set: &impl TimeUnitSpec) -> Bits {

@@ -78,5 +78,5 @@ fn the_ends_of_time_do_not_overflow() {
 
 #[test]
 fn a_cron_stays_small_enough_to_hold_millions() {
-    assert!(size_of::<Cron>() <= 72, "{}", size_of::<Cron>());
+    assert!(size_of::<Cron>() <= 80, "{}", size_of::<Cron>());
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
 use jetjob_admin_history::jobs::change_of;
-use jetjob_api::{Applied, AuditEntry, Change, Role};
+use jetjob_api::{Applied, AuditEntry, Change, JobOr, Role};
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{StoreError, batch};
 use jetjob_job::Job;
@@ -17,6 +17,7 @@ use super::set::{JobSet, within};
 use crate::contention::until_uncontended;
 use crate::failure::{Failure, Result, wrong};
 use crate::operations::{Changed, Operations};
+use crate::precondition::Precondition;
 
 /// Bounds the bytes in flight, for requests whose jobs are large.
 const GROUP_BYTES: usize = 4 << 20;
@@ -24,9 +25,17 @@ const GROUP_BYTES: usize = 4 << 20;
 const BATCH_TRIES: usize = 5;
 
 impl Operations {
-    /// If any of the jobs is wrong, none is saved.
-    pub async fn apply(&self, set: JobSet) -> Result<Changed<Vec<Applied>>> {
-        let mut steps = self.prepare(set, Role::Editor).await?;
+    /// If any of the jobs or rules is wrong, none is saved.
+    pub async fn apply(&self, mut set: JobSet) -> Result<Changed<Vec<JobOr<Applied>>>> {
+        let (rules, changes) = self.prepare_rules(&mut set, Role::Editor).await?;
+        let (drafts, mut last_rule) = (std::mem::take(&mut set.rules), 0);
+        let mut steps = self.prepare(set, rules, Role::Editor).await?;
+        for (draft, _) in drafts.iter().zip(&changes).filter(|(_, it)| it.change != Change::Unchanged) {
+            (last_rule, _) =
+                self.write_rule(draft.kind, &draft.name, Some(&draft.rule), &Precondition::default()).await?;
+        }
+        // Owners hear of the rules first, so that no job has a tick without them.
+        let are_rules_in_effect = last_rule == 0 || self.confirm_meta(last_rule).await;
         for step in &steps {
             self.claim_name(&step.old, &step.new).await?;
         }
@@ -37,7 +46,8 @@ impl Operations {
         applied.iter_mut().zip(steps).for_each(|(applied, step)| {
             applied.warnings = step.warnings.into_iter().chain(still_paused(&step.key, &step.new)).collect();
         });
-        Ok(Changed { value: applied, is_in_effect })
+        let value = applied.into_iter().map(JobOr::Job).chain(changes.into_iter().map(JobOr::Rule)).collect();
+        Ok(Changed { value, is_in_effect: is_in_effect && are_rules_in_effect })
     }
 
     /// Goes group by group, and stops after a group in which a write failed.

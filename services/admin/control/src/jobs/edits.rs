@@ -37,8 +37,10 @@ impl Operations {
         self.check_format(key, &job)?;
         self.update_links(vec![&mut job]).await?;
         let children = self.check_children(vec![(key.clone(), job.children.clone())]).await?.refuse_cycles()?;
+        let rules = self.rules_for([&job]).await?;
         let edit = |old: &Saved| {
             self.caller.may_link(&job, old.job.as_ref())?;
+            self.check_uses(&job, old.job.as_ref(), &rules)?;
             let Some(last) = &last else {
                 self.check_schedule(&job, old.job.as_ref()).map_err(|error| Failure::invalid(vec![error]))?;
                 return Ok(old.with(Some(job.clone())));
@@ -49,7 +51,11 @@ impl Operations {
         };
         let describe = |old: &Saved, new: &Saved| self.job_entry(last.as_ref().map(|_| "job.restore"), key, old, new);
         let (old, saved) = self.change_job((key, renamed_from.as_ref()), condition, edit, describe).await?;
-        let notices = [still_paused(key, &saved), self.check_schedule(&job, old.job.as_ref()).err().map(finished)];
+        let notices = [
+            still_paused(key, &saved),
+            self.check_schedule(&job, old.job.as_ref()).err().map(finished),
+            self.calendar_warning(&job, &rules),
+        ];
         let mut changed = self.confirmed(key, saved).await?;
         let view = &mut changed.value;
         view.warnings.extend(notices.into_iter().flatten());
@@ -69,10 +75,13 @@ impl Operations {
         self.caller.need(key.app(), Role::Editor)?;
         let RenameRequest { to } = request?;
         self.caller.need(to.app(), Role::Editor)?;
-        let id = self.existing(key).await?.id;
+        let Saved { id, job, .. } = self.existing(key).await?;
+        let rules = self.rules_for(job.as_ref()).await?;
         let edit = |old: &Saved| match old.id == id {
             true => {
-                Ok(old.with(old.job.clone().map(|job| Job { app: to.app().into(), name: to.name().into(), ..job })))
+                let moved = old.job.clone().map(|job| Job { app: to.app().into(), name: to.name().into(), ..job });
+                moved.iter().try_for_each(|job| self.may_use_pools(job, old.job.as_ref(), &rules))?;
+                Ok(old.with(moved))
             }
             false => Err(self.name_taken(&to, &to)),
         };

@@ -76,7 +76,7 @@ impl Operations {
 
     /// A job that leaves a paused app must not start to fire unasked.
     fn pause_left_behind(&self, from: &JobKey, to: &JobKey) -> Option<Pause> {
-        let [was_paused, is_paused] = [from, to].map(|name| self.scheduler.paused_apps.contains(name.app()));
+        let [was_paused, is_paused] = [from, to].map(|name| self.scheduler.meta.is_paused(name.app()));
         let (by, note) = (self.caller.name.clone(), Some(format!("moved out of the paused app {}", from.app())));
         (was_paused && !is_paused).then(|| Pause { by, at: self.clock.now().wall, note, also_in_definition: false })
     }

@@ -1,26 +1,27 @@
 //! Checks a set of jobs against the cluster, and says what saving it would change.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jetjob_admin_history::jobs::{self, Saved, Selection, change_of};
 use jetjob_admin_history::{Freshness, Source};
-use jetjob_api::{Difference, Planned, Preview, PreviewRequest, Role};
-use jetjob_job::{Job, Schedule};
-use jetjob_protocol::{JobKey, Timestamp};
-use jetjob_schedule::Slip;
+use jetjob_api::{Difference, JobOr, Planned, Role, RuleChange};
+use jetjob_job::{Job, Rules};
+use jetjob_protocol::JobKey;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
+use super::preview::NEXT_TIMES;
 use super::review::MOST_EXAMINED;
 use super::saving::finished;
 use super::set::{JobSet, within};
 use crate::failure::{Failure, Result};
-use crate::operations::Operations;
+use crate::operations::{Operations, off_thread};
+use crate::rules::edits::Draft;
 use crate::warnings::Warner;
 
 pub const IN_FLIGHT: usize = 128;
-const NEXT_TIMES: usize = 5;
 const JOBS_PER_QUERY: usize = 1000;
 
 /// What is to become of one job, after every check.
@@ -62,8 +63,9 @@ fn note_likely_renames(steps: &mut [Step]) {
 
 impl Operations {
     /// Says what an apply would change, and changes nothing.
-    pub async fn plan(&self, set: JobSet) -> Result<Vec<Planned>> {
-        let mut steps = self.prepare(set, Role::Viewer).await?;
+    pub async fn plan(&self, mut set: JobSet) -> Result<Vec<JobOr<Planned>>> {
+        let (rules, changes) = self.prepare_rules(&mut set, Role::Viewer).await?;
+        let mut steps = self.prepare(set, rules.clone(), Role::Viewer).await?;
         self.add_findings(&mut steps).await;
         let operations = self.clone();
         let describe = move |Step { key, old, new, warnings, .. }: Step| {
@@ -71,36 +73,43 @@ impl Operations {
             let (old, new) = (old.job.as_ref(), new.job.as_ref());
             let schedule = new.and_then(|new| new.schedule.as_ref());
             let changed = schedule.filter(|new| old.is_none_or(|old| old.schedule.as_ref() != Some(new)));
-            let next = changed.map(|schedule| operations.next_times(schedule)).unwrap_or_default();
-            Planned { job: key, change, pause, differences: Difference::between_jobs(old, new), next, warnings }
+            let next = changed.map(|it| operations.next_times(it, &rules, operations.clock.now().wall, NEXT_TIMES));
+            let (next, differences) = (next.unwrap_or_default(), Difference::between_jobs(old, new));
+            JobOr::Job(Planned { job: key, change, pause, differences, next, warnings })
         };
-        off_thread(move || Ok(steps.into_iter().map(describe).collect())).await
+        off_thread(move || Ok(steps.into_iter().map(describe).chain(changes.into_iter().map(JobOr::Rule)).collect()))
+            .await
     }
 
-    pub fn preview(&self, PreviewRequest { schedule }: PreviewRequest) -> Result<Preview> {
-        let job = Job::from_value(&json!({"app": "any", "name": "any", "handler": "any", "schedule": schedule}));
-        let job = job.map_err(Failure::invalid)?;
-        self.check_schedule(&job, None).map_err(|error| Failure::invalid(vec![error]))?;
-        let next = job.schedule.as_ref().map(|schedule| self.next_times(schedule)).unwrap_or_default();
-        let slip = job.schedule.as_ref().and_then(|schedule| Slip::find(schedule.cron.as_deref()?));
-        let warnings = Vec::from_iter(slip.as_ref().map(Slip::to_string));
-        Ok(Preview { zone: job.zone().unwrap_or(self.cluster.zone).name().into(), next, warnings })
-    }
-
-    fn next_times(&self, schedule: &Schedule) -> Vec<Timestamp> {
-        let now = self.clock.now().wall;
-        match schedule.ticks(self.cluster.zone, now) {
-            Ok(Some(ticks)) => {
-                std::iter::successors(ticks.next_after(now), |at| ticks.next_after(*at)).take(NEXT_TIMES).collect()
-            }
-            _ => Vec::from_iter(
-                schedule.delay.map(|delay| schedule.start.filter(|at| *at > now).unwrap_or(now + delay.0)),
-            ),
+    /// The cluster's rules as they would be, and what becomes of each of the set's.
+    pub(super) async fn prepare_rules(&self, set: &mut JobSet, needed: Role) -> Result<(Arc<Rules>, Vec<RuleChange>)> {
+        let (mut rules, mut changes) =
+            (self.rules_for(Vec::from_iter(set.jobs.iter().map(|(_, job)| job))).await?, Vec::new());
+        let arriving =
+            BTreeSet::from_iter(set.jobs.iter().filter(|_| !set.rules.is_empty()).map(|(key, _)| key.clone()));
+        for draft in &mut set.rules {
+            changes.push(self.check_rule(draft, &arriving, needed).await.map_err(|failure| {
+                match failure.errors.is_empty() {
+                    true => failure,
+                    false => Failure::invalid(
+                        failure.errors.into_iter().map(|it| Draft::within(draft.kind, &draft.name, it)).collect(),
+                    ),
+                }
+            })?);
+            let saved =
+                Arc::make_mut(&mut rules).set(draft.kind, &draft.name, Some(&draft.rule), self.clock.now().wall);
+            saved.map_err(Failure::unavailable)?;
         }
+        Ok((rules, changes))
     }
 
     /// The request's jobs in order, and then those that it prunes.
-    pub(super) async fn prepare(&self, JobSet { mut jobs, prune }: JobSet, needed: Role) -> Result<Vec<Step>> {
+    pub(super) async fn prepare(
+        &self,
+        JobSet { mut jobs, prune, .. }: JobSet,
+        rules: Arc<Rules>,
+        needed: Role,
+    ) -> Result<Vec<Step>> {
         let mut apps = jobs.iter().map(|(key, _)| key.app()).chain(prune.iter().map(String::as_str));
         apps.try_for_each(|app| self.caller.need(app, needed))?;
         self.update_links(jobs.iter_mut().map(|(_, job)| job).collect()).await?;
@@ -161,7 +170,10 @@ impl Operations {
                 operations.check_format(key, job)?;
                 if needed >= Role::Editor {
                     operations.caller.may_link(job, old.job.as_ref())?;
+                    operations.may_use_pools(job, old.job.as_ref(), &rules)?;
                 }
+                errors.extend(operations.missing_rule(job, &rules).map(|error| (position, error)));
+                warnings.extend(operations.calendar_warning(job, &rules));
                 match operations.check_schedule(job, old.job.as_ref()) {
                     // Alone it was just typed, and is a slip. In a set it is a job that has done its work.
                     Err(error) if is_alone && !job.paused => errors.push((position, error)),
@@ -230,9 +242,4 @@ impl Operations {
         }
         Ok(others)
     }
-}
-
-/// Keeps long work off the threads that partitions run on.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Failure::unavailable)?
 }

@@ -70,7 +70,7 @@ impl Control {
         let (app, partition) = (key.app().to_owned(), self.partition(key));
         let mut app_pauses = self.index.jobs(move |sql| queries::pauses(sql, &app, partition)).await?;
         // The app's present pause may be older than the journal.
-        let present = self.scheduler.paused_apps.state(key.app());
+        let present = self.scheduler.meta.pause_of(key.app());
         app_pauses.extend(present.map(|(is_paused, since)| (self.clock.time_of(since), is_paused)));
         let cause = |version: &Version| match &version.job {
             None => Some(GapCause::Deleted),

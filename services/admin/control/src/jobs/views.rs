@@ -57,9 +57,11 @@ impl Operations {
         for view in views {
             let (Ok(key), Some(state)) = (view.job.key(), &mut view.state) else { continue };
             let (records, _) = self.index.runs(Filter::of(&key, count)).await?;
-            let heads = records.iter().map(Record::head);
-            state.recent =
-                heads.map(|it| RecentRun { id: it.id, status: it.status, created_at: it.created_at }).collect();
+            let show = |record: &Record| {
+                let head = record.head();
+                RecentRun { id: head.id, status: head.status, code: record.code(), created_at: head.created_at }
+            };
+            state.recent = records.iter().map(show).collect();
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use jetjob_admin_history::Record;
 use jetjob_admin_scheduler::ANSWER_WITHIN;
 use jetjob_api::{AuditEntry, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status};
 use jetjob_engine::command::{Answer, Command};
+use jetjob_job::{Job, check_pool_key};
 use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::{ENCODED_PARAMS_BYTES, PARAMS_BYTES, TEXT_BYTES};
@@ -29,8 +30,8 @@ pub enum Carried<T> {
 impl Operations {
     pub async fn run_now(&self, job: JobKey, request: Given<RunRequest>, key: Option<&[u8]>) -> Result<Carried<Run>> {
         self.caller.need(job.app(), Role::Operator)?;
-        let RunRequest { params, executor, scheduled_at, force, note } = request?;
-        let by_hand = ByHand { by: self.caller.name.clone(), note, params, executor, force };
+        let RunRequest { params, executor, scheduled_at, force, note, pool_key } = request?;
+        let by_hand = ByHand { by: self.caller.name.clone(), note, params, executor, pool_key, force };
         check_texts(&by_hand)?;
         let saved = self.saved(&job).await?;
         let keyed_id = keyed_id(&saved.id, key)?.filter(|_| saved.renamed_to.is_none());
@@ -60,9 +61,12 @@ impl Operations {
                 return Err(self.no_such_job(&job).await);
             }
             self.check_executor(&job, &by_hand)?;
-            let ByHand { note, params, executor, .. } = &by_hand;
+            let ByHand { note, params, executor, pool_key, .. } = &by_hand;
+            if pool_key.is_some() && saved.job.iter().flat_map(Job::all_settings).all(|it| it.pool().is_none()) {
+                return Err(Failure::field("pool_key", "the job has no pool"));
+            }
             let asked =
-                json!({"params": params, "executor": executor, "scheduled_at": scheduled_at, "force": force, "note": note});
+                json!({"params": params, "executor": executor, "pool_key": pool_key, "scheduled_at": scheduled_at, "force": force, "note": note});
             let answer_by = self.clock.now().wall + ANSWER_WITHIN.as_millis() as i64;
             let command =
                 Command::Run { id, job: saved.id.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
@@ -151,7 +155,8 @@ fn keyed_id(job: &JobKey, key: Option<&[u8]>) -> Result<Option<Uuid>> {
 }
 
 pub(super) fn check_texts(by_hand: &ByHand) -> Result<()> {
-    let mut errors = Vec::new();
+    let mut errors =
+        Vec::from_iter(by_hand.pool_key.iter().filter_map(|key| Some(wrong("pool_key", check_pool_key(key).err()?))));
     let texts = [("params", &by_hand.params, PARAMS_BYTES), ("note", &by_hand.note, TEXT_BYTES)];
     for (field, text, most) in texts.into_iter().filter_map(|(field, text, most)| Some((field, text.as_ref()?, most))) {
         if text.len() > most {

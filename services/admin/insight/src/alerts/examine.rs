@@ -3,9 +3,10 @@
 use jetjob_admin_history::queries::{self, Incident};
 use jetjob_admin_history::{Database, Openings, Record};
 use jetjob_api::{AlertKind, Resolution, Run};
-use jetjob_job::Job;
+use jetjob_job::{Date, Job, Rules};
 use jetjob_messages::Excess;
-use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
+use jetjob_schedule::Tz;
 use uuid::Uuid;
 
 const RECENT_RUNS: usize = 20;
@@ -37,6 +38,8 @@ pub enum Evidence {
         limit: Period,
         is_paused: bool,
     },
+    /// The job's calendar and its last day, if it has one.
+    Calendar(Option<(SmolStr, Date)>),
     Executors {
         online: u32,
         expected: u32,
@@ -98,9 +101,15 @@ pub struct Question<'a> {
     /// The last incident that the open alert has counted.
     pub counted: Option<Incident>,
     pub now: Timestamp,
+    pub rules: &'a Rules,
+    /// The cluster's.
+    pub zone: Tz,
 }
 
 pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
+    if asked.kind == AlertKind::CalendarEnding {
+        return Ok(examine_calendar(job, asked));
+    }
     let last = queries::last_incident(database, asked.key, asked.kind)?;
     let news = last.filter(|incident| incident.id >= asked.uncounted);
     if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
@@ -139,17 +148,34 @@ pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &
     Ok(Reading { verdict, evidence, news })
 }
 
+fn examine_calendar(job: &Job, Question { rules, now, zone, .. }: &Question) -> Reading {
+    let (named, zone) =
+        (job.calendar().and_then(|name| Some((name, rules.calendar(name)?))), job.zone().unwrap_or(*zone));
+    let last_day = job.schedule.as_ref().and_then(|schedule| schedule.end).map(|end| Date::of(end, zone));
+    let is_short =
+        named.is_some_and(|(_, it)| it.ends_soon(Date::of(*now, zone)) && last_day.is_none_or(|day| day > it.through));
+    let verdict = match (is_short, job.paused) {
+        (false, _) => Verdict::Mended,
+        (true, false) => Verdict::Wrong,
+        (true, true) => Verdict::Paused,
+    };
+    Reading { verdict, evidence: Evidence::Calendar(named.map(|(name, it)| (name.clone(), it.through))), news: None }
+}
+
 fn past_a_limit(
     database: &mut Database,
     job: &Job,
     saved_at: Timestamp,
-    Question { key, kind, openings, now, open_since, .. }: &Question,
+    Question { key, kind, openings, now, open_since, rules, .. }: &Question,
 ) -> anyhow::Result<Option<Evidence>> {
     let expect = job.expect.as_deref().cloned().unwrap_or_default();
     let is_past = |since: Timestamp, limit: Period| *now - since > limit.0;
     Ok(match (kind, expect.finish_within, expect.success_every) {
         (AlertKind::Waiting, ..) => {
-            let late = openings.longest_waiting.filter(|(since, _)| is_past(*since, job.start_within()));
+            // A run that a blackout holds waits as it should.
+            let id = database.names.id_of(key);
+            let free_at = |since| rules.blackouts.during((&id, key.app()), since, *now).map_or(since, |(_, it)| it.to);
+            let late = openings.longest_waiting.filter(|(since, _)| is_past(free_at(*since), job.start_within()));
             late.map(|(since, run)| Evidence::Waiting { run, since })
         }
         (AlertKind::Approval, ..) => {

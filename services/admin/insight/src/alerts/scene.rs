@@ -142,6 +142,8 @@ impl Scene {
             open_since: open.map(|open| open.notice.since),
             counted: open.and_then(|open| open.incident),
             now: self.now,
+            rules: &self.alerts.control.scheduler.meta.rules(),
+            zone: self.alerts.control.cluster.zone,
         };
         let reading = examine::examine(database, &job, saved_at, &question)?;
         Ok(Seen { topic, job: Some(job), channels, reading })

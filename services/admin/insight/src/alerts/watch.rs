@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use jetjob_admin_history::signals::incidents_after;
-use jetjob_admin_history::{jobs, queries};
+use jetjob_admin_history::{jobs, queries, uses};
 use jetjob_api::{AlertKind, Stage};
+use jetjob_job::{Date, RuleKind};
 use jetjob_protocol::Timestamp;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, info};
@@ -23,6 +24,8 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Resting this many times as long as a look took keeps a storm of alerts from starving the index.
 const REST: u32 = 4;
 const INCIDENTS_PER_LOOK: usize = 50_000;
+/// Of the jobs of one calendar that is about to end.
+const MOST_WARNED: usize = 1000;
 /// The first look of a cluster takes in incidents that are this old.
 const LOOK_BACK_MS: i64 = 60_000;
 /// Its stored name.
@@ -79,6 +82,12 @@ impl Watcher {
             topics.extend(deadlines.into_iter().map(|job| Topic::Job(job, AlertKind::NoSuccess)));
             let overdue = alerts.control.index.ask(move |database| database.overdue(now)).await?;
             topics.extend(overdue.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
+            let (rules, today) = (alerts.control.scheduler.meta.rules(), Date::of(now, alerts.control.cluster.zone));
+            for (name, _) in rules.calendars.clone().into_iter().filter(|(_, (it, _))| it.ends_soon(today)) {
+                let users = move |sql: &_| uses::users(sql, (RuleKind::Calendar, &name), |_| true, MOST_WARNED);
+                let users = alerts.control.index.jobs(users).await?;
+                topics.extend(users.into_iter().map(|job| Topic::Job(job, AlertKind::CalendarEnding)));
+            }
         } else {
             topics.retain(|topic| matches!(topic, Topic::App(..)));
         }

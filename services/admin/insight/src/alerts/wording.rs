@@ -66,6 +66,7 @@ impl Draft<'_> {
             AlertKind::Approval => tr!(lang, "waiting for approval", "等待批准"),
             AlertKind::RunningLong => tr!(lang, "running too long", "运行过久"),
             AlertKind::NoSuccess => tr!(lang, "overdue for a success", "逾期未成功"),
+            AlertKind::CalendarEnding => tr!(lang, "near the end of its calendar", "的日历即将到期"),
             AlertKind::OverShare => tr!(lang, "taking more than its share", "占用过多"),
             AlertKind::TooFewExecutors | AlertKind::Test => tr!(lang, "short of executors", "执行器不足"),
         };
@@ -146,6 +147,15 @@ impl Draft<'_> {
                     "预期每 {limit} 成功一次。最近一次成功：{last}。{paused}"
                 )
             }
+            Evidence::Calendar(None) => tr!(lang, "It has no calendar now.", "它现在没有日历。"),
+            Evidence::Calendar(Some((name, through))) if self.verdict == Verdict::Mended => {
+                tr!(lang, "The calendar {name} covers days through {through}.", "日历 {name} 已覆盖至 {through}。")
+            }
+            Evidence::Calendar(Some((name, through))) => tr!(
+                lang,
+                "The calendar {name} covers only days through {through}, and later ticks get no run. To extend it: `jetjob calendar import {name} FILE`.",
+                "日历 {name} 只覆盖至 {through}，之后的触发不会运行。如需延长：`jetjob calendar import {name} FILE`。"
+            ),
             Evidence::Executors { online, expected } => {
                 tr!(
                     lang,

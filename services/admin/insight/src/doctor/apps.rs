@@ -51,7 +51,7 @@ pub async fn check(
     let mut walk = Walk { operations, context, report, shared_fingerprints, examined: 0 };
     for app in BTreeSet::from_iter(apps.filter(|app| is_wanted(app))) {
         let (mut needs, unheard) = walk.jobs(app).await?;
-        needs.retain(|_, _| !control.scheduler.paused_apps.contains(app));
+        needs.retain(|_, _| !control.scheduler.meta.is_paused(app));
         let settings = settings.get(app).cloned().unwrap_or_default();
         walk.executors(app, &roster, &needs, &settings);
         if unheard > 0 || settings.min_executors > 0 && walk.context.is_unheard(app, "") {

@@ -6,6 +6,7 @@ mod cluster;
 mod diamonds;
 mod isolation;
 mod report;
+mod rules;
 mod runs;
 mod versions;
 
@@ -23,6 +24,7 @@ pub async fn diagnose(operations: &Operations, only: Option<&str>, lang: Lang) -
     if cluster::check(operations, lang, &mut report).await {
         versions::check(operations, lang, &mut report);
         isolation::check(operations, only, lang, &mut report);
+        rules::check(operations, only, lang, &mut report).await?;
         apps::check(operations, only, lang, &mut report).await?;
     }
     let Report { mut findings, incomplete } = report;

@@ -39,10 +39,27 @@ impl Teller<'_> {
                 "Unless its executor comes back, the attempt is lost and `retries` decides what follows. See which there are: `jetjob executor list --app {app}`",
                 "除非执行器恢复，否则该尝试会被判定丢失，之后由 `retries` 决定是否重试。查看执行器：`jetjob executor list --app {app}`",
             ),
-            Some(Code::NoExecutor | Code::NoHandler | Code::Offered) => tr!(
+            Some(Code::NoExecutor | Code::NoHandler | Code::NoLabel | Code::Offered) => tr!(
                 lang,
                 "It starts by itself once an executor can take it. See which there are: `jetjob executor list --app {app}`",
                 "一旦有执行器可以接收，它就会自动开始。查看执行器：`jetjob executor list --app {app}`",
+            ),
+            Some(Code::Pool) => tr!(
+                lang,
+                "It starts by itself once it has a permit. See who holds them: `jetjob pool list`",
+                "获得许可后它会自动开始。查看持有者：`jetjob pool list`",
+            ),
+            Some(Code::Blackout) if run.status == Status::Waiting => tr!(
+                lang,
+                "It starts by itself when the blackout ends. See which there are: `jetjob blackout list`",
+                "封网窗口结束后它会自动开始。查看封网窗口：`jetjob blackout list`",
+            ),
+            // It was meant not to run, and may have a run on another day.
+            Some(Code::Holiday) => return,
+            Some(Code::CalendarEnded) => tr!(
+                lang,
+                "Extend the calendar first, with `jetjob calendar import`.",
+                "请先用 `jetjob calendar import` 延长日历。",
             ),
             Some(Code::ExecutorsBusy) => {
                 tr!(lang, "Add an executor, or raise their concurrency.", "请增加执行器，或调高其并发数。")

@@ -1,7 +1,9 @@
 //! All that bears on one question, and the sentences that are made of it.
 
+use std::sync::Arc;
+
 use jetjob_api::{Gap, JobState, Role, Run, Sentence, Version};
-use jetjob_job::Job;
+use jetjob_job::{Job, Rules};
 use jetjob_messages::Lang;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use jetjob_schedule::Tz;
@@ -15,6 +17,8 @@ pub struct Case {
     pub now: Timestamp,
     pub zone: Tz,
     pub cluster_zone: Tz,
+    /// As they are now.
+    pub rules: Arc<Rules>,
     pub retention: Period,
     /// The app's runs from before this have gone, to make room.
     pub cut_through: Option<Timestamp>,

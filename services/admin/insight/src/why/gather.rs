@@ -50,7 +50,8 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
     // People give whole seconds, and a tick of `every` has milliseconds.
     let is_rounded = at.is_some_and(|at| at.0 % 1000 == 0 && tick_by_rhythm(&versions, at, zone) != Some(at));
     let about = if is_rounded { about + 999 } else { about };
-    let tick = tick_at(&versions, known, about, zone);
+    let rules = control.scheduler.meta.rules();
+    let tick = tick_at(&versions, known, about, (zone, &rules));
     let has_ticks = |schedule: &Schedule| schedule.delay.is_none();
     let current = versions.iter().rev().find_map(|version| version.job.clone());
     let is_timed = current.as_ref().is_some_and(|job| job.schedule.as_ref().is_some_and(has_ticks));
@@ -93,6 +94,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         now,
         zone: current.as_ref().and_then(Job::zone).unwrap_or(control.cluster.zone),
         cluster_zone: control.cluster.zone,
+        rules,
         retention: control.cluster.retention,
         cut_through: cut.map(|cut| cut.through),
         at,

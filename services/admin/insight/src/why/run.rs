@@ -1,7 +1,7 @@
 //! The story of one run, from its cause to its result.
 
 use jetjob_api::{Attempt, Cause, Resolution, Run, Status, Step, phrases};
-use jetjob_job::{Job, Overlap};
+use jetjob_job::{Job, Overlap, Settings};
 use jetjob_messages::{Code, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
 
@@ -246,6 +246,17 @@ impl<'a> Teller<'a> {
             self.say(run.created_at, Some(run), text);
             free_at = ended_at;
         }
+        let blackout = case.rules.blackouts.during((&case.id, case.key.app()), free_at, started_at);
+        if let Some((name, blackout)) = blackout.filter(|(_, it)| run.by_hand.is_none() && it.to <= started_at) {
+            let (until, reason) = (self.moment(blackout.to), quote(&blackout.reason));
+            let text = tr!(
+                lang,
+                "The blackout {name} held it until {until}: {reason}.",
+                "封网窗口 {name} 将其暂缓至 {until}：{reason}。"
+            );
+            self.say(free_at, Some(run), text);
+            free_at = blackout.to;
+        }
         let waited = span(started_at - free_at);
         let needs = case.job_at(run.created_at).map(|job| Vec::from_iter(job.needs.iter().map(|it| it.as_str())));
         if let Some(needs) = needs.filter(|needs| !needs.is_empty() && waited.0 >= NOTABLE_WAIT_MS) {
@@ -262,6 +273,13 @@ impl<'a> Teller<'a> {
                 "It waited {waited} for an executor that was online, had the handler and had a free slot.",
                 "它等待了 {waited}，才有在线、具备处理器且有空闲槽位的执行器。",
             );
+            let settings = case.job_at(run.created_at).filter(|job| job.steps.is_empty()).map(|job| job.settings(None));
+            if let Some(labels) = settings.and_then(Settings::labels) {
+                text += &tr!(lang, " The executor needed the labels {labels}.", "执行器还须具备标签 {labels}。");
+            }
+            if let Some(pool) = settings.and_then(Settings::pool) {
+                text += &tr!(lang, " It also needed a permit of the pool {pool}.", "它还需要资源池 {pool} 的许可。");
+            }
             if let Some((since, _)) = case.tenures.iter().rfind(|(since, _)| (free_at..started_at).contains(since)) {
                 let (admin, since) = (self.admin(*since), self.moment(*since));
                 text += &tr!(

@@ -2,7 +2,7 @@
 
 use jetjob_api::Version;
 use jetjob_jetstream::JOB_VERSIONS;
-use jetjob_job::Schedule;
+use jetjob_job::{Rules, Schedule};
 use jetjob_protocol::Timestamp;
 use jetjob_schedule::Tz;
 
@@ -24,7 +24,7 @@ pub fn tick_at(
     versions: &[Version],
     known: Option<Timestamp>,
     at: Timestamp,
-    zone: Tz,
+    (zone, rules): (Tz, &Rules),
 ) -> Option<(Timestamp, Option<Timestamp>)> {
     for (schedule, set_at, end) in schedules(versions).into_iter().rev() {
         let is_older = may_lack_earlier(versions) && set_at == versions[0].at;
@@ -32,7 +32,7 @@ pub fn tick_at(
         if from <= at {
             let phase =
                 schedule.every.zip(known.filter(|_| is_older)).map(|(every, known)| Timestamp(known.0 % every.0));
-            let ticks = Schedule { start: schedule.start.or(phase), ..schedule.clone() }.ticks(zone, set_at).ok()??;
+            let ticks = rules.ticks(&Schedule { start: schedule.start.or(phase), ..schedule.clone() }, zone, set_at)?;
             if let Some(due) = ticks.latest(from, at.min(end), 1).pop() {
                 return Some((due, ticks.next_after(due)));
             }
@@ -46,6 +46,7 @@ pub fn may_lack_earlier(versions: &[Version]) -> bool {
 }
 
 /// The same by the present schedule, continued into the time before it was set. Only a backfill runs such a tick.
+/// It leaves the calendar out, since that may have been different then.
 pub fn tick_by_rhythm(versions: &[Version], at: Timestamp, zone: Tz) -> Option<Timestamp> {
     let (schedule, set_at, _) = schedules(versions).pop()?;
     schedule.ticks(zone, set_at).ok()??.unbounded().latest(Timestamp(0), at, 1).pop()

@@ -1,7 +1,7 @@
 //! What was due, what became of it, and what explains a tick that has no record.
 
 use jetjob_api::{Difference, Gap, GapCause, Role, Run, Status, phrases};
-use jetjob_job::Schedule;
+use jetjob_job::{Job, Schedule};
 use jetjob_messages::{Lang, quote, some_of, span, tr};
 use jetjob_protocol::Timestamp;
 
@@ -15,6 +15,20 @@ const FIRES_WITHIN_MS: i64 = 2000;
 
 fn describe(lang: Lang, schedule: &Schedule) -> String {
     match schedule {
+        Schedule { cron: Some(cron), calendar: Some(name), business_day: Some(day), .. } => {
+            tr!(
+                lang,
+                "cron `{cron}` on business day {day} of the calendar {name}",
+                "cron `{cron}`，日历 {name} 的第 {day} 个工作日"
+            )
+        }
+        Schedule { cron: Some(cron), calendar: Some(name), on_holiday, .. } => {
+            tr!(
+                lang,
+                "cron `{cron}` with the calendar {name}, on_holiday {on_holiday}",
+                "cron `{cron}`，日历 {name}，on_holiday 为 {on_holiday}"
+            )
+        }
         Schedule { cron: Some(cron), .. } => format!("cron `{cron}`"),
         Schedule { every: Some(every), .. } => tr!(lang, "every {every}", "每 {every}"),
         Schedule { delay: Some(delay), .. } => tr!(lang, "{delay} after each run", "每次运行后 {delay}"),
@@ -165,7 +179,7 @@ impl Teller<'_> {
         let asked = case.at.unwrap_or(case.now);
         let replaced = schedules(&case.versions).into_iter().rfind(|(_, _, end)| *end <= asked);
         let Some((schedule, set_at, end)) = replaced else { return };
-        let ticks = schedule.ticks(case.cluster_zone, set_at).ok().flatten();
+        let ticks = case.rules.ticks(schedule, case.cluster_zone, set_at);
         let lost = ticks.and_then(|ticks| ticks.latest(end, asked, 1).pop());
         if let Some(lost) = lost.filter(|lost| Some(*lost) > case.due && case.focus.is_none()) {
             let (rule, time, end) = (describe(lang, schedule), self.time(lost), self.moment(end));
@@ -234,6 +248,15 @@ impl Teller<'_> {
                 "This admin's index is behind, and does not show the tick of {key} at {time} yet. Ask again shortly.",
                 "此调度节点的索引落后，尚未显示 {key} 在 {time} 的触发。请稍后再试。",
             );
+        } else if let Some(name) = case.job_at(due).and_then(Job::calendar)
+            && let Some((_, saved_at)) = case.rules.calendars.get(name).filter(|(_, saved_at)| *saved_at > due)
+        {
+            let saved_at = self.moment(*saved_at);
+            tr!(
+                lang,
+                "It was no tick then. The calendar {name} was changed at {saved_at}, and a change moves future ticks only.",
+                "当时它不是一次触发。日历 {name} 于 {saved_at} 被修改，而修改只影响之后的触发。",
+            )
         } else {
             return tr!(
                 lang,

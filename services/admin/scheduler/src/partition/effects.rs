@@ -20,6 +20,7 @@ impl Leader<'_> {
                 Effect::Direct { app, instance, directive } => {
                     (subjects::executor(&app, &instance), to_json(&directive))
                 }
+                Effect::Note { partition, note } => (subjects::owner(partition), to_json(&OwnerRequest::Note(note))),
                 Effect::Reply { to, reply, at } => {
                     self.replies.push((at, to, to_json(&reply)));
                     continue;

@@ -136,13 +136,19 @@ impl Leader<'_> {
         Ok(())
     }
 
-    pub fn take_paused_apps(&mut self) {
+    pub fn take_meta(&mut self) {
         let scheduler = &self.partition.scheduler;
-        let known = scheduler.paused_apps.known();
-        let Some(known) = known.filter(|known| self.meta_given.is_some() || known.revision >= self.meta_needed) else {
-            return;
-        };
+        let Some(known) = scheduler.meta.known() else { return };
         let (engine, now) = (&mut self.owner.engine, scheduler.clock.now());
+        engine.handle_rules(known.rules.clone(), now);
+        for name in
+            engine.state().calendars.by_name.clone().keys().filter(|it| !known.rules.calendars.contains_key(*it))
+        {
+            engine.handle_calendar(name, None, now.wall, now);
+        }
+        for (name, (calendar, since)) in &known.rules.calendars {
+            engine.handle_calendar(name, Some(calendar.clone()), scheduler.clock.time_of(*since), now);
+        }
         for app in engine.state().paused_apps.clone().iter().filter(|app| !known.apps.contains_key(*app)) {
             engine.handle_app_paused(app, false, now.wall, now);
         }
@@ -190,6 +196,13 @@ impl Leader<'_> {
                 };
                 let wanted = engine.upcoming(is_wanted, limit.min(LIST_ITEMS)).into_iter();
                 to_json(&Vec::from_iter(wanted.map(|(at, job)| Upcoming { at, job })))
+            }
+            (Some(OwnerRequest::Note(note)), _) => return self.owner.engine.handle_note(note, scheduler.clock.now()),
+            (Some(OwnerRequest::Shortages(lines)), Some(_)) => {
+                to_json(&Vec::from_iter(lines.iter().map(|(pool, key)| engine.shortage(pool, key))))
+            }
+            (Some(OwnerRequest::Pools(pools, most)), Some(_)) => {
+                to_json(&Vec::from_iter(pools.iter().map(|pool| engine.pool_state(pool, most))))
             }
             (Some(OwnerRequest::HandOver { to }), Some(_)) => {
                 self.successor = engine.is_firing().then_some(to);

@@ -17,7 +17,7 @@ use tokio::time::sleep;
 use super::leader::{Leader, Partition};
 use super::starts::Starts;
 use crate::floods::Meter;
-use crate::paused_apps::last_app_revision;
+use crate::meta::last_revision;
 
 /// A timer runs on the monotonic clock, so it is set afresh now and then in case the wall clock has moved.
 const LONGEST_SLEEP_MS: i64 = 1000;
@@ -37,9 +37,10 @@ impl Partition {
         let jobs_stream = bucket_stream(JOBS_BUCKET);
         let (jobs, meta_needed) = tokio::join!(
             insist(self, || scheduler.data.extent(&jobs_stream)),
-            insist(self, || last_app_revision(&scheduler.data))
+            insist(self, || last_revision(&scheduler.data))
         );
         owner.engine.handle_claimed(*claimed.borrow_and_update());
+        owner.engine.handle_rules(scheduler.meta.reaching(meta_needed).await.rules.clone(), scheduler.clock.now());
         if jobs.last < owner.engine.state().jobs_read {
             owner.engine.handle_jobs_moved_back(jobs.last, scheduler.clock.now());
         }
@@ -47,7 +48,9 @@ impl Partition {
         let mut edits = self.feed.follow(number, jobs_given).await;
         let mut starts = Starts::new(insist(self, || scheduler.intake.subscribe(subjects::start("*", number))).await);
         let mut questions = insist(self, || scheduler.data.subscribe(subjects::owner(number))).await;
-        let (mut roster, mut apps) = (scheduler.heartbeats.watch_roster(), scheduler.paused_apps.subscribe());
+        let (mut roster, mut meta) = (scheduler.heartbeats.watch_roster(), scheduler.meta.subscribe());
+        let mut ranked = scheduler.ranked_apps.subscribe();
+        owner.engine.handle_ranked_apps(ranked.borrow_and_update().clone());
         owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now());
         owner.engine.set_pace(scheduler.quotas.rates.clone());
         progress.rest(&owner);
@@ -59,7 +62,6 @@ impl Partition {
             jobs_given,
             meta_given: None,
             jobs_needed: jobs.last,
-            meta_needed,
             inbox_incarnation: read.incarnation,
             confirmations: Vec::new(),
             replies: Vec::new(),
@@ -70,7 +72,7 @@ impl Partition {
             successor: None,
         };
         let mut level = scheduler.bulk.watch_level();
-        apps.mark_changed();
+        meta.mark_changed();
         level.mark_changed();
         let mut append = pin!(Fuse::terminated());
         let mut events_due = pin!(Fuse::terminated());
@@ -85,6 +87,8 @@ impl Partition {
             } else if !is_leaving {
                 leader.owner.engine.poll(now);
                 leader.ask_about_needs(now);
+                let reminders = leader.owner.poll_reminders(now);
+                leader.carry_out(reminders).await;
             }
             if let Some(next) = leader.owner.poll_append(now) {
                 progress.step(scheduler.clock.now());
@@ -116,7 +120,8 @@ impl Partition {
                     return End::fatal(cause);
                 },
                 Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(scheduler.bulk.level(), scheduler.clock.now()),
-                Ok(()) = apps.changed(), if takes_edits && has_jobs => leader.take_paused_apps(),
+                Ok(()) = meta.changed(), if takes_edits && has_jobs => leader.take_meta(),
+                Ok(()) = ranked.changed() => leader.owner.engine.handle_ranked_apps(ranked.borrow_and_update().clone()),
                 Some(question) = questions.next(), if takes_requests => leader.take_question(question).await,
                 Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now()),
                 Ok(()) = claimed.changed() => leader.owner.engine.handle_claimed(*claimed.borrow_and_update()),

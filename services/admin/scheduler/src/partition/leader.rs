@@ -38,9 +38,8 @@ pub(super) struct Leader<'a> {
     /// The revisions of the jobs and meta buckets that the engine has been given.
     pub jobs_given: u64,
     pub meta_given: Option<u64>,
-    /// The revisions that they had when this owner began. Nothing fires before it has those.
+    /// The revision that the jobs bucket had when this owner began. Nothing fires before it has that.
     pub jobs_needed: u64,
-    pub meta_needed: u64,
     pub inbox_incarnation: u64,
     pub confirmations: Vec<Confirmation>,
     /// Each with its time and subject.

@@ -4,12 +4,12 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
 use jetjob_admin_control::{Changed, JobFilter, Operations, Precondition};
-use jetjob_api::{JobView, Page, PauseRequest, RenameRequest};
+use jetjob_api::{CanaryComparison, JobView, Page, PauseRequest, RenameRequest};
 use jetjob_job::Job;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::answers::{created_if, revised, status_if};
+use crate::answers::{all, created_if, revised, status_if};
 use crate::extract::{self, Body, Conditions, Nothing, Params, Path};
 use crate::rejection::Answer;
 
@@ -142,4 +142,11 @@ pub fn saved((Changed { value, is_in_effect }, is_new): (Changed<JobView>, bool)
 
 fn answer(status: StatusCode, view: JobView) -> Response {
     revised(status, view.revision, view)
+}
+
+/// Compare a job's canary with its other executors
+#[utoipa::path(get, path = "/apps/{app}/jobs/{name}/canary", operation_id = "compare_canary",
+    responses((status = 200, description = "For the job, or for each step with a canary", body = Page<CanaryComparison>)))]
+pub async fn canary(operations: Operations, path: Path, _: Params<Nothing>) -> Answer<Json<Page<CanaryComparison>>> {
+    Ok(all(operations.compare_canaries(&path.job()?).await?))
 }

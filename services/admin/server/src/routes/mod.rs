@@ -12,6 +12,7 @@ pub mod jobs;
 pub mod login;
 pub mod mending;
 pub mod people;
+pub mod rules;
 pub mod runs;
 pub mod steps;
 pub mod versions;

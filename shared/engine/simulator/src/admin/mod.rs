@@ -78,6 +78,9 @@ impl Admin {
                 let to = env.checker.need_asked(&need, revision.unwrap_or_default());
                 partition.serve(common, env, |serving, now| _ = serving.owner.engine.answer_needs(&[need], to, now));
             }
+            Input::Note(partition, note) => {
+                partitions[usize::from(partition)].serve(common, env, |serving, now| serving.handle_note(note, now));
+            }
             Input::Shutdown => {
                 common.is_leaving = true;
                 partitions.iter_mut().for_each(|partition| partition.advance(common, env));

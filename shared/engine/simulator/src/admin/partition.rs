@@ -102,7 +102,7 @@ impl Partition {
                 (Output::Lead(id, mut owner), serving) => {
                     owner.engine.handle_claimed(exchange.claimed);
                     owner.engine.handle_roster(common.roster.clone().unwrap_or_default(), exchange.now);
-                    *serving = Some(Serving::new(*owner, Line { admin, partition, id }, env));
+                    *serving = Some(Serving::new(*owner, Line { admin, partition, id }, exchange.now, env));
                 }
                 (Output::Claimed, Some(serving)) => serving.owner.engine.handle_claimed(exchange.claimed),
                 (Output::Claimed, None) => {}

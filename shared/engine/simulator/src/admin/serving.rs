@@ -1,11 +1,13 @@
 //! The owner's loop: feeds it edits and its inbox, takes its appends and performs its effects.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use jetjob_engine::command::Command;
 use jetjob_engine::fact::InboxPosition;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::ownership::End;
+use jetjob_engine::permit::Note;
 use jetjob_engine::state::Run;
 use jetjob_engine::{Append, Edit, Effect, Now, Owner, wait_for};
 use jetjob_format::Stored;
@@ -46,7 +48,7 @@ pub struct Serving {
 }
 
 impl Serving {
-    pub fn new(mut owner: Owner, line: Line, env: &mut Env) -> Self {
+    pub fn new(mut owner: Owner, line: Line, now: Now, env: &mut Env) -> Self {
         owner.engine.sabotage = match env.options.sabotage {
             Some(Sabotage::GrantCheck) => Some(jetjob_engine::Sabotage::GrantCheck),
             Some(Sabotage::ResultDedup) => Some(jetjob_engine::Sabotage::ResultDedup),
@@ -54,6 +56,10 @@ impl Serving {
         };
         env.machines[line.admin.machine].serves |= u32::from(env.is_alive(line.admin)) << line.partition;
         line.call(Call::ReadEnds, env);
+        owner.engine.handle_rules(env.store.rules.last().cloned().unwrap_or_default(), now);
+        owner
+            .engine
+            .handle_ranked_apps(Arc::new(env.plan.apps.iter().filter(|_| env.plan.has_priorities).cloned().collect()));
         let (edits, inbox) = (owner.engine.state().jobs_read as usize, owner.engine.inbox_read().sequence as usize);
         Self {
             owner,
@@ -62,7 +68,7 @@ impl Serving {
             effects: Vec::new(),
             is_leaving: false,
             successor: None,
-            read: Ends { edits, pauses: 0, inbox },
+            read: Ends { edits, pauses: 0, rules: 0, inbox },
             delivered: Ends::default(),
             backlog: None,
             wake_at: 0,
@@ -72,9 +78,13 @@ impl Serving {
     }
 
     pub fn handle_delivered(&mut self, ends: Ends) {
-        let Ends { edits, pauses, inbox } = self.delivered;
-        self.delivered =
-            Ends { edits: edits.max(ends.edits), pauses: pauses.max(ends.pauses), inbox: inbox.max(ends.inbox) };
+        let Ends { edits, pauses, rules, inbox } = self.delivered;
+        self.delivered = Ends {
+            edits: edits.max(ends.edits),
+            pauses: pauses.max(ends.pauses),
+            rules: rules.max(ends.rules),
+            inbox: inbox.max(ends.inbox),
+        };
     }
 
     pub fn handle_hand_over(&mut self, to: SmolStr) {
@@ -87,6 +97,12 @@ impl Serving {
         if !self.is_leaving && !self.owner.engine.is_congested() {
             let is_well_formed = self.owner.engine.handle_start(app, request, reply_to.to_string(), now);
             assert!(is_well_formed, "an owner turned down a start request of the executor's core");
+        }
+    }
+
+    pub fn handle_note(&mut self, note: Note, now: Now) {
+        if !self.is_leaving && !self.owner.engine.is_congested() {
+            self.owner.engine.handle_note(note, now);
         }
     }
 
@@ -130,6 +146,7 @@ impl Serving {
                     env.checker.command_answered(to.parse().expect("it is as it was given"), &answer);
                 }
                 Effect::Command { partition: to, command } => self.line.call(Call::Command { to, command }, env),
+                Effect::Note { partition, note } => env.publish(admin, Request::Note(partition, note)),
                 Effect::Event(_) => {}
                 Effect::LookUp(numbers) => {
                     let takes_ms = if env.is_stormy() { env.dice.scale(1, 2000) } else { 1 };
@@ -162,6 +179,8 @@ impl Serving {
             if self.owner.engine.wake_in_ms(now) == Some(0) {
                 self.owner.engine.poll(now);
             }
+            self.effects.extend(self.owner.poll_reminders(now));
+            self.carry_out(common, now, env);
         }
         if let Some(append) = self.owner.poll_append(now) {
             self.send(append, env);
@@ -197,6 +216,13 @@ impl Serving {
                 if env.store.pauses[read.pauses..self.delivered.pauses].iter().all(|(later, ..)| later != app) {
                     engine.handle_app_paused(app, *is_paused, common.clock.from_server(*written_at), now);
                 }
+            } else if read.rules < self.delivered.rules {
+                read.rules = self.delivered.rules;
+                let rules = &env.store.rules[read.rules - 1];
+                engine.handle_rules(rules.clone(), now);
+                for (name, (calendar, written_at)) in &rules.calendars {
+                    engine.handle_calendar(name, Some(calendar.clone()), common.clock.from_server(*written_at), now);
+                }
             } else if read.inbox < self.delivered.inbox {
                 let shelf = env.store.shelf(partition);
                 read.inbox += 1;
@@ -210,7 +236,11 @@ impl Serving {
                 break;
             }
         }
-        if read.edits >= backlog.edits && read.pauses >= backlog.pauses && read.inbox >= backlog.inbox {
+        if read.edits >= backlog.edits
+            && read.pauses >= backlog.pauses
+            && read.rules >= backlog.rules
+            && read.inbox >= backlog.inbox
+        {
             engine.begin_firing();
         }
     }

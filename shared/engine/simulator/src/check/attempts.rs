@@ -84,7 +84,9 @@ impl Checker {
             require!(StepsInOrder, run.flow.is_none() && spec.steps.is_empty(), "{attempt} is of no step");
         }
         let overlap = book.spec.as_ref().map(|spec| spec.overlap());
-        require!(GrantIsRight, start.revision == book.revision, "{attempt} starts under an old revision");
+        let kept = run.flow.as_ref().filter(|_| book.spec.as_ref().is_some_and(|it| !Arc::ptr_eq(it, &spec)));
+        let revision = kept.map_or(book.revision, |flow| flow.revision);
+        require!(GrantIsRight, start.revision == revision, "{attempt} names another revision than it runs under");
         require!(NoOverlap, book.open.contains(&attempt.run), "{attempt} starts while it is in line");
         if overlap != Some(Overlap::Parallel) {
             require!(NoOverlap, book.open.first() == Some(&attempt.run), "{attempt} starts out of turn");

@@ -10,7 +10,7 @@ use jetjob_engine::command::{Command, Need};
 use jetjob_engine::fact::Created;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::state::{Pieces, Run};
-use jetjob_job::{Job, Settings, Step, Ticks};
+use jetjob_job::{Job, Rules, Settings, Step, Ticks};
 use jetjob_messages::Code;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
@@ -22,7 +22,7 @@ use uuid::Uuid;
 
 use super::rule::{Checked, Rule, Violation};
 use crate::address::Address;
-use crate::plan::Plan;
+use crate::plan::{Fault, Plan};
 use crate::tally::Tally;
 
 pub struct Journal {
@@ -49,6 +49,9 @@ pub struct Checker {
     pub tally: Tally,
     pub fingerprint: u64,
     pub(super) calm_at: i64,
+    /// Its pools and blackouts stay as they are until the calm.
+    pub(super) rules: Arc<Rules>,
+    pub(super) are_clocks_right: bool,
     /// The promises rest on the store, so from then on only some are checked.
     pub has_lost_history: bool,
     pub(super) journals: Vec<Journal>,
@@ -87,7 +90,14 @@ impl Checker {
             paused_apps: BTreeSet::new(),
             pieces: Pieces::default(),
         };
-        Self { calm_at: plan.calm_at, journals: (0..plan.partitions).map(journal).collect(), ..Self::default() }
+        let are_clocks_right = !plan.faults.iter().any(|fault| matches!(fault, Fault::OneClock | Fault::AllClocks));
+        Self {
+            calm_at: plan.calm_at,
+            rules: plan.rules.clone(),
+            are_clocks_right,
+            journals: (0..plan.partitions).map(journal).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn fail(&mut self, rule: Rule, detail: String) {
@@ -142,6 +152,8 @@ pub struct RunBook {
 }
 
 pub struct Flow {
+    /// Of `spec`.
+    pub revision: u64,
     pub steps: Vec<StepBook>,
     /// The job as it was when the run began, or was last reopened.
     pub spec: Arc<Job>,

@@ -28,7 +28,9 @@ impl Checker {
             self.tally.add("fact", name_of(fact));
             let checked = self.check_numbers(partition, fact).and_then(|()| match self.has_lost_history {
                 true => Ok(()),
-                false => self.check_fact(partition, entry.epoch, fact, at),
+                false => self
+                    .check_fact(partition, entry.epoch, fact, at)
+                    .and_then(|()| self.check_rules(partition, fact, at)),
             });
             self.judge(checked);
             if self.violation.is_some() {
@@ -134,6 +136,7 @@ fn name_of(fact: &Fact) -> &'static str {
         Fact::JobSaved { .. } => "job_saved",
         Fact::JobDeleted { .. } => "job_deleted",
         Fact::AppPaused { .. } => "app_paused",
+        Fact::Calendar { .. } => "calendar",
         Fact::Idle { .. } => "idle",
         Fact::Passed { .. } => "passed",
         Fact::Backlogged { .. } => "backlogged",
@@ -161,6 +164,9 @@ fn name_of(fact: &Fact) -> &'static str {
         Fact::Ended { .. } => "ended",
         Fact::LookedUp { .. } => "looked_up",
         Fact::ChildrenSent { .. } => "children_sent",
+        Fact::PermitGranted(..) => "permit_granted",
+        Fact::PermitUsed(..) => "permit_used",
+        Fact::PermitFreed(_) => "permit_freed",
         Fact::Level(_) => "level",
         Fact::ZoneRules { .. } => "zone_rules",
         Fact::JobsRead(_) => "jobs_read",

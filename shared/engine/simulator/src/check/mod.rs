@@ -8,6 +8,7 @@ mod commands;
 mod handlers;
 mod journal;
 mod needs;
+mod placement;
 mod progress;
 mod reruns;
 mod rule;

@@ -19,7 +19,8 @@ impl Checker {
         let (Need { job, at, .. }, revision) = &self.needs[number];
         let book = self.jobs.get(job).filter(|book| book.revision == *revision && !self.has_lost_history);
         let Some((book, ticks)) = book.and_then(|book| Some((book, book.ticks.as_ref()?))) else { return };
-        let is_in_effect = book.schedule().is_some_and(|schedule| schedule.delay.is_none());
+        let is_in_effect =
+            book.schedule().is_some_and(|schedule| schedule.delay.is_none() && schedule.calendar.is_none());
         let latest = ticks.latest(book.set_at.max(*at - LONGEST_PERIOD_MS), *at, 1).pop();
         let Some(due) = latest.filter(|_| is_in_effect) else { return };
         let mut runs = self.runs.values().filter(|run| run.created.job == *job && run.created.due == Some(due));

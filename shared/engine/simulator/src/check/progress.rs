@@ -42,6 +42,11 @@ impl Checker {
                 return Some(format!("the last edit of {key} is not in effect"));
             }
         }
+        let mut holders =
+            state.permits.pools.values().flat_map(|accounts| accounts.values()).flat_map(|it| &it.holders);
+        if let Some((attempt, _)) = holders.find(|(_, (user, _))| (now - user.since).abs() > 1000) {
+            return Some(format!("the permit of {attempt} is never freed"));
+        }
         let first_after_calm = self.first_after_calm.get(&config.partition).copied().unwrap_or(u64::MAX);
         for (key, job) in &state.jobs {
             let is_old = |number: &&u64| **number < first_after_calm || now - state.runs[*number].created_at > 1000;

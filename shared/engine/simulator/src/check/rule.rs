@@ -27,6 +27,8 @@ pub enum Rule {
     /// A step begins once, when those before it allow, and ends as its attempts did.
     StepsInOrder,
     NeedsAreMet,
+    /// Nothing starts against a calendar, a blackout, labels or a pool.
+    RulesHold,
     AnswersAreTrue,
     ReplayAgrees,
     Progress,

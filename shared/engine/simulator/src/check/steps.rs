@@ -95,7 +95,7 @@ impl Checker {
             graph: spec.steps[name].clone(),
             ..StepBook::default()
         };
-        let flow = Flow { steps: planned.iter().map(book).collect(), spec };
+        let flow = Flow { steps: planned.iter().map(book).collect(), spec, revision: self.jobs[&job].revision };
         require!(StepsInOrder, self.run(key)?.flow.replace(flow).is_none(), "run {key:?} changes its graph");
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! Draws job definitions and edits of them.
 
-use jetjob_job::{Job, Misfire, OnDisconnect, Overlap, Route, Schedule, Step, Steps, When};
+use jetjob_job::{Canary, Job, Misfire, OnDisconnect, OnHoliday, Overlap, Route, Schedule, Step, Steps, When};
 use jetjob_protocol::{JobKey, Language, Period, Script, SmolStr, Timestamp};
 
 use crate::dice::Dice;
 use crate::plan::Plan;
+use crate::rules::{CALENDAR, CANARY, LABELS, POOLS, labels};
 
 const ROUTES: [Route; 11] = [
     Route::Queue,
@@ -33,6 +34,10 @@ fn schedule(plan: &Plan, now: Timestamp, dice: &mut Dice) -> Schedule {
         0..3 => {
             schedule.cron = Some(format!("*/{} * * * * ?", (pace / 1000).max(1)).into());
             schedule.tz = dice.maybe(0.3, |dice| dice.pick(&["America/New_York", "Asia/Shanghai"]).into());
+            if dice.chance(2.0 * plan.jobs_with_rules) {
+                (schedule.calendar, schedule.on_holiday) =
+                    (Some(CALENDAR.into()), dice.pick(&[OnHoliday::Skip, OnHoliday::Next]));
+            }
         }
         3..7 => schedule.every = Some(Period(pace + dice.pick(&[0, 0, 0, 137]))),
         7..9 => schedule.delay = Some(Period(pace)),
@@ -64,6 +69,8 @@ fn steps(plan: &Plan, dice: &mut Dice) -> Steps {
             step.params = dice.maybe(0.2, |_| "of the step".into());
             step.route = dice.maybe(0.3, |dice| dice.pick(&ROUTES));
             step.shards = dice.maybe(if step.for_each.is_some() { 0.0 } else { 0.1 }, |dice| dice.pick(&[1, 2]));
+            step.pool = dice.maybe(plan.jobs_with_rules / 2.0, |dice| dice.pick(&POOLS).into());
+            step.labels = dice.maybe(plan.jobs_with_rules / 4.0, |dice| labels(dice.pick(&LABELS)));
             step.retries = dice.maybe(0.3, |dice| dice.pick(&[0, 1, 2]));
             step.lost_after = dice.maybe(0.1, |dice| period(dice, 2000, 10_000));
         }
@@ -98,6 +105,13 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
         make_up_within: dice.maybe(0.7, |dice| Period(dice.pick(&[0, 0, 3000]))),
         on_disconnect: dice.maybe(plan.jobs_with_leases, |_| OnDisconnect::Cancel),
         children: later.filter(|_| dice.chance(0.12)).cloned().collect(),
+        labels: dice.maybe(plan.jobs_with_rules, |dice| labels(dice.pick(&LABELS))),
+        canary: dice.maybe(plan.jobs_with_rules, |dice| {
+            Box::new(Canary { labels: labels(CANARY), percent: dice.pick(&[30, 100]) })
+        }),
+        pool: dice.maybe(plan.jobs_with_rules, |dice| dice.pick(&POOLS).into()),
+        pool_key: dice.maybe(plan.jobs_with_rules / 3.0, |_| "tenant".into()),
+        priority: if plan.has_priorities { dice.pick(&[0, 0, 1, -1]) } else { 0 },
         paused: dice.chance(0.04),
         steps: dice.maybe(plan.jobs_with_steps, |dice| steps(plan, dice)).unwrap_or_default(),
         ..Job::default()
@@ -112,7 +126,7 @@ pub fn edit(job: &Job, other: Job, dice: &mut Dice) -> Job {
         1 | 2 => Job { paused: !job.paused, ..job },
         3 => Job { schedule: other.schedule, ..job },
         4 => Job { overlap: other.overlap, max_waiting: other.max_waiting, ..job },
-        5 => Job { route: other.route, shards: other.shards, ..job },
+        5 => Job { route: other.route, shards: other.shards, labels: other.labels, pool: other.pool, ..job },
         6 => Job { handler: other.handler, script: other.script, children: other.children, ..job },
         7 => Job { schedule: job.schedule, ..other },
         8 => Job { steps: other.steps, ..job },

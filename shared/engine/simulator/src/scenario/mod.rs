@@ -5,6 +5,8 @@ mod jobs;
 mod operator;
 mod workflows;
 
+use std::sync::Arc;
+
 use jetjob_protocol::wire::Directive;
 
 use crate::admin::Admin;
@@ -55,6 +57,8 @@ impl World {
                     env.schedule(env.now, Event::Action(Action::Approve));
                 }
                 env.schedule(env.now + 3000, Event::Action(Action::Inspect));
+                // A rate may be too low for the work. The limits stay, so that a leaked permit shows.
+                self.change_rules(|rules| rules.pools.values_mut().for_each(|pool| Arc::make_mut(pool).rate = None));
             }
             Action::Approve => self.approve_all(),
             Action::Inspect => self.inspect(),

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use jetjob_api::ByHand;
 use jetjob_engine::command::{Command, Envelope, Need};
-use jetjob_job::Job;
+use jetjob_job::{Job, Rules};
 use jetjob_protocol::wire::Directive;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use super::jobs;
 use crate::event::{AdminInput, Ends, Event, ExecutorInput};
+use crate::rules::{self, CALENDAR};
 use crate::store::Mail;
 use crate::world::World;
 
@@ -29,6 +30,11 @@ impl World {
             && let Some(run) = env.checker.some_workflow(&key, &mut env.dice)
         {
             return self.act_on(&run);
+        }
+        if env.dice.chance(env.plan.jobs_with_rules / 5.0) {
+            env.note("operator", "change calendar", ());
+            let calendar = rules::calendar(env.plan.origin, &mut env.dice);
+            return self.change_rules(|rules| drop(rules.calendars.insert(CALENDAR.into(), (calendar, now))));
         }
         match (env.dice.below(31), current) {
             (28.., _) => {
@@ -99,6 +105,15 @@ impl World {
         }
     }
 
+    pub(super) fn change_rules(&mut self, change: impl FnOnce(&mut Rules)) {
+        let env = &mut self.env;
+        let mut rules = env.store.rules.last().cloned().unwrap_or_default();
+        change(Arc::make_mut(&mut rules));
+        env.store.rules.push(rules);
+        let ends = Ends { rules: env.store.rules.len(), ..Ends::default() };
+        (0..env.plan.partitions).for_each(|partition| env.announce(partition, ends));
+    }
+
     pub(super) fn save_new(&mut self, key: JobKey) {
         let env = &mut self.env;
         let job = jobs::draw(&key, &env.plan, env.server_time(), &mut env.dice);
@@ -124,6 +139,7 @@ impl World {
             executor: first
                 .filter(|_| !may_move(&job) && env.dice.chance(0.2))
                 .map(|first| first.config.name.to_string()),
+            pool_key: env.dice.maybe(env.plan.jobs_with_rules, |_| "other".into()),
             force: scheduled_at.is_some() && env.dice.chance(0.2),
         };
         let (id, partition) = (Uuid::from_u64_pair(1, env.dice.any()), job.partition(env.plan.partitions));

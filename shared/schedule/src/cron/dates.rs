@@ -8,7 +8,7 @@ use super::bits::Bits;
 
 /// The dates that an expression matches, as days since 1970.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Calendar {
+pub struct Dates {
     pub days: Bits,
     pub months: Bits,
     /// Sunday is 0.
@@ -39,7 +39,7 @@ pub enum Week {
     Last,
 }
 
-impl Calendar {
+impl Dates {
     /// The first match at or after `day`.
     pub fn next(&self, day: i64) -> Option<i64> {
         /// Every kind of year, by length and first weekday, comes round within this many years.
@@ -58,6 +58,10 @@ impl Calendar {
             month = month.next();
         }
         None
+    }
+
+    pub fn has(&self, day: i64) -> bool {
+        self.count(day, day + 1) > 0
     }
 
     /// The number of matches in `from..until`.

@@ -1,0 +1,5 @@
+//! Operations on calendars, pools and blackouts.
+
+pub mod edits;
+mod uses;
+mod views;
