@@ -11,6 +11,7 @@ import "./styles/tables.css";
 import "./styles/runs.css";
 import "./styles/charts.css";
 import "./styles/workflows.css";
+import "./styles/calendars.css";
 
 keepFocus();
 ignoreHeldEnter();

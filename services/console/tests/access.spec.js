@@ -29,7 +29,17 @@ test("a viewer sees their apps, and no control that they lack", async ({ page, v
   await expect(page.getByRole("alert")).toContainText("The login was refused");
   await logIn(page, "vera");
   await expect(page.getByText("Your role does not include this page")).toBeVisible();
-  await expect(page.locator("aside nav a")).toHaveText(["Overview", "Jobs", "Runs", "Executors", "Alerts", "Cluster"]);
+  await expect(page.locator("aside nav a")).toHaveText([
+    "Overview",
+    "Jobs",
+    "Runs",
+    "Executors",
+    "Alerts",
+    "Calendars",
+    "Blackouts",
+    "Pools",
+    "Cluster",
+  ]);
 
   const controls = page.locator("main .button, main td input");
   await visit("/jobs?q=watched");

@@ -1,7 +1,9 @@
 import { expect, test } from "@playwright/test";
 import { changed, merge, write } from "../src/lib/draft.ts";
+import { readLabels } from "../src/lib/labels.ts";
 import { periodMs, periodParts } from "../src/lib/period.ts";
 import { readList, readTime } from "../src/lib/typed.ts";
+import { daysOf, stretches, toggled } from "../src/pages/calendars/days.ts";
 import { cronOf, recipeOf } from "../src/pages/editor/cron.ts";
 import { draftOf } from "../src/pages/editor/draft.ts";
 import { unquotedCron } from "../src/pages/editor/slip.ts";
@@ -123,4 +125,28 @@ test("a log keeps its end within bounds, line by line and without colour codes",
   lines.add([{ text: "0123456789" }]);
   expect(lines.kept.map(({ number }) => number)).toEqual([5]);
   expect("a.*[b] axb".split(finder(".*[B"))).toEqual(["a", ".*[b", "] axb"]);
+});
+
+test("labels are read whole or not at all", () => {
+  expect(["a = b，c=d, ", ""].map(readLabels)).toEqual([{ a: "b", c: "d" }, {}]);
+  for (const text of ["a", "a=", "a=b c=d", "a=b, a=c"]) expect(readLabels(text), text).toBeUndefined();
+});
+
+test("a day that is toggled twice is listed as it was", () => {
+  const [friday, saturday] = ["2027-01-01", "2027-01-02"];
+  for (const day of [friday, saturday]) {
+    for (const stored of [{}, { [`off.${day}`]: true }, { [`on.${day}`]: true }]) {
+      const toggle = (marks) => toggled(marks, stored, ["fri"], day);
+      expect(toggle(stored)).not.toEqual(stored);
+      expect(toggle(toggle(stored))).toEqual(stored);
+    }
+  }
+});
+
+test("a month has its own days, and only neighbours share a name", () => {
+  expect(["2028-02", "2027-02", "9999-12"].map((month) => daysOf(month).length)).toEqual([29, 28, 31]);
+  expect(stretches(daysOf("2027-02"), { "2027-02-05": "a", "2027-02-06": "a", "2027-02-08": "a" })).toEqual([
+    { from: "2027-02-05", to: "2027-02-06", name: "a" },
+    { from: "2027-02-08", to: "2027-02-08", name: "a" },
+  ]);
 });

@@ -50,15 +50,25 @@ export async function startStack() {
     return text && JSON.parse(text);
   }
 
+  const natsEnv = async () => ({
+    ...env,
+    JETJOB_NATS: natsUrl,
+    JETJOB_NATS_TOKEN: (await readFile(join(dir, "data", "nats-token"), "utf8")).trim(),
+  });
+
+  /** Adds an executor that runs scripts. */
+  async function startExecutor(app, name, ...more) {
+    const flags = ["--app", app, "--name", name, "--allow-scripts", "--data-dir", join(dir, name), ...more];
+    const executor = spawn(process.env.JETJOB_BIN, ["executor", ...flags], { env: await natsEnv(), stdio: "ignore" });
+    const gone = once(executor, "exit");
+    return { stop: () => executor.kill() && gone };
+  }
+
   /** Adds an admin to the cluster. */
   async function startAdmin() {
     const address = `127.0.0.1:${await freePort()}`;
-    const nats = {
-      JETJOB_NATS: natsUrl,
-      JETJOB_NATS_TOKEN: (await readFile(join(dir, "data", "nats-token"), "utf8")).trim(),
-    };
     const flags = ["--listen", address, "--data-dir", await mkdtemp(join(dir, "admin-"))];
-    const admin = spawn(process.env.JETJOB_BIN, ["admin", ...flags], { env: { ...env, ...nats }, stdio: "ignore" });
+    const admin = spawn(process.env.JETJOB_BIN, ["admin", ...flags], { env: await natsEnv(), stdio: "ignore" });
     const gone = once(admin, "exit");
     await answers(`http://${address}/readyz`);
     return { url: `http://${address}`, stop: () => admin.kill() && gone };
@@ -75,5 +85,5 @@ export async function startStack() {
     await rm(dir, { recursive: true });
   }
 
-  return { url, loginLink, token, dir, api, startAdmin, stopNats, stop };
+  return { url, loginLink, token, dir, api, startAdmin, startExecutor, stopNats, stop };
 }

@@ -124,6 +124,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/apps/{app}/jobs/{name}/canary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        get: operations["compare_canary"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/apps/{app}/jobs/{name}/family": {
         parameters: {
             query?: never;
@@ -384,6 +403,74 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/blackouts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_blackouts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/blackouts/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        get: operations["get_blackout"];
+        put: operations["put_blackout"];
+        post?: never;
+        delete: operations["delete_blackout"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/calendars": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_calendars"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/calendars/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        get: operations["get_calendar"];
+        put: operations["put_calendar"];
+        post?: never;
+        delete: operations["delete_calendar"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/channels": {
         parameters: {
             query?: never;
@@ -625,6 +712,40 @@ export interface paths {
         put?: never;
         post: operations["plan"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/pools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_pools"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/pools/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        get: operations["get_pool"];
+        put: operations["put_pool"];
+        post?: never;
+        delete: operations["delete_pool"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1051,7 +1172,7 @@ export interface components {
             last_seen: components["schemas"]["Timestamp"];
             version: string;
         };
-        AlertKind: "failed" | "skipped" | "waiting" | "approval" | "running_long" | "no_success" | "too_few_executors" | "over_share" | "test";
+        AlertKind: "failed" | "skipped" | "waiting" | "approval" | "running_long" | "no_success" | "calendar_ending" | "too_few_executors" | "over_share" | "test";
         App: {
             executors_online: number;
             jobs: number;
@@ -1078,7 +1199,16 @@ export interface components {
             warnings?: string[];
         };
         ApplyRequest: {
+            blackouts?: {
+                [key: string]: components["schemas"]["Blackout"];
+            };
+            calendars?: {
+                [key: string]: components["schemas"]["Calendar"];
+            };
             jobs: components["schemas"]["Job"][];
+            pools?: {
+                [key: string]: components["schemas"]["Pool"];
+            };
             prune?: string[];
         };
         Attempt: {
@@ -1097,6 +1227,12 @@ export interface components {
             shard: number;
             started_at: components["schemas"]["Timestamp"];
             status: components["schemas"]["Status"];
+        };
+        AttemptFigures: {
+            attempts: number;
+            failed: number;
+            median_ms?: number | null;
+            p95_ms?: number | null;
         };
         AuditEntry: {
             action: string;
@@ -1127,12 +1263,41 @@ export interface components {
             under_way?: number;
             unknown?: components["schemas"]["SkippedTicks"] | null;
         };
+        Blackout: {
+            apps?: string[];
+            from: components["schemas"]["Timestamp"];
+            jobs?: components["schemas"]["JobKey"][];
+            reason: string;
+            ticks?: components["schemas"]["InBlackout"];
+            to: components["schemas"]["Timestamp"];
+        };
         ByHand: {
             by?: string;
             executor?: string | null;
             force?: boolean;
             note?: string | null;
             params?: string | null;
+            pool_key?: string | null;
+        };
+        Calendar: {
+            description?: string;
+            from: components["schemas"]["Date"];
+            names?: {
+                [key: string]: string;
+            };
+            off?: components["schemas"]["Date"][];
+            on?: components["schemas"]["Date"][];
+            through: components["schemas"]["Date"];
+            weekdays?: components["schemas"]["Weekday"][];
+        };
+        Canary: {
+            labels: components["schemas"]["Labels"];
+            percent: number;
+        };
+        CanaryComparison: {
+            canary: components["schemas"]["AttemptFigures"];
+            rest: components["schemas"]["AttemptFigures"];
+            step?: string | null;
         };
         Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent" | "rerun";
         Chain: {
@@ -1191,7 +1356,8 @@ export interface components {
             partitions: number;
             zone: string;
         };
-        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "needs" | "earlier_step" | "approval" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "condition" | "rejected" | "output_not_json" | "output_not_a_list" | "output_too_large" | "inputs_too_large" | "run_too_large" | "step_removed" | "misfire" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "step_not_found" | "wrong_state" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
+        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "needs" | "earlier_step" | "approval" | "no_label" | "pool" | "blackout" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "condition" | "rejected" | "output_not_json" | "output_not_a_list" | "output_too_large" | "inputs_too_large" | "run_too_large" | "step_removed" | "misfire" | "holiday" | "calendar_ended" | "calendar_changed" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "step_not_found" | "wrong_state" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
+        Date: string;
         DecisionRequest: {
             note?: string | null;
         };
@@ -1215,9 +1381,11 @@ export interface components {
             handlers: string[];
             holding: number;
             instance: string;
+            labels: components["schemas"]["Labels"];
             last_seen: components["schemas"]["Timestamp"];
             name: string;
             problem?: string | null;
+            reserved: boolean;
             sdk: string;
             slots: number;
             state: components["schemas"]["ExecutorState"];
@@ -1285,6 +1453,7 @@ export interface components {
             stored_bytes: number;
             streams: components["schemas"]["StreamHealth"][];
         };
+        InBlackout: "hold" | "skip";
         Item: {
             attempts: components["schemas"]["Attempt"][];
             index: number;
@@ -1302,11 +1471,13 @@ export interface components {
         Job: {
             alerts?: string[] | null;
             app?: string;
+            canary?: components["schemas"]["Canary"] | null;
             children?: components["schemas"]["JobKey"][];
             description?: string;
             exit_codes?: components["schemas"]["ExitCodes"];
             expect?: components["schemas"]["Expect"] | null;
             handler?: string | null;
+            labels?: components["schemas"]["Labels"] | null;
             lost_after?: components["schemas"]["Period"] | null;
             make_up_within?: components["schemas"]["Period"] | null;
             max_waiting?: number | null;
@@ -1319,6 +1490,9 @@ export interface components {
             owner?: string;
             params?: string;
             paused?: boolean;
+            pool?: string | null;
+            pool_key?: string | null;
+            priority?: number;
             renamed_from?: components["schemas"]["JobKey"] | null;
             retries?: number | null;
             retry_backoff?: components["schemas"]["Period"] | null;
@@ -1333,6 +1507,20 @@ export interface components {
             timeout?: components["schemas"]["Period"] | null;
         };
         JobKey: string;
+        JobOr_Applied: {
+            change: components["schemas"]["Change"];
+            job: components["schemas"]["JobKey"];
+            revision: number;
+            warnings?: string[];
+        } | components["schemas"]["RuleChange"];
+        JobOr_Planned: {
+            change: components["schemas"]["Change"];
+            differences: components["schemas"]["Difference"][];
+            job: components["schemas"]["JobKey"];
+            next: components["schemas"]["Timestamp"][];
+            pause?: components["schemas"]["Pause"] | null;
+            warnings: string[];
+        } | components["schemas"]["RuleChange"];
         JobState: {
             app_paused: boolean;
             backlog: number;
@@ -1369,6 +1557,9 @@ export interface components {
             job: components["schemas"]["JobKey"];
             running: number;
             waiting: number;
+        };
+        Labels: {
+            [key: string]: string;
         };
         Lang: "en" | "zh";
         Language: "shell" | "python" | "node" | "php" | "powershell" | "groovy" | "python2";
@@ -1414,6 +1605,49 @@ export interface components {
             };
         };
         Misfire: "fire_once" | "skip" | "fire_all";
+        Named_Blackout: {
+            apps?: string[];
+            from: components["schemas"]["Timestamp"];
+            jobs?: components["schemas"]["JobKey"][];
+            reason: string;
+            ticks?: components["schemas"]["InBlackout"];
+            to: components["schemas"]["Timestamp"];
+        } & {
+            name: string;
+            revision: number;
+            state?: components["schemas"]["PoolState"] | null;
+            used_by: components["schemas"]["JobKey"][];
+            warnings?: string[];
+        };
+        Named_Calendar: {
+            description?: string;
+            from: components["schemas"]["Date"];
+            names?: {
+                [key: string]: string;
+            };
+            off?: components["schemas"]["Date"][];
+            on?: components["schemas"]["Date"][];
+            through: components["schemas"]["Date"];
+            weekdays?: components["schemas"]["Weekday"][];
+        } & {
+            name: string;
+            revision: number;
+            state?: components["schemas"]["PoolState"] | null;
+            used_by: components["schemas"]["JobKey"][];
+            warnings?: string[];
+        };
+        Named_Pool: {
+            apps?: string[];
+            description?: string;
+            limit?: number | null;
+            rate?: string | null;
+        } & {
+            name: string;
+            revision: number;
+            state?: components["schemas"]["PoolState"] | null;
+            used_by: components["schemas"]["JobKey"][];
+            warnings?: string[];
+        };
         Notice: {
             app: string;
             at: components["schemas"]["Timestamp"];
@@ -1429,6 +1663,7 @@ export interface components {
             why: string;
         };
         OnDisconnect: "continue" | "cancel";
+        OnHoliday: "skip" | "next" | "previous" | "next_in_month";
         OpenAlert: components["schemas"]["Notice"] & {
             awaits_calm: boolean;
         };
@@ -1458,6 +1693,14 @@ export interface components {
             }[];
             next_cursor?: string | null;
         };
+        Page_CanaryComparison: {
+            items: {
+                canary: components["schemas"]["AttemptFigures"];
+                rest: components["schemas"]["AttemptFigures"];
+                step?: string | null;
+            }[];
+            next_cursor?: string | null;
+        };
         Page_Channel: {
             items: {
                 default: boolean;
@@ -1484,9 +1727,11 @@ export interface components {
                 handlers: string[];
                 holding: number;
                 instance: string;
+                labels: components["schemas"]["Labels"];
                 last_seen: components["schemas"]["Timestamp"];
                 name: string;
                 problem?: string | null;
+                reserved: boolean;
                 sdk: string;
                 slots: number;
                 state: components["schemas"]["ExecutorState"];
@@ -1537,6 +1782,58 @@ export interface components {
                 missing: boolean;
                 parent: components["schemas"]["JobKey"];
             }[];
+            next_cursor?: string | null;
+        };
+        Page_Named_Blackout: {
+            items: ({
+                apps?: string[];
+                from: components["schemas"]["Timestamp"];
+                jobs?: components["schemas"]["JobKey"][];
+                reason: string;
+                ticks?: components["schemas"]["InBlackout"];
+                to: components["schemas"]["Timestamp"];
+            } & {
+                name: string;
+                revision: number;
+                state?: components["schemas"]["PoolState"] | null;
+                used_by: components["schemas"]["JobKey"][];
+                warnings?: string[];
+            })[];
+            next_cursor?: string | null;
+        };
+        Page_Named_Calendar: {
+            items: ({
+                description?: string;
+                from: components["schemas"]["Date"];
+                names?: {
+                    [key: string]: string;
+                };
+                off?: components["schemas"]["Date"][];
+                on?: components["schemas"]["Date"][];
+                through: components["schemas"]["Date"];
+                weekdays?: components["schemas"]["Weekday"][];
+            } & {
+                name: string;
+                revision: number;
+                state?: components["schemas"]["PoolState"] | null;
+                used_by: components["schemas"]["JobKey"][];
+                warnings?: string[];
+            })[];
+            next_cursor?: string | null;
+        };
+        Page_Named_Pool: {
+            items: ({
+                apps?: string[];
+                description?: string;
+                limit?: number | null;
+                rate?: string | null;
+            } & {
+                name: string;
+                revision: number;
+                state?: components["schemas"]["PoolState"] | null;
+                used_by: components["schemas"]["JobKey"][];
+                warnings?: string[];
+            })[];
             next_cursor?: string | null;
         };
         Page_OpenAlert: {
@@ -1635,12 +1932,34 @@ export interface components {
             pause?: components["schemas"]["Pause"] | null;
             warnings: string[];
         };
+        Pool: {
+            apps?: string[];
+            description?: string;
+            limit?: number | null;
+            rate?: string | null;
+        };
+        PoolState: {
+            holders: components["schemas"]["PoolUser"][];
+            holding: number;
+            waiters: components["schemas"]["PoolUser"][];
+            waiting: number;
+        };
+        PoolUser: {
+            job: components["schemas"]["JobKey"];
+            key?: string | null;
+            priority: number;
+            run_id?: string | null;
+            since: components["schemas"]["Timestamp"];
+        };
         Preview: {
             next: components["schemas"]["Timestamp"][];
+            skipped?: components["schemas"]["SkippedTick"][];
             warnings?: string[];
             zone: string;
         };
         PreviewRequest: {
+            after?: components["schemas"]["Timestamp"] | null;
+            count?: number | null;
             schedule: components["schemas"]["Schedule"];
         };
         Problem: {
@@ -1709,11 +2028,20 @@ export interface components {
         Role: "viewer" | "operator" | "editor" | "admin";
         Route: "queue" | "first" | "last" | "round" | "random" | "consistent_hash" | "least_frequently_used" | "least_recently_used" | "failover" | "busyover" | "sharding_broadcast";
         Routing: {
+            canary?: boolean;
             considered: string[];
             passed_over?: string[];
             route: components["schemas"]["Route"];
             why: string;
         };
+        RuleChange: {
+            change: components["schemas"]["Change"];
+            differences: components["schemas"]["Difference"][];
+            kind: components["schemas"]["RuleKind"];
+            name: string;
+            warnings: string[];
+        };
+        RuleKind: "calendar" | "pool" | "blackout";
         Run: {
             actions?: components["schemas"]["Action"][];
             app: string;
@@ -1749,15 +2077,19 @@ export interface components {
             force?: boolean;
             note?: string | null;
             params?: string | null;
+            pool_key?: string | null;
             scheduled_at?: components["schemas"]["Timestamp"] | null;
         };
         Schedule: {
             at?: components["schemas"]["Timestamp"] | null;
+            business_day?: number | null;
+            calendar?: string | null;
             cron?: string | null;
             delay?: components["schemas"]["Period"] | null;
             end?: components["schemas"]["Timestamp"] | null;
             every?: components["schemas"]["Period"] | null;
             jitter?: components["schemas"]["Period"] | null;
+            on_holiday?: components["schemas"]["OnHoliday"];
             start?: components["schemas"]["Timestamp"] | null;
             tz?: string | null;
         };
@@ -1771,6 +2103,10 @@ export interface components {
             text: string;
         };
         Severity: "error" | "warning";
+        SkippedTick: {
+            at: components["schemas"]["Timestamp"];
+            reason: components["schemas"]["Reason"];
+        };
         SkippedTicks: {
             count: number;
             from: components["schemas"]["Timestamp"];
@@ -1798,15 +2134,20 @@ export interface components {
             after?: string[];
             app?: string | null;
             approval?: boolean;
+            canary?: components["schemas"]["Canary"] | null;
             description?: string;
             exit_codes?: components["schemas"]["ExitCodes"] | null;
             for_each?: string | null;
             handler?: string | null;
+            labels?: components["schemas"]["Labels"] | null;
             lost_after?: components["schemas"]["Period"] | null;
             max_parallel?: number | null;
             on_disconnect?: components["schemas"]["OnDisconnect"] | null;
             optional?: boolean;
             params?: string | null;
+            pool?: string | null;
+            pool_key?: string | null;
+            priority?: number | null;
             retries?: number | null;
             retry_backoff?: components["schemas"]["Period"] | null;
             route?: components["schemas"]["Route"] | null;
@@ -1884,6 +2225,7 @@ export interface components {
             pause?: components["schemas"]["Pause"] | null;
             revision: number;
         };
+        Weekday: "mon" | "tue" | "wed" | "thu" | "fri" | "sat" | "sun";
         When: "succeeded" | "failed" | "always";
         Why: {
             advice: string[];
@@ -1949,7 +2291,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Applied"][];
+                    "application/json": components["schemas"]["JobOr_Applied"][];
                 };
             };
             202: {
@@ -1957,7 +2299,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Applied"][];
+                    "application/json": components["schemas"]["JobOr_Applied"][];
                 };
             };
             default: {
@@ -2261,6 +2603,36 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Pending"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    compare_canary: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CanaryComparison"];
                 };
             };
             default: {
@@ -2852,6 +3224,294 @@ export interface operations {
             };
         };
     };
+    list_blackouts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Named_Blackout"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_blackout: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Blackout"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_blackout: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Blackout"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Blackout"];
+                };
+            };
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Blackout"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Blackout"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_blackout: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_calendars: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Named_Calendar"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_calendar: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Calendar"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_calendar: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Calendar"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Calendar"];
+                };
+            };
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Calendar"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Calendar"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_calendar: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_channels: {
         parameters: {
             query?: never;
@@ -3348,8 +4008,152 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Planned"][];
+                    "application/json": components["schemas"]["JobOr_Planned"][];
                 };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_pools: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Named_Pool"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_pool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Pool"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_pool: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Pool"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Pool"];
+                };
+            };
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Pool"];
+                };
+            };
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Named_Pool"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_pool: {
+        parameters: {
+            query?: never;
+            header?: {
+                "If-Match"?: string | null;
+                "If-None-Match"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             default: {
                 headers: {

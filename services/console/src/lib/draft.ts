@@ -19,7 +19,8 @@ export function write(draft: Draft, path: string, value: unknown): Draft {
   const [name = "", ...rest] = path.split(".");
   const inner = rest.length ? write(isObject(draft[name]) ? draft[name] : {}, rest.join("."), value) : value;
   const result = { ...draft, [name]: inner };
-  if (inner === undefined || (isObject(inner) && Object.keys(inner).length === 0)) delete result[name];
+  if (inner === undefined || (rest.length > 0 && isObject(inner) && Object.keys(inner).length === 0))
+    delete result[name];
   return result;
 }
 

@@ -6,11 +6,16 @@ import { useLocation } from "../lib/router";
 import { AccessPage } from "../pages/access/AccessPage";
 import { AuditPage } from "../pages/access/AuditPage";
 import { AlertsPage } from "../pages/alerts/AlertsPage";
+import { BlackoutsPage } from "../pages/blackouts/BlackoutsPage";
+import { CalendarPage } from "../pages/calendars/CalendarPage";
+import { CalendarsPage } from "../pages/calendars/CalendarsPage";
 import { ClusterPage } from "../pages/executors/ClusterPage";
 import { ExecutorsPage } from "../pages/executors/ExecutorsPage";
 import { JobPage } from "../pages/job/JobPage";
 import { JobsPage } from "../pages/jobs/JobsPage";
 import { OverviewPage } from "../pages/overview/OverviewPage";
+import { PoolPage } from "../pages/pools/PoolPage";
+import { PoolsPage } from "../pages/pools/PoolsPage";
 import { RunPage } from "../pages/runs/RunPage";
 import { RunsPage } from "../pages/runs/RunsPage";
 import { t } from "../text/t";
@@ -47,6 +52,11 @@ export function Routes() {
       <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
       <Route path="/executors" component={ExecutorsPage} />
       <Route path="/alerts" component={AlertsPage} />
+      <Route path="/calendars" component={CalendarsPage} />
+      <Route path="/calendars/:name">{({ name }) => <CalendarPage name={name} />}</Route>
+      <Route path="/blackouts" component={BlackoutsPage} />
+      <Route path="/pools" component={PoolsPage} />
+      <Route path="/pools/:name">{({ name }) => <PoolPage name={name} />}</Route>
       <Route path="/cluster" component={ClusterPage} />
       <Route path="/access">{ifAllowed(can("admin", EVERY_APP), <AccessPage />)}</Route>
       <Route path="/audit">{ifAllowed(can("admin"), <AuditPage />)}</Route>

@@ -60,6 +60,10 @@ function Navigation() {
       {item("executors", "executors", t("Executors"))}
       {item("alerts", "alerts", t("Alerts"))}
       <hr />
+      {item("calendars", "calendar", t("Calendars"))}
+      {item("blackouts", "blackout", t("Blackouts"))}
+      {item("pools", "pool", t("Pools"))}
+      <hr />
       {item("cluster", "cluster", t("Cluster"))}
       {can("admin", EVERY_APP) && item("access", "user", t("Users and tokens"))}
       {can("admin") && item("audit", "audit", t("Audit trail"))}

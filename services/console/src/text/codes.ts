@@ -15,6 +15,8 @@ export const STATUSES: For<"Status"> = {
   skipped: ["Skipped", "已跳过"],
 };
 
+export const LOOKS: Words = { ...STATUSES, planned: ["Skipped as planned", "按计划跳过"] };
+
 export const CAUSES: For<"Cause"> = {
   schedule: ["Schedule", "定时"],
   catch_up: ["Catch-up", "过期补偿"],
@@ -68,6 +70,11 @@ export const ERRORS: Words = {
   user_not_found: ["There is no such user", "用户不存在"],
   token_not_found: ["There is no such token", "令牌不存在"],
   channel_not_found: ["There is no such channel", "告警渠道不存在"],
+  calendar_not_found: ["There is no such calendar", "日历不存在"],
+  pool_not_found: ["There is no such pool", "资源池不存在"],
+  blackout_not_found: ["There is no such blackout", "封网窗口不存在"],
+  in_use: ["Jobs still use this", "仍有任务在使用"],
+  too_many_rules: ["There are too many of these", "数量已达上限"],
   name_taken: ["This name is taken", "名称已被占用"],
   not_unresolved: ["This is no unresolved failure", "这不是未解决的失败"],
   nothing_to_run: ["There is nothing to run", "没有可运行的内容"],
@@ -145,6 +152,39 @@ export const MISFIRES: For<"Misfire"> = {
   fire_all: ["Run them all", "全部补跑"],
 };
 
+export const ON_HOLIDAYS: For<"OnHoliday"> = {
+  skip: ["Skip it", "跳过"],
+  next: ["Next business day", "顺延到下一个工作日"],
+  previous: ["Previous business day", "提前到上一个工作日"],
+  next_in_month: ["Next, within the month", "顺延，跨月则提前"],
+};
+
+export const HOLIDAY_RULES: For<"OnHoliday"> = {
+  skip: ["Only on business days", "仅工作日"],
+  next: ["A day off moves it to the next business day", "遇休息日顺延"],
+  previous: ["A day off moves it to the business day before", "遇休息日提前"],
+  next_in_month: ["A day off moves it on, or back if it would leave the month", "遇休息日顺延，跨月则提前"],
+};
+
+export const DAY_KINDS: Words = {
+  worked: ["Business day", "工作日"],
+  weekend: ["Weekend", "周末"],
+  holiday: ["Holiday", "节假日"],
+  extra: ["Worked weekend day", "调休上班"],
+  uncovered: ["Not covered", "未覆盖"],
+};
+
+export const IN_BLACKOUTS: For<"InBlackout"> = {
+  hold: ["Wait until it ends", "等到结束后运行"],
+  skip: ["Are skipped", "跳过"],
+};
+
+export const PHASES: Words = {
+  now: ["In force", "生效中"],
+  planned: ["Planned", "未开始"],
+  over: ["Over", "已结束"],
+};
+
 export const EXIT_CODES: For<"ExitCodes"> = {
   special: ["65 gives up, 75 asks to be tried later", "65 表示放弃，75 表示稍后再试"],
   plain: ["Any code but 0 is a failure", "除 0 以外都算失败"],
@@ -208,6 +248,7 @@ export const ALERT_KINDS: For<"AlertKind"> = {
   approval: ["Awaiting approval", "等待批准"],
   running_long: ["Running too long", "运行过久"],
   no_success: ["No success in time", "逾期未成功"],
+  calendar_ending: ["Calendar ending", "日历即将到期"],
   too_few_executors: ["Too few executors", "执行器不足"],
   over_share: ["Over its share", "占用过多"],
   test: ["Test", "测试"],
@@ -248,6 +289,15 @@ export const ACTIONS: Words = {
   "channel.create": ["added the channel", "添加了渠道"],
   "channel.update": ["changed the channel", "修改了渠道"],
   "channel.delete": ["deleted the channel", "删除了渠道"],
+  "calendar.create": ["added the calendar", "添加了日历"],
+  "calendar.update": ["changed the calendar", "修改了日历"],
+  "calendar.delete": ["deleted the calendar", "删除了日历"],
+  "pool.create": ["added the pool", "添加了资源池"],
+  "pool.update": ["changed the pool", "修改了资源池"],
+  "pool.delete": ["deleted the pool", "删除了资源池"],
+  "blackout.create": ["added the blackout", "添加了封网窗口"],
+  "blackout.update": ["changed the blackout", "修改了封网窗口"],
+  "blackout.delete": ["deleted the blackout", "删除了封网窗口"],
 };
 
 export const REPEATS: Words = {
@@ -284,7 +334,11 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   all_shards: ["All shards", "全部分片"],
   app: ["App", "应用"],
   approval: ["Approval", "审批"],
+  apps: ["Apps", "应用"],
   before_created: ["Before the job existed", "含任务创建之前"],
+  canary: ["Canary", "灰度"],
+  "canary.labels": ["Canary's labels", "灰度标签"],
+  "canary.percent": ["Canary's share, in %", "灰度比例（%）"],
   children: ["Children", "子任务"],
   default: ["Default", "默认"],
   description: ["Description", "描述"],
@@ -306,7 +360,9 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   include_failed: ["With failed ticks", "含失败的触发"],
   jobs: ["Jobs", "任务"],
   kind: ["Kind", "类型"],
+  labels: ["Labels", "执行器标签"],
   lang: ["Language", "语言"],
+  limit: ["Attempts at once", "并发上限"],
   log_bytes: ["Logs", "日志大小"],
   lost_after: ["Lost after", "失联判定时长"],
   make_up_within: ["Made up for within", "失败弥补时限"],
@@ -316,8 +372,11 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   misfire: ["When ticks were missed", "错过触发时"],
   misfire_after: ["Missed after", "错过判定时长"],
   name: ["Name", "名称"],
+  names: ["Day's name", "日期名称"],
   needs: ["Needs", "依赖的任务"],
   note: ["Note", "备注"],
+  off: ["Off", "休息"],
+  on: ["Worked", "上班"],
   on_disconnect: ["When cut off", "断开连接时"],
   optional: ["May fail", "允许失败"],
   output: ["Output", "输出"],
@@ -331,6 +390,11 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   "pause.by": ["Paused by", "暂停人"],
   "pause.note": ["Note on the pause", "暂停备注"],
   paused: ["Paused", "已暂停"],
+  pool: ["Pool", "资源池"],
+  pool_key: ["Pool key", "资源池键"],
+  priority: ["Priority", "优先级"],
+  rate: ["Rate of starts", "启动速率"],
+  reason: ["Reason", "原因"],
   renamed_from: ["Renamed from", "原名称"],
   retries: ["Retries", "失败重试次数"],
   retry_backoff: ["Wait before a retry", "重试间隔"],
@@ -340,11 +404,14 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   runs_per_second: ["Runs a second", "每秒运行数"],
   schedule: ["Schedule", "调度"],
   "schedule.at": ["Once, at", "单次触发时间"],
+  "schedule.business_day": ["Business day of the month", "每月第几个工作日"],
+  "schedule.calendar": ["Calendar", "日历"],
   "schedule.cron": ["Cron expression", "Cron 表达式"],
   "schedule.delay": ["Fixed delay", "固定延迟"],
   "schedule.end": ["Not after", "不晚于"],
   "schedule.every": ["Fixed rate", "固定频率"],
   "schedule.jitter": ["Jitter", "抖动"],
+  "schedule.on_holiday": ["A tick on a day off", "遇休息日时"],
   "schedule.start": ["Not before", "不早于"],
   "schedule.tz": ["Time zone", "时区"],
   scheduled_at: ["Due", "计划时间"],
@@ -356,9 +423,12 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   step: ["Step", "步骤"],
   steps: ["Steps", "步骤"],
   tags: ["Tags", "标签"],
+  through: ["Last day covered", "结束日期"],
+  ticks: ["Ticks inside it", "窗口内的触发"],
   timeout: ["Timeout", "超时时间"],
   to: ["To", "收件人或终点"],
   url: ["URL", "地址"],
   "url or secret": ["URL or secret", "地址或密钥"],
+  weekdays: ["Working week", "每周工作日"],
   when: ["Runs if", "运行条件"],
 };

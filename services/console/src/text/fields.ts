@@ -3,8 +3,10 @@ import {
   DISCONNECTS,
   EXIT_CODES,
   FIELDS,
+  IN_BLACKOUTS,
   LANGUAGES,
   MISFIRES,
+  ON_HOLIDAYS,
   OVERLAPS,
   ROLES,
   ROUTES,
@@ -21,6 +23,8 @@ const CHOICES: Record<string, Words> = {
   overlap: OVERLAPS,
   roles: ROLES,
   route: ROUTES,
+  "schedule.on_holiday": ON_HOLIDAYS,
+  ticks: IN_BLACKOUTS,
   "script.language": LANGUAGES,
   when: WHENS,
 };
@@ -45,6 +49,6 @@ export function fieldValue(path: string, value: unknown): string {
   if (Array.isArray(value) && value.every((it) => typeof it === "string")) return value.join(", ") || t("None");
   if (typeof value !== "string") return value == null ? "" : JSON.stringify(value);
   if (path === "password" || path === "url or secret") return t("Changed");
-  if (TIME_FIELD.test(path) && /^\d{4}-/.test(value) && Date.parse(value)) return dateTime(value);
+  if (TIME_FIELD.test(path) && /^\d{4}-.*T/.test(value) && Date.parse(value)) return dateTime(value);
   return word(CHOICES[path.replace(IN_STEP, "$2").replace(/^roles\..*/, "roles")] ?? {}, value);
 }

@@ -2,7 +2,7 @@ import cronstrue from "cronstrue";
 import "cronstrue/locales/zh_CN";
 import type { Schema } from "../api/client";
 import { periodMs, periodParts } from "../lib/period";
-import { UNITS } from "./codes";
+import { HOLIDAY_RULES, UNITS } from "./codes";
 import { isChinese, langOf, t, word } from "./t";
 
 export type Moment = string | number;
@@ -85,4 +85,13 @@ export function scheduleInWords(schedule: Schema["Schedule"] | null | undefined)
   if (schedule?.delay) return t("{time} after each run", { time: period(schedule.delay) });
   if (schedule?.at) return t("Once, at {time}", { time: dateTime(schedule.at) });
   return t("By hand or as a child");
+}
+
+/** What its calendar does to a schedule. */
+export function daysInWords({ business_day: nth, on_holiday = "skip" }: Schema["Schedule"]): string {
+  if (!nth) return word(HOLIDAY_RULES, on_holiday);
+  if (nth === -1) return t("Only on the month's last business day");
+  return nth > 0
+    ? t("Only on business day {n} of the month", { n: nth })
+    : t("Only on business day {n} from the month's end", { n: -nth });
 }

@@ -1,5 +1,8 @@
 /** Whole sentences in Simplified Chinese, by their English. */
 export const sentences = {
+  "1 is the first, and -1 the last.": "1 是第一个，-1 是最后一个。",
+  "A blackout keeps jobs from starting for a time, such as a change freeze or maintenance.":
+    "封网窗口让任务在一段时间内不自动开始，例如变更冻结或维护期间。",
   "A drained executor finishes what it holds, and takes nothing new.": "排空中的执行器会完成手头的工作，不再接收新的。",
   "A job beyond this many is refused. It now has {used}.": "超过此数量的任务将被拒绝。现有 {used} 个。",
   "A job is a mapping, such as name: report.": "任务应是键值映射，例如 name: report。",
@@ -7,6 +10,8 @@ export const sentences = {
     "任务每次运行成功后都会触发其子任务。可在编辑页中设置。",
   "A JSON list, since {step} runs for each of its elements.": "应为 JSON 列表，因为 {step} 会遍历其中的元素。",
   "A new URL needs the secret again.": "更换 URL 后需要重新填写密钥。",
+  "A pool limits how many attempts run at once, or how often they start, across jobs and apps.":
+    "资源池跨任务、跨应用地限制并发数或启动速率。",
   "A step has these settings, and the routing below, unless it has its own.":
     "步骤没有自己的设置时，使用这些设置和下方的路由。",
   "A token lets a program or the command line use the API, with roles of its own.":
@@ -18,6 +23,7 @@ export const sentences = {
   "Alerts of these apps reach nobody: {names}": "这些应用的告警无人接收：{names}",
   "Alerts reach nobody until there is a default channel, or one that a job or its app names.":
     "设置默认渠道，或在任务、应用中指定渠道后，告警才会发出。",
+  "All jobs of these apps, with commas between.": "这些应用的全部任务，以逗号分隔。",
   "All of the job's backfills and reruns that have not started are dropped. What is running goes on.":
     "此任务所有尚未开始的补跑和重新运行都将取消，正在运行的不受影响。",
   "All shards will run.": "将运行全部分片。",
@@ -34,6 +40,7 @@ export const sentences = {
   "Choose at least one day.": "请至少选择一天。",
   "Choose New job, or save job files with jetjob apply.": "点击“新建任务”，或用 jetjob apply 提交任务文件。",
   "Choose one.": "请选择一项。",
+  "Click a day to change it, or use the arrow keys and Space.": "点击某一天即可切换，也可用方向键和空格键。",
   "Copied.": "已复制。",
   "Copy the token now. It is never shown again.": "请立即复制令牌，之后不会再显示。",
   "Default: it hears of all apps and jobs that name no channel": "默认渠道：接收所有未指定渠道的应用和任务的告警",
@@ -42,6 +49,7 @@ export const sentences = {
   "Dismiss {n} failure?|Dismiss {n} failures?": "忽略 {n} 次失败？",
   "Dismissed {n} failure.|Dismissed {n} failures.": "已忽略 {n} 次失败。",
   "Do not wait: declare them lost, although they may still be working": "不等待：直接判定为丢失，即使它们可能仍在运行",
+  "Each attempt needs one of its permits.": "每次尝试都需要它的一个许可。",
   "Each is repeated as it was, oldest first. Several skipped ticks become a backfill, and a workflow's run is resumed.":
     "从早到晚按原样逐个重复。连续跳过的多次触发将转为补跑，工作流的运行则会续跑。",
   "Each job belongs to one, and its admin schedules it.": "每个任务属于一个分区，由接管它的调度节点调度。",
@@ -53,6 +61,8 @@ export const sentences = {
   "Fill this in.": "请填写此项。",
   "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
     "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
+  "From -100 to 100. Higher goes first.": "-100 到 100，数值大的优先。",
+  "In the latest runs. Durations are those of successes.": "统计最近的运行，耗时只计成功的尝试。",
   "Kill all runs that match?": "终止全部匹配的运行？",
   "No waiting or running run that you may kill matches.": "在你有权终止的运行中，没有匹配的等待中或运行中的运行。",
   "Some will stop only once an admin takes over their jobs.": "其中一部分要等调度节点接管其任务后才会停止。",
@@ -92,14 +102,17 @@ export const sentences = {
   "Jobs of the apps in which you have a role appear here.": "你有权限的应用的任务会显示在这里。",
   "JSON, for the steps after it.": "JSON，供其后的步骤使用。",
   "Kill this run?": "终止这次运行？",
+  "Later ticks get no run.": "此后的触发不会运行。",
   "Leave without saving your changes?": "修改尚未保存，确定离开吗？",
   "Letters, digits, - and _.": "字母、数字、- 和 _。",
+  "Lowering it stops nothing that runs.": "调低上限不会停止正在进行的运行。",
   "Mark {step} as succeeded?": "将 {step} 标记为成功？",
   "Marked {step} as succeeded.": "已将 {step} 标记为成功。",
   "More name it than are counted here.": "指定此渠道的不止这些。",
   "{n} failure is being rerun.|{n} failures are being rerun.": "正在重新运行 {n} 次失败。",
   "{n} needed no change.": "{n} 个无需更改。",
   "{name} accepted the test message.": "{name} 已收到测试消息。",
+  "Name at least one app or job.": "请至少填写一个应用或任务。",
   "{name} cannot work.": "{name} 无法工作。",
   "{name} changed this while you were editing it.": "在你编辑期间，{name} 修改了此项。",
   "{name} is paused, so none of its jobs fires.": "{name} 已暂停，其任务都不会触发。",
@@ -109,8 +122,11 @@ export const sentences = {
     "{name} 是最后一位管理员。请先将另一位用户设为全部应用的管理员。",
   "{name} is told to take nothing new.": "已通知 {name} 不再接收新的工作。",
   "{name} is told to take work again.": "已通知 {name} 恢复接收工作。",
+  "No admin answers for this pool now, so who holds and waits is unknown.":
+    "当前没有调度节点为此资源池应答，无法得知占用和等待情况。",
   "No app or job names this channel.": "没有应用或任务指定此渠道。",
   "No job is failing or late, and the cluster is healthy.": "没有失败或延误的任务，集群状态良好。",
+  "No job uses it.": "没有任务使用它。",
   "No line matches.": "没有匹配的行。",
   "No online executor can run this job.": "没有能运行此任务的在线执行器。",
   "No online executor of {app} offers this. Runs will wait until one does.":
@@ -126,6 +142,7 @@ export const sentences = {
   "Nothing was saved. Check what you entered.": "未保存，请检查所填内容。",
   "Of its {n} shards, only these numbers will run: {shards}.": "共 {n} 个分片，只运行这些编号：{shards}。",
   "{old} is now {name}.": "{old} 已更名为 {name}。",
+  "Only executors with all of them, such as region=east.": "只用具备全部标签的执行器，例如 region=east。",
   "Only jobs and apps that have a channel raise alerts. The overview shows the trouble of all.":
     "只有配置了渠道的任务和应用才会告警。所有问题都可在概览页查看。",
   "Only the first {n} characters are shown.": "仅显示前 {n} 个字符。",
@@ -150,9 +167,13 @@ export const sentences = {
   "Revoke {name}?": "吊销 {name}？",
   "Revoked {name}.": "已吊销 {name}。",
   "Runs appear here as jobs fire, or are run by hand.": "任务触发或手动运行后，记录会显示在这里。",
+  "Runs by hand still start, and what is running goes on.": "手动运行不受限制，正在运行的也不受影响。",
+  "Runs that it holds back start at once. Ticks that it skipped stay skipped.":
+    "被它拦下的运行会立即开始，已跳过的触发不会补跑。",
   "Runs the ticks of this range that have no run, oldest first. Both ends count.":
     "从早到晚补跑此范围内（含两端）没有运行过的触发。",
   "Saved {name}.": "已保存 {name}。",
+  "Single jobs as APP/NAME, with commas between.": "单个任务，写作“应用/名称”，以逗号分隔。",
   "smtps://USER@HOST, smtp://USER@HOST:587?tls=required, or smtp://HOST?tls=none.":
     "smtps://USER@HOST、smtp://USER@HOST:587?tls=required，或不加密的 smtp://HOST?tls=none。",
   "Someone has deleted this job. Saving creates it again.": "此任务已被他人删除，保存将重新创建它。",
@@ -162,20 +183,28 @@ export const sentences = {
     "新建一次运行，执行任务当前的全部步骤，包括这次已成功的。",
   "Stop the backfill of {name}?": "停止 {name} 的补跑？",
   "Stored, but not in effect yet: no admin has taken it up.": "已保存，但尚未生效：还没有调度节点接手。",
+  "Such as 100/1m.": "例如 100/1m。",
   "Such as 30s or 10m, counted from the end of the last run.": "例如 30s 或 10m，从上一次运行结束时算起。",
   "Such as 30s, 10m or 1h 30m, however long the runs take.": "例如 30s、10m 或 1h 30m，与运行耗时无关。",
   "Such as 90d.": "例如 90d。",
   "Such as ops@example.com, Ann Lee <ann@example.com>.": "例如 ops@example.com, 李安 <ann@example.com>。",
+  "Such as version=v2.": "例如 version=v2。",
   "Tab indents. To leave the editor, press Escape and then Tab.": "Tab 键用于缩进。先按 Esc 再按 Tab 可离开编辑器。",
   "Text that is handed over as it is.": "文本，原样传给处理器。",
+  "The blackout {name} is in force until {to}.": "封网窗口 {name} 生效中，直到 {to}。",
+  "The blackout {name} is planned from {from} to {to}.": "封网窗口 {name} 将于 {from} 至 {to} 生效。",
   "The browser refused. Copy the selected text yourself.": "浏览器拒绝了复制，请手动复制选中的文本。",
   "The critical path is outlined. The faint part of a bar is waiting.": "带边框的是关键路径，较淡的部分表示等待。",
   "The graph could not be drawn.": "无法绘制流程图。",
   "The job has been changed since you opened this.": "打开此对话框后，任务已被修改。",
   "The job runs only by hand, or as another job's child.": "此任务仅可手动运行，或作为其他任务的子任务运行。",
+  "The limits count for each key. Waiting raises a run's priority.":
+    "上限按每个键分别计算。等待越久，运行的优先级越高。",
   "The longest run took {time}.": "最长一次耗时 {time}。",
   "The longest run took {time}: {share}% of the period.": "最长一次耗时 {time}，占周期的 {share}%。",
   "The next due times appear here once the schedule is valid.": "调度填写正确后，这里会显示接下来的触发时间。",
+  "The other runs go to other executors.": "其余运行交给其他执行器。",
+  "The pool's limits count for each key.": "资源池的上限按每个键分别计算。",
   "The record cannot tell whether the ticks from {from} through {to} ran, so they are left out.":
     "记录无法说明 {from} 至 {to} 的触发是否运行过，因此不会补跑。",
   "The run and the audit trail keep it, with your name.": "它会连同你的名字记入运行记录和审计日志。",
@@ -217,15 +246,21 @@ export const sentences = {
   "This step and all after it are done again, in the same run.": "在同一次运行中，重新执行此步骤及其后的所有步骤。",
   "Ticks and reruns dropped: {n}.": "已取消 {n} 次补跑和重新运行。",
   "Ticks in the range: {all}. Would run: {n}.": "范围内共 {all} 次触发，将运行 {n} 次。",
+  "Ticks inside it are skipped.": "窗口内的触发将被跳过。",
+  "Ticks inside it wait until it ends.": "窗口内的触发将等到结束后运行。",
   "Ticks queued: {n}.": "已排入 {n} 次触发。",
   "To keep your changes, mend the YAML first.": "如需保留你的修改，请先改正 YAML。",
   "Use 1 to 64 ASCII letters, digits, - and _.": "请使用 1 到 64 个英文字母、数字、- 或 _。",
   "Use a whole number.": "请填写整数。",
   "With 0s, each failure stays until it is rerun or dismissed.": "设为 0s 时，每次失败都保留到重新运行或忽略为止。",
   "With commas between. Lists can be filtered by them.": "以逗号分隔，可用于筛选列表。",
+  "With commas between, or * for all. With none, only an administrator of all apps can put a job in it.":
+    "以逗号分隔，* 表示全部。留空时，只有全部应用的管理员才能让任务使用它。",
   "With none chosen, the default channels do.": "不选则使用默认渠道。",
   "Write it as 09:30.": "请按 09:30 的格式填写。",
+  "Write it as 2027-05-31.": "请按 2027-05-31 的格式填写。",
   "Write it as 2027-05-31 09:30.": "请按 2027-05-31 09:30 的格式填写。",
+  "Write NAME=VALUE, each name once, with commas between.": "请写作“名称=值”，以逗号分隔，名称不可重复。",
   "You are not an editor of this app.": "你不是此应用的编辑者。",
   "You both changed {fields}. If you keep your changes, yours replace theirs there.":
     "你们都修改了 {fields}。若保留你的修改，这些字段将以你的为准。",

@@ -1,6 +1,6 @@
 import type { Schema } from "../api/client";
 import { SLOWLY, useGet } from "../api/hooks";
-import { scheduleInWords } from "../text/format";
+import { daysInWords, scheduleInWords } from "../text/format";
 import { t } from "../text/t";
 
 export const useClusterZone = (): string | undefined => useGet("/cluster", {}, SLOWLY).data?.zone;
@@ -18,6 +18,14 @@ export function ScheduleText({ schedule, clusterZone }: Props) {
       {schedule?.cron && (
         <small>
           {schedule.tz ?? clusterZone ?? t("Default time zone")} · <code>{schedule.cron}</code>
+        </small>
+      )}
+      {schedule?.calendar && (
+        <small>
+          <a className="underlined" href={`#/calendars/${schedule.calendar}`}>
+            {schedule.calendar}
+          </a>{" "}
+          · {daysInWords(schedule)}
         </small>
       )}
     </>

@@ -148,5 +148,6 @@ export function ListInput({ value, onChange, ...rest }: ListProps) {
 interface ListProps {
   value: string[];
   required?: boolean;
+  problem?: Problem;
   onChange(value: string[]): void;
 }

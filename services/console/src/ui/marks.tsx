@@ -1,17 +1,18 @@
 import type { ReactNode } from "react";
-import type { Schema } from "../api/client";
+import { lookOf, type Run, type Schema } from "../api/client";
 import { useNow } from "../lib/hooks";
 import { jobLink, link, runLink } from "../lib/router";
-import { STATUSES } from "../text/codes";
+import { LOOKS } from "../text/codes";
 import { dateTime, duration, type Moment, relative, shortTime } from "../text/format";
 import { word } from "../text/t";
 import { Icon } from "./Icon";
 
-export function Status({ status }: { status: Schema["Status"] }) {
+export function Status({ status, reason }: Pick<Run, "status" | "reason">) {
+  const look = lookOf({ status, reason });
   return (
-    <span className={`status tone-${status}`}>
+    <span className={`status tone-${look}`}>
       <Icon name={status} />
-      {word(STATUSES, status)}
+      {word(LOOKS, look)}
     </span>
   );
 }
@@ -76,6 +77,17 @@ export function Tags({ tags }: { tags: string[] }) {
         <a key={tag} className="badge tone-plain" href={link("/jobs", { tag })}>
           {tag}
         </a>
+      ))}
+    </div>
+  );
+}
+
+export function Labels({ labels }: { labels: Schema["Labels"] }) {
+  if (Object.keys(labels).length === 0) return null;
+  return (
+    <div className="chips">
+      {Object.entries(labels).map(([name, value]) => (
+        <code key={name}>{`${name}=${value}`}</code>
       ))}
     </div>
   );

@@ -5,7 +5,7 @@ import { changed, type Difference, type Draft, differences, merge } from "../lib
 interface Options<R, D> {
   /** The stored record as it is now. There is none for a new one, and none once it is deleted. */
   latest: R | undefined;
-  draftOf(record: R): D;
+  draftOf(record: NoInfer<R>): D;
   /** The first draft of a new record. */
   blank: D;
   defaults?: Draft;

@@ -27,6 +27,11 @@ const pages = () => [
   [`/executors?app=${APP}`, ".empty"],
   ["/executors?app=demo", ".meter"],
   ["/alerts", ".badge"],
+  ["/calendars", ".job-name"],
+  [`/calendars/${NAME}`, ".day-holiday"],
+  ["/blackouts", ".badge"],
+  ["/pools", ".job-name"],
+  [`/pools/${NAME}`, ".badge"],
   ["/cluster", ".meter"],
   ["/access", ".badge"],
   [`/audit?target=demo/${NAME}`, ".entry"],
@@ -43,7 +48,12 @@ test.beforeAll(async ({ stack }) => {
   await api("PUT", `/apps/${APP}/jobs/${NAME}`, { handler: "greet", description: "每月客户对账单生成（华东区）" });
   await api("POST", `/apps/${APP}/pause`);
   await api("PUT", `/apps/${APP}/quotas`, { jobs: 100_000, runs_per_second: 10_000, log_bytes: 1023 * 2 ** 20 });
+  const day = "2097-01-01";
+  await api("PUT", `/calendars/${NAME}`, { from: day, through: "2097-01-20", off: [day], names: { [day]: NAME } });
+  await api("PUT", `/pools/${NAME}`, { limit: 2, rate: "100/1m", apps: ["demo", APP] });
   await api("PUT", `/apps/demo/jobs/${NAME}`, {
+    pool: NAME,
+    canary: { labels: { version: NAME }, percent: 10 },
     ...shell("seq -s, 200; echo 'error: no merchant' >&2; exit 1"),
     shards: 2,
     tags: ["月结", "a_tag_that_is_as_long_as_a_tag_may_be_40"],
@@ -51,6 +61,8 @@ test.beforeAll(async ({ stack }) => {
     children: ["unborn"],
     alerts: ["ailing"],
   });
+  const window = { from: `${day}T00:00:00Z`, to: `${day}T04:00:00Z`, reason: NAME };
+  await api("PUT", `/blackouts/${NAME}`, { ...window, apps: [APP], jobs: [`demo/${NAME}`] });
   runId = await runToEnd(stack, `demo/${NAME}`);
   await api("PUT", "/apps/demo/jobs/flow", {
     steps: { [NAME]: shell("exit 1"), each: { after: [NAME], for_each: NAME, handler: "greet" } },

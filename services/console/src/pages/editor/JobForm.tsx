@@ -6,6 +6,7 @@ import { Check, Field, ListInput } from "../../ui/fields";
 import { useAppNames } from "../../ui/filters";
 import { Card } from "../../ui/Page";
 import { ChannelChecks } from "../alerts/ChannelChecks";
+import { Placement } from "./Placement";
 import { ScheduleFields } from "./ScheduleFields";
 import { Fold, Setting, useDraft } from "./settings";
 import type { ChosenStep } from "./useChosenStep";
@@ -74,6 +75,7 @@ function Policies() {
           />
         </div>
       </Fold>
+      <Placement />
       <Fold title={t("Overlap and misfire")} names={["overlap", "max_waiting", "misfire", "misfire_after"]}>
         <div className="fields two">
           <Setting name="overlap" label={t("While an earlier run is open")} choices={OVERLAPS} />

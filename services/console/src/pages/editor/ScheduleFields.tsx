@@ -2,13 +2,14 @@ import { use, useRef } from "react";
 import { ApiError, type Schema } from "../../api/client";
 import { type Draft, isObject } from "../../lib/draft";
 import { useSettled } from "../../lib/hooks";
-import { dateTime, scheduleInWords, viewerZone } from "../../text/format";
+import { dateTime, daysInWords, scheduleInWords, viewerZone } from "../../text/format";
 import { locale, t } from "../../text/t";
 import { Segments } from "../../ui/Button";
 import { Complaints, FieldErrors } from "../../ui/complaints";
 import { Card } from "../../ui/Page";
 import { useClusterZone } from "../../ui/ScheduleText";
 import { Note, useLastError } from "../../ui/states";
+import { CalendarFields } from "./CalendarFields";
 import { CronBuilder } from "./CronBuilder";
 import { Fold, Setting, useDraft } from "./settings";
 import { usePreview } from "./usePreview";
@@ -79,6 +80,7 @@ export function ScheduleFields() {
                       <Setting name="schedule.tz" label={t("Time zone")} offers={ZONES} placeholder={clusterZone} />
                     </div>
                     <CronBuilder cron={text("schedule.cron")} onChange={(cron) => set("schedule.cron", cron)} />
+                    <CalendarFields />
                   </>
                 )}
                 {kind === "every" && (
@@ -140,9 +142,12 @@ function NextTimes({ schedule, preview }: { schedule?: Schema["Schedule"]; previ
     `${new Date(at).toLocaleDateString(locale(), { weekday: "short", timeZone })} ${dateTime(at, timeZone)}`;
   // Left over from the YAML view, a value may be of any type.
   const texts = Object.fromEntries(Object.entries(schedule ?? {}).filter(([, value]) => typeof value === "string"));
+  const ticks = [...preview.next.map((at) => ({ at, reason: undefined })), ...(preview.skipped ?? [])];
+  ticks.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   return (
     <>
       <strong>{scheduleInWords(texts)}</strong>
+      {schedule?.calendar && <small>{daysInWords(schedule)}</small>}
       {preview.warnings?.map((warning) => (
         <Note key={warning} tone="warning">
           {warning}
@@ -159,13 +164,22 @@ function NextTimes({ schedule, preview }: { schedule?: Schema["Schedule"]; previ
           </tr>
         </thead>
         <tbody>
-          {preview.next.map((at) => (
-            <tr key={at}>
-              {zones.map((zone) => (
-                <td key={zone}>{inZone(at, zone)}</td>
-              ))}
-            </tr>
-          ))}
+          {ticks.map(({ at, reason }) =>
+            reason ? (
+              <tr key={`skipped ${at}`} className="skipped">
+                <td colSpan={zones.length}>
+                  <s>{inZone(at, preview.zone)}</s>
+                  <small>{reason.message}</small>
+                </td>
+              </tr>
+            ) : (
+              <tr key={at}>
+                {zones.map((zone) => (
+                  <td key={zone}>{inZone(at, zone)}</td>
+                ))}
+              </tr>
+            ),
+          )}
         </tbody>
       </table>
     </>

@@ -10,6 +10,7 @@ import { Complaints } from "../../ui/complaints";
 import { Check, Checks, Field, Input, type Options, optionsOf, Select } from "../../ui/fields";
 import { Search, useAppNames } from "../../ui/filters";
 import { workInWords } from "./DraftGraph";
+import { PLACEMENT, Placement } from "./Placement";
 import { Runnable } from "./Runnable";
 import { Fold, Setting, useDraft } from "./settings";
 import { type DraftStep, stepsOf } from "./steps";
@@ -46,7 +47,7 @@ export function StepFields({ job, step, onRename }: Props) {
     if (to === kind) return;
     park(to === "approval" ? Object.keys(draft).filter((name) => !OF_APPROVALS.includes(name)) : [kind]);
     if (to === "approval") set("approval", true);
-    else unpark([to, "for_each", "max_parallel", "params", "retries", ...RARE]);
+    else unpark([to, "for_each", "max_parallel", "params", "retries", ...RARE, ...PLACEMENT]);
   };
   return (
     <fieldset className="stack step" aria-label={t("Step {name}", { name: step.name })}>
@@ -164,6 +165,7 @@ function Work({ job, steps, step }: { job: Draft; steps: DraftStep[]; step: Draf
           <Setting name="on_disconnect" label={t("When its executor is cut off")} choices={DISCONNECTS} />
         </div>
       </Fold>
+      <Placement />
     </>
   );
 }

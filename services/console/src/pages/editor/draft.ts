@@ -11,6 +11,8 @@ export const DEFAULTS: Draft = {
   lost_after: "1m",
   on_disconnect: "continue",
   exit_codes: "special",
+  priority: 0,
+  "schedule.on_holiday": "skip",
 };
 
 /** Each can take the place of the others, so they are merged as one. */

@@ -29,7 +29,8 @@ interface SettingProps {
   label: string;
   hint?: ReactNode;
   placeholder?: string;
-  kind?: "number" | "time" | "lines" | "mono";
+  /** A phone's number pad has no minus, so `signed` is a number without it. */
+  kind?: "number" | "signed" | "time" | "lines" | "mono";
   choices?: Words;
   offers?: string[];
   /** It must be filled in, and stays in the draft while it is empty, since its presence is itself a choice. */
@@ -58,7 +59,8 @@ export function Setting({
   const inherits = job && choices && usual && t("As the job has it: {value}", { value: word(choices, usual) });
   const onChange = (typed: string): void => {
     if ((!typed && !stays) || (choices && !inherits && typed === usual)) set(name, undefined);
-    else set(name, kind === "number" && /^\d{1,15}$/.test(typed.trim()) ? Number(typed) : typed);
+    else
+      set(name, (kind === "number" || kind === "signed") && /^-?\d{1,15}$/.test(typed.trim()) ? Number(typed) : typed);
   };
   const common = {
     value: text(name),

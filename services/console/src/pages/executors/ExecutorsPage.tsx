@@ -8,7 +8,7 @@ import { ActionButton } from "../../ui/ActionButton";
 import { Button } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
 import { AppFilter } from "../../ui/filters";
-import { Badge, Meter, Relative } from "../../ui/marks";
+import { Badge, Labels, Meter, Relative } from "../../ui/marks";
 import { Card, Page } from "../../ui/Page";
 import { Empty, Loaded, Note } from "../../ui/states";
 import { actionsColumn, Table } from "../../ui/Table";
@@ -122,6 +122,8 @@ function AppCard({ app, executors }: { app: Schema["App"]; executors: Executor[]
               <>
                 <strong>{it.name}</strong>
                 <small title={it.instance}>{it.sdk}</small>
+                <Labels labels={it.labels} />
+                {it.reserved && <small>{t("Reserved for work that names all its labels")}</small>}
               </>
             ),
           },

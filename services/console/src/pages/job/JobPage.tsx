@@ -7,7 +7,7 @@ import { dateTime } from "../../text/format";
 import { t } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
-import { JobName, Reason, Relative, Status, Tags } from "../../ui/marks";
+import { JobName, Labels, Reason, Relative, Status, Tags } from "../../ui/marks";
 import { Facts, Page } from "../../ui/Page";
 import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
 import { Loaded, Loading, Note, useLastError } from "../../ui/states";
@@ -15,6 +15,8 @@ import { Handler, NextRun } from "../jobs/JobsPage";
 import { PauseButton } from "../jobs/PauseButton";
 import { RunDialog } from "../runs/RunDialog";
 import { BackfillDialog } from "./BackfillDialog";
+import { Blackouts } from "./Blackouts";
+import { Canary, hasCanary } from "./Canary";
 import { DeleteDialog } from "./DeleteDialog";
 import { Family } from "./Family";
 import { History } from "./History";
@@ -64,6 +66,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
         {tabLink("versions", t("Versions"))}
       </nav>
       <Suspense fallback={<Loading />}>{!tab && job?.steps && <JobSteps job={job} />}</Suspense>
+      {!tab && job && hasCanary(job) && <Canary job={job} />}
       {!tab && <History jobKey={jobKey} job={job} />}
       <Suspense fallback={<Loading />}>{tab === "definition" && job && <Definition job={job} />}</Suspense>
       {tab === "family" && <Family jobKey={jobKey} />}
@@ -122,6 +125,17 @@ function Summary({ job }: { job: Job }) {
               </div>
             )),
           ],
+          [t("Labels"), job.labels && <Labels key="labels" labels={job.labels} />],
+          [
+            t("Pool"),
+            job.pool && (
+              <>
+                <a href={`#/pools/${job.pool}`}>{job.pool}</a>
+                <small>{job.pool_key}</small>
+              </>
+            ),
+          ],
+          [t("Priority"), job.priority || undefined],
           [t("Owner"), job.owner],
           [t("Tags"), job.tags?.[0] && <Tags key="tags" tags={job.tags} />],
         ]}
@@ -135,6 +149,7 @@ function Summary({ job }: { job: Job }) {
           {job.pause.note}
         </Note>
       )}
+      <Blackouts job={job} />
       <Warnings job={job} />
     </>
   );

@@ -1,5 +1,6 @@
 import { type CSSProperties, type KeyboardEvent, useRef, useState } from "react";
-import { CAUSES, GAPS, STATUSES } from "../../text/codes";
+import { lookOf } from "../../api/client";
+import { CAUSES, GAPS, LOOKS } from "../../text/codes";
 import { count, duration, shortTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Icon } from "../../ui/Icon";
@@ -14,7 +15,7 @@ export function describe({ run, gap, at }: Cell): string {
   const length = lengthOf(run, Date.now());
   const ticks = run.skipped?.count ?? 1;
   return [
-    word(STATUSES, run.status),
+    word(LOOKS, lookOf(run)),
     shortTime(at),
     ticks > 1 && t("{n} ticks", { n: ticks }),
     length !== undefined && duration(length),
@@ -56,7 +57,7 @@ export function Timeline({ cells: latest, period, nextAt, chosen, onChoose }: Pr
   const top = Math.max(1, longest, line ?? 0) * 1.1;
   const tabStop = cells.find(({ id }) => id === chosen) ?? cells.at(-1);
   const shown = cells.find(({ id }) => id === pointed);
-  const statuses = Object.keys(STATUSES).filter((status) => cells.some(({ run }) => run?.status === status));
+  const looks = Object.keys(LOOKS).filter((look) => cells.some(({ run }) => run && lookOf(run) === look));
   return (
     <div className="timeline">
       <div className="track">
@@ -69,7 +70,7 @@ export function Timeline({ cells: latest, period, nextAt, chosen, onChoose }: Pr
               <button
                 key={id}
                 type="button"
-                className={`cell ${gap ? "gap" : `tone-${run.status}`} ${ticks > 1 ? "several" : ""}`}
+                className={`cell ${gap ? "gap" : `tone-${lookOf(run)}`} ${ticks > 1 ? "several" : ""}`}
                 aria-label={describe(cell)}
                 aria-pressed={id === chosen}
                 tabIndex={cell === tabStop ? 0 : -1}
@@ -86,7 +87,7 @@ export function Timeline({ cells: latest, period, nextAt, chosen, onChoose }: Pr
                     : ticks > 1
                       ? `×${count(ticks)}`
                       : run.status !== "succeeded" && <Icon name={run.status} />}
-                </span>
+                </span>{" "}
                 {place % 6 === 0 && (place === 0 || place < cells.length - 3) && <time>{shortTime(at)}</time>}
               </button>
             );
@@ -100,9 +101,9 @@ export function Timeline({ cells: latest, period, nextAt, chosen, onChoose }: Pr
         </div>
       </div>
       <div className="legend">
-        {statuses.map((status) => (
-          <span key={status} className={`tone-${status}`}>
-            {word(STATUSES, status)}
+        {looks.map((look) => (
+          <span key={look} className={`tone-${look}`}>
+            {word(LOOKS, look)}
           </span>
         ))}
         {line && <span className="dashed">{t("Period: {time}", { time: duration(line) })}</span>}

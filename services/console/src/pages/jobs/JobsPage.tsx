@@ -1,9 +1,9 @@
-import { type Job, keyOf } from "../../api/client";
+import { type Job, keyOf, lookOf } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { jobLink, link, runLink, useLocation } from "../../lib/router";
 import { useSelection } from "../../lib/selection";
-import { LANGUAGES, STATUSES } from "../../text/codes";
+import { LANGUAGES, LOOKS } from "../../text/codes";
 import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
@@ -171,10 +171,11 @@ export function NextRun({ job }: { job: Job }) {
 function Strip({ job }: { job: Job }) {
   return (
     <div className="strip">
-      {job.state?.recent?.map(({ id, status, created_at }) => {
-        const label = `${word(STATUSES, status)} · ${dateTime(created_at)}`;
+      {job.state?.recent?.map(({ id, status, code, created_at }) => {
+        const look = lookOf({ status, reason: { code } });
+        const label = `${word(LOOKS, look)} · ${dateTime(created_at)}`;
         return (
-          <a key={id} className={`tone-${status}`} href={runLink(id)} title={label} tabIndex={-1}>
+          <a key={id} className={`tone-${look}`} href={runLink(id)} title={label} tabIndex={-1}>
             <span className="unseen">{label}</span>
           </a>
         );

@@ -4,7 +4,7 @@ import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button } from "../../ui/Button";
 import { Dialog, useDialog } from "../../ui/Dialog";
-import { Elapsed, Meter, Reason, RunsOf, Status } from "../../ui/marks";
+import { Badge, Elapsed, Meter, Reason, RunsOf, Status } from "../../ui/marks";
 import { Card, Facts } from "../../ui/Page";
 import { actionsColumn, Table } from "../../ui/Table";
 import { Verbatim } from "../../ui/Verbatim";
@@ -48,7 +48,16 @@ export function Attempts({ attempts, run }: { attempts: Attempt[]; run?: Run }) 
           total > 1 && { head: t("Shard"), look: "tight", cell: (it) => it.shard },
           { head: "#", look: "tight", cell: (it) => it.number },
           { head: t("Status"), look: "tight bare", cell: (it) => <Status status={it.status} /> },
-          { head: t("Executor"), look: "tight", cell: (it) => <RunsOf filter="executor" name={it.executor} /> },
+          {
+            head: t("Executor"),
+            look: "tight",
+            cell: (it) => (
+              <>
+                <RunsOf filter="executor" name={it.executor} />{" "}
+                {it.routing.canary && <Badge tone="info">{t("Canary")}</Badge>}
+              </>
+            ),
+          },
           { head: t("Duration"), look: "tight end", cell: (it) => <Elapsed from={it.started_at} to={it.ended_at} /> },
           attempts.length > 1 && {
             head: t("When"),
@@ -101,6 +110,7 @@ function Details({ attempt }: { attempt: Attempt }) {
         [t("Declared lost"), attempt.lost_at && dateTime(attempt.lost_at)],
         [t("Executor"), `${attempt.executor} (${attempt.instance})`],
         [t("Route"), `${word(ROUTES, routing.route)} · ${routing.why}`],
+        [t("Canary"), routing.canary && t("Yes")],
         [t("Considered"), routing.considered.join(", ")],
         [t("Passed over"), routing.passed_over?.join("; ")],
         [t("Job's revision"), attempt.revision],

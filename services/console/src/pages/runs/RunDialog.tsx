@@ -10,6 +10,7 @@ import { ExecutorField } from "./ExecutorField";
 export function RunDialog({ job, onClose }: { job: Job } & Closable) {
   const [params, setParams] = useState(job.params ?? "");
   const [executor, setExecutor] = useState("");
+  const [poolKey, setPoolKey] = useState("");
   const [note, setNote] = useState("");
 
   // Sending the same request again, after its answer was lost, must not start a second run.
@@ -18,6 +19,7 @@ export function RunDialog({ job, onClose }: { job: Job } & Closable) {
     const body = {
       params: params === (job.params ?? "") ? undefined : params,
       executor: executor || undefined,
+      pool_key: poolKey.trim() || undefined,
       note: note || undefined,
     };
     const text = JSON.stringify(body);
@@ -32,6 +34,11 @@ export function RunDialog({ job, onClose }: { job: Job } & Closable) {
       <Field label={t("Params")} name="params" hint={t("For this run only.")}>
         <TextArea className="mono" value={params} onChange={setParams} />
       </Field>
+      {[job, ...Object.values(job.steps ?? {})].some(({ pool }) => pool) && (
+        <Field label={t("Pool key")} name="pool_key" hint={t("The pool's limits count for each key.")}>
+          <Input value={poolKey} onChange={setPoolKey} placeholder={job.pool_key ?? t("Optional")} />
+        </Field>
+      )}
       <div className="fields">
         <ExecutorField job={job} value={executor} onChange={setExecutor} />
         <Field label={t("Note")} name="note">

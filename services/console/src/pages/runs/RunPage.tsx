@@ -56,7 +56,7 @@ export function RunPage({ id }: { id: string }) {
       badge={
         run && (
           <>
-            <Status status={run.status} />
+            <Status status={run.status} reason={run.reason} />
             <ResolutionBadge run={run} />
           </>
         )
@@ -135,6 +135,7 @@ function Summary({ run }: { run: Run }) {
           ),
         ],
         [t("Shards done before"), inRanges(run.shards_done ?? [])],
+        [t("Pool key"), byHand?.pool_key],
         [t("Note"), byHand?.note],
       ]}
     />

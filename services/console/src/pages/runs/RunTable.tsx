@@ -63,7 +63,7 @@ export function RunTable({ runs, withJob, withEnd, pick = false, empty }: Props)
           look: "tight bare",
           cell: (run) => (
             <a className="whole-row" href={runLink(run.id)}>
-              <Status status={run.status} />
+              <Status status={run.status} reason={run.reason} />
               {run.skipped && run.skipped.count > 1 && <span className="muted"> ×{run.skipped.count}</span>}{" "}
               <ResolutionBadge run={run} />
             </a>
