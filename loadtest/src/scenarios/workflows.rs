@@ -70,7 +70,10 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
         shell.arg("-c").arg(format!("exec {command} {ROW} {PARALLEL} {FAN_OUT}")).kill_on_drop(true);
         let output = shell.output().await?;
         ensure!(output.status.success(), "the peer's command failed: {}", String::from_utf8_lossy(&output.stderr));
-        let peer: BTreeMap<String, f64> = serde_json::from_slice(&output.stdout).context("the peer's figures")?;
+        // Its server prints a banner first.
+        let last = output.stdout.trim_ascii().rsplit(|byte| *byte == b'\n').next();
+        let peer: BTreeMap<String, f64> =
+            serde_json::from_slice(last.unwrap_or_default()).context("the peer's figures")?;
         let ratios = seconds.iter().filter_map(|(name, own)| Some((*name, peer.get(*name)? / own)));
         figures["times_ahead"] = Value::from_iter(ratios);
         figures["peer_seconds"] = json!(peer);

@@ -5,7 +5,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
     alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, plan,
-    pool, run, token, user, why,
+    pool, run, task, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -66,6 +66,8 @@ pub enum Command {
     Blackout(blackout::Command),
     /// Set, list, show and delete limits that jobs share
     Pool(pool::Command),
+    /// Set, cancel, show and list future runs of a job, each under a key
+    Task(task::Command),
     /// List open alerts
     Alert(alert::Command),
     /// List, set, test and delete the channels that carry alerts

@@ -76,6 +76,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::App(command) => command.run().await,
         Command::Calendar(command) => command.run().await,
         Command::Blackout(command) => command.run().await,
+        Command::Task(command) => command.run().await,
         Command::Pool(command) => command.run().await,
         Command::Alert(command) => command.run().await,
         Command::Channel(command) => command.run().await,

@@ -143,6 +143,8 @@ pub enum AlertKind {
     NoSuccess,
     /// The job's calendar ends within 30 days.
     CalendarEnding,
+    /// The job is paused, since no executor declares it any more.
+    Withdrawn,
     TooFewExecutors,
     /// The app takes more than its share, or is over a quota.
     OverShare,

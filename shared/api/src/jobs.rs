@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jetjob_job::{Blackout, Calendar, FieldError, Job, Pause, Pool};
+use jetjob_job::{Blackout, Calendar, FieldError, Job, ManagedBy, Pause, Pool};
 use jetjob_messages::{Code, Lang, Reason};
 use jetjob_protocol::wire::{ExecutorState, LogSource};
 use jetjob_protocol::{ClusterInfo, JobKey, Labels, Timestamp};
@@ -33,7 +33,7 @@ pub struct Problem {
     pub errors: Vec<FieldError>,
 }
 
-/// A job with its defaults written out. It can be sent back as it is: `revision`, `pause`, `state` and
+/// A job with its defaults written out. It can be sent back as it is: `revision`, `pause`, `managed_by`, `state` and
 /// `warnings` are ignored on saving.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobView {
@@ -44,6 +44,9 @@ pub struct JobView {
     /// Present while it is paused by hand. `paused` is then true, whatever the definition says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pause: Option<Pause>,
+    /// Where its definition came from, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub managed_by: Option<ManagedBy>,
     /// Absent while no admin answers for the job.
     pub state: Option<JobState>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -55,6 +58,9 @@ pub struct JobState {
     /// Absent if the job is paused, has no schedule, or has no time left in it.
     pub next_at: Option<Timestamp>,
     pub app_paused: bool,
+    /// Tasks that have yet to fire.
+    #[serde(default, skip_serializing_if = "jetjob_protocol::is_default")]
+    pub pending_tasks: u64,
     pub running: u32,
     pub waiting: u32,
     /// Ticks of catch-ups and backfills that are yet to become runs, and reruns that are in line.

@@ -13,6 +13,7 @@ pub mod phrases;
 mod rules;
 mod run;
 mod shares;
+mod tasks;
 mod workflow;
 
 pub use access::*;
@@ -25,6 +26,7 @@ pub use mending::*;
 pub use rules::*;
 pub use run::*;
 pub use shares::*;
+pub use tasks::*;
 pub use workflow::*;
 
 jetjob_protocol::display_as_serialized!(Role, ChannelKind, AlertKind, Stage, Severity, ActionKind);

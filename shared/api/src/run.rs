@@ -22,6 +22,9 @@ pub struct Run {
     /// been asked to stop or its executor is silent.
     pub reason: Option<Reason>,
     pub cause: Cause,
+    /// The key of the task that it is for. `by_hand` then says who set that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub scheduled_at: Option<Timestamp>,
     pub created_at: Timestamp,
     pub ended_at: Option<Timestamp>,
@@ -136,6 +139,7 @@ impl Run {
             status,
             reason: None,
             cause: Cause::default(),
+            task: None,
             scheduled_at: None,
             created_at,
             ended_at: None,
@@ -229,6 +233,7 @@ pub enum Cause {
     ByHand,
     Parent,
     Rerun,
+    Task,
 }
 
 jetjob_protocol::display_as_serialized!(Cause);

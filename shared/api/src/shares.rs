@@ -13,6 +13,8 @@ pub struct Quotas {
     pub runs_per_second: Option<u32>,
     /// The app's oldest logs beyond this size are removed.
     pub log_bytes: Option<u64>,
+    /// A pending task beyond this many is refused. Null is 20 million.
+    pub tasks: Option<u64>,
 }
 
 /// It can be sent back as it is: `revision` is ignored on saving.

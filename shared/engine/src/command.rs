@@ -3,12 +3,13 @@
 use jetjob_api::{Backfilled, ByHand};
 use jetjob_format::Stored;
 use jetjob_messages::{Reason, Unmet};
+use jetjob_protocol::wire::AttemptId;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use crate::evidence::Evidence;
-use crate::fact::{Act, Order, Origin};
+use crate::fact::{Act, Checkpoint, Order, Origin};
 
 /// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +98,18 @@ pub enum Command {
     StopBackfill {
         job: JobKey,
         by: SmolStr,
+    },
+    /// Cancels the runs of these tasks, unless they have started.
+    Withdraw {
+        job: JobKey,
+        runs: Vec<Uuid>,
+        by: SmolStr,
+    },
+    Checkpoint {
+        app: SmolStr,
+        executor: SmolStr,
+        attempt: AttemptId,
+        checkpoint: Checkpoint,
     },
     /// Oldest first, starting at the first that the sender does not know to be stored.
     Children {

@@ -152,6 +152,10 @@ pub enum Fact {
     Returned(AttemptId),
     /// The timeout has passed, and the handler still runs.
     Overdue(AttemptId),
+    Checkpoint {
+        attempt: AttemptId,
+        checkpoint: Box<Checkpoint>,
+    },
     Finished {
         attempt: AttemptId,
         ending: Ending,
@@ -290,6 +294,8 @@ pub enum Source {
     Command,
     /// Another partition's order for a child.
     Order { from: u16, number: u64 },
+    /// The firing with this number in the partition's task log.
+    Task(u64),
 }
 
 /// What caused a run. A tick that fires on time has none.
@@ -302,6 +308,25 @@ pub struct Origin {
     pub parent: Option<Arc<Parent>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Box<Repeat>>,
+    /// `by_hand` then says who set it, and with what.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<OfTask>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OfTask {
+    pub key: SmolStr,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Checkpoint {
+    /// Of the attempt that saved it.
+    pub serial: u32,
+    /// Of its executor's request.
+    pub number: u64,
+    pub text: String,
 }
 
 /// What makes a run the rerun of another.

@@ -19,6 +19,7 @@ pub mod permit;
 pub mod presence;
 pub mod reason;
 pub mod state;
+pub mod task;
 
 mod ability;
 mod clock;

@@ -52,6 +52,7 @@ struct InFlight {
     batch: Batch,
     names: Option<SnapshotRef>,
     inbox: InboxPosition,
+    tasks: u64,
 }
 
 #[derive(Debug)]
@@ -60,6 +61,7 @@ pub struct Owner {
     written: Position,
     sequence: u64,
     inbox: InboxPosition,
+    tasks: u64,
     in_flight: Option<InFlight>,
     snapshots: Snapshots,
 }
@@ -79,7 +81,7 @@ pub(crate) struct Snapshots {
 impl Owner {
     pub(crate) fn new(engine: Engine, inbox: InboxPosition, sequence: u64, snapshots: Snapshots) -> Self {
         let written = Position { epoch: engine.epoch(), batch: 0 };
-        Self { engine, written, sequence, inbox, in_flight: None, snapshots }
+        Self { tasks: engine.state().tasks_read, engine, written, sequence, inbox, in_flight: None, snapshots }
     }
 
     /// The last entry that the journal accepted.
@@ -90,6 +92,11 @@ impl Owner {
     /// How far the journal says that the inbox has been read.
     pub fn inbox_written(&self) -> InboxPosition {
         self.inbox
+    }
+
+    /// The journal has a run for every task that has fired up to this number.
+    pub fn tasks_written(&self) -> u64 {
+        self.tasks
     }
 
     /// The snapshot that the journal names.
@@ -131,7 +138,8 @@ impl Owner {
         let bytes = header.encode_with(&std::mem::take(&mut batch.facts));
         self.snapshots.tail_bytes += bytes.len();
         let inbox = batch.inbox.unwrap_or(self.inbox);
-        self.in_flight = Some(InFlight { batch, names: header.snapshot, inbox });
+        let tasks = if self.engine.output.is_empty() { self.engine.state().tasks_read } else { self.tasks };
+        self.in_flight = Some(InFlight { batch, names: header.snapshot, inbox, tasks });
         Some(Append { expected: self.sequence, bytes })
     }
 
@@ -153,8 +161,8 @@ impl Owner {
 
     /// The append in flight is stored. Returns what may now be done, in order.
     pub fn handle_accepted(&mut self, sequence: u64) -> Vec<Effect> {
-        let Some(InFlight { batch, names, inbox }) = self.in_flight.take() else { return Vec::new() };
-        (self.written, self.sequence, self.inbox) = (self.next_position(), sequence, inbox);
+        let Some(InFlight { batch, names, inbox, tasks }) = self.in_flight.take() else { return Vec::new() };
+        (self.written, self.sequence, self.inbox, self.tasks) = (self.next_position(), sequence, inbox, tasks);
         let mut effects = batch.effects;
         if let Some(bytes) = batch.snapshot {
             let snapshot = SnapshotRef { epoch: self.written.epoch, batch: self.written.batch, sequence };

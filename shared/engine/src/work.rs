@@ -5,7 +5,7 @@ use jetjob_messages::Code;
 use jetjob_protocol::Timestamp;
 use uuid::Uuid;
 
-use crate::fact::{Origin, Repeat, Skip};
+use crate::fact::{OfTask, Origin, Repeat, Skip};
 
 /// Of a run, or of a record of skipped ticks.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +51,15 @@ impl<'a> Work<'a> {
         self.origin?.repeat.as_deref()
     }
 
+    pub fn task(self) -> Option<&'a OfTask> {
+        self.origin?.task.as_ref()
+    }
+
+    /// Its due time, or that of its task.
+    pub fn scheduled_at(self) -> Option<Timestamp> {
+        self.due.or(self.task().map(|task| task.at))
+    }
+
     pub fn is_forced(self) -> bool {
         self.by_hand().is_some_and(|by_hand| by_hand.force)
     }
@@ -84,7 +93,11 @@ impl<'a> Work<'a> {
             .by_hand()
             .map(|it| (it.params.as_deref(), it.executor.as_deref(), it.pool_key.as_deref()))
             .unwrap_or_default();
-        (self.tick().map(|(_, chain)| chain), own, parent.map(|parent| (parent.job.as_str(), &parent.result)))
+        (
+            self.tick().map(|(_, chain)| chain).or(self.task().map(|task| task.key.as_str())),
+            own,
+            parent.map(|parent| (parent.job.as_str(), &parent.result)),
+        )
     }
 
     /// It is fed to its job when that has room. So a run of the present waits behind it, and neither gives way.
@@ -92,9 +105,9 @@ impl<'a> Work<'a> {
         matches!(self.cause(), Cause::Backfill | Cause::Rerun)
     }
 
-    /// A run that goes back to one earlier piece of work makes up for no other.
+    /// A run that is for one earlier piece of work, or for one task, makes up for no other.
     pub fn is_of_the_past(self) -> bool {
-        self.is_fed() || self.cause() == Cause::ByHand && self.due.is_some()
+        self.is_fed() || self.task().is_some() || self.cause() == Cause::ByHand && self.due.is_some()
     }
 
     /// The origin of a run that repeats all of it.
@@ -106,6 +119,7 @@ impl<'a> Work<'a> {
             by_hand: Some(by_hand),
             parent: self.origin.and_then(|origin| origin.parent.clone()),
             repeat: Some(Box::new(repeat)),
+            task: self.task().cloned(),
         }
     }
 }

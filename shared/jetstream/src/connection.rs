@@ -208,6 +208,11 @@ impl Store {
         self.client().subscribe(subject).await.map_err(StoreError::other)
     }
 
+    /// Each message goes to one of the admins that listen.
+    pub async fn share(&self, subject: String) -> Result<Subscriber, StoreError> {
+        self.client().queue_subscribe(subject, "admins".into()).await.map_err(StoreError::other)
+    }
+
     /// How long a reply may take on a store that is slow just now. Giving up sooner would only add to its load.
     pub(super) fn allowance(&self) -> Duration {
         2 * self.inner.requests.lag()

@@ -31,8 +31,9 @@ pub(crate) fn of_admins(limits: HistoryLimits, has_batches: bool) -> Vec<Config>
         bucket(subjects::VERSIONS_BUCKET, JOB_VERSIONS),
         bucket(subjects::TICKS_BUCKET, 1),
         Config { allow_rollup: true, allow_direct: true, ..stream(&snapshots_stream(), &[&objects[0], &objects[1]]) },
-        // No limit of the server's may remove a subject's last entry, so an admin trims these two.
+        // No limit of the server's may remove a subject's last entry, so an admin trims these three.
         stream(subjects::JOURNAL_STREAM, &["jetjob.journal.*"]),
+        stream(subjects::TASKS_STREAM, &["jetjob.task.*"]),
         Config {
             max_bytes: 512 * MIB,
             duplicate_window: seconds(30),

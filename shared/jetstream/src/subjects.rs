@@ -16,6 +16,7 @@ pub const SNAPSHOTS_BUCKET: &str = "jetjob_snapshots";
 pub const JOURNAL_STREAM: &str = "JETJOB_JOURNAL";
 /// Runs from the part of the journal that was trimmed for its size.
 pub const HISTORY_STREAM: &str = "JETJOB_HISTORY";
+pub const TASKS_STREAM: &str = "JETJOB_TASKS";
 pub const AUDIT_STREAM: &str = "JETJOB_AUDIT";
 pub const XXL_STREAM: &str = "JETJOB_XXL";
 
@@ -30,6 +31,15 @@ pub fn app_of(subject: &str) -> &str {
 
 pub fn journal(partition: u16) -> String {
     format!("jetjob.journal.{partition}")
+}
+
+pub fn task_log(partition: u16) -> String {
+    format!("jetjob.task.{partition}")
+}
+
+/// Where admins ask a partition's owner to change tasks.
+pub fn keeper(partition: u16) -> String {
+    format!("jetjob.keeper.{partition}")
 }
 
 pub fn command(partition: u16) -> String {

@@ -28,5 +28,5 @@ pub use rules::{Blackouts, Rule, RuleKind, Rules};
 pub use schedule::{Schedule, Ticks};
 pub use settings::Settings;
 pub use step::{Step, Steps, in_order};
-pub use stored::{Alias, Pause, StoredJob};
+pub use stored::{Alias, ManagedBy, Pause, StoredJob};
 pub use suggest::suggest;

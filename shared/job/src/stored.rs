@@ -26,7 +26,24 @@ pub struct StoredJob {
     /// Its `at` had passed when it was saved, so it does not fire.
     #[serde(default, skip_serializing_if = "is_default")]
     pub finished: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub managed_by: Option<ManagedBy>,
 }
+
+/// Where a job's present definition came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ManagedBy {
+    /// Or any other request that saves one job.
+    Console,
+    Files,
+    /// Executors declare it.
+    Code,
+    /// They did, and no longer do.
+    WithdrawnCode,
+}
+
+jetjob_protocol::display_as_serialized!(ManagedBy);
 
 /// A pause by hand. It lasts until the job is resumed, whatever is saved meanwhile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -51,7 +68,12 @@ impl StoredJob {
             by,
             pause,
             finished,
+            managed_by: None,
         }
+    }
+
+    pub fn managed_by(self, managed_by: Option<ManagedBy>) -> Self {
+        Self { format: managed_by.map_or(self.format, |_| 2), managed_by, ..self }
     }
 
     /// To be stored under this key.

@@ -3,6 +3,7 @@
 //! A reader of these messages ignores the fields that it does not know.
 
 pub mod limits;
+pub mod requests;
 pub mod subjects;
 pub mod wire;
 

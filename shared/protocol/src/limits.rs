@@ -43,6 +43,16 @@ pub const PERMITS: u32 = 1_000_000;
 pub const ENCODED_RULE_BYTES: usize = 128 * KIB;
 pub const CALENDAR_YEARS: i64 = 100;
 
+pub const TASK_KEY_BYTES: usize = 200;
+pub const TASK_PARAMS_BYTES: usize = 16 * KIB;
+/// In one HTTP request.
+pub const TASKS_AT_ONCE: usize = 10_000;
+pub const CHECKPOINT_BYTES: usize = 16 * KIB;
+/// That one executor declares.
+pub const DECLARED_JOBS: usize = 200;
+/// All of them, as JSON. Each heartbeat carries them.
+pub const DECLARED_BYTES: usize = 128 * KIB;
+
 pub const STEPS: usize = 1000;
 /// Of one `for_each`.
 pub const ITEMS: u16 = 10_000;

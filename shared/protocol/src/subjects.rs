@@ -27,6 +27,11 @@ pub fn start(app: &str, partition: u16) -> String {
     format!("jetjob.start.{app}.{partition}")
 }
 
+/// For a [`Request`](crate::requests::Request). It is beside the start requests, so that it needs no further rights.
+pub fn request(app: &str) -> String {
+    format!("jetjob.start.{app}.admin")
+}
+
 pub fn executor(app: &str, instance: &str) -> String {
     format!("jetjob.executor.{app}.{instance}")
 }

@@ -199,6 +199,12 @@ pub struct Grant {
     /// Only for an executor whose heartbeat has [`Heartbeat::steps`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<Box<GrantedStep>>,
+    /// The key of the task that the run is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<Box<str>>,
+    /// The last that an earlier attempt of this shard or item saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<Box<str>>,
 }
 
 /// The step of a workflow that an attempt belongs to.
@@ -286,6 +292,10 @@ pub struct Heartbeat {
     /// It takes only work that names all of its labels, and so never pulls from its app's queue.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reserved: bool,
+    /// The definitions of the jobs that its code declares, without their app.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub jobs: Vec<serde_json::Value>,
     pub slots: u32,
     pub free: u32,
     /// The highest nonce used so far.

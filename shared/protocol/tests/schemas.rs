@@ -38,6 +38,8 @@ fn the_schemas_are_current() {
         ("directive.json", document::<Directive>()),
         ("heartbeat.json", document::<Heartbeat>()),
         ("log.json", document::<Log>()),
+        ("request.json", document::<jetjob_protocol::requests::Request>()),
+        ("response.json", document::<jetjob_protocol::requests::Response>()),
         ("start-reply.json", document::<StartReply>()),
         ("start-request.json", document::<StartRequest>()),
     ]);

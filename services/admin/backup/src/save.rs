@@ -9,7 +9,7 @@ use jetjob_engine::journal::SnapshotRef;
 use jetjob_format::STORAGE;
 use jetjob_jetstream::subjects::{
     AUDIT_STREAM, CALLBACKS_STREAM, CLUSTER_KEY, HISTORY_STREAM, JOBS_BUCKET, JOURNAL_STREAM, LOGS_STREAM, META_BUCKET,
-    SNAPSHOTS_BUCKET, TICKS_BUCKET, VERSIONS_BUCKET,
+    SNAPSHOTS_BUCKET, TASKS_STREAM, TICKS_BUCKET, VERSIONS_BUCKET,
 };
 use jetjob_jetstream::{
     RESTORING_KEY, RETRY_PAUSE, Store, StoredMessage, bucket_stream, bucket_subject, code, read_cluster,
@@ -70,7 +70,7 @@ async fn try_backup(store: &Store, path: &Path, progress: Progress<'_>) -> anyho
         return Ok(None);
     }
     // A cluster that no admin of this version has joined lacks these.
-    for stream in [&bucket_stream(VERSIONS_BUCKET), HISTORY_STREAM] {
+    for stream in [&bucket_stream(VERSIONS_BUCKET), HISTORY_STREAM, TASKS_STREAM] {
         if patiently(|| store.config(stream)).await?.is_some() {
             copy(store, stream, &mut file, progress).await?;
         }

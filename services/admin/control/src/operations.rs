@@ -9,7 +9,7 @@ use jetjob_admin_channels::Channels;
 use jetjob_admin_clock::Clock;
 use jetjob_admin_history::Index;
 use jetjob_admin_scheduler::Scheduler;
-use jetjob_api::JobState;
+use jetjob_api::{JobState, Role};
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_messages::{Lang, Reason};
 use jetjob_protocol::JobKey;
@@ -59,6 +59,17 @@ impl Deref for Operations {
 impl Operations {
     pub fn new(control: Arc<Control>, caller: Arc<Caller>, lang: Lang) -> Self {
         Self { control, caller, lang }
+    }
+
+    /// For what an app's programs ask over NATS. Only a few operations are open to them.
+    pub fn of_executors(control: Arc<Control>, app: &str) -> Self {
+        let roles = [(app.into(), Role::Editor)].into();
+        Self::new(control, Arc::new(Caller { name: format!("app:{app}"), is_user: false, roles }), Lang::En)
+    }
+
+    /// As the app's programs, so that a check gives what they would get.
+    pub fn as_executors(&self, app: &str) -> Self {
+        Self::of_executors(self.control.clone(), app)
     }
 
     pub(crate) fn refusal(&self, mut reason: Reason) -> Failure {

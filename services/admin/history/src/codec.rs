@@ -1,7 +1,7 @@
 //! Records as bytes. Runs are packed with postcard, since there are millions.
 //!
 //! The engine's types leave out empty fields, which postcard cannot read back. So a run is copied into the rows below,
-//! and its rare parts stay JSON. A change to a row needs a new `SCHEMA_VERSION`.
+//! and its rare parts stay JSON. A change to a row needs a new version of `SCHEMA`.
 
 use std::sync::Arc;
 
@@ -193,6 +193,7 @@ impl<'a> RunRow<'a> {
         };
         let shard = |row: ShardRow| {
             Ok(Shard {
+                checkpoint: None,
                 serial: row.serial,
                 phase: row.phase.map_or(Phase::Done, Json::value),
                 target: row.target.map(Json::value),

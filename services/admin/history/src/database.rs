@@ -6,6 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use jetjob_admin_sqlite::{self as file, Schema};
 use jetjob_api::Status;
 use jetjob_protocol::{ClusterInfo, JobKey, Timestamp};
 use jetjob_schedule::parse_zone;
@@ -20,7 +21,9 @@ use crate::names::Names;
 use crate::progress::Place;
 use crate::record::Record;
 use crate::summary::Summariser;
-use crate::{file, gaps, retention, search, signals};
+use crate::{gaps, retention, search, signals};
+
+pub(crate) const SCHEMA: Schema = Schema { name: "run index", version: 9, tables: include_str!("schema.sql") };
 
 /// The largest app gives way a segment at a time, so one is at most this part of the index.
 const SEGMENTS_IN_LIMIT: u64 = 64;
@@ -61,10 +64,10 @@ impl Database {
                 horizon: Timestamp(0),
             })
         };
-        match load(file::open(path, cluster.id)?) {
+        match load(file::open(path, cluster.id, &SCHEMA)?) {
             Err(cause) if file::is_damage(&cause) => {
-                file::set_aside(path, &cause)?;
-                load(file::open(path, cluster.id)?)
+                file::set_aside(path, &SCHEMA, &cause)?;
+                load(file::open(path, cluster.id, &SCHEMA)?)
             }
             other => other,
         }

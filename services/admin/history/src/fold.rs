@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use jetjob_admin_sqlite::{read_meta, write_meta};
 use jetjob_api::{ActionKind, Resolution, Status};
 use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
@@ -13,7 +14,6 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::failures::{self, Failures};
-use crate::file::{read_meta, write_meta};
 use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::open_runs::OpenRuns;

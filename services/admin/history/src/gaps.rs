@@ -1,6 +1,7 @@
 //! Which ticks have no run, or only a failed one. An owner keeps only a job's latest gaps, and this has all that
 //! are within retention: as a log of what happened to each stretch of time.
 
+use jetjob_admin_sqlite::{read_meta, write_meta};
 use jetjob_api::{Cause, Status};
 use jetjob_engine::command::Evidence;
 use jetjob_engine::fact::{Fact, Source};
@@ -10,8 +11,6 @@ use rangemap::RangeMap;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
-
-use crate::file::{read_meta, write_meta};
 
 const EXPIRED_PER_STEP: usize = 2000;
 

@@ -20,8 +20,8 @@ impl Database {
             self.sql.prepare_cached("DELETE FROM jobs WHERE key = ? AND handler IS NULL")?.execute([id.as_str()])?;
             return self.names.add_alias(&self.sql, id, &of);
         }
-        let job = match parse(id, value) {
-            Ok(stored) => stored.map(|stored| stored.job),
+        let (job, managed_by) = match parse(id, value) {
+            Ok(stored) => stored.map(|stored| (stored.job, stored.managed_by)).unzip(),
             Err(DecodeError::Foreign(_)) => return Ok(()),
             Err(cause) => {
                 return Err(StoreError::Unreadable(format!("revision {revision} of {id} was {cause}")).into());
@@ -59,7 +59,7 @@ impl Database {
         for tag in &job.tags {
             sql.prepare_cached("REPLACE INTO job_tags VALUES (?, ?)")?.execute((name, tag.as_str()))?;
         }
-        uses::add(sql, key, &job)?;
+        uses::add(sql, key, &job, managed_by.flatten())?;
         definitions::add(sql, id, revision, at, &job)?;
         let jitter = job.schedule.as_ref().map_or(0, |schedule| schedule.offset(id));
         self.runs.signals.offsets.extend((jitter > 0).then(|| (id.clone(), jitter)));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jetjob_api::{Change, Link};
 use jetjob_format::{DecodeError, Stored};
-use jetjob_job::{Job, Pause, StoredJob, suggest};
+use jetjob_job::{Job, ManagedBy, Pause, StoredJob, suggest};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 
@@ -29,6 +29,7 @@ pub struct Saved {
     /// Its definition, with the jobs that it names under their present names. `None` if there is no such job, or no longer.
     pub job: Option<Job>,
     pub pause: Option<Pause>,
+    pub managed_by: Option<ManagedBy>,
     /// The name is held by a job that now has this other one.
     pub renamed_to: Option<JobKey>,
 }
@@ -36,9 +37,10 @@ pub struct Saved {
 impl Saved {
     pub fn new(id: JobKey, revision: u64, stored: Option<StoredJob>, names: &Names) -> Self {
         let pause = stored.as_ref().and_then(|stored| stored.pause.clone());
+        let managed_by = stored.as_ref().and_then(|stored| stored.managed_by);
         let mut job = stored.map(|stored| stored.job.without_pause(pause.as_ref()));
         job.iter_mut().flat_map(Job::links_mut).for_each(|link| *link = names.name_of(link));
-        Self { id, revision, job, pause, renamed_to: None }
+        Self { id, revision, job, pause, managed_by, renamed_to: None }
     }
 
     /// As it is seen under `asked`, given the name that its job has, or had when it was deleted.
@@ -49,7 +51,8 @@ impl Saved {
     /// With another definition, or deleted. Only deleting it ends a pause by hand.
     pub fn with(&self, job: Option<Job>) -> Self {
         let pause = self.pause.clone().filter(|_| job.is_some());
-        Self { id: self.id.clone(), revision: self.revision, pause, job, renamed_to: None }
+        let managed_by = self.managed_by.filter(|_| job.is_some());
+        Self { id: self.id.clone(), revision: self.revision, pause, managed_by, job, renamed_to: None }
     }
 
     pub fn name(&self) -> Option<JobKey> {
@@ -68,7 +71,7 @@ pub fn change_of(old: &Saved, new: &Saved) -> Change {
         (None, _) => Change::Created,
         (_, None) => Change::Deleted,
         _ if old.name() != new.name() => Change::Renamed,
-        _ if old.pause.is_some() != new.pause.is_some() => Change::Updated,
+        _ if old.pause.is_some() != new.pause.is_some() || old.managed_by != new.managed_by => Change::Updated,
         (Some(old), Some(new)) if old == new || old.explicit() == new.explicit() => Change::Unchanged,
         _ => Change::Updated,
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 use async_nats::Subject;
+use jetjob_admin_sqlite::{read_meta, write_meta};
 use jetjob_jetstream::subjects::{self, LOGS_STREAM};
 use jetjob_jetstream::{Item, Start, StoredMessage};
 use jetjob_protocol::{JobKey, Timestamp};
@@ -18,7 +19,6 @@ use tracing::debug;
 use uuid::Uuid;
 
 use crate::database::Database;
-use crate::file::{read_meta, write_meta};
 use crate::filter::Filter;
 use crate::index::Index;
 use crate::names::Names;

@@ -10,7 +10,6 @@ mod database;
 mod definitions;
 mod evidence;
 mod failures;
-mod file;
 mod filter;
 mod fold;
 mod gaps;

@@ -12,7 +12,7 @@ use crate::names::Names;
 use crate::newest::KEPT_PER_JOB;
 use crate::record::{Record, first_key_at, lanes_of, name_column, time_of_key};
 use crate::table::{self, Table};
-use crate::{codec, failures, file, job_keys, reruns};
+use crate::{codec, failures, job_keys, reruns};
 
 /// The work of one step, between which the journal and queries have their turn.
 const ROWS_PER_STEP: usize = 2000;
@@ -47,7 +47,9 @@ impl Horizon {
 /// Has the largest app give up its oldest segment, if the tables take more than `room`. Returns whether it did.
 pub fn make_room(sql: &Connection, table: &mut Table, room: u64, now: Timestamp) -> anyhow::Result<bool> {
     // Jobs take room too, and must not leave runs none.
-    if file::used_bytes(sql)? <= room || table.apps.values().map(AppHistory::bytes).sum::<u64>() <= room / 4 {
+    if jetjob_admin_sqlite::used_bytes(sql)? <= room
+        || table.apps.values().map(AppHistory::bytes).sum::<u64>() <= room / 4
+    {
         return Ok(false);
     }
     let Some(app) = table.apps.values_mut().max_by_key(|app| app.bytes()) else { return Ok(false) };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jetjob_admin_clock::Clock;
+use jetjob_admin_sqlite::{read_meta, write_meta};
 use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_engine::{Config, State};
 use jetjob_format::{DecodeError, Stored};
@@ -13,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use crate::database::Database;
-use crate::file::{read_meta, write_meta};
 use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::progress::Place;

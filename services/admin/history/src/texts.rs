@@ -30,6 +30,7 @@ fn write_text(record: &Record, text: &mut String) {
         [&attempt.holder.name, &attempt.holder.instance].into_iter().for_each(|part| add(part));
         attempt.ending().inspect(|ending| add(&ending.message));
     }
+    record.work().task().inspect(|task| add(&task.key));
     if let Some(ByHand { by, note, params, .. }) = record.work().by_hand() {
         [Some(by), note.as_ref(), params.as_ref()].into_iter().flatten().for_each(|part| add(part));
     }

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use jetjob_admin_sqlite as file;
 use jetjob_engine::journal::Entry;
 use jetjob_jetstream::{Item, Start, StoreError, StoredMessage, subjects};
 use jetjob_protocol::JobKey;
 use tokio::sync::{mpsc, oneshot, watch};
 use tracing::{error, info, warn};
 
-use crate::database::Database;
-use crate::file;
+use crate::database::{Database, SCHEMA};
 use crate::fold::Fit;
 use crate::metrics::RunMetrics;
 use crate::progress::{Place, Progress, Source};
@@ -116,7 +116,7 @@ impl Worker {
             error!("the run index has failed; scheduling goes on without it: {said}");
             if was_opened
                 && file::is_damage(&cause)
-                && let Err(cause) = file::set_aside(path, &cause)
+                && let Err(cause) = file::set_aside(path, &SCHEMA, &cause)
             {
                 error!("{cause:#}");
             }

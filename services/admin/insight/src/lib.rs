@@ -16,4 +16,4 @@ pub use doctor::diagnose;
 pub use health::{describe_cluster, health};
 pub use metrics::Metrics;
 pub use overview::{failing, family, stats, upcoming};
-pub use why::{why_run, why_tick};
+pub use why::{why_run, why_task, why_tick};

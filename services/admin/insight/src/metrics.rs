@@ -84,6 +84,20 @@ impl Metrics {
             over_share(of_app(app), share.excesses.len());
         }
         let owned = control.scheduler.claims.firing();
+        let (pending, due) =
+            (gauge("tasks_pending", "Tasks that have not fired"), gauge("tasks_due", "Those of them that are due"));
+        let (tasks, now) = (&control.scheduler.tasks, control.clock.now().wall);
+        let jobs = Vec::from_iter(tasks.known().all_pending().map(|(job, count)| (job.clone(), count)));
+        for (job, count) in jobs {
+            let (share, app) = (
+                usize::from(owned[usize::from(control.cluster.partition_of(&job))]),
+                of_app(index.names().name_of(&job).app()),
+            );
+            let late =
+                if share == 0 { 0 } else { tasks.with(move |copy| copy.count_due(&job, now)).await.unwrap_or(0) };
+            pending(app.clone(), share * count as usize);
+            due(app, late as usize);
+        }
         let (holding, wanting) =
             (gauge("pool_holding", "Permits that are held"), gauge("pool_waiting", "Attempts that wait for one"));
         let mut pools = BTreeSet::from_iter(control.scheduler.meta.rules().pools.keys().cloned());
@@ -101,6 +115,8 @@ impl Metrics {
         let (openings, apps) = indexed.unwrap_or_default();
         // A counter that first appears at 1 shows no increase.
         apps.keys().for_each(|app| drop(metrics.series(app)));
+        // An autoscaler needs its series also while the app has no executor.
+        apps.keys().for_each(|app| [&pending, &due, &waiting].into_iter().for_each(|gauge| gauge(of_app(app), 0)));
         let channels = channels.ok().and_then(Result::ok).unwrap_or_default();
         let failing = channels.values().filter(|it| it.is_locked || it.setback.is_some() || !it.refusals.is_empty());
         for (job, open) in openings {

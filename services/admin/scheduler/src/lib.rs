@@ -16,7 +16,7 @@ mod quotas;
 mod relay;
 mod roll_call;
 mod scheduler;
-mod tasks;
+mod spawn;
 mod upgrade;
 
 pub use admin_id::AdminId;

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use async_nats::HeaderMap;
+use async_nats::{HeaderMap, Message};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use jetjob_api::{JobState, PoolState, Upcoming};
 use jetjob_engine::command::{Answer, Command, Envelope, Need};
 use jetjob_engine::permit::{Note, partition_of};
+use jetjob_engine::task;
 use jetjob_jetstream::{RETRY_PAUSE, Store, StoreError, subjects, to_json};
 use jetjob_messages::{Code, PoolShortage, Reason, RuleWhy};
 use jetjob_protocol::{JobKey, SmolStr};
@@ -101,20 +102,30 @@ impl Owners {
 
     /// Whether the partition's owner has journalled the edits up to these revisions, in time.
     pub async fn confirm(&self, partition: u16, jobs: u64, meta: u64) -> bool {
+        self.insist(subjects::owner(partition), &OwnerRequest::Confirm { jobs, meta }).await.is_some()
+    }
+
+    /// `None` if it may not have been carried out.
+    pub async fn change_tasks(&self, partition: u16, request: &task::Request) -> Option<Vec<task::Outcome>> {
+        let reply = self.insist(subjects::keeper(partition), request).await?;
+        self.store.parse(&reply.subject, &reply.payload)
+    }
+
+    /// Repeats a request through a takeover.
+    async fn insist(&self, subject: String, request: &impl Serialize) -> Option<Message> {
         let deadline = Instant::now() + ANSWER_WITHIN;
         // Earlier requests stay open, so that a slow owner's answer to the first still counts.
-        let (store, request) =
-            (self.store.with_patience(ANSWER_WITHIN), to_json(&OwnerRequest::Confirm { jobs, meta }));
+        let (store, request) = (self.store.with_patience(ANSWER_WITHIN), to_json(request));
         let mut requests = FuturesUnordered::new();
         while Instant::now() < deadline {
-            requests.push(store.request(subjects::owner(partition), HeaderMap::new(), request.clone()));
+            requests.push(store.request(subject.clone(), HeaderMap::new(), request.clone()));
             match timeout(ASK_AGAIN_AFTER, requests.next()).await {
-                Ok(Some(Ok(_))) => return true,
+                Ok(Some(Ok(reply))) => return Some(reply),
                 Ok(_) => sleep(RETRY_PAUSE).await,
                 Err(_) => {}
             }
         }
-        false
+        None
     }
 
     /// `None` if no owner answers at once.

@@ -40,7 +40,7 @@ const FROM_ANOTHER_ACCOUNT: &str = "Nats-Request-Info";
 
 pub struct Relay {
     /// A connection of its own, so that an app's flood holds up no claim.
-    pub(crate) store: Store,
+    pub store: Store,
     clock: Clock,
     /// A message bears no time, so the admin sends itself marks. What arrives after one was sent after it.
     marked_at: AtomicI64,

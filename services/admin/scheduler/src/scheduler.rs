@@ -1,12 +1,14 @@
 //! The parts that scheduling is made of.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use jetjob_admin_clock::Clock;
+use jetjob_admin_tasks::Tasks;
 use jetjob_connect::NatsOptions;
 use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};
@@ -36,6 +38,7 @@ pub struct Scheduler {
     pub drains: Drains,
     pub quotas: AppQuotas,
     pub owners: Owners,
+    pub tasks: Tasks,
     /// The admins that have lost their connection.
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
     /// The apps in which some job has a priority.
@@ -59,7 +62,7 @@ impl Scheduler {
         cluster: Arc<Cluster>,
         clock: Clock,
         bulk: Store,
-        nats: &NatsOptions,
+        (nats, data_dir): (&NatsOptions, &Path),
     ) -> anyhow::Result<Self> {
         let connect = async |purpose: &str| bulk.another(nats, &admin.connection_name(purpose), PATIENCE).await;
         let (control, data, intake) = (connect("control").await?, connect("data").await?, connect("intake").await?);
@@ -74,6 +77,7 @@ impl Scheduler {
             meta: Meta::new(bulk.clone()),
             drains: Drains::new(bulk.clone()),
             owners: Owners::new(bulk.clone(), cluster.info.partitions),
+            tasks: Tasks::new(bulk.clone(), data_dir, cluster.info.id),
             has_been_ready: AtomicBool::new(false),
             admin,
             cluster,

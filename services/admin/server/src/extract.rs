@@ -159,6 +159,21 @@ impl<const LIMIT: usize> Body<LIMIT> {
         Ok((typed(object(value)?)?, items))
     }
 
+    /// As [`with_list`](Self::with_list), for items that are small once they are read.
+    pub fn with_typed_list<T: DeserializeOwned, I: DeserializeOwned>(&self, list: &str) -> Result<(T, Vec<I>)> {
+        let (rest, texts) = self.with_list(list)?;
+        let read = |(place, text): (usize, &&RawValue)| {
+            let name = format!("{list}[{place}]");
+            object(json::parse(&name, text.get().as_bytes())?).and_then(typed).map_err(|failure| {
+                match &failure.errors[..] {
+                    [error] => Failure::field(format!("{name}.{}", error.field), &error.message),
+                    _ => failure,
+                }
+            })
+        };
+        Ok((rest, texts.iter().enumerate().map(read).collect::<Result<_>>()?))
+    }
+
     /// As [`required`](Self::required), with errors that do not quote a value.
     pub fn with_secrets<T: DeserializeOwned>(&self) -> Result<T> {
         self.required().map_err(without_value)

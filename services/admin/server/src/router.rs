@@ -16,7 +16,7 @@ use crate::rejection::{Answer, Rejection};
 use crate::routes::rules::{blackouts, calendars, pools};
 use crate::routes::{
     alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, steps,
-    versions,
+    tasks, versions,
 };
 use crate::shared::{OPENAPI_PATH, Shared};
 use crate::{guard, intake, openapi, translation};
@@ -81,6 +81,8 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(alerts::settings, alerts::put_settings))
         .routes(routes!(channels::list))
         .routes(routes!(channels::get, channels::put, channels::delete))
+        .routes(routes!(tasks::list, tasks::change))
+        .routes(routes!(tasks::get, tasks::put, tasks::delete))
         .routes(routes!(channels::users))
         .routes(routes!(channels::test))
         .routes(routes!(login::login))

@@ -10,7 +10,8 @@ use futures_util::future::BoxFuture;
 use jetjob_admin_channels::{Channels, Keys, keep_sealed};
 use jetjob_admin_clock::Clock;
 use jetjob_admin_control::{
-    AuditTrail, Control, People, Shares, keep_room_for_logs, purge_deleted, raise_level, watch_shares,
+    AuditTrail, Control, People, Shares, answer_requests, keep_room_for_logs, purge_deleted, raise_level, reconcile,
+    watch_shares,
 };
 use jetjob_admin_history::{Index, note_late_logs, uses};
 use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
@@ -65,6 +66,8 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
     control.scheduler.spawn(Arc::new(Indexed(control.clone())), &stop, &mut endless, &mut careful);
     endless.spawn(watch_shares(control.clone()));
     endless.spawn(keep_room_for_logs(control.clone()));
+    endless.spawn(answer_requests(control.clone()));
+    endless.spawn(reconcile(control.clone()));
     endless.spawn(raise_level(control.clone()));
     endless.spawn(purge_deleted(control.clone()));
     endless.spawn(note_late_logs(control.index.clone()));
@@ -102,8 +105,14 @@ async fn join(
     let keys =
         Keys::load(root_token.into(), &kept_token(&options.data_dir, CHANNEL_KEY_FILE)?, cluster.info.id).await?;
     let clock = Clock::start();
-    let scheduler =
-        Scheduler::connect(admin.clone(), cluster.clone(), clock.clone(), store.clone(), &options.nats).await?;
+    let scheduler = Scheduler::connect(
+        admin.clone(),
+        cluster.clone(),
+        clock.clone(),
+        store.clone(),
+        (&options.nats, &options.data_dir),
+    )
+    .await?;
     info!("admin {} has joined cluster {}", admin.id, cluster.info.id);
     let sources = (store.clone(), cluster.clone(), clock.clone());
     let (index, halted) =

@@ -1,7 +1,5 @@
 //! `jetjob calendar`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
@@ -155,14 +153,7 @@ impl Import {
     }
 
     fn read_file(&self, path: &Path, options: &Options) -> Result<Source, String> {
-        let (mut bytes, most) = (Vec::new(), REQUEST_BYTES as u64 + 1);
-        let read = match path == Path::new("-") {
-            true => std::io::stdin().take(most).read_to_end(&mut bytes),
-            false => File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
-        };
-        if read.map_err(|cause| format!("cannot be read: {cause}"))? > REQUEST_BYTES {
-            return Err("a file has at most 16 MiB".into());
-        }
+        let bytes = job_files::read_at_most(path, REQUEST_BYTES)?;
         let text = job_files::decode_as(self.encoding, &bytes).map_err(|line| {
             format!(
                 "line {line}: this is not {} text; save it as CSV in UTF-8, or give --encoding, such as gbk",

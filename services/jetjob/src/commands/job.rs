@@ -218,6 +218,8 @@ async fn show(client: &Client, job: &JobKey, json: bool) -> anyhow::Result<()> {
         ("revision", view.revision.to_string()),
         ("state", describe_state(&view)),
         ("pause", or_empty(view.pause.as_ref())),
+        ("managed by", or_empty(view.managed_by)),
+        ("pending tasks", or_empty(state.map(|state| state.pending_tasks).filter(|count| *count > 0))),
         ("waiting", or_empty(state.and_then(|state| state.waiting_reason.as_ref()).map(run_output::describe_reason))),
         ("next", or_empty(state.map(|state| state.next_at.map_or("none".into(), |at| at.to_string())))),
         ("last run", or_empty(last_run.map(|run| format!("{} {} at {}", run.id, run.status, run.ended_at)))),

@@ -17,6 +17,7 @@ pub mod job;
 pub mod plan;
 pub mod pool;
 pub mod run;
+pub mod task;
 pub mod token;
 pub mod user;
 pub mod why;

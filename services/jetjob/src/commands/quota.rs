@@ -22,6 +22,9 @@ pub struct Command {
     /// The app's oldest logs beyond this size are removed
     #[arg(long, env = "JETJOB_QUOTA_LOG_MEGABYTES", value_name = "N|none")]
     log_megabytes: Option<OrNone<u32>>,
+    /// A pending task beyond this many is refused
+    #[arg(long, env = "JETJOB_QUOTA_TASKS", value_name = "N|none")]
+    tasks: Option<OrNone<u32>>,
 }
 
 impl Command {
@@ -35,6 +38,7 @@ impl Command {
         let old = view.quotas;
         let new = Quotas {
             jobs: self.jobs.map_or(old.jobs, |OrNone(jobs)| jobs.map(u64::from)),
+            tasks: self.tasks.map_or(old.tasks, |OrNone(tasks)| tasks.map(u64::from)),
             runs_per_second: self.runs_per_second.map_or(old.runs_per_second, |OrNone(rate)| rate),
             log_bytes: self.log_megabytes.map_or(old.log_bytes, |OrNone(most)| most.map(|most| u64::from(most) << 20)),
         };
@@ -50,6 +54,7 @@ impl Command {
             ("jobs", or_none(new.jobs.map(|it| it.to_string()))),
             ("runs a second", or_none(new.runs_per_second.map(|it| it.to_string()))),
             ("logs", or_none(new.log_bytes.map(size))),
+            ("pending tasks", or_none(new.tasks.map(|it| it.to_string()))),
         ])
     }
 }

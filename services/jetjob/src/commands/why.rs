@@ -18,6 +18,9 @@ pub struct Command {
     /// Explain the tick at or last before this time, such as 03:00, 'yesterday 03:00' or 8h [default: now]
     #[arg(long, env = "JETJOB_WHY_AT", value_name = "TIME")]
     at: Option<Moment>,
+    /// Explain the job's task with this key
+    #[arg(long, env = "JETJOB_WHY_TASK", value_name = "KEY", conflicts_with = "at")]
+    task: Option<String>,
     #[command(flatten)]
     language: Language,
     #[command(flatten)]
@@ -42,16 +45,16 @@ impl Command {
         let (client, lang) = (self.api.client()?, [("lang", self.language.lang)]);
         let why: Why = match &self.subject {
             Subject::Job(job) => {
-                let mut request = client.job_request(Method::GET, job, Some("why")).query(&lang);
+                let mut request =
+                    client.job_request(Method::GET, job, Some("why")).query(&lang).query(&[("task", &self.task)]);
                 if let Some(at) = &self.at {
                     request = request.query(&[("at", at.resolve(&client, Some(job)).await?)]);
                 }
                 near_miss::explain(&client, Name::Job(job), client.fetch(request).await).await?
             }
-            Subject::Run(_) if self.at.is_some() => {
-                return Err(
-                    Code::BadInput.error("--at (JETJOB_WHY_AT) chooses a job's tick, and does not go with a run")
-                );
+            Subject::Run(_) if self.at.is_some() || self.task.is_some() => {
+                return Err(Code::BadInput
+                    .error("--at (JETJOB_WHY_AT) and --task choose among a job's runs, and do not go with a run"));
             }
             Subject::Run(id) => client.fetch(client.request(Method::GET, &["runs", id, "why"]).query(&lang)).await?,
         };

@@ -35,7 +35,7 @@ use variables::{Given, Variables};
 
 pub use mistake::Mistake;
 pub use schema::schema;
-pub use text::{decode, decode_as};
+pub use text::{decode, decode_as, read_at_most};
 pub use variables::parse_assignment;
 pub use write::{rules_to_yaml, to_yaml, without_defaults};
 

@@ -14,11 +14,11 @@ const ROLES: [&str; 4] = ["viewer", "operator", "editor", "admin"];
 const NEEDS: [(&str, &str); 5] = [
     (
         "viewer",
-        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET J/canary, GET R, GET R/logs, GET R/why, GET S, GET S/items, GET A/settings, GET A/quotas, POST /plan",
+        "GET J, GET J/versions, GET J/gaps, GET J/why, GET J/family, GET J/canary, GET J/tasks, GET J/tasks/{key}, GET R, GET R/logs, GET R/why, GET S, GET S/items, GET A/settings, GET A/quotas, POST /plan",
     ),
     (
         "operator",
-        "POST J/pause, POST J/resume, POST J/runs, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST R/resume, POST S/approve, POST S/reject, POST S/mark-succeeded, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
+        "POST J/pause, POST J/resume, POST J/runs, POST J/tasks, PUT J/tasks/{key}, DELETE J/tasks/{key}, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST R/resume, POST S/approve, POST S/reject, POST S/mark-succeeded, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
     ),
     ("editor", "PUT J, POST J/rename, POST J/versions/{revision}/restore, POST /apply, DELETE J"),
     ("admin", "PUT A/settings, GET /audit"),
@@ -66,6 +66,7 @@ async fn each_route_takes_its_role_and_refuses_a_lower_one_or_another_apps() {
                 .replace("{executor}", "one")
                 .replace("{revision}", "1")
                 .replace("{step}", "any")
+                .replace("{key}", "any")
                 .replace("audit", "audit?app=shop")
                 .replace("runs/kill", "runs/kill?app=shop");
             let jobs = json!({"jobs": [job("kept", json!({"handler": "mark"}))]});

@@ -81,6 +81,9 @@ async fn write(archive: &Path) {
     let mut flow = script_job("demo/flow", r#"cp "$JETJOB_INPUTS" "$JETJOB_OUTPUT""#);
     flow["steps"] = json!({"a": {}, "ask": {"after": "a", "approval": true}, "b": {"after": ["a", "ask"]}});
     api.put_job(flow).await;
+    api.put("/api/v1/apps/demo/jobs/flow/tasks/far", json!({"at": "2099-01-01T00:00:00Z", "params": "kept"}))
+        .await
+        .success();
     let asking = start("demo/flow", "asking").await;
     api.wait_for_run(asking, |run| run.steps.first().is_some_and(|step| step.status == Status::Succeeded)).await;
     start("demo/serial", "unsent").await;
@@ -109,9 +112,10 @@ async fn run_named(admin: &Admin, job: &str, name: &str, status: Status) -> Run 
     admin.api().wait_for_status(runs.into_iter().find(is_it).unwrap().id, status).await
 }
 
-async fn check_rules(admin: &Admin) {
+async fn check_format_2(admin: &Admin) {
     let serial = admin.api().get("/api/v1/apps/demo/jobs/serial").await.success();
     assert!(serial.text.contains("2099-01-01T16:00:00"), "its tick moves by a day: {}", serial.text);
+    assert_eq!(admin.api().get("/api/v1/apps/demo/jobs/flow/tasks/far").await.body["params"], "kept");
     assert_eq!(admin.api().get("/api/v1/pools/one").await.body["rate"], "100/1m");
     assert_eq!(admin.api().get("/api/v1/blackouts/freeze").await.body["apps"], json!(["demo"]));
 }
@@ -139,7 +143,7 @@ async fn open(archive: &Path, format: u32) {
     assert_eq!(orphaned.attempts[0].status, Status::Lost);
     admin.api().wait_for_status(admin.api().run_now("demo/in-the-tail").await, Status::Succeeded).await;
     if format >= 2 {
-        check_rules(&admin).await;
+        check_format_2(&admin).await;
         let id = run_named(&admin, "demo/flow", "asking", Status::Waiting).await.id;
         admin.api().post(&format!("/api/v1/runs/{id}/steps/ask/approve"), json!({})).await.success();
         assert_eq!(admin.api().wait_for_status(id, Status::Succeeded).await.steps[2].output["a"], json!({}));
@@ -159,7 +163,7 @@ async fn open(archive: &Path, format: u32) {
         run_named(&admin, "demo/serial", "ended", Status::Succeeded).await;
         admin.api().get("/api/v1/apps/demo/jobs/in-the-tail").await.success();
         if format >= 2 {
-            check_rules(&admin).await;
+            check_format_2(&admin).await;
         }
     }
 }

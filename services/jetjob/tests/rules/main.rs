@@ -21,5 +21,6 @@ mod shards;
 mod shop;
 mod shutdown;
 mod sizes;
+mod tasks;
 mod waiting;
 mod workflows;

@@ -9,6 +9,7 @@ use jetjob_engine::Claim;
 use jetjob_engine::command::Envelope;
 use jetjob_engine::journal::Entry;
 use jetjob_engine::ownership::Message;
+use jetjob_engine::task::Numbered;
 use jetjob_job::{Job, Rules};
 use jetjob_protocol::wire::{Callback, Trigger};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
@@ -38,6 +39,8 @@ pub struct Shelf {
     /// A message's sequence is its index plus one.
     pub inbox: Vec<Mail>,
     pub inbox_trimmed: usize,
+    /// The firings in its task log. A number is an index plus one.
+    pub fired: Vec<Numbered>,
     /// Appends that were on their way then went down with the server.
     pub lost_at: Option<i64>,
 }

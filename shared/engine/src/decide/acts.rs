@@ -6,7 +6,7 @@ use jetjob_api::{ActionKind, Status};
 use jetjob_messages::{Reason, StepWhy, Why};
 use jetjob_protocol::limits::{ACTIONS, RERUNS, RUN_OUTPUT_BYTES};
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::command::{Answer, Evidence};
 use crate::fact::{Act, Asked, Fact};
 use crate::ids::rerun_id;
@@ -96,7 +96,7 @@ impl Engine {
         self.record(Fact::Acted { act: Box::new(act.clone()), reopened: ended.map(|_| revision) });
         // What a lookup that is under way finds of the run is out of date.
         self.looking_up.iter_mut().for_each(|numbers| _ = numbers.remove(&act.run));
-        self.tasks.extend([Task::Run(act.run), Task::Job(act.job.clone())]);
+        self.todo.extend([Todo::Run(act.run), Todo::Job(act.job.clone())]);
         Ok(Answer::Done)
     }
 

@@ -6,7 +6,7 @@ use jetjob_messages::Why;
 use jetjob_protocol::{JobKey, SmolStr};
 
 use super::ticks::origin_of;
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::command::Answer;
 use crate::fact::{Fact, Skip, Source};
 use crate::ids::tick_id;
@@ -32,7 +32,7 @@ impl Engine {
         let is_older = |due| tick.as_ref().is_none_or(|tick| due <= tick.due);
         if let Some(number) = rerun.filter(|run| is_older(run.due.unwrap_or(run.created_at))).map(|run| run.number) {
             self.record(Fact::Admitted(number));
-            self.tasks.push_back(Task::Run(number));
+            self.todo.push_back(Todo::Run(number));
         } else if let Some(tick) = tick {
             let mut origin = origin_of(tick.cause);
             if let (Some(origin), Some(by)) = (&mut origin, tick.by) {

@@ -28,7 +28,7 @@ impl Engine {
     /// The instances that have a run of the job. The run that asks is about to be one of those that are placed.
     pub(super) fn busy_instances(&mut self, key: &JobKey, asking: u64) -> FxHashSet<SmolStr> {
         let (job, runs) = (&self.state.jobs[key], &self.state.runs);
-        let first = || Busy { placed: job.open.iter().copied().collect(), ..Busy::default() };
+        let first = || Busy { placed: job.unended().copied().collect(), ..Busy::default() };
         let busy = self.busy.entry(key.clone()).or_insert_with(first);
         let places = |number: &u64| runs.get(number).into_iter().flat_map(|run| &run.shards).filter_map(place_of);
         busy.placed.retain(|number| places(number).next().is_some());
@@ -51,7 +51,7 @@ impl Engine {
                 return;
             }
         }
-        if self.state.jobs.get(key).is_none_or(|job| job.open.is_empty()) {
+        if self.state.jobs.get(key).is_none_or(|job| job.unended().next().is_none()) {
             self.busy.remove(key);
         }
     }

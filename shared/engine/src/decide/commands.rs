@@ -6,7 +6,7 @@ use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
 use super::results::Next;
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::command::{Answer, Command, Envelope, Evidence};
 use crate::fact::{Asked, Fact, InboxPosition, Origin, Skip, Source};
 use crate::state::JobState;
@@ -54,6 +54,10 @@ impl Engine {
                 counted.map(|ticks| if dry_run { ticks.into_answer() } else { self.backfill(&job, ticks, by) })
             }
             Command::StopBackfill { job, by } => self.stop_backfill(&job, by),
+            Command::Withdraw { job, runs, by } => self.withdraw(&job, &runs, by),
+            Command::Checkpoint { app, executor, attempt, checkpoint } => {
+                self.save_checkpoint((&app, &executor), attempt, checkpoint)
+            }
             Command::Children { from, orders } => {
                 orders.into_iter().for_each(|order| self.carry_out(from, order));
                 Ok(Answer::Done)
@@ -104,10 +108,10 @@ impl Engine {
         };
         let refusal = checked.err().or_else(|| self.refusal_of_request(&key));
         let origin =
-            Origin { cause: Cause::ByHand, by_hand: Some(by_hand), parent: known.parent.clone(), repeat: None };
+            Origin { cause: Cause::ByHand, by_hand: Some(by_hand), parent: known.parent.clone(), ..Origin::default() };
         let Some(reason) = refusal else {
             self.create_run(&key, id, due, Source::Command, Some(Box::new(origin)));
-            self.tasks.push_back(Task::Job(key));
+            self.todo.push_back(Todo::Job(key));
             return Ok(Answer::Done);
         };
         if self.now.wall > answer_by {

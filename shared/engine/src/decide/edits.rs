@@ -6,7 +6,7 @@ use jetjob_job::Job;
 use jetjob_messages::Why;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::Now;
 use crate::fact::Fact;
 
@@ -82,8 +82,8 @@ impl Engine {
             Some(job) => Fact::JobSaved { id: (job.name_for(&key) != key).then(|| key.clone()), job, revision, since },
             None => Fact::JobDeleted { job: key.clone(), revision, since },
         });
-        self.tasks.extend(open.into_iter().map(Task::Run));
-        self.tasks.push_back(Task::Job(key));
+        self.todo.extend(open.into_iter().map(Todo::Run));
+        self.todo.push_back(Todo::Job(key));
         self.settle();
     }
 
@@ -125,7 +125,7 @@ impl Engine {
             }
         }
         self.record(Fact::AppPaused { app: app.clone(), paused: is_paused, since });
-        self.tasks.extend(keys.into_iter().map(Task::Job));
+        self.todo.extend(keys.into_iter().map(Todo::Job));
         self.settle();
     }
 

@@ -9,7 +9,7 @@ use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, GrantedStep, StartR
 use jetjob_protocol::{SmolStr, check_name};
 
 use super::inputs::{Inputs, encoded_bytes};
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::fact::{Fact, Holder, Start};
 use crate::presence::{Ability, Member};
 use crate::state::{Run, Shard, Workflow};
@@ -207,7 +207,10 @@ impl Engine {
         let script = settings.script().map_or("", |script| &script.source);
         let parent = run.parent().map_or("", |parent| &parent.result);
         let item = self.item_of(run, attempt.shard).map_or("", |item| item);
-        let texts = [params(run, settings), script, parent, &settings.handler_name(), item].map(encoded_bytes);
+        let checkpoint = run.shards[usize::from(attempt.shard)].checkpoint.as_ref().map_or("", |saved| &saved.text);
+        let task = run.work().task().map_or("", |task| &task.key);
+        let texts = [params(run, settings), script, parent, &settings.handler_name(), item, checkpoint, task]
+            .map(encoded_bytes);
         let step = run.step_at(attempt.shard).map_or(0, |step| STEP_BYTES + 2 * step.plan.name.len());
         let names = run.job.as_str().len() + settings.job.app.len() + settings.job.name.len();
         GRANT_BYTES + step + names + texts.iter().sum::<usize>()
@@ -220,7 +223,7 @@ impl Engine {
         }
         let ticks = self.state.jobs.get(&run.job).and_then(|job| job.ticks.as_ref());
         let zone = ticks.and_then(Ticks::zone).unwrap_or(self.config.zone);
-        (SmolStr::new_static(zone.name()), run.due.map(|due| due.to_local(zone)))
+        (SmolStr::new_static(zone.name()), run.work().scheduled_at().map(|due| due.to_local(zone)))
     }
 
     /// The same for as long as the attempt runs.
@@ -230,7 +233,7 @@ impl Engine {
         let (running, job) = (shard.running()?, &self.state.jobs[&run.job]);
         let settings = self.state.settings_at(run, attempt.shard)?;
         if !job.rare().backlog.is_empty() || !job.rare().line.is_empty() {
-            self.tasks.push_back(Task::Job(run.job.clone()));
+            self.todo.push_back(Todo::Job(run.job.clone()));
         }
         let ((tz, scheduled_local), (siblings, place)) = (self.zoned_time(run), run.siblings(attempt.shard));
         let step = run.round_at(attempt.shard).zip(run.step_at(attempt.shard)).map(|(round, step)| GrantedStep {
@@ -249,7 +252,7 @@ impl Engine {
             handler: settings.handler_name(),
             script: settings.script().cloned().map(Box::new),
             params: params(run, settings).into(),
-            scheduled_at: run.due,
+            scheduled_at: run.work().scheduled_at(),
             scheduled_local,
             tz: Some(tz),
             shard_index: if is_item { 0 } else { place },
@@ -260,6 +263,8 @@ impl Engine {
             lease_ms: (settings.on_disconnect() == OnDisconnect::Cancel).then(|| settings.lost_after().0),
             parent: run.parent().cloned().map(Box::new),
             step: step.map(Box::new),
+            task: run.work().task().map(|task| task.key.as_str().into()),
+            checkpoint: shard.checkpoint.as_ref().map(|saved| saved.text.as_str().into()),
         })
     }
 }

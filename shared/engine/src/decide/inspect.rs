@@ -15,13 +15,15 @@ impl Engine {
     pub fn job_state(&self, key: &JobKey) -> Option<JobState> {
         let job = self.state.jobs.get(key).filter(|job| job.spec.is_some())?;
         let last = job.recent.last();
+        let of_tasks = job.rare().tasks.iter().filter(|number| self.state.runs[number].is_running()).count() as u32;
         Some(JobState {
             next_at: self.next_to_run(key, job),
             app_paused: self.state.paused_apps.iter().any(|app| job.is_of(app)),
-            running: job.running,
-            waiting: job.waiting(),
+            running: job.running + of_tasks,
+            waiting: job.waiting() + job.rare().tasks.len() as u32 - of_tasks,
+            pending_tasks: 0,
             backlog: (job.rare().backlog.len() + job.rare().line.len()) as u32,
-            waiting_reason: job.open.iter().find_map(|number| self.waiting_reason(*number)),
+            waiting_reason: job.open.iter().chain(&job.rare().tasks).find_map(|number| self.waiting_reason(*number)),
             last_run: last.map(|last| LastRun { id: last.id, status: last.end.status, ended_at: last.end.at }),
             recent: Vec::new(),
         })

@@ -6,6 +6,7 @@ mod alarms;
 mod allowance;
 mod backlog;
 mod busyover;
+mod checkpoints;
 mod children;
 mod commands;
 mod edits;
@@ -30,6 +31,7 @@ mod rules;
 mod runs;
 mod spills;
 mod steps;
+mod tasks;
 mod tickets;
 mod ticks;
 mod unreadable;
@@ -71,7 +73,7 @@ pub enum Sabotage {
 }
 
 #[derive(Debug)]
-enum Task {
+enum Todo {
     Run(u64),
     /// Of a run to which nothing else has happened.
     Shard(u64, u16),
@@ -100,7 +102,7 @@ pub struct Engine {
     rng: fastrand::Rng,
     roster: Arc<Roster>,
     rules: Arc<Rules>,
-    tasks: VecDeque<Task>,
+    todo: VecDeque<Todo>,
     alarms: alarms::Alarms,
     ahead: ahead::Ahead,
     credits: pace::Credits,
@@ -144,7 +146,7 @@ impl Engine {
             rng: fastrand::Rng::with_seed(config.seed),
             roster: Arc::default(),
             rules: Arc::default(),
-            tasks: VecDeque::new(),
+            todo: VecDeque::new(),
             alarms: alarms::Alarms::default(),
             ahead: ahead::Ahead::default(),
             credits: pace::Credits::default(),
@@ -187,7 +189,7 @@ impl Engine {
         let mut asked = Vec::from_iter(self.state.asked.iter().map(|asked| asked.act.run));
         asked.retain(|number| self.state.runs.contains_key(number));
         asked.into_iter().for_each(|number| self.answer_asked(number, None));
-        self.tasks.extend(numbers.into_iter().map(Task::Run));
+        self.todo.extend(numbers.into_iter().map(Todo::Run));
         self.touch_all_jobs();
         self.settle();
     }
@@ -244,8 +246,8 @@ impl Engine {
         self.roster = roster;
         if has_changed {
             self.recall_from_absent();
-            self.tasks.extend(std::mem::take(&mut self.unrouted).into_iter().map(Task::Run));
-            self.tasks.extend(self.busy.keys().cloned().map(Task::Job));
+            self.todo.extend(std::mem::take(&mut self.unrouted).into_iter().map(Todo::Run));
+            self.todo.extend(self.busy.keys().cloned().map(Todo::Job));
             self.settle();
         }
     }
@@ -260,7 +262,7 @@ impl Engine {
             && at <= now.wall
         {
             self.timers.pop_first();
-            self.tasks.push_back(shard.map_or(Task::Run(run), |shard| Task::Shard(run, shard)));
+            self.todo.push_back(shard.map_or(Todo::Run(run), |shard| Todo::Shard(run, shard)));
         }
         if self.is_firing {
             self.fire_due(TICKS_PER_POLL);
@@ -319,7 +321,7 @@ impl Engine {
         self.now = now;
         if self.rewind_if_needed() {
             self.timers.clear();
-            self.tasks.extend(self.state.runs.keys().copied().map(Task::Run));
+            self.todo.extend(self.state.runs.keys().copied().map(Todo::Run));
             self.touch_all_jobs();
             self.pools.timers.clear();
             self.serve_all_keys();
@@ -362,19 +364,19 @@ impl Engine {
     }
 
     fn touch_all_jobs(&mut self) {
-        self.tasks.extend(self.state.jobs.keys().cloned().map(Task::Job));
+        self.todo.extend(self.state.jobs.keys().cloned().map(Todo::Job));
     }
 
     /// One decision leads to others. A queue keeps a long chain of them off the stack.
     fn settle(&mut self) {
-        while let Some(task) = self.tasks.pop_front() {
-            match task {
-                Task::Run(number) => self.advance_run(number, None),
-                Task::Shard(number, shard) => self.advance_run(number, Some(shard)),
-                Task::Job(key) => self.advance_job(&key),
+        while let Some(next) = self.todo.pop_front() {
+            match next {
+                Todo::Run(number) => self.advance_run(number, None),
+                Todo::Shard(number, shard) => self.advance_run(number, Some(shard)),
+                Todo::Job(key) => self.advance_job(&key),
             }
         }
-        self.tasks.shrink_to(4096);
+        self.todo.shrink_to(4096);
     }
 }
 

@@ -13,7 +13,7 @@ use jetjob_schedule::Part;
 use rustc_hash::FxHashMap;
 
 use super::waits::Wait;
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::Now;
 use crate::command::{Answer, Evidence, Need};
 use crate::state::JobState;
@@ -74,7 +74,7 @@ impl Engine {
                 Some(answer) => answer.inspect(|why| *unmet = *why).is_some(),
                 None => true,
             });
-            self.tasks.extend(unmet.is_empty().then_some(Task::Run(*number)));
+            self.todo.extend(unmet.is_empty().then_some(Todo::Run(*number)));
         }
         self.settle();
     }

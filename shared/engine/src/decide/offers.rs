@@ -9,7 +9,7 @@ use jetjob_protocol::{SmolStr, subjects};
 
 use super::lanes::{Lane, LaneKey, Offers, Sent};
 use super::spills::{SPILL_AFTER_MS, is_silent};
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::fact::Fact;
 use crate::permit::rank;
 use crate::presence::{Ability, Roster};
@@ -59,7 +59,7 @@ impl Engine {
     pub(super) fn recall(&mut self, attempt: AttemptId) {
         self.offers.remove((attempt.run, attempt.shard));
         self.record(Fact::Recalled(attempt));
-        self.tasks.push_back(Task::Shard(attempt.run, attempt.shard));
+        self.todo.push_back(Todo::Shard(attempt.run, attempt.shard));
     }
 
     pub(super) fn recall_from_absent(&mut self) {

@@ -8,7 +8,7 @@ use jetjob_protocol::limits::{BACKLOG_TICKS, RERUNS};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_schedule::Part;
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::command::{Answer, Evidence};
 use crate::fact::Fact;
 use crate::ids::record_id;
@@ -152,7 +152,7 @@ impl Engine {
             let by = Some(by.clone());
             self.record(Fact::Backlogged { job: key.clone(), cause: Cause::Backfill, by, id, after, ticks });
         }
-        self.tasks.push_back(Task::Job(key.clone()));
+        self.todo.push_back(Todo::Job(key.clone()));
         Answer::Backfilled(counts)
     }
 }

@@ -5,7 +5,8 @@ use jetjob_messages::Why;
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::RERUNS;
 
-use super::{Engine, Task};
+use super::tasks::MOST_OPEN;
+use super::{Engine, Todo};
 use crate::command::{Answer, Evidence};
 use crate::fact::Source;
 use crate::work::Work;
@@ -23,7 +24,7 @@ impl Engine {
         let is_same = |other: Work| other.is_same(work) || repeated(other) == repeated(work);
         if let Some(run) = job.unended().map(|number| &runs[number]).find(|run| is_same(run.work())) {
             return Err(Why::WorkUnderWay { run: run.id });
-        } else if job.rare().line.len() >= RERUNS {
+        } else if job.rare().line.len() >= RERUNS || job.rare().tasks.len() >= MOST_OPEN + RERUNS {
             return Err(Why::TooManyReruns { most: RERUNS });
         }
         // A success may have come late, after the sender looked.
@@ -37,7 +38,7 @@ impl Engine {
             check(self, key, due, evidence)?;
         }
         self.create_run(key, work.id, work.due, Source::Command, work.origin.cloned().map(Box::new));
-        self.tasks.push_back(Task::Job(key.clone()));
+        self.todo.push_back(Todo::Job(key.clone()));
         Ok(Answer::Done)
     }
 

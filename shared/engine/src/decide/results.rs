@@ -9,7 +9,7 @@ use jetjob_protocol::limits::{ITEM_RESULT_BYTES, RESULT_BYTES, RUN_OUTPUT_BYTES,
 use jetjob_protocol::wire::{AttemptId, Callback, Outcome, Report};
 use jetjob_protocol::{SmolStr, Timestamp};
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::Now;
 use crate::fact::{Ending, Fact, InboxPosition};
 use crate::outputs::check_output;
@@ -208,9 +208,9 @@ impl Engine {
     /// A run that goes on may still have made way for another, so its job is looked at too.
     fn reconsider(&mut self, attempt: AttemptId) {
         let run = &self.state.runs[&attempt.run];
-        self.tasks.push_back(Task::Shard(attempt.run, attempt.shard));
+        self.todo.push_back(Todo::Shard(attempt.run, attempt.shard));
         if run.verdict().is_none() {
-            self.tasks.push_back(Task::Job(run.job.clone()));
+            self.todo.push_back(Todo::Job(run.job.clone()));
         }
     }
 

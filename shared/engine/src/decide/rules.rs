@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use jetjob_api::Cause;
 use jetjob_job::{Blackout, Calendar, Date, Job, Rules};
 use jetjob_messages::RuleWhy;
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use jetjob_schedule::{Fate, Part};
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::Now;
 use crate::fact::Fact;
 use crate::state::{JobState, Run};
@@ -25,7 +26,7 @@ impl Engine {
         self.set_time(now);
         let old = std::mem::replace(&mut self.rules, rules);
         if old.blackouts != self.rules.blackouts {
-            self.tasks.extend(std::mem::take(&mut self.blacked_out).into_iter().map(Task::Run));
+            self.todo.extend(std::mem::take(&mut self.blacked_out).into_iter().map(Todo::Run));
         }
         if old.pools != self.rules.pools {
             self.serve_all_keys();
@@ -48,7 +49,7 @@ impl Engine {
             self.record_idle(key, since);
         }
         self.record(Fact::Calendar { name: name.clone(), calendar, since });
-        self.tasks.extend(keys.into_iter().map(Task::Job));
+        self.todo.extend(keys.into_iter().map(Todo::Job));
         self.settle();
     }
 
@@ -92,7 +93,8 @@ impl Engine {
 
     /// What keeps the run from beginning, and until when. A run that a person has asked for is not kept.
     pub(super) fn blackout_over(&self, run: &Run, spec: &Job) -> Option<(RuleWhy, Timestamp)> {
-        let is_free = || run.by_hand().is_some() || run.workflow.is_some() || run.attempts().next().is_some();
+        let is_asked_for = run.by_hand().is_some() && run.cause() != Cause::Task;
+        let is_free = || is_asked_for || run.workflow.is_some() || run.attempts().next().is_some();
         if self.rules.blackouts.is_empty() || is_free() {
             return None;
         }

@@ -6,7 +6,7 @@ use jetjob_messages::{Code, Why};
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::fact::{Created, Fact, Origin, Source};
 use crate::reason::StoredReason;
 use crate::state::JobState;
@@ -38,13 +38,13 @@ impl Engine {
         let shards = repeat.map(|repeat| repeat.shards).filter(|shards| *shards > 0).or(spec.shards);
         let shards = shards.unwrap_or(u16::from(!spec.settings(None).is_broadcast()));
         let shards = if spec.steps.is_empty() { shards } else { 0 };
-        let covers = spec.overlap() == Overlap::CoverEarly && repeat.is_none();
+        let covers = spec.overlap() == Overlap::CoverEarly && repeat.is_none() && !matches!(source, Source::Task(_));
         let run = self.next_number();
         self.record(Fact::Created(Created { run, id, job: key.clone(), due, shards, source, origin }));
         if covers {
             self.cover_earlier(key);
         }
-        self.tasks.push_back(Task::Run(run));
+        self.todo.push_back(Todo::Run(run));
     }
 
     pub(super) fn advance_job(&mut self, key: &JobKey) {
@@ -55,7 +55,7 @@ impl Engine {
                 Some(_) => self.out_of_turn.remove(number),
                 None => !self.offers.has((**number, 0)),
             });
-            self.tasks.extend(waiting.copied().map(Task::Run));
+            self.todo.extend(waiting.copied().map(Todo::Run));
             if spec.overlap() == Overlap::CoverEarly {
                 self.cover_earlier(key);
             }
@@ -86,7 +86,7 @@ impl Engine {
         if interrupts {
             self.cancel_running(number);
         }
-        self.tasks.push_back(Task::Run(number));
+        self.todo.push_back(Todo::Run(number));
     }
 
     /// With `changed`, nothing else has happened to the run but to that shard.
@@ -147,6 +147,6 @@ impl Engine {
         self.busy.get_mut(&key).into_iter().for_each(|busy| _ = busy.blocked.remove(&number));
         self.record(Fact::Ended { run: number, status, reason, children });
         late.iter().for_each(|run| self.stop_needless_reruns(&key, run.work()));
-        self.tasks.push_back(Task::Job(key));
+        self.todo.push_back(Todo::Job(key));
     }
 }

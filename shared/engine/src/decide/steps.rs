@@ -8,7 +8,7 @@ use jetjob_protocol::limits::{INPUT_BYTES, RUN_SHARDS};
 use rustc_hash::FxHashMap;
 
 use super::inputs::Inputs;
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::fact::{Fact, PlannedStep};
 use crate::state::{Run, Step, Verdict};
 
@@ -46,7 +46,7 @@ impl Engine {
         });
         self.withdraw_offers(number);
         self.record(Fact::Planned { run: number, revision, steps: steps.collect() });
-        self.tasks.push_back(Task::Run(number));
+        self.todo.push_back(Todo::Run(number));
     }
 
     fn step(&self, number: u64, place: u16) -> (&Run, &Step) {
@@ -73,7 +73,7 @@ impl Engine {
             }
         }
         if count > 0 && self.state.runs[&number].verdict().is_some() {
-            self.tasks.push_back(Task::Run(number));
+            self.todo.push_back(Todo::Run(number));
         }
     }
 
@@ -189,7 +189,7 @@ impl Engine {
         self.inputs.remove(&(number, place));
         // Another approval may have the same deadline, and sets it again.
         if deadline.is_some_and(|deadline| self.timers.remove(&(deadline, number, None))) {
-            self.tasks.push_back(Task::Run(number));
+            self.todo.push_back(Todo::Run(number));
         }
     }
 

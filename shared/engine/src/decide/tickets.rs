@@ -8,7 +8,7 @@ use jetjob_job::Settings;
 use jetjob_messages::RuleWhy;
 use jetjob_protocol::wire::AttemptId;
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::Effect;
 use crate::fact::Fact;
 use crate::permit::{NOTE_ITEMS, News, Note, Permit, Session, User, partition_of};
@@ -147,7 +147,7 @@ impl Engine {
             match self.tickets.of(attempt).filter(|ticket| ticket.permit == permit).map(|ticket| &mut ticket.stage) {
                 Some(stage @ Stage::Waits) => {
                     *stage = Stage::Holds;
-                    self.tasks.push_back(Task::Shard(attempt.run, attempt.shard));
+                    self.todo.push_back(Todo::Shard(attempt.run, attempt.shard));
                     self.settle();
                     // What cannot be offered after all must not keep the permit from others.
                     if self.tickets.of(attempt).is_some() && self.offers.lane_of(&attempt).is_none() {

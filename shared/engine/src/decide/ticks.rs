@@ -7,7 +7,7 @@ use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Part;
 
-use super::{Engine, Task};
+use super::{Engine, Todo};
 use crate::fact::{Fact, Origin, Skip, Source};
 use crate::ids::{record_id, tick_id};
 use crate::state::JobState;
@@ -59,7 +59,7 @@ impl Engine {
         let jitter = job.jitter(key);
         job.alarm.0.take().inspect(|(at, order)| self.alarms.remove(&(*at, *order, key.clone())));
         self.account_for_ticks(key, self.now.wall - jitter);
-        self.tasks.push_back(Task::Job(key.clone()));
+        self.todo.push_back(Todo::Job(key.clone()));
     }
 
     pub(super) fn account_for_ticks(&mut self, key: &JobKey, limit: Timestamp) {

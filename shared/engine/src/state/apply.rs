@@ -106,6 +106,7 @@ impl State {
             | Fact::Recalled(_)
             | Fact::Returned(_)
             | Fact::Overdue(_)
+            | Fact::Checkpoint { .. }
             | Fact::Finished { .. }
             | Fact::Stopping { .. } => self.change_runs(fact, at),
             Fact::Corrected { attempt, ending, .. } => {
@@ -162,7 +163,7 @@ impl State {
             let was_running = run.is_running();
             change(run);
             if run.is_running() != was_running
-                && let Some(job) = self.jobs.get_mut(&run.job)
+                && let Some(job) = self.jobs.get_mut(&run.job).filter(|job| !job.rare().tasks.contains(&number))
             {
                 job.running = if was_running { job.running.saturating_sub(1) } else { job.running + 1 };
             }
@@ -191,9 +192,9 @@ impl State {
         let placement = |spec: &Arc<Job>| {
             Vec::from_iter(spec.all_settings().map(|it| (it.app().clone(), it.handler_name(), it.route())))
         };
-        let offers_are_void = !job.open.is_empty() && old.as_ref().map(placement) != spec.map(placement);
+        let offers_are_void = job.unended().next().is_some() && old.as_ref().map(placement) != spec.map(placement);
         let mut in_use = workflow_revisions(job, &self.runs);
-        for number in &job.open {
+        for number in job.open.iter().chain(&job.rare().tasks) {
             for shard in self.runs.get_mut(number).into_iter().flat_map(|run| &mut run.shards) {
                 in_use.extend(shard.running().map(|attempt| attempt.revision));
                 if offers_are_void && shard.is_waiting() {
@@ -230,6 +231,7 @@ impl State {
                 self.commanded.push_back(id);
             }
             Source::Order { from, number } => drop(self.orders_done.insert(from, number)),
+            Source::Task(number) => self.tasks_read = number,
             Source::Schedule | Source::Backlog => {}
         }
     }
@@ -254,8 +256,11 @@ impl State {
             }
             _ => None,
         };
-        let runs = if run.work().repeat().is_some() { &mut job.rare_mut().line } else { &mut job.open };
-        runs.push_back(run.number);
+        match (run.work().task(), run.work().repeat()) {
+            (Some(_), _) => drop(job.rare_mut().tasks.insert(run.number)),
+            (_, Some(_)) => job.rare_mut().line.push_back(run.number),
+            _ => job.open.push_back(run.number),
+        }
         self.runs.insert(run.number, run);
     }
 
@@ -302,7 +307,7 @@ impl State {
                     job.add_gap(Gap { after, through: ticks.through.min(job.cursor), ran: false });
                 }
             }
-            Source::Command | Source::Order { .. } => {}
+            Source::Command | Source::Order { .. } | Source::Task(_) => {}
         }
     }
 
@@ -328,7 +333,7 @@ impl State {
             return;
         }
         job.rested_since = end.at;
-        if job.running == 0 && !job.rare().retired.is_empty() {
+        if job.running == 0 && job.rare().tasks.is_empty() && !job.rare().retired.is_empty() {
             let in_use = workflow_revisions(job, &self.runs);
             job.rare_mut().retired.retain(|(revision, _)| in_use.contains(revision));
         }

@@ -47,6 +47,9 @@ impl Fact {
                     attempt.overdue = true;
                 }
             }),
+            Self::Checkpoint { attempt, checkpoint } => {
+                on_shard(attempt, &|shard| shard.checkpoint = Some(checkpoint.clone()));
+            }
             Self::Finished { attempt, ending, retry_at } => {
                 on_shard(attempt, &|shard| shard.finish(ending, *retry_at, at));
             }

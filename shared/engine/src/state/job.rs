@@ -1,6 +1,6 @@
 //! What a partition remembers of one job.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use jetjob_api::Cause;
@@ -79,6 +79,9 @@ pub(crate) struct Rare {
     /// Reruns that wait for room, oldest first. They are not among the open runs yet, so they crowd out no tick.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     pub line: VecDeque<u64>,
+    /// The runs of tasks that have not ended. They are not among the open runs, since overlap does not apply to them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub tasks: BTreeSet<u64>,
     /// Earlier definitions, by revision, under which attempts still run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<(u64, Arc<Job>)>,
@@ -114,6 +117,7 @@ pub(crate) struct Rare {
 static NOTHING_RARE: Rare = Rare {
     backlog: VecDeque::new(),
     line: VecDeque::new(),
+    tasks: BTreeSet::new(),
     retired: Vec::new(),
     ahead: Vec::new(),
     mixed_through: Timestamp(0),
@@ -180,16 +184,18 @@ impl JobState {
     /// Whether the overlap policy lets the run start attempts.
     pub(crate) fn has_turn(&self, spec: &Job, run: &Run) -> bool {
         let is_alone = || self.open.front() == Some(&run.number) && self.running == u32::from(run.is_running());
-        spec.overlap() == Overlap::Parallel && self.place_in_line(run).is_none() || is_alone()
+        spec.overlap() == Overlap::Parallel && self.place_in_line(run).is_none()
+            || is_alone()
+            || self.rare().tasks.contains(&run.number)
     }
 
     pub(crate) fn place_in_line(&self, run: &Run) -> Option<usize> {
         self.rare().line.binary_search(&run.number).ok()
     }
 
-    /// Its open runs, and the reruns in line.
+    /// Its open runs, the reruns in line, and the runs of tasks.
     pub fn unended(&self) -> impl Iterator<Item = &u64> {
-        self.open.iter().chain(&self.rare().line)
+        self.open.iter().chain(&self.rare().line).chain(&self.rare().tasks)
     }
 
     /// Returns whether the run had not ended before.
@@ -199,7 +205,8 @@ impl JobState {
             let place = runs.binary_search(&number).ok().or_else(|| runs.iter().position(|other| *other == number));
             place.and_then(|place| runs.remove(place)).is_some()
         };
-        take(&mut self.open) || self.rare.as_mut().is_some_and(|rare| take(&mut rare.line))
+        take(&mut self.open)
+            || self.rare.as_mut().is_some_and(|rare| rare.tasks.remove(&number) || take(&mut rare.line))
     }
 
     /// The definition that an attempt was started under.

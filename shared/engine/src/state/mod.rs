@@ -87,6 +87,9 @@ pub struct State {
     pub(crate) outbox: BTreeMap<u16, VecDeque<Order>>,
     /// The last order carried out, by the partition it came from.
     pub(crate) orders_done: BTreeMap<u16, u64>,
+    /// The number of the last firing in the task log that has its run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tasks_read: u64,
     pub(crate) doubt: Doubt,
     /// Covers all time that the clock has gone through twice. There, a tick in no gap may not have succeeded.
     #[serde(default, skip_serializing_if = "Option::is_none")]

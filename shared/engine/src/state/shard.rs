@@ -6,7 +6,7 @@ use jetjob_api::Status;
 use jetjob_protocol::{Timestamp, is_default};
 use serde::{Deserialize, Serialize};
 
-use crate::fact::{Ending, Holder, Start, Target};
+use crate::fact::{Checkpoint, Ending, Holder, Start, Target};
 use crate::reason::{StoredReason, StoredRouting};
 
 /// Of a run or a step.
@@ -31,6 +31,8 @@ pub struct Shard {
     /// How many of them came before its run was last resumed. They spend no retry.
     #[serde(default, skip_serializing_if = "is_default")]
     pub before_resume: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<Box<Checkpoint>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -163,6 +165,7 @@ impl Shard {
             attempt.ended = Some((ending, at));
         }
         self.void_offer(self.serial);
+        self.checkpoint.take_if(|_| retry_at.is_none());
         self.phase = retry_at.map_or(Phase::Done, Phase::RetryAt);
     }
 

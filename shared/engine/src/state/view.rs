@@ -80,7 +80,8 @@ impl Digest {
 fn view_of(work: Work, job: &JobKey, status: Status, created_at: Timestamp) -> shown::Run {
     shown::Run {
         cause: work.cause(),
-        scheduled_at: work.due,
+        scheduled_at: work.scheduled_at(),
+        task: work.task().map(|task| task.key.to_string()),
         by_hand: work.by_hand().cloned(),
         params: work.by_hand().and_then(|by_hand| by_hand.params.clone()),
         parent: work.origin.and_then(|origin| origin.parent.as_deref().cloned()),

@@ -65,7 +65,7 @@ const JOB: Shape = Shape {
         "steps",
     ],
     // The API adds these, and what it answers can be sent back.
-    ignored: &["revision", "pause", "state", "warnings"],
+    ignored: &["revision", "pause", "managed_by", "state", "warnings"],
     synonyms: &[
         ("retry", "retries"),
         ("args", "params"),

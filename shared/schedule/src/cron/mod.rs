@@ -66,7 +66,10 @@ impl Cron {
 
     /// What must stay as it is, if these workdays hold after the instant `now`.
     pub fn pins_for(&self, new: &Workdays, now: i64, tz: Tz) -> Vec<Pin> {
-        let wall = now.div_euclid(1000) + tz.eras_from(now.div_euclid(1000))[0].offset;
+        let eras = tz.eras_from(now.div_euclid(1000));
+        // A rhythm fires again in an hour that the clocks are about to repeat, so that has not passed.
+        let repeated = eras.get(1).filter(|_| !self.fixed).map_or(i64::MAX, |next| next.start + next.offset - 1);
+        let wall = (now.div_euclid(1000) + eras[0].offset).min(repeated);
         self.business.as_deref().map(|(business, _)| business.pins_for(&self.dates, new, wall)).unwrap_or_default()
     }
 

@@ -48,6 +48,8 @@ impl TestAttempt {
             job: "test/job".parse().expect("it is a job's key"),
             handler: "test".into(),
             script: None,
+            task: None,
+            checkpoint: None,
             params: params.into(),
             scheduled_at: None,
             scheduled_local: None,

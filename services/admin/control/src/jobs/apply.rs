@@ -8,7 +8,7 @@ use jetjob_admin_history::jobs::change_of;
 use jetjob_api::{Applied, AuditEntry, Change, JobOr, Role};
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{StoreError, batch};
-use jetjob_job::Job;
+use jetjob_job::{Job, ManagedBy};
 
 use super::cycles::{Checked, adds_child};
 use super::plan::{IN_FLIGHT, Step};
@@ -162,7 +162,7 @@ impl Operations {
                             self.starting_point(key, self.saved(key).await?, old.name().as_ref(), Role::Editor).await?
                         }
                     };
-                    let new = old.with(new.job.clone());
+                    let new = self.edited(&old, new.job.clone(), ManagedBy::Files)?;
                     Ok((self.write_job(key, &old, &new).await?, self.job_entry(None, key, &old, &new)))
                 }
             });

@@ -2,12 +2,12 @@
 
 use jetjob_admin_history::jobs::Saved;
 use jetjob_api::{Difference, JobView, PauseRequest, RenameRequest, Role};
-use jetjob_job::{FieldError, Job, Pause};
+use jetjob_job::{FieldError, Job, ManagedBy, Pause};
 use jetjob_protocol::JobKey;
 use jetjob_protocol::limits::TEXT_BYTES;
 use serde_json::{Map, Value, json};
 
-use super::saving::{finished, still_paused};
+use super::saving::{finished, replaces_another, still_paused};
 use crate::failure::{Failure, Given, Result, wrong};
 use crate::operations::{Changed, Operations};
 use crate::precondition::Precondition;
@@ -43,16 +43,17 @@ impl Operations {
             self.check_uses(&job, old.job.as_ref(), &rules)?;
             let Some(last) = &last else {
                 self.check_schedule(&job, old.job.as_ref()).map_err(|error| Failure::invalid(vec![error]))?;
-                return Ok(old.with(Some(job.clone())));
+                return self.edited(old, Some(job.clone()), ManagedBy::Console);
             };
             let state = if old.job.is_some() { old } else { last };
             let job = Some(Job { paused: state.job.as_ref().is_some_and(|it| it.paused), ..job.clone() });
-            Ok(Saved { pause: state.pause.clone(), ..old.with(job) })
+            Ok(Saved { pause: state.pause.clone(), ..self.edited(old, job, ManagedBy::Console)? })
         };
         let describe = |old: &Saved, new: &Saved| self.job_entry(last.as_ref().map(|_| "job.restore"), key, old, new);
         let (old, saved) = self.change_job((key, renamed_from.as_ref()), condition, edit, describe).await?;
         let notices = [
             still_paused(key, &saved),
+            replaces_another(&old, &saved),
             self.check_schedule(&job, old.job.as_ref()).err().map(finished),
             self.calendar_warning(&job, &rules),
         ];
@@ -81,7 +82,7 @@ impl Operations {
             true => {
                 let moved = old.job.clone().map(|job| Job { app: to.app().into(), name: to.name().into(), ..job });
                 moved.iter().try_for_each(|job| self.may_use_pools(job, old.job.as_ref(), &rules))?;
-                Ok(old.with(moved))
+                self.edited(old, moved, ManagedBy::Console)
             }
             false => Err(self.name_taken(&to, &to)),
         };
@@ -97,7 +98,8 @@ impl Operations {
         self.caller.need(key.app(), Role::Editor)?;
         self.existing(key).await?;
         let describe = |old: &Saved, new: &Saved| self.job_entry(None, key, old, new);
-        let (_, deleted) = self.change_job((key, None), condition, |old| Ok(old.with(None)), describe).await?;
+        let (_, deleted) =
+            self.change_job((key, None), condition, |old| self.edited(old, None, ManagedBy::Console), describe).await?;
         Ok(Changed { value: (), is_in_effect: self.confirm([(&deleted.id, deleted.revision)]).await })
     }
 

@@ -3,6 +3,7 @@
 mod apply;
 mod canary;
 mod cycles;
+pub mod declared;
 mod edits;
 mod kept_versions;
 mod names;

@@ -7,14 +7,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jetjob_admin_history::jobs::{self, Saved, Selection, change_of};
 use jetjob_admin_history::{Freshness, Source};
 use jetjob_api::{Difference, JobOr, Planned, Role, RuleChange};
-use jetjob_job::{Job, Rules};
+use jetjob_job::{Job, ManagedBy, Rules};
 use jetjob_protocol::JobKey;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
 use super::preview::NEXT_TIMES;
 use super::review::MOST_EXAMINED;
-use super::saving::finished;
+use super::saving::{finished, replaces_another};
 use super::set::{JobSet, within};
 use crate::failure::{Failure, Result};
 use crate::operations::{Operations, off_thread};
@@ -141,14 +141,11 @@ impl Operations {
         }
         let pruned = self.others_of(prune, positions).await?;
         let steps = jobs.into_iter().zip(saved).map(|((key, job), old)| (key, old, Some(job))).chain(pruned);
-        let mut steps = Vec::from_iter(steps.zip(0..).map(|((key, old, job), position)| Step {
-            key,
-            new: old.with(job),
-            old,
-            position,
-            rank: 0,
-            warnings: Vec::new(),
-        }));
+        let step = |((key, old, job), position)| {
+            let new = self.edited(&old, job, ManagedBy::Files)?;
+            Ok(Step { key, warnings: Vec::from_iter(replaces_another(&old, &new)), old, new, position, rank: 0 })
+        };
+        let mut steps = steps.zip(0..).map(step).collect::<Result<Vec<_>>>()?;
 
         self.check_job_quotas(&Vec::from_iter(steps.iter().map(|step| (&step.old, &step.new)))).await?;
 
@@ -220,7 +217,7 @@ impl Operations {
         saved.map_err(|failure| Failure { detail: format!("nothing was saved: {}", failure.detail), ..failure })
     }
 
-    /// The jobs of these apps whose identity is not `kept`.
+    /// The jobs of these apps whose identity is not `kept`, and that no executor declares.
     async fn others_of(
         &self,
         apps: BTreeSet<String>,
@@ -237,7 +234,10 @@ impl Operations {
             has_more = page.1;
             after = page.0.last().map(|(key, _)| key.clone());
             others.extend(
-                page.0.into_iter().filter(|(_, old)| !kept.contains_key(&old.id)).map(|(key, old)| (key, old, None)),
+                page.0
+                    .into_iter()
+                    .filter(|(_, old)| !kept.contains_key(&old.id) && old.managed_by != Some(ManagedBy::Code))
+                    .map(|(key, old)| (key, old, None)),
             );
         }
         Ok(others)

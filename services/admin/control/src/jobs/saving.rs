@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
+use http::StatusCode;
 use jetjob_admin_history::jobs::{self, Saved, change_of};
 use jetjob_api::{AuditEntry, Change, Role};
 use jetjob_jetstream::batch::Write;
 use jetjob_jetstream::subjects::JOBS_BUCKET;
 use jetjob_jetstream::{bucket_subject, to_json};
-use jetjob_job::{FieldError, Job, StoredJob};
+use jetjob_job::{FieldError, Job, ManagedBy, StoredJob};
 use jetjob_messages::Code;
 use jetjob_protocol::JobKey;
 
@@ -28,7 +29,41 @@ pub fn finished(never_fires: FieldError) -> String {
     format!("it is saved as finished: {never_fires}")
 }
 
+/// What to tell someone who replaces a definition that came from elsewhere.
+pub fn replaces_another(old: &Saved, new: &Saved) -> Option<String> {
+    match (old.managed_by, new.managed_by) {
+        (Some(ManagedBy::Files), Some(ManagedBy::Console)) => {
+            Some("it came from job files; change those too, or the next apply undoes this".into())
+        }
+        (Some(ManagedBy::Console), Some(ManagedBy::Files)) => {
+            Some("it was last saved in the console or by the API, and this replaces that".into())
+        }
+        _ => None,
+    }
+}
+
 impl Operations {
+    /// `old` with another definition from a person, or deleted.
+    pub(super) fn edited(&self, old: &Saved, job: Option<Job>, from: ManagedBy) -> Result<Saved> {
+        let (new, pending) = (old.with(job), self.scheduler.tasks.known().pending(&old.id));
+        let refuse = |code, detail| Err(Failure::new(StatusCode::CONFLICT, code, detail));
+        match (change_of(old, &new), old.name()) {
+            (Change::Unchanged, _) => Ok(new),
+            (_, Some(name)) if old.managed_by == Some(ManagedBy::Code) => refuse(
+                "declared_in_code",
+                format!("{name} is declared in its executors' code; change it there, or pause it by hand"),
+            ),
+            (Change::Deleted, Some(name)) if pending > 0 => refuse(
+                "in_use",
+                format!(
+                    "{name} has {pending} pending tasks; cancel them first, with `jetjob task cancel {name} --all`"
+                ),
+            ),
+            (Change::Deleted, _) => Ok(new),
+            _ => Ok(Saved { managed_by: (self.store.level() >= 2).then_some(from), ..new }),
+        }
+    }
+
     pub(super) fn write_of(&self, old: &Saved, new: &Saved) -> Write {
         Write {
             subject: bucket_subject(JOBS_BUCKET, &old.id.dotted()),
@@ -43,7 +78,9 @@ impl Operations {
         job.links_mut().for_each(|link| *link = self.index.names().id_of(link));
         let has_passed = job.schedule.as_ref().and_then(|it| it.at).is_some_and(|at| at <= self.clock.now().wall);
         let (by, is_finished) = (Some(self.caller.name.as_str().into()), has_passed && self.store.level() >= 2);
-        Some(to_json(&StoredJob::new(job, saved.pause.clone(), by, is_finished).under(&saved.id)))
+        Some(to_json(
+            &StoredJob::new(job, saved.pause.clone(), by, is_finished).managed_by(saved.managed_by).under(&saved.id),
+        ))
     }
 
     pub(crate) async fn existing(&self, key: &JobKey) -> Result<Saved> {

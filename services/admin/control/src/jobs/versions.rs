@@ -44,6 +44,7 @@ impl Operations {
                 revision: version.revision,
                 job,
                 pause: version.pause.clone(),
+                managed_by: None,
                 renamed_to: None,
             })
         };

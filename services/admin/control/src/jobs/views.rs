@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use jetjob_admin_history::jobs::{self, Saved, Selection};
 use jetjob_admin_history::{Filter, Record, Source, Words};
-use jetjob_api::{JobView, Page, RecentRun, Role};
+use jetjob_api::{JobState, JobView, Page, RecentRun, Role};
 use jetjob_job::StoredJob;
 use jetjob_protocol::JobKey;
 
@@ -70,19 +70,27 @@ impl Operations {
         let roster = self.scheduler.heartbeats.roster();
         let mut warner = Warner::new(&roster, &self.caller);
         let mut asked = BTreeMap::<u16, (Vec<usize>, Vec<JobKey>)>::new();
-        let mut views = Vec::with_capacity(jobs.len());
+        let (mut views, mut pending) = (Vec::with_capacity(jobs.len()), Vec::new());
         for saved in jobs {
             let Some(StoredJob { job, pause, .. }) = saved.in_effect() else { continue };
+            pending.push(self.scheduler.tasks.known().pending(&saved.id));
             asked.entry(self.cluster.partition_of(&saved.id)).or_default().extend([(views.len(), saved.id)]);
             let warnings = Vec::from_iter(warner.about(&job));
-            views.push(JobView { job: job.explicit(), revision: saved.revision, pause, state: None, warnings });
+            views.push(JobView {
+                job: job.explicit(),
+                revision: saved.revision,
+                pause,
+                managed_by: saved.managed_by,
+                state: None,
+                warnings,
+            });
         }
         let answers = asked.into_iter().map(|(partition, (places, keys))| async move {
             let inspection = self.scheduler.owners.inspect(partition, keys, Vec::new()).await;
             places.into_iter().zip(inspection.map(|inspection| inspection.jobs).unwrap_or_default())
         });
         for (place, state) in join_all(answers).await.into_iter().flatten() {
-            views[place].state = state;
+            views[place].state = state.map(|state| JobState { pending_tasks: pending[place], ..state });
         }
         views.iter_mut().flat_map(|view| &mut view.state).for_each(|state| state.localise(self.lang));
         views

@@ -116,7 +116,7 @@ impl Operations {
     }
 
     /// To the owner of the job with this identity. `None` if the command is stored, and no owner has answered.
-    pub(super) async fn send(&self, id: &JobKey, command: Command) -> Result<Option<Answer>> {
+    pub(crate) async fn send(&self, id: &JobKey, command: Command) -> Result<Option<Answer>> {
         match self.scheduler.owners.command(self.cluster.partition_of(id), command).await {
             Ok(Some(Answer::Refused(reason))) => Err(self.refusal(reason)),
             Ok(answer) => Ok(answer),

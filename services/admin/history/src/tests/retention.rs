@@ -104,7 +104,7 @@ fn a_full_index_takes_from_the_largest_app_and_leaves_each_job_its_latest_runs_a
         }
         bench.fold(&journal.entries[folded..]);
         bench.expire(START - MINUTE);
-        assert!(crate::file::used_bytes(&bench.database.sql).unwrap() <= 1 << 20);
+        assert!(jetjob_admin_sqlite::used_bytes(&bench.database.sql).unwrap() <= 1 << 20);
     }
     assert_eq!(bench.of_job("job").len(), 40);
     assert_eq!(ids(&bench.of_job("monthly")), [monthly.id]);

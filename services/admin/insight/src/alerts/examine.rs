@@ -1,6 +1,7 @@
 //! Reads from the index how things stand with one alert of one job.
 
 use jetjob_admin_history::queries::{self, Incident};
+use jetjob_admin_history::uses;
 use jetjob_admin_history::{Database, Openings, Record};
 use jetjob_api::{AlertKind, Resolution, Run};
 use jetjob_job::{Date, Job, Rules};
@@ -40,6 +41,7 @@ pub enum Evidence {
     },
     /// The job's calendar and its last day, if it has one.
     Calendar(Option<(SmolStr, Date)>),
+    Declaration,
     Executors {
         online: u32,
         expected: u32,
@@ -109,6 +111,9 @@ pub struct Question<'a> {
 pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
     if asked.kind == AlertKind::CalendarEnding {
         return Ok(examine_calendar(job, asked));
+    } else if asked.kind == AlertKind::Withdrawn {
+        let verdict = if uses::is_withdrawn(&database.sql, asked.key)? { Verdict::Wrong } else { Verdict::Mended };
+        return Ok(Reading { verdict, evidence: Evidence::Declaration, news: None });
     }
     let last = queries::last_incident(database, asked.key, asked.kind)?;
     let news = last.filter(|incident| incident.id >= asked.uncounted);

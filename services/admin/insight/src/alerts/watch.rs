@@ -82,6 +82,8 @@ impl Watcher {
             topics.extend(deadlines.into_iter().map(|job| Topic::Job(job, AlertKind::NoSuccess)));
             let overdue = alerts.control.index.ask(move |database| database.overdue(now)).await?;
             topics.extend(overdue.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
+            let withdrawn = alerts.control.index.jobs(|sql| uses::marked(sql, uses::WITHDRAWN)).await?;
+            topics.extend(withdrawn.into_iter().map(|job| Topic::Job(job, AlertKind::Withdrawn)));
             let (rules, today) = (alerts.control.scheduler.meta.rules(), Date::of(now, alerts.control.cluster.zone));
             for (name, _) in rules.calendars.clone().into_iter().filter(|(_, (it, _))| it.ends_soon(today)) {
                 let users = move |sql: &_| uses::users(sql, (RuleKind::Calendar, &name), |_| true, MOST_WARNED);

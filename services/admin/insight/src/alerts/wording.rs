@@ -67,6 +67,7 @@ impl Draft<'_> {
             AlertKind::RunningLong => tr!(lang, "running too long", "运行过久"),
             AlertKind::NoSuccess => tr!(lang, "overdue for a success", "逾期未成功"),
             AlertKind::CalendarEnding => tr!(lang, "near the end of its calendar", "的日历即将到期"),
+            AlertKind::Withdrawn => tr!(lang, "missing from its code", "已从代码中移除"),
             AlertKind::OverShare => tr!(lang, "taking more than its share", "占用过多"),
             AlertKind::TooFewExecutors | AlertKind::Test => tr!(lang, "short of executors", "执行器不足"),
         };
@@ -147,6 +148,14 @@ impl Draft<'_> {
                     "预期每 {limit} 成功一次。最近一次成功：{last}。{paused}"
                 )
             }
+            Evidence::Declaration if self.verdict == Verdict::Mended => {
+                tr!(lang, "It is declared again, or someone has taken it over.", "它已被重新声明，或已由人接管。")
+            }
+            Evidence::Declaration => tr!(
+                lang,
+                "No executor declares it any more, so it is paused. Declare it again, or delete or resume it.",
+                "已没有执行器声明它，因此已暂停。请重新声明，或者删除、恢复它。"
+            ),
             Evidence::Calendar(None) => tr!(lang, "It has no calendar now.", "它现在没有日历。"),
             Evidence::Calendar(Some((name, through))) if self.verdict == Verdict::Mended => {
                 tr!(lang, "The calendar {name} covers days through {through}.", "日历 {name} 已覆盖至 {through}。")

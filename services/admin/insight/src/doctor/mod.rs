@@ -3,6 +3,7 @@
 mod apps;
 mod channels;
 mod cluster;
+mod declared;
 mod diamonds;
 mod isolation;
 mod report;
@@ -24,6 +25,7 @@ pub async fn diagnose(operations: &Operations, only: Option<&str>, lang: Lang) -
     if cluster::check(operations, lang, &mut report).await {
         versions::check(operations, lang, &mut report);
         isolation::check(operations, only, lang, &mut report);
+        declared::check(operations, only, lang, &mut report).await?;
         rules::check(operations, only, lang, &mut report).await?;
         apps::check(operations, only, lang, &mut report).await?;
     }

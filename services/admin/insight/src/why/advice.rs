@@ -127,7 +127,9 @@ impl Teller<'_> {
                 let flag = if run.cause == Cause::Backfill { " --before-created" } else { "" };
                 self.offer(purpose, &format!("job backfill {key} --from {from} --to {to}{flag}"));
             }
-            (None, Some(due)) if is_trimmed && run.cause != Cause::Parent => self.advise_tick(due),
+            (None, Some(due)) if is_trimmed && !matches!(run.cause, Cause::Parent | Cause::Task) => {
+                self.advise_tick(due)
+            }
             _ if is_trimmed => {}
             _ if may_have_run => {
                 self.offer(

@@ -7,6 +7,7 @@ mod run;
 mod schedules;
 pub(crate) mod search;
 mod steps;
+mod task;
 mod tick;
 mod twice;
 mod upstream;
@@ -29,6 +30,20 @@ pub async fn why_tick(operations: &Operations, job: JobKey, at: Option<Timestamp
 pub async fn why_run(operations: &Operations, run: Uuid, lang: Lang) -> Result<Why> {
     let record = operations.record(run).await?;
     Ok(explain(&gather(operations, record.head().job.clone(), Asked::Run(record.into()), lang).await?, lang))
+}
+
+pub async fn why_task(operations: &Operations, job: JobKey, key: &str, lang: Lang) -> Result<Why> {
+    let task = operations.stored_task(&job, key).await?;
+    match task.view().run_id {
+        Some(run) => why_run(operations, run, lang).await,
+        None => Ok(task::explain_unfired(
+            operations.job(&job).await?,
+            job,
+            &task.task,
+            (operations.clock.now().wall, operations.cluster.zone),
+            lang,
+        )),
+    }
 }
 
 pub(crate) fn explain(case: &Case, lang: Lang) -> Why {

@@ -95,6 +95,10 @@ impl<'a> Teller<'a> {
             Cause::ByHand => {
                 tr!(lang, "because {who} ran the tick at {due} by hand", "因为 {who} 手动运行了 {due} 的触发")
             }
+            Cause::Task => {
+                let key = quote(run.task.as_deref().unwrap_or_default());
+                tr!(lang, "because {who} set the task {key} for {due}", "因为 {who} 将延时任务 {key} 定于 {due}")
+            }
             Cause::Rerun => {
                 let earlier = run.rerun_of.unwrap_or_default();
                 tr!(lang, "because {who} asked for a rerun of run {earlier}", "因为 {who} 要求重跑运行 {earlier}")

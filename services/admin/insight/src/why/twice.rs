@@ -31,6 +31,7 @@ impl Teller<'_> {
         for run in again {
             let kind = match run.cause {
                 Cause::ByHand => tr!(lang, "a run by hand", "手动运行"),
+                Cause::Task => tr!(lang, "a task", "延时任务"),
                 Cause::Rerun => tr!(lang, "a rerun", "重跑"),
                 Cause::Parent => tr!(lang, "a run as a child", "作为子任务的运行"),
                 Cause::Backfill => tr!(lang, "a backfill", "补跑"),

@@ -11,10 +11,12 @@ use jetjob_engine::ownership::{self, End, Progress, insist};
 use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, JOBS_BUCKET};
 use jetjob_jetstream::{Start, bucket_stream};
 use jetjob_messages::Flood;
+use tokio::sync::mpsc;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::sleep;
 
-use super::leader::{Leader, Partition};
+use super::keeper::{Handover, Keeper, Receipt};
+use super::leader::{Done, Leader, Partition};
 use super::starts::Starts;
 use crate::floods::Meter;
 use crate::meta::last_revision;
@@ -71,6 +73,10 @@ impl Partition {
             background: JoinSet::new(),
             successor: None,
         };
+        let (to_owner, mut from_keeper) = mpsc::channel(1);
+        leader.background.spawn(
+            Keeper { scheduler: self.scheduler.clone(), partition: number, to_owner }.run().map(|()| Done::Nothing),
+        );
         let mut level = scheduler.bulk.watch_level();
         meta.mark_changed();
         level.mark_changed();
@@ -119,6 +125,12 @@ impl Partition {
                 Some(news) = edits.recv(), if takes_edits => if let Err(cause) = leader.take_news(news) {
                     return End::fatal(cause);
                 },
+                Some(Handover { fired, due, answer }) = from_keeper.recv(), if takes_edits && engine.is_firing() => {
+                    let engine = &mut leader.owner.engine;
+                    engine.handle_fired(fired, scheduler.clock.now());
+                    let (rooms, read) = (due.iter().map(|job| engine.room_for_tasks(job)).collect(), engine.state().tasks_read);
+                    let _ = answer.send(Receipt { rooms, read, written: leader.owner.tasks_written() });
+                }
                 Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(scheduler.bulk.level(), scheduler.clock.now()),
                 Ok(()) = meta.changed(), if takes_edits && has_jobs => leader.take_meta(),
                 Ok(()) = ranked.changed() => leader.owner.engine.handle_ranked_apps(ranked.borrow_and_update().clone()),

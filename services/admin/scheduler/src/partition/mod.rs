@@ -3,6 +3,7 @@
 mod driver;
 mod effects;
 mod inputs;
+mod keeper;
 mod lead;
 mod leader;
 mod starts;

@@ -1,7 +1,7 @@
 //! Explanations, findings and overviews.
 
 use axum::Json;
-use jetjob_admin_control::Operations;
+use jetjob_admin_control::{Failure, Operations};
 use jetjob_api::{Diagnosis, FailingJob, Health, Link, Page, Tally, Upcoming, Why};
 use jetjob_messages::Lang;
 use jetjob_protocol::Timestamp;
@@ -25,6 +25,8 @@ pub struct AtTime {
     /// The tick at this time, or the last before it. Defaults to now.
     #[param(value_type = Option<Timestamp>, inline)]
     at: Option<String>,
+    /// The task with this key, in place of a tick.
+    task: Option<String>,
     #[param(value_type = Option<Lang>)]
     lang: Option<String>,
 }
@@ -66,12 +68,16 @@ pub struct Soonest {
     limit: Option<String>,
 }
 
-/// Explain what became of a job's tick
+/// Explain what became of a job's tick or task
 #[utoipa::path(get, path = "/apps/{app}/jobs/{name}/why", params(AtTime),
     responses((status = 200, description = "The explanation", body = Why)))]
 pub async fn why_job(operations: Operations, path: Path, Params(query): Params<AtTime>) -> Answer<Json<Why>> {
     let (at, lang) = (extract::parsed("at", query.at.as_deref())?, extract::lang(query.lang.as_deref())?);
-    Ok(Json(jetjob_admin_insight::why_tick(&operations, path.job()?, at, lang).await?))
+    Ok(Json(match query.task {
+        Some(_) if at.is_some() => return Err(Failure::parameter("at", "does not go with `task`").into()),
+        Some(key) => jetjob_admin_insight::why_task(&operations, path.job()?, &key, lang).await?,
+        None => jetjob_admin_insight::why_tick(&operations, path.job()?, at, lang).await?,
+    }))
 }
 
 /// Explain a run

@@ -15,4 +15,5 @@ pub mod people;
 pub mod rules;
 pub mod runs;
 pub mod steps;
+pub mod tasks;
 pub mod versions;

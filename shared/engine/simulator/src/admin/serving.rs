@@ -41,6 +41,7 @@ pub struct Serving {
     delivered: Ends,
     /// Where the streams ended when it took over.
     backlog: Option<Ends>,
+    fired: usize,
     wake_at: i64,
     is_compared: bool,
     /// What the index has found, and when the owner gets it.
@@ -71,6 +72,7 @@ impl Serving {
             read: Ends { edits, pauses: 0, rules: 0, inbox },
             delivered: Ends::default(),
             backlog: None,
+            fired: 0,
             wake_at: 0,
             is_compared: false,
             looked_up: None,
@@ -242,6 +244,11 @@ impl Serving {
             && read.inbox >= backlog.inbox
         {
             engine.begin_firing();
+        }
+        // A new owner is given all of them again.
+        if engine.is_firing() && engine.takes_edits_and_inbox(now) {
+            let fired = &env.store.shelf(partition).fired;
+            engine.handle_fired(fired[std::mem::replace(&mut self.fired, fired.len())..].to_vec(), now);
         }
     }
 

@@ -83,12 +83,13 @@ impl Checker {
         } else {
             require!(StepsInOrder, run.flow.is_none() && spec.steps.is_empty(), "{attempt} is of no step");
         }
+        let is_of_task = run.is_of_task();
         let overlap = book.spec.as_ref().map(|spec| spec.overlap());
         let kept = run.flow.as_ref().filter(|_| book.spec.as_ref().is_some_and(|it| !Arc::ptr_eq(it, &spec)));
         let revision = kept.map_or(book.revision, |flow| flow.revision);
         require!(GrantIsRight, start.revision == revision, "{attempt} names another revision than it runs under");
-        require!(NoOverlap, book.open.contains(&attempt.run), "{attempt} starts while it is in line");
-        if overlap != Some(Overlap::Parallel) {
+        require!(NoOverlap, is_of_task || book.open.contains(&attempt.run), "{attempt} starts while it is in line");
+        if overlap != Some(Overlap::Parallel) && !is_of_task {
             require!(NoOverlap, book.open.first() == Some(&attempt.run), "{attempt} starts out of turn");
             let others = book.open.iter().skip(1).flat_map(|number| &self.runs[&(attempt.partition, *number)].shards);
             let mut others = others.flat_map(|shard| &shard.attempts);
@@ -103,7 +104,8 @@ impl Checker {
             spec,
             step,
             inputs,
-            is_parallel: overlap == Some(Overlap::Parallel),
+            is_parallel: overlap == Some(Overlap::Parallel) || is_of_task,
+            is_of_task,
             granted_at: self.now,
             status: Status::Running,
             code: None,

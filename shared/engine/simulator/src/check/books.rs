@@ -206,6 +206,7 @@ pub struct AttemptBook {
     /// What it must be given, if it is a step's: its inputs and its item.
     pub inputs: Option<(Value, Option<Value>)>,
     pub is_parallel: bool,
+    pub is_of_task: bool,
     pub granted_at: i64,
     pub status: Status,
     pub code: Option<Code>,
@@ -250,4 +251,11 @@ pub struct CommandBook {
     /// One copy may be refused and the next carried out.
     pub copies: usize,
     pub is_refused: bool,
+}
+
+impl RunBook {
+    /// The overlap policy does not apply to it. One that is resumed waits in line like any other.
+    pub fn is_of_task(&self) -> bool {
+        self.created.origin.as_ref().is_some_and(|origin| origin.task.is_some()) && !self.is_reopened
+    }
 }

@@ -172,6 +172,7 @@ impl Checker {
             item_index,
             ..given.clone()
         };
+        let task = run.created.origin.as_ref().and_then(|origin| origin.task.as_ref());
         let wanted = Grant {
             attempt,
             number: book.number as u32,
@@ -180,7 +181,7 @@ impl Checker {
             handler: settings.handler_name(),
             script: settings.script().cloned().map(Box::new),
             params: settings.params(by_hand.params.as_deref()).into(),
-            scheduled_at: run.created.due,
+            scheduled_at: run.created.due.or(task.map(|task| task.at)),
             // The engine's own tests check these two.
             scheduled_local: grant.scheduled_local.clone(),
             tz: grant.tz.clone(),
@@ -190,6 +191,8 @@ impl Checker {
             fencing_token: book.token,
             timeout_ms: settings.timeout().map(|timeout| timeout.0),
             lease_ms: cancels.then(|| settings.lost_after().0),
+            task: task.map(|task| task.key.as_str().into()),
+            checkpoint: None,
             step: step.zip(grant.step.as_deref()).map(granted).map(Box::new),
             parent: run.created.origin.as_ref().and_then(|origin| origin.parent.as_deref().cloned().map(Box::new)),
         };
@@ -207,7 +210,7 @@ impl Checker {
         let is_in_order = self.attempts[&one].token < self.attempts[&other].token;
         let (first, second) = if is_in_order { (one, other) } else { (other, one) };
         let (earlier, later) = (&self.attempts[&first], &self.attempts[&second]);
-        let may = if one.run == other.run { one.shard != other.shard } else { later.is_parallel };
+        let may = if one.run == other.run { one.shard != other.shard } else { later.is_parallel || earlier.is_of_task };
         if may {
             return Ok(());
         }

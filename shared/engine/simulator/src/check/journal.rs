@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use jetjob_engine::State;
-use jetjob_engine::fact::Fact;
+use jetjob_engine::fact::{Fact, Source};
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_protocol::Timestamp;
 use rustc_hash::FxBuildHasher;
@@ -62,6 +62,15 @@ impl Checker {
     }
 
     fn check_fact(&mut self, partition: u16, epoch: u64, fact: &Fact, at: Timestamp) -> Checked {
+        let source = match fact {
+            Fact::Created(created) => created.source,
+            Fact::Skipped(skip) => skip.source,
+            _ => Source::Schedule,
+        };
+        if let Source::Task(number) = source {
+            let last = self.journals[usize::from(partition)].replayed.tasks_read;
+            require!(TasksOnce, number == last + 1, "the task {number} gets its record after the task {last}");
+        }
         match fact {
             Fact::JobSaved { job, id, revision, since } => self.job_edited(
                 id.clone().unwrap_or_else(|| job.key().expect("it has a name")),
@@ -133,6 +142,7 @@ impl Checker {
 fn name_of(fact: &Fact) -> &'static str {
     match fact {
         Fact::Time(_) => "time",
+        Fact::Checkpoint { .. } => "checkpoint",
         Fact::JobSaved { .. } => "job_saved",
         Fact::JobDeleted { .. } => "job_deleted",
         Fact::AppPaused { .. } => "app_paused",

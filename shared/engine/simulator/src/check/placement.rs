@@ -1,6 +1,6 @@
 //! Calendars, blackouts, labels and pools: what must not start, and where.
 
-use jetjob_api::Status;
+use jetjob_api::{Cause, Status};
 use jetjob_engine::fact::{Fact, Source};
 use jetjob_job::{Date, InBlackout, OnHoliday};
 use jetjob_messages::Code;
@@ -66,7 +66,7 @@ impl Checker {
         let is_named = executor.labels.iter().all(|(name, value)| named().any(|it| it.get(name) == Some(value)));
         require!(RulesHold, has_labels && (is_named || !executor.reserved), "{attempt} starts on {executor:?}");
 
-        let is_by_hand = run.created.origin.as_ref().is_some_and(|origin| origin.by_hand.is_some());
+        let is_by_hand = run.created.origin.as_ref().is_some_and(|it| it.by_hand.is_some() && it.cause != Cause::Task);
         let is_first = run.flow.is_none() && run.shards.iter().map(|shard| shard.attempts.len()).sum::<usize>() == 1;
         let is_held =
             self.rules.blackouts.of(&run.created.job, &book.spec.app).any(|(_, it)| it.holds(at) && it.holds(at - 200));

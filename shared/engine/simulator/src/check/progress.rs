@@ -32,7 +32,8 @@ impl Checker {
     pub fn undone_by_owner(&self, engine: &Engine, store: &Store, now: Timestamp) -> Option<String> {
         let (state, config) = (engine.state(), engine.config());
         let unread = engine.inbox_read().sequence < store.shelves[usize::from(config.partition)].inbox.len() as u64;
-        if !engine.is_firing() || unread {
+        let fired = store.shelves[usize::from(config.partition)].fired.len() as u64;
+        if !engine.is_firing() || unread || state.tasks_read < fired {
             return Some(format!("partition {} has not caught up", config.partition));
         }
         for (index, (key, spec, _)) in store.edits.iter().enumerate() {

@@ -27,6 +27,8 @@ pub enum Rule {
     /// A step begins once, when those before it allow, and ends as its attempts did.
     StepsInOrder,
     NeedsAreMet,
+    /// Each task that has fired gets one record, in turn.
+    TasksOnce,
     /// Nothing starts against a calendar, a blackout, labels or a pool.
     RulesHold,
     AnswersAreTrue,

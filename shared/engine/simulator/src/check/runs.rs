@@ -21,7 +21,7 @@ impl Checker {
         match skip.source {
             Source::Schedule => self.book(&skip.job)?.skip(skip, at),
             Source::Backlog => self.book(&skip.job)?.skip_queued(skip),
-            Source::Command => self.use_id(skip.id),
+            Source::Command | Source::Task(_) => self.use_id(skip.id),
             Source::Order { .. } => self.child_recorded(&skip.job, skip.origin.as_deref()),
         }
     }
@@ -56,6 +56,7 @@ impl Checker {
             }
             (Source::Command, Some(due)) => self.require_runnable_by_hand(partition, key, due)?,
             (Source::Order { .. }, _) => self.child_recorded(key, origin)?,
+            (Source::Task(_), _) => {}
             (source, _) => {
                 require!(EveryTickOnce, source == Source::Command, "a tick of {key} has no due time");
             }
@@ -71,9 +72,9 @@ impl Checker {
         let book = self.book(key)?;
         require!(EveryTickOnce, book.spec.is_some(), "{key} gets a run after it was deleted");
         let discards = book.spec.as_ref().is_some_and(|spec| spec.overlap() == Overlap::DiscardLater);
-        let is_rerun = cause == Cause::Rerun;
-        require!(NoOverlap, !discards || is_rerun || has_room, "{key} gets a run that it should have discarded");
-        book.open.extend((!is_rerun).then_some(created.run));
+        let stands_aside = matches!(cause, Cause::Rerun | Cause::Task);
+        require!(NoOverlap, !discards || stands_aside || has_room, "{key} gets a run that it should have discarded");
+        book.open.extend((!stands_aside).then_some(created.run));
         if let Some(due) = due {
             book.ran.entry(due).or_default().push(created.run);
         }

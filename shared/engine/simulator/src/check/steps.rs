@@ -205,7 +205,7 @@ impl Checker {
         let (key, kind) = ((partition, act.run), act.kind);
         self.tally.add(if is_reopened { "run reopened" } else { "run acted on" }, kind.to_string());
         self.use_id(act.id)?;
-        let (run, spec) = (&self.runs[&key], self.jobs[&act.job].spec.clone());
+        let (run, spec, revision) = (&self.runs[&key], self.jobs[&act.job].spec.clone(), self.jobs[&act.job].revision);
         require!(StepsInOrder, is_reopened == run.end.is_some(), "run {key:?} is wrongly taken as ended, or as open");
         if let Some(due) = run.created.due.filter(|_| is_reopened && run.end != Some(Status::Succeeded))
             && self.jobs[&act.job].ran.get(&due).is_some_and(|numbers| numbers.contains(&act.run))
@@ -231,6 +231,7 @@ impl Checker {
         let Some(flow) = &mut run.flow else { return Ok(()) };
         if is_reopened {
             (run.end, run.stop, run.is_reopened, flow.spec) = (None, None, true, spec.unwrap_or_default());
+            flow.revision = revision;
         }
         for step in &mut flow.steps {
             let (is_after, has_succeeded) = (after.contains(&step.name), step.end == Some(Status::Succeeded));

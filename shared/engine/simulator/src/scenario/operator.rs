@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use jetjob_api::ByHand;
 use jetjob_engine::command::{Command, Envelope, Need};
+use jetjob_engine::task::{Numbered, Task};
 use jetjob_job::{Job, Rules};
+use jetjob_protocol::requests::TaskStatus;
 use jetjob_protocol::wire::Directive;
 use jetjob_protocol::{JobKey, Timestamp};
 use uuid::Uuid;
@@ -36,8 +38,9 @@ impl World {
             let calendar = rules::calendar(env.plan.origin, &mut env.dice);
             return self.change_rules(|rules| drop(rules.calendars.insert(CALENDAR.into(), (calendar, now))));
         }
-        match (env.dice.below(31), current) {
-            (28.., _) => {
+        match (env.dice.below(35), current) {
+            (31.., _) => self.fire_tasks(key),
+            (28..31, _) => {
                 let need = Need { job: key, at: now - env.dice.between(-1000, 15_000), evidence: None };
                 for admin in 0..env.plan.admins {
                     env.schedule(env.now, Event::Admin(env.address(admin), AdminInput::Need(need.clone())));
@@ -102,6 +105,32 @@ impl World {
                 env.note("operator", if drains { "drain" } else { "undrain" }, machine);
                 env.tell_executor(env.address(machine), ExecutorInput::Directive(Directive::Drain(drains)));
             }
+        }
+    }
+
+    /// Someone may try to cancel the last.
+    fn fire_tasks(&mut self, job: JobKey) {
+        let env = &mut self.env;
+        let (partition, at) = (job.partition(env.plan.partitions), env.server_time());
+        env.note("operator", "fire tasks", &job);
+        for _ in 0..=env.dice.below(3) {
+            let (params, log) = (env.dice.maybe(0.5, |_| "of a task".into()), &mut env.store.shelf(partition).fired);
+            let (number, status) = (log.len() as u64 + 1, TaskStatus::Fired);
+            let task = Task {
+                key: number.to_string().into(),
+                status,
+                at,
+                since: at,
+                by: "someone".into(),
+                params,
+                pool_key: None,
+            };
+            log.push(Numbered { number, job: job.clone(), task });
+        }
+        env.announce(partition, Ends::default());
+        let runs = Vec::from_iter(env.store.shelf(partition).fired.last().map(Numbered::run_id));
+        if env.dice.chance(0.3) {
+            self.send(partition, Command::Withdraw { job, runs, by: "someone".into() });
         }
     }
 

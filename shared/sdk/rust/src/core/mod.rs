@@ -246,6 +246,7 @@ impl Core {
             steps: true,
             labels: self.config.labels.clone(),
             reserved: self.config.reserved,
+            jobs: Vec::new(),
             slots: self.config.slots as u32,
             free: self.free() as u32,
             nonce: self.asks.nonce(),

@@ -151,6 +151,8 @@ pub fn grant(run: u64, handler: &str, params: &str) -> Grant {
         job: "billing/send".parse().unwrap(),
         handler: handler.into(),
         script: None,
+        task: None,
+        checkpoint: None,
         params: params.into(),
         scheduled_at: None,
         scheduled_local: None,

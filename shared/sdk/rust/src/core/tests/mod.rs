@@ -71,6 +71,8 @@ fn grant(attempt: AttemptId) -> Grant {
         job: "billing/send".parse().unwrap(),
         handler: "work".into(),
         script: None,
+        task: None,
+        checkpoint: None,
         params: String::new(),
         scheduled_at: None,
         scheduled_local: None,

@@ -1,4 +1,4 @@
-//! Opens the index's file, and sets aside one that is of no use.
+//! Opens the files in which an admin keeps its copies of what NATS holds, and sets aside one that is of no use.
 
 use std::path::{Path, PathBuf};
 
@@ -8,8 +8,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-/// Of the tables, and of the encoding of what is in them.
-const SCHEMA_VERSION: i64 = 9;
 const SETTINGS: &str = "
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
@@ -19,22 +17,31 @@ const SETTINGS: &str = "
     PRAGMA journal_size_limit = 67108864;
     PRAGMA temp_store = MEMORY;";
 
+pub struct Schema {
+    /// As the log calls the file.
+    pub name: &'static str,
+    /// Of the tables, and of the encoding of what is in them.
+    pub version: i64,
+    /// They include `meta`.
+    pub tables: &'static str,
+}
+
 /// The connection is inside a transaction, as it is after each commit.
-pub fn open(path: &Path, cluster: Uuid) -> anyhow::Result<Connection> {
-    match open_as_it_is(path, cluster) {
+pub fn open(path: &Path, cluster: Uuid, schema: &Schema) -> anyhow::Result<Connection> {
+    match open_as_it_is(path, cluster, schema) {
         Err(cause) if is_in_use(&cause) => {
             bail!("another admin is using {}: give each its own --data-dir", path.display())
         }
         Err(cause) if is_damage(&cause) => {
-            set_aside(path, &cause)?;
-            open_as_it_is(path, cluster)
+            set_aside(path, schema, &cause)?;
+            open_as_it_is(path, cluster, schema)
         }
         other => other,
     }
-    .with_context(|| format!("cannot open the run index {}", path.display()))
+    .with_context(|| format!("cannot open the {} {}", schema.name, path.display()))
 }
 
-fn open_as_it_is(path: &Path, cluster: Uuid) -> anyhow::Result<Connection> {
+fn open_as_it_is(path: &Path, cluster: Uuid, &Schema { version, tables, .. }: &Schema) -> anyhow::Result<Connection> {
     let sql = Connection::open(path)?;
     sql.busy_timeout(std::time::Duration::from_secs(1))?;
     sql.set_prepared_statement_cache_capacity(96);
@@ -42,13 +49,13 @@ fn open_as_it_is(path: &Path, cluster: Uuid) -> anyhow::Result<Connection> {
     sql.execute_batch("BEGIN IMMEDIATE")?;
     match sql.pragma_query_value(None, "user_version", |row| row.get(0))? {
         0 => {
-            sql.execute_batch(include_str!("schema.sql"))?;
-            sql.pragma_update(None, "user_version", SCHEMA_VERSION)?;
+            sql.execute_batch(tables)?;
+            sql.pragma_update(None, "user_version", version)?;
             write_meta(&sql, "cluster", &cluster)?;
             sql.execute_batch("COMMIT; BEGIN")?;
         }
-        SCHEMA_VERSION => ensure!(read_meta::<Uuid>(&sql, "cluster")? == cluster, "it is of another cluster"),
-        other => bail!("it has schema {other}, and this version uses schema {SCHEMA_VERSION}"),
+        same if same == version => ensure!(read_meta::<Uuid>(&sql, "cluster")? == cluster, "it is of another cluster"),
+        other => bail!("it has schema {other}, and this version uses schema {version}"),
     }
     Ok(sql)
 }
@@ -68,9 +75,9 @@ pub fn is_damage(cause: &anyhow::Error) -> bool {
 }
 
 /// Replaces the file that was last set aside, so that they do not pile up.
-pub fn set_aside(path: &Path, cause: &anyhow::Error) -> anyhow::Result<()> {
+pub fn set_aside(path: &Path, Schema { name, .. }: &Schema, cause: &anyhow::Error) -> anyhow::Result<()> {
     let aside = with_suffix(path, ".old");
-    tracing::warn!("building the run index anew, and setting the old one aside as {}: {cause:#}", aside.display());
+    tracing::warn!("building the {name} anew, and setting the old one aside as {}: {cause:#}", aside.display());
     let _ = std::fs::remove_file(with_suffix(&aside, "-wal"));
     for suffix in ["-wal", ""] {
         match std::fs::rename(with_suffix(path, suffix), with_suffix(&aside, suffix)) {

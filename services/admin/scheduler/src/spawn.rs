@@ -12,7 +12,7 @@ use crate::scheduler::Scheduler;
 use crate::{consumers, housekeeping, partition, relay, roll_call, upgrade};
 
 impl Scheduler {
-    /// `endless` gets the tasks that can be dropped at any time, and `careful` those that end by themselves after `stop`.
+    /// `endless` gets the work that can be dropped at any time, and `careful` that which ends by itself after `stop`.
     pub fn spawn(
         self: &Arc<Self>,
         history: Arc<dyn History>,
@@ -29,6 +29,10 @@ impl Scheduler {
         let stopping = stop.clone();
         careful
             .spawn(async move { Ok(stopping.run_until_cancelled(d.meta.follow(&d.control)).await.unwrap_or(Ok(()))?) });
+        let (stopping, own) = (stop.clone(), self.clone());
+        careful.spawn(async move {
+            stopping.run_until_cancelled(own.tasks.follow()).await.map_or(Ok(()), |cause| Err(cause.into()))
+        });
         endless.spawn(follow_priorities(self.clone(), history.clone()));
         endless.spawn(async move { e.drains.enforce(&e.heartbeats).await });
         endless.spawn(upgrade::stop_older_admins(self.clone()));
