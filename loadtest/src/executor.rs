@@ -14,12 +14,12 @@ use jetjob_testkit::{Process, free_port};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
-use crate::clock::wait_until;
+use crate::clock::{now_us, wait_until};
 use crate::options::Options;
 use crate::peer::{self, PeerOptions};
-use crate::plan::{HANDLER, LABEL, LIST_HANDLER, LOGGING_HANDLER, STEP_HANDLER, job_number};
+use crate::plan::{HANDLER, LABEL, LIST_HANDLER, LOGGING_HANDLER, STEP_HANDLER, TASK_HANDLER, job_number};
 use crate::processes::Tether;
-use crate::starts::{NOTES, START_BYTES, Start, Totals, note_start, note_step};
+use crate::starts::{NOTES, START_BYTES, Start, TASKS, Totals, note_start, note_step};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -37,6 +37,7 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
     });
     let routes = Router::new()
         .route("/totals", get(async || Json(NOTES.lock().unwrap().0)))
+        .route("/tasks", post(async || Json(std::mem::take(&mut *TASKS.lock().unwrap()))))
         .route("/alerts", post(async || ()))
         .route("/starts", post(async || std::mem::take(&mut NOTES.lock().unwrap().1)));
     if options.peer.peer.is_some() {
@@ -51,6 +52,7 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
             .concurrency(settings.concurrency)
             .label(LABEL.0, LABEL.1)
             .handler(HANDLER, noop)
+            .handler(TASK_HANDLER, task)
             .handler(LOGGING_HANDLER, log)
             .handler(STEP_HANDLER, step)
             .handler(LIST_HANDLER, list)
@@ -67,6 +69,12 @@ async fn noop(context: Context) -> Result<(), Failure> {
     if let Ok(milliseconds) = context.params().parse() {
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
     }
+    Ok(())
+}
+
+async fn task(context: Context) -> Result<(), Failure> {
+    let late_us = now_us() - context.scheduled_at().unwrap_or_default().0 * 1000;
+    TASKS.lock().unwrap().push((context.params().parse()?, late_us.try_into()?));
     Ok(())
 }
 
@@ -133,6 +141,12 @@ impl Noop {
         self.check()?;
         let response = self.http.get(format!("{}/totals", self.url)).send().await;
         Ok(response.context("an executor does not answer")?.json().await?)
+    }
+
+    /// The tasks that have started since the last call.
+    pub async fn take_tasks(&self) -> Result<Vec<(u32, i32)>> {
+        self.check()?;
+        Ok(self.http.post(format!("{}/tasks", self.url)).send().await?.json().await?)
     }
 
     /// Hands over the starts since the last call, and tells how many there were.

@@ -121,8 +121,12 @@ impl Jetjob {
         jetstream.set_timeout(Duration::from_secs(60));
         let api = Client::new(vec![url.parse().context("--url is not a URL")?], Some(&token), crate::http::TIMEOUT)?;
         let jetjob = Self { own, nats, jetstream, app: app.into(), api, jobs: AtomicU32::new(0) };
-        wait_until("the admins to share the partitions", async || jetjob.is_shared_evenly().await).await?;
+        jetjob.wait_until_shared_evenly().await?;
         Ok(jetjob)
+    }
+
+    pub async fn wait_until_shared_evenly(&self) -> Result<()> {
+        wait_until("the admins to share the partitions", async || self.is_shared_evenly().await).await
     }
 
     async fn is_shared_evenly(&self) -> Result<bool> {

@@ -8,7 +8,7 @@ use jetjob_sdk::NatsOptions;
 
 use crate::peer::PeerOptions;
 
-pub const MOST_JOBS: u64 = 5_000_000;
+pub const MOST_JOBS: u64 = 20_000_000;
 
 #[derive(clap::Args)]
 pub struct Options {

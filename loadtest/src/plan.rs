@@ -94,6 +94,8 @@ impl Plan {
 pub const LABEL: (&str, &str) = ("zone", "load");
 
 pub const HANDLER: &str = "noop";
+/// Its params are its task's number.
+pub const TASK_HANDLER: &str = "task";
 pub const LOGGING_HANDLER: &str = "log";
 
 /// It only counts its starts.

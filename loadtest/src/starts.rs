@@ -10,6 +10,8 @@ use crate::clock::now_us;
 /// The most ticks that one load may have, which bounds the notes and the tally.
 pub const MOST_TICKS: usize = 50_000_000;
 pub const START_BYTES: usize = 16;
+/// Each task's number, and how many microseconds late it started.
+pub static TASKS: Mutex<Vec<(u32, i32)>> = Mutex::new(Vec::new());
 pub static NOTES: Mutex<(Totals, Vec<u8>)> = Mutex::new((Totals { started: 0, steps: 0, reported: 0 }, Vec::new()));
 
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ pub const HANDLER: &str = "note";
 pub const CHILD: &str = "child";
 pub const PARENT: &str = "parent";
 pub const WORKFLOW: &str = "workflow";
+pub const TASKS: &str = "tasks";
 pub const POOL: &str = "shared";
 pub const POOL_LIMIT: usize = 2;
 /// Every step gives a list of this length.

@@ -1,6 +1,7 @@
 //! Fault runs: a real cluster under a mixed load, struck by one fault after another.
 
 mod audit;
+mod caller;
 mod impact;
 mod inject;
 mod kind;

@@ -87,6 +87,8 @@ impl fmt::Display for Report {
             let reasons: Vec<_> = audit.ticks_missed.iter().map(|(code, count)| format!("{count} `{code}`")).collect();
             writeln!(f, "Missed ticks by reason: {}.", reasons.join(", "))?;
         }
+        let tasks: Vec<_> = audit.tasks.iter().map(|(told, count)| format!("{count} `{told}`")).collect();
+        writeln!(f, "Tasks, by what their caller was told: {}.", tasks.join(", "))?;
         writeln!(f, "Handlers killed between returning and reporting: {}.\n", audit.killed_before_reporting)?;
 
         writeln!(

@@ -1,17 +1,20 @@
 //! A cluster under load: setting it going, waiting for it to recover, and gathering the evidence.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use jetjob_api::Run;
 use jetjob_protocol::Timestamp;
-use jetjob_testkit::Method;
+use jetjob_testkit::{Admin, Method};
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::audit::{Audit, Evidence, Finding};
-use super::load::{self, CHILD, Job, POOL, POOL_LIMIT, Role};
+use super::caller::{self, Answers};
+use super::load::{self, CHILD, Job, POOL, POOL_LIMIT, Role, TASKS};
 use super::notes::{Notes, most_at_once};
 use super::probe::Probe;
 use super::rig::{EACH, NOTES, Rig};
@@ -28,6 +31,8 @@ pub struct Trial {
     pub jobs: Vec<Job>,
     pub notes: Notes,
     pub quick: bool,
+    answers: Arc<Mutex<Answers>>,
+    caller: JoinSet<()>,
     /// Recovery waits for ticks that are less late than this.
     pub on_time_ms: i64,
     /// Ticks in this range, but for its start, must be accounted for.
@@ -61,7 +66,16 @@ impl Trial {
         let notes = Notes::create(&dir.join(NOTES))?;
         let rig = Rig::start(binary, dir, partitions, admin_env).await?;
         let now = Timestamp::now();
-        Ok(Self { rig, jobs: load::jobs(partitions, now), notes, quick, on_time_ms: 1000, due: (now, now) })
+        Ok(Self {
+            rig,
+            jobs: load::jobs(partitions, now),
+            notes,
+            quick,
+            answers: Arc::default(),
+            caller: JoinSet::new(),
+            on_time_ms: 1000,
+            due: (now, now),
+        })
     }
 
     pub async fn begin_load(&mut self) -> Result<()> {
@@ -72,6 +86,9 @@ impl Trial {
         for job in &self.jobs {
             self.save(&job.definition(false)).await?;
         }
+        self.save(&load::unscheduled(TASKS, json!({}))).await?;
+        self.caller
+            .spawn(caller::call(self.rig.admins.iter().map(Admin::api).cloned().collect(), self.answers.clone()));
         self.due = (Timestamp::now(), Timestamp::now());
         self.recover().await
     }
@@ -128,6 +145,7 @@ impl Trial {
 
     pub async fn end_load(&mut self) -> Result<()> {
         self.due.1 = Timestamp::now();
+        self.caller.shutdown().await;
         for job in &self.jobs {
             self.save(&job.definition(true)).await?;
         }
@@ -140,8 +158,9 @@ impl Trial {
         loop {
             let history = self.rig.history(0).await.context("cannot read the history")?;
             self.notes.read_on()?;
+            let tasks = &self.answers.lock().unwrap().clone();
             let evidence =
-                Evidence { jobs: &self.jobs, due: self.due, notes: &self.notes.all, history: &history, strikes };
+                Evidence { jobs: &self.jobs, due: self.due, notes: &self.notes.all, history: &history, strikes, tasks };
             let mut audit = evidence.audit();
             for admin in 1..EACH {
                 if self.rig.history(admin).await.ok().as_ref() != Some(&history) {

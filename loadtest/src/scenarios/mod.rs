@@ -1,11 +1,13 @@
 //! The scenarios. Each gives its figures as a JSON object, and leaves the verdict to the harness.
 
+mod beside;
 mod history;
 mod isolation;
 mod misdeeds;
 mod placement;
 mod size;
 mod strain;
+mod tasks;
 mod throughput;
 mod timing;
 mod workflows;
@@ -53,6 +55,10 @@ pub enum Scenario {
     Workflows(workflows::Choice),
     /// 5,000 runs a second with no labels, with labels, in one pool and under 100,000 keys; the reuse of a permit
     Placement(Jobs),
+    /// Tasks set in batches and one at a time; 5,000 due a second; 100,000 due at once beside cron jobs
+    Tasks(tasks::Choice),
+    /// 10 million pending tasks: the admins' memory, and a takeover with and without them
+    Pending(Jobs),
 }
 
 #[derive(clap::Args)]
@@ -83,6 +89,8 @@ impl Scenario {
             }
             Self::Isolation(_) => on("isolation", OwnCluster),
             Self::Workflows(_) => on("workflows", OwnCluster),
+            Self::Tasks(_) => on("tasks", OwnCluster),
+            Self::Pending(_) => Needs { admins: 2, ..on("pending", OwnCluster) },
             Self::Placement(_) => on("placement", OwnCluster),
             Self::Spread(_) => Needs { executors: 8, slots: 5, ..on("spread", AnyCluster) },
         }
@@ -109,6 +117,8 @@ impl Scenario {
             Self::Overload(jobs) => strain::overload(harness, size(jobs, 100_000, 5000)).await,
             Self::Isolation(choice) => isolation::run(harness, choice).await,
             Self::Workflows(choice) => workflows::run(harness, choice).await,
+            Self::Tasks(choice) => tasks::rates(harness, choice).await,
+            Self::Pending(jobs) => tasks::pending(harness, size(jobs, 10_000_000, 100_000)).await,
             Self::Placement(jobs) => placement::run(harness, size(jobs, 5000, 1000)).await,
             Self::Spread(jobs) => timing::spread(harness, size(jobs, 200, 200)).await,
         }

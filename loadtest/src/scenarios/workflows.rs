@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jetjob_api::{Run, Status};
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
+use super::beside;
 use super::throughput::shortfall;
 use crate::clock::progress;
 use crate::executor;
@@ -65,15 +66,7 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
         json!({"seconds": seconds, "ranges": ranges, "steps_per_second": choice.rate, "verdict": verdict});
     figures["load"] = json!(held);
     if let Some(command) = &choice.beside {
-        progress("timing the peer");
-        let mut shell = tokio::process::Command::new("sh");
-        shell.arg("-c").arg(format!("exec {command} {ROW} {PARALLEL} {FAN_OUT}")).kill_on_drop(true);
-        let output = shell.output().await?;
-        ensure!(output.status.success(), "the peer's command failed: {}", String::from_utf8_lossy(&output.stderr));
-        // Its server prints a banner first.
-        let last = output.stdout.trim_ascii().rsplit(|byte| *byte == b'\n').next();
-        let peer: BTreeMap<String, f64> =
-            serde_json::from_slice(last.unwrap_or_default()).context("the peer's figures")?;
+        let peer: BTreeMap<String, f64> = beside::measure(command, &[ROW, PARALLEL, FAN_OUT]).await?;
         let ratios = seconds.iter().filter_map(|(name, own)| Some((*name, peer.get(*name)? / own)));
         figures["times_ahead"] = Value::from_iter(ratios);
         figures["peer_seconds"] = json!(peer);

@@ -160,6 +160,11 @@ impl Run {
         }
     }
 
+    /// The due time of the tick that it stands for. A task's time is none.
+    pub fn tick(&self) -> Option<Timestamp> {
+        self.scheduled_at.filter(|_| self.task.is_none())
+    }
+
     /// Its own attempts, and those of its steps.
     pub fn all_attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.attempts.iter().chain(self.steps.iter().flat_map(|step| &step.attempts))

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use uuid::Uuid;
 
+use super::caller::{Answers, Told};
 use super::kind::Kind;
 use super::load::{CHILD, ITEMS, Job, PARENT, POOL_LIMIT, Role};
 use super::notes::{Note, Step, most_at_once};
@@ -29,6 +30,8 @@ pub enum Finding {
 pub struct Audit {
     pub ticks_due: u64,
     pub attempts_started: u64,
+    /// By what their caller was told.
+    pub tasks: BTreeMap<String, u64>,
     /// No handler ran for these, and the history says why. By its reason's code.
     pub ticks_missed: BTreeMap<String, u64>,
     pub doubled: u64,
@@ -64,6 +67,7 @@ pub struct Evidence<'a> {
     pub notes: &'a [Note],
     pub history: &'a [Run],
     pub strikes: &'a [Strike],
+    pub tasks: &'a Answers,
 }
 
 /// A run, a step, a shard or an item, and an attempt's number.
@@ -93,6 +97,7 @@ impl Evidence<'_> {
         self.check_overlaps(&attempts, &mut audit);
         self.check_children(&mut audit);
         self.check_steps(&mut audit);
+        self.check_tasks(&mut audit);
         audit
     }
 
@@ -229,6 +234,26 @@ impl Evidence<'_> {
                 if run.status == Status::Succeeded && !is_done(&step.name, Timestamp::MAX) {
                     audit.found(Finding::Unexplained, format!("run {} has succeeded without {}", run.id, step.name));
                 }
+            }
+        }
+    }
+
+    /// Handlers ran each task as its caller was told.
+    fn check_tasks(&self, audit: &mut Audit) {
+        let started = FxHashSet::from_iter(self.starts().map(|note| note.run));
+        let mut runs = FxHashMap::<&str, Vec<&Run>>::default();
+        self.history.iter().for_each(|run| runs.entry(run.task.as_deref().unwrap_or_default()).or_default().push(run));
+        for (key, told) in self.tasks {
+            *audit.tasks.entry(format!("{told:?}")).or_default() += 1;
+            match (told, &runs.remove(key.as_str()).unwrap_or_default()[..]) {
+                (_, [_, _, ..]) => audit.found(Finding::Doubled, format!("{key} has two runs")),
+                (Told::WillNotRun, [run]) if started.contains(&run.id) => {
+                    audit.found(Finding::Doubled, format!("{key} was cancelled, and ran"));
+                }
+                // Its executor may have died between the grant and the start.
+                (Told::WillRun, [run]) if started.contains(&run.id) || run.status == Status::Lost => {}
+                (Told::WillRun, _) => audit.found(Finding::Unexplained, format!("{key} was set, and never ran")),
+                _ => {}
             }
         }
     }

@@ -39,7 +39,7 @@ fn counts(strikes: &[Strike], change: impl FnOnce(&mut Vec<Note>, &mut Vec<Run>)
     change(&mut notes, &mut history);
     let jobs = &[Job::new("work", Role::Exclusive, 1000, json!({}))];
     let due = (Timestamp(0), Timestamp(2000));
-    let audit = Evidence { jobs, due, notes: &notes, history: &history, strikes }.audit();
+    let audit = Evidence { jobs, due, notes: &notes, history: &history, strikes, tasks: &Answers::new() }.audit();
     [audit.doubled, audit.unexplained, audit.overlaps, audit.results_lost]
 }
 
@@ -66,8 +66,31 @@ fn a_pool_over_its_limit_is_found() {
         let ends = [(1, first_ends), (2, 4000), (3, 4000)];
         let notes = [starts, ends.map(|(second, at)| Note { at: Timestamp(at), ..note(Step::Succeeded, second) })];
         let (jobs, due) = (&[Job::new("work", Role::Pooled, 1000, json!({}))], (Timestamp(0), Timestamp(3000)));
-        let evidence = Evidence { jobs, due, notes: &notes.concat(), history: &[1, 2, 3].map(run), strikes: &[] };
+        let evidence = Evidence {
+            jobs,
+            due,
+            notes: &notes.concat(),
+            history: &[1, 2, 3].map(run),
+            strikes: &[],
+            tasks: &Answers::new(),
+        };
         assert_eq!(evidence.audit().overlaps, overlaps);
+    }
+}
+
+#[test]
+fn a_task_that_ran_otherwise_than_its_caller_was_told_is_found() {
+    let (notes, history) =
+        ([note(Step::Started, 1), note(Step::Succeeded, 1)], [Run { task: Some("a".into()), ..run(1) }]);
+    for (key, told, is_clean) in [
+        ("a", Told::WillRun, true),
+        ("a", Told::WillNotRun, false),
+        ("b", Told::WillRun, false),
+        ("b", Told::Nothing, true),
+    ] {
+        let (tasks, due) = (&Answers::from([(key.into(), told)]), Default::default());
+        let evidence = Evidence { jobs: &[], due, notes: &notes, history: &history, strikes: &[], tasks };
+        assert_eq!(evidence.audit().is_clean(), is_clean);
     }
 }
 

@@ -31,7 +31,7 @@ impl Database {
         let mut filter = Filter::of(job, PAGE);
         for _ in (0..MOST_SEARCHED).step_by(PAGE).filter(|_| is_child) {
             let (records, next) = self.runs(&filter)?;
-            match records.iter().map(Record::view).find(|run| run.scheduled_at == Some(due)) {
+            match records.iter().map(Record::view).find(|run| run.tick() == Some(due)) {
                 None if next.is_some() => filter.before = next,
                 found => return Ok(found.filter(|run| run.parent.is_some())),
             }

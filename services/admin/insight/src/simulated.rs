@@ -104,10 +104,7 @@ fn check_failure(view: &Run, same_work: &[&TrueRun], truth: &Truth, met: &mut Me
         Some(Resolution::MadeUp { run_id, .. }) => {
             let later = truth.runs.iter().find(|run| run.id == *run_id).unwrap();
             assert_eq!((later.status, later.job.name()), (Status::Succeeded, &view.job[..]));
-            assert!(
-                later.due > view.scheduled_at || later.due.or(view.scheduled_at).is_none(),
-                "{view:?} by {later:?}"
-            );
+            assert!(later.due > view.tick() || later.due.or(view.tick()).is_none(), "{view:?} by {later:?}");
             "made up"
         }
         Some(Resolution::Dismissed { .. }) => "dismissed",

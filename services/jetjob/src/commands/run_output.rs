@@ -77,6 +77,7 @@ pub fn print_whole(run: &Run) -> anyhow::Result<()> {
         ("rerun of", or_empty(run.rerun_of)),
         ("reruns", Vec::from_iter(run.reruns.iter().map(Uuid::to_string)).join(", ")),
         ("ticks skipped", or_empty(skipped)),
+        ("task", or_empty(run.task.as_ref())),
         ("due", or_empty(run.scheduled_at)),
         ("created", run.created_at.to_string()),
         ("ended", or_empty(run.ended_at)),

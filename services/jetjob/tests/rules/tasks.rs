@@ -73,7 +73,12 @@ async fn tasks_wait_out_a_pause_and_an_absent_executor_and_one_that_failed_can_b
     let shop = Shop::open().await;
     let api = shop.api();
     let script = format!(r#"{NOTE}; hold go; [ "$JETJOB_PARAMS" != b ] || [ -e mended.gate ]"#);
-    shop.save_script("close", &script, json!({"paused": true, "overlap": "discard_later"})).await;
+    shop.save_script(
+        "close",
+        &script,
+        json!({"paused": true, "overlap": "discard_later", "schedule": {"cron": "0 0 1 1 *"}}),
+    )
+    .await;
     let lines = ["a", "b", "c"].map(|key| json!({"key": key, "after": "0s", "params": key}).to_string());
     fs::write(shop.path("tasks.jsonl"), lines.join("\n")).unwrap();
     shop.jetjob("task set shop/close -f tasks.jsonl").await.success();

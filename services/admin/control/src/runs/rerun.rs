@@ -58,7 +58,7 @@ impl Operations {
             }
             let origin = Box::new(series.origin(&self.caller.name, request, is_first.then_some(id))?);
             origin.by_hand.iter().try_for_each(|by_hand| self.check_executor(name, by_hand))?;
-            let due = asked_due.or(series.view.scheduled_at);
+            let due = asked_due.or(series.view.tick());
             let command = Command::Rerun { id, job: job.clone(), due, origin, evidence: Box::new(series.evidence) };
             Ok((id, self.send(job, command).await?))
         })

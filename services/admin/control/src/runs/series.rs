@@ -37,7 +37,7 @@ impl Series {
         let view = database.view(&record)?;
         let latest = database.latest_rerun(&record)?.map(|id| database.run(id)).transpose()?;
         let (is_cut_short, latest) = (latest == Some(None), latest.flatten());
-        let evidence = database.evidence(job, due.or(view.scheduled_at).map(|due| (due - 1, due)))?;
+        let evidence = database.evidence(job, due.or(view.tick()).map(|due| (due - 1, due)))?;
         Ok(Some(Self { latest: latest.unwrap_or_else(|| record.clone()), is_cut_short, record, view, evidence }))
     }
 

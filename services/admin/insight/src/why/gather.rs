@@ -43,7 +43,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         }
         (Asked::Run(record), found) => (None, Some(*record), found?),
     };
-    let about = focus.as_ref().map(Record::view).map(|run| run.scheduled_at.unwrap_or(run.created_at));
+    let about = focus.as_ref().map(Record::view).map(|run| run.tick().unwrap_or(run.created_at));
     let about = about.or(at).unwrap_or(now);
     let freshness = index.catch_up(Source::Journal).await?;
     let known = known_tick(operations, &key, &versions, about).await?;
@@ -58,7 +58,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
     let mut search = Search {
         due: focus
             .as_ref()
-            .map_or(tick.map(|(due, _)| due).filter(|_| is_timed || at.is_some()), |it| it.view().scheduled_at),
+            .map_or(tick.map(|(due, _)| due).filter(|_| is_timed || at.is_some()), |it| it.view().tick()),
         until: tick.and_then(|(_, next)| next).filter(|next| *next > about),
         perhaps: at.and_then(|_| tick_by_rhythm(&versions, about, zone)),
         is_timed: at.is_some(),

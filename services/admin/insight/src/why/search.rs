@@ -17,7 +17,7 @@ pub const NEAR_MS: i64 = 600_000;
 const MOST_ANCESTORS: usize = 20;
 
 fn stands_for(run: &Run, due: Timestamp) -> bool {
-    run.skipped.map_or(run.scheduled_at == Some(due), |ticks| (ticks.from..=ticks.through).contains(&due))
+    run.skipped.map_or(run.tick() == Some(due), |ticks| (ticks.from..=ticks.through).contains(&due))
 }
 
 /// The runs that do the work asked about, and the others. Both are oldest first.
@@ -31,7 +31,7 @@ pub fn subjects_and_neighbours(
     let chain = |run: &Run| Some(run.parent.as_ref()?.chain.as_ref()?.path.clone());
     runs.into_iter().partition(|run| match (&asked, due) {
         (asked, Some(due)) => stands_for(run, due) && asked.as_ref().is_none_or(|asked| chain(asked) == chain(run)),
-        (Some(asked), None) if run.scheduled_at.is_none() => {
+        (Some(asked), None) if run.tick().is_none() => {
             run.id == asked.id || asked.reruns.contains(&run.id) || run.reruns.contains(&asked.id)
         }
         (_, None) => false,

@@ -33,7 +33,7 @@ impl Checker {
         let is_done = match &book.command {
             Command::Run { id, .. } | Command::Rerun { id, .. } => self.ids.contains(id),
             Command::Act { act, .. } => self.ids.contains(&act.id),
-            Command::Dismiss { .. } => true,
+            Command::Dismiss { .. } | Command::Withdraw { .. } => true,
             Command::Kill { run, .. } => {
                 self.runs.get(&(book.partition, *run)).is_some_and(|run| run.stop.is_some() || run.is_reopened)
             }
