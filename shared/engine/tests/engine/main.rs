@@ -15,4 +15,5 @@ mod results;
 mod routes;
 mod schedules;
 mod steps;
+mod tasks;
 mod zones;
