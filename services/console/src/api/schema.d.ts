@@ -257,6 +257,45 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/apps/{app}/jobs/{name}/tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        get: operations["list_tasks"];
+        put?: never;
+        post: operations["change_tasks"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/apps/{app}/jobs/{name}/tasks/{key}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+                key: string;
+            };
+            cookie?: never;
+        };
+        get: operations["get_task"];
+        put: operations["put_task"];
+        post?: never;
+        delete: operations["cancel_task"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/apps/{app}/jobs/{name}/versions": {
         parameters: {
             query?: never;
@@ -1172,7 +1211,7 @@ export interface components {
             last_seen: components["schemas"]["Timestamp"];
             version: string;
         };
-        AlertKind: "failed" | "skipped" | "waiting" | "approval" | "running_long" | "no_success" | "calendar_ending" | "too_few_executors" | "over_share" | "test";
+        AlertKind: "failed" | "skipped" | "waiting" | "approval" | "running_long" | "no_success" | "calendar_ending" | "withdrawn" | "too_few_executors" | "over_share" | "test";
         App: {
             executors_online: number;
             jobs: number;
@@ -1299,7 +1338,7 @@ export interface components {
             rest: components["schemas"]["AttemptFigures"];
             step?: string | null;
         };
-        Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent" | "rerun";
+        Cause: "schedule" | "catch_up" | "backfill" | "by_hand" | "parent" | "rerun" | "task";
         Chain: {
             path: string;
             scheduled_local: string;
@@ -1526,12 +1565,14 @@ export interface components {
             backlog: number;
             last_run?: components["schemas"]["LastRun"] | null;
             next_at?: components["schemas"]["Timestamp"] | null;
+            pending_tasks?: number;
             recent?: components["schemas"]["RecentRun"][];
             running: number;
             waiting: number;
             waiting_reason?: components["schemas"]["Reason"] | null;
         };
         JobView: components["schemas"]["Job"] & {
+            managed_by?: components["schemas"]["ManagedBy"] | null;
             pause?: components["schemas"]["Pause"] | null;
             revision: number;
             state?: components["schemas"]["JobState"] | null;
@@ -1593,6 +1634,7 @@ export interface components {
             token?: string | null;
             user?: string | null;
         };
+        ManagedBy: "console" | "files" | "code" | "withdrawn_code";
         MarkRequest: {
             note?: string | null;
             output?: unknown;
@@ -1769,6 +1811,7 @@ export interface components {
         };
         Page_JobView: {
             items: (components["schemas"]["Job"] & {
+                managed_by?: components["schemas"]["ManagedBy"] | null;
                 pause?: components["schemas"]["Pause"] | null;
                 revision: number;
                 state?: components["schemas"]["JobState"] | null;
@@ -1851,6 +1894,17 @@ export interface components {
                     [key: string]: number;
                 };
                 started: number;
+            }[];
+            next_cursor?: string | null;
+        };
+        Page_Task: {
+            items: {
+                at?: components["schemas"]["Timestamp"] | null;
+                key: string;
+                params?: string | null;
+                pool_key?: string | null;
+                run_id?: string | null;
+                status: components["schemas"]["TaskStatus"];
             }[];
             next_cursor?: string | null;
         };
@@ -1978,11 +2032,13 @@ export interface components {
             jobs?: number | null;
             log_bytes?: number | null;
             runs_per_second?: number | null;
+            tasks?: number | null;
         };
         QuotasView: {
             jobs?: number | null;
             log_bytes?: number | null;
             runs_per_second?: number | null;
+            tasks?: number | null;
         } & {
             revision: number;
         };
@@ -1991,6 +2047,7 @@ export interface components {
             message: string;
         };
         RecentRun: {
+            code?: components["schemas"]["Code"] | null;
             created_at: components["schemas"]["Timestamp"];
             id: string;
             status: components["schemas"]["Status"];
@@ -2064,6 +2121,7 @@ export interface components {
             skipped?: components["schemas"]["SkippedTicks"] | null;
             status: components["schemas"]["Status"];
             steps?: components["schemas"]["Step"][];
+            task?: string | null;
             unresolved?: boolean;
             warnings?: components["schemas"]["Reason"][];
         };
@@ -2173,6 +2231,29 @@ export interface components {
                 [key: string]: number;
             };
             started: number;
+        };
+        Task: {
+            at?: components["schemas"]["Timestamp"] | null;
+            key: string;
+            params?: string | null;
+            pool_key?: string | null;
+            run_id?: string | null;
+            status: components["schemas"]["TaskStatus"];
+        };
+        TaskRequest: {
+            after?: components["schemas"]["Period"] | null;
+            at?: components["schemas"]["Timestamp"] | null;
+            key?: string;
+            params?: string | null;
+            pool_key?: string | null;
+        };
+        TaskStatus: "pending" | "fired" | "cancelled" | "unknown";
+        TaskView: components["schemas"]["Task"] & {
+            run_status?: components["schemas"]["Status"] | null;
+        };
+        TasksRequest: {
+            cancel?: string[];
+            tasks?: components["schemas"]["TaskRequest"][];
         };
         Timestamp: string;
         Token: {
@@ -2874,6 +2955,176 @@ export interface operations {
             };
         };
     };
+    list_tasks: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Task"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_tasks: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TasksRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Task"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+                key: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+                key: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+                name: string;
+                key: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_versions: {
         parameters: {
             query?: never;
@@ -2957,6 +3208,7 @@ export interface operations {
         parameters: {
             query?: {
                 at?: string;
+                task?: string;
                 lang?: components["schemas"]["Lang"];
             };
             header?: never;
