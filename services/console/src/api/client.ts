@@ -128,5 +128,11 @@ export const isOpen = ({ status }: { status: Schema["Status"] }): boolean =>
   status === "waiting" || status === "running";
 
 /** Ticks that a calendar or a blackout was meant to skip are no trouble, and do not look like those that were missed. */
-export const lookOf = ({ status, reason }: { status: Run["status"]; reason?: { code?: string | null } | null }): Schema["Status"] | "planned" =>
+export const lookOf = ({
+  status,
+  reason,
+}: {
+  status: Run["status"];
+  reason?: { code?: string | null } | null;
+}): Schema["Status"] | "planned" =>
   status === "skipped" && (reason?.code === "holiday" || reason?.code === "blackout") ? "planned" : status;
