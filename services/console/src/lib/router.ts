@@ -11,6 +11,8 @@ export function withQuery(path: string, query: Query): string {
 export const link = (path: string, query: Query = {}): string => withQuery(`#${path}`, query);
 export const jobLink = (key: string, rest = ""): string => `#/jobs/${key}${rest}`;
 export const runLink = (id: string): string => `#/runs/${id}`;
+export const taskLink = (job: string, task: string, cursor?: string): string =>
+  link(`/jobs/${job}`, { tab: "tasks", task, cursor });
 export const go = navigate;
 
 function parse(hash: string): { path: string; query: Record<string, string | undefined> } {

@@ -24,6 +24,21 @@ export const CAUSES: For<"Cause"> = {
   by_hand: ["By hand", "手动"],
   parent: ["Parent job", "父任务"],
   rerun: ["Rerun", "重新运行"],
+  task: ["Task", "延时任务"],
+};
+
+export const TASK_STATUSES: For<"TaskStatus"> = {
+  pending: ["Pending", "待触发"],
+  fired: ["Fired", "已触发"],
+  cancelled: ["Cancelled", "已取消"],
+  unknown: ["Unknown", "未知"],
+};
+
+export const SOURCES: For<"ManagedBy"> = {
+  code: ["Code", "代码"],
+  withdrawn_code: ["Code, withdrawn", "代码（已撤回）"],
+  files: ["Job files", "任务文件"],
+  console: ["Console or API", "控制台或 API"],
 };
 
 export const RESOLUTIONS: Record<Schema["Resolution"]["kind"], Words[string]> = {
@@ -53,6 +68,10 @@ export const ERRORS: Words = {
   job_not_found: ["There is no such job", "任务不存在"],
   run_not_found: ["No such run is kept", "运行记录不存在或已过保留期"],
   already_ran: ["This has already run, or is running", "已运行过，或正在运行"],
+  already_fired: ["Too late, so nothing was changed", "为时已晚，延时任务已触发，未做任何更改"],
+  task_not_found: ["There is no such task", "延时任务不存在"],
+  task_cancelled: ["Someone has cancelled this task, so it was not moved", "此延时任务已被他人取消，未改期"],
+  declared_in_code: ["This job can be changed only in its code", "此任务只能在代码中修改"],
   already_ended: ["The run has already ended", "运行已经结束"],
   not_a_tick: ["That is no due time of the job", "该时间不是此任务的触发时间"],
   not_due_yet: ["That tick is not due yet", "该次触发尚未到期"],
@@ -73,7 +92,7 @@ export const ERRORS: Words = {
   calendar_not_found: ["There is no such calendar", "日历不存在"],
   pool_not_found: ["There is no such pool", "资源池不存在"],
   blackout_not_found: ["There is no such blackout", "封网窗口不存在"],
-  in_use: ["Jobs still use this", "仍有任务在使用"],
+  in_use: ["This is still in use", "仍在使用中"],
   too_many_rules: ["There are too many of these", "数量已达上限"],
   name_taken: ["This name is taken", "名称已被占用"],
   not_unresolved: ["This is no unresolved failure", "这不是未解决的失败"],
@@ -249,6 +268,7 @@ export const ALERT_KINDS: For<"AlertKind"> = {
   running_long: ["Running too long", "运行过久"],
   no_success: ["No success in time", "逾期未成功"],
   calendar_ending: ["Calendar ending", "日历即将到期"],
+  withdrawn: ["No longer declared", "已撤回声明"],
   too_few_executors: ["Too few executors", "执行器不足"],
   over_share: ["Over its share", "占用过多"],
   test: ["Test", "测试"],
@@ -265,6 +285,7 @@ export const ACTIONS: Words = {
   "job.backfill": ["backfilled", "补跑了"],
   "job.stop_backfill": ["stopped the backfill of", "停止了补跑"],
   "job.rename": ["renamed", "重命名了任务"],
+  "job.withdraw": ["stopped declaring", "撤回了任务的声明"],
   "run.rerun": ["reran a run of", "重新运行了"],
   "run.dismiss": ["dismissed failures of", "忽略了失败"],
   "run.kill": ["killed a run of", "终止了运行"],
@@ -335,6 +356,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   app: ["App", "应用"],
   approval: ["Approval", "审批"],
   apps: ["Apps", "应用"],
+  at: ["Due", "计划时间"],
   before_created: ["Before the job existed", "含任务创建之前"],
   canary: ["Canary", "灰度"],
   "canary.labels": ["Canary's labels", "灰度标签"],
@@ -359,6 +381,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   host: ["Host", "主机"],
   include_failed: ["With failed ticks", "含失败的触发"],
   jobs: ["Jobs", "任务"],
+  key: ["Key", "键"],
   kind: ["Kind", "类型"],
   labels: ["Labels", "执行器标签"],
   lang: ["Language", "语言"],
@@ -366,6 +389,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   log_bytes: ["Logs", "日志大小"],
   lost_after: ["Lost after", "失联判定时长"],
   make_up_within: ["Made up for within", "失败弥补时限"],
+  managed_by: ["Source", "来源"],
   max_parallel: ["Items at a time", "条目并发数"],
   max_waiting: ["Runs that may wait", "最多等待的运行数"],
   min_executors: ["Fewest executors", "最少执行器数"],
@@ -423,6 +447,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   step: ["Step", "步骤"],
   steps: ["Steps", "步骤"],
   tags: ["Tags", "标签"],
+  tasks: ["Pending tasks", "待触发的延时任务"],
   through: ["Last day covered", "结束日期"],
   ticks: ["Ticks inside it", "窗口内的触发"],
   timeout: ["Timeout", "超时时间"],

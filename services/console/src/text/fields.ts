@@ -10,6 +10,7 @@ import {
   OVERLAPS,
   ROLES,
   ROUTES,
+  SOURCES,
   WHENS,
 } from "./codes";
 import { bytes, dateTime } from "./format";
@@ -18,6 +19,7 @@ import { t, type Words, word } from "./t";
 const CHOICES: Record<string, Words> = {
   exit_codes: EXIT_CODES,
   kind: CHANNEL_KINDS,
+  managed_by: SOURCES,
   misfire: MISFIRES,
   on_disconnect: DISCONNECTS,
   overlap: OVERLAPS,

@@ -84,7 +84,7 @@ export function scheduleInWords(schedule: Schema["Schedule"] | null | undefined)
   if (schedule?.every) return t("Every {time}", { time: period(schedule.every) });
   if (schedule?.delay) return t("{time} after each run", { time: period(schedule.delay) });
   if (schedule?.at) return t("Once, at {time}", { time: dateTime(schedule.at) });
-  return t("By hand or as a child");
+  return t("On demand");
 }
 
 /** What its calendar does to a schedule. */

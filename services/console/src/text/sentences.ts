@@ -9,11 +9,18 @@ export const sentences = {
   "A job's children run after each of its successful runs. Name them in the editor.":
     "任务每次运行成功后都会触发其子任务。可在编辑页中设置。",
   "A JSON list, since {step} runs for each of its elements.": "应为 JSON 列表，因为 {step} 会遍历其中的元素。",
+  "A key cannot be . or ..": "键不能是 . 或 ..",
+  "A key has at most 200 bytes.": "键最长 200 字节。",
+  "A new task beyond this many is refused.": "超过此数量后，新的延时任务将被拒绝。",
   "A new URL needs the secret again.": "更换 URL 后需要重新填写密钥。",
+  "A pending task with this key is replaced.": "此键若已有待触发的延时任务，将被替换。",
   "A pool limits how many attempts run at once, or how often they start, across jobs and apps.":
     "资源池跨任务、跨应用地限制并发数或启动速率。",
   "A step has these settings, and the routing below, unless it has its own.":
     "步骤没有自己的设置时，使用这些设置和下方的路由。",
+  "A task is one future run of this job, under a key that you choose.":
+    "延时任务是此任务将来的一次运行，用你指定的键来标识。",
+  "A time that has passed fires at once.": "时间已过则立即触发。",
   "A token lets a program or the command line use the API, with roles of its own.":
     "令牌供程序或命令行调用 API，并有独立的角色。",
   "Add a time of day, such as 09:30.": "请补上时刻，例如 09:30。",
@@ -36,6 +43,8 @@ export const sentences = {
   "Ask an administrator for a higher role.": "请向管理员申请更高的角色。",
   "At least 10 characters.": "至少 10 个字符。",
   "Attempts beyond this rate wait.": "超过此速率的运行将排队等待。",
+  "Cancel the task {key}?": "取消延时任务 {key}？",
+  "Cancelled the task {key}.": "已取消延时任务 {key}。",
   "Choose a tick to see why.": "点击任一次触发，查看原因。",
   "Choose at least one day.": "请至少选择一天。",
   "Choose New job, or save job files with jetjob apply.": "点击“新建任务”，或用 jetjob apply 提交任务文件。",
@@ -64,21 +73,34 @@ export const sentences = {
   "From -100 to 100. Higher goes first.": "-100 到 100，数值大的优先。",
   "In the latest runs. Durations are those of successes.": "统计最近的运行，耗时只计成功的尝试。",
   "Kill all runs that match?": "终止全部匹配的运行？",
+  "No executor declares this job any more, so it is paused. Declare it again, take it over by editing it, or delete it.":
+    "已没有执行器声明此任务，因此它已暂停。可以重新声明、通过编辑接管，或将其删除。",
+  "No task has this key, or it ended over a day ago.": "没有此键的延时任务，或它已结束超过一天。",
   "No waiting or running run that you may kill matches.": "在你有权终止的运行中，没有匹配的等待中或运行中的运行。",
   "Some will stop only once an admin takes over their jobs.": "其中一部分要等调度节点接管其任务后才会停止。",
+  "Such as 30s, 10m or 1h 30m, counted from now.": "例如 30s、10m 或 1h 30m，从现在算起。",
   "The oldest logs beyond this size are removed for good. It now has {used}.":
     "超过此大小时，最早的日志将被永久删除。现有 {used}。",
+  "The task {key} is due at {time}.": "延时任务 {key} 将于 {time} 触发。",
   "These runs had already ended.": "这些运行此前已经结束。",
   "They are not retried. Runs made after this count are spared, and jobs go on firing.":
     "终止后不会重试。此次统计之后创建的运行不受影响，任务仍会照常触发。",
   "This admin is still loading older runs, so it shows only recent ones.":
     "此调度节点仍在加载较早的运行，目前只显示最近的运行。",
+  "This job comes from job files. Change those too, or the next apply undoes this.":
+    "此任务来自任务文件。请同时修改文件，否则下次 apply 会撤销此次修改。",
+  "This job is declared in its executors' code, so it is changed there. It can be paused, but not edited, renamed, restored or deleted here.":
+    "此任务在执行器的代码中声明，请在代码中修改。这里可以暂停它，但不能编辑、重命名、还原或删除。",
+  "This takes the job over: code that declares it again will not change it.":
+    "此操作将接管该任务：即使代码再次声明它，也不会再改动它。",
   "Told to stop: {waiting} waiting and {running} running.": "已通知停止：等待中 {waiting} 个，运行中 {running} 个。",
   "Unix or Quartz style.": "Unix 或 Quartz 格式。",
   "For each attempt, such as 30m.": "针对每次尝试，例如 30m。",
   "For this run only.": "仅对本次运行有效。",
   "Further ticks are skipped.": "超出的触发将被跳过。",
   "How long it waits for an operator's yes or no, such as 2d.": "等待批准或驳回的时长，例如 2d。",
+  "It cannot be deleted while it has {n} pending task.|It cannot be deleted while it has {n} pending tasks.":
+    "它还有 {n} 个待触发的延时任务，无法删除。",
   "It doubles each time, up to an hour.": "每次加倍，最长一小时。",
   "It is fetched regularly while scheduling is healthy, so that an outside monitor notices silence.":
     "调度正常时会定期请求此地址，外部监控可据此发现中断。",
@@ -90,12 +112,17 @@ export const sentences = {
     "这是唯一的默认渠道。未指定其他渠道的告警将无人接收。",
   "It keeps its history, failures, versions, pause, ticks and parents. Its job file needs the new name too.":
     "历史、失败记录、版本、暂停状态、触发和父任务都会保留。任务文件中也需改用新名称。",
+  "It keeps its params and its pool key.": "任务参数和资源池键保持不变。",
+  "It will never start, unless it is set again. Once its first attempt has started, this is too late.":
+    "除非重新设置，它将不再运行。首次尝试一旦开始，就无法取消。",
   "Its executors run the job.": "任务由该应用的执行器运行。",
   "Its executors run the step.": "步骤由该应用的执行器运行。",
   "Its handlers are told to stop, and it is not retried. It stays running until they have stopped.":
     "将通知处理器停止，且不再重试。处理器停止之前，状态仍为运行中。",
   "Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.":
     "等待中的运行将被取消，正在进行的尝试会继续完成。之后可从版本历史中还原。",
+  "Its whole key finds a task that is pending, or that ended in the last day.":
+    "输入完整的键，可查找待触发或一天内结束的延时任务。",
   "jetjob cannot reach NATS. Until it can, only the root token logs in, and only to read.":
     "jetjob 无法连接 NATS。恢复之前只能用根令牌登录，且只能查看。",
   "Jobs appear here once they have a schedule and are not paused.": "设置了调度且未暂停的任务会显示在这里。",

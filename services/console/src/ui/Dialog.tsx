@@ -15,6 +15,8 @@ interface DialogProps extends Closable {
   title: string;
   /** The button that sends the form. The dialog closes once `run` succeeds, and otherwise shows why not. */
   action?: { text: string; danger?: boolean; disabled?: boolean; run: Change };
+  /** Names the button that closes it, where "Cancel" could be taken for the action. */
+  dismiss?: string;
   /** The record being edited. It cannot be saved over someone else's change, or once it is deleted. */
   edit?: Pick<Edit<unknown>, "conflict" | "isDeleted" | "resolve" | "round">;
   /** Only its button closes it, since what it shows cannot be had again. */
@@ -22,7 +24,7 @@ interface DialogProps extends Closable {
   children: ReactNode;
 }
 
-export function Dialog({ title, action, edit, isPrecious, onClose, children }: DialogProps) {
+export function Dialog({ title, action, dismiss, edit, isPrecious, onClose, children }: DialogProps) {
   const [ref, id] = [useRef<HTMLDialogElement>(null), useId()];
   const saving = useAction(
     async () => {
@@ -78,7 +80,7 @@ export function Dialog({ title, action, edit, isPrecious, onClose, children }: D
           )}
           <div className="row">
             <Button once disabled={saving.isPending} onClick={onClose}>
-              {action ? t("Cancel") : t("Close")}
+              {dismiss ?? (action ? t("Cancel") : t("Close"))}
             </Button>
             {action && (
               <Button

@@ -14,6 +14,7 @@ import { Loaded, Loading, Note, useLastError } from "../../ui/states";
 import { useAction } from "../../ui/useAction";
 import { useCreation } from "../../ui/useCreation";
 import { useEdit } from "../../ui/useEdit";
+import { DeclaredNote, isDeclared, TakeoverNote } from "../job/source";
 import { DEFAULTS, draftOf, WORK } from "./draft";
 import { JobForm } from "./JobForm";
 import { lastSaved } from "./lastSaved";
@@ -36,6 +37,18 @@ export default function EditorPage({ editing, copying }: { editing?: string; cop
   if (!job) return <Loaded query={query}>{() => <Loading />}</Loaded>;
 
   if (copying) return <Editor blank={{ ...draftOf(job), name: `${job.name}-copy` }} />;
+  if (isDeclared(job))
+    return (
+      <Page
+        title={t("Edit {name}", { name: key })}
+        trail={[
+          [t("Jobs"), "#/jobs"],
+          [key, jobLink(key)],
+        ]}
+      >
+        <DeclaredNote />
+      </Page>
+    );
   return <Editor blank={draftOf(job)} editing={key} latest={isDeleted ? undefined : job} />;
 }
 
@@ -122,6 +135,7 @@ function Editor({ blank, editing, latest }: { blank: Draft; editing?: string; la
           ) : (
             <Refusal error={saving.error} />
           )}
+          <TakeoverNote job={latest} />
           {edit.isDeleted && <Note tone="warning">{t("Someone has deleted this job. Saving creates it again.")}</Note>}
           <div className="row">
             <Button

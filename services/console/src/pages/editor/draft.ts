@@ -18,9 +18,9 @@ export const DEFAULTS: Draft = {
 /** Each can take the place of the others, so they are merged as one. */
 export const WORK = ["handler", "script", "steps"];
 
-/** The job as one would write it: with no state, and no setting that has its default. */
+/** The job as one would write it: with no state or source, and no setting that has its default. */
 export function draftOf(job: object): Draft {
-  const { revision: _revision, state: _state, warnings: _warnings, pause, ...rest } = job as Draft;
+  const { managed_by: _source, revision: _revision, state: _state, warnings: _warnings, pause, ...rest } = job as Draft;
   // A pause by hand shows as `paused`, but is no part of the definition.
   if (isObject(pause)) rest.paused = pause.also_in_definition;
   return Object.fromEntries(Object.entries(rest).filter(([name, value]) => value != null && value !== DEFAULTS[name]));

@@ -13,8 +13,9 @@ type Quotas = Schema["QuotasView"];
 const MIB = 2 ** 20;
 
 /** `log_bytes` is in MiB here, with all its decimals, so that a size that is not touched is saved as it was. */
-const draftOf = ({ jobs, runs_per_second, log_bytes }: Quotas) => ({
+const draftOf = ({ jobs, tasks, runs_per_second, log_bytes }: Quotas) => ({
   jobs: String(jobs ?? ""),
+  tasks: String(tasks ?? ""),
   runs_per_second: String(runs_per_second ?? ""),
   log_bytes: log_bytes ? String(log_bytes / MIB) : "",
 });
@@ -44,6 +45,7 @@ function Editing({ app, title, latest, onClose }: { app: Schema["App"]; title: s
   const run = async (): Promise<string> => {
     const quotas = {
       jobs: amount(draft.jobs),
+      tasks: amount(draft.tasks),
       runs_per_second: amount(draft.runs_per_second),
       log_bytes: amount(draft.log_bytes, MIB),
     };
@@ -68,6 +70,9 @@ function Editing({ app, title, latest, onClose }: { app: Schema["App"]; title: s
         hint={t("A job beyond this many is refused. It now has {used}.", { used: count(app.jobs) })}
       >
         {input("jobs", notWhole(draft.jobs))}
+      </Field>
+      <Field label={t("Pending tasks")} name="tasks" hint={t("A new task beyond this many is refused.")}>
+        {input("tasks", notWhole(draft.tasks))}
       </Field>
       <Field label={t("Runs a second")} name="runs_per_second" hint={t("Attempts beyond this rate wait.")}>
         {input("runs_per_second", notWhole(draft.runs_per_second) || belowOne(draft.runs_per_second))}

@@ -4,13 +4,14 @@ import { go } from "../../lib/router";
 import { t } from "../../text/t";
 import { Dependents } from "../../ui/Dependents";
 import { type Closable, Dialog } from "../../ui/Dialog";
-import { Loaded } from "../../ui/states";
+import { Loaded, Note } from "../../ui/states";
 import { useLatest } from "./useLatest";
 
 export function DeleteDialog({ job, onClose }: { job: Job } & Closable) {
   const key = keyOf(job);
   const [latest, changeNote] = useLatest(key, job);
   const family = useGet("/apps/{app}/jobs/{name}/family", nameOf(key));
+  const pending = latest?.state?.pending_tasks ?? 0;
   const run = async (): Promise<string> => {
     await send("delete", "/apps/{app}/jobs/{name}", nameOf(key), undefined, ifUnchanged(latest ?? job));
     go("#/jobs");
@@ -19,10 +20,21 @@ export function DeleteDialog({ job, onClose }: { job: Job } & Closable) {
   return (
     <Dialog
       title={t("Delete {name}?", { name: key })}
-      action={{ text: t("Delete"), danger: true, disabled: !family.isFetchedAfterMount, run }}
+      action={{ text: t("Delete"), danger: true, disabled: !family.isFetchedAfterMount || pending > 0, run }}
       onClose={onClose}
     >
       <p>{t("Its waiting runs are cancelled, and running attempts finish. It can be restored from its versions.")}</p>
+      {pending > 0 && (
+        <Note tone="warning">
+          {t(
+            "It cannot be deleted while it has {n} pending task.|It cannot be deleted while it has {n} pending tasks.",
+            { n: pending },
+          )}
+          <p>
+            {t("To cancel them all:")} <code>jetjob task cancel {key} --all</code>
+          </p>
+        </Note>
+      )}
       <Loaded query={family}>
         {({ items }) => (
           <>

@@ -3,8 +3,9 @@ import { hasCode, type Job, keyOf, nameOf } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { jobLink, link, runLink, useLocation } from "../../lib/router";
-import { dateTime } from "../../text/format";
-import { t } from "../../text/t";
+import { SOURCES } from "../../text/codes";
+import { count, dateTime } from "../../text/format";
+import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
 import { useDialog } from "../../ui/Dialog";
 import { JobName, Labels, Reason, Relative, Status, Tags } from "../../ui/marks";
@@ -22,11 +23,13 @@ import { Family } from "./Family";
 import { History } from "./History";
 import { RenameDialog } from "./RenameDialog";
 import { StopBackfillDialog } from "./StopBackfillDialog";
+import { isDeclared, SourceNote } from "./source";
 import { Versions } from "./Versions";
 import { Warnings } from "./Warnings";
 
 const Definition = lazy(() => import("./Definition"));
 const JobSteps = lazy(() => import("./JobSteps"));
+const Tasks = lazy(() => import("../tasks/Tasks"));
 
 export function JobPage({ jobKey }: { jobKey: string }) {
   const { app, name } = nameOf(jobKey);
@@ -61,6 +64,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
       )}
       <nav className="tabs" aria-label={t("View")}>
         {tabLink(undefined, t("Timeline"))}
+        {job && tabLink("tasks", t("Tasks"))}
         {job && tabLink("definition", t("Definition"))}
         {job && tabLink("family", t("Family"))}
         {tabLink("versions", t("Versions"))}
@@ -69,6 +73,7 @@ export function JobPage({ jobKey }: { jobKey: string }) {
       {!tab && job && hasCanary(job) && <Canary job={job} />}
       {!tab && <History jobKey={jobKey} job={job} />}
       <Suspense fallback={<Loading />}>{tab === "definition" && job && <Definition job={job} />}</Suspense>
+      <Suspense fallback={<Loading />}>{tab === "tasks" && job && <Tasks job={job} />}</Suspense>
       {tab === "family" && <Family jobKey={jobKey} />}
       {/* Until the job is read, its current version would be offered for restoring. */}
       {tab === "versions" && (job || isGone) && <Versions jobKey={jobKey} job={job} />}
@@ -116,6 +121,14 @@ function Summary({ job }: { job: Job }) {
               )}
             </>,
           ],
+          [
+            t("Pending tasks"),
+            state?.pending_tasks ? (
+              <a key="tasks" href={link(`/jobs/${keyOf(job)}`, { tab: "tasks" })}>
+                {count(state.pending_tasks)}
+              </a>
+            ) : undefined,
+          ],
           [job.steps ? t("Workflow") : t("Handler"), <Handler key="handler" job={job} />],
           [
             t("Needs"),
@@ -136,6 +149,7 @@ function Summary({ job }: { job: Job }) {
             ),
           ],
           [t("Priority"), job.priority || undefined],
+          [t("Source"), job.managed_by && word(SOURCES, job.managed_by)],
           [t("Owner"), job.owner],
           [t("Tags"), job.tags?.[0] && <Tags key="tags" tags={job.tags} />],
         ]}
@@ -149,6 +163,7 @@ function Summary({ job }: { job: Job }) {
           {job.pause.note}
         </Note>
       )}
+      <SourceNote job={job} />
       <Blackouts job={job} />
       <Warnings job={job} />
     </>
@@ -159,6 +174,7 @@ function Actions({ job }: { job: Job }) {
   const can = useCan();
   const [dialog, open] = useDialog();
   const key = keyOf(job);
+  const mayEdit = can("editor", job.app) && !isDeclared(job);
   return (
     <>
       {can("operator", job.app) && (
@@ -179,16 +195,16 @@ function Actions({ job }: { job: Job }) {
           )}
         </>
       )}
-      {can("editor", job.app) && (
+      {mayEdit && (
         <LinkButton icon="edit" href={jobLink(key, "/edit")}>
           {t("Edit")}
         </LinkButton>
       )}
-      {can("editor", job.app) && (
+      {mayEdit && (
         <Button onClick={() => open((close) => <RenameDialog job={job} onClose={close} />)}>{t("Rename")}</Button>
       )}
       {can("editor") && <LinkButton icon="copy" label={t("Copy")} href={jobLink(key, "/copy")} />}
-      {can("editor", job.app) && (
+      {mayEdit && (
         <Button
           icon="trash"
           label={t("Delete")}

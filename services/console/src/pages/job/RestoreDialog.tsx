@@ -5,6 +5,7 @@ import { type Closable, Dialog } from "../../ui/Dialog";
 import { Differences } from "../../ui/Differences";
 import { DEFAULTS, draftOf } from "../editor/draft";
 import { lastSaved } from "../editor/lastSaved";
+import { TakeoverNote } from "./source";
 import { useLatest } from "./useLatest";
 
 interface Props extends Closable {
@@ -31,6 +32,7 @@ export function RestoreDialog({ jobKey, job, version, onClose }: Props) {
       <p className="muted">
         {t("It is saved as a new revision, with these changes. The job stays paused or active as it is now.")}
       </p>
+      <TakeoverNote job={latest} />
       {changeNote}
       <Differences differences={changes.filter(({ field }) => field !== "paused")} />
     </Dialog>

@@ -20,6 +20,7 @@ export function describe({ run, gap, at }: Cell): string {
     ticks > 1 && t("{n} ticks", { n: ticks }),
     length !== undefined && duration(length),
     run.cause !== "schedule" && word(CAUSES, run.cause),
+    run.task,
     run.reason?.message,
   ]
     .filter(Boolean)

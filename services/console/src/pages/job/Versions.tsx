@@ -13,11 +13,12 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { DEFAULTS, draftOf } from "../editor/draft";
 import { RestoreDialog } from "./RestoreDialog";
+import { isDeclared } from "./source";
 
 export function Versions({ jobKey, job }: { jobKey: string; job?: Job }) {
   const name = nameOf(jobKey);
   const versions = useGet("/apps/{app}/jobs/{name}/versions", name);
-  const mayRestore = useCan()("editor", name.app);
+  const mayRestore = useCan()("editor", name.app) && !isDeclared(job);
   const [dialog, open] = useDialog();
   const restore = (version: Schema["Version"]): void =>
     open((close) => <RestoreDialog jobKey={jobKey} job={job} version={version} onClose={close} />);

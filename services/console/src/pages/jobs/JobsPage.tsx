@@ -3,7 +3,7 @@ import { useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { jobLink, link, runLink, useLocation } from "../../lib/router";
 import { useSelection } from "../../lib/selection";
-import { LANGUAGES, LOOKS } from "../../text/codes";
+import { LANGUAGES, LOOKS, SOURCES } from "../../text/codes";
 import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
 import { Button, LinkButton } from "../../ui/Button";
@@ -40,7 +40,12 @@ export function JobsPage() {
       look: "lead grow",
       cell: (job) => (
         <>
-          <JobName jobKey={keyOf(job)} />
+          <JobName jobKey={keyOf(job)} />{" "}
+          {job.managed_by && job.managed_by !== "console" && (
+            <span className="hint" title={t("Source")}>
+              {word(SOURCES, job.managed_by)}
+            </span>
+          )}
           <small>{job.description}</small>
           {job.tags && <Tags tags={job.tags} />}
         </>

@@ -83,7 +83,8 @@ export function RerunDialog({ job, run, onClose }: { job: Job; run: Run } & Clos
           <TextArea className="mono" {...bind("parent_result")} />
         </Field>
       )}
-      {had.scheduled_at && (
+      {/* A task is known by its key, so another time would not be another tick. */}
+      {had.scheduled_at && !run.task && (
         <Field
           label={t("Due")}
           name="scheduled_at"

@@ -6,6 +6,7 @@ import { t } from "../../text/t";
 import { type Closable, Dialog } from "../../ui/Dialog";
 import { Field, Input, TextArea } from "../../ui/fields";
 import { ExecutorField } from "./ExecutorField";
+import { PoolKeyField } from "./PoolKeyField";
 
 export function RunDialog({ job, onClose }: { job: Job } & Closable) {
   const [params, setParams] = useState(job.params ?? "");
@@ -34,11 +35,7 @@ export function RunDialog({ job, onClose }: { job: Job } & Closable) {
       <Field label={t("Params")} name="params" hint={t("For this run only.")}>
         <TextArea className="mono" value={params} onChange={setParams} />
       </Field>
-      {[job, ...Object.values(job.steps ?? {})].some(({ pool }) => pool) && (
-        <Field label={t("Pool key")} name="pool_key" hint={t("The pool's limits count for each key.")}>
-          <Input value={poolKey} onChange={setPoolKey} placeholder={job.pool_key ?? t("Optional")} />
-        </Field>
-      )}
+      <PoolKeyField job={job} value={poolKey} onChange={setPoolKey} />
       <div className="fields">
         <ExecutorField job={job} value={executor} onChange={setExecutor} />
         <Field label={t("Note")} name="note">

@@ -3,7 +3,7 @@ import { isOpen, type Run, send } from "../../api/client";
 import { SLOWLY, useGet } from "../../api/hooks";
 import { useCan } from "../../api/roles";
 import { language } from "../../lib/preferences";
-import { jobLink, runLink } from "../../lib/router";
+import { jobLink, runLink, taskLink } from "../../lib/router";
 import { CAUSES } from "../../text/codes";
 import { dateTime } from "../../text/format";
 import { t, word } from "../../text/t";
@@ -96,11 +96,12 @@ function Summary({ run }: { run: Run }) {
   const { by_hand: byHand, parent, skipped, reruns = [] } = run;
   const params = run.params ?? byHand?.params;
   const time = (at: string | null | undefined) => at && dateTime(at);
+  const asker = byHand?.by && <RunsOf filter="by" name={byHand.by} />;
   const cause = (
     <>
       {word(CAUSES, run.cause)}
       <small>
-        {byHand?.by && <RunsOf filter="by" name={byHand.by} />}
+        {run.cause !== "task" && asker}
         {parent && <JobName jobKey={parent.job} href={runLink(parent.run_id)} />}
       </small>
     </>
@@ -109,6 +110,15 @@ function Summary({ run }: { run: Run }) {
     <Facts
       items={[
         [t("Cause"), cause],
+        [
+          t("Task's key"),
+          run.task && (
+            <a key="task" href={taskLink(`${run.app}/${run.job}`, run.task)}>
+              {run.task}
+            </a>
+          ),
+        ],
+        [t("Set by"), run.cause === "task" && asker],
         [t("Due"), time(run.scheduled_at)],
         [
           t("Ticks skipped"),

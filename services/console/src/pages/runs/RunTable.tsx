@@ -81,7 +81,21 @@ export function RunTable({ runs, withJob, withEnd, pick = false, empty }: Props)
           cell: (run) => run.ended_at && <Time at={run.ended_at} />,
         },
         { head: t("Duration"), look: "tight end", cell: (run) => <RunLength run={run} /> },
-        { head: t("Cause"), look: "tight muted", cell: (run) => word(CAUSES, run.cause) },
+        {
+          head: t("Cause"),
+          look: "tight muted",
+          cell: (run) => (
+            <>
+              {word(CAUSES, run.cause)}
+              {run.task && (
+                <>
+                  {" "}
+                  <small className="clip task-key">{run.task}</small>
+                </>
+              )}
+            </>
+          ),
+        },
         {
           head: t("Executor"),
           look: "widest muted",
