@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
@@ -64,6 +64,22 @@ export async function startStack() {
     return { stop: () => executor.kill() && gone };
   }
 
+  /** Stores one heartbeat, as an executor would. */
+  async function beat(app, instance, fields) {
+    const heartbeat = { format: 1, name: instance, state: "online", slots: 1, free: 0, nonce: 0, holding: [] };
+    const text = JSON.stringify({ ...heartbeat, sdk: "test/0", ...fields });
+    const login = JSON.stringify({ verbose: false, auth_token: (await natsEnv()).JETJOB_NATS_TOKEN });
+    const socket = connect(Number(new URL(natsUrl).port), "127.0.0.1");
+    const message = `PUB jetjob.heartbeat.${app}.${instance} ${Buffer.byteLength(text)}\r\n${text}`;
+    socket.write(`CONNECT ${login}\r\n${message}\r\nPING\r\n`);
+    let answer = "";
+    for await (const part of socket) {
+      answer += part;
+      if (answer.includes("PONG\r\n")) return;
+    }
+    throw new Error(`NATS did not take the heartbeat: ${answer}`);
+  }
+
   /** Adds an admin to the cluster. */
   async function startAdmin() {
     const address = `127.0.0.1:${await freePort()}`;
@@ -85,5 +101,5 @@ export async function startStack() {
     await rm(dir, { recursive: true });
   }
 
-  return { url, loginLink, token, dir, api, startAdmin, startExecutor, stopNats, stop };
+  return { url, loginLink, token, dir, api, beat, startAdmin, startExecutor, stopNats, stop };
 }

@@ -18,6 +18,14 @@ async function failOnce(stack, name, { andAgain } = {}) {
   return id;
 }
 
+async function withTask({ api }, name) {
+  await api("PUT", job(name), GREET);
+  await api("PUT", `${job(name)}/tasks/${name}`, { after: "1h", params: "kept" });
+  return `/jobs/demo/${name}?tab=tasks`;
+}
+
+const taskOf = (api, name) => api("GET", `${job(name)}/tasks/${name}`);
+
 async function grant(page) {
   await field(page, "App").fill("billing");
   await field(page, "Role").selectOption("Operator");
@@ -152,6 +160,7 @@ export const FORMS = {
     fill: async (page) => {
       await field(page, "Jobs").fill("");
       await field(page, "Runs a second").fill("20");
+      await field(page, "Pending tasks").fill("1000");
     },
     wrong: [
       ["Runs a second", "0", "Use at least 1"],
@@ -160,7 +169,7 @@ export const FORMS = {
     submit: "Save",
     done: "Saved ",
     stored: (api, name) => api("GET", `/apps/${name}/quotas`),
-    expected: { jobs: null, runs_per_second: 20, log_bytes: 1_500_001 },
+    expected: { jobs: null, tasks: 1000, runs_per_second: 20, log_bytes: 1_500_001 },
   },
   "pausing an app": {
     prepare: async ({ api }, name) => (await api("PUT", `/apps/${name}/jobs/a`, GREET)) && `/executors?app=${name}`,
@@ -260,6 +269,46 @@ export const FORMS = {
     isRepeatable: true,
     stored: runsOf,
     expected: [{ by_hand: { params: "you" } }],
+  },
+  "setting a task": {
+    prepare: async ({ api }, name) => (await api("PUT", job(name), GREET)) && `/jobs/demo/${name}?tab=tasks`,
+    open: (page) => button(page, "Set a task"),
+    fill: async (page, name) => {
+      await field(page, "Key").fill(name);
+      await field(page, "Delay").fill("1h");
+      await field(page, "Params").fill("you");
+    },
+    wrong: [
+      ["Key", "..", "A key cannot be"],
+      ["Key", "单".repeat(67), "at most 200 bytes"],
+    ],
+    submit: "Set the task",
+    done: " is due at ",
+    isRepeatable: true,
+    stored: taskOf,
+    expected: { status: "pending", params: "you" },
+    leavesRows: 1,
+  },
+  "moving a task": {
+    prepare: withTask,
+    open: (page) => button(page, "Move"),
+    fill: (page) => field(page, "Due").fill("2097-05-31 09:30"),
+    wrong: [["Due", "2097-05-31", "Add a time of day"]],
+    submit: "Move",
+    done: " is due at 2097-05-31 09:30:00.",
+    isRepeatable: true,
+    stored: taskOf,
+    expected: { at: "2097-05-31T07:30:00Z", params: "kept" },
+  },
+  "cancelling a task": {
+    prepare: withTask,
+    open: (page) => button(page, "Cancel the task"),
+    submit: "Cancel the task",
+    done: "Cancelled the task ",
+    isRepeatable: true,
+    stored: taskOf,
+    expected: { status: "cancelled" },
+    leavesRows: 0,
   },
   "killing a run": {
     prepare: async ({ api }, name) => {

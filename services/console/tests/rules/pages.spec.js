@@ -15,6 +15,7 @@ const pages = () => [
   ["/jobs?q=whose_name", ".strip a"],
   ["/jobs/new", ".preview td"],
   [JOB, ".story"],
+  [`${JOB}?tab=tasks&task=${NAME}`, ".story"],
   [`${JOB}?tab=definition`, ".cm-line"],
   [`${JOB}?tab=family`, ".missing"],
   [`${JOB}?tab=versions`, ".version"],
@@ -63,6 +64,7 @@ test.beforeAll(async ({ stack }) => {
   });
   const window = { from: `${day}T00:00:00Z`, to: `${day}T04:00:00Z`, reason: NAME };
   await api("PUT", `/blackouts/${NAME}`, { ...window, apps: [APP], jobs: [`demo/${NAME}`] });
+  await api("PUT", `/apps/demo/jobs/${NAME}/tasks/${NAME}`, { after: "1d", params: APP });
   runId = await runToEnd(stack, `demo/${NAME}`);
   await api("PUT", "/apps/demo/jobs/flow", {
     steps: { [NAME]: shell("exit 1"), each: { after: [NAME], for_each: NAME, handler: "greet" } },
