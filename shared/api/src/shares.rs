@@ -34,4 +34,6 @@ pub struct Usage {
     pub log_bytes: u64,
     /// In the index of the admin that answers.
     pub history_bytes: u64,
+    /// Those that are pending.
+    pub tasks: u64,
 }

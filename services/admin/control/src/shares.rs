@@ -64,6 +64,9 @@ async fn look(control: &Control) -> anyhow::Result<ByApp> {
             quota: cut.quota,
         }));
     }
+    for (job, pending) in scheduler.tasks.known().all_pending() {
+        shares.entry(index.names().name_of(job).app().into()).or_default().usage.tasks += pending;
+    }
     let mut add = |app: &str, excess| {
         let excesses = &mut shares.entry(app.into()).or_default().excesses;
         excesses.extend(Some(excess).filter(|excess| !excesses.contains(excess)));

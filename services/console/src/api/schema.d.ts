@@ -2281,6 +2281,7 @@ export interface components {
             history_bytes: number;
             log_bytes: number;
             runs_per_second: number;
+            tasks: number;
         };
         User: {
             created_at: components["schemas"]["Timestamp"];

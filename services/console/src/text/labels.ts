@@ -58,7 +58,6 @@ export const labels = {
   "Apps that may use it": "可使用的应用",
   "Asked by": "发起人",
   "At a time": "指定时间",
-  "At most {n}": "最多 {n} 个",
   "Attempts at once": "并发上限",
   Blackouts: "封网窗口",
   "Kill all that match": "终止全部匹配项",

@@ -116,9 +116,10 @@ fn print_list(apps: &[App]) -> anyhow::Result<()> {
             of(usage.runs_per_second.to_string(), quotas.runs_per_second.map(|it| it.to_string())),
             of(size(usage.log_bytes), quotas.log_bytes.map(size)),
             size(usage.history_bytes),
+            of(usage.tasks.to_string(), quotas.tasks.map(|it| it.to_string())),
         ]
     };
-    output::table(["APP", "STATE", "JOBS", "EXECUTORS", "RUNS/S", "LOGS", "HISTORY"], apps.iter().map(row))?;
+    output::table(["APP", "STATE", "JOBS", "EXECUTORS", "RUNS/S", "LOGS", "HISTORY", "TASKS"], apps.iter().map(row))?;
     apps.iter().for_each(|app| output::warnings(&app.name, &app.warnings));
     Ok(())
 }

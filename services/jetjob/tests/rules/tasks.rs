@@ -92,6 +92,10 @@ async fn tasks_wait_out_a_pause_and_an_absent_executor_and_one_that_failed_can_b
     let unresolved =
         async || api.get("/api/v1/runs?unresolved=true&q=b").await.body["items"][0]["task"].as_str().map(String::from);
     assert_eq!(eventually("the failure", unresolved).await, "b");
+    for question in ["why shop/close", "why shop/close --task b"] {
+        let story = shop.jetjob(question).await.stdout;
+        assert!(!story.contains("twice") && story.matches("set the task").count() == 1, "{story}");
+    }
     shop.open_gate("mended");
     shop.jetjob("run rerun --unresolved --wait").await.success();
     let mut ran = shop.wait_for_lines("ran.log", 3).await;
@@ -122,5 +126,6 @@ async fn what_is_wrong_or_over_a_limit_is_refused_whole() {
     shop.jetjob("app quota shop --tasks 1").await.success();
     shop.jetjob("task set shop/close one --after 1h").await.success();
     shop.jetjob("task set shop/close one --after 2h").await.success();
+    eventually("its use", async || shop.jetjob("app list").await.stdout.contains("1 of 1").then_some(())).await;
     assert_refused(&shop.jetjob("task set shop/close two --after 1h").await, 4, &["its quota is 1"]);
 }

@@ -292,8 +292,8 @@ impl Teller<'_> {
                 }
                 tr!(
                     lang,
-                    "{key} had not run by {at}. It has no schedule, so it runs only by hand or when a parent succeeds.",
-                    "{key} 到 {at} 为止没有运行过。它没有调度计划，只在手动触发或父任务成功时运行。",
+                    "{key} had not run by {at}. It has no schedule, so it runs only by hand, for a task or when a parent succeeds.",
+                    "{key} 到 {at} 为止没有运行过。它没有调度计划，只在手动触发、延时任务到期或父任务成功时运行。",
                 )
             }
             Some(Some(schedule)) => {

@@ -29,8 +29,7 @@ export function Usage({ app: { jobs, usage, quotas, warnings = [] } }: { app: Sc
       <Facts
         items={[
           [t("Jobs"), against(jobs, quotas.jobs, count)],
-          // The admin does not say how many an app has.
-          [t("Pending tasks"), quotas.tasks != null && t("At most {n}", { n: quotas.tasks })],
+          [t("Pending tasks"), against(usage.tasks, quotas.tasks, count)],
           [t("Runs a second"), against(usage.runs_per_second, quotas.runs_per_second, rate)],
           [t("Logs"), against(usage.log_bytes, quotas.log_bytes, bytes)],
           [t("Run history"), bytes(usage.history_bytes)],
