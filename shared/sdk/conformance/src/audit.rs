@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jetjob_protocol::limits::{LIST_ITEMS, OUTPUT_BYTES, RESULT_BYTES};
+use jetjob_protocol::requests::Ask;
 use jetjob_protocol::subjects;
 use jetjob_protocol::wire::AttemptId;
 use jetjob_testkit::Direction;
@@ -38,6 +39,7 @@ pub fn check(case: &Case) {
         }
     }
     check_holding(&messages);
+    check_requests(&messages);
 }
 
 fn check_form(app: &str, Message { raw, said }: &Message) -> Result<(), String> {
@@ -66,12 +68,46 @@ fn check_form(app: &str, Message { raw, said }: &Message) -> Result<(), String> 
             require(are_split, "a line has more than 16 KiB")?;
             chunks.len()
         }
+        Said::Request(request) => {
+            require(raw.reply.is_some(), "it lacks a reply subject")?;
+            require(request.number > 0, "requests are numbered from 1")?;
+            match &request.ask {
+                Ask::SetTasks { tasks, .. } => tasks.len(),
+                Ask::CancelTasks { keys, .. } | Ask::ReadTasks { keys, .. } => keys.len(),
+                _ => 0,
+            }
+        }
         _ => return Ok(()),
     };
     require(items <= LIST_ITEMS, "its list has more than 1,000 items")?;
     require(raw.subject.split('.').nth(2) == Some(app), "the subject is another app's")?;
     let can_be_stored = raw.reply.is_some() && message_id(raw).is_some();
-    require(can_be_stored || matches!(said, Said::Start(_)), "it lacks a reply subject or a Nats-Msg-Id")
+    require(
+        can_be_stored || matches!(said, Said::Start(_) | Said::Request(_)),
+        "it lacks a reply subject or a Nats-Msg-Id",
+    )
+}
+
+fn check_requests(messages: &[Message]) {
+    let (mut asks, mut checked) = (HashMap::new(), HashMap::new());
+    for Message { raw, said } in messages {
+        match said {
+            Said::Request(request) => {
+                let first = asks.entry((&request.executor, request.number)).or_insert(&request.ask);
+                assert!(**first == request.ask, "the number {} was used for two different requests", request.number);
+                if let Ask::CheckJobs(jobs) = &request.ask {
+                    assert!(!jobs.is_empty(), "the program declares no job, but sent `check_jobs`");
+                    checked.insert(request.executor.as_str(), jobs);
+                }
+            }
+            Said::Heartbeat(beat) => {
+                let jobs = raw.subject.rsplit('.').next().and_then(|instance| checked.get(instance));
+                let are_checked = jobs.map_or(beat.jobs.is_empty(), |jobs| **jobs == beat.jobs);
+                assert!(are_checked, "a heartbeat's `jobs` are not those of a `check_jobs` before it");
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The proxy sees an answer before the program does, so the program may let go of nothing that is still open here.

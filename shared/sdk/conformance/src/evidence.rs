@@ -12,6 +12,8 @@ pub const EVIDENCE: &str = "evidence.jsonl";
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     Start,
+    Saved,
+    Task,
     Stop,
     End,
 }
@@ -37,6 +39,9 @@ pub struct Evidence {
     pub item_index: Option<u16>,
     pub shard_index: Option<u16>,
     pub shard_total: Option<u16>,
+    pub task: Option<String>,
+    pub checkpoint: Option<String>,
+    pub answer: Option<String>,
     pub reason: Option<String>,
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Instant;
 
+use jetjob_protocol::requests::{Request, Response};
 use jetjob_protocol::subjects::READ_CLUSTER;
 use jetjob_protocol::wire::{Callback, Heartbeat, LogChunk, Outcome, Report, StartReply, StartRequest};
 use jetjob_testkit::{Direction, Proxy, Recorded};
@@ -27,9 +28,11 @@ pub enum Said {
     Heartbeat(Heartbeat),
     Results(Callback),
     Log(Vec<LogChunk>),
+    Request(Request),
     /// From the program, and none of the above. Says why not.
     Wrong(String),
     Answer(StartReply),
+    Response(Response),
     /// JetStream has the message at this position.
     Stored(usize),
     /// Anything else that the program was sent.
@@ -92,6 +95,10 @@ impl Wire {
         self.pick(mark, |message| if let Said::Start(request) = &message.said { Some(request.clone()) } else { None })
     }
 
+    pub fn requests(&self, mark: usize) -> Vec<Request> {
+        self.pick(mark, |message| if let Said::Request(request) = &message.said { Some(request.clone()) } else { None })
+    }
+
     pub fn reports(&self) -> Vec<Report> {
         let results = |message: &Message| match &message.said {
             Said::Results(callback) => Some(callback.results.clone()),
@@ -130,6 +137,7 @@ fn from_program(raw: &Recorded) -> Result<Said, String> {
     Ok(match raw.subject.as_str() {
         READ_CLUSTER => Said::WhichCluster,
         subject if subject.starts_with(PULLS) => Said::Pull,
+        subject if subject.starts_with(STARTS) && subject.ends_with(".admin") => Said::Request(parse(raw)?),
         subject if subject.starts_with(STARTS) => Said::Start(parse(raw)?),
         subject if subject.starts_with(HEARTBEATS) => Said::Heartbeat(parse(raw)?),
         subject if subject.starts_with(CALLBACKS) => Said::Results(parse(raw)?),
@@ -139,8 +147,10 @@ fn from_program(raw: &Recorded) -> Result<Said, String> {
 }
 
 fn answer(raw: &Recorded, at: usize, request: &Said) -> Option<Said> {
-    if let Said::Start(_) = request {
-        return parse(raw).ok().map(Said::Answer);
+    match request {
+        Said::Start(_) => return parse(raw).ok().map(Said::Answer),
+        Said::Request(_) => return parse(raw).ok().map(Said::Response),
+        _ => {}
     }
     let reply: Value = parse(raw).ok()?;
     (reply["seq"].as_u64()? > 0 && reply["error"].is_null()).then_some(Said::Stored(at))

@@ -45,7 +45,7 @@ impl Frame {
 }
 
 /// Fails at the end of the input too.
-pub(super) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Frame> {
+pub(super) async fn read(input: &mut (impl AsyncBufRead + Unpin), announced: &[String]) -> io::Result<Frame> {
     let mut line = String::new();
     input.take(LONGEST_LINE).read_line(&mut line).await?;
     if !line.ends_with('\n') {
@@ -58,7 +58,7 @@ pub(super) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<
         Some("HPUB") => (2, 2),
         Some("MSG") => (3, 1),
         Some("HMSG") => (3, 2),
-        Some("INFO") => return without_other_servers(&line.trim_start()["INFO".len()..]),
+        Some("INFO") => return with_servers(&line.trim_start()["INFO".len()..], announced),
         _ => return Ok(Frame { bytes: line.into_bytes(), address: None }),
     };
     let size = words.last().and_then(|size| size.parse().ok());
@@ -77,9 +77,12 @@ pub(super) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<
     Ok(Frame { bytes, address })
 }
 
-/// A client that learned of other addresses would reconnect round the proxy.
-fn without_other_servers(info: &str) -> io::Result<Frame> {
+/// A client that learned of the server's own addresses would reconnect round the proxy.
+fn with_servers(info: &str, announced: &[String]) -> io::Result<Frame> {
     let mut info: serde_json::Map<_, _> = serde_json::from_str(info)?;
     info.retain(|key, _| !key.ends_with("connect_urls"));
+    if !announced.is_empty() {
+        info.insert("connect_urls".into(), announced.into());
+    }
     Ok(Frame { bytes: format!("INFO {}\r\n", serde_json::Value::Object(info)).into_bytes(), address: None })
 }

@@ -21,7 +21,8 @@ pub use frame::Direction;
 use shared::{Conditions, Shared};
 pub use tape::Recorded;
 
-/// A loopback proxy in front of NATS, without TLS. Its clients learn of no other address.
+/// A loopback proxy in front of NATS, without TLS. Its clients learn of no other address, unless it is
+/// told to [announce](Self::announce) some.
 ///
 /// It runs on the test's runtime, so a test on one thread must not block while it should relay.
 pub struct Proxy {
@@ -43,6 +44,12 @@ impl Proxy {
 
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// Has new connections learn of these proxies, as if they were the servers of a cluster.
+    pub fn announce(&self, proxies: &[&Proxy]) {
+        let addresses = proxies.iter().map(|proxy| format!("127.0.0.1:{}", proxy.port)).collect();
+        self.change(|conditions| conditions.announced = addresses);
     }
 
     /// Closes every connection, losing what is in transit, and refuses new ones until healed.

@@ -50,8 +50,9 @@ async fn take_in(
 ) -> Option<()> {
     let mut from = BufReader::new(from);
     let room_to_delay = Arc::new(Semaphore::new(MOST_DELAYED));
+    let announced = shared.conditions.borrow().announced.clone();
     loop {
-        let mut frame = frame::read(&mut from).await.ok()?;
+        let mut frame = frame::read(&mut from, &announced).await.ok()?;
         let (mut copies, mut delay) = (1, Duration::ZERO);
         let latency = {
             let conditions = shared.conditions.borrow();

@@ -29,4 +29,6 @@ pub(super) struct Conditions {
     pub black_holes: Vec<Direction>,
     pub latency: Duration,
     pub faults: Vec<Fault>,
+    /// The addresses that clients learn of, as `HOST:PORT`.
+    pub announced: Vec<String>,
 }

@@ -1,9 +1,10 @@
 //! Reaching NATS, and saying clearly why not.
 
+use std::fs;
 use std::time::Duration;
 
 use jetjob_protocol::subjects::READ_CLUSTER;
-use jetjob_testkit::{Auth, Messages, NatsConfig, free_port, json};
+use jetjob_testkit::{Auth, Messages, NatsConfig, Proxy, free_port, json};
 
 use crate::case::{Case, start_admin};
 use crate::program::SECRET;
@@ -15,6 +16,8 @@ macro_rules! fixture {
 }
 
 const MOST_LINES_WHILE_WAITING: usize = 15;
+/// Some NATS clients give a server up when it has refused them twice.
+const REFUSED_DIALS: usize = 3;
 const LOGIN_WORDS: &[&str] = &["credential", "password", "login", "log in", "authoriz", "authentic"];
 const TLS_WORDS: &[&str] = &["tls", "ssl", "certificate", "secure"];
 
@@ -73,10 +76,32 @@ pub async fn token(case: &Case<'_>) {
 }
 
 pub async fn creds(case: &Case<'_>) {
-    let login = [("JETJOB_NATS_CREDS", &*case.write("user.creds", fixture!("user.creds")))];
-    let config = NatsConfig { extra: fixture!("operator.conf").into(), ..NatsConfig::default() };
-    start_admin(case.own_cluster(config).await, &login).await;
-    case.start(&login).await;
+    let config = NatsConfig { extra: fixture!("renewal/operator.conf").into(), ..NatsConfig::default() };
+    let cluster = case.own_cluster(config).await;
+    start_admin(cluster, &[("JETJOB_NATS_CREDS", &case.write("admin.creds", fixture!("renewal/new.creds")))]).await;
+    let file = case.write("user.creds", fixture!("renewal/old.creds"));
+    case.start(&[("JETJOB_NATS_CREDS", &file)]).await;
+    let run = case.hold("go", json!({}), json!({})).await;
+
+    // A revocation ends a login as its expiry does, but at a moment of the case's choosing.
+    cluster.nats().reload(fixture!("renewal/revoked.conf"));
+    let refusals = || cluster.nats().process().output().matches("authentication error").count();
+    let is_persistent = async || (refusals() >= REFUSED_DIALS).then_some(());
+    case.until("the executor to keep dialling with credentials that are refused", is_persistent).await;
+    fs::rename(case.write("renewed.creds", fixture!("renewal/new.creds")), &file).expect("the file can be replaced");
+    case.release("go");
+    case.wait_for_run("a result, sent with the renewed credentials", &run, |run| run.status.has_ended()).await;
+    case.expect_once(&run).await;
+}
+
+pub async fn announced(case: &Case<'_>) {
+    let other = Proxy::start(case.cluster().nats()).await;
+    for proxy in [&*case.proxy, &other] {
+        proxy.announce(&[&case.proxy, &other]);
+    }
+    case.start(&[]).await;
+    case.proxy.cut();
+    case.until("the executor to dial the announced server", async || (other.connections() > 0).then_some(())).await;
     case.expect_working().await;
 }
 

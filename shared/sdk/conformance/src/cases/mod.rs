@@ -1,6 +1,8 @@
 //! The cases, each with the rule that it checks.
 
+mod checkpoints;
 mod connecting;
+mod declared;
 mod handlers;
 mod installed;
 mod outages;
@@ -9,6 +11,7 @@ mod starting;
 mod steps;
 mod stopping;
 mod taking;
+mod tasks;
 
 use futures_util::future::LocalBoxFuture;
 
@@ -39,8 +42,12 @@ pub const SUITE: &[Definition] = &[
     case!("on-disconnect", outages::lease, "Stored heartbeats renew a lease. Without them, the handler ends before it could be lost, and the executor dials again."),
     case!("outage", outages::outage, "Handlers go on without NATS. The executor never stops reconnecting, and then reports."),
     case!("stop-in-outage", outages::shutdown, "A shutdown without NATS saves results with their outputs, and the next process sends them."),
+    case!("unchecked", declared::unchecked, "An executor whose `check_jobs` gets no answer within 10 s starts all the same."),
+    case!("deploys", declared::deploys, "A declared job changes when all live executors agree, keeps a pause by hand, and is withdrawn when none declares it."),
     case!("late-start", connecting::late_start, "An executor waits for NATS and for an admin, says so once, and outlives a restart of NATS."),
     case!("late-grant", starting::late_grant, "A grant older than 3 s starts nothing, and an ask is handed back after 5 s."),
+    case!("task-repeats", tasks::repeats, "A request is repeated unchanged after silence or `unavailable`, and has one effect and one answer."),
+    case!("checkpoints", checkpoints::checkpoints, "Saving a checkpoint returns once it is stored. The next attempt gets it, also after a crash."),
     case!("blocking", taking::blocking, "Heartbeats go on while every handler blocks its thread."),
     case!("slots", taking::slots, "No more handlers run than there are slots, and a full executor pulls nothing."),
     case!("other-cluster", outages::other_cluster, "After reconnecting to another cluster, the executor says so, and neither sends nor runs anything."),
@@ -72,10 +79,13 @@ pub const SUITE: &[Definition] = &[
     case!("logs", handlers::logs, "Each log line arrives once, long ones and progress bars are split, and a log is cut at its limit with a note."),
     case!("steps", steps::steps, "A step gets its inputs and its item, and gives an output. Its log names it, also if the job is another app's."),
     case!("outputs", steps::outputs, "An output is never cut, and lists of them fit in a NATS message. What cannot be read or written fails the attempt by name."),
+    case!("tasks", tasks::tasks, "A handler sets, moves, cancels, reads and lists tasks, long lists in parts. A task's handler gets its key and params."),
+    case!("declared", declared::declared, "Declared jobs appear and run. A wrong one gives one clear message that names its handler."),
     case!("lists", taking::lists, "Start requests and results travel in lists."),
     case!("confined", connecting::confined, "A NATS user that is confined to one app is enough. A wrong password gives one clear message."),
     case!("token", connecting::token, "The executor logs in with a token."),
-    case!("creds", connecting::creds, "The executor logs in with a credentials file."),
+    case!("creds", connecting::creds, "The executor logs in with a credentials file. Once that is refused it keeps dialling, and reads the file again each time."),
+    case!("announced", connecting::announced, "When its server is gone, the executor dials one that the cluster announced."),
     case!("tls", connecting::tls, "The executor shows its certificate, checks the server's, and never falls back to plain text."),
     case!("settings", connecting::settings, "A wrong setting gives one clear message that names it."),
     case!("bad-labels", placement::bad_labels, "A wrong label, or being reserved with none, gives one clear message that names it."),
