@@ -3,6 +3,7 @@
 //! This crate logs what happens to the connection. async-nats logs the same on every try, so a
 //! program should filter with `async_nats=off`.
 
+mod credentials;
 mod error;
 mod events;
 mod link;

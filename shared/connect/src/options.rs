@@ -5,8 +5,8 @@ use async_nats::ConnectOptions;
 use async_nats::rustls::pki_types::pem::PemObject;
 use async_nats::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::ConnectError;
 use crate::servers::{UrlLogin, may_hold_secret};
+use crate::{ConnectError, credentials};
 
 // An empty value is refused: an unset shell variable must not turn off TLS or a login unnoticed.
 // (A doc comment here would become the description of every command that has these flags.)
@@ -46,6 +46,16 @@ impl NatsOptions {
         Self { nats: url.split(',').map(String::from).collect(), ..Self::default() }
     }
 
+    /// Makes the paths absolute. The files are read at each dial, when the working directory may be another.
+    pub fn pin_paths(&mut self) {
+        let Self { nats_creds, nats_tls_ca, nats_tls_cert, nats_tls_key, .. } = self;
+        for path in [nats_creds, nats_tls_ca, nats_tls_cert, nats_tls_key].into_iter().flatten() {
+            if let Ok(absolute) = std::path::absolute(&path) {
+                *path = absolute;
+            }
+        }
+    }
+
     /// Checks the settings and their files. Also tells which settings the login comes from, if any.
     pub(crate) fn for_client(
         &self,
@@ -73,10 +83,8 @@ impl NatsOptions {
         }
         if let Some(path) = &self.nats_creds {
             logins.push("--nats-creds");
-            // The parser wants the last line ended, which editors and secret stores often undo.
-            client = read("--nats-creds", path, |text| {
-                client.credentials(&format!("{text}\n")).map_err(|cause| cause.to_string())
-            })?;
+            read("--nats-creds", path, |text| credentials::sign(text, &[]))?;
+            client = credentials::login(path.clone());
         }
         if let [first, second, ..] = logins[..] {
             return Err(ConnectError::TwoLogins(first, second));

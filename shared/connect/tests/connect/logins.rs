@@ -1,5 +1,5 @@
 use jetjob_connect::NatsOptions;
-use jetjob_testkit::{Auth, Nats, NatsConfig};
+use jetjob_testkit::{Auth, Nats, NatsConfig, eventually};
 
 use crate::{assert_refused, connect, fixture, nats_with};
 
@@ -52,6 +52,20 @@ async fn a_credentials_file_works_however_an_editor_saved_it() {
         assert!(connect(&options).await.is_connected());
     }
     assert_refused(&NatsOptions::at(&nats.url()), &["asks for credentials"]).await;
+}
+
+#[tokio::test]
+async fn a_renewed_credentials_file_is_read_at_the_next_dial() {
+    let nats = nats_with(include_str!("fixtures/renewal/operator.conf")).await;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::copy(fixture("renewal/old.creds"), &file).unwrap();
+    let link = connect(&NatsOptions { nats_creds: Some(file.path().into()), ..NatsOptions::at(&nats.url()) }).await;
+
+    std::fs::remove_file(&file).unwrap();
+    nats.reload(include_str!("fixtures/renewal/revoked.conf"));
+    eventually("the old login to end", async || (!link.is_connected()).then_some(())).await;
+    std::fs::copy(fixture("renewal/new.creds"), &file).unwrap();
+    eventually("a login with the new file", async || link.is_connected().then_some(())).await;
 }
 
 #[tokio::test]
