@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, thread};
 
-use jetjob_sdk::{Context, Error, Executor, Failure, StepError, Stop};
+use jetjob_protocol::Period;
+use jetjob_sdk::{Context, Error, Executor, Failure, Job, NewTask, RequestError, StepError, Stop, TaskStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -17,6 +18,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 #[serde(default)]
 struct Params {
     ignore_shard: bool,
+    checkpoint: Option<String>,
+    tasks: Vec<Call>,
     log: Option<String>,
     log_times: Option<usize>,
     progress: Option<u8>,
@@ -30,6 +33,26 @@ struct Params {
     output: Option<Value>,
     output_times: Option<usize>,
     output_nan: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+enum Call {
+    Set { job: String, key: String, after_ms: u64, params: String },
+    SetMany { job: String, count: usize, after_ms: u64 },
+    Cancel { job: String, key: String },
+    Read { job: String, key: String },
+    List { job: String },
+}
+
+#[derive(Deserialize)]
+struct Declaration {
+    name: String,
+    cron: Option<String>,
+    tz: Option<String>,
+    every: Option<Period>,
+    retries: Option<u16>,
+    params: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +84,7 @@ fn begin(ctx: &Context) -> Result<Params, Failure> {
         "parent_result": ctx.parent().map(|parent| &parent.result),
         "step": ctx.step(), "inputs": ctx.inputs::<Value>().ok(),
         "item": ctx.item::<Value>().ok(), "item_index": ctx.item_index(),
+        "task": ctx.task(), "checkpoint": ctx.checkpoint(),
     });
     if !params.ignore_shard {
         line["shard_index"] = json!(ctx.shard_index());
@@ -86,8 +110,38 @@ fn set_output(ctx: &Context, params: &Params) -> Result<(), StepError> {
     }
 }
 
+async fn answer(ctx: &Context, call: &Call) -> Result<String, RequestError> {
+    let after = |key: &str, after_ms: &u64| NewTask::after(key, Duration::from_millis(*after_ms));
+    Ok(match call {
+        Call::Set { job, key, after_ms, params } => {
+            ctx.tasks(job).schedule(after(key, after_ms).params(params)).await?.status.to_string()
+        }
+        Call::SetMany { job, count, after_ms } => {
+            let set = ctx.tasks(job).schedule_many((0..*count).map(|n| after(&format!("many-{n}"), after_ms))).await?;
+            set.iter().filter(|task| task.status == TaskStatus::Pending).count().to_string()
+        }
+        Call::Cancel { job, key } => ctx.tasks(job).cancel(key).await?.status.to_string(),
+        Call::Read { job, key } => ctx.tasks(job).get(key).await?.status.to_string(),
+        Call::List { job } => {
+            let (mut list, mut count) = (ctx.tasks(job).list(), 0);
+            while let Some(task) = list.next().await? {
+                count += usize::from(task.status == TaskStatus::Pending);
+            }
+            count.to_string()
+        }
+    })
+}
+
 async fn work(ctx: Context) -> Result<String, Failure> {
     let params = begin(&ctx)?;
+    if let Some(text) = &params.checkpoint {
+        ctx.save_checkpoint(text).await?;
+        record(&ctx, "saved", json!({}))?;
+    }
+    for call in &params.tasks {
+        let answer = answer(&ctx, call).await.or_else(|error| error.code().map(String::from).ok_or(error))?;
+        record(&ctx, "task", json!({"answer": answer}))?;
+    }
     if let Some(text) = &params.log {
         (0..params.log_times.unwrap_or(1)).for_each(|_| ctx.log(text));
     }
@@ -128,8 +182,20 @@ async fn block(ctx: Context) -> Result<(), Failure> {
     Ok(record(&ctx, "end", json!({}))?)
 }
 
+fn declared(Declaration { name, cron, tz, every, retries, params }: Declaration) -> Job {
+    let job = Job::new("work").name(&name);
+    let job = cron.as_deref().into_iter().fold(job, Job::cron);
+    let job = tz.as_deref().into_iter().fold(job, Job::tz);
+    let job = every.map(Duration::from).into_iter().fold(job, Job::every);
+    let job = retries.into_iter().fold(job, Job::retries);
+    params.as_deref().into_iter().fold(job, Job::params)
+}
+
 async fn serve() -> Result<(), Error> {
+    let jobs = env::var("CONFORMANCE_JOBS").unwrap_or("[]".into());
+    let jobs: Vec<Declaration> = serde_json::from_str(&jobs).expect("CONFORMANCE_JOBS is a list of jobs");
     let executor = Executor::from_env(&env::var("JETJOB_APP").unwrap_or_default())?;
+    let executor = jobs.into_iter().map(declared).fold(executor, Executor::job);
     executor.handler("noop", async |_| Ok(())).handler("work", work).handler("block", block).run_until_signal().await
 }
 

@@ -1,5 +1,8 @@
-//! Keeps the executor to the cluster that it first found.
+//! Keeps an executor or a client to the cluster that it first found.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
@@ -14,16 +17,25 @@ const CHECK_EVERY: Duration = Duration::from_millis(200);
 const ELECTED_WITHIN: Duration = Duration::from_secs(30);
 const TRY_ELSEWHERE_EVERY: Duration = Duration::from_secs(2);
 
-pub(super) struct ClusterGuard {
-    link: Link,
-    cluster: Uuid,
-    state: State,
+/// A link, with the number of its latest connection that led to the cluster.
+#[derive(Clone)]
+pub(crate) struct Line {
+    pub link: Link,
+    verified: Arc<AtomicU64>,
 }
 
-enum State {
-    /// This connection leads to the cluster.
-    Verified(u64),
-    Checking(BoxFuture<'static, u64>),
+impl Line {
+    /// The number of the present connection, if that leads to the cluster.
+    pub fn verified(&self) -> Option<u64> {
+        let verified = self.verified.load(Ordering::Relaxed);
+        (self.link.is_connected() && self.link.connection() == verified).then_some(verified)
+    }
+}
+
+pub(crate) struct ClusterGuard {
+    line: Line,
+    cluster: Uuid,
+    check: Option<BoxFuture<'static, u64>>,
 }
 
 impl ClusterGuard {
@@ -33,12 +45,17 @@ impl ClusterGuard {
             match read(&link, &mut said).await {
                 (_, Some(found)) if found.format > WIRE => return Err(Error::NewerCluster(found.format)),
                 (connection, Some(found)) => {
-                    return Ok(Self { link, cluster: found.id, state: State::Verified(connection) });
+                    let line = Line { link, verified: Arc::new(connection.into()) };
+                    return Ok(Self { line, cluster: found.id, check: None });
                 }
                 (_, None) => said.once("waiting for an admin: this NATS has no jetjob cluster yet".into()),
             }
             tokio::time::sleep(CHECK_EVERY).await;
         }
+    }
+
+    pub fn line(&self) -> Line {
+        self.line.clone()
     }
 
     pub fn cluster(&self) -> Uuid {
@@ -47,19 +64,23 @@ impl ClusterGuard {
 
     /// Whether all that has been received so far came from the cluster, and what is sent now goes there.
     pub fn is_verified(&mut self) -> bool {
-        let State::Verified(connection) = self.state else { return false };
-        let holds = self.link.is_connected() && self.link.connection() == connection;
-        if !holds {
-            self.state = State::Checking(Box::pin(find_again(self.link.clone(), self.cluster)));
+        if self.check.is_none() && self.line.verified().is_none() {
+            self.check = Some(Box::pin(find_again(self.line.link.clone(), self.cluster)));
         }
-        holds
+        self.check.is_none()
     }
 
     /// Completes when a new connection has been verified. Safe to cancel.
     pub async fn reconnected(&mut self) {
-        match &mut self.state {
-            State::Verified(_) => std::future::pending().await,
-            State::Checking(check) => self.state = State::Verified(check.await),
+        let Some(check) = &mut self.check else { return std::future::pending().await };
+        self.line.verified.store(check.await, Ordering::Relaxed);
+        self.check = None;
+    }
+
+    /// Verifies each new connection, where no driver does. Safe to cancel.
+    pub async fn watch(&mut self) -> Infallible {
+        loop {
+            if self.is_verified() { tokio::time::sleep(CHECK_EVERY).await } else { self.reconnected().await }
         }
     }
 }
@@ -84,8 +105,8 @@ async fn find_again(link: Link, cluster: Uuid) -> u64 {
             }
         };
         said.once(format!(
-            "refusing this NATS: it {problem}, and this executor belongs to cluster {cluster} (format {WIRE}). \
-             Check that the servers are one NATS cluster, or restart the executor to move it"
+            "refusing this NATS: it {problem}, and this program belongs to cluster {cluster} (format {WIRE}). \
+             Check that the servers are one NATS cluster, or restart the program to move it"
         ));
         // Another address in the list may be the right store.
         if moved_at.elapsed() > TRY_ELSEWHERE_EVERY {

@@ -2,17 +2,20 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jetjob_protocol::requests::Ask;
 use jetjob_protocol::wire::{AttemptId, Grant};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 use crate::core::{STOP_WITHIN_MS, StepOutput};
+use crate::notes::{Notes, lock};
+use crate::requests::Admins;
 use crate::shared::Shared;
 use crate::step::{self, StepError};
-use crate::{DateTime, FixedOffset, JobKey, LogSource, Parent, Script, Stop, Timestamp, Uuid};
+use crate::{DateTime, FixedOffset, JobKey, LogSource, Parent, RequestError, Script, Stop, Tasks, Timestamp, Uuid};
 
 /// What a handler knows of its attempt, and its way to the log. Cheap to clone.
 #[derive(Clone)]
@@ -22,18 +25,6 @@ pub(crate) enum Host {
     Executor(Arc<Shared>),
     /// Its clock stands at 0.
     Test(Arc<Notes>),
-}
-
-/// What a handler has logged and reported in a unit test.
-#[derive(Default)]
-pub(crate) struct Notes {
-    pub log: Mutex<Vec<String>>,
-    pub progress: Mutex<Option<(u8, String)>>,
-    pub output: Mutex<Option<StepOutput>>,
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Attempt {
@@ -127,6 +118,27 @@ impl Context {
     /// Present for a handler that is registered under [`Language::handler_name`](crate::Language::handler_name).
     pub fn script(&self) -> Option<&Script> {
         self.0.grant.script.as_deref()
+    }
+
+    /// The key of the task that this run is for.
+    pub fn task(&self) -> Option<&str> {
+        self.0.grant.task.as_deref()
+    }
+
+    /// The tasks of a job of the executor's app. `job` is a name without the app.
+    pub fn tasks(&self, job: &str) -> Tasks {
+        Tasks::new(self.admins(), job)
+    }
+
+    /// What an earlier attempt of this shard or item saved last.
+    pub fn checkpoint(&self) -> Option<&str> {
+        self.0.grant.checkpoint.as_deref()
+    }
+
+    /// Keeps up to 16 KiB of text for the next attempt, and returns once that is stored. It also works after the
+    /// handler was asked to stop.
+    pub async fn save_checkpoint(&self, text: impl Into<String>) -> Result<(), RequestError> {
+        self.admins().ask(Ask::Checkpoint { attempt: self.id(), text: text.into() }).await.map(drop)
     }
 
     /// The step's name, in a workflow.
@@ -257,6 +269,13 @@ impl Context {
             stop_by: AtomicI64::new(i64::MAX),
             stopping: Notify::new(),
         }))
+    }
+
+    fn admins(&self) -> Admins {
+        match &self.0.host {
+            Host::Executor(shared) => Admins::Real(shared.requests.clone()),
+            Host::Test(notes) => Admins::Test(notes.clone()),
+        }
     }
 
     pub(crate) fn id(&self) -> AttemptId {

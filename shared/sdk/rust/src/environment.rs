@@ -7,24 +7,14 @@ use std::str::FromStr;
 
 use jetjob_protocol::{Labels, Period};
 
-use crate::{Error, Executor, NatsOptions};
+use crate::{Client, Error, Executor, NatsOptions};
 
 impl Executor {
     /// An executor with the settings in `JETJOB_NATS`, the other `JETJOB_NATS_` variables, `JETJOB_NAME`,
     /// `JETJOB_DATA_DIR`, `JETJOB_CONCURRENCY`, `JETJOB_GRACE`, `JETJOB_LOG_LIMIT`, `JETJOB_LABELS` and
     /// `JETJOB_RESERVED`. Its methods override them.
     pub fn from_env(app: &str) -> Result<Self, Error> {
-        let nats = NatsOptions {
-            nats: read("JETJOB_NATS", String::from_str)?.map(|urls| NatsOptions::at(&urls).nats).unwrap_or_default(),
-            nats_user: read("JETJOB_NATS_USER", String::from_str)?,
-            nats_password: read("JETJOB_NATS_PASSWORD", String::from_str)?,
-            nats_token: read("JETJOB_NATS_TOKEN", String::from_str)?,
-            nats_creds: path("JETJOB_NATS_CREDS"),
-            nats_tls_ca: path("JETJOB_NATS_TLS_CA"),
-            nats_tls_cert: path("JETJOB_NATS_TLS_CERT"),
-            nats_tls_key: path("JETJOB_NATS_TLS_KEY"),
-        };
-        let mut executor = Self::new(app, nats);
+        let mut executor = Self::new(app, nats_options()?);
         executor.default_labels = read("JETJOB_LABELS", Labels::from_str)?.unwrap_or_default();
         Ok(executor
             .with(read("JETJOB_RESERVED", parse_switch)?, Self::reserved)
@@ -38,6 +28,26 @@ impl Executor {
     fn with<T>(self, value: Option<T>, set: fn(Self, T) -> Self) -> Self {
         value.into_iter().fold(self, set)
     }
+}
+
+impl Client {
+    /// [Connects](Self::connect) with the settings in `JETJOB_NATS` and the other `JETJOB_NATS_` variables.
+    pub async fn from_env(app: &str) -> Result<Self, Error> {
+        Self::connect(app, nats_options()?).await
+    }
+}
+
+fn nats_options() -> Result<NatsOptions, Error> {
+    Ok(NatsOptions {
+        nats: read("JETJOB_NATS", String::from_str)?.map(|urls| NatsOptions::at(&urls).nats).unwrap_or_default(),
+        nats_user: read("JETJOB_NATS_USER", String::from_str)?,
+        nats_password: read("JETJOB_NATS_PASSWORD", String::from_str)?,
+        nats_token: read("JETJOB_NATS_TOKEN", String::from_str)?,
+        nats_creds: path("JETJOB_NATS_CREDS"),
+        nats_tls_ca: path("JETJOB_NATS_TLS_CA"),
+        nats_tls_cert: path("JETJOB_NATS_TLS_CERT"),
+        nats_tls_key: path("JETJOB_NATS_TLS_KEY"),
+    })
 }
 
 fn path(name: &str) -> Option<PathBuf> {

@@ -4,12 +4,15 @@ use std::{fmt, io};
 use jetjob_connect::ConnectError;
 use jetjob_protocol::WIRE;
 
-/// Why an executor could not start, or could not end in good order.
+/// Why an executor or a client could not start, or could not end in good order.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("{0}")]
     Setting(String),
+    /// The admin's words on a job that the code declares. They name its handler.
+    #[error("{0}")]
+    Declaration(String),
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error("the cluster has format {0}, and this executor knows only format {WIRE}: upgrade the executor")]
@@ -38,5 +41,27 @@ impl Error {
 
     pub(crate) fn system(what: &'static str) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::System { what, cause }
+    }
+}
+
+/// Why a request about tasks or a checkpoint did not succeed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RequestError {
+    /// `code` is as in the HTTP API, such as `job_not_found`.
+    #[error("{message} ({code})")]
+    Refused { code: String, message: String },
+    #[error("no admin has confirmed the request, so it may or may not have been carried out")]
+    InDoubt,
+    #[error("the request was not sent, since too many others wait for their answers")]
+    Busy,
+    #[error("the request was not sent, since its executor has stopped")]
+    Stopped,
+}
+
+impl RequestError {
+    /// The admin's code, if it refused.
+    pub fn code(&self) -> Option<&str> {
+        if let Self::Refused { code, .. } = self { Some(code) } else { None }
     }
 }

@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::{self, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jetjob_protocol::{Labels, SmolStr, check_name, limits};
+use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::core::{Config, HANDLER_LIST_BYTES, encoded_len, millis};
 use crate::handler::{self, Handler};
+use crate::requests::{Admins, Requests};
 use crate::runtime::{self, Settings, Signals};
-use crate::{CancellationToken, Context, Error, Failure, NatsOptions, ResultMessage, Uuid};
+use crate::{CancellationToken, Client, Context, Error, Failure, Job, NatsOptions, ResultMessage, Uuid};
 
 const NAME_BYTES: usize = 255;
 
@@ -29,6 +32,8 @@ pub struct Executor {
     pub(crate) default_labels: Labels,
     reserved: bool,
     handlers: Vec<(String, Handler)>,
+    jobs: Vec<Value>,
+    requests: Arc<Requests>,
 }
 
 impl Executor {
@@ -45,6 +50,8 @@ impl Executor {
             default_labels: Labels::default(),
             reserved: false,
             handlers: Vec::new(),
+            jobs: Vec::new(),
+            requests: Arc::new(Requests::new(app)),
         }
     }
 
@@ -102,6 +109,17 @@ impl Executor {
         self
     }
 
+    /// Declares a job of one of its handlers, which admins then create or update. A handler may have several.
+    pub fn job(mut self, job: Job) -> Self {
+        self.jobs.push(job.0);
+        self
+    }
+
+    /// A client on this executor's connection, for the rest of the program. It works for as long as the executor runs.
+    pub fn client(&self) -> Client {
+        Client(Admins::Real(self.requests.clone()))
+    }
+
     /// Works until `shutdown` is cancelled, then finishes what it holds and reports. Waits for NATS
     /// and for an admin as long as it takes. Dropping the future interrupts the handlers.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), Error> {
@@ -139,21 +157,17 @@ impl Executor {
             return Err(Error::Setting("a reserved executor needs at least one label".into()));
         }
         let handlers = by_name(self.handlers)?;
+        check_jobs(&self.jobs, &handlers)?;
         // These are opened again later, when the program may have changed its working directory.
-        let NatsOptions { nats_tls_ca, nats_tls_cert, nats_tls_key, .. } = &mut self.nats;
-        for path in [&mut self.data_dir, nats_tls_ca, nats_tls_cert, nats_tls_key].into_iter().flatten() {
-            if let Ok(absolute) = path::absolute(&path) {
-                *path = absolute;
-            }
-        }
-        let data_dir = self.data_dir.map_or_else(|| default_data_dir(&self.app, &name), Ok)?;
+        self.nats.pin_paths();
+        let given = self.data_dir.map(|given| path::absolute(&given).unwrap_or(given));
+        let data_dir = given.map_or_else(|| default_data_dir(&self.app, &name), Ok)?;
         if data_dir.as_os_str().is_empty() {
             return Err(Error::Setting("the data directory must not be empty".into()));
         }
         let config = Config {
             app: self.app.into(),
-            // 74 random bits, and short enough to be kept without an allocation.
-            instance: SmolStr::new(&Uuid::new_v4().simple().to_string()[12..]),
+            instance: self.requests.instance.clone(),
             name: name.into(),
             handlers: handlers.keys().cloned().collect(),
             slots: self.concurrency,
@@ -161,7 +175,8 @@ impl Executor {
             labels,
             reserved: self.reserved,
         };
-        Ok(Settings { config, nats: self.nats, data_dir, grace_ms: millis(self.grace), handlers })
+        let Self { nats, jobs, requests, .. } = self;
+        Ok(Settings { config, nats, data_dir, grace_ms: millis(self.grace), handlers, jobs, requests })
     }
 }
 
@@ -177,6 +192,19 @@ fn by_name(listed: Vec<(String, Handler)>) -> Result<HashMap<SmolStr, Handler>, 
         }
     }
     Ok(handlers)
+}
+
+/// What must hold even if no admin answers to check the rest.
+fn check_jobs(jobs: &[Value], handlers: &HashMap<SmolStr, Handler>) -> Result<(), Error> {
+    let (most, most_bytes) = (limits::DECLARED_JOBS, limits::DECLARED_BYTES);
+    if jobs.len() > most || jobs.iter().map(|job| job.to_string().len() + 1).sum::<usize>() >= most_bytes {
+        return Err(Error::Setting(format!("an executor declares at most {most} jobs, of {most_bytes} bytes in all")));
+    }
+    match jobs.iter().map(|job| &job["handler"]).find(|name| !handlers.contains_key(name.as_str().unwrap_or_default()))
+    {
+        Some(name) => Err(Error::Setting(format!("a job is declared for the handler {name}, which is not registered"))),
+        None => Ok(()),
+    }
 }
 
 fn check_label(what: &str, label: &str, bytes: usize) -> Result<(), Error> {
@@ -238,6 +266,9 @@ mod tests {
             (executor("a").label("gpu", "a").label("gpu", "b"), "gpu has two values"),
             ((0..21).fold(executor("a"), |executor, n| executor.label(n.to_string(), "x")), "at most 20"),
             (executor("a").reserved(true), "needs at least one label"),
+            (executor("a").handler("h", nothing).job(Job::new("g")), "handler \"g\", which is not registered"),
+            ((0..201).fold(executor("a"), |executor, _| executor.job(Job::new("h"))), "at most 200 jobs"),
+            (executor("a").job(Job::new("h").params(&"x".repeat(128 * 1024))), "131072 bytes in all"),
             (crowded, "names together"),
         ] {
             let message = executor.settings().err().expect(expected).to_string();

@@ -18,31 +18,41 @@
 #[doc(hidden)]
 pub mod core;
 
+mod client;
+mod cluster;
 mod context;
 mod environment;
 mod error;
 mod executor;
 mod finite;
 mod handler;
+mod job;
+mod notes;
 mod panics;
+mod requests;
 mod runtime;
 mod shared;
 mod step;
+mod tasks;
 mod testing;
 
 pub use chrono::{DateTime, FixedOffset};
 pub use jetjob_connect::NatsOptions;
+pub use jetjob_protocol::requests::{Task, TaskStatus};
 pub use jetjob_protocol::wire::LogSource;
 pub use jetjob_protocol::{JobKey, Language, Parent, Script, Timestamp};
 pub use tokio_util::sync::CancellationToken;
 pub use uuid::Uuid;
 
+pub use crate::client::Client;
 pub use crate::context::Context;
 pub use crate::core::Stop;
 #[doc(hidden)]
 pub use crate::environment::parse_size;
-pub use crate::error::Error;
+pub use crate::error::{Error, RequestError};
 pub use crate::executor::Executor;
 pub use crate::handler::{Failure, ResultMessage};
+pub use crate::job::Job;
 pub use crate::step::StepError;
+pub use crate::tasks::{NewTask, TaskList, Tasks};
 pub use crate::testing::TestAttempt;

@@ -7,9 +7,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::context::{Host, Notes, lock};
+use crate::context::Host;
 use crate::core::{STOP_WITHIN_MS, StepOutput};
-use crate::{Context, DateTime, FixedOffset, Parent, Stop, Timestamp, Uuid};
+use crate::notes::{Notes, lock};
+use crate::requests::Admins;
+use crate::{Client, Context, DateTime, FixedOffset, NewTask, Parent, Stop, Timestamp, Uuid};
 
 /// Makes a [`Context`] for a unit test, and keeps what the handler does with it.
 ///
@@ -103,6 +105,18 @@ impl TestAttempt {
         self
     }
 
+    /// Makes the run a task's.
+    pub fn task(mut self, key: &str) -> Self {
+        self.grant.task = Some(key.into());
+        self
+    }
+
+    /// What an earlier attempt saved.
+    pub fn checkpoint(mut self, text: &str) -> Self {
+        self.grant.checkpoint = Some(text.into());
+        self
+    }
+
     /// Makes the attempt a step's, as [`input`](Self::input) and [`item`](Self::item) also do.
     pub fn step(mut self, name: &str) -> Self {
         self.granted_step().name = name.into();
@@ -130,6 +144,11 @@ impl TestAttempt {
         context
     }
 
+    /// For code that takes a client. As through the context, every change succeeds and is noted, and no task is found.
+    pub fn client(&self) -> Client {
+        Client(Admins::Test(self.notes.clone()))
+    }
+
     /// Asks the handlers that have been given a context to stop.
     pub fn stop(&self, reason: Stop) {
         lock(&self.contexts).iter().for_each(|context| context.request_stop(reason, STOP_WITHIN_MS));
@@ -153,6 +172,20 @@ impl TestAttempt {
         }
     }
 
+    pub fn saved_checkpoints(&self) -> Vec<String> {
+        lock(&self.notes.checkpoints).clone()
+    }
+
+    /// Each with its job.
+    pub fn scheduled_tasks(&self) -> Vec<(String, NewTask)> {
+        lock(&self.notes.scheduled).iter().map(|(job, task)| (job.clone(), NewTask(task.clone()))).collect()
+    }
+
+    /// Jobs and keys.
+    pub fn cancelled_tasks(&self) -> Vec<(String, String)> {
+        lock(&self.notes.cancelled).clone()
+    }
+
     fn granted_step(&mut self) -> &mut GrantedStep {
         let unnamed = || Box::new(GrantedStep { name: "step".into(), inputs: 0, item: None, item_index: None });
         self.grant.step.get_or_insert_with(unnamed)
@@ -164,7 +197,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::Failure;
+    use crate::{Failure, TaskStatus};
 
     async fn patient(ctx: Context) -> Result<(), Failure> {
         ctx.log_ready().await;
@@ -182,6 +215,25 @@ mod tests {
         assert_eq!((due.to_string().as_str(), ctx.tz()), ("2026-11-30T18:00:00Z", Some("Asia/Shanghai")));
         assert_eq!(day(&ctx).to_string(), "2026-12-01");
         assert_eq!(day(&TestAttempt::new("").scheduled_at(due).context()).to_string(), "2026-11-30");
+    }
+
+    #[tokio::test]
+    async fn a_test_sees_tasks_and_checkpoints() {
+        let attempt = TestAttempt::new("").task("order-17").checkpoint("row 4");
+        let (ctx, reminder) = (attempt.context(), NewTask::after("order-17", Duration::from_secs(60)).params("17"));
+        assert_eq!((ctx.task(), ctx.checkpoint()), (Some("order-17"), Some("row 4")));
+        // Spawned, since a handler's future must be `Send`.
+        let task = reminder.clone();
+        let handler = tokio::spawn(async move {
+            ctx.save_checkpoint("row 5").await?;
+            ctx.tasks("close").cancel_many(["a"]).await?;
+            ctx.tasks("remind").schedule(task).await
+        });
+        assert_eq!(handler.await.unwrap().unwrap().status, TaskStatus::Pending);
+        assert_eq!(attempt.client().tasks("close").cancel("b").await.unwrap().status, TaskStatus::Cancelled);
+        assert_eq!(attempt.saved_checkpoints(), ["row 5"]);
+        assert_eq!(attempt.scheduled_tasks(), [("remind".into(), reminder)]);
+        assert_eq!(attempt.cancelled_tasks(), [("close".into(), "a".into()), ("close".into(), "b".into())]);
     }
 
     #[tokio::test]

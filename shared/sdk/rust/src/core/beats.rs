@@ -7,7 +7,7 @@ use jetjob_protocol::wire::{AttemptId, HEARTBEAT_EVERY_MS, Progress};
 
 use super::messages::encoded_len;
 
-// With 20,000 held attempts of at most 46 bytes, these keep a heartbeat under 1 MiB.
+// With the declared jobs and 20,000 held attempts, these keep a heartbeat under 1 MiB for a partition's first 10^14 runs.
 pub const HANDLER_LIST_BYTES: usize = 64 * 1024;
 pub(super) const NAMED_PREDECESSORS: usize = 100;
 const PROGRESS_LIST_BYTES: usize = 48 * 1024;

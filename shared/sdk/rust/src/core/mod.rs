@@ -54,6 +54,7 @@ impl Core {
             running: running::Running::new(),
             logs: Default::default(),
             beats: Default::default(),
+            jobs: Vec::new(),
             predecessors: Vec::new(),
             succession: if predecessors.is_empty() { Succession::Done } else { Succession::SendingResults },
             outputs: Outputs::new(),
@@ -68,6 +69,11 @@ impl Core {
         }
         core.predecessors.truncate(beats::NAMED_PREDECESSORS);
         core
+    }
+
+    /// Has every heartbeat carry these definitions.
+    pub fn declare(&mut self, jobs: Vec<serde_json::Value>) {
+        self.jobs = jobs;
     }
 
     /// There is a new connection, and it leads to the right cluster.
@@ -246,7 +252,7 @@ impl Core {
             steps: true,
             labels: self.config.labels.clone(),
             reserved: self.config.reserved,
-            jobs: Vec::new(),
+            jobs: self.jobs.clone(),
             slots: self.config.slots as u32,
             free: self.free() as u32,
             nonce: self.asks.nonce(),

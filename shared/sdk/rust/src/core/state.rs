@@ -21,6 +21,7 @@ pub struct Core {
     pub(super) results: results::Results,
     pub(super) logs: logs::Logs,
     pub(super) beats: beats::Beats,
+    pub(super) jobs: Vec<serde_json::Value>,
     pub(super) predecessors: Vec<SmolStr>,
     pub(super) succession: Succession,
     pub(super) outputs: Outputs,

@@ -7,11 +7,11 @@ use async_nats::Message;
 use futures_util::FutureExt;
 use tracing::info;
 
-use super::cluster::ClusterGuard;
 use super::saver::{Saver, Step};
 use super::tasks::Tasks;
 use super::transport::{Input, Transport};
 use crate::CancellationToken;
+use crate::cluster::ClusterGuard;
 use crate::core::{Core, ForeignSubject, Output};
 use crate::shared::Shared;
 

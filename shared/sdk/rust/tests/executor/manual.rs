@@ -1,6 +1,7 @@
 //! The manual's examples are real.
 
 use jetjob_protocol::ClusterInfo;
+use jetjob_protocol::requests::{Request, Response};
 use jetjob_protocol::wire::{Callback, Directive, Heartbeat, LogChunk, StartReply, StartRequest};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -25,11 +26,13 @@ fn each_message_in_the_protocol_page_is_what_the_wire_carries() {
         is_exactly::<StartReply>,
         is_exactly::<Callback>,
         is_exactly::<Vec<LogChunk>>,
+        is_exactly::<Request>,
+        is_exactly::<Response>,
     ];
     let messages = blocks(include_str!("../../../../../docs/protocol.md"), "```json");
     assert!(kinds.iter().all(|is_kind| messages.iter().any(|text| is_kind(text))));
-    // A pull request is JetStream's own message.
-    for text in messages.iter().filter(|text| !text.contains("\"batch\"")) {
+    // A pull request is JetStream's own message, and a declared job is only a part of others.
+    for text in messages.iter().filter(|text| !text.contains("\"batch\"") && !text.contains("\"schedule\"")) {
         assert!(kinds.iter().any(|is_kind| is_kind(text)), "{text}");
     }
 }

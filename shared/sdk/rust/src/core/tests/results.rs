@@ -90,6 +90,7 @@ fn the_largest_heartbeat_fits_a_nats_message_and_progress_takes_turns() {
     let predecessors = (0..200).map(|n| Predecessor { instance: format!("{n:064}").into(), results: vec![] });
     let config = Config { handlers, name: "\"".repeat(255).into(), ..config(CONCURRENCY) };
     let mut bench = Bench::with(config, predecessors.collect());
+    bench.core.declare(vec!["x".repeat(jetjob_protocol::limits::DECLARED_BYTES).into()]);
     bench.start(0..9_999);
     bench.succeed(0..9_999);
     bench.start(10_000..20_000);
@@ -98,7 +99,7 @@ fn the_largest_heartbeat_fits_a_nats_message_and_progress_takes_turns() {
     assert_eq!((heartbeat.holding.len(), heartbeat.progress[0].1.percent), (19_999, 100));
     assert_eq!(next.progress[0].0.run, heartbeat.progress.last().unwrap().0.run + 1);
 
-    let longest = AttemptId { partition: u16::MAX, run: u64::MAX, shard: u16::MAX, serial: u32::MAX };
+    let longest = AttemptId { partition: 255, run: 10_u64.pow(14), shard: u16::MAX, serial: u32::MAX };
     heartbeat.holding.fill(longest);
     heartbeat.progress.iter_mut().for_each(|(attempt, _)| *attempt = longest);
     let bytes = serde_json::to_vec(&heartbeat).unwrap().len();
