@@ -3,8 +3,10 @@
 pub mod process;
 
 mod bar;
+mod checkpoint;
 mod command;
 mod config;
+mod files;
 mod http;
 mod lines;
 mod options;

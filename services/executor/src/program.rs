@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
@@ -16,6 +17,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::bar::Bar;
+use crate::checkpoint::CheckpointFile;
+use crate::files::private_directory;
 use crate::lines::{Line, Lines};
 use crate::outcome::{Heard, Outcome, Said};
 use crate::process::{Supervisor, Tree};
@@ -36,6 +39,29 @@ pub struct Launcher {
     pub withheld: Vec<String>,
 }
 
+/// What a program finds in its attempt's directory.
+struct Files<'a> {
+    directory: &'a Path,
+    checkpoint: CheckpointFile<'a>,
+    step: Option<StepFiles<'a>>,
+}
+
+impl<'a> Files<'a> {
+    async fn new(directory: &'a Path, context: &'a Context) -> io::Result<Self> {
+        let step = match context.inputs_json() {
+            Some(inputs) => Some(StepFiles::new(directory, inputs).await?),
+            None => None,
+        };
+        Ok(Self { directory, checkpoint: CheckpointFile::new(directory, context).await?, step })
+    }
+
+    /// In the order of the last of [`ATTEMPT_VARIABLES`].
+    fn paths(&self) -> [PathBuf; 3] {
+        let [inputs, output] = self.step.as_ref().map(|step| [step.inputs(), step.output()]).unwrap_or_default();
+        [inputs, output, self.checkpoint.path.clone()]
+    }
+}
+
 impl Launcher {
     /// Returns once the program and all that it started are gone. `script` is a file to remove then, and `prepare`
     /// gives the command its arguments.
@@ -46,28 +72,45 @@ impl Launcher {
         script: Option<&Path>,
         prepare: impl FnOnce(&mut Command),
     ) -> Outcome {
-        let files = match context.inputs_json() {
-            Some(inputs) => match StepFiles::new(inputs).await {
-                Ok(files) => Some(files),
-                Err(cause) => return Outcome::Failed(format!("cannot write the inputs to a temporary file: {cause}")),
-            },
-            None => None,
-        };
-        let mut command = self.command(context, program, script, files.as_ref());
-        prepare(&mut command);
-        let outcome = self.follow(context, program, command).await;
-        if let (Outcome::Succeeded(_), Some(files)) = (&outcome, &files) {
-            match files.read_output().await {
-                Ok(output) => output.into_iter().for_each(|output| context.set_unchecked_output(output)),
-                Err(cause) => return Outcome::Failed(format!("cannot read the output in $JETJOB_OUTPUT: {cause}")),
+        let needs_files = context.inputs_json().is_some() || context.checkpoint().is_some();
+        let directory = match private_directory("jetjob-attempt-") {
+            Ok(directory) => directory,
+            Err(cause) if needs_files => return Outcome::Failed(format!("cannot make a temporary directory: {cause}")),
+            // A command can run where nothing is writable.
+            Err(cause) => {
+                let note = format!("$JETJOB_CHECKPOINT is empty: cannot make a temporary directory: {cause}");
+                context.log_from(LogSource::Executor, note);
+                let mut command = self.command(context, program, script, None);
+                prepare(&mut command);
+                return self.follow(context, program, command).await;
             }
+        };
+        let mut files = match Files::new(directory.path(), context).await {
+            Ok(files) => files,
+            Err(cause) => return Outcome::Failed(format!("cannot write to a temporary file: {cause}")),
+        };
+        let mut command = self.command(context, program, script, Some(&files));
+        prepare(&mut command);
+        let mut outcome = tokio::select! {
+            outcome = self.follow(context, program, command) => outcome,
+            never = files.checkpoint.keep_saving() => match never {},
+        };
+        if let (Outcome::Succeeded(_), Some(step)) = (&outcome, &files.step) {
+            match step.read_output().await {
+                Ok(output) => output.into_iter().for_each(|output| context.set_unchecked_output(output)),
+                Err(cause) => outcome = Outcome::Failed(format!("cannot read the output in $JETJOB_OUTPUT: {cause}")),
+            }
+        }
+        // A success has no next attempt, and in an outage must not wait to be put on disk.
+        if !matches!(outcome, Outcome::Succeeded(_)) {
+            files.checkpoint.save_last().await;
         }
         outcome
     }
 
     /// A command with the attempt's variables, and none of the executor's secrets.
-    fn command(&self, context: &Context, program: &str, script: Option<&Path>, files: Option<&StepFiles>) -> Command {
-        let directory = files.map(StepFiles::directory);
+    fn command(&self, context: &Context, program: &str, script: Option<&Path>, files: Option<&Files>) -> Command {
+        let directory = files.map(|files| files.directory);
         let mut command = self.supervisor.command_with_files(program, self.kill_grace, script, directory);
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_private(name, &self.withheld)) {
             command.env_remove(name);
@@ -114,7 +157,7 @@ fn is_private(name: &OsStr, withheld: &[String]) -> bool {
 pub const SHARD_VARIABLES: &str = "JETJOB_SHARD_";
 
 /// The variables that describe an attempt. A flag must not be read from any of these.
-pub const ATTEMPT_VARIABLES: [&str; 21] = [
+pub const ATTEMPT_VARIABLES: [&str; 23] = [
     "JETJOB_RUN_ID",
     "JETJOB_JOB",
     "JETJOB_ATTEMPT",
@@ -134,8 +177,10 @@ pub const ATTEMPT_VARIABLES: [&str; 21] = [
     "JETJOB_STEP",
     "JETJOB_ITEM",
     "JETJOB_ITEM_INDEX",
+    "JETJOB_TASK_KEY",
     "JETJOB_INPUTS",
     "JETJOB_OUTPUT",
+    "JETJOB_CHECKPOINT",
 ];
 
 /// The due time in UTC and in the schedule's zone, its date there, and that zone. Each is empty if it is not known.
@@ -147,14 +192,14 @@ pub fn due_time(context: &Context) -> [String; 4] {
 }
 
 /// What does not apply is empty rather than unset, for the sake of `set -u`.
-fn attempt_variables(context: &Context, files: Option<&StepFiles>) -> impl Iterator<Item = (&'static str, OsString)> {
+fn attempt_variables(context: &Context, files: Option<&Files>) -> impl Iterator<Item = (&'static str, OsString)> {
     let (parent, (shard_index, shard_total)) = (context.parent(), context.peek_shard());
     // A variable holds no NUL, and on Linux at most 128 KiB.
     let mut parent_result = parent.map(|parent| parent.result.replace('\0', "\u{fffd}")).unwrap_or_default();
     cut(&mut parent_result, PARAMS_BYTES);
     let [at, local, date, tz] = due_time(context);
-    let paths = files.map(|files| [files.inputs(), files.output()]).unwrap_or_default();
-    let texts: [String; ATTEMPT_VARIABLES.len() - 2] = [
+    let paths = files.map(Files::paths).unwrap_or_default();
+    let texts: [String; ATTEMPT_VARIABLES.len() - 3] = [
         context.run_id().to_string(),
         context.job().to_string(),
         context.attempt().to_string(),
@@ -174,6 +219,7 @@ fn attempt_variables(context: &Context, files: Option<&StepFiles>) -> impl Itera
         context.step().unwrap_or_default().into(),
         context.item_json().unwrap_or_default().into(),
         context.item_index().map(|index| index.to_string()).unwrap_or_default(),
+        context.task().unwrap_or_default().into(),
     ];
     ATTEMPT_VARIABLES.into_iter().zip(texts.map(OsString::from).into_iter().chain(paths.map(OsString::from)))
 }

@@ -1,12 +1,10 @@
 //! Runs the script that a job carries.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-
 use jetjob_protocol::{Language, Script};
 use jetjob_sdk::Context;
 use tokio::process::Command;
 
+use crate::files::private_directory;
 use crate::outcome::Outcome;
 use crate::program::{Launcher, SHARD_VARIABLES};
 
@@ -27,8 +25,7 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
     };
     let written = async {
         // A directory of its own, since interpreters import from beside the script.
-        let private = Permissions::from_mode(0o700);
-        let directory = tempfile::Builder::new().prefix("jetjob-script-").permissions(private).tempdir()?;
+        let directory = private_directory("jetjob-script-")?;
         let path = directory.path().join(file);
         tokio::fs::write(&path, file_text(script)).await?;
         std::io::Result::Ok((directory, path))

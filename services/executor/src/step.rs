@@ -1,59 +1,39 @@
 //! The files through which a program gets the inputs of its step, and gives its output.
 
-use std::fs::Permissions;
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use jetjob_protocol::limits::OUTPUT_BYTES;
 use jetjob_sdk::core::StepOutput;
-use nix::libc::{O_NOCTTY, O_NONBLOCK};
-use tempfile::TempDir;
-use tokio::fs::File;
-use tokio::io::AsyncReadExt;
+
+use crate::files::{as_text, read_start};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// Dropping this removes the files.
-pub struct StepFiles(TempDir);
+pub struct StepFiles<'a>(&'a Path);
 
-impl StepFiles {
-    pub async fn new(inputs: &str) -> io::Result<Self> {
-        let private = Permissions::from_mode(0o700);
-        let files = Self(tempfile::Builder::new().prefix("jetjob-step-").permissions(private).tempdir()?);
+impl<'a> StepFiles<'a> {
+    pub async fn new(directory: &'a Path, inputs: &str) -> io::Result<Self> {
+        let files = Self(directory);
         tokio::fs::write(files.inputs(), inputs).await?;
         Ok(files)
     }
 
-    pub fn directory(&self) -> &Path {
-        self.0.path()
-    }
-
     pub fn inputs(&self) -> PathBuf {
-        self.directory().join("inputs.json")
+        self.0.join("inputs.json")
     }
 
     pub fn output(&self) -> PathBuf {
-        self.directory().join("output.json")
+        self.0.join("output.json")
     }
 
     pub async fn read_output(&self) -> io::Result<Option<StepOutput>> {
-        // Opening a FIFO would otherwise wait for a writer.
-        let file = match File::options().read(true).custom_flags(O_NONBLOCK | O_NOCTTY).open(self.output()).await {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
-            opened => opened?,
-        };
-        let metadata = file.metadata().await?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        let mut bytes = Vec::new();
-        file.take((BOM.len() + OUTPUT_BYTES + 1) as u64).read_to_end(&mut bytes).await?;
+        let (bytes, size) = read_start(&self.output(), BOM.len() + OUTPUT_BYTES + 1).await?;
         let body = bytes.strip_prefix(BOM).unwrap_or(&bytes);
         if body.len() > OUTPUT_BYTES {
-            return Ok(Some(StepOutput::TooLarge(metadata.len().max(body.len() as u64))));
+            return Ok(Some(StepOutput::TooLarge(size.max(body.len() as u64))));
         }
-        let text = str::from_utf8(body).map_err(|cause| io::Error::other(format!("it is not UTF-8 ({cause})")))?;
+        let text = as_text(body)?;
         Ok((!text.trim().is_empty()).then(|| StepOutput::Text(text.into())))
     }
 }
@@ -65,7 +45,8 @@ mod tests {
     use super::*;
 
     async fn output_of(script: &str) -> Result<Option<StepOutput>, String> {
-        let files = StepFiles::new("{}").await.unwrap();
+        let directory = tempfile::tempdir().unwrap();
+        let files = StepFiles::new(directory.path(), "{}").await.unwrap();
         assert!(Command::new("bash").args(["-c", script]).env("OUT", files.output()).status().unwrap().success());
         files.read_output().await.map_err(|cause| cause.to_string())
     }

@@ -33,6 +33,7 @@ impl Server {
                 "/jobs/echo" => ([(CONTENT_TYPE, "Application/JSON; charset=utf-8")], body).into_response(),
                 "/jobs/text" => "[1]".into_response(),
                 "/jobs/step" => format!("{} {}", header("jetjob-step"), header("jetjob-item-index")).into_response(),
+                "/jobs/task" => head.headers["jetjob-task-key"].as_bytes().to_vec().into_response(),
                 "/jobs/silent" => std::future::pending().await,
                 _ => "done".into_response(),
             }
@@ -131,4 +132,10 @@ async fn an_item_takes_the_place_of_the_params() {
     let attempt = TestAttempt::new("unused").step("fetch").item(2, format!("{}/jobs/step", server.base));
     let outcome = server.run("url = '{params}'\nallow = ['BASE/jobs/']", &attempt).await;
     assert_eq!(outcome, Outcome::Succeeded("200 OK: fetch 2".into()));
+}
+
+#[tokio::test]
+async fn a_tasks_key_is_sent_as_utf_8() {
+    let outcome = Server::start().await.run("url = 'BASE/jobs/task'", &TestAttempt::new("").task("订单 17")).await;
+    assert_eq!(outcome, Outcome::Succeeded("200 OK: 订单 17".into()));
 }

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod apply;
+mod checkpoints;
 mod clocks;
 mod commands;
 mod delivery;
@@ -17,3 +18,4 @@ mod starting;
 mod streams;
 mod support;
 mod takeover;
+mod tasks;
