@@ -144,7 +144,8 @@ impl HttpCall {
         log(LogSource::Executor, format!("{} {}", self.method, shown(&url)));
         let mut request = self.client.request(self.method.clone(), url.clone()).timeout(self.timeout.into());
         for (name, value) in headers.iter().filter(|(_, value)| !value.is_empty()) {
-            request = request.header(*name, value);
+            // As text it would have to be ASCII, which a task's key need not be.
+            request = request.header(*name, value.as_bytes());
         }
         let body = self.body.as_deref().unwrap_or(params);
         if !self.method.is_safe() || !body.is_empty() {
