@@ -20,11 +20,11 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <maven.compiler.release>17</maven.compiler.release>
+    <maven.compiler.release>8</maven.compiler.release>
     <slf4j.version>2.0.17</slf4j.version>
+    <spring-boot-2.version>2.7.18</spring-boot-2.version>
     <spring-boot-3.version>3.5.16</spring-boot-3.version>
     <spring-boot-4.version>4.2.0</spring-boot-4.version>
-    <lint>-Xlint:all</lint>
   </properties>
 
   <build>
@@ -40,7 +40,8 @@
           <configuration>
             <parameters>true</parameters>
             <compilerArgs>
-              <arg>${lint}</arg>
+              <!-- javac would warn that release 8 is old, and that Spring's annotations are newer. -->
+              <arg>-Xlint:all,-options,-classfile</arg>
               <arg>-Werror</arg>
             </compilerArgs>
           </configuration>
@@ -104,8 +105,22 @@
       <id>dev</id>
       <modules>
         <module>conformance</module>
+        <module>spring-boot-2-test</module>
         <module>spring-boot-4-test</module>
       </modules>
+    </profile>
+    <!-- -Djava8=PATH runs the tests on that java. Only spring-boot-2-test has any that can. -->
+    <profile>
+      <id>java8</id>
+      <activation>
+        <property>
+          <name>java8</name>
+        </property>
+      </activation>
+      <properties>
+        <jvm>${java8}</jvm>
+        <maven.test.skip>true</maven.test.skip>
+      </properties>
     </profile>
   </profiles>
 </project>

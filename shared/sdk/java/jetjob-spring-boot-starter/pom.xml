@@ -10,11 +10,6 @@
   <artifactId>jetjob-spring-boot-starter</artifactId>
   <description>Runs the @JetJob methods of a Spring Boot application.</description>
 
-  <properties>
-    <!-- No processor claims the ordinary annotations, which javac would warn of. -->
-    <lint>-Xlint:all,-processing</lint>
-  </properties>
-
   <dependencyManagement>
     <dependencies>
       <dependency>
@@ -69,17 +64,6 @@
 
   <build>
     <plugins>
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <configuration>
-          <annotationProcessorPaths>
-            <path>
-              <groupId>org.springframework.boot</groupId>
-              <artifactId>spring-boot-configuration-processor</artifactId>
-            </path>
-          </annotationProcessorPaths>
-        </configuration>
-      </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>

@@ -10,6 +10,10 @@
   <artifactId>jetjob</artifactId>
   <description>Makes a Java program a jetjob executor.</description>
 
+  <properties>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.nats</groupId>

@@ -3,7 +3,9 @@ package io.jetjob;
 import io.jetjob.Wire.StartRequest;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,8 +43,8 @@ final class Asks {
 
     Ask(String attempt, Wire.Trigger trigger) {
       this.attempt = attempt;
-      this.start = trigger.start();
-      this.callback = trigger.callback();
+      this.start = trigger.start;
+      this.callback = trigger.callback;
     }
   }
 
@@ -110,13 +112,13 @@ final class Asks {
    * Otherwise every grant would come too late, and handing those back would keep them behind.
    */
   void answered(Ticket ticket, int settled, long now) {
-    Request request = requests.get(ticket.number());
+    Request request = requests.get(ticket.number);
     if (request != null && settled > 0) {
       request.repeatAt = now;
     }
-    if (now - ticket.sentAt() <= SLOW_ANSWER_MS) {
+    if (now - ticket.sentAt <= SLOW_ANSWER_MS) {
       window = Math.min(window + settled, Integer.MAX_VALUE);
-    } else if (ticket.sentAt() > windowLoweredAt) {
+    } else if (ticket.sentAt > windowLoweredAt) {
       window = Math.max(Math.min(open.size() + settled, window) / 4, NARROWEST_WINDOW);
       windowLoweredAt = now;
     }
@@ -130,7 +132,7 @@ final class Asks {
   }
 
   void withdrawAll() {
-    for (Ask ask : List.copyOf(open.values())) {
+    for (Ask ask : new ArrayList<>(open.values())) {
       if (ask.nonce == 0) {
         handBack(ask.attempt, ask.start);
       }
@@ -139,7 +141,7 @@ final class Asks {
   }
 
   void withdrawUnanswered(long now) {
-    var oldestFirst = requests.values().iterator();
+    Iterator<Request> oldestFirst = requests.values().iterator();
     while (oldestFirst.hasNext()) {
       Request request = oldestFirst.next();
       if (now - request.firstSent < GIVE_UP_AFTER_MS) {
@@ -157,17 +159,17 @@ final class Asks {
   }
 
   void send(Sender sender, int free, long now) {
-    for (var each = requests.values().iterator(); each.hasNext(); ) {
+    for (Iterator<Request> each = requests.values().iterator(); each.hasNext(); ) {
       Request request = each.next();
       if (request.repeatAt <= now) {
-        publish(sender, request, List.of(), free, now);
+        publish(sender, request, Collections.emptyList(), free, now);
       }
       if (request.asks.isEmpty()) {
         each.remove();
       }
     }
-    for (var each = lanes.entrySet().iterator(); each.hasNext(); ) {
-      var entry = each.next();
+    for (Iterator<Map.Entry<String, Lane>> each = lanes.entrySet().iterator(); each.hasNext(); ) {
+      Map.Entry<String, Lane> entry = each.next();
       Lane lane = entry.getValue();
       while (isDue(lane, now)) {
         Request request = new Request(entry.getKey(), ++nonce, takeList(lane.start), now);
@@ -206,10 +208,9 @@ final class Asks {
     }
     List<String> start = new ArrayList<>(request.asks.size());
     request.asks.forEach(ask -> start.add(ask.attempt));
-    var message =
-        new StartRequest(
-            settings.instance(), settings.name(), request.nonce, free, start, handBack);
-    var ticket = new Ticket(Ticket.Kind.START, request.nonce, now);
+    StartRequest message =
+        new StartRequest(settings.instance, settings.name, request.nonce, free, start, handBack);
+    Ticket ticket = new Ticket(Ticket.Kind.START, request.nonce, now);
     sender.send(request.subject, Wire.encode(message), ticket);
   }
 

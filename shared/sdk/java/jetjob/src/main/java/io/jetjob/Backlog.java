@@ -14,10 +14,21 @@ final class Backlog {
 
   private final Map<String, Waiting> byAttempt = new HashMap<>();
   private final NavigableSet<Waiting> inOrder =
-      new TreeSet<>(Comparator.comparingLong(Waiting::rank).thenComparingLong(Waiting::arrival));
+      new TreeSet<>(
+          Comparator.comparingLong((Waiting it) -> it.rank).thenComparingLong(it -> it.arrival));
   private long arrivals;
 
-  private record Waiting(long rank, long arrival, Ask ask) {}
+  private static final class Waiting {
+    final long rank;
+    final long arrival;
+    final Ask ask;
+
+    Waiting(long rank, long arrival, Ask ask) {
+      this.rank = rank;
+      this.arrival = arrival;
+      this.ask = ask;
+    }
+  }
 
   boolean isEmpty() {
     return inOrder.isEmpty();
@@ -29,16 +40,16 @@ final class Backlog {
 
   /** For an offer that is not waiting. Without room the last in order goes, which may be this. */
   void add(Ask ask, long rank) {
-    var waiting = new Waiting(rank, arrivals++, ask);
+    Waiting waiting = new Waiting(rank, arrivals++, ask);
     byAttempt.put(ask.attempt, waiting);
     inOrder.add(waiting);
     if (inOrder.size() > ITEMS) {
-      byAttempt.remove(inOrder.pollLast().ask().attempt);
+      byAttempt.remove(inOrder.pollLast().ask.attempt);
     }
   }
 
   Ask pop() {
-    return byAttempt.remove(inOrder.pollFirst().ask().attempt).ask();
+    return byAttempt.remove(inOrder.pollFirst().ask.attempt).ask;
   }
 
   void remove(String attempt) {

@@ -6,14 +6,17 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
 
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -57,24 +60,53 @@ final class DataDir {
   private final boolean isPosix;
   private final DirLock lock;
   private volatile Path folder;
-  private List<Path> predecessors = List.of();
+  private List<Path> predecessors = Collections.emptyList();
 
   /** Something has gone missing, and has not been made again yet. */
   private boolean isDamaged;
 
-  record Saved(String callback, Wire.Report report) {
-    Saved {
+  static final class Saved implements Wire.Checked {
+    String callback;
+    Wire.Report report;
+
+    static Saved of(String callback, Wire.Report report) {
+      Saved saved = new Saved();
+      saved.callback = callback;
+      saved.report = report;
+      return saved;
+    }
+
+    @Override
+    public void check() {
       requireNonNull(callback, "callback is missing");
       requireNonNull(report, "report is missing");
     }
   }
 
   /** A dead instance, with the results that it saved. */
-  record Predecessor(String instance, List<Saved> results) {}
+  static final class Predecessor {
+    final String instance;
+    final List<Saved> results;
 
-  record Header(int format) {}
+    Predecessor(String instance, List<Saved> results) {
+      this.instance = instance;
+      this.results = results;
+    }
+  }
 
-  record ResultFile(int format, List<Saved> results) {}
+  static final class Header {
+    int format;
+  }
+
+  static final class ResultFile implements Wire.Checked {
+    int format = FORMAT;
+    List<Saved> results;
+
+    @Override
+    public void check() {
+      Wire.orEmpty(requireNonNull(results, "results is missing"));
+    }
+  }
 
   private interface Step {
     void run() throws IOException;
@@ -119,7 +151,7 @@ final class DataDir {
           list(ours).stream()
               .filter(it -> Files.isDirectory(it) && Text.isName(it.getFileName().toString()))
               .sorted(Comparator.comparingLong((Path it) -> it.toFile().lastModified()).reversed())
-              .toList();
+              .collect(toList());
       List<Predecessor> found = new ArrayList<>();
       for (Path predecessor : predecessors) {
         found.add(new Predecessor(predecessor.getFileName().toString(), read(predecessor, app)));
@@ -132,7 +164,9 @@ final class DataDir {
   }
 
   void save(long file, List<Saved> results) {
-    queue(() -> files.put(pathOf(file), Wire.encode(new ResultFile(FORMAT, results))));
+    ResultFile content = new ResultFile();
+    content.results = results;
+    queue(() -> files.put(pathOf(file), Wire.encode(content)));
   }
 
   /** Tries a failed write again, and notices a directory that was deleted. */
@@ -157,7 +191,7 @@ final class DataDir {
         () -> {
           files.keySet().removeIf(file -> !file.startsWith(folder));
           written.retainAll(files.keySet());
-          for (Path predecessor : predecessors.stream().filter(Files::exists).toList()) {
+          for (Path predecessor : predecessors.stream().filter(Files::exists).collect(toList())) {
             for (Path file : list(predecessor)) {
               Files.delete(file);
             }
@@ -209,7 +243,7 @@ final class DataDir {
       makeInstanceFolder(folder);
     }
     isDamaged |= written.removeIf(Files::notExists);
-    for (var file : files.entrySet()) {
+    for (Map.Entry<Path, byte[]> file : files.entrySet()) {
       if (!written.contains(file.getKey())) {
         write(file.getKey(), file.getValue());
         written.add(file.getKey());
@@ -250,14 +284,14 @@ final class DataDir {
 
   private List<Saved> read(Path instance, String app) throws IOException {
     List<Saved> results = new ArrayList<>();
-    for (Path file : list(instance).stream().filter(DataDir::isResultFile).toList()) {
+    for (Path file : list(instance).stream().filter(DataDir::isResultFile).collect(toList())) {
       byte[] json = Files.readAllBytes(file);
       files.put(file, json);
       written.add(file);
       int format = FORMAT;
       try {
-        format = Wire.decode(json, Header.class).format();
-        results.addAll(List.copyOf(Wire.decode(json, ResultFile.class).results()));
+        format = Wire.decode(json, Header.class).format;
+        results.addAll(Wire.decode(json, ResultFile.class).results);
       } catch (RuntimeException cause) {
         if (format <= FORMAT) {
           LOG.warn("skipped {}, which is damaged: {}", file, Text.rootCause(cause));
@@ -268,7 +302,7 @@ final class DataDir {
             file + " was written in format " + format + " by a newer executor: upgrade this one");
       }
     }
-    results.removeIf(it -> !Text.isNameUnder("jetjob.callback." + app + ".", it.callback()));
+    results.removeIf(it -> !Text.isNameUnder("jetjob.callback." + app + ".", it.callback));
     if (!results.isEmpty()) {
       LOG.info("sending {} results that an earlier executor left in {}", results.size(), instance);
     }
@@ -291,7 +325,7 @@ final class DataDir {
 
   private static List<Path> list(Path directory) throws IOException {
     try (Stream<Path> entries = Files.list(directory)) {
-      return entries.sorted().toList();
+      return entries.sorted().collect(toList());
     }
   }
 
@@ -300,7 +334,7 @@ final class DataDir {
     if (Files.isDirectory(directory)) {
       return directory;
     }
-    var ownerOnly =
+    FileAttribute<?> ownerOnly =
         PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
     return isPosix
         ? Files.createDirectories(directory, ownerOnly)

@@ -2,13 +2,13 @@ package io.jetjob;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.jetjob.Addresses.Address;
 import io.jetjob.internal.VerifyingDataPort;
 import io.nats.client.AuthHandler;
 import io.nats.client.AuthenticationException;
 import io.nats.client.Connection;
 import io.nats.client.ConnectionListener.Events;
 import io.nats.client.Consumer;
-import io.nats.client.ErrorListener;
 import io.nats.client.Nats;
 import io.nats.client.Options;
 import io.nats.client.api.ServerInfo;
@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.security.cert.CertificateException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -42,7 +43,15 @@ final class Dialer {
   private boolean usesTls;
 
   /** {@code lost} is counted down when the connection ends. */
-  record Call(Connection connection, CountDownLatch lost) {}
+  static final class Call {
+    final Connection connection;
+    final CountDownLatch lost;
+
+    Call(Connection connection, CountDownLatch lost) {
+      this.connection = connection;
+      this.lost = lost;
+    }
+  }
 
   Dialer(Map<Setting, String> values) {
     this.values = values;
@@ -50,13 +59,13 @@ final class Dialer {
     requireBoth(Setting.NATS_USER, Setting.NATS_PASSWORD);
     requireBoth(Setting.NATS_TLS_CERT, Setting.NATS_TLS_KEY);
     List<String> logins = new ArrayList<>();
-    if (!servers.login().isEmpty()) {
+    if (!servers.login.isEmpty()) {
       logins.add("the credentials in " + Setting.NATS);
     }
     if (values.containsKey(Setting.NATS_USER)) {
       logins.add(Setting.NATS_USER + " with " + Setting.NATS_PASSWORD);
     }
-    for (Setting setting : List.of(Setting.NATS_TOKEN, Setting.NATS_CREDS)) {
+    for (Setting setting : Arrays.asList(Setting.NATS_TOKEN, Setting.NATS_CREDS)) {
       if (values.containsKey(setting)) {
         logins.add(setting.toString());
       }
@@ -70,7 +79,7 @@ final class Dialer {
   }
 
   List<String> servers() {
-    return servers.urls();
+    return servers.urls;
   }
 
   void close() {
@@ -79,20 +88,22 @@ final class Dialer {
   }
 
   /**
-   * Reads the files anew each time, so that renewed certificates need no restart.
+   * Reads the files anew each time, so that renewed certificates and credentials need no restart.
    *
    * @throws IOException if it is worth trying again, and otherwise JetJobException
    */
-  Call connect(String server, String name, Complaints complaints)
+  Call connect(Address address, String name, Complaints complaints)
       throws IOException, InterruptedException {
+    String server = address.url;
     CountDownLatch lost = new CountDownLatch(1);
-    Faults faults = new Faults(complaints);
+    Faults faults = new Faults(complaints, address.certified);
     boolean isTls = usesTls || server.startsWith("tls:");
     Options.Builder options =
         Options.builder()
             .server(server)
             .connectionName(name)
             .noReconnect()
+            // Addresses keeps those, so that each is verified like any other.
             .ignoreDiscoveredServers()
             // The default replaces the name by an address, which the certificate does not name.
             .hostnameResolveMode(Options.HostnameResolveMode.HappyEyeballs)
@@ -124,7 +135,7 @@ final class Dialer {
       Exception cause = faults.first == null ? failed : faults.first;
       if (!isTls && Text.rootCause(cause).equals("SSL required by server.")) {
         usesTls = true;
-        return connect(server, name, complaints);
+        return connect(address, name, complaints);
       }
       checkTls(server, cause);
       throw new IOException(cause);
@@ -139,8 +150,9 @@ final class Dialer {
     String problem;
     if (info.isOlderThanVersion(OLDEST_SERVER)) {
       problem =
-          "is version %s, which can lose or double writes: upgrade to %s or later"
-              .formatted(Text.shown(info.getVersion()), OLDEST_SERVER);
+          String.format(
+              "is version %s, which can lose or double writes: upgrade to %s or later",
+              Text.shown(info.getVersion()), OLDEST_SERVER);
     } else if (!info.isJetStreamAvailable()) {
       problem = "has no JetStream: start nats-server with -js, or add `jetstream {}` to its config";
     } else {
@@ -151,7 +163,7 @@ final class Dialer {
   }
 
   private void addLogin(Options.Builder options) {
-    List<String> inUrl = servers.login();
+    List<String> inUrl = servers.login;
     String token = inUrl.size() == 1 ? inUrl.get(0) : values.get(Setting.NATS_TOKEN);
     if (token != null) {
       options.token(token.toCharArray());
@@ -180,12 +192,9 @@ final class Dialer {
     String remedy =
         login != null
             ? "refused the credentials: check " + login
-            : "asks for credentials: set %s and %s, %s or %s"
-                .formatted(
-                    Setting.NATS_USER,
-                    Setting.NATS_PASSWORD,
-                    Setting.NATS_TOKEN,
-                    Setting.NATS_CREDS);
+            : String.format(
+                "asks for credentials: set %s and %s, %s or %s",
+                Setting.NATS_USER, Setting.NATS_PASSWORD, Setting.NATS_TOKEN, Setting.NATS_CREDS);
     return new JetJobException("NATS at " + server + " " + remedy);
   }
 
@@ -196,14 +205,16 @@ final class Dialer {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       if (cause instanceof CertificateException) {
         remedy =
-            "the server's certificate must name this host, and %s its authority"
-                .formatted(Setting.NATS_TLS_CA);
+            String.format(
+                "the server's certificate must name this host, and %s its authority",
+                Setting.NATS_TLS_CA);
       }
     }
     if (why.contains("Received fatal alert")) {
       remedy =
-          "set %s and %s to a certificate that the server trusts"
-              .formatted(Setting.NATS_TLS_CERT, Setting.NATS_TLS_KEY);
+          String.format(
+              "set %s and %s to a certificate that the server trusts",
+              Setting.NATS_TLS_CERT, Setting.NATS_TLS_KEY);
     } else if (why.equals("SSL connection wanted by client.")) {
       why = "the server has no TLS";
       remedy = "turn it on there, or use nats:// and no JETJOB_NATS_TLS_ setting";
@@ -222,13 +233,20 @@ final class Dialer {
   }
 
   /** The client's exception for a failed connection has no cause: that is only reported here. */
-  private static final class Faults implements ErrorListener {
+  private static final class Faults implements VerifyingDataPort.Listener {
+    private final String certified;
     private final Complaints complaints;
     volatile Exception first;
     volatile boolean isConnected;
 
-    Faults(Complaints complaints) {
+    Faults(Complaints complaints, String certified) {
       this.complaints = complaints;
+      this.certified = certified;
+    }
+
+    @Override
+    public String certifiedHost() {
+      return certified;
     }
 
     @Override

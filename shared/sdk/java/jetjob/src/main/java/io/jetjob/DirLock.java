@@ -81,7 +81,8 @@ final class DirLock {
 
   private JetJobException taken() {
     return new JetJobException(
-        "another executor is using the data directory %s: give this one another directory or name"
-            .formatted(file.getParent()));
+        String.format(
+            "another executor is using the data directory %s: give this one another directory or name",
+            file.getParent()));
   }
 }

@@ -2,6 +2,7 @@ package io.jetjob;
 
 import static io.jetjob.SdkLog.LOG;
 
+import io.nats.client.Connection;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -25,7 +26,9 @@ final class Driver implements Link.Listener {
   private final Settings settings;
   private final DataDir dataDir;
   private final Engine engine;
+  private final Requests requests;
   private final Link link;
+  private boolean areJobsChecked;
   private boolean hasJoined;
   private boolean hasFinished;
   private boolean isInBackground;
@@ -35,9 +38,18 @@ final class Driver implements Link.Listener {
 
   Driver(Settings settings, Dialer dialer) {
     this.settings = settings;
-    dataDir = new DataDir(settings.dataDir());
-    engine = new Engine(settings, dataDir, handlers, this::now, () -> LockSupport.unpark(thread));
-    link = new Link(settings, dialer, engine, this);
+    dataDir = new DataDir(settings.dataDir);
+    requests = new Requests(settings);
+    engine =
+        new Engine(
+            settings, dataDir, requests, handlers, this::now, () -> LockSupport.unpark(thread));
+    link =
+        new Link(
+            settings,
+            "jetjob executor " + settings.app + "/" + settings.name,
+            dialer,
+            requests,
+            this);
   }
 
   void start() {
@@ -86,15 +98,63 @@ final class Driver implements Link.Listener {
     return failure == null ? problem : failure.getMessage();
   }
 
+  Admins admins() {
+    return requests;
+  }
+
   @Override
-  public synchronized void joined(UUID cluster, Sender sender) {
+  public void joined(UUID cluster, Connection connection, String inbox) {
+    areJobsChecked = areJobsChecked || settings.jobs.size() == 0 || checkJobs(connection);
+    if (areJobsChecked) {
+      Transport transport = new Transport(connection, inbox, settings, engine);
+      transport.subscribe();
+      serve(cluster, transport);
+    }
+  }
+
+  @Override
+  public void left() {
+    engine.disconnected();
+  }
+
+  /** Returns whether to start. If the connection is lost meanwhile, the next one asks again. */
+  private boolean checkJobs(Connection connection) {
+    Admins.Question question = new Admins.Question();
+    question.checkJobs = settings.jobs;
+    try {
+      requests.ask(question).warnings.forEach(warning -> LOG.warn("{}", warning));
+    } catch (RequestException refusal) {
+      if (RequestException.INVALID.equals(refusal.code())) {
+        refuseJobs(refusal.getMessage());
+        return false;
+      }
+      if (isShuttingDown || connection.getStatus() != Connection.Status.CONNECTED) {
+        return false;
+      }
+      LOG.warn(
+          "starting with jobs that no admin has checked, so ask `jetjob doctor`: {}",
+          refusal.getMessage());
+    }
+    return true;
+  }
+
+  /** Unlike a refused login, this ends an executor in the background: only new code mends it. */
+  private void refuseJobs(String why) {
+    failure = new JetJobException(Text.cut(String.valueOf(why), 2000).replaceAll("\\p{Cc}", " "));
+    if (isInBackground && firstTry.isDone()) {
+      LOG.error("the executor stops: {}", failure.getMessage());
+    }
+    requestShutdown();
+  }
+
+  private synchronized void serve(UUID cluster, Sender sender) {
     if (hasFinished) {
       return;
     }
     if (!hasJoined) {
-      engine.inherit(dataDir.open(settings.app(), cluster, settings.instance()));
+      engine.inherit(dataDir.open(settings.app, cluster, settings.instance));
       hasJoined = true;
-      LOG.info("executor {} serves the app {}", settings.name(), settings.app());
+      LOG.info("executor {} serves the app {}", settings.name, settings.app);
     }
     problem = "";
     engine.connected(sender);
@@ -138,10 +198,10 @@ final class Driver implements Link.Listener {
   private void shutDown() {
     engine.stopTaking();
     if (failure == null) {
-      long grace = settings.graceMs() / 1000;
+      long grace = settings.graceMs / 1000;
       LOG.info("shutting down: {} running handlers have {} s to finish", engine.running(), grace);
     }
-    turnUntil(() -> engine.running() == 0, settings.graceMs());
+    turnUntil(() -> engine.running() == 0, settings.graceMs);
     engine.interruptAll();
     turnUntil(() -> engine.running() == 0, INTERRUPTED_END_WITHIN_MS);
     turnUntil(engine::isFlushed, FLUSH_FOR_MS);
@@ -177,7 +237,7 @@ final class Driver implements Link.Listener {
       LOG.warn(
           "{} results wait in {}: the next executor there will send them",
           engine.unsentResults(),
-          settings.dataDir());
+          settings.dataDir);
     }
     if (stillRunning > 0) {
       LOG.warn("{} handlers ignore their interrupt: they will be declared lost", stillRunning);
@@ -186,7 +246,7 @@ final class Driver implements Link.Listener {
       dataDir.unlock();
     }
     if (failure == null) {
-      LOG.info("executor {} has stopped", settings.name());
+      LOG.info("executor {} has stopped", settings.name);
     }
   }
 

@@ -1,11 +1,17 @@
 package io.jetjob;
 
 /** How a handler ended. {@code afterMs} is null unless the outcome is LATER. */
-record Ending(Outcome outcome, String message, Long afterMs) {
+final class Ending {
   private static final int MESSAGE_BYTES = 16 * 1024;
 
-  Ending {
-    message = message == null ? "" : Text.cut(message, MESSAGE_BYTES);
+  final Outcome outcome;
+  final String message;
+  final Long afterMs;
+
+  Ending(Outcome outcome, String message, Long afterMs) {
+    this.outcome = outcome;
+    this.message = message == null ? "" : Text.cut(message, MESSAGE_BYTES);
+    this.afterMs = afterMs;
   }
 
   static Ending succeeded(String message) {

@@ -1,9 +1,12 @@
 package io.jetjob;
 
+import static java.util.stream.Collectors.toList;
+
 import io.jetjob.Asks.Ask;
 import io.jetjob.DataDir.Predecessor;
 import io.jetjob.Running.Attempt;
 import io.jetjob.Wire.Grant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -23,6 +26,7 @@ final class Engine {
 
   private final Settings settings;
   private final DataDir dataDir;
+  private final Admins admins;
   private final Executor threads;
   private final LongSupplier clock;
   private final Runnable wakeDriver;
@@ -33,7 +37,7 @@ final class Engine {
   private final Logs logs;
   private final Asks asks;
   private final Intake intake;
-  private List<String> unnamedPredecessors = List.of();
+  private List<String> unnamedPredecessors = Collections.emptyList();
   private Sender link;
   private Pulls pulls;
   private boolean isShuttingDown;
@@ -44,16 +48,18 @@ final class Engine {
   Engine(
       Settings settings,
       DataDir dataDir,
+      Admins admins,
       Executor threads,
       LongSupplier clock,
       Runnable wakeDriver) {
     this.settings = settings;
     this.dataDir = dataDir;
+    this.admins = admins;
     this.threads = threads;
     this.clock = clock;
     this.wakeDriver = wakeDriver;
     running = new Running(threads);
-    results = new Results(settings.instance(), dataDir);
+    results = new Results(settings.instance, dataDir);
     logs = new Logs(settings);
     asks = new Asks(settings, this::handBack);
     intake = new Intake(settings, asks, running, results);
@@ -61,14 +67,14 @@ final class Engine {
 
   synchronized void inherit(List<Predecessor> predecessors) {
     for (Predecessor predecessor : predecessors) {
-      predecessor.results().forEach(result -> results.inherit(predecessor.instance(), result));
+      predecessor.results.forEach(result -> results.inherit(predecessor.instance, result));
     }
-    unnamedPredecessors = predecessors.stream().map(Predecessor::instance).toList();
+    unnamedPredecessors = predecessors.stream().map(it -> it.instance).collect(toList());
   }
 
   synchronized void connected(Sender verified) {
     link = verified;
-    pulls = new Pulls(settings.app());
+    pulls = new Pulls(settings.app);
     heartbeats.beatNow();
     results.resendAll(clock.getAsLong());
     logs.resendAll(clock.getAsLong());
@@ -98,38 +104,37 @@ final class Engine {
   }
 
   void pullEnded(Ticket ticket, boolean expired) {
-    pulls.ended(ticket.number(), expired, clock.getAsLong());
+    pulls.ended(ticket.number, expired, clock.getAsLong());
   }
 
   void directed(Wire.Directive directive) {
-    if (directive.trigger() != null) {
-      intake.directed(directive.trigger());
+    if (directive.trigger != null) {
+      intake.directed(directive.trigger);
     }
-    for (Wire.Cancel cancel : directive.cancel()) {
-      StopReason reason = cancel.timedOut() ? StopReason.TIMED_OUT : StopReason.KILLED;
-      intake.cancel(cancel.attempt());
-      running.cancel(cancel.attempt(), reason);
+    for (Wire.Cancel cancel : directive.cancel) {
+      StopReason reason = cancel.timedOut ? StopReason.TIMED_OUT : StopReason.KILLED;
+      intake.cancel(cancel.attempt);
+      running.cancel(cancel.attempt, reason);
     }
-    if (directive.drain() != null && !isShuttingDown && directive.drain() == intake.isTaking()) {
-      intake.setTaking(!directive.drain());
+    if (directive.drain != null && !isShuttingDown && directive.drain == intake.isTaking()) {
+      intake.setTaking(!directive.drain);
       heartbeats.beatNow();
     }
   }
 
   void answered(Ticket ticket, Wire.StartReply reply) {
     int before = asks.size();
-    reply.refused().forEach(attempt -> asks.settle(attempt, ticket.number()));
-    for (Grant grant : reply.granted()) {
+    reply.refused.forEach(attempt -> asks.settle(attempt, ticket.number));
+    for (Grant grant : reply.granted) {
       // Starting a thread takes time, so each grant is judged by the clock of its own turn.
       long now = clock.getAsLong();
-      boolean isStale = now - ticket.sentAt() > GRANT_FRESH_FOR_MS;
-      if (isStale || running.leaseIsLow(grant, ticket.sentAt(), now)) {
+      boolean isStale = now - ticket.sentAt > GRANT_FRESH_FOR_MS;
+      if (isStale || running.leaseIsLow(grant, ticket.sentAt, now)) {
         continue;
       }
-      Ask ask = asks.settle(grant.attempt(), ticket.number());
+      Ask ask = asks.settle(grant.attempt, ticket.number);
       if (ask != null) {
-        start(
-            new Attempt(ask, grant, logs.open(grant), ticket.sentAt(), now), reply.inputsOf(grant));
+        start(new Attempt(ask, grant, logs.open(grant), ticket.sentAt, now), reply.inputsOf(grant));
       }
     }
     asks.answered(ticket, before - asks.size(), clock.getAsLong());
@@ -137,17 +142,17 @@ final class Engine {
 
   void acknowledged(Ticket ticket, boolean isStored) {
     if (!isStored) {
-      if (ticket.kind() == Ticket.Kind.HEARTBEAT) {
+      if (ticket.kind == Ticket.Kind.HEARTBEAT) {
         heartbeats.refused(clock.getAsLong());
       }
-    } else if (ticket.kind() == Ticket.Kind.CALLBACK) {
-      results.stored(ticket.number());
-    } else if (ticket.kind() == Ticket.Kind.LOG) {
-      logs.stored(ticket.number());
+    } else if (ticket.kind == Ticket.Kind.CALLBACK) {
+      results.stored(ticket.number);
+    } else if (ticket.kind == Ticket.Kind.LOG) {
+      logs.stored(ticket.number);
       notifyAll();
     } else {
-      running.renewLeases(ticket.sentAt(), clock.getAsLong());
-      if (heartbeats.stored(ticket.number())) {
+      running.renewLeases(ticket.sentAt, clock.getAsLong());
+      if (heartbeats.stored(ticket.number)) {
         dataDir.forgetPredecessors();
       }
     }
@@ -166,7 +171,7 @@ final class Engine {
     if (link != null) {
       if (!unnamedPredecessors.isEmpty() && !results.hasInherited()) {
         heartbeats.name(unnamedPredecessors);
-        unnamedPredecessors = List.of();
+        unnamedPredecessors = Collections.emptyList();
       }
       intake.askFromBacklog();
       int free = intake.free();
@@ -174,7 +179,7 @@ final class Engine {
         link.send(settings.subject("heartbeat"), heartbeat(free), heartbeats.next(now));
       }
       asks.send(link, free, now);
-      if (!settings.reserved()) {
+      if (!settings.reserved) {
         pulls.send(link, free, now);
       }
       results.send(link, now);
@@ -230,28 +235,28 @@ final class Engine {
   }
 
   private byte[] heartbeat(int free) {
-    return Wire.encode(
-        new Wire.Heartbeat(
-            Wire.FORMAT,
-            settings.name(),
-            farewell > 0 ? "stopped" : intake.isTaking() ? "online" : "draining",
-            settings.handlers().keySet(),
-            true,
-            settings.labels().isEmpty() ? null : settings.labels(),
-            settings.reserved() ? true : null,
-            settings.slots(),
-            free,
-            asks.nonce(),
-            intake.holding(),
-            running.progress(),
-            heartbeats.replaces(),
-            isShuttingDown ? settings.graceMs() : null,
-            Wire.SDK));
+    Wire.Heartbeat beat = new Wire.Heartbeat();
+    beat.format = Wire.FORMAT;
+    beat.name = settings.name;
+    beat.state = farewell > 0 ? "stopped" : intake.isTaking() ? "online" : "draining";
+    beat.handlers = settings.handlers.keySet();
+    beat.steps = true;
+    beat.labels = settings.labels.isEmpty() ? null : settings.labels;
+    beat.reserved = settings.reserved ? true : null;
+    beat.jobs = settings.jobs.size() == 0 ? null : settings.jobs;
+    beat.slots = settings.slots;
+    beat.free = free;
+    beat.nonce = asks.nonce();
+    beat.holding = intake.holding();
+    beat.progress = running.progress();
+    beat.replaces = heartbeats.replaces();
+    beat.graceMs = isShuttingDown ? settings.graceMs : null;
+    beat.sdk = Wire.SDK;
+    return Wire.encode(beat);
   }
 
   private void handBack(Ask ask) {
-    var report =
-        new Wire.Report(ask.attempt, ask.nonce, "handed_back", null, null, null, null, null);
+    Wire.Report report = Wire.Report.of(ask.attempt, ask.nonce, "handed_back");
     results.add(ask.callback, report, null, clock.getAsLong());
   }
 
@@ -259,14 +264,14 @@ final class Engine {
     Grant grant = attempt.grant;
     // Only a step may be of another app's job.
     boolean isUsable =
-        grant.step() == null ? grant.job().startsWith(settings.app() + "/") : inputs != null;
+        grant.step == null ? grant.job.startsWith(settings.app + "/") : inputs != null;
     // The job may have been given another handler since it was offered.
-    JobHandler handler = settings.handlers().get(grant.handler());
+    JobHandler handler = settings.handlers.get(grant.handler);
     if (handler == null || !isUsable || !Text.isName(grant.jobName())) {
       handBack(attempt.ask);
       return;
     }
-    attempt.context = new JobContext(grant, inputs, settings.name(), new Output(attempt));
+    attempt.context = new JobContext(grant, inputs, settings.name, new Output(attempt), admins);
     running.add(attempt);
     try {
       threads.execute(

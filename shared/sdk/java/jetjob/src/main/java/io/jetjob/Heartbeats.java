@@ -1,5 +1,8 @@
 package io.jetjob;
 
+import static java.util.stream.Collectors.toList;
+
+import java.util.Collections;
 import java.util.List;
 
 /** When heartbeats are due, and which dead instances they name. */
@@ -17,7 +20,7 @@ final class Heartbeats {
   private long stored;
   private long lastSentAt;
   private long earlyAt = Long.MAX_VALUE;
-  private List<String> replaces = List.of();
+  private List<String> replaces = Collections.emptyList();
   private long firstToName = Long.MAX_VALUE;
 
   /** Sends one at once, and returns the number that it will have. */
@@ -54,7 +57,7 @@ final class Heartbeats {
 
   /** They come newest first. */
   void name(List<String> predecessors) {
-    replaces = predecessors.stream().limit(NAMED_PREDECESSORS).toList();
+    replaces = predecessors.stream().limit(NAMED_PREDECESSORS).collect(toList());
     firstToName = beatNow();
   }
 

@@ -38,7 +38,7 @@ final class Intake {
     if (!isTaking || results.isFull()) {
       return 0;
     }
-    return Math.min(asks.room(), settings.slots() - asks.size() - running.size());
+    return Math.min(asks.room(), settings.slots - asks.size() - running.size());
   }
 
   List<String> holding() {
@@ -50,23 +50,23 @@ final class Intake {
 
   void pulled(Trigger trigger) {
     askFromBacklog();
-    for (Offer offer : trigger.offers()) {
+    for (Offer offer : trigger.offers) {
       if (!isNew(offer)) {
         continue;
       }
-      if (free() > 0 && settings.handlers().containsKey(offer.handler())) {
-        asks.ask(new Ask(offer.attempt(), trigger));
+      if (free() > 0 && settings.handlers.containsKey(offer.handler)) {
+        asks.ask(new Ask(offer.attempt, trigger));
       } else {
-        asks.handBack(offer.attempt(), trigger.start());
+        asks.handBack(offer.attempt, trigger.start);
       }
     }
   }
 
   void directed(Trigger trigger) {
     askFromBacklog();
-    for (Offer offer : trigger.offers()) {
-      if (isTaking && isNew(offer) && settings.handlers().containsKey(offer.handler())) {
-        backlog.add(new Ask(offer.attempt(), trigger), offer.rank());
+    for (Offer offer : trigger.offers) {
+      if (isTaking && isNew(offer) && settings.handlers.containsKey(offer.handler)) {
+        backlog.add(new Ask(offer.attempt, trigger), offer.rank);
       }
     }
   }
@@ -83,7 +83,7 @@ final class Intake {
   }
 
   private boolean isNew(Offer offer) {
-    String attempt = offer.attempt();
+    String attempt = offer.attempt;
     return !backlog.contains(attempt)
         && !asks.attempts().contains(attempt)
         && !running.attempts().contains(attempt)

@@ -1,5 +1,7 @@
 package io.jetjob;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.gson.reflect.TypeToken;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -27,6 +29,7 @@ public final class JobContext {
 
   private final String executorName;
   private final Output output;
+  private final Admins admins;
 
   /** Not {@code this}, which a handler could lock. */
   private final Object lock = new Object();
@@ -37,18 +40,77 @@ public final class JobContext {
   private volatile boolean shardRead;
   private volatile Ending verdict;
   private volatile String outputJson;
+  private volatile String checkpoint;
 
-  /**
-   * The run whose success started this one.
-   *
-   * @param result its message; with several shards, theirs, one to a line
-   * @param depth how many ancestors this run has
-   */
-  public record Parent(
-      String job, UUID runId, Optional<Instant> scheduledAt, String result, int depth) {}
+  /** The run whose success started this one. */
+  public static final class Parent extends Value {
+    private final String job;
+    private final UUID runId;
+    private final Optional<Instant> scheduledAt;
+    private final String result;
+    private final int depth;
+
+    public Parent(String job, UUID runId, Optional<Instant> scheduledAt, String result, int depth) {
+      this.job = job;
+      this.runId = runId;
+      this.scheduledAt = scheduledAt;
+      this.result = result;
+      this.depth = depth;
+    }
+
+    public String job() {
+      return job;
+    }
+
+    public UUID runId() {
+      return runId;
+    }
+
+    public Optional<Instant> scheduledAt() {
+      return scheduledAt;
+    }
+
+    /** Its message; with several shards, theirs, one to a line. */
+    public String result() {
+      return result;
+    }
+
+    /** How many ancestors this run has. */
+    public int depth() {
+      return depth;
+    }
+
+    @Override
+    Object[] parts() {
+      return new Object[] {
+        "job", job, "runId", runId, "scheduledAt", scheduledAt, "result", result, "depth", depth
+      };
+    }
+  }
 
   /** A script job's source. */
-  public record Script(String language, String source) {}
+  public static final class Script extends Value {
+    private final String language;
+    private final String source;
+
+    public Script(String language, String source) {
+      this.language = language;
+      this.source = source;
+    }
+
+    public String language() {
+      return language;
+    }
+
+    public String source() {
+      return source;
+    }
+
+    @Override
+    Object[] parts() {
+      return new Object[] {"language", language, "source", source};
+    }
+  }
 
   interface Output {
     void log(Wire.LogLine line);
@@ -56,66 +118,68 @@ public final class JobContext {
     void progress(Wire.Progress progress);
   }
 
-  JobContext(Wire.Grant grant, String inputs, String executorName, Output output) {
+  JobContext(Wire.Grant grant, String inputs, String executorName, Output output, Admins admins) {
     this.grant = grant;
     this.inputs = inputs;
     this.executorName = executorName;
     this.output = output;
+    this.admins = admins;
+    checkpoint = grant.checkpoint;
   }
 
   public UUID runId() {
-    return grant.runId();
+    return grant.runId;
   }
 
   /** Such as {@code billing/statements}. */
   public String job() {
-    return grant.job();
+    return grant.job;
   }
 
   /** From 1, for each step, item and shard. */
   public int attempt() {
-    return grant.number();
+    return grant.number;
   }
 
   /** Empty, never null, if there are none. */
   public String params() {
-    return grant.params();
+    return grant.params;
   }
 
   /** The due time. A run by hand may have none, and then neither have its children. */
   public Optional<Instant> scheduledAt() {
-    return instant(grant.scheduledAt());
+    return instant(grant.scheduledAt);
   }
 
   /** The due time with the offset of the schedule's zone. Take the day or month from this. */
   public Optional<OffsetDateTime> scheduledLocal() {
-    return Optional.ofNullable(grant.scheduledLocal()).map(OffsetDateTime::parse);
+    return Optional.ofNullable(grant.scheduledLocal).map(OffsetDateTime::parse);
   }
 
   /** The name of the schedule's zone, such as {@code Asia/Shanghai}. */
   public Optional<String> tz() {
-    return Optional.ofNullable(grant.tz());
+    return Optional.ofNullable(grant.tz);
   }
 
   /** From 0. A run with several shards gets a warning if it reads neither this nor the total. */
   public int shardIndex() {
     shardRead = true;
-    return grant.shardIndex();
+    return grant.shardIndex;
   }
 
   public int shardTotal() {
     shardRead = true;
-    return grant.shardTotal();
+    return grant.shardTotal;
   }
 
   /** The same for every attempt and rerun of one tick and shard. */
   public String idempotencyKey() {
-    return grant.idempotencyKey();
+    return grant.idempotencyKey;
   }
 
   /** Higher with every start of this job. Below 2^53. */
   public long fencingToken() {
-    return grant.fencingToken();
+    return grant.fencingToken;
   }
 
   public String executorName() {
@@ -123,21 +187,46 @@ public final class JobContext {
   }
 
   public Optional<Parent> parent() {
-    return Optional.ofNullable(grant.parent())
-        .map(
-            it ->
-                new Parent(
-                    it.job(), it.runId(), instant(it.scheduledAt()), it.result(), it.depth()));
+    return Optional.ofNullable(grant.parent)
+        .map(it -> new Parent(it.job, it.runId, instant(it.scheduledAt), it.result, it.depth));
   }
 
   /** Present for a handler that is registered as {@code script:LANGUAGE}. */
   public Optional<Script> script() {
-    return Optional.ofNullable(grant.script()).map(it -> new Script(it.language(), it.source()));
+    return Optional.ofNullable(grant.script).map(it -> new Script(it.language, it.source));
+  }
+
+  /** The key of the task that this run is for. */
+  public Optional<String> task() {
+    return Optional.ofNullable(grant.task);
+  }
+
+  /** The tasks of this executor's app. */
+  public Tasks tasks() {
+    return new Tasks(admins);
+  }
+
+  /** The last text that this attempt saved, or else an earlier one of its shard or item. */
+  public Optional<String> checkpoint() {
+    return Optional.ofNullable(checkpoint);
+  }
+
+  /**
+   * Saves up to 16 KiB for the next attempt, and returns once that is stored. It works after the
+   * handler was asked to stop, and leaves the thread's interrupt as it is.
+   *
+   * @throws RequestException if it is refused, or no admin answers in 10 s
+   */
+  public void saveCheckpoint(String text) {
+    Admins.Question question = new Admins.Question();
+    question.checkpoint = new Admins.Checkpoint(grant.attempt, requireNonNull(text, "text"));
+    admins.ask(question);
+    checkpoint = text;
   }
 
   /** The step's name, in a workflow. */
   public Optional<String> step() {
-    return Optional.ofNullable(grant.step()).map(Wire.Step::name);
+    return Optional.ofNullable(grant.step).map(it -> it.name);
   }
 
   /**
@@ -172,15 +261,15 @@ public final class JobContext {
   }
 
   public <T> T item(TypeToken<T> type) {
-    if (grant.step() == null || grant.step().item() == null) {
+    if (grant.step == null || grant.step.item == null) {
       throw new JobFailure("there is no item: this is not a step with for_each");
     }
-    return StepJson.read("the item", grant.step().item(), type);
+    return StepJson.read("the item", grant.step.item, type);
   }
 
   /** The item's position from 0, under {@code for_each}. */
   public OptionalInt itemIndex() {
-    Integer index = grant.step() == null ? null : grant.step().itemIndex();
+    Integer index = grant.step == null ? null : grant.step.itemIndex;
     return index == null ? OptionalInt.empty() : OptionalInt.of(index);
   }
 
@@ -191,7 +280,7 @@ public final class JobContext {
    * @throws JobFailure if the value cannot be made JSON
    */
   public void setOutput(Object value) {
-    if (grant.step() != null) {
+    if (grant.step != null) {
       outputJson = StepJson.write(value);
     }
   }
@@ -252,12 +341,12 @@ public final class JobContext {
   }
 
   boolean ignoredShard() {
-    return grant.shardTotal() > 1 && !shardRead;
+    return grant.shardTotal > 1 && !shardRead;
   }
 
   /** As JSON, or null. */
   String outputOf(Ending ending) {
-    return ending.outcome() == Outcome.SUCCEEDED ? outputJson : null;
+    return ending.outcome == Outcome.SUCCEEDED ? outputJson : null;
   }
 
   void setVerdict(Ending ending) {
@@ -314,7 +403,7 @@ public final class JobContext {
 
   private Ending returned(String message) {
     Ending set = verdict;
-    boolean stands = set != null && (message == null || set.outcome() != Outcome.SUCCEEDED);
+    boolean stands = set != null && (message == null || set.outcome != Outcome.SUCCEEDED);
     return stands ? set : Ending.succeeded(message);
   }
 

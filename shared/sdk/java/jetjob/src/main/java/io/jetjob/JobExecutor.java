@@ -2,12 +2,13 @@ package io.jetjob;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.gson.JsonArray;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 
 /** Runs an app's handlers when admins offer work. It dials NATS and opens no port. */
 public final class JobExecutor implements AutoCloseable {
@@ -23,12 +24,44 @@ public final class JobExecutor implements AutoCloseable {
     STOPPED
   }
 
-  /**
-   * An executor at one instant.
-   *
-   * @param problem why it is connecting or has failed, or else empty
-   */
-  public record Status(State state, int running, int unsentResults, String problem) {}
+  /** An executor at one instant. */
+  public static final class Status extends Value {
+    private final State state;
+    private final int running;
+    private final int unsentResults;
+    private final String problem;
+
+    public Status(State state, int running, int unsentResults, String problem) {
+      this.state = state;
+      this.running = running;
+      this.unsentResults = unsentResults;
+      this.problem = problem;
+    }
+
+    public State state() {
+      return state;
+    }
+
+    public int running() {
+      return running;
+    }
+
+    public int unsentResults() {
+      return unsentResults;
+    }
+
+    /** Why it is connecting or has failed, or else empty. */
+    public String problem() {
+      return problem;
+    }
+
+    @Override
+    Object[] parts() {
+      return new Object[] {
+        "state", state, "running", running, "unsentResults", unsentResults, "problem", problem
+      };
+    }
+  }
 
   private JobExecutor(Driver driver) {
     this.driver = driver;
@@ -46,6 +79,11 @@ public final class JobExecutor implements AutoCloseable {
   public Status status() {
     Engine engine = driver.engine();
     return new Status(state(engine), engine.running(), engine.unsentResults(), driver.problem());
+  }
+
+  /** Uses the executor's connection, so it works until the executor has stopped. */
+  public Tasks tasks() {
+    return new Tasks(driver.admins());
   }
 
   private State state(Engine engine) {
@@ -74,6 +112,7 @@ public final class JobExecutor implements AutoCloseable {
   public static final class Builder {
     private final Map<Setting, String> given = new EnumMap<>(Setting.class);
     private final Map<String, JobHandler> handlers = new HashMap<>();
+    private final JsonArray jobs = new JsonArray();
     private Map<String, String> variables = System.getenv();
 
     private Builder() {}
@@ -81,6 +120,15 @@ public final class JobExecutor implements AutoCloseable {
     public Builder handler(String name, JobHandler handler) {
       if (handlers.putIfAbsent(requireNonNull(name), requireNonNull(handler)) != null) {
         throw new JetJobException("the handler " + Text.shown(name) + " is registered twice");
+      }
+      return this;
+    }
+
+    /** Adds a handler, and declares jobs for it. Deploying the program creates or updates them. */
+    public Builder handler(String name, JobHandler handler, JobOptions... declared) {
+      handler(name, handler);
+      for (JobOptions job : declared) {
+        jobs.add(job.definition(name));
       }
       return this;
     }
@@ -130,8 +178,7 @@ public final class JobExecutor implements AutoCloseable {
 
     /** How long handlers may go on at shutdown before they are interrupted. The default is 30 s. */
     public Builder grace(Duration grace) {
-      long millis = TimeUnit.MILLISECONDS.convert(grace);
-      return set(Setting.GRACE, millis / 1000 + "s " + millis % 1000 + "ms");
+      return set(Setting.GRACE, Units.text(grace));
     }
 
     /** The size at which an attempt's log is cut. The default is 16 MiB. */
@@ -141,7 +188,7 @@ public final class JobExecutor implements AutoCloseable {
 
     /** Adds a label that work can ask for, up to 20. These replace {@code JETJOB_LABELS}. */
     public Builder label(String name, String value) {
-      Labels.check(name.strip(), value.strip());
+      Labels.check(Text.strip(name), Text.strip(value));
       given.merge(Setting.LABELS, name + "=" + value, (earlier, label) -> earlier + "," + label);
       return this;
     }
@@ -153,7 +200,7 @@ public final class JobExecutor implements AutoCloseable {
 
     /** Takes the variables from this map in place of the process's environment. */
     public Builder environment(Map<String, String> environment) {
-      variables = Map.copyOf(environment);
+      variables = new HashMap<>(environment);
       return this;
     }
 
@@ -161,7 +208,8 @@ public final class JobExecutor implements AutoCloseable {
      * Starts the executor on threads of its own, and returns after its first try to reach NATS. It
      * waits for NATS and for an admin as long as it takes, and a later refusal is only logged.
      *
-     * @throws JetJobException if a setting is wrong, or NATS refuses the connection
+     * @throws JetJobException if a setting or a declared job is wrong, or NATS refuses the
+     *     connection
      */
     public JobExecutor start() {
       Driver driver = driver();
@@ -172,7 +220,8 @@ public final class JobExecutor implements AutoCloseable {
     /**
      * Works until the JVM shuts down, as on SIGTERM or SIGINT, and holds that up while it drains.
      *
-     * @throws JetJobException if a setting is wrong, or NATS refuses the connection
+     * @throws JetJobException if a setting or a declared job is wrong, or NATS refuses the
+     *     connection
      */
     public void run() {
       Driver driver = driver();
@@ -181,11 +230,29 @@ public final class JobExecutor implements AutoCloseable {
       driver.awaitEnd();
     }
 
+    /**
+     * A client for tasks that is no executor. Of the settings it uses only the app and those of
+     * NATS.
+     *
+     * @throws JetJobException if one of those is wrong
+     */
+    public TaskClient taskClient() {
+      Map<Setting, String> values =
+          values(setting -> setting == Setting.APP || setting.name().startsWith("NATS"));
+      return new TaskClient(Identity.of(values), new Dialer(values));
+    }
+
     private Driver driver() {
+      Map<Setting, String> values = values(setting -> true);
+      return new Driver(
+          new Settings(Identity.of(values), values, handlers, jobs, variables), new Dialer(values));
+    }
+
+    private Map<Setting, String> values(Predicate<Setting> isUsed) {
       Map<Setting, String> values = new EnumMap<>(Setting.class);
       for (Setting setting : Setting.values()) {
         String value = given.getOrDefault(setting, variables.get(setting.variable()));
-        if (value == null) {
+        if (value == null || !isUsed.test(setting)) {
           continue;
         }
         // An unset shell variable must not turn off TLS or a login unnoticed.
@@ -197,7 +264,7 @@ public final class JobExecutor implements AutoCloseable {
         }
         values.put(setting, value);
       }
-      return new Driver(Settings.check(values, handlers, variables), new Dialer(values));
+      return values;
     }
 
     private Builder set(Setting setting, Object value) {

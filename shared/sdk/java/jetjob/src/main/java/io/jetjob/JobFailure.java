@@ -1,7 +1,6 @@
 package io.jetjob;
 
 import java.time.Duration;
-import java.util.concurrent.TimeUnit;
 
 /** Ends an attempt with a message. Unlike other exceptions, it leaves no trace in the log. */
 public final class JobFailure extends RuntimeException {
@@ -28,7 +27,7 @@ public final class JobFailure extends RuntimeException {
 
   /** Asks to be tried again after a while. That spends no retry. */
   public static JobFailure later(Duration after, String message) {
-    long afterMs = Math.max(0, TimeUnit.MILLISECONDS.convert(after));
+    long afterMs = Math.max(0, Units.millis(after));
     return new JobFailure(Outcome.LATER, message, afterMs);
   }
 

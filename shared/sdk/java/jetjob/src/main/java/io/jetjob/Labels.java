@@ -16,15 +16,15 @@ final class Labels {
   static Map<String, String> parse(String text) {
     Map<String, String> labels = new TreeMap<>();
     for (String label : text.split(",")) {
-      if (label.isBlank()) {
+      if (Text.strip(label).isEmpty()) {
         continue;
       }
       String[] parts = label.split("=", 2);
       if (parts.length < 2) {
         throw Setting.LABELS.problem("are written as NAME=VALUE, unlike " + Text.shown(label));
       }
-      String name = parts[0].strip();
-      String value = parts[1].strip();
+      String name = Text.strip(parts[0]);
+      String value = Text.strip(parts[1]);
       check(name, value);
       if (!labels.computeIfAbsent(name, absent -> value).equals(value)) {
         throw Setting.LABELS.problem("give " + name + " two values");

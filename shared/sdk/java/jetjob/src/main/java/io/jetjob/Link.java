@@ -2,22 +2,18 @@ package io.jetjob;
 
 import static io.jetjob.SdkLog.LOG;
 
+import io.jetjob.Addresses.Address;
 import io.nats.client.Connection;
 import io.nats.client.Message;
 import io.nats.client.Subscription;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Keeps the executor connected to the cluster that it first found. Each connection is a new client
+ * Keeps a program connected to the cluster that it first found. Each connection is a new client
  * with an inbox of its own, and is checked before it is used. So nothing that was queued for one
  * server reaches another, and no answer counts on another connection than its request's.
  */
@@ -31,33 +27,38 @@ final class Link {
 
   private final Thread thread = new Daemons("link").newThread(this::keepConnected);
   private final Complaints complaints = new Complaints();
-  private final Settings settings;
+  private final Identity identity;
+  private final String name;
   private final Dialer dialer;
-  private final Engine engine;
+  private final Requests requests;
   private final Listener listener;
-  private final List<String> configured;
-  private List<String> servers;
+  private final Addresses addresses;
   private UUID cluster;
   private long connections;
   private volatile boolean isClosed;
 
+  /** What an executor adds to a client that only makes requests. */
   interface Listener {
-    void joined(UUID cluster, Sender sender);
+    /** Requests work by now. {@code inbox} ends in a dot, and is this connection's alone. */
+    default void joined(UUID cluster, Connection connection, String inbox) {}
 
-    void waiting(String why);
+    default void left() {}
+
+    default void waiting(String why) {}
 
     /** Something is wrong that waiting does not mend. Returns whether to give up. */
-    boolean refused(JetJobException cause);
+    default boolean refused(JetJobException cause) {
+      return false;
+    }
   }
 
-  Link(Settings settings, Dialer dialer, Engine engine, Listener listener) {
-    this.settings = settings;
+  Link(Identity identity, String name, Dialer dialer, Requests requests, Listener listener) {
+    this.identity = identity;
+    this.name = name;
     this.dialer = dialer;
-    this.engine = engine;
+    this.requests = requests;
     this.listener = listener;
-    configured = new ArrayList<>(dialer.servers());
-    Collections.shuffle(configured);
-    servers = configured;
+    addresses = new Addresses(dialer.servers());
   }
 
   void start() {
@@ -66,6 +67,7 @@ final class Link {
 
   void close() {
     isClosed = true;
+    requests.close();
     thread.interrupt();
     try {
       // A name lookup that hangs must not hold up the exit.
@@ -77,8 +79,8 @@ final class Link {
 
   private void keepConnected() {
     try {
-      for (long turn = 0; !isClosed && use(servers.get((int) (turn % servers.size()))); turn++) {
-        Thread.sleep(RETRY_MS / servers.size());
+      while (!isClosed && use(addresses.next())) {
+        Thread.sleep(RETRY_MS / addresses.size());
       }
     } catch (InterruptedException closed) {
       Thread.currentThread().interrupt();
@@ -88,12 +90,12 @@ final class Link {
   }
 
   /** Uses one server for as long as that works. Returns whether to go on. */
-  private boolean use(String server) throws InterruptedException {
+  private boolean use(Address address) throws InterruptedException {
+    String server = address.url;
     Dialer.Call call = null;
     try {
-      String name = "jetjob executor " + settings.app() + "/" + settings.name();
-      call = dialer.connect(server, name, complaints);
-      serve(call.connection(), server, call.lost());
+      call = dialer.connect(address, name, complaints);
+      serve(call.connection, address, call.lost);
     } catch (JetJobException refusal) {
       if (listener.refused(refusal)) {
         return false;
@@ -105,35 +107,47 @@ final class Link {
       waiting(server, "waiting for NATS at " + server + ", which cannot be reached (" + why + ")");
     } finally {
       if (call != null) {
-        call.connection().close();
+        call.connection.close();
       }
     }
     return true;
   }
 
-  private void serve(Connection connection, String server, CountDownLatch lost)
+  private void serve(Connection connection, Address address, CountDownLatch lost)
       throws InterruptedException {
-    String inbox = settings.subject("inbox") + "." + ++connections + ".";
-    UUID found = verify(connection, server, inbox + "cluster", lost);
-    if (found == null) {
-      return;
-    }
-    LOG.info("connected to NATS {} at {}", connection.getServerInfo().getVersion(), server);
-    complaints.clear();
-    Transport transport = new Transport(connection, inbox, settings, engine, complaints);
+    String server = address.url;
+    String inbox = identity.subject("inbox") + "." + ++connections;
+    UUID found = null;
     try {
+      found = verify(connection, server, inbox + ".cluster", lost);
+      if (found != null) {
+        LOG.info("connected to NATS {} at {}", connection.getServerInfo().getVersion(), server);
+        complaints.clear();
+        join(found, connection, inbox, lost);
+        waiting("lost", "lost the connection to NATS at " + server + "; trying to connect again");
+      }
+    } finally {
+      // The peers of another cluster's server must not push out those of this one.
+      if (found != null || cluster == null) {
+        boolean isTls = connection.getOptions().isTLSRequired();
+        addresses.learn(address, connection.getServerInfo().getConnectURLs(), isTls);
+      }
+    }
+  }
+
+  private void join(UUID found, Connection connection, String inbox, CountDownLatch lost)
+      throws InterruptedException {
+    try {
+      RequestTransport transport = new RequestTransport(connection, inbox + "-ask.", requests);
       transport.subscribe();
-      listener.joined(found, transport);
+      requests.connected(transport);
+      listener.joined(found, connection, inbox + ".");
       cluster = found;
       lost.await();
     } finally {
-      engine.disconnected();
+      requests.disconnected("");
+      listener.left();
     }
-    waiting("lost", "lost the connection to NATS at " + server + "; trying to connect again");
-    Set<String> known = new LinkedHashSet<>(configured);
-    String scheme = server.substring(0, server.indexOf(':')) + "://";
-    connection.getServerInfo().getConnectURLs().forEach(peer -> known.add(scheme + peer));
-    servers = List.copyOf(known);
   }
 
   /** Returns the cluster's ID, or null if this connection is to be given up. */
@@ -184,17 +198,19 @@ final class Link {
           "the cluster's identity is in a form that this executor cannot read: "
               + Text.rootCause(cause));
     }
-    if (found.format() > Wire.FORMAT) {
+    if (found.format > Wire.FORMAT) {
       throw new JetJobException(
-          "the cluster has format %d, and this executor knows only format %d: upgrade the executor"
-              .formatted(found.format(), Wire.FORMAT));
+          String.format(
+              "the cluster has format %d, and this executor knows only format %d: upgrade the executor",
+              found.format, Wire.FORMAT));
     }
-    return found.id();
+    return found.id;
   }
 
   private void waiting(String topic, String why) {
     if (!isClosed) {
       complaints.warn(topic, why);
+      requests.disconnected(why);
       listener.waiting(why);
     }
   }

@@ -28,7 +28,17 @@ final class Logs {
   private final Outbox<Line> outbox = new Outbox<>(Ticket.Kind.LOG, RESEND_AFTER_MS, Logs::chunks);
   private final Settings settings;
 
-  private record Line(AttemptLog log, long offset, LogLine line) {}
+  private static final class Line {
+    final AttemptLog log;
+    final long offset;
+    final LogLine line;
+
+    Line(AttemptLog log, long offset, LogLine line) {
+      this.log = log;
+      this.offset = offset;
+      this.line = line;
+    }
+  }
 
   Logs(Settings settings) {
     this.settings = settings;
@@ -57,7 +67,7 @@ final class Logs {
 
   void stored(long number) {
     for (Line line : outbox.stored(number)) {
-      line.log().unsent--;
+      line.log.unsent--;
     }
   }
 
@@ -68,7 +78,7 @@ final class Logs {
   private static Object chunks(String executor, List<Line> lines) {
     Map<AttemptLog, LogChunk> chunks = new LinkedHashMap<>();
     for (Line line : lines) {
-      chunks.computeIfAbsent(line.log(), log -> log.chunk(line.offset())).lines().add(line.line());
+      chunks.computeIfAbsent(line.log, log -> log.chunk(line.offset)).lines.add(line.line);
     }
     return new ArrayList<>(chunks.values());
   }
@@ -97,24 +107,24 @@ final class Logs {
         return;
       }
       if (outbox.bytes() >= BUFFER_BYTES) {
-        firstDroppedAt = dropped++ == 0 ? line.at() : firstDroppedAt;
+        firstDroppedAt = dropped++ == 0 ? line.at : firstDroppedAt;
         return;
       }
       noteDropped();
-      long limit = settings.logLimit();
+      long limit = settings.logLimit;
       long room = Math.max(0, limit - spent);
-      int size = Text.bytes(line.text());
+      int size = Text.bytes(line.text);
       spent += Math.max(size + 1, LEAST_LINE_COST);
       isCut = room == 0 || size > room;
       if (!isCut) {
         append(line);
         return;
       }
-      String kept = Text.head(line.text(), room);
+      String kept = Text.head(line.text, room);
       if (!kept.isEmpty()) {
-        append(new LogLine(line.at(), line.source(), kept));
+        append(new LogLine(line.at, line.source, kept));
       }
-      note(line.at(), "[log cut: the attempt reached its limit of " + limit + " bytes]");
+      note(line.at, "[log cut: the attempt reached its limit of " + limit + " bytes]");
     }
 
     void noteDropped() {
@@ -133,21 +143,21 @@ final class Logs {
     private void append(LogLine line) {
       if (subject == null) {
         // A step may be of another app's job, and its log still goes under the executor's app.
-        subject = "jetjob.log." + settings.app() + "." + grant.jobName();
+        subject = "jetjob.log." + settings.app + "." + grant.jobName();
       }
       unsent++;
-      int size = LINE_OVERHEAD + Text.jsonBytes(line.text());
-      outbox.add(subject, settings.instance(), new Line(this, lines++, line), size);
+      int size = LINE_OVERHEAD + Text.jsonBytes(line.text);
+      outbox.add(subject, settings.instance, new Line(this, lines++, line), size);
     }
 
     private LogChunk chunk(long offset) {
-      Wire.Step step = grant.step();
+      Wire.Step step = grant.step;
       return new LogChunk(
-          grant.runId(),
-          step == null ? null : step.name(),
-          step == null ? null : step.itemIndex(),
-          grant.shardIndex(),
-          grant.number(),
+          grant.runId,
+          step == null ? null : step.name,
+          step == null ? null : step.itemIndex,
+          grant.shardIndex,
+          grant.number,
           offset,
           new ArrayList<>());
     }

@@ -2,6 +2,7 @@ package io.jetjob;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -114,7 +115,7 @@ final class Outbox<T> {
   List<T> stored(long number) {
     Batch batch = inFlight.remove(number);
     if (batch == null) {
-      return List.of();
+      return Collections.emptyList();
     }
     inFlightBytes -= batch.size;
     bytes -= batch.size;

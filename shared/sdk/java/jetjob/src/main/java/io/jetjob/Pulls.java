@@ -21,7 +21,15 @@ final class Pulls {
   private boolean consumerAnswers;
   private long pausedUntil = Long.MIN_VALUE;
 
-  private record Pull(long number, long lostAt) {}
+  private static final class Pull {
+    final long number;
+    final long lostAt;
+
+    Pull(long number, long lostAt) {
+      this.number = number;
+      this.lostAt = lostAt;
+    }
+  }
 
   Pulls(String app) {
     subject = "$JS.API.CONSUMER.MSG.NEXT.JETJOB_TRIGGERS." + app;
@@ -34,7 +42,7 @@ final class Pulls {
   }
 
   void ended(long number, boolean expired, long now) {
-    outstanding.removeIf(pull -> pull.number() == number);
+    outstanding.removeIf(pull -> pull.number == number);
     consumerAnswers = expired;
     if (!expired) {
       pausedUntil = now + PROBE_MS;
@@ -42,7 +50,7 @@ final class Pulls {
   }
 
   void send(Sender sender, int free, long now) {
-    if (outstanding.removeIf(pull -> pull.lostAt() <= now)) {
+    if (outstanding.removeIf(pull -> pull.lostAt <= now)) {
       consumerAnswers = false;
     }
     while (pausedUntil <= now && outstanding.size() < Math.min(free, OUTSTANDING)) {

@@ -1,5 +1,7 @@
 package io.jetjob;
 
+import static java.util.stream.Collectors.toList;
+
 import io.jetjob.DataDir.Saved;
 import io.jetjob.Logs.AttemptLog;
 import io.jetjob.Wire.Callback;
@@ -46,7 +48,7 @@ final class Results {
     Unsent(Saved result, boolean isInherited) {
       this.result = result;
       this.isInherited = isInherited;
-      size = REPORT_OVERHEAD + sizeOf(result.report().message()) + sizeOf(result.report().output());
+      size = REPORT_OVERHEAD + sizeOf(result.report.message) + sizeOf(result.report.output);
     }
 
     private static int sizeOf(String text) {
@@ -85,10 +87,10 @@ final class Results {
 
   /** {@code log} is null for an attempt that never started. */
   void add(String callback, Report report, AttemptLog log, long now) {
-    Unsent unsent = new Unsent(new Saved(callback, report), false);
+    Unsent unsent = new Unsent(Saved.of(callback, report), false);
     unsent.since = now;
     bytes += unsent.size;
-    own.put(report.attempt(), unsent);
+    own.put(report.attempt, unsent);
     unsaved.add(unsent);
     if (log == null || log.isStored()) {
       gather(instance, unsent);
@@ -122,7 +124,7 @@ final class Results {
         inherited--;
         continue;
       }
-      own.remove(stored.result.report().attempt());
+      own.remove(stored.result.report.attempt);
       if (!unsaved.remove(stored) && unsentByFile.merge(stored.file, -1, Integer::sum) == 0) {
         unsentByFile.remove(stored.file);
         dataDir.forget(stored.file);
@@ -148,17 +150,17 @@ final class Results {
     long file = ++files;
     unsaved.forEach(unsent -> unsent.file = file);
     unsentByFile.put(file, unsaved.size());
-    dataDir.save(file, unsaved.stream().map(unsent -> unsent.result).toList());
+    dataDir.save(file, unsaved.stream().map(unsent -> unsent.result).collect(toList()));
     unsaved.clear();
   }
 
   private void gather(String executor, Unsent unsent) {
-    outbox.add(unsent.result.callback(), executor, unsent, unsent.size);
+    outbox.add(unsent.result.callback, executor, unsent, unsent.size);
   }
 
   private static Object callback(String executor, List<Unsent> list) {
     List<Report> reports = new ArrayList<>(list.size());
-    list.forEach(unsent -> reports.add(unsent.result.report()));
+    list.forEach(unsent -> reports.add(unsent.result.report));
     return new Callback(executor, reports);
   }
 }

@@ -8,6 +8,7 @@ import io.jetjob.Wire.Grant;
 import io.jetjob.Wire.Progress;
 import io.jetjob.Wire.Report;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -52,20 +53,18 @@ final class Running {
 
     void end(Ending ending) {
       StopReason stop = context.stopReason().orElse(null);
-      boolean wasStopped = stop != null && ending.outcome() != Outcome.SUCCEEDED;
+      boolean wasStopped = stop != null && ending.outcome != Outcome.SUCCEEDED;
       String output = context.outputOf(ending);
       int outputBytes = output == null ? 0 : Text.bytes(output);
       boolean fits = outputBytes <= Wire.OUTPUT_BYTES;
-      report =
-          new Report(
-              ask.attempt,
-              ask.nonce,
-              wasStopped ? stop.outcome : ending.outcome().onWire,
-              ending.message().isEmpty() ? null : ending.message(),
-              wasStopped ? null : ending.afterMs(),
-              context.ignoredShard() ? true : null,
-              fits ? output : null,
-              fits ? null : outputBytes);
+      Report made =
+          Report.of(ask.attempt, ask.nonce, wasStopped ? stop.outcome : ending.outcome.onWire);
+      made.message = ending.message.isEmpty() ? null : ending.message;
+      made.afterMs = wasStopped ? null : ending.afterMs;
+      made.shardIgnored = context.ignoredShard() ? true : null;
+      made.output = fits ? output : null;
+      made.outputBytes = fits ? null : outputBytes;
+      report = made;
     }
   }
 
@@ -87,8 +86,8 @@ final class Running {
 
   void add(Attempt attempt) {
     attempts.put(attempt.ask.attempt, attempt);
-    if (attempt.grant.leaseMs() != null) {
-      shortestLease = Math.min(shortestLease, attempt.grant.leaseMs());
+    if (attempt.grant.leaseMs != null) {
+      shortestLease = Math.min(shortestLease, attempt.grant.leaseMs);
     }
   }
 
@@ -98,7 +97,7 @@ final class Running {
 
   /** Whether the part of the lease that is kept for stopping has begun. */
   boolean leaseIsLow(Grant grant, long askedAt, long now) {
-    return grant.leaseMs() != null && leaseLeft(grant, askedAt, now) <= reserve(grant);
+    return grant.leaseMs != null && leaseLeft(grant, askedAt, now) <= reserve(grant);
   }
 
   void renewLeases(long sentAt, long now) {
@@ -122,13 +121,13 @@ final class Running {
     shortestLease = Long.MAX_VALUE;
     for (Attempt attempt : attempts.values()) {
       Grant grant = attempt.grant;
-      if (grant.timeoutMs() != null && now - attempt.startedAt >= grant.timeoutMs()) {
+      if (grant.timeoutMs != null && now - attempt.startedAt >= grant.timeoutMs) {
         cancel(attempt.ask.attempt, StopReason.TIMED_OUT);
       }
-      if (grant.leaseMs() == null || attempt.leaseRanLow) {
+      if (grant.leaseMs == null || attempt.leaseRanLow) {
         continue;
       }
-      shortestLease = Math.min(shortestLease, grant.leaseMs());
+      shortestLease = Math.min(shortestLease, grant.leaseMs);
       if (leaseIsLow(grant, attempt.askedAt, now)) {
         attempt.leaseRanLow = true;
         long within = leaseLeft(grant, attempt.askedAt, now) - reserve(grant) / 4;
@@ -141,13 +140,13 @@ final class Running {
   List<List<Object>> progress() {
     List<List<Object>> list = new ArrayList<>();
     int bytes = 0;
-    for (Attempt attempt : List.copyOf(attempts.values())) {
+    for (Attempt attempt : new ArrayList<>(attempts.values())) {
       if (attempt.progress != null) {
-        bytes += PROGRESS_OVERHEAD + Text.jsonBytes(attempt.progress.message());
+        bytes += PROGRESS_OVERHEAD + Text.jsonBytes(attempt.progress.message);
         if (bytes > PROGRESS_LIST_BYTES) {
           break;
         }
-        list.add(List.of(attempt.ask.attempt, attempt.progress));
+        list.add(Arrays.asList(attempt.ask.attempt, attempt.progress));
         attempts.put(attempt.ask.attempt, attempts.remove(attempt.ask.attempt));
       }
     }
@@ -165,10 +164,10 @@ final class Running {
   }
 
   private long leaseLeft(Grant grant, long askedAt, long now) {
-    return grant.leaseMs() - (now - Math.max(askedAt, renewedAt));
+    return grant.leaseMs - (now - Math.max(askedAt, renewedAt));
   }
 
   private static long reserve(Grant grant) {
-    return Math.min(grant.leaseMs() / 3, STOP_WITHIN_MS);
+    return Math.min(grant.leaseMs / 3, STOP_WITHIN_MS);
   }
 }

@@ -2,6 +2,7 @@ package io.jetjob;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.ByteArrayOutputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,7 +24,12 @@ final class SettingFile {
 
   String text() {
     try (InputStream file = new FileInputStream(path.toFile())) {
-      return new String(file.readNBytes(MOST_BYTES), UTF_8).replace(BYTE_ORDER_MARK, '\n').strip();
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      byte[] block = new byte[8192];
+      for (int read; bytes.size() < MOST_BYTES && (read = file.read(block)) >= 0; ) {
+        bytes.write(block, 0, read);
+      }
+      return Text.strip(new String(bytes.toByteArray(), UTF_8).replace(BYTE_ORDER_MARK, '\n'));
     } catch (IOException cause) {
       throw problem(Text.rootCause(cause).replace(path + " ", "it cannot be read "));
     }

@@ -2,87 +2,84 @@ package io.jetjob;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonArray;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.Collections;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
 
 /** An executor's settings, checked. */
-record Settings(
-    String app,
-    String instance,
-    String name,
-    Path dataDir,
-    int slots,
-    long graceMs,
-    long logLimit,
-    Map<String, String> labels,
-    boolean reserved,
-    Map<String, JobHandler> handlers) {
+final class Settings extends Identity {
   private static final int MOST_SLOTS = 10_000;
   private static final int LABEL_BYTES = 255;
 
   /** With 20,000 held attempts, this keeps a heartbeat under 1 MiB. */
   private static final int HANDLER_LIST_BYTES = 64 * 1024;
 
-  static Settings check(
+  private static final int MOST_JOBS = 200;
+  private static final int JOB_LIST_BYTES = 128 * 1024;
+
+  final String name;
+  final Path dataDir;
+  final int slots;
+  final long graceMs;
+  final long logLimit;
+  final Map<String, String> labels;
+  final boolean reserved;
+  final Map<String, JobHandler> handlers;
+
+  /** The definitions of the jobs that the program declares. */
+  final JsonArray jobs;
+
+  Settings(
+      Identity identity,
       Map<Setting, String> values,
       Map<String, JobHandler> handlers,
+      JsonArray jobs,
       Map<String, String> variables) {
-    String app = values.get(Setting.APP);
-    if (app == null) {
-      throw Setting.APP.problem("is not set: name the app whose jobs this executor runs");
-    }
-    if (!Text.isName(app)) {
-      throw Setting.APP.problem(
-          "must be 1 to 64 ASCII letters, digits, - and _, and is " + Text.shown(app));
-    }
-    String name = values.containsKey(Setting.NAME) ? values.get(Setting.NAME) : hostName();
+    super(identity.app, identity.instance);
+    name = values.containsKey(Setting.NAME) ? values.get(Setting.NAME) : hostName();
     checkLabel(Setting.NAME.toString(), name);
     handlers.keySet().forEach(handler -> checkLabel("a handler's name", handler));
     if (handlers.keySet().stream().mapToInt(Text::jsonBytes).sum() > HANDLER_LIST_BYTES) {
       throw new JetJobException(
           "the handlers' names together exceed " + HANDLER_LIST_BYTES + " bytes");
     }
-    Map<String, String> labels = Labels.parse(values.getOrDefault(Setting.LABELS, ""));
-    boolean reserved = Units.isOn(Setting.RESERVED, values.getOrDefault(Setting.RESERVED, "false"));
+    labels = Labels.parse(values.getOrDefault(Setting.LABELS, ""));
+    reserved = Units.isOn(Setting.RESERVED, values.getOrDefault(Setting.RESERVED, "false"));
     if (reserved && labels.isEmpty()) {
       throw Setting.RESERVED.problem("needs at least one label in " + Setting.LABELS);
     }
-    String dataDir = values.get(Setting.DATA_DIR);
-    return new Settings(
-        app,
-        UUID.randomUUID().toString().replace("-", "").substring(12),
-        name,
-        dataDir == null ? defaultDataDir(app, name, variables) : path(Setting.DATA_DIR, dataDir),
+    if (jobs.size() > MOST_JOBS || Text.bytes(jobs.toString()) > JOB_LIST_BYTES) {
+      throw new JetJobException(
+          "an executor declares at most " + MOST_JOBS + " jobs, of 128 KiB in all");
+    }
+    String given = values.get(Setting.DATA_DIR);
+    dataDir = given == null ? defaultDataDir(app, name, variables) : path(Setting.DATA_DIR, given);
+    slots =
         Units.count(
-            Setting.CONCURRENCY, values.getOrDefault(Setting.CONCURRENCY, "64"), MOST_SLOTS),
-        Units.millis(Setting.GRACE, values.getOrDefault(Setting.GRACE, "30s")),
-        Units.bytes(Setting.LOG_LIMIT, values.getOrDefault(Setting.LOG_LIMIT, "16MiB")),
-        labels,
-        reserved,
-        Collections.unmodifiableMap(new TreeMap<>(handlers)));
+            Setting.CONCURRENCY, values.getOrDefault(Setting.CONCURRENCY, "64"), MOST_SLOTS);
+    graceMs = Units.millis(Setting.GRACE, values.getOrDefault(Setting.GRACE, "30s"));
+    logLimit = Units.bytes(Setting.LOG_LIMIT, values.getOrDefault(Setting.LOG_LIMIT, "16MiB"));
+    this.handlers = Collections.unmodifiableMap(new TreeMap<>(handlers));
+    this.jobs = jobs.deepCopy();
   }
 
   static Path path(Setting setting, String text) {
     try {
-      return Path.of(text);
+      return Paths.get(text);
     } catch (InvalidPathException cause) {
       throw setting.problem("is not a path: " + Text.shown(cause.getMessage()));
     }
   }
 
-  /** This instance's subject of a kind, such as {@code jetjob.heartbeat.APP.INSTANCE}. */
-  String subject(String kind) {
-    return "jetjob." + kind + "." + app + "." + instance;
-  }
-
   private static void checkLabel(String what, String label) {
-    if (label.isBlank()) {
+    if (Text.strip(label).isEmpty()) {
       throw new JetJobException(what + " must not be empty");
     }
     if (Text.bytes(label) > LABEL_BYTES) {

@@ -8,12 +8,12 @@ import com.google.gson.JsonDeserializer;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.JsonSerializer;
-import com.google.gson.Strictness;
 import com.google.gson.ToNumberPolicy;
 import com.google.gson.reflect.TypeToken;
 import com.google.gson.stream.JsonReader;
 import java.io.IOException;
 import java.io.StringReader;
+import java.io.StringWriter;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -21,6 +21,7 @@ import java.time.OffsetDateTime;
 import java.time.YearMonth;
 import java.time.temporal.Temporal;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -56,8 +57,8 @@ final class StepJson {
   static String write(Object value) {
     String json;
     try {
-      json = JSON.toJson(value);
-    } catch (RuntimeException error) {
+      json = strictly(value);
+    } catch (IOException | RuntimeException error) {
       throw unwritable(reason(error));
     } catch (StackOverflowError endless) {
       throw unwritable("it has a cycle");
@@ -71,11 +72,18 @@ final class StepJson {
     return json;
   }
 
+  /** Gson's own calls are lenient, and Spring Boot 2.7 has a Gson that cannot be told otherwise. */
+  private static String strictly(Object value) throws IOException {
+    StringWriter json = new StringWriter();
+    JSON.getAdapter(Object.class).write(JSON.newJsonWriter(json), value);
+    return json.toString();
+  }
+
   private static <T> T read(String what, JsonReader reader, TypeToken<T> type) {
     T value;
     try {
-      value = JSON.fromJson(reader, type);
-    } catch (RuntimeException error) {
+      value = JSON.getAdapter(type).read(reader);
+    } catch (IOException | RuntimeException error) {
       throw new JobFailure("cannot read " + what + ": " + reason(error));
     }
     if (value == null && type.getRawType().isPrimitive()) {
@@ -90,24 +98,22 @@ final class StepJson {
 
   /** Gson's second line is a link to its manual. */
   private static String reason(Throwable error) {
-    return String.valueOf(error.getMessage()).lines().findFirst().orElse("");
+    return String.valueOf(error.getMessage()).split("\\R", 2)[0];
   }
 
   private static Gson gson() {
     GsonBuilder builder =
         new GsonBuilder()
-            .setStrictness(Strictness.STRICT)
             .setObjectToNumberStrategy(ToNumberPolicy.LONG_OR_DOUBLE)
             .serializeNulls()
             .disableHtmlEscaping();
     // Gson has no form of its own for these.
-    Map<Class<?>, Function<String, Temporal>> times =
-        Map.of(
-            Instant.class, Instant::parse,
-            LocalDate.class, LocalDate::parse,
-            LocalDateTime.class, LocalDateTime::parse,
-            OffsetDateTime.class, OffsetDateTime::parse,
-            YearMonth.class, YearMonth::parse);
+    Map<Class<?>, Function<String, Temporal>> times = new HashMap<>();
+    times.put(Instant.class, Instant::parse);
+    times.put(LocalDate.class, LocalDate::parse);
+    times.put(LocalDateTime.class, LocalDateTime::parse);
+    times.put(OffsetDateTime.class, OffsetDateTime::parse);
+    times.put(YearMonth.class, YearMonth::parse);
     times.forEach(
         (type, parse) -> {
           JsonSerializer<Temporal> writer =

@@ -1,11 +1,14 @@
 package io.jetjob;
 
+import static java.util.Collections.unmodifiableList;
+
 import com.google.gson.reflect.TypeToken;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,21 +35,20 @@ public final class TestJob {
   private String step;
   private String item;
   private Integer itemIndex;
+  private String task;
+  private String checkpoint;
 
-  /**
-   * What the handler did.
-   *
-   * @param after the delay that it asked for with {@link JobFailure#later}
-   * @param progress each percentage that it reported
-   * @param outputJson the output of a step that has succeeded
-   */
-  public record Result(
-      Outcome outcome,
-      String message,
-      Optional<Duration> after,
-      List<String> log,
-      List<Integer> progress,
-      Optional<String> outputJson) {
+  /** What the handler did. */
+  public static final class Result extends Value {
+    private final Outcome outcome;
+    private final String message;
+    private final Optional<Duration> after;
+    private final List<String> log;
+    private final List<Integer> progress;
+    private final Optional<String> outputJson;
+    private List<String> checkpoints = Collections.emptyList();
+    private List<Task> tasks = Collections.emptyList();
+
     /** With no output. */
     public Result(
         Outcome outcome,
@@ -55,6 +57,76 @@ public final class TestJob {
         List<String> log,
         List<Integer> progress) {
       this(outcome, message, after, log, progress, Optional.empty());
+    }
+
+    public Result(
+        Outcome outcome,
+        String message,
+        Optional<Duration> after,
+        List<String> log,
+        List<Integer> progress,
+        Optional<String> outputJson) {
+      this.outcome = outcome;
+      this.message = message;
+      this.after = after;
+      this.log = log;
+      this.progress = progress;
+      this.outputJson = outputJson;
+    }
+
+    public Outcome outcome() {
+      return outcome;
+    }
+
+    public String message() {
+      return message;
+    }
+
+    /** The delay that it asked for with {@link JobFailure#later}. */
+    public Optional<Duration> after() {
+      return after;
+    }
+
+    public List<String> log() {
+      return log;
+    }
+
+    /** Each percentage that it reported. */
+    public List<Integer> progress() {
+      return progress;
+    }
+
+    /** The output of a step that has succeeded. */
+    public Optional<String> outputJson() {
+      return outputJson;
+    }
+
+    /** Each text that it saved. Like the tasks, these play no part in {@code equals}. */
+    public List<String> checkpoints() {
+      return checkpoints;
+    }
+
+    /** Each task that it scheduled, as PENDING, or cancelled, as CANCELLED, in order. */
+    public List<Task> tasks() {
+      return tasks;
+    }
+
+    @Override
+    Object[] parts() {
+      return new Object[] {
+        "outcome",
+        outcome,
+        "message",
+        message,
+        "after",
+        after,
+        "log",
+        log,
+        "progress",
+        progress,
+        "outputJson",
+        outputJson
+      };
     }
 
     /** The output as a later step would read it. */
@@ -106,7 +178,11 @@ public final class TestJob {
   }
 
   public TestJob parentResult(String result) {
-    parent = new Wire.Parent("test/parent", UUID.randomUUID(), null, result, 1);
+    parent = new Wire.Parent();
+    parent.job = "test/parent";
+    parent.runId = UUID.randomUUID();
+    parent.result = result;
+    parent.depth = 1;
     return this;
   }
 
@@ -128,6 +204,18 @@ public final class TestJob {
     return step == null ? step("step") : this;
   }
 
+  /** Makes the run that of the task with this key. */
+  public TestJob task(String key) {
+    task = key;
+    return this;
+  }
+
+  /** What an earlier attempt saved. */
+  public TestJob checkpoint(String text) {
+    checkpoint = text;
+    return this;
+  }
+
   /** The handler starts as one that has been asked to stop. */
   public TestJob stopped(StopReason reason) {
     stopReason = reason;
@@ -135,35 +223,49 @@ public final class TestJob {
   }
 
   public Result run(JobHandler handler) {
-    String tick = JOB + "/" + (scheduledAt == null ? runId : scheduledAt) + "/" + shardIndex;
-    var grant =
-        new Wire.Grant(
-            "test",
-            attempt,
-            runId,
-            JOB,
-            "test",
-            null,
-            params,
-            scheduledAt,
-            scheduledLocal,
-            tz,
-            shardIndex,
-            shardTotal,
-            idempotencyKey == null ? tick : idempotencyKey,
-            fencingToken,
-            null,
-            null,
-            parent,
-            step == null ? null : new Wire.Step(step, 0, item, itemIndex));
     Recorder recorder = new Recorder();
+    TestAdmins admins = new TestAdmins();
     JobContext context =
-        new JobContext(grant, step == null ? null : StepJson.write(inputs), "test", recorder);
+        new JobContext(
+            grant(), step == null ? null : StepJson.write(inputs), "test", recorder, admins);
     if (stopReason != null) {
       context.requestStop(stopReason, Wire.STOP_WITHIN_MS);
     }
     Ending ending = context.call(() -> handler.run(context));
-    return recorder.result(ending, context.outputOf(ending));
+    Result result = recorder.result(ending, context.outputOf(ending));
+    result.checkpoints = admins.checkpoints();
+    result.tasks = admins.changes();
+    return result;
+  }
+
+  private Wire.Grant grant() {
+    String tick = JOB + "/" + (scheduledAt == null ? runId : scheduledAt) + "/" + shardIndex;
+    Wire.Grant grant = new Wire.Grant();
+    grant.attempt = "test";
+    grant.number = attempt;
+    grant.job = JOB;
+    grant.handler = "test";
+    grant.idempotencyKey = idempotencyKey == null ? tick : idempotencyKey;
+    grant.runId = runId;
+    grant.params = params;
+    grant.scheduledAt = scheduledAt;
+    grant.scheduledLocal = scheduledLocal;
+    grant.tz = tz;
+    grant.shardIndex = shardIndex;
+    grant.shardTotal = shardTotal;
+    grant.fencingToken = fencingToken;
+    grant.parent = parent;
+    grant.task = task;
+    grant.checkpoint = checkpoint;
+
+    if (step != null) {
+      grant.step = new Wire.Step();
+      grant.step.name = step;
+      grant.step.item = item;
+      grant.step.itemIndex = itemIndex;
+    }
+    grant.check();
+    return grant;
   }
 
   private static final class Recorder implements JobContext.Output {
@@ -172,22 +274,22 @@ public final class TestJob {
 
     @Override
     public synchronized void log(Wire.LogLine line) {
-      lines.add(line.text());
+      lines.add(line.text);
     }
 
     @Override
     public synchronized void progress(Wire.Progress progress) {
-      percentages.add(progress.percent());
+      percentages.add(progress.percent);
     }
 
     synchronized Result result(Ending ending, String output) {
-      var after = Optional.ofNullable(ending.afterMs()).map(Duration::ofMillis);
+      Optional<Duration> after = Optional.ofNullable(ending.afterMs).map(Duration::ofMillis);
       return new Result(
-          ending.outcome(),
-          ending.message(),
+          ending.outcome,
+          ending.message,
           after,
-          List.copyOf(lines),
-          List.copyOf(percentages),
+          unmodifiableList(new ArrayList<>(lines)),
+          unmodifiableList(new ArrayList<>(percentages)),
           Optional.ofNullable(output));
     }
   }

@@ -29,6 +29,19 @@ final class Text {
     return bytes;
   }
 
+  /** Unlike {@code trim}, it knows wide spaces, and leaves control characters. */
+  static String strip(String text) {
+    int from = 0;
+    int to = text.length();
+    while (from < to && Character.isWhitespace(text.charAt(from))) {
+      from++;
+    }
+    while (from < to && Character.isWhitespace(text.charAt(to - 1))) {
+      to--;
+    }
+    return text.substring(from, to);
+  }
+
   /** The longest start of the text that fits, in whole characters. */
   static String head(String text, long limit) {
     return text.substring(0, end(text, 0, limit));

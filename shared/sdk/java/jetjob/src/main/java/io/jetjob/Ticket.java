@@ -1,17 +1,27 @@
 package io.jetjob;
 
 /**
- * Ends a message's reply subject, and so comes back with the answer.
- *
- * @param number the nonce of a start request, or else the message's number among its kind
+ * Ends a message's reply subject, and so comes back with the answer. {@code number} is the nonce of
+ * a start request, or else the message's number among its kind.
  */
-record Ticket(Kind kind, long number, long sentAt) {
+final class Ticket {
+  final Kind kind;
+  final long number;
+  final long sentAt;
+
+  Ticket(Kind kind, long number, long sentAt) {
+    this.kind = kind;
+    this.number = number;
+    this.sentAt = sentAt;
+  }
+
   enum Kind {
     PULL,
     START,
     HEARTBEAT,
     CALLBACK,
-    LOG
+    LOG,
+    REQUEST
   }
 
   static Ticket parse(String text) {

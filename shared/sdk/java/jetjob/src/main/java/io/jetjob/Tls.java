@@ -25,7 +25,7 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
 
-/** Builds a TLS context from PEM files, for which Java 17 has no call of its own. */
+/** Builds a TLS context from PEM files, for which Java has no call of its own. */
 final class Tls {
   private static final Pattern CERTIFICATE =
       Pattern.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----");
@@ -58,7 +58,8 @@ final class Tls {
     for (Certificate authority : certificates(new SettingFile(Setting.NATS_TLS_CA, values))) {
       store.setCertificateEntry("ca" + store.size(), authority);
     }
-    var factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+    TrustManagerFactory factory =
+        TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
     factory.init(store);
     return factory.getTrustManagers();
   }
@@ -69,7 +70,8 @@ final class Tls {
     SettingFile keyFile = new SettingFile(Setting.NATS_TLS_KEY, values);
     KeyStore store = emptyStore();
     store.setKeyEntry("client", privateKey(keyFile, chain[0].getPublicKey()), NO_PASSWORD, chain);
-    var factory = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+    KeyManagerFactory factory =
+        KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
     factory.init(store, NO_PASSWORD);
     return factory.getKeyManagers();
   }
@@ -82,15 +84,17 @@ final class Tls {
 
   private static Certificate[] certificates(SettingFile file) {
     StringBuilder pem = new StringBuilder();
-    CERTIFICATE.matcher(file.text()).results().forEach(it -> pem.append(it.group()).append('\n'));
+    for (Matcher found = CERTIFICATE.matcher(file.text()); found.find(); ) {
+      pem.append(found.group()).append('\n');
+    }
     String problem = "it holds no certificate in well-formed PEM";
-    if (pem.isEmpty()) {
+    if (pem.length() == 0) {
       throw file.problem(problem);
     }
     try {
       return CertificateFactory.getInstance("X.509")
           .generateCertificates(new ByteArrayInputStream(pem.toString().getBytes(UTF_8)))
-          .toArray(Certificate[]::new);
+          .toArray(new Certificate[0]);
     } catch (CertificateException malformed) {
       throw file.problem(problem);
     }
@@ -103,7 +107,8 @@ final class Tls {
     }
     try {
       byte[] key = Base64.getMimeDecoder().decode(pem.group(2));
-      var spec = new PKCS8EncodedKeySpec(pem.group(1) == null ? key : pkcs8(key, publicKey));
+      PKCS8EncodedKeySpec spec =
+          new PKCS8EncodedKeySpec(pem.group(1) == null ? key : pkcs8(key, publicKey));
       return KeyFactory.getInstance(publicKey.getAlgorithm()).generatePrivate(spec);
     } catch (GeneralSecurityException | IllegalArgumentException malformed) {
       throw file.problem("it holds no " + publicKey.getAlgorithm() + " key for the certificate");
@@ -129,7 +134,7 @@ final class Tls {
       out.write(0x81);
     }
     out.write(length);
-    Arrays.stream(parts).forEach(out::writeBytes);
+    Arrays.stream(parts).forEach(part -> out.write(part, 0, part.length));
     return out.toByteArray();
   }
 }

@@ -15,24 +15,18 @@ final class Transport implements Sender {
   private final String inbox;
   private final Settings settings;
   private final Engine engine;
-  private final Complaints complaints;
+  private final Complaints complaints = new Complaints();
   private final String own;
   private final String triggers;
 
   /** {@code inbox} ends in a dot. A ticket follows it. */
-  Transport(
-      Connection connection,
-      String inbox,
-      Settings settings,
-      Engine engine,
-      Complaints complaints) {
+  Transport(Connection connection, String inbox, Settings settings, Engine engine) {
     this.connection = connection;
     this.inbox = inbox;
     this.settings = settings;
     this.engine = engine;
-    this.complaints = complaints;
     own = settings.subject("executor");
-    triggers = "jetjob.trigger." + settings.app();
+    triggers = "jetjob.trigger." + settings.app;
   }
 
   void subscribe() {
@@ -43,8 +37,8 @@ final class Transport implements Sender {
   @Override
   public void send(String subject, byte[] payload, Ticket ticket) {
     Headers headers = null;
-    if (ticket.kind() != Kind.PULL && ticket.kind() != Kind.START) {
-      String id = settings.instance() + "." + name(ticket) + "." + ticket.number();
+    if (ticket.kind != Kind.PULL && ticket.kind != Kind.START) {
+      String id = settings.instance + "." + name(ticket) + "." + ticket.number;
       headers = new Headers().put("Nats-Msg-Id", id);
     }
     try {
@@ -75,21 +69,21 @@ final class Transport implements Sender {
     // A pulled message keeps the subject that it was published on.
     if (subject.equals(triggers) || subject.equals(own)) {
       Wire.Directive directive = Wire.decode(message.getData(), Wire.Directive.class);
-      checkSubjects(directive.trigger());
+      checkSubjects(directive.trigger);
       return subject.equals(own)
           ? () -> engine.directed(directive)
-          : () -> engine.pulled(directive.trigger());
+          : () -> engine.pulled(directive.trigger);
     }
     if (!subject.startsWith(inbox)) {
       throw new IllegalArgumentException("nothing is expected there");
     }
     Ticket ticket = Ticket.parse(subject.substring(inbox.length()));
-    if (ticket.kind() == Kind.PULL) {
+    if (ticket.kind == Kind.PULL) {
       boolean expired =
           message.isStatusMessage() && message.getStatus().getCode() == STATUS_TIMEOUT;
       return () -> engine.pullEnded(ticket, expired);
     }
-    if (ticket.kind() != Kind.START) {
+    if (ticket.kind != Kind.START) {
       boolean isStored = isStored(message, ticket);
       return () -> engine.acknowledged(ticket, isStored);
     }
@@ -105,25 +99,25 @@ final class Transport implements Sender {
     String why = "no stream answers";
     if (!message.isStatusMessage()) {
       Wire.PublishAck ack = Wire.decode(message.getData(), Wire.PublishAck.class);
-      if (ack.error() == null) {
-        return ack.seq() > 0;
+      if (ack.error == null) {
+        return ack.seq > 0;
       }
-      why = Text.shown(ack.error().description());
+      why = Text.shown(ack.error.description);
     }
     complaints.warn("unstored", "NATS did not store a " + name(ticket) + ", trying again: " + why);
     return false;
   }
 
   private void checkSubjects(Wire.Trigger trigger) {
-    String app = settings.app() + ".";
+    String app = settings.app + ".";
     if (trigger != null
-        && !(Text.isNameUnder("jetjob.start." + app, trigger.start())
-            && Text.isNameUnder("jetjob.callback." + app, trigger.callback()))) {
+        && !(Text.isNameUnder("jetjob.start." + app, trigger.start)
+            && Text.isNameUnder("jetjob.callback." + app, trigger.callback))) {
       throw new IllegalArgumentException("it names a subject that is not this app's");
     }
   }
 
   private static String name(Ticket ticket) {
-    return ticket.kind().name().toLowerCase(Locale.ROOT);
+    return ticket.kind.name().toLowerCase(Locale.ROOT);
   }
 }

@@ -1,6 +1,7 @@
 package io.jetjob;
 
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -11,12 +12,21 @@ final class Units {
       Pattern.compile("\\s*(\\d{1,10}(?:\\.\\d{1,9})?)\\s*([a-zA-Z]+)");
   private static final Pattern SIZE = Pattern.compile("(\\d{1,18})\\s*(|b|kib|mib|gib)");
   private static final long DAY_MS = 86_400_000;
+  private static final String[] UNIT_NAMES = {
+    "ms|msec|millis",
+    "s|secs?|seconds?",
+    "m|mins?|minutes?",
+    "h|hrs?|hours?",
+    "d|days?",
+    "w|wks?|weeks?"
+  };
+  private static final long[] UNIT_MS = {1, 1000, 60_000, 3_600_000, DAY_MS, 7 * DAY_MS};
   private static final BigDecimal LONGEST_MS = BigDecimal.valueOf(100 * 366 * DAY_MS);
 
   private Units() {}
 
   static int count(Setting setting, String text, int most) {
-    int count = text.strip().matches("\\d{1,9}") ? Integer.parseInt(text.strip()) : 0;
+    int count = Text.strip(text).matches("\\d{1,9}") ? Integer.parseInt(Text.strip(text)) : 0;
     if (count < 1 || count > most) {
       throw setting.problem("must be from 1 to " + most + ", and is " + Text.shown(text));
     }
@@ -24,17 +34,31 @@ final class Units {
   }
 
   static boolean isOn(Setting setting, String text) {
-    return switch (text.strip().toLowerCase(Locale.ROOT)) {
-      case "true", "1", "yes", "on" -> true;
-      case "false", "0", "no", "off" -> false;
-      default ->
-          throw setting.problem(
-              "must be true, false, 1, 0, yes, no, on or off, and is " + Text.shown(text));
-    };
+    String word = Text.strip(text).toLowerCase(Locale.ROOT);
+    if (!word.matches("true|1|yes|on|false|0|no|off")) {
+      throw setting.problem(
+          "must be true, false, 1, 0, yes, no, on or off, and is " + Text.shown(text));
+    }
+    return word.matches("true|1|yes|on");
+  }
+
+  /** Stops at the ends of a long, where {@code toMillis} throws. */
+  static long millis(Duration duration) {
+    try {
+      return duration.toMillis();
+    } catch (ArithmeticException tooLong) {
+      return duration.isNegative() ? Long.MIN_VALUE : Long.MAX_VALUE;
+    }
+  }
+
+  /** As {@link #millis(Setting, String)} and the admins read it. */
+  static String text(Duration duration) {
+    long millis = millis(duration);
+    return millis / 1000 + "s" + (millis % 1000 == 0 ? "" : " " + millis % 1000 + "ms");
   }
 
   static long millis(Setting setting, String text) {
-    String period = text.strip().equals("0") ? "0s" : text.strip();
+    String period = Text.strip(text).equals("0") ? "0s" : Text.strip(text);
     Matcher part = PERIOD.matcher(period);
     BigDecimal total = BigDecimal.ZERO;
     do {
@@ -52,7 +76,7 @@ final class Units {
   }
 
   static long bytes(Setting setting, String text) {
-    Matcher size = SIZE.matcher(text.strip().toLowerCase(Locale.ROOT));
+    Matcher size = SIZE.matcher(Text.strip(text).toLowerCase(Locale.ROOT));
     if (size.matches()) {
       long number = Long.parseLong(size.group(1));
       int shift = size.group(2).isEmpty() ? 0 : 10 * "bkmg".indexOf(size.group(2).charAt(0));
@@ -67,14 +91,12 @@ final class Units {
 
   /** 0 for an unknown unit, and for M, which could mean minutes or months. */
   private static long unitMillis(String unit) {
-    return switch (unit.equals("M") ? "" : unit.toLowerCase(Locale.ROOT)) {
-      case "ms", "msec", "millis" -> 1;
-      case "s", "sec", "secs", "second", "seconds" -> 1000;
-      case "m", "min", "mins", "minute", "minutes" -> 60_000;
-      case "h", "hr", "hrs", "hour", "hours" -> 3_600_000;
-      case "d", "day", "days" -> DAY_MS;
-      case "w", "wk", "wks", "week", "weeks" -> 7 * DAY_MS;
-      default -> 0;
-    };
+    String word = unit.equals("M") ? "" : unit.toLowerCase(Locale.ROOT);
+    for (int at = 0; at < UNIT_NAMES.length; at++) {
+      if (word.matches(UNIT_NAMES[at])) {
+        return UNIT_MS[at];
+      }
+    }
+    return 0;
   }
 }

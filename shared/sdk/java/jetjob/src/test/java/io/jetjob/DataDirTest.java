@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,9 +23,12 @@ final class DataDirTest {
        "report":{"attempt":"a","nonce":7,"outcome":"later","message":"对账","after_ms":5}}]}
       """;
   private static final Saved SAVED =
-      new Saved(
+      Saved.of(
           "jetjob.callback.billing.0",
-          new Wire.Report("a", 7, "later", "对账", 5L, null, null, null));
+          Rig.message(
+              Wire.Report.class,
+              Map.of(
+                  "attempt", "a", "nonce", 7, "outcome", "later", "message", "对账", "after_ms", 5)));
 
   @TempDir Path directory;
 
@@ -48,7 +52,8 @@ final class DataDirTest {
     leave("1.json", FORMAT_1.substring(0, 40));
     leave("2.json", FORMAT_1);
     assertEquals(List.of(), open(new UUID(0, 2)));
-    assertEquals(List.of(new Predecessor("old", List.of(SAVED))), open(Rig.CLUSTER));
+    assertEquals(
+        Wire.json(List.of(new Predecessor("old", List.of(SAVED)))), Wire.json(open(Rig.CLUSTER)));
   }
 
   @Test
@@ -85,7 +90,8 @@ final class DataDirTest {
       assertEquals(Path.of("1.json"), watcher.take().pollEvents().get(0).context());
     }
     dataDir.unlock();
-    assertEquals(List.of(new Predecessor("old", List.of(SAVED))), open(Rig.CLUSTER));
+    assertEquals(
+        Wire.json(List.of(new Predecessor("old", List.of(SAVED)))), Wire.json(open(Rig.CLUSTER)));
   }
 
   @Test
@@ -100,9 +106,9 @@ final class DataDirTest {
       dataDir.finishWriting();
       assertThrows(JetJobException.class, () -> new DataDir(directory));
       dataDir.unlock();
-      List<Predecessor> found = open(Rig.CLUSTER);
+      String found = Wire.json(open(Rig.CLUSTER));
       for (String instance : List.of("old", "live")) {
-        assertTrue(found.contains(new Predecessor(instance, List.of(SAVED))), deleted);
+        assertTrue(found.contains(Wire.json(new Predecessor(instance, List.of(SAVED)))), deleted);
       }
     }
   }

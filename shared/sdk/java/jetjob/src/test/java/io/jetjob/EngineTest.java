@@ -8,6 +8,7 @@ import io.jetjob.Ticket.Kind;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -40,7 +41,7 @@ final class EngineTest {
       assertEquals(0, rig.started.size());
 
       Ticket repeat = rig.last(Kind.START).ticket();
-      assertEquals(first.number(), repeat.number());
+      assertEquals(first.number, repeat.number);
       rig.grant(repeat, "a", "");
       rig.grant(repeat, "a", "");
       assertEquals(1, rig.started.size());
@@ -85,7 +86,7 @@ final class EngineTest {
       String[] attempts = IntStream.range(0, 400).mapToObj(n -> "a" + n).toArray(String[]::new);
       Ticket ticket = rig.offer(attempts);
       rig.pass(1001);
-      var refusal = new Wire.StartReply(List.of(), List.of(attempts), List.of());
+      var refusal = Rig.message(Wire.StartReply.class, Map.of("refused", attempts));
       rig.receive(() -> rig.engine.answered(ticket, refusal));
       rig.offer(attempts);
       var request = rig.last(Kind.START).json().getAsJsonObject();
@@ -152,17 +153,16 @@ final class EngineTest {
             task -> {
               throw new OutOfMemoryError("unable to create native thread");
             });
-    Wire.Grant grant = Rig.reply("a", ", \"timeout_ms\": 100").granted().get(0);
+    Wire.Grant grant = Rig.reply("a", ", \"timeout_ms\": 100").granted.get(0);
     var attempt = new Running.Attempt(new Asks.Ask("a", Rig.trigger()), grant, null, 0, 0);
-    attempt.context = new JobContext(grant, null, "worker", null);
+    attempt.context = new JobContext(grant, null, "worker", null, null);
     running.add(attempt);
     JobHandler overdue =
         job -> {
           running.expire(100);
           return OBEDIENT.run(job);
         };
-    assertEquals(
-        Ending.failed("stopped"), attempt.context.call(() -> overdue.run(attempt.context)));
+    assertEquals("stopped", attempt.context.call(() -> overdue.run(attempt.context)).message);
   }
 
   @Test
@@ -217,7 +217,7 @@ final class EngineTest {
     Running running = new Running(Runnable::run);
     for (int n = 0; n < 200; n++) {
       var ask = new Asks.Ask("a" + n, Rig.trigger());
-      var attempt = new Running.Attempt(ask, Rig.reply("", "").granted().get(0), null, 0, 0);
+      var attempt = new Running.Attempt(ask, Rig.reply("", "").granted.get(0), null, 0, 0);
       attempt.progress = new Wire.Progress(1, "x".repeat(256));
       running.add(attempt);
     }

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.jetjob.Asks.Ask;
 import io.jetjob.Ticket.Kind;
-import io.jetjob.Wire.Offer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -33,18 +32,20 @@ final class PlacementTest {
             " zone = 华东 ,a=b,a=b,",
             Setting.RESERVED,
             "On");
-    try (Rig rig = new Rig(Settings.check(values, Map.of("h", job -> ""), Map.of()))) {
+    try (Rig rig = new Rig(Rig.settings("new", values, job -> ""))) {
       assertEquals("{a:b,zone:华东}", rig.last(Kind.HEARTBEAT).field("labels"));
       assertEquals("true", rig.last(Kind.HEARTBEAT).field("reserved"));
       var offers =
           List.of(
-              new Offer("d", "h", 1),
-              new Offer("b", "h", 0),
-              new Offer("c", "h", 0),
-              new Offer("a", "h", -1),
-              new Offer("d", "h", -2));
-      var trigger = new Wire.Trigger("jetjob.start.billing.0", "jetjob.callback.billing.0", offers);
-      rig.receive(() -> rig.engine.directed(new Wire.Directive(trigger, null, null)));
+              Rig.offer("d", 1),
+              Rig.offer("b", 0),
+              Rig.offer("c", 0),
+              Rig.offer("a", -1),
+              Rig.offer("d", -2));
+      var trigger = Rig.trigger();
+      trigger.offers = offers;
+      rig.receive(
+          () -> rig.engine.directed(Rig.message(Wire.Directive.class, Map.of("trigger", trigger))));
       assertEquals("[a,b,c]", rig.last(Kind.START).field("start"));
       assertEquals(List.of(), rig.all(Kind.PULL));
     }

@@ -58,8 +58,7 @@ final class RefusalTest {
               return super.get(setting);
             }
           };
-      var settings =
-          new Settings("billing", "new", "worker", directory, 1, 0, 0, Map.of(), false, Map.of());
+      var settings = Rig.settings("new", Map.of(Setting.DATA_DIR, directory.toString()), job -> "");
       Driver driver = new Driver(settings, new Dialer(values));
       isShort.set(true);
       driver.start();

@@ -2,6 +2,7 @@ package io.jetjob;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonParser;
 import io.jetjob.Ticket.Kind;
@@ -9,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -33,23 +35,34 @@ final class Rig implements AutoCloseable {
 
   Rig(Path directory, String instance, int slots, JobHandler handler) {
     this(
-        new Settings(
-            "billing",
+        settings(
             instance,
-            "worker",
-            directory,
-            slots,
-            0,
-            1 << 30,
-            Map.of(),
-            false,
-            Map.of("h", handler)));
+            Map.of(
+                Setting.DATA_DIR,
+                directory.toString(),
+                Setting.CONCURRENCY,
+                "" + slots,
+                Setting.LOG_LIMIT,
+                "1GiB"),
+            handler));
+  }
+
+  static Settings settings(String instance, Map<Setting, String> given, JobHandler handler) {
+    var values = new HashMap<>(given);
+    values.putIfAbsent(Setting.NAME, "worker");
+    return new Settings(
+        new Identity("billing", instance), values, Map.of("h", handler), new JsonArray(), Map.of());
+  }
+
+  /** Reads a message from maps and lists. */
+  static <T> T message(Class<T> type, Map<String, ?> fields) {
+    return Wire.decode(Wire.encode(fields), type);
   }
 
   Rig(Settings settings) {
-    dataDir = new DataDir(settings.dataDir());
-    engine = new Engine(settings, dataDir, started::add, () -> now, () -> {});
-    engine.inherit(dataDir.open("billing", CLUSTER, settings.instance()));
+    dataDir = new DataDir(settings.dataDir);
+    engine = new Engine(settings, dataDir, new TestAdmins(), started::add, () -> now, () -> {});
+    engine.inherit(dataDir.open("billing", CLUSTER, settings.instance));
     connect();
   }
 
@@ -72,8 +85,20 @@ final class Rig implements AutoCloseable {
   }
 
   static Wire.Trigger trigger(String... attempts) {
-    var offers = Stream.of(attempts).map(attempt -> new Wire.Offer(attempt, "h", 0)).toList();
-    return new Wire.Trigger("jetjob.start.billing.0", "jetjob.callback.billing.0", offers);
+    var offers = Stream.of(attempts).map(attempt -> offer(attempt, 0)).toList();
+    return message(
+        Wire.Trigger.class,
+        Map.of(
+            "start",
+            "jetjob.start.billing.0",
+            "callback",
+            "jetjob.callback.billing.0",
+            "offers",
+            offers));
+  }
+
+  static Wire.Offer offer(String attempt, long rank) {
+    return message(Wire.Offer.class, Map.of("attempt", attempt, "handler", "h", "rank", rank));
   }
 
   /** Returns the ticket of the latest start request. */
@@ -116,7 +141,7 @@ final class Rig implements AutoCloseable {
   }
 
   List<Sent> all(Kind kind) {
-    return sent.stream().filter(it -> it.ticket().kind() == kind).toList();
+    return sent.stream().filter(it -> it.ticket().kind == kind).toList();
   }
 
   Sent last(Kind kind) {

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.google.gson.JsonArray;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -76,9 +77,9 @@ final class SettingsTest {
     assertEquals(1000, Units.bytes(Setting.LOG_LIMIT, "1000"));
     assertEquals(65_536, Units.bytes(Setting.LOG_LIMIT, "64 kib"));
     assertEquals(3L << 30, Units.bytes(Setting.LOG_LIMIT, "3GiB"));
-    assertEquals(
-        new Servers(List.of("tls://nats_1:4222", "nats://[::1]:5"), List.of("me", "a+b,%")),
-        Servers.parse("TLS://me:a+b%2C%@nats_1/, me:a+b%2C%@[::1]:5"));
+    Servers servers = Servers.parse("TLS://me:a+b%2C%@nats_1/, me:a+b%2C%@[::1]:5");
+    assertEquals(List.of("tls://nats_1:4222", "nats://[::1]:5"), servers.urls);
+    assertEquals(List.of("me", "a+b,%"), servers.login);
   }
 
   @Test
@@ -93,7 +94,12 @@ final class SettingsTest {
 
   private Path dataDir(String name) {
     var values = Map.of(Setting.APP, "billing", Setting.NAME, name);
-    return Settings.check(values, Map.of(), Map.of("XDG_STATE_HOME", directory.toString()))
-        .dataDir();
+    return new Settings(
+            Identity.of(values),
+            values,
+            Map.of(),
+            new JsonArray(),
+            Map.of("XDG_STATE_HOME", directory.toString()))
+        .dataDir;
   }
 }

@@ -7,7 +7,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
-/** The health indicator, for the package that Spring Boot 3 has that API in. */
+/** The health indicator, for the package that Spring Boot 2 and 3 have that API in. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(HealthIndicator.class)
 @ConditionalOnProperty(name = "management.health.jetjob.enabled", matchIfMissing = true)
@@ -16,7 +16,7 @@ final class Boot3Health {
   HealthIndicator jetjobHealthIndicator(JetJobLifecycle executor) {
     return () -> {
       JetJobLifecycle.Report report = executor.report();
-      return (report.isUp() ? Health.up() : Health.down()).withDetails(report.details()).build();
+      return (report.isUp ? Health.up() : Health.down()).withDetails(report.details).build();
     };
   }
 }

@@ -16,7 +16,7 @@ final class Boot4Health {
   HealthIndicator jetjobHealthIndicator(JetJobLifecycle executor) {
     return () -> {
       JetJobLifecycle.Report report = executor.report();
-      return (report.isUp() ? Health.up() : Health.down()).withDetails(report.details()).build();
+      return (report.isUp ? Health.up() : Health.down()).withDetails(report.details).build();
     };
   }
 }

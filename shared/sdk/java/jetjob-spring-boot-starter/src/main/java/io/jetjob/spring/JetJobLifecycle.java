@@ -3,11 +3,13 @@ package io.jetjob.spring;
 import io.jetjob.JobExecutor;
 import io.jetjob.JobExecutor.State;
 import io.jetjob.JobExecutor.Status;
+import io.jetjob.JobOptions;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.SmartLifecycle;
+import org.springframework.core.env.Environment;
 
 /**
  * Runs the executor in the last phase, so that it starts after the application's other beans and
@@ -15,21 +17,32 @@ import org.springframework.context.SmartLifecycle;
  */
 final class JetJobLifecycle implements SmartLifecycle {
   private final ConfigurableListableBeanFactory beans;
-  private final Map<String, String> environment;
+  private final Environment environment;
   private volatile JobExecutor executor;
 
   /** {@code isUp} also holds while it is drained, which is no reason to restart it. */
-  record Report(boolean isUp, Map<String, Object> details) {}
+  static final class Report {
+    final boolean isUp;
+    final Map<String, Object> details;
 
-  JetJobLifecycle(ConfigurableListableBeanFactory beans, Map<String, String> environment) {
+    Report(boolean isUp, Map<String, Object> details) {
+      this.isUp = isUp;
+      this.details = details;
+    }
+  }
+
+  JetJobLifecycle(ConfigurableListableBeanFactory beans, Environment environment) {
     this.beans = beans;
     this.environment = environment;
   }
 
   @Override
   public void start() {
-    JobExecutor.Builder builder = JobExecutor.builder().environment(environment);
-    JetJobMethods.find(beans).forEach(builder::handler);
+    JobExecutor.Builder builder = JetJobProperties.builder(environment);
+    JetJobMethods.find(beans)
+        .forEach(
+            (name, found) ->
+                builder.handler(name, found.handler, found.jobs.toArray(new JobOptions[0])));
     executor = builder.start();
   }
 

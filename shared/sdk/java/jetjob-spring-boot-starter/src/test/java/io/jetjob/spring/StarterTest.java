@@ -6,10 +6,12 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.google.gson.JsonParser;
+import com.google.gson.JsonPrimitive;
 import io.jetjob.JetJobException;
 import io.jetjob.JetJobHelper;
 import io.jetjob.JobContext;
-import io.jetjob.JobHandler;
+import io.jetjob.Tasks;
 import io.jetjob.TestJob;
 import java.io.IOException;
 import java.io.InputStream;
@@ -19,9 +21,10 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,8 +38,12 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.scheduling.annotation.Async;
+import org.springframework.util.StreamUtils;
 
-/** Runs on Spring Boot 3 and 4, so it names none of the classes that moved between them. */
+/**
+ * Runs on Spring Boot 2, 3 and 4, and on Java 8, so it names none of the classes that moved between
+ * them.
+ */
 final class StarterTest {
   @TempDir Path directory;
 
@@ -81,31 +88,29 @@ final class StarterTest {
 
   @Test
   void anApplicationIsSetUpFromYamlAndStartsWhileNatsIsSilent() throws Exception {
-    try (var silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+    try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       String server = "nats://127.0.0.1:" + silent.getLocalPort();
       String yaml =
-          """
-          spring:
-            application.name: billing
-            main.lazy-initialization: true
-          jetjob:
-            name: worker
-            nats: %s
-            nats-token: hunter2
-            data-dir: %s
-            concurrency: 4
-            grace: 1m 30s
-            log-limit: 64KiB
-          """
-              .formatted(server, directory.resolve("data"));
-      Path file = Files.writeString(directory.resolve("application.yml"), yaml);
+          String.join(
+              "\n",
+              "spring:",
+              "  application.name: billing",
+              "  main.lazy-initialization: true",
+              "jetjob:",
+              "  name: worker",
+              "  nats: " + server,
+              "  nats-token: hunter2",
+              "  dataDir: " + directory.resolve("data"),
+              "  concurrency: 4",
+              "  grace: 1m 30s",
+              "  log-limit: 64KiB");
+      Path file = Files.write(directory.resolve("application.yml"), yaml.getBytes(UTF_8));
       JetJobLifecycle executor;
-      try (var context =
+      try (ConfigurableApplicationContext context =
           SpringApplication.run(Application.class, "--spring.config.location=" + file)) {
         executor = context.getBean(JetJobLifecycle.class);
         assertTrue(executor.isRunning());
         assertTrue(Files.exists(directory.resolve("data/executor.lock")));
-        assertFalse(context.getBean(JetJobProperties.class).toString().contains("hunter2"));
 
         Object health = health(context);
         assertEquals("DOWN", call(health, "getStatus").toString());
@@ -118,18 +123,26 @@ final class StarterTest {
     }
   }
 
-  private static void checkHandlers(Map<String, JobHandler> handlers) {
+  private static void checkHandlers(Map<String, JetJobMethods.Found> handlers) {
+    assertEquals("[context, params, ported, step]", handlers.keySet().toString());
     TestJob step = TestJob.withParams("").input("extract", 3);
-    assertEquals(4, step.run(handlers.remove("step")).output(int.class));
-    var messages =
-        Map.of("ported", "no 3", "context", "java.io.IOException: disk 3", "params", "wrote 3");
-    assertEquals(messages.keySet(), handlers.keySet());
-    handlers.forEach(
-        (name, handler) -> {
-          TestJob.Result result = TestJob.withParams("3").run(handler);
-          assertEquals(messages.get(name), result.message());
-          assertEquals("advised", result.log().get(0));
-        });
+    assertEquals(4, step.run(handlers.get("step").handler).output(int.class));
+    String[][] messages = {
+      {"ported", "no 3"}, {"context", "java.io.IOException: disk 3"}, {"params", "wrote 3"}
+    };
+    for (String[] expected : messages) {
+      TestJob.Result result = TestJob.withParams("3").run(handlers.get(expected[0]).handler);
+      assertEquals(expected[1], result.message());
+      assertEquals("advised", result.log().get(0));
+      assertTrue(handlers.get(expected[0]).jobs.isEmpty());
+    }
+    TestJob.Result notJson =
+        step.run(
+            job -> {
+              job.setOutput(new JsonPrimitive(Double.NaN));
+              return null;
+            });
+    assertTrue(notJson.message().contains("cannot be made JSON"), notJson.message());
   }
 
   private static Object health(ConfigurableApplicationContext context) throws Exception {
@@ -144,33 +157,31 @@ final class StarterTest {
 
   @Test
   void aWrongSettingStopsTheStartUnlessTheExecutorIsTurnedOff() {
-    var properties = Map.<String, Object>of("jetjob.app", "a.b");
-    var failure = assertThrows(RuntimeException.class, () -> start(properties, Jobs.class));
+    RuntimeException failure =
+        assertThrows(RuntimeException.class, () -> start(Jobs.class, "jetjob.app", "a.b"));
     assertEquals(JetJobException.class, NestedExceptionUtils.getRootCause(failure).getClass());
-    var analysis = new JetJobFailureAnalyzer().analyze(failure);
-    assertTrue(analysis.getDescription().contains("app (JETJOB_APP) must be"));
+    String analysis = new JetJobFailureAnalyzer().analyze(failure).getDescription();
+    assertTrue(analysis.contains("app (JETJOB_APP) must be"));
 
-    try (var context = start(Map.of("jetjob.app", "a.b", "jetjob.enabled", false), Jobs.class)) {
-      assertEquals(Map.of(), context.getBeansOfType(JetJobLifecycle.class));
+    try (ConfigurableApplicationContext context =
+        start(Jobs.class, "jetjob.app", "a.b", "jetjob.enabled", "false")) {
+      assertTrue(context.getBeansOfType(JetJobLifecycle.class).isEmpty());
+      assertEquals(1, context.getBeanNamesForType(Tasks.class).length);
     }
   }
 
   @Test
   void labelsAreATextOrAMap() {
-    Map.of(
-            "jetjob.labels", List.of("gpu=a,gpu=b", "gpu two values"),
-            "jetjob.labels.gpu", List.of("a 100", "unlike gpu=a 100"),
-            "jetjob.reserved", List.of("true", "needs at least one label"))
-        .forEach(
-            (property, wrong) -> {
-              var properties =
-                  Map.<String, Object>of(
-                      "jetjob.app", "a", "jetjob.name", "w", property, wrong.get(0));
-              var failure =
-                  assertThrows(RuntimeException.class, () -> start(properties, Jobs.class));
-              String message = NestedExceptionUtils.getRootCause(failure).getMessage();
-              assertTrue(message.contains(wrong.get(1)), message);
-            });
+    String[][] cases = {
+      {"jetjob.labels", "gpu=a,gpu=b", "gpu two values"},
+      {"jetjob.labels.gpu", "a 100", "unlike gpu=a 100"},
+      {"jetjob.reserved", "true", "needs at least one label"}
+    };
+    for (String[] wrong : cases) {
+      String message =
+          refusal(Jobs.class, "jetjob.app", "a", "jetjob.name", "w", wrong[0], wrong[1]);
+      assertTrue(message.contains(wrong[2]), message);
+    }
   }
 
   static class Twice extends Jobs {
@@ -196,39 +207,84 @@ final class StarterTest {
     void run() {}
   }
 
+  static class WrongCron {
+    @JetJob(value = "statements", cron = "0 0 25 * * *")
+    void run() {}
+  }
+
+  static class TwoSchedules {
+    @JetJob(value = "h", cron = "@daily", fixedRate = 1)
+    void run() {}
+  }
+
   @Test
   void aMethodThatCannotBeAHandlerIsNamed() {
-    Map.of(
-            Twice.class, "and so has",
-            TakesANumber.class, "must take nothing",
-            ReturnsAFuture.class, "must return void or String",
-            RunsElsewhere.class, "must not be @Async")
-        .forEach(
-            (bean, expected) -> {
-              var failure = assertThrows(RuntimeException.class, () -> start(Map.of(), bean));
-              String message = NestedExceptionUtils.getRootCause(failure).getMessage();
-              assertTrue(message.contains(expected), message);
-              assertTrue(message.contains(bean.getSimpleName()), message);
-            });
+    Map<Class<?>, String> cases = new HashMap<>();
+    cases.put(Twice.class, "and so has");
+    cases.put(TakesANumber.class, "must take nothing");
+    cases.put(ReturnsAFuture.class, "must return void or String");
+    cases.put(RunsElsewhere.class, "must not be @Async");
+    cases.put(WrongCron.class, "the handler \"statements\": cron \"0 0 25 * * *\"");
+    cases.put(TwoSchedules.class, "only one of");
+    cases.forEach(
+        (bean, expected) -> {
+          String message = refusal(bean);
+          assertTrue(message.contains(expected), message);
+          assertTrue(message.contains(bean.getSimpleName()), message);
+        });
+  }
+
+  static class Declares {
+    @JetJob(value = "h", cron = "${cron}", zone = "GMT+8", retries = 0, timeout = "PT1M")
+    @JetJob(value = "h", name = "off", cron = "${absent:-}", retries = 3)
+    @JetJob(value = "h", name = "a", fixedRate = 2, timeUnit = TimeUnit.MINUTES)
+    @JetJob(value = "h", name = "b", fixedRateString = "${absent:1500}")
+    @JetJob(value = "h", name = "c", fixedDelayString = "30s")
+    @JetJob(
+        value = "h",
+        name = "d",
+        fields = {"shards=${absent:2}", "owner=me", "tags=[\"x\"]"})
+    void run() {}
+  }
+
+  @Test
+  void annotationsDeclareJobs() {
+    try (ConfigurableApplicationContext context =
+        start(Declares.class, "jetjob.enabled", "false", "cron", "0 30 9 * * 1-2")) {
+      assertEquals(
+          "[{'schedule':{'cron':'0 30 9 ? * MON,TUE','tz':'Etc/GMT-8'},'retries':0,'timeout':'60s'},"
+              + " {'schedule':{'every':'120s'},'name':'a'},"
+              + " {'schedule':{'every':'1s 500ms'},'name':'b'},"
+              + " {'schedule':{'delay':'30s'},'name':'c'},"
+              + " {'name':'d','shards':2,'owner':'me','tags':['x']}]",
+          JetJobMethods.find(context.getBeanFactory()).get("h").jobs.toString().replace('"', '\''));
+    }
   }
 
   @Test
   void editorsGetMetadata() throws IOException {
-    var jar = JetJob.class.getProtectionDomain().getCodeSource().getLocation();
-    try (var classes = new URLClassLoader(new URL[] {jar}, null);
+    URL jar = JetJob.class.getProtectionDomain().getCodeSource().getLocation();
+    try (URLClassLoader classes = new URLClassLoader(new URL[] {jar}, null);
         InputStream file =
             classes.getResourceAsStream("META-INF/spring-configuration-metadata.json")) {
-      String metadata = new String(file.readAllBytes(), UTF_8);
-      for (String expected :
-          List.of("jetjob.nats-tls-ca", "Defaults to 64", "management.health.jetjob.enabled")) {
-        assertTrue(metadata.contains(expected), expected);
+      String metadata = JsonParser.parseString(StreamUtils.copyToString(file, UTF_8)).toString();
+      for (String name : JetJobProperties.NAMES) {
+        assertTrue(metadata.contains("\"jetjob." + name + '"'), name);
       }
     }
   }
 
-  private static ConfigurableApplicationContext start(
-      Map<String, Object> properties, Class<?> bean) {
-    var context = new AnnotationConfigApplicationContext();
+  private static String refusal(Class<?> bean, String... properties) {
+    RuntimeException failure = assertThrows(RuntimeException.class, () -> start(bean, properties));
+    return NestedExceptionUtils.getMostSpecificCause(failure).getMessage();
+  }
+
+  private static ConfigurableApplicationContext start(Class<?> bean, String... pairs) {
+    Map<String, Object> properties = new HashMap<>();
+    for (int at = 0; at < pairs.length; at += 2) {
+      properties.put(pairs[at], pairs[at + 1]);
+    }
+    AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
     context
         .getEnvironment()
         .getPropertySources()

@@ -1,11 +1,13 @@
 package io.jetjob.internal;
 
+import io.nats.client.ErrorListener;
 import io.nats.client.Options;
 import io.nats.client.impl.SocketDataPort;
 import java.io.IOException;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
 
 /**
  * A socket for jnats that checks the host name in the server's certificate, which its own does not.
@@ -14,6 +16,12 @@ import javax.net.ssl.SSLSocket;
 public final class VerifyingDataPort extends SocketDataPort {
   private Options options;
 
+  /** The error listener is the one object of the caller's that jnats lets a port reach. */
+  public interface Listener extends ErrorListener {
+    /** The host that the server's certificate must name. */
+    String certifiedHost();
+  }
+
   @Override
   public void afterConstruct(Options given) {
     options = given;
@@ -21,8 +29,9 @@ public final class VerifyingDataPort extends SocketDataPort {
 
   @Override
   public void upgradeToSecure() throws IOException {
-    var factory = options.getSslContext().getSocketFactory();
-    SSLSocket secure = (SSLSocket) factory.createSocket(socket, host, port, true);
+    SSLSocketFactory factory = options.getSslContext().getSocketFactory();
+    String certified = ((Listener) options.getErrorListener()).certifiedHost();
+    SSLSocket secure = (SSLSocket) factory.createSocket(socket, certified, port, true);
     SSLParameters parameters = secure.getSSLParameters();
     parameters.setEndpointIdentificationAlgorithm("HTTPS");
     secure.setSSLParameters(parameters);
