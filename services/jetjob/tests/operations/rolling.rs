@@ -32,7 +32,7 @@ async fn wait_for_current_replicas(nats: &Nats, count: usize) {
         let streams: Vec<_> = jetstream.streams().try_collect().await.ok()?;
         let groups = streams.iter().filter_map(|stream| stream.cluster.as_ref().filter(|group| group.leader.is_some()));
         let whole = groups.filter(|group| 1 + group.replicas.iter().filter(|replica| replica.current).count() == count);
-        (whole.count() == 15).then_some(())
+        (whole.count() == streams.len() && streams.len() >= 16).then_some(())
     })
     .await;
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jetjob_protocol::SmolStr;
-use jetjob_protocol::wire::AttemptId;
+use jetjob_protocol::wire::{AttemptId, Offer};
 use rustc_hash::FxHashMap;
 
 use crate::ability::Ability;
@@ -113,3 +113,6 @@ impl Offers {
         self.room.insert(app.into(), (slots, mono));
     }
 }
+
+/// By app, and by instance unless they are for the queue.
+pub type Outgoing = BTreeMap<(SmolStr, Option<SmolStr>), Vec<Offer>>;

@@ -7,7 +7,7 @@ use jetjob_protocol::limits::LIST_ITEMS;
 use jetjob_protocol::wire::{AttemptId, Directive, Offer, Trigger};
 use jetjob_protocol::{SmolStr, subjects};
 
-use super::lanes::{Lane, LaneKey, Offers, Sent};
+use super::lanes::{Lane, LaneKey, Offers, Outgoing, Sent};
 use super::spills::{SPILL_AFTER_MS, is_silent};
 use super::{Engine, Todo};
 use crate::fact::Fact;
@@ -23,9 +23,6 @@ const ROOM_FRESH_FOR_MS: i64 = 1000;
 /// its leader, the repeated offers and a few new ones also go straight to an executor.
 const DETOURS_FOR_MS: i64 = 10_000;
 const NEW_DETOURS: usize = 64;
-
-/// By app, and by instance unless they are for the queue.
-pub type Outgoing = BTreeMap<(SmolStr, Option<SmolStr>), Vec<Offer>>;
 
 impl LaneKey {
     /// One that holds a permit goes first, since others wait for that.

@@ -5,7 +5,7 @@ use jetjob_protocol::SmolStr;
 use rustc_hash::FxHashMap;
 
 use super::Engine;
-use super::offers::Outgoing;
+use super::lanes::Outgoing;
 use crate::presence::Member;
 
 /// An executor with a free slot asks for an offer well within this.
