@@ -92,15 +92,14 @@ async def work(ctx: jetjob.Context) -> str:
     set_output(ctx, params)
     record(ctx, "end")
     message *= int(params.get("message_times", 1))
-    match end:
-        case "fail":
-            raise jetjob.Failure(message)
-        case "give_up":
-            raise jetjob.GiveUp(message)
-        case "later":
-            raise jetjob.Later(params.get("after_ms", 0) / 1000, message)
-        case "throw":
-            raise RuntimeError(message)
+    if end == "fail":
+        raise jetjob.Failure(message)
+    if end == "give_up":
+        raise jetjob.GiveUp(message)
+    if end == "later":
+        raise jetjob.Later(params.get("after_ms", 0) / 1000, message)
+    if end == "throw":
+        raise RuntimeError(message)
     return message
 
 

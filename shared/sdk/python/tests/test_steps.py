@@ -1,6 +1,7 @@
 import math
 from dataclasses import dataclass
 from datetime import date
+from typing import Optional
 
 import pytest
 from conftest import Rig, grant
@@ -29,7 +30,7 @@ def test_a_step_reads_typed_inputs_and_its_item_and_sets_an_output():
     extract = Extract(3, date(2026, 12, 1))
     ctx = FakeContext(step="statement", inputs={"extract": extract, "quiet": None}, item="东区", item_index=2)
     assert (ctx.step, ctx.item(str), ctx.item_index) == ("statement", "东区", 2)
-    assert (ctx.input("extract", Extract), ctx.input("quiet", Extract | None)) == (extract, None)
+    assert (ctx.input("extract", Extract), ctx.input("quiet", Optional[Extract])) == (extract, None)
     assert ctx.inputs() == {"extract": {"rows": 3, "day": "2026-12-01"}, "quiet": None}
     ctx.set_output("replaced")
     ctx.set_output([extract])
@@ -63,7 +64,7 @@ def test_an_output_that_is_no_json_fails_a_step_and_not_a_plain_job():
 def test_items_share_their_inputs_and_log_under_the_executors_own_app(rig):
     rig.pull("a", "b", "c")
     steps = [{**STEP, "inputs": inputs, "item": "7", "item_index": index} for index, inputs in enumerate([1, 1, 2])]
-    granted = [grant(name, job="finance/close", step=step) for name, step in zip("abc", steps, strict=True)]
+    granted = [grant(name, job="finance/close", step=step) for name, step in zip("abc", steps)]
     rig.receive(rig.sent("start")[0].ticket, {"granted": granted, "inputs": ["{}", '{"extract": 3}']})
     first, second = rig.started
     assert first.inputs is second.inputs

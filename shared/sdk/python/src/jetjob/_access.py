@@ -1,5 +1,7 @@
 """Where NATS is, and how to be let in."""
 
+from __future__ import annotations
+
 import re
 import ssl
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Start requests: attempts that have a slot set aside and wait for the owner's word."""
 
+from __future__ import annotations
+
 import math
 import sys
 from collections import defaultdict
@@ -17,7 +19,7 @@ SLOW_ANSWER = 1.0
 NARROWEST_WINDOW = 16
 
 
-@dataclass(slots=True)
+@dataclass
 class Ask:
     attempt: str
     start: str
@@ -26,7 +28,7 @@ class Ask:
     nonce: int = 0
 
 
-@dataclass(slots=True)
+@dataclass
 class Lane:
     """What gathers for one start subject."""
 
@@ -35,7 +37,7 @@ class Lane:
     latest_nonce: int = 0
 
 
-@dataclass(slots=True)
+@dataclass
 class Request:
     subject: str
     open: dict[str, Ask]

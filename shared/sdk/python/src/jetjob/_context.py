@@ -1,5 +1,7 @@
 """What a handler sees of its attempt."""
 
+from __future__ import annotations
+
 import enum
 import logging
 import math
@@ -22,7 +24,7 @@ PROGRESS_BYTES = 256
 T = TypeVar("T")
 
 
-class Stop(enum.StrEnum):
+class Stop(str, enum.Enum):
     """Why a handler is asked to stop."""
 
     KILLED = "killed"
@@ -34,8 +36,11 @@ class Stop(enum.StrEnum):
     DISCONNECTED = "disconnected"
     """The job says `on_disconnect: cancel`, and NATS has been away for too long."""
 
+    def __str__(self) -> str:
+        return self.value
 
-@dataclass(slots=True, eq=False)
+
+@dataclass(eq=False)
 class Attempt:
     """What a handler and the executor's thread share."""
 

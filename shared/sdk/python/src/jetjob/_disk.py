@@ -7,6 +7,8 @@ An instance's folder exists from its start, so that its successor knows whom it 
 directory's lock, or a successor would take a live instance for a dead one.
 """
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import os

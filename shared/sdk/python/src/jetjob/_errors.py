@@ -1,5 +1,7 @@
 """What the executor raises, and what handlers raise."""
 
+from __future__ import annotations
+
 from datetime import timedelta
 
 

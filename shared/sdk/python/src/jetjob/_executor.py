@@ -1,5 +1,7 @@
 """The executor as a program sees it: its settings, its handlers, and the ways to run it."""
 
+from __future__ import annotations
+
 import asyncio
 import inspect
 import logging
@@ -8,7 +10,7 @@ import signal
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from datetime import timedelta
-from typing import Self, TypeVar, overload
+from typing import TypeVar, overload
 
 from ._access import Access
 from ._complaints import log
@@ -22,6 +24,7 @@ from ._wire import KIB, encode
 HANDLER_LIST_BYTES = 64 * KIB
 
 H = TypeVar("H", bound=Handler)
+E = TypeVar("E", bound="Executor")
 
 
 class Executor:
@@ -128,14 +131,14 @@ class Executor:
         if done := self._shut_down():
             done.result()
 
-    def __enter__(self) -> Self:
+    def __enter__(self: E) -> E:
         self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    async def __aenter__(self) -> Self:
+    async def __aenter__(self: E) -> E:
         """As `start`, but async handlers run on the caller's event loop, and so can share its connections."""
         self._start(asyncio.get_running_loop()).done.add_done_callback(report_end)
         return self

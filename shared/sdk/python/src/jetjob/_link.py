@@ -4,6 +4,8 @@ Each connection has a client of its own, with the client's reconnecting turned o
 one server can reach another, and nothing is subscribed to or sent before the cluster is verified.
 """
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import ipaddress
@@ -74,8 +76,7 @@ class Link:
             finally:
                 # A peer that takes no bytes would hold the closing up for good.
                 with contextlib.suppress(Exception):
-                    async with asyncio.timeout(PAUSE):
-                        await client.close()
+                    await asyncio.wait_for(client.close(), PAUSE)
             self._servers.append(self._servers.pop(0))
             await asyncio.sleep(PAUSE / len(self._servers))
 
@@ -102,7 +103,7 @@ class Link:
                 causes.append(error)
             elif "permissions violation" in str(error):
                 self._complaints.add("this NATS user lacks a permission; grant it in the server's config", error)
-            elif not isinstance(error, OSError | nats.errors.StaleConnectionError):
+            elif not isinstance(error, (OSError, nats.errors.StaleConnectionError)):
                 self._complaints.add("the NATS client reports an error", error)
 
         app, instance = self._settings.app, self._settings.instance

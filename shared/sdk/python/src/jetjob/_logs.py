@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import partial
 
 from msgspec import Raw
@@ -29,7 +29,7 @@ IN_FLIGHT_LISTS = 256
 IN_FLIGHT_BYTES = 2 * MIB
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class AttemptLog:
     grant: Grant
     lines: int = 0
@@ -39,7 +39,7 @@ class AttemptLog:
     takes_lines: bool = True
 
 
-@dataclass(slots=True)
+@dataclass
 class Batch:
     chunks: dict[AttemptLog, LogChunk] = field(default_factory=dict)
     lines: int = 0
@@ -85,7 +85,7 @@ class Logs:
         # In a forked child, no thread would release the lock or make room.
         if os.getpid() != self._pid:
             return
-        at = datetime.now(UTC)
+        at = datetime.now(timezone.utc)
         for line in pieces(text):
             with self._changed:
                 while log.takes_lines and self._is_flowing and self.size > BEHIND_BYTES:
@@ -155,7 +155,7 @@ class Logs:
 
     def _note(self, log: AttemptLog, text: str) -> None:
         if self.size < NOTES_BYTES:
-            self._append(log, LogLine(datetime.now(UTC), text, "executor"))
+            self._append(log, LogLine(datetime.now(timezone.utc), text, "executor"))
 
     def _append(self, log: AttemptLog, line: LogLine) -> None:
         grant, encoded = log.grant, encode(line)

@@ -1,5 +1,7 @@
 """Messages on their way out, and those that are repeated until JetStream has stored them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +24,7 @@ def parse_ticket(ticket: str) -> tuple[str, int, float]:
     return kind, int(number), int(sent_at_ms) / 1000
 
 
-@dataclass(slots=True)
+@dataclass
 class Unstored:
     kind: str
     subject: str

@@ -1,5 +1,7 @@
 """Requests for triggers from the app's consumer."""
 
+from __future__ import annotations
+
 import math
 
 from ._outbox import Outbox

@@ -1,5 +1,7 @@
 """Results, from a handler's end until JetStream has stored them."""
 
+from __future__ import annotations
+
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +22,7 @@ UNSENT_OUTPUT_BYTES = 64 * MIB
 Lane = tuple[str, str]
 
 
-@dataclass(slots=True)
+@dataclass
 class Result:
     saved: Saved
     since: float

@@ -1,5 +1,7 @@
 """Calls handlers: plain ones on threads, and async ones on an event loop that is not the executor's."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import contextvars
@@ -15,6 +17,7 @@ from typing import NamedTuple
 from ._complaints import Complaints
 from ._context import Attempt, Context, current
 from ._errors import Failure, GiveUp, Later
+from ._loops import owning
 
 Handler = Callable[[Context], object]
 
@@ -41,8 +44,8 @@ class Runner:
         self._on_ended = on_ended
         self._threads = Threads()
         self._tasks: dict[Attempt, asyncio.Task[Ending]] = {}
-        self._closed = None if loop else asyncio.Event()
         self._loop = loop or asyncio.new_event_loop()
+        self._closed = None if loop else self._loop.create_future()
         if self._closed:
             threading.Thread(target=self._run_loop, args=[self._closed], name="jetjob-async", daemon=True).start()
 
@@ -63,7 +66,7 @@ class Runner:
     def close(self) -> None:
         self._threads.close()
         if self._closed:
-            self._on_loop(self._closed.set)
+            self._on_loop(partial(self._closed.set_result, None))
 
     def _call(self, attempt: Attempt) -> None:
         current.set(attempt)
@@ -105,12 +108,12 @@ class Runner:
             ending = NOT_CALLED
         self._on_ended(attempt, ending)
 
-    def _run_loop(self, closed: asyncio.Event) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            while not closed.is_set():
+    def _run_loop(self, closed: asyncio.Future[None]) -> None:
+        with owning(self._loop):
+            while not closed.done():
                 # These two escape the loop from any task that a handler started.
                 with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                    runner.run(closed.wait())
+                    self._loop.run_until_complete(closed)
 
 
 async def call_async(attempt: Attempt, handler: Handler) -> Ending:
@@ -139,7 +142,7 @@ def raised(attempt: Attempt, error: BaseException) -> Ending:
         return Ending("gave_up" if isinstance(error, GiveUp) else "failed", message)
     if isinstance(error, asyncio.CancelledError) and attempt.stop_reason:
         return Ending("failed", "the handler's task was cancelled")
-    attempt.write("stderr", "".join(traceback.format_exception(error)))
+    attempt.write("stderr", "".join(traceback.format_exception(type(error), error, error.__traceback__)))
     return Ending("failed", f"{type(error).__name__}: {message}".removesuffix(": "))
 
 

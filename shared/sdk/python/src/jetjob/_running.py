@@ -1,5 +1,7 @@
 """Handlers that have started: their timeouts and leases, and requests to stop."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +19,7 @@ INSIST_AFTER = STOP_WITHIN + 1
 PROGRESS_LIST_BYTES = 48 * KIB
 
 
-@dataclass(slots=True)
+@dataclass
 class Run:
     ask: Ask
     attempt: Attempt

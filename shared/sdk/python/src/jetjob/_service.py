@@ -1,7 +1,8 @@
 """The executor's own thread. No handler runs on it, so none can hold up its heartbeats."""
 
+from __future__ import annotations
+
 import asyncio
-import contextlib
 import math
 import threading
 import time
@@ -15,6 +16,7 @@ from ._complaints import log
 from ._context import Attempt
 from ._disk import Disk
 from ._link import Link
+from ._loops import News, owning
 from ._runner import Ending, Handler, Runner
 from ._running import INSIST_AFTER
 from ._session import Session
@@ -43,17 +45,16 @@ class Service:
         self.done.set_running_or_notify_cancel()
         self._settings = settings
         self._disk = Disk(settings.data_dir)
+        self._loop = asyncio.new_event_loop()
+        self._news = News(self._loop)
         self._runner = Runner(handlers, handler_loop, self._handler_ended)
-        self._session = Session(settings, handlers, self._runner, self._disk, self._wake)
+        self._session = Session(settings, handlers, self._runner, self._disk, self._news.set)
         self._link = Link(settings, access, self)
         self._ended: deque[tuple[Attempt, Ending]] = deque()
         self._switching = Switching()
         self._has_joined = False
         self._shutdown_at = math.inf
         self._grace = settings.grace
-        self._loop = asyncio.new_event_loop()
-        self._has_news = asyncio.Event()
-        self._is_woken = False
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="jetjob", daemon=True).start()
@@ -71,32 +72,24 @@ class Service:
 
     def connected(self) -> None:
         self._session.connected()
-        self._has_news.set()
+        self._news.set_on_loop()
 
     def disconnected(self) -> None:
         self._session.disconnected()
 
     def received(self, subject: str, status: str | None, payload: bytes) -> None:
         self._session.received(subject, status, payload, time.monotonic())
-        self._has_news.set()
+        self._news.set_on_loop()
 
     def _handler_ended(self, attempt: Attempt, ending: Ending) -> None:
         self._ended.append((attempt, ending))
-        self._wake()
-
-    def _wake(self) -> None:
-        """For any thread. One wake-up serves all that happens until the next turn."""
-        if not self._is_woken:
-            self._is_woken = True
-            # A handler may outlive the loop.
-            with contextlib.suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self._has_news.set)
+        self._news.set()
 
     def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+        with owning(self._loop):
             try:
                 try:
-                    runner.run(self._serve())
+                    self._loop.run_until_complete(self._serve())
                 finally:
                     self._clean_up()
             except Exception as error:
@@ -136,8 +129,6 @@ class Service:
     async def _take_turns(self) -> None:
         tick_at = time.monotonic()
         while True:
-            self._has_news.clear()
-            self._is_woken = False
             now = time.monotonic()
             self._take_ended(now)
             if now >= tick_at:
@@ -145,8 +136,8 @@ class Service:
                 tick_at = now + TICK
                 self._session.expire(now)
             await self._link.send(self._session.take_messages(now))
-            timer = self._loop.call_later(tick_at - now, self._has_news.set)
-            await self._has_news.wait()
+            timer = self._loop.call_later(tick_at - now, self._news.set_on_loop)
+            await self._news.wait()
             timer.cancel()
 
     async def _wait_and_shut_down(self) -> None:
@@ -156,11 +147,11 @@ class Service:
             return
         log.info("shutting down: %d running handlers have %g s to finish", len(runs), self._settings.grace)
         session.leave(grace := self._grace, time.monotonic())
-        self._has_news.set()
+        self._news.set_on_loop()
         await until(lambda: not runs or time.monotonic() >= self._shutdown_at + self._grace)
         if self._grace < grace:
             session.leave(self._grace, time.monotonic())
-            self._has_news.set()
+            self._news.set_on_loop()
         session.running.interrupt_all(time.monotonic())
         await until(lambda: not runs, INSIST_AFTER + 1)
         await until(lambda: not session.results and not session.logs.size, FLUSH_FOR)

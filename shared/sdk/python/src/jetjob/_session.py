@@ -3,6 +3,8 @@
 An attempt moves from the backlog (if it was directed) through `asks` and `running` to `results`.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Collection
 from functools import partial

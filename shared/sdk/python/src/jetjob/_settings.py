@@ -1,5 +1,7 @@
 """Settings from code, with variables as their defaults, and their checks."""
 
+from __future__ import annotations
+
 import os
 import re
 import socket
@@ -54,9 +56,9 @@ class Given:
         value = self._arguments.get(setting)
         if isinstance(value, timedelta):
             value = value.total_seconds()
-        if setting == "grace" and isinstance(value, int | float):
+        if setting == "grace" and isinstance(value, (int, float)):
             value = f"{value:f}s"
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             value = ",".join(value)
         text = os.environ.get(f"JETJOB_{setting.upper()}") if value is None else str(value)
         # An unset shell variable must not turn off TLS or a login unnoticed.
@@ -102,7 +104,7 @@ class Settings:
     instance: str
 
     @classmethod
-    def read(cls, given: Given) -> "Settings":
+    def read(cls, given: Given) -> Settings:
         app = given.get("app")
         if app is None:
             raise Error(f"{named('app')} is not set: name the app whose jobs this executor runs")

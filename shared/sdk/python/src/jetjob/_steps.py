@@ -1,5 +1,7 @@
 """The inputs, item and output of a workflow's step, between JSON and a handler's types."""
 
+from __future__ import annotations
+
 import json
 from typing import Any
 

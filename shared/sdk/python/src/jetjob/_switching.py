@@ -4,6 +4,8 @@ It needs the interpreter's lock several times for each message, and each time wa
 keep the lock for one switch interval apiece. A shorter interval costs them throughput, so it is set only when needed.
 """
 
+from __future__ import annotations
+
 import sys
 
 STARVED_AFTER = 0.5

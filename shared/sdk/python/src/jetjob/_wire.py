@@ -1,8 +1,11 @@
-"""The messages between admins and executors, and their limits."""
+"""The messages between admins and executors, and their limits.
+
+msgspec evaluates these annotations, and Python 3.9 cannot evaluate `X | None`.
+"""
 
 import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Optional
 from uuid import UUID
 
 import msgspec
@@ -49,9 +52,9 @@ class Cancel(Struct):
 
 
 class Directive(Struct):
-    trigger: Trigger | None = None
-    cancel: list[Cancel] | None = None
-    drain: bool | None = None
+    trigger: Optional[Trigger] = None
+    cancel: Optional[list[Cancel]] = None
+    drain: Optional[bool] = None
 
 
 class StartRequest(Struct):
@@ -68,7 +71,7 @@ class Parent(Struct, frozen=True, kw_only=True):
 
     job: str
     run_id: UUID
-    scheduled_at: datetime | None = None
+    scheduled_at: Optional[datetime] = None
     result: str
     """Its result message; with several shards, theirs, one to a line."""
     depth: int
@@ -86,8 +89,8 @@ class GrantedStep(Struct):
     name: str
     # A position in the reply's `inputs`.
     inputs: int
-    item: str | None = None
-    item_index: int | None = None
+    item: Optional[str] = None
+    item_index: Optional[int] = None
 
 
 class Grant(Struct, kw_only=True):
@@ -97,19 +100,19 @@ class Grant(Struct, kw_only=True):
     # It becomes part of a subject.
     job: Annotated[str, Meta(pattern=rf"\A{NAME.pattern}/{NAME.pattern}\Z")]
     handler: str
-    script: Script | None = None
+    script: Optional[Script] = None
     params: str = ""
-    scheduled_at: datetime | None = None
-    scheduled_local: datetime | None = None
-    tz: str | None = None
+    scheduled_at: Optional[datetime] = None
+    scheduled_local: Optional[datetime] = None
+    tz: Optional[str] = None
     shard_index: int
     shard_total: int
     idempotency_key: str
     fencing_token: int
-    timeout_ms: float | None = None
-    lease_ms: float | None = None
-    parent: Parent | None = None
-    step: GrantedStep | None = None
+    timeout_ms: Optional[float] = None
+    lease_ms: Optional[float] = None
+    parent: Optional[Parent] = None
+    step: Optional[GrantedStep] = None
 
 
 class StartReply(Struct):
@@ -123,10 +126,10 @@ class Report(Struct, omit_defaults=True):
     nonce: int
     outcome: str
     message: str = ""
-    after_ms: int | None = None
+    after_ms: Optional[int] = None
     shard_ignored: bool = False
-    output: str | None = None
-    output_bytes: int | None = None
+    output: Optional[str] = None
+    output_bytes: Optional[int] = None
 
 
 class Callback(Struct):
@@ -152,8 +155,8 @@ class Heartbeat(Struct, omit_defaults=True):
     progress: list[Raw]
     replaces: list[str]
     sdk: str
-    grace_ms: int | None = None
-    labels: dict[str, str] | None = None
+    grace_ms: Optional[int] = None
+    labels: Optional[dict[str, str]] = None
     reserved: bool = False
 
 
@@ -169,8 +172,8 @@ class LogChunk(Struct, omit_defaults=True):
     attempt: int
     offset: int
     lines: list[Raw]
-    step: str | None = None
-    item: int | None = None
+    step: Optional[str] = None
+    item: Optional[int] = None
 
 
 class ApiError(Struct):
@@ -179,7 +182,7 @@ class ApiError(Struct):
 
 class Ack(Struct):
     seq: int = 0
-    error: ApiError | None = None
+    error: Optional[ApiError] = None
 
 
 def is_own_subject(subject: str, kind: str, app: str) -> bool:

@@ -1,8 +1,10 @@
 """For calling a handler in a test, with no server."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 from uuid import uuid4
 
@@ -42,7 +44,7 @@ class FakeContext(Context):
     ) -> None:
         """Of `scheduled_at` and `scheduled_local`, one is enough. So is one of `step`, `inputs` and `item`."""
         run_id = uuid4()
-        scheduled_at = scheduled_at or (scheduled_local and scheduled_local.astimezone(UTC))
+        scheduled_at = scheduled_at or (scheduled_local and scheduled_local.astimezone(timezone.utc))
         grant = Grant(
             attempt="",
             handler="",
