@@ -42,6 +42,8 @@ def begin(ctx: jetjob.Context) -> dict[str, Any]:
         inputs=ctx.inputs() if ctx.step else None,
         item=None if ctx.item_index is None else ctx.item(),
         item_index=ctx.item_index,
+        task=ctx.task,
+        checkpoint=ctx.checkpoint,
         **({} if params.get("ignore_shard") else {"shard_index": ctx.shard_index, "shard_total": ctx.shard_total}),
     )
     return params
@@ -57,6 +59,23 @@ def set_output(ctx: jetjob.Context, params: dict[str, Any]) -> None:
         ctx.set_output(params["output"] * params["output_times"] if "output_times" in params else params["output"])
     if params.get("output_nan"):
         ctx.set_output([math.nan])
+
+
+async def call_tasks(tasks: jetjob.Tasks, call: dict[str, Any]) -> object:
+    kind, job, after = call["call"], call["job"], call.get("after_ms", 0) / 1000
+    try:
+        if kind == "set":
+            return (await tasks.aschedule(job, call["key"], after=after, params=call.get("params"))).status
+        if kind == "cancel":
+            return (await tasks.acancel(job, call["key"])).status
+        if kind == "read":
+            return (await tasks.aget(job, call["key"])).status
+        if kind == "list":
+            return len([task async for task in tasks.alist(job)])
+        many = [jetjob.NewTask(f"many-{index}", after=after) for index in range(call["count"])]
+        return sum(task.status is jetjob.TaskStatus.PENDING for task in await tasks.aschedule_many(job, many))
+    except jetjob.RequestError as error:
+        return error.code
 
 
 def must_wait(params: dict[str, Any]) -> bool:
@@ -76,6 +95,11 @@ def noop(ctx: jetjob.Context) -> None:
 @executor.handler
 async def work(ctx: jetjob.Context) -> str:
     params = begin(ctx)
+    if "checkpoint" in params:
+        await ctx.asave_checkpoint(params["checkpoint"])
+        record(ctx, "saved")
+    for call in params.get("tasks", ()):
+        record(ctx, "task", answer=str(await call_tasks(ctx.tasks, call)))
     end, message = params.get("end"), str(params.get("message", ""))
     for _ in range(params.get("log_times", 1) if "log" in params else 0):
         ctx.log(params["log"])
@@ -110,5 +134,8 @@ def block(ctx: jetjob.Context) -> None:
         time.sleep(0.02)
     record(ctx, "end")
 
+
+for options in json.loads(os.environ.get("CONFORMANCE_JOBS", "[]")):
+    executor.handler(work, job=options.pop("name"), **options)
 
 executor.run()

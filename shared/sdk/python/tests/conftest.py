@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import pytest
 
+from jetjob import Executor
 from jetjob._session import Session
 from jetjob._settings import Given, Settings
 
@@ -59,7 +60,7 @@ class Rig:
         self.now = 100.0
         self.started, self.cancelled, self.files, self.forgot = [], [], {}, False
         self.settings = Settings.read(Given({"app": "billing", "name": "worker", "data_dir": "unused", **settings}))
-        self.session = Session(self.settings, {"work"}, self, self, lambda: None)
+        self.session = Session(self.settings, {"work"}, None, self, self, lambda: None, None)
         self.session.inherit(left or {})
         self.session.connected()
         self._sent = []
@@ -116,6 +117,8 @@ class Owner:
 
     def __init__(self):
         self.reports, self.lines, self.heartbeats = {}, [], []
+        # An answer that is None is lost, and one that is a text is a status.
+        self.requests, self.answer = [], lambda ask: {}
         self._grants = {}
         self._directives = queue.SimpleQueue()
 
@@ -136,7 +139,12 @@ class Owner:
             if message.kind == "start":
                 self._reply(message.ticket, {"granted": [self._grants[name] for name in message.body["start"]]})
                 continue
-            if message.kind == "heartbeat":
+            if message.kind == "request":
+                self.requests.append(message.body)
+                if (answer := self.answer(message.body["ask"])) is not None:
+                    status = answer if isinstance(answer, str) else None
+                    self._listener.received(message.ticket, status, json.dumps(answer).encode())
+            elif message.kind == "heartbeat":
                 self.heartbeats.append(message.body)
             elif message.kind == "callback":
                 self.reports.update({report["attempt"]: report for report in message.body["results"]})
@@ -168,4 +176,10 @@ class Owner:
 def owner(monkeypatch):
     owner = Owner()
     monkeypatch.setattr("jetjob._service.Link", owner.link)
+    monkeypatch.setattr("jetjob._client.Link", owner.link)
     return owner
+
+
+@pytest.fixture
+def executor(owner, tmp_path):
+    return Executor("billing", nats="127.0.0.1:1", data_dir=tmp_path)

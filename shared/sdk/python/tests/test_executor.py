@@ -14,11 +14,6 @@ import jetjob
 from jetjob.testing import FakeContext
 
 
-@pytest.fixture
-def executor(owner, tmp_path):
-    return jetjob.Executor("billing", nats="127.0.0.1:1", data_dir=tmp_path)
-
-
 @pytest.mark.parametrize("kind", ["plain", "async", "wrapped"])
 @pytest.mark.parametrize(
     ("value", "expected", "has_trace"),

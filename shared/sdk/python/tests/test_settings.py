@@ -88,6 +88,18 @@ def test_a_credentials_file_may_have_a_bom_crlf_and_no_last_line_ending(tmp_path
     assert read_creds(tmp_path / "typed") == read_creds(tmp_path / "clean")
 
 
+def test_a_credentials_file_is_read_for_each_connection(tmp_path, monkeypatch):
+    def write(jwt):
+        (tmp_path / "creds").write_text(f"BEGIN NATS USER JWT-\n{jwt}\nBEGIN USER NKEY SEED-\nSU{'A' * 56}\n")
+
+    write("old")
+    monkeypatch.chdir(tmp_path)
+    access = Access(Given({"nats": "127.0.0.1", "nats_creds": "creds"}))
+    monkeypatch.chdir(tmp_path.parent)
+    write("renewed")
+    assert "renewed" in access.options()["user_credentials"]
+
+
 def test_certificates_are_found_after_a_change_of_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[3] / "connect/tests/connect/fixtures")
     files = {"nats_tls_ca": "ca.pem", "nats_tls_cert": "peer.pem", "nats_tls_key": "peer.key"}

@@ -32,13 +32,15 @@ class Access:
         self._login_from, self._login = next(iter(logins.items()), ("", {}))
         ca, identity = given.get("nats_tls_ca"), given.both("nats_tls_cert", "nats_tls_key")
         # These are opened again later, when the program may have changed its working directory.
+        self._creds = creds and str(Path(creds).absolute())
         self._ca = ca and str(Path(ca).absolute())
         self._identity = [str(Path(path).absolute()) for path in identity or ()]
         self._tls()
 
     def options(self) -> dict[str, Any]:
-        """For the client's `connect`. Certificates are read anew, so that renewing them needs no restart."""
-        return {**self._login, "tls": self._tls()}
+        """For the client's `connect`. Files are read anew, so that renewing them needs no restart."""
+        login = {"user_credentials": read_creds(self._creds)} if self._creds else self._login
+        return {**login, "tls": self._tls()}
 
     def refusal(self, url: str, error: Exception) -> str | None:
         """Tells a server that said no from one that could not be reached."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import enum
 import logging
 import math
@@ -15,7 +16,9 @@ from typing import Any, TypeVar, overload
 from uuid import UUID
 
 from ._errors import Failure
+from ._requests import Requester
 from ._steps import read, read_input, to_json
+from ._tasks import Tasks
 from ._wire import Grant, Parent, Progress, Script, Source, cut
 
 STOP_WITHIN = 5.0
@@ -47,6 +50,7 @@ class Attempt:
     grant: Grant
     executor_name: str
     write: Callable[[Source, str], None]
+    ask: Requester
     # Of a step, as JSON. Its items share the one text.
     inputs: str | None = None
     output: bytes | None = None
@@ -142,6 +146,32 @@ class Context:
     def script(self) -> Script | None:
         """Present for a handler that is registered as `script:LANGUAGE`."""
         return self._grant.script
+
+    @property
+    def task(self) -> str | None:
+        """The key of the task that this run is for."""
+        return self._grant.task
+
+    @property
+    def tasks(self) -> Tasks:
+        """For scheduling and cancelling this app's tasks."""
+        return Tasks(self._attempt.ask)
+
+    @property
+    def checkpoint(self) -> str | None:
+        """The last that an earlier attempt of this shard or item saved."""
+        return self._grant.checkpoint
+
+    def save_checkpoint(self, text: str) -> None:
+        """Keeps up to 16 KiB for the next attempt. Returns once that is stored, or raises `RequestError`.
+
+        It works also after the handler was asked to stop.
+        """
+        self._attempt.ask("checkpoint", {"attempt": self._grant.attempt, "text": text}).result()
+
+    async def asave_checkpoint(self, text: str) -> None:
+        """`save_checkpoint` for async handlers."""
+        await asyncio.wrap_future(self._attempt.ask("checkpoint", {"attempt": self._grant.attempt, "text": text}))
 
     @property
     def step(self) -> str | None:

@@ -9,6 +9,22 @@ class Error(Exception):
     """Why an executor cannot start, or could not end in good order. One line, with no secret in it."""
 
 
+class RequestError(Error):
+    """A call about tasks or a checkpoint has failed. `code` is the admin's, as in the HTTP API, or one of these:
+
+    - `unavailable`: no admin answered in 10 s. The call may or may not have been carried out.
+    - `closed`: the executor or client has no connection and is not trying to get one. The same doubt holds.
+    - `overloaded`: too many calls are waiting, and this one was not sent.
+    """
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
 class Failure(Exception):
     """Fails the attempt with this message and no traceback. It is retried if the job has retries left."""
 

@@ -10,18 +10,27 @@ import signal
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from datetime import timedelta
-from typing import TypeVar, overload
+from typing import TYPE_CHECKING, TypeVar, overload
+
+from msgspec import Raw
 
 from ._access import Access
 from ._complaints import log
-from ._errors import Error
+from ._errors import Error, RequestError
+from ._jobs import JobOptions, define
+from ._requests import Requests
 from ._runner import Handler
 from ._service import Service
 from ._settings import Given, Settings, check_label
-from ._wire import KIB, encode
+from ._tasks import Tasks
+from ._wire import KIB, Response, encode
 
-# With the other limits, this keeps a heartbeat inside one NATS message.
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# With the other limits, these keep a heartbeat inside one NATS message.
 HANDLER_LIST_BYTES = 64 * KIB
+JOB_LIST_BYTES = 128 * KIB
 
 H = TypeVar("H", bound=Handler)
 E = TypeVar("E", bound="Executor")
@@ -75,17 +84,25 @@ class Executor:
             }
         )
         self._handlers: dict[str, Handler] = {}
+        self._jobs: list[object] = []
         self._service: Service | None = None
+        # Unlike the above, it stays through a shutdown, in which handlers may still use it.
+        self._requests: Requests | None = None
+        self.tasks = Tasks(self._ask)
+        """This app's tasks, while the executor runs."""
 
     @overload
-    def handler(self, name: str, /) -> Callable[[H], H]: ...
+    def handler(self, name: str = ..., /, **options: Unpack[JobOptions]) -> Callable[[H], H]: ...
     @overload
-    def handler(self, function: H, /) -> H: ...
-    def handler(self, target: str | H, /) -> H | Callable[[H], H]:
-        """Registers a function, plain or async, under its own name or the one given. It is returned unchanged."""
-        if isinstance(target, str):
-            return lambda function: self._register(target, function)
-        return self._register(getattr(target, "__name__", ""), target)
+    def handler(self, function: H, /, **options: Unpack[JobOptions]) -> H: ...
+    def handler(self, target: str | H | None = None, /, **options: Unpack[JobOptions]) -> H | Callable[[H], H]:
+        """Registers a function, plain or async, under its own name or the one given. It is returned unchanged.
+
+        With options, it also declares a job for it. To declare several, repeat the decorator with another `job`.
+        """
+        if target is None or isinstance(target, str):
+            return lambda function: self._register(target, function, options)
+        return self._register(None, target, options)
 
     def run(self) -> None:
         """Works as the program's main loop, until SIGTERM or SIGINT. A second signal ends the grace period.
@@ -147,9 +164,14 @@ class Executor:
         if done := self._shut_down():
             await asyncio.wrap_future(done)
 
-    def _register(self, name: str, function: H) -> H:
-        check_label("a handler's name", name)
-        if name in self._handlers:
+    def _ask(self, kind: str, fields: object) -> Future[Response]:
+        if not self._requests:
+            raise RequestError("closed", "the executor has not started: start it, or use a jetjob.Client")
+        return self._requests.ask(kind, fields)
+
+    def _register(self, name: str | None, function: H, options: JobOptions) -> H:
+        name = check_label("a handler's name", getattr(function, "__name__", "") if name is None else name)
+        if name in self._handlers and not (options and self._handlers[name] == function):
             raise Error(f"the handler {name!r} is registered twice")
         if self._service:
             raise Error(f"the handler {name!r} comes too late: register it before the executor starts")
@@ -159,6 +181,8 @@ class Executor:
             inspect.signature(function, follow_wrapped=False).bind(None)
         except TypeError:
             raise Error(f"the handler {name!r} must be a function of one argument, its context") from None
+        if options:
+            self._jobs.append(define(name, options))
         self._handlers[name] = function
         return function
 
@@ -167,7 +191,11 @@ class Executor:
             raise Error("this executor is already running")
         if len(encode(list(self._handlers))) > HANDLER_LIST_BYTES:
             raise Error(f"the handlers' names together exceed {HANDLER_LIST_BYTES} bytes")
-        self._service = Service(Settings.read(self._given), Access(self._given), self._handlers.copy(), loop)
+        jobs = Raw(encode(self._jobs)) if self._jobs else None
+        if jobs and len(jobs) > JOB_LIST_BYTES:
+            raise Error(f"the declared jobs together exceed {JOB_LIST_BYTES} bytes")
+        self._service = Service(Settings.read(self._given), Access(self._given), self._handlers.copy(), jobs, loop)
+        self._requests = self._service.requests
         self._service.start()
         return self._service
 

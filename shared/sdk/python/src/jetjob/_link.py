@@ -25,7 +25,7 @@ from ._access import Access
 from ._complaints import Complaints, log, one_line
 from ._errors import Error
 from ._outbox import Message
-from ._settings import Settings
+from ._settings import Identity
 from ._wire import FORMAT, MIB, UNREADABLE, Cluster, decode
 
 READ_CLUSTER = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster"
@@ -51,8 +51,8 @@ class Server(NamedTuple):
 
 
 class Link:
-    def __init__(self, settings: Settings, access: Access, listener: Listener) -> None:
-        self._settings = settings
+    def __init__(self, identity: Identity, access: Access, listener: Listener) -> None:
+        self._identity = identity
         self._access = access
         self._listener = listener
         self._named = [Server(url) for url in random.sample(access.urls, len(access.urls))]
@@ -106,11 +106,11 @@ class Link:
             elif not isinstance(error, (OSError, nats.errors.StaleConnectionError)):
                 self._complaints.add("the NATS client reports an error", error)
 
-        app, instance = self._settings.app, self._settings.instance
+        app, instance = self._identity.app, self._identity.instance
         try:
             await client.connect(
                 server.url,
-                name=f"jetjob executor {app} {self._settings.name}",
+                name=f"jetjob executor {app} {self._identity.name}",
                 inbox_prefix=f"jetjob.inbox.{app}.{instance}",
                 error_cb=on_error,
                 allow_reconnect=False,
@@ -175,7 +175,7 @@ class Link:
         return False
 
     async def _use(self, client: Client, server: Server) -> None:
-        app, instance = self._settings.app, self._settings.instance
+        app, instance = self._identity.app, self._identity.instance
         # An answer to what was sent on an earlier connection finds no subscriber.
         self._connections += 1
         inbox = self._inbox = f"jetjob.inbox.{app}.{instance}.{self._connections}."
@@ -190,7 +190,7 @@ class Link:
                 await client.subscribe(subject, cb=on_message)
         except nats.errors.ConnectionClosedError:
             return
-        log.info("%s of the app %s is on cluster %s at %s", self._settings.name, app, self._cluster, server.url)
+        log.info("%s of the app %s is on cluster %s at %s", self._identity.name, app, self._cluster, server.url)
         self._said.clear()
         self._verified = client
         self._listener.connected()

@@ -15,7 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ._complaints import Complaints
-from ._context import Attempt, Context, current
+from ._context import Attempt, Context, Stop, current
 from ._errors import Failure, GiveUp, Later
 from ._loops import owning
 
@@ -144,6 +144,13 @@ def raised(attempt: Attempt, error: BaseException) -> Ending:
         return Ending("failed", "the handler's task was cancelled")
     attempt.write("stderr", "".join(traceback.format_exception(type(error), error, error.__traceback__)))
     return Ending("failed", f"{type(error).__name__}: {message}".removesuffix(": "))
+
+
+def as_recorded(attempt: Attempt, ending: Ending) -> Ending:
+    """After a request to stop, any failure is recorded under the reason."""
+    if not attempt.stop_reason or ending.outcome == "succeeded":
+        return ending
+    return Ending("cancelled" if attempt.stop_reason is Stop.KILLED else attempt.stop_reason.value, ending.message)
 
 
 class Threads:

@@ -11,7 +11,7 @@ from msgspec import Raw
 from ._asks import Ask
 from ._context import STOP_WITHIN, Attempt, Stop
 from ._logs import AttemptLog
-from ._runner import Ending
+from ._runner import Ending, as_recorded
 from ._wire import KIB, OUTPUT_BYTES, RESULT_BYTES, Grant, Report, cut, encode
 
 # An interrupted handler's task is cancelled a second time after this.
@@ -93,11 +93,9 @@ class Running:
         self.shortest_lease = min((run.lease for run in self._timed.values()), default=math.inf)
 
     def end(self, attempt: Attempt, ending: Ending) -> tuple[Run, Report]:
-        grant, (outcome, message, after_ms) = attempt.grant, ending
+        grant, (outcome, message, after_ms) = attempt.grant, as_recorded(attempt, ending)
         run = self.runs.pop(grant.attempt)
         self._timed.pop(grant.attempt, None)
-        if attempt.stop_reason and outcome != "succeeded":
-            outcome, after_ms = "cancelled" if attempt.stop_reason is Stop.KILLED else attempt.stop_reason.value, None
         shard_ignored = grant.shard_total > 1 and not attempt.shard_read
         report = Report(grant.attempt, run.ask.nonce, outcome, cut(message, RESULT_BYTES), after_ms, shard_ignored)
         if (output := attempt.output) and outcome == "succeeded":

@@ -11,12 +11,16 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from uuid import UUID
 
+from msgspec import Raw
+
 from ._access import Access
 from ._complaints import log
 from ._context import Attempt
 from ._disk import Disk
+from ._jobs import check
 from ._link import Link
-from ._loops import News, owning
+from ._loops import News, owning, race
+from ._requests import TICKET, Requests
 from ._runner import Ending, Handler, Runner
 from ._running import INSIST_AFTER
 from ._session import Session
@@ -38,6 +42,7 @@ class Service:
         settings: Settings,
         access: Access,
         handlers: Mapping[str, Handler],
+        jobs: Raw | None,
         handler_loop: asyncio.AbstractEventLoop | None,
     ) -> None:
         self.done: Future[None] = Future()
@@ -48,11 +53,14 @@ class Service:
         self._loop = asyncio.new_event_loop()
         self._news = News(self._loop)
         self._runner = Runner(handlers, handler_loop, self._handler_ended)
-        self._session = Session(settings, handlers, self._runner, self._disk, self._news.set)
+        self.requests = Requests(settings, self._loop)
+        self._jobs = jobs
+        self._session = Session(settings, handlers, jobs, self._runner, self._disk, self._news.set, self.requests.ask)
         self._link = Link(settings, access, self)
         self._ended: deque[tuple[Attempt, Ending]] = deque()
         self._switching = Switching()
-        self._has_joined = False
+        self._cluster: asyncio.Future[UUID] = self._loop.create_future()
+        self._has_begun = False
         self._shutdown_at = math.inf
         self._grace = settings.grace
 
@@ -67,10 +75,10 @@ class Service:
             self._grace = min(self._grace, now - self._shutdown_at)
 
     def joined(self, cluster: UUID) -> None:
-        self._session.inherit(self._disk.open(self._settings.app, cluster, self._settings.instance))
-        self._has_joined = True
+        self._cluster.set_result(cluster)
 
     def connected(self) -> None:
+        self.requests.connected()
         self._session.connected()
         self._news.set_on_loop()
 
@@ -78,8 +86,11 @@ class Service:
         self._session.disconnected()
 
     def received(self, subject: str, status: str | None, payload: bytes) -> None:
-        self._session.received(subject, status, payload, time.monotonic())
-        self._news.set_on_loop()
+        if subject.startswith(TICKET):
+            self.requests.received(subject, status, payload)
+        else:
+            self._session.received(subject, status, payload, time.monotonic())
+            self._news.set_on_loop()
 
     def _handler_ended(self, attempt: Attempt, ending: Ending) -> None:
         self._ended.append((attempt, ending))
@@ -98,15 +109,15 @@ class Service:
                 self.done.set_result(None)
 
     async def _serve(self) -> None:
-        link = asyncio.create_task(self._link.run())
-        tasks = [link, asyncio.create_task(self._take_turns()), asyncio.create_task(self._wait_and_shut_down())]
-        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        self._link.close()
-        for task in ended:
-            task.result()
+        link = self._link
+        try:
+            await race(link.run(), self.requests.run(link.send), self._take_turns(), self._wait_and_shut_down())
+        finally:
+            link.close()
 
     def _clean_up(self) -> None:
         session = self._session
+        self.requests.close("the executor has stopped")
         session.disconnected()
         self._take_ended(time.monotonic())
         session.running.interrupt_all(time.monotonic())
@@ -126,7 +137,15 @@ class Service:
         for _ in range(len(self._ended)):
             self._session.ended(*self._ended.popleft(), now)
 
+    async def _begin(self) -> None:
+        cluster = await asyncio.shield(self._cluster)
+        if self._jobs:
+            await check(self._jobs, self.requests.ask)
+        self._session.inherit(self._disk.open(self._settings.app, cluster, self._settings.instance))
+        self._has_begun = True
+
     async def _take_turns(self) -> None:
+        await self._begin()
         tick_at = time.monotonic()
         while True:
             now = time.monotonic()
@@ -143,7 +162,7 @@ class Service:
     async def _wait_and_shut_down(self) -> None:
         session, runs = self._session, self._session.running.runs
         await until(lambda: self._shutdown_at < math.inf)
-        if not self._has_joined:
+        if not self._has_begun:
             return
         log.info("shutting down: %d running handlers have %g s to finish", len(runs), self._settings.grace)
         session.leave(grace := self._grace, time.monotonic())

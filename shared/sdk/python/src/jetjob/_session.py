@@ -9,6 +9,8 @@ import math
 from collections.abc import Callable, Collection
 from functools import partial
 
+from msgspec import Raw
+
 from ._asks import Ask, Asks
 from ._backlog import Backlog
 from ._complaints import Complaints
@@ -17,6 +19,7 @@ from ._disk import Disk, Saved
 from ._logs import AttemptLog, Logs
 from ._outbox import Message, Outbox, parse_ticket
 from ._pulls import Pulls
+from ._requests import Requester
 from ._results import Results
 from ._runner import Ending, Runner
 from ._running import Running
@@ -48,10 +51,19 @@ NAMED_PREDECESSORS = 100
 
 class Session:
     def __init__(
-        self, settings: Settings, handlers: Collection[str], runner: Runner, disk: Disk, wake: Callable[[], None]
+        self,
+        settings: Settings,
+        handlers: Collection[str],
+        jobs: Raw | None,
+        runner: Runner,
+        disk: Disk,
+        wake: Callable[[], None],
+        ask: Requester,
     ) -> None:
         self._settings = settings
         self._handlers = handlers
+        self._jobs = jobs
+        self._ask = ask
         self._runner = runner
         self._disk = disk
         self._outbox = Outbox(settings.instance)
@@ -237,7 +249,7 @@ class Session:
                 continue
             if self._can_run(grant, reply):
                 log, inputs = AttemptLog(grant), reply.inputs[grant.step.inputs] if grant.step else None
-                starting.append(Attempt(grant, self._settings.name, partial(self.logs.write, log), inputs))
+                starting.append(Attempt(grant, self._settings.name, partial(self.logs.write, log), self._ask, inputs))
                 self.running.add(ask, starting[-1], log, asked_at, now)
             else:
                 self._report_handed_back(ask, now)
@@ -281,6 +293,7 @@ class Session:
             grace_ms=self._grace_ms,
             labels=settings.labels or None,
             reserved=settings.reserved,
+            jobs=self._jobs,
         )
         subject = f"jetjob.heartbeat.{settings.app}.{settings.instance}"
         self._outbox.send("heartbeat", self._beats, subject, encode(heartbeat), now, with_id=True)

@@ -92,24 +92,26 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Identity:
+    """Who is on a connection."""
+
     app: str
     name: str
+    instance: str
+
+
+@dataclass(frozen=True)
+class Settings(Identity):
     data_dir: Path
     slots: int
     grace: float
     log_limit: int
     labels: dict[str, str]
     reserved: bool
-    instance: str
 
     @classmethod
     def read(cls, given: Given) -> Settings:
-        app = given.get("app")
-        if app is None:
-            raise Error(f"{named('app')} is not set: name the app whose jobs this executor runs")
-        if not NAME.fullmatch(app):
-            raise Error(f"{named('app')} must be 1 to 64 ASCII letters, digits, - and _, and is {app!r}")
+        app = read_app(given)
         name = check_label(named("name"), given.get("name") or socket.gethostname())
         data_dir = given.get("data_dir") or platformdirs.user_state_path("jetjob") / "executors" / app / folder(name)
         labels, reserved = check_labels(given.labels()), parse_reserved(given.get("reserved") or "false")
@@ -125,8 +127,21 @@ class Settings:
             log_limit=parse_log_limit(given.get("log_limit") or "16MiB"),
             labels=labels,
             reserved=reserved,
-            instance=os.urandom(10).hex(),
+            instance=new_instance(),
         )
+
+
+def read_app(given: Given) -> str:
+    app = given.get("app")
+    if app is None:
+        raise Error(f"{named('app')} is not set: name the app that this program belongs to")
+    if not NAME.fullmatch(app):
+        raise Error(f"{named('app')} must be 1 to 64 ASCII letters, digits, - and _, and is {app!r}")
+    return app
+
+
+def new_instance() -> str:
+    return os.urandom(10).hex()
 
 
 def check_label(what: str, label: str) -> str:

@@ -3,6 +3,7 @@
 msgspec evaluates these annotations, and Python 3.9 cannot evaluate `X | None`.
 """
 
+import enum
 import re
 from datetime import datetime
 from typing import Annotated, Literal, Optional
@@ -113,6 +114,8 @@ class Grant(Struct, kw_only=True):
     lease_ms: Optional[float] = None
     parent: Optional[Parent] = None
     step: Optional[GrantedStep] = None
+    task: Optional[str] = None
+    checkpoint: Optional[str] = None
 
 
 class StartReply(Struct):
@@ -158,6 +161,7 @@ class Heartbeat(Struct, omit_defaults=True):
     grace_ms: Optional[int] = None
     labels: Optional[dict[str, str]] = None
     reserved: bool = False
+    jobs: Optional[Raw] = None
 
 
 class LogLine(Struct, omit_defaults=True):
@@ -183,6 +187,55 @@ class ApiError(Struct):
 class Ack(Struct):
     seq: int = 0
     error: Optional[ApiError] = None
+
+
+class TaskStatus(str, enum.Enum):
+    PENDING = "pending"
+    """It is stored, and has not fired."""
+    FIRED = "fired"
+    """It has its run. As the answer to a change, this means that the change came too late."""
+    CANCELLED = "cancelled"
+    """It will never start, unless it is scheduled again."""
+    UNKNOWN = "unknown"
+    """There is no such task, or it ended over a day ago."""
+
+    def __str__(self) -> str:
+        return self.value
+
+    @classmethod
+    def _missing_(cls, value: object) -> "TaskStatus":
+        # A newer admin may know more.
+        return cls.UNKNOWN
+
+
+class Task(Struct, frozen=True):
+    """One future run of a job, as it is after a call."""
+
+    key: str
+    status: TaskStatus
+    at: Optional[datetime] = None
+    params: Optional[str] = None
+    pool_key: Optional[str] = None
+    run_id: Optional[UUID] = None
+    """Once it has fired."""
+
+
+class Request(Struct):
+    executor: str
+    number: int
+    ask: dict[str, object]
+
+
+class Refusal(Struct):
+    code: str
+    message: str
+
+
+class Response(Struct):
+    tasks: list[Task] = []
+    next_cursor: Optional[str] = None
+    warnings: list[str] = []
+    error: Optional[Refusal] = None
 
 
 def is_own_subject(subject: str, kind: str, app: str) -> bool:
