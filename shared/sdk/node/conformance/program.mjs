@@ -2,7 +2,7 @@
 
 import { appendFileSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Executor, ExecutorError, GiveUp, Later } from "jetjob";
+import { Executor, ExecutorError, GiveUp, Later, RequestError } from "jetjob";
 
 const POLL_MS = 20;
 
@@ -27,6 +27,8 @@ function begin(ctx) {
     inputs: ctx.step && ctx.inputs(),
     item: ctx.itemIndex === undefined ? undefined : ctx.item(),
     item_index: ctx.itemIndex,
+    task: ctx.task,
+    checkpoint: ctx.checkpoint,
     ...(!params.ignore_shard && { shard_index: ctx.shardIndex, shard_total: ctx.shardTotal }),
   });
   return params;
@@ -60,8 +62,30 @@ async function waitFor(ctx, path, stubborn) {
   return true;
 }
 
+async function callTasks(tasks, { call, job, key, after_ms: after, params, count }) {
+  try {
+    if (call === "set") return (await tasks.schedule(job, { key, after, params })).status;
+    if (call === "cancel") return (await tasks.cancel(job, key)).status;
+    if (call === "read") return (await tasks.get(job, key)).status;
+    const many = Array.from({ length: count ?? 0 }, (_, index) => ({ key: `many-${index}`, after }));
+    let pending = 0;
+    for await (const { status } of call === "list" ? tasks.list(job) : await tasks.scheduleMany(job, many)) {
+      if (status === "pending") pending++;
+    }
+    return String(pending);
+  } catch (error) {
+    if (!(error instanceof RequestError)) throw error;
+    return error.code;
+  }
+}
+
 async function work(ctx) {
   const params = begin(ctx);
+  if (params.checkpoint !== undefined) {
+    await ctx.saveCheckpoint(params.checkpoint);
+    record(ctx, "saved");
+  }
+  for (const call of params.tasks ?? []) record(ctx, "task", { answer: await callTasks(ctx.tasks, call) });
   const { log, log_times = 1, progress, message = "", message_times = 1, wait_for } = params;
   for (let written = 0; log !== undefined && written < log_times; written++) {
     await ctx.logReady();
@@ -89,7 +113,7 @@ function block(ctx) {
 try {
   await new Executor()
     .handler("noop", () => {})
-    .handler("work", work)
+    .handler("work", work, ...JSON.parse(process.env.CONFORMANCE_JOBS ?? "[]"))
     .handler("block", block)
     .run();
 } catch (error) {

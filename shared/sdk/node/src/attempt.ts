@@ -2,13 +2,13 @@ import { format } from "node:util";
 import type { AttemptInfo, Context, Handler, LogSource, StopReason } from "./context.js";
 import { GiveUp, Later } from "./errors.js";
 import { StepData } from "./step.js";
+import type { Tasks } from "./tasks.js";
 import { cut, KIB } from "./text.js";
+import type { Outcome } from "./wire.js";
 
 const RESULT_BYTES = 16 * KIB;
 const PROGRESS_BYTES = 256;
 const MOST_CAUSES = 20;
-
-export type Outcome = "succeeded" | "failed" | "gave_up" | "later" | "cancelled" | Exclude<StopReason, "killed">;
 
 export interface Ending {
   outcome: Outcome;
@@ -37,6 +37,9 @@ export interface Host {
   logReady(): Promise<void>;
   progress(progress: Progress): void;
   stop(): Stop | undefined;
+  readonly tasks: Tasks;
+  saveCheckpoint(text: string): Promise<void>;
+  saveCheckpointSync(text: string): void;
 }
 
 /** One call of a handler. */
@@ -99,7 +102,11 @@ export class Attempt {
 
   #context(): Context {
     const { shardIndex: _index, shardTotal: _total, ...plain } = this.#info;
+    const { tasks, saveCheckpoint, saveCheckpointSync } = this.#host as Host;
     return Object.assign(new LiveFields(this), plain, {
+      tasks,
+      saveCheckpoint,
+      saveCheckpointSync,
       log: (text: string, source?: LogSource) => this.#host?.log(format(text), source === "stderr" ? source : "stdout"),
       logReady: async () => this.#host?.logReady(),
       progress: (percent: number, message = "") =>

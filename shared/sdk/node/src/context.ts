@@ -1,3 +1,5 @@
+import type { Tasks } from "./tasks.js";
+
 /** Why a handler was asked to stop. */
 export type StopReason = "killed" | "timed_out" | "interrupted" | "disconnected";
 
@@ -52,6 +54,10 @@ export interface AttemptInfo {
   readonly step: string | undefined;
   /** The item's position from 0, under `for_each`. */
   readonly itemIndex: number | undefined;
+  /** The key of the task that this run is for. */
+  readonly task: string | undefined;
+  /** The last that an earlier attempt of this shard or item saved. */
+  readonly checkpoint: string | undefined;
 }
 
 /** What a handler knows of its attempt, and its way to the log. It may be destructured. */
@@ -76,6 +82,12 @@ export interface Context extends AttemptInfo {
   readonly item: <T = unknown>(parse?: Parse<T>) => T;
   /** What later steps get if this attempt succeeds. The last call counts. Does nothing outside a step. */
   readonly setOutput: <T>(value: T) => void;
+  /** For scheduling and cancelling this app's tasks. */
+  readonly tasks: Tasks;
+  /** Keeps up to 16 KiB for the next attempt, also after a request to stop. Resolves once that is stored. */
+  readonly saveCheckpoint: (text: string) => Promise<void>;
+  /** The same for a handler that never yields. It blocks the event loop until the answer comes. */
+  readonly saveCheckpointSync: (text: string) => void;
 }
 
 /** Succeeds by returning, with a string as the attempt's message, and fails by throwing. */

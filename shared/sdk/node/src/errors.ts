@@ -9,6 +9,23 @@ export class ExecutorError extends Error {
   }
 }
 
+/**
+ * A call about tasks or a checkpoint has failed. `code` is the admin's, as in the HTTP API, or one of these:
+ *
+ * - `unavailable`: no admin answered in 10 s. The call may or may not have been carried out.
+ * - `closed`: the executor or client has no connection and is not trying to get one. The same doubt holds.
+ * - `overloaded`: too many calls are waiting, and this one was not sent.
+ */
+export class RequestError extends Error {
+  override name = "RequestError";
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
 /** Throw it from a handler for a failure that no retry would cure. */
 export class GiveUp extends Error {
   override name = "GiveUp";

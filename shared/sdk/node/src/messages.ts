@@ -4,12 +4,13 @@
 import type { Ending, Progress } from "./attempt.js";
 import type { LogSource } from "./context.js";
 import type { LockState } from "./lock.js";
-import type { Settings } from "./settings.js";
-import type { Grant } from "./wire.js";
+import type { Logger, Settings } from "./settings.js";
+import type { Grant, Response } from "./wire.js";
 
 export interface WorkerData {
   settings: Settings;
   handlers: string[];
+  jobs: object[];
   lock: LockState;
   memory: SharedArrayBuffer;
 }
@@ -29,10 +30,25 @@ interface Inputs {
   texts: string[];
 }
 
+export interface Question {
+  kind: "question";
+  id: number;
+  /** As JSON. */
+  ask: string;
+  /** Where a thread that blocks wants its answer: the length in 4 bytes, and then JSON. */
+  mailbox?: SharedArrayBuffer;
+}
+
+export interface Answer {
+  kind: "answer";
+  id: number;
+  response: Response;
+}
+
 export type FromCore = Start | Inputs | { kind: "stop"; slot: number } | { kind: "ping" };
 
 export type FromWorker =
-  FromCore | { kind: "say"; level: "info" | "warn"; text: string } | { kind: "done"; error?: string };
+  FromCore | Answer | { kind: "say"; level: "info" | "warn"; text: string } | { kind: "done"; error?: string };
 
 export type ToWorker =
   | { kind: "ended"; slot: number; ending: Ending }
@@ -40,6 +56,13 @@ export type ToWorker =
   | { kind: "progress"; slot: number; progress: Progress }
   | { kind: "pong" }
   | { kind: "shutdown"; graceMs: number };
+
+export function loggerFor(post: (message: FromWorker) => void): Logger {
+  return {
+    info: (text) => post({ kind: "say", level: "info", text }),
+    warn: (text) => post({ kind: "say", level: "warn", text }),
+  };
+}
 
 /** About its size in KiB. */
 export function weight(message: ToWorker): number {

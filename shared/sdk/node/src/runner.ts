@@ -7,8 +7,10 @@ import type { AttemptInfo, Handler } from "./context.js";
 import { ExecutorError } from "./errors.js";
 import type { Lock } from "./lock.js";
 import { type FromWorker, type Start, type ToWorker, type WorkerData, weight } from "./messages.js";
+import type { Relay } from "./relay.js";
 import type { Logger, Settings } from "./settings.js";
 import { StepData } from "./step.js";
+import { Tasks } from "./tasks.js";
 import { type Grant, STOP_WITHIN_MS } from "./wire.js";
 
 /** Calls handlers on this thread, for a protocol thread that goes on whatever they do. */
@@ -18,20 +20,32 @@ export class Runner {
   readonly #name: string;
   readonly #handlers: ReadonlyMap<string, Handler>;
   readonly #board: Board;
+  readonly #relay: Relay;
+  readonly #tasks: Tasks;
   readonly #running = new Map<number, { attempt: Attempt; ended: Promise<void> }>();
   #worker: Worker | undefined;
   /** Of the reply whose grants are starting. */
   #inputs: string[] = [];
 
-  constructor(settings: Settings, handlers: ReadonlyMap<string, Handler>, lock: Lock, logger: Logger) {
+  constructor(
+    settings: Settings,
+    handlers: ReadonlyMap<string, Handler>,
+    jobs: object[],
+    relay: Relay,
+    lock: Lock,
+    logger: Logger,
+  ) {
     const memory = Board.allocate(settings.slots);
-    const workerData: WorkerData = { settings, handlers: [...handlers.keys()], lock: lock.state, memory };
+    const workerData: WorkerData = { settings, handlers: [...handlers.keys()], jobs, lock: lock.state, memory };
     // The program's own flags, such as loaders, are of no use there.
     const worker = new Worker(join(__dirname, "worker", "main.js"), { workerData, execArgv: [] });
     this.#name = settings.name;
     this.#handlers = handlers;
     this.#board = new Board(memory);
     this.#worker = worker;
+    this.#relay = relay;
+    this.#tasks = new Tasks((ask) => relay.request(ask));
+    relay.attach((question) => worker.postMessage(question));
     this.done = new Promise<void>((resolve, reject) => {
       worker.on("error", reject);
       worker.on("message", (message: FromWorker) => {
@@ -39,12 +53,14 @@ export class Runner {
         else if (message.kind === "inputs") this.#inputs = message.texts;
         else if (message.kind === "stop") this.#running.get(message.slot)?.attempt.noticeStop();
         else if (message.kind === "ping") this.#post({ kind: "pong" });
+        else if (message.kind === "answer") relay.answered(message);
         else if (message.kind === "say") logger[message.level](message.text);
         else if (message.error === undefined) resolve();
         else reject(new ExecutorError(message.error));
       });
     }).finally(async () => {
       this.#worker = undefined;
+      relay.close("the executor has stopped");
       this.#board.logIsBehind = false;
       for (const [slot, { attempt }] of this.#running) {
         this.#board.askToStop(slot, "interrupted", now() + STOP_WITHIN_MS);
@@ -75,7 +91,7 @@ export class Runner {
     const handler = this.#handlers.get(grant.handler);
     if (!this.#worker || !handler || !this.#board.start(start, now())) return;
     const step = grant.step ? new StepData(this.#inputs[grant.step.inputs], grant.step.item ?? undefined) : undefined;
-    const attempt = new Attempt(infoOf(grant, this.#name), this.#host(slot), step);
+    const attempt = new Attempt(infoOf(grant, this.#name), this.#host(slot, grant.attempt), step);
     const ended = attempt.run(handler).then((ending) => {
       this.#running.delete(slot);
       this.#post({ kind: "ended", slot, ending });
@@ -83,7 +99,7 @@ export class Runner {
     this.#running.set(slot, { attempt, ended });
   }
 
-  #host(slot: number): Host {
+  #host(slot: number, attempt: string): Host {
     return {
       log: (text, source) => this.#post({ kind: "log", slot, text, source, at: Date.now() }),
       logReady: async () => {
@@ -91,6 +107,9 @@ export class Runner {
       },
       progress: (progress) => this.#post({ kind: "progress", slot, progress }),
       stop: () => this.#board.stop(slot),
+      tasks: this.#tasks,
+      saveCheckpoint: async (text) => void (await this.#relay.request({ checkpoint: { attempt, text } })),
+      saveCheckpointSync: (text) => this.#relay.requestSync({ checkpoint: { attempt, text } }),
     };
   }
 
@@ -129,6 +148,8 @@ function infoOf(grant: Grant, executorName: string): AttemptInfo {
     script: grant.script ?? undefined,
     step: grant.step?.name,
     itemIndex: grant.step?.item_index ?? undefined,
+    task: grant.task ?? undefined,
+    checkpoint: grant.checkpoint ?? undefined,
   };
 }
 

@@ -10,6 +10,9 @@ export interface Logger {
   warn(message: string): void;
 }
 
+const toStderr = (message: string) => console.error("%s jetjob: %s", new Date().toISOString(), message);
+export const STDERR: Logger = { info: toStderr, warn: toStderr };
+
 export interface NatsSettings {
   /** `URL[,URL]`, such as `nats://127.0.0.1:4222`. `tls://` insists on TLS. */
   nats?: string | undefined;
@@ -26,9 +29,15 @@ export interface NatsSettings {
   natsTlsKey?: string | undefined;
 }
 
-/** What is left out comes from its variable: `dataDir` from `JETJOB_DATA_DIR`, and so on. */
-export interface ExecutorOptions extends NatsSettings {
+/** What is left out comes from its variable: `natsUser` from `JETJOB_NATS_USER`, and so on. */
+export interface ClientOptions extends NatsSettings {
   app?: string | undefined;
+  /** Gets the SDK's own messages. The default writes them to stderr. */
+  logger?: Logger | undefined;
+}
+
+/** What is left out comes from its variable: `dataDir` from `JETJOB_DATA_DIR`, and so on. */
+export interface ExecutorOptions extends ClientOptions {
   /** A label for people. The default is the host's name. */
   name?: string | undefined;
   /** Where results wait while NATS is away. One executor uses it at a time. */
@@ -43,12 +52,14 @@ export interface ExecutorOptions extends NatsSettings {
   labels?: Record<string, string> | string | undefined;
   /** Whether it takes only work that names all of its labels. The default is false. */
   reserved?: boolean | undefined;
-  /** Gets the executor's own messages. The default writes them to stderr. */
-  logger?: Logger | undefined;
 }
 
-export interface Settings {
+export interface ClientSettings {
   app: string;
+  nats: NatsSettings;
+}
+
+export interface Settings extends ClientSettings {
   name: string;
   dataDir: string;
   slots: number;
@@ -56,7 +67,6 @@ export interface Settings {
   logLimit: number;
   labels: Map<string, string>;
   reserved: boolean;
-  nats: NatsSettings;
 }
 
 type Key = Exclude<keyof ExecutorOptions, "logger">;
@@ -107,21 +117,36 @@ export function named(key: Key): string {
   return `${key} (${variable(key)})`;
 }
 
-export function readSettings(options: ExecutorOptions, env: Environment): Settings {
+/** An empty value is refused: an unset shell variable must not turn off TLS or a login unnoticed. */
+function textOf(key: Key, options: ExecutorOptions, env: Environment): string | undefined {
+  const value = (options[key] ?? env[variable(key)])?.toString();
+  if (value === "") throw new ExecutorError(`${named(key)} is empty: give it a value or leave it out`);
+  return value;
+}
+
+/** It passes over an executor's other settings, so that one object can serve both. */
+export function readClientSettings(options: ClientOptions, env: Environment): ClientSettings {
+  if (typeof options !== "object") throw new ExecutorError('settings are an object, such as { app: "billing" }');
   const unknown = Object.keys(options).find((key) => !KEYS.includes(key));
   if (unknown) throw new ExecutorError(`there is no setting ${JSON.stringify(unknown)}: use ${KEYS.join(", ")}`);
 
-  // An empty value is refused: an unset shell variable must not turn off TLS or a login unnoticed.
-  function text(key: Key): string | undefined {
-    const value = (options[key] ?? env[variable(key)])?.toString();
-    if (value === "") throw new ExecutorError(`${named(key)} is empty: give it a value or leave it out`);
-    return value;
-  }
   // A file is opened again later, when the program may have changed its working directory.
   function natsSetting(key: Key): string | undefined {
-    const value = text(key);
-    return value && key.startsWith("natsTls") ? resolve(value) : value;
+    const value = textOf(key, options, env);
+    return value && /^nats(Tls|Creds)/.test(key) ? resolve(value) : value;
   }
+
+  const app = textOf("app", options, env);
+  if (app === undefined) throw new ExecutorError(`no app is named: set ${named("app")}`);
+  if (!isName(app)) {
+    const wanted = "1 to 64 ASCII letters, digits, - and _";
+    throw new ExecutorError(`${named("app")} must be ${wanted}, and is ${JSON.stringify(app)}`);
+  }
+  return { app, nats: Object.fromEntries(NATS_KEYS.map((key) => [key, natsSetting(key)])) };
+}
+
+export function readSettings(options: ExecutorOptions, env: Environment): Settings {
+  const text = (key: Key) => textOf(key, options, env);
   function amount(key: Key, parse: (text: string) => number, least: number, most: number, wanted: string) {
     const given = text(key);
     if (given === undefined) return undefined;
@@ -130,12 +155,7 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
     throw new ExecutorError(`${named(key)} must be ${wanted}, and is ${JSON.stringify(given)}`);
   }
 
-  const app = text("app");
-  if (app === undefined) throw new ExecutorError(`no app is named: set ${named("app")}`);
-  if (!isName(app)) {
-    const wanted = "1 to 64 ASCII letters, digits, - and _";
-    throw new ExecutorError(`${named("app")} must be ${wanted}, and is ${JSON.stringify(app)}`);
-  }
+  const { app, nats } = readClientSettings(options, env);
   const name = checkLabel(named("name"), text("name") ?? hostname());
   const labels = readLabels(options.labels ?? env[variable("labels")] ?? "");
   const reserved = parseReserved(text("reserved") ?? "false");
@@ -152,7 +172,7 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
     logLimit: amount("logLimit", parseSize, 0, most, "a whole number of bytes, KiB, MiB or GiB") ?? 16 * MIB,
     labels,
     reserved,
-    nats: Object.fromEntries(NATS_KEYS.map((key) => [key, natsSetting(key)])),
+    nats,
   };
 }
 
@@ -196,7 +216,8 @@ function parseReserved(text: string): boolean {
   throw new ExecutorError(`${named("reserved")} must be ${wanted}, and is ${JSON.stringify(text)}`);
 }
 
-function parseDuration(text: string): number {
+/** NaN if it is none. */
+export function parseDuration(text: string): number {
   if (text === "0") return 0;
   let total = 0;
   const rest = text.replace(/(\d+(?:\.\d+)?)\s*([a-z]+)\s*/gi, (_, number: string, unit: string) => {

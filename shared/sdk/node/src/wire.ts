@@ -1,7 +1,5 @@
 // The messages of docs/protocol.md, and checks for those that come in. Unknown fields pass.
 
-import type { Outcome } from "./attempt.js";
-
 export const FORMAT = 1;
 export const SDK = "node/0.1.0";
 export const LIST_ITEMS = 1000;
@@ -9,6 +7,25 @@ export const OUTPUT_BYTES = 64 * 1024;
 export const GRANT_FRESH_FOR_MS = 3000;
 /** The most time that a handler is given to stop. */
 export const STOP_WITHIN_MS = 5000;
+export const ANSWER_WITHIN_MS = 10_000;
+
+export type Outcome =
+  "succeeded" | "failed" | "gave_up" | "later" | "cancelled" | "timed_out" | "interrupted" | "disconnected";
+
+export interface WireTask {
+  key: string;
+  at?: string;
+  after_ms?: number;
+  params: string | undefined;
+  pool_key: string | undefined;
+}
+
+export type Ask =
+  | { set_tasks: { job: string; tasks: WireTask[] } }
+  | { cancel_tasks: { job: string; keys: string[] } }
+  | { read_tasks: { job: string; keys: string[] } }
+  | { list_tasks: { job: string; cursor: string | undefined } }
+  | { checkpoint: { attempt: string; text: string } };
 
 export interface Report {
   attempt: string;
@@ -64,6 +81,17 @@ const grant = record({
   script: optional(record({ language: text, source: text })),
   parent: optional(record({ job: text, run_id: text, scheduled_at: optional(text), result: text, depth: integer })),
   step: optional(record({ name: text, inputs: integer, item: optional(text), item_index: optional(integer) })),
+  task: optional(text),
+  checkpoint: optional(text),
+});
+
+const task = record({
+  key: text,
+  status: text,
+  at: optional(text),
+  params: optional(text),
+  pool_key: optional(text),
+  run_id: optional(text),
 });
 
 export const isDirective = record({
@@ -78,6 +106,12 @@ export const isStartReply = record({
   inputs: optional(list(text)),
 });
 export const isAck = record({ seq: optional(integer), error: optional(record({ description: optional(text) })) });
+export const isResponse = record({
+  tasks: optional(list(task)),
+  next_cursor: optional(text),
+  warnings: optional(list(text)),
+  error: optional(record({ code: text, message: text })),
+});
 export const hasFormat = record({ format: integer });
 export const isCluster = record({ format: integer, id: text });
 export const isSavedResult = record({
@@ -88,6 +122,7 @@ export const isSavedResult = record({
 export type Trigger = Checked<typeof trigger>;
 export type Grant = Checked<typeof grant>;
 export type Directive = Checked<typeof isDirective>;
+export type Response = Partial<Checked<typeof isResponse>>;
 export type StartReply = Checked<typeof isStartReply>;
 
 /** Undefined unless `json` is what `check` wants. */

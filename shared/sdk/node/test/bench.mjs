@@ -22,6 +22,7 @@ export class Bench {
         instance: "me",
         name: "worker",
         handlers: new Set(["work"]),
+        jobs: [],
         slots,
         logLimit,
         labels,

@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import { basename, dirname, join, resolve } from "node:path";
 import { test } from "node:test";
+import { nkeys } from "@nats-io/transport-node";
 import { Executor, ExecutorError } from "jetjob";
 import { readSettings } from "../dist/settings.js";
 import { targetOf } from "../dist/worker/nats-options.js";
@@ -107,4 +108,19 @@ test("an abort ends the wait for NATS, and frees the data directory", async (t) 
     await new Executor({ ...options, logger: { warn: (text) => stop.abort(text) } }).run(stop);
     assert.match(stop.signal.reason, /^waiting for NATS/);
   }
+});
+
+test("a credentials file is read for each connection, and one that is half written is passed over", (t) => {
+  const [natsCreds, warnings] = [join(scratch(t), "creds"), []];
+  const seed = Buffer.from(nkeys.createUser().getSeed());
+  const write = (jwt) => writeFileSync(natsCreds, [jwt, seed].map((text) => `---A---\n${text}\n---Z---\n`).join(""));
+  write("old");
+  const { authenticator } = targetOf({ nats: "host", natsCreds }, (text) => warnings.push(text)).options;
+  write("renewed");
+  assert.equal(authenticator("nonce").jwt, "renewed");
+  writeFileSync(natsCreds, "");
+  assert.deepEqual(
+    [authenticator("nonce").jwt, authenticator("nonce").jwt, warnings.length],
+    ["renewed", "renewed", 1],
+  );
 });

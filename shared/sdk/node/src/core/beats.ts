@@ -49,7 +49,7 @@ export class Beats {
   }
 
   send(standing: Standing): void {
-    const { app, instance, name, handlers, slots, labels, reserved } = this.#world.config;
+    const { app, instance, name, handlers, jobs, slots, labels, reserved } = this.#world.config;
     this.#lastSentAt = this.#world.now();
     this.#earlyAt = Infinity;
     const progress = this.#takeTurn();
@@ -57,6 +57,7 @@ export class Beats {
       format: FORMAT,
       name,
       handlers: [...handlers],
+      jobs: jobs.length > 0 ? jobs : undefined,
       steps: true,
       labels: labels.size > 0 ? Object.fromEntries(labels) : undefined,
       reserved: reserved || undefined,

@@ -6,6 +6,7 @@ export interface Config {
   instance: string;
   name: string;
   handlers: ReadonlySet<string>;
+  jobs: object[];
   slots: number;
   logLimit: number;
   labels: ReadonlyMap<string, string>;

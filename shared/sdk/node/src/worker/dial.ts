@@ -17,8 +17,11 @@ const REMIND_EVERY_MS = 30_000;
 const OLDEST_SERVER = "2.10.23";
 
 /** Waits while NATS is unreachable, and fails for what trying again would not mend. The connection restores itself. */
-export async function dial({ app, name, nats }: Settings, logger: Logger): Promise<NatsConnection> {
-  const target = targetOf(nats);
+export async function dial(
+  { app, name, nats }: Pick<Settings, "app" | "name" | "nats">,
+  logger: Logger,
+): Promise<NatsConnection> {
+  const target = targetOf(nats, (message) => logger.warn(message));
   const options: ConnectionOptions = {
     ...target.options,
     name: `jetjob executor ${app}/${name}`,

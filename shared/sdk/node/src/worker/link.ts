@@ -23,6 +23,8 @@ export class Link {
   verified: number | undefined;
   /** The cluster's ID, once an admin has made one. */
   readonly joined: Promise<string>;
+  /** Called whenever `verified` gets a number. */
+  onVerified: (() => void) | undefined;
   readonly #logger: Logger;
   readonly #warned = new Set<string>();
   #cluster: string | undefined;
@@ -47,7 +49,7 @@ export class Link {
     for await (const status of this.nats.status()) {
       if (status.type === "disconnect") {
         if (this.verified) this.#warned.clear();
-        if (!this.#isLeaving) this.#warn("lost the connection to NATS; trying to connect again");
+        if (!this.#isLeaving) this.warn("lost the connection to NATS; trying to connect again");
         this.verified = undefined;
         this.#connection++;
       } else if (status.type === "reconnect") {
@@ -59,7 +61,7 @@ export class Link {
       } else if (status.type === "error") {
         const lacks = status.error instanceof PermissionViolationError;
         const what = lacks ? "this NATS user lacks a permission; grant it in the server's config" : "NATS says";
-        this.#warn(`${what}: ${causeOf(status.error)}`);
+        this.warn(`${what}: ${causeOf(status.error)}`);
       }
     }
     throw new Error("the NATS client has closed its connection for good");
@@ -75,7 +77,7 @@ export class Link {
         const problem = this.#judge(identity);
         if (this.verified) return;
         if (!problem) continue;
-        this.#warn(
+        this.warn(
           `refusing this NATS: it ${problem}, and this executor belongs to cluster ${this.#cluster}. ` +
             "Check that the servers are one NATS cluster, or restart the executor to move it",
         );
@@ -85,7 +87,7 @@ export class Link {
       } catch (error) {
         if (error instanceof ExecutorError) return this.#join(Promise.reject(error));
         if (connection !== this.#connection) return;
-        this.#warn(`NATS did not say which jetjob cluster it holds, still trying: ${causeOf(error)}`);
+        this.warn(`NATS did not say which jetjob cluster it holds, still trying: ${causeOf(error)}`);
       }
     }
   }
@@ -93,10 +95,10 @@ export class Link {
   /** Accepts the connection, or says why it is the wrong store, or neither if that is too early to tell. */
   #judge(identity: string): string | undefined {
     if (!identity) {
-      if (!this.#cluster) return this.#warn("waiting for an admin: this NATS has no jetjob cluster yet");
+      if (!this.#cluster) return this.warn("waiting for an admin: this NATS has no jetjob cluster yet");
       this.#absentSince ??= now();
       const mayBeElecting = this.nats.info?.cluster && now() - this.#absentSince < ELECTED_WITHIN_MS;
-      if (mayBeElecting) return this.#warn("waiting for JetStream, which may be electing a leader");
+      if (mayBeElecting) return this.warn("waiting for JetStream, which may be electing a leader");
       return "holds no jetjob cluster";
     }
     const format = parse(identity, hasFormat)?.format ?? FORMAT;
@@ -113,6 +115,7 @@ export class Link {
     this.#cluster = id;
     this.#absentSince = undefined;
     this.verified = this.#connection;
+    this.onVerified?.();
     this.#join(id);
     return undefined;
   }
@@ -130,7 +133,7 @@ export class Link {
   }
 
   /** Each only once for an outage. */
-  #warn(warning: string): undefined {
+  warn(warning: string): undefined {
     if (this.#warned.has(warning) || this.#warned.size >= MOST_WARNINGS) return;
     this.#warned.add(warning);
     this.#logger.warn(warning);

@@ -14,6 +14,7 @@ import { causeOf, ExecutorError } from "../errors.js";
 import { type NatsSettings, named } from "../settings.js";
 
 type Key = keyof NatsSettings;
+type Warn = (message: string) => void;
 
 export interface Target {
   options: ConnectionOptions;
@@ -24,9 +25,9 @@ export interface Target {
 }
 
 /** Checks the settings and their files. */
-export function targetOf(settings: NatsSettings): Target {
+export function targetOf(settings: NatsSettings, warn: Warn): Target {
   const urls = parseUrls(settings.nats);
-  const [login, second] = logins(settings, urls[0] as URL);
+  const [login, second] = logins(settings, urls[0] as URL, warn);
   if (login && second) {
     throw new ExecutorError(`${login[0]} and ${second[0]} are different ways to log in to NATS: give only one`);
   }
@@ -68,7 +69,7 @@ function problemOf(url: URL): string | undefined {
   return url.pathname.length > 1 || url.search || url.hash ? "it goes on after the port" : undefined;
 }
 
-function logins(settings: NatsSettings, { username, password }: URL): [string, Authenticator][] {
+function logins(settings: NatsSettings, { username, password }: URL, warn: Warn): [string, Authenticator][] {
   const found: [string, Authenticator][] = [];
   if (username || password) {
     const [first, second] = [percentDecode(username), percentDecode(password)];
@@ -78,16 +79,30 @@ function logins(settings: NatsSettings, { username, password }: URL): [string, A
   const user = both(settings, "natsUser", "natsPassword");
   if (user) found.push([`${named("natsUser")} with ${named("natsPassword")}`, usernamePasswordAuthenticator(...user)]);
   if (settings.natsToken) found.push([named("natsToken"), tokenAuthenticator(settings.natsToken)]);
-  if (settings.natsCreds) {
-    const creds = readAs("natsCreds", settings.natsCreds, "user JWT and NKey seed", (text) => {
+  if (settings.natsCreds) found.push([named("natsCreds"), renewable(settings.natsCreds, warn)]);
+  return found;
+}
+
+/** Reads the file for each connection, so renewed credentials need no restart. */
+function renewable(path: string, warn: Warn): Authenticator {
+  const read = () =>
+    readAs("natsCreds", path, "user JWT and NKey seed", (text) => {
       // The parser wants every line ended by a bare newline, which editors and secret stores often undo.
       const authenticator = credsAuthenticator(Buffer.from(`${text.replaceAll("\r", "")}\n`));
       authenticator("trial");
       return authenticator;
     });
-    found.push([named("natsCreds"), creds]);
-  }
-  return found;
+  let [last, hasWarned] = [read(), false];
+  return (nonce) => {
+    try {
+      [last, hasWarned] = [read(), false];
+    } catch (error) {
+      // The file may be half written, and the client closes for good if this throws.
+      if (!hasWarned) warn(`${causeOf(error)}; trying what it held before`);
+      hasWarned = true;
+    }
+    return last(nonce);
+  };
 }
 
 /** The client is given paths, and reads them at each reconnect, so renewed certificates need no restart. */
