@@ -71,19 +71,10 @@ type NATS struct {
 	TLSKey string
 }
 
-// complete fills in and checks all but the connection's settings, which it only fills in.
-func (c Config) complete() (Config, error) {
-	asIs := func(text string) (string, error) { return text, nil }
-	host, _ := os.Hostname()
-	c.Labels = cmp.Or(c.Labels, os.Getenv("JETJOB_LABELS"))
+// completeConnection fills in what a client needs too. The link checks the settings of NATS.
+func (c Config) completeConnection() (Config, error) {
 	err := cmp.Or(
 		fill(&c.App, "JETJOB_APP", asIs, ""),
-		fill(&c.Name, "JETJOB_NAME", asIs, host),
-		fill(&c.DataDir, "JETJOB_DATA_DIR", asIs, ""),
-		fill(&c.Concurrency, "JETJOB_CONCURRENCY", units.Count, 64),
-		fill(&c.Grace, "JETJOB_GRACE", units.Duration, 30*time.Second),
-		fill(&c.LogLimit, "JETJOB_LOG_LIMIT", units.Size, 16<<20),
-		fill(&c.Reserved, "JETJOB_RESERVED", units.Switch, false),
 		fill(&c.NATS.URL, "JETJOB_NATS", asIs, ""),
 		fill(&c.NATS.User, "JETJOB_NATS_USER", asIs, ""),
 		fill(&c.NATS.Password, "JETJOB_NATS_PASSWORD", asIs, ""),
@@ -93,12 +84,34 @@ func (c Config) complete() (Config, error) {
 		fill(&c.NATS.TLSCert, "JETJOB_NATS_TLS_CERT", asIs, ""),
 		fill(&c.NATS.TLSKey, "JETJOB_NATS_TLS_KEY", asIs, ""),
 	)
-	switch err = cmp.Or(err, checkLabel("the name (JETJOB_NAME)", c.Name)); {
+	switch {
 	case err != nil:
 	case c.App == "":
 		err = errors.New("no app is named: set App (JETJOB_APP)")
 	case !wire.IsName(c.App):
 		err = fmt.Errorf("the app (JETJOB_APP) has up to 64 ASCII letters, digits, - and _, and cannot be %q", c.App)
+	}
+	anchor(&c.NATS.Creds, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c, err
+}
+
+// complete also fills in and checks an executor's own settings.
+func (c Config) complete() (Config, error) {
+	c, err := c.completeConnection()
+	host, _ := os.Hostname()
+	c.Labels = cmp.Or(c.Labels, os.Getenv("JETJOB_LABELS"))
+	err = cmp.Or(
+		err,
+		fill(&c.Name, "JETJOB_NAME", asIs, host),
+		fill(&c.DataDir, "JETJOB_DATA_DIR", asIs, ""),
+		fill(&c.Concurrency, "JETJOB_CONCURRENCY", units.Count, 64),
+		fill(&c.Grace, "JETJOB_GRACE", units.Duration, 30*time.Second),
+		fill(&c.LogLimit, "JETJOB_LOG_LIMIT", units.Size, 16<<20),
+		fill(&c.Reserved, "JETJOB_RESERVED", units.Switch, false),
+	)
+	switch err = cmp.Or(err, checkLabel("the name (JETJOB_NAME)", c.Name)); {
+	case err != nil:
 	case c.Concurrency < 1 || c.Concurrency > mostSlots:
 		err = fmt.Errorf("the concurrency (JETJOB_CONCURRENCY) must be from 1 to %d, and is %d", mostSlots, c.Concurrency)
 	case c.LogLimit < 0:
@@ -106,14 +119,19 @@ func (c Config) complete() (Config, error) {
 	case c.DataDir == "":
 		c.DataDir, err = defaultDataDir(c.App, c.Name)
 	}
-	// These are opened again later, when the program may have changed its working directory.
-	for _, path := range []*string{&c.DataDir, &c.NATS.Creds, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
+	anchor(&c.DataDir)
+	return c, err
+}
+
+func asIs(text string) (string, error) { return text, nil }
+
+// anchor is for paths that are opened again later, when the program may have changed its working directory.
+func anchor(paths ...*string) {
+	for _, path := range paths {
 		if absolute, err := filepath.Abs(*path); *path != "" && err == nil {
 			*path = absolute
 		}
 	}
-	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, err
 }
 
 func (c Config) labels() (map[string]string, error) {

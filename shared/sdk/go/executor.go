@@ -10,17 +10,17 @@ package jetjob
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/disk"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/engine"
-	"github.com/jetjob/jetjob/shared/sdk/go/internal/link"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/requests"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/wire"
 )
 
@@ -32,6 +32,11 @@ type Executor struct {
 	config   Config
 	names    []string
 	handlers []Handler
+	jobs     []map[string]any
+
+	client    atomic.Pointer[Client]
+	hasBegun  chan struct{}
+	begunOnce sync.Once
 }
 
 // New makes an executor. Its settings are checked when it is run.
@@ -42,6 +47,28 @@ func New(config Config) *Executor {
 // Handle registers the handler of the jobs that name it. Call it before the executor is run.
 func (e *Executor) Handle(name string, handler Handler) {
 	e.names, e.handlers = append(e.names, name), append(e.handlers, handler)
+}
+
+// HandleJob is [Executor.Handle], and also declares one or more jobs for that handler.
+func (e *Executor) HandleJob(name string, handler Handler, job Job, more ...Job) {
+	e.Handle(name, handler)
+	for _, job := range append([]Job{job}, more...) {
+		e.jobs = append(e.jobs, job.definition(name))
+	}
+}
+
+// Tasks gives the app's tasks while the executor runs. A call waits up to 10 s for another goroutine to run it.
+func (e *Executor) Tasks() Tasks {
+	return Tasks{func(ctx context.Context, ask wire.Ask) (wire.Response, error) {
+		select {
+		case <-e.begun():
+			return e.client.Load().requests.Ask(ctx, ask)
+		case <-time.After(requests.AnswerWithin):
+			return wire.Response{}, &RequestError{Code: "closed", Message: "the executor has not started: run it, or use Connect"}
+		case <-ctx.Done():
+			return wire.Response{}, ctx.Err()
+		}
+	}}
 }
 
 // Run works until ctx is done, then lets handlers finish within the grace period, reports, and returns nil.
@@ -81,38 +108,49 @@ func (e *Executor) run(ctx context.Context, hurry <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
-	instance := strings.ToLower(rand.Text()[:20])
-	nats, err := link.New(link.Settings(config.NATS), config.App, instance, config.Name, config.Logger)
+	jobs, err := encodeJobs(e.jobs)
 	if err != nil {
 		return err
+	}
+	client, err := newClient(config, config.Name)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if e.client.Swap(client) == nil {
+		close(e.begun())
 	}
 	dir, err := disk.Lock(config.DataDir)
 	if err != nil {
 		return err
 	}
-	cluster, err := nats.Join(ctx)
+	cluster, err := client.join(ctx)
+	if err == nil {
+		err = checkJobs(ctx, jobs, client.requests.Ask, config.Logger)
+	}
+	if err == nil {
+		err = dir.Open(config.App, cluster, client.instance, config.Logger)
+	}
 	if err != nil {
 		if dir.Unlock(); err == ctx.Err() {
 			return nil
 		}
 		return err
 	}
-	if err := dir.Open(config.App, cluster, instance, config.Logger); err != nil {
-		nats.Abandon()
-		dir.Unlock()
-		return err
-	}
 
 	core := engine.New(ctx, engine.Config{
-		App: config.App, Instance: instance, Name: config.Name, Handlers: handlers, Logger: config.Logger,
+		App: config.App, Instance: client.instance, Name: config.Name, Handlers: handlers, Logger: config.Logger,
 		Slots: config.Concurrency, LogLimit: config.LogLimit, Grace: config.Grace, Labels: labels, Reserved: config.Reserved,
-	}, nats, dir)
-	connected, hangUp := context.WithCancel(context.Background())
-	var serving sync.WaitGroup
-	serving.Go(func() { nats.Serve(connected, core) })
-	defer serving.Wait()
-	defer hangUp()
+		Jobs: jobs, Ask: client.requests.Ask,
+	}, client.nats, dir)
+	client.nats.SetReceiver(core)
 	return core.Run(ctx.Done(), hurry)
+}
+
+// begun is closed once there is a client. It is made late, since an Executor may be a zero value.
+func (e *Executor) begun() chan struct{} {
+	e.begunOnce.Do(func() { e.hasBegun = make(chan struct{}) })
+	return e.hasBegun
 }
 
 func (e *Executor) byName(executor string) (map[string]engine.Handler, error) {

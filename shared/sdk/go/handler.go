@@ -41,6 +41,10 @@ type Attempt struct {
 	Script *Script
 	// Step is nil unless the job is a workflow.
 	Step *Step
+	// Task is the key of the task that this run is for, or empty.
+	Task string
+	// Checkpoint is the last that an earlier attempt of this shard or item saved with [SaveCheckpoint], or empty.
+	Checkpoint string
 }
 
 // Parent is the run whose success started another.
@@ -112,5 +116,6 @@ func newAttempt(grant *wire.Grant, executor string) Attempt {
 		ScheduledLocal: local, TZ: grant.TZ,
 		IdempotencyKey: grant.IdempotencyKey, FencingToken: grant.FencingToken, Executor: executor,
 		Parent: (*Parent)(grant.Parent), Script: (*Script)(grant.Script), Step: newStep(grant.Step),
+		Task: grant.Task, Checkpoint: grant.Checkpoint,
 	}
 }

@@ -127,3 +127,24 @@ func TestOneFormOfTheDueTimeIsEnough(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckpointsAndTasksAreRecordedAlsoAfterAStop(t *testing.T) {
+	ctx, stop := context.WithCancelCause(t.Context())
+	remind := func(ctx context.Context, attempt jetjob.Attempt) (string, error) {
+		tasks := jetjob.TasksOf(ctx)
+		_, scheduled := tasks.Schedule(ctx, "close", jetjob.NewTask{Key: attempt.Task, After: time.Minute})
+		_, cancelled := tasks.Cancel(ctx, "remind", attempt.Task)
+		var pending string
+		for task := range tasks.List(ctx, "close") {
+			pending += task.Key
+		}
+		stop(jetjob.ErrInterrupted)
+		return pending, errors.Join(scheduled, cancelled, jetjob.SaveCheckpoint(ctx, attempt.Checkpoint+"1"))
+	}
+	result := jetjobtest.Run(ctx, remind, jetjob.Attempt{Task: "order", Checkpoint: "0"})
+	scheduled := jetjobtest.ScheduledTask{Job: "close", NewTask: jetjob.NewTask{Key: "order", After: time.Minute}}
+	got := fmt.Sprint(result.Message, result.Checkpoints, result.CancelledTasks)
+	if got != "order[01] [{remind order}]" || !slices.Equal(result.ScheduledTasks, []jetjobtest.ScheduledTask{scheduled}) {
+		t.Errorf("%+v", result)
+	}
+}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,20 +27,28 @@ var reasons = map[error]string{
 }
 
 type params struct {
-	Log          *string  `json:"log"`
-	LogTimes     int      `json:"log_times"`
-	Progress     *int     `json:"progress"`
-	WaitFor      string   `json:"wait_for"`
-	Stubborn     bool     `json:"stubborn"`
-	End          string   `json:"end"`
-	Message      string   `json:"message"`
-	MessageTimes int      `json:"message_times"`
-	AfterMS      int64    `json:"after_ms"`
-	IgnoreShard  bool     `json:"ignore_shard"`
-	Sum          []string `json:"sum"`
-	Output       any      `json:"output"`
-	OutputTimes  int      `json:"output_times"`
-	OutputNaN    bool     `json:"output_nan"`
+	Log          *string    `json:"log"`
+	LogTimes     int        `json:"log_times"`
+	Progress     *int       `json:"progress"`
+	WaitFor      string     `json:"wait_for"`
+	Stubborn     bool       `json:"stubborn"`
+	End          string     `json:"end"`
+	Message      string     `json:"message"`
+	MessageTimes int        `json:"message_times"`
+	AfterMS      int64      `json:"after_ms"`
+	IgnoreShard  bool       `json:"ignore_shard"`
+	Sum          []string   `json:"sum"`
+	Output       any        `json:"output"`
+	OutputTimes  int        `json:"output_times"`
+	OutputNaN    bool       `json:"output_nan"`
+	Checkpoint   *string    `json:"checkpoint"`
+	Tasks        []taskCall `json:"tasks"`
+}
+
+type taskCall struct {
+	Call, Job, Key, Params string
+	Count                  int
+	AfterMS                int64 `json:"after_ms"`
 }
 
 type tally struct {
@@ -48,7 +58,11 @@ type tally struct {
 func main() {
 	executor := jetjob.New(jetjob.Config{})
 	executor.Handle("noop", func(context.Context, jetjob.Attempt) (string, error) { return "", nil })
-	executor.Handle("work", work)
+	if jobs := declaredJobs(); len(jobs) > 0 {
+		executor.HandleJob("work", work, jobs[0], jobs[1:]...)
+	} else {
+		executor.Handle("work", work)
+	}
 	executor.Handle("block", block)
 	if err := executor.RunUntilSignal(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -56,8 +70,64 @@ func main() {
 	}
 }
 
+func declaredJobs() (jobs []jetjob.Job) {
+	var given []struct {
+		Name, Cron, TZ, Every, Params string
+		Retries                       int
+	}
+	must(json.Unmarshal([]byte(cmp.Or(os.Getenv("CONFORMANCE_JOBS"), "[]")), &given))
+	for _, job := range given {
+		every, err := time.ParseDuration(cmp.Or(job.Every, "0"))
+		must(err)
+		jobs = append(jobs, jetjob.Job{Name: job.Name, Cron: job.Cron, TZ: job.TZ, Every: every, Retries: job.Retries, Params: job.Params})
+	}
+	return jobs
+}
+
+func callTasks(ctx context.Context, c taskCall) (answer string, err error) {
+	tasks, after, pending := jetjob.TasksOf(ctx), time.Duration(c.AfterMS)*time.Millisecond, 0
+	var task jetjob.Task
+	switch c.Call {
+	case "set":
+		task, err = tasks.Schedule(ctx, c.Job, jetjob.NewTask{Key: c.Key, After: after, Params: c.Params})
+	case "cancel":
+		task, err = tasks.Cancel(ctx, c.Job, c.Key)
+	case "read":
+		task, err = tasks.Get(ctx, c.Job, c.Key)
+	case "list":
+		for _, err = range tasks.List(ctx, c.Job) {
+			pending++
+		}
+	case "set_many":
+		var many []jetjob.NewTask
+		for index := range c.Count {
+			many = append(many, jetjob.NewTask{Key: fmt.Sprint("many-", index), After: after})
+		}
+		var all []jetjob.Task
+		all, err = tasks.ScheduleMany(ctx, c.Job, many)
+		pending = len(slices.DeleteFunc(all, func(task jetjob.Task) bool { return task.Status != jetjob.TaskPending }))
+	}
+	if refusal, ok := errors.AsType[*jetjob.RequestError](err); ok {
+		return refusal.Code, nil
+	}
+	return cmp.Or(string(task.Status), fmt.Sprint(pending)), err
+}
+
 func work(ctx context.Context, attempt jetjob.Attempt) (string, error) {
 	p := begin(ctx, attempt)
+	if p.Checkpoint != nil {
+		if err := jetjob.SaveCheckpoint(ctx, *p.Checkpoint); err != nil {
+			return "", err
+		}
+		record("saved", attempt, nil)
+	}
+	for _, call := range p.Tasks {
+		answer, err := callTasks(ctx, call)
+		if err != nil {
+			return "", err
+		}
+		record("task", attempt, map[string]any{"answer": answer})
+	}
 	if p.Log != nil {
 		for range p.LogTimes {
 			jetjob.Logger(ctx).Info(*p.Log)
@@ -149,6 +219,12 @@ func begin(ctx context.Context, attempt jetjob.Attempt) params {
 	}
 	if attempt.TZ != "" {
 		fields["tz"] = attempt.TZ
+	}
+	if attempt.Task != "" {
+		fields["task"] = attempt.Task
+	}
+	if attempt.Checkpoint != "" {
+		fields["checkpoint"] = attempt.Checkpoint
 	}
 	if attempt.Parent != nil {
 		fields["parent_result"] = attempt.Parent.Result

@@ -11,6 +11,7 @@ import (
 	jetjob "github.com/jetjob/jetjob/shared/sdk/go"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/handling"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/text"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/wire"
 )
 
 // Result is what an executor would have reported.
@@ -28,6 +29,11 @@ type Result struct {
 	ProgressMessage string
 	// Output is the JSON from [jetjob.SetOutput], if the attempt has a Step and has succeeded.
 	Output string
+	// Checkpoints are the texts that it gave to [jetjob.SaveCheckpoint].
+	Checkpoints []string
+	// ScheduledTasks and CancelledTasks are what it did through [jetjob.TasksOf].
+	ScheduledTasks []ScheduledTask
+	CancelledTasks []TaskID
 }
 
 // Run calls handler and waits for it to end. To ask it to stop, cancel ctx with a cause such as
@@ -44,7 +50,7 @@ func RunShard(ctx context.Context, handler jetjob.Handler, attempt jetjob.Attemp
 		attempt.ScheduledAt = attempt.ScheduledLocal.UTC()
 	}
 	attempt.TZ = cmp.Or(attempt.TZ, "UTC")
-	host, ended := &recorder{index: index, total: total}, make(chan handling.Ending)
+	host, ended := &recorder{index: index, total: total, tasks: map[TaskID]wire.Task{}}, make(chan handling.Ending)
 	if attempt.Step != nil {
 		host.output = &handling.Output{}
 	}
@@ -63,6 +69,7 @@ type recorder struct {
 	output       *handling.Output
 	mu           sync.Mutex
 	result       Result
+	tasks        map[TaskID]wire.Task
 }
 
 func (r *recorder) Log(_ context.Context, _, entry string) {
@@ -75,6 +82,13 @@ func (r *recorder) Progress(percent int, message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.result.Percent, r.result.ProgressMessage = percent, message
+}
+
+func (r *recorder) SaveCheckpoint(_ context.Context, text string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Checkpoints = append(r.result.Checkpoints, text)
+	return nil
 }
 
 func (r *recorder) Shard() (index, total int) { return r.index, r.total }

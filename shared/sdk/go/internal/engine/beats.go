@@ -71,6 +71,7 @@ func (e *Engine) heartbeat() wire.Heartbeat {
 	beat := wire.Heartbeat{
 		Format: wire.Format, Name: e.Name, State: "online", Slots: e.Slots, Free: e.free(), Nonce: e.nonce, SDK: sdk,
 		Steps:    true,
+		Jobs:     e.Jobs,
 		Labels:   e.Labels,
 		Reserved: e.Reserved,
 		Handlers: slices.AppendSeq([]string{}, maps.Keys(e.Handlers)),

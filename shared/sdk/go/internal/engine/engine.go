@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/disk"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/handling"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/outbox"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/requests"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/wire"
 )
 
@@ -34,6 +36,8 @@ type Config struct {
 	Handlers            map[string]Handler
 	Labels              map[string]string
 	Reserved            bool
+	Jobs                json.RawMessage
+	Ask                 requests.Func
 	Logger              *slog.Logger
 }
 

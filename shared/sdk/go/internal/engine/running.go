@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/handling"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/outbox"
+	"github.com/jetjob/jetjob/shared/sdk/go/internal/requests"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/text"
 	"github.com/jetjob/jetjob/shared/sdk/go/internal/wire"
 )
@@ -26,6 +27,7 @@ type run struct {
 	grant  *wire.Grant
 	cancel context.CancelCauseFunc
 	log    *outbox.Log
+	ask    requests.Func
 	// lease is nil if the job runs on while NATS is away.
 	lease  *lease
 	output *handling.Output
@@ -55,9 +57,16 @@ func (r *run) Shard() (index, total int) {
 
 func (r *run) Output() *handling.Output { return r.output }
 
+func (r *run) Ask(ctx context.Context, ask wire.Ask) (wire.Response, error) { return r.ask(ctx, ask) }
+
+func (r *run) SaveCheckpoint(ctx context.Context, text string) error {
+	_, err := r.ask(ctx, wire.Ask{Checkpoint: &wire.Checkpoint{Attempt: r.grant.Attempt, Text: text}})
+	return err
+}
+
 func (e *Engine) start(a *attempt, grant *wire.Grant, lease *lease) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(e.ctx))
-	r := &run{grant: grant, cancel: cancel, log: e.logs.Open(grant), lease: lease}
+	r := &run{grant: grant, cancel: cancel, log: e.logs.Open(grant), lease: lease, ask: e.Ask}
 	if grant.Step != nil {
 		r.output = &handling.Output{}
 	}

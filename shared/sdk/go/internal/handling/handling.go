@@ -20,6 +20,8 @@ type Host interface {
 	Progress(percent int, message string)
 	Shard() (index, total int)
 	Output() *Output
+	Ask(context.Context, wire.Ask) (wire.Response, error)
+	SaveCheckpoint(ctx context.Context, text string) error
 }
 
 type hostKey struct{}

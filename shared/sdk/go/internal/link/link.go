@@ -56,10 +56,12 @@ type Link struct {
 	joined  *connection
 	said    string
 
-	current atomic.Pointer[connection]
-	serial  atomic.Uint64
+	current  atomic.Pointer[connection]
+	serial   atomic.Uint64
+	receiver atomic.Pointer[Receiver]
 
 	mu         sync.Mutex
+	next       chan struct{}
 	calls      map[uint64]chan Reply
 	complaints map[string]complaint
 }
@@ -73,7 +75,7 @@ type complaint struct {
 func New(settings Settings, app, instance, name string, logger *slog.Logger) (*Link, error) {
 	l := &Link{
 		app: app, instance: instance, logger: logger, origin: time.Now(),
-		calls: map[uint64]chan Reply{}, complaints: map[string]complaint{},
+		calls: map[uint64]chan Reply{}, complaints: map[string]complaint{}, next: make(chan struct{}),
 	}
 	var err error
 	l.dialer, err = newDialer(settings,
@@ -87,9 +89,9 @@ func New(settings Settings, app, instance, name string, logger *slog.Logger) (*L
 }
 
 // Serve follows [Link.Join], and stays connected until ctx is done.
-func (l *Link) Serve(ctx context.Context, receiver Receiver) {
+func (l *Link) Serve(ctx context.Context) {
 	for conn := l.joined; ; {
-		l.use(ctx, conn, receiver)
+		l.use(ctx, conn)
 		if ctx.Err() != nil {
 			return
 		}
@@ -103,10 +105,23 @@ func (l *Link) Serve(ctx context.Context, receiver Receiver) {
 	}
 }
 
-// Abandon follows [Link.Join] in place of [Link.Serve].
-func (l *Link) Abandon() { l.joined.Close() }
+// SetReceiver may come after [Link.Serve] has begun. Until then, the link carries only calls.
+func (l *Link) SetReceiver(receiver Receiver) { l.receiver.Store(&receiver) }
 
-func (l *Link) use(ctx context.Context, conn *connection, receiver Receiver) {
+// NextConnection is closed when there is a new connection to the cluster.
+func (l *Link) NextConnection() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.next
+}
+
+func (l *Link) tell(news func(Receiver)) {
+	if receiver := l.receiver.Load(); receiver != nil {
+		news(*receiver)
+	}
+}
+
+func (l *Link) use(ctx context.Context, conn *connection) {
 	defer conn.Close()
 	_, notTLS := conn.TLSConnectionState()
 	defer l.dialer.learn(conn, notTLS == nil)
@@ -117,12 +132,14 @@ func (l *Link) use(ctx context.Context, conn *connection, receiver Receiver) {
 			l.deliver(ticket, message)
 		} else {
 			// A pulled message keeps the subject that it was published on.
-			receiver.Pulled(message.Data)
+			l.tell(func(r Receiver) { r.Pulled(message.Data) })
 		}
 	})
 	if err == nil {
 		own := "jetjob.executor." + l.app + "." + l.instance
-		_, err = conn.Subscribe(own, func(message *nats.Msg) { receiver.Directed(message.Data) })
+		_, err = conn.Subscribe(own, func(message *nats.Msg) {
+			l.tell(func(r Receiver) { r.Directed(message.Data) })
+		})
 	}
 	if err != nil {
 		l.Complain("cannot subscribe", err)
@@ -130,7 +147,11 @@ func (l *Link) use(ctx context.Context, conn *connection, receiver Receiver) {
 	}
 	l.current.Store(conn)
 	defer l.current.Store(nil)
-	receiver.Connected()
+	l.mu.Lock()
+	close(l.next)
+	l.next = make(chan struct{})
+	l.mu.Unlock()
+	l.tell(Receiver.Connected)
 	select {
 	case <-conn.closed:
 	case <-ctx.Done():

@@ -93,20 +93,28 @@ func (s Settings) login(inURL *url.Userinfo) (options []nats.Option, setting str
 		add(tokenSetting, nats.Token(s.Token))
 	}
 	if s.Creds != "" {
-		// The client would send any other file to the server, whole, as a JWT.
-		contents, err := os.ReadFile(s.Creds)
-		if err == nil {
-			_, err = nkeys.ParseDecoratedUserNKey(contents)
+		if err := s.readCreds(&nats.Options{}); err != nil {
+			return nil, "", err
 		}
-		if err != nil {
-			return nil, "", fmt.Errorf("cannot use %q as %s: %w", s.Creds, credsSetting, err)
-		}
-		add(credsSetting, nats.UserCredentials(s.Creds))
+		add(credsSetting, s.readCreds)
 	}
 	if len(given) > 1 {
 		return nil, "", fmt.Errorf("%s and %s are different ways to log in to NATS: give only one", given[0], given[1])
 	}
 	return options, cmp.Or(given...), nil
+}
+
+// readCreds is an option, and so is applied for each connection: renewed credentials need no restart.
+func (s Settings) readCreds(options *nats.Options) error {
+	contents, err := os.ReadFile(s.Creds)
+	if err == nil {
+		// The client would send any other file to the server, whole, as a JWT.
+		_, err = nkeys.ParseDecoratedUserNKey(contents)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use %q as %s: %w", s.Creds, credsSetting, err)
+	}
+	return nats.UserCredentialBytes(contents)(options)
 }
 
 // tls gives options that read their files for each connection, so renewed certificates need no restart.

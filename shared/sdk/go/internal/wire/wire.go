@@ -102,6 +102,8 @@ type Grant struct {
 	Script         *Script   `json:"script"`
 	Parent         *Parent   `json:"parent"`
 	Step           *Step     `json:"step"`
+	Task           string    `json:"task"`
+	Checkpoint     string    `json:"checkpoint"`
 }
 
 type Step struct {
@@ -159,6 +161,7 @@ type Heartbeat struct {
 	GraceMS  *int64            `json:"grace_ms,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Reserved bool              `json:"reserved,omitempty"`
+	Jobs     json.RawMessage   `json:"jobs,omitempty"`
 	SDK      string            `json:"sdk"`
 }
 
