@@ -22,7 +22,7 @@ check: $(INSTALLED)
 
 # The unit tests and the conformance suite on Python 3.9. The suite is built unless SUITE names one.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/python -m pytest --quiet
+	$(OLDEST)/bin/python -m pytest --quiet --exitfirst
 	$(if $(filter file,$(origin SUITE)),$(MAKE) -C .. suite)
 	$(SUITE) suite "'$(CURDIR)/conformance/run' $(OLDEST)"
 

@@ -195,7 +195,7 @@ def unlock(descriptor: int) -> None:
 
 def make_instance_folder(folder: Path) -> None:
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    for parent in folder.parents[:3]:
+    for parent in list(folder.parents)[:3]:
         sync(parent)
 
 
