@@ -7,6 +7,8 @@ An instance's folder exists from its start, so that its successor knows whom it 
 directory's lock, or a successor would take a live instance for a dead one.
 """
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import os
@@ -193,7 +195,7 @@ def unlock(descriptor: int) -> None:
 
 def make_instance_folder(folder: Path) -> None:
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    for parent in folder.parents[:3]:
+    for parent in list(folder.parents)[:3]:
         sync(parent)
 
 

@@ -4,6 +4,8 @@ Each connection has a client of its own, with the client's reconnecting turned o
 one server can reach another, and nothing is subscribed to or sent before the cluster is verified.
 """
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import ipaddress
@@ -23,7 +25,7 @@ from ._access import Access
 from ._complaints import Complaints, log, one_line
 from ._errors import Error
 from ._outbox import Message
-from ._settings import Settings
+from ._settings import Identity
 from ._wire import FORMAT, MIB, UNREADABLE, Cluster, decode
 
 READ_CLUSTER = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster"
@@ -49,8 +51,8 @@ class Server(NamedTuple):
 
 
 class Link:
-    def __init__(self, settings: Settings, access: Access, listener: Listener) -> None:
-        self._settings = settings
+    def __init__(self, identity: Identity, access: Access, listener: Listener) -> None:
+        self._identity = identity
         self._access = access
         self._listener = listener
         self._named = [Server(url) for url in random.sample(access.urls, len(access.urls))]
@@ -74,8 +76,7 @@ class Link:
             finally:
                 # A peer that takes no bytes would hold the closing up for good.
                 with contextlib.suppress(Exception):
-                    async with asyncio.timeout(PAUSE):
-                        await client.close()
+                    await asyncio.wait_for(client.close(), PAUSE)
             self._servers.append(self._servers.pop(0))
             await asyncio.sleep(PAUSE / len(self._servers))
 
@@ -102,14 +103,14 @@ class Link:
                 causes.append(error)
             elif "permissions violation" in str(error):
                 self._complaints.add("this NATS user lacks a permission; grant it in the server's config", error)
-            elif not isinstance(error, OSError | nats.errors.StaleConnectionError):
+            elif not isinstance(error, (OSError, nats.errors.StaleConnectionError)):
                 self._complaints.add("the NATS client reports an error", error)
 
-        app, instance = self._settings.app, self._settings.instance
+        app, instance = self._identity.app, self._identity.instance
         try:
             await client.connect(
                 server.url,
-                name=f"jetjob executor {app} {self._settings.name}",
+                name=f"jetjob executor {app} {self._identity.name}",
                 inbox_prefix=f"jetjob.inbox.{app}.{instance}",
                 error_cb=on_error,
                 allow_reconnect=False,
@@ -174,7 +175,7 @@ class Link:
         return False
 
     async def _use(self, client: Client, server: Server) -> None:
-        app, instance = self._settings.app, self._settings.instance
+        app, instance = self._identity.app, self._identity.instance
         # An answer to what was sent on an earlier connection finds no subscriber.
         self._connections += 1
         inbox = self._inbox = f"jetjob.inbox.{app}.{instance}.{self._connections}."
@@ -189,7 +190,7 @@ class Link:
                 await client.subscribe(subject, cb=on_message)
         except nats.errors.ConnectionClosedError:
             return
-        log.info("%s of the app %s is on cluster %s at %s", self._settings.name, app, self._cluster, server.url)
+        log.info("%s of the app %s is on cluster %s at %s", self._identity.name, app, self._cluster, server.url)
         self._said.clear()
         self._verified = client
         self._listener.connected()

@@ -1,7 +1,8 @@
 """The executor's own thread. No handler runs on it, so none can hold up its heartbeats."""
 
+from __future__ import annotations
+
 import asyncio
-import contextlib
 import math
 import threading
 import time
@@ -10,11 +11,16 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from uuid import UUID
 
+from msgspec import Raw
+
 from ._access import Access
 from ._complaints import log
 from ._context import Attempt
 from ._disk import Disk
+from ._jobs import check
 from ._link import Link
+from ._loops import News, owning, race
+from ._requests import TICKET, Requests
 from ._runner import Ending, Handler, Runner
 from ._running import INSIST_AFTER
 from ._session import Session
@@ -36,6 +42,7 @@ class Service:
         settings: Settings,
         access: Access,
         handlers: Mapping[str, Handler],
+        jobs: Raw | None,
         handler_loop: asyncio.AbstractEventLoop | None,
     ) -> None:
         self.done: Future[None] = Future()
@@ -43,17 +50,19 @@ class Service:
         self.done.set_running_or_notify_cancel()
         self._settings = settings
         self._disk = Disk(settings.data_dir)
+        self._loop = asyncio.new_event_loop()
+        self._news = News(self._loop)
         self._runner = Runner(handlers, handler_loop, self._handler_ended)
-        self._session = Session(settings, handlers, self._runner, self._disk, self._wake)
+        self.requests = Requests(settings, self._loop)
+        self._jobs = jobs
+        self._session = Session(settings, handlers, jobs, self._runner, self._disk, self._news.set, self.requests.ask)
         self._link = Link(settings, access, self)
         self._ended: deque[tuple[Attempt, Ending]] = deque()
         self._switching = Switching()
-        self._has_joined = False
+        self._cluster: asyncio.Future[UUID] = self._loop.create_future()
+        self._has_begun = False
         self._shutdown_at = math.inf
         self._grace = settings.grace
-        self._loop = asyncio.new_event_loop()
-        self._has_news = asyncio.Event()
-        self._is_woken = False
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="jetjob", daemon=True).start()
@@ -66,37 +75,32 @@ class Service:
             self._grace = min(self._grace, now - self._shutdown_at)
 
     def joined(self, cluster: UUID) -> None:
-        self._session.inherit(self._disk.open(self._settings.app, cluster, self._settings.instance))
-        self._has_joined = True
+        self._cluster.set_result(cluster)
 
     def connected(self) -> None:
+        self.requests.connected()
         self._session.connected()
-        self._has_news.set()
+        self._news.set_on_loop()
 
     def disconnected(self) -> None:
         self._session.disconnected()
 
     def received(self, subject: str, status: str | None, payload: bytes) -> None:
-        self._session.received(subject, status, payload, time.monotonic())
-        self._has_news.set()
+        if subject.startswith(TICKET):
+            self.requests.received(subject, status, payload)
+        else:
+            self._session.received(subject, status, payload, time.monotonic())
+            self._news.set_on_loop()
 
     def _handler_ended(self, attempt: Attempt, ending: Ending) -> None:
         self._ended.append((attempt, ending))
-        self._wake()
-
-    def _wake(self) -> None:
-        """For any thread. One wake-up serves all that happens until the next turn."""
-        if not self._is_woken:
-            self._is_woken = True
-            # A handler may outlive the loop.
-            with contextlib.suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self._has_news.set)
+        self._news.set()
 
     def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+        with owning(self._loop):
             try:
                 try:
-                    runner.run(self._serve())
+                    self._loop.run_until_complete(self._serve())
                 finally:
                     self._clean_up()
             except Exception as error:
@@ -105,15 +109,15 @@ class Service:
                 self.done.set_result(None)
 
     async def _serve(self) -> None:
-        link = asyncio.create_task(self._link.run())
-        tasks = [link, asyncio.create_task(self._take_turns()), asyncio.create_task(self._wait_and_shut_down())]
-        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        self._link.close()
-        for task in ended:
-            task.result()
+        link = self._link
+        try:
+            await race(link.run(), self.requests.run(link.send), self._take_turns(), self._wait_and_shut_down())
+        finally:
+            link.close()
 
     def _clean_up(self) -> None:
         session = self._session
+        self.requests.close("the executor has stopped")
         session.disconnected()
         self._take_ended(time.monotonic())
         session.running.interrupt_all(time.monotonic())
@@ -133,11 +137,17 @@ class Service:
         for _ in range(len(self._ended)):
             self._session.ended(*self._ended.popleft(), now)
 
+    async def _begin(self) -> None:
+        cluster = await asyncio.shield(self._cluster)
+        if self._jobs:
+            await check(self._jobs, self.requests.ask)
+        self._session.inherit(self._disk.open(self._settings.app, cluster, self._settings.instance))
+        self._has_begun = True
+
     async def _take_turns(self) -> None:
+        await self._begin()
         tick_at = time.monotonic()
         while True:
-            self._has_news.clear()
-            self._is_woken = False
             now = time.monotonic()
             self._take_ended(now)
             if now >= tick_at:
@@ -145,22 +155,22 @@ class Service:
                 tick_at = now + TICK
                 self._session.expire(now)
             await self._link.send(self._session.take_messages(now))
-            timer = self._loop.call_later(tick_at - now, self._has_news.set)
-            await self._has_news.wait()
+            timer = self._loop.call_later(tick_at - now, self._news.set_on_loop)
+            await self._news.wait()
             timer.cancel()
 
     async def _wait_and_shut_down(self) -> None:
         session, runs = self._session, self._session.running.runs
         await until(lambda: self._shutdown_at < math.inf)
-        if not self._has_joined:
+        if not self._has_begun:
             return
         log.info("shutting down: %d running handlers have %g s to finish", len(runs), self._settings.grace)
         session.leave(grace := self._grace, time.monotonic())
-        self._has_news.set()
+        self._news.set_on_loop()
         await until(lambda: not runs or time.monotonic() >= self._shutdown_at + self._grace)
         if self._grace < grace:
             session.leave(self._grace, time.monotonic())
-            self._has_news.set()
+            self._news.set_on_loop()
         session.running.interrupt_all(time.monotonic())
         await until(lambda: not runs, INSIST_AFTER + 1)
         await until(lambda: not session.results and not session.logs.size, FLUSH_FOR)

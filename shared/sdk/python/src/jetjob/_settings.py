@@ -1,5 +1,7 @@
 """Settings from code, with variables as their defaults, and their checks."""
 
+from __future__ import annotations
+
 import os
 import re
 import socket
@@ -54,9 +56,9 @@ class Given:
         value = self._arguments.get(setting)
         if isinstance(value, timedelta):
             value = value.total_seconds()
-        if setting == "grace" and isinstance(value, int | float):
+        if setting == "grace" and isinstance(value, (int, float)):
             value = f"{value:f}s"
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             value = ",".join(value)
         text = os.environ.get(f"JETJOB_{setting.upper()}") if value is None else str(value)
         # An unset shell variable must not turn off TLS or a login unnoticed.
@@ -90,24 +92,26 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Identity:
+    """Who is on a connection."""
+
     app: str
     name: str
+    instance: str
+
+
+@dataclass(frozen=True)
+class Settings(Identity):
     data_dir: Path
     slots: int
     grace: float
     log_limit: int
     labels: dict[str, str]
     reserved: bool
-    instance: str
 
     @classmethod
-    def read(cls, given: Given) -> "Settings":
-        app = given.get("app")
-        if app is None:
-            raise Error(f"{named('app')} is not set: name the app whose jobs this executor runs")
-        if not NAME.fullmatch(app):
-            raise Error(f"{named('app')} must be 1 to 64 ASCII letters, digits, - and _, and is {app!r}")
+    def read(cls, given: Given) -> Settings:
+        app = read_app(given)
         name = check_label(named("name"), given.get("name") or socket.gethostname())
         data_dir = given.get("data_dir") or platformdirs.user_state_path("jetjob") / "executors" / app / folder(name)
         labels, reserved = check_labels(given.labels()), parse_reserved(given.get("reserved") or "false")
@@ -123,8 +127,21 @@ class Settings:
             log_limit=parse_log_limit(given.get("log_limit") or "16MiB"),
             labels=labels,
             reserved=reserved,
-            instance=os.urandom(10).hex(),
+            instance=new_instance(),
         )
+
+
+def read_app(given: Given) -> str:
+    app = given.get("app")
+    if app is None:
+        raise Error(f"{named('app')} is not set: name the app that this program belongs to")
+    if not NAME.fullmatch(app):
+        raise Error(f"{named('app')} must be 1 to 64 ASCII letters, digits, - and _, and is {app!r}")
+    return app
+
+
+def new_instance() -> str:
+    return os.urandom(10).hex()
 
 
 def check_label(what: str, label: str) -> str:

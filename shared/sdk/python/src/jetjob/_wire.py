@@ -1,8 +1,12 @@
-"""The messages between admins and executors, and their limits."""
+"""The messages between admins and executors, and their limits.
 
+msgspec evaluates these annotations, and Python 3.9 cannot evaluate `X | None`.
+"""
+
+import enum
 import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Optional
 from uuid import UUID
 
 import msgspec
@@ -49,9 +53,9 @@ class Cancel(Struct):
 
 
 class Directive(Struct):
-    trigger: Trigger | None = None
-    cancel: list[Cancel] | None = None
-    drain: bool | None = None
+    trigger: Optional[Trigger] = None
+    cancel: Optional[list[Cancel]] = None
+    drain: Optional[bool] = None
 
 
 class StartRequest(Struct):
@@ -68,7 +72,7 @@ class Parent(Struct, frozen=True, kw_only=True):
 
     job: str
     run_id: UUID
-    scheduled_at: datetime | None = None
+    scheduled_at: Optional[datetime] = None
     result: str
     """Its result message; with several shards, theirs, one to a line."""
     depth: int
@@ -86,8 +90,8 @@ class GrantedStep(Struct):
     name: str
     # A position in the reply's `inputs`.
     inputs: int
-    item: str | None = None
-    item_index: int | None = None
+    item: Optional[str] = None
+    item_index: Optional[int] = None
 
 
 class Grant(Struct, kw_only=True):
@@ -97,19 +101,21 @@ class Grant(Struct, kw_only=True):
     # It becomes part of a subject.
     job: Annotated[str, Meta(pattern=rf"\A{NAME.pattern}/{NAME.pattern}\Z")]
     handler: str
-    script: Script | None = None
+    script: Optional[Script] = None
     params: str = ""
-    scheduled_at: datetime | None = None
-    scheduled_local: datetime | None = None
-    tz: str | None = None
+    scheduled_at: Optional[datetime] = None
+    scheduled_local: Optional[datetime] = None
+    tz: Optional[str] = None
     shard_index: int
     shard_total: int
     idempotency_key: str
     fencing_token: int
-    timeout_ms: float | None = None
-    lease_ms: float | None = None
-    parent: Parent | None = None
-    step: GrantedStep | None = None
+    timeout_ms: Optional[float] = None
+    lease_ms: Optional[float] = None
+    parent: Optional[Parent] = None
+    step: Optional[GrantedStep] = None
+    task: Optional[str] = None
+    checkpoint: Optional[str] = None
 
 
 class StartReply(Struct):
@@ -123,10 +129,10 @@ class Report(Struct, omit_defaults=True):
     nonce: int
     outcome: str
     message: str = ""
-    after_ms: int | None = None
+    after_ms: Optional[int] = None
     shard_ignored: bool = False
-    output: str | None = None
-    output_bytes: int | None = None
+    output: Optional[str] = None
+    output_bytes: Optional[int] = None
 
 
 class Callback(Struct):
@@ -152,9 +158,10 @@ class Heartbeat(Struct, omit_defaults=True):
     progress: list[Raw]
     replaces: list[str]
     sdk: str
-    grace_ms: int | None = None
-    labels: dict[str, str] | None = None
+    grace_ms: Optional[int] = None
+    labels: Optional[dict[str, str]] = None
     reserved: bool = False
+    jobs: Optional[Raw] = None
 
 
 class LogLine(Struct, omit_defaults=True):
@@ -169,8 +176,8 @@ class LogChunk(Struct, omit_defaults=True):
     attempt: int
     offset: int
     lines: list[Raw]
-    step: str | None = None
-    item: int | None = None
+    step: Optional[str] = None
+    item: Optional[int] = None
 
 
 class ApiError(Struct):
@@ -179,7 +186,56 @@ class ApiError(Struct):
 
 class Ack(Struct):
     seq: int = 0
-    error: ApiError | None = None
+    error: Optional[ApiError] = None
+
+
+class TaskStatus(str, enum.Enum):
+    PENDING = "pending"
+    """It is stored, and has not fired."""
+    FIRED = "fired"
+    """It has its run. As the answer to a change, this means that the change came too late."""
+    CANCELLED = "cancelled"
+    """It will never start, unless it is scheduled again."""
+    UNKNOWN = "unknown"
+    """There is no such task, or it ended over a day ago."""
+
+    def __str__(self) -> str:
+        return self.value
+
+    @classmethod
+    def _missing_(cls, value: object) -> "TaskStatus":
+        # A newer admin may know more.
+        return cls.UNKNOWN
+
+
+class Task(Struct, frozen=True):
+    """One future run of a job, as it is after a call."""
+
+    key: str
+    status: TaskStatus
+    at: Optional[datetime] = None
+    params: Optional[str] = None
+    pool_key: Optional[str] = None
+    run_id: Optional[UUID] = None
+    """Once it has fired."""
+
+
+class Request(Struct):
+    executor: str
+    number: int
+    ask: dict[str, object]
+
+
+class Refusal(Struct):
+    code: str
+    message: str
+
+
+class Response(Struct):
+    tasks: list[Task] = []
+    next_cursor: Optional[str] = None
+    warnings: list[str] = []
+    error: Optional[Refusal] = None
 
 
 def is_own_subject(subject: str, kind: str, app: str) -> bool:
