@@ -1,11 +1,14 @@
 BIN := node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
 BUILT := dist/.built
+# The one other Node program, which has no tools of its own.
+PEER := ../../../loadtest/bullmq
 
 .PHONY: check example format program
 
 check: $(BUILT)
 	$(BIN)/biome ci --error-on-warnings .
+	cd $(PEER) && $(CURDIR)/$(BIN)/biome ci --error-on-warnings .
 	node --test test/*.test.mjs
 
 format: $(INSTALLED)

@@ -28,7 +28,14 @@ type Met = BTreeMap<&'static str, u32>;
 fn what_admins_say_is_what_happened() {
     let seeds = std::env::var("SEEDS").map_or(40, |seeds| seeds.parse().unwrap());
     let mut met = Met::new();
-    for seed in 0..seeds {
+    let kinds = ["open", "mended", "made up", "dismissed", "two runs", "one run", "alert after a retry", "late result"];
+    for seed in 0.. {
+        // A change to the engine changes what each seed does, so go on until the rare cases have come.
+        match kinds.iter().find(|kind| !met.contains_key(*kind)) {
+            Some(kind) => assert!(seed < seeds.max(400), "no seed has: {kind}"),
+            None if seed >= seeds => break,
+            None => {}
+        }
         let Some(truth) = simulate(seed, Options { truth: true, ..Options::default() }).truth else { continue };
         println!("seed {seed}");
         let directory = tempfile::tempdir().unwrap();
@@ -52,10 +59,6 @@ fn what_admins_say_is_what_happened() {
                 check_explanation(&why(index, record), run, &same_work, &mut met);
             }
         }
-    }
-    for kind in ["open", "mended", "made up", "dismissed", "two runs", "one run", "alert after a retry", "late result"]
-    {
-        assert!(met.contains_key(kind), "no seed has: {kind}");
     }
 }
 

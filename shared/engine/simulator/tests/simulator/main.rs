@@ -77,7 +77,7 @@ fn a_trace_is_the_same_in_another_process() {
 
 fn assert_caught(sabotage: Sabotage, rule: Rule) {
     let options = Options { sabotage: Some(sabotage), ..Options::default() };
-    let mut violations = (0..SEEDS).filter_map(|seed| simulate(seed, options).violation);
+    let mut violations = (0..500).filter_map(|seed| simulate(seed, options).violation);
     assert!(violations.any(|violation| violation.rule == rule));
 }
 
