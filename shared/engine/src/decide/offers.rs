@@ -1,6 +1,6 @@
 //! Sends triggers for the attempts that may start, and repeats them until they do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jetjob_protocol::limits::LIST_ITEMS;
