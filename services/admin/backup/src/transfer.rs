@@ -61,7 +61,14 @@ pub async fn upload(
     let began: Value = store.api(&format!("STREAM.RESTORE.{stream}"), &request).await?;
     let subject = began["deliver_subject"].as_str().context("NATS did not say where to send the stream")?;
     let send = async |chunk: Bytes| {
-        let reply = store.request(subject.into(), HeaderMap::new(), chunk).await?.payload;
+        let began = Instant::now();
+        let reply = loop {
+            match store.request(subject.into(), HeaderMap::new(), chunk.clone()).await {
+                // Our server may not know yet that another listens. Nobody got the chunk, so a repeat is safe.
+                Err(StoreError::NoResponders) if began.elapsed() < ANSWER_WITHIN => sleep(RETRY_PAUSE).await,
+                reply => break reply?.payload,
+            }
+        };
         let text = String::from_utf8_lossy(&reply);
         let answer: Value = serde_json::from_str(&text).unwrap_or_default();
         match answer["error"]["description"].as_str() {
