@@ -1,9 +1,10 @@
 //! The API's client as commands use it: its flags, its token, and waiting for an admin.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jetjob_protocol::Period;
-use reqwest::{RequestBuilder, Url};
+use reqwest::{Certificate, RequestBuilder, Url};
 use serde::de::DeserializeOwned;
 
 use crate::announcement::Announcement;
@@ -27,6 +28,9 @@ pub struct Api {
     /// The admin's bearer token; a running `jetjob dev` needs none
     #[arg(long, global = true, env = "JETJOB_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<String>,
+    /// The authorities that an admin's certificate may come from, in PEM form [default: the system's]
+    #[arg(long, global = true, env = "JETJOB_CA", hide_env_values = true, value_name = "FILE")]
+    ca: Option<PathBuf>,
     /// How long to wait for each answer
     #[arg(long, global = true, env = "JETJOB_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "10s")]
     request_timeout: Period,
@@ -39,10 +43,18 @@ impl Api {
     pub fn client(&self) -> anyhow::Result<Client> {
         let (urls, token) = choose(&self.url, self.token.as_deref(), &Announcement::running())
             .map_err(|cause| Code::BadInput.error(cause))?;
-        let mut client = Client::new(urls, token.as_deref(), self.request_timeout.into())?;
+        let ca = self.ca.as_deref().map(read_ca).transpose()?.unwrap_or_default();
+        let mut client = Client::trusting(&ca, urls, token.as_deref(), self.request_timeout.into())?;
         client.on_switch = |text| output::note(format_args!("warning: {text}"));
         Ok(client)
     }
+}
+
+fn read_ca(path: &Path) -> anyhow::Result<Vec<Certificate>> {
+    let refuse = |cause: &str| Code::BadInput.error(format!("--ca (JETJOB_CA): {}: {cause}", path.display()));
+    let pem = std::fs::read(path).map_err(|cause| refuse(&cause.to_string()))?;
+    let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|all| !all.is_empty());
+    certificates.ok_or_else(|| refuse("is not a list of certificates in PEM form"))
 }
 
 /// A dev's token goes to that dev's URL and nowhere else.

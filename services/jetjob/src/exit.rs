@@ -62,6 +62,10 @@ impl Code {
 /// The error, and the flag that may mend it.
 pub fn describe(error: &anyhow::Error) -> String {
     let advice = match error.downcast_ref() {
+        Some(Error::Unanswered { causes, .. }) if causes.iter().any(|it| it.cause.contains("UnknownIssuer")) => {
+            "; name the authority that made its certificate with --ca (JETJOB_CA)"
+        }
+        Some(Error::Unanswered { causes, .. }) if causes.iter().any(|it| it.cause.contains("certificate")) => "",
         Some(Error::Unanswered { causes, is_in_doubt: false }) if causes.len() == 1 => {
             "; start one with `jetjob dev`, or set --url (JETJOB_URL)"
         }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use jetjob_admin_control::Identity;
 use tokio::net::TcpListener;
 use tokio::time::sleep;
@@ -31,6 +31,13 @@ pub struct Admin {
 impl Admin {
     /// Returns once it listens. It goes on to wait for NATS by itself.
     pub async fn start(mut options: Options) -> anyhow::Result<Self> {
+        let acceptor = options.tls.acceptor().await?;
+        ensure!(
+            acceptor.is_tls() || options.plain_http || options.listen.ip().to_canonical().is_loopback(),
+            "--listen {} would send passwords and tokens over the network in plain HTTP: give `jetjob admin` \
+             --tls-cert and --tls-key, or set --plain-http (JETJOB_PLAIN_HTTP=true) if a proxy adds TLS",
+            options.listen
+        );
         let data_dir = &options.data_dir;
         std::fs::create_dir_all(data_dir).with_context(|| format!("cannot create {}", data_dir.display()))?;
         let token = load_or_create(options.root_token.as_deref(), data_dir)?;
@@ -39,11 +46,11 @@ impl Admin {
             listener.with_context(|| format!("cannot listen on {}: choose another with --listen", options.listen))?;
         let address = listener.local_addr()?;
         options.listen = address;
-        info!("listening on http://{address}");
+        info!("listening on {}://{address}", acceptor.scheme());
 
         let (shared, stop) = (Shared { root_token: token.into(), services: Arc::default() }, CancellationToken::new());
         let router = router(shared.clone(), options.console);
-        let server = tokio::spawn(serve(listener, router, options.http_timeout.into(), stop.clone()));
+        let server = tokio::spawn(serve(listener, acceptor, router, options.http_timeout.into(), stop.clone()));
         let work = tokio::spawn(work(options, shared.clone(), stop.clone()));
         Ok(Self { address, shared, stop, server: AbortOnDropHandle::new(server), work: AbortOnDropHandle::new(work) })
     }

@@ -4,18 +4,22 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::Request;
+use axum::http::HeaderValue;
+use axum::middleware::map_request;
 use axum::{Extension, Router};
 use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use jetjob_jetstream::RETRY_PAUSE;
+use jetjob_tls::Acceptor;
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tracing::warn;
+use tracing::{debug, warn};
 
 use crate::intake::Intake;
 
@@ -59,8 +63,17 @@ impl Connections {
 }
 
 /// Returns soon after `stop`.
-pub async fn serve(listener: TcpListener, router: Router, patience: Duration, stop: CancellationToken) {
-    let router = router.layer(Extension(Arc::new(Intake::new(patience))));
+pub async fn serve(
+    listener: TcpListener,
+    acceptor: Acceptor,
+    router: Router,
+    patience: Duration,
+    stop: CancellationToken,
+) {
+    let mut router = router.layer(Extension(Arc::new(Intake::new(patience))));
+    if acceptor.is_tls() {
+        router = router.layer(map_request(mark_as_https));
+    }
     let mut connections = Connections::default();
     let accepting = async {
         loop {
@@ -71,7 +84,7 @@ pub async fn serve(listener: TcpListener, router: Router, patience: Duration, st
                         connections.make_room(format!("{most} are open, which is the limit")).await;
                     }
                     connections.closers.push_back(closer.clone());
-                    connections.tasks.spawn(converse(stream, router.clone(), patience, closer));
+                    connections.tasks.spawn(converse(stream, acceptor.clone(), router.clone(), patience, closer));
                 }
                 Err(cause) if cause.kind() == std::io::ErrorKind::ConnectionAborted => {}
                 Err(cause) => connections.make_room(format!("cannot accept another: {cause}")).await,
@@ -83,15 +96,31 @@ pub async fn serve(listener: TcpListener, router: Router, patience: Duration, st
     while connections.tasks.join_next().await.is_some() {}
 }
 
+/// As a proxy with TLS would, so that cookies have one rule.
+async fn mark_as_https(mut request: Request) -> Request {
+    request.headers_mut().insert("x-forwarded-proto", HeaderValue::from_static("https"));
+    request
+}
+
 /// Half of the descriptors are left for NATS, the index and alerts.
 fn most_connections() -> usize {
     getrlimit(Resource::Nofile).current.map_or(MOST_CONNECTIONS, |files| (files / 2).clamp(1, MOST_CONNECTIONS))
         as usize
 }
 
-async fn converse(stream: TcpStream, router: Router, patience: Duration, closer: CancellationToken) {
+async fn converse(
+    stream: TcpStream,
+    acceptor: Acceptor,
+    router: Router,
+    patience: Duration,
+    closer: CancellationToken,
+) {
     let _closed = closer.clone().drop_guard();
-    let _ = stream.set_nodelay(true);
+    let stream = match closer.run_until_cancelled(acceptor.accept(stream)).await {
+        Some(Ok(stream)) => stream,
+        Some(Err(cause)) => return debug!("a TLS handshake has failed: {cause}"),
+        None => return,
+    };
     // The wait for a request's head begins when the connection falls idle.
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())

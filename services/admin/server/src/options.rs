@@ -21,6 +21,13 @@ pub struct Options {
     #[arg(long, env = "JETJOB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8480")]
     pub listen: SocketAddr,
 
+    #[command(flatten)]
+    pub tls: jetjob_tls::Args,
+
+    /// Allow plain HTTP beyond loopback, as behind a proxy that adds TLS
+    #[arg(long, env = "JETJOB_PLAIN_HTTP")]
+    pub plain_http: bool,
+
     /// How long an HTTP connection may be idle, or take to send a request's head or its body
     #[arg(long, env = "JETJOB_HTTP_TIMEOUT", value_name = "DURATION", default_value_t = HTTP_TIMEOUT)]
     #[arg(value_parser = at_least_a_second)]
@@ -89,6 +96,8 @@ impl Options {
     pub fn new(nats: NatsOptions, listen: SocketAddr, data_dir: PathBuf) -> Self {
         Self {
             listen,
+            tls: jetjob_tls::Args::default(),
+            plain_http: false,
             http_timeout: HTTP_TIMEOUT,
             data_dir,
             root_token: None,
@@ -114,10 +123,11 @@ impl Options {
 
     /// With no slash at its end.
     pub(crate) fn console_url(&self, host: &str) -> String {
+        let scheme = if self.tls.tls_cert.is_some() { "https" } else { "http" };
         match &self.public_url {
             Some(url) => url.as_str().trim_end_matches('/').into(),
-            None if self.listen.ip().is_unspecified() => format!("http://{host}:{}", self.listen.port()),
-            None => format!("http://{}", self.listen),
+            None if self.listen.ip().is_unspecified() => format!("{scheme}://{host}:{}", self.listen.port()),
+            None => format!("{scheme}://{}", self.listen),
         }
     }
 }

@@ -33,6 +33,9 @@ pub struct Options {
     /// The address of the admin's HTTP API
     #[arg(long, env = "JETJOB_LISTEN", value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
     listen: SocketAddr,
+    /// Allow an address beyond loopback, though the API speaks plain HTTP
+    #[arg(long, env = "JETJOB_PLAIN_HTTP")]
+    plain_http: bool,
     /// Where jobs and runs are kept between starts [default: jetjob/dev in the user's data directory]
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -99,6 +102,7 @@ impl Dev {
             let mut options =
                 jetjob_admin::Options::new(nats.clone(), self.options.listen, self.data_dir.join("admin"));
             options.root_token = self.options.root_token.clone();
+            options.plain_http = self.options.plain_http;
             options.console = Some(jetjob_console::file);
             let admin = Admin::start(options).await?;
             announcement.url = format!("http://{}", reachable(admin.address()));

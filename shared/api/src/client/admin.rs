@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
-use reqwest::{Request, Url};
+use reqwest::{Certificate, Request, Url};
 
 use super::reply::Reply;
 
@@ -22,13 +22,15 @@ pub struct Silence {
 }
 
 impl Admin {
-    pub fn new(mut root: Url) -> anyhow::Result<Self> {
+    pub fn new(mut root: Url, ca: &[Certificate]) -> anyhow::Result<Self> {
         ensure!(matches!(root.scheme(), "http" | "https"), "an admin's URL begins with http:// or https://");
         let mut http =
             reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
         if root.scheme() == "http" {
             // A proxy would see the token, and a system without root certificates needs none for this.
             http = http.no_proxy().tls_certs_only([]);
+        } else if !ca.is_empty() {
+            http = http.tls_certs_only(ca.to_vec());
         }
         root.set_query(None);
         root.set_fragment(None);

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 use jetjob_protocol::JobKey;
 use reqwest::header::HeaderValue;
-use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use reqwest::{Certificate, Method, RequestBuilder, StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -34,6 +34,16 @@ pub struct Client {
 impl Client {
     /// `urls` are admins of one cluster, in the order in which they are tried.
     pub fn new(urls: Vec<Url>, token: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
+        Self::trusting(&[], urls, token, timeout)
+    }
+
+    /// Trusts only the authorities in `ca`, or the system's if it is empty.
+    pub fn trusting(
+        ca: &[Certificate],
+        urls: Vec<Url>,
+        token: Option<&str>,
+        timeout: Duration,
+    ) -> anyhow::Result<Self> {
         ensure!(!urls.is_empty(), "no admin was named");
         let bearer = |token| {
             let mut value = HeaderValue::from_str(&format!("Bearer {token}"))
@@ -42,7 +52,7 @@ impl Client {
             anyhow::Ok(value)
         };
         let authorization = token.filter(|token| !token.is_empty()).map(bearer).transpose()?;
-        let admins = Admins::new(urls.into_iter().map(Admin::new).collect::<anyhow::Result<_>>()?);
+        let admins = Admins::new(urls.into_iter().map(|url| Admin::new(url, ca)).collect::<anyhow::Result<_>>()?);
         Ok(Self { admins, authorization, timeout, on_switch: |_| {} })
     }
 
