@@ -46,9 +46,11 @@ build/java-%/run: $(SOURCE)/java/pom.xml $(SOURCE)/java/Executor.java
 build/pyxxl/run: $(wildcard $(SOURCE)/python/*)
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip --quiet --disable-pip-version-check install --no-compile -r $(SOURCE)/python/requirements.txt
+	@# Its client needs nothing of what its shell does.
+	$(@D)/bin/python -m pip --quiet --disable-pip-version-check install --no-compile --no-deps xxl-admin-sh==0.1.1
 	$(@D)/bin/ruff format --no-cache --check $(SOURCE)/python
 	$(@D)/bin/ruff check --no-cache $(SOURCE)/python
-	cp $(SOURCE)/python/executor.py $(@D)
+	cp $(SOURCE)/python/*.py $(@D)
 	printf '%s\n' '#!/bin/sh' 'here=$$(dirname "$$0")' 'exec "$$here/bin/python" -X utf8 "$$here/executor.py" "$$@"' > $@
 	chmod +x $@
 

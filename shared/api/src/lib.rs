@@ -6,6 +6,7 @@ mod attempt;
 mod changes;
 #[cfg(feature = "client")]
 pub mod client;
+mod comparison;
 mod insight;
 mod jobs;
 mod mending;
@@ -20,6 +21,7 @@ pub use access::*;
 pub use alerts::*;
 pub use attempt::*;
 pub use changes::*;
+pub use comparison::*;
 pub use insight::*;
 pub use jobs::*;
 pub use mending::*;

@@ -1,6 +1,6 @@
 //! The job definition.
 
-use jetjob_protocol::{JobKey, Labels, NameError, Period, Script, is_default};
+use jetjob_protocol::{JobKey, Labels, NameError, Period, Script, Timestamp, is_default};
 use jetjob_schedule::{Tz, parse_zone};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
@@ -10,6 +10,7 @@ use crate::canary::Canary;
 use crate::choices::{ExitCodes, Misfire, OnDisconnect, Overlap, Route};
 use crate::rules::RuleKind;
 use crate::schedule::Schedule;
+use crate::shadow::Shadow;
 use crate::step::{Step, Steps};
 
 /// A job. A setting that is `None` has the default that its accessor gives.
@@ -100,6 +101,9 @@ pub struct Job {
     pub expect: Option<Box<Expect>>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub owner: String,
+    /// Ticks in this time are on record and get no run, since another scheduler runs them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shadow: Option<Box<Shadow>>,
     /// Stops the schedule. Runs by hand and as a child still happen.
     #[serde(skip_serializing_if = "is_default")]
     pub paused: bool,
@@ -148,6 +152,10 @@ impl Job {
     pub fn uses(&self) -> impl Iterator<Item = (RuleKind, &SmolStr)> {
         let pools = self.pool.iter().chain(self.steps.values().flat_map(|step| &step.pool));
         self.calendar().map(|name| (RuleKind::Calendar, name)).into_iter().chain(pools.map(|it| (RuleKind::Pool, it)))
+    }
+
+    pub fn is_in_shadow(&self, at: Timestamp) -> bool {
+        self.shadow.as_ref().is_some_and(|shadow| shadow.range().contains(&at))
     }
 
     /// The zone in which people think of its times.

@@ -47,6 +47,7 @@ pub enum Code {
     // Why a tick was skipped or a request refused.
     Misfire,
     Holiday,
+    Shadow,
     CalendarEnded,
     CalendarChanged,
     TooManyWaiting,
@@ -77,7 +78,7 @@ pub enum Code {
 impl Code {
     /// A skip for this reason is what someone has asked for.
     pub fn is_planned(self) -> bool {
-        matches!(self, Self::Holiday | Self::Blackout)
+        matches!(self, Self::Holiday | Self::Blackout | Self::Shadow)
     }
 }
 

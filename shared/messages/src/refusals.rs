@@ -33,6 +33,7 @@ pub const REFUSALS: &[(&str, &str)] = &[
     ("{}, since saving a job can run any code on its executors", "{0~}，因为保存任务就能在其执行器上运行任意代码"),
     // Values.
     ("must be {}, and this is {}", "必须是{0~}，而这里是{1~}"),
+    ("must be the app in the path", "必须是路径中的应用"),
     ("must be at most {} bytes, and this is {}", "最多 {0} 字节，而这里有 {1} 字节"),
     ("must be at least {}, and this is {}", "至少为 {0}，而这里是 {1}"),
     ("must be {}, and this is {}", "必须是{0~}，而这里是 {1}"),

@@ -33,6 +33,7 @@ pub enum RuleWhy {
     CalendarChanged {
         calendar: SmolStr,
     },
+    Shadow,
     /// Also why a run waits.
     Blackout {
         name: SmolStr,
@@ -100,6 +101,7 @@ impl RuleWhy {
             Self::Holiday { .. } | Self::RanBefore { .. } => Code::Holiday,
             Self::CalendarEnded { .. } => Code::CalendarEnded,
             Self::CalendarChanged { .. } => Code::CalendarChanged,
+            Self::Shadow => Code::Shadow,
             Self::Blackout { .. } => Code::Blackout,
             Self::LacksLabels { .. } | Self::Reserved { .. } | Self::OnlyCanaries { .. } => Code::NoLabel,
             Self::Pool { .. } => Code::Pool,
@@ -135,6 +137,11 @@ impl RuleWhy {
                 lang,
                 "a change of the calendar {calendar} moved the tick to a time that had passed",
                 "日历 {calendar} 的修改把该触发移到了已经过去的时间"
+            ),
+            Self::Shadow => tr!(
+                lang,
+                "the job is in shadow, so another scheduler runs this tick",
+                "任务处于影子模式，该触发由另一个调度器执行"
             ),
             Self::Blackout { name, reason, until } => {
                 let reason = quote(reason);

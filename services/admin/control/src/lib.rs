@@ -4,6 +4,7 @@ mod apps;
 mod audit;
 mod caller;
 mod channels;
+mod comparisons;
 mod contention;
 mod executors;
 mod failure;

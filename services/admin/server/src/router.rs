@@ -15,8 +15,8 @@ use crate::console::{self, Console};
 use crate::rejection::{Answer, Rejection};
 use crate::routes::rules::{blackouts, calendars, pools};
 use crate::routes::{
-    alerts, apply, apps, audit, channels, commands, executors, insight, jobs, login, mending, people, runs, steps,
-    tasks, versions,
+    alerts, apply, apps, audit, channels, commands, comparisons, executors, insight, jobs, login, mending, people,
+    runs, steps, tasks, versions,
 };
 use crate::shared::{OPENAPI_PATH, Shared};
 use crate::{guard, intake, openapi, translation};
@@ -63,6 +63,8 @@ pub fn router(shared: Shared, console: Option<Console>) -> Router {
         .routes(routes!(apps::pause))
         .routes(routes!(apps::resume))
         .routes(routes!(apps::quotas, apps::put_quotas))
+        .routes(routes!(comparisons::list))
+        .routes(routes!(comparisons::put, comparisons::delete))
         .routes(routes!(apps::cluster))
         .routes(routes!(apply::plan))
         .routes(routes!(apply::preview))

@@ -127,7 +127,7 @@ export const hasFailed = ({ status }: { status: Schema["Status"] }): boolean =>
 export const isOpen = ({ status }: { status: Schema["Status"] }): boolean =>
   status === "waiting" || status === "running";
 
-/** Ticks that a calendar or a blackout was meant to skip are no trouble, and do not look like those that were missed. */
+/** Ticks that a calendar, a blackout or a shadow was meant to skip are no trouble, and do not look like those that were missed. */
 export const lookOf = ({
   status,
   reason,
@@ -135,4 +135,4 @@ export const lookOf = ({
   status: Run["status"];
   reason?: { code?: string | null } | null;
 }): Schema["Status"] | "planned" =>
-  status === "skipped" && (reason?.code === "holiday" || reason?.code === "blackout") ? "planned" : status;
+  status === "skipped" && ["holiday", "blackout", "shadow"].includes(reason?.code ?? "") ? "planned" : status;

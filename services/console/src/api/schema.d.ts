@@ -48,6 +48,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/apps/{app}/comparison": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put: operations["put_comparison"];
+        post?: never;
+        delete: operations["delete_comparison"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/apps/{app}/executors/{executor}/drain": {
         parameters: {
             query?: never;
@@ -604,6 +622,22 @@ export interface paths {
             cookie?: never;
         };
         get: operations["get_health"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/comparisons": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_comparisons"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1395,7 +1429,14 @@ export interface components {
             partitions: number;
             zone: string;
         };
-        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "needs" | "earlier_step" | "approval" | "no_label" | "pool" | "blackout" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "condition" | "rejected" | "output_not_json" | "output_not_a_list" | "output_too_large" | "inputs_too_large" | "run_too_large" | "step_removed" | "misfire" | "holiday" | "calendar_ended" | "calendar_changed" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "step_not_found" | "wrong_state" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
+        Code: "offered" | "earlier_run" | "no_executor" | "no_handler" | "executors_busy" | "retry_backoff" | "over_quota" | "needs" | "earlier_step" | "approval" | "no_label" | "pool" | "blackout" | "handler_failed" | "gave_up" | "deferred" | "timed_out" | "killed" | "covered" | "interrupted" | "disconnected" | "executor_silent" | "executor_replaced" | "executor_dropped" | "job_deleted" | "history_lost" | "condition" | "rejected" | "output_not_json" | "output_not_a_list" | "output_too_large" | "inputs_too_large" | "run_too_large" | "step_removed" | "misfire" | "holiday" | "shadow" | "calendar_ended" | "calendar_changed" | "too_many_waiting" | "still_running" | "job_not_found" | "run_not_found" | "already_ran" | "already_ended" | "not_a_tick" | "not_due_yet" | "too_many_ticks" | "paused" | "chain_too_long" | "index_behind" | "step_not_found" | "wrong_state" | "shard_ignored" | "log_misplaced" | "trimmed" | "over_share" | "log_gone" | "still_loading" | "unknown";
+        Comparison: {
+            app: string;
+            from: components["schemas"]["Timestamp"];
+            jobs: components["schemas"]["JobComparison"][];
+            left_out: number;
+            to: components["schemas"]["Timestamp"];
+        };
         Date: string;
         DecisionRequest: {
             note?: string | null;
@@ -1410,6 +1451,12 @@ export interface components {
             before: unknown;
             field: string;
         };
+        Discrepancy: {
+            at: components["schemas"]["Timestamp"];
+            kind: components["schemas"]["DiscrepancyKind"];
+            log_ids: number[];
+        };
+        DiscrepancyKind: "not_fired" | "not_delivered" | "fired_twice" | "late" | "no_tick" | "other_work";
         DismissRequest: {
             note: string;
         };
@@ -1538,12 +1585,22 @@ export interface components {
             route?: components["schemas"]["Route"] | null;
             schedule?: components["schemas"]["Schedule"] | null;
             script?: components["schemas"]["Script"] | null;
+            shadow?: components["schemas"]["Shadow"] | null;
             shards?: number | null;
             steps?: {
                 [key: string]: components["schemas"]["StepDefinition"];
             };
             tags?: string[];
             timeout?: components["schemas"]["Period"] | null;
+        };
+        JobComparison: {
+            agreed: number;
+            differing: number;
+            discrepancies: components["schemas"]["Discrepancy"][];
+            doubled: number;
+            job: components["schemas"]["JobKey"];
+            missed: number;
+            xxl_job_id: number;
         };
         JobKey: string;
         JobOr_Applied: {
@@ -1758,6 +1815,16 @@ export interface components {
                 name: string;
                 revision: number;
                 to: string[];
+            }[];
+            next_cursor?: string | null;
+        };
+        Page_Comparison: {
+            items: {
+                app: string;
+                from: components["schemas"]["Timestamp"];
+                jobs: components["schemas"]["JobComparison"][];
+                left_out: number;
+                to: components["schemas"]["Timestamp"];
             }[];
             next_cursor?: string | null;
         };
@@ -2161,6 +2228,10 @@ export interface components {
             text: string;
         };
         Severity: "error" | "warning";
+        Shadow: boolean | {
+            from?: components["schemas"]["Timestamp"] | null;
+            until?: components["schemas"]["Timestamp"] | null;
+        };
         SkippedTick: {
             at: components["schemas"]["Timestamp"];
             reason: components["schemas"]["Reason"];
@@ -2410,6 +2481,64 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Page_App"];
                 };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_comparison: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Comparison"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_comparison: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                app: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             default: {
                 headers: {
@@ -3993,6 +4122,33 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_comparisons: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Comparison"];
                 };
             };
             default: {

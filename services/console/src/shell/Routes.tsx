@@ -18,6 +18,7 @@ import { PoolPage } from "../pages/pools/PoolPage";
 import { PoolsPage } from "../pages/pools/PoolsPage";
 import { RunPage } from "../pages/runs/RunPage";
 import { RunsPage } from "../pages/runs/RunsPage";
+import { ShadowPage } from "../pages/shadow/ShadowPage";
 import { t } from "../text/t";
 import { Page } from "../ui/Page";
 
@@ -55,6 +56,7 @@ export function Routes() {
       <Route path="/calendars" component={CalendarsPage} />
       <Route path="/calendars/:name">{({ name }) => <CalendarPage name={name} />}</Route>
       <Route path="/blackouts" component={BlackoutsPage} />
+      <Route path="/shadow" component={ShadowPage} />
       <Route path="/pools" component={PoolsPage} />
       <Route path="/pools/:name">{({ name }) => <PoolPage name={name} />}</Route>
       <Route path="/cluster" component={ClusterPage} />

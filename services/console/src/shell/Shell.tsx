@@ -1,5 +1,6 @@
 import { Suspense, use, useEffect, useRef, useState } from "react";
 import { isUnavailable, send } from "../api/client";
+import { useGet } from "../api/hooks";
 import { EVERY_APP, MeContext, useCan } from "../api/roles";
 import { useScrollMemory } from "../lib/place";
 import { language, theme } from "../lib/preferences";
@@ -45,6 +46,7 @@ export function Preferences() {
 
 function Navigation() {
   const can = useCan();
+  const hasComparisons = Boolean(useGet("/comparisons", {}, { everyMs: 300_000 }).data?.items.length);
   const section = useLocation().path.split("/")[1];
   const item = (path: string, icon: IconName, text: string) => (
     <a href={`#/${path}`} aria-current={path === section ? "page" : undefined}>
@@ -63,6 +65,7 @@ function Navigation() {
       {item("calendars", "calendar", t("Calendars"))}
       {item("blackouts", "blackout", t("Blackouts"))}
       {item("pools", "pool", t("Pools"))}
+      {hasComparisons && item("shadow", "copy", t("Shadow"))}
       <hr />
       {item("cluster", "cluster", t("Cluster"))}
       {can("admin", EVERY_APP) && item("access", "user", t("Users and tokens"))}

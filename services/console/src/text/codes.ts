@@ -198,6 +198,15 @@ export const IN_BLACKOUTS: For<"InBlackout"> = {
   skip: ["Are skipped", "跳过"],
 };
 
+export const DISCREPANCIES: For<"DiscrepancyKind"> = {
+  not_fired: ["XXL-JOB did not fire", "XXL-JOB 没有触发"],
+  not_delivered: ["XXL-JOB fired, and no executor took it", "XXL-JOB 已触发，但没有执行器接收"],
+  fired_twice: ["XXL-JOB fired more than once", "XXL-JOB 触发了多次"],
+  late: ["XXL-JOB fired late", "XXL-JOB 触发延迟"],
+  no_tick: ["XXL-JOB fired, and jetjob had no tick in shadow", "XXL-JOB 已触发，但 jetjob 没有对应的影子触发"],
+  other_work: ["XXL-JOB ran another handler or other params", "XXL-JOB 使用了不同的处理器或参数"],
+};
+
 export const PHASES: Words = {
   now: ["In force", "生效中"],
   planned: ["Planned", "未开始"],
@@ -298,6 +307,7 @@ export const ACTIONS: Words = {
   "app.pause": ["paused the app", "暂停了应用"],
   "app.resume": ["resumed the app", "恢复了应用"],
   "app.settings": ["changed the settings of", "修改了应用设置"],
+  "app.comparison": ["changed the comparison with XXL-JOB of", "更新了与 XXL-JOB 的对比"],
   "app.quotas": ["changed the quotas of", "修改了应用配额"],
   "executor.drain": ["drained", "排空了执行器"],
   "executor.undrain": ["undrained", "取消排空执行器"],
@@ -443,6 +453,9 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   "script.language": ["Script's language", "脚本语言"],
   "script.source": ["Script", "脚本"],
   secret: ["Secret", "密钥"],
+  shadow: ["Shadow", "影子模式"],
+  "shadow.from": ["In shadow from", "影子模式开始"],
+  "shadow.until": ["In shadow until", "影子模式结束"],
   shards: ["Shards", "分片数"],
   step: ["Step", "步骤"],
   steps: ["Steps", "步骤"],

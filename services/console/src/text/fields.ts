@@ -32,7 +32,7 @@ const CHOICES: Record<string, Words> = {
 };
 
 const IN_STEP = /^(steps\.[^.]+)\.(.+)$/s;
-const TIME_FIELD = /^(from|to|\w+_at|pause\.at|schedule\.(at|start|end))$/;
+const TIME_FIELD = /^(from|to|\w+_at|pause\.at|shadow\.\w+|schedule\.(at|start|end))$/;
 
 /** The words for a path of the API's. What follows a known field, as the app in `roles.billing`, stays as it is. */
 export function fieldName(path: string): string {

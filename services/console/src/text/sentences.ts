@@ -54,6 +54,7 @@ export const sentences = {
   "Copy the token now. It is never shown again.": "请立即复制令牌，之后不会再显示。",
   "Default: it hears of all apps and jobs that name no channel": "默认渠道：接收所有未指定渠道的应用和任务的告警",
   "Delete {name}?": "删除 {name}？",
+  "Deleted the comparison of {app}.": "已删除 {app} 的对比结果。",
   "Deleted {name}.": "已删除 {name}。",
   "Dismiss {n} failure?|Dismiss {n} failures?": "忽略 {n} 次失败？",
   "Dismissed {n} failure.|Dismissed {n} failures.": "已忽略 {n} 次失败。",
@@ -71,26 +72,36 @@ export const sentences = {
   "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
     "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
   "From -100 to 100. Higher goes first.": "-100 到 100，数值大的优先。",
+  "In shadow from {time}.": "自 {time} 起进入影子模式。",
   "In the latest runs. Durations are those of successes.": "统计最近的运行，耗时只计成功的尝试。",
+  "Its jobs stay as they are.": "其任务保持不变。",
+  "Its ticks are on record and get no run, since another scheduler runs them.":
+    "触发只记录、不运行，由另一个调度器执行。",
   "Kill all runs that match?": "终止全部匹配的运行？",
   "No executor declares this job any more, so it is paused. Declare it again, take it over by editing it, or delete it.":
     "已没有执行器声明此任务，因此它已暂停。可以重新声明、通过编辑接管，或将其删除。",
   "No task has this key, or it ended over a day ago.": "没有此键的延时任务，或它已结束超过一天。",
   "No waiting or running run that you may kill matches.": "在你有权终止的运行中，没有匹配的等待中或运行中的运行。",
+  "Run jetjob import compare where XXL-JOB's database can be reached.":
+    "请在能访问 XXL-JOB 数据库的机器上运行 jetjob import compare。",
   "Some will stop only once an admin takes over their jobs.": "其中一部分要等调度节点接管其任务后才会停止。",
   "Such as 30s, 10m or 1h 30m, counted from now.": "例如 30s、10m 或 1h 30m，从现在算起。",
   "The oldest logs beyond this size are removed for good. It now has {used}.":
     "超过此大小时，最早的日志将被永久删除。现有 {used}。",
   "The task {key} is due at {time}.": "延时任务 {key} 将于 {time} 触发。",
+  "The ticks of jobs in shadow, against what XXL-JOB's log says that it fired.":
+    "影子模式下任务的触发，与 XXL-JOB 调度日志的对比。",
   "These runs had already ended.": "这些运行此前已经结束。",
   "They are not retried. Runs made after this count are spared, and jobs go on firing.":
     "终止后不会重试。此次统计之后创建的运行不受影响，任务仍会照常触发。",
+  "They run here from {time}.": "自 {time} 起改由这里运行。",
   "This admin is still loading older runs, so it shows only recent ones.":
     "此调度节点仍在加载较早的运行，目前只显示最近的运行。",
   "This job comes from job files. Change those too, or the next apply undoes this.":
     "此任务来自任务文件。请同时修改文件，否则下次 apply 会撤销此次修改。",
   "This job is declared in its executors' code, so it is changed there. It can be paused, but not edited, renamed, restored or deleted here.":
     "此任务在执行器的代码中声明，请在代码中修改。这里可以暂停它，但不能编辑、重命名、还原或删除。",
+  "This job is in shadow.": "该任务处于影子模式。",
   "This takes the job over: code that declares it again will not change it.":
     "此操作将接管该任务：即使代码再次声明它，也不会再改动它。",
   "Told to stop: {waiting} waiting and {running} running.": "已通知停止：等待中 {waiting} 个，运行中 {running} 个。",

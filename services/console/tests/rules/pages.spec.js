@@ -31,6 +31,7 @@ const pages = () => [
   ["/calendars", ".job-name"],
   [`/calendars/${NAME}`, ".day-holiday"],
   ["/blackouts", ".badge"],
+  ["/shadow", ".badge"],
   ["/pools", ".job-name"],
   [`/pools/${NAME}`, ".badge"],
   ["/cluster", ".meter"],
@@ -63,6 +64,10 @@ test.beforeAll(async ({ stack }) => {
     alerts: ["ailing"],
   });
   const window = { from: `${day}T00:00:00Z`, to: `${day}T04:00:00Z`, reason: NAME };
+  const discrepancies = [{ kind: "fired_twice", at: window.from, log_ids: [1, 2] }];
+  const counts = { xxl_job_id: 1, agreed: 1e6, missed: 0, doubled: 1, differing: 0, discrepancies };
+  const comparison = { app: APP, from: window.from, to: window.to, left_out: 3 };
+  await api("PUT", `/apps/${APP}/comparison`, { ...comparison, jobs: [{ ...counts, job: `${APP}/${NAME}` }] });
   await api("PUT", `/blackouts/${NAME}`, { ...window, apps: [APP], jobs: [`demo/${NAME}`] });
   await api("PUT", `/apps/demo/jobs/${NAME}/tasks/${NAME}`, { after: "1d", params: APP });
   runId = await runToEnd(stack, `demo/${NAME}`);

@@ -6,6 +6,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use jetjob_protocol::Period;
@@ -46,6 +47,7 @@ pub struct HttpSettings {
     #[serde(default)]
     allow: Vec<Prefix>,
     proxy: Option<String>,
+    ca: Option<PathBuf>,
 }
 
 pub struct HttpCall {
@@ -62,7 +64,8 @@ pub struct HttpCall {
 
 impl HttpCall {
     pub fn new(settings: HttpSettings, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
-        let HttpSettings { url, method, mut headers, headers_from_env, body, timeout, expect, allow, proxy } = settings;
+        let HttpSettings { url, method, mut headers, headers_from_env, body, timeout, expect, allow, proxy, ca } =
+            settings;
         for (field, text) in [("url", Some(&url)), ("body", body.as_ref())] {
             let embedded = text.is_some_and(|text| text.contains(PARAMS) && text != PARAMS);
             ensure!(!embedded, "{PARAMS} can only be the whole of `{field}`");
@@ -101,7 +104,9 @@ impl HttpCall {
         }
         let is_https = |text: &str| text.starts_with("https:");
         let mut addresses = url.as_ref().map(Url::as_str).into_iter().chain(proxy.as_deref());
-        if !addresses.any(is_https) && !allow.iter().any(Prefix::is_https) {
+        if let Some(file) = &ca {
+            client = client.tls_backend_preconfigured(jetjob_tls::trusting(file).context("`ca`")?);
+        } else if !addresses.any(is_https) && !allow.iter().any(Prefix::is_https) {
             // Plain HTTP then works on a system that has no root certificates.
             client = client.tls_certs_only([]);
         }
@@ -200,6 +205,11 @@ impl HttpCall {
         let error = anyhow::Error::from(error.without_url());
         match error.root_cause().downcast_ref::<NotAllowed>() {
             Some(refusal) => Outcome::GaveUp(format!("redirected, but {refusal}")),
+            None if error.root_cause().to_string().contains("invalid peer certificate") => Outcome::Failed(format!(
+                "cannot call {}: {}; to trust a private CA or a self-signed certificate, name its file as `ca`",
+                shown(url),
+                error.root_cause()
+            )),
             None => Outcome::Failed(format!("cannot call {}: {}", shown(url), error.root_cause())),
         }
     }

@@ -139,3 +139,41 @@ async fn a_tasks_key_is_sent_as_utf_8() {
     let outcome = Server::start().await.run("url = 'BASE/jobs/task'", &TestAttempt::new("").task("订单 17")).await;
     assert_eq!(outcome, Outcome::Succeeded("200 OK: 订单 17".into()));
 }
+
+#[tokio::test]
+async fn https_trusts_a_private_ca_or_a_self_signed_certificate_only_when_told_to() {
+    #[allow(deprecated, reason = "as in the executor")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let dir = tempfile::tempdir().unwrap();
+    let path = |name: &str| dir.path().join(name).display().to_string();
+    let make = |name: &str, more: &str| {
+        let common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+        let line = format!("{common} -subj /CN={name} -keyout {name}.key -out {name}.pem {more}");
+        let openssl = std::process::Command::new("openssl").current_dir(&dir).args(line.split_whitespace()).output();
+        assert!(openssl.unwrap().status.success());
+    };
+    make("ca", "");
+    make("issued", "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE");
+    make("own", "-addext subjectAltName=IP:127.0.0.1");
+    make("elsewhere", "-addext subjectAltName=DNS:billing.test");
+    for (serves, trusts, works) in [
+        ("issued", "ca", true),
+        ("own", "own", true),
+        ("ca", "ca", true),
+        ("own", "ca", false),
+        ("issued", "own", false),
+        ("elsewhere", "elsewhere", false),
+        ("own", "", false),
+    ] {
+        let [tls_cert, tls_key] = ["pem", "key"].map(|kind| Some(path(&format!("{serves}.{kind}")).into()));
+        let acceptor = jetjob_tls::Args { tls_cert, tls_key }.acceptor().await.unwrap();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let server = Server { base: format!("https://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let router = axum::Router::new().fallback(async || "done");
+        tokio::spawn(axum::serve(jetjob_tls::Listener::new(listener, acceptor), router).into_future());
+        let ca = if trusts.is_empty() { String::new() } else { format!("ca = '{}.pem'", path(trusts)) };
+        let (outcome, _) = server.call(&format!("url = 'BASE/'\n{ca}"), "").await;
+        let said = format!("{outcome:?}");
+        assert_eq!((said.contains("200"), said.contains("`ca`")), (works, !works), "{serves} {trusts}: {said}");
+    }
+}

@@ -196,6 +196,7 @@ fn describe_schedule(schedule: &Schedule) -> String {
 
 fn describe_state(view: &JobView) -> String {
     let mut parts = Vec::from_iter(view.job.paused.then(|| "paused".to_string()));
+    parts.extend(view.job.is_in_shadow(jetjob_protocol::Timestamp::now()).then(|| "in shadow".into()));
     match &view.state {
         None => parts.push("no admin answers for it".into()),
         Some(state) => {

@@ -66,6 +66,10 @@ impl Moment {
         Ok(at)
     }
 
+    pub fn typed_at(&self) -> Timestamp {
+        self.typed_at
+    }
+
     fn parse(text: &str, now: Timestamp) -> Result<Self, String> {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let meaning = meaning(&text, now).map_err(|cause| format!("{cause}; {FORMS}"))?;

@@ -87,7 +87,9 @@ fn print_change(planned: &Planned, job: Option<&Job>) -> anyhow::Result<()> {
     }
     let zone = job.and_then(|job| parse_zone(job.schedule.as_ref()?.tz.as_ref()?).ok()).unwrap_or(Tz::UTC);
     for (index, at) in planned.next.iter().enumerate() {
-        output::line(format_args!("    {:5} {}", if index == 0 { "next:" } else { "" }, output::in_zone(*at, zone)))?;
+        let shadow = if job.is_some_and(|job| job.is_in_shadow(*at)) { " (in shadow)" } else { "" };
+        let label = if index == 0 { "next:" } else { "" };
+        output::line(format_args!("    {label:5} {}{shadow}", output::in_zone(*at, zone)))?;
     }
     output::line("")
 }

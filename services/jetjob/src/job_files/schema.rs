@@ -190,11 +190,13 @@ mod tests {
     use super::*;
 
     const PUBLISHED: &str = include_str!("../../../../docs/job.schema.json");
-    const FULL: &str = "{app: a, name: b, description: 账, tags: [账, 2024], handler: h, params: x, route: round, shards: 2, \
+    const FULL: &str =
+        "{app: a, name: b, description: 账, tags: [账, 2024], handler: h, params: x, route: round, shards: 2, \
         schedule: {cron: '0 2 * * *', tz: UTC, start: 2027-01-01T00:00:00Z, end: 2028-01-01T00:00:00Z, jitter: 1m}, \
         overlap: parallel, max_waiting: 0, misfire: skip, misfire_after: 1m, timeout: 1h, retries: 100, \
         retry_backoff: 1s, lost_after: 1m, on_disconnect: cancel, children: [c, d/e], alerts: [on-call], \
-        expect: {start_within: 1m, finish_within: 1h, success_every: 1d}, owner: me, paused: true}";
+        expect: {start_within: 1m, finish_within: 1h, success_every: 1d}, owner: me, paused: true,
+        shadow: {from: 2027-01-01T00:00:00Z, until: 2027-02-01T00:00:00Z}}";
 
     #[test]
     fn the_published_schema_is_current() {

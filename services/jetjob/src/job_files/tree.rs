@@ -13,11 +13,12 @@ const DEPTH: usize = 16;
 const NODES: usize = 1_000_000;
 const ALIASED_NODES: usize = 200_000;
 /// The fields of a job, a step or a pool that are not text.
-const NOT_TEXT: [&str; 12] = [
+const NOT_TEXT: [&str; 13] = [
     "shards",
     "max_waiting",
     "retries",
     "paused",
+    "shadow",
     "revision",
     "optional",
     "approval",

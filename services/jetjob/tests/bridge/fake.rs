@@ -26,13 +26,15 @@ pub enum Dialect {
     Java35,
     Pyxxl,
     Go,
+    /// The small Flask and FastAPI packages, with only `run` set up.
+    Flask,
 }
 use Dialect::*;
 
 #[derive(Default)]
 pub struct Books {
     admins: Vec<String>,
-    /// The token that it expects.
+    /// The token that it sends and expects.
     pub token: String,
     /// Every call of `run` that was accepted.
     pub runs: Vec<Value>,
@@ -41,6 +43,8 @@ pub struct Books {
     pub loses_answers: bool,
     /// Kills that were answered and have not taken effect, if they are to be held up.
     pub held_kills: Option<Vec<Value>>,
+    /// A killed run ends with no result.
+    pub is_silent_on_kill: bool,
 }
 
 #[derive(Clone)]
@@ -74,7 +78,7 @@ impl Fake {
     }
 
     pub fn is_java(&self) -> bool {
-        !matches!(self.dialect, Pyxxl | Go)
+        !matches!(self.dialect, Pyxxl | Go | Flask)
     }
 
     pub async fn listen(&self) {
@@ -82,6 +86,14 @@ impl Fake {
         let router = Router::new().route("/{call}", post(answer)).with_state(self.clone());
         let serving = axum::serve(listener, router).with_graceful_shutdown(self.dead.clone().cancelled_owned());
         tokio::spawn(serving.into_future());
+    }
+
+    /// On the same address, with no memory of its runs.
+    pub async fn restarted(&self) -> Self {
+        self.books().running.clear();
+        let again = Self { dead: CancellationToken::new(), ..self.clone() };
+        again.listen().await;
+        again
     }
 
     pub async fn stop_listening(&self) {
@@ -92,10 +104,13 @@ impl Fake {
     /// Tries its admins in turn until one accepts.
     async fn send(&self, call: &str, body: Value) {
         loop {
-            let admins = self.books().admins.clone();
+            let (admins, token) = {
+                let books = self.books();
+                (books.admins.clone(), books.token.clone())
+            };
             for admin in admins.iter().map(|url| Api::new(url, None)) {
                 let mut request = admin.request(Method::POST, &format!("/api/{call}")).json(&body);
-                request = request.header("XXL-JOB-ACCESS-TOKEN", TOKEN).timeout(Duration::from_secs(3));
+                request = request.header("XXL-JOB-ACCESS-TOKEN", &token).timeout(Duration::from_secs(3));
                 if self.dialect == Java35 {
                     request = request.header("XXL-JOB-APPNAME", &self.app);
                 }
@@ -162,7 +177,7 @@ impl Fake {
     /// Ends every run under the `jobId`.
     pub fn kill(&self, job_id: &Value) {
         let hit: Vec<_> = self.books().running.extract_if(.., |run| run["jobId"] == *job_id).collect();
-        for run in hit {
+        for run in hit.into_iter().filter(|_| !self.books().is_silent_on_kill) {
             let (fake, code) = (self.clone(), if self.dialect == Go { 200 } else { 500 });
             tokio::spawn(async move { fake.finish(&run, code, "killed").await });
         }
@@ -176,6 +191,7 @@ impl Fake {
             _ if is_script && run["glueSource"] == "}" => return Err("startup failed: unexpected }".into()),
             _ if is_script || matches!(handler, "echo" | "hold") => {}
             Go => return Err("Task not registered".into()),
+            Flask => return Err(format!("Unsupported JobHandler: {handler}")),
             Pyxxl => return Err(format!("handler {handler} not found.")),
             _ => return Err(format!("job handler [{handler}] not found.")),
         }
@@ -217,10 +233,13 @@ async fn answer(
     let token = fake.books().token.clone();
     let is_run = call == if fake.dialect == Java35 { "trigger" } else { "run" };
     let outcome = match call.as_str() {
-        _ if fake.is_java() && !has("XXL-JOB-ACCESS-TOKEN", &token) => Err("The access token is wrong.".into()),
+        _ if fake.is_java() && !token.is_empty() && !has("XXL-JOB-ACCESS-TOKEN", &token) => {
+            Err("The access token is wrong.".into())
+        }
         _ if fake.dialect == Java35 && !has("XXL-JOB-APPNAME", &fake.app) => Err("appname invalid.".into()),
         _ if is_run => fake.run(body.clone()),
         "beat" => Ok(Value::Null),
+        _ if fake.dialect == Flask => Err(format!("XXL-JOB {call} callback is not configured")),
         "idleBeat" if fake.books().running.iter().any(|run| run["jobId"] == body["jobId"]) => Err("busy".into()),
         "idleBeat" => Ok(Value::Null),
         "kill" => {

@@ -3,6 +3,9 @@
 mod fake;
 mod faults;
 mod kills;
+mod managing;
 mod placement;
 mod serving;
 mod site;
+mod small_executors;
+mod tokens;

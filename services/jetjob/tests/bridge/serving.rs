@@ -161,9 +161,9 @@ async fn the_token_is_required_both_ways_and_bad_calls_are_named() {
     let forged = json!([{"logId": run["logId"], "handleCode": 500}]);
     let registration = |address| json!({"registryGroup": "EXECUTOR", "registryKey": "other", "registryValue": address});
     for (call, token, body, why) in [
-        ("callback", None, forged.clone(), "token is wrong"),
+        ("callback", None, forged.clone(), "sends no access token"),
         ("callback", Some("another"), forged, "token is wrong"),
-        ("registry", Some(""), registration(fake.name()), "token is wrong"),
+        ("registry", Some(""), registration(fake.name()), "sends no access token"),
         ("registry", Some(TOKEN), registration(format!("ftp://{}", fake.name())), "must begin with http"),
         ("registry", Some(TOKEN), json!({}), "missing field `registryKey`"),
         ("callback", Some(TOKEN), json!([{}]), "missing field `logId`"),

@@ -85,6 +85,21 @@ async fn what_cannot_be_carried_is_named() {
 }
 
 #[tokio::test]
+async fn a_script_that_leaves_work_behind_is_named() {
+    let sources = [
+        "nohup java -jar a.jar > log 2>&1 &",
+        "./serve &\necho started",
+        "(sleep 9 &)",
+        "a && b 2>&1 |& tee log # not &",
+        "a &\nb &\nwait",
+        "# nohup a &\ncurl 'http://x.test/?a=1&b=2'",
+    ];
+    let script = |(id, source)| job(id, json!({"glue_type": "GLUE_SHELL", "glue_source": source}));
+    let desk = Desk::with(&Vec::from_iter((1..).zip(sources).map(script))).await;
+    assert_eq!(desk.reported("Scripts that leave"), ["billing/job-1", "billing/job-2", "billing/job-3"]);
+}
+
+#[tokio::test]
 async fn each_set_of_addresses_is_one_channel() {
     let written = ["bo@x.test,ann@x.test", " Ann@X.test；bo@x.test, bo@x.test,", "ann@x.test,$(id)@x.test", "张三", ""];
     let desk =

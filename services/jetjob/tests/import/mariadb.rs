@@ -17,6 +17,10 @@ pub struct MariaDb {
 
 impl MariaDb {
     pub async fn start() -> Self {
+        Self::start_with(&[]).await
+    }
+
+    pub async fn start_with(args: &[&str]) -> Self {
         let (dir, port) = (TempDir::with_prefix("jetjob-mariadb-").unwrap(), free_port());
         let server_tool = |name: &str| {
             let mut command = Command::new(name);
@@ -33,7 +37,7 @@ impl MariaDb {
         let mut server = server_tool("mariadbd");
         // It refuses to run as root unless told to, and ignores this as any other user.
         server.args(["--user=root", "--bind-address=127.0.0.1", "--skip-name-resolve", &format!("--port={port}")]);
-        server.arg(format!("--socket={}", dir.path().join("socket").display()));
+        server.arg(format!("--socket={}", dir.path().join("socket").display())).args(args);
         let database = Self { _server: Process::spawn("mariadbd", server), port, dir };
         let answers = async || run(database.client("mariadb", &["-e", "DO 1"])).await.code.filter(|code| *code == 0);
         eventually("MariaDB to answer", answers).await;

@@ -106,6 +106,24 @@ async fn stored_fire_times_expose_a_wrong_zone_and_a_job_that_would_fire_otherwi
 }
 
 #[tokio::test]
+async fn a_gap_between_stored_times_is_no_difference() {
+    let old = running(1, "0 0 2 * * ?", at("2026-02-02T02:00:00+08:00"), at("2026-02-11T02:00:00+08:00"));
+    let other = running(2, "0 0/5 * * * ?", at("2026-02-01T15:00:00+08:00"), at("2026-02-20T16:00:00+08:00"));
+    let output = Desk::new().import(&[old, other], &["--tz", "GMT+08:00"]).await.success();
+    assert_has(&output.stdout, &["2 of 2 running cron jobs next fire when XXL-JOB would, in Etc/GMT-8\n"]);
+}
+
+#[tokio::test]
+async fn years_after_2100_are_left_out() {
+    let years = [("2020-2120", "2020-2100"), ("2020-9999/2", "2020-2100/2"), ("2099,2150,2200-2300", "2099")];
+    let written = years.map(|(written, _)| format!("0 0 2 * * ? {written}"));
+    let desk = Desk::with(&crons(written.iter().map(String::as_str))).await;
+    let found = desk.jobs().await.into_values().map(|job| job.schedule.unwrap().cron.unwrap().to_string());
+    assert_eq!(Vec::from_iter(found), years.map(|(_, kept)| format!("0 0 2 * * ? {kept}")));
+    assert_eq!(desk.reported("Years after").len(), 3);
+}
+
+#[tokio::test]
 async fn a_cron_that_is_likely_a_slip_is_carried_with_a_warning() {
     let desk = Desk::new();
     let said = desk.import(&crons(["* 0/10 * * * ?", "* * * * * ?"]), &SHANGHAI).await.success().stderr;

@@ -11,10 +11,10 @@ use crate::mariadb::{MariaDb, PASSWORD};
 use crate::schema::{SECRET, VERSIONS, job, sql};
 use crate::support::{Desk, SHANGHAI, assert_fails, assert_has};
 
-const AWKWARD: &str = "a'b\"c\\d\\%_),(1,'x');\n-- 对账 😀\r\n/* # \t\x1a\x08 NULL\\";
-const SCRIPT: &str = "#!/bin/bash\nDELIMITER ;\nINSERT INTO xxl_job_info VALUES ('');\n\techo \"你好 $1\"\n";
+pub const AWKWARD: &str = "a'b\"c\\d\\%_),(1,'x');\n-- 对账 😀\r\n/* # \t\x1a\x08 NULL\\";
+pub const SCRIPT: &str = "#!/bin/bash\nDELIMITER ;\nINSERT INTO xxl_job_info VALUES ('');\n\techo \"你好 $1\"\n";
 
-fn jobs() -> Vec<Value> {
+pub fn jobs() -> Vec<Value> {
     vec![
         job(
             1,
@@ -34,7 +34,7 @@ fn jobs() -> Vec<Value> {
     ]
 }
 
-fn expected() -> BTreeMap<i64, Job> {
+pub fn expected() -> BTreeMap<i64, Job> {
     let schedule = json!({"cron": "0 0 4 * * ?", "tz": "Asia/Shanghai"});
     let jobs = [
         json!({
@@ -85,7 +85,7 @@ async fn every_version_gives_the_same_jobs_live_and_from_a_dump() {
         (format!("mysql://reader:{PASSWORD}@{address}x"), 1, "Unknown database"),
         (format!("mysql://reader:{PASSWORD}@{}", address.replace("xxl34", "mysql")), 1, "no table xxl_job_info"),
         (format!("mysql://reader:{PASSWORD}@127.0.0.1:{}/x", free_port()), 1, "refused"),
-        (format!("mysql://reader:{PASSWORD}@{address}?sslMode=REQUIRED"), 2, "asks for TLS"),
+        (format!("mysql://reader:{PASSWORD}@{address}?sslMode=REQUIRED"), 1, "TLS"),
         (format!("mysql://{address}?user=reader&password={PASSWORD}"), 2, "JETJOB_IMPORT_PASSWORD"),
         (format!("postgres://reader:{PASSWORD}@{address}"), 2, "mysql://USER@HOST"),
         (format!("mysql://reader:{PASSWORD}@127.0.0.1:{}", server.port), 2, "no database"),
@@ -139,7 +139,9 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
     let find = |text: &str| whole.windows(text.len()).rposition(|bytes| bytes == text.as_bytes()).unwrap();
     let (first, last) = (find("-- Table structure for table `xxl_job_group`"), find("SET SQL_MODE=@OLD_SQL_MODE"));
     for length in (first..last).filter(|length| length % 7 == 0 || whole[length - 1] == b'\n') {
-        let cause = jetjob_xxl_import::read_dump(&whole[..length]).err().map(|cause| cause.to_string());
+        let cause = jetjob_xxl_import::read_dump(&whole[..length], None, Default::default())
+            .err()
+            .map(|cause| cause.to_string());
         assert!(cause.as_ref().is_some_and(|cause| cause.contains("cut short")), "{length}: {cause:?}");
     }
     server.load("other", &sql(22, &jobs())).await;
@@ -152,11 +154,11 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
         (server.dump(&["--default-character-set=gbk", "xxl"]), "is in gbk"),
         (server.dump(&["xxl", "xxl_job_info"]), "no table xxl_job_group"),
         (server.dump(&["mysql", "db"]), "no table xxl_job_info"),
-        (server.dump(&["--xml", "xxl"]), "not SQL from mysqldump"),
+        (server.dump(&["--xml", "xxl"]), "not SQL"),
         ([&whole[..], &whole].concat(), "the ID 1 twice"),
         ([b"mysqldump: [Warning] about a password\n", &whole[..]].concat(), "a message from mysqldump"),
         (b"\x1f\x8b\x08\0".into(), "compressed"),
-        (b"app: billing\n".into(), "line 1: this is not SQL"),
+        (b"app: billing\n".into(), "this is not SQL"),
         (Vec::new(), "is empty"),
         (b"CREATE TABLE XXL_JOB_QRTZ_TRIGGER_INFO (id int);".into(), "2.0 or older"),
         (b"INSERT INTO xxl_job_info (id) VALUES (1);".into(), "no column job_group"),
@@ -165,6 +167,34 @@ async fn a_dump_is_read_however_it_was_made_or_is_refused_with_the_cause() {
         assert!(!desk.path("out").exists());
     }
     assert_fails(&desk.import_dump(&whole, &[]).await, 2, "does not store its time zone");
+}
+
+#[tokio::test]
+async fn a_server_that_requires_tls_is_checked_as_the_url_says() {
+    let file =
+        |name: &str| format!("{}/../../shared/connect/tests/connect/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+    let (cert, key) = (format!("--ssl-cert={}", file("peer.pem")), format!("--ssl-key={}", file("peer.key")));
+    let server = MariaDb::start_with(&[&cert, &key, "--require-secure-transport=ON"]).await;
+    server.load("xxl", &sql(34, &jobs())).await;
+    for (settings, ca, code, said) in [
+        ("", "ca.pem", 0, "2 of 2"),
+        ("?sslMode=VERIFY_CA", "ca.pem", 0, "2 of 2"),
+        ("?useSSL=true&sslMode=REQUIRED", "", 0, "2 of 2"),
+        ("?useSSL=true", "", 1, "--mysql-ca"),
+        ("?ssl-mode=required", "other-ca.pem", 1, "--mysql-ca"),
+        ("", "", 1, "sslMode"),
+        ("?sslMode=sometimes", "", 2, "VERIFY_IDENTITY"),
+        ("?useSSL=false", "ca.pem", 2, "turns TLS off"),
+    ] {
+        let desk = Desk::new();
+        let mut importer = desk.importer(&["--mysql", &(server.url("xxl") + settings), "--tz", "GMT+08:00"]);
+        importer
+            .env("JETJOB_IMPORT_PASSWORD", PASSWORD)
+            .envs((!ca.is_empty()).then(|| ("JETJOB_IMPORT_MYSQL_CA", file(ca))));
+        let output = run(importer).await;
+        assert_eq!(output.code, Some(code), "{settings} {ca}: {output:?}");
+        assert_has(&(output.stdout + &output.stderr), &[said]);
+    }
 }
 
 #[cfg(target_os = "linux")]

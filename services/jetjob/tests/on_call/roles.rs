@@ -18,7 +18,7 @@ const NEEDS: [(&str, &str); 5] = [
     ),
     (
         "operator",
-        "POST J/pause, POST J/resume, POST J/runs, POST J/tasks, PUT J/tasks/{key}, DELETE J/tasks/{key}, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST R/resume, POST S/approve, POST S/reject, POST S/mark-succeeded, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, POST E/drain, POST E/undrain",
+        "POST J/pause, POST J/resume, POST J/runs, POST J/tasks, PUT J/tasks/{key}, DELETE J/tasks/{key}, POST J/backfill, DELETE J/backfill, POST R/kill, POST R/rerun, POST R/dismiss, POST R/resume, POST S/approve, POST S/reject, POST S/mark-succeeded, POST /runs/rerun, POST /runs/dismiss, POST /runs/kill, POST A/pause, POST A/resume, PUT A/comparison, DELETE A/comparison, POST E/drain, POST E/undrain",
     ),
     ("editor", "PUT J, POST J/rename, POST J/versions/{revision}/restore, POST /apply, DELETE J"),
     ("admin", "PUT A/settings, GET /audit"),
@@ -29,7 +29,7 @@ const NEEDS: [(&str, &str); 5] = [
 ];
 /// They leave out the apps that the caller does not see, and refuse one that is asked for.
 const LISTS: [&str; 7] = ["/jobs", "/runs", "/executors", "/doctor", "/stats", "/upcoming", "/failing"];
-const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, POST /login, POST /logout, GET /calendars, GET /calendars/{name}, GET /pools, GET /pools/{name}";
+const FOR_ALL: &str = "GET /apps, GET /comparisons, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, POST /login, POST /logout, GET /calendars, GET /calendars/{name}, GET /pools, GET /pools/{name}";
 /// The apps are in the body. `rules.rs` tests these.
 const BY_BODY: &str = "GET /blackouts, GET /blackouts/{name}, PUT /blackouts/{name}, DELETE /blackouts/{name}";
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use reqwest::header::HeaderValue;
+use rustls::ClientConfig;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -11,13 +11,16 @@ use crate::guests::GuestSteps;
 use crate::placement::Placement;
 use crate::record::LogIds;
 use crate::store::Store;
+use crate::tokens::Tokens;
 
 /// How long each step of a shutdown may take.
 pub const FINISH_WITHIN: Duration = Duration::from_secs(5);
 
 pub struct Bridge {
     pub store: Store,
-    pub token: HeaderValue,
+    pub tokens: Tokens,
+    /// For executors with HTTPS. `None` trusts what the system does.
+    pub trust: Option<ClientConfig>,
     pub placement: Placement,
     pub log_ids: LogIds,
     pub guest_steps: GuestSteps,

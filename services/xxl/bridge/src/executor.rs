@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jetjob_job::Job;
 use jetjob_protocol::limits::HANDLER_BYTES;
-use jetjob_protocol::{Labels, SmolStr};
+use jetjob_protocol::{Labels, Period, SmolStr};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
@@ -70,12 +70,12 @@ impl Executor {
         let (app, name) = (names::app_name(&registration.appname), names::executor_name(&registration.address));
         let (labels, is_reserved) = bridge.placement.of(&app, name);
         Ok(Self {
+            remote: Remote::new(registration, bridge.tokens.of(&app), bridge.trust.as_ref())?,
             app: app.into(),
             instance: names::instance(&registration.address).into(),
             name: name.into(),
             labels,
             is_reserved,
-            remote: Remote::new(registration, bridge.token.clone())?,
             bridge,
             jobs,
             changed: Notify::new(),
@@ -137,9 +137,9 @@ impl Executor {
         named.into_iter().filter(|handler| !self.lacks(handler)).take_while(fits).collect()
     }
 
-    pub fn lost_after(&self, work: &WorkId) -> Duration {
+    pub fn lost_after(&self, work: &WorkId) -> Period {
         let known = self.jobs.borrow().as_ref().and_then(|jobs| Some(jobs.get(work)?.lost_after));
-        known.unwrap_or_else(|| Job::default().lost_after()).into()
+        known.unwrap_or_else(|| Job::default().lost_after())
     }
 
     pub fn take_spare_job_id(&self, work: &WorkId) -> Option<i32> {
@@ -160,6 +160,7 @@ impl Executor {
 fn describe(address: &str, cause: &CallError) -> SmolStr {
     let (what, cure) = match cause {
         _ if cause.is_about_token() => ("is refused by", "give the executor and the bridge the same access token"),
+        _ if cause.to_string().contains("certificate") => ("does not trust", "give the bridge its CA as --executor-ca"),
         CallError::Refused(_) => ("is refused by", "check that an XXL-JOB executor has this address"),
         _ => ("cannot reach", "if it is running, set xxl.job.executor.address to one that the bridge can reach"),
     };

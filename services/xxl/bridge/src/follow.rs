@@ -6,15 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use jetjob_job::Job;
 use jetjob_protocol::{Period, Timestamp};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::executor::Executor;
-use crate::record::{self, Ending, Record, Stop};
+use crate::record::{self, Ending, FAILURE, Record, Stop};
 use crate::remote::CallError;
 use crate::store::Result;
+use crate::tokens::Scope;
 use crate::{logs, results};
 
 /// The shortest and the longest pause between two checks. The pause grows with the attempt's age.
@@ -25,6 +27,11 @@ const LEASE_RESERVE: Duration = Duration::from_secs(5);
 const LOG_HOLDS_RESULT_MS: i64 = 30_000;
 /// How long to try to record a kill before sending it anyway. A bridge without NATS cannot record it.
 const MARK_WITHIN: Duration = Duration::from_millis(250);
+
+/// How long a result may take, once an executor has been told to kill an attempt and says that it is idle.
+const STOPPED_WITHIN: Period = Period::seconds(5);
+/// How long an executor that does not say what it runs is believed, for a job that gives no measure.
+const BELIEVED_FOR_MS: i64 = 3_600_000;
 
 /// What the task of an attempt gets from the speaker that holds the attempt.
 pub struct Hold {
@@ -45,13 +52,15 @@ pub struct Follower {
     record: Record,
     is_disconnected: Arc<AtomicBool>,
     was_killed: bool,
+    /// The executor's port has been closed, so it may have been restarted.
+    was_away: bool,
     /// Since when the executor has not been seen running the attempt.
     missing_since: Option<Instant>,
 }
 
 impl Follower {
     pub fn new(hold: Hold, record: Record) -> Self {
-        Self { hold, record, is_disconnected: Arc::default(), was_killed: false, missing_since: None }
+        Self { hold, record, is_disconnected: Arc::default(), was_killed: false, was_away: false, missing_since: None }
     }
 
     /// Returns the last state of the record, if its result was reported here.
@@ -138,7 +147,7 @@ impl Follower {
         let (store, remote, copied) = (&executor.bridge.store, &executor.remote, record.log);
         let is_busy = remote.is_busy(record.job_id).await;
         // Kill again if it still runs: the first kill may have arrived before the call of `run`.
-        if record.stop.is_some() && (!self.was_killed || matches!(is_busy, Ok(true))) {
+        if record.stop.is_some() && (!self.was_killed || matches!(is_busy, Ok(Some(true)))) {
             self.was_killed = matches!(remote.kill(record.job_id).await, Ok(()) | Err(CallError::Refused(_)));
         }
         if is_busy.is_ok() {
@@ -149,14 +158,33 @@ impl Follower {
                 record = advanced;
             }
         }
-        let since = self.missing_since.unwrap_or_else(Instant::now);
-        self.missing_since = Some(since).filter(|_| !matches!(is_busy, Ok(true)));
         let lost_after = executor.lost_after(&record.work());
-        let is_lost = self.missing_since.is_some_and(|since| since.elapsed() >= lost_after);
-        if is_lost {
-            let why = is_busy.map_or_else(|cause| format!("cannot be asked ({cause})"), |_| "is not running it".into());
-            let waited = Period(lost_after.as_millis() as i64);
-            _ = logs::note(store, &mut record, &format!("no result came for {waited}, and the executor {why}")).await;
+        let is_stopped = record.stop.is_some() && self.was_killed;
+        self.was_away |= matches!(is_busy, Err(CallError::NotSent(_)));
+        let is_held = match is_busy {
+            Ok(Some(is_busy)) => is_busy,
+            Ok(None) => !self.was_away && !is_stopped && Timestamp::now() < believed_until(&record, lost_after),
+            Err(_) => false,
+        };
+        self.missing_since = (!is_held).then(|| self.missing_since.unwrap_or_else(Instant::now));
+        let is_sure = is_stopped && matches!(is_busy, Ok(Some(false)));
+        let waited = if is_sure { lost_after.min(STOPPED_WITHIN) } else { lost_after };
+        let is_over = self.missing_since.is_some_and(|since| since.elapsed() >= Duration::from(waited));
+        let is_lost = is_over && !is_stopped;
+        if is_over {
+            let why = match is_busy {
+                Ok(Some(_)) => "is not running it".into(),
+                Ok(None) if is_stopped => "does not say whether it has stopped".into(),
+                Ok(None) if self.was_away => "was away meanwhile".into(),
+                Ok(None) => "does not say what it runs: give the job a `timeout` that it never needs".into(),
+                Err(cause) => format!("cannot be asked ({cause})"),
+            };
+            let text = format!("no result came for {waited}, and the executor {why}");
+            _ = logs::note(store, &mut record, &text).await;
+            if is_stopped {
+                let ending = Ending::Result { code: FAILURE, message: text, at: Timestamp::now(), long_output: None };
+                results::end(store, &record.subject(), &ending, &Scope::All).await?;
+            }
         }
         if is_lost || record.log != copied {
             let save = |stored: &mut Record| {
@@ -168,6 +196,17 @@ impl Follower {
             record::update(store, &record.subject(), save).await?;
         }
         Ok(Step::Open)
+    }
+}
+
+/// Up to when an attempt counts as held by an executor that does not say what it runs. The default `lost_after` would
+/// give up on most handlers while they work, and a retry would then run beside them.
+fn believed_until(record: &Record, lost_after: Period) -> Timestamp {
+    match record.timeout_ms {
+        // The owner stops it at its timeout.
+        Some(timeout) => record.started_at + timeout + lost_after.0,
+        None if lost_after == Job::default().lost_after() => record.started_at + BELIEVED_FOR_MS,
+        None => record.started_at,
     }
 }
 

@@ -17,10 +17,12 @@ mod heartbeat;
 mod jobs;
 mod log_position;
 mod logs;
+mod manage;
 mod names;
 mod options;
 mod placement;
 mod record;
+mod refusals;
 mod registry;
 mod remote;
 mod results;
@@ -33,12 +35,15 @@ mod step;
 mod store;
 mod takeover;
 mod throttle;
+mod tokens;
 mod work;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use anyhow::Context;
+use axum::serve::ListenerExt;
+use rustls::ClientConfig;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -50,24 +55,26 @@ use crate::record::LogIds;
 use crate::server::Server;
 use crate::spool::Spool;
 
-pub use crate::names::app_name;
 pub use crate::options::Options;
 
 /// Serves until `shutdown` is cancelled. Attempts go on meanwhile, and the next bridge takes them over.
 pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
     options.placement.check()?;
     let spool = Spool::open(options.data_dir()?)?;
-    let server = Arc::new(Server::new(options.token()?, spool));
+    let server = Arc::new(Server::new(options.tokens.read()?, options.manage.read()?, spool));
+    let trust = options.executor_ca.as_deref().map(jetjob_tls::trusting).transpose().context("--executor-ca")?;
+    let acceptor = options.tls.acceptor().await?;
     // Listen before connecting to NATS, because some executors send a result only once.
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
-    info!("listening for XXL-JOB executors on http://{}", listener.local_addr()?);
+    info!("listening for XXL-JOB executors on {}://{}", acceptor.scheme(), listener.local_addr()?);
     let closing = CancellationToken::new();
-    let serving = axum::serve(listener, server.clone().router());
+    // Only a tapped listener of another type gives handlers the peer's address.
+    let serving = axum::serve(jetjob_tls::Listener::new(listener, acceptor).tap_io(|_| {}), server.clone().router());
     let serving = tokio::spawn(serving.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
 
     let outcome = tokio::select! {
-        outcome = work(&options, &server, shutdown) => outcome,
+        outcome = work(&options, &server, trust, shutdown) => outcome,
         never = server.spool.tend() => match never {},
     };
     closing.cancel();
@@ -75,13 +82,19 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     outcome
 }
 
-async fn work(options: &Options, server: &Server, shutdown: CancellationToken) -> anyhow::Result<()> {
+async fn work(
+    options: &Options,
+    server: &Server,
+    trust: Option<ClientConfig>,
+    shutdown: CancellationToken,
+) -> anyhow::Result<()> {
     let Some(joined) = shutdown.run_until_cancelled(cluster::join(&options.nats)).await else { return Ok(()) };
     let (store, cluster) = joined?;
     server.spool.keep_to(cluster).await?;
     let bridge = Arc::new(Bridge {
         store,
-        token: server.token.clone(),
+        tokens: server.tokens.clone(),
+        trust,
         placement: options.placement.clone(),
         log_ids: LogIds::default(),
         guest_steps: Default::default(),

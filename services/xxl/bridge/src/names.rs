@@ -1,27 +1,10 @@
 //! jetjob's names for XXL-JOB's apps and executors. Stored records depend on them, so they never change.
 
-use jetjob_protocol::check_name;
+pub use jetjob_xxl_import::{app_name, hash};
 use url::Url;
-use uuid::Uuid;
 
 /// Short enough for an executor's name, and to leave room in a heartbeat's problem.
 const ADDRESS_BYTES: usize = 200;
-
-fn hash(text: &str) -> String {
-    Uuid::new_v5(&Uuid::NAMESPACE_URL, text.as_bytes()).simple().to_string()
-}
-
-/// The app for an XXL-JOB `appname`. A name that jetjob cannot take as it is gets a hash, so that no
-/// two apps become one.
-pub fn app_name(appname: &str) -> String {
-    let appname = appname.trim();
-    if check_name(appname).is_ok() {
-        return appname.into();
-    }
-    let words = appname.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    let plain = words.collect::<Vec<_>>().join("-");
-    format!("{:.55}-{:.8}", if plain.is_empty() { "app" } else { &plain }, hash(appname))
-}
 
 /// An address in one spelling, with a scheme and without a slash at the end.
 pub fn address(text: &str) -> Result<String, String> {
@@ -51,16 +34,6 @@ pub fn executor_name(address: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn any_appname_gives_an_app_of_its_own() {
-        assert_eq!(app_name(" xxl-job_sample "), "xxl-job_sample");
-        assert_eq!(app_name("order.service"), "order-service-c7d03f6f");
-        assert_ne!(app_name("东区"), app_name("西区"));
-        for appname in ["东区", "a b", ">", &"x".repeat(65)] {
-            assert_eq!(check_name(&app_name(appname)), Ok(()), "{appname}");
-        }
-    }
 
     #[test]
     fn every_spelling_of_an_address_is_one_executor() {

@@ -1,29 +1,34 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use jetjob_connect::NatsOptions;
-use reqwest::header::HeaderValue;
-use tracing::warn;
 
+use crate::manage::ManageOptions;
 use crate::placement::Placement;
 use crate::registry::Registration;
+use crate::tokens::TokenOptions;
 
 #[derive(Clone, clap::Args)]
 pub struct Options {
     /// Where executors register and report, such as 0.0.0.0:8080
     #[arg(long, env = "JETJOB_LISTEN", value_name = "ADDR")]
     pub(crate) listen: SocketAddr,
-    /// The executors' access token, checked and sent with every call
-    #[arg(long, env = "JETJOB_ACCESS_TOKEN", hide_env_values = true, value_name = "TOKEN")]
-    #[arg(allow_hyphen_values = true)]
-    access_token: String,
+    #[command(flatten)]
+    pub(crate) tls: jetjob_tls::Args,
+    #[command(flatten)]
+    pub(crate) tokens: TokenOptions,
+    /// For executors with an https:// address, trust only the CA or the self-signed certificates in this PEM file
+    #[arg(long, env = "JETJOB_EXECUTOR_CA", value_name = "FILE")]
+    pub(crate) executor_ca: Option<PathBuf>,
     /// An executor that does not register, such as billing=http://10.0.0.7:9999
     #[arg(long, env = "JETJOB_FIXED_ADDRESS", value_name = "APP=URL[,APP=URL]", value_delimiter = ',')]
     #[arg(value_parser = parse_fixed)]
     pub(crate) fixed_address: Vec<Registration>,
     #[command(flatten)]
     pub(crate) placement: Placement,
+    #[command(flatten)]
+    pub(crate) manage: ManageOptions,
     /// Where results wait while NATS is away [default: in the user's state directory]
     #[arg(long, env = "JETJOB_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -32,20 +37,6 @@ pub struct Options {
 }
 
 impl Options {
-    /// Not checked by clap, whose errors quote the value.
-    pub(crate) fn token(&self) -> anyhow::Result<HeaderValue> {
-        let text = self.access_token.trim();
-        ensure!(!text.is_empty(), "--access-token must not be empty: whoever reaches the bridge could get jobs");
-        ensure!(text.chars().all(|c| matches!(c, ' '..='~')), "--access-token must be printable ASCII");
-        // Not refused, since executors could then not move by a change of URL alone.
-        if text == "default_token" {
-            warn!("the access token is XXL-JOB's published default: whoever reaches the bridge can get jobs");
-        }
-        let mut token = HeaderValue::from_str(text)?;
-        token.set_sensitive(true);
-        Ok(token)
-    }
-
     pub(crate) fn data_dir(&self) -> anyhow::Result<PathBuf> {
         let default = || {
             let base = dirs::state_dir().or_else(dirs::data_local_dir)?;

@@ -17,6 +17,7 @@ use crate::store::{Result, STEP_FORMAT, Store, in_format, versioned};
 use crate::work::WorkId;
 
 pub const SUCCESS: i64 = 200;
+pub const FAILURE: i64 = 500;
 const TIMEOUT: i64 = 502;
 const IDS: &str = "jetjob.xxl.ids";
 const IDS_AT_A_TIME: i64 = 1000;

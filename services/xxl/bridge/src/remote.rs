@@ -9,13 +9,14 @@ use jetjob_protocol::wire::Grant;
 use jetjob_protocol::{Language, Script};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, StatusCode};
+use rustls::ClientConfig;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::log_position::LogPage;
 use crate::record::{Record, SUCCESS};
 use crate::registry::Registration;
-use crate::step;
+use crate::{refusals, step};
 
 pub const TOKEN: HeaderName = HeaderName::from_static("xxl-job-access-token");
 pub const APPNAME: HeaderName = HeaderName::from_static("xxl-job-appname");
@@ -26,14 +27,8 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(5);
 const RUN_WITHIN: Duration = Duration::from_secs(60);
 const LOG_WITHIN: Duration = Duration::from_secs(15);
 const REPLY_BYTES: usize = 1 << 20;
-/// How Java, pyxxl and the Go executor begin a refusal for a handler or a kind of script that they lack.
-const LACKS: [(&str, &str); 5] = [
-    ("job handler [", "not found"),
-    ("glueType[", "not valid"),
-    ("fail, current glue type", "not supported"),
-    ("handler ", "not found"),
-    ("Task not registered", ""),
-];
+/// No attempt has this `jobId`, and no XXL-JOB admin gets this far.
+const UNUSED_JOB_ID: i32 = (1 << 30) - 1;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
@@ -48,9 +43,9 @@ pub enum CallError {
 }
 
 impl CallError {
-    pub fn lacks_handler(&self) -> bool {
-        let Self::Refused(why) = self else { return false };
-        LACKS.iter().any(|(start, rest)| why.starts_with(start) && why.contains(rest))
+    pub fn lacks_handler(&self, grant: &Grant) -> bool {
+        let name = grant.script.as_ref().map_or(grant.handler.as_str(), |script| glue_type(script.language));
+        matches!(self, Self::Refused(why) if refusals::is_lack(why, name))
     }
 
     pub fn is_about_token(&self) -> bool {
@@ -132,7 +127,11 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(registration: &Registration, token: HeaderValue) -> anyhow::Result<Self> {
+    pub fn new(
+        registration: &Registration,
+        token: Option<&HeaderValue>,
+        trust: Option<&ClientConfig>,
+    ) -> anyhow::Result<Self> {
         let appname = HeaderValue::from_bytes(registration.appname.as_bytes())?;
         // Do not reuse connections. If the executor had just closed one, we could not tell whether it got the call.
         let mut client = Client::builder()
@@ -141,9 +140,13 @@ impl Remote {
             .redirect(reqwest::redirect::Policy::none())
             .no_proxy()
             .connect_timeout(CONNECT_WITHIN)
-            .default_headers(HeaderMap::from_iter([(TOKEN, token), (APPNAME, appname)]));
+            .default_headers(HeaderMap::from_iter(
+                token.map(|token| (TOKEN, token.clone())).into_iter().chain([(APPNAME, appname)]),
+            ));
         if registration.address.starts_with("http:") {
             client = client.tls_certs_only([]);
+        } else if let Some(trust) = trust {
+            client = client.tls_backend_preconfigured(trust.clone());
         }
         let Registration { address, uses_trigger, .. } = registration.clone();
         Ok(Self { address, client: client.build()?, uses_trigger: uses_trigger.into() })
@@ -179,15 +182,15 @@ impl Remote {
         Ok(reply.accepted()?["msg"] == "" && reply.is_plain_text)
     }
 
-    pub async fn is_busy(&self, job_id: i32) -> Result<bool, CallError> {
-        match self.call("idleBeat", &json!({"jobId": job_id}), ANSWER_WITHIN).await {
-            Ok(()) => Ok(false),
-            // A refusal means busy only if a beat succeeds too, because another service at this address would also
-            // refuse.
-            Err(refusal @ CallError::Refused(_)) if !refusal.lacks_path() && !refusal.is_about_token() => {
-                self.beat().await.map(|_| true)
-            }
-            Err(cause) => Err(cause),
+    /// `None` from an executor that is there, and does not say what it runs.
+    pub async fn is_busy(&self, job_id: i32) -> Result<Option<bool>, CallError> {
+        let ask = async |job_id: i32| self.call("idleBeat", &json!({"jobId": job_id}), ANSWER_WITHIN).await;
+        match ask(job_id).await {
+            Ok(()) => Ok(Some(false)),
+            // A refusal means busy only from an executor that does not refuse every such question.
+            Err(CallError::Refused(_)) if ask(UNUSED_JOB_ID).await.is_ok() => Ok(Some(true)),
+            Err(cause @ CallError::NotSent(_)) => Err(cause),
+            Err(_) => self.beat().await.map(|_| None),
         }
     }
 
@@ -217,7 +220,7 @@ impl Remote {
         });
         match self.start(&body).await {
             // Before version 3.2, Python 2 scripts had the type `GLUE_PYTHON`.
-            Err(refusal) if refusal.lacks_handler() && body["glueType"] == glue_type(Language::Python2) => {
+            Err(refusal) if refusal.lacks_handler(grant) && body["glueType"] == glue_type(Language::Python2) => {
                 body["glueType"] = glue_type(Language::Python).into();
                 self.start(&body).await
             }
@@ -245,7 +248,7 @@ impl Remote {
     }
 }
 
-fn glue_type(language: Language) -> &'static str {
+pub fn glue_type(language: Language) -> &'static str {
     match language {
         Language::Shell => "GLUE_SHELL",
         Language::Python => "GLUE_PYTHON",

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use crate::record::{self, Ending, Record};
 use crate::registry;
 use crate::store::{Reader, Result, Store};
+use crate::tokens::Scope;
 
 const AT_A_TIME: usize = 32;
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
@@ -23,13 +24,16 @@ const KEEP_LOST_FOR_MS: i64 = 86_400_000;
 pub struct Received {
     pub log_id: i64,
     pub ending: Ending,
+    /// By the caller's token. `logId`s are easy to guess.
+    #[serde(default)]
+    pub scope: Scope,
 }
 
 /// Returns the results that may not be stored.
 pub async fn store_all(store: &Store, results: Vec<Received>, deadline: Instant) -> Vec<Received> {
     let store_one = |result: Received| async move {
         let subject = record::subject("*", "*", &result.log_id.to_string());
-        match timeout_at(deadline, end(store, &subject, &result.ending)).await {
+        match timeout_at(deadline, end(store, &subject, &result.ending, &result.scope)).await {
             Ok(Ok(())) => return None,
             Ok(Err(cause)) => store.complain("store a result", cause),
             Err(_) => {}
@@ -40,10 +44,11 @@ pub async fn store_all(store: &Store, results: Vec<Received>, deadline: Instant)
 }
 
 /// The first ending counts. One without a record is a repeat, or answers an XXL-JOB admin.
-pub async fn end(store: &Store, subject: &str, ending: &Ending) -> Result<()> {
-    match record::update(store, subject, |record| record.end(ending)).await? {
+pub async fn end(store: &Store, subject: &str, ending: &Ending, scope: &Scope) -> Result<()> {
+    let end = |record: &mut Record| scope.has(record.app()).then(|| record.end(ending)).unwrap_or_default();
+    match record::update(store, subject, end).await? {
         // Nobody follows it any more.
-        Some((record, sequence)) if record.lost => settle(store, &record, sequence).await?,
+        Some((record, sequence)) if record.lost && record.ending.is_some() => settle(store, &record, sequence).await?,
         Some((record, _)) => store.wake(&record.log_id.to_string()).await,
         None => {}
     }

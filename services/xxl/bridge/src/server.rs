@@ -6,36 +6,41 @@ use std::time::Duration;
 
 use axum::extract::connect_info::IntoMakeServiceWithConnectInfo;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderValue, Method, StatusCode};
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::limits::{RESULT_BYTES, cut};
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use subtle::ConstantTimeEq;
 use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::warn;
 
 use crate::bridge::Bridge;
-use crate::record::{Ending, SUCCESS};
+use crate::manage::{self, Manager};
+use crate::names::app_name;
+use crate::record::{Ending, FAILURE, SUCCESS};
 use crate::registry::{self, Registration};
 use crate::remote::{APPNAME, TOKEN};
 use crate::results::{self, Received};
 use crate::spool::Spool;
 use crate::step::Output;
 use crate::throttle::Throttle;
+use crate::tokens::{self, Scope, Tokens};
 
 /// Older Java executors send all the results they have in one call.
-const BODY_BYTES: usize = 64 << 20;
+const CALLBACK_BYTES: usize = 64 << 20;
+const REGISTRATION_BYTES: usize = 16 << 10;
 /// A Java executor waits 3 s for an answer.
 const NATS_WITHIN: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Server {
-    pub token: HeaderValue,
+    pub tokens: Tokens,
+    manager: Option<Manager>,
     pub spool: Spool,
     /// Set once the cluster has been found.
     pub bridge: SetOnce<Arc<Bridge>>,
@@ -43,8 +48,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(token: HeaderValue, spool: Spool) -> Self {
-        Self { token, spool, bridge: SetOnce::new(), refusals: Throttle::default() }
+    pub fn new(tokens: Tokens, manager: Option<Manager>, spool: Spool) -> Self {
+        Self { tokens, manager, spool, bridge: SetOnce::new(), refusals: Throttle::default() }
     }
 
     pub fn router(self: Arc<Self>) -> IntoMakeServiceWithConnectInfo<Router, SocketAddr> {
@@ -53,20 +58,27 @@ impl Server {
     }
 
     async fn take(self: &Arc<Self>, call: &str, request: Request) -> Result<(), String> {
-        let given = request.headers().get(TOKEN).map_or(&[][..], HeaderValue::as_bytes);
-        if !bool::from(given.ct_eq(self.token.as_bytes())) {
-            return Err("the access token is wrong: it must be the bridge's --access-token".into());
+        let given = request.headers().get(TOKEN).map_or(Vec::new(), |token| token.as_bytes().trim_ascii().to_vec());
+        let (scope, names_app) = (self.tokens.scope(&given), request.headers().contains_key(APPNAME));
+        let is_callback = call == "callback";
+        if is_callback && scope.is_none() {
+            return Err(tokens::refusal(&given, "APP"));
         }
-        let names_app = request.headers().contains_key(APPNAME);
-        let body = axum::body::to_bytes(request.into_body(), BODY_BYTES).await;
-        let body = body.map_err(|cause| format!("cannot read the request: {cause}"))?;
+        let body =
+            axum::body::to_bytes(request.into_body(), if is_callback { CALLBACK_BYTES } else { REGISTRATION_BYTES });
+        let body = body.await.map_err(|cause| format!("cannot read the request: {cause}"))?;
         let body = String::from_utf8_lossy(&body);
-        if call == "callback" {
+        if let Some(scope) = scope.as_ref().filter(|_| is_callback) {
             // In a task of its own, so that the results are stored even if the executor closes the connection.
-            let (server, results) = (self.clone(), read_results(&body)?);
+            let (server, results) = (self.clone(), read_results(&body, scope)?);
             return tokio::spawn(async move { server.keep(results).await }).await.map_err(|cause| cause.to_string())?;
         }
-        let registration = read_registration(&body)?;
+        let registration = match (read_registration(&body), scope) {
+            (Ok(it), Some(scope)) if scope.has(&app_name(&it.appname)) => it,
+            (Ok(it), _) => return Err(tokens::refusal(&given, &app_name(&it.appname))),
+            (Err(_), None) => return Err(tokens::refusal(&given, "APP")),
+            (Err(cause), _) => return Err(cause),
+        };
         self.register(Registration { uses_trigger: names_app, has_left: call != "registry", ..registration }).await
     }
 
@@ -102,21 +114,31 @@ async fn answer(
     State(server): State<Arc<Server>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
-) -> (StatusCode, Json<Value>) {
-    let refusal = |why: &str| Json(json!({"code": 500, "msg": why}));
+) -> Response {
+    let refusal = |why: &str| Json(json!({"code": FAILURE, "msg": why}));
+    if let Some(call) = manage::Call::at(request.uri().path()) {
+        return match (&server.manager, server.bridge.get()) {
+            (Some(manager), Some(bridge)) => manager.answer(bridge, call, request).await,
+            (None, _) => {
+                refusal("to manage jobs through the bridge, start it with --admin-url and --tz").into_response()
+            }
+            (_, None) => refusal("the bridge has not found its cluster yet").into_response(),
+        };
+    }
     let is_called = |call: &&str| request.uri().path().ends_with(&format!("/api/{call}"));
     let call = ["registry", "registryRemove", "callback"].into_iter().find(is_called);
     let Some(call) = call.filter(|_| request.method() == Method::POST) else {
-        let why = "jetjob's bridge takes only POST to api/registry, api/registryRemove and api/callback";
-        return (StatusCode::NOT_FOUND, refusal(why));
+        let why =
+            "jetjob's bridge has no such route; executors POST to api/registry, api/registryRemove and api/callback";
+        return (StatusCode::NOT_FOUND, refusal(why)).into_response();
     };
     match server.take(call, request).await {
-        Ok(()) => (StatusCode::OK, Json(json!({"code": SUCCESS, "msg": null}))),
+        Ok(()) => Json(json!({"code": SUCCESS, "msg": null})).into_response(),
         Err(why) => {
             if server.refusals.is_due() {
                 warn!("refused {call} from {}: {}", peer.ip(), why.replace(char::is_control, " "));
             }
-            (StatusCode::OK, refusal(&why))
+            refusal(&why).into_response()
         }
     }
 }
@@ -132,7 +154,7 @@ fn read_registration(body: &str) -> Result<Registration, String> {
     Registration::new(&fields.registry_key, &fields.registry_value)
 }
 
-fn read_results(body: &str) -> Result<Vec<Received>, String> {
+fn read_results(body: &str, scope: &Scope) -> Result<Vec<Received>, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Wrapped {
@@ -167,7 +189,7 @@ fn read_results(body: &str) -> Result<Vec<Received>, String> {
         let long_output = if message.len() > RESULT_BYTES { Output::of(&message) } else { None };
         cut(&mut message, RESULT_BYTES);
         let ending = Ending::Result { code: code.unwrap_or(0), message, at: Timestamp::now(), long_output };
-        Received { log_id: item.log_id, ending }
+        Received { log_id: item.log_id, ending, scope: scope.clone() }
     };
     Ok(items.map_err(|cause| format!("not a callback: {cause}"))?.into_iter().map(receive).collect())
 }
@@ -186,7 +208,8 @@ mod tests {
             (r#""\udc80""#, r#""\udc80""#),
             (&long, "[cut from 50000 bytes]"),
         ] {
-            let results = read_results(&format!(r#"[{{"logId": 7, "handleCode": 200, "handleMsg": {sent}}}]"#));
+            let results =
+                read_results(&format!(r#"[{{"logId": 7, "handleCode": 200, "handleMsg": {sent}}}]"#), &Scope::All);
             let Ending::Result { code: 200, message, .. } = results.unwrap().remove(0).ending else { panic!("{sent}") };
             assert!(message == kept || sent == long && message.ends_with(kept), "{message}");
         }

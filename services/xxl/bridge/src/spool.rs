@@ -222,7 +222,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let spool = Spool::open(root.path().into()).unwrap();
         let (ours, other) = (Uuid::new_v4(), Uuid::new_v4());
-        spool.save(vec![Received { log_id: 7, ending: Ending::NotStarted }]).await.unwrap();
+        spool.save(vec![Received { log_id: 7, ending: Ending::NotStarted, scope: Default::default() }]).await.unwrap();
         for (cluster, waiting) in [(ours, 1), (ours, 1), (other, 0), (ours, 1)] {
             spool.keep_to(cluster).await.unwrap();
             assert_eq!(files(&root.path().join("xxl-results")).unwrap().len(), waiting);
@@ -232,7 +232,7 @@ mod tests {
     #[tokio::test]
     async fn a_deleted_directory_is_made_again_with_its_results_and_its_cluster() {
         let (root, cluster) = (tempfile::tempdir().unwrap(), Uuid::new_v4());
-        let result = |log_id| vec![Received { log_id, ending: Ending::NotStarted }];
+        let result = |log_id| vec![Received { log_id, ending: Ending::NotStarted, scope: Default::default() }];
         let earlier = Spool::open(root.path().into()).unwrap();
         earlier.keep_to(cluster).await.unwrap();
         earlier.save(result(7)).await.unwrap();

@@ -23,6 +23,7 @@ use crate::remote::CallError;
 use crate::results;
 use crate::step::Step;
 use crate::store::Store;
+use crate::tokens::Scope;
 
 const REPEAT_EVERY: Duration = Duration::from_millis(REPEAT_START_EVERY_MS as u64);
 const FRESH_FOR: Duration = Duration::from_millis(GRANT_FRESH_FOR_MS as u64);
@@ -184,7 +185,7 @@ async fn call(executor: Arc<Executor>, record: Record, grant: Box<Grant>, stale_
                 grant.run_id
             );
         }
-        Some(Err(refusal)) if refusal.lacks_handler() => {
+        Some(Err(refusal)) if refusal.lacks_handler(&grant) => {
             warn!("executor {name} of {app} lacks the handler {}, so {} waits for another", grant.handler, grant.job);
             executor.note_lack(&grant.handler);
             Ending::NotStarted
@@ -196,7 +197,7 @@ async fn call(executor: Arc<Executor>, record: Record, grant: Box<Grant>, stale_
         }
         None => Ending::NotStarted,
     };
-    while let Err(cause) = results::end(store, &record.subject(), &ending).await {
+    while let Err(cause) = results::end(store, &record.subject(), &ending, &Scope::All).await {
         store.complain("record that an attempt did not start", cause);
         sleep(REPEAT_EVERY).await;
     }

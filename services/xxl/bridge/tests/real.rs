@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use futures_util::future::join_all;
 use jetjob_protocol::wire::ExecutorState;
-use jetjob_testkit::{Api, Cluster, Process, Run, Status, eventually, eventually_within, free_port, json};
+use jetjob_testkit::{Api, Cluster, Process, Run, Status, eventually, eventually_within, free_port, json, run};
 use serde_json::Value;
 
 const TOKEN: &str = "the-access-token";
@@ -34,13 +34,15 @@ async fn real_executors_work_through_the_bridge_and_its_restart() {
     let cluster = Cluster::new(variable("JETJOB_BINARY")).await;
     cluster.admin().start().await;
     let (address, nats) = (format!("127.0.0.1:{}", free_port()), cluster.nats_url());
-    let command = cluster.command(&["xxl-bridge", "--nats", &nats, "--listen", &address, "--access-token", TOKEN]);
+    let mut command = cluster.command(&["xxl-bridge", "--nats", &nats, "--listen", &address, "--access-token", TOKEN]);
+    command.args(["--admin-url", cluster.api().url(), "--tz", "UTC"]);
     let bridge = Process::spawn("bridge", command);
     bridge.wait_for_output("joined cluster").await;
     let kinds = variable("XXL_EXECUTORS");
     let apps: Vec<_> = kinds.split_whitespace().map(|kind| App::start(&cluster, kind, &address)).collect();
 
-    join_all(apps.iter().map(App::runs_fails_and_stops)).await;
+    let small = kinds.contains("pyxxl").then(|| a_client_manages_jobs_of_a_small_executor(&cluster, &address));
+    tokio::join!(join_all(apps.iter().map(App::runs_fails_and_stops)), join_all(small));
     join_all(apps.iter().map(App::runs_steps_of_another_app)).await;
     join_all(apps.iter().filter(|app| app.kind.starts_with("java")).map(App::runs_glue)).await;
 
@@ -53,13 +55,41 @@ async fn real_executors_work_through_the_bridge_and_its_restart() {
     join_all(apps.iter().map(App::leaves)).await;
 }
 
+async fn a_client_manages_jobs_of_a_small_executor(cluster: &Cluster, bridge: &str) {
+    let python = |script: &str, args: &[&str]| {
+        let build = Path::new(env!("CARGO_MANIFEST_DIR")).join("build/pyxxl");
+        let mut command = Command::new(build.join("bin/python"));
+        command.arg(build.join(script)).args(args).current_dir(cluster.path(""));
+        command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+        command
+    };
+    let (api, url) = (cluster.api(), format!("http://{bridge}"));
+    let executor = Process::spawn("flask", python("small.py", &[&url, TOKEN, "small", &free_port().to_string()]));
+    api.put("/api/v1/users/ann", json!({"password": "a long password", "roles": {"small": "editor"}})).await.success();
+    run(python("manage.py", &[&url, "ann", "a long password", "small"])).await.success();
+    executor.wait_for_output("started from the client").await;
+
+    api.put_job(json!({"app": "small", "name": "long", "handler": "echo", "timeout": "1h", "lost_after": "7s"})).await;
+    api.put_job(json!({"app": "small", "name": "misspelt", "handler": "ehco"})).await;
+    let waiting = api.run_now("small/misspelt").await;
+    api.wait_for_run(waiting, |run| run.reason.iter().any(|it| it.message.contains("has the handler ehco"))).await;
+    let lost = api.run_now_with("small/long", json!({"params": "never ends"})).await;
+    let next = api.run_now_with("small/long", json!({"params": "next"})).await;
+    executor.wait_for_output("started never ends").await;
+    executor.kill();
+    eventually("its absence", async || api.executors().await.into_iter().find(|it| it.app == "small")?.problem).await;
+    executor.restart();
+    api.wait_for_status(lost, Status::Lost).await;
+    assert_eq!(api.wait_for_status(next, Status::Succeeded).await.attempts[0].message, "next");
+}
+
 impl<'a> App<'a> {
     fn start(cluster: &'a Cluster, kind: &'a str, bridge: &str) -> Self {
         let mut command = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("build").join(kind).join("run"));
         command.args([&format!("http://{bridge}/xxl-job-admin"), TOKEN, kind, &free_port().to_string()]);
         fs::create_dir(cluster.path(kind)).unwrap();
         command.current_dir(cluster.path(kind)).env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
-        let (name, process) = (jetjob_xxl_bridge::app_name(kind), Process::spawn(kind, command));
+        let (name, process) = (jetjob_xxl_import::app_name(kind), Process::spawn(kind, command));
         Self { cluster, api: cluster.api(), kind, name, process }
     }
 

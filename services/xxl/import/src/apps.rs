@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jetjob_xxl_bridge::app_name;
-
+use crate::names::app_name;
 use crate::notes::{Notes, Topic};
 use crate::tables::{GROUPS, Tables};
 
@@ -33,6 +32,7 @@ pub fn convert(tables: &Tables, notes: &mut Notes) -> BTreeMap<i64, String> {
             // Not the app: a 3.5 executor refuses a call that does not name its own `appname`.
             addresses.for_each(|address| notes.add(Topic::FixedAddresses, format!("{appname}={address}")));
         }
+        notes.add(Topic::Groups, format!("{id}={appname}"));
         apps.insert(id, app);
     }
     apps
@@ -48,9 +48,5 @@ pub fn note_the_rest(tables: &Tables, apps: &BTreeMap<i64, String>, notes: &mut 
         };
         notes.about(user.text("username")).tell(Topic::Users, roles);
     }
-    tables
-        .names
-        .iter()
-        .filter(|name| !Tables::wants(name))
-        .for_each(|name| notes.add(Topic::OtherTables, name.clone()));
+    tables.names.iter().filter(|name| !tables.wants(name)).for_each(|name| notes.add(Topic::OtherTables, name.clone()));
 }

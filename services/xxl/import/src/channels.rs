@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use uuid::Uuid;
-
-use crate::names::words;
+use crate::names::{hash, words};
 use crate::notes::{About, Topic};
 
 /// Recipients, with commas between them, by the channel's name.
@@ -21,8 +19,7 @@ impl Channels {
         others.iter().for_each(|other| notes.tell(Topic::Address, format_args!("\"{other}\"")));
         let (person, _) = addresses.first()?.split_once('@')?;
         let to = Vec::from_iter(addresses.iter().copied()).join(",");
-        let hash = Uuid::new_v5(&Uuid::NAMESPACE_URL, to.as_bytes()).simple().to_string();
-        let name = format!("{}-{hash:.8}", words(&format!("mail {person}")));
+        let name = format!("{}-{:.8}", words(&format!("mail {person}")), hash(&to));
         self.0.insert(name.clone(), to);
         Some(name)
     }

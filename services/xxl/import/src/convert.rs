@@ -22,12 +22,14 @@ pub struct Import {
     pub(crate) notes: Notes,
     pub(crate) fire_times: FireTimes,
     pub(crate) tables: Tables,
+    /// Running jobs arrive in shadow, and not paused.
+    pub(crate) is_shadow: bool,
 }
 
 impl Import {
     /// A job that is in `folder` already keeps the name that it has there.
-    pub fn new(tables: Tables, zone: Tz, folder: &Folder) -> Self {
-        let clock = Clock::new(zone, Timestamp::now());
+    pub fn new(tables: Tables, zone: Tz, folder: &Folder, is_shadow: bool) -> Self {
+        let clock = Clock::new(zone, Timestamp::now(), is_shadow);
         let (mut jobs, mut channels, mut notes) = (BTreeMap::new(), Channels::default(), Notes::default());
         let apps = apps::convert(&tables, &mut notes);
         for (&id, row) in &tables.jobs {
@@ -56,7 +58,7 @@ impl Import {
         }
         children::link(&mut jobs, &tables, &mut notes);
         apps::note_the_rest(&tables, &apps, &mut notes);
-        Self { fire_times: fire_times::compare(&jobs, &tables, zone), jobs, channels, notes, tables }
+        Self { fire_times: fire_times::compare(&jobs, &tables, zone), jobs, channels, notes, tables, is_shadow }
     }
 
     pub fn summary(&self) -> [String; 2] {

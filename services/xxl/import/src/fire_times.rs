@@ -18,18 +18,20 @@ pub struct FireTimes {
 }
 
 pub fn compare(jobs: &BTreeMap<i64, Imported>, tables: &Tables, zone: Tz) -> FireTimes {
-    // Neither source says reliably when it was read, but that was after the last firing.
-    let read_after = tables.jobs.values().map(|row| row.number("trigger_last_time")).max().unwrap_or(0);
+    // No source says reliably when it was read, but no running job was overdue then.
+    let stored = tables.jobs.values().filter(|row| row.is_running()).map(|row| row.number("trigger_next_time"));
+    let read_before = stored.filter(|next| *next > 0).min().unwrap_or(0);
     let local = |at: i64| zone.local(at).format("%a %Y-%m-%d %H:%M:%S").to_string();
     let (mut compared, mut differences) = (Vec::new(), Vec::new());
     for (id, Imported { key, job, was_running }) in jobs {
         let row = &tables.jobs[id];
         let theirs = row.number("trigger_next_time").clamp(0, Timestamp::MAX.0);
-        let cron = job.schedule.as_ref().and_then(|schedule| Cron::parse(schedule.cron.as_ref()?).ok());
+        let expression = job.schedule.as_ref().and_then(|schedule| schedule.cron.as_deref()).unwrap_or_default();
+        let cron = Cron::parse(expression).ok();
         let Some(cron) = cron.filter(|_| *was_running && theirs > 0) else { continue };
-        // One that has not fired yet may have been started after that.
-        let after = if row.number("trigger_last_time") > 0 { read_after.min(theirs - 1) } else { theirs - 1 };
-        let ours = cron.next_after(after, zone);
+        // Only with these does XXL-JOB pass over ticks. Any other gap is an outage, or rows of different ages.
+        let may_pass_over = expression.split(' ').nth(3).is_some_and(|day| day.contains(['L', 'W']));
+        let ours = cron.next_after(if may_pass_over { read_before.min(theirs) } else { theirs } - 1, zone);
         if ours != Some(theirs) {
             let ours = ours.map_or("never".into(), local);
             differences.push(format!("{key}: XXL-JOB fires at {}, and jetjob at {ours}", local(theirs)));

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use jetjob_job::Job;
+use jetjob_job::{Job, Shadow};
 use jetjob_protocol::JobKey;
 
 use crate::mark::Mark;
@@ -15,6 +15,7 @@ pub struct JobFile {
     pub key: JobKey,
     pub was_running: bool,
     pub paused: bool,
+    pub shadow: Option<Shadow>,
     pub(crate) path: PathBuf,
     pub(crate) text: String,
 }
@@ -47,7 +48,8 @@ impl Folder {
     fn add_file(&mut self, path: &Path, text: String, read_job: &impl Fn(&Path) -> Result<Job>) -> Result<()> {
         let Some(Mark { id, was_running }) = text.lines().find_map(Mark::read) else { return Ok(()) };
         let job = read_job(path)?;
-        let file = JobFile { key: job.key()?, was_running, paused: job.paused, path: path.into(), text };
+        let shadow = job.shadow.as_deref().copied();
+        let file = JobFile { key: job.key()?, was_running, paused: job.paused, shadow, path: path.into(), text };
         match self.files.insert(id, file) {
             Some(other) if other.path != path => {
                 bail!("both {} and {} are XXL-JOB's job {id}", other.path.display(), path.display())
@@ -58,6 +60,26 @@ impl Folder {
 }
 
 impl JobFile {
+    /// Whether jetjob runs it now, or will.
+    pub fn has_moved(&self) -> bool {
+        !self.paused && self.shadow.is_none_or(Shadow::ends)
+    }
+
+    /// Changes that one field, so that applying the file again does not undo a cut-over or a rollback.
+    pub fn set_shadow(&self, shadow: Shadow) -> Result<()> {
+        let (mut text, mut is_in_field) = (String::new(), false);
+        for line in self.text.split_inclusive('\n') {
+            let key = line.split(':').next().unwrap_or_default().trim_end();
+            is_in_field = key.eq_ignore_ascii_case("shadow") || is_in_field && line.starts_with([' ', '\t']);
+            if Mark::read(line).is_some() {
+                let end = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+                text += &format!("shadow: {}{end}", serde_json::to_string(&shadow)?);
+            }
+            text += if is_in_field { "" } else { line };
+        }
+        replace(&self.path, &text)
+    }
+
     /// Changes that one line, so that applying the file again does not undo a cut-over or a rollback.
     pub fn set_paused(&self, paused: bool) -> Result<()> {
         let edit = |line: &str| match Mark::read(line) {

@@ -1,12 +1,15 @@
 //! Converts one job, but for its children and alarms.
 
 use jetjob_job::{Job, Misfire, Overlap, Route};
-use jetjob_protocol::{JobKey, Language, Period, limits};
+use jetjob_protocol::{JobKey, Language, Period, Script, Timestamp, limits};
+use jetjob_schedule::Tz;
 use serde_json::{Value, json};
 
-use crate::notes::{About, Topic};
+use crate::names::{description, job_name};
+use crate::notes::{About, Notes, Topic};
+use crate::row::Row;
 use crate::schedule::{self, Clock};
-use crate::tables::{JOBS, Row};
+use crate::tables::JOBS;
 
 pub struct Imported {
     pub key: JobKey,
@@ -19,7 +22,7 @@ pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Res
     let mut fields = json!({
         "app": key.app(),
         "name": key.name(),
-        "description": format!("{} (XXL-JOB {})", row.title(), row.number("id")).trim(),
+        "description": description(row.number("id"), row.title()),
         "params": row.text("executor_param"),
         "owner": row.text("author").trim(),
         "paused": true,
@@ -66,6 +69,17 @@ pub fn convert(key: &JobKey, row: &Row, clock: &Clock, notes: &mut About) -> Res
     Ok(job)
 }
 
+/// For a job that a program sends. It is refused where an import would leave something out.
+pub fn convert_whole(app: &str, row: &Row, zone: Tz) -> Result<Job, String> {
+    let key = JobKey::new(app, &job_name(row.number("id"), row)).map_err(|cause| cause.to_string())?;
+    let mut notes = Notes::default();
+    let job = convert(&key, row, &Clock::new(zone, Timestamp::now(), false), &mut notes.about("not accepted"))?;
+    [Topic::NoSchedule, Topic::Setting]
+        .iter()
+        .find_map(|topic| notes.0.remove(topic))
+        .map_or(Ok(job), |it| Err(it.concat()))
+}
+
 fn read(fields: &Value) -> Result<Job, String> {
     Job::from_value(fields).map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
 }
@@ -82,5 +96,31 @@ fn note_differences(job: &Job, source: &str, notes: &mut About) {
         notes.list_if(!Language::ALL.contains(&script.language), Topic::NeedsBridge);
         notes.list_if(script.language == Language::Python, Topic::Python);
         notes.list_if(script.source != source, Topic::LineEnds);
+        notes.list_if(leaves_work_behind(script), Topic::Background);
     }
+}
+
+/// Goes by the usual words for it, so it can be wrong either way.
+fn leaves_work_behind(Script { language, source }: &Script) -> bool {
+    const WORDS: [&str; 10] = [
+        "nohup ",
+        "setsid ",
+        "disown",
+        "screen -d",
+        "tmux new",
+        "Popen(",
+        "detached",
+        "Start-Process",
+        "Start-Job",
+        " &\"",
+    ];
+    let mut lines = source.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+    let is_in_background = |line: &str| {
+        let mut words = line.split([' ', '\t', ')', ';']).take_while(|word| !word.starts_with('#'));
+        words.any(|word| word.ends_with('&') && !word.ends_with("&&") && !word.ends_with("|&"))
+    };
+    let waits = source.lines().any(|line| line.split_whitespace().next() == Some("wait"));
+    lines.any(|line| {
+        WORDS.iter().any(|word| line.contains(word)) || *language == Language::Shell && !waits && is_in_background(line)
+    })
 }

@@ -18,6 +18,7 @@ pub enum Topic {
     OtherTables,
 
     OddCron,
+    FarYears,
     MonthEnd,
     DaylightSaving,
     FixedRate,
@@ -32,10 +33,12 @@ pub enum Topic {
     NeedsBridge,
     Python,
     LineEnds,
+    Background,
     AppName,
     SharedApp,
 
     FixedAddresses,
+    Groups,
     ChildElsewhere,
     Slip,
 }
@@ -74,7 +77,7 @@ impl Topic {
             }
             Self::Tokens => (
                 "Access tokens",
-                "These groups each have their own. The bridge has one for all apps, so give that to their executors.",
+                "These groups each have their own. Give each to `jetjob xxl-bridge --app-token APPNAME=TOKEN`.",
             ),
             Self::Users => {
                 ("Users", "Passwords cannot be carried. `jetjob user add NAME --role APP=ROLE` makes each user again.")
@@ -87,6 +90,7 @@ impl Topic {
                 "Oddly written cron expressions",
                 "XXL-JOB ignores part of these. They now say what it does, which may not be what was meant.",
             ),
+            Self::FarYears => ("Years after 2100", "jetjob's years end there, and so do these schedules."),
             Self::MonthEnd => (
                 "`L` and `W` in the day of the month",
                 "XXL-JOB 3.1.0 to 3.3.2 passes over some months, and from 3.4.0 `W` can miss some times of the day. \
@@ -147,6 +151,12 @@ impl Topic {
             Self::LineEnds => {
                 ("Scripts saved on Windows", "Carriage returns at line ends and byte order marks are gone.")
             }
+            Self::Background => (
+                "Scripts that leave work behind",
+                "These seem to start a process and not wait for it, as `nohup ... &` does. Through the bridge it goes \
+                 on as before. The stock executor ends it when the script ends, so before you move such a script \
+                 there, make it wait, or hand the work to a service.",
+            ),
             Self::AppName => ("Apps renamed", "The bridge renames them alike, so executors keep their `appname`."),
             Self::SharedApp => (
                 "Groups merged",
@@ -156,6 +166,10 @@ impl Topic {
                 "Fixed addresses",
                 "Give these to `jetjob xxl-bridge --fixed-address`. Executors that register under the app's name \
                  get its jobs as well, which in XXL-JOB they did not.",
+            ),
+            Self::Groups => (
+                "Group IDs",
+                "If programs call XXL-JOB's admin with these IDs, give them to `jetjob xxl-bridge --group`.",
             ),
             Self::ChildElsewhere => (
                 "Children in another app",

@@ -7,6 +7,7 @@ const DAY: usize = 3;
 const MONTH: usize = 4;
 const WEEKDAY: usize = 5;
 const FIELDS: usize = 7;
+const LAST_YEAR: u32 = 2100;
 
 /// In upper case, with single spaces.
 pub fn as_heeded(expression: &str) -> String {
@@ -16,6 +17,25 @@ pub fn as_heeded(expression: &str) -> String {
     };
     let expression = expression.to_ascii_uppercase();
     expression.split_whitespace().take(FIELDS).enumerate().map(field).collect::<Vec<_>>().join(" ")
+}
+
+/// Leaves out the years that jetjob does not have, unless no other is left. It takes what [`as_heeded`] gives.
+pub fn within_known_years(expression: &str) -> String {
+    let Some((rest, years)) = expression.rsplit_once(' ').filter(|_| expression.split(' ').count() == FIELDS) else {
+        return expression.into();
+    };
+    let is_far = |digits: &str| digits.parse().is_ok_and(|year: u64| year > LAST_YEAR.into());
+    let term = |term: &str| match split_digits(term) {
+        (start, _) if is_far(start) => None,
+        (start, rest) => match number_after('-', rest) {
+            Some((end, step)) if is_far(end) => Some(format!("{start}-{LAST_YEAR}{step}")),
+            _ => Some(term.into()),
+        },
+    };
+    match Vec::from_iter(years.split(',').filter_map(term)).join(",") {
+        none if none.is_empty() => expression.into(),
+        years => format!("{rest} {years}"),
+    }
 }
 
 fn heeded_term(field: usize, term: &str) -> String {

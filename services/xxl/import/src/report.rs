@@ -27,7 +27,9 @@ The jobs name these in `alerts`. Set `JETJOB_CHANNEL_URL` (such as `smtps://USER
 
 pub fn write(import: &Import) -> String {
     let [jobs, fire_times] = import.summary();
-    let mut blocks = vec![TITLE.into(), format!("{jobs}. Each arrives paused."), apps(import)];
+    let arrival =
+        if import.is_shadow { "Those arrive in shadow, and the others paused" } else { "Each arrives paused" };
+    let mut blocks = vec![TITLE.into(), format!("{jobs}. {arrival}."), apps(import)];
     blocks.extend(import.tables.doubts.iter().map(|doubt| format!("Warning: {doubt}.")));
     blocks.extend([
         "## Fire times".into(),

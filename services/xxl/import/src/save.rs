@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use jetjob_job::Job;
+use jetjob_job::{Job, Shadow};
 
 use crate::convert::Import;
 use crate::folder::{Folder, JobFile, replace};
@@ -38,14 +38,16 @@ impl Folder {
         let is_foreign = fs::read(&saved.report).is_ok_and(|text| !text.starts_with(report::TITLE.as_bytes()));
         ensure!(!is_foreign, "{} is not the report of an import: move it away", saved.report.display());
         for (id, imported) in &import.jobs {
-            let (old, mark) = (self.files.get(id), Mark { id: *id, was_running: imported.was_running }.line(true));
-            let text = format!("{}{mark}\n", to_yaml(&Job { paused: false, ..imported.job.clone() })?);
+            let (old, is_shadow) = (self.files.get(id), import.is_shadow && imported.was_running);
+            let mark = Mark { id: *id, was_running: imported.was_running }.line(!is_shadow);
+            let shadow = is_shadow.then(|| Box::new(Shadow::Always(true)));
+            let text = format!("{}{mark}\n", to_yaml(&Job { paused: false, shadow, ..imported.job.clone() })?);
             let new_path = || directory.join(imported.key.app()).join(format!("{}.yaml", imported.key.name()));
             // An app is cut over by its directory, so a job that has changed groups must change that too.
             let moved = old.filter(|old| old.key.app() != imported.key.app() && old.path != new_path());
             let path = old.filter(|_| moved.is_none()).map_or_else(new_path, |old| old.path.clone());
             match old {
-                Some(old) if !old.paused => saved.resumed += 1,
+                Some(old) if old.has_moved() => saved.resumed += 1,
                 Some(old) if old.text.lines().eq(text.lines()) => saved.unchanged += 1,
                 Some(old) if !overwrite => {
                     let cause = match old.was_running && !imported.was_running {
@@ -67,7 +69,7 @@ impl Folder {
                 }
             }
         }
-        for (id, old) in self.files.iter().filter(|(id, old)| old.paused && !import.jobs.contains_key(id)) {
+        for (id, old) in self.files.iter().filter(|(id, old)| !old.has_moved() && !import.jobs.contains_key(id)) {
             saved
                 .conflicts
                 .push(format!("{}: XXL-JOB's job {id} is gone; delete the file and the job", old.path.display()));

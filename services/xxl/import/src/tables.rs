@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::log::{LOG, LOG_COLUMNS, Log};
+use crate::row::Row;
+
 pub const JOBS: &str = "xxl_job_info";
 pub const GROUPS: &str = "xxl_job_group";
 pub const USERS: &str = "xxl_job_user";
 
-pub const KEPT_BYTES: usize = 256 << 20;
+const KEPT_BYTES: usize = 256 << 20;
 /// About what a value costs in memory beside its text.
 const VALUE_OVERHEAD: usize = 100;
 /// Masked on reading, so that nothing can print them.
@@ -48,38 +51,7 @@ const OTHER_JOB_COLUMNS: [&str; 12] = [
 const GROUP_COLUMNS: [&str; 8] =
     ["id", "app_name", "title", "name", "address_type", "address_list", "update_time", "access_token"];
 
-/// Values by column, in lower case. NULL is empty, which XXL-JOB treats alike.
-pub struct Row(BTreeMap<String, String>);
-
 impl Row {
-    pub fn has(&self, column: &str) -> bool {
-        self.0.contains_key(column)
-    }
-
-    pub fn text(&self, column: &str) -> &str {
-        self.0.get(column).map_or("", String::as_str)
-    }
-
-    /// One of XXL-JOB's constants.
-    pub fn word(&self, column: &str) -> String {
-        self.text(column).trim().to_ascii_uppercase()
-    }
-
-    /// `Tables::add` has checked the columns that hold numbers.
-    pub fn number(&self, column: &str) -> i64 {
-        self.text(column).parse().unwrap_or(0)
-    }
-
-    /// The title of a job or a group.
-    pub fn title(&self) -> &str {
-        let titles = ["name", "job_desc", "title"].map(|column| self.text(column).trim());
-        titles.into_iter().find(|title| !title.is_empty()).unwrap_or_default()
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.number("trigger_status") == 1
-    }
-
     /// The columns of a job or a group that hold something, and that no release has in its table.
     pub fn foreign_columns(&self, table: &str) -> Vec<&str> {
         let is_known = |column: &&str| match table {
@@ -92,64 +64,106 @@ impl Row {
 }
 
 /// Rows by their ID.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Tables {
     pub(crate) jobs: BTreeMap<i64, Row>,
     pub(crate) groups: BTreeMap<i64, Row>,
     pub(crate) users: BTreeMap<i64, Row>,
+    /// With this, the run log is read, and no other table.
+    pub log: Option<Log>,
     /// Of all tables, in lower case.
     pub(crate) names: BTreeSet<String>,
     /// Why the source may not be faithful.
-    pub(crate) doubts: Vec<&'static str>,
-    pub(crate) bytes: usize,
+    pub(crate) doubts: BTreeSet<String>,
+    bytes: usize,
 }
 
 impl Tables {
-    pub(crate) fn wants(table: &str) -> bool {
-        [JOBS, GROUPS, USERS].contains(&table)
+    pub fn of_log(log: Log) -> Self {
+        Self { log: Some(log), ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, table: &str, columns: &[String], values: Vec<Vec<u8>>) -> Result<()> {
-        let (found, expected) = (values.len(), columns.len());
-        ensure!(found == expected, "a row of {table} has {found} values for {expected} columns");
-        let mut row = Row(BTreeMap::new());
-        for (column, mut value) in columns.iter().zip(values) {
+    fn wanted(&self) -> &[&str] {
+        if self.log.is_some() { &[LOG] } else { &[JOBS, GROUPS, USERS] }
+    }
+
+    pub(crate) fn wants(&self, table: &str) -> bool {
+        self.wanted().contains(&table)
+    }
+
+    /// Whether the value of this column makes a difference.
+    pub(crate) fn reads(table: &str, column: &str) -> bool {
+        let is_known = match table {
+            JOBS => JOB_COLUMNS.contains(&column) || OTHER_JOB_COLUMNS.contains(&column),
+            GROUPS => GROUP_COLUMNS.contains(&column),
+            LOG => LOG_COLUMNS.contains(&column),
+            _ => false,
+        };
+        is_known && !["add_time", "update_time", "glue_updatetime", "glue_remark", "access_token"].contains(&column)
+    }
+
+    pub(crate) fn doubt(&mut self, doubt: impl Into<String>) {
+        self.doubts.insert(doubt.into());
+    }
+
+    fn rows(&mut self, table: &str) -> &mut BTreeMap<i64, Row> {
+        match table {
+            JOBS => &mut self.jobs,
+            GROUPS => &mut self.groups,
+            _ => &mut self.users,
+        }
+    }
+
+    pub(crate) fn last_id(&mut self, table: &str) -> Option<i64> {
+        self.rows(table).keys().next_back().copied()
+    }
+
+    pub(crate) fn empty(&mut self, table: &str) {
+        self.rows(table).clear();
+    }
+
+    pub(crate) fn add(&mut self, table: &str, values: BTreeMap<String, String>) -> Result<()> {
+        let mut row = Row(values);
+        if let Some(log) = &mut self.log {
+            return log.add(&row);
+        }
+        for (column, value) in &mut row.0 {
             if SECRETS.contains(&column.as_str()) && !value.is_empty() {
-                value = b"***".into();
+                *value = "***".into();
             }
             self.bytes += value.len() + VALUE_OVERHEAD;
-            let text = String::from_utf8(value)
-                .ok()
-                .with_context(|| format!("{table}.{column} is not UTF-8: dump with --default-character-set=utf8mb4"))?;
-            row.0.insert(column.clone(), text);
         }
         ensure!(self.bytes <= KEPT_BYTES, "the jobs take more than {} MiB", KEPT_BYTES >> 20);
 
-        let (rows, required): (_, &[&str]) = match table {
-            JOBS => (&mut self.jobs, &JOB_COLUMNS),
-            GROUPS => (&mut self.groups, &["app_name"]),
-            _ => (&mut self.users, &[]),
+        let required: &[&str] = match table {
+            JOBS if row.has("job_cron") => &["job_group", "glue_type"],
+            JOBS => &["job_group", "glue_type", "schedule_type"],
+            GROUPS => &["app_name"],
+            _ => &[],
         };
-        let schedule = (table == JOBS && !row.has("job_cron")).then_some(["schedule_type", "schedule_conf"]);
-        if let Some(column) = required.iter().chain(schedule.iter().flatten()).find(|column| !row.has(column)) {
+        if let Some(column) = required.iter().find(|column| !row.has(column)) {
             bail!("{table} has no column {column}, so it is not from XXL-JOB 2.2 to 3.5");
+        }
+        let absent = Vec::from_iter(JOB_COLUMNS.into_iter().filter(|column| table == JOBS && !row.has(column)));
+        if !absent.is_empty() {
+            self.doubt(format!("some jobs lack these columns, which count as empty: {}", absent.join(", ")));
         }
         for column in ["job_group", "executor_timeout", "executor_fail_retry_count", "trigger_status"] {
             let text = row.text(column);
             ensure!(text.is_empty() || text.parse::<i64>().is_ok(), "{table}.{column} is not a whole number");
         }
-        let id = row.text("id").parse().ok().with_context(|| format!("a row of {table} has no ID"))?;
-        ensure!(rows.insert(id, row).is_none(), "{table} has the ID {id} twice");
+        let id = row.text("id").parse::<i64>().ok().with_context(|| format!("a row of {table} has no ID"))?;
+        ensure!(self.rows(table).insert(id, row).is_none(), "{table} has the ID {id} twice");
         Ok(())
     }
 
     pub(crate) fn checked(self) -> Result<Self> {
         let is_older = !self.names.contains(JOBS) && self.names.iter().any(|name| name.ends_with("qrtz_trigger_info"));
         ensure!(!is_older, "these are the tables of XXL-JOB 2.0 or older; only 2.2 to 3.5 can be imported");
-        for table in [JOBS, GROUPS] {
-            ensure!(self.names.contains(table), "there is no table {table}, which XXL-JOB's database has");
+        for table in self.wanted().iter().filter(|table| **table != USERS) {
+            ensure!(self.names.contains(*table), "there is no table {table}, which XXL-JOB's database has");
         }
-        ensure!(!self.jobs.is_empty(), "{JOBS} has no rows, so there is nothing to import");
+        ensure!(!self.jobs.is_empty() || self.log.is_some(), "{JOBS} has no rows, so there is nothing to import");
         Ok(self)
     }
 }

@@ -46,7 +46,9 @@ impl Admin {
         let reply = async {
             let response = self.http.execute(request).await?;
             let (status, address) = (response.status(), self.address());
-            reqwest::Result::Ok(Reply { status, address, body: response.bytes().await?.into() })
+            let cookies = response.headers().get_all("set-cookie").iter().filter_map(|it| it.to_str().ok());
+            let cookies = cookies.map(String::from).collect();
+            reqwest::Result::Ok(Reply { status, cookies, address, body: response.bytes().await?.into() })
         };
         reply.await.map_err(|error| Silence {
             was_sent: !error.is_connect(),

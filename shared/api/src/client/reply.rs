@@ -15,6 +15,8 @@ pub enum Answer<T> {
 
 pub struct Reply {
     pub status: StatusCode,
+    /// The values of its `Set-Cookie` headers.
+    pub cookies: Vec<String>,
     pub(super) address: String,
     pub(super) body: Vec<u8>,
 }

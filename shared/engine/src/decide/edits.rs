@@ -50,7 +50,7 @@ impl Engine {
         let begins_anew = app_was_paused != app_is_paused
             || old.as_ref().map(|it| (&it.schedule, it.paused)) != new.as_ref().map(|it| (&it.schedule, it.paused));
         if let Some(old) = &old {
-            if begins_anew {
+            if begins_anew || new.as_ref().is_some_and(|new| new.shadow != old.shadow) {
                 self.account_for_ticks(&key, since);
             }
             match &new {

@@ -1,5 +1,6 @@
 //! Brings calendars, blackouts and pools into effect, and says which ticks and runs they keep back.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use jetjob_api::Cause;
@@ -55,12 +56,16 @@ impl Engine {
 
     /// Why the tick gets no run, if a rule says so, and up to when the same holds for later ticks.
     pub(super) fn rule_on_tick(&self, key: &JobKey, spec: &Job, due: Timestamp) -> (Option<RuleWhy>, Timestamp) {
-        let mut through = Timestamp::MAX;
+        let mut through = match spec.shadow.as_ref().map(|shadow| shadow.range()) {
+            Some(shadow) if shadow.contains(&due) => return (Some(RuleWhy::Shadow), shadow.end - 1),
+            Some(shadow) if due < shadow.start => shadow.start - 1,
+            _ => Timestamp::MAX,
+        };
         if let Some((name, ticks)) = spec.calendar().zip(self.state.jobs[key].ticks.as_ref()) {
             let calendar = self.state.calendars.by_name.get(name).map(AsRef::as_ref);
             let (date, fate) = (Date::of(due, ticks.zone().unwrap_or(self.config.zone)), ticks.fate(due));
             let is_well_past = calendar.is_none_or(|calendar| date.day() > calendar.through.day() + WELL_PAST_DAYS);
-            through = if is_well_past && fate.0 == Fate::Unknown { Timestamp::MAX } else { fate.1 };
+            through = if is_well_past && fate.0 == Fate::Unknown { through } else { through.min(fate.1) };
             if let Some(why) = RuleWhy::of_fate(fate.0, (name, calendar), date) {
                 return (Some(why), through);
             }
@@ -73,9 +78,10 @@ impl Engine {
         }
     }
 
-    /// The blackout that skips a tick at this time.
-    pub(super) fn skipping_at<'a>(&'a self, key: &'a JobKey, spec: &'a Job, at: Timestamp) -> Option<&'a Blackout> {
-        self.rules.blackouts.next_skipping((key, &spec.app), at).map(|(_, it)| it).filter(|it| it.holds(at))
+    /// The time of the shadow or the blackout that skips a tick at this time.
+    pub(super) fn skipping_at(&self, key: &JobKey, spec: &Job, at: Timestamp) -> Option<Range<Timestamp>> {
+        let blackout = self.rules.blackouts.next_skipping((key, &spec.app), at).map(|(_, it)| it.from..it.to);
+        spec.shadow.iter().map(|shadow| shadow.range()).chain(blackout).find(|range| range.contains(&at))
     }
 
     /// The job's next tick that no rule skips.
@@ -85,8 +91,8 @@ impl Engine {
         if spec.calendar().is_some() {
             due = ticks.next_after(due - 1)?;
         }
-        while let Some(blackout) = self.skipping_at(key, spec, due) {
-            due = ticks.next_after(blackout.to - 1)?;
+        while let Some(skipping) = self.skipping_at(key, spec, due) {
+            due = ticks.next_after(skipping.end - 1)?;
         }
         Some(due)
     }

@@ -107,8 +107,8 @@ impl Engine {
             }
         };
         let latest = |last| latest_ticks(job, first, last, 1).pop();
-        while let Some(blackout) = latest(last).and_then(|tick| self.skipping_at(key, spec, tick)) {
-            last = blackout.from - 1;
+        while let Some(skipping) = latest(last).and_then(|tick| self.skipping_at(key, spec, tick)) {
+            last = skipping.start - 1;
         }
         let mut ticks = if made_up == 0 { Vec::new() } else { latest_ticks(job, first, last, made_up) };
         ticks.retain(|tick| *tick <= through);
@@ -161,7 +161,7 @@ impl Engine {
     fn skip_ticks(&mut self, key: &JobKey, first: Timestamp, through: Timestamp, reason: Why) {
         let job = &self.state.jobs[key];
         let ticks = ticks_from(job, first, through);
-        // A holiday or a blackout has one record, which names it.
+        // A holiday, a blackout or a shadow has one record, which names it.
         let grows = |last: &Skip, records: u32| match reason.code().is_planned() {
             true => *last.reason.why == reason,
             false => last.reason.code == reason.code() && records > SKIP_RECORDS_IN_A_SERIES,

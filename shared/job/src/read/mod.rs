@@ -5,6 +5,7 @@ mod fields;
 mod placement;
 mod rules;
 mod schedule;
+mod shadow;
 mod steps;
 mod tags;
 mod values;
@@ -19,6 +20,7 @@ use self::fields::{Fields, Shape};
 pub use self::placement::check_pool_key;
 use self::placement::{CANARY, check_placement};
 use self::schedule::{SCHEDULE, schedule};
+use self::shadow::shadow;
 use self::steps::{STEP, steps};
 use self::tags::tags;
 use self::values::{Checked, at_most, boolean, choice, period, text, whole_number, wrong_kind};
@@ -61,6 +63,7 @@ const JOB: Shape = Shape {
         "alerts",
         "expect",
         "owner",
+        "shadow",
         "paused",
         "steps",
     ],
@@ -131,6 +134,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         alerts: fields.optional("alerts", alerts),
         expect: fields.get("expect").and_then(|value| expect(value, fields.errors)),
         owner: fields.optional("owner", |value| at_most(limits::TEXT_BYTES, text(value)?)).unwrap_or_default().into(),
+        shadow: shadow(&mut fields),
         paused: fields.optional("paused", boolean).unwrap_or_default(),
         steps: Steps::new(),
     };

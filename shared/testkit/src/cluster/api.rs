@@ -57,6 +57,10 @@ impl Api {
         }
     }
 
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     /// The same admin with another token, or none.
     pub fn with_token(&self, token: Option<&str>) -> Self {
         Self { token: token.map(String::from), ..self.clone() }

@@ -54,8 +54,8 @@ impl Teller<'_> {
                 "It starts by itself when the blackout ends. See which there are: `jetjob blackout list`",
                 "封网窗口结束后它会自动开始。查看封网窗口：`jetjob blackout list`",
             ),
-            // It was meant not to run, and may have a run on another day.
-            Some(Code::Holiday) => return,
+            // It was meant not to run, and may have a run on another day or in another scheduler.
+            Some(Code::Holiday | Code::Shadow) => return,
             Some(Code::CalendarEnded) => tr!(
                 lang,
                 "Extend the calendar first, with `jetjob calendar import`.",

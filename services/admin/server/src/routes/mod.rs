@@ -6,6 +6,7 @@ pub mod apps;
 pub mod audit;
 pub mod channels;
 pub mod commands;
+pub mod comparisons;
 pub mod executors;
 pub mod insight;
 pub mod jobs;

@@ -23,6 +23,7 @@ import { Family } from "./Family";
 import { History } from "./History";
 import { RenameDialog } from "./RenameDialog";
 import { StopBackfillDialog } from "./StopBackfillDialog";
+import { ShadowNote } from "./shadow";
 import { isDeclared, SourceNote } from "./source";
 import { Versions } from "./Versions";
 import { Warnings } from "./Warnings";
@@ -164,6 +165,7 @@ function Summary({ job }: { job: Job }) {
         </Note>
       )}
       <SourceNote job={job} />
+      <ShadowNote job={job} />
       <Blackouts job={job} />
       <Warnings job={job} />
     </>

@@ -16,6 +16,7 @@ import { ScheduleText, useClusterZone } from "../../ui/ScheduleText";
 import { pickColumn } from "../../ui/selecting";
 import { Empty, Loaded } from "../../ui/states";
 import { actionsColumn, type Column, Table } from "../../ui/Table";
+import { shadowOf } from "../job/shadow";
 import { RunDialog } from "../runs/RunDialog";
 import { BulkBar } from "./BulkBar";
 import { PauseButton } from "./PauseButton";
@@ -169,6 +170,8 @@ export function NextRun({ job }: { job: Job }) {
   if (job.paused) return <Badge tone="warning">{t("Paused")}</Badge>;
   if (job.state?.app_paused) return <Badge tone="warning">{t("App paused")}</Badge>;
   if (!job.state) return <Badge tone="error">{t("No admin")}</Badge>;
+  const shadow = shadowOf(job, Date.now());
+  if (shadow && !shadow.from && !job.state.next_at) return <Badge tone="info">{t("In shadow")}</Badge>;
   return job.state.next_at ? <Relative at={job.state.next_at} /> : <span className="muted">–</span>;
 }
 

@@ -29,6 +29,8 @@ impl Checker {
             self.rules.blackouts.of(key, &spec.app).any(|(_, it)| it.ticks == InBlackout::Skip && it.holds(due));
         let is_right = code.map_or(!is_skipped, |code| code != Code::Blackout || is_skipped);
         require!(RulesHold, is_right, "the tick of {key} at {due} is {code:?}, against its blackouts");
+        let is_right = code.map_or(!spec.is_in_shadow(due), |code| code != Code::Shadow || spec.is_in_shadow(due));
+        require!(RulesHold, is_right, "the tick of {key} at {due} is {code:?}, against its shadow");
         // A clock that is set back comes again to ticks that an earlier calendar has settled.
         let Some(name) = schedule.calendar.as_ref().filter(|_| self.are_clocks_right) else { return Ok(()) };
         let (calendars, date) = (

@@ -1,6 +1,6 @@
 //! Draws job definitions and edits of them.
 
-use jetjob_job::{Canary, Job, Misfire, OnDisconnect, OnHoliday, Overlap, Route, Schedule, Step, Steps, When};
+use jetjob_job::{Canary, Job, Misfire, OnDisconnect, OnHoliday, Overlap, Route, Schedule, Shadow, Step, Steps, When};
 use jetjob_protocol::{JobKey, Language, Period, Script, SmolStr, Timestamp};
 
 use crate::dice::Dice;
@@ -112,6 +112,13 @@ pub fn draw(key: &JobKey, plan: &Plan, now: Timestamp, dice: &mut Dice) -> Job {
         pool: dice.maybe(plan.jobs_with_rules, |dice| dice.pick(&POOLS).into()),
         pool_key: dice.maybe(plan.jobs_with_rules / 3.0, |_| "tenant".into()),
         priority: if plan.has_priorities { dice.pick(&[0, 0, 1, -1]) } else { 0 },
+        shadow: dice.maybe(plan.jobs_with_rules / 2.0, |dice| {
+            let from = now + dice.between(-5000, 10_000);
+            Box::new(Shadow::Between {
+                from: Some(from),
+                until: dice.maybe(0.8, |dice| from + dice.between(0, 15_000)),
+            })
+        }),
         paused: dice.chance(0.04),
         steps: dice.maybe(plan.jobs_with_steps, |dice| steps(plan, dice)).unwrap_or_default(),
         ..Job::default()
@@ -125,7 +132,7 @@ pub fn edit(job: &Job, other: Job, dice: &mut Dice) -> Job {
         0 => Job { description: other.params.clone(), owner: "someone".into(), params: other.params, ..job },
         1 | 2 => Job { paused: !job.paused, ..job },
         3 => Job { schedule: other.schedule, ..job },
-        4 => Job { overlap: other.overlap, max_waiting: other.max_waiting, ..job },
+        4 => Job { overlap: other.overlap, max_waiting: other.max_waiting, shadow: other.shadow, ..job },
         5 => Job { route: other.route, shards: other.shards, labels: other.labels, pool: other.pool, ..job },
         6 => Job { handler: other.handler, script: other.script, children: other.children, ..job },
         7 => Job { schedule: job.schedule, ..other },

@@ -41,6 +41,7 @@ fn the_promises_hold_for_a_fixed_set_of_seeds_that_reaches_the_rare_branches() {
         ("fact", "permit_used"),
         ("skipped", "holiday"),
         ("skipped", "blackout"),
+        ("skipped", "shadow"),
         ("run acted on", "approve"),
         ("run reopened", "resume"),
         ("run reopened", "mark_succeeded"),
