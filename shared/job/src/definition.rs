@@ -154,6 +154,11 @@ impl Job {
         self.calendar().map(|name| (RuleKind::Calendar, name)).into_iter().chain(pools.map(|it| (RuleKind::Pool, it)))
     }
 
+    /// Another scheduler runs it, or will, with no end in sight. So it needs no executor.
+    pub fn stays_in_shadow(&self) -> bool {
+        self.shadow.as_ref().is_some_and(|shadow| !shadow.ends())
+    }
+
     pub fn is_in_shadow(&self, at: Timestamp) -> bool {
         self.shadow.as_ref().is_some_and(|shadow| shadow.range().contains(&at))
     }

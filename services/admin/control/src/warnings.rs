@@ -28,7 +28,8 @@ impl<'a> Warner<'a> {
 
     /// Why the job's runs would wait.
     pub fn about(&mut self, job: &Job) -> Option<String> {
-        let warnings = job.all_settings().filter_map(|settings| self.about_work(settings));
+        let warnings =
+            job.all_settings().filter(|_| !job.stays_in_shadow()).filter_map(|settings| self.about_work(settings));
         let warnings = Vec::from_iter(BTreeSet::from_iter(warnings).into_iter().take(SHOWN));
         (!warnings.is_empty()).then(|| warnings.join("; "))
     }

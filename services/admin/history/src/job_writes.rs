@@ -68,7 +68,8 @@ impl Database {
         let success_every = job.expect.as_ref().and_then(|expect| expect.success_every);
         let [shortest, longest, timeout, success_every] =
             [shortest, longest, timeout, success_every].map(|period| period.map(|period| period.0));
-        let words = [name, &handlers, &job.description, &job.owner, &job.tags.join(" ")].join("\n").to_lowercase();
+        let own = job.handler.as_deref().filter(|_| handlers.is_empty()).unwrap_or(&handlers);
+        let words = [name, own, &job.description, &job.owner, &job.tags.join(" ")].join("\n").to_lowercase();
         let (revision, handler, alerts) = (revision as i64, handlers.as_str(), alerts.as_str());
         sql.prepare_cached("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
             params![

@@ -60,7 +60,7 @@ impl Summariser {
             FxBuildHasher.hash_one((it.handler_name(), it.script().map(|it| &it.source), it.params(None), it.labels()))
         };
         let work = Vec::from_iter(job.all_settings().map(work));
-        let own = job.all_settings().filter(|settings| *settings.app() == job.app);
+        let own = job.all_settings().filter(|settings| *settings.app() == job.app && !job.stays_in_shadow());
         let handlers = BTreeSet::from_iter(own.map(Settings::handler_name));
         let window = job.schedule.as_ref().map(|it| (it.start, it.end, &it.calendar, it.on_holiday, it.business_day));
         JobSummary {

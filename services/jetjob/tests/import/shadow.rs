@@ -24,7 +24,6 @@ async fn the_same_holds_beside_a_real_admin() {
 
 async fn move_there_and_back(real: Option<(String, String)>) {
     let cluster = Cluster::on(BINARY, Nats::start_with(NatsConfig { sync: false, ..NatsConfig::default() }).await);
-    cluster.executor("billing", "one").start();
     cluster.admin().start().await;
     let script = format!("echo $JETJOB_SCHEDULED_AT >> {}-$1", cluster.path("ran").display());
     let xxl = XxlAdmin::start(real, &script).await;
@@ -42,7 +41,9 @@ async fn move_there_and_back(real: Option<(String, String)>) {
     };
     import(&["xxl", "--shadow", "--out", &out, "--mysql", &url]).await.success();
     assert_has(&desk.read("out/billing/job-1.yaml"), &["\nshadow: true\npaused: false # XXL-JOB job 1 was running\n"]);
-    cluster.cli(&["apply", "-f", &out]).await.success();
+    assert_eq!(cluster.cli(&["apply", "-f", &out]).await.success().stderr, "");
+    assert!(!cluster.cli(&["doctor"]).await.stdout.contains("no_executor"));
+    cluster.executor("billing", "one").start();
     assert_fails(&import(&["resume", &out]).await, 4, "is in shadow");
 
     let compare = async |source: &[&str]| {

@@ -78,6 +78,8 @@ impl XxlAdmin {
                 "--spring.datasource.username=xxl".into(),
                 "--spring.datasource.password=xxl".into(),
                 "--spring.mail.host=127.0.0.1".into(),
+                // Its own settings write under /data.
+                "--logging.config=classpath:org/springframework/boot/logging/logback/base.xml".into(),
             ]);
             Process::spawn("xxl-job-admin", java)
         });

@@ -14,6 +14,7 @@ mod recovery;
 mod results;
 mod routes;
 mod schedules;
+mod shadow;
 mod steps;
 mod tasks;
 mod zones;

@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jetjob_api::{ApplyRequest, BackfillRequest, JobView};
+use jetjob_api::{ApplyRequest, BackfillRequest, Executor, JobView};
 use jetjob_job::{Job, Shadow};
 use jetjob_protocol::Timestamp;
+use jetjob_protocol::wire::ExecutorState;
 use jetjob_schedule::Tz;
 use jetjob_xxl_import::{Handover, JobFile, ON_TIME_MS, Ticking};
 use reqwest::Method;
@@ -63,6 +64,12 @@ impl Move {
                 "warning: job {id} of the same group has no file in shadow here, so it stays in XXL-JOB"
             ));
         }
+        let executors: Vec<Executor> = client.list("executors", &[], usize::MAX).await?;
+        for app in BTreeSet::from_iter(jobs.values().map(|job| job.file.key.app())) {
+            if !executors.iter().any(|it| it.app == app && it.state == ExecutorState::Online) {
+                output::warnings(app, &["no executor of it is online in jetjob, so its runs will wait".into()]);
+            }
+        }
         let wait = at - BEGIN_EARLY_MS - Timestamp::now();
         if wait > 0 && !jobs.is_empty() {
             output::note(format_args!("waiting; nothing is changed until {} s before then", BEGIN_EARLY_MS / 1000));
@@ -113,7 +120,8 @@ impl Move {
         let states = xxl.change(|_| None)?;
         jobs.retain(|id, Moving { view, .. }| {
             let state = states.iter().find(|state| state.id == *id);
-            let is_back = state.is_some_and(|state| state.is_running) && view.job.shadow.iter().any(|it| !it.ends());
+            // One that somebody has stopped there since stays stopped.
+            let is_back = state.is_some_and(|it| it.is_running || it.next.0 == 0) && view.job.stays_in_shadow();
             match state {
                 None => output::note(format_args!("warning: XXL-JOB no longer has job {id}, so it stays here")),
                 _ if view.job.paused => output::note(format_args!("warning: job {id} is paused, so it stays here")),
