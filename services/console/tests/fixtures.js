@@ -41,7 +41,7 @@ export const test = base.extend({
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on(
       "request",
-      (request) => /^(http:\/\/127\.0\.0\.1:|data:|blob:)/.test(request.url()) || faults.push(request.url()),
+      (request) => /^(https?:\/\/127\.0\.0\.1:|data:|blob:)/.test(request.url()) || faults.push(request.url()),
     );
     page.on("console", (message) => {
       const isRefusal =

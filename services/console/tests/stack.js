@@ -81,9 +81,9 @@ export async function startStack() {
   }
 
   /** Adds an admin to the cluster. */
-  async function startAdmin() {
-    const address = `127.0.0.1:${await freePort()}`;
-    const flags = ["--listen", address, "--data-dir", await mkdtemp(join(dir, "admin-"))];
+  async function startAdmin(port, more = []) {
+    const address = `127.0.0.1:${port ?? (await freePort())}`;
+    const flags = ["--listen", address, "--data-dir", await mkdtemp(join(dir, "admin-")), ...more];
     const admin = spawn(process.env.JETJOB_BIN, ["admin", ...flags], { env: await natsEnv(), stdio: "ignore" });
     const gone = once(admin, "exit");
     await answers(`http://${address}/readyz`);

@@ -65,8 +65,12 @@ pub fn create_private_directory(path: &Path) -> io::Result<()> {
 }
 
 fn directory() -> io::Result<PathBuf> {
+    Ok(state_directory()?.join("running"))
+}
+
+pub fn state_directory() -> io::Result<PathBuf> {
     let base = dirs::state_dir().or_else(dirs::data_local_dir);
-    Ok(base.ok_or(io::Error::other("this user has no home directory"))?.join("jetjob/running"))
+    Ok(base.ok_or(io::Error::other("this user has no home directory"))?.join("jetjob"))
 }
 
 fn files(directory: &Path) -> impl Iterator<Item = (PathBuf, File)> {

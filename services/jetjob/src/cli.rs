@@ -4,8 +4,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, plan,
-    pool, run, task, token, user, why,
+    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, login,
+    plan, pool, run, task, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -72,6 +72,10 @@ pub enum Command {
     Alert(alert::Command),
     /// List, set, test and delete the channels that carry alerts
     Channel(channel::Command),
+    /// Log in to an admin, so that later commands need no token
+    Login(login::LogIn),
+    /// End the login that `jetjob login` has saved
+    Logout(login::LogOut),
     /// List, add, change and delete users
     User(user::Command),
     /// List, create and revoke API tokens

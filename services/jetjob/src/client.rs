@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::announcement::Announcement;
 use crate::exit::Code;
-use crate::output;
+use crate::{output, saved_logins};
 
 pub use jetjob_api::client::{Answer, Client, Reply};
 
@@ -25,7 +25,7 @@ pub struct Api {
     #[arg(long, global = true, env = "JETJOB_URL", hide_env_values = true, value_name = "URL,...")]
     #[arg(value_delimiter = ',')]
     url: Vec<String>,
-    /// The admin's bearer token; a running `jetjob dev` needs none
+    /// The admin's bearer token; not needed after `jetjob login`, or for a running `jetjob dev`
     #[arg(long, global = true, env = "JETJOB_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<String>,
     /// The authorities that an admin's certificate may come from, in PEM form [default: the system's]
@@ -41,10 +41,21 @@ pub struct Api {
 
 impl Api {
     pub fn client(&self) -> anyhow::Result<Client> {
-        let (urls, token) = choose(&self.url, self.token.as_deref(), &Announcement::running())
-            .map_err(|cause| Code::BadInput.error(cause))?;
+        let (urls, token) = self.admins()?;
+        let token = token.or_else(|| saved_logins::find(&urls));
+        self.client_of(urls, token.as_deref())
+    }
+
+    /// With the token that was given for them, if any.
+    pub fn admins(&self) -> anyhow::Result<(Vec<Url>, Option<String>)> {
+        let chosen = choose(&self.url, self.token.as_deref(), &Announcement::running());
+        let (urls, token) = chosen.map_err(|cause| Code::BadInput.error(cause))?;
+        Ok((urls, token.filter(|token| !token.is_empty())))
+    }
+
+    pub fn client_of(&self, urls: Vec<Url>, token: Option<&str>) -> anyhow::Result<Client> {
         let ca = self.ca.as_deref().map(read_ca).transpose()?.unwrap_or_default();
-        let mut client = Client::trusting(&ca, urls, token.as_deref(), self.request_timeout.into())?;
+        let mut client = Client::trusting(&ca, urls, token, self.request_timeout.into())?;
         client.on_switch = |text| output::note(format_args!("warning: {text}"));
         Ok(client)
     }

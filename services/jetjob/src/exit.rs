@@ -69,8 +69,8 @@ pub fn describe(error: &anyhow::Error) -> String {
         Some(Error::Unanswered { causes, is_in_doubt: false }) if causes.len() == 1 => {
             "; start one with `jetjob dev`, or set --url (JETJOB_URL)"
         }
-        Some(Error::NoToken { .. }) => ": set JETJOB_TOKEN or --token",
-        Some(Error::WrongToken { .. }) => ": check JETJOB_TOKEN or --token",
+        Some(Error::NoToken { .. }) => ": set JETJOB_TOKEN or --token, or run `jetjob login`",
+        Some(Error::WrongToken { .. }) => ": check JETJOB_TOKEN or --token, or run `jetjob login` again",
         _ => "",
     };
     format!("{error:#}{advice}")

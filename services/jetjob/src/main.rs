@@ -9,6 +9,7 @@ mod differences;
 mod exit;
 mod job_files;
 mod output;
+mod saved_logins;
 mod service;
 
 use jetjob_protocol::Timestamp;
@@ -80,6 +81,8 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Pool(command) => command.run().await,
         Command::Alert(command) => command.run().await,
         Command::Channel(command) => command.run().await,
+        Command::Login(command) => command.run().await,
+        Command::Logout(command) => command.run().await,
         Command::User(command) => command.run().await,
         Command::Token(command) => command.run().await,
         Command::Audit(command) => command.run().await,

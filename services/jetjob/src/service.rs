@@ -25,9 +25,10 @@ pub fn check_log_level(text: &str) -> Result<String, String> {
 }
 
 pub fn start_logging(format: LogFormat, level: Option<&str>, default: &str) {
-    // jetjob reports on its connection itself, and async-nats would do so on every try.
+    // jetjob reports on its connections itself, and these libraries would do so on every try.
     let level = level.filter(|level| !level.is_empty()).unwrap_or(default);
-    let filter: Targets = format!("{default},async_nats=off,{level}").parse().unwrap_or_default();
+    let filter: Targets =
+        format!("{default},async_nats=off,ldap3=off,rustls_platform_verifier=off,{level}").parse().unwrap_or_default();
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
     let has_colours = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();

@@ -34,7 +34,7 @@ pub use jobs::views::JobFilter;
 pub use known_shares::Shares;
 pub use level::raise_level;
 pub use operations::{Changed, Control, Operations, off_thread};
-pub use people::identities::{Identity, People, TOKEN_PREFIX};
+pub use people::identities::{Identity, People, TOKEN_PREFIX, is_session};
 pub use people::secrets::{is_same, new_secret};
 pub use precondition::Precondition;
 pub use purge::purge_deleted;

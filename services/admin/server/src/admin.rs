@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use jetjob_admin_control::Identity;
+use jetjob_admin_sso::{Providers, secret};
 use tokio::net::TcpListener;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -38,9 +39,11 @@ impl Admin {
              --tls-cert and --tls-key, or set --plain-http (JETJOB_PLAIN_HTTP=true) if a proxy adds TLS",
             options.listen
         );
+        let providers = Arc::new(Providers::new(&options.sso, options.public_url.as_ref())?);
+        let given_token = secret("--root-token", None, options.root_token_file.as_deref())?;
         let data_dir = &options.data_dir;
         std::fs::create_dir_all(data_dir).with_context(|| format!("cannot create {}", data_dir.display()))?;
-        let token = load_or_create(options.root_token.as_deref(), data_dir)?;
+        let token = load_or_create(given_token.as_deref().or(options.root_token.as_deref()), data_dir)?;
         let listener = TcpListener::bind(options.listen).await;
         let listener =
             listener.with_context(|| format!("cannot listen on {}: choose another with --listen", options.listen))?;
@@ -48,7 +51,9 @@ impl Admin {
         options.listen = address;
         info!("listening on {}://{address}", acceptor.scheme());
 
-        let (shared, stop) = (Shared { root_token: token.into(), services: Arc::default() }, CancellationToken::new());
+        let shared = Shared { root_token: token.into(), providers: providers.clone(), services: Arc::default() };
+        let stop = CancellationToken::new();
+        tokio::spawn(async move { providers.check().await });
         let router = router(shared.clone(), options.console);
         let server = tokio::spawn(serve(listener, acceptor, router, options.http_timeout.into(), stop.clone()));
         let work = tokio::spawn(work(options, shared.clone(), stop.clone()));

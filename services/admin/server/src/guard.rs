@@ -7,19 +7,24 @@ use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use jetjob_admin_control::{Failure, Identity, Result, TOKEN_PREFIX, is_same};
+use jetjob_admin_control::{Caller, Failure, Identity, Result, TOKEN_PREFIX, is_same, is_session};
 
 use crate::cookies::{has_cookie, session_in};
 use crate::pass::has_pass;
 use crate::rejection::Answer;
 use crate::shared::{OPENAPI_PATH, Shared};
 
-const OPEN_PATHS: [&str; 5] = ["/", "/healthz", "/readyz", "/api/v1/login", OPENAPI_PATH];
+const OPEN_PATHS: [&str; 6] = ["/", "/healthz", "/readyz", "/api/v1/login", "/api/v1/login/oidc", OPENAPI_PATH];
 
 pub async fn authenticate(State(shared): State<Shared>, mut request: Request, next: Next) -> Answer<Response> {
     let (path, changes_things) = (request.uri().path(), !request.method().is_safe());
     if !OPEN_PATHS.contains(&path) && !path.starts_with("/assets/") {
-        let caller = identify(&shared, request.headers(), changes_things, path == "/api/v1/logout").await?.caller();
+        let is_logout = path == "/api/v1/logout";
+        let caller = match identify(&shared, request.headers(), changes_things, is_logout).await {
+            // Its holder can end a login that the provider cannot confirm.
+            Err(failure) if is_logout && failure.code == "provider_unavailable" => Caller::default(),
+            outcome => outcome?.caller(),
+        };
         request.extensions_mut().insert(Arc::new(caller));
     }
     let mut response = match changes_things {
@@ -36,30 +41,34 @@ fn unauthorized(detail: &str) -> Failure {
     Failure::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
 }
 
+pub fn bearer_token(headers: &HeaderMap) -> Option<String> {
+    let header = String::from_utf8_lossy(headers.get(AUTHORIZATION)?.as_bytes());
+    let (scheme, token) = header.split_once(' ')?;
+    (scheme.eq_ignore_ascii_case("Bearer") && !token.trim().is_empty()).then(|| token.trim().into())
+}
+
 async fn identify(shared: &Shared, headers: &HeaderMap, changes_things: bool, is_logout: bool) -> Result<Identity> {
-    let header = headers.get(AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let bearer = header.as_ref().and_then(|header| header.split_once(' '));
-    let token = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer")).map(|(_, token)| token.trim());
-    if let Some(token) = token.filter(|token| !token.is_empty()) {
+    if let Some(token) = &bearer_token(headers) {
         // The root token needs no NATS, so that it works when nothing else does.
         let identity = if is_same(token, &shared.root_token) {
             Some(Identity::root(token))
         } else if token.starts_with(TOKEN_PREFIX) {
             shared.services()?.control.people.by_token(token).await?
+        } else if is_session(token) {
+            shared.services()?.control.people.by_session(token).await?
         } else {
             None
         };
         return identity.ok_or_else(|| unauthorized("the token is wrong, revoked or expired"));
     }
-    let may_pass = || (is_logout || !changes_things) && has_pass(&shared.root_token, headers);
-    let identity = match by_cookie(shared, headers).await {
-        Err(failure) if failure.is_in_doubt() && may_pass() => Identity::root(&shared.root_token),
-        outcome => outcome?,
-    };
-    if changes_things {
+    if changes_things && has_cookie(headers) {
         refuse_other_sites(headers)?;
     }
-    Ok(identity)
+    let may_pass = || (is_logout || !changes_things) && has_pass(&shared.root_token, headers);
+    match by_cookie(shared, headers).await {
+        Err(failure) if failure.is_in_doubt() && may_pass() => Ok(Identity::root(&shared.root_token)),
+        outcome => outcome,
+    }
 }
 
 async fn by_cookie(shared: &Shared, headers: &HeaderMap) -> Result<Identity> {

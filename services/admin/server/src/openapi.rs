@@ -18,7 +18,9 @@ pub fn document(routes: utoipa::openapi::OpenApi) -> String {
     let mut document = json!(Common::openapi().merge_from(routes));
     document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{"token": []}]);
-    document["paths"]["/api/v1/login"]["post"]["security"] = json!([]);
+    for (path, method) in [("/api/v1/login", "get"), ("/api/v1/login", "post"), ("/api/v1/login/oidc", "post")] {
+        document["paths"][path][method]["security"] = json!([]);
+    }
     let problem = json!({
         "description": "What is wrong, as RFC 9457 describes",
         "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},

@@ -41,6 +41,14 @@ pub struct Options {
     #[arg(long, env = "JETJOB_ROOT_TOKEN", value_name = "TOKEN", hide_env_values = true)]
     pub root_token: Option<String>,
 
+    /// A file with that token
+    #[arg(long, env = "JETJOB_ROOT_TOKEN_FILE", value_name = "FILE", conflicts_with = "root_token")]
+    pub root_token_file: Option<PathBuf>,
+
+    /// The longest that a new API token may last, and how long it lasts if nothing is said [default: no limit]
+    #[arg(long, env = "JETJOB_TOKEN_LIFETIME", value_name = "DURATION", value_parser = at_least_a_second)]
+    pub token_lifetime: Option<Period>,
+
     /// Copies of each stream. It can be raised later [default: 3 on a NATS cluster, else 1]
     #[arg(long, env = "JETJOB_STREAM_REPLICAS", value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
     pub stream_replicas: Option<u8>,
@@ -74,7 +82,7 @@ pub struct Options {
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
     pub index_megabytes: u64,
 
-    /// Where people reach the console, for links in alerts [default: this admin's own address]
+    /// Where people reach the console, for links in alerts and for OpenID Connect [default: this admin's own address]
     #[arg(long, env = "JETJOB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     pub public_url: Option<Url>,
 
@@ -89,6 +97,9 @@ pub struct Options {
 
     #[command(flatten)]
     pub nats: NatsOptions,
+
+    #[command(flatten)]
+    pub sso: jetjob_admin_sso::Options,
 }
 
 impl Options {
@@ -101,6 +112,8 @@ impl Options {
             http_timeout: HTTP_TIMEOUT,
             data_dir,
             root_token: None,
+            root_token_file: None,
+            token_lifetime: None,
             stream_replicas: None,
             partitions: None,
             zone: None,
@@ -112,6 +125,7 @@ impl Options {
             public_url: None,
             remind_after: REMIND_AFTER,
             nats,
+            sso: jetjob_admin_sso::Options::default(),
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use jetjob_admin_control::{Control, Failure};
 use jetjob_admin_insight::{Alerts, Metrics};
+use jetjob_admin_sso::Providers;
 
 pub const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 
@@ -16,6 +17,7 @@ pub struct Services {
 #[derive(Clone)]
 pub struct Shared {
     pub root_token: Arc<str>,
+    pub providers: Arc<Providers>,
     /// Empty until this admin has joined its cluster.
     pub services: Arc<OnceLock<Services>>,
 }

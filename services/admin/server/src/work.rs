@@ -54,7 +54,7 @@ impl History for Indexed {
 }
 
 pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> anyhow::Result<()> {
-    let Some(joined) = stop.run_until_cancelled(join(&options, &shared.root_token, &stop)).await else { return Ok(()) };
+    let Some(joined) = stop.run_until_cancelled(join(&options, &shared, &stop)).await else { return Ok(()) };
     let (control, halted) = joined?;
     let public_url = options.console_url(&control.scheduler.admin.host);
     let alerts = Arc::new(Alerts::new(control.clone(), public_url, options.remind_after));
@@ -96,14 +96,14 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
 /// The receiver hears of stored data that this version cannot read.
 async fn join(
     options: &Options,
-    root_token: &str,
+    Shared { root_token, providers, .. }: &Shared,
     stop: &CancellationToken,
 ) -> anyhow::Result<(Arc<Control>, tokio::sync::oneshot::Receiver<StoreError>)> {
     let admin = AdminId::make()?;
     let store = Store::connect(&options.nats, &admin.connection_name("bulk"), BULK_PATIENCE).await?;
     let cluster = Arc::new(jetjob_jetstream::join(&store.with_patience(JOIN_PATIENCE), &options.of_cluster()).await?);
     let keys =
-        Keys::load(root_token.into(), &kept_token(&options.data_dir, CHANNEL_KEY_FILE)?, cluster.info.id).await?;
+        Keys::load(root_token.to_string(), &kept_token(&options.data_dir, CHANNEL_KEY_FILE)?, cluster.info.id).await?;
     let clock = Clock::start();
     let scheduler = Scheduler::connect(
         admin.clone(),
@@ -117,7 +117,8 @@ async fn join(
     let sources = (store.clone(), cluster.clone(), clock.clone());
     let (index, halted) =
         Index::start(sources, admin.signature(), (&options.data_dir, options.index_megabytes << 20), stop.clone())?;
-    let (channels, people) = (Channels::new(&store, keys), People::new(&store, root_token.into()));
+    let channels = Channels::new(&store, keys);
+    let people = People::new(&store, root_token.to_string(), providers.clone(), options.token_lifetime);
     let (scheduler, trail) = (Arc::new(scheduler), AuditTrail::new(&store));
     Ok((
         Arc::new(Control {

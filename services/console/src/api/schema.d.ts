@@ -683,9 +683,25 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        get: operations["login_ways"];
         put?: never;
         post: operations["login"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/login/oidc": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["begin_oidc"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1630,9 +1646,17 @@ export interface components {
         };
         LogSource: "stderr" | "executor" | "stdout";
         Login: {
+            bearer?: boolean;
+            code?: string | null;
+            ldap?: boolean;
             password?: string | null;
             token?: string | null;
             user?: string | null;
+            verifier?: string | null;
+        };
+        LoginWays: {
+            ldap: boolean;
+            oidc: boolean;
         };
         ManagedBy: "console" | "files" | "code" | "withdrawn_code";
         MarkRequest: {
@@ -1645,6 +1669,7 @@ export interface components {
             roles: {
                 [key: string]: components["schemas"]["Role"];
             };
+            token?: string | null;
         };
         Misfire: "fire_once" | "skip" | "fire_all";
         Named_Blackout: {
@@ -1703,6 +1728,14 @@ export interface components {
             stage: components["schemas"]["Stage"];
             title: string;
             why: string;
+        };
+        OidcRequest: {
+            show_code?: boolean;
+        };
+        OidcStart: {
+            state: string;
+            url: string;
+            verifier: string;
         };
         OnDisconnect: "continue" | "cancel";
         OnHoliday: "skip" | "next" | "previous" | "next_in_month";
@@ -4129,6 +4162,33 @@ export interface operations {
             };
         };
     };
+    login_ways: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LoginWays"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     login: {
         parameters: {
             query?: never;
@@ -4150,6 +4210,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Me"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    begin_oidc: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OidcRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OidcStart"];
                 };
             };
             default: {

@@ -17,9 +17,10 @@ export function App() {
   const { path } = useLocation();
   const isOut = useStore(isLoggedOut) || path === "/login";
   const me = useGet("/me", {}, { everyMs: 15_000, enabled: !isOut });
-  // Logins are kept in NATS. This one is asked about again, and counts once NATS is back.
-  const isNatsAway = isUnavailable(useLastError(me));
-  const needsLogin = isOut || isNatsAway;
+  // A login needs NATS, and perhaps its provider. This one is asked about again, and counts once they are back.
+  const error = useLastError(me);
+  const outage = isUnavailable(error) ? error : null;
+  const needsLogin = isOut || outage !== null;
   return (
     <>
       {!useStore(isConnected) && (
@@ -28,7 +29,7 @@ export function App() {
           {t("The connection to jetjob is lost. What you see may be out of date. Trying again…")}
         </div>
       )}
-      {needsLogin && <Login isNatsAway={isNatsAway} />}
+      {needsLogin && <Login outage={outage} />}
       {/* Hidden, not removed, so that an expired login costs no unsaved work. */}
       <Activity mode={needsLogin ? "hidden" : "visible"}>
         {me.data ? (

@@ -57,6 +57,8 @@ export const ERRORS: Words = {
   console: ["The console has failed. Reload the page", "控制台出错，请刷新页面"],
   unauthorized: ["Log in first", "请先登录"],
   wrong_login: ["The login was refused", "登录失败，请检查所填内容"],
+  no_role: ["You have no role here", "你在这里没有角色"],
+  provider_unavailable: ["Single sign-on does not work now", "单点登录暂时不可用"],
   slow_down: ["Too many tries. Wait a little", "尝试次数过多，请稍后再试"],
   forbidden: ["Your role does not allow this", "你的角色无权进行此操作"],
   invalid: ["Check what you entered", "填写有误"],

@@ -71,14 +71,21 @@ export const sentences = {
   "First time here? Log in with the root token: JETJOB_ROOT_TOKEN, or the file root-token in the admin's data directory.":
     "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
   "From -100 to 100. Higher goes first.": "-100 到 100，数值大的优先。",
+  "Give it to nobody else. Whoever made the link can log in as you with it.":
+    "不要交给任何人。生成该链接的人可以用它以你的身份登录。",
   "In the latest runs. Durations are those of successes.": "统计最近的运行，耗时只计成功的尝试。",
   "Kill all runs that match?": "终止全部匹配的运行？",
   "No executor declares this job any more, so it is paused. Declare it again, take it over by editing it, or delete it.":
     "已没有执行器声明此任务，因此它已暂停。可以重新声明、通过编辑接管，或将其删除。",
   "No task has this key, or it ended over a day ago.": "没有此键的延时任务，或它已结束超过一天。",
   "No waiting or running run that you may kill matches.": "在你有权终止的运行中，没有匹配的等待中或运行中的运行。",
+  "Paste this code into the terminal where you ran jetjob login.": "请将此登录码粘贴到运行 jetjob login 的终端。",
   "Some will stop only once an admin takes over their jobs.": "其中一部分要等调度节点接管其任务后才会停止。",
   "Such as 30s, 10m or 1h 30m, counted from now.": "例如 30s、10m 或 1h 30m，从现在算起。",
+  "That login did not begin in this tab. Begin again.": "该登录不是在此标签页发起的，请重新开始。",
+  "The identity provider does not answer. Your login goes on once it does. Local users and tokens still work.":
+    "身份提供方没有应答。恢复后你的登录会继续有效。本地用户和令牌仍然可用。",
+  "The identity provider has refused the login: {cause}": "身份提供方拒绝了登录：{cause}",
   "The oldest logs beyond this size are removed for good. It now has {used}.":
     "超过此大小时，最早的日志将被永久删除。现有 {used}。",
   "The task {key} is due at {time}.": "延时任务 {key} 将于 {time} 触发。",

@@ -1,17 +1,11 @@
-use std::io::{self, IsTerminal, Read};
-
-use anyhow::Context;
 use jetjob_api::{User, UserRequest};
 use reqwest::Method;
 
 use super::roles::{self, Grant};
-use super::{near_miss, print_done};
+use super::{near_miss, password, print_done};
 use crate::client::{Api, Client};
 use crate::exit::Code;
-use crate::{job_files, output};
-
-/// More than any password that an admin accepts.
-const INPUT_BYTES: u64 = 8192;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -56,7 +50,8 @@ impl Command {
                 if revision(client, &name).await?.is_some() {
                     return Err(Code::Refused.error(format!("{name} exists already; `jetjob user set` changes a user")));
                 }
-                save(client, &name, UserRequest { password: Some(password(&name)?), roles }, 0, "added", json).await
+                save(client, &name, UserRequest { password: Some(password::read_new(&name)?), roles }, 0, "added", json)
+                    .await
             }
             Action::Set { name, role, reset_password } => {
                 let roles = Some(roles::collect(&role)?).filter(|roles| !roles.is_empty());
@@ -66,7 +61,7 @@ impl Command {
                 let Some(revision) = revision(client, &name).await? else {
                     return Err(Code::NotFound.error(format!("there is no user {name}; `jetjob user add` adds one")));
                 };
-                let password = reset_password.then(|| password(&name)).transpose()?;
+                let password = reset_password.then(|| password::read_new(&name)).transpose()?;
                 let done = if reset_password { "has a new password" } else { "updated" };
                 save(client, &name, UserRequest { password, roles }, revision, done, json).await
             }
@@ -110,21 +105,5 @@ async fn save(
     match json {
         true => output::json(&user),
         false => output::line(format_args!("{} {done}; roles: {}", user.name, roles::describe(&user.roles))),
-    }
-}
-
-fn password(name: &str) -> anyhow::Result<String> {
-    if io::stdin().is_terminal() {
-        let ask = |prompt: &str| rpassword::prompt_password(prompt).context("cannot ask for the password");
-        let (first, second) = (ask(&format!("Password for {}: ", output::neutral(name)))?, ask("The same again: ")?);
-        return if first == second { Ok(first) } else { Err(Code::BadInput.error("the two passwords differ")) };
-    }
-    let mut bytes = Vec::new();
-    io::stdin().take(INPUT_BYTES).read_to_end(&mut bytes).context("cannot read the password")?;
-    let wrong = |cause| Code::BadInput.error(format!("the password on standard input {cause}"));
-    match job_files::decode(&bytes).map_err(|_| wrong("is not UTF-8 text"))?.trim_end_matches(['\r', '\n']) {
-        "" => Err(wrong("is missing: pipe it in, or run this at a terminal")),
-        text if text.contains(['\r', '\n']) => Err(wrong("has more than one line")),
-        text => Ok(text.into()),
     }
 }

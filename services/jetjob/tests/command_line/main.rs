@@ -4,5 +4,7 @@ mod admins;
 mod files;
 mod on_call;
 mod people;
+mod sign_on;
 mod support;
 mod times;
+mod tls;

@@ -1,4 +1,5 @@
 use std::fs;
+use std::process::Command;
 
 use jetjob_testkit::{Cluster, Nats, NatsConfig, Output};
 use serde::de::DeserializeOwned;
@@ -46,6 +47,17 @@ pub fn write(cluster: &Cluster, name: &str, content: impl AsRef<[u8]>) {
     let path = cluster.path(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, content).unwrap();
+}
+
+pub fn script(name: &str) -> Command {
+    Command::new(format!("{}/../../shared/testkit/scripts/{name}", env!("CARGO_MANIFEST_DIR")))
+}
+
+/// Puts a new `ca.pem` in this directory, with `server.pem` and `server.key`.
+pub async fn make_certificates(cluster: &Cluster, directory: &str) {
+    let mut command = script("certificates.sh");
+    command.arg(cluster.path(directory));
+    jetjob_testkit::run(command).await.success();
 }
 
 #[track_caller]

@@ -29,7 +29,7 @@ const NEEDS: [(&str, &str); 5] = [
 ];
 /// They leave out the apps that the caller does not see, and refuse one that is asked for.
 const LISTS: [&str; 7] = ["/jobs", "/runs", "/executors", "/doctor", "/stats", "/upcoming", "/failing"];
-const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, POST /login, POST /logout, GET /calendars, GET /calendars/{name}, GET /pools, GET /pools/{name}";
+const FOR_ALL: &str = "GET /apps, GET /alerts, GET /channels, GET /cluster, GET /cluster/health, GET /me, POST /me/password, POST /preview, GET /login, POST /login, POST /login/oidc, POST /logout, GET /calendars, GET /calendars/{name}, GET /pools, GET /pools/{name}";
 /// The apps are in the body. `rules.rs` tests these.
 const BY_BODY: &str = "GET /blackouts, GET /blackouts/{name}, PUT /blackouts/{name}, DELETE /blackouts/{name}";
 

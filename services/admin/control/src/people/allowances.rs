@@ -8,20 +8,29 @@ use parking_lot::Mutex;
 const BURST: i64 = 100;
 const THEN_EVERY_MS: i64 = 600_000;
 
-/// By action and name. The names are those of users and tokens that exist.
+/// By action and name. The names are those of people and tokens that exist.
 #[derive(Default)]
-pub struct Allowances(pub Mutex<BTreeMap<(&'static str, String), Allowance>>);
+pub struct Allowances(Mutex<BTreeMap<(&'static str, String), Allowance>>);
+
+impl Allowances {
+    /// If an entry may be written, returns how many were left out before it.
+    pub fn take(&self, action: &'static str, name: &str, now: i64) -> Option<u64> {
+        let mut all = self.0.lock();
+        // A provider may have any number of people.
+        all.retain(|_, allowance| allowance.full_at > now || allowance.left_out > 0);
+        all.entry((action, name.into())).or_default().take(now)
+    }
+}
 
 #[derive(Default)]
-pub struct Allowance {
+struct Allowance {
     /// When all of it will be back.
     full_at: i64,
     left_out: u64,
 }
 
 impl Allowance {
-    /// If an entry may be written, returns how many were left out before it.
-    pub fn take(&mut self, now: i64) -> Option<u64> {
+    fn take(&mut self, now: i64) -> Option<u64> {
         if self.full_at - now > (BURST - 1) * THEN_EVERY_MS {
             self.left_out += 1;
             return None;

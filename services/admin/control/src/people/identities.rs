@@ -1,16 +1,21 @@
 //! Who is asking. Every answer is read from NATS, so that all admins agree and a revocation holds at once.
 
+use std::sync::Arc;
+
 use jetjob_admin_channels::hmac_sha256;
+use jetjob_admin_sso::{Person, Proof, Providers};
 use jetjob_api::{EVERY_APP, Role, Roles};
 use jetjob_jetstream::subjects::{META_BUCKET, SESSIONS_BUCKET};
 use jetjob_jetstream::{Collection, Store, StoreError};
-use jetjob_protocol::{Timestamp, check_name};
+use jetjob_protocol::{Period, Timestamp, check_name};
 use serde::{Deserialize, Serialize};
 
 use super::allowances::Allowances;
+use super::members::Members;
 use super::passwords::Passwords;
 use super::secrets::{is_same, new_secret};
 use crate::caller::Caller;
+use crate::failure::Result;
 use crate::people::secrets::sha256;
 
 /// Of one user or token. A further login ends the oldest, so that nobody can fill the bucket.
@@ -19,6 +24,14 @@ const MOST_SESSIONS: u64 = 100;
 pub const ROOT: &str = "root";
 /// An API token is this, its name, a dot and a secret.
 pub const TOKEN_PREFIX: &str = "jetjob.";
+/// A session's secret begins with so many hex digits, and a hyphen.
+const OWNER_DIGITS: usize = 16;
+
+/// Whether a bearer token has the form of a session's secret.
+pub fn is_session(token: &str) -> bool {
+    let is_owner = |part: &str| part.len() == OWNER_DIGITS && part.chars().all(|c| c.is_ascii_hexdigit());
+    token.split_once('-').is_some_and(|(owner, _)| is_owner(owner))
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredUser {
@@ -42,6 +55,8 @@ enum Subject {
     Root,
     User(String),
     Token(String),
+    /// From a provider, by the name on the record. It needs level 2.
+    Member(String),
 }
 
 /// Its secret is its key, a dot, and a random part.
@@ -64,15 +79,25 @@ pub struct Identity {
     subject: Subject,
     roles: Roles,
     credential: String,
+    /// Of someone whom a provider has just accepted.
+    proof: Option<Proof>,
 }
 
 impl Identity {
+    fn new(subject: Subject, roles: Roles, credential: String) -> Self {
+        Self { subject, roles, credential, proof: None }
+    }
+
+    pub fn member(Person { name, roles }: Person, proof: Proof) -> Self {
+        Self { proof: Some(proof), ..Self::new(Subject::Member(name), roles, String::new()) }
+    }
+
     pub fn root(token: &str) -> Self {
-        Self { subject: Subject::Root, roles: Roles::from([(EVERY_APP.into(), Role::Admin)]), credential: token.into() }
+        Self::new(Subject::Root, Roles::from([(EVERY_APP.into(), Role::Admin)]), token.into())
     }
 
     pub fn user(name: &str, user: StoredUser) -> Self {
-        Self { subject: Subject::User(name.into()), roles: user.roles, credential: user.password_hash }
+        Self::new(Subject::User(name.into()), user.roles, user.password_hash)
     }
 
     pub fn caller(self) -> Caller {
@@ -80,6 +105,7 @@ impl Identity {
             Subject::Root => (ROOT.into(), false),
             Subject::User(name) => (name, true),
             Subject::Token(name) => (format!("token:{name}"), false),
+            Subject::Member(name) => (name, false),
         };
         Caller { name, is_user, roles: self.roles }
     }
@@ -96,11 +122,14 @@ pub struct People {
     logins: Collection<Logins>,
     pub(crate) passwords: Passwords,
     pub(crate) allowances: Allowances,
+    pub(crate) members: Members,
+    /// The longest that a new API token may last.
+    pub(crate) token_lifetime: Option<Period>,
     root_token: String,
 }
 
 impl People {
-    pub fn new(store: &Store, root_token: String) -> Self {
+    pub fn new(store: &Store, root_token: String, providers: Arc<Providers>, token_lifetime: Option<Period>) -> Self {
         Self {
             users: Collection::new(store, META_BUCKET, "user"),
             tokens: Collection::new(store, META_BUCKET, "token"),
@@ -108,6 +137,8 @@ impl People {
             logins: Collection::new(store, SESSIONS_BUCKET, "logins"),
             passwords: Passwords::new(store),
             allowances: Allowances::default(),
+            members: Members::new(store, providers),
+            token_lifetime,
             root_token,
         }
     }
@@ -124,7 +155,7 @@ impl People {
     async fn token(&self, name: &str) -> Result<Option<Identity>, StoreError> {
         let is_current = |token: &StoredToken| token.expires_at.is_none_or(|at| at > Timestamp::now());
         let token = self.tokens.get(name).await?.value.filter(is_current);
-        Ok(token.map(|it| Identity { subject: Subject::Token(name.into()), roles: it.roles, credential: it.sha256 }))
+        Ok(token.map(|it| Identity::new(Subject::Token(name.into()), it.roles, it.sha256)))
     }
 
     async fn session<'a>(&self, secret: &'a str) -> Result<Option<(&'a str, Session)>, StoreError> {
@@ -132,30 +163,40 @@ impl People {
         Ok(self.sessions.get(key).await?.value.filter(|it| is_same(&it.sha256, &sha256(secret))).map(|it| (key, it)))
     }
 
-    pub async fn by_session(&self, secret: &str) -> Result<Option<Identity>, StoreError> {
-        let Some((_, session)) = self.session(secret).await? else { return Ok(None) };
+    pub async fn by_session(&self, secret: &str) -> Result<Option<Identity>> {
+        let Some((key, session)) = self.session(secret).await? else { return Ok(None) };
         let identity = match &session.subject {
             Subject::Root => Some(Identity::root(&self.root_token)),
             Subject::User(name) => self.users.get(name).await?.value.map(|user| Identity::user(name, user)),
             Subject::Token(name) => self.token(name).await?,
+            Subject::Member(name) => {
+                let roles = self.members.roles(name, key, secret).await?;
+                roles.map(|roles| Identity::new(session.subject.clone(), roles, String::new()))
+            }
         };
         Ok(identity.filter(|identity| is_same(&identity.seal(secret), &session.seal)))
     }
 
     /// Returns its secret. The bucket ends it after [`SESSION_LASTS`].
     pub async fn begin_session(&self, identity: &Identity) -> Result<String, StoreError> {
-        let owner = &sha256(&serde_json::json!(identity.subject).to_string())[..16];
+        let owner = &sha256(&serde_json::json!(identity.subject).to_string())[..OWNER_DIGITS];
         let one_more = |old: Option<&Logins>| Ok(Some(Logins { count: old.map_or(0, |old| old.count) + 1 }));
         let (_, logins) = self.logins.change::<StoreError>(owner, one_more).await?;
         let key = format!("{owner}-{}", logins.map_or(0, |logins| logins.count) % MOST_SESSIONS);
         let secret = format!("{key}.{}", new_secret());
         let session =
             Session { sha256: sha256(&secret), subject: identity.subject.clone(), seal: identity.seal(&secret) };
+        if let Some(proof) = &identity.proof {
+            self.members.admit(&key, &secret, identity.roles.clone(), proof).await?;
+        }
         self.sessions.put(&key, Some(&session), None).await.map(|_| secret)
     }
 
     pub async fn end_session(&self, secret: &str) -> Result<(), StoreError> {
-        let Some((key, _)) = self.session(secret).await? else { return Ok(()) };
+        let Some((key, session)) = self.session(secret).await? else { return Ok(()) };
+        if matches!(session.subject, Subject::Member(_)) {
+            self.members.forget(key).await?;
+        }
         self.sessions.put(key, None, None).await.map(drop)
     }
 }

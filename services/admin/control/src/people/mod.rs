@@ -3,6 +3,7 @@
 mod allowances;
 pub mod identities;
 mod logins;
+mod members;
 mod operations;
 mod passwords;
 mod roles;

@@ -173,8 +173,14 @@ impl Operations {
                 "must be at least 1s; leave it out for a token that does not expire",
             ));
         }
+        if let Some(longest) = self.people.token_lifetime.filter(|longest| expires_in > Some(*longest)) {
+            return Err(Failure::field(
+                "expires_in",
+                format!("must be at most {longest}, the admin's --token-lifetime"),
+            ));
+        }
         let (token, created_at) = (format!("{TOKEN_PREFIX}{name}.{}", new_secret()), self.clock.now().wall);
-        let expires_at = expires_in.map(|lasts| created_at + lasts.0);
+        let expires_at = expires_in.or(self.people.token_lifetime).map(|lasts| created_at + lasts.0);
         let stored = StoredToken { sha256: sha256(&token), roles, created_at, expires_at };
         let create = |old: Option<&StoredToken>| match old {
             Some(_) => Err(Failure::new(

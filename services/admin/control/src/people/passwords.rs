@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use argon2::{Argon2, PasswordHasher, PasswordVerifier};
+use http::StatusCode;
 use jetjob_jetstream::subjects::TRIES_BUCKET;
 use jetjob_jetstream::{Collection, FORGIVE_AFTER, Store, StoreError};
 use jetjob_protocol::{Period, Timestamp};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::secrets::sha256;
+use crate::failure::Failure;
 
 pub const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
 /// Wrong passwords in a row before the waits begin.
@@ -26,6 +28,18 @@ pub enum Refusal {
     SlowDown(Period),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Wrong => Self::new(StatusCode::UNAUTHORIZED, "wrong_login", refusal),
+            Refusal::SlowDown(wait) => {
+                Self { retry_after: Some(wait), ..Self::new(StatusCode::TOO_MANY_REQUESTS, "slow_down", refusal) }
+            }
+            Refusal::Store(cause) => cause.into(),
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,6 +84,11 @@ impl Passwords {
         hash.expect("the system has randomness for a salt").to_string()
     }
 
+    /// Comes before the check, so that guesses at several admins at once all count.
+    pub async fn count_try(&self, name: &str, now: Timestamp) -> Result<(), Refusal> {
+        self.tries.change(&sha256(name), |earlier| Tries::one_more(earlier, now).map(Some)).await.map(drop)
+    }
+
     /// A name that nobody has, and so has no `hash`, is treated alike, so that the answers do not tell which exist.
     pub async fn verify(
         &self,
@@ -79,8 +98,7 @@ impl Passwords {
         now: Timestamp,
     ) -> Result<(), Refusal> {
         let _place = self.waiting.try_acquire().map_err(|_| Refusal::SlowDown(Period::seconds(1)))?;
-        // Counted before the check, so that guesses at several admins at once all count.
-        self.tries.change(&sha256(name), |earlier| Tries::one_more(earlier, now).map(Some)).await?;
+        self.count_try(name, now).await?;
         let Some(hash) = hash else {
             self.hash_password(password).await;
             return Err(Refusal::Wrong);

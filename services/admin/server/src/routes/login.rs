@@ -1,4 +1,4 @@
-//! Cookie logins, which hold on every admin.
+//! Logins, which hold on every admin.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::{Extension, Json};
 use jetjob_admin_control::{Caller, Identity, Operations, is_same};
-use jetjob_api::{Login, Me, PasswordChange};
+use jetjob_api::{Login, LoginWays, Me, OidcRequest, OidcStart, PasswordChange};
 use jetjob_jetstream::SESSION_LASTS;
 use jetjob_protocol::Period;
 
@@ -19,10 +19,25 @@ use crate::rejection::Answer;
 use crate::shared::Shared;
 
 fn view(Caller { name, is_user, roles }: Caller) -> Json<Me> {
-    Json(Me { name, is_user, roles })
+    Json(Me { name, is_user, roles, token: None })
 }
 
-/// Log in, for a cookie that lasts seven days
+/// Say which kinds of single sign-on this admin has
+#[utoipa::path(get, path = "/login", operation_id = "login_ways",
+    responses((status = 200, description = "The ways", body = LoginWays)))]
+pub async fn ways(State(shared): State<Shared>, _: Params<Nothing>) -> Json<LoginWays> {
+    Json(shared.providers.ways())
+}
+
+/// Begin a login at the OpenID Connect provider
+#[utoipa::path(post, path = "/login/oidc", request_body = OidcRequest,
+    responses((status = 200, description = "Where to go, and what to keep for the login", body = OidcStart)))]
+pub async fn begin_oidc(State(shared): State<Shared>, _: Params<Nothing>, body: SmallBody) -> Answer<Json<OidcStart>> {
+    let OidcRequest { show_code } = body.optional()?;
+    Ok(Json(shared.providers.begin_oidc(show_code).await?))
+}
+
+/// Log in, for a cookie or a bearer token that lasts seven days
 ///
 /// While NATS is away, the root token can still log in, to read.
 #[utoipa::path(post, path = "/login", request_body = Login,
@@ -37,8 +52,12 @@ pub async fn login(
 ) -> Answer<Response> {
     guard::refuse_other_sites(&headers)?;
     let (login, root_token): (Login, &str) = (body.with_secrets()?, &shared.root_token);
+    if login.bearer {
+        let (session, caller) = operations?.log_in(login).await?;
+        return Ok(Json(Me { token: Some(session), ..view(caller).0 }).into_response());
+    }
     let is_root =
-        matches!(&login, Login { user: None, password: None, token: Some(it) } if is_same(it.trim(), root_token));
+        matches!(&login, Login { user: None, password: None, token: Some(it), .. } if is_same(it.trim(), root_token));
     // Anyone else's login takes away a pass that an earlier one has left in the browser.
     let pass = set_pass(root_token, &headers, if is_root { SESSION_LASTS } else { Period(0) });
     let stored = async {
@@ -66,7 +85,7 @@ pub async fn logout(
 ) -> Response {
     let ended = async {
         let operations = operations?;
-        if let Some(session) = session_in(&headers, &operations) {
+        for session in [guard::bearer_token(&headers), session_in(&headers, &operations)].into_iter().flatten() {
             operations.people.end_session(&session).await?;
         }
         Answer::Ok((StatusCode::NO_CONTENT, [set_cookie(&operations, &headers, "", Period(0))]))

@@ -1,7 +1,7 @@
-import { useRef, useState } from "react";
+import { useState } from "react";
 import { type Schema, send } from "../../api/client";
 import { t } from "../../text/t";
-import { Button } from "../../ui/Button";
+import { Copyable } from "../../ui/Copyable";
 import { nameProblem } from "../../ui/checks";
 import { refusal } from "../../ui/complaints";
 import { type Closable, Dialog } from "../../ui/Dialog";
@@ -29,7 +29,7 @@ export function TokenDialog({ onCreate, onClose }: { onCreate(token: Schema["Tok
           <Input required value={name} problem={nameProblem(name)} onChange={(name) => setName(name.trim())} />
         </Field>
         <Field label={t("Expires after")} name="expires_in" hint={t("Such as 90d.")}>
-          <Input placeholder={t("Never")} value={expiresIn} onChange={setExpiresIn} />
+          <Input placeholder={t("As long as allowed")} value={expiresIn} onChange={setExpiresIn} />
         </Field>
       </div>
       <Grants roles={roles} onChange={setRoles} />
@@ -38,39 +38,16 @@ export function TokenDialog({ onCreate, onClose }: { onCreate(token: Schema["Tok
 }
 
 export function NewTokenDialog({ token, onClose }: { token: Schema["Token"] } & Closable) {
-  const input = useRef<HTMLInputElement>(null);
-  const [isCopied, setCopied] = useState<boolean>();
-  const copy = (): void => {
-    input.current?.focus();
-    input.current?.select();
-    // `navigator.clipboard` is missing on pages that are served without TLS.
-    setCopied(document.execCommand("copy"));
-  };
+  const [isCopied, setCopied] = useState(false);
   return (
     <Dialog title={token.name} isPrecious={!isCopied} onClose={onClose}>
       <Note tone="warning">{t("Copy the token now. It is never shown again.")}</Note>
-      <div className="row">
-        <input
-          ref={input}
-          readOnly
-          className="mono spring"
-          aria-label={t("Token")}
-          value={token.token ?? ""}
-          onFocus={({ target }) => target.select()}
-        />
-        <Button look="primary" icon="copy" onClick={copy}>
-          {t("Copy")}
-        </Button>
-      </div>
       {token.warnings?.map((warning) => (
         <Note key={warning} tone="warning">
           {warning}
         </Note>
       ))}
-      <p role="status">
-        {isCopied !== undefined &&
-          (isCopied ? t("Copied.") : t("The browser refused. Copy the selected text yourself."))}
-      </p>
+      <Copyable label={t("Token")} value={token.token ?? ""} onCopy={() => setCopied(true)} />
     </Dialog>
   );
 }
