@@ -49,7 +49,9 @@ async fn every_documented_route_refuses_a_missing_empty_or_wrong_token() {
     let document = api.with_token(None).get("/api/v1/openapi.json").await.success().body;
     let mut guarded = 0;
     for (route, methods) in document["paths"].as_object().unwrap() {
-        if ["/healthz", "/readyz", "/api/v1/openapi.json", "/api/v1/login"].contains(&route.as_str()) {
+        if ["/healthz", "/readyz", "/api/v1/openapi.json", "/api/v1/login", "/api/v1/login/oidc"]
+            .contains(&route.as_str())
+        {
             continue;
         }
         let route = route.replace("{app}", APP).replace("{name}", "kept").replace(['{', '}'], "");
