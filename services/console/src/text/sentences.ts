@@ -73,6 +73,8 @@ export const sentences = {
     "首次使用？请用根令牌登录：即 JETJOB_ROOT_TOKEN，或调度节点数据目录下的 root-token 文件。",
   "From -100 to 100. Higher goes first.": "-100 到 100，数值大的优先。",
   "In shadow from {time}.": "自 {time} 起进入影子模式。",
+  "Give it to nobody else. Whoever made the link can log in as you with it.":
+    "不要交给任何人。生成该链接的人可以用它以你的身份登录。",
   "In the latest runs. Durations are those of successes.": "统计最近的运行，耗时只计成功的尝试。",
   "Its jobs stay as they are.": "其任务保持不变。",
   "Its ticks are on record and get no run, since another scheduler runs them.":
@@ -84,8 +86,13 @@ export const sentences = {
   "No waiting or running run that you may kill matches.": "在你有权终止的运行中，没有匹配的等待中或运行中的运行。",
   "Run jetjob import compare where XXL-JOB's database can be reached.":
     "请在能访问 XXL-JOB 数据库的机器上运行 jetjob import compare。",
+  "Paste this code into the terminal where you ran jetjob login.": "请将此登录码粘贴到运行 jetjob login 的终端。",
   "Some will stop only once an admin takes over their jobs.": "其中一部分要等调度节点接管其任务后才会停止。",
   "Such as 30s, 10m or 1h 30m, counted from now.": "例如 30s、10m 或 1h 30m，从现在算起。",
+  "That login did not begin in this tab. Begin again.": "该登录不是在此标签页发起的，请重新开始。",
+  "The identity provider does not answer. Your login goes on once it does. Local users and tokens still work.":
+    "身份提供方没有应答。恢复后你的登录会继续有效。本地用户和令牌仍然可用。",
+  "The identity provider has refused the login: {cause}": "身份提供方拒绝了登录：{cause}",
   "The oldest logs beyond this size are removed for good. It now has {used}.":
     "超过此大小时，最早的日志将被永久删除。现有 {used}。",
   "The task {key} is due at {time}.": "延时任务 {key} 将于 {time} 触发。",
