@@ -196,3 +196,22 @@ test("the overview leads to a failing job", async ({ page, visit, stack }) => {
   await link(card(page, "Needs attention"), "billing/broken").first().click();
   await expect(page.getByRole("heading", { name: "broken" })).toBeVisible();
 });
+
+test("the form names a job's secrets, and a step can have its own or none", async ({ page, visit, stack: { api } }) => {
+  const path = "/apps/demo/jobs/secretive";
+  await api("PUT", path, { handler: "greet", steps: { one: { secrets: ["OWN"] } } });
+  await visit("/jobs/demo/secretive/edit");
+  const step = page.getByRole("group", { name: "Step one" });
+  await expect(field(step, "Secrets")).toHaveValue("OWN");
+  const ofJob = field(page, "Secrets").last();
+  await ofJob.fill("DB_PASSWORD=hunter2");
+  await button(page, "Save").click();
+  await expect(ofJob).toHaveAccessibleDescription(/entry 1 is wrong/i);
+  await ofJob.fill("DB_PASSWORD, API_KEY");
+  await step.getByText("It needs no secrets").click();
+  await button(page, "Save").click();
+  await expect(page.locator(".facts")).toContainText("SecretsDB_PASSWORD, API_KEY");
+  const { secrets, steps } = await api("GET", path);
+  expect([secrets, steps]).toEqual([["DB_PASSWORD", "API_KEY"], { one: { secrets: [] } }]);
+  await api("DELETE", path);
+});

@@ -10,12 +10,14 @@ use jetjob_sdk::{Context, LogSource};
 use tokio::time::sleep;
 
 use crate::files::{as_text, read_start};
+use crate::mask::Mask;
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
 pub struct CheckpointFile<'a> {
     pub path: PathBuf,
     context: &'a Context,
+    mask: &'a Mask,
     /// Empty while it is not known what is stored.
     stored: String,
     /// So that the log has it once.
@@ -23,10 +25,10 @@ pub struct CheckpointFile<'a> {
 }
 
 impl<'a> CheckpointFile<'a> {
-    pub async fn new(directory: &Path, context: &'a Context) -> io::Result<Self> {
+    pub async fn new(directory: &Path, context: &'a Context, mask: &'a Mask) -> io::Result<Self> {
         let (path, stored) = (directory.join("checkpoint"), context.checkpoint().unwrap_or_default());
         tokio::fs::write(&path, stored).await?;
-        Ok(Self { path, context, stored: stored.into(), complaint: String::new() })
+        Ok(Self { path, context, mask, stored: stored.into(), complaint: String::new() })
     }
 
     /// Safe to cancel.
@@ -61,11 +63,11 @@ impl<'a> CheckpointFile<'a> {
         let (bytes, _) = read_start(&self.path, CHECKPOINT_BYTES + 1).await?;
         anyhow::ensure!(bytes.len() <= CHECKPOINT_BYTES, "it is larger than {} KiB", CHECKPOINT_BYTES / 1024);
         // `>` empties a file before it writes, and that must not erase the last checkpoint.
-        let text = as_text(&bytes)?;
+        let text = self.mask.text(as_text(&bytes)?);
         if !text.is_empty() && text != self.stored {
             self.stored.clear();
-            self.context.save_checkpoint(text).await?;
-            self.stored = text.into();
+            self.context.save_checkpoint(&text).await?;
+            self.stored = text;
         }
         Ok(())
     }
@@ -88,7 +90,8 @@ mod tests {
     async fn only_a_new_text_is_saved_and_a_bad_one_is_noted_once() {
         let (attempt, directory) = (TestAttempt::new("").checkpoint("row 4"), tempfile::tempdir().unwrap());
         let (context, largest) = (attempt.context(), "x".repeat(CHECKPOINT_BYTES));
-        let mut file = CheckpointFile::new(directory.path(), &context).await.unwrap();
+        let mask = Mask::default();
+        let mut file = CheckpointFile::new(directory.path(), &context, &mask).await.unwrap();
         assert_eq!(std::fs::read_to_string(&file.path).unwrap(), "row 4");
         let too_large = format!("{largest}x");
         for bytes in [b"row 4", &b""[..], b"row 5\n", b"\xff", too_large.as_bytes(), largest.as_bytes()] {

@@ -9,6 +9,7 @@ use tokio::process::Command;
 
 use crate::outcome::Outcome;
 use crate::program::{Launcher, SHARD_VARIABLES};
+use crate::secrets::Secrets;
 
 pub const PARAMS: &str = "{params}";
 const SHARD_INDEX: &str = "{shard_index}";
@@ -55,7 +56,7 @@ impl TryFrom<toml::Value> for Words {
 }
 
 impl NamedCommand {
-    pub async fn run(&self, launcher: &Launcher, context: &Context) -> Outcome {
+    pub async fn run(&self, launcher: &Launcher, context: &Context, secrets: &Secrets) -> Outcome {
         let (shard_index, shard_total) = context.peek_shard();
         if self.mentions_shard() {
             context.mark_shard_read();
@@ -69,7 +70,7 @@ impl NamedCommand {
                 command.current_dir(directory);
             }
         };
-        launcher.run(context, &self.run.program, None, prepare).await
+        launcher.run(context, secrets, &self.run.program, None, prepare).await
     }
 
     fn mentions_shard(&self) -> bool {

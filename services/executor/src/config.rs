@@ -115,6 +115,8 @@ mod tests {
             (format!("{call}expect = [2000]"), 1, "2000"),
             (format!("{call}method = 'PSOT'"), 1, "PSOT"),
             (format!("{call}headers_from_env = {{ Authorization = 'UNSET' }}"), 1, "UNSET is not set"),
+            (format!("{call}headers.A = '{{secret:B'"), 1, "write {secret:NAME}"),
+            (format!("{call}headers.A = '{{secret:a-b}}'"), 1, "a secret's name"),
             ("[http.a]\nurl = '{params}'".into(), 1, "`allow`"),
             ("[http.a]\nurl = 'http://localhost/{params}'".into(), 1, "whole"),
         ];

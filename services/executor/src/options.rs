@@ -7,6 +7,8 @@ use jetjob_sdk::NatsOptions;
 use jetjob_sdk::core::STOP_WITHIN_MS;
 use jetjob_sdk::parse_size;
 
+use crate::secrets::SecretSources;
+
 const CONCURRENCY: usize = 64;
 const GRACE: Period = Period::seconds(30);
 const KILL_GRACE: Period = Period::seconds(3);
@@ -48,6 +50,8 @@ pub struct Options {
     #[arg(long, env = "JETJOB_LOG_LIMIT", value_name = "SIZE", default_value = "16MiB", value_parser = parse_size)]
     pub log_limit: usize,
     #[command(flatten)]
+    pub secrets: SecretSources,
+    #[command(flatten)]
     pub nats: NatsOptions,
 }
 
@@ -66,6 +70,7 @@ impl Options {
             grace: GRACE,
             kill_grace: KILL_GRACE,
             log_limit: LOG_BYTES,
+            secrets: SecretSources::default(),
             nats,
         }
     }

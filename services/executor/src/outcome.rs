@@ -8,6 +8,7 @@ use jetjob_sdk::Failure;
 use nix::sys::signal::Signal;
 
 use crate::lines::Line;
+use crate::mask::Mask;
 use crate::process::{Ending, Exit};
 
 /// `EX_DATAERR` of sysexits.h.
@@ -97,6 +98,13 @@ impl Outcome {
             Exit::Code(LATER) => Self::Later(stdout.later.or(stderr.later).unwrap_or(DEFAULT_LATER), message),
             _ => Self::Failed(message),
         }
+    }
+
+    pub fn masked(mut self, mask: &Mask) -> Self {
+        let (Self::Succeeded(message) | Self::Failed(message) | Self::GaveUp(message) | Self::Later(_, message)) =
+            &mut self;
+        *message = mask.text(message);
+        self
     }
 
     pub fn into_result(self) -> Result<String, Failure> {

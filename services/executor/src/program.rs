@@ -20,9 +20,11 @@ use crate::bar::Bar;
 use crate::checkpoint::CheckpointFile;
 use crate::files::private_directory;
 use crate::lines::{Line, Lines};
+use crate::mask::Mask;
 use crate::outcome::{Heard, Outcome, Said};
 use crate::process::{Supervisor, Tree};
-use crate::step::StepFiles;
+use crate::secrets::Secrets;
+use crate::step::{StepFiles, set_output};
 
 /// Time for SIGKILL to take effect within the time that a handler has to stop.
 const KILL_MARGIN: Duration = Duration::from_millis(250);
@@ -35,7 +37,7 @@ pub struct Launcher {
     pub kill_grace: Duration,
     /// From the config file.
     pub variables: BTreeMap<String, String>,
-    /// Variables of the executor that hold the secrets of HTTP handlers.
+    /// Variables of the executor that hold secrets.
     pub withheld: Vec<String>,
 }
 
@@ -47,12 +49,12 @@ struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    async fn new(directory: &'a Path, context: &'a Context) -> io::Result<Self> {
+    async fn new(directory: &'a Path, context: &'a Context, mask: &'a Mask) -> io::Result<Self> {
         let step = match context.inputs_json() {
             Some(inputs) => Some(StepFiles::new(directory, inputs).await?),
             None => None,
         };
-        Ok(Self { directory, checkpoint: CheckpointFile::new(directory, context).await?, step })
+        Ok(Self { directory, checkpoint: CheckpointFile::new(directory, context, mask).await?, step })
     }
 
     /// In the order of the last of [`ATTEMPT_VARIABLES`].
@@ -68,6 +70,7 @@ impl Launcher {
     pub async fn run(
         &self,
         context: &Context,
+        secrets: &Secrets,
         program: &str,
         script: Option<&Path>,
         prepare: impl FnOnce(&mut Command),
@@ -80,24 +83,24 @@ impl Launcher {
             Err(cause) => {
                 let note = format!("$JETJOB_CHECKPOINT is empty: cannot make a temporary directory: {cause}");
                 context.log_from(LogSource::Executor, note);
-                let mut command = self.command(context, program, script, None);
+                let mut command = self.command(context, secrets, program, script, None);
                 prepare(&mut command);
-                return self.follow(context, program, command).await;
+                return self.follow(context, &secrets.mask, program, command).await;
             }
         };
-        let mut files = match Files::new(directory.path(), context).await {
+        let mut files = match Files::new(directory.path(), context, &secrets.mask).await {
             Ok(files) => files,
             Err(cause) => return Outcome::Failed(format!("cannot write to a temporary file: {cause}")),
         };
-        let mut command = self.command(context, program, script, Some(&files));
+        let mut command = self.command(context, secrets, program, script, Some(&files));
         prepare(&mut command);
         let mut outcome = tokio::select! {
-            outcome = self.follow(context, program, command) => outcome,
+            outcome = self.follow(context, &secrets.mask, program, command) => outcome,
             never = files.checkpoint.keep_saving() => match never {},
         };
         if let (Outcome::Succeeded(_), Some(step)) = (&outcome, &files.step) {
             match step.read_output().await {
-                Ok(output) => output.into_iter().for_each(|output| context.set_unchecked_output(output)),
+                Ok(output) => output.into_iter().for_each(|output| set_output(context, &secrets.mask, output)),
                 Err(cause) => outcome = Outcome::Failed(format!("cannot read the output in $JETJOB_OUTPUT: {cause}")),
             }
         }
@@ -108,19 +111,26 @@ impl Launcher {
         outcome
     }
 
-    /// A command with the attempt's variables, and none of the executor's secrets.
-    fn command(&self, context: &Context, program: &str, script: Option<&Path>, files: Option<&Files>) -> Command {
+    /// A command with the attempt's variables and secrets, and no other secret of the executor.
+    fn command(
+        &self,
+        context: &Context,
+        secrets: &Secrets,
+        program: &str,
+        script: Option<&Path>,
+        files: Option<&Files>,
+    ) -> Command {
         let directory = files.map(|files| files.directory);
         let mut command = self.supervisor.command_with_files(program, self.kill_grace, script, directory);
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_private(name, &self.withheld)) {
             command.env_remove(name);
         }
-        command.envs(&self.variables).envs(attempt_variables(context, files));
+        command.envs(&self.variables).envs(secrets.iter()).envs(attempt_variables(context, files));
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    async fn follow(&self, context: &Context, program: &str, command: Command) -> Outcome {
+    async fn follow(&self, context: &Context, mask: &Mask, program: &str, command: Command) -> Outcome {
         let mut tree = match Tree::spawn(command) {
             Ok(tree) => tree,
             Err(cause) => return Outcome::Failed(format!("cannot run `{program}`: {cause}")),
@@ -138,8 +148,8 @@ impl Launcher {
         };
         let (ending, stdout, stderr) = tokio::join!(
             watch,
-            relay(context, LogSource::Stdout, stdout, &gone),
-            relay(context, LogSource::Stderr, stderr, &gone)
+            relay(context, mask, LogSource::Stdout, stdout, &gone),
+            relay(context, mask, LogSource::Stderr, stderr, &gone)
         );
         if ending.left_processes {
             context.log_from(LogSource::Executor, "ended the processes that were left running in the background");
@@ -227,11 +237,14 @@ fn attempt_variables(context: &Context, files: Option<&Files>) -> impl Iterator<
 /// Copies a pipe to the log, no faster than the log is stored.
 async fn relay(
     context: &Context,
+    mask: &Mask,
     source: LogSource,
     mut pipe: impl AsyncRead + Unpin,
     gone: &CancellationToken,
 ) -> Said {
     let (mut said, mut lines, mut bar) = (Said::default(), Lines::default(), Bar::default());
+    // Before the lines are made, since a secret may span several, or the pieces of a long one.
+    let mut masking = mask.stream();
     let log = |text: Option<String>| text.into_iter().for_each(|text| context.log_from(source, text));
     let mut take = |line: Line, bar: &mut Bar| match said.hear(&line) {
         Heard::Log => log(bar.take(line, Instant::now())),
@@ -267,7 +280,7 @@ async fn relay(
         if gone.is_cancelled() {
             left_over = left_over.saturating_sub(count);
         }
-        for line in lines.push(&buffer[..count]) {
+        for line in lines.push(&masking.push(&buffer[..count], false)) {
             tokio::select! {
                 biased;
                 () = context.log_ready() => {}
@@ -276,7 +289,7 @@ async fn relay(
             take(line, &mut bar);
         }
     }
-    lines.finish().into_iter().for_each(|line| take(line, &mut bar));
+    lines.push(&masking.push(&[], true)).into_iter().chain(lines.finish()).for_each(|line| take(line, &mut bar));
     log(bar.finish());
     said
 }

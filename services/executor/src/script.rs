@@ -7,8 +7,9 @@ use tokio::process::Command;
 use crate::files::private_directory;
 use crate::outcome::Outcome;
 use crate::program::{Launcher, SHARD_VARIABLES};
+use crate::secrets::Secrets;
 
-pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
+pub async fn run(launcher: &Launcher, context: &Context, secrets: &Secrets) -> Outcome {
     let Some(script) = context.script() else {
         return Outcome::GaveUp("the job has no script".into());
     };
@@ -46,7 +47,7 @@ pub async fn run(launcher: &Launcher, context: &Context) -> Outcome {
         command.args(flags).arg(&path).args(after_file);
         command.args([context.params(), &shard_index.to_string(), &shard_total.to_string()]);
     };
-    launcher.run(context, program, Some(&path), prepare).await
+    launcher.run(context, secrets, program, Some(&path), prepare).await
 }
 
 /// What a process reads cannot be seen, so its source stands in. Any use of the arguments counts,

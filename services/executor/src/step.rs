@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use jetjob_protocol::limits::OUTPUT_BYTES;
 use jetjob_sdk::core::StepOutput;
+use jetjob_sdk::{Context, LogSource};
 
 use crate::files::{as_text, read_start};
+use crate::mask::Mask;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -36,6 +38,17 @@ impl<'a> StepFiles<'a> {
         let text = as_text(body)?;
         Ok((!text.trim().is_empty()).then(|| StepOutput::Text(text.into())))
     }
+}
+
+pub fn set_output(context: &Context, mask: &Mask, mut output: StepOutput) {
+    if let StepOutput::Text(text) = &mut output {
+        let masked = mask.json(text);
+        if masked != *text {
+            context.log_from(LogSource::Executor, "the output had a secret, which later steps get as ***");
+            *text = masked;
+        }
+    }
+    context.set_unchecked_output(output);
 }
 
 #[cfg(test)]

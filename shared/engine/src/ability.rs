@@ -9,6 +9,7 @@ use uuid::Uuid;
 pub struct Ability {
     pub handler: SmolStr,
     pub is_step: bool,
+    pub has_secrets: bool,
     pub labels: Option<Labels>,
     /// The canary's labels, and whether the attempt is in its share.
     pub canary: Option<(Labels, bool)>,
@@ -18,7 +19,8 @@ pub struct Ability {
 impl From<Settings<'_>> for Ability {
     fn from(settings: Settings) -> Self {
         let (handler, labels) = (settings.handler_name(), settings.labels().cloned());
-        Self { handler, is_step: settings.step.is_some(), labels, canary: None }
+        let has_secrets = !settings.secrets().is_empty();
+        Self { handler, is_step: settings.step.is_some(), has_secrets, labels, canary: None }
     }
 }
 
@@ -31,7 +33,7 @@ impl Ability {
 
     /// It asks for nothing but a handler.
     pub(crate) fn is_plain(&self) -> bool {
-        !self.is_step && self.labels.is_none() && self.canary.is_none()
+        !self.is_step && !self.has_secrets && self.labels.is_none() && self.canary.is_none()
     }
 
     /// The labels that it asks for and the executor does not have.

@@ -49,7 +49,15 @@ impl Member {
 
     /// With no regard to labels.
     pub fn can_run(&self, ability: &Ability) -> bool {
-        self.state() == ExecutorState::Online && self.offers(&ability.handler) && (self.beat.steps || !ability.is_step)
+        self.state() == ExecutorState::Online
+            && self.offers(&ability.handler)
+            && (self.beat.steps || !ability.is_step)
+            && !self.lacks_secrets(ability)
+    }
+
+    /// It would run the attempt without them.
+    fn lacks_secrets(&self, ability: &Ability) -> bool {
+        ability.has_secrets && !self.beat.secrets
     }
 
     /// On whichever side of a canary it is.
@@ -160,8 +168,13 @@ impl Executors {
         takers
     }
 
-    /// Why there is no taker, if some executors have the handler and labels rule them out.
+    /// Why there is no taker, if some executors have the handler and secrets or labels rule them out.
     pub fn why_none_fits(&self, app: &SmolStr, ability: Ability, chosen: Option<&str>) -> Option<RuleWhy> {
+        let has_handler = |it: &&Member| it.state() == ExecutorState::Online && it.offers(&ability.handler);
+        let mut offering = self.iter().filter(has_handler).filter(|it| it.is_named(chosen)).peekable();
+        if offering.peek().is_some() && offering.all(|member| member.lacks_secrets(&ability)) {
+            return Some(RuleWhy::NoneReadsSecrets { app: app.clone(), handler: ability.handler });
+        }
         let able = self.iter().filter(|it| it.can_run(&ability) && it.is_named(chosen)).map(|member| &member.beat);
         let beat = able.min_by_key(|beat| (ability.lacked_by(beat).count(), ability.unnamed_of(beat).count()))?;
         let (lacks, unnamed) =
@@ -196,6 +209,9 @@ impl Executors {
             match member.state() {
                 ExecutorState::Online if !member.offers(&ability.handler) => {
                     passed_over.push(PassedOver::LacksHandler(name))
+                }
+                ExecutorState::Online if member.lacks_secrets(ability) => {
+                    passed_over.push(PassedOver::ReadsNoSecrets(name))
                 }
                 ExecutorState::Online if !member.can_run(ability) => passed_over.push(PassedOver::RunsNoSteps(name)),
                 ExecutorState::Online if ability.lacked_by(&member.beat).next().is_some() => {

@@ -97,7 +97,7 @@ impl Presence {
         let is_news = old.is_none_or(|old| {
             let known = &old.beat;
             (old.state(), known.grace_ms, known.steps) != (beat.state, beat.grace_ms, beat.steps)
-                || (&known.labels, known.reserved) != (&beat.labels, beat.reserved)
+                || (&known.labels, known.reserved, known.secrets) != (&beat.labels, beat.reserved, beat.secrets)
                 || (&known.handlers, &known.replaces, &known.problem) != (&beat.handlers, &beat.replaces, &beat.problem)
         });
         let beats = old.map_or(0, |old| old.beats) + 1;

@@ -45,6 +45,10 @@ pub struct Job {
     /// Text, handed to the handler as it is.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub params: String,
+    /// The names of the secrets that it needs. Their values stay with the executor.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub secrets: Vec<SmolStr>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<Route>,
     #[serde(skip_serializing_if = "Option::is_none")]

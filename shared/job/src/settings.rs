@@ -54,6 +54,10 @@ impl<'a> Settings<'a> {
         self.own(|step| step.params.as_deref()).or(by_hand).unwrap_or(&self.job.params)
     }
 
+    pub fn secrets(self) -> &'a [SmolStr] {
+        self.own(|step| step.secrets.as_deref()).unwrap_or(&self.job.secrets)
+    }
+
     pub fn route(self) -> Route {
         self.own(|step| step.route).unwrap_or(self.job.route())
     }

@@ -49,6 +49,10 @@ pub struct Step {
     pub script: Option<Box<Script>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<String>,
+    /// The names of the secrets that it needs, in place of the job's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    pub secrets: Option<Vec<SmolStr>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<Route>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -113,7 +113,8 @@ impl Stored for StoredJob {
 impl Job {
     /// The oldest storage format that has all the fields which it uses.
     pub fn format(&self) -> u32 {
-        let has_no_new_list = self.tags.is_empty() && self.needs.is_empty() && self.steps.is_empty();
+        let has_no_new_list =
+            self.tags.is_empty() && self.needs.is_empty() && self.steps.is_empty() && self.secrets.is_empty();
         let is_placed = self.labels.is_some() || self.canary.is_some() || self.uses().next().is_some();
         let has_no_new_value = is_default(&(self.exit_codes, self.make_up_within, self.priority));
         if has_no_new_list && has_no_new_value && !is_placed { 1 } else { 2 }

@@ -474,6 +474,7 @@ impl Selection {
             PassedOver::RunsNoSteps(name) => {
                 tr!(lang, "{name}: too old to run steps", "{name}：版本过旧，无法运行步骤")
             }
+            PassedOver::ReadsNoSecrets(name) => tr!(lang, "{name}: reads no secrets", "{name}：无法读取密钥"),
             PassedOver::LacksLabels(name, labels) => tr!(lang, "{name}: lacks {labels}", "{name}：缺少 {labels}"),
             PassedOver::Reserved(name) => tr!(lang, "{name}: reserved", "{name}：专用"),
             PassedOver::OtherSide(name) if self.is_canary => tr!(lang, "{name}: no canary", "{name}：不是灰度执行器"),

@@ -1,4 +1,4 @@
-//! The reasons that calendars, blackouts, labels and pools give, with their text. The journal stores these names.
+//! The reasons that calendars, blackouts, labels, secrets and pools give, with their text. The journal stores these names.
 
 use chrono::Datelike;
 use jetjob_job::{Calendar, Date, Fate, Rate};
@@ -55,6 +55,10 @@ pub enum RuleWhy {
         app: SmolStr,
         labels: Labels,
     },
+    NoneReadsSecrets {
+        app: SmolStr,
+        handler: SmolStr,
+    },
     /// `state` is absent until the pool's owner has been asked.
     Pool {
         pool: SmolStr,
@@ -102,6 +106,7 @@ impl RuleWhy {
             Self::CalendarChanged { .. } => Code::CalendarChanged,
             Self::Blackout { .. } => Code::Blackout,
             Self::LacksLabels { .. } | Self::Reserved { .. } | Self::OnlyCanaries { .. } => Code::NoLabel,
+            Self::NoneReadsSecrets { .. } => Code::NoExecutor,
             Self::Pool { .. } => Code::Pool,
         }
     }
@@ -155,6 +160,12 @@ impl RuleWhy {
                 "this run is not in the canary's share, and every executor of app {app} that fits has {labels}; \
                  remove `canary` if the rollout is done",
                 "本次运行不在灰度份额内，而应用 {app} 中符合的执行器都带有 {labels}；如已发布完成，请去掉 `canary`"
+            ),
+            Self::NoneReadsSecrets { app, handler } => tr!(
+                lang,
+                "it names `secrets`, which only a current `jetjob executor` reads, and no such executor of app {app} \
+                 has the handler {handler}",
+                "它指定了 `secrets`，只有新版的 `jetjob executor` 能读取密钥，而应用 {app} 中没有具备处理器 {handler} 的此类执行器"
             ),
             Self::Pool { pool, key, state } => {
                 let key = Some(quote(key)).filter(|key| !key.is_empty());

@@ -55,6 +55,7 @@ pub enum Choice {
 pub enum PassedOver {
     LacksHandler(SmolStr),
     RunsNoSteps(SmolStr),
+    ReadsNoSecrets(SmolStr),
     LacksLabels(SmolStr, Labels),
     Reserved(SmolStr),
     /// On the wrong side of a canary, either way.

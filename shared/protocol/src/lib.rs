@@ -17,7 +17,7 @@ mod time;
 
 pub use cluster::{ClusterInfo, WIRE};
 pub use labels::Labels;
-pub use names::{JobKey, NameError, check_name};
+pub use names::{JobKey, NameError, check_name, check_secret_name};
 pub use parent::{Chain, Parent};
 pub use script::{Language, Script};
 pub use smol_str::SmolStr;

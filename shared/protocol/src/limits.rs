@@ -31,6 +31,8 @@ pub const TAGS: usize = 20;
 pub const TAG_CHARS: usize = 40;
 /// Of one executor, job or step.
 pub const LABELS: usize = 20;
+/// Of one job or step.
+pub const SECRETS: usize = 50;
 pub const PARTITIONS: u16 = 256;
 /// Slots of one executor.
 pub const CONCURRENCY: usize = 10_000;

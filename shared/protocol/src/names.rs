@@ -35,6 +35,13 @@ pub fn check_name(name: &str) -> Result<(), NameError> {
     }
 }
 
+/// A secret's name is also that of a file and of a variable.
+pub fn check_secret_name(name: &str) -> Result<(), &'static str> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_good = is_plain && name.len() <= NAME_CHARS && name.starts_with(|first: char| !first.is_ascii_digit());
+    is_good.then_some(()).ok_or("a secret's name has 1 to 64 ASCII letters, digits and _, and starts with no digit")
+}
+
 /// Names one job: `app/name`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobKey {

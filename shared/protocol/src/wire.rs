@@ -205,6 +205,10 @@ pub struct Grant {
     /// The last that an earlier attempt of this shard or item saved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Box<str>>,
+    /// The names of its secrets. Only for an executor whose heartbeat has [`Heartbeat::secrets`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub secrets: Vec<SmolStr>,
 }
 
 /// The step of a workflow that an attempt belongs to.
@@ -287,6 +291,9 @@ pub struct Heartbeat {
     /// It runs the steps of workflows: it reads a grant's `step`, and reports outputs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub steps: bool,
+    /// It gives a handler the secrets that its grant names, or else fails the attempt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub secrets: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub labels: Labels,
     /// It takes only work that names all of its labels, and so never pulls from its app's queue.

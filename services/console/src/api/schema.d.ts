@@ -1538,6 +1538,7 @@ export interface components {
             route?: components["schemas"]["Route"] | null;
             schedule?: components["schemas"]["Schedule"] | null;
             script?: components["schemas"]["Script"] | null;
+            secrets?: string[];
             shards?: number | null;
             steps?: {
                 [key: string]: components["schemas"]["StepDefinition"];
@@ -2210,6 +2211,7 @@ export interface components {
             retry_backoff?: components["schemas"]["Period"] | null;
             route?: components["schemas"]["Route"] | null;
             script?: components["schemas"]["Script"] | null;
+            secrets?: string[] | null;
             shards?: number | null;
             timeout?: components["schemas"]["Period"] | null;
             when?: components["schemas"]["When"];

@@ -443,6 +443,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   "script.language": ["Script's language", "脚本语言"],
   "script.source": ["Script", "脚本"],
   secret: ["Secret", "密钥"],
+  secrets: ["Secrets", "密钥"],
   shards: ["Shards", "分片数"],
   step: ["Step", "步骤"],
   steps: ["Steps", "步骤"],

@@ -167,6 +167,8 @@ export const sentences = {
     "不会运行任何内容。运行记录和审计日志会写明忽略者和原因。",
   "Nothing was logged.": "没有日志。",
   "Nothing was saved. Check what you entered.": "未保存，请检查所填内容。",
+  "Only their names, such as DB_PASSWORD, with commas between. The executor has the values.":
+    "只填名称，如 DB_PASSWORD，用逗号分隔。密钥的值保存在执行器上。",
   "Of its {n} shards, only these numbers will run: {shards}.": "共 {n} 个分片，只运行这些编号：{shards}。",
   "{old} is now {name}.": "{old} 已更名为 {name}。",
   "Only executors with all of them, such as region=east.": "只用具备全部标签的执行器，例如 region=east。",

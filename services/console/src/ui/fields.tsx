@@ -147,6 +147,8 @@ export function ListInput({ value, onChange, ...rest }: ListProps) {
 
 interface ListProps {
   value: string[];
+  className?: string;
+  placeholder?: string;
   required?: boolean;
   problem?: Problem;
   onChange(value: string[]): void;

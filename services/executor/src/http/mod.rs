@@ -1,6 +1,7 @@
 //! Makes an HTTP call that the config file names.
 
 mod allow;
+mod secret_headers;
 #[cfg(test)]
 mod tests;
 
@@ -24,7 +25,10 @@ use crate::command::PARAMS;
 use crate::lines::Lines;
 use crate::outcome::Outcome;
 use crate::program::due_time;
+use crate::secrets::Secrets;
+use crate::step::set_output;
 use allow::{Prefix, parse_url, shown};
+use secret_headers::SecretHeaders;
 
 const REDIRECTS: usize = 10;
 /// How much of an answer is read and logged.
@@ -55,6 +59,7 @@ pub struct HttpCall {
     url: Option<Url>,
     /// `None` if the params are the body.
     body: Option<String>,
+    secret_headers: SecretHeaders,
     timeout: Period,
     expect: Vec<u16>,
     allow: Vec<Prefix>,
@@ -82,6 +87,8 @@ impl HttpCall {
         }
         let timeout = timeout.unwrap_or(Period::seconds(60));
         ensure!(timeout.0 > 0, "`timeout` must be longer than zero");
+        let secret_headers = SecretHeaders::take(&mut headers);
+        header_map(secret_headers.left_blank()?)?;
         for (header, name) in headers_from_env {
             let value = variable(&name).filter(|value| !value.is_empty());
             headers
@@ -105,10 +112,10 @@ impl HttpCall {
             // Plain HTTP then works on a system that has no root certificates.
             client = client.tls_certs_only([]);
         }
-        Ok(Self { client: client.build()?, method, url, body, timeout, expect, allow })
+        Ok(Self { client: client.build()?, method, url, body, secret_headers, timeout, expect, allow })
     }
 
-    pub async fn run(&self, context: &Context) -> Outcome {
+    pub async fn run(&self, context: &Context, secrets: &Secrets) -> Outcome {
         let [at, local, date, tz] = due_time(context);
         let headers = [
             ("idempotency-key", context.idempotency_key().to_string()),
@@ -129,13 +136,17 @@ impl HttpCall {
         let item = context.item::<String>().ok();
         let params = item.as_deref().or(context.item_json()).unwrap_or(context.params());
         tokio::select! {
-            outcome = self.call(context, params, &headers) => outcome,
+            outcome = self.call(context, secrets, params, &headers) => outcome.masked(&secrets.mask),
             _ = context.cancelled() => Outcome::Failed("stopped waiting; the server may still be working".into()),
         }
     }
 
-    async fn call(&self, context: &Context, params: &str, headers: &[(&str, String)]) -> Outcome {
-        let log = |source, text: String| context.log_from(source, text);
+    async fn call(&self, context: &Context, secrets: &Secrets, params: &str, headers: &[(&str, String)]) -> Outcome {
+        let log = |source, text: String| context.log_from(source, secrets.mask.text(&text));
+        let secret_headers = match self.secret_headers.with(secrets).and_then(header_map) {
+            Ok(headers) => headers,
+            Err(cause) => return Outcome::Failed(format!("{cause:#}")),
+        };
         let url = match self.url.clone().map_or_else(|| parse_url(params), Ok) {
             Ok(url) if is_allowed(&url, self.url.as_ref(), &self.allow) => url,
             Ok(url) => return Outcome::GaveUp(NotAllowed(shown(&url)).to_string()),
@@ -143,6 +154,7 @@ impl HttpCall {
         };
         log(LogSource::Executor, format!("{} {}", self.method, shown(&url)));
         let mut request = self.client.request(self.method.clone(), url.clone()).timeout(self.timeout.into());
+        request = request.headers(secret_headers);
         for (name, value) in headers.iter().filter(|(_, value)| !value.is_empty()) {
             // As text it would have to be ASCII, which a task's key need not be.
             request = request.header(*name, value.as_bytes());
@@ -169,7 +181,10 @@ impl HttpCall {
             }
         };
         let mut lines = Lines::default();
-        let texts = lines.push(&body[..body.len().min(BODY_BYTES)]).into_iter().chain(lines.finish());
+        // Where the answer is cut, the start of a secret stays held back.
+        let start =
+            secrets.mask.stream().push(&body[..body.len().min(BODY_BYTES)], body.len() <= BODY_BYTES && !broken);
+        let texts = lines.push(&start).into_iter().chain(lines.finish());
         let texts: Vec<String> = texts.map(|line| line.text).collect();
         let message = format!("{status}: {}", texts.join("\n").trim());
         texts.into_iter().for_each(|text| log(LogSource::Stdout, text));
@@ -181,7 +196,7 @@ impl HttpCall {
         if context.step().is_some() && self.expects(status) && is_json(response.headers()) && !body.is_empty() {
             match output_of(&body) {
                 _ if broken => return Outcome::GaveUp(format!("{status}, but the output broke off")),
-                Ok(output) => context.set_unchecked_output(output),
+                Ok(output) => set_output(context, &secrets.mask, output),
                 Err(cause) => return Outcome::GaveUp(format!("{status}, but the output {cause}")),
             }
         }

@@ -44,7 +44,8 @@ impl Server {
 
     async fn run(&self, settings: &str, attempt: &TestAttempt) -> Outcome {
         let settings = toml::from_str(&settings.replace("BASE", &self.base)).unwrap();
-        HttpCall::new(settings, |_| Some("hush".into())).unwrap().run(&attempt.context()).await
+        let secrets = Secrets::new(vec![("TOKEN".into(), "t0ken-t0ken".into())]);
+        HttpCall::new(settings, |_| Some("hush".into())).unwrap().run(&attempt.context(), &secrets).await
     }
 
     async fn call(&self, settings: &str, params: &str) -> (Outcome, Vec<String>) {
@@ -138,4 +139,20 @@ async fn an_item_takes_the_place_of_the_params() {
 async fn a_tasks_key_is_sent_as_utf_8() {
     let outcome = Server::start().await.run("url = 'BASE/jobs/task'", &TestAttempt::new("").task("订单 17")).await;
     assert_eq!(outcome, Outcome::Succeeded("200 OK: 订单 17".into()));
+}
+
+#[tokio::test]
+async fn a_header_takes_the_jobs_secret_and_the_answer_loses_it() {
+    let server = Server::start().await;
+    let attempt = TestAttempt::new(r#"["t0ken-t0ken"]"#).idempotency_key("key").step("fetch");
+    let outcome = server.run("url = 'BASE/jobs/echo'\nheaders.X-Secret = 'Bearer {secret:TOKEN}'", &attempt).await;
+    assert_eq!((outcome, attempt.output()), (Outcome::Succeeded(r#"200 OK: ["***"]"#.into()), Some(json!(["***"]))));
+    assert!(server.requests()[0].starts_with("POST /jobs/echo key Bearer t0ken-t0ken "));
+
+    let (cut, log) = server.call("url = 'BASE/jobs/echo'", &format!("{}t0ken-t0ken", "x".repeat(BODY_BYTES - 8))).await;
+    assert!(!format!("{cut:?} {log:?} {:?}", attempt.log()).contains("t0ken"));
+
+    let (unnamed, _) = server.call("url = 'BASE/jobs/a'\nheaders.X-Secret = '{secret:OTHER}'", "").await;
+    assert_eq!(unnamed, Outcome::Failed("the header X-Secret needs a secret: add OTHER to the job's `secrets`".into()));
+    assert_eq!(server.requests().len(), 2);
 }

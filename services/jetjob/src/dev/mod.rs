@@ -54,6 +54,8 @@ pub struct Options {
     /// Do not add the example jobs on the first start
     #[arg(long, env = "JETJOB_NO_EXAMPLES")]
     no_examples: bool,
+    #[command(flatten)]
+    secrets: jetjob_executor::SecretSources,
 }
 
 pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
@@ -129,6 +131,7 @@ impl Dev {
                     data_dir: Some(data_dir.join("executors").join(app)),
                     allow_scripts: true,
                     config: options.config.clone(),
+                    secrets: options.secrets.clone(),
                     grace: GRACE,
                     ..jetjob_executor::Options::new(app, nats.clone())
                 };

@@ -108,6 +108,7 @@ fn complete_job(job: &mut Value) {
     for name in ["app", "name"] {
         fields[name]["pattern"] = format!("^[A-Za-z0-9_-]{{1,{}}}$|{VARIABLE}", limits::NAME_CHARS).into();
     }
+    fields["secrets"]["maxItems"] = limits::SECRETS.into();
     fields["tags"]["maxItems"] = limits::TAGS.into();
     fields["tags"]["items"]["type"] = json!(["string", "number", "boolean"]);
     fields["shards"]["minimum"] = 1.into();
@@ -127,6 +128,7 @@ fn complete_job(job: &mut Value) {
 fn complete_step(step: &mut Value) {
     let fields = &mut step["properties"];
     allow_any_text(fields, &["description", "app", "handler", "params", "for_each", "pool", "pool_key"]);
+    fields["secrets"]["maxItems"] = limits::SECRETS.into();
     fields["after"]["type"] = json!(["array", "string", "number"]);
     fields["after"]["items"]["type"] = json!(["string", "number"]);
     for (name, least, most) in

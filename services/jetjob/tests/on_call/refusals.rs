@@ -20,6 +20,8 @@ async fn a_refusal_is_in_the_language_asked_for() {
         (format!("PUT {job}"), json!({"handler": "sync", "schedule": {"at": early}})),
         (format!("PUT {job}"), json!({"needs": ["sync"], "steps": {"a": {"after": "bb"}, "b": {"when": "failed"}}})),
         (format!("PUT {job}"), json!({"handler": "sync", "steps": {"a": {"after": "b"}, "b": {"after": "a"}}})),
+        (format!("PUT {job}"), json!({"handler": "sync", "secrets": "A", "steps": {"a": {"secrets": ["a=b"]}}})),
+        (format!("PUT {job}"), json!({"handler": "sync", "secrets": vec!["A"; 51]})),
         (format!("POST runs/{run}/resume"), json!({})),
         (format!("POST {job}/rename"), json!({"to": "shop/taken"})),
         (format!("POST {job}/rename"), json!({"to": "shop/a b"})),

@@ -17,6 +17,7 @@ mod placement;
 mod retries;
 mod routes;
 mod schedules;
+mod secrets;
 mod shards;
 mod shop;
 mod shutdown;

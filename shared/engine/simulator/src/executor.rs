@@ -70,6 +70,7 @@ impl Executor {
             slots: dice.pick(&[1, 2, 4, 16, 64]),
             log_limit: LOG_BYTES,
             reserved: !is_first && !labels.is_empty() && dice.chance(0.3),
+            reads_secrets: false,
             labels,
         };
         Self { machine: plan.admins + index, config, disk: Vec::new(), process: None }

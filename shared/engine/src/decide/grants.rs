@@ -213,7 +213,8 @@ impl Engine {
             .map(encoded_bytes);
         let step = run.step_at(attempt.shard).map_or(0, |step| STEP_BYTES + 2 * step.plan.name.len());
         let names = run.job.as_str().len() + settings.job.app.len() + settings.job.name.len();
-        GRANT_BYTES + step + names + texts.iter().sum::<usize>()
+        let secrets: usize = settings.secrets().iter().map(|name| encoded_bytes(name) + 3).sum();
+        GRANT_BYTES + step + names + secrets + texts.iter().sum::<usize>()
     }
 
     /// The run's zone, and its due time there.
@@ -265,6 +266,7 @@ impl Engine {
             step: step.map(Box::new),
             task: run.work().task().map(|task| task.key.as_str().into()),
             checkpoint: shard.checkpoint.as_ref().map(|saved| saved.text.as_str().into()),
+            secrets: settings.secrets().into(),
         })
     }
 }

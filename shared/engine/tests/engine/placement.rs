@@ -36,6 +36,23 @@ fn labels_hold_with_every_route_and_a_wait_names_the_closest() {
 }
 
 #[test]
+fn work_that_gains_secrets_while_on_offer_is_granted_only_to_an_executor_that_reads_them() {
+    for route in ["queue", "first"] {
+        let mut bench = Bench::manual();
+        bench.save(json!({"route": route}));
+        bench.run_now();
+        bench.save(json!({"route": route, "secrets": ["KEY"]}));
+        assert!(bench.start().is_empty(), "{route}");
+        assert!(why(&bench).contains("`secrets`"), "{}", why(&bench));
+        bench.join(&["b"]);
+        bench.executors.get_mut("b").unwrap().secrets = true;
+        bench.advance(1);
+        let held = bench.start_one();
+        assert_eq!((held.executor.as_str(), held.grant.secrets), ("b", vec!["KEY".into()]), "{route}");
+    }
+}
+
+#[test]
 fn a_reserved_executor_takes_only_work_that_names_its_labels() {
     let mut bench = Bench::new();
     join(&mut bench, "b", "gpu=yes", true);

@@ -5,6 +5,7 @@ mod fields;
 mod placement;
 mod rules;
 mod schedule;
+mod secrets;
 mod steps;
 mod tags;
 mod values;
@@ -39,6 +40,7 @@ const JOB: Shape = Shape {
         "handler",
         "script",
         "params",
+        "secrets",
         "route",
         "shards",
         "labels",
@@ -109,6 +111,7 @@ fn job(value: &Value, errors: &mut Vec<FieldError>) -> Option<Job> {
         handler: own.handler,
         script: own.script,
         params: own.params.unwrap_or_default(),
+        secrets: own.secrets.unwrap_or_default(),
         route: own.route,
         shards: own.shards,
         labels: own.labels.filter(|labels| !labels.is_empty()),

@@ -33,6 +33,7 @@ pub const STEP: Shape = Shape {
         "handler",
         "script",
         "params",
+        "secrets",
         "route",
         "shards",
         "labels",

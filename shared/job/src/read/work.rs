@@ -6,6 +6,7 @@ use smol_str::SmolStr;
 
 use super::fields::{Fields, Shape};
 use super::placement::{canary, check_pool_key, labels};
+use super::secrets::secrets;
 use super::values::{Checked, at_most, choice, not_blank, period, text, whole_number, without_nul};
 use super::words::{EXIT_CODES, LANGUAGES, ON_DISCONNECTS, ROUTES};
 use crate::{FieldError, Step};
@@ -27,6 +28,7 @@ pub fn work(fields: &mut Fields) -> Step {
         handler: fields.optional("handler", handler),
         script: fields.get("script").and_then(|value| script(value, fields.errors)),
         params: fields.optional("params", params).map(String::from),
+        secrets: fields.optional("secrets", secrets),
         route: fields.optional("route", |value| choice(value, ROUTES)),
         shards: fields.optional("shards", |value| whole_number(value, 1..=limits::SHARDS)),
         labels: fields.optional("labels", labels),

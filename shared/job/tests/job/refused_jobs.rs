@@ -15,6 +15,23 @@ fn assert_refused<const N: usize>(cases: [(Value, &str, &str); N]) {
 }
 
 #[test]
+fn secrets_are_names_and_a_value_in_their_place_is_not_quoted() {
+    let many = Vec::from_iter((0..=limits::SECRETS).map(|number| format!("S{number}")));
+    assert_refused([
+        (json!({"secrets": ["A", "A"]}), "secrets", "A is listed twice"),
+        (json!({"secrets": ["A", "../B"]}), "secrets", "entry 2"),
+        (json!({"secrets": ["1A"]}), "secrets", "starts with no digit"),
+        (json!({"secrets": many}), "secrets", "at most 50"),
+        (json!({"steps": {"a": {"secrets": [""]}}}), "steps.a.secrets", "entry 1"),
+    ]);
+    for secrets in [json!("hush"), json!({"A": "hush"}), json!(["A=hush"]), json!([{"A": "hush"}])] {
+        let errors = read(&json!({"secrets": secrets})).unwrap_err();
+        assert!(!format!("{errors:?}").contains("hush"), "{errors:?}");
+    }
+    assert_eq!(read(&json!({"secrets": ["A"]})).unwrap().format(), 2, "an older admin would drop the field");
+}
+
+#[test]
 fn unknown_fields_and_words_get_advice() {
     assert_refused([
         (json!({"retires": 3}), "retires", "did you mean `retries`?"),

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jetjob_protocol::SmolStr;
 use jetjob_protocol::requests::Ask;
 use jetjob_protocol::wire::{AttemptId, Grant};
 use serde::{Deserialize, Serialize};
@@ -172,6 +173,11 @@ impl Context {
             self.set_unchecked_output(StepOutput::Text(step::to_json(&value)?));
         }
         Ok(())
+    }
+
+    #[doc(hidden)]
+    pub fn secret_names(&self) -> &[SmolStr] {
+        &self.0.grant.secrets
     }
 
     /// For passing on to a program, like the next.

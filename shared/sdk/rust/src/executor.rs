@@ -31,6 +31,7 @@ pub struct Executor {
     /// From the variable. They count only if the code gives none.
     pub(crate) default_labels: Labels,
     reserved: bool,
+    reads_secrets: bool,
     handlers: Vec<(String, Handler)>,
     jobs: Vec<Value>,
     requests: Arc<Requests>,
@@ -49,6 +50,7 @@ impl Executor {
             labels: Vec::new(),
             default_labels: Labels::default(),
             reserved: false,
+            reads_secrets: false,
             handlers: Vec::new(),
             jobs: Vec::new(),
             requests: Arc::new(Requests::new(app)),
@@ -95,6 +97,13 @@ impl Executor {
     /// Whether it takes only work that names all of its labels. The default is false.
     pub fn reserved(mut self, reserved: bool) -> Self {
         self.reserved = reserved;
+        self
+    }
+
+    /// Takes work with `secrets` too. Every handler must then heed [`Context::secret_names`].
+    #[doc(hidden)]
+    pub fn reading_secrets(mut self) -> Self {
+        self.reads_secrets = true;
         self
     }
 
@@ -174,6 +183,7 @@ impl Executor {
             log_limit: self.log_limit,
             labels,
             reserved: self.reserved,
+            reads_secrets: self.reads_secrets,
         };
         let Self { nats, jobs, requests, .. } = self;
         Ok(Settings { config, nats, data_dir, grace_ms: millis(self.grace), handlers, jobs, requests })

@@ -52,6 +52,7 @@ impl TestAttempt {
             script: None,
             task: None,
             checkpoint: None,
+            secrets: Vec::new(),
             params: params.into(),
             scheduled_at: None,
             scheduled_local: None,

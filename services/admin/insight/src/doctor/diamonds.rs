@@ -87,6 +87,7 @@ fn as_workflow(top: &JobKey, family: &Family) -> String {
             handler: job.handler,
             script: job.script,
             params: (job.params != first.params).then_some(job.params),
+            secrets: (job.secrets != first.secrets).then_some(job.secrets),
             route: own.route.filter(|_| own.route != first.route),
             shards: job.shards.or(first.shards.map(|_| 1)),
             timeout: job.timeout,

@@ -12,6 +12,7 @@ import { Search, useAppNames } from "../../ui/filters";
 import { workInWords } from "./DraftGraph";
 import { PLACEMENT, Placement } from "./Placement";
 import { Runnable } from "./Runnable";
+import { SecretsField } from "./SecretsField";
 import { Fold, Setting, useDraft } from "./settings";
 import { type DraftStep, stepsOf } from "./steps";
 import { useParking } from "./useParking";
@@ -140,6 +141,7 @@ function Work({ job, steps, step }: { job: Draft; steps: DraftStep[]; step: Draf
         otherwise={inherited && t("As the job has it: {value}", { value: inherited })}
       />
       <Setting name="params" label={t("Params")} kind="lines" placeholder={t("As the run has them")} />
+      <SecretsField />
       <div className="fields">
         <Field
           label={t("For each element of")}

@@ -4,6 +4,7 @@ import { t } from "../../text/t";
 import { Segments } from "../../ui/Button";
 import { Card } from "../../ui/Page";
 import { Runnable } from "./Runnable";
+import { SecretsField } from "./SecretsField";
 import { Steps } from "./Steps";
 import { Fold, Setting, useDraft } from "./settings";
 import type { ChosenStep } from "./useChosenStep";
@@ -69,6 +70,7 @@ function Limits() {
   return (
     <>
       <Setting name="params" label={t("Params")} kind="lines" hint={t("Text that is handed over as it is.")} />
+      <SecretsField />
       <div className="fields">
         <Setting
           name="timeout"

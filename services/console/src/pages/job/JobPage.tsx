@@ -138,6 +138,7 @@ function Summary({ job }: { job: Job }) {
               </div>
             )),
           ],
+          [t("Secrets"), job.secrets?.join(", ")],
           [t("Labels"), job.labels && <Labels key="labels" labels={job.labels} />],
           [
             t("Pool"),

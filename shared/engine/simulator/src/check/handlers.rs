@@ -193,6 +193,7 @@ impl Checker {
             lease_ms: cancels.then(|| settings.lost_after().0),
             task: task.map(|task| task.key.as_str().into()),
             checkpoint: None,
+            secrets: settings.secrets().into(),
             step: step.zip(grant.step.as_deref()).map(granted).map(Box::new),
             parent: run.created.origin.as_ref().and_then(|origin| origin.parent.as_deref().cloned().map(Box::new)),
         };

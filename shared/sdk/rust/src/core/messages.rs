@@ -17,6 +17,7 @@ pub struct Config {
     pub log_limit: usize,
     pub labels: Labels,
     pub reserved: bool,
+    pub reads_secrets: bool,
 }
 
 /// A dead instance on the same data directory, with the results it saved.

@@ -250,6 +250,7 @@ impl Core {
             state,
             handlers: self.config.handlers.iter().cloned().collect(),
             steps: true,
+            secrets: self.config.reads_secrets,
             labels: self.config.labels.clone(),
             reserved: self.config.reserved,
             jobs: self.jobs.clone(),

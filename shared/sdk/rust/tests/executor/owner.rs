@@ -153,6 +153,7 @@ pub fn grant(run: u64, handler: &str, params: &str) -> Grant {
         script: None,
         task: None,
         checkpoint: None,
+        secrets: Vec::new(),
         params: params.into(),
         scheduled_at: None,
         scheduled_local: None,

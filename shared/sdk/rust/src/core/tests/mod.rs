@@ -42,6 +42,7 @@ fn config(slots: usize) -> Config {
         log_limit: 1 << 30,
         labels: Default::default(),
         reserved: false,
+        reads_secrets: false,
     }
 }
 
@@ -73,6 +74,7 @@ fn grant(attempt: AttemptId) -> Grant {
         script: None,
         task: None,
         checkpoint: None,
+        secrets: Vec::new(),
         params: String::new(),
         scheduled_at: None,
         scheduled_local: None,
