@@ -126,6 +126,7 @@ impl Launcher {
             command.env_remove(name);
         }
         command.envs(&self.variables).envs(secrets.iter()).envs(attempt_variables(context, files));
+        command.envs(context.traceparent().map(|parent| ("TRACEPARENT", parent)));
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 pub use crate::evidence::Evidence;
 use crate::fact::{Act, Checkpoint, Order, Origin};
+use crate::trace::TraceParent;
 
 /// A message on `jetjob.command.<partition>`. Reading one twice does no harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +50,9 @@ pub enum Command {
         /// Present if the ID is from an idempotency key, or the run is for a due time.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         evidence: Option<Box<Evidence>>,
+        /// The caller's span. Not in format 1.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        traceparent: Option<Box<TraceParent>>,
     },
     Rerun {
         /// See [`rerun_id`](crate::rerun_id).

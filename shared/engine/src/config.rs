@@ -2,6 +2,8 @@
 
 use jetjob_schedule::Tz;
 
+use crate::trace::Tracer;
+
 #[derive(Clone, Debug)]
 pub struct Config {
     pub partition: u16,
@@ -14,4 +16,6 @@ pub struct Config {
     pub seed: u64,
     /// No snapshot is taken for less journal than this.
     pub least_tail_bytes: usize,
+    /// `None` while tracing is off.
+    pub tracer: Option<Tracer>,
 }

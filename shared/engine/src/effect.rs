@@ -5,6 +5,7 @@ use jetjob_protocol::{SmolStr, Timestamp};
 use crate::command::{Answer, Command};
 use crate::journal::SnapshotRef;
 use crate::permit::Note;
+use crate::trace::Span;
 
 /// Something for the driver to do. Any of these may be lost: the engine repeats what matters.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +43,8 @@ pub enum Effect {
         note: Note,
     },
     Event(Event),
+    /// Only with a [tracer](crate::Config::tracer).
+    Span(Box<Span>),
     /// Find these runs in the index, and give them to [`Engine::handle_looked_up`](crate::Engine::handle_looked_up).
     /// The driver tries until it can.
     LookUp(Vec<u64>),

@@ -17,6 +17,7 @@ use uuid::Uuid;
 use crate::evidence::Evidence;
 use crate::permit::{Permit, User};
 use crate::reason::{StoredReason, StoredRouting};
+use crate::trace::TraceParent;
 
 /// One decision. A `run` is a run's number, which is unique within its partition and rises.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -311,6 +312,9 @@ pub struct Origin {
     /// `by_hand` then says who set it, and with what.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<OfTask>,
+    /// The span of its caller, or of its parent run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<TraceParent>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -446,6 +450,8 @@ pub struct Children {
     pub parent: Arc<Parent>,
     /// Each with the number of its order.
     pub jobs: Vec<(u64, JobKey)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<TraceParent>,
 }
 
 /// Asks for one run of a child job.
@@ -454,4 +460,6 @@ pub struct Order {
     pub number: u64,
     pub job: JobKey,
     pub parent: Arc<Parent>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<TraceParent>,
 }

@@ -20,6 +20,7 @@ pub mod presence;
 pub mod reason;
 pub mod state;
 pub mod task;
+pub mod trace;
 
 mod ability;
 mod clock;

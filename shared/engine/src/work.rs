@@ -120,6 +120,7 @@ impl<'a> Work<'a> {
             parent: self.origin.and_then(|origin| origin.parent.clone()),
             repeat: Some(Box::new(repeat)),
             task: self.task().cloned(),
+            traceparent: None,
         }
     }
 }

@@ -209,6 +209,9 @@ pub struct Grant {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]
     pub secrets: Vec<SmolStr>,
+    /// The attempt's span, as W3C Trace Context writes it. Absent while tracing is off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<Box<str>>,
 }
 
 /// The step of a workflow that an attempt belongs to.

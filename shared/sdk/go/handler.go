@@ -45,6 +45,8 @@ type Attempt struct {
 	Task string
 	// Checkpoint is the last that an earlier attempt of this shard or item saved with [SaveCheckpoint], or empty.
 	Checkpoint string
+	// Traceparent is the attempt's span in W3C Trace Context. It is empty unless the admins have tracing on.
+	Traceparent string
 }
 
 // Parent is the run whose success started another.
@@ -116,6 +118,6 @@ func newAttempt(grant *wire.Grant, executor string) Attempt {
 		ScheduledLocal: local, TZ: grant.TZ,
 		IdempotencyKey: grant.IdempotencyKey, FencingToken: grant.FencingToken, Executor: executor,
 		Parent: (*Parent)(grant.Parent), Script: (*Script)(grant.Script), Step: newStep(grant.Step),
-		Task: grant.Task, Checkpoint: grant.Checkpoint,
+		Task: grant.Task, Checkpoint: grant.Checkpoint, Traceparent: grant.Traceparent,
 	}
 }

@@ -117,7 +117,10 @@ impl Sources {
         }
         let (partitions, level, zone) = (self.cluster.info.partitions, self.store.level(), self.cluster.zone);
         // This state decides nothing, so the last two do not matter.
-        match State::load(&bytes, &Config { partition, partitions, level, zone, seed: 0, least_tail_bytes: 0 }) {
+        match State::load(
+            &bytes,
+            &Config { partition, partitions, level, zone, seed: 0, least_tail_bytes: 0, tracer: None },
+        ) {
             Ok(state) => database.runs.seed(&database.sql, partition, snapshot.position(), state)?,
             Err(cause @ DecodeError::Foreign(_)) => warn!("the snapshot of partition {partition} was {cause}"),
             Err(cause) => {

@@ -9,7 +9,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use jetjob_admin_clock::Clock;
 use jetjob_admin_tasks::Tasks;
+use jetjob_admin_traces::Traces;
 use jetjob_connect::NatsOptions;
+use jetjob_engine::trace::Tracer;
 use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_protocol::SmolStr;
@@ -39,6 +41,7 @@ pub struct Scheduler {
     pub quotas: AppQuotas,
     pub owners: Owners,
     pub tasks: Tasks,
+    pub traces: Option<Traces>,
     /// The admins that have lost their connection.
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
     /// The apps in which some job has a priority.
@@ -79,6 +82,7 @@ impl Scheduler {
             owners: Owners::new(bulk.clone(), cluster.info.partitions),
             tasks: Tasks::new(bulk.clone(), data_dir, cluster.info.id),
             has_been_ready: AtomicBool::new(false),
+            traces: None,
             admin,
             cluster,
             clock,
@@ -89,13 +93,24 @@ impl Scheduler {
     }
 
     pub async fn close(&self) {
+        join_all(self.traces.iter().map(Traces::close)).await;
         join_all([&self.control, &self.data, &self.intake, &self.bulk, &self.heartbeats.relay.store].map(Store::close))
             .await;
     }
 
     pub(crate) fn engine_config(&self, partition: u16) -> Config {
         let (partitions, level, zone) = (self.cluster.info.partitions, self.bulk.level(), self.cluster.zone);
-        Config { partition, partitions, level, zone, seed: fastrand::u64(..), least_tail_bytes: LEAST_TAIL_BYTES }
+        let tracer =
+            self.traces.as_ref().map(|traces| Tracer { cluster: self.cluster.info.id, sampler: traces.sampler });
+        Config {
+            partition,
+            partitions,
+            level,
+            zone,
+            seed: fastrand::u64(..),
+            least_tail_bytes: LEAST_TAIL_BYTES,
+            tracer,
+        }
     }
 
     /// The partitions whose jobs nobody fires.

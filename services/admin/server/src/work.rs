@@ -16,6 +16,7 @@ use jetjob_admin_control::{
 use jetjob_admin_history::{Index, note_late_logs, uses};
 use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
 use jetjob_admin_scheduler::{AdminId, History, Scheduler};
+use jetjob_admin_traces::Traces;
 use jetjob_engine::command::Evidence;
 use jetjob_engine::state::Run;
 use jetjob_jetstream::{Store, StoreError};
@@ -100,12 +101,13 @@ async fn join(
     stop: &CancellationToken,
 ) -> anyhow::Result<(Arc<Control>, tokio::sync::oneshot::Receiver<StoreError>)> {
     let admin = AdminId::make()?;
+    let traces = Traces::start(&admin.id)?;
     let store = Store::connect(&options.nats, &admin.connection_name("bulk"), BULK_PATIENCE).await?;
     let cluster = Arc::new(jetjob_jetstream::join(&store.with_patience(JOIN_PATIENCE), &options.of_cluster()).await?);
     let keys =
         Keys::load(root_token.into(), &kept_token(&options.data_dir, CHANNEL_KEY_FILE)?, cluster.info.id).await?;
     let clock = Clock::start();
-    let scheduler = Scheduler::connect(
+    let mut scheduler = Scheduler::connect(
         admin.clone(),
         cluster.clone(),
         clock.clone(),
@@ -113,6 +115,7 @@ async fn join(
         (&options.nats, &options.data_dir),
     )
     .await?;
+    scheduler.traces = traces;
     info!("admin {} has joined cluster {}", admin.id, cluster.info.id);
     let sources = (store.clone(), cluster.clone(), clock.clone());
     let (index, halted) =

@@ -2919,6 +2919,7 @@ export interface operations {
             query?: never;
             header?: {
                 "Idempotency-Key"?: string | null;
+                traceparent?: string | null;
             };
             path: {
                 app: string;

@@ -132,6 +132,7 @@ impl HttpCall {
             ("jetjob-step", context.step().unwrap_or_default().into()),
             ("jetjob-item-index", context.item_index().map(|index| index.to_string()).unwrap_or_default()),
             ("jetjob-task-key", context.task().unwrap_or_default().into()),
+            ("traceparent", context.traceparent().unwrap_or_default().into()),
         ];
         let item = context.item::<String>().ok();
         let params = item.as_deref().or(context.item_json()).unwrap_or(context.params());

@@ -23,5 +23,6 @@ mod shop;
 mod shutdown;
 mod sizes;
 mod tasks;
+mod traces;
 mod waiting;
 mod workflows;

@@ -103,7 +103,7 @@ impl Plan {
 
     pub fn config(&self, partition: u16) -> Config {
         let Self { partitions, zone, least_tail_bytes, .. } = *self;
-        Config { partition, partitions, level: jetjob_format::STORAGE, zone, seed: 0, least_tail_bytes }
+        Config { partition, partitions, level: jetjob_format::STORAGE, zone, seed: 0, least_tail_bytes, tracer: None }
     }
 }
 

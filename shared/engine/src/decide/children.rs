@@ -18,7 +18,7 @@ use crate::{Effect, Now};
 
 /// Saving refuses a cycle. This ends one that got into the store in some other way.
 const MOST_ANCESTORS: u16 = 100;
-const ORDER_BYTES: usize = 640;
+const ORDER_BYTES: usize = 720;
 
 impl Engine {
     /// Their orders have no numbers yet.
@@ -36,7 +36,7 @@ impl Engine {
         let parent =
             Parent { job: spec.name_for(&run.job), run_id: run.id, scheduled_at: run.due, result, depth, chain };
         let jobs = spec.children.iter().map(|job| (0, job.clone())).collect();
-        Some(Box::new(Children { parent: Arc::new(parent), jobs }))
+        Some(Box::new(Children { parent: Arc::new(parent), jobs, traceparent: self.traceparent_of_run(run) }))
     }
 
     pub(super) fn number_orders(&mut self, mut children: Box<Children>) -> Box<Children> {
@@ -98,7 +98,8 @@ impl Engine {
         };
         let id = record_id(&order.job, b'c', order.parent.run_id.as_bytes());
         let (source, due) = (Source::Order { from, number: order.number }, order.parent.chain_due());
-        let origin = Some(Box::new(Origin { cause: Cause::Parent, parent: Some(order.parent), ..Origin::default() }));
+        let (parent, traceparent) = (Some(order.parent), self.worth_storing(order.traceparent));
+        let origin = Some(Box::new(Origin { cause: Cause::Parent, parent, traceparent, ..Origin::default() }));
         match refusal {
             None => self.create_run(&order.job, id, due, source, origin),
             Some(reason) => {

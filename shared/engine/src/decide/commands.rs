@@ -10,6 +10,7 @@ use super::{Engine, Todo};
 use crate::command::{Answer, Command, Envelope, Evidence};
 use crate::fact::{Asked, Fact, InboxPosition, Origin, Skip, Source};
 use crate::state::JobState;
+use crate::trace::TraceParent;
 use crate::{Now, Work};
 
 /// A run by hand.
@@ -19,6 +20,7 @@ struct Request {
     due: Option<Timestamp>,
     by_hand: ByHand,
     answer_by: Timestamp,
+    traceparent: Option<TraceParent>,
 }
 
 impl Engine {
@@ -26,8 +28,10 @@ impl Engine {
         self.set_time(now);
         self.handle_level(envelope.format, now);
         let outcome = match envelope.command {
-            Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence } => {
-                self.run_by_hand(Request { id, job, due: scheduled_at, by_hand, answer_by }, evidence.as_deref())
+            Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence, traceparent } => {
+                let traceparent = traceparent.as_deref().copied();
+                let request = Request { id, job, due: scheduled_at, by_hand, answer_by, traceparent };
+                self.run_by_hand(request, evidence.as_deref())
             }
             Command::Rerun { id, job, due, origin, evidence } => {
                 self.rerun(&job, Work { id, due, origin: Some(&origin) }, &evidence)
@@ -91,7 +95,7 @@ impl Engine {
     }
 
     fn run_by_hand(&mut self, request: Request, evidence: Option<&Evidence>) -> Result<Answer, Why> {
-        let Request { id, job: key, due, by_hand, answer_by } = request;
+        let Request { id, job: key, due, by_hand, answer_by, traceparent } = request;
         if self.state.commanded.contains(&id) {
             return Ok(Answer::Done);
         }
@@ -107,8 +111,13 @@ impl Engine {
             }),
         };
         let refusal = checked.err().or_else(|| self.refusal_of_request(&key));
-        let origin =
-            Origin { cause: Cause::ByHand, by_hand: Some(by_hand), parent: known.parent.clone(), ..Origin::default() };
+        let origin = Origin {
+            cause: Cause::ByHand,
+            by_hand: Some(by_hand),
+            parent: known.parent.clone(),
+            traceparent: self.worth_storing(traceparent),
+            ..Origin::default()
+        };
         let Some(reason) = refusal else {
             self.create_run(&key, id, due, Source::Command, Some(Box::new(origin)));
             self.todo.push_back(Todo::Job(key));

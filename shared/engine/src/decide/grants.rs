@@ -17,7 +17,7 @@ use crate::{Effect, Now};
 
 /// Past this, further grants wait for the next request. One alone always fits in a message.
 const REPLY_BYTES: usize = 2 * LIST_BYTES;
-const GRANT_BYTES: usize = 750;
+const GRANT_BYTES: usize = 840;
 const STEP_BYTES: usize = 80;
 /// Of replies that wait for one instant, a long one goes a little later, so that it delays no short one.
 const GRANTS_PER_MS: usize = 150;
@@ -267,6 +267,7 @@ impl Engine {
             task: run.work().task().map(|task| task.key.as_str().into()),
             checkpoint: shard.checkpoint.as_ref().map(|saved| saved.text.as_str().into()),
             secrets: settings.secrets().into(),
+            traceparent: self.traceparent_of_attempt(run, running.token).map(|id| id.to_string().into()),
         })
     }
 }

@@ -29,6 +29,7 @@ mod results;
 mod routing;
 mod rules;
 mod runs;
+mod spans;
 mod spills;
 mod steps;
 mod tasks;
@@ -348,6 +349,7 @@ impl Engine {
         }
         self.output.record(&fact, at, self.state.has_format_2());
         self.announce(&fact, at);
+        self.trace(&fact, at);
         self.state.apply(&fact, at, &self.config);
         if !self.tickets.is_empty() {
             self.return_permits(&fact);

@@ -353,7 +353,12 @@ impl State {
     fn order(&mut self, children: &Children, partitions: u16) {
         for (number, job) in &children.jobs {
             self.counter = self.counter.max(*number);
-            let order = Order { number: *number, job: job.clone(), parent: children.parent.clone() };
+            let order = Order {
+                number: *number,
+                job: job.clone(),
+                parent: children.parent.clone(),
+                traceparent: children.traceparent,
+            };
             self.outbox.entry(job.partition(partitions)).or_default().push_back(order);
         }
     }

@@ -161,6 +161,7 @@ impl Run {
         if let Some(revision) = reopened {
             workflow.has_succeeded |= self.end.as_ref().is_some_and(|end| end.status == Status::Succeeded);
             (workflow.revision, self.end, self.stop) = (revision, None, None);
+            workflow.reopened_at = Some(at);
         }
         let place = step.as_ref().and_then(|name| workflow.place_of(name));
         let action =

@@ -23,6 +23,9 @@ pub struct Workflow {
     /// It has succeeded once, and so has started its children.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_succeeded: bool,
+    /// The last time that it went on after it had ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reopened_at: Option<Timestamp>,
     /// Shards with an attempt running. This and the other counts spare each result a walk through thousands.
     pub running: u32,
     pub output_bytes: usize,

@@ -8,6 +8,7 @@ use jetjob_engine::command::{Answer, Command, Envelope};
 use jetjob_engine::fact::{Fact, InboxPosition};
 use jetjob_engine::journal::{Entry, SnapshotRef};
 use jetjob_engine::presence::Presence;
+use jetjob_engine::trace::{Sampler, Span, Tracer};
 use jetjob_engine::{CLAIM_AHEAD_MS, Claim, Config, Edit, Effect, Now, Owner, Recovery, state};
 use jetjob_format::{STORAGE, Stored};
 use jetjob_job::{Job, RuleKind, Rules};
@@ -24,6 +25,7 @@ pub const CONFIG: Config = Config {
     zone: jetjob_schedule::Tz::UTC,
     seed: 1,
     least_tail_bytes: 20_000,
+    tracer: None,
 };
 
 pub fn time(text: &str) -> Timestamp {
@@ -66,6 +68,7 @@ pub struct Bench {
     /// How executors end whatever is offered, at once. With `None` they wait for the test.
     pub outcome: Option<Outcome>,
     pub cancelled: Vec<AttemptId>,
+    pub spans: Vec<Span>,
     /// When each grant was decided, and when it is to be sent.
     pub granted_for: Vec<(Timestamp, Timestamp)>,
     rules: Rules,
@@ -79,13 +82,12 @@ pub struct Bench {
 }
 
 fn recover(
-    level: u32,
+    config: Config,
     journal: &mut Vec<Vec<u8>>,
     snapshots: &[(SnapshotRef, Vec<u8>)],
     claim: &Claim,
     now: Now,
 ) -> Owner {
-    let config = Config { level, ..CONFIG };
     let last = journal.iter().rev().find_map(|bytes| Entry::decode(bytes).ok());
     let last = (journal.len() as u64, last.as_ref());
     let (mut recovery, append) = Recovery::begin(config, &"admin".into(), claim.epoch + 1, claim, last, now).unwrap();
@@ -119,12 +121,13 @@ impl Bench {
         let mut bench = Self {
             origin: now.wall,
             now,
-            owner: recover(level, &mut journal, &[], &Claim::default(), now),
+            owner: recover(Config { level, ..CONFIG }, &mut journal, &[], &Claim::default(), now),
             journal,
             snapshots: Vec::new(),
             executors: BTreeMap::new(),
             outcome: Some(Outcome::Succeeded),
             cancelled: Vec::new(),
+            spans: Vec::new(),
             granted_for: Vec::new(),
             rules: Rules::default(),
             claim: Claim::default(),
@@ -193,8 +196,18 @@ impl Bench {
     /// There is no owner for this long, and then a new one.
     pub fn outage(&mut self, millis: i64) {
         self.now = Now { wall: self.now.wall + millis, mono: self.now.mono + millis };
-        self.owner =
-            recover(self.owner.engine.state().format, &mut self.journal, &self.snapshots, &self.claim, self.now);
+        self.take_over(self.owner.engine.config().tracer);
+    }
+
+    /// Under a new owner, which traces every run.
+    pub fn traced(mut self) -> Self {
+        self.take_over(Some(Tracer { cluster: Uuid::max(), sampler: Sampler { share: 1.0, follows_parent: true } }));
+        self
+    }
+
+    fn take_over(&mut self, tracer: Option<Tracer>) {
+        let config = Config { level: self.owner.engine.state().format, tracer, ..CONFIG };
+        self.owner = recover(config, &mut self.journal, &self.snapshots, &self.claim, self.now);
         self.step();
     }
 
@@ -282,6 +295,7 @@ impl Bench {
                     self.grants.push((grant, inputs.unwrap_or_default()));
                 }
             }
+            Effect::Span(span) => self.spans.push(*span),
             Effect::Answer { answer, .. } => self.answer = Some(answer),
             Effect::Command { partition, command } => {
                 self.owner.engine.handle_stored(partition, &command, self.now);
@@ -372,7 +386,15 @@ impl Bench {
 
     pub fn run_by_hand(&mut self, scheduled_at: Option<Timestamp>, by_hand: ByHand) -> Answer {
         let id = Uuid::from_u64_pair(1, self.next());
-        self.command(Command::Run { id, job: key(), scheduled_at, by_hand, answer_by: Timestamp::MAX, evidence: None })
+        self.command(Command::Run {
+            id,
+            job: key(),
+            scheduled_at,
+            by_hand,
+            answer_by: Timestamp::MAX,
+            evidence: None,
+            traceparent: None,
+        })
     }
 
     pub fn run_now(&mut self) {

@@ -100,6 +100,7 @@ fn a_command_that_is_read_twice_makes_one_run_with_its_params() {
         by_hand,
         answer_by: Timestamp::MAX,
         evidence: None,
+        traceparent: None,
     };
     for _ in 0..2 {
         assert_eq!(bench.command(run.clone()), Answer::Done);
@@ -125,7 +126,15 @@ fn a_tick_whose_lost_run_succeeds_during_a_rerun_stays_done_when_the_rerun_fails
 
 fn request(id: u128, scheduled_at: Option<Timestamp>, evidence: Option<Evidence>) -> Command {
     let (id, evidence) = (Uuid::from_u128(id), evidence.map(Box::new));
-    Command::Run { id, job: key(), scheduled_at, by_hand: ByHand::default(), answer_by: Timestamp::MAX, evidence }
+    Command::Run {
+        id,
+        job: key(),
+        scheduled_at,
+        by_hand: ByHand::default(),
+        answer_by: Timestamp::MAX,
+        evidence,
+        traceparent: None,
+    }
 }
 
 #[test]

@@ -16,4 +16,5 @@ mod routes;
 mod schedules;
 mod steps;
 mod tasks;
+mod traces;
 mod zones;

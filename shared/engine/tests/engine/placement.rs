@@ -162,7 +162,15 @@ fn priority_goes_first_and_waiting_catches_up_with_it() {
         counter += 1;
         let (id, job) = (uuid::Uuid::from_u128(counter), JobKey::new("app", name).unwrap());
         let (by_hand, answer_by) = (ByHand::default(), Timestamp::MAX);
-        bench.command(Command::Run { id, job, scheduled_at: None, by_hand, answer_by, evidence: None });
+        bench.command(Command::Run {
+            id,
+            job,
+            scheduled_at: None,
+            by_hand,
+            answer_by,
+            evidence: None,
+            traceparent: None,
+        });
     };
     run(&mut bench, "old", -1);
     bench.advance(150_000);

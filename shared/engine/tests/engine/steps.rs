@@ -32,14 +32,14 @@ impl Bench {
 
     /// Only this starts, and it gives this output.
     #[track_caller]
-    fn does(&mut self, name: &str, output: &str) -> Held {
+    pub fn does(&mut self, name: &str, output: &str) -> Held {
         let [held] = self.starts([name]);
         self.give(&held, output);
         held
     }
 
     #[track_caller]
-    fn fails(&mut self, name: &str) -> Held {
+    pub fn fails(&mut self, name: &str) -> Held {
         let [held] = self.starts([name]);
         self.report(&held, Outcome::Failed);
         held
@@ -51,7 +51,7 @@ impl Bench {
         format!("{}: {}", run.status, steps.join(", "))
     }
 
-    fn act(&mut self, kind: ActionKind, step: Option<&str>, output: Option<&str>) -> Option<Code> {
+    pub fn act(&mut self, kind: ActionKind, step: Option<&str>, output: Option<&str>) -> Option<Code> {
         let (run, id) = (self.last_run(), Uuid::from_u64_pair(2, self.journal.len() as u64));
         let (step, output) = (step.map(Into::into), output.map(Into::into));
         let act = Act { id, job: run.job, run: run.number, kind, step, by: "ann".into(), note: "ok".into(), output };
@@ -60,7 +60,7 @@ impl Bench {
         refusal(self.command(Command::Act { act: Box::new(act), evidence }))
     }
 
-    fn resume(&mut self) {
+    pub fn resume(&mut self) {
         assert_eq!(self.act(ActionKind::Resume, None, None), None);
     }
 }
@@ -279,6 +279,6 @@ fn a_need_is_not_met_by_yesterdays_success() {
 
     let (job, scheduled_at) = ("app/close".parse().unwrap(), Some(bench.origin + DAY + 1000));
     let (id, by_hand, answer_by) = (Uuid::max(), Default::default(), bench.now.wall + 1000);
-    bench.command(Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence: None });
+    bench.command(Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence: None, traceparent: None });
     assert_eq!(day(&mut bench, Outcome::Succeeded), ["close", "report"]);
 }

@@ -41,6 +41,7 @@ pub struct Evidence {
     pub shard_total: Option<u16>,
     pub task: Option<String>,
     pub checkpoint: Option<String>,
+    pub traceparent: Option<String>,
     pub answer: Option<String>,
     pub reason: Option<String>,
 }

@@ -226,6 +226,9 @@ func begin(ctx context.Context, attempt jetjob.Attempt) params {
 	if attempt.Checkpoint != "" {
 		fields["checkpoint"] = attempt.Checkpoint
 	}
+	if attempt.Traceparent != "" {
+		fields["traceparent"] = attempt.Traceparent
+	}
 	if attempt.Parent != nil {
 		fields["parent_result"] = attempt.Parent.Result
 	}

@@ -29,6 +29,7 @@ function begin(ctx) {
     item_index: ctx.itemIndex,
     task: ctx.task,
     checkpoint: ctx.checkpoint,
+    traceparent: ctx.traceparent,
     ...(!params.ignore_shard && { shard_index: ctx.shardIndex, shard_total: ctx.shardTotal }),
   });
   return params;

@@ -58,6 +58,8 @@ export interface AttemptInfo {
   readonly task: string | undefined;
   /** The last that an earlier attempt of this shard or item saved. */
   readonly checkpoint: string | undefined;
+  /** The attempt's span in W3C Trace Context, while the admins have tracing on. */
+  readonly traceparent?: string | undefined;
 }
 
 /** What a handler knows of its attempt, and its way to the log. It may be destructured. */

@@ -150,6 +150,7 @@ function infoOf(grant: Grant, executorName: string): AttemptInfo {
     itemIndex: grant.step?.item_index ?? undefined,
     task: grant.task ?? undefined,
     checkpoint: grant.checkpoint ?? undefined,
+    traceparent: grant.traceparent ?? undefined,
   };
 }
 

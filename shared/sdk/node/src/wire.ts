@@ -83,6 +83,7 @@ const grant = record({
   step: optional(record({ name: text, inputs: integer, item: optional(text), item_index: optional(integer) })),
   task: optional(text),
   checkpoint: optional(text),
+  traceparent: optional(text),
 });
 
 const task = record({

@@ -44,6 +44,7 @@ def begin(ctx: jetjob.Context) -> dict[str, Any]:
         item_index=ctx.item_index,
         task=ctx.task,
         checkpoint=ctx.checkpoint,
+        traceparent=ctx.traceparent,
         **({} if params.get("ignore_shard") else {"shard_index": ctx.shard_index, "shard_total": ctx.shard_total}),
     )
     return params

@@ -84,7 +84,7 @@ fn begin(ctx: &Context) -> Result<Params, Failure> {
         "parent_result": ctx.parent().map(|parent| &parent.result),
         "step": ctx.step(), "inputs": ctx.inputs::<Value>().ok(),
         "item": ctx.item::<Value>().ok(), "item_index": ctx.item_index(),
-        "task": ctx.task(), "checkpoint": ctx.checkpoint(),
+        "task": ctx.task(), "checkpoint": ctx.checkpoint(), "traceparent": ctx.traceparent(),
     });
     if !params.ignore_shard {
         line["shard_index"] = json!(ctx.shard_index());

@@ -104,6 +104,11 @@ impl Context {
         self.0.grant.fencing_token
     }
 
+    /// The attempt's span in W3C Trace Context, while the admins have tracing on.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.0.grant.traceparent.as_deref()
+    }
+
     pub fn executor_name(&self) -> &str {
         match &self.0.host {
             Host::Executor(shared) => &shared.name,

@@ -53,6 +53,7 @@ impl TestAttempt {
             task: None,
             checkpoint: None,
             secrets: Vec::new(),
+            traceparent: None,
             params: params.into(),
             scheduled_at: None,
             scheduled_local: None,

@@ -146,7 +146,7 @@ impl Cluster {
         let mut command = Command::new(&self.binary);
         command.current_dir(self.dir.path()).stdin(Stdio::null());
         for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-            if name.starts_with("JETJOB_") && !INHERITED.contains(&name.as_str()) {
+            if (name.starts_with("JETJOB_") || name.starts_with("OTEL_")) && !INHERITED.contains(&name.as_str()) {
                 command.env_remove(name);
             }
         }

@@ -4,6 +4,7 @@ use jetjob_admin_history::Record;
 use jetjob_admin_scheduler::ANSWER_WITHIN;
 use jetjob_api::{AuditEntry, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status};
 use jetjob_engine::command::{Answer, Command};
+use jetjob_engine::trace::TraceParent;
 use jetjob_job::{Job, check_pool_key};
 use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
@@ -28,7 +29,13 @@ pub enum Carried<T> {
 }
 
 impl Operations {
-    pub async fn run_now(&self, job: JobKey, request: Given<RunRequest>, key: Option<&[u8]>) -> Result<Carried<Run>> {
+    pub async fn run_now(
+        &self,
+        job: JobKey,
+        request: Given<RunRequest>,
+        key: Option<&[u8]>,
+        traceparent: Option<TraceParent>,
+    ) -> Result<Carried<Run>> {
         self.caller.need(job.app(), Role::Operator)?;
         let RunRequest { params, executor, scheduled_at, force, note, pool_key } = request?;
         let by_hand = ByHand { by: self.caller.name.clone(), note, params, executor, pool_key, force };
@@ -52,6 +59,7 @@ impl Operations {
             Ok(Carried::Out(run))
         };
         let id = keyed_id.unwrap_or_else(Uuid::new_v4);
+        let traceparent = traceparent.filter(|_| self.scheduler.traces.is_some() && self.store.level() >= 2);
         with_fresh_evidence(|| async {
             let evidence = match look_up(self, (&job, &saved.id), keyed_id, scheduled_at, force).await? {
                 Found::Run(record) => return answer(*record).await,
@@ -67,9 +75,10 @@ impl Operations {
             }
             let asked =
                 json!({"params": params, "executor": executor, "pool_key": pool_key, "scheduled_at": scheduled_at, "force": force, "note": note});
+            let traceparent = traceparent.map(Box::new);
             let answer_by = self.clock.now().wall + ANSWER_WITHIN.as_millis() as i64;
             let command =
-                Command::Run { id, job: saved.id.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence };
+                Command::Run { id, job: saved.id.clone(), scheduled_at, by_hand: by_hand.clone(), answer_by, evidence, traceparent };
             let entry = self.request_entry("job.run", &job, Some(id), asked);
             match self.on_record(entry, self.send(&saved.id, command)).await? {
                 None => Ok(pending(Some(id))),

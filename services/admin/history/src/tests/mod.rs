@@ -156,8 +156,15 @@ impl Journal {
     }
 
     fn write(&mut self, facts: Vec<Fact>) {
-        let config =
-            Config { partition: 0, partitions: 1, level: STORAGE, zone: Tz::UTC, seed: 0, least_tail_bytes: 0 };
+        let config = Config {
+            partition: 0,
+            partitions: 1,
+            level: STORAGE,
+            zone: Tz::UTC,
+            seed: 0,
+            least_tail_bytes: 0,
+            tracer: None,
+        };
         facts.iter().for_each(|fact| self.state.apply(fact, self.now, &config));
         self.entries.push(Entry {
             journal: STORAGE,

@@ -33,6 +33,12 @@ impl Leader<'_> {
                     self.events.push(event);
                     continue;
                 }
+                Effect::Span(span) => {
+                    if let Some(traces) = &self.partition.scheduler.traces {
+                        traces.send(span);
+                    }
+                    continue;
+                }
                 Effect::Command { partition, command } => {
                     self.post(partition, command);
                     continue;

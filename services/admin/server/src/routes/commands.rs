@@ -12,7 +12,8 @@ use crate::rejection::Answer;
 /// Run a job now
 #[utoipa::path(post, path = "/apps/{app}/jobs/{name}/runs", operation_id = "run_job",
     request_body = Option<RunRequest>,
-    params(("Idempotency-Key" = Option<String>, Header, description = "A repeat with this key gives the same run")),
+    params(("Idempotency-Key" = Option<String>, Header, description = "A repeat with this key gives the same run"),
+        ("traceparent" = Option<String>, Header, description = "The run joins this trace, if tracing is on")),
     responses(
         (status = 201, description = "The run", body = Run),
         (status = 202, description = "Stored, to be carried out by the job's next owner", body = Pending)))]
@@ -24,7 +25,9 @@ pub async fn run_now(
     body: Body,
 ) -> Answer<Response> {
     let key = headers.get(IDEMPOTENCY_KEY).map(|key| key.as_bytes());
-    Ok(carried(StatusCode::CREATED, operations.run_now(path.job()?, body.optional(), key).await?))
+    // W3C Trace Context has a wrong one ignored.
+    let traceparent = headers.get("traceparent").and_then(|value| value.to_str().ok()?.parse().ok());
+    Ok(carried(StatusCode::CREATED, operations.run_now(path.job()?, body.optional(), key, traceparent).await?))
 }
 
 /// Stop a run, which is then not retried

@@ -20,7 +20,7 @@ use crate::event::{Call, Reply};
 
 pub enum Output {
     /// The answer comes back with this ID.
-    Call(u32, Call),
+    Call(u32, Box<Call>),
     WakeIn(i64),
     Released(SmolStr),
     Note(&'static str),
@@ -76,7 +76,7 @@ impl Model {
 
     async fn call(&self, call: Call) -> Result<Reply, Failure> {
         let id = self.new_id();
-        self.output(Output::Call(id, call));
+        self.output(Output::Call(id, Box::new(call)));
         let (_, reply) = self.wait_for(|exchange| exchange.answer.take_if(|(answered, _)| *answered == id)).await;
         reply.ok_or_else(|| Failure::Unanswered("no answer".into()))
     }

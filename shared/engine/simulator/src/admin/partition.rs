@@ -95,7 +95,7 @@ impl Partition {
         let (admin, partition) = (common.address, self.number);
         for output in exchange.outputs.drain(..) {
             match (output, &mut exchange.serving) {
-                (Output::Call(id, call), _) => Line { admin, partition, id }.call(call, env),
+                (Output::Call(id, call), _) => Line { admin, partition, id }.call(*call, env),
                 (Output::WakeIn(ms), _) => common.wake_in(ms, partition, env),
                 (Output::Released(to), _) => env.publish(admin, Request::Released { partition, to }),
                 (Output::Note(what), _) => env.note("admin", what, (&common.name, partition, exchange.claim.epoch)),

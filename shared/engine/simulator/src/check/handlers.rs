@@ -194,6 +194,7 @@ impl Checker {
             task: task.map(|task| task.key.as_str().into()),
             checkpoint: None,
             secrets: settings.secrets().into(),
+            traceparent: None,
             step: step.zip(grant.step.as_deref()).map(granted).map(Box::new),
             parent: run.created.origin.as_ref().and_then(|origin| origin.parent.as_deref().cloned().map(Box::new)),
         };

@@ -173,7 +173,10 @@ impl World {
         };
         let (id, partition) = (Uuid::from_u64_pair(1, env.dice.any()), job.partition(env.plan.partitions));
         let answer_by = env.server_time() + 3000;
-        self.send(partition, Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence: None });
+        self.send(
+            partition,
+            Command::Run { id, job, scheduled_at, by_hand, answer_by, evidence: None, traceparent: None },
+        );
     }
 
     pub(super) fn send(&mut self, partition: u16, command: Command) {

@@ -33,6 +33,7 @@ pub async fn context(case: &Case<'_>) {
     assert_eq!(start.idempotency_key, Some(format!("{job}/{due}/0")), "the idempotency key");
     assert_eq!(start.fencing_token, Some(ended.attempts[0].fencing_token), "the fencing token");
     assert_eq!(start.parent_result, None, "the parent of a run by hand");
+    assert_eq!(start.traceparent, None, "the `traceparent` while tracing is off");
     let of_child = async || case.all_evidence().into_iter().find(|line| line.job.as_ref() == Some(&child));
     let start = case.until("the child to start", of_child).await;
     assert_eq!(start.parent_result.as_deref(), Some("for the child"), "the parent's result");
@@ -47,6 +48,14 @@ pub async fn context(case: &Case<'_>) {
     assert_eq!(starts[0].scheduled_at, None, "the due time of a run that has none");
     let careless = case.submit(json!({"shards": 2}), json!({"ignore_shard": true})).await;
     assert!(is_warned(case.expect_success(&careless).await), "`shard_ignored` is not set for an unread shard");
+
+    const TRACEPARENT: &str = "00-0af7651916cd43dd8448eb211c80319c-00f067aa0ba902b7-01";
+    case.proxy.rewrite_messages(Messages::replies_to(STARTS), |reply| {
+        let traced = format!(r#""traceparent":"{TRACEPARENT}","fencing_token""#);
+        String::from_utf8_lossy(reply).replace(r#""fencing_token""#, &traced).into()
+    });
+    let start = case.wait_for(Event::Start, &case.submit(json!({}), json!({})).await).await;
+    assert_eq!(start.traceparent.as_deref(), Some(TRACEPARENT), "the grant's `traceparent`");
 }
 
 pub async fn zoned(case: &Case<'_>) {

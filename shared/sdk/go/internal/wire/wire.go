@@ -104,6 +104,7 @@ type Grant struct {
 	Step           *Step     `json:"step"`
 	Task           string    `json:"task"`
 	Checkpoint     string    `json:"checkpoint"`
+	Traceparent    string    `json:"traceparent"`
 }
 
 type Step struct {

@@ -134,6 +134,11 @@ class Context:
         return self._grant.fencing_token
 
     @property
+    def traceparent(self) -> str | None:
+        """The attempt's span in W3C Trace Context, while the admins have tracing on."""
+        return self._grant.traceparent
+
+    @property
     def executor_name(self) -> str:
         return self._attempt.executor_name
 

@@ -116,6 +116,7 @@ class Grant(Struct, kw_only=True):
     step: Optional[GrantedStep] = None
     task: Optional[str] = None
     checkpoint: Optional[str] = None
+    traceparent: Optional[str] = None
 
 
 class StartReply(Struct):

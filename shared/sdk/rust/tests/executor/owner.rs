@@ -154,6 +154,7 @@ pub fn grant(run: u64, handler: &str, params: &str) -> Grant {
         task: None,
         checkpoint: None,
         secrets: Vec::new(),
+        traceparent: None,
         params: params.into(),
         scheduled_at: None,
         scheduled_local: None,

@@ -75,6 +75,7 @@ fn grant(attempt: AttemptId) -> Grant {
         task: None,
         checkpoint: None,
         secrets: Vec::new(),
+        traceparent: None,
         params: String::new(),
         scheduled_at: None,
         scheduled_local: None,

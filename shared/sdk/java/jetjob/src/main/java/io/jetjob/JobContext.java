@@ -182,6 +182,11 @@ public final class JobContext {
     return grant.fencingToken;
   }
 
+  /** The attempt's span in W3C Trace Context, while the admins have tracing on. */
+  public Optional<String> traceparent() {
+    return Optional.ofNullable(grant.traceparent);
+  }
+
   public String executorName() {
     return executorName;
   }

@@ -203,6 +203,7 @@ final class Wire {
     Step step;
     String task;
     String checkpoint;
+    String traceparent;
 
     @Override
     public void check() {

@@ -256,6 +256,7 @@ public final class Program {
     start.addProperty("parent_result", job.parent().map(JobContext.Parent::result).orElse(null));
     start.addProperty("task", job.task().orElse(null));
     start.addProperty("checkpoint", job.checkpoint().orElse(null));
+    start.addProperty("traceparent", job.traceparent().orElse(null));
     if (job.step().isPresent()) {
       start.addProperty("step", job.step().get());
       start.add("inputs", job.inputs(JsonObject.class));
