@@ -458,6 +458,7 @@ export const FIELDS: Words & Record<keyof Schema["Job"] | keyof Schema["StepDefi
   shadow: ["Shadow", "影子模式"],
   "shadow.from": ["In shadow from", "影子模式开始"],
   "shadow.until": ["In shadow until", "影子模式结束"],
+  secrets: ["Secrets", "密钥"],
   shards: ["Shards", "分片数"],
   step: ["Step", "步骤"],
   steps: ["Steps", "步骤"],

@@ -17,4 +17,5 @@ mod schedules;
 mod shadow;
 mod steps;
 mod tasks;
+mod traces;
 mod zones;

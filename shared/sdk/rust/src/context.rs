@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jetjob_protocol::SmolStr;
 use jetjob_protocol::requests::Ask;
 use jetjob_protocol::wire::{AttemptId, Grant};
 use serde::{Deserialize, Serialize};
@@ -103,6 +104,11 @@ impl Context {
         self.0.grant.fencing_token
     }
 
+    /// The attempt's span in W3C Trace Context, while the admins have tracing on.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.0.grant.traceparent.as_deref()
+    }
+
     pub fn executor_name(&self) -> &str {
         match &self.0.host {
             Host::Executor(shared) => &shared.name,
@@ -172,6 +178,11 @@ impl Context {
             self.set_unchecked_output(StepOutput::Text(step::to_json(&value)?));
         }
         Ok(())
+    }
+
+    #[doc(hidden)]
+    pub fn secret_names(&self) -> &[SmolStr] {
+        &self.0.grant.secrets
     }
 
     /// For passing on to a program, like the next.
