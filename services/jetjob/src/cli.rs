@@ -4,8 +4,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, plan,
-    pool, run, task, token, user, why,
+    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, nats,
+    plan, pool, run, task, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -82,6 +82,9 @@ pub enum Command {
     Backup(backup::Backup),
     /// Fill an empty NATS from a backup
     Restore(backup::Restore),
+    /// Give an app a login of its own on running NATS servers
+    #[command(subcommand)]
+    Nats(nats::Command),
     /// Print a script with which a shell completes commands and flags
     Completions {
         #[arg(ignore_case = true)]

@@ -85,6 +85,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Audit(command) => command.run().await,
         Command::Backup(command) => command.run().await,
         Command::Restore(command) => command.run().await,
+        Command::Nats(command) => command.run().await,
         Command::Completions { shell } => cli::print_completions(shell),
     }
 }

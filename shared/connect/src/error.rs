@@ -10,6 +10,8 @@ pub enum ConnectError {
     Url { which: String, cause: String },
     #[error("{flag} ({}) is empty: give it a value or leave it out", variable(flag))]
     Empty { flag: &'static str },
+    #[error("--nats-domain (JETJOB_NATS_DOMAIN) has ASCII letters, digits, - and _, and cannot be {0:?}")]
+    Domain(String),
     #[error("{given} needs {missing} ({}) as well", variable(missing))]
     Incomplete { given: &'static str, missing: &'static str },
     #[error("{0} and {1} are different ways to log in to NATS: give only one")]
@@ -19,7 +21,8 @@ pub enum ConnectError {
     #[error("cannot use {path:?} as {flag} ({}): {cause}", variable(flag))]
     File { flag: &'static str, path: PathBuf, cause: String },
     #[error(
-        "NATS at {servers} asks for credentials: set --nats-user and --nats-password, --nats-token or --nats-creds"
+        "NATS at {servers} asks for credentials: set --nats-user and --nats-password, --nats-token, --nats-creds \
+         or --nats-nkey"
     )]
     LoginNeeded { servers: String },
     #[error("NATS at {servers} refused the credentials: check {given}")]
@@ -31,7 +34,10 @@ pub enum ConnectError {
         version.escape_debug()
     )]
     TooOld { servers: String, version: String },
-    #[error("NATS at {servers} has no JetStream: start nats-server with -js, or add `jetstream {{}}` to its config")]
+    #[error(
+        "NATS at {servers} has no JetStream: start nats-server with -js, or if it is a leaf node, set --nats-domain \
+         (JETJOB_NATS_DOMAIN) to the hub's JetStream domain"
+    )]
     NoJetStream { servers: String },
 }
 

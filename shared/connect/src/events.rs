@@ -1,6 +1,7 @@
 //! Puts the client's events into plain words, each once for a connection or an outage.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use async_nats::{ClientError, ConnectErrorKind, Event, ServerError};
 use tokio::time::Instant;
@@ -9,14 +10,38 @@ use tracing::{info, warn};
 /// A refused subject may be different every time, such as an inbox.
 const MOST_WARNINGS: usize = 32;
 
+/// What the server has refused on the present connection, such as a subject or one more subscription.
+#[derive(Clone, Default)]
+pub struct Objections(Arc<Mutex<BTreeSet<String>>>);
+
+impl Objections {
+    /// In the server's words.
+    pub fn list(&self) -> BTreeSet<String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn note(&self, event: &Event) {
+        let mut texts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::Disconnected => texts.clear(),
+            Event::ServerError(ServerError::Other(text)) if texts.len() < MOST_WARNINGS => {
+                texts.insert(text.clone());
+            }
+            _ => {}
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct EventLog {
+    pub objections: Objections,
     lost_at: Option<Instant>,
     warned: HashSet<String>,
 }
 
 impl EventLog {
     pub fn record(&mut self, event: Event) {
+        self.objections.note(&event);
         match event {
             Event::Connected => {
                 if let Some(lost_at) = self.lost_at.take() {
@@ -51,6 +76,9 @@ fn warning(event: Event) -> Option<String> {
         Event::ServerError(ServerError::AuthorizationViolation) => "NATS no longer accepts the credentials".into(),
         Event::ServerError(ServerError::Other(text)) if text.to_lowercase().starts_with("permissions violation") => {
             format!("this NATS user lacks a permission; grant it in the server's config: {text}")
+        }
+        Event::ServerError(ServerError::Other(text)) if text.to_lowercase().contains("maximum subscriptions") => {
+            "NATS refused a subscription, so work is missed: raise max_subscriptions, and restart this process".into()
         }
         Event::ServerError(ServerError::Other(text)) => format!("NATS reported an error: {text}"),
         Event::ClientError(ClientError::Other(cause)) => {

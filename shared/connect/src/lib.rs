@@ -11,5 +11,6 @@ mod options;
 mod servers;
 
 pub use error::{ConnectError, ReadClusterError};
+pub use events::Objections;
 pub use link::Link;
 pub use options::NatsOptions;

@@ -12,7 +12,7 @@ use jetjob_protocol::{ClusterInfo, subjects};
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
-use crate::events::EventLog;
+use crate::events::{EventLog, Objections};
 use crate::servers::Servers;
 use crate::{ConnectError, NatsOptions, ReadClusterError};
 
@@ -27,6 +27,8 @@ const READ_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Link {
     pub client: Client,
+    pub objections: Objections,
+    domain: Option<String>,
     statistics: Arc<Statistics>,
     rotation: Arc<Rotation>,
 }
@@ -55,7 +57,9 @@ impl NatsOptions {
         let (options, login) = self.for_client(in_url)?;
         let rotation = Arc::<Rotation>::default();
         let chooser = rotation.clone();
-        let mut options = persistent(options)
+        let log = EventLog::default();
+        let objections = log.objections.clone();
+        let mut options = persistent(options, log)
             .name(name)
             .reconnect_to_server_callback(move |pool, _| std::future::ready(chooser.choose(&pool)));
         if let Some(prefix) = inbox_prefix {
@@ -72,7 +76,7 @@ impl NatsOptions {
                 return Err(refusal);
             }
             if reminded_at.is_none_or(|at| at.elapsed() >= REMINDER_INTERVAL) {
-                warn!("waiting for NATS at {servers}, which cannot be reached ({})", cause(&error));
+                warn!("waiting for NATS at {servers}, {}", self.obstacle(&error));
                 reminded_at = Some(Instant::now());
             }
             sleep(RETRY_PAUSE).await;
@@ -82,16 +86,31 @@ impl NatsOptions {
         if !client.is_server_compatible(2, 10, 23) {
             return Err(ConnectError::TooOld { servers, version: server.version });
         }
-        if !server.jetstream {
+        if !server.jetstream && self.nats_domain.is_none() {
             return Err(ConnectError::NoJetStream { servers });
         }
         info!("connected to NATS {} at {servers}", server.version.escape_debug());
-        Ok(Link { statistics: client.statistics(), client, rotation })
+        // An account without JetStream of its own reaches the server's domain only by the plain subjects.
+        let domain =
+            self.nats_domain.clone().filter(|domain| !server.jetstream || server.domain.as_ref() != Some(domain));
+        Ok(Link { statistics: client.statistics(), client, objections, domain, rotation })
+    }
+
+    fn obstacle(&self, error: &async_nats::ConnectError) -> String {
+        let cause = cause(error);
+        let is_silent = error.kind() == ConnectErrorKind::TimedOut || cause.contains("expected INFO");
+        if cause.contains("connections exceeded") {
+            format!("which takes no more connections ({cause}): raise max_connections; an admin needs 5")
+        } else if is_silent && !self.nats_tls_first {
+            format!("which cannot be reached ({cause}); if it has handshake_first, set --nats-tls-first")
+        } else {
+            format!("which cannot be reached ({cause})")
+        }
     }
 }
 
-fn persistent(options: ConnectOptions) -> ConnectOptions {
-    let log = Mutex::new(EventLog::default());
+fn persistent(options: ConnectOptions, log: EventLog) -> ConnectOptions {
+    let log = Mutex::new(log);
     options
         .max_reconnects(None)
         .reconnect_delay_callback(|tries| if tries <= 1 { Duration::ZERO } else { RETRY_PAUSE })
@@ -118,6 +137,7 @@ fn refusal(error: &async_nats::ConnectError, servers: &str, login: Option<&'stat
         (_, Some(rustls::Error::AlertReceived(_))) => {
             "set --nats-tls-cert and --nats-tls-key to a certificate that the server trusts"
         }
+        (_, Some(rustls::Error::InvalidMessage(_))) => "set --nats-tls-first only for a server with handshake_first",
         (_, Some(_)) => "set --nats-tls-ca to the authority that signed the server's certificate",
         (ConnectErrorKind::Tls, None) => {
             "check that the server has TLS, the host name in --nats, and the --nats-tls-* files"
@@ -138,6 +158,20 @@ fn cause(error: &async_nats::ConnectError) -> String {
 }
 
 impl Link {
+    /// The JetStream domain, if it is on the far side of a leaf node.
+    pub fn domain(&self) -> Option<&str> {
+        self.domain.as_deref()
+    }
+
+    /// Where to send for `subject`. A leaf node passes on JetStream's own subjects only under their domain's name.
+    pub fn route(&self, subject: String) -> String {
+        let Some(domain) = &self.domain else { return subject };
+        match subject.strip_prefix("$JS.API.").or(subject.starts_with("$KV.").then_some(&subject)) {
+            Some(rest) => format!("$JS.{domain}.API.{rest}"),
+            None => subject,
+        }
+    }
+
     /// How many times it has connected. What was learned under another number may be of another store.
     pub fn connection(&self) -> u64 {
         self.statistics.connects.load(Ordering::Relaxed)
@@ -158,8 +192,9 @@ impl Link {
     /// A replicated bucket also looks absent while none of its replicas serves reads, as just after
     /// a restart of every server. So ask again later before acting on `None` for good.
     pub async fn read_cluster(&self) -> Result<Option<ClusterInfo>, ReadClusterError> {
+        let subject = self.route(subjects::READ_CLUSTER.into());
         // The client's own timeout leaves out the wait for room in its queue.
-        let reply = match timeout(READ_TIMEOUT, self.client.request(subjects::READ_CLUSTER, "".into())).await {
+        let reply = match timeout(READ_TIMEOUT, self.client.request(subject, "".into())).await {
             Ok(Ok(reply)) => reply,
             Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => return Ok(None),
             Ok(Err(error)) => return Err(ReadClusterError::NoAnswer(error.to_string())),

@@ -29,6 +29,9 @@ pub struct NatsOptions {
     /// A NATS credentials file (user JWT and NKey seed) to log in with
     #[arg(long, env = "JETJOB_NATS_CREDS", value_name = "FILE")]
     pub nats_creds: Option<PathBuf>,
+    /// A file with a user's NKey seed to log in with
+    #[arg(long, env = "JETJOB_NATS_NKEY", value_name = "FILE")]
+    pub nats_nkey: Option<PathBuf>,
     /// Insist on TLS, and trust these certificates (PEM) in place of the system's
     #[arg(long, env = "JETJOB_NATS_TLS_CA", value_name = "FILE")]
     pub nats_tls_ca: Option<PathBuf>,
@@ -38,6 +41,12 @@ pub struct NatsOptions {
     /// The client certificate's private key (PEM)
     #[arg(long, env = "JETJOB_NATS_TLS_KEY", value_name = "FILE")]
     pub nats_tls_key: Option<PathBuf>,
+    /// Begin with the TLS handshake, for a server that has handshake_first
+    #[arg(long, env = "JETJOB_NATS_TLS_FIRST")]
+    pub nats_tls_first: bool,
+    /// The JetStream domain that holds jetjob's streams, when --nats is a leaf node outside it
+    #[arg(long, env = "JETJOB_NATS_DOMAIN", value_name = "NAME")]
+    pub nats_domain: Option<String>,
 }
 
 impl NatsOptions {
@@ -48,8 +57,8 @@ impl NatsOptions {
 
     /// Makes the paths absolute. The files are read at each dial, when the working directory may be another.
     pub fn pin_paths(&mut self) {
-        let Self { nats_creds, nats_tls_ca, nats_tls_cert, nats_tls_key, .. } = self;
-        for path in [nats_creds, nats_tls_ca, nats_tls_cert, nats_tls_key].into_iter().flatten() {
+        let Self { nats_creds, nats_nkey, nats_tls_ca, nats_tls_cert, nats_tls_key, .. } = self;
+        for path in [nats_creds, nats_nkey, nats_tls_ca, nats_tls_cert, nats_tls_key].into_iter().flatten() {
             if let Ok(absolute) = std::path::absolute(&path) {
                 *path = absolute;
             }
@@ -62,6 +71,10 @@ impl NatsOptions {
         in_url: Option<UrlLogin>,
     ) -> Result<(ConnectOptions, Option<&'static str>), ConnectError> {
         self.refuse_empty()?;
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+        if let Some(domain) = self.nats_domain.as_ref().filter(|domain| !domain.bytes().all(is_plain)) {
+            return Err(ConnectError::Domain(domain.clone()));
+        }
         let mut client = ConnectOptions::new();
         let mut logins = Vec::new();
         if let Some(login) = in_url {
@@ -81,10 +94,15 @@ impl NatsOptions {
             logins.push("--nats-token");
             client = client.token(token.clone());
         }
-        if let Some(path) = &self.nats_creds {
-            logins.push("--nats-creds");
-            read("--nats-creds", path, |text| credentials::sign(text, &[]))?;
-            client = credentials::login(path.clone());
+        let files: [(_, _, credentials::Sign); 2] = [
+            ("--nats-creds", &self.nats_creds, credentials::with_jwt),
+            ("--nats-nkey", &self.nats_nkey, credentials::with_seed),
+        ];
+        for (flag, path, sign) in files {
+            let Some(path) = path else { continue };
+            logins.push(flag);
+            read(flag, path, |text| sign(text, &[]))?;
+            client = credentials::login(path.clone(), sign);
         }
         if let [first, second, ..] = logins[..] {
             return Err(ConnectError::TwoLogins(first, second));
@@ -107,7 +125,7 @@ impl NatsOptions {
             })?;
             client = client.add_client_certificate(cert, key);
         }
-        Ok(client)
+        Ok(if self.nats_tls_first { client.tls_first() } else { client })
     }
 
     fn refuse_empty(&self) -> Result<(), ConnectError> {
@@ -118,6 +136,8 @@ impl NatsOptions {
             ("--nats-password", text(&self.nats_password)),
             ("--nats-token", text(&self.nats_token)),
             ("--nats-creds", path(&self.nats_creds)),
+            ("--nats-nkey", path(&self.nats_nkey)),
+            ("--nats-domain", text(&self.nats_domain)),
             ("--nats-tls-ca", path(&self.nats_tls_ca)),
             ("--nats-tls-cert", path(&self.nats_tls_cert)),
             ("--nats-tls-key", path(&self.nats_tls_key)),
@@ -171,9 +191,12 @@ impl fmt::Debug for NatsOptions {
             .field("nats_password", &self.nats_password.as_ref().map(|_| HIDDEN))
             .field("nats_token", &self.nats_token.as_ref().map(|_| HIDDEN))
             .field("nats_creds", &self.nats_creds)
+            .field("nats_nkey", &self.nats_nkey)
             .field("nats_tls_ca", &self.nats_tls_ca)
             .field("nats_tls_cert", &self.nats_tls_cert)
             .field("nats_tls_key", &self.nats_tls_key)
+            .field("nats_tls_first", &self.nats_tls_first)
+            .field("nats_domain", &self.nats_domain)
             .finish()
     }
 }

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use crate::connection::Store;
-use crate::error::{RETRY_PAUSE, StoreError, code, read_reply};
+use crate::error::{RETRY_PAUSE, StoreError, code};
 use crate::message::{KV_OPERATION, StoredMessage, payload_of, to_json};
 use crate::subjects::{bucket_stream, bucket_subject};
 
@@ -37,7 +37,7 @@ pub struct Extent {
 impl Store {
     /// Calls `$JS.API.<endpoint>`.
     pub async fn api<T: DeserializeOwned>(&self, endpoint: &str, request: &impl Serialize) -> Result<T, StoreError> {
-        read_reply(&self.request(format!("$JS.API.{endpoint}"), HeaderMap::new(), to_json(request)).await?.payload)
+        self.call(format!("$JS.API.{endpoint}"), HeaderMap::new(), to_json(request)).await
     }
 
     /// Publishes to a stream, and returns the sequence.
@@ -51,7 +51,7 @@ impl Store {
         struct Ack {
             seq: u64,
         }
-        let Ack { seq } = read_reply(&self.request(subject.into(), headers, payload.into()).await?.payload)?;
+        let Ack { seq } = self.call(subject.into(), headers, payload.into()).await?;
         // NATS 2.10 answers so for a message whose first copy may never be stored.
         if seq == 0 { Err(StoreError::NoAnswer) } else { Ok(seq) }
     }

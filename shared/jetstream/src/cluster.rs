@@ -2,23 +2,28 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
+use async_nats::HeaderMap;
+use async_nats::header::NATS_EXPECTED_STREAM;
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use jetjob_format::STORAGE;
+use jetjob_messages::Lang;
 use jetjob_protocol::{ClusterInfo, JobKey, Period, WIRE};
 use jetjob_schedule::{Tz, parse_zone};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 use uuid::Uuid;
 
+use crate::account::{Account, reserved_by};
 use crate::connection::Store;
 use crate::error::{RETRY_PAUSE, StoreError, code};
 use crate::history_limits::{GivenLimits, HistoryLimits};
 use crate::level::Level;
 use crate::message::to_json;
+use crate::shortfall::Shortfall;
 use crate::streams;
-use crate::subjects::{CLUSTER_KEY, LOGS_STREAM, META_BUCKET};
+use crate::subjects::{AUDIT, CLUSTER_KEY, LOGS_STREAM, META_BUCKET, bucket_stream};
 
 /// The key in the meta bucket that marks a restore which has not finished.
 pub const RESTORING_KEY: &str = "restoring";
@@ -51,13 +56,6 @@ impl Cluster {
     }
 }
 
-impl Store {
-    /// The copies of each stream, if no option says.
-    pub fn usual_replicas(&self) -> u8 {
-        if self.server_info().cluster.is_some() { 3 } else { 1 }
-    }
-}
-
 /// Finds the cluster, or founds it. Keeps trying while JetStream is not ready.
 pub async fn join(store: &Store, options: &ClusterOptions) -> anyhow::Result<Cluster> {
     let (mut said_at, mut overlaps) = (Instant::now() - SAY_WAITING_EVERY + Duration::from_secs(1), 0);
@@ -71,24 +69,69 @@ pub async fn join(store: &Store, options: &ClusterOptions) -> anyhow::Result<Clu
         // Admins that start together can see each other's half-made streams as an overlap.
         overlaps += u32::from(cause.has_code(code::SUBJECTS_TAKEN));
         ensure!(overlaps < 50, "another stream on this NATS already takes subjects under jetjob.>: remove it");
-        if cause.has_code(code::NOT_CLUSTERED) {
-            bail!("--stream-replicas above 1 needs a NATS cluster, and this is a single server");
-        } else if cause.has_code(code::NO_STORAGE) {
-            bail!("NATS has too little storage for the streams: raise its max_file_store, or lower --log-megabytes");
-        } else if cause != StoreError::Conflict && said_at.elapsed() >= SAY_WAITING_EVERY {
-            warn!("waiting to set up the streams: {cause}");
+        if cause != StoreError::Conflict && said_at.elapsed() >= SAY_WAITING_EVERY {
+            match store.link().domain().filter(|_| cause == StoreError::NoResponders) {
+                Some(domain) => warn!(
+                    "waiting for the JetStream domain {domain}, which does not answer: check --nats-domain, and that \
+                     the leaf node is connected to its hub"
+                ),
+                None => warn!("waiting to set up the streams: {cause}"),
+            }
             said_at = Instant::now();
         }
         sleep(RETRY_PAUSE).await;
     }
 }
 
+/// The account, and the streams as they fit into it.
+async fn plan(store: &Store, options: &ClusterOptions) -> Result<(Account, HistoryLimits, Vec<Config>), StoreError> {
+    let (mut account, has_batches) = (store.account(options.replicas).await?, has_batches(store));
+    account.leave_out(store, &streams::of_admins(HistoryLimits::USUAL, &account, has_batches)).await?;
+    let fits = |limits: HistoryLimits| {
+        let streams = streams::of_admins(limits, &account, has_batches);
+        let unreserved = if account.requires_sizes { 0 } else { limits.journal_megabytes << 20 };
+        let is_allowed = |config: &Config| account.max_stream_bytes.is_none_or(|most| config.max_bytes <= most as i64);
+        streams.iter().all(is_allowed) && account.has_room_for(reserved_by(&streams) + unreserved)
+    };
+    let limits = HistoryLimits::settle(store, options.limits, fits).await?;
+    let streams = streams::of_admins(limits, &account, has_batches);
+    Ok((account, limits, streams))
+}
+
+/// A leaf node's version says nothing of the hub's.
+fn has_batches(store: &Store) -> bool {
+    store.link().domain().is_none() && store.client().is_server_compatible(2, 12, 0)
+}
+
+/// Leaf nodes pass `jetjob.>` on, so the streams of a second cluster would take the first one's messages.
+async fn refuse_if_in_another_domain(store: &Store) -> anyhow::Result<()> {
+    if store.config(&bucket_stream(META_BUCKET)).await?.is_some() {
+        return Ok(());
+    }
+    // A stream refuses this, and so shows that it is there.
+    let mut headers = HeaderMap::new();
+    headers.insert(NATS_EXPECTED_STREAM, "JETJOB_NO_SUCH_STREAM");
+    let answer = store.store(AUDIT, headers, "").await;
+    if !answer.is_err_and(|error| error.has_code(code::OTHER_STREAM)) {
+        return Ok(());
+    }
+    let here: Value = store.api("STREAM.NAMES", &json!({"subject": AUDIT})).await?;
+    ensure!(
+        here["total"] != 0,
+        "this NATS account has a jetjob cluster in another JetStream domain: set --nats-domain (JETJOB_NATS_DOMAIN) to \
+         that domain, or use another account"
+    );
+    Ok(())
+}
+
 async fn try_to_join(store: &Store, options: &ClusterOptions) -> anyhow::Result<Cluster> {
-    let limits = HistoryLimits::settle(store, options.limits).await?;
-    let mut streams = streams::of_admins(limits, store.client().is_server_compatible(2, 12, 0));
-    let replicas = options.replicas.unwrap_or(store.usual_replicas());
-    streams.iter_mut().for_each(|config| config.num_replicas = replicas.into());
-    store.find_or_create(&streams[0]).await?;
+    refuse_if_in_another_domain(store).await?;
+    let (account, limits, streams) = plan(store, options).await?;
+    let explain = |error: StoreError, stream: &Config| match account.explain(&error, &stream.name, &streams) {
+        Some(limit) => anyhow!(limit),
+        None => error.into(),
+    };
+    store.find_or_create(&streams[0]).await.map_err(|error| explain(error, &streams[0]))?;
     let found = store.get(META_BUCKET, CLUSTER_KEY).await?;
     let cluster = found.as_ref().filter(|found| !found.payload.is_empty()).map(|found| read_cluster(&found.payload));
     let cluster = cluster.transpose()?;
@@ -96,16 +139,22 @@ async fn try_to_join(store: &Store, options: &ClusterOptions) -> anyhow::Result<
         return Err(StoreError::other("a restore has not finished; if it broke off, run it again").into());
     }
     let (level_revision, level) = store.read_level().await?;
+    for config in streams.iter().filter(|_| cluster.is_none() && account.requires_sizes) {
+        store.shrink_unused(config).await?;
+    }
     for mut config in streams.iter().cloned() {
         // An admin of level 1 makes no room for logs.
         if config.name == LOGS_STREAM && cluster.is_some() && level.format < 2 {
             config.discard = DiscardPolicy::Old;
         }
-        store.create_or_update(&config).await?;
+        store.create_or_update(&config).await.map_err(|error| explain(error, &config))?;
     }
     let joined = |info: ClusterInfo| {
         let (retention, journal_bytes) = (limits.retention, limits.journal_megabytes << 20);
         store.bind(info.id);
+        for shortfall in Shortfall::find(store, &account, info.partitions) {
+            warn!("{} {}", shortfall.cause(Lang::En), shortfall.cure(Lang::En));
+        }
         Ok(Cluster {
             zone: parse_zone(&info.zone)?,
             info,
@@ -124,15 +173,18 @@ async fn try_to_join(store: &Store, options: &ClusterOptions) -> anyhow::Result<
         return joined(cluster);
     }
     store.write_level(Level { format: STORAGE, migrated: STORAGE }, level_revision).await?;
+    // Each partition reads its results with a consumer of its own.
+    let usual_partitions = account.max_consumers.unwrap_or(u64::MAX).min(DEFAULT_PARTITIONS.into()) as u16;
     // Last, since executors take it to mean that the rest is there.
     let cluster = ClusterInfo {
         format: WIRE,
         id: Uuid::new_v4(),
-        partitions: options.partitions.unwrap_or(DEFAULT_PARTITIONS),
+        partitions: options.partitions.unwrap_or(usual_partitions),
         zone: options.zone.map_or("UTC", |zone| zone.name()).into(),
     };
     store.put(META_BUCKET, CLUSTER_KEY, Some(to_json(&cluster)), Some(found.map_or(0, |found| found.sequence))).await?;
     info!("created cluster {}, with {} partitions and the zone {}", cluster.id, cluster.partitions, cluster.zone);
+    info!("it keeps up to {} MiB of runs and {} MiB of logs", limits.journal_megabytes, limits.log_megabytes);
     joined(cluster)
 }
 

@@ -1,14 +1,17 @@
 //! A connection that is used only while it leads to the right cluster.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_nats::{Client, HeaderMap, Message, StatusCode, Subscriber};
 use bytes::Bytes;
-use jetjob_connect::{Link, NatsOptions};
+use jetjob_connect::{Link, NatsOptions, Objections};
 use jetjob_protocol::WIRE;
+use jetjob_protocol::limits::LIST_BYTES;
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
@@ -17,12 +20,15 @@ use uuid::Uuid;
 
 use crate::error::{RETRY_PAUSE, StoreError, code, read_reply};
 use crate::message::to_json;
+use crate::refusals::{Refusal, Refusals};
 use crate::requests::{Listener, Requests};
 use crate::subjects::{CLUSTER_KEY, META_BUCKET, bucket_stream, bucket_subject};
 
 /// A replicated bucket looks absent for a moment after a restart of its servers.
 const ABSENT_FOR: Duration = Duration::from_secs(5);
 const TRY_ELSEWHERE_EVERY: Duration = Duration::from_secs(2);
+/// Room for a message's headers, or for what wraps it.
+const ENVELOPE_BYTES: usize = 4 << 10;
 
 #[derive(Clone)]
 pub struct Store {
@@ -45,6 +51,8 @@ pub(crate) struct Shared {
     cluster: OnceLock<Uuid>,
     pub level: watch::Sender<u32>,
     pub malformed: AtomicU64,
+    pub refusals: Refusals,
+    objections: Mutex<Vec<Objections>>,
 }
 
 #[derive(Clone)]
@@ -62,7 +70,8 @@ impl Store {
     }
 
     pub async fn over(link: Link, patience: Duration) -> anyhow::Result<Self> {
-        let shared = Shared { cluster: OnceLock::new(), level: watch::Sender::new(1), malformed: AtomicU64::new(0) };
+        let (cluster, malformed, refusals, objections) = Default::default();
+        let shared = Shared { cluster, level: watch::Sender::new(1), malformed, refusals, objections };
         Self::sharing(Arc::new(shared), link, patience).await
     }
 
@@ -72,6 +81,7 @@ impl Store {
     }
 
     async fn sharing(shared: Arc<Shared>, link: Link, patience: Duration) -> anyhow::Result<Self> {
+        shared.objections.lock().push(link.objections.clone());
         let (requests, (verified, verifying, doubt)) = (Requests::start(&link.client).await?, Default::default());
         Ok(Self { inner: Arc::new(Inner { link, requests, shared, verified, verifying, doubt }), patience })
     }
@@ -99,6 +109,39 @@ impl Store {
 
     pub fn server_info(&self) -> async_nats::ServerInfo {
         self.client().server_info()
+    }
+
+    /// For data that can be cut to any size. JetStream gives a message back in Base64, which a leaf node must let through.
+    pub fn piece_bytes(&self) -> usize {
+        (self.server_info().max_payload / 4 * 3).saturating_sub(ENVELOPE_BYTES).max(ENVELOPE_BYTES)
+    }
+
+    /// What JetStream has refused this process in the last minute.
+    pub fn refusals(&self) -> Vec<Refusal> {
+        self.shared().refusals.list()
+    }
+
+    /// What the server has refused on any of this process's connections.
+    pub fn objections(&self) -> BTreeSet<String> {
+        self.shared().objections.lock().iter().flat_map(Objections::list).collect()
+    }
+
+    /// The client knows only the server's limit, and NATS hangs up on a message over the account's.
+    fn check_size(&self, subject: &str, payload: &[u8]) -> Result<(), StoreError> {
+        if payload.len() <= ENVELOPE_BYTES {
+            return Ok(());
+        }
+        let mut most = self.server_info().max_payload.saturating_sub(ENVELOPE_BYTES);
+        // An owner copies these into a journal entry, behind a list of other facts, and could not go on without that.
+        if subject.starts_with("$KV.") || subject.starts_with("jetjob.command.") {
+            most -= (LIST_BYTES + ENVELOPE_BYTES).min(most / 2);
+        }
+        if payload.len() <= most {
+            return Ok(());
+        }
+        let error = StoreError::TooLarge { bytes: payload.len(), most };
+        self.shared().refusals.note(subject, &error);
+        Err(error)
     }
 
     pub fn new_inbox(&self) -> String {
@@ -195,7 +238,9 @@ impl Store {
     /// Sends a core message. Nothing says whether it arrived.
     pub async fn publish(&self, subject: impl Into<String>, payload: impl Into<Bytes>) -> Result<(), StoreError> {
         self.check().await?;
-        self.client().publish(subject.into(), payload.into()).await.map_err(StoreError::other)
+        let (subject, payload) = (subject.into(), payload.into());
+        self.check_size(&subject, &payload)?;
+        self.client().publish(self.link().route(subject), payload).await.map_err(StoreError::other)
     }
 
     /// Waits, briefly, until what was published has left this process, and hangs up.
@@ -226,6 +271,17 @@ impl Store {
         self.exchange(self.check().await?, subject, headers, payload).await
     }
 
+    /// A request that JetStream answers.
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        subject: String,
+        headers: HeaderMap,
+        payload: Bytes,
+    ) -> Result<T, StoreError> {
+        let reply = self.request(subject.clone(), headers, payload).await?;
+        read_reply(&reply.payload).inspect_err(|error| self.shared().refusals.note(&subject, error))
+    }
+
     async fn exchange(
         &self,
         connection: u64,
@@ -233,7 +289,8 @@ impl Store {
         headers: HeaderMap,
         payload: Bytes,
     ) -> Result<Message, StoreError> {
-        let listener = self.listen();
+        self.check_size(&subject, &payload)?;
+        let (subject, listener) = (self.link().route(subject), self.listen());
         let exchange = async {
             let (client, reply) = (self.client(), listener.subject.clone());
             let sent = if headers.is_empty() {

@@ -1,4 +1,5 @@
 //! Reads a stream in order, with a consumer of its own that is made again whenever it is in doubt.
+//! While NATS refuses it one, as at an account's `max_consumers`, it polls.
 
 use std::time::Duration;
 
@@ -14,8 +15,9 @@ use uuid::Uuid;
 
 use crate::calls::Extent;
 use crate::connection::Store;
-use crate::error::{RETRY_PAUSE, StoreError};
+use crate::error::{RETRY_PAUSE, StoreError, code};
 use crate::message::{StoredMessage, payload_of, to_json};
+use crate::polling::Scan;
 
 const PULL_MESSAGES: u64 = 2048;
 const PULL_BYTES: u64 = 4 << 20;
@@ -23,6 +25,8 @@ const PULL_EXPIRES: Duration = Duration::from_secs(2);
 const PULL_PATIENCE: Duration = Duration::from_secs(3);
 const LOOK_AT_CONNECTION_EVERY: Duration = Duration::from_millis(500);
 const CONSUMER_IDLE_LIMIT: Duration = Duration::from_secs(30);
+/// Then it asks for a consumer again.
+const POLL_FOR: Duration = Duration::from_secs(5);
 const ITEMS_AHEAD: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,6 +56,21 @@ struct Reader {
     is_measuring: bool,
     items: mpsc::Sender<Item>,
     consumer: Option<String>,
+    replicas: usize,
+}
+
+/// A consumer, as NATS has made it.
+#[derive(serde::Deserialize)]
+struct Made {
+    name: String,
+    num_pending: u64,
+    config: Granted,
+}
+
+#[derive(serde::Deserialize)]
+struct Granted {
+    /// From the server's `max_request_batch`.
+    max_batch: Option<u64>,
 }
 
 /// What the reply subject of a delivery says.
@@ -101,8 +120,16 @@ impl Store {
     ) -> mpsc::Receiver<Item> {
         let (items, receiver) = mpsc::channel(ITEMS_AHEAD);
         let store = self.clone();
-        let mut reader =
-            Reader { store, stream, filters, position, is_measuring, items: items.clone(), consumer: None };
+        let mut reader = Reader {
+            store,
+            stream,
+            filters,
+            position,
+            is_measuring,
+            items: items.clone(),
+            consumer: None,
+            replicas: 1,
+        };
         tokio::spawn(async move {
             while !items.is_closed() {
                 tokio::select! {
@@ -128,8 +155,7 @@ impl Reader {
         }
     }
 
-    /// Returns the consumer's name, the stream's extent before it was made, and whether anything waits.
-    async fn open(&mut self) -> Result<(String, Extent, bool), StoreError> {
+    async fn open(&mut self) -> Result<Extent, StoreError> {
         let extent = self.store.extent(&self.stream).await?;
         self.send(Item::Opened(extent)).await?;
         let is_replaced = self.position.incarnation.is_some_and(|known| known != extent.incarnation);
@@ -138,6 +164,10 @@ impl Reader {
             self.send(Item::Restarted).await?;
         }
         self.position.incarnation = Some(extent.incarnation);
+        Ok(extent)
+    }
+
+    async fn make_consumer(&mut self) -> Result<Made, StoreError> {
         let name = format!("reader-{}", Uuid::new_v4().simple());
         let config = consumer::Config {
             name: Some(name.clone()),
@@ -149,38 +179,71 @@ impl Reader {
             max_waiting: 8,
             inactive_threshold: CONSUMER_IDLE_LIMIT,
             memory_storage: true,
-            num_replicas: 1,
+            num_replicas: self.replicas,
             ..Default::default()
         };
         self.consumer = Some(name.clone());
         let request = json!({"stream_name": self.stream, "config": config});
-        #[derive(serde::Deserialize)]
-        struct Made {
-            num_pending: u64,
+        let made = self.store.api(&format!("CONSUMER.CREATE.{}.{name}", self.stream), &request).await;
+        self.consumer.take_if(|_| matches!(made, Err(StoreError::Refused { .. })));
+        made
+    }
+
+    async fn poll(&mut self, mut extent: Extent) -> Result<std::convert::Infallible, StoreError> {
+        let (until, mut read) = (Instant::now() + POLL_FOR, None);
+        while Instant::now() < until {
+            if read != Some(extent.last) {
+                let range = (self.position.after, extent.last);
+                let mut scan = Scan::of(&self.store, &self.stream, &self.filters, range).await?;
+                while let Some(mut message) = scan.next().await? {
+                    self.position.after = message.sequence;
+                    if self.is_measuring {
+                        message.payload = message.payload.len().to_string().into();
+                    }
+                    self.send(Item::Message(message)).await?;
+                }
+                self.send(Item::CaughtUp(extent.last)).await?;
+                read = Some(extent.last);
+            }
+            sleep(RETRY_PAUSE).await;
+            let earlier = std::mem::replace(&mut extent, self.store.extent(&self.stream).await?);
+            if extent.incarnation != earlier.incarnation || extent.last < earlier.last {
+                break;
+            }
         }
-        let made: Made = self.store.api(&format!("CONSUMER.CREATE.{}.{name}", self.stream), &request).await?;
-        Ok((name, extent, made.num_pending > 0))
+        Err(StoreError::other("it has no consumer"))
     }
 
     async fn follow(&mut self) -> Result<std::convert::Infallible, StoreError> {
         let connection = self.store.check().await?;
-        let (name, extent, has_pending) = self.open().await?;
-        if !has_pending {
+        let extent = self.open().await?;
+        let mut made = self.make_consumer().await;
+        // A consumer counts in the tier of its own number of copies, and the account may have only the stream's.
+        if made.as_ref().is_err_and(|error| error.has_code(code::NO_TIER)) {
+            self.replicas = self.store.info(&self.stream).await?.config.num_replicas;
+            made = self.make_consumer().await;
+        }
+        let Made { name, num_pending, config } = match made {
+            Err(error @ StoreError::Refused { .. }) if !error.is_passing() => return self.poll(extent).await,
+            made => made?,
+        };
+        if num_pending == 0 {
             self.send(Item::CaughtUp(self.position.after)).await?;
         }
         let inbox = self.store.client().new_inbox();
         let mut deliveries = self.store.subscribe(format!("{inbox}.*")).await?;
-        let next = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{name}", self.stream);
+        let next = self.store.link().route(format!("$JS.API.CONSUMER.MSG.NEXT.{}.{name}", self.stream));
+        let batch = config.max_batch.filter(|most| *most > 0).unwrap_or(PULL_MESSAGES).min(PULL_MESSAGES);
         let expires = PULL_EXPIRES.as_nanos() as u64;
         let max_bytes = PULL_BYTES.max(2 * self.store.client().max_payload() as u64);
-        let pull = to_json(&json!({"batch": PULL_MESSAGES, "max_bytes": max_bytes, "expires": expires}));
+        let pull = to_json(&json!({"batch": batch, "max_bytes": max_bytes, "expires": expires}));
         let (mut pulls, mut delivered) = (0_u64, 0);
         loop {
             pulls += 1;
             let reply = format!("{inbox}.{pulls}");
             let client = self.store.client();
             client.publish_with_reply(next.clone(), reply.clone(), pull.clone()).await.map_err(StoreError::other)?;
-            let (mut left, mut heard_at) = (PULL_MESSAGES, Instant::now());
+            let (mut left, mut heard_at) = (batch, Instant::now());
             while left > 0 {
                 let delivery = timeout(LOOK_AT_CONNECTION_EVERY, deliveries.next()).await;
                 if self.store.connection() != connection {
@@ -199,7 +262,7 @@ impl Reader {
                     self.deliver(message, delivery).await?;
                     heard_at = Instant::now();
                 } else if *message.subject == reply {
-                    self.end_pull(&message, left == PULL_MESSAGES, extent).await?;
+                    self.end_pull(&message, left == batch, extent).await?;
                     break;
                 }
             }
@@ -226,6 +289,12 @@ impl Reader {
             }
             Some(StatusCode::TIMEOUT) => Ok(()),
             _ if description.contains("MaxBytes") || description.contains("Batch Completed") => Ok(()),
+            // Other statuses say that the consumer or its leader has gone.
+            _ if description.starts_with("Exceeded") => {
+                let error = StoreError::Refused { code: 0, description: description.into() };
+                self.store.shared().refusals.note("$JS.API.CONSUMER.MSG.NEXT", &error);
+                Err(error)
+            }
             status => Err(StoreError::Other(format!("the pull ended with {status:?} {description}"))),
         }
     }

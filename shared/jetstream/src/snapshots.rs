@@ -1,59 +1,53 @@
 //! Snapshots in the object store.
 
-use std::time::Duration;
-
-use async_nats::jetstream::object_store::{GetErrorKind, ObjectInfo, ObjectMetadata, ObjectStore};
+use async_nats::jetstream::object_store::{InfoErrorKind, ObjectInfo, ObjectMetadata, ObjectStore};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE;
 use jetjob_protocol::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
-use tokio::time::timeout;
+use sha2::{Digest, Sha256};
 
 use crate::connection::Store;
 use crate::error::StoreError;
 use crate::subjects::{SNAPSHOTS_BUCKET, snapshots_stream};
 
 const CHUNK_BYTES: usize = 512 * 1024;
-const CHUNK_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Store {
     async fn objects(&self) -> Result<ObjectStore, StoreError> {
         self.check().await?;
-        let mut context = async_nats::jetstream::new(self.client().clone());
+        let mut context = match self.link().domain() {
+            Some(domain) => async_nats::jetstream::with_domain(self.client().clone(), domain),
+            None => async_nats::jetstream::new(self.client().clone()),
+        };
         context.set_timeout(self.patience);
         context.get_object_store(SNAPSHOTS_BUCKET).await.map_err(StoreError::other)
     }
 
     pub async fn save_snapshot(&self, name: String, mut bytes: &[u8]) -> Result<(), StoreError> {
-        let connection = self.check().await?;
-        let metadata = ObjectMetadata { name, chunk_size: Some(CHUNK_BYTES), ..Default::default() };
+        let (connection, chunk_size) = (self.check().await?, Some(CHUNK_BYTES.min(self.piece_bytes())));
+        let metadata = ObjectMetadata { name, chunk_size, ..Default::default() };
         self.objects().await?.put(metadata, &mut bytes).await.map_err(StoreError::other)?;
         if self.connection() == connection { Ok(()) } else { Err(StoreError::Disconnected) }
     }
 
     /// `None` if it is gone or damaged.
     pub async fn load_snapshot(&self, name: String) -> Result<Option<Vec<u8>>, StoreError> {
-        let mut object = match self.objects().await?.get(name).await {
-            Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
+        let object = match self.objects().await?.info(name).await {
+            Err(error) if error.kind() == InfoErrorKind::NotFound => return Ok(None),
             found => found.map_err(StoreError::other)?,
         };
-        let mut bytes = Vec::with_capacity(object.info.size + 1);
-        loop {
-            match timeout(CHUNK_PATIENCE, object.read_buf(&mut bytes)).await {
-                Ok(Ok(0)) => return Ok(Some(bytes)),
-                Ok(Ok(_)) => {}
-                Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => return Ok(None),
-                Ok(Err(error)) => return Err(StoreError::other(error)),
-                // With no chunk left, the client waits for ever.
-                Err(_) => {
-                    let chunks = format!("$O.{SNAPSHOTS_BUCKET}.C.{}", object.info.nuid);
-                    return self
-                        .last(&snapshots_stream(), &chunks)
-                        .await?
-                        .map_or(Ok(None), |_| Err(StoreError::NoAnswer));
-                }
-            }
+        // The client's own reading takes a consumer for each object, which an account may not have to spare.
+        let (stream, chunks) = (snapshots_stream(), format!("$O.{SNAPSHOTS_BUCKET}.C.{}", object.nuid));
+        let (mut bytes, mut after) = (Vec::new(), 0);
+        for _ in 0..object.chunks {
+            let Some(chunk) = self.next(&stream, &chunks, after + 1).await? else { return Ok(None) };
+            bytes.extend_from_slice(&chunk.payload);
+            after = chunk.sequence;
         }
+        let digest = format!("SHA-256={}", URL_SAFE.encode(Sha256::digest(&bytes)));
+        Ok((!object.deleted && object.digest == Some(digest)).then_some(bytes))
     }
 
     pub async fn delete_snapshot(&self, name: String) -> Result<(), StoreError> {

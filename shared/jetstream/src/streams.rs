@@ -7,6 +7,7 @@ use jetjob_protocol::Period;
 use serde::de::IgnoredAny;
 use tracing::info;
 
+use crate::account::Account;
 use crate::calls::INCARNATION;
 use crate::connection::Store;
 use crate::error::{StoreError, code};
@@ -21,7 +22,32 @@ const MIB: i64 = 1 << 20;
 const DAY: u64 = 86_400;
 
 /// The admins' streams, the meta bucket first. With `has_batches`, many jobs can be saved with one sync to disk.
-pub(crate) fn of_admins(limits: HistoryLimits, has_batches: bool) -> Vec<Config> {
+pub(crate) fn of_admins(limits: HistoryLimits, account: &Account, has_batches: bool) -> Vec<Config> {
+    let fit = |config: Config| {
+        let is_sized = config.max_bytes > 0 || !account.requires_sizes;
+        let bytes =
+            if is_sized { config.max_bytes } else { size_for(&config.name, limits.journal_megabytes as i64 * MIB) };
+        // Admins count on the room that the options give these two.
+        let is_set = [subjects::JOURNAL_STREAM, subjects::LOGS_STREAM].contains(&&*config.name);
+        let most = account.max_stream_bytes.filter(|_| !is_set).map_or(i64::MAX, |most| most as i64);
+        Config { max_bytes: bytes.min(most), num_replicas: account.replicas.into(), ..config }
+    };
+    table(limits, has_batches).into_iter().map(fit).collect()
+}
+
+/// For a stream that needs no size, in an account that requires one. Admins trim the journal and the archive before that.
+fn size_for(name: &str, journal_bytes: i64) -> i64 {
+    let share = match name {
+        subjects::JOURNAL_STREAM => journal_bytes / 2 * 3,
+        subjects::HISTORY_STREAM => journal_bytes / 8 * 5,
+        subjects::TASKS_STREAM => journal_bytes / 4,
+        _ if name == snapshots_stream() || name == bucket_stream(subjects::JOBS_BUCKET) => journal_bytes / 8,
+        _ => journal_bytes / 64,
+    };
+    share + 32 * MIB
+}
+
+fn table(limits: HistoryLimits, has_batches: bool) -> Vec<Config> {
     let (seconds, retention) = (Duration::from_secs, Duration::from(limits.retention));
     let objects = ["C", "M"].map(|kind| format!("$O.{SNAPSHOTS_BUCKET}.{kind}.>"));
     let log_bytes = limits.log_megabytes as i64 * MIB;
@@ -115,6 +141,16 @@ impl Store {
             Err(error) if error.has_code(code::STREAM_EXISTS) => Ok(None),
             made => made.map(|()| None),
         }
+    }
+
+    /// Gives back the room of a stream that was never written to, such as one from a start that NATS refused.
+    pub(crate) async fn shrink_unused(&self, wanted: &Config) -> Result<(), StoreError> {
+        let Some(found) = self.config(&wanted.name).await? else { return Ok(()) };
+        if (1..found.max_bytes).contains(&wanted.max_bytes) && self.extent(&wanted.name).await?.last == 0 {
+            let config = Config { max_bytes: wanted.max_bytes, ..found };
+            self.api::<IgnoredAny>(&format!("STREAM.UPDATE.{}", config.name), &config).await?;
+        }
+        Ok(())
     }
 
     pub async fn create_or_update(&self, wanted: &Config) -> Result<(), StoreError> {

@@ -311,6 +311,8 @@ pub const REFUSALS: &[(&str, &str)] = &[
     ("must be a JSON object", "必须是 JSON 对象"),
     ("a request has at most {}", "请求最大为 {0}"),
     ("not connected to NATS", "未连接到 NATS"),
+    ("a message of {} bytes is too large for this NATS, whose max_payload allows {} here",
+     "{0} 字节的消息对此 NATS 而言过大，其 max_payload 在此处只允许 {1} 字节"),
     ("JetStream did not answer in time", "JetStream 未及时响应"),
     ("JetStream is not available; it may be electing a leader", "JetStream 不可用，可能正在选主"),
     ("this admin is waiting for NATS; its log says why", "此调度节点正在等待 NATS，原因见其日志"),

@@ -63,12 +63,18 @@ type NATS struct {
 	Token string
 	// Creds is a file with a user JWT and an NKey seed to log in with (JETJOB_NATS_CREDS).
 	Creds string
+	// NKey is a file with a user's NKey seed to log in with (JETJOB_NATS_NKEY).
+	NKey string
 	// TLSCA is a PEM file of certificates to trust in place of the system's (JETJOB_NATS_TLS_CA). It insists on TLS.
 	TLSCA string
 	// TLSCert is a PEM file with a client certificate (JETJOB_NATS_TLS_CERT). It insists on TLS.
 	TLSCert string
 	// TLSKey is a PEM file with that certificate's private key (JETJOB_NATS_TLS_KEY).
 	TLSKey string
+	// TLSFirst begins with the TLS handshake, for a server that has handshake_first (JETJOB_NATS_TLS_FIRST).
+	TLSFirst bool
+	// Domain is the JetStream domain of jetjob's streams, when URL is a leaf node outside it (JETJOB_NATS_DOMAIN).
+	Domain string
 }
 
 // completeConnection fills in what a client needs too. The link checks the settings of NATS.
@@ -80,9 +86,12 @@ func (c Config) completeConnection() (Config, error) {
 		fill(&c.NATS.Password, "JETJOB_NATS_PASSWORD", asIs, ""),
 		fill(&c.NATS.Token, "JETJOB_NATS_TOKEN", asIs, ""),
 		fill(&c.NATS.Creds, "JETJOB_NATS_CREDS", asIs, ""),
+		fill(&c.NATS.NKey, "JETJOB_NATS_NKEY", asIs, ""),
 		fill(&c.NATS.TLSCA, "JETJOB_NATS_TLS_CA", asIs, ""),
 		fill(&c.NATS.TLSCert, "JETJOB_NATS_TLS_CERT", asIs, ""),
 		fill(&c.NATS.TLSKey, "JETJOB_NATS_TLS_KEY", asIs, ""),
+		fill(&c.NATS.TLSFirst, "JETJOB_NATS_TLS_FIRST", units.Switch, false),
+		fill(&c.NATS.Domain, "JETJOB_NATS_DOMAIN", asIs, ""),
 	)
 	switch {
 	case err != nil:
@@ -90,8 +99,10 @@ func (c Config) completeConnection() (Config, error) {
 		err = errors.New("no app is named: set App (JETJOB_APP)")
 	case !wire.IsName(c.App):
 		err = fmt.Errorf("the app (JETJOB_APP) has up to 64 ASCII letters, digits, - and _, and cannot be %q", c.App)
+	case c.NATS.Domain != "" && !wire.IsName(c.NATS.Domain):
+		err = fmt.Errorf("NATS.Domain (JETJOB_NATS_DOMAIN) has ASCII letters, digits, - and _, and cannot be %q", c.NATS.Domain)
 	}
-	anchor(&c.NATS.Creds, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey)
+	anchor(&c.NATS.Creds, &c.NATS.NKey, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c, err
 }

@@ -115,6 +115,8 @@ func TestAWrongSettingIsNamedAndNoSecretIs(t *testing.T) {
 		"NATS_PASSWORD=hunter2":           "both or neither",
 		"NATS=hunter2@host;NATS_TOKEN=hi": "give only one",
 		"NATS_CREDS=" + file:              "JETJOB_NATS_CREDS",
+		"NATS_NKEY=" + file:               "JETJOB_NATS_NKEY",
+		"NATS_DOMAIN=a.b":                 "JETJOB_NATS_DOMAIN",
 		"NATS_TLS_CA=" + file:             "byte order mark",
 		"NATS_TLS_KEY=" + file:            "both or neither",
 	} {

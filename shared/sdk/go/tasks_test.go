@@ -21,7 +21,7 @@ func TestALongListGoesInParts(t *testing.T) {
 	}}
 	many, _ := tasks.ScheduleMany(t.Context(), "close", make([]NewTask, 2001))
 	large, _ := tasks.ScheduleMany(t.Context(), "close", slices.Repeat([]NewTask{{Params: strings.Repeat("x", 16<<10)}}, 20))
-	if got := fmt.Sprint(sizes, len(many), len(large)); got != "[1000 1000 1 16 4] 2001 20" {
+	if got := fmt.Sprint(sizes, len(many), len(large)); got != "[1000 1000 1 6 6 6 2] 2001 20" {
 		t.Error(got)
 	}
 }

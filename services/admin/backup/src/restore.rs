@@ -12,7 +12,9 @@ use jetjob_connect::NatsOptions;
 use jetjob_engine::Claim;
 use jetjob_engine::journal::{Entry, SnapshotRef, Takeover};
 use jetjob_jetstream::subjects::{self, CALLBACKS_STREAM, CLUSTER_KEY, META_BUCKET, TICKS_BUCKET};
-use jetjob_jetstream::{INCARNATION, RESTORING_KEY, Store, StoreError, bucket_stream, code, new_incarnation, to_json};
+use jetjob_jetstream::{
+    Account, INCARNATION, RESTORING_KEY, Store, StoreError, bucket_stream, code, new_incarnation, to_json,
+};
 use jetjob_protocol::{Timestamp, WIRE};
 use serde_json::json;
 
@@ -21,12 +23,16 @@ use crate::outcome::{Failure, Progress, Summary};
 use crate::patience::{classify, connect, last_entry, patiently};
 use crate::transfer::upload;
 
+const SPARE_BYTES: u64 = 16 << 20;
+
 /// What a first reading of the file finds.
 struct Contents {
     summary: Summary,
     nats_version: String,
     /// Their configurations, the meta bucket first.
     streams: Vec<Config>,
+    /// Of the snapshots and settings, which go into streams that begin empty.
+    loose_bytes: u64,
 }
 
 /// With no `replicas`, streams get 3 on a NATS cluster and 1 on a single server.
@@ -39,24 +45,26 @@ pub async fn restore(
     let mut file = Reader::open(path)?;
     let contents = verify(&mut file, progress)?;
     let store = connect(nats, "jetjob restore").await?;
-    let is_clustered = store.server_info().cluster.is_some();
-    let replicas = replicas.unwrap_or(store.usual_replicas());
+    let is_clustered = patiently(|| store.is_clustered()).await.map_err(|cause| classify(cause.into()))?;
+    let account = patiently(|| store.account(replicas)).await.map_err(|cause| classify(cause.into()))?;
     let single = "--stream-replicas above 1 needs a NATS cluster, and this is a single server";
-    ensure!(is_clustered || replicas == 1, Failure::Refused(single.into()));
+    ensure!(is_clustered || account.replicas == 1, Failure::Refused(single.into()));
     refuse_if_in_use(&store, &contents).await.map_err(classify)?;
-    let written = write(&store, &mut file, &contents, replicas, progress).await;
+    let written = write(&store, &mut file, &contents, &account, progress).await;
     written.context("the restore broke off, and can be run again").map_err(classify)?;
     Ok(contents.summary)
 }
 
 fn verify(file: &mut Reader, progress: Progress<'_>) -> Result<Contents, Failure> {
     let Some(Part::Cluster { cluster, taken_at, nats_version }) = file.part()? else { return Err(file.damaged()) };
-    let mut streams = Vec::new();
+    let (mut streams, mut loose_bytes) = (Vec::new(), 0);
     while let Some(part) = file.part()? {
+        let is_loose = matches!(part, Part::Snapshot { .. } | Part::Setting { .. });
         if let Part::Empty { config } | Part::Stream { config, .. } = part {
             streams.push(config);
         }
-        while file.data()?.is_some() {
+        while let Some(data) = file.data()? {
+            loose_bytes += if is_loose { data.len() as u64 } else { 0 };
             progress("checking the file", file.bytes, Some(file.size));
         }
     }
@@ -68,7 +76,7 @@ fn verify(file: &mut Reader, progress: Progress<'_>) -> Result<Contents, Failure
         return Err(file.damaged());
     }
     file.rewind()?;
-    Ok(Contents { summary: Summary { cluster, taken_at, bytes: file.size }, nats_version, streams })
+    Ok(Contents { summary: Summary { cluster, taken_at, bytes: file.size }, nats_version, streams, loose_bytes })
 }
 
 fn absent_is_none<T>(outcome: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
@@ -105,12 +113,12 @@ async fn write(
     store: &Store,
     file: &mut Reader,
     contents: &Contents,
-    replicas: u8,
+    account: &Account,
     progress: Progress<'_>,
 ) -> anyhow::Result<()> {
     let (cluster, meta) = (&contents.summary.cluster, bucket_stream(META_BUCKET));
     if absent_is_none(patiently(|| store.extent(&meta)).await)?.is_none() {
-        create(store, &adapt(contents.streams[0].clone(), replicas)).await?;
+        create(store, &adapt(contents.streams[0].clone(), account, contents.loose_bytes)?).await?;
     }
     let mark = patiently(|| store.put(META_BUCKET, RESTORING_KEY, Some(to_json(cluster)), None)).await?;
     // What an earlier try left, perhaps from another file.
@@ -127,14 +135,14 @@ async fn write(
         match part {
             Part::Cluster { .. } => {}
             Part::Empty { config } if config.name == meta => {}
-            Part::Empty { config } => create(store, &adapt(config, replicas)).await?,
+            Part::Empty { config } => create(store, &adapt(config, account, contents.loose_bytes)?).await?,
             Part::Snapshot { partition, snapshot } => {
                 progress(subjects::SNAPSHOTS_BUCKET, file.bytes, Some(file.size));
                 store.save_snapshot(snapshot.name(partition), &file.all_data()?).await?;
                 snapshots.insert(partition, snapshot);
             }
             Part::Stream { config, state } => {
-                let config = adapt(config, replicas);
+                let config = adapt(config, account, state["bytes"].as_u64().unwrap_or(0))?;
                 upload(store, (&config, &state), file, progress).await.with_context(|| {
                     let (stream, here) = (&config.name, store.server_info().version);
                     format!("{stream}, from NATS {} into NATS {here}", contents.nats_version)
@@ -157,16 +165,28 @@ async fn write(
     Ok(())
 }
 
-/// A stream's configuration for this NATS.
-fn adapt(config: Config, replicas: u8) -> Config {
+/// The configuration in this account of a stream that is to hold `bytes`.
+fn adapt(mut config: Config, account: &Account, bytes: u64) -> Result<Config, Failure> {
+    // The first admin raises this to the stream's usual size.
+    if config.max_bytes <= 0 && account.requires_sizes {
+        config.max_bytes = (bytes + bytes / 4 + SPARE_BYTES) as i64;
+    }
+    if let Some(most) = account.max_stream_bytes.filter(|most| config.max_bytes > *most as i64) {
+        // NATS would drop the oldest messages to make them fit.
+        if bytes > most {
+            let why = format!("the account's disk_max_stream_bytes must be at least {bytes}, for {}", config.name);
+            return Err(Failure::Refused(why));
+        }
+        config.max_bytes = most as i64;
+    }
     // A stream will go on differently, and a new incarnation tells that to admins' run indexes.
     // The inbox keeps its own, which the journal refers to.
     let incarnation = config.metadata.get(INCARNATION).filter(|_| config.name == CALLBACKS_STREAM).cloned();
-    let mut config = Config { num_replicas: replicas.into(), placement: None, ..config };
+    let mut config = Config { num_replicas: account.replicas.into(), placement: None, ..config };
     // Keys with an underscore are the old server's own.
     config.metadata.retain(|key, _| !key.starts_with('_'));
     config.metadata.insert(INCARNATION.into(), incarnation.unwrap_or_else(new_incarnation));
-    config
+    Ok(config)
 }
 
 async fn create(store: &Store, config: &Config) -> anyhow::Result<()> {

@@ -21,6 +21,7 @@ pub fn unwritten(what: impl Display, cause: StoreError) -> Failure {
             CONTENDED,
             format!("other changes keep coming before that of {what}; try again"),
         ),
+        StoreError::TooLarge { .. } => cause.into(),
         cause => Failure::unavailable(format!("{what} may not have been changed: {cause}")),
     }
 }

@@ -84,7 +84,10 @@ pub fn hint(near: Option<impl Display>) -> String {
 
 impl From<StoreError> for Failure {
     fn from(cause: StoreError) -> Self {
-        Self::unavailable(cause)
+        match cause {
+            StoreError::TooLarge { .. } => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", cause),
+            _ => Self::unavailable(cause),
+        }
     }
 }
 

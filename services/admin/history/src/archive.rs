@@ -99,7 +99,7 @@ impl Index {
             while let Some(runs) = parts.pop() {
                 let json = serde_json::to_vec(&Part { history: STORAGE, runs })?;
                 let packed = minlz::encode(&json);
-                if packed.len() <= MESSAGE_BYTES && json.len() <= UNPACKED_BYTES {
+                if packed.len() <= MESSAGE_BYTES.min(self.store.piece_bytes()) && json.len() <= UNPACKED_BYTES {
                     self.store.store(subjects::history(&app), HeaderMap::new(), packed).await?;
                 } else if let [(only, _)] = runs {
                     warn!("run {} is too large for the archive, so a new admin will lack it", only.head().id);

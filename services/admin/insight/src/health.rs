@@ -4,20 +4,16 @@ use async_nats::jetstream::stream::{Info, PeerInfo};
 use futures_util::future::join_all;
 use jetjob_admin_control::Control;
 use jetjob_api::{AdminHealth, Health, StreamHealth};
-use jetjob_jetstream::{Store, StoreError};
+use jetjob_jetstream::{Account, Store, StoreError};
 use jetjob_protocol::wire::OFFLINE_AFTER_MS;
-use serde_json::{Value, json};
 
 /// A copy that trails by fewer messages is only a moment behind.
 const LAGS_BY: u64 = 10_000;
 
 pub async fn health(control: &Control) -> Result<Health, StoreError> {
-    let account: Value = control.store.api("INFO", &json!({})).await?;
+    let account = account(control).await?;
     let streams =
         join_all(control.cluster.streams.iter().map(|config| stream_health(&control.store, &config.name))).await;
-    // An account with tiers has a limit for each number of replicas.
-    let tier = &account["tiers"][format!("R{}", streams[0].replicas)];
-    let usage = if tier.is_object() { tier } else { &account };
     let peers = control.scheduler.heartbeats.peers();
     let admins = peers.iter().map(|(id, peer)| AdminHealth {
         id: id.to_string(),
@@ -30,10 +26,17 @@ pub async fn health(control: &Control) -> Result<Health, StoreError> {
     Ok(Health {
         admins: admins.collect(),
         nats_version: control.store.server_info().version,
-        stored_bytes: usage["storage"].as_u64().unwrap_or(0),
-        limit_bytes: usage["limits"]["max_storage"].as_u64().filter(|limit| *limit > 0),
+        stored_bytes: account.stored_bytes,
+        limit_bytes: account.max_bytes,
         streams,
     })
+}
+
+/// An account with tiers has limits for each number of copies, and another admin may have raised that.
+pub async fn account(control: &Control) -> Result<Account, StoreError> {
+    let meta = &control.cluster.streams[0];
+    let replicas = control.store.info(&meta.name).await.map_or(meta.num_replicas, |info| info.config.num_replicas);
+    control.store.account(Some(replicas as u8)).await
 }
 
 async fn stream_health(store: &Store, name: &str) -> StreamHealth {

@@ -46,14 +46,19 @@ fn apps_with(scheduler: &Scheduler, is_wanted: impl Fn(&Member) -> bool) -> BTre
 }
 
 async fn create_missing(scheduler: &Scheduler, mut missing: BTreeSet<SmolStr>) -> Result<(), StoreError> {
+    let mut refused = BTreeSet::new();
     if !missing.is_empty() {
         for app in consumers(&scheduler.control).await? {
             missing.remove(app.as_str());
         }
     }
     for app in missing {
-        create_consumer(&scheduler.control, &app).await?;
+        match create_consumer(&scheduler.control, &app).await {
+            Err(cause @ StoreError::Refused { .. }) if !cause.is_passing() => drop(refused.insert(app)),
+            outcome => outcome?,
+        }
     }
+    *scheduler.unqueued_apps.lock() = refused;
     Ok(())
 }
 

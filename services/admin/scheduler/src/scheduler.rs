@@ -13,6 +13,7 @@ use jetjob_connect::NatsOptions;
 use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_protocol::SmolStr;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::admin_id::AdminId;
@@ -43,6 +44,8 @@ pub struct Scheduler {
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
     /// The apps in which some job has a priority.
     pub(crate) ranked_apps: watch::Sender<Arc<BTreeSet<SmolStr>>>,
+    /// The apps that NATS refuses a consumer. Like those, they get their work directly.
+    pub unqueued_apps: Mutex<BTreeSet<SmolStr>>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) clock: Clock,
     /// Claims and heartbeats have a connection of their own, so that no burst of work delays them.
@@ -71,6 +74,7 @@ impl Scheduler {
             heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay, quotas.rates.clone()),
             gone: watch::Sender::default(),
             ranked_apps: watch::Sender::default(),
+            unqueued_apps: Mutex::default(),
             quotas,
             intake,
             claims: Claims::new(admin.id.clone(), cluster.info.partitions),

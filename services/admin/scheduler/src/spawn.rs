@@ -50,7 +50,8 @@ impl Scheduler {
 
 async fn follow_priorities(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
     loop {
-        if let Some(apps) = history.ranked_apps().await.filter(|apps| *apps != **scheduler.ranked_apps.borrow()) {
+        let apps = history.ranked_apps().await.map(|ranked| &ranked | &scheduler.unqueued_apps.lock());
+        if let Some(apps) = apps.filter(|apps| *apps != **scheduler.ranked_apps.borrow()) {
             scheduler.ranked_apps.send_replace(Arc::new(apps));
         }
         tokio::time::sleep(Duration::from_millis(250)).await;

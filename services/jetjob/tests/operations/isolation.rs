@@ -18,7 +18,9 @@ async fn cluster_with(config: &str) -> (Cluster, Admin) {
 
 fn apps_conf() -> String {
     let shipped = std::fs::read_to_string(in_repository("nats/apps.conf")).unwrap();
-    format!("NATS_ADMIN_PASSWORD: admins\nNATS_DEMO_PASSWORD: demos\nNATS_BILLING_PASSWORD: billings\n{shipped}")
+    format!(
+        "NATS_SYSTEM_PASSWORD: systems\nNATS_ADMIN_PASSWORD: admins\nNATS_DEMO_PASSWORD: demos\nNATS_BILLING_PASSWORD: billings\n{shipped}"
+    )
 }
 
 async fn cluster_of_apps() -> Cluster {

@@ -1,29 +1,7 @@
 use futures_util::TryStreamExt;
-use jetjob_testkit::{Auth, Cluster, Nats, NatsCluster, NatsConfig, Status, eventually, free_port};
+use jetjob_testkit::{Cluster, Nats, Status, eventually};
 
 use crate::support::*;
-
-/// `nats/cluster.conf`, but for its addresses and directory.
-async fn shipped_cluster() -> NatsCluster {
-    let shipped = std::fs::read_to_string(in_repository("nats/cluster.conf")).unwrap();
-    let lines = shipped.lines().filter(|line| !line.starts_with("listen:") && !line.starts_with("store_dir:"));
-    let shipped = lines.collect::<Vec<_>>().join("\n");
-    let addresses = [(); 3].map(|()| format!("127.0.0.1:{}", free_port()));
-    let routes = addresses.each_ref().map(|address| format!("nats://route:between@{address}"));
-    let mut nodes = Vec::new();
-    for (index, address) in addresses.iter().enumerate() {
-        let extra = format!(
-            "authorization {{}}\nNATS_NAME: node-{index}\nNATS_ROUTES: {routes:?}\n\
-             NATS_ADMIN_PASSWORD: secret\nNATS_ROUTE_PASSWORD: between\n{}",
-            shipped.replace("0.0.0.0:6222", address)
-        );
-        let auth = Auth::Password { user: "admin".into(), password: "secret".into() };
-        nodes.push(Nats::start_with(NatsConfig { auth, extra, ..NatsConfig::default() }).await);
-    }
-    let cluster = NatsCluster { nodes };
-    cluster.wait_until_ready().await;
-    cluster
-}
 
 async fn wait_for_current_replicas(nats: &Nats, count: usize) {
     let mut jetstream = jetstream(&nats.client().await);
@@ -55,7 +33,7 @@ async fn assert_nothing_lost(cluster: &Cluster) {
 
 #[tokio::test]
 async fn raising_the_replicas_of_a_live_cluster_lets_it_outlast_the_first_copy() {
-    let cluster = Cluster::on_nats_cluster(JETJOB, shipped_cluster().await);
+    let cluster = Cluster::on_nats_cluster(JETJOB, shipped_cluster(["", "", ""]).await);
     cluster.admin().args(&["--stream-replicas", "1", "--partitions", "2"]).start().await;
     cluster.executor("demo", "one").start();
     cluster.api().put_job(ticking_job(&cluster)).await;
@@ -75,7 +53,7 @@ async fn raising_the_replicas_of_a_live_cluster_lets_it_outlast_the_first_copy()
 
 #[tokio::test]
 async fn restarting_every_process_in_turn_loses_nothing() {
-    let cluster = Cluster::on_nats_cluster(JETJOB, shipped_cluster().await);
+    let cluster = Cluster::on_nats_cluster(JETJOB, shipped_cluster(["", "", ""]).await);
     let admins = [start_admin(&cluster).await, start_admin(&cluster).await];
     let executors = ["one", "two"].map(|name| cluster.executor("demo", name).start());
     cluster.api().wait_for_executors("demo", 2).await;

@@ -2,10 +2,6 @@ use jetjob_testkit::{Cluster, Nats, NatsConfig, Status, run};
 
 use crate::support::*;
 
-fn key_file(name: &str) -> String {
-    in_repository("shared/connect/tests/connect/fixtures").join(name).to_str().unwrap().into()
-}
-
 #[tokio::test]
 async fn every_command_works_over_mutual_tls_with_a_credentials_file_and_with_no_less() {
     let [cert, key, ca, creds] = ["peer.pem", "peer.key", "ca.pem", "user.creds"].map(key_file);

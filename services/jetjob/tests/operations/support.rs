@@ -5,7 +5,9 @@ use async_nats::jetstream::{self, Context};
 use async_nats::{Client, ConnectOptions};
 use jetjob_jetstream::subjects::{self, JOURNAL_STREAM};
 use jetjob_protocol::{JobKey, Timestamp};
-use jetjob_testkit::{Admin, Cluster, Nats, Output, PATIENCE, eventually, json};
+use jetjob_testkit::{
+    Admin, Auth, Cluster, Nats, NatsCluster, NatsConfig, Output, PATIENCE, eventually, free_port, json,
+};
 use serde_json::Value;
 
 pub const JETJOB: &str = env!("CARGO_BIN_EXE_jetjob");
@@ -14,6 +16,43 @@ pub const PARTITIONS: u16 = 2;
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub fn key_file(name: &str) -> String {
+    in_repository("shared/connect/tests/connect/fixtures").join(name).to_str().unwrap().into()
+}
+
+/// `nats/cluster.conf`, but for its clients' address and its directory. Each server gets one of the `additions`.
+pub async fn shipped_cluster(additions: [&str; 3]) -> NatsCluster {
+    let shipped = std::fs::read_to_string(in_repository("nats/cluster.conf")).unwrap();
+    let lines = shipped.lines().filter(|line| !line.starts_with("listen:") && !line.starts_with("store_dir:"));
+    let shipped = lines.collect::<Vec<_>>().join("\n");
+    let addresses = [(); 3].map(|()| format!("127.0.0.1:{}", free_port()));
+    let routes = addresses.each_ref().map(|address| format!("nats://route:between@{address}"));
+    let mut nodes = Vec::new();
+    for (index, (address, addition)) in addresses.iter().zip(additions).enumerate() {
+        let extra = format!(
+            "authorization {{}}\nNATS_NAME: node-{index}\nNATS_ROUTES: {routes:?}\nNATS_CLUSTER_LISTEN: {address:?}\n\
+             NATS_MONITOR: \"127.0.0.1:{}\"\nNATS_ADMIN_PASSWORD: secret\nNATS_SYSTEM_PASSWORD: systems\n\
+             NATS_ROUTE_PASSWORD: between\n{shipped}\n{addition}",
+            free_port()
+        );
+        let auth = Auth::Password { user: "admin".into(), password: "secret".into() };
+        nodes.push(Nats::start_with(NatsConfig { auth, extra, ..NatsConfig::default() }).await);
+    }
+    let cluster = NatsCluster { nodes };
+    cluster.wait_until_ready().await;
+    cluster
+}
+
+/// Runs a job that prints a line, and reads that back.
+pub async fn assert_runs(cluster: &Cluster, job: &str) -> String {
+    let api = cluster.api();
+    api.put_job(script_job(job, "echo it ran")).await;
+    let id = api.run_now(job).await;
+    api.wait_for_status(&id, jetjob_testkit::Status::Succeeded).await;
+    assert_eq!(api.logs(&id).await[0].text, "it ran");
+    id
 }
 
 pub async fn start_admin(cluster: &Cluster) -> Admin {

@@ -101,4 +101,5 @@ async fn asking_for_tls_never_falls_back_to_plain_text() {
     assert_refused(&NatsOptions::at(&nats.url().replace("nats:", "tls:")), &["does not offer it"]).await;
     let with_ca = NatsOptions { nats_tls_ca: Some(fixture("ca.pem")), ..NatsOptions::at(&nats.url()) };
     assert_refused(&with_ca, &["--nats-tls-ca asks for TLS", "does not offer it"]).await;
+    assert_refused(&NatsOptions { nats_tls_first: true, ..with_ca }, &["--nats-tls-first only for"]).await;
 }

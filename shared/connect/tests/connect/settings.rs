@@ -17,7 +17,7 @@ fn nowhere() -> NatsOptions {
 #[test]
 fn every_flag_has_a_variable_and_help_hides_the_secret_ones() {
     let command = command();
-    assert_eq!(command.get_arguments().count(), 8);
+    assert_eq!(command.get_arguments().count(), 11);
     for flag in command.get_arguments() {
         let name = flag.get_long().unwrap();
         assert_eq!(flag.get_env().unwrap(), &*format!("JETJOB_{}", name.to_uppercase().replace('-', "_")));
@@ -83,6 +83,7 @@ async fn half_a_login_or_two_logins_are_refused() {
     assert_refused(&key_alone, &["needs --nats-tls-cert"]).await;
     let two = NatsOptions { nats_token: secret(), nats_creds: Some(fixture("user.creds")), ..nowhere() };
     assert_refused(&two, &["--nats-token and --nats-creds", "only one"]).await;
+    assert_refused(&NatsOptions { nats_domain: Some("hub.>".into()), ..nowhere() }, &["--nats-domain", "hub.>"]).await;
 }
 
 #[tokio::test]
@@ -94,6 +95,7 @@ async fn unusable_files_are_named_even_while_nats_is_away() {
     for path in [missing, garbled] {
         let (name, bad) = (path.to_str().unwrap(), || Some(path.clone()));
         assert_refused(&NatsOptions { nats_creds: bad(), ..nowhere() }, &[name, "--nats-creds"]).await;
+        assert_refused(&NatsOptions { nats_nkey: bad(), ..nowhere() }, &[name, "--nats-nkey"]).await;
         assert_refused(&NatsOptions { nats_tls_ca: bad(), ..nowhere() }, &[name, "--nats-tls-ca"]).await;
         let cert = NatsOptions { nats_tls_cert: bad(), nats_tls_key: Some(fixture("peer.key")), ..nowhere() };
         assert_refused(&cert, &[name, "--nats-tls-cert"]).await;

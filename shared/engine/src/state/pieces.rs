@@ -6,7 +6,7 @@ use super::run::Run;
 use crate::fact::Fact;
 
 /// Escaped, it still leaves an entry far below one message.
-const PIECE_BYTES: usize = 128 << 10;
+const PIECE_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pieces(String);

@@ -21,12 +21,18 @@ export interface NatsSettings {
   natsToken?: string | undefined;
   /** The path of a NATS credentials file. */
   natsCreds?: string | undefined;
+  /** The path of a file with a user's NKey seed. */
+  natsNkey?: string | undefined;
   /** The path of the certificates (PEM) to trust in place of Node's. */
   natsTlsCa?: string | undefined;
   /** The path of a client certificate (PEM). */
   natsTlsCert?: string | undefined;
   /** The path of its private key (PEM). */
   natsTlsKey?: string | undefined;
+  /** Whether to begin with the TLS handshake, for a server that has `handshake_first`. The default is false. */
+  natsTlsFirst?: boolean | undefined;
+  /** The JetStream domain that holds jetjob's streams, when `nats` is a leaf node outside it. */
+  natsDomain?: string | undefined;
 }
 
 /** What is left out comes from its variable: `natsUser` from `JETJOB_NATS_USER`, and so on. */
@@ -78,9 +84,12 @@ const NATS_KEYS = [
   "natsPassword",
   "natsToken",
   "natsCreds",
+  "natsNkey",
   "natsTlsCa",
   "natsTlsCert",
   "natsTlsKey",
+  "natsTlsFirst",
+  "natsDomain",
 ] as const;
 const KEYS: string[] = [
   "app",
@@ -131,9 +140,15 @@ export function readClientSettings(options: ClientOptions, env: Environment): Cl
   if (unknown) throw new ExecutorError(`there is no setting ${JSON.stringify(unknown)}: use ${KEYS.join(", ")}`);
 
   // A file is opened again later, when the program may have changed its working directory.
-  function natsSetting(key: Key): string | undefined {
+  function natsSetting(key: Key): string | boolean | undefined {
     const value = textOf(key, options, env);
-    return value && /^nats(Tls|Creds)/.test(key) ? resolve(value) : value;
+    if (value && key === "natsTlsFirst") return parseSwitch(key, value);
+    if (value && key === "natsDomain" && !isName(value)) {
+      throw new ExecutorError(
+        `${named(key)} has ASCII letters, digits, - and _, and cannot be ${JSON.stringify(value)}`,
+      );
+    }
+    return value && /^nats(Tls|Creds|Nkey)/.test(key) ? resolve(value) : value;
   }
 
   const app = textOf("app", options, env);
@@ -158,7 +173,7 @@ export function readSettings(options: ExecutorOptions, env: Environment): Settin
   const { app, nats } = readClientSettings(options, env);
   const name = checkLabel(named("name"), text("name") ?? hostname());
   const labels = readLabels(options.labels ?? env[variable("labels")] ?? "");
-  const reserved = parseReserved(text("reserved") ?? "false");
+  const reserved = parseSwitch("reserved", text("reserved") ?? "false");
   if (reserved && labels.size === 0) {
     throw new ExecutorError(`${named("reserved")} needs at least one label in ${named("labels")}`);
   }
@@ -209,11 +224,11 @@ function readLabels(given: Record<string, string> | string): Map<string, string>
   return labels;
 }
 
-function parseReserved(text: string): boolean {
+function parseSwitch(key: Key, text: string): boolean {
   if (/^(true|1|yes|on)$/i.test(text.trim())) return true;
   if (/^(false|0|no|off)$/i.test(text.trim())) return false;
   const wanted = "true, false, 1, 0, yes, no, on or off";
-  throw new ExecutorError(`${named("reserved")} must be ${wanted}, and is ${JSON.stringify(text)}`);
+  throw new ExecutorError(`${named(key)} must be ${wanted}, and is ${JSON.stringify(text)}`);
 }
 
 /** NaN if it is none. */

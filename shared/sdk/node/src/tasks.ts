@@ -3,7 +3,7 @@ import { parseDuration } from "./settings.js";
 import { KIB } from "./text.js";
 import { type Ask, LIST_ITEMS, type Response, type WireTask } from "./wire.js";
 
-const LIST_BYTES = 256 * KIB;
+const LIST_BYTES = 96 * KIB;
 const STATUSES = ["pending", "fired", "cancelled", "unknown"] as const;
 
 /** As the answer to a change, `fired` means that the change came too late. */

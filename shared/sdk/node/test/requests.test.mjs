@@ -65,7 +65,7 @@ test("a thread that blocks gets its answer", async (t) => {
 test("a long list goes in parts, by number and by size", async () => {
   for (const [length, params, expected] of [
     [2001, "", [1000, 1000, 1]],
-    [20, "x".repeat(16_384), [16, 4]],
+    [20, "x".repeat(16_384), [6, 6, 6, 2]],
   ]) {
     const sizes = [];
     const tasks = new Tasks(async ({ set_tasks }) => {

@@ -90,6 +90,7 @@ test("wrong NATS settings are named, with no secret", (t) => {
     [{ nats: "nats://secret@one,nats://two" }, /different credentials/],
     [{ natsPassword: "secret" }, /natsPassword .* needs natsUser/],
     [{ nats: "nats://secret@host", natsToken: "secret" }, /give only one/],
+    [{ natsNkey: file }, /JETJOB_NATS_NKEY\): it holds no user's NKey seed/],
     [{ natsCreds: file }, /JETJOB_NATS_CREDS\): it holds no user JWT/],
     [{ natsTlsCa: file }, /JETJOB_NATS_TLS_CA\): it holds no certificate/],
     [{ natsTlsCa: `${file}.pem` }, /ENOENT/],

@@ -56,7 +56,7 @@ def test_open_requests_are_bounded_and_end_with_the_client(client, owner, monkey
 
 
 @pytest.mark.parametrize(
-    ("count", "params", "sizes"), [(2001, "", [1000, 1000, 1]), (20, "x" * 16384, [16, 4])], ids=["many", "large"]
+    ("count", "params", "sizes"), [(2001, "", [1000, 1000, 1]), (20, "x" * 16384, [6, 6, 6, 2])], ids=["many", "large"]
 )
 def test_a_long_list_goes_in_parts(client, owner, count, params, sizes):
     owner.answer, keys = all_pending, [str(number) for number in range(count)]

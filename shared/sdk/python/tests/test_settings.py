@@ -36,6 +36,8 @@ from jetjob._settings import Given, Settings, folder, parse_grace, parse_log_lim
         ({"nats_token": ""}, r"JETJOB_NATS_TOKEN\) is empty"),
         ({"nats_password": "secret"}, "needs nats_user"),
         ({"nats_token": "secret", "nats_user": "u", "nats_password": "secret"}, "give only one"),
+        ({"nats_nkey": __file__}, "JETJOB_NATS_NKEY.*NKey seed"),
+        ({"nats_domain": "a.b"}, "JETJOB_NATS_DOMAIN"),
         ({"nats_creds": __file__}, "JETJOB_NATS_CREDS.*NKey seed"),
         ({"nats_tls_ca": "missing.pem"}, "JETJOB_NATS_TLS_CA.*No such file"),
         ({"nats_tls_cert": __file__, "nats_tls_key": __file__}, "JETJOB_NATS_TLS_CERT.*no certificate"),
@@ -78,7 +80,7 @@ def test_any_name_gives_one_folder_of_its_own():
 def test_credentials_are_parted_from_urls():
     access = Access(Given({"nats": ["tls://u:p%2Cq@[::1]", " u:p%2Cq@127.0.0.1:5"]}))
     assert access.urls == ["tls://[::1]:4222", "nats://127.0.0.1:5"]
-    assert access.options() == {"user": "u", "password": "p,q", "tls": None}
+    assert access.options() == {"user": "u", "password": "p,q", "tls": None, "tls_handshake_first": False}
 
 
 def test_a_credentials_file_may_have_a_bom_crlf_and_no_last_line_ending(tmp_path):

@@ -16,6 +16,8 @@ const CHECK_EVERY: Duration = Duration::from_millis(200);
 /// On a NATS cluster the bucket looks absent until it has a leader, and elections can take several rounds.
 const ELECTED_WITHIN: Duration = Duration::from_secs(30);
 const TRY_ELSEWHERE_EVERY: Duration = Duration::from_secs(2);
+const NO_CLUSTER_YET: &str =
+    "waiting for an admin: this NATS has no jetjob cluster yet (behind a leaf node, check JETJOB_NATS_DOMAIN)";
 
 /// A link, with the number of its latest connection that led to the cluster.
 #[derive(Clone)]
@@ -48,7 +50,7 @@ impl ClusterGuard {
                     let line = Line { link, verified: Arc::new(connection.into()) };
                     return Ok(Self { line, cluster: found.id, check: None });
                 }
-                (_, None) => said.once("waiting for an admin: this NATS has no jetjob cluster yet".into()),
+                (_, None) => said.once(NO_CLUSTER_YET.into()),
             }
             tokio::time::sleep(CHECK_EVERY).await;
         }

@@ -44,9 +44,12 @@ fn nats_options() -> Result<NatsOptions, Error> {
         nats_password: read("JETJOB_NATS_PASSWORD", String::from_str)?,
         nats_token: read("JETJOB_NATS_TOKEN", String::from_str)?,
         nats_creds: path("JETJOB_NATS_CREDS"),
+        nats_nkey: path("JETJOB_NATS_NKEY"),
         nats_tls_ca: path("JETJOB_NATS_TLS_CA"),
         nats_tls_cert: path("JETJOB_NATS_TLS_CERT"),
         nats_tls_key: path("JETJOB_NATS_TLS_KEY"),
+        nats_tls_first: read("JETJOB_NATS_TLS_FIRST", parse_switch)?.unwrap_or(false),
+        nats_domain: read("JETJOB_NATS_DOMAIN", String::from_str)?,
     })
 }
 

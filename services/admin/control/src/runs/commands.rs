@@ -4,6 +4,7 @@ use jetjob_admin_history::Record;
 use jetjob_admin_scheduler::ANSWER_WITHIN;
 use jetjob_api::{AuditEntry, ByHand, Difference, KillRequest, Pending, Role, Run, RunRequest, Status};
 use jetjob_engine::command::{Answer, Command};
+use jetjob_jetstream::StoreError;
 use jetjob_job::{Job, check_pool_key};
 use jetjob_messages::{Code, Reason, Why};
 use jetjob_protocol::JobKey;
@@ -120,6 +121,7 @@ impl Operations {
         match self.scheduler.owners.command(self.cluster.partition_of(id), command).await {
             Ok(Some(Answer::Refused(reason))) => Err(self.refusal(reason)),
             Ok(answer) => Ok(answer),
+            Err(cause @ StoreError::TooLarge { .. }) => Err(cause.into()),
             Err(cause) => Err(Failure::unavailable(format!("the request may not have been stored: {cause}"))),
         }
     }

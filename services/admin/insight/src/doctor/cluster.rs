@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use jetjob_admin_control::{Control, Operations};
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{Finding, Health, StreamHealth};
@@ -146,6 +147,25 @@ fn check_store(health: &Health, control: &Control, lang: Lang, report: &mut Repo
             "如持续如此，请用 `jetjob app list` 找出日志最多的应用。"
         );
         report.add(Finding::new(Warning, "store_nearly_full", cause, cure));
+    }
+    // The others drop their oldest messages, or have a finding above.
+    let refuses_when_full = |config: &&Config| {
+        config.discard == DiscardPolicy::New && ![CALLBACKS_STREAM, LOGS_STREAM].contains(&&*config.name)
+    };
+    for Config { name, .. } in control.cluster.streams.iter().filter(refuses_when_full) {
+        if let Some(percent) = stream(name).and_then(|it| fill(it.bytes, it.limit_bytes)).filter(is_nearly_full) {
+            let cause = tr!(
+                lang,
+                "The stream {name} has used {percent} % of its max_bytes. When it is full, it takes no writes.",
+                "流 {name} 已使用其 max_bytes 的 {percent}%。存满后将无法写入。",
+            );
+            let cure = tr!(
+                lang,
+                "Give it more with `nats stream edit {name} --max-bytes SIZE`.",
+                "请用 `nats stream edit {name} --max-bytes SIZE` 为其扩容。"
+            );
+            report.add(Finding::new(Error, "store_nearly_full", cause, cure));
+        }
     }
     if health.streams.iter().any(|stream| stream.replicas == 1) {
         let cause = tr!(

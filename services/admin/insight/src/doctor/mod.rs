@@ -6,6 +6,7 @@ mod cluster;
 mod declared;
 mod diamonds;
 mod isolation;
+mod limits;
 mod report;
 mod rules;
 mod runs;
@@ -21,8 +22,10 @@ use self::report::Report;
 pub async fn diagnose(operations: &Operations, only: Option<&str>, lang: Lang) -> Result<Diagnosis> {
     operations.caller.scope(only.map(String::from))?;
     let mut report = Report::default();
+    limits::check_refusals(operations, lang, &mut report);
     // With NATS away, every app would seem to have lost its executors.
     if cluster::check(operations, lang, &mut report).await {
+        limits::check(operations, lang, &mut report).await?;
         versions::check(operations, lang, &mut report);
         isolation::check(operations, only, lang, &mut report);
         declared::check(operations, only, lang, &mut report).await?;

@@ -18,7 +18,7 @@ use super::leader::Partition;
 fn failure(cause: StoreError) -> Failure {
     match cause {
         StoreError::Conflict => Failure::Conflict,
-        StoreError::Refused { .. } => Failure::Refused(cause.to_string()),
+        StoreError::Refused { .. } | StoreError::TooLarge { .. } => Failure::Refused(cause.to_string()),
         _ => Failure::Unanswered(cause.to_string()),
     }
 }

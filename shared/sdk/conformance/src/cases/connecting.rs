@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use jetjob_protocol::subjects::READ_CLUSTER;
-use jetjob_testkit::{Auth, Messages, NatsConfig, Proxy, free_port, json};
+use jetjob_testkit::{Auth, Messages, Nats, NatsConfig, Proxy, free_port, json};
 
 use crate::case::{Case, start_admin};
 use crate::program::SECRET;
@@ -51,8 +51,9 @@ pub async fn late_start(case: &Case<'_>) {
 pub async fn confined(case: &Case<'_>) {
     let (app, password) = (case.app, format!("{SECRET}app"));
     let shipped = include_str!("../../../../../nats/apps.conf").replace("billing", app);
-    let passwords =
-        format!("NATS_ADMIN_PASSWORD: admins\nNATS_DEMO_PASSWORD: demos\nNATS_BILLING_PASSWORD: {password}");
+    let passwords = format!(
+        "NATS_SYSTEM_PASSWORD: systems\nNATS_ADMIN_PASSWORD: admins\nNATS_DEMO_PASSWORD: demos\nNATS_BILLING_PASSWORD: {password}"
+    );
     let auth = Auth::Password { user: "admin".into(), password: "admins".into() };
     let extra = format!("authorization {{}}\n{passwords}\n{shipped}");
     start_admin(case.own_cluster(NatsConfig { auth, extra, ..NatsConfig::default() }).await, &[]).await;
@@ -117,6 +118,29 @@ pub async fn tls(case: &Case<'_>) {
         .await;
     case.start(&trusting(&ca)).await;
     case.expect_working().await;
+}
+
+pub async fn leaf(case: &Case<'_>) {
+    let port = free_port();
+    let extra = format!("jetstream {{ domain: hub }}\nleafnodes {{ listen: \"127.0.0.1:{port}\" }}");
+    start_admin(case.own_cluster(NatsConfig { extra, ..NatsConfig::default() }).await, &[]).await;
+    let (cert, key) = (case.write("peer.pem", fixture!("peer.pem")), case.write("peer.key", fixture!("peer.key")));
+    let extra = format!(
+        "tls {{ cert_file: {cert:?}, key_file: {key:?}, handshake_first: true, timeout: 60 }}\n\
+         leafnodes {{ remotes: [{{url: \"nats://127.0.0.1:{port}\"}}] }}\n{}",
+        fixture!("nkey.conf")
+    );
+    let leaf = Nats::start_with(NatsConfig { jetstream: false, extra, ..NatsConfig::default() }).await;
+    let (ca, seed) = (case.write("ca.pem", fixture!("ca.pem")), case.write("user.nk", fixture!("user.nk")));
+    case.start(&[
+        ("JETJOB_NATS", &leaf.url()),
+        ("JETJOB_NATS_DOMAIN", "hub"),
+        ("JETJOB_NATS_NKEY", &seed),
+        ("JETJOB_NATS_TLS_CA", &ca),
+        ("JETJOB_NATS_TLS_FIRST", "true"),
+    ])
+    .await;
+    case.expect_once(&case.submit(json!({"route": "queue"}), json!({})).await).await;
 }
 
 pub async fn settings(case: &Case<'_>) {

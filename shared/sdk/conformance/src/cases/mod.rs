@@ -86,6 +86,7 @@ pub const SUITE: &[Definition] = &[
     case!("token", connecting::token, "The executor logs in with a token."),
     case!("creds", connecting::creds, "The executor logs in with a credentials file. Once that is refused it keeps dialling, and reads the file again each time."),
     case!("announced", connecting::announced, "When its server is gone, the executor dials one that the cluster announced."),
+    case!("leaf", connecting::leaf, "The executor works through a leaf node without JetStream, which begins with TLS and knows it by an NKey."),
     case!("tls", connecting::tls, "The executor shows its certificate, checks the server's, and never falls back to plain text."),
     case!("settings", connecting::settings, "A wrong setting gives one clear message that names it."),
     case!("bad-labels", placement::bad_labels, "A wrong label, or being reserved with none, gives one clear message that names it."),

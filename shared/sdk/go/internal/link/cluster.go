@@ -35,7 +35,7 @@ func (l *Link) Join(ctx context.Context) (string, error) {
 			case cause != nil:
 				l.complainUnlessDone(ctx, "still asking NATS which cluster it holds", cause)
 			case found == nil:
-				l.once("waiting for an admin: this NATS has no jetjob cluster yet")
+				l.once("waiting for an admin: this NATS has no jetjob cluster yet (behind a leaf node, check JETJOB_NATS_DOMAIN)")
 			case found.Format > wire.Format:
 				conn.Close()
 				return "", fmt.Errorf("the cluster has format %d, and this executor knows only format %d: upgrade the executor", found.Format, wire.Format)
@@ -117,7 +117,7 @@ func (l *Link) connect(ctx context.Context, isFirst bool) (*connection, error) {
 func readCluster(ctx context.Context, conn *connection) (*wire.Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	reply, err := conn.RequestWithContext(ctx, clusterSubject, nil)
+	reply, err := conn.RequestWithContext(ctx, conn.route(clusterSubject), nil)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return nil, nil
 	} else if err != nil {

@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -23,11 +25,14 @@ type dialer struct {
 	turn       int
 	options    []nats.Option
 	login      string
+	domain     string
+	isTLSFirst bool
 }
 
 type connection struct {
 	*nats.Conn
 	server server
+	domain string
 	closed chan struct{}
 	// inbox is this connection's alone, so no reply to a request on another reaches it.
 	inbox string
@@ -58,7 +63,10 @@ func newDialer(settings Settings, options ...nats.Option) (*dialer, error) {
 		nats.ReconnectOnFlusherError(),
 	)
 	options = slices.Concat(options, loginOptions, tlsOptions)
-	return &dialer{named: servers, turn: rand.IntN(len(servers)), options: options, login: login}, nil
+	return &dialer{
+		named: servers, turn: rand.IntN(len(servers)), options: options, login: login,
+		domain: settings.Domain, isTLSFirst: settings.TLSFirst,
+	}, nil
 }
 
 func addresses(servers []server) string {
@@ -86,11 +94,15 @@ func (d *dialer) dial(ctx context.Context) (conn *connection, err error) {
 	if refused != nil {
 		return nil, refused
 	}
+	// Such a server waits in silence, and then hangs up.
+	if !d.isTLSFirst && (errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded)) {
+		err = fmt.Errorf("%w; if it has handshake_first, set %s", err, firstSetting)
+	}
 	return nil, err
 }
 
 func (d *dialer) connect(ctx context.Context, server server) (*connection, error) {
-	conn := &connection{server: server, closed: make(chan struct{})}
+	conn := &connection{server: server, domain: d.domain, closed: make(chan struct{})}
 	options := append(slices.Clone(d.options),
 		nats.ClosedHandler(func(*nats.Conn) { close(conn.closed) }),
 		func(options *nats.Options) error {
@@ -149,20 +161,31 @@ func (d *dialer) explain(err error) string {
 		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isPlain := errors.AsType[tls.RecordHeaderError](err)
 	alert, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case is(nats.ErrAuthorization) && d.login == "":
-		return fmt.Sprintf("asks for credentials: set %s, %s or %s", userSetting, tokenSetting, credsSetting)
+		return fmt.Sprintf("asks for credentials: set %s, %s, %s or %s", userSetting, tokenSetting, credsSetting, nkeySetting)
 	case is(nats.ErrAuthorization, nats.ErrAuthExpired, nats.ErrAuthRevoked, nats.ErrAccountAuthExpired):
 		return "refused the credentials: check " + d.login
 	case is(nats.ErrSecureConnWanted):
 		return "has no TLS, which the settings insist on"
+	case isPlain:
+		return "does not begin with TLS: set " + firstSetting + " only for a server with handshake_first"
 	case untrusted:
 		return fmt.Sprintf("failed the TLS check (%v): set %s to the authority that signed its certificate", err, caSetting)
 	case alert != nil && alert.Op == "remote error":
 		return fmt.Sprintf("refused the TLS handshake (%v): set %s to a certificate that it trusts", err, certSetting)
 	}
 	return ""
+}
+
+// route says where to send for subject. A leaf node passes on JetStream's own subjects only under their domain's name.
+func (c *connection) route(subject string) string {
+	if rest, ok := strings.CutPrefix(subject, "$JS.API."); ok && c.domain != "" {
+		return "$JS." + c.domain + ".API." + rest
+	}
+	return subject
 }
 
 // check refuses a server that no admin could work with.
@@ -176,8 +199,8 @@ func (c *connection) check() error {
 		return nil
 	case err != nil || slices.Compare([]int{major, minor, patch}, []int{2, 10, 23}) < 0:
 		return fmt.Errorf("NATS at %s is version %q, which can lose or double writes: upgrade to 2.10.23 or later", c.server.address, version)
-	case !hasJetStream:
-		return fmt.Errorf("NATS at %s has no JetStream: start nats-server with -js, or add `jetstream {}` to its config", c.server.address)
+	case !hasJetStream && c.domain == "":
+		return fmt.Errorf("NATS at %s has no JetStream: start nats-server with -js, or if it is a leaf node, set NATS.Domain (JETJOB_NATS_DOMAIN) to the hub's JetStream domain", c.server.address)
 	}
 	return nil
 }

@@ -188,7 +188,7 @@ func (l *Link) send(call uint64, subject, id string, payload []byte) {
 	if conn == nil {
 		return
 	}
-	message := nats.Msg{Subject: subject, Reply: fmt.Sprintf("%s%d.%d", conn.inbox, call, time.Since(l.origin)), Data: payload}
+	message := nats.Msg{Subject: conn.route(subject), Reply: fmt.Sprintf("%s%d.%d", conn.inbox, call, time.Since(l.origin)), Data: payload}
 	if id != "" {
 		message.Header = nats.Header{nats.MsgIdHdr: {id}}
 	}

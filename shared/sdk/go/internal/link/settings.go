@@ -22,9 +22,12 @@ type Settings struct {
 	Password string
 	Token    string
 	Creds    string
+	NKey     string
 	TLSCA    string
 	TLSCert  string
 	TLSKey   string
+	TLSFirst bool
+	Domain   string
 }
 
 const (
@@ -32,6 +35,8 @@ const (
 	userSetting  = "NATS.User and NATS.Password (JETJOB_NATS_USER and JETJOB_NATS_PASSWORD)"
 	tokenSetting = "NATS.Token (JETJOB_NATS_TOKEN)"
 	credsSetting = "NATS.Creds (JETJOB_NATS_CREDS)"
+	nkeySetting  = "NATS.NKey (JETJOB_NATS_NKEY)"
+	firstSetting = "NATS.TLSFirst (JETJOB_NATS_TLS_FIRST)"
 	caSetting    = "NATS.TLSCA (JETJOB_NATS_TLS_CA)"
 	certSetting  = "NATS.TLSCert and NATS.TLSKey (JETJOB_NATS_TLS_CERT and JETJOB_NATS_TLS_KEY)"
 )
@@ -98,6 +103,12 @@ func (s Settings) login(inURL *url.Userinfo) (options []nats.Option, setting str
 		}
 		add(credsSetting, s.readCreds)
 	}
+	if s.NKey != "" {
+		if err := s.readNKey(&nats.Options{}); err != nil {
+			return nil, "", err
+		}
+		add(nkeySetting, s.readNKey)
+	}
 	if len(given) > 1 {
 		return nil, "", fmt.Errorf("%s and %s are different ways to log in to NATS: give only one", given[0], given[1])
 	}
@@ -117,6 +128,20 @@ func (s Settings) readCreds(options *nats.Options) error {
 	return nats.UserCredentialBytes(contents)(options)
 }
 
+// readNKey is an option like readCreds.
+func (s Settings) readNKey(options *nats.Options) error {
+	contents, err := os.ReadFile(s.NKey)
+	var key nkeys.KeyPair
+	if err == nil {
+		key, err = nkeys.ParseDecoratedUserNKey(bytes.TrimSpace(contents))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use %q as %s: %w", s.NKey, nkeySetting, err)
+	}
+	public, err := key.PublicKey()
+	return cmp.Or(err, nats.Nkey(public, key.Sign)(options))
+}
+
 // tls gives options that read their files for each connection, so renewed certificates need no restart.
 func (s Settings) tls() (options []nats.Option, err error) {
 	add := func(setting string, option nats.Option, paths ...string) {
@@ -132,6 +157,9 @@ func (s Settings) tls() (options []nats.Option, err error) {
 	}
 	if (s.TLSCert == "") != (s.TLSKey == "") {
 		return nil, errors.New(certSetting + " need each other: give both or neither")
+	}
+	if s.TLSFirst {
+		options = append(options, nats.TLSHandshakeFirst())
 	}
 	if s.TLSCA != "" {
 		add(caSetting, nats.RootCAs(s.TLSCA), s.TLSCA)

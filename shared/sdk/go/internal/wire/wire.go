@@ -14,7 +14,7 @@ const Format = 1
 // A list is closed once it has this many items or bytes.
 const (
 	ListItems = 1000
-	ListBytes = 256 << 10
+	ListBytes = 96 << 10
 )
 
 // OutputBytes is the most that a step's output may have, as JSON.

@@ -2,7 +2,7 @@ import { KIB, MIB } from "../text.js";
 import { LIST_ITEMS } from "../wire.js";
 import type { World } from "./world.js";
 
-const LIST_BYTES = 256 * KIB;
+const LIST_BYTES = 96 * KIB;
 const IN_FLIGHT_LISTS = 256;
 const IN_FLIGHT_BYTES = 2 * MIB;
 

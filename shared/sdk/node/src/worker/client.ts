@@ -19,7 +19,7 @@ const asker = new Asker(settings.app, randomBytes(10).toString("hex"));
 port.on("message", async (question: Question) => answer(question, await asker.requests.request(question.ask), post));
 
 async function join(): Promise<void> {
-  const link = new Link(await dial({ ...settings, name: "a client" }, logger), logger);
+  const link = new Link(await dial({ ...settings, name: "a client" }, logger), settings.nats.natsDomain, logger);
   asker.attach(link);
   await link.joined;
 }

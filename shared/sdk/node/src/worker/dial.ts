@@ -34,8 +34,8 @@ export async function dial(
     const problem = `is version ${causeOf(version)}, which can lose or double writes`;
     throw new ExecutorError(`NATS at ${target.servers} ${problem}: upgrade to ${OLDEST_SERVER} or later`);
   }
-  if (!jetstream) {
-    const remedy = "start nats-server with -js, or add `jetstream {}` to its config";
+  if (!jetstream && !nats.natsDomain) {
+    const remedy = `start nats-server with -js, or if it is a leaf node, set ${named("natsDomain")} to the hub's domain`;
     throw new ExecutorError(`NATS at ${target.servers} has no JetStream: ${remedy}`);
   }
   const connection = await connect({
@@ -62,7 +62,10 @@ async function probe(options: ConnectionOptions, target: Target, logger: Logger)
       if (refused) throw new ExecutorError(refused);
       if (now() < remindAt) continue;
       remindAt = now() + REMIND_EVERY_MS;
-      logger.warn(`waiting for NATS at ${target.servers}, which cannot be reached (${causeOf(error)})`);
+      // A server with handshake_first waits in silence, and then hangs up.
+      const isSilent = !options.tls?.handshakeFirst && !/refused|ENOTFOUND|EAI_AGAIN/i.test(causeOf(error));
+      const advice = isSilent ? `; if it has handshake_first, set ${named("natsTlsFirst")}` : "";
+      logger.warn(`waiting for NATS at ${target.servers}, which cannot be reached (${causeOf(error)})${advice}`);
     }
   }
 }
@@ -71,13 +74,16 @@ async function probe(options: ConnectionOptions, target: Target, logger: Logger)
 function refusal(error: unknown, { servers, login }: Target): string | undefined {
   if (error instanceof AuthorizationError || error instanceof UserAuthenticationExpiredError) {
     if (login) return `NATS at ${servers} refused the credentials: check ${login}`;
-    const ways = `${named("natsUser")} and ${named("natsPassword")}, ${named("natsToken")} or ${named("natsCreds")}`;
-    return `NATS at ${servers} asks for credentials: set ${ways}`;
+    const ways = `${named("natsUser")} and ${named("natsPassword")}, ${named("natsToken")}, ${named("natsCreds")}`;
+    return `NATS at ${servers} asks for credentials: set ${ways} or ${named("natsNkey")}`;
   }
   const { code = "", reason } = Object(error) as { code?: string; reason?: string };
   const failed = (remedy: string) => `TLS with NATS at ${servers} failed (${causeOf(reason ?? error)}): ${remedy}`;
   if (/^ERR_SSL_.*ALERT/.test(code)) {
     return failed(`set ${named("natsTlsCert")} and ${named("natsTlsKey")} to a certificate that the server trusts`);
+  }
+  if (code === "ERR_SSL_WRONG_VERSION_NUMBER") {
+    return failed(`set ${named("natsTlsFirst")} only for a server with handshake_first`);
   }
   if (/^ERR_(SSL|TLS)_/.test(code) || causeOf(error).includes("'tls'")) {
     return failed(`check that the server has TLS, and the host name in ${named("nats")}`);

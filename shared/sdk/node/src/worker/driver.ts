@@ -130,7 +130,7 @@ export class Driver {
     const reply = `${this.#inbox}${kind}.${this.#connection}.${number}.${now()}`;
     try {
       if (kind === "pull" || kind === "start") {
-        this.#link.nats.publish(subject, json, { reply });
+        this.#link.nats.publish(this.#link.route(subject), json, { reply });
       } else {
         const id = headers();
         id.set("Nats-Msg-Id", `${this.#instance}.${kind}.${number}`);

@@ -8,6 +8,8 @@ import { isName } from "../text.js";
 import { FORMAT, hasFormat, isCluster, parse } from "../wire.js";
 
 const READ_CLUSTER = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster";
+const NO_CLUSTER_YET =
+  "waiting for an admin: this NATS has no jetjob cluster yet (behind a leaf node, check JETJOB_NATS_DOMAIN)";
 const READ_TIMEOUT_MS = 2000;
 const CHECK_EVERY_MS = 200;
 /** On a NATS cluster the bucket looks absent until it has a leader, and elections can take several rounds. */
@@ -26,6 +28,7 @@ export class Link {
   /** Called whenever `verified` gets a number. */
   onVerified: (() => void) | undefined;
   readonly #logger: Logger;
+  readonly #domain: string | undefined;
   readonly #warned = new Set<string>();
   #cluster: string | undefined;
   #join: (cluster: string | Promise<string>) => void = () => {};
@@ -34,7 +37,8 @@ export class Link {
   #absentSince: number | undefined;
   #isLeaving = false;
 
-  constructor(nats: NatsConnection, logger: Logger) {
+  constructor(nats: NatsConnection, domain: string | undefined, logger: Logger) {
+    this.#domain = domain;
     this.nats = nats;
     this.#logger = logger;
     this.joined = new Promise((resolve) => {
@@ -42,6 +46,13 @@ export class Link {
     });
     void this.#watch();
     void this.#verify();
+  }
+
+  /** Where to send for `subject`. A leaf node passes on JetStream's own subjects only under their domain's name. */
+  route(subject: string): string {
+    return this.#domain && subject.startsWith("$JS.API.")
+      ? `$JS.${this.#domain}${subject.slice("$JS".length)}`
+      : subject;
   }
 
   /** The client tells of a lost connection before it dials, so this is never late for a message on the next one. */
@@ -95,7 +106,7 @@ export class Link {
   /** Accepts the connection, or says why it is the wrong store, or neither if that is too early to tell. */
   #judge(identity: string): string | undefined {
     if (!identity) {
-      if (!this.#cluster) return this.warn("waiting for an admin: this NATS has no jetjob cluster yet");
+      if (!this.#cluster) return this.warn(NO_CLUSTER_YET);
       this.#absentSince ??= now();
       const mayBeElecting = this.nats.info?.cluster && now() - this.#absentSince < ELECTED_WITHIN_MS;
       if (mayBeElecting) return this.warn("waiting for JetStream, which may be electing a leader");
@@ -123,7 +134,7 @@ export class Link {
   /** Empty if the bucket or its key is absent. */
   async #readIdentity(): Promise<string> {
     try {
-      const reply = await this.nats.request(READ_CLUSTER, "", { timeout: READ_TIMEOUT_MS });
+      const reply = await this.nats.request(this.route(READ_CLUSTER), "", { timeout: READ_TIMEOUT_MS });
       if (reply.headers?.hasError && reply.headers.code !== 404) throw new Error(reply.headers.status);
       return reply.string();
     } catch (error) {

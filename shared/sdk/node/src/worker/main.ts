@@ -47,7 +47,7 @@ async function checkJobs(): Promise<void> {
 
 async function serve(): Promise<void> {
   const { app, name, slots, logLimit, labels, reserved } = settings;
-  const link = new Link(await dial(settings, logger), logger);
+  const link = new Link(await dial(settings, logger), settings.nats.natsDomain, logger);
   asker.attach(link);
   const cluster = await link.joined;
   if (jobs.length > 0) await checkJobs();

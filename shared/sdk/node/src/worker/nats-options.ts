@@ -6,6 +6,7 @@ import {
   type Authenticator,
   type ConnectionOptions,
   credsAuthenticator,
+  nkeyAuthenticator,
   type TlsOptions,
   tokenAuthenticator,
   usernamePasswordAuthenticator,
@@ -13,7 +14,7 @@ import {
 import { causeOf, ExecutorError } from "../errors.js";
 import { type NatsSettings, named } from "../settings.js";
 
-type Key = keyof NatsSettings;
+type Key = Exclude<keyof NatsSettings, "natsTlsFirst">;
 type Warn = (message: string) => void;
 
 export interface Target {
@@ -79,19 +80,31 @@ function logins(settings: NatsSettings, { username, password }: URL, warn: Warn)
   const user = both(settings, "natsUser", "natsPassword");
   if (user) found.push([`${named("natsUser")} with ${named("natsPassword")}`, usernamePasswordAuthenticator(...user)]);
   if (settings.natsToken) found.push([named("natsToken"), tokenAuthenticator(settings.natsToken)]);
-  if (settings.natsCreds) found.push([named("natsCreds"), renewable(settings.natsCreds, warn)]);
+  const { natsCreds, natsNkey } = settings;
+  if (natsCreds) found.push([named("natsCreds"), renewable(() => readCreds(natsCreds), warn)]);
+  if (natsNkey) found.push([named("natsNkey"), renewable(() => readSeed(natsNkey), warn)]);
   return found;
 }
 
+function readCreds(path: string): Authenticator {
+  // The parser wants every line ended by a bare newline, which editors and secret stores often undo.
+  const parse = (text: string) => tried(credsAuthenticator(Buffer.from(`${text.replaceAll("\r", "")}\n`)));
+  return readAs("natsCreds", path, "user JWT and NKey seed", parse);
+}
+
+function readSeed(path: string): Authenticator {
+  // The client takes an empty seed as no login at all.
+  const parse = (text: string) => tried(nkeyAuthenticator(Buffer.from(/\bSU[A-Z2-7]{56}\b/.exec(text)?.[0] ?? "none")));
+  return readAs("natsNkey", path, "user's NKey seed", parse);
+}
+
+function tried(authenticator: Authenticator): Authenticator {
+  authenticator("trial");
+  return authenticator;
+}
+
 /** Reads the file for each connection, so renewed credentials need no restart. */
-function renewable(path: string, warn: Warn): Authenticator {
-  const read = () =>
-    readAs("natsCreds", path, "user JWT and NKey seed", (text) => {
-      // The parser wants every line ended by a bare newline, which editors and secret stores often undo.
-      const authenticator = credsAuthenticator(Buffer.from(`${text.replaceAll("\r", "")}\n`));
-      authenticator("trial");
-      return authenticator;
-    });
+function renewable(read: () => Authenticator, warn: Warn): Authenticator {
   let [last, hasWarned] = [read(), false];
   return (nonce) => {
     try {
@@ -109,7 +122,8 @@ function renewable(path: string, warn: Warn): Authenticator {
 function tlsOptions(settings: NatsSettings, urls: URL[]): (TlsOptions & NodeTlsOptions) | undefined {
   const caFile = settings.natsTlsCa;
   const own = both(settings, "natsTlsCert", "natsTlsKey");
-  if (!caFile && !own && urls.every(({ protocol }) => protocol !== "tls:")) return undefined;
+  const handshakeFirst = settings.natsTlsFirst === true;
+  if (!caFile && !own && !handshakeFirst && urls.every(({ protocol }) => protocol !== "tls:")) return undefined;
   if (caFile) readAs("natsTlsCa", caFile, "certificate in PEM", (text) => new X509Certificate(text));
   if (own) {
     const certificate = readAs("natsTlsCert", own[0], "certificate in PEM", (text) => new X509Certificate(text));
@@ -120,6 +134,7 @@ function tlsOptions(settings: NatsSettings, urls: URL[]): (TlsOptions & NodeTlsO
   }
   const hosts = urls.map(({ hostname }) => hostname.replace(/^\[|\]$/g, ""));
   return {
+    handshakeFirst,
     ...(caFile && { caFile }),
     ...(own && { certFile: own[0], keyFile: own[1] }),
     // For a server that it dials by address, the client passes no name, and Node checks for "localhost" instead.

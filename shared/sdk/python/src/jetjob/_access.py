@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import socket
 import ssl
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from nats.aio.client import RawCredentials
 from nats.errors import SecureConnWantedError
 
 from ._errors import Error
-from ._settings import Given, named
+from ._settings import Given, named, parse_switch
+from ._wire import NAME
 
 Login = dict[str, Any]
 
@@ -27,20 +29,40 @@ class Access:
             logins[named("nats_token")] = {"token": token}
         if creds := given.get("nats_creds"):
             logins[named("nats_creds")] = {"user_credentials": read_creds(creds)}
+        if nkey := given.get("nats_nkey"):
+            logins[named("nats_nkey")] = {"nkeys_seed_str": read_seed(nkey)}
         if len(logins) > 1:
             raise Error(f"{' and '.join(logins)} are different ways to log in to NATS: give only one")
         self._login_from, self._login = next(iter(logins.items()), ("", {}))
         ca, identity = given.get("nats_tls_ca"), given.both("nats_tls_cert", "nats_tls_key")
         # These are opened again later, when the program may have changed its working directory.
         self._creds = creds and str(Path(creds).absolute())
+        self._nkey = nkey and str(Path(nkey).absolute())
         self._ca = ca and str(Path(ca).absolute())
         self._identity = [str(Path(path).absolute()) for path in identity or ()]
+        self._is_tls_first = parse_switch(given, "nats_tls_first")
         self._tls()
+        self.domain = given.get("nats_domain")
+        if self.domain and not NAME.fullmatch(self.domain):
+            raise Error(f"{named('nats_domain')} has ASCII letters, digits, - and _, and cannot be {self.domain!r}")
+
+    def route(self, subject: str) -> str:
+        """A leaf node passes on JetStream's own subjects only under their domain's name."""
+        if self.domain and subject.startswith("$JS.API."):
+            return f"$JS.{self.domain}.{subject.removeprefix('$JS.')}"
+        return subject
 
     def options(self) -> dict[str, Any]:
         """For the client's `connect`. Files are read anew, so that renewing them needs no restart."""
         login = {"user_credentials": read_creds(self._creds)} if self._creds else self._login
-        return {**login, "tls": self._tls()}
+        login = {"nkeys_seed_str": read_seed(self._nkey)} if self._nkey else login
+        return {**login, "tls": self._tls(), "tls_handshake_first": self._is_tls_first}
+
+    def waiting(self, url: str, error: Exception) -> str:
+        # A server with handshake_first waits in silence, and then hangs up.
+        is_silent = not self._is_tls_first and not isinstance(error, (ConnectionRefusedError, socket.gaierror))
+        advice = f"; if it has handshake_first, set {named('nats_tls_first')}" if is_silent else ""
+        return f"waiting for NATS at {url}, which cannot be reached{advice}"
 
     def refusal(self, url: str, error: Exception) -> str | None:
         """Tells a server that said no from one that could not be reached."""
@@ -49,8 +71,8 @@ class Access:
         if "authorization violation" in str(error).lower():
             if self._login:
                 return f"NATS at {url} refused the credentials: check {self._login_from}"
-            ways = f"{named('nats_user')} and {named('nats_password')}, {named('nats_token')} or {named('nats_creds')}"
-            return f"NATS at {url} asks for credentials: set {ways}"
+            ways = f"{named('nats_user')} and {named('nats_password')}, {named('nats_token')}, {named('nats_creds')}"
+            return f"NATS at {url} asks for credentials: set {ways} or {named('nats_nkey')}"
         if isinstance(error, SecureConnWantedError):
             return f"NATS at {url} has no TLS, which the settings insist on: check {named('nats')} and the server"
         if isinstance(error, ssl.SSLCertVerificationError):
@@ -59,10 +81,12 @@ class Access:
         if isinstance(error, ssl.SSLError) and "ALERT" in str(error):
             remedy = f"set {named('nats_tls_cert')} and {named('nats_tls_key')} to a certificate that the server trusts"
             return f"TLS with NATS at {url} failed ({error.reason}): {remedy}"
+        if isinstance(error, ssl.SSLError) and self._is_tls_first and "WRONG_VERSION" in str(error):
+            return f"NATS at {url} does not begin with TLS: {named('nats_tls_first')} is only for handshake_first"
         return None
 
     def _tls(self) -> ssl.SSLContext | None:
-        if not self._ca and not self._identity:
+        if not self._ca and not self._identity and not self._is_tls_first:
             return None
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if self._ca:
@@ -107,6 +131,16 @@ def read_creds(path: str) -> RawCredentials:
     if not jwt or not seed:
         raise unusable("nats_creds", path, "it does not hold a user JWT and an NKey seed")
     return RawCredentials(f"BEGIN NATS USER JWT\n{jwt[1]}\nBEGIN USER NKEY SEED\n{seed[1]}\n")
+
+
+def read_seed(path: str) -> str:
+    try:
+        seed = re.search(r"\bSU[A-D][A-Z2-7]{55}\b", Path(path).read_text("ascii", errors="replace"))
+    except OSError as error:
+        raise unusable("nats_nkey", path, error.strerror) from None
+    if not seed:
+        raise unusable("nats_nkey", path, "it holds no user's NKey seed")
+    return seed[0]
 
 
 def parse_urls(text: str | None) -> tuple[list[str], Login]:

@@ -38,9 +38,12 @@ class Client:
         nats_password: str | None = None,
         nats_token: str | None = None,
         nats_creds: str | os.PathLike[str] | None = None,
+        nats_nkey: str | os.PathLike[str] | None = None,
         nats_tls_ca: str | os.PathLike[str] | None = None,
         nats_tls_cert: str | os.PathLike[str] | None = None,
         nats_tls_key: str | os.PathLike[str] | None = None,
+        nats_tls_first: bool | None = None,
+        nats_domain: str | None = None,
     ) -> None:
         self._given = Given(
             {
@@ -50,9 +53,12 @@ class Client:
                 "nats_password": nats_password,
                 "nats_token": nats_token,
                 "nats_creds": nats_creds,
+                "nats_nkey": nats_nkey,
                 "nats_tls_ca": nats_tls_ca,
                 "nats_tls_cert": nats_tls_cert,
                 "nats_tls_key": nats_tls_key,
+                "nats_tls_first": nats_tls_first,
+                "nats_domain": nats_domain,
             }
         )
         self.tasks = Tasks(self._ask)

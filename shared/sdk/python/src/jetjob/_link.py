@@ -25,10 +25,13 @@ from ._access import Access
 from ._complaints import Complaints, log, one_line
 from ._errors import Error
 from ._outbox import Message
-from ._settings import Identity
+from ._settings import Identity, named
 from ._wire import FORMAT, MIB, UNREADABLE, Cluster, decode
 
 READ_CLUSTER = "$JS.API.DIRECT.GET.KV_jetjob_meta.$KV.jetjob_meta.cluster"
+NO_CLUSTER_YET = (
+    "waiting for an admin: this NATS has no jetjob cluster yet (behind a leaf node, check JETJOB_NATS_DOMAIN)"
+)
 OLDEST_SERVER = [2, 10, 23]
 PAUSE = 0.2
 TRY_ELSEWHERE_AFTER = 2.0
@@ -91,7 +94,7 @@ class Link:
             if client and client.is_connected and client.pending_data_size < UNWRITTEN_BYTES:
                 headers = {"Nats-Msg-Id": message_id} if message_id else None
                 try:
-                    await client.publish(subject, payload, self._inbox + ticket, headers)
+                    await client.publish(self._access.route(subject), payload, self._inbox + ticket, headers)
                 except nats.errors.Error as error:
                     self._complaints.add("cannot send a message", error)
 
@@ -129,10 +132,10 @@ class Link:
             refusal = self._access.refusal(server.url, cause)
             if refusal and not self._was_let_in:
                 raise Error(refusal) from None
-            self._say(refusal or f"waiting for NATS at {server.url}, which cannot be reached", cause)
+            self._say(refusal or self._access.waiting(server.url, cause), cause)
             return False
         if client.is_connected and self._cluster is None:
-            check_server(client, server.url)
+            check_server(client, server.url, self._access.domain)
         self._was_let_in |= client.is_connected
         return client.is_connected
 
@@ -141,7 +144,7 @@ class Link:
         leave_at = time.monotonic() + TRY_ELSEWHERE_AFTER
         while client.is_connected and not self._is_closed and (len(self._servers) == 1 or time.monotonic() < leave_at):
             try:
-                if self._accept(await read_cluster(client)):
+                if self._accept(await read_cluster(client, self._access.route(READ_CLUSTER))):
                     return True
             except (nats.errors.Error, *UNREADABLE) as error:
                 self._say("still asking NATS which jetjob cluster it holds", error)
@@ -151,7 +154,7 @@ class Link:
     def _accept(self, found: Cluster | None) -> bool:
         if self._cluster is None:
             if found is None:
-                self._say("waiting for an admin: this NATS has no jetjob cluster yet")
+                self._say(NO_CLUSTER_YET)
                 return False
             if found.format > FORMAT:
                 raise Error(
@@ -215,7 +218,7 @@ class Link:
             log.warning("%s", f"{complaint} ({one_line(cause)})" if cause else complaint)
 
 
-def check_server(client: Client, url: str) -> None:
+def check_server(client: Client, url: str, domain: str | None) -> None:
     """Refuses a server that no admin could work with."""
     # The client has no public way to tell whether there is JetStream.
     info = client._server_info
@@ -223,14 +226,14 @@ def check_server(client: Client, url: str) -> None:
     if [int(number) for number in re.findall("[0-9]+", version)[:3]] < OLDEST_SERVER:
         problem = f"is version {one_line(version)}, which can lose or double writes"
         raise Error(f"NATS at {url} {problem}: upgrade to {'.'.join(map(str, OLDEST_SERVER))} or later")
-    if not info.get("jetstream"):
-        remedy = "start nats-server with -js, or add `jetstream {}` to its config"
+    if not info.get("jetstream") and not domain:
+        remedy = f"start nats-server with -js, or if it is a leaf node, set {named('nats_domain')} to the hub's domain"
         raise Error(f"NATS at {url} has no JetStream: {remedy}")
 
 
-async def read_cluster(client: Client) -> Cluster | None:
+async def read_cluster(client: Client, subject: str) -> Cluster | None:
     try:
-        reply = await client.request(READ_CLUSTER, timeout=2)
+        reply = await client.request(subject, timeout=2)
     except nats.errors.NoRespondersError:
         return None
     return decode(reply.data, type=Cluster) if reply.data else None

@@ -114,7 +114,7 @@ class Settings(Identity):
         app = read_app(given)
         name = check_label(named("name"), given.get("name") or socket.gethostname())
         data_dir = given.get("data_dir") or platformdirs.user_state_path("jetjob") / "executors" / app / folder(name)
-        labels, reserved = check_labels(given.labels()), parse_reserved(given.get("reserved") or "false")
+        labels, reserved = check_labels(given.labels()), parse_switch(given, "reserved")
         if reserved and not labels:
             raise Error(f"{named('reserved')} needs at least one label in {named('labels')}")
         return cls(
@@ -173,10 +173,11 @@ def is_word(text: str) -> bool:
     return is_plain and 1 <= len(text) <= WORD_CHARS
 
 
-def parse_reserved(text: str) -> bool:
+def parse_switch(given: Given, setting: str) -> bool:
+    text = given.get(setting) or "false"
     word, on, off = text.strip().lower(), ("true", "1", "yes", "on"), ("false", "0", "no", "off")
     if word not in on + off:
-        raise Error(f"{named('reserved')} must be true, false, 1, 0, yes, no, on or off, and is {text!r}")
+        raise Error(f"{named(setting)} must be true, false, 1, 0, yes, no, on or off, and is {text!r}")
     return word in on
 
 

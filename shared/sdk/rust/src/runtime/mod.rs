@@ -71,7 +71,7 @@ async fn serve(settings: Settings, signals: Signals, application: Handle) -> Res
     let data_dir = DataDir::lock(&data_dir)?;
     let join = async {
         let link = nats.connect(&format!("jetjob executor {app}/{name}"), Some(&subjects::inbox_prefix(&app))).await?;
-        let transport = Transport::subscribe(link.client.clone(), &app, &instance).await?;
+        let transport = Transport::subscribe(&link, &app, &instance).await?;
         let mut guard = ClusterGuard::wait_for_cluster(link).await?;
         requests.open(guard.line());
         tokio::select! {

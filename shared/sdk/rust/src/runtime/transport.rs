@@ -9,6 +9,7 @@ use async_nats::{Client, HeaderMap, Message, StatusCode, Subject, Subscriber};
 use futures_util::StreamExt;
 use futures_util::stream::{Select, select};
 use futures_util::{FutureExt, future};
+use jetjob_connect::Link;
 use jetjob_protocol::wire::{Callback, Directive, Heartbeat, LogChunk, StartReply, StartRequest, Trigger};
 use jetjob_protocol::{JobKey, subjects};
 use serde::{Deserialize, Serialize};
@@ -55,7 +56,8 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub async fn subscribe(client: Client, app: &str, instance: &str) -> Result<Self, Error> {
+    pub async fn subscribe(link: &Link, app: &str, instance: &str) -> Result<Self, Error> {
+        let client = link.client.clone();
         let inbox = format!("{}.{instance}.", subjects::inbox_prefix(app));
         let own = Subject::from(subjects::executor(app, instance));
         let subscribed = future::try_join(client.subscribe(format!("{inbox}>")), client.subscribe(own.clone())).await;
@@ -66,7 +68,7 @@ impl Transport {
             inbox,
             own,
             triggers: subjects::trigger(app).into(),
-            pull: subjects::pull(app).into(),
+            pull: link.route(subjects::pull(app)).into(),
             heartbeat: subjects::heartbeat(app, instance).into(),
             malformed: Tally::default(),
             unstored: Tally::default(),

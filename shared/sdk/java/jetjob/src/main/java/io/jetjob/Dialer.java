@@ -23,6 +23,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Makes single connections to NATS, and tells a server that says no from one that is away. */
 final class Dialer {
@@ -30,6 +32,7 @@ final class Dialer {
   private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
   private static final Duration PING_EVERY = Duration.ofSeconds(1);
   private static final int SILENT_PINGS = 5;
+  private static final Pattern SEED = Pattern.compile("\\bSU[A-Z2-7]{56}\\b");
 
   private final ExecutorService threads = Executors.newCachedThreadPool(new Daemons("nats"));
   private final ScheduledExecutorService timer =
@@ -40,6 +43,8 @@ final class Dialer {
   /** The settings that the login comes from, or null. */
   private final String login;
 
+  private final String domain;
+  private final boolean isTlsFirst;
   private boolean usesTls;
 
   /** {@code lost} is counted down when the connection ends. */
@@ -65,7 +70,8 @@ final class Dialer {
     if (values.containsKey(Setting.NATS_USER)) {
       logins.add(Setting.NATS_USER + " with " + Setting.NATS_PASSWORD);
     }
-    for (Setting setting : Arrays.asList(Setting.NATS_TOKEN, Setting.NATS_CREDS)) {
+    for (Setting setting :
+        Arrays.asList(Setting.NATS_TOKEN, Setting.NATS_CREDS, Setting.NATS_NKEY)) {
       if (values.containsKey(setting)) {
         logins.add(setting.toString());
       }
@@ -75,7 +81,29 @@ final class Dialer {
           String.join(" and ", logins) + " are different ways to log in to NATS: give only one");
     }
     login = logins.isEmpty() ? null : logins.get(0);
-    usesTls = values.containsKey(Setting.NATS_TLS_CA) || values.containsKey(Setting.NATS_TLS_CERT);
+    isTlsFirst =
+        Units.isOn(Setting.NATS_TLS_FIRST, values.getOrDefault(Setting.NATS_TLS_FIRST, "false"));
+    usesTls =
+        isTlsFirst
+            || values.containsKey(Setting.NATS_TLS_CA)
+            || values.containsKey(Setting.NATS_TLS_CERT);
+    domain = values.get(Setting.NATS_DOMAIN);
+    if (domain != null && !domain.matches("[\\w-]+")) {
+      throw Setting.NATS_DOMAIN.problem(
+          "has ASCII letters, digits, - and _, and cannot be " + Text.shown(domain));
+    }
+  }
+
+  /** A leaf node passes on JetStream's own subjects only under their domain's name. */
+  String route(String subject) {
+    boolean crosses = domain != null && subject.startsWith("$JS.API.");
+    return crosses ? "$JS." + domain + subject.substring("$JS".length()) : subject;
+  }
+
+  /** A server with handshake_first waits in silence, and then hangs up. */
+  String advice(String why) {
+    boolean isSilent = !isTlsFirst && why.matches("(?is).*(time|initial info).*");
+    return isSilent ? "; if it has handshake_first, set " + Setting.NATS_TLS_FIRST : "";
   }
 
   List<String> servers() {
@@ -126,6 +154,9 @@ final class Dialer {
     if (isTls) {
       options.sslContext(Tls.context(values));
     }
+    if (isTlsFirst) {
+      options.tlsFirst();
+    }
     Connection connection;
     try {
       connection = Nats.connect(options.build());
@@ -144,8 +175,7 @@ final class Dialer {
     return new Call(checked(server, connection), lost);
   }
 
-  private static Connection checked(String server, Connection connection)
-      throws InterruptedException {
+  private Connection checked(String server, Connection connection) throws InterruptedException {
     ServerInfo info = connection.getServerInfo();
     String problem;
     if (info.isOlderThanVersion(OLDEST_SERVER)) {
@@ -153,8 +183,11 @@ final class Dialer {
           String.format(
               "is version %s, which can lose or double writes: upgrade to %s or later",
               Text.shown(info.getVersion()), OLDEST_SERVER);
-    } else if (!info.isJetStreamAvailable()) {
-      problem = "has no JetStream: start nats-server with -js, or add `jetstream {}` to its config";
+    } else if (!info.isJetStreamAvailable() && domain == null) {
+      problem =
+          "has no JetStream: start nats-server with -js, or if it is a leaf node, set "
+              + Setting.NATS_DOMAIN
+              + " to the hub's JetStream domain";
     } else {
       return connection;
     }
@@ -173,6 +206,20 @@ final class Dialer {
       options.userInfo(values.get(Setting.NATS_USER), values.get(Setting.NATS_PASSWORD));
     } else if (values.containsKey(Setting.NATS_CREDS)) {
       options.authHandler(credentials(new SettingFile(Setting.NATS_CREDS, values)));
+    } else if (values.containsKey(Setting.NATS_NKEY)) {
+      options.authHandler(seed(new SettingFile(Setting.NATS_NKEY, values)));
+    }
+  }
+
+  private static AuthHandler seed(SettingFile file) {
+    Matcher seed = SEED.matcher(file.text());
+    try {
+      seed.find();
+      AuthHandler key = Nats.staticCredentials(null, seed.group().toCharArray());
+      key.getID();
+      return key;
+    } catch (RuntimeException unreadable) {
+      throw file.problem("it holds no user's NKey seed");
     }
   }
 
@@ -193,8 +240,12 @@ final class Dialer {
         login != null
             ? "refused the credentials: check " + login
             : String.format(
-                "asks for credentials: set %s and %s, %s or %s",
-                Setting.NATS_USER, Setting.NATS_PASSWORD, Setting.NATS_TOKEN, Setting.NATS_CREDS);
+                "asks for credentials: set %s and %s, %s, %s or %s",
+                Setting.NATS_USER,
+                Setting.NATS_PASSWORD,
+                Setting.NATS_TOKEN,
+                Setting.NATS_CREDS,
+                Setting.NATS_NKEY);
     return new JetJobException("NATS at " + server + " " + remedy);
   }
 
@@ -215,6 +266,8 @@ final class Dialer {
           String.format(
               "set %s and %s to a certificate that the server trusts",
               Setting.NATS_TLS_CERT, Setting.NATS_TLS_KEY);
+    } else if (why.contains("Unsupported or unrecognized SSL message")) {
+      remedy = "set " + Setting.NATS_TLS_FIRST + " only for a server with handshake_first";
     } else if (why.equals("SSL connection wanted by client.")) {
       why = "the server has no TLS";
       remedy = "turn it on there, or use nats:// and no JETJOB_NATS_TLS_ setting";

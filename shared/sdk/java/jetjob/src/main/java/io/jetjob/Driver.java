@@ -24,6 +24,7 @@ final class Driver implements Link.Listener {
   private final CompletableFuture<Void> firstTry = new CompletableFuture<>();
   private final CompletableFuture<Void> end = new CompletableFuture<>();
   private final Settings settings;
+  private final Dialer dialer;
   private final DataDir dataDir;
   private final Engine engine;
   private final Requests requests;
@@ -37,6 +38,7 @@ final class Driver implements Link.Listener {
   private volatile String problem = "";
 
   Driver(Settings settings, Dialer dialer) {
+    this.dialer = dialer;
     this.settings = settings;
     dataDir = new DataDir(settings.dataDir);
     requests = new Requests(settings);
@@ -106,7 +108,7 @@ final class Driver implements Link.Listener {
   public void joined(UUID cluster, Connection connection, String inbox) {
     areJobsChecked = areJobsChecked || settings.jobs.size() == 0 || checkJobs(connection);
     if (areJobsChecked) {
-      Transport transport = new Transport(connection, inbox, settings, engine);
+      Transport transport = new Transport(connection, inbox, settings, engine, dialer);
       transport.subscribe();
       serve(cluster, transport);
     }

@@ -151,6 +151,21 @@ public final class JobExecutor implements AutoCloseable {
       return set(Setting.NATS_CREDS, file);
     }
 
+    /** A file with a user's NKey seed. */
+    public Builder natsNkey(Path file) {
+      return set(Setting.NATS_NKEY, file);
+    }
+
+    /** The JetStream domain that holds jetjob's streams, when NATS is a leaf node outside it. */
+    public Builder natsDomain(String domain) {
+      return set(Setting.NATS_DOMAIN, domain);
+    }
+
+    /** Begins with the TLS handshake, for a server that has {@code handshake_first}. */
+    public Builder natsTlsFirst(boolean isFirst) {
+      return set(Setting.NATS_TLS_FIRST, isFirst);
+    }
+
     /** Insists on TLS, and trusts these certificates (PEM) in place of the JVM's. */
     public Builder natsTlsCa(Path file) {
       return set(Setting.NATS_TLS_CA, file);

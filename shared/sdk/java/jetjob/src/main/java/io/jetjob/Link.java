@@ -104,7 +104,14 @@ final class Link {
     } catch (IOException | RuntimeException | OutOfMemoryError cause) {
       // A connection needs threads and memory, which handlers may have used up for now.
       String why = Text.rootCause(cause);
-      waiting(server, "waiting for NATS at " + server + ", which cannot be reached (" + why + ")");
+      waiting(
+          server,
+          "waiting for NATS at "
+              + server
+              + ", which cannot be reached ("
+              + why
+              + ")"
+              + dialer.advice(why));
     } finally {
       if (call != null) {
         call.connection.close();
@@ -156,7 +163,7 @@ final class Link {
     long since = System.nanoTime();
     Subscription answers = connection.subscribe(reply);
     do {
-      connection.publish(READ_CLUSTER, reply, new byte[0]);
+      connection.publish(dialer.route(READ_CLUSTER), reply, new byte[0]);
       Message answer = answers.nextMessage(READ_TIMEOUT);
       UUID found = answer == null ? null : read(answer);
       if (found != null && (cluster == null || cluster.equals(found))) {
@@ -175,7 +182,8 @@ final class Link {
 
   private String misfit(UUID found) {
     if (cluster == null) {
-      return "has no jetjob cluster yet: waiting for an admin";
+      return "has no jetjob cluster yet: waiting for an admin"
+          + " (behind a leaf node, check JETJOB_NATS_DOMAIN)";
     }
     return (found == null
             ? "holds no jetjob cluster, unless JetStream is electing a leader"

@@ -17,9 +17,12 @@ enum Setting {
   NATS_PASSWORD,
   NATS_TOKEN,
   NATS_CREDS,
+  NATS_NKEY,
   NATS_TLS_CA,
   NATS_TLS_CERT,
-  NATS_TLS_KEY;
+  NATS_TLS_KEY,
+  NATS_TLS_FIRST,
+  NATS_DOMAIN;
 
   String variable() {
     return "JETJOB_" + name();

@@ -17,10 +17,12 @@ final class Transport implements Sender {
   private final Engine engine;
   private final Complaints complaints = new Complaints();
   private final String own;
+  private final Dialer dialer;
   private final String triggers;
 
   /** {@code inbox} ends in a dot. A ticket follows it. */
-  Transport(Connection connection, String inbox, Settings settings, Engine engine) {
+  Transport(Connection connection, String inbox, Settings settings, Engine engine, Dialer dialer) {
+    this.dialer = dialer;
     this.connection = connection;
     this.inbox = inbox;
     this.settings = settings;
@@ -42,7 +44,7 @@ final class Transport implements Sender {
       headers = new Headers().put("Nats-Msg-Id", id);
     }
     try {
-      connection.publish(subject, inbox + ticket, headers, payload);
+      connection.publish(dialer.route(subject), inbox + ticket, headers, payload);
     } catch (IllegalStateException | IllegalArgumentException cause) {
       if (connection.getStatus() == Connection.Status.CONNECTED) {
         complaints.warn("unsent", "cannot send a " + name(ticket) + ": " + Text.rootCause(cause));

@@ -24,7 +24,7 @@ final class Wire {
   static final int FORMAT = 1;
   static final String SDK = "java/0.1.0";
   static final int LIST_ITEMS = 1000;
-  static final int LIST_BYTES = 256 * 1024;
+  static final int LIST_BYTES = 96 * 1024;
   static final int LINE_BYTES = 16 * 1024;
   static final int OUTPUT_BYTES = 64 * 1024;
 

@@ -49,6 +49,8 @@ final class SettingsTest {
         {"NATS", "me:hunter2@" + server + "," + server, "different credentials"},
         {"NATS_TOKEN", "", "is empty"},
         {"NATS_PASSWORD", "hunter2", "needs nats-user"},
+        {"NATS_NKEY", junk.toString(), "no user's NKey seed"},
+        {"NATS_DOMAIN", "a.b", "JETJOB_NATS_DOMAIN"},
         {"NATS_CREDS", junk.toString(), "no user JWT"},
         {"NATS_TLS_CA", junk.toString(), "no certificate"},
         {"NATS_TLS_CA", junk + "-absent", "cannot be read"},

@@ -30,9 +30,12 @@ final class JetJobProperties {
     "nats-password",
     "nats-token",
     "nats-creds",
+    "nats-nkey",
     "nats-tls-ca",
     "nats-tls-cert",
-    "nats-tls-key"
+    "nats-tls-key",
+    "nats-tls-first",
+    "nats-domain"
   };
 
   private JetJobProperties() {}
