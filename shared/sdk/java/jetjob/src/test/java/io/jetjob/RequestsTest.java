@@ -85,6 +85,7 @@ final class RequestsTest {
     var task = NewTask.after("k", Duration.ZERO).params("x".repeat(16 * 1024));
     tasks.scheduleAll("close", Collections.nCopies(40, task));
     assertEquals(
-        List.of(6, 6, 6, 6, 6, 6, 4), sent.stream().map(it -> it.split("after_ms").length - 1).toList());
+        List.of(6, 6, 6, 6, 6, 6, 4),
+        sent.stream().map(it -> it.split("after_ms").length - 1).toList());
   }
 }
