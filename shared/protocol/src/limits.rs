@@ -82,8 +82,8 @@ pub const RERUNS: usize = 1000;
 
 /// Items in one list on the wire.
 pub const LIST_ITEMS: usize = 1000;
-/// A list is closed once it is this large. A single item may be larger.
-pub const LIST_BYTES: usize = 256 * KIB;
+/// A list is closed once it is this large. A single item may be larger. Two lists fit a `max_payload` of 256 KiB.
+pub const LIST_BYTES: usize = 96 * KIB;
 
 /// Cuts `text` to at most `limit` bytes, ending in a mark that says so.
 pub fn cut(text: &mut String, limit: usize) {

@@ -113,7 +113,8 @@ impl Store {
     /// Sends a request without confirmation, so it may be lost.
     pub async fn ask(&self, subject: &str, reply: &str, payload: Bytes) {
         if self.connection().is_some() {
-            _ = self.nats.link().client.publish_with_reply(subject.to_owned(), reply.to_owned(), payload).await;
+            let link = self.nats.link();
+            _ = link.client.publish_with_reply(link.route(subject.to_owned()), reply.to_owned(), payload).await;
         }
     }
 

@@ -161,7 +161,7 @@ mod tests {
     fn a_part_is_closed_by_its_count_or_its_size() {
         let lengths = |count, bytes| Vec::from_iter(parts(0..count, |_| bytes).iter().map(Vec::len));
         assert_eq!(lengths(2001, 10), [1000, 1000, 1]);
-        assert_eq!(lengths(20, 16 * 1024), [16, 4]);
+        assert_eq!(lengths(20, 16 * 1024), [6, 6, 6, 2]);
         assert!(lengths(0, 10).is_empty());
     }
 }
