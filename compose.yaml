@@ -39,7 +39,8 @@ x-nats: &nats
 x-admin: &admin
   <<: *jetjob
   command: [admin, --stream-replicas, "3"]
-  environment: {JETJOB_NATS: *nats-urls}
+  # Only nginx is published, and only on loopback.
+  environment: {JETJOB_NATS: *nats-urls, JETJOB_PLAIN_HTTP: "true"}
   restart: unless-stopped
   networks:
     default: {aliases: [admins]}
@@ -119,7 +120,7 @@ services:
     volumes: [*scripts, admin-secrets:/secrets:ro, admin-3:/data]
 
   nginx:
-    image: ${NGINX_IMAGE:-nginx:stable-alpine}
+    image: ${NGINX_IMAGE:-nginx:1.28-alpine}
     entrypoint: [nginx, -c, /compose/nginx.conf]
     command: []
     restart: unless-stopped
@@ -168,7 +169,7 @@ services:
     volumes: [*scripts, admin-secrets:/secrets:ro, backups:/data]
 
   nats:
-    image: ${NATS_BOX_IMAGE:-natsio/nats-box:latest}
+    image: ${NATS_BOX_IMAGE:-natsio/nats-box:0.19.7}
     profiles: [tools]
     entrypoint: [sh, /compose/with-secrets.sh, nats]
     environment: {NATS_URL: *nats-urls}

@@ -72,6 +72,7 @@ compose up --wait --no-build
 [[ $(status_of /api/v1/runs) == 401 ]] || fail "the API answers without a token"
 [[ $(compose exec -T admin-1 id -u) != 0 ]] || fail "jetjob runs as root"
 [[ $(compose exec -T executor-1 cat /secrets/env) != *admin* ]] || fail "an executor can read the admins' secrets"
+compose exec -T admin-1 test -s /etc/ssl/certs/ca-certificates.crt || fail "the image has no CA certificates"
 published=$(compose ps -q | xargs -n1 docker port)
 if grep -v -- '-> 127.0.0.1:' <<<"$published"; then fail "a port is open beyond loopback"; fi
 [[ $(tool nats stream info JETJOB_JOURNAL --json) == *'"num_replicas": 3'* ]] || fail "the journal is not replicated"

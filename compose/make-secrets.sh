@@ -22,8 +22,15 @@ if [ ! -f /secrets/nats/made ]; then
     echo "$made" | write /secrets/nats/made
 fi
 . /secrets/nats/made
+# In a file of its own, so that a stack from before it gains one.
+[ -f /secrets/nats/made-system ] || echo "system=$(secret)" | write /secrets/nats/made-system
+. /secrets/nats/made-system
 
 write /secrets/nats/env <<END
+NATS_LISTEN='"0.0.0.0:4222"'
+NATS_CLUSTER_LISTEN='"0.0.0.0:6222"'
+NATS_MONITOR='"127.0.0.1:8222"'
+NATS_SYSTEM_PASSWORD=$system
 NATS_ADMIN_PASSWORD=$admin
 NATS_DEMO_PASSWORD=$demo
 NATS_BILLING_PASSWORD=$billing

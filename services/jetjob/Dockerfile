@@ -6,9 +6,13 @@ ARG NODE_IMAGE=node:22-bookworm-slim
 ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 FROM ${RUNTIME_IMAGE} AS runtime
-RUN install -d -o 10001 -g 10001 /data
+# For HTTPS and mail.
+RUN [ -s /etc/ssl/certs/ca-certificates.crt ] \
+    || { apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*; }
+RUN mkdir /data && chown 10001:10001 /data
 USER 10001:10001
 WORKDIR /data
+# On this address, an admin also needs JETJOB_TLS_CERT and JETJOB_TLS_KEY, or JETJOB_PLAIN_HTTP=true behind a proxy.
 ENV HOME=/data JETJOB_DATA_DIR=/data JETJOB_LISTEN=0.0.0.0:8480
 EXPOSE 8480
 ENTRYPOINT ["jetjob"]
@@ -28,5 +32,4 @@ COPY . .
 RUN CARGO_PROFILE_RELEASE_STRIP=true cargo build --release --locked -p jetjob
 
 FROM runtime
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /src/target/release/jetjob /usr/local/bin/jetjob
