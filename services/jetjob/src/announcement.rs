@@ -5,7 +5,6 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jetjob_connect::NatsOptions;
@@ -61,7 +60,11 @@ impl Announcement {
 }
 
 pub fn create_private_directory(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    let mut builder = fs::DirBuilder::new();
+    // On Windows, a user's profile is private already.
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
 }
 
 fn directory() -> io::Result<PathBuf> {

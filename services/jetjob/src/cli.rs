@@ -4,8 +4,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, plan,
-    pool, run, task, token, user, why,
+    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, job, plan, pool,
+    run, task, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -28,12 +28,15 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run NATS, an admin and an executor on this machine, with example jobs
+    #[cfg(unix)]
     Dev(crate::dev::Options),
     /// Run an admin: the scheduler and its HTTP API
+    #[cfg(unix)]
     Admin(Box<jetjob_admin::Options>),
     /// Run the stock executor, or list and drain executors
     Executor(executor::Command),
     /// Stand in for an XXL-JOB admin, so that its executors run jetjob's jobs
+    #[cfg(unix)]
     XxlBridge(Box<jetjob_xxl_bridge::Options>),
     /// Show when a cron expression fires
     Cron(cron::Command),
@@ -49,7 +52,8 @@ pub enum Command {
     Apply(apply::Command),
     /// Bring jobs over from XXL-JOB
     #[command(subcommand)]
-    Import(import::Command),
+    #[cfg(unix)]
+    Import(crate::commands::import::Command),
     /// Write jobs as files that `apply` reads
     Export(export::Command),
     /// Print the JSON Schema of job files, for editors

@@ -1,9 +1,12 @@
 //! The `jetjob` binary.
 
+#![cfg_attr(not(unix), allow(dead_code, reason = "only the command line is built there"))]
+
 mod announcement;
 mod cli;
 mod client;
 mod commands;
+#[cfg(unix)]
 mod dev;
 mod differences;
 mod exit;
@@ -22,13 +25,15 @@ use service::LogFormat;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
+    #[cfg(unix)]
     jetjob_executor::process::supervise_if_asked();
     let cli = cli::parse();
-    service::start_logging(
-        cli.log_format,
-        cli.log_level.as_deref(),
-        if matches!(cli.command, Command::Dev(_)) { "warn" } else { "info" },
-    );
+    let level = match cli.command {
+        #[cfg(unix)]
+        Command::Dev(_) => "warn",
+        _ => "info",
+    };
+    service::start_logging(cli.log_format, cli.log_level.as_deref(), level);
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what async-nats is built with")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // Exits without dropping the runtime, which would wait for a blocked read or write.
@@ -54,13 +59,16 @@ fn exit_with(result: anyhow::Result<()>, format: LogFormat) -> ! {
 
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
+        #[cfg(unix)]
         Command::Dev(options) => dev::run(options, service::shutdown_on_signal()?).await,
+        #[cfg(unix)]
         Command::Admin(mut options) => {
             options.console = Some(jetjob_console::file);
             let shutdown = service::shutdown_on_signal()?;
             jetjob_admin::Admin::start(*options).await?.run(shutdown).await
         }
         Command::Executor(command) => command.run().await,
+        #[cfg(unix)]
         Command::XxlBridge(options) => jetjob_xxl_bridge::run(*options, service::shutdown_on_signal()?).await,
         Command::Cron(command) => command.run(),
         Command::Why(command) => command.run().await,
@@ -70,6 +78,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Apply(command) => command.run().await,
         Command::Export(command) => command.run().await,
         Command::Schema => output::json(&job_files::schema()),
+        #[cfg(unix)]
         Command::Import(command) => command.run().await,
         Command::Job(command) => command.run().await,
         Command::Run(command) => command.run().await,

@@ -3,7 +3,10 @@
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use tokio::signal::unix::{SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{ctrl_break, ctrl_c};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -40,7 +43,10 @@ pub fn start_logging(format: LogFormat, level: Option<&str>, default: &str) {
 
 /// A token that SIGTERM or SIGINT cancels. A second Ctrl-C exits at once.
 pub fn shutdown_on_signal() -> std::io::Result<CancellationToken> {
+    #[cfg(unix)]
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    #[cfg(windows)]
+    let (mut terminate, mut interrupt) = (ctrl_break()?, ctrl_c()?);
     let shutdown = CancellationToken::new();
     let token = shutdown.clone();
     tokio::spawn(async move {

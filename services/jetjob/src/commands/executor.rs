@@ -6,12 +6,13 @@ use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::parse_name;
-use crate::announcement::Announcement;
 use crate::client::{Api, note_if_pending};
-use crate::exit::Code;
-use crate::{output, service};
+use crate::output;
+#[cfg(unix)]
+use crate::{announcement::Announcement, exit::Code, service};
 
 pub enum Command {
+    #[cfg(unix)]
     Serve(Box<jetjob_executor::Options>),
     Manage(Action),
 }
@@ -54,8 +55,9 @@ fn parse_target(text: &str) -> Result<(String, String), String> {
 impl FromArgMatches for Command {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         match matches.subcommand() {
-            Some(_) => Action::from_arg_matches(matches).map(Self::Manage),
+            #[cfg(unix)]
             None => FromArgMatches::from_arg_matches(matches).map(Self::Serve),
+            _ => Action::from_arg_matches(matches).map(Self::Manage),
         }
     }
 
@@ -66,8 +68,9 @@ impl FromArgMatches for Command {
 
 impl Args for Command {
     fn augment_args(command: clap::Command) -> clap::Command {
-        <Action as clap::Subcommand>::augment_subcommands(jetjob_executor::Options::augment_args(command))
-            .mut_arg("nats", |nats| nats.required(false))
+        #[cfg(unix)]
+        let command = jetjob_executor::Options::augment_args(command).mut_arg("nats", |nats| nats.required(false));
+        <Action as clap::Subcommand>::augment_subcommands(command)
             .subcommand_negates_reqs(true)
             .args_conflicts_with_subcommands(true)
     }
@@ -80,6 +83,7 @@ impl Args for Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
+            #[cfg(unix)]
             Self::Serve(mut options) => {
                 if options.nats.nats.is_empty() {
                     let missing =

@@ -12,6 +12,7 @@ pub mod cron;
 pub mod doctor;
 pub mod executor;
 pub mod export;
+#[cfg(unix)]
 pub mod import;
 pub mod job;
 pub mod plan;
