@@ -7,7 +7,7 @@ JETJOB := $(TARGET)/debug/jetjob
 # End-to-end tests mostly wait, so more of them fit than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: chaos compose-check conformance fixture simulate test test-bridge test-console test-others test-rust test-sdks tools upgrade-test
+.PHONY: chaos compose-check conformance dist dist-check fixture helm-check licences portable-check simulate test test-bridge test-console test-others test-rust test-sdks tools upgrade-test
 
 # What needs a toolchain that is absent is named and skipped, or with CI=true fails.
 # Tests that mostly wait go on beside the other languages' builds.
@@ -24,7 +24,11 @@ test-rust:
 	MAKEFLAGS= cargo test --workspace
 
 test-others:
-	MAKEFLAGS= $(MAKE) test-console test-sdks test-bridge
+	MAKEFLAGS= $(MAKE) licences test-console test-sdks test-bridge
+
+licences:
+	@if command -v npm >/dev/null; then deploy/dist/check-licences.sh; \
+	else echo "skipped: the licences, for lack of npm" >&2; [ "$$CI" != true ]; fi
 
 test-console:
 	@if command -v npm >/dev/null; then $(MAKE) -C services/console check browser-test JETJOB="$(JETJOB)"; \
@@ -63,6 +67,29 @@ upgrade-test: tools
 # Needs Docker with its compose plugin, and curl. compose/check.sh has the settings.
 compose-check:
 	compose/check.sh
+
+# docs/install.md has what these two need.
+dist:
+	deploy/dist/build.sh
+
+dist-check: dist
+	deploy/dist/check.sh
+
+# Type-checks the binary for other systems, with Zig as their C compiler. Nothing is linked or run.
+portable-check: ZIG := $(TARGET)/tmp/zig
+portable-check: SYSTEMS := aarch64-apple-darwin x86_64-pc-windows-gnu
+portable-check:
+	rustup target add $(SYSTEMS)
+	[ -x "$(ZIG)/bin/cargo-zigbuild" ] || { python3 -m venv "$(ZIG)" && "$(ZIG)/bin/pip" install cargo-zigbuild==0.24.0 ziglang==0.17.1; }
+	PATH="$(ZIG)/bin:$$PATH" cargo-zigbuild clippy --locked -p jetjob $(addprefix --target ,$(SYSTEMS)) -- -D warnings
+
+# Needs micromamba for Helm and Kubernetes, and Python 3.11, curl and openssl. docs/kubernetes.md says what it checks.
+helm-check: KUBERNETES := $(TARGET)/tmp/kubernetes
+helm-check: tools
+	[ -x "$(KUBERNETES)/bin/helm" ] || micromamba create --yes --quiet --prefix "$(KUBERNETES)" --override-channels \
+		--channel conda-forge kubernetes-helm=4.2 kubernetes-server=1.34 kubernetes-client=1.34 etcd
+	$(if $(filter file,$(origin JETJOB)),cargo build --workspace --bin jetjob)
+	PATH="$(dir $(JETJOB)):$(KUBERNETES)/bin:$$PATH" python3 -B deploy/helm/check/main.py
 
 # Stores the current format for later versions to open. A released format's fixture must stay as it is.
 fixture:
