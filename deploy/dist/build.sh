@@ -93,8 +93,8 @@ make -C shared/sdk/python wheel
 cp shared/sdk/python/dist/*.whl "$dist"
 make -C shared/sdk/node program
 (cd shared/sdk/node && npm pack --ignore-scripts --loglevel warn --pack-destination "$dist")
-mvn --batch-mode --quiet --file shared/sdk/java -Dmaven.test.skip -Dmaven.install.skip \
-    -DaltDeploymentRepository="dist::file://$work/maven" deploy
+mvn --batch-mode --quiet --file shared/sdk/java -Dmaven.test.skip \
+    -DaltDeploymentRepository="dist::file://$work/maven" package org.apache.maven.plugins:maven-deploy-plugin:3.1.4:deploy
 pack "jetjob-$version-maven.tar.gz" "$work/maven" io
 # The packages of Go and Rust are their source.
 git archive --prefix "jetjob-$version/" --output "$dist/jetjob-$version-source.tar.gz" HEAD

@@ -17,7 +17,8 @@ is_allowed() {
         *) [[ $allowed == *" $word "* ]] && sum+=' 1' || sum+=' 0' ;;
         esac
     done
-    ((sum))
+    # Text that is no expression is refused too.
+    ((sum)) 2>/dev/null
 }
 
 parts=$("$(dirname "$0")/parts.sh")

@@ -36,7 +36,8 @@ def check_templates(machine: Machine) -> None:
         machine.run(f"helm lint --strict {CHART} -f values.yaml -f {example}.yaml")
     for value, cause in WRONG.items():
         refusal = machine.attempt(f"{RENDER} --set {value}")
-        assert refusal.returncode != 0 and cause in refusal.stderr, (value, refusal.stderr)
+        assert refusal.returncode != 0, value
+        assert cause in refusal.stderr, (value, refusal.stderr)
 
     rendered = machine.run(f"{RENDER} --set 'nats.apps={{demo}}'")
     rules = [line.strip() for line in (ROOT / "nats/apps.conf").read_text().splitlines()]
@@ -124,6 +125,8 @@ def check_own_nats(machine: Machine, first: dict[str, Pod]) -> None:
     machine.env |= {"JETJOB_URL": f"https://{pods['second-admin-0'].address('api')}", "JETJOB_CA": "tls.crt"}
     apply(machine, "greet", handler="greet")
     assert "costs $(JETJOB_APP) $5" in machine.run("jetjob job run billing/greet --wait")
+    apply(machine, "leak", handler="leak", secrets=["DB_PASSWORD"])
+    assert "succeeded: ***" in machine.run("jetjob job run billing/leak --wait")
 
     apply(machine, "long", handler="sleep")
     machine.run("jetjob job run billing/long")

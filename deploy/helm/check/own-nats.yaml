@@ -17,5 +17,8 @@ executors:
       [commands.greet]
       run = ["printenv", "GREETING"]
 
+      [commands.leak]
+      run = ["printenv", "DB_PASSWORD"]
+
       [commands.sleep]
       run = ["sleep", "600"]

@@ -6,3 +6,4 @@ mod on_call;
 mod people;
 mod support;
 mod times;
+mod tutorial;

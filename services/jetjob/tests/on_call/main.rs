@@ -4,6 +4,7 @@ mod advice;
 mod alerts;
 mod audit;
 mod channels;
+mod dashboard;
 mod dependents;
 mod doctor;
 mod drains;
