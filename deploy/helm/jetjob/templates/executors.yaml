@@ -36,7 +36,7 @@ data:
 {{- if not (and $.Values.prometheusUrl $.Values.serviceMonitor.tokenSecret) }}
 {{- fail (printf "executors.%s.maxReplicas needs prometheusUrl and serviceMonitor.tokenSecret" $name) }}
 {{- end }}
-{{- $series := printf "{namespace=%q,job=%q,app=%q}" $.Release.Namespace $.Release.Name $group.app }}
+{{- $series := printf "namespace=%q,job=%q,app=%q" $.Release.Namespace $.Release.Name $group.app }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -51,9 +51,7 @@ spec:
         serverAddress: {{ quote $.Values.prometheusUrl }}
         {{- /* Without the runs that are running, executors would be removed as soon as they had taken the work. */}}
         query: >-
-          sum(jetjob_runs_waiting{{ $series }})
-          + sum(jetjob_tasks_due{{ $series }})
-          + sum(jetjob_runs_running{{ $series }})
+          sum({__name__=~"jetjob_runs_waiting|jetjob_tasks_due|jetjob_runs_running",{{ $series }}})
         threshold: {{ int $group.concurrency | quote }}
         {{- /* A failed scrape does not mean that there is no work. */}}
         ignoreNullValues: "false"

@@ -14,7 +14,8 @@ const KNOWN: [(&str, &[f64]); 6] = [
     ("Partitions with no owner", &[0.0]),
     ("Executors online", &[1.0]),
     ("Approvals that wait", &[1.0]),
-    ("Runs that wait, and tasks that are due", &[1.0]),
+    // One for an executor, and one for the approval.
+    ("Runs that wait, and tasks that are due", &[2.0]),
     ("Partitions of each admin", &[2.0, 2.0]),
 ];
 
