@@ -8,3 +8,4 @@ mod sign_on;
 mod support;
 mod times;
 mod tls;
+mod tutorial;
