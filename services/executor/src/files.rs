@@ -1,24 +1,28 @@
 //! The files that an attempt's program shares with the executor.
 
-use std::fs::Permissions;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use nix::libc::{O_NOCTTY, O_NONBLOCK};
 use tempfile::TempDir;
 use tokio::fs::File;
 use tokio::io::AsyncReadExt;
 
 /// One that only the executor's user can open.
 pub fn private_directory(prefix: &str) -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir()
+    let mut builder = tempfile::Builder::new();
+    // On Windows, a user's temporary directory is private already.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir()
 }
 
 /// The start of a file that a program wrote, and its whole size. A missing file counts as empty.
 pub async fn read_start(path: &Path, most: usize) -> io::Result<(Vec<u8>, u64)> {
+    let mut options = File::options();
     // Opening a FIFO would otherwise wait for a writer.
-    let file = match File::options().read(true).custom_flags(O_NONBLOCK | O_NOCTTY).open(path).await {
+    #[cfg(unix)]
+    options.custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY);
+    let file = match options.read(true).open(path).await {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok((Vec::new(), 0)),
         opened => opened?,
     };

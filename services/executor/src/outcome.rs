@@ -5,11 +5,10 @@ use std::time::Duration;
 use jetjob_protocol::Period;
 use jetjob_protocol::limits::RESULT_BYTES;
 use jetjob_sdk::Failure;
-use nix::sys::signal::Signal;
 
 use crate::lines::Line;
 use crate::mask::Mask;
-use crate::process::{Ending, Exit};
+use crate::process::{Ending, Exit, signal_name};
 
 /// `EX_DATAERR` of sysexits.h.
 const GIVE_UP: i32 = 65;
@@ -86,9 +85,7 @@ impl Outcome {
             }
             Exit::Broken(cause) => return Self::Failed(format!("cannot run `{program}`: {cause}")),
             Exit::Code(code) => format!("exit code {code}"),
-            Exit::Signal(number) => {
-                Signal::try_from(*number).map_or(format!("ended by signal {number}"), |name| format!("ended by {name}"))
-            }
+            Exit::Signal(number) => format!("ended by {}", signal_name(*number)),
         };
         let last = [stderr, stdout].into_iter().find(|said| !said.last.is_empty());
         let message = last.map_or(how.clone(), |said| format!("{how}: {}", said.last_line()));

@@ -4,8 +4,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, job, login, nats,
-    plan, pool, run, task, token, user, why,
+    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, import, job, login,
+    nats, plan, pool, run, task, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -52,8 +52,7 @@ pub enum Command {
     Apply(apply::Command),
     /// Bring jobs over from XXL-JOB
     #[command(subcommand)]
-    #[cfg(unix)]
-    Import(crate::commands::import::Command),
+    Import(import::Command),
     /// Write jobs as files that `apply` reads
     Export(export::Command),
     /// Print the JSON Schema of job files, for editors

@@ -1,6 +1,6 @@
 //! The `jetjob` binary.
 
-#![cfg_attr(not(unix), allow(dead_code, reason = "only the command line is built there"))]
+#![cfg_attr(not(unix), allow(dead_code, reason = "the servers are not built there"))]
 
 mod announcement;
 mod cli;
@@ -26,7 +26,6 @@ use service::LogFormat;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    #[cfg(unix)]
     jetjob_executor::process::supervise_if_asked();
     let cli = cli::parse();
     let level = match cli.command {
@@ -79,7 +78,6 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Apply(command) => command.run().await,
         Command::Export(command) => command.run().await,
         Command::Schema => output::json(&job_files::schema()),
-        #[cfg(unix)]
         Command::Import(command) => command.run().await,
         Command::Job(command) => command.run().await,
         Command::Run(command) => command.run().await,

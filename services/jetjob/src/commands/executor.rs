@@ -6,13 +6,12 @@ use reqwest::Method;
 
 use super::near_miss::{self, Name};
 use super::parse_name;
+use crate::announcement::Announcement;
 use crate::client::{Api, note_if_pending};
-use crate::output;
-#[cfg(unix)]
-use crate::{announcement::Announcement, exit::Code, service};
+use crate::exit::Code;
+use crate::{output, service};
 
 pub enum Command {
-    #[cfg(unix)]
     Serve(Box<jetjob_executor::Options>),
     Manage(Action),
 }
@@ -55,9 +54,8 @@ fn parse_target(text: &str) -> Result<(String, String), String> {
 impl FromArgMatches for Command {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         match matches.subcommand() {
-            #[cfg(unix)]
+            Some(_) => Action::from_arg_matches(matches).map(Self::Manage),
             None => FromArgMatches::from_arg_matches(matches).map(Self::Serve),
-            _ => Action::from_arg_matches(matches).map(Self::Manage),
         }
     }
 
@@ -68,9 +66,8 @@ impl FromArgMatches for Command {
 
 impl Args for Command {
     fn augment_args(command: clap::Command) -> clap::Command {
-        #[cfg(unix)]
-        let command = jetjob_executor::Options::augment_args(command).mut_arg("nats", |nats| nats.required(false));
-        <Action as clap::Subcommand>::augment_subcommands(command)
+        <Action as clap::Subcommand>::augment_subcommands(jetjob_executor::Options::augment_args(command))
+            .mut_arg("nats", |nats| nats.required(false))
             .subcommand_negates_reqs(true)
             .args_conflicts_with_subcommands(true)
     }
@@ -83,7 +80,6 @@ impl Args for Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
-            #[cfg(unix)]
             Self::Serve(mut options) => {
                 if options.nats.nats.is_empty() {
                     let missing =

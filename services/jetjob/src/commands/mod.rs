@@ -12,7 +12,6 @@ pub mod cron;
 pub mod doctor;
 pub mod executor;
 pub mod export;
-#[cfg(unix)]
 pub mod import;
 pub mod job;
 pub mod login;

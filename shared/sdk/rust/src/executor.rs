@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use jetjob_protocol::{Labels, SmolStr, check_name, limits};
 use serde_json::Value;
+#[cfg(unix)]
 use tokio::signal::unix::{SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{ctrl_break, ctrl_c};
 
 use crate::core::{Config, HANDLER_LIST_BYTES, encoded_len, millis};
 use crate::handler::{self, Handler};
@@ -137,8 +140,12 @@ impl Executor {
 
     /// Runs until SIGTERM or SIGINT. A second signal ends the grace period.
     pub async fn run_until_signal(self) -> Result<(), Error> {
-        let listen = |kind| signal(kind).map_err(Error::system("listen for signals"));
-        let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+        #[cfg(unix)]
+        let (terminate, interrupt) = (signal(SignalKind::terminate()), signal(SignalKind::interrupt()));
+        #[cfg(windows)]
+        let (terminate, interrupt) = (ctrl_break(), ctrl_c());
+        let mut terminate = terminate.map_err(Error::system("listen for signals"))?;
+        let mut interrupt = interrupt.map_err(Error::system("listen for signals"))?;
         let signals = Signals::default();
         let mut running = std::pin::pin!(runtime::run(self.settings()?, signals.clone()));
         for token in [signals.shutdown, signals.hurry] {
@@ -231,8 +238,7 @@ fn check_label(what: &str, label: &str, bytes: usize) -> Result<(), Error> {
 }
 
 fn host_name() -> Result<String, Error> {
-    let name = nix::unistd::gethostname().map_err(|errno| Error::system("read the host's name")(errno.into()))?;
-    Ok(name.to_string_lossy().into_owned())
+    Ok(hostname::get().map_err(Error::system("read the host's name"))?.to_string_lossy().into_owned())
 }
 
 fn default_data_dir(app: &str, name: &str) -> Result<PathBuf, Error> {

@@ -1,9 +1,9 @@
 //! The lock on the data directory. Whoever gets it knows that the earlier instances there are dead.
 
-use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{DirBuilder, File, TryLockError};
 use std::path::{self, Path, PathBuf};
+
+use same_file::Handle;
 
 use crate::Error;
 
@@ -30,9 +30,8 @@ impl DataDir {
 
     /// Locks the directory anew if the locked file is no longer the one in it, and says whether it had to.
     pub fn relock(&mut self) -> Result<bool, Error> {
-        let identity = |file: io::Result<Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
-        let found = identity(fs::metadata(self.path.join(LOCK_FILE)));
-        let is_lost = found.is_none() || found != identity(self.lock.metadata());
+        let held = self.lock.try_clone().and_then(Handle::from_file).map_err(Error::disk(&self.path))?;
+        let is_lost = Handle::from_path(self.path.join(LOCK_FILE)).map_or(true, |found| found != held);
         if is_lost {
             *self = Self::lock(&self.path)?;
         }
@@ -53,7 +52,10 @@ impl Drop for DataDir {
 
 /// Results may quote private data.
 pub(super) fn create_folder(path: &Path) -> Result<(), Error> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::disk(path))
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(Error::disk(path))
 }
 
 #[cfg(test)]

@@ -191,6 +191,10 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 }
 
 fn sync_folder(path: &Path) -> Result<(), Error> {
+    // Windows cannot open a folder so, and its file systems journal their names.
+    if cfg!(windows) {
+        return Ok(());
+    }
     File::open(path).and_then(|folder| folder.sync_all()).map_err(Error::disk(path))
 }
 
