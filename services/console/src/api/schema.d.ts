@@ -1601,6 +1601,7 @@ export interface components {
             route?: components["schemas"]["Route"] | null;
             schedule?: components["schemas"]["Schedule"] | null;
             script?: components["schemas"]["Script"] | null;
+            secrets?: string[];
             shadow?: components["schemas"]["Shadow"] | null;
             shards?: number | null;
             steps?: {
@@ -2314,6 +2315,7 @@ export interface components {
             retry_backoff?: components["schemas"]["Period"] | null;
             route?: components["schemas"]["Route"] | null;
             script?: components["schemas"]["Script"] | null;
+            secrets?: string[] | null;
             shards?: number | null;
             timeout?: components["schemas"]["Period"] | null;
             when?: components["schemas"]["When"];
@@ -3079,6 +3081,7 @@ export interface operations {
             query?: never;
             header?: {
                 "Idempotency-Key"?: string | null;
+                traceparent?: string | null;
             };
             path: {
                 app: string;
