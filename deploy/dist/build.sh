@@ -14,8 +14,9 @@ dist=$work/dist
 mkdir "$dist"
 
 [[ -d $(rustc --print target-libdir --target "$triple") ]] || rustup target add "$triple"
-CARGO_PROFILE_RELEASE_STRIP=true cargo build --release --locked --target "$triple" -p jetjob
-binary=$target/$triple/release/jetjob
+cargo build --release --locked --target "$triple" -p jetjob
+binary=$work/jetjob
+strip -o "$binary" "$target/$triple/release/jetjob"
 # Cargo only warns of this.
 grep -qF '<div id="root">' "$binary" || { echo "the binary has no console: see the warning above" >&2; exit 1; }
 version=$("$binary" --version | cut -d' ' -f2)

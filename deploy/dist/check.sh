@@ -91,7 +91,7 @@ try_sdk java java -cp 'java/target/classes:java/target/dependency/*' Billing
 make --silent -C "$sdks/go" example DIR="$work/go"
 try_sdk go go/run
 
-# Here and below, the checkout's target directory spares much of the build.
+# The checkout's target directory spares much of the build.
 CARGO_TARGET_DIR=$target make --silent -C "$sdks/rust" example DIR="$work/rust"
 try_sdk rust rust/run
 stop_all

@@ -29,7 +29,7 @@ COPY --from=node /usr/local /opt/node
 ENV PATH=/opt/node/bin:$PATH
 WORKDIR /src
 COPY . .
-RUN CARGO_PROFILE_RELEASE_STRIP=true cargo build --release --locked -p jetjob
+RUN cargo build --release --locked -p jetjob && strip target/release/jetjob
 
 FROM runtime
 COPY --from=build /src/target/release/jetjob /usr/local/bin/jetjob
