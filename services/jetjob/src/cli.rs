@@ -4,8 +4,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, job, plan, pool,
-    run, task, token, user, why,
+    alert, app, apply, audit, backup, blackout, calendar, channel, cron, doctor, executor, export, job, login, nats,
+    plan, pool, run, task, token, user, why,
 };
 use crate::service::LogFormat;
 
@@ -76,6 +76,10 @@ pub enum Command {
     Alert(alert::Command),
     /// List, set, test and delete the channels that carry alerts
     Channel(channel::Command),
+    /// Log in to an admin, so that later commands need no token
+    Login(login::LogIn),
+    /// End the login that `jetjob login` has saved
+    Logout(login::LogOut),
     /// List, add, change and delete users
     User(user::Command),
     /// List, create and revoke API tokens
@@ -86,6 +90,9 @@ pub enum Command {
     Backup(backup::Backup),
     /// Fill an empty NATS from a backup
     Restore(backup::Restore),
+    /// Give an app a login of its own on running NATS servers
+    #[command(subcommand)]
+    Nats(nats::Command),
     /// Print a script with which a shell completes commands and flags
     Completions {
         #[arg(ignore_case = true)]

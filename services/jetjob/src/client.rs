@@ -1,14 +1,15 @@
 //! The API's client as commands use it: its flags, its token, and waiting for an admin.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jetjob_protocol::Period;
-use reqwest::{RequestBuilder, Url};
+use reqwest::{Certificate, RequestBuilder, Url};
 use serde::de::DeserializeOwned;
 
 use crate::announcement::Announcement;
 use crate::exit::Code;
-use crate::output;
+use crate::{output, saved_logins};
 
 pub use jetjob_api::client::{Answer, Client, Reply};
 
@@ -24,9 +25,12 @@ pub struct Api {
     #[arg(long, global = true, env = "JETJOB_URL", hide_env_values = true, value_name = "URL,...")]
     #[arg(value_delimiter = ',')]
     url: Vec<String>,
-    /// The admin's bearer token; a running `jetjob dev` needs none
+    /// The admin's bearer token; not needed after `jetjob login`, or for a running `jetjob dev`
     #[arg(long, global = true, env = "JETJOB_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<String>,
+    /// The authorities that an admin's certificate may come from, in PEM form [default: the system's]
+    #[arg(long, global = true, env = "JETJOB_CA", hide_env_values = true, value_name = "FILE")]
+    ca: Option<PathBuf>,
     /// How long to wait for each answer
     #[arg(long, global = true, env = "JETJOB_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "10s")]
     request_timeout: Period,
@@ -37,12 +41,31 @@ pub struct Api {
 
 impl Api {
     pub fn client(&self) -> anyhow::Result<Client> {
-        let (urls, token) = choose(&self.url, self.token.as_deref(), &Announcement::running())
-            .map_err(|cause| Code::BadInput.error(cause))?;
-        let mut client = Client::new(urls, token.as_deref(), self.request_timeout.into())?;
+        let (urls, token) = self.admins()?;
+        let token = token.or_else(|| saved_logins::find(&urls));
+        self.client_of(urls, token.as_deref())
+    }
+
+    /// With the token that was given for them, if any.
+    pub fn admins(&self) -> anyhow::Result<(Vec<Url>, Option<String>)> {
+        let chosen = choose(&self.url, self.token.as_deref(), &Announcement::running());
+        let (urls, token) = chosen.map_err(|cause| Code::BadInput.error(cause))?;
+        Ok((urls, token.filter(|token| !token.is_empty())))
+    }
+
+    pub fn client_of(&self, urls: Vec<Url>, token: Option<&str>) -> anyhow::Result<Client> {
+        let ca = self.ca.as_deref().map(read_ca).transpose()?.unwrap_or_default();
+        let mut client = Client::trusting(&ca, urls, token, self.request_timeout.into())?;
         client.on_switch = |text| output::note(format_args!("warning: {text}"));
         Ok(client)
     }
+}
+
+fn read_ca(path: &Path) -> anyhow::Result<Vec<Certificate>> {
+    let refuse = |cause: &str| Code::BadInput.error(format!("--ca (JETJOB_CA): {}: {cause}", path.display()));
+    let pem = std::fs::read(path).map_err(|cause| refuse(&cause.to_string()))?;
+    let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|all| !all.is_empty());
+    certificates.ok_or_else(|| refuse("is not a list of certificates in PEM form"))
 }
 
 /// A dev's token goes to that dev's URL and nowhere else.

@@ -12,6 +12,7 @@ mod differences;
 mod exit;
 mod job_files;
 mod output;
+mod saved_logins;
 mod service;
 
 use jetjob_protocol::Timestamp;
@@ -89,11 +90,14 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Pool(command) => command.run().await,
         Command::Alert(command) => command.run().await,
         Command::Channel(command) => command.run().await,
+        Command::Login(command) => command.run().await,
+        Command::Logout(command) => command.run().await,
         Command::User(command) => command.run().await,
         Command::Token(command) => command.run().await,
         Command::Audit(command) => command.run().await,
         Command::Backup(command) => command.run().await,
         Command::Restore(command) => command.run().await,
+        Command::Nats(command) => command.run().await,
         Command::Completions { shell } => cli::print_completions(shell),
     }
 }

@@ -31,6 +31,8 @@ pub const TAGS: usize = 20;
 pub const TAG_CHARS: usize = 40;
 /// Of one executor, job or step.
 pub const LABELS: usize = 20;
+/// Of one job or step.
+pub const SECRETS: usize = 50;
 pub const PARTITIONS: u16 = 256;
 /// Slots of one executor.
 pub const CONCURRENCY: usize = 10_000;
@@ -80,8 +82,8 @@ pub const RERUNS: usize = 1000;
 
 /// Items in one list on the wire.
 pub const LIST_ITEMS: usize = 1000;
-/// A list is closed once it is this large. A single item may be larger.
-pub const LIST_BYTES: usize = 256 * KIB;
+/// A list is closed once it is this large. A single item may be larger. Two lists fit a `max_payload` of 256 KiB.
+pub const LIST_BYTES: usize = 96 * KIB;
 
 /// Cuts `text` to at most `limit` bytes, ending in a mark that says so.
 pub fn cut(text: &mut String, limit: usize) {

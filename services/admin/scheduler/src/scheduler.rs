@@ -9,10 +9,13 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use jetjob_admin_clock::Clock;
 use jetjob_admin_tasks::Tasks;
+use jetjob_admin_traces::Traces;
 use jetjob_connect::NatsOptions;
+use jetjob_engine::trace::Tracer;
 use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_protocol::SmolStr;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::admin_id::AdminId;
@@ -39,10 +42,13 @@ pub struct Scheduler {
     pub quotas: AppQuotas,
     pub owners: Owners,
     pub tasks: Tasks,
+    pub traces: Option<Traces>,
     /// The admins that have lost their connection.
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
     /// The apps in which some job has a priority.
     pub(crate) ranked_apps: watch::Sender<Arc<BTreeSet<SmolStr>>>,
+    /// The apps that NATS refuses a consumer. Like those, they get their work directly.
+    pub unqueued_apps: Mutex<BTreeSet<SmolStr>>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) clock: Clock,
     /// Claims and heartbeats have a connection of their own, so that no burst of work delays them.
@@ -71,6 +77,7 @@ impl Scheduler {
             heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay, quotas.rates.clone()),
             gone: watch::Sender::default(),
             ranked_apps: watch::Sender::default(),
+            unqueued_apps: Mutex::default(),
             quotas,
             intake,
             claims: Claims::new(admin.id.clone(), cluster.info.partitions),
@@ -79,6 +86,7 @@ impl Scheduler {
             owners: Owners::new(bulk.clone(), cluster.info.partitions),
             tasks: Tasks::new(bulk.clone(), data_dir, cluster.info.id),
             has_been_ready: AtomicBool::new(false),
+            traces: None,
             admin,
             cluster,
             clock,
@@ -89,13 +97,24 @@ impl Scheduler {
     }
 
     pub async fn close(&self) {
+        join_all(self.traces.iter().map(Traces::close)).await;
         join_all([&self.control, &self.data, &self.intake, &self.bulk, &self.heartbeats.relay.store].map(Store::close))
             .await;
     }
 
     pub(crate) fn engine_config(&self, partition: u16) -> Config {
         let (partitions, level, zone) = (self.cluster.info.partitions, self.bulk.level(), self.cluster.zone);
-        Config { partition, partitions, level, zone, seed: fastrand::u64(..), least_tail_bytes: LEAST_TAIL_BYTES }
+        let tracer =
+            self.traces.as_ref().map(|traces| Tracer { cluster: self.cluster.info.id, sampler: traces.sampler });
+        Config {
+            partition,
+            partitions,
+            level,
+            zone,
+            seed: fastrand::u64(..),
+            least_tail_bytes: LEAST_TAIL_BYTES,
+            tracer,
+        }
     }
 
     /// The partitions whose jobs nobody fires.

@@ -21,6 +21,13 @@ pub struct Options {
     #[arg(long, env = "JETJOB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8480")]
     pub listen: SocketAddr,
 
+    #[command(flatten)]
+    pub tls: jetjob_tls::Args,
+
+    /// Allow plain HTTP beyond loopback, as behind a proxy that adds TLS
+    #[arg(long, env = "JETJOB_PLAIN_HTTP")]
+    pub plain_http: bool,
+
     /// How long an HTTP connection may be idle, or take to send a request's head or its body
     #[arg(long, env = "JETJOB_HTTP_TIMEOUT", value_name = "DURATION", default_value_t = HTTP_TIMEOUT)]
     #[arg(value_parser = at_least_a_second)]
@@ -33,6 +40,14 @@ pub struct Options {
     /// The bearer token with full rights [default: made on the first start, and kept in the data directory]
     #[arg(long, env = "JETJOB_ROOT_TOKEN", value_name = "TOKEN", hide_env_values = true)]
     pub root_token: Option<String>,
+
+    /// A file with that token
+    #[arg(long, env = "JETJOB_ROOT_TOKEN_FILE", value_name = "FILE", conflicts_with = "root_token")]
+    pub root_token_file: Option<PathBuf>,
+
+    /// The longest that a new API token may last, and how long it lasts if nothing is said [default: no limit]
+    #[arg(long, env = "JETJOB_TOKEN_LIFETIME", value_name = "DURATION", value_parser = at_least_a_second)]
+    pub token_lifetime: Option<Period>,
 
     /// Copies of each stream. It can be raised later [default: 3 on a NATS cluster, else 1]
     #[arg(long, env = "JETJOB_STREAM_REPLICAS", value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
@@ -67,7 +82,7 @@ pub struct Options {
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
     pub index_megabytes: u64,
 
-    /// Where people reach the console, for links in alerts [default: this admin's own address]
+    /// Where people reach the console, for links in alerts and for OpenID Connect [default: this admin's own address]
     #[arg(long, env = "JETJOB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     pub public_url: Option<Url>,
 
@@ -82,6 +97,9 @@ pub struct Options {
 
     #[command(flatten)]
     pub nats: NatsOptions,
+
+    #[command(flatten)]
+    pub sso: jetjob_admin_sso::Options,
 }
 
 impl Options {
@@ -89,9 +107,13 @@ impl Options {
     pub fn new(nats: NatsOptions, listen: SocketAddr, data_dir: PathBuf) -> Self {
         Self {
             listen,
+            tls: jetjob_tls::Args::default(),
+            plain_http: false,
             http_timeout: HTTP_TIMEOUT,
             data_dir,
             root_token: None,
+            root_token_file: None,
+            token_lifetime: None,
             stream_replicas: None,
             partitions: None,
             zone: None,
@@ -103,6 +125,7 @@ impl Options {
             public_url: None,
             remind_after: REMIND_AFTER,
             nats,
+            sso: jetjob_admin_sso::Options::default(),
         }
     }
 
@@ -114,10 +137,11 @@ impl Options {
 
     /// With no slash at its end.
     pub(crate) fn console_url(&self, host: &str) -> String {
+        let scheme = if self.tls.tls_cert.is_some() { "https" } else { "http" };
         match &self.public_url {
             Some(url) => url.as_str().trim_end_matches('/').into(),
-            None if self.listen.ip().is_unspecified() => format!("http://{host}:{}", self.listen.port()),
-            None => format!("http://{}", self.listen),
+            None if self.listen.ip().is_unspecified() => format!("{scheme}://{host}:{}", self.listen.port()),
+            None => format!("{scheme}://{}", self.listen),
         }
     }
 }

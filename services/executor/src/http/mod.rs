@@ -1,11 +1,13 @@
 //! Makes an HTTP call that the config file names.
 
 mod allow;
+mod secret_headers;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use jetjob_protocol::Period;
@@ -24,7 +26,10 @@ use crate::command::PARAMS;
 use crate::lines::Lines;
 use crate::outcome::Outcome;
 use crate::program::due_time;
+use crate::secrets::Secrets;
+use crate::step::set_output;
 use allow::{Prefix, parse_url, shown};
+use secret_headers::SecretHeaders;
 
 const REDIRECTS: usize = 10;
 /// How much of an answer is read and logged.
@@ -46,6 +51,7 @@ pub struct HttpSettings {
     #[serde(default)]
     allow: Vec<Prefix>,
     proxy: Option<String>,
+    ca: Option<PathBuf>,
 }
 
 pub struct HttpCall {
@@ -55,6 +61,7 @@ pub struct HttpCall {
     url: Option<Url>,
     /// `None` if the params are the body.
     body: Option<String>,
+    secret_headers: SecretHeaders,
     timeout: Period,
     expect: Vec<u16>,
     allow: Vec<Prefix>,
@@ -62,7 +69,8 @@ pub struct HttpCall {
 
 impl HttpCall {
     pub fn new(settings: HttpSettings, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
-        let HttpSettings { url, method, mut headers, headers_from_env, body, timeout, expect, allow, proxy } = settings;
+        let HttpSettings { url, method, mut headers, headers_from_env, body, timeout, expect, allow, proxy, ca } =
+            settings;
         for (field, text) in [("url", Some(&url)), ("body", body.as_ref())] {
             let embedded = text.is_some_and(|text| text.contains(PARAMS) && text != PARAMS);
             ensure!(!embedded, "{PARAMS} can only be the whole of `{field}`");
@@ -82,6 +90,8 @@ impl HttpCall {
         }
         let timeout = timeout.unwrap_or(Period::seconds(60));
         ensure!(timeout.0 > 0, "`timeout` must be longer than zero");
+        let secret_headers = SecretHeaders::take(&mut headers);
+        header_map(secret_headers.left_blank()?)?;
         for (header, name) in headers_from_env {
             let value = variable(&name).filter(|value| !value.is_empty());
             headers
@@ -101,14 +111,16 @@ impl HttpCall {
         }
         let is_https = |text: &str| text.starts_with("https:");
         let mut addresses = url.as_ref().map(Url::as_str).into_iter().chain(proxy.as_deref());
-        if !addresses.any(is_https) && !allow.iter().any(Prefix::is_https) {
+        if let Some(file) = &ca {
+            client = client.tls_backend_preconfigured(jetjob_tls::trusting(file).context("`ca`")?);
+        } else if !addresses.any(is_https) && !allow.iter().any(Prefix::is_https) {
             // Plain HTTP then works on a system that has no root certificates.
             client = client.tls_certs_only([]);
         }
-        Ok(Self { client: client.build()?, method, url, body, timeout, expect, allow })
+        Ok(Self { client: client.build()?, method, url, body, secret_headers, timeout, expect, allow })
     }
 
-    pub async fn run(&self, context: &Context) -> Outcome {
+    pub async fn run(&self, context: &Context, secrets: &Secrets) -> Outcome {
         let [at, local, date, tz] = due_time(context);
         let headers = [
             ("idempotency-key", context.idempotency_key().to_string()),
@@ -125,17 +137,22 @@ impl HttpCall {
             ("jetjob-step", context.step().unwrap_or_default().into()),
             ("jetjob-item-index", context.item_index().map(|index| index.to_string()).unwrap_or_default()),
             ("jetjob-task-key", context.task().unwrap_or_default().into()),
+            ("traceparent", context.traceparent().unwrap_or_default().into()),
         ];
         let item = context.item::<String>().ok();
         let params = item.as_deref().or(context.item_json()).unwrap_or(context.params());
         tokio::select! {
-            outcome = self.call(context, params, &headers) => outcome,
+            outcome = self.call(context, secrets, params, &headers) => outcome.masked(&secrets.mask),
             _ = context.cancelled() => Outcome::Failed("stopped waiting; the server may still be working".into()),
         }
     }
 
-    async fn call(&self, context: &Context, params: &str, headers: &[(&str, String)]) -> Outcome {
-        let log = |source, text: String| context.log_from(source, text);
+    async fn call(&self, context: &Context, secrets: &Secrets, params: &str, headers: &[(&str, String)]) -> Outcome {
+        let log = |source, text: String| context.log_from(source, secrets.mask.text(&text));
+        let secret_headers = match self.secret_headers.with(secrets).and_then(header_map) {
+            Ok(headers) => headers,
+            Err(cause) => return Outcome::Failed(format!("{cause:#}")),
+        };
         let url = match self.url.clone().map_or_else(|| parse_url(params), Ok) {
             Ok(url) if is_allowed(&url, self.url.as_ref(), &self.allow) => url,
             Ok(url) => return Outcome::GaveUp(NotAllowed(shown(&url)).to_string()),
@@ -143,6 +160,7 @@ impl HttpCall {
         };
         log(LogSource::Executor, format!("{} {}", self.method, shown(&url)));
         let mut request = self.client.request(self.method.clone(), url.clone()).timeout(self.timeout.into());
+        request = request.headers(secret_headers);
         for (name, value) in headers.iter().filter(|(_, value)| !value.is_empty()) {
             // As text it would have to be ASCII, which a task's key need not be.
             request = request.header(*name, value.as_bytes());
@@ -169,7 +187,10 @@ impl HttpCall {
             }
         };
         let mut lines = Lines::default();
-        let texts = lines.push(&body[..body.len().min(BODY_BYTES)]).into_iter().chain(lines.finish());
+        // Where the answer is cut, the start of a secret stays held back.
+        let start =
+            secrets.mask.stream().push(&body[..body.len().min(BODY_BYTES)], body.len() <= BODY_BYTES && !broken);
+        let texts = lines.push(&start).into_iter().chain(lines.finish());
         let texts: Vec<String> = texts.map(|line| line.text).collect();
         let message = format!("{status}: {}", texts.join("\n").trim());
         texts.into_iter().for_each(|text| log(LogSource::Stdout, text));
@@ -181,7 +202,7 @@ impl HttpCall {
         if context.step().is_some() && self.expects(status) && is_json(response.headers()) && !body.is_empty() {
             match output_of(&body) {
                 _ if broken => return Outcome::GaveUp(format!("{status}, but the output broke off")),
-                Ok(output) => context.set_unchecked_output(output),
+                Ok(output) => set_output(context, &secrets.mask, output),
                 Err(cause) => return Outcome::GaveUp(format!("{status}, but the output {cause}")),
             }
         }
@@ -200,6 +221,11 @@ impl HttpCall {
         let error = anyhow::Error::from(error.without_url());
         match error.root_cause().downcast_ref::<NotAllowed>() {
             Some(refusal) => Outcome::GaveUp(format!("redirected, but {refusal}")),
+            None if error.root_cause().to_string().contains("invalid peer certificate") => Outcome::Failed(format!(
+                "cannot call {}: {}; to trust a private CA or a self-signed certificate, name its file as `ca`",
+                shown(url),
+                error.root_cause()
+            )),
             None => Outcome::Failed(format!("cannot call {}: {}", shown(url), error.root_cause())),
         }
     }

@@ -15,6 +15,8 @@ pub mod export;
 #[cfg(unix)]
 pub mod import;
 pub mod job;
+pub mod login;
+pub mod nats;
 pub mod plan;
 pub mod pool;
 pub mod run;
@@ -23,12 +25,15 @@ pub mod token;
 pub mod user;
 pub mod why;
 
+mod apps_conf;
 mod backfill;
 mod job_versions;
 mod kill;
 mod mend;
 mod moment;
+mod nats_servers;
 mod near_miss;
+mod password;
 mod quota;
 mod roles;
 mod rules;

@@ -4,6 +4,8 @@ mod admins;
 mod files;
 mod on_call;
 mod people;
+mod sign_on;
 mod support;
 mod times;
+mod tls;
 mod tutorial;

@@ -14,6 +14,8 @@ mod recovery;
 mod results;
 mod routes;
 mod schedules;
+mod shadow;
 mod steps;
 mod tasks;
+mod traces;
 mod zones;

@@ -52,6 +52,8 @@ impl TestAttempt {
             script: None,
             task: None,
             checkpoint: None,
+            secrets: Vec::new(),
+            traceparent: None,
             params: params.into(),
             scheduled_at: None,
             scheduled_local: None,

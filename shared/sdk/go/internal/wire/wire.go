@@ -14,7 +14,7 @@ const Format = 1
 // A list is closed once it has this many items or bytes.
 const (
 	ListItems = 1000
-	ListBytes = 256 << 10
+	ListBytes = 96 << 10
 )
 
 // OutputBytes is the most that a step's output may have, as JSON.
@@ -104,6 +104,7 @@ type Grant struct {
 	Step           *Step     `json:"step"`
 	Task           string    `json:"task"`
 	Checkpoint     string    `json:"checkpoint"`
+	Traceparent    string    `json:"traceparent"`
 }
 
 type Step struct {

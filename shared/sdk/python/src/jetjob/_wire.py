@@ -16,7 +16,7 @@ FORMAT = 1
 KIB = 1024
 MIB = 1024 * KIB
 LIST_ITEMS = 1000
-LIST_BYTES = 256 * KIB
+LIST_BYTES = 96 * KIB
 RESULT_BYTES = 16 * KIB
 OUTPUT_BYTES = 64 * KIB
 
@@ -116,6 +116,7 @@ class Grant(Struct, kw_only=True):
     step: Optional[GrantedStep] = None
     task: Optional[str] = None
     checkpoint: Optional[str] = None
+    traceparent: Optional[str] = None
 
 
 class StartReply(Struct):
