@@ -93,8 +93,10 @@ async fn a_busy_app_pushes_no_run_of_another_out_of_an_index_or_out_of_nats() {
     fill(&shop, 80, async || state(&shop, JOURNAL_STREAM).await.first_sequence > last).await;
     // The archive has the failure already, and must learn of this too.
     shop.api().post(&format!("/api/v1/runs/{oldest}/dismiss"), json!({"note": "not needed"})).await.success();
-    let (quiet, last) = (shop.api().runs("shop/monthly").await, state(&shop, JOURNAL_STREAM).await.last_sequence);
-    assert!(matches!(quiet[4].resolution, Some(Resolution::Dismissed { .. })) && quiet[3].unresolved);
+    let is_dismissed = |runs: &[Run]| matches!(runs[4].resolution, Some(Resolution::Dismissed { .. }));
+    let quiet = shop.api().wait_for_runs("shop/monthly", is_dismissed).await;
+    let last = state(&shop, JOURNAL_STREAM).await.last_sequence;
+    assert!(quiet[3].unresolved);
     shop.api().post("/api/v1/apps/loud/resume", json!({})).await.success();
     fill(&shop, 80, async || {
         let is_told = shop.api().get("/api/v1/doctor?app=loud").await.text.contains("has the most history");

@@ -45,7 +45,11 @@ pub async fn store_all(store: &Store, results: Vec<Received>, deadline: Instant)
 
 /// The first ending counts. One without a record is a repeat, or answers an XXL-JOB admin.
 pub async fn end(store: &Store, subject: &str, ending: &Ending, scope: &Scope) -> Result<()> {
-    let end = |record: &mut Record| scope.has(record.app()).then(|| record.end(ending)).unwrap_or_default();
+    let end = |record: &mut Record| {
+        if scope.has(record.app()) {
+            record.end(ending);
+        }
+    };
     match record::update(store, subject, end).await? {
         // Nobody follows it any more.
         Some((record, sequence)) if record.lost && record.ending.is_some() => settle(store, &record, sequence).await?,

@@ -18,7 +18,6 @@ use crate::tables::Tables;
 
 /// A file shows its dialect within this much of its start, or is short enough to be read both ways.
 const HEAD_BYTES: usize = 4 << 20;
-const NOT_UTF8: &str = "a row is not in UTF-8: export it so, or convert it, as with `iconv -f GB18030 -t UTF-8`";
 const ASK: &str = "nothing shows which database it is from: give --dialect mysql, postgres, oracle or sqlserver";
 
 /// Fills `tables` with what they want, so the file's other tables may have any size.

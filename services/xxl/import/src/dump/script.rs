@@ -5,11 +5,10 @@ use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::NOT_UTF8;
 use super::dialect::Dialect;
 use super::parse::{self, Column, LOAD_IT};
 use super::split::{CUT_SHORT, Piece, STATEMENT_BYTES, Splitter, Statement};
-use super::values::{self, Cell};
+use super::values::{self, Cell, NOT_UTF8};
 use crate::tables::{GROUPS, JOBS, Tables, USERS};
 
 const NOT_SQL: &str = "this is not SQL that makes or fills a table, or it is cut short before the first";

@@ -3,6 +3,8 @@
 use anyhow::{Result, anyhow};
 use sqlparser::ast::{BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value};
 
+pub const NOT_UTF8: &str = "a row is not in UTF-8: export it so, or convert it, as with `iconv -f GB18030 -t UTF-8`";
+
 #[derive(Clone)]
 pub enum Cell {
     Text(String),
@@ -75,7 +77,7 @@ pub fn of_copy(line: &[u8]) -> Result<Vec<Cell>> {
                 Some(letter) => Some(b"btnvfr".iter().position(|it| *it == letter).map_or(letter, |at| 8 + at as u8)),
             });
         }
-        String::from_utf8(text).map(Cell::Text).map_err(|_| anyhow!(super::NOT_UTF8))
+        String::from_utf8(text).map(Cell::Text).map_err(|_| anyhow!(NOT_UTF8))
     };
     line.split(|byte| *byte == b'\t').map(field).collect()
 }
