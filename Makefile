@@ -11,10 +11,13 @@ export RUST_TEST_THREADS ?= 4
 
 # What needs a toolchain that is absent is named and skipped, or with CI=true fails.
 # Tests that mostly wait go on beside the other languages' builds.
+# Clippy is the compiler of our own crates here, so one build both lints and makes the tests.
+test: export RUSTC_WORKSPACE_WRAPPER := clippy-driver
+test: export CLIPPY_ARGS := -Dwarnings
 test: tools
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --test upgrade -- -D warnings
 	cargo test --workspace --no-run
+	cargo test --workspace --no-run --test upgrade --test real
 	@# Installs nats-server and the nats CLI now, so that no test has to wait for that.
 	"$(JETJOB)" dev --listen 127.0.0.1:0 --data-dir "$(TARGET)/tmp/first-dev" --no-examples --for 1ms >/dev/null
 	nats/find-cli.sh "$(TARGET)/tmp/nats-cli"

@@ -21,7 +21,6 @@ MISSING := $(strip $(if $(HAS_JAVA),,Java (needs mvn, javac, ip, and leave to un
 .PHONY: ready test
 
 test: ready $(EXECUTORS:%=build/%/run)
-	cargo clippy --workspace --test real -- -D warnings
 	@# Installs nats-server while there is still a network.
 	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT \
 		&& "$(JETJOB)" dev --listen 127.0.0.1:0 --data-dir "$$dir" --for 1ms >/dev/null
