@@ -175,7 +175,7 @@ async fn https_trusts_a_private_ca_or_a_self_signed_certificate_only_when_told_t
         let ca = if trusts.is_empty() { String::new() } else { format!("ca = '{}.pem'", path(trusts)) };
         let (outcome, _) = server.call(&format!("url = 'BASE/'\n{ca}"), "").await;
         let said = format!("{outcome:?}");
-        assert_eq!((said.contains("200"), said.contains("`ca`")), (works, !works), "{serves} {trusts}: {said}");
+        assert_eq!((said.contains("200 OK"), said.contains("`ca`")), (works, !works), "{serves} {trusts}: {said}");
     }
 }
 
