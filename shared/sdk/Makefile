@@ -42,8 +42,12 @@ test: suite
 	@$(NAME_SKIPPED)
 
 # The Rust SDK is checked with the rest of its workspace, and its program is built with the suite.
-$(addprefix test-,$(SDKS)): test-%:
-	$(if $(filter rust,$*),,MAKEFLAGS= $(MAKE) -C $* check program)
+# Its installed example builds every dependency again, so `make dist-check` runs that.
+test-rust:
+	$(SUITE) suite rust/conformance/run
+
+$(addprefix test-,$(filter-out rust,$(SDKS))): test-%:
+	MAKEFLAGS= $(MAKE) -C $* check program
 	$(SUITE) suite $*/conformance/run
 	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT \
 		&& MAKEFLAGS= $(MAKE) -C $* example DIR="$$dir" && $(SUITE) example "'$$dir/run'"
