@@ -1,10 +1,10 @@
 //! The API's client as commands use it: its flags, its token, and waiting for an admin.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use jetjob_protocol::Period;
-use reqwest::{Certificate, RequestBuilder, Url};
+use reqwest::{RequestBuilder, Url};
 use serde::de::DeserializeOwned;
 
 use crate::announcement::Announcement;
@@ -28,7 +28,7 @@ pub struct Api {
     /// The admin's bearer token; not needed after `jetjob login`, or for a running `jetjob dev`
     #[arg(long, global = true, env = "JETJOB_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<String>,
-    /// The authorities that an admin's certificate may come from, in PEM form [default: the system's]
+    /// Trust only the CA or the self-signed certificate in this PEM file [default: the system's authorities]
     #[arg(long, global = true, env = "JETJOB_CA", hide_env_values = true, value_name = "FILE")]
     ca: Option<PathBuf>,
     /// How long to wait for each answer
@@ -54,18 +54,12 @@ impl Api {
     }
 
     pub fn client_of(&self, urls: Vec<Url>, token: Option<&str>) -> anyhow::Result<Client> {
-        let ca = self.ca.as_deref().map(read_ca).transpose()?.unwrap_or_default();
-        let mut client = Client::trusting(&ca, urls, token, self.request_timeout.into())?;
+        let trust = self.ca.as_deref().map(jetjob_tls::trusting).transpose();
+        let trust = trust.map_err(|cause| Code::BadInput.error(format!("--ca (JETJOB_CA): {cause:#}")))?;
+        let mut client = Client::trusting(trust.as_ref(), urls, token, self.request_timeout.into())?;
         client.on_switch = |text| output::note(format_args!("warning: {text}"));
         Ok(client)
     }
-}
-
-fn read_ca(path: &Path) -> anyhow::Result<Vec<Certificate>> {
-    let refuse = |cause: &str| Code::BadInput.error(format!("--ca (JETJOB_CA): {}: {cause}", path.display()));
-    let pem = std::fs::read(path).map_err(|cause| refuse(&cause.to_string()))?;
-    let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|all| !all.is_empty());
-    certificates.ok_or_else(|| refuse("is not a list of certificates in PEM form"))
 }
 
 /// A dev's token goes to that dev's URL and nowhere else.

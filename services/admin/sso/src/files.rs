@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use rustls::RootCertStore;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+use rustls::crypto::CryptoProvider;
+use rustls::{ClientConfig, RootCertStore};
 
 /// The value of `flag`, or the text in the file that its twin `flag`-file names.
 pub fn secret(flag: &str, given: Option<&str>, file: Option<&Path>) -> anyhow::Result<Option<String>> {
@@ -19,17 +18,15 @@ pub fn secret(flag: &str, given: Option<&str>, file: Option<&Path>) -> anyhow::R
     Ok(Some(text.into()))
 }
 
-/// The authorities in `file`, or else the system's.
-pub fn authorities(flag: &str, file: Option<&Path>) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let Some(file) = file else {
-        let found = rustls_native_certs::load_native_certs().certs;
-        let usable = Vec::from_iter(found.into_iter().filter(|it| RootCertStore::empty().add(it.clone()).is_ok()));
-        ensure!(!usable.is_empty(), "this system has no CA certificates: install them, or set {flag}");
-        return Ok(usable);
-    };
-    let pem = std::fs::read(file).with_context(|| format!("{flag}: cannot read {}", file.display()))?;
-    let all: Vec<_> = CertificateDer::pem_slice_iter(&pem).collect::<Result<_, _>>().unwrap_or_default();
-    let (good, bad) = RootCertStore::empty().add_parsable_certificates(all.clone());
-    ensure!(good > 0 && bad == 0, "{flag}: {} is not a list of certificates in PEM form", file.display());
-    Ok(all)
+/// Trusts what is in `file`, or else the system's authorities.
+pub fn trust(flag: &str, file: Option<&Path>) -> anyhow::Result<ClientConfig> {
+    if let Some(file) = file {
+        return jetjob_tls::trusting(file).context(flag.to_string());
+    }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    ensure!(!roots.is_empty(), "this system has no CA certificates: install them, or set {flag}");
+    let provider = CryptoProvider::get_default().context("the program has installed no provider for rustls")?;
+    let config = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+    Ok(config.with_root_certificates(roots).with_no_client_auth())
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail};
 use jetjob_api::Roles;
 use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, Scope, SearchEntry, SearchOptions, ldap_escape};
-use rustls::crypto::CryptoProvider;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use tokio::task::JoinSet;
 use tracing::warn;
 use url::Url;
 
-use crate::files::{authorities, secret};
+use crate::files::{secret, trust};
 use crate::groups::{GroupRole, roles_of};
 use crate::options::LdapOptions;
 use crate::person::{Person, Proof, Refusal, is_name};
@@ -54,11 +53,7 @@ impl Directory {
         };
         let user_base = options.ldap_user_base.clone().context("--ldap-url needs --ldap-user-base")?;
         let group_base = options.ldap_group_base.clone().context("--ldap-url needs --ldap-group-base")?;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(authorities("--ldap-ca", options.ldap_ca.as_deref())?);
-        let provider = CryptoProvider::get_default().context("the program has installed no provider for rustls")?;
-        let tls = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
-        let tls = Arc::new(tls.with_root_certificates(roots).with_no_client_auth());
+        let tls = Arc::new(trust("--ldap-ca", options.ldap_ca.as_deref())?);
         Ok(Some(Self { url, tls, account, user_base, group_base, options: options.clone(), rules: rules.to_vec() }))
     }
 

@@ -5,10 +5,9 @@ use std::path::Path;
 use std::pin::Pin;
 
 use openidconnect::{AsyncHttpClient, HttpRequest, HttpResponse};
-use reqwest::Certificate;
 use reqwest::redirect::Policy;
 
-use crate::files::authorities;
+use crate::files::trust;
 
 const ANSWER_BYTES: usize = 1 << 20;
 
@@ -17,11 +16,13 @@ pub struct Web(reqwest::Client);
 impl Web {
     pub fn new(is_https: bool, ca: Option<&Path>) -> anyhow::Result<Self> {
         let client = reqwest::Client::builder().redirect(Policy::none()).https_only(is_https);
-        let trusted = if is_https { authorities("--oidc-ca", ca)? } else { Vec::new() };
-        let trusted: Vec<_> = trusted.iter().map(|it| Certificate::from_der(it)).collect::<Result<_, _>>()?;
-        // Without TLS, a proxy would see the tokens.
-        let client = if is_https { client } else { client.no_proxy() };
-        Ok(Self(client.tls_certs_only(trusted).build()?))
+        let client = if is_https {
+            client.tls_backend_preconfigured(trust("--oidc-ca", ca)?)
+        } else {
+            // Without TLS, a proxy would see the tokens.
+            client.no_proxy().tls_certs_only([])
+        };
+        Ok(Self(client.build()?))
     }
 
     async fn exchange(&self, request: HttpRequest) -> io::Result<HttpResponse> {

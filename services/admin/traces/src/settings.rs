@@ -9,7 +9,8 @@ use opentelemetry_otlp::{SpanExporter, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SpanExporter as _;
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Client, Url};
+use reqwest::{Client, Url};
+use rustls::ClientConfig;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -17,7 +18,7 @@ pub struct Settings {
     pub endpoint: Url,
     pub sampler: Sampler,
     timeout: Duration,
-    roots: Option<Vec<Certificate>>,
+    trust: Option<ClientConfig>,
 }
 
 impl Settings {
@@ -50,23 +51,21 @@ impl Settings {
             millis.with_context(|| format!("{name} must be a number of milliseconds above 0"))
         });
         let timeout = timeout.transpose()?.map_or(TIMEOUT, |millis| Duration::from_millis(millis.into()));
-        let roots = otlp("CERTIFICATE").map(|(path, name)| {
-            let pem = std::fs::read(&path).with_context(|| format!("{name}: cannot read {path}"))?;
-            let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-            roots.with_context(|| format!("{name}: {path} has no certificate in PEM"))
-        });
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what async-nats is built with")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let trust = otlp("CERTIFICATE").map(|(path, name)| jetjob_tls::trusting(path.as_ref()).context(name));
         let sampler = sampler(word("OTEL_TRACES_SAMPLER"), get("OTEL_TRACES_SAMPLER_ARG"))?;
-        Ok(Some(Self { endpoint, sampler, timeout, roots: roots.transpose()? }))
+        Ok(Some(Self { endpoint, sampler, timeout, trust: trust.transpose()? }))
     }
 
     pub fn exporter(&self, instance: &str) -> anyhow::Result<SpanExporter> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what async-nats is built with")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would take the headers, and so a key, to another host.
         let mut client = Client::builder().timeout(self.timeout).redirect(Policy::none());
-        // Plain HTTP then works on a system that has no root certificates.
-        if let Some(roots) = self.roots.clone().or((self.endpoint.scheme() == "http").then(Vec::new)) {
-            client = client.tls_certs_only(roots);
+        if let Some(trust) = &self.trust {
+            client = client.tls_backend_preconfigured(trust.clone());
+        } else if self.endpoint.scheme() == "http" {
+            // Plain HTTP then works on a system that has no root certificates.
+            client = client.tls_certs_only([]);
         }
         let builder = SpanExporter::builder().with_http().with_http_client(client.build()?);
         let builder = builder.with_endpoint(self.endpoint.as_str()).with_timeout(self.timeout);

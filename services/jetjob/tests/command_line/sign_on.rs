@@ -202,7 +202,7 @@ async fn settings_that_cannot_work_are_refused_by_name() {
         (format!("{oidc} --group-role staff:viewer --sso-recheck 2d"), 1, "--sso-recheck"),
         (format!("{oidc} --oidc-client-secret-file empty"), 1, "--oidc-client-secret-file: empty is empty"),
         (format!("{ldap} --ldap-bind-dn cn=a"), 1, "--ldap-bind-password"),
-        (format!("{ldap} --ldap-ca empty"), 1, "--ldap-ca: empty is not"),
+        (format!("{ldap} --ldap-ca empty"), 1, "--ldap-ca: empty has no certificate"),
         (format!("{ldap} --ldap-user-filter (a=b"), 2, "--ldap-user-filter"),
         (format!("{ldap} --ldap-group-filter (cn=*)"), 2, "everyone would be in the same groups"),
         ("--root-token-file absent".into(), 1, "--root-token-file: cannot read absent"),

@@ -49,6 +49,7 @@ async fn an_admin_serves_https_and_takes_up_a_new_certificate_once_its_key_is_th
     admin.wait_for_output("now serving the new certificate").await;
     text(&cluster, &list("new/ca.pem")).await;
     fails(&cluster, &list("old/ca.pem"), 6, &["UnknownIssuer"]).await;
+    text(&cluster, &list("old/server.pem")).await;
 }
 
 #[tokio::test]
@@ -70,10 +71,13 @@ async fn files_that_cannot_serve_and_plain_http_beyond_loopback_are_refused_at_s
     // The port is taken, so nothing listens beyond loopback even when that is allowed.
     let taken = TcpListener::bind(("127.0.0.1", free_port())).await.unwrap();
     let open = admin.replace("127.0.0.1:0", &format!("0.0.0.0:{}", taken.local_addr().unwrap().port()));
-    fails(&cluster, &open, 1, &["--tls-cert", "--plain-http"]).await;
-    if cfg!(target_os = "linux") {
-        for allowed in ["JETJOB_PLAIN_HTTP=true", "--tls-cert server.pem --tls-key server.key"] {
-            fails(&cluster, &format!("{open} {allowed}"), 1, &["cannot listen on"]).await;
+    let bridge = open.replacen("admin", "xxl-bridge --data-dir bridge --access-token secret-enough", 1);
+    for open in [open, format!("{bridge} --admin-url http://127.0.0.1:1 --tz UTC")] {
+        fails(&cluster, &open, 1, &["--tls-cert", "--plain-http"]).await;
+        if cfg!(target_os = "linux") {
+            for allowed in ["JETJOB_PLAIN_HTTP=true", "--tls-cert server.pem --tls-key server.key"] {
+                fails(&cluster, &format!("{open} {allowed}"), 1, &["cannot listen on"]).await;
+            }
         }
     }
 }

@@ -61,9 +61,10 @@ pub use crate::options::Options;
 pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Result<()> {
     options.placement.check()?;
     let spool = Spool::open(options.data_dir()?)?;
-    let server = Arc::new(Server::new(options.tokens.read()?, options.manage.read()?, spool));
-    let trust = options.executor_ca.as_deref().map(jetjob_tls::trusting).transpose().context("--executor-ca")?;
     let acceptor = options.tls.acceptor().await?;
+    let manager = options.manage.read(acceptor.is_tls() || options.listen.ip().to_canonical().is_loopback())?;
+    let server = Arc::new(Server::new(options.tokens.read()?, manager, spool));
+    let trust = options.executor_ca.as_deref().map(jetjob_tls::trusting).transpose().context("--executor-ca")?;
     // Listen before connecting to NATS, because some executors send a result only once.
     let listener = TcpListener::bind(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;

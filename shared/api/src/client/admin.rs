@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
-use reqwest::{Certificate, Request, Url};
+use reqwest::{Request, Url};
+use rustls::ClientConfig;
 
 use super::reply::Reply;
 
@@ -22,15 +23,15 @@ pub struct Silence {
 }
 
 impl Admin {
-    pub fn new(mut root: Url, ca: &[Certificate]) -> anyhow::Result<Self> {
+    pub fn new(mut root: Url, trust: Option<&ClientConfig>) -> anyhow::Result<Self> {
         ensure!(matches!(root.scheme(), "http" | "https"), "an admin's URL begins with http:// or https://");
         let mut http =
             reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
         if root.scheme() == "http" {
             // A proxy would see the token, and a system without root certificates needs none for this.
             http = http.no_proxy().tls_certs_only([]);
-        } else if !ca.is_empty() {
-            http = http.tls_certs_only(ca.to_vec());
+        } else if let Some(trust) = trust {
+            http = http.tls_backend_preconfigured(trust.clone());
         }
         root.set_query(None);
         root.set_fragment(None);

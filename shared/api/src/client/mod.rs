@@ -10,7 +10,8 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 use jetjob_protocol::JobKey;
 use reqwest::header::HeaderValue;
-use reqwest::{Certificate, Method, RequestBuilder, StatusCode, Url};
+use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use rustls::ClientConfig;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -34,12 +35,12 @@ pub struct Client {
 impl Client {
     /// `urls` are admins of one cluster, in the order in which they are tried.
     pub fn new(urls: Vec<Url>, token: Option<&str>, timeout: Duration) -> anyhow::Result<Self> {
-        Self::trusting(&[], urls, token, timeout)
+        Self::trusting(None, urls, token, timeout)
     }
 
-    /// Trusts only the authorities in `ca`, or the system's if it is empty.
+    /// Without `trust`, it trusts the system's authorities.
     pub fn trusting(
-        ca: &[Certificate],
+        trust: Option<&ClientConfig>,
         urls: Vec<Url>,
         token: Option<&str>,
         timeout: Duration,
@@ -52,7 +53,7 @@ impl Client {
             anyhow::Ok(value)
         };
         let authorization = token.filter(|token| !token.is_empty()).map(bearer).transpose()?;
-        let admins = Admins::new(urls.into_iter().map(|url| Admin::new(url, ca)).collect::<anyhow::Result<_>>()?);
+        let admins = Admins::new(urls.into_iter().map(|url| Admin::new(url, trust)).collect::<anyhow::Result<_>>()?);
         Ok(Self { admins, authorization, timeout, on_switch: |_| {} })
     }
 

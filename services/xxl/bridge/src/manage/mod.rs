@@ -22,7 +22,7 @@ use axum::response::{IntoResponse, Response};
 use jetjob_api::client::{Client, Error};
 use jetjob_schedule::Tz;
 use jetjob_xxl_import::parse_jvm_zone;
-use reqwest::{Certificate, Url};
+use reqwest::Url;
 use serde_json::{Value, json};
 
 use self::request::Params;
@@ -40,6 +40,9 @@ pub struct ManageOptions {
     /// For those admins, trust only the CA in this PEM file
     #[arg(long, env = "JETJOB_ADMIN_CA", value_name = "FILE", requires = "admin_url")]
     admin_ca: Option<PathBuf>,
+    /// Allow those programs to log in over plain HTTP beyond loopback
+    #[arg(long, env = "JETJOB_PLAIN_HTTP")]
+    plain_http: bool,
     /// The zone of the cron expressions that those programs send: that of the JVM of XXL-JOB's admin
     #[arg(long, env = "JETJOB_IMPORT_TZ", value_name = "ZONE", value_parser = parse_jvm_zone)]
     tz: Option<Tz>,
@@ -94,12 +97,16 @@ impl Call {
 }
 
 impl ManageOptions {
-    pub fn read(&self) -> anyhow::Result<Option<Manager>> {
+    /// `is_private` says that the bridge serves HTTPS, or only loopback.
+    pub fn read(&self, is_private: bool) -> anyhow::Result<Option<Manager>> {
         let Some(zone) = self.tz.filter(|_| !self.admin_url.is_empty()) else { return Ok(None) };
-        let read_ca = |file: &PathBuf| anyhow::Ok(Certificate::from_pem_bundle(&std::fs::read(file)?)?);
-        let ca = self.admin_ca.as_ref().map(read_ca).transpose().context("--admin-ca")?;
-        ensure!(ca.as_ref().is_none_or(|ca| !ca.is_empty()), "--admin-ca has no certificate in PEM form");
-        let client = Client::trusting(&ca.unwrap_or_default(), self.admin_url.clone(), None, ANSWER_WITHIN);
+        ensure!(
+            is_private || self.plain_http,
+            "with --admin-url, programs would send their passwords over the network in plain HTTP: give the bridge \
+             --tls-cert and --tls-key, or set --plain-http (JETJOB_PLAIN_HTTP=true) if you trust that network"
+        );
+        let trust = self.admin_ca.as_deref().map(jetjob_tls::trusting).transpose().context("--admin-ca")?;
+        let client = Client::trusting(trust.as_ref(), self.admin_url.clone(), None, ANSWER_WITHIN);
         let groups = BTreeMap::from_iter(self.group.clone());
         ensure!(groups.len() == self.group.len(), "--group names an ID twice");
         Ok(Some(Manager { client: client.context("--admin-url")?, zone, groups }))
