@@ -28,6 +28,8 @@ async fn move_there_and_back(real: Option<(String, String)>) {
     let script = format!("echo $JETJOB_SCHEDULED_AT >> {}-$1", cluster.path("ran").display());
     let xxl = XxlAdmin::start(real, &script).await;
     let first = xxl.start_jobs();
+    // Or else a second firing could pass for a late one, of a tick from before XXL-JOB began.
+    eventually("XXL-JOB to fire", async || xxl.calls(2).pop()).await;
     let (desk, url) = (Desk::new(), xxl.database.url("xxl_job"));
     let out = desk.path("out").display().to_string();
     let api = cluster.api();

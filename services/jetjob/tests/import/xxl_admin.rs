@@ -67,7 +67,10 @@ impl XxlAdmin {
         };
         tokio::spawn(axum::serve(listener, axum::Router::new().route("/run", post(note))).into_future());
         let real = real.map(|(jar, _)| {
+            // Its own settings write under /data.
+            let logging = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/import/fixtures/logback.xml");
             let mut java = Command::new("java");
+            java.arg(format!("-Dlogback.configurationFile={logging}"));
             java.args(["-XX:TieredStopAtLevel=1", "-Duser.timezone=Asia/Shanghai", "-jar", &jar]).args([
                 "--server.address=127.0.0.1".into(),
                 format!("--server.port={}", free_port()),
@@ -78,8 +81,7 @@ impl XxlAdmin {
                 "--spring.datasource.username=xxl".into(),
                 "--spring.datasource.password=xxl".into(),
                 "--spring.mail.host=127.0.0.1".into(),
-                // Its own settings write under /data.
-                "--logging.config=classpath:org/springframework/boot/logging/logback/base.xml".into(),
+                format!("--logging.config={logging}"),
             ]);
             Process::spawn("xxl-job-admin", java)
         });
@@ -97,7 +99,8 @@ impl XxlAdmin {
 
     /// Starts the jobs, and gives the first tick of those that fire.
     pub fn start_jobs(&self) -> i64 {
-        let first = (Timestamp::now().0 / 2000 + 2) * 2000;
+        // An idle XXL-JOB looks only every 5 s, and loses the ticks that it finds late.
+        let first = (Timestamp::now().0 / 2000 + 4) * 2000;
         let start =
             format!("UPDATE xxl_job_info SET trigger_status = 1, trigger_next_time = IF(id = 4, {IN_2099}, {first})");
         self.connect().query_drop(start).unwrap();
