@@ -5,7 +5,7 @@ use jetjob_protocol::Timestamp;
 use serde::Serialize;
 
 use super::kind::Kind;
-use super::load::Role;
+use super::load::{Role, TASKS};
 use super::strike::Strike;
 use super::trial::Trial;
 
@@ -35,7 +35,9 @@ pub fn measure(trial: &Trial, strikes: Vec<Strike>, history: &[Run]) -> Vec<Impa
         |strike| Impact { strike, late_ms: 0, directed_late_ms: 0, recovery_ms: 0, failed_runs: 0, new_late_ms: 0 };
     let mut impacts: Vec<Impact> = strikes.into_iter().map(blank).collect();
     for run in history {
-        let has_failed = !matches!(run.status, Status::Succeeded | Status::Skipped);
+        // The load itself cancels tasks, and a fault makes it likelier that one has a run by then.
+        let was_called_off = run.status == Status::Cancelled && run.job == TASKS;
+        let has_failed = !matches!(run.status, Status::Succeeded | Status::Skipped) && !was_called_off;
         if let Some(impact) = blamed(&mut impacts, run.ended_at.unwrap_or(run.created_at)) {
             impact.failed_runs += u64::from(has_failed);
         }
