@@ -23,6 +23,7 @@ use crate::starts::{NOTES, START_BYTES, Start, TASKS, Totals, note_start, note_s
 
 #[derive(clap::Args)]
 pub struct Settings {
+    /// `{}` stands for the number of each copy.
     app: String,
     port: u16,
     concurrency: usize,
@@ -45,8 +46,8 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
         return Ok(axum::serve(listener, routes.merge(protocol)).await?);
     }
     tokio::spawn(axum::serve(listener, routes).into_future());
-    let executor = |copy| {
-        Executor::new(&settings.app, options.given.nats.clone())
+    let executor = |copy: u32| {
+        Executor::new(&settings.app.replace("{}", &copy.to_string()), options.given.nats.clone())
             .name(format!("noop-{}-{copy}", settings.port))
             .data_dir(settings.data_dir.join(format!("{copy}")))
             .concurrency(settings.concurrency)

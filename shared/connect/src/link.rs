@@ -9,6 +9,7 @@ use async_nats::{
     Client, ConnectErrorKind, ConnectOptions, ReconnectToServer, RequestErrorKind, Statistics, StatusCode, rustls,
 };
 use jetjob_protocol::{ClusterInfo, subjects};
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
@@ -31,6 +32,7 @@ pub struct Link {
     domain: Option<String>,
     statistics: Arc<Statistics>,
     rotation: Arc<Rotation>,
+    news: Arc<Notify>,
 }
 
 /// Left to itself, the client always returns to the server that has failed least.
@@ -59,7 +61,8 @@ impl NatsOptions {
         let chooser = rotation.clone();
         let log = EventLog::default();
         let objections = log.objections.clone();
-        let mut options = persistent(options, log)
+        let news = Arc::<Notify>::default();
+        let mut options = persistent(options, log, news.clone())
             .name(name)
             .reconnect_to_server_callback(move |pool, _| std::future::ready(chooser.choose(&pool)));
         if let Some(prefix) = inbox_prefix {
@@ -93,7 +96,7 @@ impl NatsOptions {
         // An account without JetStream of its own reaches the server's domain only by the plain subjects.
         let domain =
             self.nats_domain.clone().filter(|domain| !server.jetstream || server.domain.as_ref() != Some(domain));
-        Ok(Link { statistics: client.statistics(), client, objections, domain, rotation })
+        Ok(Link { statistics: client.statistics(), client, objections, domain, rotation, news })
     }
 
     fn obstacle(&self, error: &async_nats::ConnectError) -> String {
@@ -109,7 +112,7 @@ impl NatsOptions {
     }
 }
 
-fn persistent(options: ConnectOptions, log: EventLog) -> ConnectOptions {
+fn persistent(options: ConnectOptions, log: EventLog, news: Arc<Notify>) -> ConnectOptions {
     let log = Mutex::new(log);
     options
         .max_reconnects(None)
@@ -118,6 +121,7 @@ fn persistent(options: ConnectOptions, log: EventLog) -> ConnectOptions {
         .connection_timeout(HANDSHAKE_TIMEOUT)
         .event_callback(move |event| {
             log.lock().unwrap_or_else(PoisonError::into_inner).record(event);
+            news.notify_one();
             std::future::ready(())
         })
 }
@@ -179,6 +183,11 @@ impl Link {
 
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
+    }
+
+    /// Completes when the connection may have changed since the last call. Only one task can wait for it.
+    pub async fn changed(&self) {
+        self.news.notified().await;
     }
 
     /// Hangs up and connects again. Each call tries another of the addresses first.

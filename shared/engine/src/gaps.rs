@@ -2,6 +2,7 @@
 
 use jetjob_protocol::{Timestamp, is_default};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 const MOST_GAPS: usize = 32;
 
@@ -16,8 +17,23 @@ pub struct Gap {
 }
 
 /// In order and disjoint. A job keeps only a few; the index has the others.
+///
+/// Every job has one, for the time before it existed, so that one takes no allocation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Gaps(Vec<Gap>);
+#[serde(from = "Vec<Gap>", into = "Vec<Gap>")]
+pub struct Gaps(SmallVec<[Gap; 1]>);
+
+impl From<Vec<Gap>> for Gaps {
+    fn from(gaps: Vec<Gap>) -> Self {
+        Self(SmallVec::from_slice(&gaps))
+    }
+}
+
+impl From<Gaps> for Vec<Gap> {
+    fn from(gaps: Gaps) -> Self {
+        gaps.0.into_vec()
+    }
+}
 
 impl Gaps {
     pub fn iter(&self) -> impl Iterator<Item = &Gap> {
@@ -30,7 +46,7 @@ impl Gaps {
 
     /// These gaps, and the `older` ones where these say nothing.
     pub(crate) fn laid_over(&self, older: Vec<Gap>) -> Self {
-        let mut all = Self(older);
+        let mut all = Self::from(older);
         self.0.iter().for_each(|gap| all.add(*gap));
         all
     }
@@ -95,7 +111,7 @@ mod tests {
             gaps.add(added);
         }
         gaps.remove(Timestamp(14), Timestamp(15));
-        assert_eq!(gaps.0, [gap(10, 14, false), gap(15, 30, false), gap(30, 40, true)]);
+        assert_eq!(gaps.0[..], [gap(10, 14, false), gap(15, 30, false), gap(30, 40, true)]);
         assert_eq!(gaps.at(Timestamp(15)), None);
     }
 

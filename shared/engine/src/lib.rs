@@ -35,6 +35,7 @@ mod lease;
 mod output;
 mod outputs;
 mod owner;
+mod packing;
 mod recovery;
 mod short;
 mod upgrade;

@@ -7,6 +7,7 @@ use crate::effect::Effect;
 use crate::fact::InboxPosition;
 use crate::journal::{Entry, Position, SnapshotRef};
 use crate::output::Batch;
+use crate::packing::pack;
 
 /// A snapshot is taken when the journal since the last is this many times its size, which keeps
 /// snapshots a small part of the work.
@@ -190,7 +191,8 @@ impl Owner {
             let bytes = self.engine.state().encode();
             (snapshots.size, snapshots.tail_bytes, snapshots.taken_at) = (bytes.len(), 0, now.mono);
             (snapshots.is_wanted, snapshots.is_under_way) = (false, true);
-            self.engine.output.open(now.wall).snapshot = Some(bytes);
+            let stored = if self.engine.state().has_format_2() { pack(bytes) } else { bytes };
+            self.engine.output.open(now.wall).snapshot = Some(stored);
         }
     }
 }

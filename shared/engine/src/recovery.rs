@@ -9,6 +9,7 @@ use crate::decide::Engine;
 use crate::journal::{Entry, Position, SnapshotRef, Takeover};
 use crate::lease::Claim;
 use crate::owner::{Append, Owner, Snapshots};
+use crate::packing::unpack;
 use crate::state::State;
 
 #[derive(Debug, thiserror::Error)]
@@ -88,9 +89,10 @@ impl Recovery {
 
     /// If the snapshot is gone or damaged, leave it out: what remains of the journal is replayed.
     pub fn load_snapshot(&mut self, bytes: &[u8]) -> Result<(), DecodeError> {
-        self.state = State::load(bytes, &self.config)?;
+        let json = unpack(bytes)?;
+        self.state = State::load(&json, &self.config)?;
         self.replayed = self.snapshot().map(|snapshot| snapshot.position());
-        self.snapshots.size = bytes.len();
+        self.snapshots.size = json.len();
         Ok(())
     }
 

@@ -139,7 +139,7 @@ impl Job {
 
     /// Its present name, given its identity. Nearly always they are the same.
     pub fn name_for(&self, id: &JobKey) -> JobKey {
-        let is_renamed = (id.app(), id.name()) != (&self.app, &self.name);
+        let is_renamed = !self.name.is_empty() && (id.app(), id.name()) != (&self.app, &self.name);
         is_renamed.then(|| self.key().ok()).flatten().unwrap_or_else(|| id.clone())
     }
 

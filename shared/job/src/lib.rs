@@ -12,9 +12,11 @@ mod rules;
 mod schedule;
 mod settings;
 mod shadow;
+mod shared;
 mod step;
 mod stored;
 mod suggest;
+mod template;
 
 pub use blackout::Blackout;
 pub use calendar::{Calendar, Date};

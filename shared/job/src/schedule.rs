@@ -1,5 +1,3 @@
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use jetjob_protocol::{JobKey, Period, Timestamp, is_default};
@@ -10,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use utoipa::ToSchema;
 
+use crate::shared::Shared;
 use crate::{FieldError, OnHoliday};
-
-const CRONS_REMEMBERED: usize = 1024;
 
 /// When a job is due. Exactly one of `cron`, `every`, `delay` and `at` is set.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -92,17 +89,8 @@ impl Schedule {
 
 /// Many jobs have one expression, and parsing it is most of what loading a job costs.
 fn shared_cron(expression: &SmolStr) -> Result<Arc<Cron>, CronError> {
-    thread_local!(static PARSED: RefCell<HashMap<SmolStr, Arc<Cron>>> = RefCell::default());
-    PARSED.with_borrow_mut(|parsed| {
-        if let Some(cron) = parsed.get(expression) {
-            return Ok(cron.clone());
-        } else if parsed.len() == CRONS_REMEMBERED {
-            parsed.clear();
-        }
-        let cron = Arc::new(Cron::parse(expression)?);
-        parsed.insert(expression.clone(), cron.clone());
-        Ok(cron)
-    })
+    static PARSED: Shared<SmolStr, Cron> = Shared::new();
+    PARSED.get(expression).map_or_else(|| Ok(PARSED.add(expression.clone(), Cron::parse(expression)?)), Ok)
 }
 
 /// A schedule's due times, between its start and its end.

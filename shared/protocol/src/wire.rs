@@ -129,7 +129,7 @@ pub struct Cancel {
 }
 
 /// Asks to start attempts. Repeated with the same nonce until each is granted or refused.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StartRequest {
     /// The executor's instance ID.
     #[schema(value_type = String)]
@@ -145,6 +145,9 @@ pub struct StartRequest {
     /// Pulled offers that the executor has no slot for, or does not take while draining.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hand_back: Vec<AttemptId>,
+    /// The executor reads a reply's `wait`. Otherwise the reply itself waits for the due time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waits: bool,
 }
 
 /// Attempts in neither list did not fit: ask for them again, with the same nonce. A request that
@@ -158,6 +161,17 @@ pub struct StartReply {
     /// JSON objects, as text. The items of a step have the same inputs, so a reply has them once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<String>,
+    /// Only for a request that has `waits`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Wait>,
+}
+
+/// The grants of a reply are for a moment that is yet to come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Wait {
+    pub until: Timestamp,
+    /// How far off that was when the owner read the request.
+    pub ms: i64,
 }
 
 /// Leave to run a handler, once.

@@ -141,10 +141,10 @@ impl Runs {
         partition.pieces = state.pieces;
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
-        for (job, known) in state.jobs {
-            known.spec.iter().try_for_each(|spec| definitions::add(sql, &job, known.revision, state.time, spec))?;
-            let digests = known.recent.into_iter().filter(|digest| !state.runs.contains_key(&digest.number));
-            records.extend(digests.map(|digest| Record::Digest(job.clone(), digest)));
+        for (job, known) in state.jobs.iter() {
+            known.definition(job).map_or(Ok(()), |it| definitions::add(sql, job, known.revision, state.time, &it))?;
+            let digests = known.recent.iter().filter(|digest| !state.runs.contains_key(&digest.number));
+            records.extend(digests.map(|digest| Record::Digest(job.clone(), digest.clone())));
         }
         records.extend(state.runs.into_values().map(Record::Run));
         records.sort_unstable_by_key(|record| record.head().number);

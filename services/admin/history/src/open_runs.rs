@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use jetjob_engine::state::Run;
+use jetjob_engine::state::{ByNumber, Run};
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,7 +19,7 @@ pub const CROWD: usize = 1000;
 type Place = (u16, u64);
 
 pub struct OpenRuns {
-    partitions: Vec<FxHashMap<u64, Open>>,
+    partitions: Vec<ByNumber<Open>>,
     /// Those that are not listed yet, oldest first. Most end before anyone looks for them.
     fresh: VecDeque<(Timestamp, Place)>,
     by_id: FxHashMap<Uuid, Place>,
@@ -46,7 +46,7 @@ struct OfJob {
 impl OpenRuns {
     pub fn load(sql: &Connection, count: u16) -> anyhow::Result<Self> {
         let (fresh, by_id, by_key, by_job, looks, crowded) = Default::default();
-        let partitions = (0..count).map(|_| FxHashMap::default()).collect();
+        let partitions = (0..count).map(|_| ByNumber::default()).collect();
         let mut open = Self { partitions, fresh, by_id, by_key, by_job, looks, crowded };
         for body in sql.prepare("SELECT body FROM open_runs")?.query_map([], |row| row.get::<_, Vec<u8>>(0))? {
             let record = table::decode(sql, &body?)?;
@@ -71,7 +71,7 @@ impl OpenRuns {
     }
 
     pub fn count(&self) -> usize {
-        self.partitions.iter().map(FxHashMap::len).sum()
+        self.partitions.iter().map(ByNumber::len).sum()
     }
 
     pub fn add(&mut self, partition: u16, run: Run) {
@@ -167,7 +167,7 @@ impl OpenRuns {
 
     /// Listed or not.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.partitions.iter().flat_map(FxHashMap::values).filter_map(|open| open.record.run())
+        self.partitions.iter().flat_map(ByNumber::values).filter_map(|open| open.record.run())
     }
 
     pub fn crowded(&self) -> impl Iterator<Item = &JobKey> {

@@ -16,7 +16,7 @@ use jetjob_engine::{Claim, Config};
 use jetjob_jetstream::{Cluster, Store};
 use jetjob_protocol::SmolStr;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::admin_id::AdminId;
 use crate::claims::{Claims, KnownClaim};
@@ -45,10 +45,12 @@ pub struct Scheduler {
     pub traces: Option<Traces>,
     /// The admins that have lost their connection.
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
-    /// The apps in which some job has a priority.
-    pub(crate) ranked_apps: watch::Sender<Arc<BTreeSet<SmolStr>>>,
-    /// The apps that NATS refuses a consumer. Like those, they get their work directly.
+    /// The apps whose work goes straight to executors: those in which some job has a priority, and the next.
+    pub(crate) direct_apps: watch::Sender<Arc<BTreeSet<SmolStr>>>,
+    /// The apps that NATS refuses a consumer.
     pub unqueued_apps: Mutex<BTreeSet<SmolStr>>,
+    /// One permit for each core. More partitions at a time would recover no sooner, and each holds its snapshot meanwhile.
+    pub(crate) recovering: Semaphore,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) clock: Clock,
     /// Claims and heartbeats have a connection of their own, so that no burst of work delays them.
@@ -76,8 +78,9 @@ impl Scheduler {
         Ok(Self {
             heartbeats: Heartbeats::new(admin.clone(), control.clone(), clock.clone(), relay, quotas.rates.clone()),
             gone: watch::Sender::default(),
-            ranked_apps: watch::Sender::default(),
+            direct_apps: watch::Sender::default(),
             unqueued_apps: Mutex::default(),
+            recovering: Semaphore::new(tokio::runtime::Handle::current().metrics().num_workers()),
             quotas,
             intake,
             claims: Claims::new(admin.id.clone(), cluster.info.partitions),

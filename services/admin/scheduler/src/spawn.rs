@@ -33,7 +33,7 @@ impl Scheduler {
         careful.spawn(async move {
             stopping.run_until_cancelled(own.tasks.follow()).await.map_or(Ok(()), |cause| Err(cause.into()))
         });
-        endless.spawn(follow_priorities(self.clone(), history.clone()));
+        endless.spawn(follow_direct_apps(self.clone(), history.clone()));
         endless.spawn(async move { e.drains.enforce(&e.heartbeats).await });
         endless.spawn(upgrade::stop_older_admins(self.clone()));
         endless.spawn(roll_call::answer(self.clone()));
@@ -48,11 +48,11 @@ impl Scheduler {
     }
 }
 
-async fn follow_priorities(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
+async fn follow_direct_apps(scheduler: Arc<Scheduler>, history: Arc<dyn History>) {
     loop {
         let apps = history.ranked_apps().await.map(|ranked| &ranked | &scheduler.unqueued_apps.lock());
-        if let Some(apps) = apps.filter(|apps| *apps != **scheduler.ranked_apps.borrow()) {
-            scheduler.ranked_apps.send_replace(Arc::new(apps));
+        if let Some(apps) = apps.filter(|apps| *apps != **scheduler.direct_apps.borrow()) {
+            scheduler.direct_apps.send_replace(Arc::new(apps));
         }
         tokio::time::sleep(Duration::from_millis(250)).await;
     }

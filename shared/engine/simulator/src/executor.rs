@@ -71,6 +71,7 @@ impl Executor {
             log_limit: LOG_BYTES,
             reserved: !is_first && !labels.is_empty() && dice.chance(0.3),
             reads_secrets: false,
+            waits: false,
             labels,
         };
         Self { machine: plan.admins + index, config, disk: Vec::new(), process: None }
@@ -159,13 +160,13 @@ impl Executor {
                 env.publish(from, Request::Callback { partition, app, id, callback, reply_to: (from, ticket) });
             }
             Output::Log { ticket, .. } => env.tell_executor(from, Input::Ack(ticket)),
-            Output::Run(grant) if env.survives_step(from) => process.start_handler(&grant, env),
+            Output::Run(grant, _) if env.survives_step(from) => process.start_handler(&grant, env),
             Output::Stop { attempt, reason, by } => process.stop_handler(attempt, reason, by, env),
             Output::Abort(attempt) => process.end_handler(attempt, Ending::Dropped, env),
             Output::Save { file, results } if env.survives_step(from) => drop(files.insert(file, results)),
             Output::Forget { file } if env.survives_step(from) => drop(files.remove(&file)),
             Output::ForgetPredecessors if env.survives_step(from) => drop(self.disk.drain(..self.disk.len() - 1)),
-            Output::Run(_) | Output::Save { .. } | Output::Forget { .. } | Output::ForgetPredecessors => {}
+            Output::Run(..) | Output::Save { .. } | Output::Forget { .. } | Output::ForgetPredecessors => {}
         }
     }
 }

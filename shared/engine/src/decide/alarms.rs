@@ -1,12 +1,21 @@
 //! When each job next fires. Apps take turns, so that one with many ticks does not hold up another's.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::num::NonZeroU32;
 
-use jetjob_protocol::{JobKey, SmolStr, Timestamp};
-use rustc_hash::FxHashMap;
+use jetjob_protocol::{SmolStr, Timestamp};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// A random number orders those that fire together, so that under overload it is not always the same ones that come last.
-pub type Alarm = (Timestamp, u32, JobKey);
+/// Its time, its [`turn`] and its job's place.
+pub type Alarm = (Timestamp, NonZeroU32, u32);
+
+/// Jobs that fire together go in the order of their places, which is the quickest way through memory. That order begins
+/// elsewhere at each instant, so that under overload it is not always the same ones that come last.
+pub fn turn(at: Timestamp, place: u32, jobs: u32) -> NonZeroU32 {
+    let first = FxBuildHasher.hash_one(at) % u64::from(jobs);
+    NonZeroU32::MIN.saturating_add(place.wrapping_sub(first as u32))
+}
 
 #[derive(Debug, Default)]
 pub struct Alarms {
@@ -25,24 +34,25 @@ impl Alarms {
         self.apps.values().map(BTreeSet::iter)
     }
 
-    pub fn insert(&mut self, alarm: Alarm) {
-        self.change(SmolStr::from(alarm.2.app()), |alarms| alarms.insert(alarm));
+    pub fn insert(&mut self, app: &str, alarm: Alarm) {
+        self.change(app, |alarms| alarms.insert(alarm));
     }
 
-    pub fn remove(&mut self, alarm: &Alarm) {
-        self.change(alarm.2.app().into(), |alarms| alarms.remove(alarm));
+    pub fn remove(&mut self, app: &str, alarm: &Alarm) {
+        self.change(app, |alarms| alarms.remove(alarm));
     }
 
-    /// The jobs of about `most` alarms up to `until`, an equal number for each app that has so many.
-    pub fn due(&self, until: Timestamp, most: usize) -> impl Iterator<Item = &JobKey> {
+    /// The places of about `most` alarms up to `until`, an equal number for each app that has so many.
+    pub fn due(&self, until: Timestamp, most: usize) -> impl Iterator<Item = u32> {
         let apps = move || self.firsts.iter().take_while(move |(at, _)| *at <= until).take(most);
         let share = most / apps().count().max(1);
         let of_app =
             move |(_, app): &(_, SmolStr)| self.apps[app].iter().take_while(move |it| it.0 <= until).take(share);
-        apps().flat_map(of_app).map(|(.., key)| key)
+        apps().flat_map(of_app).map(|(.., place)| *place)
     }
 
-    fn change(&mut self, app: SmolStr, change: impl FnOnce(&mut BTreeSet<Alarm>) -> bool) {
+    fn change(&mut self, app: &str, change: impl FnOnce(&mut BTreeSet<Alarm>) -> bool) {
+        let app = SmolStr::from(app);
         let alarms = self.apps.entry(app.clone()).or_default();
         let before = alarms.first().map(|(at, ..)| *at);
         change(alarms);

@@ -86,7 +86,7 @@ impl Engine {
             return Err(Why::RequestInLostHistory);
         }
         let job = self.state.jobs.get(key).filter(|job| job.spec.is_some());
-        job.map(AsRef::as_ref).ok_or_else(|| Why::JobNotFound { job: key.clone() })
+        job.ok_or_else(|| Why::JobNotFound { job: key.clone() })
     }
 
     /// Why a run that is not a tick cannot be added to the job.

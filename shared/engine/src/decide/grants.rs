@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use jetjob_job::{OnDisconnect, Settings, Ticks};
+use jetjob_job::{OnDisconnect, Ticks};
 use jetjob_protocol::limits::{CONCURRENCY, HANDLER_BYTES, LIST_BYTES};
-use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, GrantedStep, StartReply, StartRequest};
+use jetjob_protocol::wire::{AttemptId, ExecutorState, Grant, GrantedStep, StartReply, StartRequest, Wait};
 use jetjob_protocol::{SmolStr, check_name};
 
 use super::inputs::{Inputs, encoded_bytes};
@@ -35,10 +35,6 @@ enum Ruling {
     /// The executor holds the attempt and is being told to cancel it. A refusal would make it forget
     /// the attempt without a word.
     Silence,
-}
-
-fn params<'a>(run: &'a Run, settings: Settings<'a>) -> &'a str {
-    settings.params(run.by_hand().and_then(|by_hand| by_hand.params.as_deref()))
 }
 
 /// The same for every attempt at one piece of work. A step that is redone is other work.
@@ -118,13 +114,18 @@ impl Engine {
                 Ruling::GrantAgain | Ruling::Silence => {}
             }
         }
-        let made_at = granted.iter().map(|attempt| self.not_before(self.state.runs[&attempt.run].created_at));
-        let mut at = made_at.max().unwrap_or(now.wall);
+        let mut at = now.wall;
+        for made_at in granted.iter().map(|attempt| self.state.runs[&attempt.run].created_at) {
+            at = at.max(self.not_before(made_at));
+            self.ahead.hear_of_request(made_at, now.wall);
+        }
         for (queue, attempts) in starts {
             let routing = queue.map(|ability| self.roster.executors(app).takers(&ability).routing.clone());
             self.record_at(Fact::Started { holder: holder.clone(), routing, attempts }, at);
         }
-        if at > now.wall {
+        if at > now.wall && request.waits {
+            (reply.wait, at) = (Some(Wait { until: at, ms: at - now.wall }), now.wall);
+        } else if at > now.wall {
             at = at + (granted.len() / GRANTS_PER_MS) as i64;
         }
         for attempt in granted {
@@ -209,10 +210,11 @@ impl Engine {
         let item = self.item_of(run, attempt.shard).map_or("", |item| item);
         let checkpoint = run.shards[usize::from(attempt.shard)].checkpoint.as_ref().map_or("", |saved| &saved.text);
         let task = run.work().task().map_or("", |task| &task.key);
-        let texts = [params(run, settings), script, parent, &settings.handler_name(), item, checkpoint, task]
-            .map(encoded_bytes);
+        let texts =
+            [self.state.params_of(run, settings), script, parent, &settings.handler_name(), item, checkpoint, task]
+                .map(encoded_bytes);
         let step = run.step_at(attempt.shard).map_or(0, |step| STEP_BYTES + 2 * step.plan.name.len());
-        let names = run.job.as_str().len() + settings.job.app.len() + settings.job.name.len();
+        let names = 2 * run.job.as_str().len() + settings.job.app.len() + settings.job.name.len();
         let secrets: usize = settings.secrets().iter().map(|name| encoded_bytes(name) + 3).sum();
         GRANT_BYTES + step + names + secrets + texts.iter().sum::<usize>()
     }
@@ -252,7 +254,7 @@ impl Engine {
             job: settings.job.name_for(&run.job),
             handler: settings.handler_name(),
             script: settings.script().cloned().map(Box::new),
-            params: params(run, settings).into(),
+            params: self.state.params_of(run, settings).into(),
             scheduled_at: run.work().scheduled_at(),
             scheduled_local,
             tz: Some(tz),

@@ -34,7 +34,8 @@ impl Engine {
         let mut soonest = Vec::new();
         for alarms in self.alarms.by_app() {
             let mut certain = 0;
-            for (at, _, key) in alarms {
+            for (at, _, place) in alarms {
+                let key = self.state.jobs.key_at(*place);
                 let (job, name) = (&self.state.jobs[key], self.state.name_of(key));
                 // A rule may skip the tick that the alarm is for, and then a later alarm may come first.
                 let next =

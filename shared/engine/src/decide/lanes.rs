@@ -50,8 +50,8 @@ pub struct Offers {
     /// By app and instance, when an executor was sent the first offer that it has not answered.
     pub unanswered: FxHashMap<(SmolStr, SmolStr), i64>,
     pub spill_at: Option<i64>,
-    /// Apps in which some job has a priority.
-    pub ranked: Arc<BTreeSet<SmolStr>>,
+    /// Apps whose queue is not used.
+    pub direct: Arc<BTreeSet<SmolStr>>,
 }
 
 impl Offers {

@@ -366,7 +366,7 @@ impl Engine {
     }
 
     fn touch_all_jobs(&mut self) {
-        self.todo.extend(self.state.jobs.keys().cloned().map(Todo::Job));
+        self.todo.extend(self.state.jobs.iter().map(|(key, _)| Todo::Job(key.clone())));
     }
 
     /// One decision leads to others. A queue keeps a long chain of them off the stack.

@@ -67,12 +67,12 @@ impl Engine {
         attempts.into_iter().for_each(|attempt| self.recall(attempt));
     }
 
-    /// The apps in which some job has a priority, in any partition. A queue has no order but that of arrival, so their
-    /// offers go straight to executors, which sort them by rank.
-    pub fn handle_ranked_apps(&mut self, apps: Arc<BTreeSet<SmolStr>>) {
-        let earlier = std::mem::replace(&mut self.offers.ranked, apps);
+    /// The apps whose offers go straight to executors, which sort them by rank: those that have no queue, and those in which
+    /// some job has a priority, since a queue has no order but that of arrival.
+    pub fn handle_direct_apps(&mut self, apps: Arc<BTreeSet<SmolStr>>) {
+        let earlier = std::mem::replace(&mut self.offers.direct, apps);
         for (id, lane) in &mut self.offers.lanes {
-            if self.offers.ranked.contains(&lane.key.app) && !earlier.contains(&lane.key.app) {
+            if self.offers.direct.contains(&lane.key.app) && !earlier.contains(&lane.key.app) {
                 lane.unsent.extend(std::mem::take(&mut lane.sent).into_keys());
                 self.offers.changed.insert(*id);
             }
@@ -94,7 +94,7 @@ impl Engine {
             let room = self.credits.spend(&key.app, id, room.min(unsent.len()), now);
             let executors = roster.executors(&key.app);
             let (takers, is_ranked) =
-                (executors.takers(&key.ability), key.priority != 0 || self.offers.ranked.contains(&key.app));
+                (executors.takers(&key.ability), key.priority != 0 || self.offers.direct.contains(&key.app));
             // Where only some can take it, the others would keep pulling it and handing it back.
             let is_for_anyone = key.target.is_none() && takers.are_all && !is_ranked && !key.has_permit;
             let may_spill = key.target.is_none() && !is_for_anyone && takers.all.len() > 1;

@@ -32,7 +32,7 @@ impl Engine {
     /// Settles the job's past, so that its gaps say which ticks have no run.
     pub(super) fn catch_up(&mut self, key: &JobKey) -> Result<(), Why> {
         if self.state.is_active(self.existing(key)?) {
-            self.fire(key);
+            self.fire(key.clone());
         } else {
             self.record_idle(key, self.now.wall);
         }

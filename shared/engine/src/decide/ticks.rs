@@ -7,6 +7,7 @@ use jetjob_protocol::limits::{BACKLOG_TICKS, CATCH_UP_TICKS};
 use jetjob_protocol::{JobKey, Timestamp};
 use jetjob_schedule::Part;
 
+use super::alarms::turn;
 use super::{Engine, Todo};
 use crate::fact::{Fact, Origin, Skip, Source};
 use crate::ids::{record_id, tick_id};
@@ -35,31 +36,36 @@ impl Engine {
     pub(super) fn set_alarm(&mut self, key: &JobKey) {
         let Some(job) = self.state.jobs.get(key) else { return };
         let at = self.state.next_due(job).map(|due| due + job.jitter(key));
-        if at == job.alarm.0.map(|(at, _)| at) {
-            return;
+        if at != job.alarm.0.map(|(at, _)| at) {
+            self.move_alarm(key, at);
         }
-        let Some(job) = self.state.jobs.get_mut(key) else { return };
-        if let Some((at, order)) = job.alarm.0.take() {
-            self.alarms.remove(&(at, order, key.clone()));
-        }
-        job.alarm.0 = at.map(|at| (at, self.rng.u32(..)));
-        job.alarm.0.inspect(|(at, order)| self.alarms.insert((*at, *order, key.clone())));
+    }
+
+    fn move_alarm(&mut self, key: &JobKey, to: Option<Timestamp>) {
+        let jobs = &mut self.state.jobs;
+        let Some(place) = jobs.place_of(key) else { return };
+        let new = to.map(|at| (at, turn(at, place, jobs.count())));
+        let old = jobs.get_mut(key).and_then(|job| std::mem::replace(&mut job.alarm.0, new));
+        old.inspect(|(at, turn)| self.alarms.remove(key.app(), &(*at, *turn, place)));
+        new.inspect(|(at, turn)| self.alarms.insert(key.app(), (*at, *turn, place)));
+    }
+
+    pub(super) fn due_jobs(&self, until: Timestamp, most: usize) -> Vec<JobKey> {
+        self.alarms.due(until, most).map(|place| self.state.jobs.key_at(place).clone()).collect()
     }
 
     pub(super) fn fire_due(&mut self, most: usize) {
-        for key in Vec::from_iter(self.alarms.due(self.now.wall.min(self.claimed_through), most).cloned()) {
-            self.fire(&key);
+        for key in self.due_jobs(self.now.wall.min(self.claimed_through), most) {
+            self.fire(key);
         }
         self.settle();
     }
 
     /// Accounts for the job's ticks whose time to fire has come.
-    pub(super) fn fire(&mut self, key: &JobKey) {
-        let Some(job) = self.state.jobs.get_mut(key) else { return };
-        let jitter = job.jitter(key);
-        job.alarm.0.take().inspect(|(at, order)| self.alarms.remove(&(*at, *order, key.clone())));
-        self.account_for_ticks(key, self.now.wall - jitter);
-        self.todo.push_back(Todo::Job(key.clone()));
+    pub(super) fn fire(&mut self, key: JobKey) {
+        self.move_alarm(&key, None);
+        self.account_for_ticks(&key, self.now.wall - self.state.jobs[&key].jitter(&key));
+        self.todo.push_back(Todo::Job(key));
     }
 
     pub(super) fn account_for_ticks(&mut self, key: &JobKey, limit: Timestamp) {

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use jetjob_api::{Cause, Status};
 use jetjob_job::{Job, Ticks};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
-use rustc_hash::FxHashMap;
 
 use super::job::{Backlogged, Reading, leaves_gap};
-use super::{Doubt, Gap, Gaps, JobState, Phase, Run, State};
+use super::{ByNumber, Doubt, Gap, Gaps, JobState, Phase, Run, State};
 use crate::Config;
 use crate::fact::{Asked, Children, Created, Fact, Order, Skip, Source};
 use crate::upgrade::COMMAND_IDS_OF_FORMAT_1;
@@ -135,7 +134,7 @@ impl State {
             }
             Fact::ZoneRules { zone, rules } => {
                 self.zones.set(zone, rules);
-                let is_in_it = |job: &&mut Box<JobState>| {
+                let is_in_it = |job: &&mut JobState| {
                     job.ticks.as_ref().and_then(Ticks::zone).is_some_and(|own| own.name() == zone)
                 };
                 let reading =
@@ -174,8 +173,9 @@ impl State {
         self.jobs_read = revision;
         self.moved.extend(spec.is_some_and(|spec| spec.app != key.app()).then(|| key.clone()));
         let cursor = self.forgotten_cursor.max(self.doubt.ticks_through.min(since));
-        let job = self.jobs.entry(key).or_insert_with(|| Box::new(JobState { cursor, ..JobState::default() }));
-        let old = std::mem::replace(&mut job.spec, spec.cloned());
+        let job = self.jobs.get_or_add(&key, || JobState { cursor, ..JobState::default() });
+        let old = job.definition(&key).map(Arc::new);
+        job.define(&key, spec.cloned());
         let old_revision = std::mem::replace(&mut job.revision, revision);
 
         let is_rescheduled = old.as_ref().map(|old| &old.schedule) != spec.map(|spec| &spec.schedule);
@@ -395,7 +395,7 @@ impl State {
 }
 
 /// A workflow's run may need the definition that it began with, for as long as it is open.
-fn workflow_revisions(job: &JobState, runs: &FxHashMap<u64, Run>) -> Vec<u64> {
+fn workflow_revisions(job: &JobState, runs: &ByNumber<Run>) -> Vec<u64> {
     job.unended().filter_map(|number| Some(runs.get(number)?.workflow.as_ref()?.revision)).collect()
 }
 

@@ -1,6 +1,7 @@
 //! What a partition remembers of one job.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use jetjob_api::Cause;
@@ -37,8 +38,11 @@ pub(super) struct Reading<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JobState {
-    /// `None` once deleted. The rest stays, so that a job made again does not repeat a tick.
+    /// Its [template](Job::into_template). `None` once deleted: the rest stays, so that a job made again does not repeat a tick.
+    #[serde(skip_serializing)]
     pub spec: Option<Arc<Job>>,
+    #[serde(skip)]
+    pub(super) params: SmolStr,
     pub revision: u64,
     /// When the schedule was set. It gives `every` its phase.
     pub set_at: Timestamp,
@@ -55,19 +59,19 @@ pub struct JobState {
     #[serde(skip_serializing_if = "is_default")]
     pub rested_since: Timestamp,
     /// The last few results, oldest first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub recent: Vec<Digest>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub recent: Box<[Digest]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rare: Option<Box<Rare>>,
     /// All that get a record, also those that a calendar skips.
     #[serde(skip)]
     pub(crate) ticks: Option<Ticks>,
-    /// A cursor, and the tick after it, which each run asks for several times.
+    /// The tick after the cursor, which each run asks for several times.
     #[serde(skip)]
-    pub(super) upcoming: Local<(Timestamp, Timestamp)>,
+    pub(super) upcoming: Local<Timestamp>,
     /// Its place among the owner's alarms.
     #[serde(skip)]
-    pub(crate) alarm: Local<(Timestamp, u32)>,
+    pub(crate) alarm: Local<(Timestamp, NonZeroU32)>,
 }
 
 /// What most jobs never need, kept apart so that a million of them stay small.
@@ -82,7 +86,7 @@ pub(crate) struct Rare {
     /// The runs of tasks that have not ended. They are not among the open runs, since overlap does not apply to them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub tasks: BTreeSet<u64>,
-    /// Earlier definitions, by revision, under which attempts still run.
+    /// Earlier definitions, by revision, under which attempts still run. They have their params.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<(u64, Arc<Job>)>,
     /// Ranges past the cursor whose ticks ran before the clock was set back. In order.
@@ -165,6 +169,16 @@ impl JobState {
         self.rare.get_or_insert_default()
     }
 
+    /// All of it but its description, which no decision needs.
+    pub fn definition(&self, id: &JobKey) -> Option<Job> {
+        self.spec.as_ref().map(|template| template.filled_in(id, &self.params))
+    }
+
+    pub(super) fn define(&mut self, id: &JobKey, definition: Option<Arc<Job>>) {
+        let (template, params) = definition.map(|job| Arc::unwrap_or_clone(job).into_template(id)).unzip();
+        (self.spec, self.params) = (template, params.unwrap_or_default());
+    }
+
     pub(crate) fn is_of(&self, app: &str) -> bool {
         self.spec.as_ref().is_some_and(|spec| spec.app == app)
     }
@@ -217,7 +231,7 @@ impl JobState {
 
     /// The first tick after the cursor, whether or not the job is paused.
     pub(crate) fn next_tick(&self) -> Option<Timestamp> {
-        if let Some((_, tick)) = self.upcoming.0.filter(|(cursor, _)| *cursor == self.cursor) {
+        if let Some(tick) = self.upcoming.0 {
             return Some(tick);
         } else if let Some(ticks) = &self.ticks {
             return ticks.next_after(self.cursor);
@@ -282,7 +296,7 @@ impl JobState {
     }
 
     pub(crate) fn move_cursor(&mut self, through: Timestamp) {
-        self.cursor = self.cursor.max(through);
+        (self.cursor, self.upcoming.0) = (self.cursor.max(through), None);
         if let Some(rare) = &mut self.rare {
             rare.ahead.retain(|(_, end)| *end > through);
         }
@@ -321,7 +335,7 @@ impl JobState {
         }
         let previous = self.cursor;
         self.move_cursor(due);
-        self.upcoming.0 = self.ticks.as_ref().and_then(|ticks| Some((self.cursor, ticks.next_after(self.cursor)?)));
+        self.upcoming.0 = self.ticks.as_ref().and_then(|ticks| ticks.next_after(self.cursor));
         self.end_skipping();
         previous
     }
@@ -366,7 +380,7 @@ impl JobState {
             self.rare_mut().ahead = ahead;
         }
         self.remove_gap(now, Timestamp::MAX);
-        self.cursor = now;
+        (self.cursor, self.upcoming.0) = (now, None);
         self.end_skipping();
     }
 
@@ -388,12 +402,14 @@ impl JobState {
         if let Some(corrected) = self.recent.iter_mut().find(|recent| recent.number == run.number) {
             *corrected = digest;
         } else if is_first_end {
-            self.recent.retain(|recent| end.at - recent.end.at >= RECENT_APART_MS);
-            if self.recent.len() == RECENT_RESULTS {
-                self.recent.remove(0);
+            let mut recent = std::mem::take(&mut self.recent).into_vec();
+            recent.retain(|recent| end.at - recent.end.at >= RECENT_APART_MS);
+            if recent.len() == RECENT_RESULTS {
+                recent.remove(0);
             }
-            self.recent.reserve_exact(1);
-            self.recent.push(digest);
+            recent.reserve_exact(1);
+            recent.push(digest);
+            self.recent = recent.into();
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod apply;
 mod attempt_view;
+mod by_number;
 mod calendars;
 mod change;
 mod job;
+mod jobs;
 mod local;
 mod permits;
 mod pieces;
@@ -21,13 +23,14 @@ use std::sync::Arc;
 use jetjob_format::{DecodeError, Stored};
 use jetjob_job::{Job, Settings};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp, is_default};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use by_number::ByNumber;
 pub use calendars::Calendars;
 use job::Reading;
 pub use job::{Digest, JobState, leaves_gap};
+pub use jobs::Jobs;
 pub use permits::{Account, Permits};
 pub use pieces::Pieces;
 pub use run::Run;
@@ -39,6 +42,7 @@ use zones::Zones;
 use crate::Config;
 use crate::fact::{Asked, InboxPosition, Order};
 pub use crate::gaps::{Gap, Gaps};
+use crate::packing::unpack;
 use crate::upgrade::COMMAND_IDS_OF_FORMAT_1;
 
 /// As JSON, this is a snapshot.
@@ -59,12 +63,12 @@ pub struct State {
     pub inbox_read: InboxPosition,
     pub paused_apps: BTreeSet<SmolStr>,
     /// By identity: the name that each had first.
-    pub jobs: FxHashMap<JobKey, Box<JobState>>,
+    pub jobs: Jobs,
     /// Those that are, or have been, in another app than their first.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) moved: BTreeSet<JobKey>,
     /// Open runs, and ended ones that a late result may still correct.
-    pub runs: FxHashMap<u64, Run>,
+    pub runs: ByNumber<Run>,
     /// The ended ones, oldest first.
     pub(crate) unsettled: VecDeque<u64>,
     /// A run up to this number may have a lost attempt although it is no longer in `runs`.
@@ -135,7 +139,7 @@ impl State {
     }
 
     pub fn load(snapshot: &[u8], config: &Config) -> Result<Self, DecodeError> {
-        let mut state = Self::decode(snapshot)?;
+        let mut state = Self::decode(&unpack(snapshot)?)?;
         let reading = &mut Reading { zone: config.zone, zones: &mut state.zones, calendars: &mut state.calendars };
         state.jobs.values_mut().for_each(|job| job.read_schedule(reading));
         Ok(state)
@@ -168,6 +172,14 @@ impl State {
     pub(crate) fn settings_of(&self, run: &Run, step: Option<&Step>, revision: Option<u64>) -> Option<Settings<'_>> {
         let spec = self.spec_of(run, step, revision)?;
         Some(spec.settings(step.and_then(|step| spec.steps.get(&step.plan.name))))
+    }
+
+    /// What the run's handler gets under these settings.
+    pub(crate) fn params_of<'a>(&'a self, run: &'a Run, settings: Settings<'a>) -> &'a str {
+        let job = &self.jobs[&run.job];
+        let is_template = job.spec.as_deref().is_some_and(|spec| std::ptr::eq(spec, settings.job));
+        let by_hand = run.by_hand().and_then(|by_hand| by_hand.params.as_deref());
+        settings.params(by_hand.or(is_template.then_some(&job.params)))
     }
 
     /// Those under which the shard's attempt runs, or would start.

@@ -13,7 +13,7 @@ use jetjob_engine::{CLAIM_AHEAD_MS, Claim, Config, Edit, Effect, Now, Owner, Rec
 use jetjob_format::{STORAGE, Stored};
 use jetjob_job::{Job, RuleKind, Rules};
 use jetjob_messages::Code;
-use jetjob_protocol::wire::{AttemptId, Callback, Directive, Grant, Heartbeat, Outcome, Report, StartRequest};
+use jetjob_protocol::wire::{AttemptId, Callback, Directive, Grant, Heartbeat, Outcome, Report, StartRequest, Wait};
 use jetjob_protocol::{JobKey, Timestamp};
 use serde_json::Value;
 use uuid::Uuid;
@@ -71,6 +71,9 @@ pub struct Bench {
     pub spans: Vec<Span>,
     /// When each grant was decided, and when it is to be sent.
     pub granted_for: Vec<(Timestamp, Timestamp)>,
+    /// Executors say that they keep a grant until its time.
+    pub waits: bool,
+    pub told_to_wait: Vec<Wait>,
     rules: Rules,
     claim: Claim,
     presence: Presence,
@@ -129,6 +132,8 @@ impl Bench {
             cancelled: Vec::new(),
             spans: Vec::new(),
             granted_for: Vec::new(),
+            waits: false,
+            told_to_wait: Vec::new(),
             rules: Rules::default(),
             claim: Claim::default(),
             presence: Presence::default(),
@@ -290,6 +295,7 @@ impl Bench {
             }
             Effect::Reply { reply, at, .. } => {
                 self.granted_for.extend(reply.granted.iter().map(|_| (self.now.wall, at)));
+                self.told_to_wait.extend(reply.wait);
                 for grant in reply.granted {
                     let inputs = grant.step.as_ref().map(|step| reply.inputs[step.inputs].parse().unwrap());
                     self.grants.push((grant, inputs.unwrap_or_default()));
@@ -333,7 +339,8 @@ impl Bench {
         let report = |attempt: &AttemptId| report(*attempt, nonce, Outcome::Succeeded, "done".into());
         let (callback, position) =
             (Callback { executor: "a".into(), results: start.iter().map(report).collect() }, self.position());
-        let request = StartRequest { executor: "a".into(), name: "a".into(), nonce, free: 1, start, hand_back: vec![] };
+        let request =
+            StartRequest { executor: "a".into(), name: "a".into(), nonce, free: 1, start, ..Default::default() };
         assert!(self.owner.engine.handle_start("app", request, String::new(), self.now));
         self.write();
         self.owner.engine.handle_callback("app", &callback, position, self.now);
@@ -348,8 +355,15 @@ impl Bench {
 
     pub fn ask(&mut self, executor: &str, attempt: AttemptId) -> Option<Held> {
         let (name, nonce) = (executor.into(), self.next());
-        let request =
-            StartRequest { executor: executor.into(), name, nonce, free: 1, start: vec![attempt], hand_back: vec![] };
+        let request = StartRequest {
+            executor: executor.into(),
+            name,
+            nonce,
+            free: 1,
+            start: vec![attempt],
+            hand_back: vec![],
+            waits: self.waits,
+        };
         assert!(self.owner.engine.handle_start("app", request, String::new(), self.now));
         self.write();
         self.grants.pop().map(|(grant, inputs)| Held { executor: executor.into(), nonce, grant, inputs })

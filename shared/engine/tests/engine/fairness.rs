@@ -1,5 +1,5 @@
 use jetjob_api::Status;
-use jetjob_protocol::wire::Outcome;
+use jetjob_protocol::wire::{Outcome, Wait};
 use serde_json::json;
 
 use crate::bench::*;
@@ -21,6 +21,42 @@ fn a_tick_is_decided_ahead_and_its_grant_waits_for_the_due_time() {
     bench.report(&held, Outcome::Succeeded);
     bench.advance(1);
     assert_eq!(bench.statuses(), [Status::Succeeded, Status::Waiting]);
+}
+
+#[test]
+fn an_executor_that_waits_gets_its_grant_at_once_and_a_slow_one_gets_the_next_offer_sooner() {
+    let mut bench = Bench::manual();
+    bench.waits = true;
+    bench.save(json!({"schedule": {"every": "10s"}}));
+    let due = bench.origin + 10_000;
+    bench.advance(9998);
+    let held = bench.start_one();
+    assert_eq!(bench.granted_for, [(due - 2, due - 2)]);
+    assert_eq!(bench.told_to_wait, [Wait { until: due, ms: 2 }]);
+    bench.advance(10);
+    bench.report(&held, Outcome::Succeeded);
+
+    // It took 8 ms to ask, so the next offer comes 10 ms and three times that before its due time.
+    bench.advance(9957);
+    assert_eq!(bench.statuses(), [Status::Succeeded]);
+    bench.advance(1);
+    bench.start_one();
+    assert_eq!(bench.told_to_wait[1], Wait { until: due + 10_000, ms: 34 });
+}
+
+#[test]
+fn jobs_that_share_a_template_keep_their_own_params_through_edits_and_snapshots() {
+    let mut bench = Bench::manual();
+    let job = |number: u32, params: String| json!({"name": format!("job-{number}"), "params": params, "schedule": {"cron": "5 0 * * * ?"}});
+    (0..300).for_each(|number| bench.save(job(number, "old".into())));
+    (0..300).for_each(|number| bench.save(job(number, format!("job-{number}"))));
+    bench.owner.request_snapshot();
+    bench.advance(1000);
+    bench.outage(1000);
+    bench.advance(3000);
+    let held = bench.start();
+    assert_eq!(held.len(), 300);
+    held.iter().for_each(|held| assert_eq!(held.grant.params, held.grant.job.name()));
 }
 
 #[test]

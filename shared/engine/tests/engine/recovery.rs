@@ -116,3 +116,23 @@ fn an_entry_or_snapshot_of_ours_that_is_not_understood_stops_recovery() {
     let unknown = snapshot.replace(r#""handler":"work""#, r#""handler":"work","colour":"red""#);
     assert!(matches!(State::load(unknown.as_bytes(), &CONFIG), Err(DecodeError::NotUnderstood(_))));
 }
+
+#[test]
+fn a_snapshot_is_compressed_once_no_admin_of_format_1_may_read_it() {
+    let mut bench = Bench::at_level(1, "2027-01-01T00:00:00Z");
+    (0..100).for_each(|number| bench.save(json!({"name": format!("job-{number}"), "schedule": {"every": "1d"}})));
+    let take = |bench: &mut Bench| {
+        bench.owner.request_snapshot();
+        bench.advance(1);
+        let (_, stored) = bench.snapshots.last().unwrap();
+        assert_eq!(State::load(stored, &CONFIG).unwrap().jobs, bench.owner.engine.state().jobs);
+        stored.clone()
+    };
+    let plain = take(&mut bench);
+    let job = &serde_json::from_slice::<serde_json::Value>(&plain).unwrap()["jobs"]["app/job-7"];
+    assert_eq!(job["spec"], json!({"app": "app", "name": "job-7", "schedule": {"every": "1d"}, "handler": "work"}));
+    bench.raise_level();
+    let packed = take(&mut bench);
+    assert!(packed.len() < plain.len() / 3, "{} of {}", packed.len(), plain.len());
+    assert!(matches!(State::load(&packed[..packed.len() / 2], &CONFIG), Err(DecodeError::Foreign(_))));
+}

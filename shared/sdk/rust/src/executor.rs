@@ -191,6 +191,7 @@ impl Executor {
             labels,
             reserved: self.reserved,
             reads_secrets: self.reads_secrets,
+            waits: true,
         };
         let Self { nats, jobs, requests, .. } = self;
         Ok(Settings { config, nats, data_dir, grace_ms: millis(self.grace), handlers, jobs, requests })

@@ -108,6 +108,7 @@ impl Driver for Partition {
     }
 
     async fn aside<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> anyhow::Result<T> {
+        let _core = self.scheduler.recovering.acquire().await?;
         Ok(tokio::task::spawn_blocking(work).await?)
     }
 

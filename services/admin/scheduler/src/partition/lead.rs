@@ -51,8 +51,8 @@ impl Partition {
         let mut starts = Starts::new(insist(self, || scheduler.intake.subscribe(subjects::start("*", number))).await);
         let mut questions = insist(self, || scheduler.data.subscribe(subjects::owner(number))).await;
         let (mut roster, mut meta) = (scheduler.heartbeats.watch_roster(), scheduler.meta.subscribe());
-        let mut ranked = scheduler.ranked_apps.subscribe();
-        owner.engine.handle_ranked_apps(ranked.borrow_and_update().clone());
+        let mut direct = scheduler.direct_apps.subscribe();
+        owner.engine.handle_direct_apps(direct.borrow_and_update().clone());
         owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now());
         owner.engine.set_pace(scheduler.quotas.rates.clone());
         progress.rest(&owner);
@@ -133,7 +133,7 @@ impl Partition {
                 }
                 Ok(()) = level.changed(), if takes_edits => leader.owner.engine.handle_level(scheduler.bulk.level(), scheduler.clock.now()),
                 Ok(()) = meta.changed(), if takes_edits && has_jobs => leader.take_meta(),
-                Ok(()) = ranked.changed() => leader.owner.engine.handle_ranked_apps(ranked.borrow_and_update().clone()),
+                Ok(()) = direct.changed() => leader.owner.engine.handle_direct_apps(direct.borrow_and_update().clone()),
                 Some(question) = questions.next(), if takes_requests => leader.take_question(question).await,
                 Ok(()) = roster.changed(), if takes_requests => leader.owner.engine.handle_roster(scheduler.heartbeats.roster(), scheduler.clock.now()),
                 Ok(()) = claimed.changed() => leader.owner.engine.handle_claimed(*claimed.borrow_and_update()),

@@ -60,7 +60,7 @@ impl Serving {
         owner.engine.handle_rules(env.store.rules.last().cloned().unwrap_or_default(), now);
         owner
             .engine
-            .handle_ranked_apps(Arc::new(env.plan.apps.iter().filter(|_| env.plan.has_priorities).cloned().collect()));
+            .handle_direct_apps(Arc::new(env.plan.apps.iter().filter(|_| env.plan.has_priorities).cloned().collect()));
         let (edits, inbox) = (owner.engine.state().jobs_read as usize, owner.engine.inbox_read().sequence as usize);
         Self {
             owner,

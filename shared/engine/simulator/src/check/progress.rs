@@ -1,6 +1,7 @@
 //! What must be done once the faults have stopped. Each function names something that is not yet.
 
 use jetjob_engine::Engine;
+use jetjob_job::Job;
 use jetjob_protocol::Timestamp;
 
 use super::books::Checker;
@@ -38,8 +39,10 @@ impl Checker {
         }
         for (index, (key, spec, _)) in store.edits.iter().enumerate() {
             let is_last = store.edits[index + 1..].iter().all(|(later, ..)| later != key);
-            let in_effect = state.jobs.get(key).and_then(|job| job.spec.as_ref());
-            if is_last && key.partition(config.partitions) == config.partition && in_effect != spec.as_ref() {
+            let in_effect = state.jobs.get(key).and_then(|job| Some((job.definition(key)?, job.revision)));
+            let saved =
+                spec.as_deref().map(|job| (Job { description: String::new(), ..job.clone() }, index as u64 + 1));
+            if is_last && key.partition(config.partitions) == config.partition && in_effect != saved {
                 return Some(format!("the last edit of {key} is not in effect"));
             }
         }
@@ -49,7 +52,7 @@ impl Checker {
             return Some(format!("the permit of {attempt} is never freed"));
         }
         let first_after_calm = self.first_after_calm.get(&config.partition).copied().unwrap_or(u64::MAX);
-        for (key, job) in &state.jobs {
+        for (key, job) in state.jobs.iter() {
             let is_old = |number: &&u64| **number < first_after_calm || now - state.runs[*number].created_at > 1000;
             if let Some(number) = job.unended().find(is_old) {
                 return Some(format!("run {number} of {key} does not end: {:?}", engine.waiting_reason(*number)));

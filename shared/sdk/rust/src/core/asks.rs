@@ -210,7 +210,8 @@ fn send(
         return;
     }
     let (executor, name) = (sender.config.instance.clone(), sender.config.name.clone());
-    let request = StartRequest { executor, name, nonce, free: free as u32, start, hand_back };
+    let request =
+        StartRequest { executor, name, nonce, free: free as u32, start, hand_back, waits: sender.config.waits };
     let ticket = sender.ticket(Kind::Start, nonce);
     sender.outputs.push_back(Output::Start { subject: subject.clone(), request, ticket });
 }

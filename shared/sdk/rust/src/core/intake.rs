@@ -11,6 +11,7 @@ use super::logs::AttemptLog;
 use super::messages::{Kind, Stop, Ticket};
 use super::running::Start;
 use super::state::{Core, Phase};
+use super::waits::Moment;
 
 /// With this many results unsent, the executor takes no more work.
 pub const UNSENT_RESULTS: usize = 10_000;
@@ -100,6 +101,7 @@ impl Core {
         // A stale grant is passed over: the request's next repeat brings a fresh one or a refusal.
         let is_fresh = now.saturating_sub(asked_at) <= GRANT_FRESH_FOR_MS;
         let shared: Vec<Arc<str>> = reply.inputs.into_iter().map(Arc::from).collect();
+        let moment = reply.wait.map(|wait| Moment::of(wait, asked_at, now));
         for grant in reply.granted {
             if !is_fresh || self.running.lease_is_spent(&grant, asked_at, now) {
                 continue;
@@ -111,7 +113,7 @@ impl Core {
             // The job may have been given another handler since it was offered.
             if is_usable && self.config.handlers.contains(&grant.handler) {
                 let log = AttemptLog::new(&self.config.app, &grant);
-                self.running.start(Start { claim, grant, inputs, log }, asked_at, now, &mut self.outputs);
+                self.running.start(Start { claim, grant, inputs, log, moment }, asked_at, now, &mut self.outputs);
             } else {
                 self.hand_back(claim, now);
             }

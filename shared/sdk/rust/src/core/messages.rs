@@ -7,6 +7,8 @@ use jetjob_protocol::wire::{AttemptId, Callback, Grant, Heartbeat, LogChunk, Rep
 use jetjob_protocol::{JobKey, Labels, SmolStr};
 use serde::{Deserialize, Serialize};
 
+use super::waits::Moment;
+
 #[derive(Clone, Debug)]
 pub struct Config {
     pub app: SmolStr,
@@ -18,6 +20,8 @@ pub struct Config {
     pub labels: Labels,
     pub reserved: bool,
     pub reads_secrets: bool,
+    /// The driver can start a handler at a later moment.
+    pub waits: bool,
 }
 
 /// A dead instance on the same data directory, with the results it saved.
@@ -99,8 +103,8 @@ pub enum Output {
         chunks: Vec<LogChunk>,
         ticket: Ticket,
     },
-    /// Start the handler, and call `handle_ended` when it has ended, in whatever way.
-    Run(Box<Grant>),
+    /// Start the handler, now or at that moment, and call `handle_ended` when it has ended, in whatever way.
+    Run(Box<Grant>, Option<Moment>),
     /// Ask the handler to end by this time. A second request keeps the reason and may bring the time forward.
     Stop {
         attempt: AttemptId,

@@ -18,6 +18,7 @@ mod shutdown;
 mod state;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +35,7 @@ use self::messages::{Outputs, Sender};
 pub use self::running::STOP_WITHIN_MS;
 pub use self::state::Core;
 use self::state::{Phase, Succession};
+pub use self::waits::Moment;
 
 const SDK: &str = concat!("rust/", env!("CARGO_PKG_VERSION"));
 

@@ -43,7 +43,8 @@ struct List {
 
 pub(super) struct Results {
     instance: SmolStr,
-    unsent: BTreeMap<u64, Unsent>,
+    /// Boxed, since each removal moves its neighbours.
+    unsent: BTreeMap<u64, Box<Unsent>>,
     own: FxHashSet<AttemptId>,
     /// By subject and instance.
     lanes: BTreeMap<(SmolStr, SmolStr), Lane>,
@@ -202,7 +203,7 @@ impl Results {
 
     fn keep(&mut self, unsent: Unsent) -> u64 {
         self.bytes += text_len(&unsent.report);
-        self.unsent.insert(self.next_serial, unsent);
+        self.unsent.insert(self.next_serial, Box::new(unsent));
         self.next_serial += 1;
         self.next_serial - 1
     }
@@ -217,7 +218,7 @@ fn text_len(report: &Report) -> usize {
     report.message.len() + report.output.as_ref().map_or(0, String::len)
 }
 
-fn take_list(gathered: &mut VecDeque<u64>, unsent: &BTreeMap<u64, Unsent>) -> Vec<u64> {
+fn take_list(gathered: &mut VecDeque<u64>, unsent: &BTreeMap<u64, Box<Unsent>>) -> Vec<u64> {
     let (mut serials, mut bytes) = (Vec::with_capacity(gathered.len().min(LIST_ITEMS)), 0);
     while serials.len() < LIST_ITEMS
         && bytes < LIST_BYTES

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::asks::Claim;
 use super::logs::AttemptLog;
 use super::messages::{Ending, Output, Outputs, StepOutput, Stop};
+use super::waits::Moment;
 
 /// The most time that a handler is given to stop.
 pub const STOP_WITHIN_MS: i64 = 5000;
@@ -23,6 +24,7 @@ pub(super) struct Start {
     pub grant: Grant,
     pub inputs: Option<Arc<str>>,
     pub log: AttemptLog,
+    pub moment: Option<Moment>,
 }
 
 struct Attempt {
@@ -118,7 +120,7 @@ impl Running {
 
     pub fn start(
         &mut self,
-        Start { claim, grant, inputs, log }: Start,
+        Start { claim, grant, inputs, log, moment }: Start,
         asked_at: i64,
         now: i64,
         outputs: &mut Outputs,
@@ -128,7 +130,7 @@ impl Running {
             log,
             inputs,
             output: None,
-            timeout_at: grant.timeout_ms.map(|timeout| now.saturating_add(timeout)),
+            timeout_at: grant.timeout_ms.map(|timeout| moment.map_or(now, |it| it.latest).saturating_add(timeout)),
             lease: lease_of(&grant, asked_at),
             stop: None,
             abort_at: None,
@@ -137,7 +139,7 @@ impl Running {
         self.leases.extend(attempt.lease.map(|lease| (lease.length, grant.attempt)));
         attempt.set_timer(&mut self.timers, self.renewed_at);
         self.attempts.insert(grant.attempt, Box::new(attempt));
-        outputs.push_back(Output::Run(Box::new(grant)));
+        outputs.push_back(Output::Run(Box::new(grant), moment));
     }
 
     pub fn cancel(&mut self, attempt: &AttemptId, reason: Stop, now: i64, outputs: &mut Outputs) {

@@ -15,8 +15,8 @@ use crate::cluster::ClusterGuard;
 use crate::core::{Core, ForeignSubject, Output};
 use crate::shared::Shared;
 
-/// The client announces no change of connection, so the loop looks this often.
-const WATCH_LINK_EVERY_MS: i64 = 100;
+/// The client drops its news of the connection when it has too much, so the loop also looks this often.
+const WATCH_LINK_EVERY_MS: i64 = 2000;
 /// Messages read before the core gets to answer.
 const MESSAGES_PER_TURN: usize = 256;
 
@@ -43,7 +43,7 @@ impl<'a> Driver<'a> {
     }
 
     pub async fn run(mut self, signals: Signals, grace_ms: i64) {
-        let shared = self.shared.clone();
+        let (shared, link) = (self.shared.clone(), self.guard.line().link);
         let (mut shutdown, mut hurry) =
             (pin!(signals.shutdown.cancelled().fuse()), pin!(signals.hurry.cancelled().fuse()));
         let mut timer = pin!(tokio::time::sleep_until(shared.instant(0)));
@@ -58,6 +58,7 @@ impl<'a> Driver<'a> {
                 () = self.tasks.wait() => {}
                 () = shared.wake_driver.notified() => {}
                 () = &mut timer => {}
+                () = link.changed() => {}
                 () = self.guard.reconnected() => shared.core().handle_connected(shared.now()),
                 () = &mut shutdown => {
                     let running = shared.core().running();
@@ -116,7 +117,7 @@ impl<'a> Driver<'a> {
                     transport.callback(&subject, id, &callback, ticket)
                 }
                 Output::Log { job, id, chunks, ticket } => transport.log(&job, id, &chunks, ticket),
-                Output::Run(grant) => self.tasks.start(grant),
+                Output::Run(grant, moment) => self.tasks.start(grant, moment),
                 Output::Stop { attempt, reason, by } => self.tasks.stop(attempt, reason, by),
                 Output::Abort(attempt) => self.tasks.abort(attempt),
                 Output::Save { file, results } => self.saver.queue(Step::Save(file, results)),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jetjob_protocol::SmolStr;
 use jetjob_protocol::limits::CONCURRENCY;
@@ -10,12 +11,13 @@ use rustc_hash::FxHashMap;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep_until};
 
 use crate::context::Host;
-use crate::core::Ending;
+use crate::core::{Ending, Moment};
 use crate::handler::{self, Handler};
 use crate::shared::Shared;
-use crate::{Context, Stop};
+use crate::{CancellationToken, Context, Stop};
 
 type Ended = (AttemptId, Ending);
 
@@ -27,6 +29,8 @@ pub(super) struct Tasks {
     /// Holds at most one message for each slot.
     endings: (UnboundedSender<Ended>, UnboundedReceiver<Ended>),
     ended: Vec<Ended>,
+    /// The last moment that handlers were to wait for, and what tells them that it has come.
+    gate: Option<(Moment, CancellationToken)>,
 }
 
 /// Tells of the end of a task however it ends, and only after the handler's future is gone.
@@ -51,16 +55,36 @@ impl Tasks {
             running: FxHashMap::default(),
             endings: unbounded_channel(),
             ended: Vec::new(),
+            gate: None,
         }
     }
 
-    pub fn start(&mut self, grant: Box<Grant>) {
+    pub fn start(&mut self, grant: Box<Grant>, moment: Option<Moment>) {
         let (attempt, handler) = (grant.attempt, self.handlers[&grant.handler].clone());
         let inputs = grant.step.as_ref().and_then(|_| self.shared.core().inputs(attempt));
         let context = Context::new(grant, inputs, Host::Executor(self.shared.clone()));
         let notice = EndNotice { attempt, ending: Ending::Dropped, endings: self.endings.0.clone() };
-        let task = self.application.spawn(work(notice, handler, context.clone()));
+        let gate = moment.map(|moment| self.gate_for(moment));
+        let task = self.application.spawn(work(notice, handler, context.clone(), gate));
         self.running.insert(attempt, (context, task));
+    }
+
+    /// The timer is the driver's, since the application's runtime may have none.
+    fn gate_for(&mut self, moment: Moment) -> CancellationToken {
+        self.gate.take_if(|(known, _)| *known != moment);
+        let begin = || {
+            let (gate, wall) = (CancellationToken::new(), UNIX_EPOCH + Duration::from_millis(moment.wall.0 as u64));
+            let by_own_clock = Instant::now() + wall.duration_since(SystemTime::now()).unwrap_or_default();
+            // The core's times are rounded down.
+            let at = by_own_clock.clamp(self.shared.instant(moment.earliest), self.shared.instant(moment.latest + 1));
+            let opened = gate.clone().drop_guard();
+            tokio::spawn(async move {
+                sleep_until(at).await;
+                drop(opened);
+            });
+            (moment, gate)
+        };
+        self.gate.get_or_insert_with(begin).1.clone()
     }
 
     pub fn stop(&self, attempt: AttemptId, reason: Stop, by: i64) {
@@ -90,7 +114,10 @@ impl Tasks {
     }
 }
 
-async fn work(mut notice: EndNotice, handler: Handler, context: Context) {
+async fn work(mut notice: EndNotice, handler: Handler, context: Context, gate: Option<CancellationToken>) {
+    if let Some(gate) = gate {
+        gate.cancelled().await;
+    }
     let ending = handler::call(handler, context).await;
     notice.ending = ending;
     drop(notice);

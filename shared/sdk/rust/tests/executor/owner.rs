@@ -20,6 +20,8 @@ use tempfile::TempDir;
 use tokio_util::task::AbortOnDropHandle;
 
 pub const APP: &str = "billing";
+/// By the owner's clock, a grant for the handler `early` comes this long before its `scheduled_at`.
+pub const EARLY_MS: i64 = 400;
 
 /// Each offered attempt, with the instance and nonce it was granted to.
 type Offers = Arc<Mutex<HashMap<AttemptId, (Grant, Option<(String, u64)>)>>>;
@@ -134,6 +136,8 @@ async fn answer(client: Client, mut requests: Subscriber, offers: Offers) {
                 Some((grant, holder)) if holder.as_ref().is_none_or(|holder| *holder == asker) => {
                     *holder = Some(asker.clone());
                     reply.granted.push(grant.clone());
+                    let until = grant.scheduled_at.filter(|_| request.waits && grant.handler == "early");
+                    reply.wait = until.map(|until| jetjob_protocol::wire::Wait { until, ms: EARLY_MS });
                 }
                 _ => reply.refused.push(attempt),
             }

@@ -3,11 +3,11 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use jetjob_protocol::wire::{Cancel, Directive, ExecutorState, Grant, Outcome};
-use jetjob_protocol::{WIRE, subjects};
+use jetjob_protocol::{Timestamp, WIRE, subjects};
 use jetjob_sdk::{CancellationToken, Context, Error, Failure};
 use jetjob_testkit::{Messages, Nats, Proxy, eventually};
 
-use crate::owner::{APP, Host, Owner, grant, run};
+use crate::owner::{APP, EARLY_MS, Host, Owner, grant, run};
 
 async fn act(ctx: Context) -> Result<String, Failure> {
     match ctx.params() {
@@ -173,4 +173,18 @@ async fn a_newer_cluster_and_a_data_directory_in_use_are_refused() {
     let _owner = Owner::start_with_format(&nats, WIRE + 1).await;
     let third = host.executor(&nats.url()).run(CancellationToken::new()).await;
     assert!(matches!(third, Err(Error::NewerCluster(_))), "{third:?}");
+}
+
+#[tokio::test]
+async fn a_grant_that_comes_early_waits_as_long_as_the_owner_says_although_the_clocks_are_a_day_apart() {
+    let (nats, host) = (Nats::start().await, Host::new());
+    let owner = Owner::start(&nats).await;
+    let now = async |_: Context| Ok::<_, Failure>(Timestamp::now().to_string());
+    let _executor = run(host.executor(&nats.url()).handler("early", now));
+    for (number, apart) in [-86_400_000, 86_400_000].into_iter().enumerate() {
+        let offered_at = Timestamp::now();
+        owner.offer(vec![Grant { scheduled_at: Some(offered_at + apart), ..grant(number as u64, "early", "") }]).await;
+        let started_at: Timestamp = owner.reports(number + 1).await[number].message.parse().unwrap();
+        assert!(started_at - offered_at >= EARLY_MS - 2, "{offered_at} to {started_at}");
+    }
 }

@@ -31,7 +31,7 @@ impl World {
                 let (won, refused): (Vec<_>, _) = request.start.iter().partition(|attempt| wins(attempt));
                 self.answers.push(Answer::Start(*ticket, StartReply { refused, ..granting(&won) }));
             }
-            Output::Run(grant) => {
+            Output::Run(grant, _) => {
                 assert!(self.started.insert(grant.attempt), "{} started twice", grant.attempt);
                 self.running.push(grant.attempt);
                 assert!(self.running.len() <= SLOTS);

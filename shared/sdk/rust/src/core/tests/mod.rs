@@ -43,6 +43,7 @@ fn config(slots: usize) -> Config {
         labels: Default::default(),
         reserved: false,
         reads_secrets: false,
+        waits: true,
     }
 }
 
@@ -96,6 +97,7 @@ fn granting(attempts: &[AttemptId]) -> StartReply {
         granted: attempts.iter().copied().map(grant).collect(),
         refused: Vec::new(),
         inputs: vec!["{}".into()],
+        wait: None,
     }
 }
 
@@ -157,7 +159,7 @@ impl Bench {
     }
 
     fn started(&mut self) -> Vec<AttemptId> {
-        take!(self, Run(grant) => grant.attempt)
+        take!(self, Run(grant, _) => grant.attempt)
     }
 
     fn start_with(&mut self, runs: Range<u64>, change: impl Fn(&mut Grant)) {

@@ -11,7 +11,7 @@ fn asked(bench: &mut Bench) -> Vec<u64> {
     let mut runs = Vec::new();
     while let Some((request, ticket)) = bench.requests().pop() {
         runs.extend(request.start.iter().map(|attempt| attempt.run));
-        bench.reply(ticket, StartReply { granted: vec![], refused: request.start, inputs: vec![] });
+        bench.reply(ticket, StartReply { granted: vec![], refused: request.start, ..Default::default() });
     }
     runs
 }

@@ -41,7 +41,7 @@ fn a_request_is_repeated_under_its_nonce_until_all_of_it_is_settled() {
     bench.pass(250);
     let (repeat, ticket) = bench.request();
     assert_eq!(repeat, first);
-    bench.reply(ticket, StartReply { granted: vec![grant(id(0))], refused: vec![id(1)], inputs: vec![] });
+    bench.reply(ticket, StartReply { granted: vec![grant(id(0))], refused: vec![id(1)], ..Default::default() });
     let (rest, ticket) = bench.request();
     assert_eq!((rest.nonce, &rest.start), (first.nonce, &ids(2..3)));
     bench.reply(ticket, granting(&rest.start));
@@ -99,7 +99,11 @@ fn a_grant_for_a_handler_it_lacks_is_handed_back() {
     let (_, ticket) = bench.request();
     bench.reply(
         ticket,
-        StartReply { granted: vec![Grant { handler: "new".into(), ..grant(id(0)) }], refused: vec![], inputs: vec![] },
+        StartReply {
+            granted: vec![Grant { handler: "new".into(), ..grant(id(0)) }],
+            refused: vec![],
+            ..Default::default()
+        },
     );
     assert_eq!((bench.started(), bench.outcomes()), (vec![], vec![(0, Outcome::HandedBack)]));
 }
@@ -145,10 +149,10 @@ fn directed_offers_wait_in_order_and_go_ahead_of_pulled_ones() {
     bench.pull(7..8);
     let (request, ticket) = bench.request();
     assert_eq!((request.start, request.hand_back), (vec![id(0)], vec![id(7)]));
-    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(0)], inputs: vec![] });
+    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(0)], ..Default::default() });
     let (request, ticket) = bench.request();
     assert_eq!(request.start, [id(2)]);
-    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(2)], inputs: vec![] });
+    bench.reply(ticket, StartReply { granted: vec![], refused: vec![id(2)], ..Default::default() });
     assert_eq!(bench.requests(), []);
 }
 
@@ -159,7 +163,7 @@ fn the_backlog_is_bounded() {
     let mut asked = 0;
     while let Some((request, ticket)) = bench.requests().pop() {
         asked += request.start.len();
-        bench.reply(ticket, StartReply { granted: vec![], refused: request.start, inputs: vec![] });
+        bench.reply(ticket, StartReply { granted: vec![], refused: request.start, ..Default::default() });
     }
     assert_eq!(asked, BACKLOG_ITEMS);
 }
@@ -202,4 +206,21 @@ fn a_drained_executor_says_so_and_takes_nothing_until_told_otherwise() {
     bench.direct(Directive::Drain(false));
     assert_eq!(bench.heartbeats()[0].state, ExecutorState::Online);
     bench.start(3..4);
+}
+
+#[test]
+fn a_grant_that_comes_early_has_a_moment_between_its_request_and_its_reply_and_times_out_from_there() {
+    let mut bench = Bench::new(1);
+    bench.pull(0..1);
+    let (request, ticket) = bench.request();
+    assert!(request.waits);
+    bench.pass(7);
+    let (granted, wall) = (vec![Grant { timeout_ms: Some(50), ..grant(id(0)) }], Timestamp(9000));
+    let wait = Some(jetjob_protocol::wire::Wait { until: wall, ms: 100 });
+    bench.reply(ticket, StartReply { granted, wait, ..Default::default() });
+    assert_eq!(take!(bench, Run(_, moment) => moment), [Some(Moment { wall, earliest: 99, latest: 107 })]);
+    bench.pass(149);
+    assert_eq!(take!(bench, Stop { reason, .. } => reason), []);
+    bench.pass(1);
+    assert_eq!(take!(bench, Stop { reason, .. } => reason), [Stop::TimedOut]);
 }
