@@ -11,9 +11,12 @@ use async_nats::HeaderMap;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::join_all;
+use jetjob_engine::presence::ADMIN_BEAT_EVERY_MS;
 use jetjob_jetstream::{StoreError, subjects};
+use jetjob_protocol::SmolStr;
 use tokio::time::sleep;
 
+use crate::heartbeats::Peer;
 use crate::scheduler::Scheduler;
 
 const CALL_EVERY: Duration = Duration::from_millis(100);
@@ -32,7 +35,8 @@ pub async fn answer(scheduler: Arc<Scheduler>) {
 pub async fn call(scheduler: Arc<Scheduler>) {
     let store = &scheduler.control.with_patience(2 * CALL_EVERY);
     // The calls missed by each admin that has answered on this connection. After a restart of NATS all are late.
-    let (mut missed, mut connection) = (BTreeMap::new(), 0);
+    let (mut missed, first) = (BTreeMap::new(), store.connection());
+    let mut connection = first;
     loop {
         let mut owners = BTreeSet::from_iter(scheduler.claims.all().into_iter().filter_map(|claim| claim.owner));
         owners.remove(&scheduler.admin.id);
@@ -44,12 +48,26 @@ pub async fn call(scheduler: Arc<Scheduler>) {
             match (answer, missed.get_mut(id)) {
                 (Err(StoreError::NoResponders), Some(count)) => *count += 1,
                 (Ok(_), _) | (Err(_), Some(_)) => drop(missed.insert(id.clone(), 0)),
+                (Err(StoreError::NoResponders), None) if connection == first && has_left(&scheduler, id) => {
+                    missed.insert(id.clone(), 1);
+                }
                 (Err(_), None) => {}
             }
         }
         let gone =
             BTreeSet::from_iter(missed.iter().filter(|(_, count)| **count >= GONE_AFTER_CALLS).map(|it| it.0.clone()));
         scheduler.gone.send_if_modified(|known| std::mem::replace(known, gone) != *known);
-        sleep(if owners.is_empty() { 5 * CALL_EVERY } else { CALL_EVERY }).await;
+        let is_alone = owners.is_empty() && scheduler.claims.is_caretaker();
+        sleep(if is_alone { 5 * CALL_EVERY } else { CALL_EVERY }).await;
     }
+}
+
+/// For one that died before this admin started, and so has never answered it. An admin of format 1 answers no call.
+fn has_left(scheduler: &Scheduler, id: &SmolStr) -> bool {
+    let silence = |peer: &Peer| scheduler.clock.now().wall - scheduler.clock.time_of(peer.stored_at);
+    scheduler
+        .heartbeats
+        .peers()
+        .get(id)
+        .is_some_and(|it| it.beat.format >= 2 && silence(it) > ADMIN_BEAT_EVERY_MS * 3 / 2)
 }

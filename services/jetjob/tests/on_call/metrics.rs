@@ -54,6 +54,8 @@ async fn each_run_counts_once_across_admins_and_an_outages_gap_shows() {
     let upcoming: Page<Upcoming> = shop.api().get("/api/v1/upcoming").await.parse();
     assert_eq!(Vec::from_iter(upcoming.items.iter().map(|it| it.job.as_str())), ["shop/ticking"]);
     admins.iter().for_each(|admin| admin.kill());
+    // The outage must outlast `misfire_after`.
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     admins[0].restart().await;
     shop.runs("ticking", |runs| {
         runs.iter().skip_while(|run| run.skipped.is_none()).any(|it| it.status == Status::Succeeded)
