@@ -26,6 +26,8 @@ const TICK_EVERY: Duration = Duration::from_secs(1);
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
 /// A commit writes the open runs. It waits this long for a moment with few.
 const COMMIT_WITHIN: Duration = Duration::from_secs(10);
+/// Failures and skips of many jobs are written all over the file. An index that stays behind spends memory on those pages.
+const HURRY_AFTER: Duration = Duration::from_secs(2);
 const FEW_OPEN_RUNS: usize = 200;
 /// Loading older runs gives way to everything else.
 #[cfg(target_os = "linux")]
@@ -157,9 +159,16 @@ impl Worker {
 
     /// Returns when it is done, the admin stops, or the database fails.
     fn serve(&mut self, mut database: Database, is_done: impl Fn(&Self) -> bool) -> anyhow::Result<()> {
-        let mut committed_at = Instant::now();
+        let (mut committed_at, mut behind_since, mut is_hurrying) = (Instant::now(), None, false);
         self.open_readers(&mut database);
         while let Some(event) = self.next_event() {
+            if let Event::Read(Source::Journal, Some(item)) = &event {
+                behind_since = matches!(item, Item::Message(_)).then(|| behind_since.unwrap_or_else(Instant::now));
+                if is_hurrying != behind_since.is_some_and(|since| since.elapsed() > HURRY_AFTER) {
+                    is_hurrying = !is_hurrying;
+                    file::set_cache(&database.sql, is_hurrying)?;
+                }
+            }
             match event {
                 Event::Read(source, Some(item)) => self.take(&mut database, source, item)?,
                 Event::Read(source, None) => self.readers[source as usize] = None,

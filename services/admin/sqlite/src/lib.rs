@@ -12,10 +12,12 @@ const SETTINGS: &str = "
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
-    PRAGMA cache_size = -8192;
     PRAGMA wal_autocheckpoint = 8192;
     PRAGMA journal_size_limit = 67108864;
     PRAGMA temp_store = MEMORY;";
+
+const CACHE_KIB: i64 = 8 << 10;
+const LARGE_CACHE_KIB: i64 = 128 << 10;
 
 pub struct Schema {
     /// As the log calls the file.
@@ -46,6 +48,7 @@ fn open_as_it_is(path: &Path, cluster: Uuid, &Schema { version, tables, .. }: &S
     sql.busy_timeout(std::time::Duration::from_secs(1))?;
     sql.set_prepared_statement_cache_capacity(96);
     sql.execute_batch(SETTINGS)?;
+    set_cache(&sql, false)?;
     sql.execute_batch("BEGIN IMMEDIATE")?;
     match sql.pragma_query_value(None, "user_version", |row| row.get(0))? {
         0 => {
@@ -58,6 +61,10 @@ fn open_as_it_is(path: &Path, cluster: Uuid, &Schema { version, tables, .. }: &S
         other => bail!("it has schema {other}, and this version uses schema {version}"),
     }
     Ok(sql)
+}
+
+pub fn set_cache(sql: &Connection, is_large: bool) -> anyhow::Result<()> {
+    Ok(sql.pragma_update(None, "cache_size", -if is_large { LARGE_CACHE_KIB } else { CACHE_KIB })?)
 }
 
 fn code(cause: &anyhow::Error) -> Option<ErrorCode> {
