@@ -40,7 +40,7 @@ impl Evidence {
     }
 
     /// Collects until every tick is accounted for, or nothing more happens.
-    pub async fn settle(&mut self, executors: &[Noop], before: Totals) -> Result<Counts> {
+    pub async fn settle(&mut self, executors: &[Noop], before: Totals, starts_only: bool) -> Result<Counts> {
         let standstill = if self.journal.is_some() { STANDSTILL } else { PEER_STANDSTILL };
         let (mut last, mut changed) = (Counts::default(), Instant::now());
         loop {
@@ -48,7 +48,8 @@ impl Evidence {
             let mut counts = self.tally.counts();
             if self.journal.is_none() {
                 // A peer has no journal to read, so its acknowledgement of a result has to do.
-                counts.runs = counts.results_missing.min(executor::totals(executors).await?.reported - before.reported);
+                let reported = executor::totals(executors).await?.reported - before.reported;
+                counts.runs = if starts_only { counts.results_missing } else { counts.results_missing.min(reported) };
                 counts.results_missing -= counts.runs;
             }
             if (counts.missed, counts.results_missing) != (last.missed, last.results_missing) {

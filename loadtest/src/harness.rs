@@ -112,11 +112,11 @@ impl Harness {
                     Ok(jetjob.executors_online(&app).await? == executors.len() + programs.len())
                 };
                 wait_until("the executors to be online", are_online).await?;
-                (System::Jetjob(Box::new(jetjob)), 5000.0)
+                (System::Jetjob(Box::new(jetjob)), 8000.0)
             }
             None => {
                 let urls = executors.iter().map(|noop| noop.url.as_str());
-                (System::Peer(Peer::open(&options.peer, &app, urls).await?), 400.0)
+                (System::Peer(Peer::open(&options.peer, &app, urls).await?), 800.0)
             }
         };
         let (counts, problems, has_tried_again) = Default::default();
@@ -272,7 +272,7 @@ impl Harness {
         };
         let processes = meter.read(&self.pids());
 
-        let mut counts = evidence.settle(&self.executors, before).await?;
+        let mut counts = evidence.settle(&self.executors, before, self.options.peer.starts_only).await?;
         let Evidence { tally, journal, starts_per_executor } = evidence;
         counts.unplanned *= u64::from(!has_other_ticks);
         if let Some(journal) = &journal {
@@ -309,13 +309,13 @@ impl Harness {
             // They cannot be asked, so their backlog is waited for in the journal.
             return self.programs.iter().try_for_each(Program::check).map(|()| changed_us);
         }
-        let is_peer = matches!(self.system, System::Peer(_));
+        let by_results = matches!(self.system, System::Peer(_)) && !self.options.peer.starts_only;
         wait_until("the last handlers to start", async || {
             let totals = executor::totals(&self.executors).await?;
             if std::mem::replace(&mut last, totals) != totals {
                 changed_us = now_us();
             }
-            let done = if is_peer { totals.reported - before.reported } else { totals.started - before.started };
+            let done = if by_results { totals.reported - before.reported } else { totals.started - before.started };
             Ok(done >= ticks || now_us() - changed_us > 2 * SECOND_US)
         })
         .await?;
@@ -325,6 +325,7 @@ impl Harness {
     pub async fn clean_up(&self) -> Result<()> {
         match &self.system {
             System::Jetjob(jetjob) => jetjob.clean_up().await,
+            System::Peer(_) if self.options.peer.starts_only => Ok(()),
             System::Peer(peer) => peer.clean_up().await,
         }
     }

@@ -218,7 +218,8 @@ impl Jetjob {
             let at = from + i64::from(number) * 20 * HOUR / i64::from(count);
             let cron = format!("{} {} {} * * ?", at % 60, at / 60 % 60, at / HOUR % 24);
             let schedule = json!({"cron": cron, "tz": "UTC"});
-            json!({"app": self.app, "name": format!("daily-{number}"), "handler": HANDLER, "schedule": schedule})
+            let (name, params) = (format!("daily-{number}"), format!("customer={number}"));
+            json!({"app": self.app, "name": name, "handler": HANDLER, "params": params, "schedule": schedule})
         })
         .await?;
         self.wait_for_index().await

@@ -6,6 +6,7 @@ mod chaos;
 mod clock;
 mod evidence;
 mod executor;
+mod growth;
 mod harness;
 mod http;
 mod jetjob;
@@ -55,6 +56,8 @@ enum Command {
     Chaos(chaos::Chaos),
     /// Run a scenario on jetjob and on a peer by turns, and give medians, ranges and ratios
     Turns(turns::Turns),
+    /// An admin's time and memory at ten times the jobs, apps, executors, waiting runs and history
+    Growth(growth::Growth),
     #[command(hide = true)]
     Executor(executor::Settings),
     #[command(hide = true)]
@@ -69,6 +72,7 @@ async fn main() -> ExitCode {
     let ended = match command {
         Command::Scenario(scenario) => measure(&scenario, options).await,
         Command::Chaos(chaos) => cause_faults(chaos, options).await,
+        Command::Growth(growth) => growth.run(&options).await,
         Command::Turns(turns) => turns.run(&options).await,
         Command::ChaosExecutor(worker) => worker.serve(options.given.nats).await.map(|()| ExitCode::SUCCESS),
         Command::Executor(settings) => executor::serve(settings, options).await.map(|()| ExitCode::SUCCESS),

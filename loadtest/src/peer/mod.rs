@@ -44,6 +44,9 @@ pub struct PeerOptions {
     /// The processes of the peer and its database, for CPU and memory
     #[arg(long, value_name = "PID[,PID]", value_delimiter = ',')]
     pub peer_pid: Vec<u32>,
+    /// For one trial on a peer that is then thrown away: wait for no results, and delete no jobs
+    #[arg(long)]
+    pub starts_only: bool,
     /// The peer's token for executors [default: the one it ships with]
     #[arg(long, env = "JETJOB_PEER_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     #[arg(default_value = "default_token", hide_default_value = true)]

@@ -22,6 +22,9 @@ pub struct Choice {
     /// Only these [default: all]
     #[arg(long, value_delimiter = ',')]
     misdeeds: Vec<Misdeed>,
+    /// The loud app's executors get a core only while no other process wants it, as if they had a machine of their own
+    #[arg(long)]
+    apart: bool,
 }
 
 pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
@@ -36,6 +39,9 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
     let mut figures = Map::from_iter([("alone".into(), alone.clone())]);
     for misdeed in if choice.misdeeds.is_empty() { Misdeed::value_variants() } else { &choice.misdeeds } {
         let loud = Loud::begin(harness, *misdeed, harness.options.size(None, 1, 10)).await?;
+        if choice.apart {
+            loud.set_apart()?;
+        }
         progress(format_args!("beside {}", loud.app));
         let (mut beside, told) = tokio::select! {
             measured = async { anyhow::Ok((measure(harness).await?, told(harness, &loud).await?)) } => measured?,
