@@ -1,6 +1,7 @@
 //! The flags, and the handshake of one connection.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,6 +52,11 @@ pub struct Acceptor(Option<watch::Receiver<Arc<ServerConfig>>>);
 impl Acceptor {
     pub fn is_tls(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Whether what is sent to it at this address is hidden from the network.
+    pub fn is_private_at(&self, address: SocketAddr) -> bool {
+        self.is_tls() || address.ip().to_canonical().is_loopback()
     }
 
     pub fn scheme(&self) -> &'static str {

@@ -3,8 +3,10 @@
 mod acceptor;
 mod files;
 mod listener;
+mod loopback;
 mod trust;
 
 pub use acceptor::{Acceptor, Args, Stream};
 pub use listener::Listener;
+pub use loopback::is_loopback;
 pub use trust::trusting;

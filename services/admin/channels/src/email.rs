@@ -1,6 +1,5 @@
 //! The channel that speaks SMTP.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use jetjob_api::{ChannelRequest, Notice};
@@ -48,10 +47,9 @@ fn host_of(url: &Url) -> &str {
 
 pub fn check(channel: &ChannelRequest, url: &Url, is_new: bool, refuse: &mut impl FnMut(&str, String)) {
     const OPTIONS: &str = "?tls=required, ?tls=opportunistic or ?tls=none";
-    let is_local = host_of(url).parse().map_or(host_of(url) == "localhost", |address: IpAddr| address.is_loopback());
     match tls_of(url) {
         None => refuse("url", format!("only smtp:// takes an option, which is {OPTIONS}")),
-        Some(Tls::None) if url.query().is_none() && is_new && !is_local => {
+        Some(Tls::None) if url.query().is_none() && is_new && !jetjob_tls::is_loopback(url) => {
             refuse("url", format!("would send the login and the mail unencrypted: use smtps://, or add {OPTIONS}"));
         }
         Some(_) => {}

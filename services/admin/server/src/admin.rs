@@ -34,7 +34,7 @@ impl Admin {
     pub async fn start(mut options: Options) -> anyhow::Result<Self> {
         let acceptor = options.tls.acceptor().await?;
         ensure!(
-            acceptor.is_tls() || options.plain_http || options.listen.ip().to_canonical().is_loopback(),
+            acceptor.is_private_at(options.listen) || options.plain_http,
             "--listen {} would send passwords and tokens over the network in plain HTTP: give `jetjob admin` \
              --tls-cert and --tls-key, or set --plain-http (JETJOB_PLAIN_HTTP=true) if a proxy adds TLS",
             options.listen

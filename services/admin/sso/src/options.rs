@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use jetjob_protocol::Period;
-use url::{Host, Url};
+use url::Url;
 
 use crate::groups::GroupRole;
 
@@ -124,12 +124,7 @@ fn is_bare(url: &Url) -> bool {
 
 /// It stays text, since a provider's name differs from the same with a slash at its end.
 fn issuer(text: &str) -> Result<String, &'static str> {
-    let is_safe = |url: &Url| match (url.scheme(), url.host()) {
-        ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
-        ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
-        ("http", Some(Host::Domain(name))) => name == "localhost",
-        (scheme, _) => scheme == "https",
-    };
+    let is_safe = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && jetjob_tls::is_loopback(url);
     let is_valid = Url::parse(text).is_ok_and(|url| is_bare(&url) && is_safe(&url));
     is_valid.then(|| text.into()).ok_or("must be an address such as https://login.example.com; http:// is for loopback")
 }

@@ -63,8 +63,7 @@ impl LogIn {
 }
 
 fn is_exposed(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    url.scheme() == "http" && host != "localhost" && !host.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback())
+    url.scheme() == "http" && !jetjob_tls::is_loopback(url)
 }
 
 /// The code is copied by hand, so the browser may be on another machine, and nothing listens on this one.

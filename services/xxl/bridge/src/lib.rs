@@ -62,7 +62,7 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     options.placement.check()?;
     let spool = Spool::open(options.data_dir()?)?;
     let acceptor = options.tls.acceptor().await?;
-    let manager = options.manage.read(acceptor.is_tls() || options.listen.ip().to_canonical().is_loopback())?;
+    let manager = options.manage.read(acceptor.is_private_at(options.listen))?;
     let server = Arc::new(Server::new(options.tokens.read()?, manager, spool));
     let trust = options.executor_ca.as_deref().map(jetjob_tls::trusting).transpose().context("--executor-ca")?;
     // Listen before connecting to NATS, because some executors send a result only once.

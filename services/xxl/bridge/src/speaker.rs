@@ -217,7 +217,7 @@ impl<'a> Speaker<'a> {
         self.claim.nonce += 1;
         let (executor, name) = (self.executor.instance.clone(), self.executor.name.clone());
         let free = self.free().saturating_sub(start.len()) as u32;
-        StartRequest { executor, name, nonce: self.claim.nonce, free, start, hand_back }
+        StartRequest { executor, name, nonce: self.claim.nonce, free, start, hand_back, waits: false }
     }
 
     async fn pull(&mut self) {
