@@ -1,8 +1,9 @@
 //! How a quiet app fares beside one that misbehaves.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use jetjob_api::{Diagnosis, LogPage, OpenAlert, Page, Run, RunPage, Status};
 use reqwest::Method;
@@ -22,13 +23,18 @@ pub struct Choice {
     /// Only these [default: all]
     #[arg(long, value_delimiter = ',')]
     misdeeds: Vec<Misdeed>,
-    /// The loud app's executors get a core only while no other process wants it, as if they had a machine of their own
+    /// The quiet app's executor never waits for a core, as if it had a machine of its own. Needs root, and chrt
     #[arg(long)]
     apart: bool,
 }
 
 pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
     let (jetjob, app) = (harness.jetjob()?, &harness.app);
+    for executor in harness.executors.iter().filter(|_| choice.apart) {
+        let arguments = ["--fifo", "--all-tasks", "--pid", "1", &executor.process.pid().to_string()];
+        let status = Command::new("chrt").args(arguments).status().context("--apart needs chrt, of util-linux")?;
+        ensure!(status.success(), "--apart needs the right to set a real-time priority");
+    }
     let channel = json!({"kind": "webhook", "url": format!("{}/alerts", harness.executors[0].url), "default": true});
     jetjob.call(Method::PUT, &["channels", "on-call"], &channel).await?;
     edit(harness, "monthly", 0).await?;
@@ -39,9 +45,6 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
     let mut figures = Map::from_iter([("alone".into(), alone.clone())]);
     for misdeed in if choice.misdeeds.is_empty() { Misdeed::value_variants() } else { &choice.misdeeds } {
         let loud = Loud::begin(harness, *misdeed, harness.options.size(None, 1, 10)).await?;
-        if choice.apart {
-            loud.set_apart()?;
-        }
         progress(format_args!("beside {}", loud.app));
         let (mut beside, told) = tokio::select! {
             measured = async { anyhow::Ok((measure(harness).await?, told(harness, &loud).await?)) } => measured?,

@@ -1,9 +1,8 @@
 //! The ways in which one app misbehaves.
 
-use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jetjob_jetstream::subjects;
@@ -81,15 +80,6 @@ impl<'a> Loud<'a> {
             .await?;
         loud.save(jobs, 0).await?;
         Ok(loud)
-    }
-
-    pub fn set_apart(&self) -> Result<()> {
-        for executor in self.executor.iter() {
-            let arguments = ["--idle", "--all-tasks", "--pid", "0", &executor.process.pid().to_string()];
-            let status = Command::new("chrt").args(arguments).status().context("--apart needs chrt, of util-linux")?;
-            ensure!(status.success(), "chrt has failed");
-        }
-        Ok(())
     }
 
     async fn save(&self, count: u32, version: u32) -> Result<()> {
