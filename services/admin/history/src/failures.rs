@@ -89,9 +89,10 @@ fn open(sql: &Connection, key: i64, record: &Record) -> anyhow::Result<()> {
         "SELECT key FROM failures INDEXED BY failures_by_time
          WHERE job = ? AND through = ? AND chain = ? AND ticks = 1 AND {IS_OPEN}"
     );
-    let earlier: Option<i64> =
-        sql.prepare_cached(&same_tick)?.query_row((job, since.0, chain), |row| row.get(0)).optional()?;
-    let earlier = earlier.filter(|_| record.skipped().is_none());
+    let earlier: Option<i64> = match record.skipped() {
+        Some(_) => None,
+        None => sql.prepare_cached(&same_tick)?.query_row((job, since.0, chain), |row| row.get(0)).optional()?,
+    };
     let (first, series) = (work.first(), series(sql, record)?);
     let row = params![key, job, first.as_bytes(), chain, since.0, through.0, ticks, series, earlier];
     Ok(sql
