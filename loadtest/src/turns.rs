@@ -17,7 +17,7 @@ pub struct Turns {
     /// Turns of each
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = up_to(100))]
     turns: u32,
-    /// A shell command that becomes the peer. Each turn starts it anew, in an empty directory
+    /// A shell command that becomes the peer. Each turn starts it anew, in an empty directory that is also its home
     #[arg(long, value_name = "COMMAND")]
     peer_command: Option<String>,
     /// More arguments for the peer's turns, such as '--from 10000'
@@ -40,7 +40,8 @@ impl Turns {
             progress(format_args!("turn {turn} of {}", self.turns));
             is_faultless &= self.measure(&[], &mut ours).await?;
             let (directory, mut shell) = (tempfile::tempdir()?, Command::new("sh"));
-            shell.args(["-c", &format!("exec {command}")]).current_dir(&directory);
+            // ratch-job keeps its data under the home directory.
+            shell.args(["-c", &format!("exec {command}")]).current_dir(&directory).env("HOME", directory.path());
             let process = Process::spawn(peer.name(), shell);
             let (_tether, pid) = (Tether::new(process.pid())?, process.pid().to_string());
             wait_until("the peer", async || Ok(crate::peer::is_ready(peer, url).await)).await?;
