@@ -74,8 +74,10 @@ impl Admin {
             Input::Released { partition, to } => partitions[usize::from(partition)].handle_release(&to, common, env),
             Input::Need(need) => {
                 let partition = &mut partitions[usize::from(need.job.partition(env.plan.partitions))];
-                let revision = partition.engine().and_then(|engine| Some(engine.state().jobs.get(&need.job)?.revision));
-                let to = env.checker.need_asked(&need, revision.unwrap_or_default());
+                let schedule = partition
+                    .engine()
+                    .and_then(|it| it.state().jobs.get(&need.job).map(|job| (job.revision, job.set_at)));
+                let to = env.checker.need_asked(&need, schedule.unwrap_or_default());
                 partition.serve(common, env, |serving, now| _ = serving.owner.engine.answer_needs(&[need], to, now));
             }
             Input::Note(partition, note) => {

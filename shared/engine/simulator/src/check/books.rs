@@ -72,8 +72,8 @@ pub struct Checker {
     pub(super) handlers: Handlers,
     pub(super) executors: FxHashMap<Address, ExecutorBook>,
     pub(super) commands: Vec<CommandBook>,
-    /// Each with the revision that the owner had of its job.
-    pub(super) needs: Vec<(Need, u64)>,
+    /// Each with the revision that the owner had of its job, and when its schedule was set.
+    pub(super) needs: Vec<(Need, (u64, Timestamp))>,
     /// The number of the first run that each partition created after the storm.
     pub(super) first_after_calm: FxHashMap<u16, u64>,
 }
