@@ -13,9 +13,12 @@ use crate::work::Work;
 
 impl Engine {
     pub(super) fn rerun(&mut self, key: &JobKey, work: Work, evidence: &Evidence) -> Result<Answer, Why> {
+        // A run that was resumed after the sender looked may have succeeded, and is then forgotten here.
+        let reopening = self.state.jobs.get(key).and_then(|job| job.rare().last_reopening);
+        let later = self.state.commands_after(evidence.last_command);
         if self.state.commanded.contains(&work.id) {
             return Ok(Answer::Done);
-        } else if self.state.commands_after(evidence.last_command).is_none() {
+        } else if later.is_none_or(|mut later| later.any(|id| Some(*id) == reopening)) {
             return Err(Why::IndexBehind);
         }
         self.catch_up(key)?;

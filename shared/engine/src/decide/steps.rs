@@ -159,8 +159,13 @@ impl Engine {
         let next = run.round_of(step).map_or(round.next, |round| round.next);
         let changed = changed.filter(|shard| round.shards().contains(shard));
         let from = if changed.is_some() { round.next } else { round.first };
-        // Where one finds no executor, the others would find none either.
-        changed.into_iter().chain(from..next).all(|shard| self.offer_shard(number, shard, settings));
+        // Where one finds no executor, the others would find none either. Those that have one go on, and so free it.
+        let mut finds_one = true;
+        for shard in changed.into_iter().chain(from..next) {
+            if finds_one || self.state.runs[&number].shards[usize::from(shard)].target.is_some() {
+                finds_one &= self.offer_shard(number, shard, settings);
+            }
+        }
     }
 
     /// When an approval stops waiting.

@@ -267,7 +267,7 @@ impl State {
     /// It waits in line like a rerun, and stands for its tick again.
     fn reopen(&mut self, mut run: Run, command: uuid::Uuid) {
         let Some(job) = self.jobs.get_mut(&run.job) else { return };
-        run.covers_after = None;
+        (run.covers_after, job.rare_mut().last_reopening) = (None, Some(command));
         if let Some(due) = run.tick().filter(|_| !run.work().is_forced()) {
             job.remove_gap(due - 1, due);
             (run.covers_after, job.rare_mut().last_command) = (Some(due - 1), Some(command));

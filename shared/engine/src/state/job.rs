@@ -110,6 +110,9 @@ pub(crate) struct Rare {
     /// The last command that gave it a run for a due time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_command: Option<Uuid>,
+    /// The last command that opened one of its runs again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_reopening: Option<Uuid>,
     /// When the job was first saved, if its schedule has changed since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<Timestamp>,
@@ -130,6 +133,7 @@ static NOTHING_RARE: Rare = Rare {
     uses: Vec::new(),
     unsure_through: Timestamp(0),
     last_command: None,
+    last_reopening: None,
     created_at: None,
     pins: Vec::new(),
 };

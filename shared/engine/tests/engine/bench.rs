@@ -321,6 +321,10 @@ impl Bench {
         }
     }
 
+    pub fn lose_offers(&mut self) {
+        self.offers.clear();
+    }
+
     /// Executors ask for all that they were offered. The first of them takes what is in the queue.
     pub fn start(&mut self) -> Vec<Held> {
         let mut held = Vec::new();

@@ -6,7 +6,7 @@ use jetjob_protocol::wire::Outcome;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::bench::{Bench, Held, code, refusal};
+use crate::bench::{Bench, Held, code, key, refusal};
 
 fn begin(steps: Value) -> Bench {
     let mut bench = Bench::manual();
@@ -208,6 +208,32 @@ fn a_new_owner_at_every_turn_repeats_no_step() {
         }
     }
     assert_eq!(done, ["list", "each1", "each2", "each3", "sum"]);
+}
+
+#[test]
+fn an_item_that_has_its_executor_goes_on_behind_one_that_finds_all_busy() {
+    let each = json!({"after": "list", "for_each": "list", "route": "busyover", "retries": 1, "retry_backoff": "1s"});
+    let mut bench = begin(json!({"list": {}, "each": each}));
+    bench.does("list", "[1, 2]");
+    bench.fails("each1");
+    bench.lose_offers();
+    bench.outage(5000);
+    bench.does("each2", "0");
+    bench.does("each1", "0");
+    assert_eq!(bench.statuses(), [Status::Succeeded]);
+}
+
+#[test]
+fn a_rerun_is_refused_if_its_sender_has_missed_a_resume() {
+    let mut bench = begin(json!({"only": {}}));
+    bench.fails("only");
+    let origin = Box::new(bench.last_run().work().rerun("bob".into()));
+    let last_command = bench.owner.engine.state().commanded.back().copied();
+    bench.resume();
+    bench.does("only", "1");
+    let evidence = Box::new(Evidence { last_command, ..Evidence::default() });
+    let answer = bench.command(Command::Rerun { id: Uuid::max(), job: key(), due: None, origin, evidence });
+    assert_eq!((refusal(answer), bench.statuses()), (Some(Code::IndexBehind), vec![Status::Succeeded]));
 }
 
 #[test]
