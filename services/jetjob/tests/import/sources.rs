@@ -217,9 +217,13 @@ async fn a_run_log_far_larger_than_the_importers_memory_is_passed_over() {
     drop(input);
     assert!(dump.wait().unwrap().success() && importer.wait().unwrap().success());
 
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let peak_mib = peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() >> 10;
-    assert!(bytes > LOG_MIB << 20 && peak_mib < LOG_MIB / 2, "{peak_mib} MiB for {bytes} bytes");
+    let kib = |name| {
+        let value = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        value.trim_end_matches("kB").trim().parse::<u64>().unwrap()
+    };
+    // How much of the binary is mapped depends on the system's cache.
+    let peak_mib = (kib("VmHWM:") - kib("RssFile:")) >> 10;
+    assert!(bytes > LOG_MIB << 20 && peak_mib < LOG_MIB / 4, "{peak_mib} MiB for {bytes} bytes");
     assert_eq!(desk.jobs().await, expected());
     assert_eq!(desk.reported("Users"), ["admin: admin", "ann: billing=editor"]);
     assert_eq!(desk.reported("Tables not read"), ["xxl_job_log"]);
