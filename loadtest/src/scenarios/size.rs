@@ -33,11 +33,8 @@ pub async fn scale(harness: &Harness, jobs: u32) -> Result<Value> {
     let ready_seconds = (now_us() - started_us) as f64 / 1e6;
     let outcome = harness.finish(scheduled).await?;
     let processes = meter.read(&harness.pids());
-    // The allocator gives back what loading has freed only after a while.
-    sleep(Duration::from_secs(harness.options.seconds(15, 1).into())).await;
     Ok(json!({
         "jobs": jobs,
-        "admin_mb_at_rest": meter.read(&harness.pids()).get("admin-1").map(|admin| admin.rss_mb),
         "apply_seconds": apply_seconds,
         "ready_seconds": ready_seconds,
         "firing_seconds": outcome.lateness()?.max / 1000.0 - (started_us - due_us) as f64 / 1e6,
