@@ -91,7 +91,11 @@ impl Engine {
         let job = &self.state.jobs[key];
         // The index knows nothing of ticks from before their schedule was set.
         let by_index = evidence.complete_after.unwrap_or(Timestamp::MAX).max(job.set_at);
-        self.state.remembers_after(job).min(by_index).max(self.state.doubt.ticks_through)
+        self.state
+            .remembers_after(job)
+            .min(by_index)
+            .max(self.state.doubt.ticks_through)
+            .max(job.rare().unfired_through)
     }
 
     pub(super) fn count_ticks(

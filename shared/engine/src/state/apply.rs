@@ -182,6 +182,9 @@ impl State {
         if is_rescheduled {
             let reading = &mut Reading { zone: config.zone, zones: &mut self.zones, calendars: &mut self.calendars };
             job.set_schedule(since, reading);
+            if job.cursor > since {
+                job.rare_mut().unfired_through = job.cursor;
+            }
         }
         let pauses = |spec: &Arc<Job>| (spec.paused, self.paused_apps.contains(&spec.app));
         if is_rescheduled || old.as_ref().map(pauses) != spec.map(pauses) {

@@ -107,6 +107,9 @@ pub(crate) struct Rare {
     /// Up to here a tick may be in no gap and yet have no run: a gap was dropped, or the job had another schedule.
     #[serde(skip_serializing_if = "is_default")]
     pub unsure_through: Timestamp,
+    /// Its schedule was changed when the cursor was here already, so the new one's ticks up to here have not fired.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unfired_through: Timestamp,
     /// The last command that gave it a run for a due time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_command: Option<Uuid>,
@@ -132,6 +135,7 @@ static NOTHING_RARE: Rare = Rare {
     turn: 0,
     uses: Vec::new(),
     unsure_through: Timestamp(0),
+    unfired_through: Timestamp(0),
     last_command: None,
     last_reopening: None,
     created_at: None,
@@ -362,6 +366,7 @@ impl JobState {
         }
         if let Some(rare) = &mut self.rare {
             rare.backlog.retain(|tick| tick.due <= now);
+            rare.unfired_through = rare.unfired_through.min(now);
         }
         let mut ahead = Vec::new();
         let mut after = now;

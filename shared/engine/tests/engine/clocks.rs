@@ -61,3 +61,16 @@ fn the_start_of_a_delay_does_not_run_again_after_a_long_step_back() {
     set_clock(&mut bench, -100, 120);
     assert_eq!((bench.ticks(), bench.skips()), (vec![5], vec![(Code::AlreadyRan, 5, 5, 1)]));
 }
+
+#[test]
+fn a_tick_of_a_schedule_that_was_set_after_a_small_step_back_is_not_taken_for_a_success() {
+    let mut bench = after_20_seconds(json!({"schedule": {"every": "4s"}}));
+    set_clock(&mut bench, 10, 1);
+    bench.save(json!({"schedule": {"cron": "15 * * * * ?"}}));
+    bench.save(json!({"name": "report", "schedule": {"cron": "25 * * * * ?"}, "needs": ["job"]}));
+    bench.advance(30_000);
+    let runs = bench.runs();
+    assert!(runs.iter().all(|run| run.scheduled_at != Some(bench.origin + 15_000)));
+    let report = runs.iter().find(|run| run.job == "report").unwrap();
+    assert_eq!(report.status, jetjob_api::Status::Waiting);
+}

@@ -30,7 +30,8 @@ impl Checker {
     }
 
     /// The owner's state is the journal's, as [`Rule::ReplayAgrees`] holds, and is there after a loss too.
-    pub fn undone_by_owner(&self, engine: &Engine, store: &Store, now: Timestamp) -> Option<String> {
+    /// Runs and permits may be as old as `young_ms`.
+    pub fn undone_by_owner(&self, engine: &Engine, store: &Store, now: Timestamp, young_ms: i64) -> Option<String> {
         let (state, config) = (engine.state(), engine.config());
         let unread = engine.inbox_read().sequence < store.shelves[usize::from(config.partition)].inbox.len() as u64;
         let fired = store.shelves[usize::from(config.partition)].fired.len() as u64;
@@ -48,12 +49,12 @@ impl Checker {
         }
         let mut holders =
             state.permits.pools.values().flat_map(|accounts| accounts.values()).flat_map(|it| &it.holders);
-        if let Some((attempt, _)) = holders.find(|(_, (user, _))| (now - user.since).abs() > 1000) {
+        if let Some((attempt, _)) = holders.find(|(_, (user, _))| (now - user.since).abs() > young_ms) {
             return Some(format!("the permit of {attempt} is never freed"));
         }
         let first_after_calm = self.first_after_calm.get(&config.partition).copied().unwrap_or(u64::MAX);
         for (key, job) in state.jobs.iter() {
-            let is_old = |number: &&u64| **number < first_after_calm || now - state.runs[*number].created_at > 1000;
+            let is_old = |number: &&u64| **number < first_after_calm || now - state.runs[*number].created_at > young_ms;
             if let Some(number) = job.unended().find(is_old) {
                 return Some(format!("run {number} of {key} does not end: {:?}", engine.waiting_reason(*number)));
             }

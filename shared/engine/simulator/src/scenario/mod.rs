@@ -83,17 +83,20 @@ impl World {
         for machine in env.plan.admins..env.machines.len() {
             env.tell_executor(env.address(machine), ExecutorInput::Directive(Directive::Drain(false)));
         }
+        // A plan may give its executors more than they can do, and then some run is always under way.
+        let is_last_look = env.now > env.plan.calm_at + PROGRESS_WITHIN_MS;
+        let young_ms = if is_last_look { PROGRESS_WITHIN_MS / 10 } else { 1000 };
         let undone = (0..env.plan.partitions).find_map(|partition| {
             let claim = &env.store.shelves[usize::from(partition)].claim;
             let alive = self.admins.iter().flatten().filter(|admin| admin.is_alive(env));
             match alive.filter_map(|admin| admin.engine(partition)).find(|engine| engine.epoch() == claim.epoch) {
-                Some(engine) => env.checker.undone_by_owner(&engine, &env.store, env.server_time()),
+                Some(engine) => env.checker.undone_by_owner(&engine, &env.store, env.server_time(), young_ms),
                 None => Some(format!("partition {partition} has no owner")),
             }
         });
         match undone.map(|what| (Rule::Progress, what)).or_else(|| env.checker.undone(env.server_time())) {
             None => self.is_over = true,
-            Some((rule, what)) if env.now > env.plan.calm_at + PROGRESS_WITHIN_MS => env.checker.fail(rule, what),
+            Some((rule, what)) if is_last_look => env.checker.fail(rule, what),
             Some(_) => env.schedule(env.now + 1700, Event::Action(Action::Inspect)),
         }
     }
