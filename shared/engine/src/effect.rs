@@ -1,4 +1,4 @@
-use jetjob_api::Event;
+use jetjob_api::{Event, Status};
 use jetjob_protocol::wire::{Directive, StartReply};
 use jetjob_protocol::{SmolStr, Timestamp};
 
@@ -43,6 +43,8 @@ pub enum Effect {
         note: Note,
     },
     Event(Event),
+    /// Each with its app.
+    Measures(Vec<(SmolStr, Measure)>),
     /// Only with a [tracer](crate::Config::tracer).
     Span(Box<Span>),
     /// Find these runs in the index, and give them to [`Engine::handle_looked_up`](crate::Engine::handle_looked_up).
@@ -55,4 +57,13 @@ pub enum Effect {
     },
     /// The journal names this snapshot, so those of the partition with a lower epoch and sequence can go.
     SnapshotNamed(SnapshotRef),
+}
+
+/// What metrics count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    Started { late_ms: i64 },
+    Ended { status: Status, took_ms: Option<i64> },
+    Skipped { ticks: u64 },
+    StepEnded { status: Status, took_ms: Option<i64> },
 }

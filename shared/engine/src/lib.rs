@@ -45,8 +45,8 @@ pub use clock::{Clock, ClockChange, Now};
 pub use config::Config;
 #[cfg(feature = "sabotage")]
 pub use decide::Sabotage;
-pub use decide::{Credit, Edit, Engine, Pace, wait_for};
-pub use effect::Effect;
+pub use decide::{Credit, Edit, Engine, MOST_AHEAD_MS, Pace, wait_for};
+pub use effect::{Effect, Measure};
 pub use ids::{rerun_id, tick_id};
 pub use lease::{CLAIM_AHEAD_MS, Claim, partitions_to_ask_for};
 pub use outputs::check_output;

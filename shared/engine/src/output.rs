@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use jetjob_protocol::Timestamp;
 use jetjob_protocol::limits::LIST_BYTES;
+use jetjob_protocol::{SmolStr, Timestamp};
 
-use crate::Effect;
 use crate::fact::{Fact, InboxPosition};
 use crate::short::Last;
+use crate::{Effect, Measure};
 
 /// With this many appends waiting, the engine takes no more input.
 const MOST_BATCHES: usize = 8;
@@ -24,6 +24,7 @@ pub(crate) struct Batch {
     pub snapshot: Option<Vec<u8>>,
     /// The last position in the inbox that the facts record.
     pub inbox: Option<InboxPosition>,
+    measures: Vec<(SmolStr, Measure)>,
     latest: Timestamp,
     last: Last,
     /// Bytes that the effects hold.
@@ -62,6 +63,11 @@ impl Output {
         batch.weight += weight;
     }
 
+    /// Of the fact that was recorded last.
+    pub fn measure(&mut self, app: &str, measure: Measure) {
+        self.batches.back_mut().into_iter().for_each(|batch| batch.measures.push((app.into(), measure)));
+    }
+
     /// The batch that still takes facts.
     pub fn open(&mut self, at: Timestamp) -> &mut Batch {
         let is_full = |batch: &Batch| {
@@ -75,7 +81,10 @@ impl Output {
     }
 
     pub fn pop(&mut self) -> Option<Batch> {
-        self.batches.pop_front()
+        let mut batch = self.batches.pop_front()?;
+        let measures = std::mem::take(&mut batch.measures);
+        batch.effects.extend((!measures.is_empty()).then_some(Effect::Measures(measures)));
+        Some(batch)
     }
 
     pub fn is_empty(&self) -> bool {

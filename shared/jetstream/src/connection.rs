@@ -127,7 +127,7 @@ impl Store {
     }
 
     /// The client knows only the server's limit, and NATS hangs up on a message over the account's.
-    fn check_size(&self, subject: &str, payload: &[u8]) -> Result<(), StoreError> {
+    pub(super) fn check_size(&self, subject: &str, payload: &[u8]) -> Result<(), StoreError> {
         if payload.len() <= ENVELOPE_BYTES {
             return Ok(());
         }

@@ -11,6 +11,7 @@ mod error;
 mod history_limits;
 mod ledger;
 mod level;
+mod long_replies;
 mod message;
 mod polling;
 mod reader;

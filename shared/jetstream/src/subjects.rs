@@ -61,6 +61,11 @@ pub fn admin(id: &str) -> String {
     format!("jetjob.admin.{id}")
 }
 
+/// Where admins put questions to those that keep a slice of the index, such as `2/3`.
+pub fn index(slice: impl std::fmt::Display, question: &str) -> String {
+    format!("jetjob.index.{slice}.{question}")
+}
+
 pub fn history(app: &str) -> String {
     format!("jetjob.history.{app}")
 }

@@ -24,6 +24,14 @@ pub enum Excess {
     History {
         through: Timestamp,
     },
+    /// An index has put it off, and has its runs up to this time.
+    PutOff {
+        through: Timestamp,
+    },
+    /// So many have begun within an hour.
+    Alerts {
+        most: usize,
+    },
     Logs {
         bytes: u64,
         through: Timestamp,
@@ -75,6 +83,16 @@ impl Excess {
                 lang,
                 "the app {app} has the most history, so its runs from before {through} were removed to make room",
                 "应用 {app} 的历史最多，为腾出空间，其 {through} 之前的运行已被删除"
+            ),
+            Self::PutOff { through } => tr!(
+                lang,
+                "the app {app} makes runs faster than an index can take them in, so its lists and alerts have reached only {through}",
+                "应用 {app} 产生运行的速度超过了索引的处理能力，其列表和告警只更新到 {through}"
+            ),
+            Self::Alerts { most } => tr!(
+                lang,
+                "the app {app} has raised {most} alerts within an hour, so further jobs of it get no notice for now",
+                "应用 {app} 一小时内已产生 {most} 个告警，其余任务暂时不再单独通知"
             ),
             Self::Logs { bytes, through, quota: None } => {
                 let used = size(*bytes);
@@ -142,6 +160,16 @@ impl Excess {
                 lang,
                 "Run its jobs less often, or raise --index-megabytes. If this rate is intended, an administrator allows it with `jetjob app quota {app} --runs-per-second N`.",
                 "请降低任务频率，或调高 --index-megabytes。如属预期，管理员可用 `jetjob app quota {app} --runs-per-second N` 允许该速率。"
+            ),
+            Self::PutOff { .. } => tr!(
+                lang,
+                "Nothing is lost, and they catch up once it is calmer. Find why so many of its runs fail or are skipped, or run its jobs less often.",
+                "记录不会丢失，负载回落后会自动补齐。请查明大量运行失败或被跳过的原因，或降低任务频率。"
+            ),
+            Self::Alerts { .. } => tr!(
+                lang,
+                "`jetjob run list {app} --unresolved` has all of its failures.",
+                "`jetjob run list {app} --unresolved` 会列出它的全部失败。"
             ),
             Self::Logs { quota: None, .. } => {
                 tr!(

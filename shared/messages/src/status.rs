@@ -17,6 +17,10 @@ pub enum Status {
 }
 
 impl Status {
+    /// Those in which a run ends. The index stores its counts in this order.
+    pub const OUTCOMES: [Self; 6] =
+        [Self::Succeeded, Self::Failed, Self::TimedOut, Self::Cancelled, Self::Lost, Self::Skipped];
+
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Waiting | Self::Running)
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jetjob_admin_history::{Database, LogRoom, jobs};
+use jetjob_admin_history::{HistoryCut, Index, IndexError, LogRoom, jobs};
 use jetjob_api::Quotas;
 use jetjob_messages::Excess;
-use jetjob_protocol::Timestamp;
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use tracing::debug;
 
@@ -52,8 +53,7 @@ pub async fn watch_shares(control: Arc<Control>) {
 async fn look(control: &Control) -> anyhow::Result<ByApp> {
     let Control { cluster, clock, scheduler, index, channels, .. } = control;
     let bounds = Bounds { now: clock.now().wall, long_enough_ms: LONG_ENOUGH_MS.min(cluster.retention.0 / 2) };
-    let quotas = scheduler.quotas.all();
-    let mut shares = index.ask(move |database| in_index(database, &quotas, bounds)).await?;
+    let mut shares = in_index(index, &scheduler.quotas.all(), bounds).await?;
     for (app, logs) in index.log_use.values().await? {
         let share = shares.entry(app).or_default();
         share.usage.log_bytes = logs.bytes;
@@ -89,36 +89,75 @@ async fn look(control: &Control) -> anyhow::Result<ByApp> {
     Ok(shares)
 }
 
-fn in_index(database: &mut Database, quotas: &BTreeMap<String, Quotas>, bounds: Bounds) -> anyhow::Result<ByApp> {
-    let mut shares = ByApp::new();
+/// What the apps take of one slice of the index.
+#[derive(Serialize, Deserialize)]
+pub struct Uses {
+    limit_bytes: u64,
+    /// Runs in each second of the last minute, latest first.
+    rates: Vec<(SmolStr, Vec<u64>)>,
+    histories: Vec<(SmolStr, u64, Option<HistoryCut>)>,
+    crowded: Vec<(JobKey, u64)>,
+    /// Each with how far its runs have been taken in.
+    put_off: Vec<(SmolStr, Timestamp)>,
+}
+
+pub async fn uses_of_index(index: Index, now: Timestamp) -> Result<Uses, IndexError> {
+    let read = index.ask(move |database| {
+        let (crowded, runs) = (database.crowded(), &database.runs);
+        Ok(Uses {
+            limit_bytes: database.limit_bytes,
+            rates: runs.signals.rates(now).map(|(app, rates)| (app.clone(), rates.into())).collect(),
+            histories: runs.table.apps.iter().map(|(app, it)| (app.clone(), it.bytes(), it.cut)).collect(),
+            put_off: runs.put_off.apps.keys().map(|app| (app.clone(), runs.put_off.time)).collect(),
+            crowded,
+        })
+    });
+    read.await
+}
+
+/// Of the slices that answer.
+async fn in_index(index: &Index, quotas: &BTreeMap<String, Quotas>, bounds: Bounds) -> Result<ByApp, IndexError> {
+    let counts = index.jobs(jobs::counts).await?;
+    let (mut shares, mut limit_bytes, mut all_rates) = (ByApp::new(), 0, BTreeMap::<SmolStr, Vec<u64>>::new());
+    let (mut cuts, mut late) = (BTreeMap::<SmolStr, Timestamp>::new(), BTreeMap::<SmolStr, Timestamp>::new());
     // A quota says that an administrator has agreed to the rate.
     let is_allowed = |app: &str| quotas.get(app).is_some_and(|quotas| quotas.runs_per_second.is_some());
-    for (app, rates) in database.runs.signals.rates(bounds.now) {
+    for uses in index.try_each(uses_of_index, bounds.now).await.into_iter().flatten() {
+        limit_bytes += uses.limit_bytes;
+        for (app, rates) in uses.rates {
+            let sums = all_rates.entry(app).or_insert_with(|| vec![0; rates.len()]);
+            sums.iter_mut().zip(rates).for_each(|(sum, rate)| *sum += rate);
+        }
+        for (app, bytes, cut) in uses.histories {
+            shares.entry(app.to_string()).or_default().usage.history_bytes += bytes;
+            let cut = cut.filter(|cut| bounds.is_news(cut.at, cut.through) && !is_allowed(&app));
+            cuts.extend(cut.map(|cut| cut.through).max(cuts.get(&app).copied()).map(|through| (app, through)));
+        }
+        for (job, runs) in uses.crowded {
+            shares.entry(job.app().into()).or_default().excesses.push(Excess::Waiting { job, runs });
+        }
+        late.extend(
+            uses.put_off.into_iter().filter(|(_, through)| bounds.now - *through > STEADY_SECONDS as i64 * 1000),
+        );
+    }
+    for (app, rates) in all_rates {
         let share = shares.entry(app.to_string()).or_default();
         share.usage.runs_per_second = (rates.iter().sum::<u64>() as f64 / rates.len() as f64 * 100.0).round() / 100.0;
         // The latest second may not be folded yet.
         let steady = &rates[1..=STEADY_SECONDS];
-        let lasts_ms = |per_second: u64| (database.limit_bytes / (per_second * RUN_BYTES).max(1)).saturating_mul(1000);
+        let lasts_ms = |per_second: u64| (limit_bytes / (per_second * RUN_BYTES).max(1)).saturating_mul(1000);
         let is_too_fast = |rate: &u64| *rate > 0 && lasts_ms(*rate) < bounds.long_enough_ms as u64;
-        if steady.iter().all(is_too_fast) && !is_allowed(app) {
+        if steady.iter().all(is_too_fast) && !is_allowed(&app) {
             let per_second = steady.iter().sum::<u64>() / STEADY_SECONDS as u64;
-            share.excesses.push(Excess::Runs { per_second, lasts_ms: lasts_ms(per_second) as i64 });
+            share.excesses.insert(0, Excess::Runs { per_second, lasts_ms: lasts_ms(per_second) as i64 });
         }
     }
-    for (app, history) in &database.runs.table.apps {
-        let share = shares.entry(app.to_string()).or_default();
-        share.usage.history_bytes = history.bytes();
-        let cut = history.cut.filter(|cut| bounds.is_news(cut.at, cut.through) && !is_allowed(app));
-        share.excesses.extend(cut.map(|cut| Excess::History { through: cut.through }));
-    }
-    for (job, runs) in database.crowded() {
-        shares.entry(job.app().into()).or_default().excesses.push(Excess::Waiting { job, runs });
-    }
-    if quotas.values().any(|quotas| quotas.jobs.is_some()) {
-        for (app, jobs) in jobs::counts(&database.sql)? {
-            if let Some(quota) = quotas.get(&app).and_then(|quotas| quotas.jobs).filter(|quota| jobs > *quota) {
-                shares.entry(app).or_default().excesses.push(Excess::Jobs { jobs, quota });
-            }
+    let mut add = |app: &str, excess| shares.entry(app.into()).or_default().excesses.push(excess);
+    cuts.into_iter().for_each(|(app, through)| add(&app, Excess::History { through }));
+    late.into_iter().for_each(|(app, through)| add(&app, Excess::PutOff { through }));
+    for (app, jobs) in counts {
+        if let Some(quota) = quotas.get(&app).and_then(|quotas| quotas.jobs).filter(|quota| jobs > *quota) {
+            add(&app, Excess::Jobs { jobs, quota });
         }
     }
     Ok(shares)

@@ -35,6 +35,9 @@ pub struct AppHistory {
     /// No row that retention has yet to deal with is below this key.
     #[serde(skip)]
     pub unswept: i64,
+    /// What its runs have cost to write lately, in successes.
+    #[serde(skip)]
+    pub effort: u64,
     #[serde(skip)]
     pub is_saved: bool,
     /// Of the last segment, while it takes writes.

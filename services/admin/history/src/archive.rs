@@ -5,10 +5,12 @@
 //! reads the archive first.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use async_nats::HeaderMap;
+use futures_util::future::try_join_all;
 use jetjob_api::Resolution;
 use jetjob_format::{DecodeError, STORAGE, Stored};
 use jetjob_jetstream::subjects::{self, HISTORY_STREAM, META_BUCKET};
@@ -18,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use tracing::warn;
 
 use crate::database::Database;
-use crate::index::Index;
+use crate::index::{Index, IndexError};
 use crate::record::{Record, SHORT_RUN_MS, first_key_at};
 use crate::{failures, job_keys, table};
 
@@ -27,6 +29,8 @@ const JOBS_PER_QUERY: usize = 100;
 const MESSAGE_BYTES: usize = 900 << 10;
 const UNPACKED_BYTES: usize = 64 << 20;
 const MARK: &str = "archive";
+/// In answer to one question.
+const STORE_FOR: Duration = Duration::from_secs(2);
 
 /// A message, as JSON and then compressed.
 #[derive(Serialize, Deserialize)]
@@ -49,9 +53,36 @@ impl Stored for Part {
 
 /// The archive has the runs that were made before one time, as they were at another.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Mark {
+pub struct Mark {
     made_before: Timestamp,
     as_of: Timestamp,
+}
+
+/// The index has every app's facts up to this time.
+pub async fn complete_time(index: Index, (): ()) -> Result<Timestamp, IndexError> {
+    index.catch_up_whole().await?;
+    index.ask(|database| Ok(database.runs.complete().1)).await
+}
+
+pub async fn archive_from(
+    index: Index,
+    (keys, done, as_of): (Range<i64>, Mark, Timestamp),
+) -> Result<Result<Option<i64>, String>, IndexError> {
+    Ok(index.store_some(keys, done, as_of).await.map_err(|cause| format!("{cause:#}")))
+}
+
+/// For each job, the runs that never give way.
+pub async fn runs_to_keep(index: Index, jobs: Vec<JobKey>) -> Result<Vec<Vec<Archived>>, IndexError> {
+    let of = |database: &mut Database, job: &JobKey| {
+        database.latest_of(job)?.into_iter().map(|record| database.with_resolution(record)).collect()
+    };
+    index.ask(move |database| jobs.iter().map(|job| of(database, job)).collect()).await
+}
+
+fn by_app(runs: impl IntoIterator<Item = Archived>) -> ByApp {
+    let mut apps = ByApp::new();
+    runs.into_iter().for_each(|run| apps.entry(run.0.head().job.app().into()).or_default().push(run));
+    apps
 }
 
 impl Index {
@@ -64,29 +95,45 @@ impl Index {
         let done = marks.get(MARK).await?.value;
         let Some(through) = through.or(done.map(|done| done.made_before - 1)) else { return Ok(()) };
         let done = done.unwrap_or_default();
-        self.catch_up_whole().await?;
-        let (first, end) = (first_key_at(done.made_before), first_key_at(through + 1));
-        let (time, changed) =
-            self.ask(move |database| Ok((database.runs.time, database.changed(first, done.as_of)?))).await?;
+        let time = self.ask_each(complete_time, ()).await?.into_iter().min().unwrap_or_default();
         // An entry's time is that of its first fact, a moment before it was stored.
         ensure!(time + 1000 >= through, "the index is behind");
         // A run that ends soon after its creation leaves no other trace of when it did.
-        let as_of = time - 1000;
-        if as_of == done.as_of && end <= first {
+        let (as_of, end) = (time - 1000, first_key_at(through + 1));
+        if as_of == done.as_of && end <= first_key_at(done.made_before) {
             return Ok(());
         }
-        for keys in changed.chunks(ROWS_PER_QUERY).map(<[i64]>::to_vec) {
-            self.store_rows(keys).await?;
-        }
-        let mut from = first;
-        while let keys = self.ask(move |database| database.keys(from, end)).await?
-            && let Some(last) = keys.last()
-        {
-            from = last + 1;
-            self.store_rows(keys).await?;
-        }
+        let archive = async |slice| {
+            let mut next = Some(0);
+            while let Some(from) = next {
+                next =
+                    self.ask_slice(slice, archive_from, (from..end, done, as_of)).await?.map_err(anyhow::Error::msg)?;
+            }
+            anyhow::Ok(())
+        };
+        try_join_all(self.slice.all().map(archive)).await?;
         marks.put(MARK, Some(&Mark { made_before: (through + 1).min(as_of - SHORT_RUN_MS), as_of }), None).await?;
         self.make_room(room).await
+    }
+
+    /// Stores the rows with these keys that the archive lacks, for a while. Returns the key at which to go on.
+    async fn store_some(&self, keys: Range<i64>, done: Mark, as_of: Timestamp) -> anyhow::Result<Option<i64>> {
+        let (began, first) = (Instant::now(), first_key_at(done.made_before));
+        let (time, mut changed) =
+            self.ask(move |database| Ok((database.runs.complete().1, database.changed(first, done.as_of)?))).await?;
+        ensure!(time >= as_of && !self.is_loading(), "the index is behind");
+        changed.retain(|key| *key >= keys.start);
+        let (mut changed, mut from) = (changed.chunks(ROWS_PER_QUERY), keys.start);
+        while began.elapsed() < STORE_FOR {
+            let next = match changed.next() {
+                Some(next) => next.to_vec(),
+                None => self.ask(move |database| database.keys(from.max(first), keys.end)).await?,
+            };
+            let Some(last) = next.last() else { return Ok(None) };
+            from = last + 1;
+            self.store_rows(next).await?;
+        }
+        Ok(Some(from))
     }
 
     async fn store_rows(&self, keys: Vec<i64>) -> anyhow::Result<()> {
@@ -134,9 +181,14 @@ impl Index {
         let mut after = None;
         loop {
             let app = app.to_owned();
-            let (runs, last) = self.ask(move |database| database.latest_to_archive(&app, after, through)).await?;
-            self.store_runs(runs).await?;
-            after = last;
+            let jobs = self.jobs(move |sql| job_keys::page(sql, &app, after.as_ref(), JOBS_PER_QUERY)).await?;
+            after = jobs.last().cloned();
+            let mut runs = self.ask_about_each(runs_to_keep, jobs, |job| job).await?.concat();
+            runs.retain(|(record, _)| record.head().created_at <= through);
+            runs.sort_by_key(|(record, _)| record.head().created_at);
+            // The archive goes by identity.
+            runs.iter_mut().for_each(|(record, _)| *record.job_mut() = self.names().id_of(record.head().job));
+            self.store_runs(by_app(runs)).await?;
             if after.is_none() {
                 return Ok(());
             }
@@ -161,40 +213,20 @@ impl Database {
 
     fn rows_to_archive(&self, keys: &[i64]) -> anyhow::Result<ByApp> {
         let rows = keys.iter().filter_map(|key| table::find_row(&self.sql, *key).transpose());
-        self.to_archive(rows.collect::<Result<_, _>>()?)
+        Ok(by_app(rows.map(|row| self.with_resolution(row?)).collect::<Result<Vec<_>, _>>()?))
     }
 
-    /// For a page of the app's jobs, whose last it also returns.
-    fn latest_to_archive(
-        &mut self,
-        app: &str,
-        after: Option<JobKey>,
-        through: Timestamp,
-    ) -> anyhow::Result<(ByApp, Option<JobKey>)> {
-        let (mut jobs, mut records) = (job_keys::page(&self.sql, app, after.as_ref(), JOBS_PER_QUERY)?, Vec::new());
-        for job in &jobs {
-            let id = self.names.id_of(job);
-            for mut record in self.latest_of(job)?.into_iter().filter(|record| record.head().created_at <= through) {
-                // The archive goes by identity.
-                *record.job_mut() = id.clone();
-                records.push(record);
-            }
-        }
-        records.sort_by_key(|record| record.head().created_at);
-        Ok((self.to_archive(records)?, jobs.pop()))
-    }
-
-    fn to_archive(&self, records: Vec<Record>) -> anyhow::Result<ByApp> {
-        let mut apps = ByApp::new();
-        for record in records {
-            let resolution = failures::find(&self.sql, record.work().first())?.and_then(|(_, resolution)| resolution);
-            apps.entry(record.head().job.app().into()).or_default().push((record, resolution));
-        }
-        Ok(apps)
+    fn with_resolution(&self, record: Record) -> anyhow::Result<Archived> {
+        let resolution = failures::find(&self.sql, record.work().first())?.and_then(|(_, resolution)| resolution);
+        Ok((record, resolution))
     }
 
     /// A foreign message is passed over.
-    pub(crate) fn restore(&mut self, message: &StoredMessage) -> anyhow::Result<()> {
+    pub(crate) fn restore(
+        &mut self,
+        message: &StoredMessage,
+        is_wanted: impl Fn(&JobKey) -> bool,
+    ) -> anyhow::Result<()> {
         let fits = minlz::decode_len(&message.payload).is_ok_and(|(length, _)| length <= UNPACKED_BYTES);
         let json = fits.then(|| minlz::decode(&message.payload).ok()).flatten().unwrap_or_default();
         let mut runs = match Part::decode(&json) {
@@ -202,7 +234,7 @@ impl Database {
             Err(DecodeError::Foreign(_)) => Vec::new(),
             Err(cause) => return Err(message.unreadable(cause).into()),
         };
-        runs.retain(|(record, _)| !self.runs.table.has_given_up(record));
+        runs.retain(|(record, _)| is_wanted(record.head().job) && !self.runs.table.has_given_up(record));
         runs.iter().try_for_each(|(record, resolution)| self.runs.restore(&self.sql, record, resolution.as_ref()))
     }
 }

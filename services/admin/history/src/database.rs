@@ -4,7 +4,6 @@
 //! and commits can be rare. A commit holds the places in both streams along with what they led to.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use jetjob_admin_sqlite::{self as file, Schema};
 use jetjob_api::Status;
@@ -16,12 +15,13 @@ use uuid::Uuid;
 use crate::app_history::HistoryCut;
 use crate::filter::{Filter, ShortId};
 use crate::fold::Runs;
-use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::progress::Place;
 use crate::record::Record;
+use crate::search::Page;
+use crate::slice::Slice;
 use crate::summary::Summariser;
-use crate::{gaps, retention, search, signals};
+use crate::{gaps, jobs, retention, search, signals};
 
 pub(crate) const SCHEMA: Schema = Schema { name: "run index", version: 9, tables: include_str!("schema.sql") };
 
@@ -44,11 +44,11 @@ pub struct Database {
 }
 
 impl Database {
-    pub fn open(path: &Path, cluster: &ClusterInfo, metrics: &Arc<RunMetrics>, names: &Names) -> anyhow::Result<Self> {
+    pub fn open(path: &Path, cluster: &ClusterInfo, names: &Names) -> anyhow::Result<Self> {
         let zone = parse_zone(&cluster.zone)?;
         let load = |sql: Connection| {
             names.load(&sql)?;
-            let runs = Runs::load(&sql, cluster.partitions, metrics.clone(), names.clone())?;
+            let runs = Runs::load(&sql, cluster.partitions, names.clone())?;
             let jobs_place = file::read_meta(&sql, "jobs")?;
             let committed = (runs.place, jobs_place, sql.total_changes());
             let (names, summariser) = (names.clone(), Summariser::new(zone));
@@ -81,6 +81,20 @@ impl Database {
             self.committed = (self.runs.place, self.jobs_place, self.sql.total_changes());
         }
         Ok(())
+    }
+
+    /// Drops the runs that it has, if they are of another slice.
+    pub fn keep(&mut self, slice: Slice) -> anyhow::Result<()> {
+        if file::read_meta::<Slice>(&self.sql, "slice")? != slice {
+            self.runs.clear(&self.sql)?;
+            file::write_meta(&self.sql, "slice", &slice)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the runs of the job with this identity wait for the second pass.
+    pub fn is_put_off(&self, id: &JobKey) -> bool {
+        self.runs.put_off.apps.contains_key(id.app())
     }
 
     pub fn limit_to(&mut self, bytes: u64) {
@@ -139,24 +153,32 @@ impl Database {
 
     /// The records, and the `before` of the next page if there is one.
     pub fn runs(&mut self, filter: &Filter) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
-        self.page(filter, true)
+        let (records, before) = self.page(filter, true)?;
+        Ok((records.into_iter().map(|(_, record)| record).collect(), before))
     }
 
     /// The job's newest runs that have ended.
     pub fn ended_runs(&mut self, job: &JobKey, status: Option<Status>, limit: usize) -> anyhow::Result<Vec<Record>> {
-        Ok(self.page(&Filter { status, ..Filter::of(job, limit) }, false)?.0)
+        let (records, _) = self.page(&Filter { status, ..Filter::of(job, limit) }, false)?;
+        Ok(records.into_iter().map(|(_, record)| record).collect())
     }
 
-    fn page(&mut self, filter: &Filter, with_open: bool) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+    pub(crate) fn page(&mut self, filter: &Filter, with_open: bool) -> anyhow::Result<Page> {
         self.prepare(filter)?;
-        let open = with_open.then_some(&self.runs.open);
+        let (open, filter) = (with_open.then_some(&self.runs.open), &self.with_tagged(filter)?);
         let (records, before) = search::page((&self.sql, &self.runs.table, &self.names), open, filter)?;
-        Ok((records.into_iter().map(|record| self.named(record)).collect(), before))
+        Ok((records.into_iter().map(|(key, record)| (key, self.named(record))).collect(), before))
+    }
+
+    fn with_tagged(&self, filter: &Filter) -> anyhow::Result<Filter> {
+        let tagged = filter.tag.as_ref().map(|tag| jobs::tagged(&self.sql, tag)).transpose()?;
+        Ok(Filter { among: tagged.map(Into::into).or(filter.among.clone()), ..filter.clone() })
     }
 
     /// Gives `take` each open run that the filter admits, however many, newest first and under its identity.
     pub fn each_open(&mut self, filter: &Filter, mut take: impl FnMut(&Record)) -> anyhow::Result<()> {
         self.prepare(filter)?;
+        let filter = &self.with_tagged(filter)?;
         let sought = filter.sought(&self.sql)?;
         search::open_runs(&self.runs.open, filter, &self.names, &sought).for_each(|(_, record)| take(record));
         Ok(())

@@ -18,12 +18,19 @@ pub fn add(sql: &Connection, id: &JobKey, revision: u64, at: Timestamp, job: &Jo
 }
 
 /// That of the run's last attempt.
+pub fn revision_of(run: &Run) -> Option<u64> {
+    run.attempts().max_by_key(|attempt| attempt.token).map(|last| last.revision)
+}
+
 pub fn of_run(sql: &Connection, id: &JobKey, run: &Run) -> anyhow::Result<Option<Definition>> {
-    let Some(last) = run.attempts().max_by_key(|attempt| attempt.token) else { return Ok(None) };
+    revision_of(run).map_or(Ok(None), |revision| get(sql, id, revision))
+}
+
+pub fn get(sql: &Connection, id: &JobKey, revision: u64) -> anyhow::Result<Option<Definition>> {
     let mut select =
         sql.prepare_cached("SELECT make_up_within, params FROM definitions WHERE job = ? AND revision = ?")?;
     let read = |row: &rusqlite::Row| Ok(Definition { make_up_within: Period(row.get(0)?), params: row.get(1)? });
-    Ok(select.query_row((id.as_str(), last.revision as i64), read).optional()?)
+    Ok(select.query_row((id.as_str(), revision as i64), read).optional()?)
 }
 
 /// Drops those that were replaced before `horizon`.

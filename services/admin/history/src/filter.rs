@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jetjob_api::Status;
 use jetjob_protocol::{JobKey, Timestamp};
 use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
 
 use crate::names::Names;
 use crate::record::{Record, first_key_at};
@@ -14,13 +15,16 @@ use crate::texts::{self, Sought};
 use crate::words::Words;
 
 /// It goes by present names.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Filter {
     /// `None` for all.
     pub apps: Option<Vec<String>>,
     /// A job's name, without its app.
     pub job: Option<String>,
-    /// Only runs of these jobs.
+    /// Only runs of the jobs that have it.
+    pub tag: Option<String>,
+    /// Those jobs, once the index has looked them up.
+    #[serde(skip)]
     pub among: Option<Arc<BTreeSet<JobKey>>>,
     pub status: Option<Status>,
     /// Only open failures, of jobs that exist.
@@ -74,7 +78,7 @@ impl Filter {
 }
 
 /// The first 8 or more digits of a run's ID.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShortId(pub(crate) String);
 
 impl FromStr for ShortId {

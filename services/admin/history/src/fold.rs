@@ -1,23 +1,23 @@
 //! Folds the journal into run history.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use jetjob_admin_sqlite::{read_meta, write_meta};
-use jetjob_api::{ActionKind, Resolution, Status};
+use jetjob_api::Resolution;
 use jetjob_engine::State;
 use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::{Entry, Position};
 use jetjob_engine::state::{Pieces, Run};
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::Connection;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::failures::{self, Failures};
-use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::open_runs::OpenRuns;
 use crate::progress::Place;
+use crate::put_off::{Pass, PutOff, Scope};
 use crate::record::Record;
 use crate::signals::Signals;
 use crate::table::{self, Table, Writer};
@@ -25,7 +25,8 @@ use crate::{definitions, gaps, reruns};
 
 const LIST_AFTER_MS: i64 = 2000;
 
-#[derive(Default, Serialize, Deserialize)]
+/// What one pass knows of a partition.
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Partition {
     /// The last entry that was folded.
     position: Option<Position>,
@@ -34,6 +35,9 @@ struct Partition {
     pieces: Pieces,
     /// A snapshot that is ahead of `position`, and the runs taken from it, which earlier facts leave alone.
     seed: Option<(Position, BTreeSet<u64>)>,
+    /// The apps of open runs that were left to the other pass. It spares their facts a query.
+    #[serde(skip)]
+    left: FxHashMap<u64, SmolStr>,
 }
 
 /// How an entry stands to those folded so far.
@@ -55,16 +59,19 @@ pub struct Runs {
     pub table: Table,
     pub signals: Signals,
     pub failures: Failures,
-    partitions: Vec<Partition>,
+    pub put_off: PutOff,
+    /// For each pass. The second has none while no app is put off.
+    partitions: [Vec<Partition>; 2],
 }
 
 impl Runs {
-    pub fn load(sql: &Connection, count: u16, metrics: Arc<RunMetrics>, names: Names) -> anyhow::Result<Self> {
-        let (place, time, mut partitions): (Place, Timestamp, Vec<Partition>) = read_meta(sql, "journal")?;
-        partitions.resize_with(count.into(), Partition::default);
+    pub fn load(sql: &Connection, count: u16, names: Names) -> anyhow::Result<Self> {
+        let (place, time, mut first): (Place, Timestamp, Vec<Partition>) = read_meta(sql, "journal")?;
+        first.resize_with(count.into(), Partition::default);
+        let (put_off, second) = read_meta(sql, "put off")?;
         let (open, table) = (OpenRuns::load(sql, count)?, Table::load(sql, count)?);
-        let (signals, failures) = (Signals::load(sql, metrics, names)?, Failures::load(sql)?);
-        Ok(Self { place, time, open, table, signals, failures, partitions })
+        let (signals, failures) = (Signals::load(sql, names)?, Failures::load(sql)?);
+        Ok(Self { place, time, open, table, signals, failures, put_off, partitions: [first, second] })
     }
 
     pub fn clear(&mut self, sql: &Connection) -> anyhow::Result<()> {
@@ -73,27 +80,56 @@ impl Runs {
              DELETE FROM texts; DELETE FROM placements;
              DELETE FROM incidents; DELETE FROM suspects; DELETE FROM tallies; DELETE FROM tenures; DELETE FROM pauses;
              DELETE FROM gaps; DELETE FROM long_runs; DELETE FROM failures; DELETE FROM mended_ticks; DELETE FROM reruns;
-             DELETE FROM meta WHERE name IN ('journal', 'archive');",
+             DELETE FROM meta WHERE name IN ('journal', 'put off', 'archive');",
         )?;
         let segment_bytes = self.table.segment_bytes;
-        *self = Self::load(sql, self.partitions.len() as u16, self.signals.metrics(), self.signals.names.clone())?;
+        *self = Self::load(sql, self.partitions[0].len() as u16, self.signals.names.clone())?;
         self.table.segment_bytes = segment_bytes;
         Ok(())
     }
 
     pub fn gaps(&self, job: &JobKey) -> &gaps::Log {
-        &self.partitions[usize::from(job.partition(self.partitions.len() as u16))].gaps
+        let partitions = &self.partitions[usize::from(self.put_off.apps.contains_key(job.app()))];
+        &partitions[usize::from(job.partition(partitions.len() as u16))].gaps
     }
 
     pub fn save(&mut self, sql: &Connection) -> anyhow::Result<()> {
         self.open.save(sql)?;
         self.table.save(sql)?;
         self.signals.flush(sql, self.time)?;
-        write_meta(sql, "journal", &(self.place, self.time, &self.partitions))
+        write_meta(sql, "put off", &(&self.put_off, &self.partitions[1]))?;
+        write_meta(sql, "journal", &(self.place, self.time, &self.partitions[0]))
     }
 
-    pub fn fit(&self, partition: u16, entry: &Entry) -> Fit {
-        let known = &self.partitions[usize::from(partition)];
+    /// Leaves the app's facts after the present place to the second pass.
+    pub fn put_off(&mut self, app: SmolStr) {
+        if self.put_off.apps.is_empty() {
+            (self.put_off.sequence, self.put_off.time) = (self.place.sequence, self.time);
+            self.partitions[1] = self.partitions[0].clone();
+        }
+        self.put_off.apps.entry(app).or_insert(self.place.sequence + 1);
+    }
+
+    /// Ends the second pass, if it has caught up with the first.
+    pub fn rejoin(&mut self) {
+        let [first, second] = &mut self.partitions;
+        let is_level = |(first, second): (&Partition, &Partition)| {
+            first.position == second.position && second.reached() == second.position
+        };
+        if first.iter().zip(&*second).all(is_level) {
+            first.iter_mut().zip(std::mem::take(second)).for_each(|(first, second)| first.gaps.join(&second.gaps));
+            self.put_off = PutOff::default();
+        }
+    }
+
+    /// It has every app's facts up to here.
+    pub fn complete(&self) -> (u64, Timestamp) {
+        let PutOff { apps, sequence, time } = &self.put_off;
+        if apps.is_empty() { (self.place.sequence, self.time) } else { (*sequence, *time) }
+    }
+
+    pub fn fit(&self, pass: Pass, partition: u16, entry: &Entry) -> Fit {
+        let known = &self.partitions[pass as usize][usize::from(partition)];
         let forks = entry.takeover.as_ref().is_some_and(|takeover| takeover.follows < known.position);
         if entry.follows(known.position) {
             Fit::Next
@@ -107,41 +143,62 @@ impl Runs {
     }
 
     /// Whether it has what a snapshot at this position would tell.
-    pub fn has_reached(&self, partition: u16, position: Position) -> bool {
-        let known = &self.partitions[usize::from(partition)];
-        known.position.max(known.seed.as_ref().map(|(position, _)| *position)) >= Some(position)
+    pub fn has_reached(&self, pass: Pass, partition: u16, position: Position) -> bool {
+        self.partitions[pass as usize][usize::from(partition)].reached() >= Some(position)
     }
 
-    pub fn fold(&mut self, sql: &Connection, index: u16, sequence: u64, entry: &Entry) -> anyhow::Result<()> {
+    pub fn fold(
+        &mut self,
+        sql: &Connection,
+        (pass, sequence): (Pass, u64),
+        index: u16,
+        entry: &Entry,
+    ) -> anyhow::Result<()> {
         self.signals.entry(sql, index, sequence, entry)?;
-        let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
+        let (partition, scope) =
+            (&mut self.partitions[pass as usize][usize::from(index)], Scope { put_off: &self.put_off, pass, sequence });
+        let mut writer = self.table.writer(sql)?;
         partition.seed.take_if(|(position, _)| entry.position() > *position);
         if !entry.follows(partition.position) {
-            partition.gaps.begin_anew(sql, index, entry.at)?;
+            partition.gaps.begin_anew(sql, index, scope, entry.at)?;
         }
         for (fact, at) in entry.timed_facts() {
-            partition.gaps.fold(sql, index, fact, at)?;
-            let (signals, failures) = (&mut self.signals, &mut self.failures);
-            partition.apply(fact, (index, at), &mut self.open, &mut Folding { writer, signals, failures })?;
+            partition.gaps.fold(sql, index, scope, fact, at)?;
+            let (writer, signals, failures) = (&mut writer, &mut self.signals, &mut self.failures);
+            partition.apply(fact, (index, at, scope), &mut self.open, &mut Folding { writer, signals, failures })?;
             self.signals.next_fact();
         }
+        drop(writer);
         (partition.position, partition.generation) = (Some(entry.position()), entry.generation);
-        self.time = entry.at;
         // The others have most likely ended by the time that anyone asks.
         self.open.list(entry.at - LIST_AFTER_MS);
+        self.reach(pass, entry.at);
         Ok(())
     }
 
+    pub fn reach(&mut self, pass: Pass, time: Timestamp) {
+        *if pass == Pass::First { &mut self.time } else { &mut self.put_off.time } = time;
+    }
+
     /// Takes what a snapshot knows of the entries that were trimmed unread.
-    pub fn seed(&mut self, sql: &Connection, index: u16, position: Position, state: State) -> anyhow::Result<()> {
-        let (partition, writer) = (&mut self.partitions[usize::from(index)], &mut self.table.writer(sql)?);
+    pub fn seed(
+        &mut self,
+        sql: &Connection,
+        (pass, sequence): (Pass, u64),
+        index: u16,
+        (position, mut state): (Position, State),
+    ) -> anyhow::Result<()> {
+        let (partition, scope) =
+            (&mut self.partitions[pass as usize][usize::from(index)], Scope { put_off: &self.put_off, pass, sequence });
+        let writer = &mut self.table.writer(sql)?;
         // Those that the snapshot lacks have ended, and how is no longer on record.
-        self.open.clear(sql, index)?;
+        self.open.clear(sql, index, scope)?;
+        state.runs.retain(|_, run| scope.has(run.job.app()));
         partition.gaps.last_command = state.commanded.back().copied();
         partition.pieces = state.pieces;
         partition.seed = Some((position, state.runs.keys().copied().collect()));
         let mut records = Vec::new();
-        for (job, known) in state.jobs.iter() {
+        for (job, known) in state.jobs.iter().filter(|(job, _)| scope.has(job.app())) {
             known.definition(job).map_or(Ok(()), |it| definitions::add(sql, job, known.revision, state.time, &it))?;
             let digests = known.recent.iter().filter(|digest| !state.runs.contains_key(&digest.number));
             records.extend(digests.map(|digest| Record::Digest(job.clone(), digest.clone())));
@@ -206,33 +263,29 @@ impl Folding<'_, '_> {
     }
 }
 
-/// The partition and the time of a fact.
-type Origin = (u16, Timestamp);
+/// The partition and the time of a fact, and the apps for which it is folded.
+type Origin<'a> = (u16, Timestamp, Scope<'a>);
 
 impl Partition {
     fn apply(&mut self, fact: &Fact, origin: Origin, open: &mut OpenRuns, folding: &mut Folding) -> anyhow::Result<()> {
-        let ((index, at), sql) = (origin, folding.writer.sql);
+        let ((index, at, scope), sql) = (origin, folding.writer.sql);
         match fact {
+            Fact::Created(created) if !scope.has(created.job.app()) => {
+                self.left.insert(created.run, created.job.app().into());
+            }
             Fact::Created(created) if !self.is_seeded(created.run) => {
                 let run = Run::new(created, at);
                 reruns::add(sql, &run)?;
                 open.add(index, run);
             }
             Fact::Piece { offset, text } => self.pieces.add(*offset, text),
-            Fact::Acted { act, reopened } => {
+            Fact::Acted { reopened: Some(_), .. } => {
                 // Its row stays until it ends again, and with it its failure.
-                if let Some(run) = reopened.and_then(|_| self.pieces.take()) {
+                if let Some(run) = self.pieces.take().filter(|run| scope.has(run.job.app())) {
                     gaps::note_reopening(sql, index, &run)?;
                     if !self.is_seeded(run.number) {
                         open.add(index, Run { covers_after: None, ..run });
                     }
-                }
-                let status = if act.kind == ActionKind::Reject { Status::Failed } else { Status::Succeeded };
-                if let Some((run, step)) = open.change((index, act.run)).zip(act.step.as_ref())
-                    && let Some(place) = run.workflow.as_ref().and_then(|workflow| workflow.place_of(step))
-                    && act.kind != ActionKind::Resume
-                {
-                    folding.signals.step_ended(sql, run, (place, status), at)?;
                 }
             }
             Fact::StepBegan { run, step, .. } => {
@@ -243,29 +296,34 @@ impl Partition {
                     open.look_again(&job, at);
                 }
             }
-            Fact::StepEnded { run, step, status, .. } => {
-                if let Some(run) = open.change((index, *run)) {
-                    folding.signals.step_ended(sql, run, (*step, *status), at)?;
-                }
-            }
-            Fact::Skipped(skip) => {
+            Fact::Skipped(skip) if scope.has(skip.job.app()) => {
                 folding.put(&Record::Skip(skip.clone()))?;
                 folding.signals.skipped(sql, skip, at)?;
+            }
+            Fact::Dismissed { job, runs, by, note } if scope.has(job.app()) => {
+                failures::dismiss(sql, runs, by, note, at)?;
             }
             Fact::JobSaved { job, id, revision, since } => {
                 definitions::add(sql, &id.clone().map_or_else(|| job.key(), Ok)?, *revision, *since, job)?;
             }
-            Fact::Dismissed { runs, by, note, .. } => failures::dismiss(sql, runs, by, note, at)?,
             Fact::AppPaused { app, paused, since } => Signals::app_paused(sql, index, app, *paused, *since)?,
             _ => {}
         }
         let mut outcome = Ok(());
         fact.change_runs(at, |number, change| {
-            if outcome.is_ok() && !self.is_seeded(number) {
+            if outcome.is_ok() && !self.is_seeded(number) && self.left.get(&number).is_none_or(|app| scope.has(app)) {
                 outcome = change_run(number, change, origin, open, folding);
             }
         });
+        if let Fact::Ended { run, .. } = fact {
+            self.left.remove(run);
+        }
         outcome
+    }
+
+    /// With its snapshot.
+    fn reached(&self) -> Option<Position> {
+        self.position.max(self.seed.as_ref().map(|(position, _)| *position))
     }
 
     fn is_seeded(&self, number: u64) -> bool {
@@ -276,7 +334,7 @@ impl Partition {
 fn change_run(
     number: u64,
     change: &dyn Fn(&mut Run),
-    (index, at): Origin,
+    (index, at, scope): Origin,
     open: &mut OpenRuns,
     folding: &mut Folding,
 ) -> anyhow::Result<()> {
@@ -284,6 +342,7 @@ fn change_run(
     let Some(run) = open.change((index, number)) else {
         if let Some(key) = table::find_unsettled(sql, index, number)?
             && let Record::Run(before) = table::read_row(sql, key)?
+            && scope.has(before.job.app())
         {
             let mut run = before.clone();
             change(&mut run);
@@ -294,6 +353,9 @@ fn change_run(
         }
         return Ok(());
     };
+    if !scope.has(run.job.app()) {
+        return Ok(());
+    }
     let had_started = run.attempts().next().is_some();
     change(run);
     if !had_started && run.attempts().next().is_some() {

@@ -12,6 +12,8 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::put_off::Scope;
+
 const EXPIRED_PER_STEP: usize = 2000;
 
 const NO_RUN: u8 = 0;
@@ -21,7 +23,7 @@ const GIVEN_A_RUN: u8 = 2;
 const SUCCEEDED_LATE: u8 = 3;
 
 /// How far one partition's part of the log can be relied on.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Log {
     /// Before this, a tick may have had a run that the log lacks.
     true_after: Timestamp,
@@ -33,13 +35,40 @@ pub struct Log {
 
 impl Log {
     /// Anything may have happened up to this time.
-    pub fn begin_anew(&mut self, sql: &Connection, partition: u16, after: Timestamp) -> anyhow::Result<()> {
+    pub fn begin_anew(
+        &mut self,
+        sql: &Connection,
+        partition: u16,
+        scope: Scope,
+        after: Timestamp,
+    ) -> anyhow::Result<()> {
         self.true_after = after;
-        Ok(sql.prepare_cached("DELETE FROM gaps WHERE part = ?")?.execute([partition]).map(drop)?)
+        let mut select = sql.prepare_cached("SELECT DISTINCT job FROM gaps WHERE part = ?")?;
+        for job in select.query_map([partition], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()? {
+            if scope.has(job.parse::<JobKey>()?.app()) {
+                sql.prepare_cached("DELETE FROM gaps WHERE job = ?")?.execute([job])?;
+            }
+        }
+        Ok(())
     }
 
-    pub fn fold(&mut self, sql: &Connection, partition: u16, fact: &Fact, at: Timestamp) -> anyhow::Result<()> {
-        let add = |job, skip, range, kind| add(sql, partition, job, skip, range, kind);
+    /// It now stands for the apps of `other` too.
+    pub fn join(&mut self, other: &Self) {
+        self.true_after = self.true_after.max(other.true_after);
+    }
+
+    pub fn fold(
+        &mut self,
+        sql: &Connection,
+        partition: u16,
+        scope: Scope,
+        fact: &Fact,
+        at: Timestamp,
+    ) -> anyhow::Result<()> {
+        let add = |job: &JobKey, skip, range, kind| match scope.has(job.app()) {
+            true => add(sql, partition, job, skip, range, kind),
+            false => Ok(()),
+        };
         match fact {
             Fact::Idle { job, after: Some(after), through } => add(job, None, (*after, *through), NO_RUN)?,
             Fact::Skipped(skip) if skip.source == Source::Command => self.last_command = Some(skip.id),
@@ -59,8 +88,8 @@ impl Log {
             }
             Fact::Acted { act, .. } => self.last_command = Some(act.id),
             Fact::Level(2) => self.complete_after = at,
-            Fact::ClockRewound { .. } => self.begin_anew(sql, partition, at)?,
-            Fact::Generation { through, .. } => self.begin_anew(sql, partition, *through)?,
+            Fact::ClockRewound { .. } => self.begin_anew(sql, partition, scope, at)?,
+            Fact::Generation { through, .. } => self.begin_anew(sql, partition, scope, *through)?,
             _ => {}
         }
         Ok(())

@@ -1,28 +1,28 @@
 //! The handle through which the index is asked.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use anyhow::ensure;
 use jetjob_admin_clock::Clock;
-use jetjob_engine::command::Evidence;
 use jetjob_jetstream::subjects::META_BUCKET;
 use jetjob_jetstream::{Cluster, Collection, Store, StoreError};
-use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use jetjob_protocol::JobKey;
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
+use crate::across::{Questions, Standing};
 use crate::database::Database;
-use crate::filter::Filter;
 use crate::log_use::LogUse;
-use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::progress::{Freshness, Place, Progress, Source};
-use crate::record::Record;
+use crate::slice::Slice;
 use crate::sources::Sources;
 use crate::worker::{self, Query};
 
@@ -41,6 +41,17 @@ pub enum IndexError {
     Busy,
     #[error("this admin's index has failed: {0}")]
     Failed(String),
+    #[error("no admin with --slice {0} answers, so the runs of that slice are out of reach; start one")]
+    Absent(Slice),
+    #[error("the admin with --slice {0} cannot answer: {1}")]
+    Other(Slice, String),
+}
+
+pub struct IndexOptions {
+    pub data_dir: PathBuf,
+    pub limit_bytes: u64,
+    pub slice: Slice,
+    pub questions: Questions,
 }
 
 #[derive(Clone)]
@@ -50,7 +61,10 @@ pub struct Index {
     pub(crate) clock: Clock,
     /// By app.
     pub log_use: Arc<Collection<LogUse>>,
-    metrics: Arc<RunMetrics>,
+    pub slice: Slice,
+    pub(crate) questions: Arc<Questions>,
+    /// The other slices, as of their last answers.
+    pub(crate) others: Arc<Mutex<BTreeMap<Slice, Standing>>>,
     names: Names,
     queries: mpsc::Sender<Query>,
     progress: watch::Receiver<[Progress; 2]>,
@@ -58,48 +72,40 @@ pub struct Index {
 }
 
 impl Index {
-    /// `admin` is how the journal names this admin. The receiver hears of stored data that cannot be read.
+    /// The receiver hears of stored data that cannot be read.
     pub fn start(
         (store, cluster, clock): (Store, Arc<Cluster>, Clock),
-        admin: SmolStr,
-        (data_dir, limit_bytes): (&Path, u64),
+        IndexOptions { data_dir, limit_bytes, slice, questions }: IndexOptions,
         stop: CancellationToken,
     ) -> anyhow::Result<(Self, oneshot::Receiver<StoreError>)> {
+        let partitions = cluster.info.partitions;
+        ensure!(
+            slice.of <= partitions,
+            "--slice {slice} needs {} partitions, and the cluster has {partitions}",
+            slice.of
+        );
         let ((queries, asked), (halt, halted)) = (mpsc::channel(WAITING_QUERIES), oneshot::channel());
-        let (metrics, names) = (Arc::new(RunMetrics::new(admin)), Names::default());
-        let runtime = tokio::runtime::Handle::current();
-        let sources = Sources { store, cluster, clock, metrics, names, limit_bytes, runtime, stop };
+        let (names, runtime) = (Names::default(), tokio::runtime::Handle::current());
+        let sources = Sources { store, cluster, clock, slice, names, limit_bytes, runtime, stop };
         let progress = worker::spawn(sources.clone(), data_dir.join(FILE), asked, halt)?;
-        let (Sources { store, cluster, clock, metrics, names, .. }, journal_end) = (sources, Arc::default());
-        let log_use = Arc::new(Collection::new(&store, META_BUCKET, "logs"));
-        Ok((Self { store, cluster, clock, log_use, metrics, names, queries, progress, journal_end }, halted))
-    }
-
-    pub fn metrics(&self) -> &RunMetrics {
-        &self.metrics
+        let (Sources { store, cluster, clock, names, .. }, (journal_end, others)) = (sources, Default::default());
+        let (log_use, questions) = (Arc::new(Collection::new(&store, META_BUCKET, "logs")), Arc::new(questions));
+        Ok((
+            Self { store, cluster, clock, log_use, slice, questions, others, names, queries, progress, journal_end },
+            halted,
+        ))
     }
 
     pub fn names(&self) -> &Names {
         &self.names
     }
 
-    /// `None` while the index is behind.
-    pub async fn unsettled_runs(&self, partition: u16, numbers: Vec<u64>) -> Option<Vec<jetjob_engine::state::Run>> {
-        self.catch_up_whole().await.ok().filter(|freshness| *freshness == Freshness::Current)?;
-        self.ask(move |database| database.unsettled_runs(partition, &numbers)).await.ok()
-    }
-
-    /// What an owner may have forgotten of one tick. `None` while the index is behind.
-    pub async fn tick_evidence(&self, id: JobKey, due: Timestamp) -> Option<Evidence> {
-        self.catch_up_whole().await.ok().filter(|freshness| *freshness == Freshness::Current)?;
-        self.ask(move |database| database.evidence(&id, Some((due - 1, due)))).await.ok()
-    }
-
-    /// Journal entries that are yet to be taken in, of those that are known to exist.
-    pub async fn measure_lag(&self) -> u64 {
+    /// Journal entries that are yet to be taken in, of those that are known to exist: for all apps, and for those that are not put off.
+    pub async fn measure_lag(&self) -> (u64, u64) {
         self.end_of(Source::Journal).await;
-        let read = self.progress.borrow()[Source::Journal as usize].place.sequence;
-        self.journal_end.load(Ordering::Relaxed).saturating_sub(read)
+        let Progress { place, put_off_at, .. } = self.progress.borrow()[Source::Journal as usize];
+        let end = self.journal_end.load(Ordering::Relaxed);
+        (end.saturating_sub(put_off_at.unwrap_or(place.sequence)), end.saturating_sub(place.sequence))
     }
 
     async fn end_of(&self, source: Source) -> Option<Place> {
@@ -133,19 +139,24 @@ impl Index {
         self.progress.borrow()[Source::Journal as usize].is_loading
     }
 
+    pub(crate) fn has_put_off(&self) -> bool {
+        self.progress.borrow()[Source::Journal as usize].put_off_at.is_some()
+    }
+
     /// Catches up with the journal, for a decision that older runs bear on too.
     pub async fn catch_up_whole(&self) -> Result<Freshness, IndexError> {
         let freshness = self.catch_up(Source::Journal).await?;
         if self.is_loading() { Err(IndexError::Loading) } else { Ok(freshness) }
     }
 
-    pub async fn run(&self, id: Uuid) -> Result<Option<Record>, IndexError> {
-        self.ask(move |database| database.run(id)).await
-    }
-
-    /// The records, and the `before` of the next page if there is one.
-    pub async fn runs(&self, filter: Filter) -> Result<(Vec<Record>, Option<i64>), IndexError> {
-        self.ask(move |database| database.runs(&filter)).await
+    /// The same for the job with this identity, after which `read` is told whether all its runs are there.
+    pub async fn ask_current<T: Send + 'static>(
+        &self,
+        id: JobKey,
+        read: impl FnOnce(&mut Database, &JobKey, bool) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, IndexError> {
+        let is_current = self.catch_up_whole().await? == Freshness::Current;
+        self.ask(move |database| read(database, &id, is_current && !database.is_put_off(&id))).await
     }
 
     /// For the functions that need only the tables.
@@ -156,7 +167,7 @@ impl Index {
         self.ask(|database| read(&database.sql)).await
     }
 
-    /// The journal waits meanwhile, so `read` must be brief.
+    /// It has the runs of this admin's slice alone. The journal waits meanwhile, so `read` must be brief.
     pub async fn ask<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut Database) -> anyhow::Result<T> + Send + 'static,

@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 use crate::database::Database;
 use crate::filter::Filter;
-use crate::index::Index;
+use crate::index::{Index, IndexError};
 use crate::names::Names;
 use crate::progress::{Freshness, Place};
 use crate::record::{Record, first_key_at};
@@ -70,7 +70,11 @@ impl Record {
 }
 
 /// The first sequence from `from` on that has late lines of the run, or has not been looked at yet.
-pub fn next(sql: &Connection, run: Uuid, from: u64) -> anyhow::Result<u64> {
+pub async fn next_late_log(index: Index, (run, from): (Uuid, u64)) -> Result<u64, IndexError> {
+    index.jobs(move |sql| next(sql, run, from)).await
+}
+
+fn next(sql: &Connection, run: Uuid, from: u64) -> anyhow::Result<u64> {
     let mut select = sql.prepare_cached("SELECT min(sequence) FROM late_logs WHERE run = ? AND sequence >= ?")?;
     let noted: Option<i64> = select.query_row((run.as_bytes(), from as i64), |row| row.get(0))?;
     Ok(noted.map_or(from.max(read_meta::<Place>(sql, META)?.sequence + 1), |sequence| sequence as u64))
@@ -114,7 +118,9 @@ async fn keep_up(index: &Index) -> anyhow::Result<std::convert::Infallible> {
             }
         }
         // A run whose end the index has yet to see would pass for open.
-        while !chunks.is_empty() && !matches!(index.catch_up_whole().await, Ok(Freshness::Current)) {
+        while !chunks.is_empty()
+            && (!matches!(index.catch_up_whole().await, Ok(Freshness::Current)) || index.has_put_off())
+        {
             sleep(GATHER_FOR).await;
         }
         while noted != read {

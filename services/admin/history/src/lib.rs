@@ -3,6 +3,7 @@
 //! The index is the journal and the jobs bucket, projected into SQLite for queries. One thread owns it, and no tick waits
 //! for that thread. It can always be built again from NATS.
 
+mod across;
 mod app_history;
 mod archive;
 mod codec;
@@ -23,19 +24,21 @@ mod log_room;
 mod log_use;
 mod logs;
 mod lookup;
-mod metrics;
 mod names;
 mod newest;
 mod open_runs;
 mod openings;
 mod progress;
 pub mod purged;
+mod put_off;
 pub mod queries;
+mod questions;
 mod record;
 mod reruns;
 mod retention;
 mod search;
 pub mod signals;
+mod slice;
 mod sources;
 pub mod summary;
 mod table;
@@ -47,16 +50,20 @@ mod views;
 mod words;
 mod worker;
 
+pub use across::{Question, Questions, answer_questions};
+pub use app_history::HistoryCut;
 pub use database::Database;
 pub use filter::{Filter, ShortId};
-pub use index::{Index, IndexError};
+pub use index::{Index, IndexError, IndexOptions};
 pub use late_logs::note_late_logs;
 pub use log_cursor::{LogCursor, LogPart};
 pub use log_room::LogRoom;
 pub use logs::log_page;
-pub use metrics::{Labels, RunMetrics};
 pub use names::Names;
 pub use openings::Openings;
 pub use progress::{Freshness, Source};
+pub use put_off::Pass;
+pub use questions::questions;
 pub use record::{Record, STATUSES};
+pub use slice::Slice;
 pub use words::Words;

@@ -16,6 +16,7 @@ use jetjob_protocol::JobKey;
 use jetjob_protocol::wire::LogChunk;
 use tokio::time::Instant;
 
+use crate::archive::runs_to_keep;
 use crate::index::{Index, IndexError};
 use crate::log_use::{LogCut, LogUse};
 use crate::logs::{CLOCKS_DIFFER_MS, started_at};
@@ -79,8 +80,8 @@ impl LogRoom {
         let (limit, shares) = (self.limit, &self.ledger.shares);
         let full = limit - (limit / 10).max(FREE_BYTES).min(limit / 2);
         let used = shares.sizes().map(|(_, bytes)| bytes).sum::<u64>();
-        // An index that is loading does not know all that is to stay.
-        if self.index.is_loading() && used + FREE_BYTES < limit {
+        // An index that is loading or absent does not tell all that is to stay.
+        if (self.index.is_any_loading() || !self.index.absent_slices().is_empty()) && used + FREE_BYTES < limit {
             return Ok(());
         }
         let share = if used > full { shares.fair_share(full - limit / 20) } else { u64::MAX };
@@ -163,18 +164,14 @@ impl LogRoom {
         let jobs = Vec::from_iter(cut.jobs.iter().filter_map(|name| JobKey::new(&cut.app, name).ok()));
         let mut runs = Vec::new();
         for jobs in jobs.chunks(JOBS_PER_QUERY).map(<[_]>::to_vec) {
-            let (times, mut found) = (times.clone(), Vec::new());
-            let latest = index.ask(move |database| {
-                for job in jobs {
-                    let is_harmed = |record: &Record| started_at(record).is_some_and(|at| times.contains(&at));
-                    found.extend(database.latest_of(&job)?.into_iter().filter(is_harmed).map(|it| (job.clone(), it)));
-                }
-                Ok(found)
-            });
-            match latest.await {
+            let latest = match index.ask_about_each(runs_to_keep, jobs.clone(), |job| job).await {
                 // Logs must not stop because an index has.
-                Err(IndexError::Failed(_)) => break,
-                latest => runs.extend(latest?),
+                Err(IndexError::Failed(_) | IndexError::Absent(_)) => break,
+                latest => latest?,
+            };
+            for (job, latest) in jobs.into_iter().zip(latest) {
+                let harmed = latest.into_iter().filter(|(it, _)| started_at(it).is_some_and(|at| times.contains(&at)));
+                runs.extend(harmed.map(|(record, _)| (job.clone(), record)));
             }
         }
         // A job that runs rarely has the oldest, and the most to lose.

@@ -67,7 +67,7 @@ pub async fn log_page(
         };
         let is_late = !is_kept(&message) && record.is_log_late(message.stored_at);
         if is_late {
-            let wanted = index.jobs(move |sql| late_logs::next(sql, id, message.sequence)).await?;
+            let wanted = index.ask_about(head.job, late_logs::next_late_log, (id, message.sequence)).await?;
             let wanted = copy.iter().map(|it| it.sequence).filter(|it| *it > message.sequence).fold(wanted, u64::min);
             if wanted > message.sequence {
                 cursor.skip_to(wanted);

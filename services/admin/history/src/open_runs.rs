@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use jetjob_engine::state::{ByNumber, Run};
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::Connection;
 use rustc_hash::{FxHashMap, FxHashSet};
 use uuid::Uuid;
 
 use crate::codec;
+use crate::put_off::Scope;
 use crate::record::{Record, number_column};
 use crate::table;
 
@@ -25,8 +26,8 @@ pub struct OpenRuns {
     by_id: FxHashMap<Uuid, Place>,
     by_key: BTreeSet<(i64, Place)>,
     by_job: FxHashMap<JobKey, OfJob>,
-    /// When the runs of each job may next be past a limit.
-    looks: BTreeSet<(Timestamp, JobKey)>,
+    /// By app: when the runs of each job may next be past a limit.
+    looks: FxHashMap<SmolStr, BTreeSet<(Timestamp, JobKey)>>,
     crowded: FxHashSet<JobKey>,
 }
 
@@ -106,15 +107,16 @@ impl OpenRuns {
             if job.numbers.len() == CROWD - 1 {
                 self.crowded.remove(head.job);
             } else if job.numbers.is_empty() {
-                self.looks.remove(&(job.look_at, head.job.clone()));
+                self.looks.entry(head.job.app().into()).or_default().remove(&(job.look_at, head.job.clone()));
                 self.by_job.remove(head.job);
             }
         }
         Ok(Some(record))
     }
 
-    pub fn clear(&mut self, sql: &Connection, partition: u16) -> anyhow::Result<()> {
-        let numbers = Vec::from_iter(self.partitions[usize::from(partition)].keys().copied());
+    pub fn clear(&mut self, sql: &Connection, partition: u16, scope: Scope) -> anyhow::Result<()> {
+        let runs = self.partitions[usize::from(partition)].values().map(|open| open.record.head());
+        let numbers = Vec::from_iter(runs.filter(|head| scope.has(head.job.app())).map(|head| head.number));
         numbers.into_iter().try_for_each(|number| self.remove(sql, (partition, number)).map(drop))
     }
 
@@ -127,7 +129,7 @@ impl OpenRuns {
             self.by_id.insert(head.id, place);
             self.by_key.insert((head.key(partition, count), place));
             let job = self.by_job.entry(head.job.clone()).or_insert_with(|| {
-                self.looks.insert((made_at, head.job.clone()));
+                self.looks.entry(head.job.app().into()).or_default().insert((made_at, head.job.clone()));
                 OfJob { partition, numbers: BTreeSet::new(), look_at: made_at }
             });
             job.numbers.insert(number);
@@ -174,14 +176,17 @@ impl OpenRuns {
         self.crowded.iter()
     }
 
-    pub fn to_look_at(&self, now: Timestamp) -> impl Iterator<Item = &JobKey> {
-        self.looks.iter().take_while(move |(at, _)| *at <= now).map(|(_, job)| job)
+    /// At most so many of each app.
+    pub fn to_look_at(&self, now: Timestamp, most: usize) -> impl Iterator<Item = &JobKey> {
+        let looks = self.looks.values().flat_map(move |it| it.iter().take_while(move |(at, _)| *at <= now).take(most));
+        looks.map(|(_, job)| job)
     }
 
     pub fn look_again(&mut self, id: &JobKey, at: Timestamp) {
         if let Some(job) = self.by_job.get_mut(id) {
-            self.looks.remove(&(std::mem::replace(&mut job.look_at, at), id.clone()));
-            self.looks.insert((at, id.clone()));
+            let looks = self.looks.entry(id.app().into()).or_default();
+            looks.remove(&(std::mem::replace(&mut job.look_at, at), id.clone()));
+            looks.insert((at, id.clone()));
         }
     }
 }

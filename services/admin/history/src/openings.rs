@@ -4,6 +4,7 @@ use jetjob_api::{ActionKind, AlertKind};
 use jetjob_engine::state::Run;
 use jetjob_protocol::{JobKey, Period, Timestamp};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::database::Database;
@@ -11,12 +12,13 @@ use crate::jobs;
 use crate::open_runs::CROWD;
 use crate::record::Record;
 
-const MOST_LOOKED_AT: usize = 5000;
+/// Of one app.
+const MOST_LOOKED_AT: usize = 2000;
 /// A job that is past a limit is named this often, in case no alert has come of it.
 const NAME_AGAIN_AFTER_MS: i64 = 3000;
 
 /// A job's open runs.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Openings {
     pub waiting: u64,
     pub running: u64,
@@ -85,7 +87,8 @@ impl Database {
     pub fn overdue(&mut self, now: Timestamp) -> anyhow::Result<Vec<(JobKey, AlertKind)>> {
         self.runs.open.list(now - 500);
         let mut found = Vec::new();
-        for id in Vec::from_iter(self.runs.open.to_look_at(now).take(MOST_LOOKED_AT).cloned()) {
+        let jobs = self.runs.open.to_look_at(now, MOST_LOOKED_AT).filter(|id| !self.is_put_off(id));
+        for id in Vec::from_iter(jobs.cloned()) {
             let (name, mut open, mut next) = (self.names.name_of(&id), Openings::default(), Timestamp::MAX);
             self.runs.open.runs_of(&id).for_each(|run| open.add(run));
             let job = jobs::get_with_time(&self.sql, &name)?.map(|(job, _)| job).unwrap_or_default();
@@ -114,12 +117,10 @@ impl Database {
         counted.filter(|(waiting, _)| *waiting >= CROWD as u64).map(|(waiting, job)| (job, waiting)).collect()
     }
 
-    /// The running runs that have an attempt on such an instance of such an app.
-    pub fn running_on(&self, is_meant: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = Record> {
-        let held = self.runs.open.runs().filter(move |run| {
-            let name = self.names.name_of(&run.job);
-            run.running(name.app()).any(|(_, app, attempt)| is_meant(app, &attempt.holder.instance))
-        });
+    /// The running runs that have an attempt on such an instance.
+    pub fn running_on(&self, is_meant: impl Fn(&str) -> bool) -> impl Iterator<Item = Record> {
+        let is_held = move |run: &&Run| run.running(run.job.app()).any(|(.., it)| is_meant(&it.holder.instance));
+        let held = self.runs.open.runs().filter(is_held);
         held.map(|run| self.named(Record::Run(run.clone())))
     }
 }

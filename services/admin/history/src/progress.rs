@@ -22,7 +22,7 @@ impl Source {
 }
 
 /// Whether the index holds all that NATS had acknowledged when it was asked.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Freshness {
     Current,
     /// It lags, or NATS cannot be reached.
@@ -36,6 +36,8 @@ pub struct Progress {
     pub is_built: bool,
     /// It began near the end, and another index is reading the rest.
     pub is_loading: bool,
+    /// How far the second pass has read, while some app is put off.
+    pub put_off_at: Option<u64>,
 }
 
 /// How far a stream has been read.

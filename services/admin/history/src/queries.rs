@@ -1,7 +1,7 @@
 //! Reads what [`signals`](super::signals) has noted.
 
 use jetjob_api::{AlertKind, Status, Tally};
-use jetjob_protocol::{JobKey, Period, Timestamp};
+use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,6 @@ use uuid::Uuid;
 
 use crate::database::Database;
 use crate::job_keys::range_of;
-use crate::metrics::OUTCOMES;
 use crate::record::Record;
 use crate::signals::MINUTE_MS;
 
@@ -21,19 +20,41 @@ pub struct Incident {
     pub at: Timestamp,
 }
 
-/// The jobs and kinds of the next incidents from the ID `from` on, and the ID after those.
-pub fn new_incidents(database: &Database, from: i64, limit: usize) -> anyhow::Result<(Vec<(JobKey, AlertKind)>, i64)> {
-    let Database { sql, names, .. } = database;
-    let mut select = sql.prepare_cached("SELECT id, job, kind FROM incidents WHERE id >= ? ORDER BY id LIMIT ?")?;
-    let (mut rows, mut found, mut next) = (select.query((from, limit as i64))?, Vec::new(), from);
-    while let Some(row) = rows.next()? {
-        next = row.get::<_, i64>(0)? + 1;
-        found.push((
-            names.name_of(&row.get_ref(1)?.as_str()?.parse()?),
-            serde_json::from_value(row.get_ref(2)?.as_str()?.into())?,
-        ));
-    }
-    Ok((found, next))
+/// A job's latest incident of one kind.
+#[derive(Serialize, Deserialize)]
+pub struct News {
+    pub job: JobKey,
+    pub kind: AlertKind,
+    pub id: i64,
+    /// The channels that the job names.
+    pub alerts: Vec<SmolStr>,
+}
+
+/// Reads the incidents from the ID `from` on, and returns the ID at which to go on if there are too many. It then reads
+/// the oldest and the newest, so that none waits behind a storm.
+pub fn news(database: &Database, from: i64, limit: usize) -> anyhow::Result<(Vec<News>, Option<i64>)> {
+    let (Database { sql, names, .. }, mut latest) = (database, FxHashMap::<(String, String), i64>::default());
+    let mut read = |from: i64, order: &str| {
+        let mut select =
+            sql.prepare_cached(&format!("SELECT job, kind, id FROM incidents WHERE id >= ? ORDER BY {order}"))?;
+        let mut last = None;
+        for (row, count) in select.query_map([from], |row| row.try_into())?.zip(1..=limit) {
+            let (job, kind, id): (_, _, i64) = row?;
+            latest.entry((job, kind)).and_modify(|known| *known = id.max(*known)).or_insert(id);
+            last = (count == limit).then_some(id);
+        }
+        anyhow::Ok(last)
+    };
+    let next = read(from, "id")?.map(|last| last + 1);
+    next.map(|next| read(next, "id DESC")).transpose()?;
+    let mut alerts_of = sql.prepare_cached("SELECT alerts FROM jobs WHERE key = ?")?;
+    let found = latest.into_iter().map(|((job, kind), id)| {
+        let job = names.name_of(&job.parse()?);
+        let alerts: Option<String> = alerts_of.query_row([job.as_str()], |row| row.get(0)).optional()?.flatten();
+        let alerts = alerts.unwrap_or_default().split_whitespace().map(Into::into).collect();
+        Ok(News { job, kind: serde_json::from_value(kind.into())?, id, alerts })
+    });
+    Ok((found.collect::<anyhow::Result<_>>()?, next))
 }
 
 /// The ID from which incidents are no older than `time`.
@@ -79,7 +100,7 @@ pub fn count_incidents(
 }
 
 /// A hint that a job's recent runs are worth reading.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Suspect {
     /// About the longest of its last few runs.
     pub longest: Period,
@@ -126,19 +147,19 @@ impl Database {
         Ok(self.ended_runs(job, Some(Status::Succeeded), 1)?.pop())
     }
 
-    /// `from` and `step` are whole minutes.
+    /// Each has no mean, and comes with the sum of its lateness. `from` and `step` are whole minutes.
     pub fn tallies(
         &mut self,
         is_wanted: impl Fn(&str) -> bool,
         from: Timestamp,
         step: Period,
         steps: usize,
-    ) -> anyhow::Result<Vec<Tally>> {
+    ) -> anyhow::Result<Vec<(Tally, u64)>> {
         self.runs.signals.flush(&self.sql, self.runs.time)?;
-        let outcomes = OUTCOMES.iter().map(|status| (status.to_string(), 0));
+        let outcomes = Status::OUTCOMES.iter().map(|status| (status.to_string(), 0));
         let empty =
             |place| Tally { from: from + place * step.0, outcomes: outcomes.clone().collect(), ..Tally::default() };
-        let mut tallies: Vec<Tally> = (0..steps as i64).map(empty).collect();
+        let mut tallies = Vec::from_iter((0..steps as i64).map(|place| (empty(place), 0)));
         let mut select = self.sql.prepare_cached(
             "SELECT (minute - ?1) / ?2, app, sum(started), sum(lateness), max(most_lateness), sum(succeeded),
              sum(failed), sum(timed_out), sum(cancelled), sum(lost), sum(skipped)
@@ -147,17 +168,16 @@ impl Database {
         let mut rows = select.query((from.0 / MINUTE_MS, step.0 / MINUTE_MS))?;
         while let Some(row) = rows.next()? {
             let number = |column| row.get::<_, i64>(column).map(|number| number.max(0) as u64);
-            let Some(tally) = tallies.get_mut(number(0)? as usize) else { break };
+            let Some((tally, lateness)) = tallies.get_mut(number(0)? as usize) else { break };
             if is_wanted(row.get_ref(1)?.as_str()?) {
                 tally.started += number(2)?;
-                tally.mean_lateness_ms += number(3)?;
+                *lateness += number(3)?;
                 tally.most_lateness_ms = tally.most_lateness_ms.max(number(4)?);
-                for (status, column) in OUTCOMES.iter().zip(5..) {
+                for (status, column) in Status::OUTCOMES.iter().zip(5..) {
                     *tally.outcomes.entry(status.to_string()).or_default() += number(column)?;
                 }
             }
         }
-        tallies.iter_mut().for_each(|tally| tally.mean_lateness_ms /= tally.started.max(1));
         Ok(tallies)
     }
 }

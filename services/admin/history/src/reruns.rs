@@ -4,8 +4,6 @@ use jetjob_engine::state::Run;
 use rusqlite::{Connection, OptionalExtension};
 use uuid::Uuid;
 
-use crate::record::Record;
-
 /// Of one run's reruns, the latest.
 const MOST_LINKED: i64 = 100;
 
@@ -17,13 +15,12 @@ pub fn add(sql: &Connection, run: &Run) -> anyhow::Result<()> {
 }
 
 /// The later runs of its series, and those that repeat it as other work. Oldest first.
-pub fn of(sql: &Connection, record: &Record) -> anyhow::Result<Vec<Uuid>> {
+pub fn of(sql: &Connection, first: Uuid, id: Uuid, number: u64) -> anyhow::Result<Vec<Uuid>> {
     let mut select = sql.prepare_cached(
         "SELECT run FROM reruns WHERE first IN (?1, ?2) AND number > ?3 AND first = iif(is_apart, ?2, ?1)
          ORDER BY number DESC LIMIT ?4",
     )?;
-    let (first, head) = (record.work().first(), record.head());
-    let values = (first.as_bytes(), head.id.as_bytes(), head.number as i64, MOST_LINKED);
+    let values = (first.as_bytes(), id.as_bytes(), number as i64, MOST_LINKED);
     let mut ids = select.query_map(values, |row| row.get(0).map(Uuid::from_bytes))?.collect::<Result<Vec<_>, _>>()?;
     ids.reverse();
     Ok(ids)

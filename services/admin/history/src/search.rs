@@ -52,12 +52,15 @@ fn by_tag(
     Ok(search.keys)
 }
 
-/// The records, and the `before` of the next page if there is one. Without `open`, only runs that have ended.
+/// Records with their keys, highest first, and the `before` of the next page if there is one.
+pub type Page = (Vec<(i64, Record)>, Option<i64>);
+
+/// Without `open`, only runs that have ended.
 pub fn page(
     (sql, table, names): (&Connection, &Table, &Names),
     open: Option<&OpenRuns>,
     filter: &Filter,
-) -> anyhow::Result<(Vec<Record>, Option<i64>)> {
+) -> anyhow::Result<Page> {
     let sought = &filter.sought(sql)?;
     let is_wanted = &|record: &Record| filter.admits(record, names, sought);
     let mut search = Search { sql, filter, is_wanted, keys: BTreeSet::new() };
@@ -100,7 +103,7 @@ pub fn page(
         let record = table::decode(sql, &body)?;
         // The row of a run that has been resumed is out of date.
         let resumed = open.and_then(|open| open.by_id(record.head().id)).filter(|it| it.1.version() > record.version());
-        records.extend(Some(resumed.map_or(record, |(_, open)| open.clone())).filter(is_wanted));
+        records.extend(Some(resumed.map_or(record, |(_, open)| open.clone())).filter(is_wanted).map(|it| (key, it)));
     }
     Ok((records, None))
 }

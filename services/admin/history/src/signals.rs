@@ -1,7 +1,6 @@
 //! Notes beside the runs what alerts, charts and explanations need to find quickly.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use jetjob_api::{AlertKind, Cause, Status};
 use jetjob_engine::fact::{Skip, Source};
@@ -13,7 +12,6 @@ use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 
-use crate::metrics::{AppSeries, OUTCOMES, RunMetrics};
 use crate::names::Names;
 use crate::record::Record;
 
@@ -29,20 +27,17 @@ pub fn incidents_after(sequence: u64) -> i64 {
 }
 
 pub struct Signals {
-    metrics: Arc<RunMetrics>,
     pub names: Names,
     apps: FxHashMap<SmolStr, AppTally>,
     /// The offsets of jobs with jitter, which do not count as lateness.
     pub offsets: FxHashMap<JobKey, i64>,
     /// Of the fact being folded. It is the same on every admin.
     fact_id: i64,
-    /// This admin decided the entry being folded, and has not counted it before.
-    is_own: bool,
 }
 
 /// What is yet to be added to an app's row of `tallies`.
+#[derive(Default)]
 struct AppTally {
-    series: Arc<AppSeries>,
     minute: i64,
     counts: Counts,
     /// The last minute's seconds in which runs have ended, each with how many.
@@ -51,28 +46,23 @@ struct AppTally {
 
 #[derive(Default, PartialEq)]
 struct Counts {
-    outcomes: [i64; OUTCOMES.len()],
+    outcomes: [i64; Status::OUTCOMES.len()],
     started: i64,
     lateness: i64,
     most_lateness: i64,
 }
 
 impl Signals {
-    pub fn load(sql: &Connection, metrics: Arc<RunMetrics>, names: Names) -> anyhow::Result<Self> {
+    pub fn load(sql: &Connection, names: Names) -> anyhow::Result<Self> {
         let mut select = sql.prepare("SELECT key, jitter FROM jobs INDEXED BY jobs_with_jitter WHERE jitter > 0")?;
         let offsets =
             select.query_and_then([], |row| Ok((names.id_of(&row.get_ref(0)?.as_str()?.parse()?), row.get(1)?)))?;
         let offsets = offsets.collect::<anyhow::Result<_>>()?;
-        Ok(Self { metrics, names, apps: FxHashMap::default(), offsets, fact_id: 0, is_own: false })
-    }
-
-    pub fn metrics(&self) -> Arc<RunMetrics> {
-        self.metrics.clone()
+        Ok(Self { names, apps: FxHashMap::default(), offsets, fact_id: 0 })
     }
 
     pub fn entry(&mut self, sql: &Connection, partition: u16, sequence: u64, entry: &Entry) -> anyhow::Result<()> {
         self.fact_id = incidents_after(sequence - 1);
-        self.is_own = self.metrics.claim(partition, entry);
         if let Some(takeover) = &entry.takeover {
             let mut insert = sql.prepare_cached("INSERT OR IGNORE INTO tenures VALUES (?, ?, ?)")?;
             insert.execute((partition, entry.at.0, takeover.admin.as_str()))?;
@@ -93,25 +83,17 @@ impl Signals {
     pub fn started(&mut self, sql: &Connection, run: &Run, at: Timestamp) -> anyhow::Result<()> {
         let Some(due) = run.due.filter(|_| run.cause() == Cause::Schedule) else { return Ok(()) };
         let lateness = (at - due - self.offsets.get(&run.job).copied().unwrap_or(0)).max(0);
-        let is_own = self.is_own;
-        let AppTally { series, counts, .. } = self.tally(sql, &run.job, at)?;
+        let counts = &mut self.tally(sql, &run.job, at)?.counts;
         counts.started += 1;
         counts.lateness += lateness;
         counts.most_lateness = counts.most_lateness.max(lateness);
-        if is_own {
-            series.lateness.observe(lateness as f64 / 1000.0);
-        }
         Ok(())
     }
 
     pub fn ended(&mut self, sql: &Connection, run: &Run) -> anyhow::Result<()> {
         let Some(end) = &run.end else { return Ok(()) };
         let took = run.attempts().next().map(|first| end.at - first.started_at);
-        let is_own = self.is_own;
-        let series = self.measure(sql, &run.job, end.status, 1, end.at)?;
-        if let Some(took) = took.filter(|_| is_own) {
-            series.duration.observe(took as f64 / 1000.0);
-        }
+        self.add_to_rate(sql, &run.job, end.at)?;
         let ignored_shard = run.attempts().filter_map(Attempt::ending).any(|ending| ending.shard_ignored);
         if ignored_shard || took >= Some(NOTABLE_MS) {
             let note = "INSERT INTO suspects VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
@@ -122,21 +104,6 @@ impl Signals {
             let incident = (self.fact_id, run.job.as_str(), AlertKind::Failed.to_string(), run.id.as_bytes(), end.at.0);
             sql.prepare_cached("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, 1, 1)")?.execute(incident)?;
         }
-        Ok(())
-    }
-
-    /// Call it before the run has the fact.
-    pub fn step_ended(
-        &mut self,
-        sql: &Connection,
-        run: &Run,
-        (place, status): (u16, Status),
-        at: Timestamp,
-    ) -> anyhow::Result<()> {
-        let Some(step) = run.steps().get(usize::from(place)).filter(|_| self.is_own) else { return Ok(()) };
-        let series = &self.tally(sql, &run.job, at)?.series;
-        OUTCOMES.iter().position(|listed| *listed == status).inspect(|outcome| _ = series.steps[*outcome].inc());
-        step.began_at.inspect(|began_at| series.step_duration.observe((at - *began_at) as f64 / 1000.0));
         Ok(())
     }
 
@@ -152,7 +119,7 @@ impl Signals {
             sql.prepare_cached("SELECT run, total FROM incidents WHERE job = ? AND kind = ? ORDER BY id DESC")?;
         let last: Option<([u8; 16], i64)> = last.query_row((job, &kind), |row| row.try_into()).optional()?;
         let added = (total - last.filter(|(run, _)| run == id).map_or(0, |(_, total)| total)).max(0);
-        self.measure(sql, &skip.job, Status::Skipped, added, at)?;
+        self.add_to_rate(sql, &skip.job, at)?;
         // What a person has brought about raises no alert.
         if !matches!(skip.reason.code, Code::Paused | Code::JobDeleted | Code::Killed) && skip.source != Source::Command
         {
@@ -165,46 +132,30 @@ impl Signals {
     /// Adds a record to the figures of the minute in which it ended, or with a `sign` of -1 takes it out.
     pub fn count(&mut self, sql: &Connection, record: &Record, sign: i64) -> anyhow::Result<()> {
         let head = record.head();
-        if let Some((at, outcome)) = head.ended_at.zip(OUTCOMES.iter().position(|status| *status == head.status)) {
+        if let Some((at, outcome)) =
+            head.ended_at.zip(Status::OUTCOMES.iter().position(|status| *status == head.status))
+        {
             let ticks = record.skipped().map_or(1, |ticks| ticks.count as i64);
             self.tally(sql, head.job, at)?.counts.outcomes[outcome] += sign * ticks;
         }
         Ok(())
     }
 
-    /// Prometheus's counters cannot fall, so they keep a run's first end.
-    fn measure(
-        &mut self,
-        sql: &Connection,
-        job: &JobKey,
-        of: Status,
-        by: i64,
-        at: Timestamp,
-    ) -> anyhow::Result<&AppSeries> {
-        let is_own = self.is_own;
-        let AppTally { series, seconds, .. } = self.tally(sql, job, at)?;
+    fn add_to_rate(&mut self, sql: &Connection, job: &JobKey, at: Timestamp) -> anyhow::Result<()> {
+        let seconds = &mut self.tally(sql, job, at)?.seconds;
         match seconds.back_mut().filter(|(second, _)| (0..MINUTE_MS / 1000).contains(&(*second - at.0 / 1000))) {
             Some((_, runs)) => *runs += 1,
             None => seconds.push_back((at.0 / 1000, 1)),
         }
         seconds.drain(..seconds.len().saturating_sub(MINUTE_MS as usize / 1000));
-        if let Some(outcome) = OUTCOMES.iter().position(|status| *status == of) {
-            series.outcomes[outcome].inc_by(if is_own { by as u64 } else { 0 });
-        }
-        Ok(series)
+        Ok(())
     }
 
     fn tally(&mut self, sql: &Connection, job: &JobKey, at: Timestamp) -> anyhow::Result<&mut AppTally> {
         let name = self.names.name_of(job);
         let app = name.app();
         let minute = at.0 / MINUTE_MS;
-        let begin = || AppTally {
-            series: self.metrics.series(app),
-            minute,
-            counts: Counts::default(),
-            seconds: VecDeque::new(),
-        };
-        let tally = self.apps.entry(app.into()).or_insert_with(begin);
+        let tally = self.apps.entry(app.into()).or_default();
         if tally.minute != minute {
             tally.write(sql, app)?;
             tally.minute = minute;

@@ -14,9 +14,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use crate::database::Database;
-use crate::metrics::RunMetrics;
 use crate::names::Names;
 use crate::progress::Place;
+use crate::put_off::Pass;
+use crate::slice::Slice;
 
 /// Reading this much of the journal takes about a second.
 const LONG_READ_BYTES: u64 = 24 << 20;
@@ -27,7 +28,7 @@ pub struct Sources {
     pub store: Store,
     pub cluster: Arc<Cluster>,
     pub clock: Clock,
-    pub metrics: Arc<RunMetrics>,
+    pub slice: Slice,
     pub names: Names,
     pub limit_bytes: u64,
     pub runtime: Handle,
@@ -61,8 +62,9 @@ impl Sources {
 
     /// Gives an empty index what it needs to go on from `place`. Returns whether NATS has answered.
     pub fn skip_to(&self, database: &mut Database, place: Place) -> anyhow::Result<bool> {
-        for partition in 0..self.cluster.info.partitions {
-            let Some(from) = self.seed(database, partition, None)? else { return Ok(false) };
+        for partition in (0..self.cluster.info.partitions).filter(|partition| self.slice.with(*partition) == self.slice)
+        {
+            let Some(from) = self.seed(database, Pass::First, partition, None)? else { return Ok(false) };
             if from > place.sequence {
                 continue;
             }
@@ -75,7 +77,7 @@ impl Sources {
                     Some(Item::Opened(_) | Item::Restarted) => {}
                     Some(Item::Message(message)) if message.sequence <= place.sequence => {
                         if let Some(entry) = self.store.decode::<Entry>(&message)? {
-                            database.runs.fold(&database.sql, partition, message.sequence, &entry)?;
+                            database.runs.fold(&database.sql, (Pass::First, message.sequence), partition, &entry)?;
                         }
                     }
                     Some(Item::Message(_) | Item::CaughtUp(_)) => break,
@@ -92,7 +94,7 @@ impl Sources {
             let from = read_meta::<u64>(&database.sql, "archive")? + 1;
             let next = self.wait_for(|store| async move { store.next(HISTORY_STREAM, ">", from).await });
             let Some(Some(message)) = &next else { return Ok(next.is_some()) };
-            database.restore(message)?;
+            database.restore(message, |job| self.slice.with(self.cluster.partition_of(job)) == self.slice)?;
             write_meta(&database.sql, "archive", &message.sequence)?;
             if message.sequence % 256 == 0 {
                 let now = self.clock.now().wall;
@@ -107,12 +109,13 @@ impl Sources {
     pub fn seed(
         &self,
         database: &mut Database,
+        pass: Pass,
         partition: u16,
         known: Option<SnapshotRef>,
     ) -> anyhow::Result<Option<u64>> {
         let Some(found) = self.wait_for(|store| newest_snapshot(store, partition, known)) else { return Ok(None) };
         let Some((snapshot, bytes)) = found else { return Ok(Some(0)) };
-        if database.runs.has_reached(partition, snapshot.position()) {
+        if database.runs.has_reached(pass, partition, snapshot.position()) {
             return Ok(Some(snapshot.sequence));
         }
         let (partitions, level, zone) = (self.cluster.info.partitions, self.store.level(), self.cluster.zone);
@@ -121,7 +124,9 @@ impl Sources {
             &bytes,
             &Config { partition, partitions, level, zone, seed: 0, least_tail_bytes: 0, tracer: None },
         ) {
-            Ok(state) => database.runs.seed(&database.sql, partition, snapshot.position(), state)?,
+            Ok(state) => {
+                database.runs.seed(&database.sql, (pass, snapshot.sequence), partition, (snapshot.position(), state))?
+            }
             Err(cause @ DecodeError::Foreign(_)) => warn!("the snapshot of partition {partition} was {cause}"),
             Err(cause) => {
                 return Err(StoreError::Unreadable(format!("the snapshot of partition {partition} was {cause}")).into());

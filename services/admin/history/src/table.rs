@@ -13,6 +13,8 @@ use crate::record::{Head, Record, number_column, tag_column};
 use crate::{codec, failures};
 
 const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
+/// It is noted in several more tables.
+const EFFORT_OF_A_FAILURE: u64 = 10;
 
 pub struct Table {
     partitions: u16,
@@ -139,6 +141,7 @@ impl Writer<'_> {
             app.begin(sql, *last_segment)?;
         }
         app.is_saved = false;
+        app.effort += if head.status == Status::Succeeded { 1 } else { EFFORT_OF_A_FAILURE };
         codec::encode(record, bytes, |attempt| if is_whole { Ok(None) } else { app.share(sql, attempt) })?;
         let number = record.is_unsettled().then(|| number_column(head.job.partition(*partitions), head.number));
         // A row without these two is found by its hints.

@@ -2,10 +2,12 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 const MOST_WORDS: usize = 20;
 
 /// Each must be found, in any order and any letter case. The default finds everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Words(Vec<String>);
 
 impl FromStr for Words {

@@ -4,7 +4,6 @@
 //! a second thread, and a small one that begins near the journal's end answers meanwhile.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -17,8 +16,8 @@ use tracing::{error, info, warn};
 
 use crate::database::{Database, SCHEMA};
 use crate::fold::Fit;
-use crate::metrics::RunMetrics;
 use crate::progress::{Place, Progress, Source};
+use crate::put_off::{Pass, Strain};
 use crate::sources::Sources;
 
 const TICK_EVERY: Duration = Duration::from_secs(1);
@@ -26,8 +25,6 @@ const TICK_EVERY: Duration = Duration::from_secs(1);
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
 /// A commit writes the open runs. It waits this long for a moment with few.
 const COMMIT_WITHIN: Duration = Duration::from_secs(10);
-/// Failures and skips of many jobs are written all over the file. An index that stays behind spends memory on those pages.
-const HURRY_AFTER: Duration = Duration::from_secs(2);
 const FEW_OPEN_RUNS: usize = 200;
 /// Loading older runs gives way to everything else.
 #[cfg(target_os = "linux")]
@@ -40,6 +37,8 @@ pub type Query = Box<dyn FnOnce(Result<&mut Database, &str>) -> anyhow::Result<(
 
 enum Event {
     Read(Source, Option<Item>),
+    /// By the second pass.
+    ReadAgain(Option<Item>),
     Asked(Query),
     Tick,
     Expire,
@@ -54,6 +53,8 @@ struct Worker {
     progress: watch::Sender<[Progress; 2]>,
     /// A reader that is missing is opened at the next tick.
     readers: [Option<mpsc::Receiver<Item>>; 2],
+    second_reader: Option<mpsc::Receiver<Item>>,
+    strain: Strain,
     is_built: [bool; 2],
     has_more_to_expire: bool,
     /// The thread that has the whole index, while this one has only the recent runs.
@@ -77,7 +78,7 @@ fn load(sources: Sources, path: PathBuf) -> anyhow::Result<()> {
     // Elsewhere this would apply to the whole process.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(LOADER_NICENESS);
-    let sources = Sources { metrics: Arc::new(RunMetrics::new("".into())), names: Default::default(), ..sources };
+    let sources = Sources { names: Default::default(), ..sources };
     let (_never_asks, queries) = mpsc::channel(1);
     let mut worker = Worker::new(sources, queries);
     worker.serve(worker.open(&path)?, |worker| worker.is_built == [true; 2])
@@ -91,13 +92,14 @@ impl Worker {
                 tokio::time::sleep(TICK_EVERY).await;
             }
         });
-        let (progress, readers, is_built, has_more_to_expire, loader) = Default::default();
-        Self { sources, queries, ticks, progress, readers, is_built, has_more_to_expire, loader }
+        let (progress, readers, second_reader, strain, is_built, has_more_to_expire, loader) = Default::default();
+        Self { sources, queries, ticks, progress, readers, second_reader, strain, is_built, has_more_to_expire, loader }
     }
 
     fn open(&self, path: &Path) -> anyhow::Result<Database> {
-        let Sources { cluster, metrics, names, limit_bytes, .. } = &self.sources;
-        let mut database = Database::open(path, &cluster.info, metrics, names)?;
+        let Sources { cluster, slice, names, limit_bytes, .. } = &self.sources;
+        let mut database = Database::open(path, &cluster.info, names)?;
+        database.keep(*slice)?;
         database.limit_to(*limit_bytes);
         Ok(database)
     }
@@ -112,7 +114,7 @@ impl Worker {
             if let Some(unreadable @ StoreError::Unreadable(_)) = cause.downcast_ref() {
                 return drop(halt.send(unreadable.clone()));
             }
-            (self.readers, self.is_built, self.has_more_to_expire) = Default::default();
+            (self.readers, self.second_reader, self.is_built, self.has_more_to_expire) = Default::default();
             self.progress.send_replace(Default::default());
             let said = format!("{cause:#}");
             error!("the run index has failed; scheduling goes on without it: {said}");
@@ -148,7 +150,7 @@ impl Worker {
         self.loader = Some(std::thread::Builder::new().name("loader".into()).spawn(move || load(sources, whole_path))?);
         let served = self.serve(recent, |worker| worker.loader.as_ref().is_none_or(JoinHandle::is_finished));
         let loaded = self.loader.take().map(JoinHandle::join);
-        self.readers = Default::default();
+        (self.readers, self.second_reader) = Default::default();
         file::remove(&recent_path);
         loaded.map_or(Ok(()), |loaded| loaded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).and(served)?;
         if !self.sources.stop.is_cancelled() {
@@ -159,19 +161,13 @@ impl Worker {
 
     /// Returns when it is done, the admin stops, or the database fails.
     fn serve(&mut self, mut database: Database, is_done: impl Fn(&Self) -> bool) -> anyhow::Result<()> {
-        let (mut committed_at, mut behind_since, mut is_hurrying) = (Instant::now(), None, false);
+        let (mut committed_at, mut is_hurrying) = (Instant::now(), false);
         self.open_readers(&mut database);
         while let Some(event) = self.next_event() {
-            if let Event::Read(Source::Journal, Some(item)) = &event {
-                behind_since = matches!(item, Item::Message(_)).then(|| behind_since.unwrap_or_else(Instant::now));
-                if is_hurrying != behind_since.is_some_and(|since| since.elapsed() > HURRY_AFTER) {
-                    is_hurrying = !is_hurrying;
-                    file::set_cache(&database.sql, is_hurrying)?;
-                }
-            }
             match event {
                 Event::Read(source, Some(item)) => self.take(&mut database, source, item)?,
                 Event::Read(source, None) => self.readers[source as usize] = None,
+                Event::ReadAgain(item) => self.take_again(&mut database, item)?,
                 Event::Asked(query) => query(Ok(&mut database))?,
                 Event::Expire => self.expire(&mut database)?,
                 Event::Tick => {
@@ -179,10 +175,17 @@ impl Worker {
                     self.expire(&mut database)?;
                 }
             }
+            let put_off = &database.runs.put_off;
+            let put_off_at = (!put_off.apps.is_empty()).then_some(put_off.sequence);
+            // Failures and skips of many jobs are written all over the file, so the second pass spends memory on pages.
+            if std::mem::replace(&mut is_hurrying, put_off_at.is_some()) != is_hurrying {
+                file::set_cache(&database.sql, is_hurrying)?;
+            }
             let progress = Source::ALL.map(|source| Progress {
                 place: *place_in(&mut database, source),
                 is_built: self.is_built[source as usize],
                 is_loading: self.loader.is_some(),
+                put_off_at,
             });
             self.progress.send_if_modified(|known| std::mem::replace(known, progress) != progress);
             let is_cheap = database.runs.open.count() <= FEW_OPEN_RUNS;
@@ -203,7 +206,7 @@ impl Worker {
             Some(reader) => reader.recv().await,
             None => std::future::pending().await,
         };
-        self.sources.runtime.block_on(async {
+        let urgent = async {
             tokio::select! {
                 () = self.sources.stop.cancelled() => None,
                 tick = self.ticks.recv() => tick.map(|()| Event::Tick),
@@ -211,6 +214,13 @@ impl Worker {
                 item = next(journal) => Some(Event::Read(Source::Journal, item)),
                 item = next(jobs) => Some(Event::Read(Source::Jobs, item)),
                 () = std::future::ready(()), if self.has_more_to_expire => Some(Event::Expire),
+            }
+        };
+        self.sources.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                event = urgent => event,
+                item = next(&mut self.second_reader) => Some(Event::ReadAgain(item)),
             }
         })
     }
@@ -221,6 +231,11 @@ impl Worker {
             let start = Start { after: place_in(database, source).sequence, incarnation: None };
             self.readers[source as usize]
                 .get_or_insert_with(|| self.sources.store.read(source.stream(), vec![], start));
+        }
+        let (put_off, incarnation) = (&database.runs.put_off, Some(database.runs.place.incarnation));
+        if !put_off.apps.is_empty() && self.second_reader.is_none() {
+            let start = Start { after: put_off.sequence, incarnation };
+            self.second_reader = Some(self.sources.store.read(Source::Journal.stream(), vec![], start));
         }
     }
 
@@ -242,15 +257,46 @@ impl Worker {
                 place_in(database, source).sequence = sequence.max(place.sequence);
                 self.is_built[source as usize] = true;
             }
-            Item::Message(message) => {
-                match source {
-                    Source::Journal => self.take_entry(database, &message)?,
-                    Source::Jobs => self.take_job(database, &message)?,
-                }
-                if self.readers[source as usize].is_some() {
-                    place_in(database, source).sequence = message.sequence;
-                }
+            Item::Message(message) if matches!(source, Source::Jobs) => {
+                self.take_job(database, &message)?;
+                database.jobs_place.sequence = message.sequence;
             }
+            Item::Message(message) if self.take_entry(database, Pass::First, &message)? => {
+                database.runs.place.sequence = message.sequence;
+                self.ease(database, &message);
+            }
+            Item::Message(_) => self.readers[source as usize] = None,
+        }
+        Ok(())
+    }
+
+    /// Puts off the apps that keep the first pass late.
+    fn ease(&mut self, database: &mut Database, folded: &StoredMessage) {
+        let (clock, runs) = (&self.sources.clock, &mut database.runs);
+        let late_ms = clock.now().wall - clock.time_of(folded.stored_at);
+        let late_ms = if self.is_built[Source::Journal as usize] { late_ms } else { 0 };
+        for app in self.strain.note(late_ms, &mut runs.table, &runs.put_off) {
+            warn!("the app {app} makes more than the index can take in, so its runs will be filled in later");
+            runs.put_off(app);
+        }
+    }
+
+    fn take_again(&mut self, database: &mut Database, item: Option<Item>) -> anyhow::Result<()> {
+        match item {
+            Some(Item::Opened(_) | Item::CaughtUp(_)) => {}
+            // It never overtakes the first pass.
+            Some(Item::Message(message))
+                if message.sequence <= database.runs.place.sequence
+                    && self.take_entry(database, Pass::Second, &message)? =>
+            {
+                database.runs.put_off.sequence = message.sequence;
+            }
+            _ => self.second_reader = None,
+        }
+        database.runs.rejoin();
+        if database.runs.put_off.apps.is_empty() {
+            info!("the index has caught up with every app");
+            self.second_reader = None;
         }
         Ok(())
     }
@@ -258,7 +304,10 @@ impl Worker {
     fn start_over(&mut self, database: &mut Database, source: Source) -> anyhow::Result<()> {
         warn!("{} was replaced or has moved back, so the index reads it anew", source.stream());
         match source {
-            Source::Journal => database.runs.clear(&database.sql)?,
+            Source::Journal => {
+                database.runs.clear(&database.sql)?;
+                self.second_reader = None;
+            }
             Source::Jobs => database.clear_jobs()?,
         }
         *place_in(database, source) = Place::default();
@@ -266,33 +315,35 @@ impl Worker {
         Ok(())
     }
 
-    /// Closes the reader if the message has to be read again.
-    fn take_entry(&mut self, database: &mut Database, message: &StoredMessage) -> anyhow::Result<()> {
+    /// Returns false if the message has to be read again.
+    fn take_entry(&mut self, database: &mut Database, pass: Pass, message: &StoredMessage) -> anyhow::Result<bool> {
+        let Sources { store, cluster, clock, slice, .. } = &self.sources;
         let partition = message.subject.rsplit('.').next().and_then(|number| number.parse::<u16>().ok());
-        let partition = partition.filter(|partition| *partition < self.sources.cluster.info.partitions);
+        let partition = partition.filter(|partition| *partition < cluster.info.partitions);
         let Some(partition) = partition.filter(|partition| *message.subject == subjects::journal(*partition)) else {
-            self.sources.store.count_malformed(&message.subject, "there is no such partition");
-            return Ok(());
+            store.count_malformed(&message.subject, "there is no such partition");
+            return Ok(true);
         };
-        let Some(entry) = self.sources.store.decode::<Entry>(message)? else { return Ok(()) };
-        match database.runs.fit(partition, &entry) {
+        if slice.with(partition) != *slice {
+            database.runs.reach(pass, clock.time_of(message.stored_at));
+            return Ok(true);
+        }
+        let Some(entry) = store.decode::<Entry>(message)? else { return Ok(true) };
+        match database.runs.fit(pass, partition, &entry) {
             Fit::Next => {}
-            Fit::Repeat => return Ok(()),
-            Fit::Diverged => return self.start_over(database, Source::Journal),
+            Fit::Repeat => return Ok(true),
+            Fit::Diverged => return self.start_over(database, Source::Journal).map(|()| false),
             Fit::AfterGap => {
                 let has_archive = self.loader.is_some() || self.sources.read_archive(database)?;
-                let seeded = has_archive.then(|| self.sources.seed(database, partition, entry.snapshot)).transpose()?;
-                match seeded.flatten() {
-                    None => {
-                        self.readers[Source::Journal as usize] = None;
-                        return Ok(());
-                    }
+                let seed = || self.sources.seed(database, pass, partition, entry.snapshot);
+                match has_archive.then(seed).transpose()?.flatten() {
+                    None => return Ok(false),
                     Some(0) => warn!("partition {partition} has no snapshot, so its history has a gap"),
                     Some(_) => {}
                 }
             }
         }
-        database.runs.fold(&database.sql, partition, message.sequence, &entry)
+        database.runs.fold(&database.sql, (pass, message.sequence), partition, &entry).map(|()| true)
     }
 
     fn take_job(&self, database: &mut Database, message: &StoredMessage) -> anyhow::Result<()> {

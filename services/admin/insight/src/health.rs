@@ -60,8 +60,8 @@ async fn stream_health(store: &Store, name: &str) -> StreamHealth {
 
 pub async fn describe_cluster(control: &Control) -> jetjob_api::Cluster {
     jetjob_api::Cluster {
-        index_lag: control.index.measure_lag().await,
-        is_loading: control.index.is_loading(),
+        index_lag: control.index.measure_lag().await.0,
+        is_loading: control.index.is_any_loading(),
         info: control.cluster.info.clone(),
         level: control.store.level(),
         admin: control.scheduler.admin.id.to_string(),

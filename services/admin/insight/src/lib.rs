@@ -5,6 +5,7 @@ mod doctor;
 mod health;
 mod metrics;
 mod overview;
+mod questions;
 #[cfg(test)]
 mod simulated;
 mod why;
@@ -16,4 +17,5 @@ pub use doctor::diagnose;
 pub use health::{describe_cluster, health};
 pub use metrics::Metrics;
 pub use overview::{failing, family, stats, upcoming};
+pub use questions::questions;
 pub use why::{why_run, why_task, why_tick};

@@ -1,11 +1,12 @@
 //! Prometheus metrics. Each admin counts the runs of the partitions that it owns, so sums hold for the cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jetjob_admin_control::{Caller, Control};
-use jetjob_admin_history::{Labels, jobs};
+use jetjob_admin_history::{Index, IndexError, jobs};
+use jetjob_admin_scheduler::Labels;
 use jetjob_engine::permit::partition_of;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::wire::ExecutorState;
@@ -18,6 +19,19 @@ use tokio::time::timeout;
 const FRESH_FOR: Duration = Duration::from_millis(500);
 /// A scrape must not time out because NATS is slow.
 const CHANNELS_WITHIN: Duration = Duration::from_secs(1);
+
+/// For each app, in these partitions: the runs that wait, those that run, and the steps that wait for approval.
+pub async fn open_runs(index: Index, partitions: Vec<bool>) -> Result<BTreeMap<String, [u64; 3]>, IndexError> {
+    let mut apps = BTreeMap::<String, [u64; 3]>::new();
+    for (job, open) in index.ask(|database| Ok(database.openings())).await? {
+        let partition = index.names().id_of(&job).partition(partitions.len() as u16);
+        let (sums, share) = (apps.entry(job.app().into()).or_default(), u64::from(partitions[usize::from(partition)]));
+        sums.iter_mut()
+            .zip([open.waiting, open.running, open.approvals])
+            .for_each(|(sum, count)| *sum += share * count);
+    }
+    Ok(apps)
+}
 
 pub struct Metrics {
     control: Arc<Control>,
@@ -47,7 +61,7 @@ impl Metrics {
 
     async fn measure(&self) -> String {
         let (control, index) = (&self.control, &self.control.index);
-        let (mut registry, metrics) = (Registry::with_prefix("jetjob"), index.metrics());
+        let (mut registry, metrics) = (Registry::with_prefix("jetjob"), &control.scheduler.metrics);
         registry.register("runs", "Runs that ended, and ticks that were skipped", metrics.outcomes.clone());
         registry.register("run_lateness_seconds", "From a tick's time to its first start", metrics.lateness.clone());
         registry.register("run_duration_seconds", "From a run's first start to its end", metrics.duration.clone());
@@ -76,7 +90,7 @@ impl Metrics {
             approvals(of_app(app), 0);
         }
         let log_bytes = gauge("log_bytes", "The size of each app's logs, which every admin reports");
-        let history_bytes = gauge("history_bytes", "The size of each app's runs in this admin's index");
+        let history_bytes = gauge("history_bytes", "The size of each app's runs in the index");
         let over_share = gauge("over_share", "In how many ways each app takes more than its share");
         for (app, share) in control.shares.known().iter().flat_map(|shares| shares.iter()) {
             log_bytes(of_app(app), share.usage.log_bytes as usize);
@@ -102,28 +116,29 @@ impl Metrics {
             (gauge("pool_holding", "Permits that are held"), gauge("pool_waiting", "Attempts that wait for one"));
         let mut pools = BTreeSet::from_iter(control.scheduler.meta.rules().pools.keys().cloned());
         pools.retain(|pool| owned[usize::from(partition_of(pool, control.cluster.info.partitions))]);
-        let (pools, lag, indexed, channels) = tokio::join!(
+        let (pools, (lag, _), open, apps, channels) = tokio::join!(
             control.scheduler.owners.pool_states(pools, 0),
             index.measure_lag(),
-            index.ask(|database| Ok((database.openings(), jobs::counts(&database.sql)?))),
+            index.try_each(open_runs, owned.clone()),
+            index.jobs(jobs::counts),
             timeout(CHANNELS_WITHIN, control.channels.channel_states(control.clock.now().wall)),
         );
         for (pool, state) in pools {
             holding(vec![("pool", pool.to_string())], state.holding as usize);
             wanting(vec![("pool", pool.to_string())], state.waiting as usize);
         }
-        let (openings, apps) = indexed.unwrap_or_default();
+        let apps = apps.unwrap_or_default();
         // A counter that first appears at 1 shows no increase.
         apps.keys().for_each(|app| drop(metrics.series(app)));
         // An autoscaler needs its series also while the app has no executor.
         apps.keys().for_each(|app| [&pending, &due, &waiting].into_iter().for_each(|gauge| gauge(of_app(app), 0)));
         let channels = channels.ok().and_then(Result::ok).unwrap_or_default();
         let failing = channels.values().filter(|it| it.is_locked || it.setback.is_some() || !it.refusals.is_empty());
-        for (job, open) in openings {
-            let share = usize::from(owned[usize::from(control.partition(&job))]);
-            waiting(of_app(job.app()), share * open.waiting as usize);
-            running(of_app(job.app()), share * open.running as usize);
-            approvals(of_app(job.app()), share * open.approvals as usize);
+        for (app, counts) in open.into_iter().flatten().flatten() {
+            [&waiting, &running, &approvals]
+                .iter()
+                .zip(counts)
+                .for_each(|(gauge, it)| gauge(of_app(&app), it as usize));
         }
         for (name, help, value) in [
             ("partitions", "The cluster's partitions", owned.len()),

@@ -1,10 +1,8 @@
 //! What the console's overview and a job's page show.
 
-use std::cmp::Reverse;
-
 use jetjob_admin_control::{Failure, Operations, Result};
 use jetjob_admin_history::signals::MINUTE_MS;
-use jetjob_admin_history::{Database, Source, jobs};
+use jetjob_admin_history::{Record, Source, jobs};
 use jetjob_api::{FailingJob, Link, Role, Tally, Upcoming};
 use jetjob_protocol::{JobKey, Period, Timestamp};
 
@@ -40,8 +38,7 @@ pub async fn stats(
         return Err(Failure::parameter("step", format!("gives {steps} steps, and at most {MOST_STEPS} are allowed")));
     }
     operations.index.catch_up(Source::Journal).await?;
-    let is_wanted = move |app: &str| apps.as_ref().is_none_or(|apps| apps.iter().any(|wanted| wanted == app));
-    Ok(operations.index.ask(move |database| database.tallies(is_wanted, from, step, steps as usize)).await?)
+    Ok(operations.index.tallies(apps, from, step, steps as usize).await?)
 }
 
 pub async fn upcoming(
@@ -58,22 +55,10 @@ pub async fn failing(operations: &Operations, app: Option<String>, limit: usize)
     let apps = operations.caller.scope(app)?;
     operations.index.catch_up(Source::Jobs).await?;
     operations.index.catch_up(Source::Journal).await?;
-    let find = move |database: &mut Database| {
-        let mut found = Vec::new();
-        for job in database.failing_jobs() {
-            if apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()))
-                && jobs::exists(&database.sql, &job)?
-                && let (count, Some(newest)) = database.open_failures(&job)?
-            {
-                let head = newest.head();
-                let at = head.ended_at.unwrap_or(head.created_at);
-                found.push(FailingJob { job, count, run_id: head.id, status: head.status, at });
-            }
-        }
-        Ok(found)
+    let show = |(count, newest): (u64, Record)| {
+        let head = newest.head();
+        let at = head.ended_at.unwrap_or(head.created_at);
+        FailingJob { job: head.job.clone(), count, run_id: head.id, status: head.status, at }
     };
-    let mut found = operations.index.ask(find).await?;
-    found.sort_by_key(|failing| (Reverse(failing.at), failing.run_id));
-    found.truncate(limit);
-    Ok(found)
+    Ok(operations.index.failing(apps, limit).await?.into_iter().map(show).collect())
 }

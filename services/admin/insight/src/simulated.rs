@@ -2,9 +2,8 @@
 //! simulator knows to have happened.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use jetjob_admin_history::{Database, Filter, Names, Record, RunMetrics};
+use jetjob_admin_history::{Database, Filter, Names, Pass, Record, queries};
 use jetjob_api::{AlertKind, Resolution, Role, Run, Stage, Status, Why, phrases};
 use jetjob_messages::{Code, Lang};
 use jetjob_protocol::{ClusterInfo, Period, Timestamp, WIRE};
@@ -40,11 +39,9 @@ fn what_admins_say_is_what_happened() {
         println!("seed {seed}");
         let directory = tempfile::tempdir().unwrap();
         let cluster = ClusterInfo { format: WIRE, id: Uuid::nil(), partitions: truth.partitions, zone: "UTC".into() };
-        let metrics = Arc::new(RunMetrics::new("admin".into()));
-        let index =
-            &mut Database::open(&directory.path().join("index"), &cluster, &metrics, &Names::default()).unwrap();
+        let index = &mut Database::open(&directory.path().join("index"), &cluster, &Names::default()).unwrap();
         for ((partition, entry), sequence) in truth.journal.iter().zip(1..) {
-            index.runs.fold(&index.sql, *partition, sequence, entry).unwrap();
+            index.runs.fold(&index.sql, (Pass::First, sequence), *partition, entry).unwrap();
         }
         check_figures(index, &truth);
         for (place, run) in truth.runs.iter().enumerate() {
@@ -53,13 +50,66 @@ fn what_admins_say_is_what_happened() {
             let same_work = Vec::from_iter(truth.runs.iter().filter(|other| other.work == run.work));
             assert!(run.params.is_none() || view.params == run.params, "{view:?} had {run:?}");
             check_failure(&view, &same_work, &truth, &mut met);
-            check_alert(&view, run, &mut met);
+            check_alert(&view, &record, run, &mut met);
             // Most runs are plain successes, and a sample of those will do.
             if same_work.len() > 1 || place % 20 == 0 {
                 check_explanation(&why(index, record), run, &same_work, &mut met);
             }
         }
     }
+}
+
+#[test]
+fn an_index_that_puts_apps_off_ends_up_like_one_that_does_not() {
+    let mut rejoined = 0;
+    for seed in 0..std::env::var("SEEDS").map_or(25, |seeds| seeds.parse().unwrap()) {
+        let Some(truth) = simulate(seed, Options { truth: true, ..Options::default() }).truth else { continue };
+        let (directory, mut dice) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(seed));
+        let cluster = ClusterInfo { format: WIRE, id: Uuid::nil(), partitions: truth.partitions, zone: "UTC".into() };
+        let open = |name| Database::open(&directory.path().join(name), &cluster, &Names::default()).unwrap();
+        let fold = |index: &mut Database, pass, sequence: u64| {
+            let (partition, entry) = &truth.journal[sequence as usize - 1];
+            index.runs.fold(&index.sql, (pass, sequence), *partition, entry).unwrap();
+            *if pass == Pass::First { &mut index.runs.place.sequence } else { &mut index.runs.put_off.sequence } =
+                sequence;
+        };
+        let (mut plain, mut strained, last) = (open("plain"), open("strained"), truth.journal.len() as u64);
+        for sequence in 1..=last {
+            fold(&mut plain, Pass::First, sequence);
+            fold(&mut strained, Pass::First, sequence);
+            if let Some(run) = dice.choice(&truth.runs).filter(|_| dice.u8(..20) == 0) {
+                strained.runs.put_off(run.job.app().into());
+            }
+            for _ in 0..if sequence == last { u64::MAX } else { dice.u64(..5).pow(2) / 4 } {
+                strained.runs.rejoin();
+                let (next, is_over) = (strained.runs.put_off.sequence + 1, strained.runs.put_off.apps.is_empty());
+                if is_over {
+                    break;
+                }
+                fold(&mut strained, Pass::Second, next);
+                rejoined += u32::from(next == sequence);
+            }
+            if dice.u8(..200) == 0 {
+                strained.commit().unwrap();
+                drop(strained);
+                strained = open("strained");
+            }
+        }
+        let contents = |index: &mut Database| {
+            let records = index.runs(&Filter { limit: usize::MAX / 2, ..Filter::default() }).unwrap().0;
+            let of_record = |record: &Record| {
+                let (job, all_time) = (record.head().job, Some((Timestamp(0), Timestamp::MAX)));
+                let count = |kind| queries::count_incidents(index, job, kind, 0, i64::MAX).unwrap();
+                let counts = [AlertKind::Failed, AlertKind::Skipped, AlertKind::Waiting].map(count);
+                (index.view(record).unwrap(), index.evidence(job, all_time).unwrap(), counts)
+            };
+            Vec::from_iter(records.iter().map(of_record))
+        };
+        let (plain, strained) = (contents(&mut plain), contents(&mut strained));
+        assert_eq!(plain.len(), strained.len(), "seed {seed}");
+        plain.iter().zip(&strained).for_each(|(plain, strained)| assert_eq!(plain, strained, "seed {seed}"));
+    }
+    assert!(rejoined > 25);
 }
 
 /// Each figure equals the runs that ended in its minute, and the list that it opens.
@@ -70,7 +120,7 @@ fn check_figures(index: &mut Database, truth: &Truth) {
     minutes.dedup();
     let mut skipped = 0;
     for from in minutes.into_iter().map(Timestamp) {
-        let (tally, through) =
+        let ((tally, _), through) =
             (index.tallies(|_| true, from, Period(MINUTE), 1).unwrap().remove(0), from + (MINUTE - 1));
         for status in jetjob_admin_history::STATUSES.into_iter().filter(|status| status.has_ended()) {
             let filter =
@@ -115,7 +165,7 @@ fn check_failure(view: &Run, same_work: &[&TrueRun], truth: &Truth, met: &mut Me
     *met.entry(kind).or_default() += 1;
 }
 
-fn check_alert(view: &Run, run: &TrueRun, met: &mut Met) {
+fn check_alert(view: &Run, record: &Record, run: &TrueRun, met: &mut Met) {
     let (Some((number, executor)), true) = (&run.last_failure, view.unresolved) else { return };
     let draft = Draft {
         topic: &Topic::Job(run.job.clone(), AlertKind::Failed),
@@ -124,7 +174,7 @@ fn check_alert(view: &Run, run: &TrueRun, met: &mut Met) {
         now: run.ended_at,
         count: 1,
         verdict: Verdict::Wrong,
-        evidence: &Evidence::Incident(run.id, Some(Box::new(view.clone()))),
+        evidence: &Evidence::Incident(run.id, Some(Box::new(record.clone()))),
         waiting_reason: None,
         zone: Tz::UTC,
     };
@@ -146,7 +196,7 @@ fn why(index: &mut Database, record: Record) -> Why {
     let (key, id, due) = (record.head().job.clone(), record.head().id, record.work().due);
     let about = due.unwrap_or(record.head().created_at);
     let mut search = Search::of(key.clone(), about);
-    (search.due, search.focus) = (due, Some(record));
+    (search.due, search.focus) = (due, Some(id));
     search.run(index).unwrap();
     let runs = search.found.values().map(|record| index.view(record).unwrap()).collect();
     let (subjects, neighbours) = subjects_and_neighbours(runs, Some(id), due);

@@ -23,6 +23,7 @@ use crate::claims::{Claims, KnownClaim};
 use crate::drains::Drains;
 use crate::heartbeats::{Heartbeats, Peer};
 use crate::meta::Meta;
+use crate::metrics::RunMetrics;
 use crate::owners::Owners;
 use crate::quotas::AppQuotas;
 use crate::relay::Relay;
@@ -43,6 +44,7 @@ pub struct Scheduler {
     pub owners: Owners,
     pub tasks: Tasks,
     pub traces: Option<Traces>,
+    pub metrics: RunMetrics,
     /// The admins that have lost their connection.
     pub(crate) gone: watch::Sender<BTreeSet<SmolStr>>,
     /// The apps whose work goes straight to executors: those in which some job has a priority, and the next.
@@ -90,6 +92,7 @@ impl Scheduler {
             tasks: Tasks::new(bulk.clone(), data_dir, cluster.info.id),
             has_been_ready: AtomicBool::new(false),
             traces: None,
+            metrics: RunMetrics::new(),
             admin,
             cluster,
             clock,

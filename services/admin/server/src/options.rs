@@ -1,6 +1,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use jetjob_admin_history::Slice;
 use jetjob_connect::NatsOptions;
 use jetjob_jetstream::{ClusterOptions, GivenLimits};
 use jetjob_protocol::{Period, limits};
@@ -82,6 +83,10 @@ pub struct Options {
     #[arg(value_parser = clap::value_parser!(u64).range(1..=MOST_MEGABYTES))]
     pub index_megabytes: u64,
 
+    /// The part of the runs that this admin indexes, such as 2/3. It asks other admins about the rest
+    #[arg(long, env = "JETJOB_SLICE", value_name = "N/M", default_value_t)]
+    pub slice: Slice,
+
     /// Where people reach the console, for links in alerts and for OpenID Connect [default: this admin's own address]
     #[arg(long, env = "JETJOB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     pub public_url: Option<Url>,
@@ -121,6 +126,7 @@ impl Options {
             journal_megabytes: None,
             log_megabytes: None,
             index_megabytes: INDEX_MEGABYTES,
+            slice: Slice::default(),
             console: None,
             public_url: None,
             remind_after: REMIND_AFTER,

@@ -13,8 +13,8 @@ use jetjob_admin_control::{
     AuditTrail, Control, People, Shares, answer_requests, keep_room_for_logs, purge_deleted, raise_level, reconcile,
     watch_shares,
 };
-use jetjob_admin_history::{Index, note_late_logs, uses};
-use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, watch_alerts};
+use jetjob_admin_history::{Index, IndexOptions, answer_questions, note_late_logs, uses};
+use jetjob_admin_insight::{Alerts, Metrics, deliver_alerts, questions, watch_alerts};
 use jetjob_admin_scheduler::{AdminId, History, Scheduler};
 use jetjob_admin_traces::Traces;
 use jetjob_engine::command::Evidence;
@@ -42,7 +42,7 @@ impl History for Indexed {
     }
 
     fn tick_evidence(&self, job: JobKey, due: Timestamp) -> BoxFuture<'_, Option<Evidence>> {
-        self.0.index.tick_evidence(job, due).boxed()
+        async move { self.0.index.evidence(&job, (due - 1, due)).await }.boxed()
     }
 
     fn ranked_apps(&self) -> BoxFuture<'_, Option<BTreeSet<SmolStr>>> {
@@ -72,6 +72,9 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
     endless.spawn(raise_level(control.clone()));
     endless.spawn(purge_deleted(control.clone()));
     endless.spawn(note_late_logs(control.index.clone()));
+    if options.slice.of > 1 {
+        endless.spawn(answer_questions(control.index.clone()));
+    }
     endless.spawn(watch_alerts(alerts.clone()));
     careful.spawn(deliver_alerts(alerts, stop.clone()).map(Ok));
     let (stopping, scheduler) = (stop.clone(), control.scheduler.clone());
@@ -118,8 +121,9 @@ async fn join(
     scheduler.traces = traces;
     info!("admin {} has joined cluster {}", admin.id, cluster.info.id);
     let sources = (store.clone(), cluster.clone(), clock.clone());
-    let (index, halted) =
-        Index::start(sources, admin.signature(), (&options.data_dir, options.index_megabytes << 20), stop.clone())?;
+    let (data_dir, limit_bytes) = (options.data_dir.clone(), options.index_megabytes << 20);
+    let of_index = IndexOptions { data_dir, limit_bytes, slice: options.slice, questions: questions() };
+    let (index, halted) = Index::start(sources, of_index, stop.clone())?;
     let channels = Channels::new(&store, keys);
     let people = People::new(&store, root_token.to_string(), providers.clone(), options.token_lifetime);
     let (scheduler, trail) = (Arc::new(scheduler), AuditTrail::new(&store));

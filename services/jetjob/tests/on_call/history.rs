@@ -54,7 +54,7 @@ async fn runs_are_found_by_their_words_and_all_that_match_are_killed_after_a_pre
 }
 
 /// Runs of `loud/busy`, with 16 KiB of result each.
-async fn fill(shop: &Shop, jobs: usize, is_enough: impl AsyncFn() -> bool) {
+pub async fn fill(shop: &Shop, jobs: usize, is_enough: impl AsyncFn() -> bool) {
     let answer = async |_: Context| Ok(String::from_iter(std::iter::repeat_with(fastrand::alphanumeric).take(16_000)));
     let _executor = serve(
         Executor::new("loud", NatsOptions::at(&shop.nats_url())).data_dir(shop.path("loud")).handler("answer", answer),
@@ -65,7 +65,7 @@ async fn fill(shop: &Shop, jobs: usize, is_enough: impl AsyncFn() -> bool) {
     shop.api().post("/api/v1/apps/loud/pause", json!({})).await.success();
 }
 
-async fn state(shop: &Shop, stream: &str) -> async_nats::jetstream::stream::State {
+pub async fn state(shop: &Shop, stream: &str) -> async_nats::jetstream::stream::State {
     let stream = async_nats::jetstream::new(shop.nats().client().await).get_stream(stream).await.unwrap();
     stream.cached_info().state.clone()
 }

@@ -26,7 +26,9 @@ mod shares;
 #[allow(dead_code, reason = "the tests of the rules use the rest")]
 #[path = "../rules/shop.rs"]
 mod shop;
+mod slices;
 mod stored;
+mod storms;
 mod truths;
 mod why;
 mod workflows;

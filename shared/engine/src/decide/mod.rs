@@ -19,6 +19,7 @@ mod inspect;
 mod lanes;
 mod late;
 mod level;
+mod measures;
 mod needs;
 mod offers;
 mod pace;
@@ -44,7 +45,7 @@ use std::sync::Arc;
 use jetjob_job::Rules;
 use jetjob_protocol::{JobKey, Timestamp};
 
-pub use ahead::wait_for;
+pub use ahead::{MOST_AHEAD_MS, wait_for};
 pub use edits::Edit;
 pub use pace::{Credit, Pace};
 
@@ -348,6 +349,7 @@ impl Engine {
             turn_into_prose(&mut fact);
         }
         self.output.record(&fact, at, self.state.has_format_2());
+        self.measure(&fact, at);
         self.announce(&fact, at);
         self.trace(&fact, at);
         self.state.apply(&fact, at, &self.config);

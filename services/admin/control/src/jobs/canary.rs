@@ -23,9 +23,9 @@ impl Operations {
     /// One for the job, or for each step, that has a canary.
     pub async fn compare_canaries(&self, key: &JobKey) -> Result<Vec<CanaryComparison>> {
         self.caller.need(key.app(), Role::Viewer)?;
-        let (job, asked) = (self.existing(key).await?.job.unwrap_or_default(), key.clone());
+        let job = self.existing(key).await?.job.unwrap_or_default();
         self.index.catch_up(Source::Journal).await?;
-        let records = self.index.ask(move |database| database.ended_runs(&asked, None, RUNS_COMPARED)).await?;
+        let records = self.index.latest_runs(std::slice::from_ref(key), RUNS_COMPARED, false).await?.concat();
         let steps = job.steps.iter().filter(|(_, step)| !step.approval).map(|(name, step)| (Some(name), Some(step)));
         let parts = steps.chain(job.steps.is_empty().then_some((None, None)));
         let compare = |(name, _)| {

@@ -12,5 +12,5 @@ mod preview;
 pub mod review;
 pub mod saving;
 pub mod set;
-mod versions;
+pub mod versions;
 pub mod views;

@@ -7,7 +7,7 @@ use jetjob_admin_history::queries::Suspect;
 use jetjob_admin_history::summary::{self, JobSummary};
 use jetjob_admin_history::{Database, Record, Source, jobs};
 use jetjob_api::Severity::{Error, Warning};
-use jetjob_api::{Finding, Role, Run, Status, phrases};
+use jetjob_api::{Finding, Role, Status, phrases};
 use jetjob_job::Job;
 use jetjob_messages::{Code, Lang, some_of, span, tr};
 use jetjob_protocol::{JobKey, Period};
@@ -18,7 +18,7 @@ use crate::caller::Caller;
 use crate::operations::Operations;
 
 /// The runs from which a job's usual duration is taken.
-const RECENT_RUNS: usize = 30;
+pub const RECENT_RUNS: usize = 30;
 /// Of the jobs of one request. `doctor` covers the rest.
 pub const MOST_EXAMINED: usize = 500;
 const DURATIONS: usize = 9;
@@ -115,13 +115,11 @@ impl Review {
         found
     }
 
-    /// What takes other jobs or this one's runs to see.
-    pub fn by_index(&self, database: &mut Database, job: &JobSummary) -> anyhow::Result<Vec<Finding>> {
+    /// What takes other jobs to see.
+    pub fn by_others(&self, database: &Database, job: &JobSummary) -> anyhow::Result<Option<Finding>> {
         let mut duplicates = summary::duplicates(&database.sql, job)?;
         duplicates.retain(|other| !self.leaving.contains(other));
-        let runs = Vec::from_iter(database.ended_runs(&job.key, None, RECENT_RUNS)?.iter().map(Record::view));
-        let found = self.duplicate(&job.key, &duplicates).into_iter().chain(self.by_runs(job, &runs));
-        Ok(found.map(|finding| finding.of_job(&job.key)).collect())
+        Ok(self.duplicate(&job.key, &duplicates).map(|finding| finding.of_job(&job.key)))
     }
 
     /// The jobs that it needs, and whose ticks it would wait for in vain.
@@ -164,7 +162,8 @@ impl Review {
         Some(Finding::new(Warning, "duplicate", cause, cure))
     }
 
-    fn by_runs(&self, job: &JobSummary, runs: &[Run]) -> Vec<Finding> {
+    pub fn by_runs(&self, job: &JobSummary, runs: &[Record]) -> Vec<Finding> {
+        let runs = Vec::from_iter(runs.iter().map(Record::view));
         let (lang, key, mut found) = (self.lang, &job.key, Vec::new());
         let attempts = runs.iter().flat_map(|run| &run.attempts);
         let complete = attempts.filter(|attempt| matches!(attempt.status, Status::Succeeded | Status::TimedOut));
@@ -212,15 +211,12 @@ impl Review {
             );
             found.push(Finding::new(Warning, "shard_ignored", cause, cure).of_run(key, run.id));
         }
-        found
+        found.into_iter().map(|finding| finding.of_job(key)).collect()
     }
 
-    pub fn unresolved(&self, database: &Database, key: &JobKey) -> anyhow::Result<Option<Finding>> {
-        let (count, Some(newest)) = database.open_failures(key)? else { return Ok(None) };
-        if jobs::get(database, key)?.job.is_none() {
-            return Ok(None);
-        }
-        let (lang, run) = (self.lang, newest.view());
+    /// Of a job with so many open failures.
+    pub fn unresolved(&self, count: u64, newest: &Record) -> Finding {
+        let (lang, key, run) = (self.lang, newest.head().job, newest.view());
         let outcome = phrases::outcome(lang, &run);
         let cause = tr!(
             lang,
@@ -240,7 +236,7 @@ impl Review {
             );
         }
         let code = if run.status == Status::Skipped { "skipping" } else { "failing" };
-        Ok(Some(Finding::new(Warning, code, cause, cure).of_run(key, run.id)))
+        Finding::new(Warning, code, cause, cure).of_run(key, run.id)
     }
 }
 
@@ -249,16 +245,25 @@ impl Operations {
     pub(super) async fn findings_on(&self, jobs: Vec<(JobKey, Job)>, leaving: FxHashSet<JobKey>) -> Vec<Vec<String>> {
         let (context, _) = tokio::join!(Review::new(self, Lang::En), self.index.catch_up(Source::Jobs));
         let context = Review { leaving, arriving: jobs.iter().map(|(key, _)| key.clone()).collect(), ..context };
+        let (context, keys) = (Arc::new(context), Vec::from_iter(jobs.iter().map(|(key, _)| key.clone())));
+        let review = context.clone();
         let found = self.index.ask(move |database| {
             let examine = |(key, job): &(JobKey, Job)| {
                 let summary = database.summariser.summarise(key, job);
-                let mut findings = [context.by_definition(&summary), context.by_index(database, &summary)?].concat();
-                findings.extend(context.by_needs(database, key, job)?);
-                Ok(findings.into_iter().map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect())
+                let mut findings = review.by_definition(&summary);
+                findings.extend(review.by_others(database, &summary)?);
+                findings.extend(review.by_needs(database, key, job)?);
+                Ok((summary, findings))
             };
-            jobs.iter().map(examine).collect()
+            jobs.iter().map(examine).collect::<anyhow::Result<Vec<_>>>()
         });
-        found.await.unwrap_or_default()
+        let (found, runs) = tokio::join!(found, self.index.latest_runs(&keys, RECENT_RUNS, false));
+        let runs = runs.unwrap_or_default().into_iter().chain(std::iter::repeat(Vec::new()));
+        let tell = |((summary, findings), runs): ((JobSummary, Vec<Finding>), Vec<Record>)| {
+            let findings = findings.into_iter().chain(context.by_runs(&summary, &runs));
+            findings.map(|Finding { cause, cure, .. }| format!("{cause} {cure}")).collect()
+        };
+        found.unwrap_or_default().into_iter().zip(runs).map(tell).collect()
     }
 }
 

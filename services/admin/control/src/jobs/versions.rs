@@ -1,7 +1,7 @@
 //! A job's earlier definitions, from the history of the jobs bucket.
 
 use jetjob_admin_history::jobs::Saved;
-use jetjob_admin_history::{Source, queries};
+use jetjob_admin_history::{Index, IndexError, Source, queries};
 use jetjob_api::{Difference, Gap, GapCause, JobView, Role, Version};
 use jetjob_job::Job;
 use jetjob_protocol::{JobKey, Timestamp};
@@ -65,11 +65,15 @@ impl Operations {
     }
 }
 
+pub async fn app_pauses(index: Index, (app, partition): (String, u16)) -> Result<Vec<(Timestamp, bool)>, IndexError> {
+    index.jobs(move |sql| queries::pauses(sql, &app, partition)).await
+}
+
 impl Control {
     /// The times in which a job's schedule was not in effect, oldest first.
     pub async fn gaps_in(&self, key: &JobKey, versions: &[Version]) -> Result<Vec<Gap>> {
         let (app, partition) = (key.app().to_owned(), self.partition(key));
-        let mut app_pauses = self.index.jobs(move |sql| queries::pauses(sql, &app, partition)).await?;
+        let mut app_pauses = self.index.ask_about(key, app_pauses, (app, partition)).await?;
         // The app's present pause may be older than the journal.
         let present = self.scheduler.meta.pause_of(key.app());
         app_pauses.extend(present.map(|(is_paused, since)| (self.clock.time_of(since), is_paused)));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use jetjob_admin_history::jobs::{self, Saved, Selection};
-use jetjob_admin_history::{Filter, Record, Source, Words};
+use jetjob_admin_history::{Record, Source, Words};
 use jetjob_api::{JobState, JobView, Page, RecentRun, Role};
 use jetjob_job::StoredJob;
 use jetjob_protocol::JobKey;
@@ -54,9 +54,9 @@ impl Operations {
 
     async fn add_recent(&self, views: &mut [JobView], count: usize) -> Result<()> {
         self.index.catch_up(Source::Journal).await?;
-        for view in views {
-            let (Ok(key), Some(state)) = (view.job.key(), &mut view.state) else { continue };
-            let (records, _) = self.index.runs(Filter::of(&key, count)).await?;
+        let states = views.iter_mut().filter_map(|view| view.job.key().ok().zip(view.state.as_mut()));
+        let (keys, states): (Vec<_>, Vec<_>) = states.unzip();
+        for (state, records) in states.into_iter().zip(self.index.latest_runs(&keys, count, true).await?) {
             let show = |record: &Record| {
                 let head = record.head();
                 RecentRun { id: head.id, status: head.status, code: record.code(), created_at: head.created_at }

@@ -1,5 +1,6 @@
 //! Runs a range of past ticks, says first what that would do, and stops it.
 
+use jetjob_admin_history::{Index, IndexError, Record};
 use jetjob_api::{BackfillRequest, BackfillStopped, Backfilled, RerunRequest, Role};
 use jetjob_engine::command::{Answer, Command};
 use jetjob_messages::{Reason, Why};
@@ -11,6 +12,10 @@ use super::commands::{Carried, pending, with_fresh_evidence};
 use super::evidence::gaps_for_backfill;
 use crate::failure::{Failure, Given, Result};
 use crate::operations::Operations;
+
+pub async fn failed_run(index: Index, (job, due): (JobKey, Timestamp)) -> Result<Option<Record>, IndexError> {
+    index.ask(move |database| database.failed_run(&job, due)).await
+}
 
 impl Operations {
     pub async fn backfill(&self, job: JobKey, request: Given<BackfillRequest>) -> Result<Carried<Backfilled>> {
@@ -64,9 +69,9 @@ impl Operations {
             {
                 missing += queued;
             }
-            let (Some(due), name) = (due, job.clone()) else { break };
+            let Some(due) = due else { break };
             rest.from = due + 1;
-            let Some(record) = self.index.ask(move |database| database.failed_run(&name, due)).await? else { continue };
+            let Some(record) = self.index.ask_about(job, failed_run, (job.clone(), due)).await? else { continue };
             match self.repeat(&record, &RerunRequest::default()).await {
                 Ok(_) => repeated += 1,
                 // It stays among the failures, where a rerun of its own names the cause.

@@ -1,7 +1,7 @@
 //! Gathers from the index what an owner needs to know for a command, and may have forgotten.
 
-use jetjob_admin_history::{Freshness, Record};
-use jetjob_api::Status;
+use jetjob_admin_history::{Index, IndexError, Record};
+use jetjob_api::{Run, Status};
 use jetjob_engine::command::Evidence;
 use jetjob_messages::{Reason, Why};
 use jetjob_protocol::limits::BACKLOG_TICKS;
@@ -24,6 +24,20 @@ impl Operations {
     }
 }
 
+/// With the run that has the key, and the one that a parent gave the job for that time.
+pub async fn evidence_for_run(
+    index: Index,
+    (job, id, keyed_id, due): (JobKey, JobKey, Option<Uuid>, Option<Timestamp>),
+) -> Result<(Option<Record>, Option<Run>, Evidence), IndexError> {
+    let read = index.ask_current(id, move |database, id, is_current| {
+        // Every run that has been folded must be found, or the evidence would be false.
+        let earlier = keyed_id.map(|id| database.run(id)).transpose()?.flatten();
+        let child = due.map(|due| database.child_run(&job, due)).transpose()?.flatten();
+        Ok((earlier, child, database.evidence(id, due.filter(|_| is_current).map(|due| (due - 1, due)))?))
+    });
+    read.await
+}
+
 /// For a run by hand. Only a key makes it depend on the index.
 pub async fn look_up(
     operations: &Operations,
@@ -35,17 +49,7 @@ pub async fn look_up(
     if keyed_id.is_none() && due.is_none() {
         return Ok(Found::Evidence(None));
     }
-    let (index, key, id) = (&operations.index, job.clone(), id.clone());
-    let found = async {
-        let is_current = index.catch_up_whole().await? == Freshness::Current;
-        let read = index.ask(move |database| {
-            // Every run that has been folded must be found, or the evidence would be false.
-            let earlier = keyed_id.map(|id| database.run(id)).transpose()?.flatten();
-            let child = due.map(|due| database.child_run(&key, due)).transpose()?.flatten();
-            Ok((earlier, child, database.evidence(&id, due.filter(|_| is_current).map(|due| (due - 1, due)))?))
-        });
-        read.await
-    };
+    let found = operations.index.ask_about(job, evidence_for_run, (job.clone(), id.clone(), keyed_id, due));
     let (earlier, child, mut evidence) = match found.await {
         Err(_) if keyed_id.is_none() => return Ok(Found::Evidence(None)),
         found => found?,
@@ -69,11 +73,7 @@ pub async fn gaps_for_backfill(
     from: Timestamp,
     to: Timestamp,
 ) -> Result<Option<Box<Evidence>>> {
-    if !matches!(operations.index.catch_up_whole().await, Ok(Freshness::Current)) {
-        return Ok(None);
-    }
-    let id = id.clone();
-    let evidence = operations.index.ask(move |database| database.evidence(&id, Some((from - 1, to)))).await?;
+    let Some(evidence) = operations.index.evidence(id, (from - 1, to)).await else { return Ok(None) };
     // They must fit in one message.
     if evidence.gaps.len() > BACKLOG_TICKS {
         return Err(operations.refusal(Reason::new(Why::TooManyGaps { most: BACKLOG_TICKS })));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use http::StatusCode;
-use jetjob_admin_history::{Filter, Record, Source};
+use jetjob_admin_history::{Filter, Index, IndexError, Record, Source};
 use jetjob_api::{
     BackfillRequest, DismissRequest, FailuresRequest, HandledFailure, HandledFailures, RerunRequest, Role, Run,
 };
@@ -42,6 +42,10 @@ fn checked_note(note: Option<String>) -> Result<String> {
         Some(note) if note.len() > TEXT_BYTES => Err(Failure::field("note", format!("has at most {TEXT_BYTES} bytes"))),
         Some(note) => Ok(note),
     }
+}
+
+pub async fn latest_rerun(index: Index, first: Uuid) -> Result<Option<Uuid>, IndexError> {
+    index.ask(move |database| database.latest_rerun(first)).await
 }
 
 impl Operations {
@@ -115,8 +119,7 @@ impl Operations {
             };
             return Err(Failure::new(StatusCode::CONFLICT, "nothing_to_run", cause));
         }
-        let asked = record.clone();
-        if let Some(latest) = self.index.ask(move |database| database.latest_rerun(&asked)).await?
+        if let Some(latest) = self.index.ask_about(record.head().job, latest_rerun, record.work().first()).await?
             && !self.record(latest).await?.head().status.has_ended()
         {
             return Ok(Some(latest));
@@ -144,9 +147,12 @@ impl Operations {
                 Filter { apps: self.operated(app.as_ref())?, job: job.clone(), from: *from, ..Filter::default() };
             let mut filter = Filter { unresolved: true, limit: RERUNS, ..filter }.through(to.unwrap_or(Timestamp::MAX));
             self.index.catch_up(Source::Jobs).await?;
-            self.index.catch_up_whole().await?;
+            self.index.catch_up(Source::Journal).await?;
             for _ in 0..MOST_PAGES {
                 let (page, before) = self.index.runs(filter.clone()).await?;
+                if self.index.is_any_loading() {
+                    return Err(IndexError::Loading.into());
+                }
                 records.extend(page);
                 has_more |= records.drain(..records.len().saturating_sub(RERUNS)).next().is_some();
                 filter.before = before;

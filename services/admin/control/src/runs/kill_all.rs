@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use jetjob_admin_history::Filter;
+use jetjob_admin_history::{Filter, Index, IndexError};
 use jetjob_api::{Difference, KillAllRequest, Killed, KilledOfJob, Status};
 use jetjob_engine::command::Command;
 use jetjob_protocol::{JobKey, Timestamp};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::failure::{Failure, Result};
@@ -17,22 +18,29 @@ const JOBS_NAMED: usize = 100;
 /// An owner does nothing else meanwhile.
 const RUNS_PER_COMMAND: usize = 1000;
 
-#[derive(Default)]
-struct Found {
+#[derive(Default, Serialize, Deserialize)]
+pub struct Found {
     /// By identity, newest first, each with whether it is running.
     jobs: BTreeMap<JobKey, Vec<(u64, bool)>>,
     newest: Option<Timestamp>,
 }
 
+pub async fn runs_to_kill(index: Index, filter: Filter) -> Result<Found, IndexError> {
+    let find = index.ask(move |database| {
+        let mut found = Found::default();
+        database.each_open(&filter, |record| {
+            let head = record.head();
+            found.jobs.entry(head.job.clone()).or_default().push((head.number, head.status == Status::Running));
+            found.newest = found.newest.max(Some(head.created_at));
+        })?;
+        Ok(found)
+    });
+    find.await
+}
+
 impl Operations {
     /// Of one app, or of all in which the caller may kill runs.
-    pub async fn kill_all(
-        &self,
-        app: Option<String>,
-        tag: Option<String>,
-        filter: Filter,
-        request: KillAllRequest,
-    ) -> Result<Killed> {
+    pub async fn kill_all(&self, app: Option<String>, filter: Filter, request: KillAllRequest) -> Result<Killed> {
         let KillAllRequest { all, force, dry_run } = request;
         let filter = Filter { apps: self.operated(app.as_ref())?, ..filter };
         if !all {
@@ -42,17 +50,9 @@ impl Operations {
             return Err(Failure::parameter("status", "only runs that are waiting or running can be killed"));
         }
         self.need_level(2, "killing several runs at once")?;
-        let filter = self.with_tag(filter, tag).await?;
-        let Found { jobs, newest } = (self.index.ask(move |database| {
-            let mut found = Found::default();
-            database.each_open(&filter, |record| {
-                let head = record.head();
-                found.jobs.entry(head.job.clone()).or_default().push((head.number, head.status == Status::Running));
-                found.newest = found.newest.max(Some(head.created_at));
-            })?;
-            Ok(found)
-        }))
-        .await?;
+        self.catch_up().await?;
+        let found = self.index.ask_each(runs_to_kill, filter).await?;
+        let (newest, jobs) = (found.iter().filter_map(|it| it.newest).max(), found.into_iter().flat_map(|it| it.jobs));
 
         let (mut killed, mut apps) =
             (Killed { newest, ..Killed::default() }, BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());

@@ -1,11 +1,11 @@
 //! Operations on runs.
 
-mod backfill;
+pub mod backfill;
 pub mod commands;
-mod evidence;
-mod failures;
-mod kill_all;
+pub mod evidence;
+pub mod failures;
+pub mod kill_all;
 mod rerun;
-mod series;
+pub mod series;
 mod steps;
 mod views;

@@ -1,6 +1,6 @@
 //! Repeats one run, as it was.
 
-use jetjob_admin_history::{Freshness, Record, Source};
+use jetjob_admin_history::{Record, Source};
 use jetjob_api::{ActionKind, RerunRequest, Role, Run};
 use jetjob_engine::command::{Answer, Command};
 use jetjob_messages::{Reason, Why};
@@ -8,7 +8,6 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::commands::{Carried, with_fresh_evidence};
-use super::series::Series;
 use super::steps::Request;
 use crate::failure::{Given, Result};
 use crate::operations::Operations;
@@ -45,9 +44,7 @@ impl Operations {
         let job = &self.existing(name).await?.id;
         self.index.catch_up(Source::Jobs).await?;
         with_fresh_evidence(|| async move {
-            let (is_current, id) = (self.index.catch_up_whole().await? == Freshness::Current, job.clone());
-            let series = self.index.ask(move |database| Series::read(database, &id, run, asked_due)).await?;
-            let series = series.filter(|_| is_current).ok_or_else(|| self.refusal(Reason::new(Why::IndexBehind)))?;
+            let series = self.series(job, run, asked_due).await?;
             let (id, is_first) = series.next_id(job, request).map_err(|why| self.refusal(Reason::new(why)))?;
             // What has succeeded is kept, unless something is to be different.
             let RerunRequest { params, executor, parent_result, all_shards, force, note, .. } = request;

@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
-use jetjob_admin_history::{Database, Record};
+use jetjob_admin_history::{Database, Index, IndexError, Record};
 use jetjob_api::{RerunRequest, Resolution, Run, Status};
 use jetjob_engine::command::Evidence;
 use jetjob_engine::fact::Origin;
 use jetjob_engine::rerun_id;
-use jetjob_messages::{StepWhy, Why};
+use jetjob_messages::{Reason, StepWhy, Why};
 use jetjob_protocol::limits::RESULT_BYTES;
 use jetjob_protocol::{JobKey, Timestamp};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::commands::check_texts;
 use crate::failure::{Failure, Result};
+use crate::operations::Operations;
 
 /// A run and what has followed it, all as of one moment in the index.
+#[derive(Serialize, Deserialize)]
 pub struct Series {
     record: Record,
     pub view: Run,
@@ -26,16 +29,26 @@ pub struct Series {
     pub evidence: Evidence,
 }
 
+/// `None` while the index is behind.
+pub async fn series(
+    index: Index,
+    (id, run, due): (JobKey, Uuid, Option<Timestamp>),
+) -> Result<Option<Series>, IndexError> {
+    index.ask_current(id, move |it, id, is_current| Ok(Series::read(it, id, run, due)?.filter(|_| is_current))).await
+}
+
+impl Operations {
+    pub(super) async fn series(&self, id: &JobKey, run: Uuid, due: Option<Timestamp>) -> Result<Series> {
+        let found = self.index.ask_about(id, series, (id.clone(), run, due)).await?;
+        found.ok_or_else(|| self.refusal(Reason::new(Why::IndexBehind)))
+    }
+}
+
 impl Series {
-    pub fn read(
-        database: &mut Database,
-        job: &JobKey,
-        run: Uuid,
-        due: Option<Timestamp>,
-    ) -> anyhow::Result<Option<Self>> {
+    fn read(database: &mut Database, job: &JobKey, run: Uuid, due: Option<Timestamp>) -> anyhow::Result<Option<Self>> {
         let Some(record) = database.run(run)? else { return Ok(None) };
         let view = database.view(&record)?;
-        let latest = database.latest_rerun(&record)?.map(|id| database.run(id)).transpose()?;
+        let latest = database.latest_rerun(record.work().first())?.map(|id| database.run(id)).transpose()?;
         let (is_cut_short, latest) = (latest == Some(None), latest.flatten());
         let evidence = database.evidence(job, due.or(view.tick()).map(|due| (due - 1, due)))?;
         Ok(Some(Self { latest: latest.unwrap_or_else(|| record.clone()), is_cut_short, record, view, evidence }))

@@ -1,6 +1,6 @@
 //! The steps of a run: showing them, and approving, rejecting, marking and resuming.
 
-use jetjob_admin_history::{Freshness, Record};
+use jetjob_admin_history::Record;
 use jetjob_api::{
     ActionKind, Attempt, ByHand, DecisionRequest, Item, MarkRequest, Page, ResumeRequest, Role, Run, Status, Step,
 };
@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::commands::{Carried, check_texts, with_fresh_evidence};
-use super::series::Series;
 use super::views::add_progress;
 use crate::failure::{Failure, Given, Result};
 use crate::operations::Operations;
@@ -139,9 +138,7 @@ impl Operations {
             let mut evidence = Box::default();
             // A decision reopens nothing, so it need not wait for the index.
             if !is_decision {
-                let (is_current, id) = (self.index.catch_up_whole().await? == Freshness::Current, job.clone());
-                let series = self.index.ask(move |database| Series::read(database, &id, run, None)).await?;
-                let series = series.filter(|_| is_current).ok_or_else(|| refuse(Why::IndexBehind))?;
+                let series = self.series(job, run, None).await?;
                 series.check_resume().map_err(refuse)?;
                 *evidence = series.evidence;
             }

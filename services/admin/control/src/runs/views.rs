@@ -1,13 +1,10 @@
 //! Runs as the API shows them, and their logs.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use futures_util::future::join_all;
 use http::StatusCode;
-use jetjob_admin_history::{
-    Filter, Freshness, IndexError, LogCursor, LogPart, Record, ShortId, Source, jobs, log_page,
-};
+use jetjob_admin_history::{Filter, Freshness, IndexError, LogCursor, LogPart, Record, ShortId, Source, log_page};
 use jetjob_api::{Attempt, LogPage, Run, RunPage, Status};
 use jetjob_engine::presence::Roster;
 use jetjob_engine::state;
@@ -24,23 +21,19 @@ const WARN_FOR_MS: i64 = 600_000;
 
 impl Operations {
     /// Of one app, or of all that the caller sees.
-    pub async fn runs(&self, app: Option<String>, tag: Option<String>, filter: Filter) -> Result<RunPage> {
-        let filter = self.with_tag(Filter { apps: self.caller.scope(app)?, ..filter }, tag).await?;
-        let warnings = Vec::from_iter(self.index.is_loading().then(|| self.reason(Why::StillLoading)));
+    pub async fn runs(&self, app: Option<String>, filter: Filter) -> Result<RunPage> {
+        let filter = Filter { apps: self.caller.scope(app)?, ..filter };
+        self.catch_up().await?;
+        let was_loading = self.index.is_loading();
         let (records, before) = self.index.runs(filter).await?;
+        let warnings =
+            Vec::from_iter((was_loading || self.index.is_any_loading()).then(|| self.reason(Why::StillLoading)));
         let mut items = self.views(&records).await;
         for run in &mut items {
             run.params.take_if(|params| params.len() > TEXT_BYTES);
             run.steps.iter_mut().for_each(|step| step.attempts = Vec::new());
         }
         Ok(RunPage { items, next_cursor: before.map(|key| key.to_string()), warnings })
-    }
-
-    /// Catches up too.
-    pub(super) async fn with_tag(&self, filter: Filter, tag: Option<String>) -> Result<Filter> {
-        self.catch_up().await?;
-        let Some(tag) = tag else { return Ok(filter) };
-        Ok(Filter { among: Some(Arc::new(self.index.jobs(move |sql| jobs::tagged(sql, &tag)).await?)), ..filter })
     }
 
     fn reason(&self, why: Why) -> Reason {
@@ -50,8 +43,8 @@ impl Operations {
     }
 
     /// Runs are shown under present names, so the jobs count too.
-    async fn catch_up(&self) -> Result<Freshness> {
-        Ok(tokio::join!(self.index.catch_up(Source::Journal), self.index.catch_up(Source::Jobs)).0?)
+    pub(super) async fn catch_up(&self) -> Result<()> {
+        Ok(tokio::join!(self.index.catch_up(Source::Journal), self.index.catch_up(Source::Jobs)).0.map(drop)?)
     }
 
     /// Reads a whole ID, or finds the one run that has a short one.
@@ -61,10 +54,10 @@ impl Operations {
         }
         let short: ShortId = text.parse().map_err(|cause| Failure::parameter("id", cause))?;
         self.catch_up().await?;
-        let records = self.index.ask(move |database| database.runs_like(&short)).await?;
+        let records = self.index.runs_like(short).await?;
         let seen = records.iter().map(Record::head).filter(|head| self.caller.sees(head.job.app()));
         match &Vec::from_iter(seen)[..] {
-            [] if self.index.is_loading() => Err(IndexError::Loading.into()),
+            [] if self.index.is_any_loading() => Err(IndexError::Loading.into()),
             [] => Err(Failure::not_found(Code::RunNotFound, format!("no run's ID begins with {text}"))),
             [only] => Ok(only.id),
             several => {
@@ -94,9 +87,7 @@ impl Operations {
     }
 
     pub async fn record(&self, id: Uuid) -> Result<Record> {
-        let (freshness, is_loading) = (self.catch_up().await?, self.index.is_loading());
-        let record = self.index.run(id).await?.ok_or_else(|| match freshness {
-            _ if is_loading => IndexError::Loading.into(),
+        let record = self.index.run(id).await?.map_err(|freshness| match freshness {
             Freshness::Current => {
                 Failure::not_found(Code::RunNotFound, format!("there is no run {id}, or it is past retention"))
             }
@@ -131,9 +122,7 @@ impl Operations {
     /// Adds what the journal does not hold: why a run waits, whether its executor is still there, and how far an attempt has got.
     pub async fn views(&self, records: &[Record]) -> Vec<Run> {
         let roster = self.scheduler.heartbeats.roster();
-        let asked = records.to_vec();
-        let views = self.index.ask(move |database| asked.iter().map(|record| database.view(record)).collect()).await;
-        let mut views: Vec<Run> = views.unwrap_or_else(|_| records.iter().map(Record::view).collect());
+        let mut views = self.index.views(records).await.unwrap_or_else(|_| records.iter().map(Record::view).collect());
         let mut waiting = BTreeMap::<u16, (Vec<usize>, Vec<u64>)>::new();
         for (place, record) in records.iter().enumerate() {
             let Record::Run(run) = record else { continue };

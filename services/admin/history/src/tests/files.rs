@@ -31,8 +31,7 @@ fn another_clusters_history_is_not_shown() {
     let (bench, _) = filled();
     let (path, directory) = (bench.path(), bench.close());
     let database =
-        Database::open(&path, &ClusterInfo { id: Uuid::from_u128(8), ..cluster() }, &metrics(), &Default::default())
-            .unwrap();
+        Database::open(&path, &ClusterInfo { id: Uuid::from_u128(8), ..cluster() }, &Default::default()).unwrap();
     assert!(path.with_extension("old").exists());
     assert_eq!(Bench { database, directory }.all(), []);
 }
@@ -40,7 +39,7 @@ fn another_clusters_history_is_not_shown() {
 #[test]
 fn a_second_admin_leaves_the_file_to_the_first() {
     let (mut bench, _) = filled();
-    let refusal = Database::open(&bench.path(), &cluster(), &metrics(), &Default::default()).err().unwrap();
+    let refusal = Database::open(&bench.path(), &cluster(), &Default::default()).err().unwrap();
     assert!(refusal.to_string().contains("--data-dir"), "{refusal:#}");
     assert_eq!(bench.all().len(), 1);
 }

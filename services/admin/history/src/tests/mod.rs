@@ -27,6 +27,7 @@ use uuid::Uuid;
 use crate::database::Database;
 use crate::filter::Filter;
 use crate::fold::Fit;
+use crate::put_off::Pass;
 
 const START: Timestamp = Timestamp(1_800_000_000_000);
 const MINUTE: i64 = 60_000;
@@ -37,10 +38,6 @@ fn cluster() -> ClusterInfo {
 
 fn key(job: &str) -> JobKey {
     job.parse().unwrap()
-}
-
-fn metrics() -> Arc<crate::metrics::RunMetrics> {
-    Arc::new(crate::metrics::RunMetrics::new("admin".into()))
 }
 
 fn job_named(job: &str) -> Job {
@@ -59,8 +56,7 @@ impl Bench {
     }
 
     fn open(directory: TempDir) -> Self {
-        let mut database =
-            Database::open(&directory.path().join("index"), &cluster(), &metrics(), &Default::default()).unwrap();
+        let mut database = Database::open(&directory.path().join("index"), &cluster(), &Default::default()).unwrap();
         database.runs.table.segment_writes = 50;
         Self { database, directory }
     }
@@ -80,20 +76,20 @@ impl Bench {
     }
 
     fn fit(&self, entry: &Entry) -> Fit {
-        self.database.runs.fit(0, entry)
+        self.database.runs.fit(Pass::First, 0, entry)
     }
 
     fn fold(&mut self, entries: &[Entry]) {
         for entry in entries {
             if self.fit(entry) != Fit::Repeat {
                 let sequence = entry.epoch * 1_000_000 + entry.batch + 1;
-                self.database.runs.fold(&self.database.sql, 0, sequence, entry).unwrap();
+                self.database.runs.fold(&self.database.sql, (Pass::First, sequence), 0, entry).unwrap();
             }
         }
     }
 
-    fn seed(&mut self, (position, state): (Position, State)) {
-        self.database.runs.seed(&self.database.sql, 0, position, state).unwrap();
+    fn seed(&mut self, snapshot: (Position, State)) {
+        self.database.runs.seed(&self.database.sql, (Pass::First, 0), 0, snapshot).unwrap();
     }
 
     fn save_job(&mut self, job: &str, exists: bool) {

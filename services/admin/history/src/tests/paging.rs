@@ -113,7 +113,7 @@ fn a_job_is_looked_at_only_when_one_of_its_runs_may_be_past_a_limit() {
     bench.save_job("app/job", true);
     let run = journal.create("app/job");
     bench.fold(&journal.entries);
-    let due = |bench: &Bench, at| bench.database.runs.open.to_look_at(at).count();
+    let due = |bench: &Bench, at| bench.database.runs.open.to_look_at(at, 10).count();
     assert_eq!(bench.database.overdue(START + 1000).unwrap(), []);
     assert_eq!([5 * MINUTE, 5 * MINUTE + 1].map(|after| due(&bench, START + after)), [0, 1]);
     assert_eq!(bench.database.overdue(START + 6 * MINUTE).unwrap(), [(key("app/job"), jetjob_api::AlertKind::Waiting)]);

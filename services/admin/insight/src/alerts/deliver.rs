@@ -86,7 +86,11 @@ async fn due(alerts: &Arc<Alerts>) -> Result<Vec<Turn>, StoreError> {
             ChannelKind::Ping => {
                 let every = channel::ping_every(&channel.settings);
                 let is_due = delivery.delivered_at.is_none_or(|at| (now - at).abs() >= every.0);
-                is_due && alerts.control.scheduler.readiness().is_ok() && alerts.control.scheduler.unserved().is_empty()
+                let (scheduler, index) = (&alerts.control.scheduler, &alerts.control.index);
+                is_due
+                    && scheduler.readiness().is_ok()
+                    && scheduler.unserved().is_empty()
+                    && index.absent_slices().is_empty()
             }
             _ => progress.through < last_notice,
         };

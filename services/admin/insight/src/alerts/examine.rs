@@ -1,22 +1,22 @@
 //! Reads from the index how things stand with one alert of one job.
 
 use jetjob_admin_history::queries::{self, Incident};
-use jetjob_admin_history::uses;
-use jetjob_admin_history::{Database, Openings, Record};
-use jetjob_api::{AlertKind, Resolution, Run};
+use jetjob_admin_history::{Database, Freshness, Index, IndexError, Openings, Record, Source, jobs, uses};
+use jetjob_api::{AlertKind, Resolution};
 use jetjob_job::{Date, Job, Rules};
 use jetjob_messages::Excess;
 use jetjob_protocol::{JobKey, Period, SmolStr, Timestamp};
 use jetjob_schedule::Tz;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 const RECENT_RUNS: usize = 20;
 
 /// What is wrong, or how it came right.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Evidence {
     /// A run that failed, or a record of skipped ticks, if that is still kept.
-    Incident(Uuid, Option<Box<Run>>),
+    Incident(Uuid, Option<Box<Record>>),
     Waiting {
         run: Uuid,
         since: Timestamp,
@@ -62,7 +62,7 @@ pub enum Evidence {
     Unwatched,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verdict {
     Wrong,
     /// Not mended, but someone has paused the job.
@@ -76,6 +76,7 @@ pub enum Verdict {
     Unwatched,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Reading {
     pub verdict: Verdict,
     pub evidence: Evidence,
@@ -92,32 +93,71 @@ impl Reading {
     }
 }
 
-pub struct Question<'a> {
-    pub key: &'a JobKey,
+#[derive(Serialize, Deserialize)]
+pub struct Question {
+    pub key: JobKey,
     pub kind: AlertKind,
-    pub openings: Openings,
     /// Incidents with a lower ID are counted already.
     pub uncounted: i64,
+    /// The ID of an incident that an index is known to have.
+    pub latest: Option<i64>,
     /// When the alert began, if it is open.
     pub open_since: Option<Timestamp>,
     /// The last incident that the open alert has counted.
     pub counted: Option<Incident>,
     pub now: Timestamp,
-    pub rules: &'a Rules,
-    /// The cluster's.
-    pub zone: Tz,
+    /// The job's, each with its beginning and its end.
+    pub blackouts: Vec<(Timestamp, Timestamp)>,
 }
 
-pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &Question) -> anyhow::Result<Reading> {
-    if asked.kind == AlertKind::CalendarEnding {
-        return Ok(examine_calendar(job, asked));
-    } else if asked.kind == AlertKind::Withdrawn {
-        let verdict = if uses::is_withdrawn(&database.sql, asked.key)? { Verdict::Wrong } else { Verdict::Mended };
+#[derive(Serialize, Deserialize)]
+pub enum Examined {
+    /// The index cannot tell yet.
+    Behind,
+    Deleted,
+    Found(Box<(Job, Reading)>),
+}
+
+pub async fn examine(index: Index, questions: Vec<Question>) -> Result<Vec<Examined>, IndexError> {
+    let freshness = tokio::try_join!(index.catch_up(Source::Jobs), index.catch_up(Source::Journal))?;
+    let is_current = freshness == (Freshness::Current, Freshness::Current);
+    let one = move |database: &mut Database, asked: &Question| {
+        let last = queries::last_incident(database, &asked.key, asked.kind)?;
+        let news = last.filter(|incident| incident.id >= asked.uncounted);
+        // An index that is behind would show runs waiting that have long started.
+        let is_behind = !is_current || database.is_put_off(&database.names.id_of(&asked.key));
+        if is_behind && news.is_none() || last.map(|incident| incident.id) < asked.latest {
+            return Ok(Examined::Behind);
+        }
+        let Some((job, saved_at)) = jobs::get_with_time(&database.sql, &asked.key)? else {
+            return Ok(Examined::Deleted);
+        };
+        let reading = read(database, (&job, saved_at), asked, news)?;
+        Ok(Examined::Found(Box::new((job, reading))))
+    };
+    index.ask(move |database| questions.iter().map(|asked| one(database, asked)).collect()).await
+}
+
+/// The runs or ticks that the job's incidents with these IDs stand for.
+pub async fn count_incidents(
+    index: Index,
+    (job, kind, from, through): (JobKey, AlertKind, i64, i64),
+) -> Result<u64, IndexError> {
+    index.ask(move |database| queries::count_incidents(database, &job, kind, from, through)).await
+}
+
+fn read(
+    database: &mut Database,
+    (job, saved_at): (&Job, Timestamp),
+    asked: &Question,
+    news: Option<Incident>,
+) -> anyhow::Result<Reading> {
+    if asked.kind == AlertKind::Withdrawn {
+        let verdict = if uses::is_withdrawn(&database.sql, &asked.key)? { Verdict::Wrong } else { Verdict::Mended };
         return Ok(Reading { verdict, evidence: Evidence::Declaration, news: None });
     }
-    let last = queries::last_incident(database, asked.key, asked.kind)?;
-    let news = last.filter(|incident| incident.id >= asked.uncounted);
-    if let Some(evidence) = past_a_limit(database, job, saved_at, asked)? {
+    let openings = database.openings_of(&asked.key);
+    if let Some(evidence) = past_a_limit(database, (job, saved_at), openings, asked)? {
         return Ok(Reading { verdict: Verdict::Wrong, evidence, news });
     }
     if asked.kind == AlertKind::Approval {
@@ -127,38 +167,39 @@ pub fn examine(database: &mut Database, job: &Job, saved_at: Timestamp, asked: &
     let Some(went_wrong_at) = incident.map(|incident| incident.at).or(asked.open_since) else {
         return Ok(Reading { verdict: Verdict::Passed, evidence: Evidence::WithinLimits, news });
     };
-    let (unresolved, _) = database.open_failures(asked.key)?;
+    let (unresolved, _) = database.open_failures(&asked.key)?;
     // One rerun does not show that the job works again, while other failures are open.
     let counts = |success: &Record| unresolved == 0 || !success.work().is_of_the_past();
-    let success = database.last_success(asked.key)?.filter(counts);
+    let success = database.last_success(&asked.key)?.filter(counts);
     let success = success.and_then(|it| Some((it.head().ended_at.filter(|at| *at >= went_wrong_at)?, it.head().id)));
     let record = incident.map(|incident| database.run(incident.run)).transpose()?.flatten();
-    let view = record.map(|record| database.view(&record)).transpose()?;
-    let resolution = view.as_ref().and_then(|view| view.resolution.clone()).filter(|_| unresolved == 0);
+    let view = record.as_ref().map(|record| database.view(record)).transpose()?;
+    let resolution = view.and_then(|view| view.resolution).filter(|_| unresolved == 0);
     let verdict = match (incident, &resolution) {
         _ if success.is_some() => Verdict::Mended,
         (_, Some(Resolution::Dismissed { .. })) => Verdict::Passed,
         (Some(_), _) if job.paused => Verdict::Paused,
         (Some(_), _) => Verdict::Wrong,
-        (None, _) if asked.openings.waiting + asked.openings.running > 0 => Verdict::Undecided,
+        (None, _) if openings.waiting + openings.running > 0 => Verdict::Undecided,
         (None, _) => Verdict::Passed,
     };
     let is_open = asked.open_since.is_some();
     let evidence = match (incident, success, resolution) {
         (_, Some((at, run)), _) if is_open => Evidence::Succeeded { at, run, unresolved },
         (_, _, Some(Resolution::Dismissed { by, note, .. })) if is_open => Evidence::Dismissed { by, note },
-        (Some(incident), ..) => Evidence::Incident(incident.run, view.map(Box::new)),
+        (Some(incident), ..) => Evidence::Incident(incident.run, record.map(Box::new)),
         (None, ..) => Evidence::WithinLimits,
     };
     Ok(Reading { verdict, evidence, news })
 }
 
-fn examine_calendar(job: &Job, Question { rules, now, zone, .. }: &Question) -> Reading {
+/// `zone` is the cluster's.
+pub fn examine_calendar(job: &Job, rules: &Rules, now: Timestamp, zone: Tz) -> Reading {
     let (named, zone) =
-        (job.calendar().and_then(|name| Some((name, rules.calendar(name)?))), job.zone().unwrap_or(*zone));
+        (job.calendar().and_then(|name| Some((name, rules.calendar(name)?))), job.zone().unwrap_or(zone));
     let last_day = job.schedule.as_ref().and_then(|schedule| schedule.end).map(|end| Date::of(end, zone));
     let is_short =
-        named.is_some_and(|(_, it)| it.ends_soon(Date::of(*now, zone)) && last_day.is_none_or(|day| day > it.through));
+        named.is_some_and(|(_, it)| it.ends_soon(Date::of(now, zone)) && last_day.is_none_or(|day| day > it.through));
     let verdict = match (is_short, job.paused) {
         (false, _) => Verdict::Mended,
         (true, false) => Verdict::Wrong,
@@ -169,17 +210,17 @@ fn examine_calendar(job: &Job, Question { rules, now, zone, .. }: &Question) -> 
 
 fn past_a_limit(
     database: &mut Database,
-    job: &Job,
-    saved_at: Timestamp,
-    Question { key, kind, openings, now, open_since, rules, .. }: &Question,
+    (job, saved_at): (&Job, Timestamp),
+    openings: Openings,
+    Question { key, kind, now, open_since, blackouts, .. }: &Question,
 ) -> anyhow::Result<Option<Evidence>> {
     let expect = job.expect.as_deref().cloned().unwrap_or_default();
     let is_past = |since: Timestamp, limit: Period| *now - since > limit.0;
     Ok(match (kind, expect.finish_within, expect.success_every) {
         (AlertKind::Waiting, ..) => {
             // A run that a blackout holds waits as it should.
-            let id = database.names.id_of(key);
-            let free_at = |since| rules.blackouts.during((&id, key.app()), since, *now).map_or(since, |(_, it)| it.to);
+            let free_at =
+                |since| blackouts.iter().filter(|(from, _)| from <= now).map(|(_, to)| *to).fold(since, Ord::max);
             let late = openings.longest_waiting.filter(|(since, _)| is_past(free_at(*since), job.start_within()));
             late.map(|(since, run)| Evidence::Waiting { run, since })
         }

@@ -10,5 +10,7 @@ pub(crate) mod raised;
 mod scene;
 pub mod service;
 mod shortage;
+mod storm;
+pub mod survey;
 pub mod watch;
 pub(crate) mod wording;

@@ -21,6 +21,13 @@ impl Topic {
         }
     }
 
+    pub fn app(&self) -> &str {
+        match self {
+            Self::Job(job, _) => job.app(),
+            Self::App(app, _) => app,
+        }
+    }
+
     pub fn key(&self) -> String {
         match self {
             Self::Job(job, kind) => format!("{kind}.{}", job.dotted()),

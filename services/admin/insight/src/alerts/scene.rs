@@ -8,19 +8,19 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use jetjob_admin_channels::Audiences;
 use jetjob_admin_control::Caller;
-use jetjob_admin_history::queries;
 use jetjob_admin_history::signals::incidents_after;
-use jetjob_admin_history::{Database, Freshness, Source, jobs};
+use jetjob_admin_history::{Slice, Source};
 use jetjob_api::{AlertKind, Notice, OpenAlert, Stage};
 use jetjob_jetstream::{Document, StoreError};
 use jetjob_job::Job;
-use jetjob_messages::Lang;
-use jetjob_protocol::{JobKey, Timestamp};
+use jetjob_messages::{Excess, Lang};
+use jetjob_protocol::Timestamp;
 
-use super::examine::{self, Evidence, Question, Reading, Verdict};
+use super::examine::{Evidence, Examined, Question, Reading, Verdict, count_incidents, examine, examine_calendar};
 use super::pace;
 use super::raised::{Raised, Topic};
 use super::service::Alerts;
+use super::storm::{MOST_ALERTS, Storms};
 use super::wording::Draft;
 
 pub const TOPICS_PER_QUERY: usize = 100;
@@ -31,11 +31,10 @@ pub struct Scene {
     alerts: Arc<Alerts>,
     raised: Arc<BTreeMap<String, Document<Raised>>>,
     pub now: Timestamp,
-    /// The index holds all of the journal.
-    pub is_current: bool,
+    pub storms: Storms,
     pub audiences: Audiences,
-    /// The IDs of the incidents that are new, and of none beyond the journal's end.
-    pub new: Range<i64>,
+    /// For each slice that answers, the IDs of the incidents that are new, and of none beyond the journal's end.
+    pub new: BTreeMap<Slice, Range<i64>>,
 }
 
 pub struct Seen {
@@ -66,9 +65,11 @@ impl Alerts {
 }
 
 async fn refresh(alerts: &Arc<Alerts>, notices: &mut [OpenAlert], lang: Lang) -> anyhow::Result<()> {
-    let scene = Arc::new(Scene::read(alerts).await?);
+    alerts.control.index.catch_up(Source::Journal).await?;
+    let scene = Scene::read(alerts).await?;
     for notices in notices.chunks_mut(TOPICS_PER_QUERY) {
-        let seen = scene.examine(notices.iter().filter_map(|open| Topic::of(&open.notice)).collect()).await?;
+        let topics = Vec::from_iter(notices.iter().filter_map(|open| Some((Topic::of(&open.notice)?, None))));
+        let seen = scene.examine(&topics).await?;
         let reminders = try_join_all(seen.iter().map(|seen| scene.next_notice(Stage::Reminder, seen))).await?;
         for (seen, reminder) in seen.iter().zip(reminders) {
             let Notice { count, why, run_id, link, kind, app, job, .. } = reminder.notice(lang);
@@ -91,10 +92,10 @@ impl Scene {
         let index = &alerts.control.index;
         let (raised, audiences) = (alerts.raised.all().await?, alerts.control.channels.audiences().await?);
         let now = alerts.control.clock.now().wall;
-        let (jobs, journal) = tokio::join!(index.catch_up(Source::Jobs), index.catch_up(Source::Journal));
-        let is_current = jobs.and(journal)? == Freshness::Current;
         let end = index.ask(|it| Ok(incidents_after(it.runs.place.sequence))).await?;
-        Ok(Self { alerts: alerts.clone(), raised, now, is_current, audiences, new: end..end })
+        let storms = Storms::of(raised.values().filter_map(|kept| kept.value.as_ref()), now);
+        let new = index.slice.all().map(|slice| (slice, end..end)).collect();
+        Ok(Self { alerts: alerts.clone(), raised, now, storms, audiences, new })
     }
 
     pub fn open_topics(&self) -> impl Iterator<Item = Topic> {
@@ -107,46 +108,65 @@ impl Scene {
     }
 
     /// The ID of the first incident that the topic's next notice would count.
-    fn uncounted(&self, topic: &Topic) -> i64 {
+    pub fn uncounted(&self, topic: &Topic) -> i64 {
+        let Some(new) = self.new_for(topic) else { return 0 };
         // One beyond the end is from a journal that has since moved back.
-        match self.last(topic).1.filter(|last| last.seen < self.new.end.max(self.new.start)) {
+        match self.last(topic).1.filter(|last| last.seen < new.end.max(new.start)) {
             Some(last) if last.is_open() => last.seen + 1,
-            Some(last) => self.new.start.max(last.seen + 1),
-            None => self.new.start,
+            Some(last) => new.start.max(last.seen + 1),
+            None => new.start,
         }
     }
 
-    pub async fn examine(self: &Arc<Self>, topics: Vec<Topic>) -> anyhow::Result<Vec<Seen>> {
-        let scene = self.clone();
-        let examine = move |database: &mut Database| {
-            let one = |topic: &Topic| match topic {
-                Topic::Job(key, kind) => Some(scene.examine_job(database, key, *kind)),
-                Topic::App(app, AlertKind::OverShare) => scene.weigh(app).map(Ok),
-                Topic::App(app, _) => scene.count_executors(app).map(Ok),
-            };
-            topics.iter().filter_map(one).collect()
-        };
-        Ok(self.alerts.control.index.ask(examine).await?)
+    fn new_for(&self, topic: &Topic) -> Option<&Range<i64>> {
+        let Topic::Job(job, _) = topic else { return None };
+        self.new.get(&self.alerts.control.index.slice_of(job))
     }
 
-    fn examine_job(&self, database: &mut Database, key: &JobKey, kind: AlertKind) -> anyhow::Result<Seen> {
-        let (topic, saved) = (Topic::Job(key.clone(), kind), jobs::get_with_time(&database.sql, key)?);
-        let channels = saved.as_ref().and_then(|(job, _)| self.audiences.of(key.app(), job.alerts.as_deref()));
-        let Some(((job, saved_at), channels)) = saved.zip(channels) else { return Ok(Seen::unwatched(topic)) };
-        let open = self.last(&topic).1.filter(|last| last.is_open());
-        let question = Question {
-            key,
-            kind,
-            openings: database.openings_of(key),
-            uncounted: self.uncounted(&topic),
-            open_since: open.map(|open| open.notice.since),
-            counted: open.and_then(|open| open.incident),
-            now: self.now,
-            rules: &self.alerts.control.scheduler.meta.rules(),
-            zone: self.alerts.control.cluster.zone,
-        };
-        let reading = examine::examine(database, &job, saved_at, &question)?;
-        Ok(Seen { topic, job: Some(job), channels, reading })
+    /// Each comes with the ID of its latest incident, if it has a new one. Those that cannot be judged yet are left out.
+    pub async fn examine(&self, topics: &[(Topic, Option<i64>)]) -> anyhow::Result<Vec<Seen>> {
+        let (control, mut seen, mut questions) = (&self.alerts.control, Vec::new(), Vec::new());
+        let rules = control.scheduler.meta.rules();
+        for (topic, latest) in topics {
+            match topic {
+                Topic::App(app, AlertKind::OverShare) => seen.extend(self.weigh(app)),
+                Topic::App(app, _) => seen.extend(self.count_executors(app)),
+                Topic::Job(..) if self.new_for(topic).is_none() => {}
+                Topic::Job(key, kind) => {
+                    let (id, open) =
+                        (control.index.names().id_of(key), self.last(topic).1.filter(|last| last.is_open()));
+                    questions.push(Question {
+                        key: key.clone(),
+                        kind: *kind,
+                        uncounted: self.uncounted(topic),
+                        latest: *latest,
+                        open_since: open.map(|open| open.notice.since),
+                        counted: open.and_then(|open| open.incident),
+                        now: self.now,
+                        blackouts: rules.blackouts.of(&id, key.app()).map(|(_, it)| (it.from, it.to)).collect(),
+                    });
+                }
+            }
+        }
+        let asked = Vec::from_iter(questions.iter().map(|it| (it.key.clone(), it.kind)));
+        for ((key, kind), found) in
+            asked.into_iter().zip(control.index.ask_about_each(examine, questions, |it| &it.key).await?)
+        {
+            let topic = Topic::Job(key, kind);
+            let (job, mut reading) = match found {
+                Examined::Behind => continue,
+                Examined::Deleted => (None, Reading::UNWATCHED),
+                Examined::Found(found) => (Some(found.0), found.1),
+            };
+            if let Some(job) = job.as_ref().filter(|_| kind == AlertKind::CalendarEnding) {
+                reading = examine_calendar(job, &rules, self.now, control.cluster.zone);
+            }
+            seen.push(match job.as_ref().and_then(|job| self.audiences.of(topic.app(), job.alerts.as_deref())) {
+                Some(channels) => Seen { topic, job, channels, reading },
+                None => Seen::unwatched(topic),
+            });
+        }
+        Ok(seen)
     }
 
     /// `None` until this admin has heard the heartbeats.
@@ -164,7 +184,10 @@ impl Scene {
 
     /// `None` until this admin knows the apps' shares.
     fn weigh(&self, app: &str) -> Option<Seen> {
-        let excesses = self.alerts.control.shares.known()?.get(app).map(|it| it.excesses.clone()).unwrap_or_default();
+        let shares = self.alerts.control.shares.known()?;
+        let storm = self.storms.apps().any(|it| it == app).then_some(Excess::Alerts { most: MOST_ALERTS });
+        let excesses =
+            Vec::from_iter(storm.into_iter().chain(shares.get(app).into_iter().flat_map(|it| it.excesses.clone())));
         let topic = Topic::App(app.into(), AlertKind::OverShare);
         let Some(channels) = self.audiences.of(app, None) else { return Some(Seen::unwatched(topic)) };
         let verdict = if excesses.is_empty() { Verdict::Mended } else { Verdict::Wrong };
@@ -181,13 +204,8 @@ impl Scene {
                 waiting_reason = alerts.control.job_state(&key).await.and_then(|state| state?.waiting_reason);
             }
             if let Some(news) = reading.news {
-                let from = self.uncounted(topic);
-                count += self
-                    .alerts
-                    .control
-                    .index
-                    .ask(move |database| queries::count_incidents(database, &key, kind, from, news.id))
-                    .await?;
+                let incidents = (key.clone(), kind, self.uncounted(topic), news.id);
+                count += alerts.control.index.ask_about(&key, count_incidents, incidents).await?;
             }
         }
         let draft = Draft {

@@ -5,29 +5,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use jetjob_admin_history::signals::incidents_after;
-use jetjob_admin_history::{jobs, queries, uses};
+use jetjob_admin_history::queries::News;
+use jetjob_admin_history::{jobs, uses};
 use jetjob_api::{AlertKind, Stage};
 use jetjob_job::{Date, RuleKind};
-use jetjob_protocol::Timestamp;
+use jetjob_protocol::{JobKey, Timestamp};
 use tokio::time::{Instant, sleep};
 use tracing::{debug, info};
 
 use super::examine::{Evidence, Verdict};
 use super::pace::{self, State};
-use super::raised::{Cursor, Topic};
+use super::raised::Topic;
 use super::scene::{Scene, Seen, TOPICS_PER_QUERY};
 use super::service::Alerts;
 use super::shortage::Shortages;
+use super::survey::survey;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Resting this many times as long as a look took keeps a storm of alerts from starving the index.
-const REST: u32 = 4;
-const INCIDENTS_PER_LOOK: usize = 50_000;
+const REST: u32 = 2;
 /// Of the jobs of one calendar that is about to end.
 const MOST_WARNED: usize = 1000;
-/// The first look of a cluster takes in incidents that are this old.
-const LOOK_BACK_MS: i64 = 60_000;
 /// Its stored name.
 const CURSOR: &str = "troubles";
 
@@ -51,6 +49,15 @@ pub async fn watch_alerts(alerts: Arc<Alerts>) {
     }
 }
 
+/// Those about whole apps come first, and the jobs of the app with the most come last.
+fn in_fair_order<T>(topics: BTreeMap<Topic, T>) -> std::vec::IntoIter<(Topic, T)> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    topics.keys().for_each(|topic| *counts.entry(topic.app().into()).or_default() += 1);
+    let mut topics = Vec::from_iter(topics);
+    topics.sort_by_cached_key(|(topic, _)| matches!(topic, Topic::Job(..)).then(|| counts[topic.app()]));
+    topics.into_iter()
+}
+
 impl Watcher {
     async fn look(&mut self) -> anyhow::Result<()> {
         let alerts = self.alerts.clone();
@@ -60,56 +67,69 @@ impl Watcher {
             return Ok(());
         }
         let mut scene = Scene::read(&alerts).await?;
-        let (now, is_current) = (scene.now, scene.is_current);
-        let (affected, cursor, new, deadlines) = (alerts.control.index.ask(move |database| {
-            let (sql, place) = (&database.sql, database.runs.place);
-            let end = incidents_after(place.sequence);
-            let is_valid = |it: &Cursor| it.incarnation == place.incarnation && (it.next <= end || !is_current);
-            let from = match stored.value.filter(is_valid) {
-                Some(cursor) => cursor.next,
-                None => queries::incidents_since(sql, now - LOOK_BACK_MS)?,
-            };
-            let (affected, next) = queries::new_incidents(database, from, INCIDENTS_PER_LOOK)?;
-            Ok((affected, Cursor { incarnation: place.incarnation, next }, from..end, jobs::with_deadline(sql)?))
-        }))
-        .await?;
-        scene.new = new;
+        let (index, now) = (&alerts.control.index, scene.now);
+        let surveys = index.slice.all().zip(index.try_each(survey, (stored.value, now)).await);
+        let surveys = BTreeMap::from_iter(surveys.filter_map(|(slice, survey)| Some((slice, survey.ok()?))));
+        let is_whole = surveys.len() == scene.new.len();
+        scene.new = surveys.iter().map(|(slice, survey)| (*slice, survey.new.clone())).collect();
 
-        let mut topics = BTreeSet::from_iter(scene.open_topics());
-        self.unrest.retain(|topic, _| topics.contains(topic));
-        // An index that is behind would show runs waiting that have long started.
-        if is_current {
-            topics.extend(deadlines.into_iter().map(|job| Topic::Job(job, AlertKind::NoSuccess)));
-            let overdue = alerts.control.index.ask(move |database| database.overdue(now)).await?;
-            topics.extend(overdue.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
-            let withdrawn = alerts.control.index.jobs(|sql| uses::marked(sql, uses::WITHDRAWN)).await?;
-            topics.extend(withdrawn.into_iter().map(|job| Topic::Job(job, AlertKind::Withdrawn)));
-            let (rules, today) = (alerts.control.scheduler.meta.rules(), Date::of(now, alerts.control.cluster.zone));
-            for (name, _) in rules.calendars.clone().into_iter().filter(|(_, (it, _))| it.ends_soon(today)) {
-                let users = move |sql: &_| uses::users(sql, (RuleKind::Calendar, &name), |_| true, MOST_WARNED);
-                let users = alerts.control.index.jobs(users).await?;
-                topics.extend(users.into_iter().map(|job| Topic::Job(job, AlertKind::CalendarEnding)));
-            }
-        } else {
-            topics.retain(|topic| matches!(topic, Topic::App(..)));
+        let open = BTreeSet::from_iter(scene.open_topics());
+        self.unrest.retain(|topic, _| open.contains(topic));
+        let overdue = surveys.values().flat_map(|it| &it.overdue).map(|(job, kind)| Topic::Job(job.clone(), *kind));
+        let others = self.standing_topics(&scene).await?.into_iter().chain(open.iter().cloned()).chain(overdue);
+        let mut topics = BTreeMap::from_iter(others.map(|topic| (topic, None)));
+        for news in surveys.values().flat_map(|survey| &survey.news) {
+            let topic = Topic::Job(news.job.clone(), news.kind);
+            topics.extend((news.id >= scene.uncounted(&topic)).then_some((topic, Some(news))));
         }
-        topics.extend(affected.into_iter().map(|(job, kind)| Topic::Job(job, kind)));
-        topics.extend(scene.audiences.settings.keys().map(|app| Topic::App(app.clone(), AlertKind::TooFewExecutors)));
-        // An admin of level 1 does not know the kind.
-        let shares = alerts.control.shares.known().filter(|_| alerts.control.store.level() >= 2);
-        let loud = shares.iter().flat_map(|shares| shares.iter()).filter(|(_, share)| !share.excesses.is_empty());
-        topics.extend(loud.map(|(app, _)| Topic::App(app.clone(), AlertKind::OverShare)));
 
-        let scene = Arc::new(scene);
-        for topics in Vec::from_iter(topics).chunks(TOPICS_PER_QUERY) {
-            let seen = scene.examine(topics.to_vec()).await?;
-            let due = Vec::from_iter(seen.iter().filter_map(|seen| Some((self.stage(seen, &scene)?, seen))));
+        let (mut topics, mut storms, mut is_all_seen) = (in_fair_order(topics), scene.storms.clone(), is_whole);
+        loop {
+            // This spares the index the most of a storm.
+            let is_wanted = |(topic, news): &(Topic, Option<&News>)| {
+                let own = news.map(|news| Some(&news.alerts[..]).filter(|own| !own.is_empty()));
+                let has_room =
+                    |own| scene.audiences.of(topic.app(), own).is_some_and(|to| storms.has_room(topic.app(), &to));
+                open.contains(topic) || own.is_none_or(has_room)
+            };
+            let next = topics.by_ref().filter(is_wanted).take(TOPICS_PER_QUERY);
+            let next = Vec::from_iter(next.map(|(topic, news)| (topic, news.map(|news| news.id))));
+            if next.is_empty() {
+                break;
+            }
+            let seen = scene.examine(&next).await?;
+            is_all_seen &= next.iter().all(|(topic, news)| news.is_none() || seen.iter().any(|it| it.topic == *topic));
+            let mut due = Vec::from_iter(seen.iter().filter_map(|seen| Some((self.stage(seen, &scene)?, seen))));
+            due.retain(|(_, Seen { topic, channels, .. })| {
+                matches!(topic, Topic::App(..)) || open.contains(topic) || storms.admit(topic.app(), channels)
+            });
             try_join_all(due.into_iter().map(|(stage, seen)| self.raise(stage, seen, &scene))).await?;
         }
-        if stored.value != Some(cursor) {
-            alerts.cursor.put(CURSOR, Some(&cursor), Some(stored.revision)).await?;
+        let cursor = surveys.values().map(|survey| survey.next).min_by_key(|cursor| cursor.next);
+        if is_all_seen && cursor != stored.value && surveys.values().any(|survey| survey.has_moved) {
+            alerts.cursor.put(CURSOR, cursor.as_ref(), Some(stored.revision)).await?;
         }
         Ok(())
+    }
+
+    /// Those that no run brings up.
+    async fn standing_topics(&self, scene: &Scene) -> anyhow::Result<Vec<Topic>> {
+        let (control, mut topics) = (&self.alerts.control, Vec::new());
+        let mut add = |jobs: Vec<JobKey>, kind| topics.extend(jobs.into_iter().map(|job| Topic::Job(job, kind)));
+        add(control.index.jobs(jobs::with_deadline).await?, AlertKind::NoSuccess);
+        add(control.index.jobs(|sql| uses::marked(sql, uses::WITHDRAWN)).await?, AlertKind::Withdrawn);
+        let (rules, today) = (control.scheduler.meta.rules(), Date::of(scene.now, control.cluster.zone));
+        for (name, _) in rules.calendars.clone().into_iter().filter(|(_, (it, _))| it.ends_soon(today)) {
+            let users = move |sql: &_| uses::users(sql, (RuleKind::Calendar, &name), |_| true, MOST_WARNED);
+            add(control.index.jobs(users).await?, AlertKind::CalendarEnding);
+        }
+        topics.extend(scene.audiences.settings.keys().map(|app| Topic::App(app.clone(), AlertKind::TooFewExecutors)));
+        // An admin of level 1 does not know the kind.
+        if let Some(shares) = control.shares.known().filter(|_| control.store.level() >= 2) {
+            let loud = shares.iter().filter(|(_, share)| !share.excesses.is_empty()).map(|(app, _)| app);
+            topics.extend(loud.chain(scene.storms.apps()).map(|app| Topic::App(app.clone(), AlertKind::OverShare)));
+        }
+        Ok(topics)
     }
 
     fn stage(&mut self, Seen { topic, channels, reading, .. }: &Seen, scene: &Scene) -> Option<Stage> {

@@ -112,7 +112,7 @@ impl Draft<'_> {
 
     fn evidence(&self, lang: Lang) -> String {
         match self.evidence {
-            Evidence::Incident(_, Some(run)) => self.trouble(lang, run),
+            Evidence::Incident(_, Some(record)) => self.trouble(lang, &record.view()),
             Evidence::Incident(_, None) => {
                 tr!(lang, "The last such run is past retention.", "最近的记录已超过保留期。")
             }

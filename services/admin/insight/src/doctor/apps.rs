@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use jetjob_admin_control::{Operations, Review, is_worth_reading, unknown_channel};
-use jetjob_admin_history::queries;
-use jetjob_admin_history::{IndexError, Source, jobs, summary};
+use jetjob_admin_control::{Operations, RECENT_RUNS, Review, is_worth_reading, unknown_channel};
+use jetjob_admin_history::queries::{self, Suspect};
+use jetjob_admin_history::{Index, IndexError, Source, jobs, summary};
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{AppSettings, Finding};
 use jetjob_engine::presence::Roster;
 use jetjob_job::suggest;
 use jetjob_messages::{Lang, quote, some_of, tr};
 use jetjob_protocol::{JobKey, Language, SmolStr, WIRE};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::report::Report;
 use super::{diamonds, runs};
@@ -23,6 +23,10 @@ const MOST_EXAMINED: usize = 500;
 
 /// For each handler, how many jobs that are not paused need it, and the first of them.
 type Needs = BTreeMap<SmolStr, (usize, JobKey)>;
+
+pub async fn suspects(index: Index, app: SmolStr) -> Result<FxHashMap<JobKey, Suspect>, IndexError> {
+    index.ask(move |database| queries::suspects(database, &app)).await
+}
 
 struct Walk<'a> {
     operations: &'a Operations,
@@ -41,8 +45,8 @@ pub async fn check(
     let (control, index) = (operations, &operations.index);
     index.catch_up(Source::Jobs).await?;
     index.catch_up(Source::Journal).await?;
-    let (counts, shared_fingerprints, openings) =
-        index.ask(|it| Ok((jobs::counts(&it.sql)?, summary::shared_fingerprints(&it.sql)?, it.openings()))).await?;
+    let (counts, shared_fingerprints) =
+        index.ask(|it| Ok((jobs::counts(&it.sql)?, summary::shared_fingerprints(&it.sql)?))).await?;
     let (roster, settings) =
         (control.scheduler.heartbeats.roster(), control.channels.settings.values().await.unwrap_or_default());
     let is_wanted = |app: &str| operations.caller.sees(app) && only.is_none_or(|only| only == app);
@@ -62,11 +66,10 @@ pub async fn check(
         }
     }
     diamonds::check(operations, &is_wanted, lang, walk.report).await?;
-    runs::failures(operations, &walk.context, &is_wanted, walk.report).await?;
+    let apps = only.map(|app| vec![app.to_owned()]).or(operations.caller.apps());
+    runs::failures(operations, &walk.context, apps.clone(), walk.report).await?;
     runs::unheard(operations, &is_wanted, lang, walk.report).await?;
-    runs::late(operations, openings.into_iter().filter(|(job, _)| is_wanted(job.app())).collect(), lang, walk.report)
-        .await;
-    Ok(())
+    runs::late(operations, apps, lang, walk.report).await
 }
 
 fn nobody_hears(app: &str, jobs: usize, lang: Lang) -> Finding {
@@ -86,8 +89,8 @@ fn nobody_hears(app: &str, jobs: usize, lang: Lang) -> Finding {
 impl Walk<'_> {
     /// Also counts the jobs that no channel hears of.
     async fn jobs(&mut self, app: &str) -> Result<(Needs, usize), IndexError> {
-        let (index, name) = (&self.operations.index, SmolStr::from(app));
-        let suspects = index.ask(move |database| queries::suspects(database, &name)).await?;
+        let index = &self.operations.index;
+        let suspects = FxHashMap::from_iter(index.try_each(suspects, app.into()).await.into_iter().flatten().flatten());
         let (mut needs, mut unheard, mut after) = (Needs::new(), 0, None);
         loop {
             let name = SmolStr::from(app);
@@ -112,10 +115,21 @@ impl Walk<'_> {
                     wanted.push(job);
                 }
             }
-            let context = self.context.clone();
-            let found = index.ask(move |database| wanted.iter().map(|job| context.by_index(database, job)).collect());
-            let found: Vec<Vec<Finding>> = found.await?;
-            found.into_iter().flatten().for_each(|finding| self.report.add(finding));
+            let (context, keys) = (self.context.clone(), Vec::from_iter(wanted.iter().map(|job| job.key.clone())));
+            let examine = index.ask(move |database| {
+                wanted
+                    .into_iter()
+                    .map(|job| Ok((context.by_others(database, &job)?, job)))
+                    .collect::<Result<Vec<_>, _>>()
+            });
+            for ((duplicate, job), runs) in
+                examine.await?.into_iter().zip(index.latest_runs(&keys, RECENT_RUNS, false).await?)
+            {
+                duplicate
+                    .into_iter()
+                    .chain(self.context.by_runs(&job, &runs))
+                    .for_each(|finding| self.report.add(finding));
+            }
             if after.is_none() {
                 return Ok((needs, unheard));
             }

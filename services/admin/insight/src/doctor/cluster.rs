@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use jetjob_admin_control::{Control, Operations};
+use jetjob_admin_history::Slice;
 use jetjob_api::Severity::{Error, Warning};
 use jetjob_api::{Finding, Health, StreamHealth};
 use jetjob_jetstream::subjects::{CALLBACKS_STREAM, LOGS_STREAM};
@@ -36,7 +37,7 @@ pub async fn check(operations: &Operations, lang: Lang, report: &mut Report) -> 
         return false;
     }
     check_admins(control, lang, report);
-    let lag = operations.index.measure_lag().await;
+    let (_, lag) = operations.index.measure_lag().await;
     if lag > INDEX_LAGS_BY {
         let cause = tr!(
             lang,
@@ -50,7 +51,7 @@ pub async fn check(operations: &Operations, lang: Lang, report: &mut Report) -> 
         );
         report.add(Finding::new(Warning, "index_behind", cause, cure));
     }
-    if operations.index.is_loading() {
+    if operations.index.is_any_loading() {
         let cause = tr!(
             lang,
             "This admin is still loading older runs, so lists and these findings have only recent ones.",
@@ -60,6 +61,17 @@ pub async fn check(operations: &Operations, lang: Lang, report: &mut Report) -> 
         report.add(Finding::new(Warning, "index_loading", cause, cure));
     }
     true
+}
+
+pub fn tell_of_absence(slice: Slice, lang: Lang, report: &mut Report) {
+    let cause = tr!(
+        lang,
+        "No admin with --slice {slice} answers. The jobs of that slice still run, but nobody sees their runs or gets their alerts.",
+        "没有带 --slice {slice} 的调度节点应答。该分片的任务仍在运行，但看不到运行记录，也收不到告警。",
+    );
+    let cure = tr!(lang, "Start one. Keep two for each slice.", "请启动一个。每个分片应保持两个。");
+    report.add(Finding::new(Error, "slice_absent", cause, cure));
+    report.incomplete.insert("failing".into());
 }
 
 fn check_admins(control: &Control, lang: Lang, report: &mut Report) {

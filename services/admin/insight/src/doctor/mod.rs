@@ -1,6 +1,6 @@
 //! Finds trouble before a customer does, each finding with its cause and cure.
 
-mod apps;
+pub mod apps;
 mod channels;
 mod cluster;
 mod declared;
@@ -9,10 +9,11 @@ mod isolation;
 mod limits;
 mod report;
 mod rules;
-mod runs;
+pub mod runs;
 mod versions;
 
 use jetjob_admin_control::{Operations, Result};
+use jetjob_admin_history::IndexError;
 use jetjob_api::Diagnosis;
 use jetjob_messages::Lang;
 
@@ -30,7 +31,10 @@ pub async fn diagnose(operations: &Operations, only: Option<&str>, lang: Lang) -
         isolation::check(operations, only, lang, &mut report);
         declared::check(operations, only, lang, &mut report).await?;
         rules::check(operations, only, lang, &mut report).await?;
-        apps::check(operations, only, lang, &mut report).await?;
+        match apps::check(operations, only, lang, &mut report).await {
+            Err(IndexError::Absent(slice)) => cluster::tell_of_absence(slice, lang, &mut report),
+            checked => checked?,
+        }
     }
     let Report { mut findings, incomplete } = report;
     findings.sort_by_key(|finding| finding.severity);

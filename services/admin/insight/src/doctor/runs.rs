@@ -1,15 +1,13 @@
 //! Findings about runs: those that failed, those that wait, and those whose executor is gone.
 
-use std::sync::Arc;
-
 use jetjob_admin_control::{Operations, Review};
-use jetjob_admin_history::IndexError;
-use jetjob_admin_history::Openings;
+use jetjob_admin_history::{Index, IndexError, Record};
 use jetjob_api::Severity::Warning;
 use jetjob_api::{Finding, phrases};
 use jetjob_messages::{Code, Lang, span, tr};
-use jetjob_protocol::JobKey;
-use rustc_hash::FxHashMap;
+use jetjob_protocol::{JobKey, SmolStr, Timestamp};
+use rustc_hash::FxHashSet;
+use uuid::Uuid;
 
 use super::report::Report;
 
@@ -18,22 +16,37 @@ const MOST_EXAMINED: usize = 2000;
 /// A run that has waited this long is late.
 const LATE_AFTER_MS: i64 = 60_000;
 
+type Apps = Option<Vec<String>>;
+/// Since when which run has waited, its job, and how many of the job's runs wait.
+type Late = ((Timestamp, Uuid), JobKey, u64);
+
 pub async fn failures(
     operations: &Operations,
-    review: &Arc<Review>,
-    is_wanted: impl Fn(&str) -> bool,
+    review: &Review,
+    apps: Apps,
     report: &mut Report,
 ) -> Result<(), IndexError> {
-    let (mut jobs, review) = (operations.index.ask(|database| Ok(database.failing_jobs())).await?, review.clone());
-    jobs.retain(|job| is_wanted(job.app()));
-    jobs.sort_unstable();
+    let mut jobs = operations.index.failing(apps, MOST_EXAMINED + 1).await?;
     report.incomplete.extend((jobs.len() > MOST_EXAMINED).then(|| "failing".into()));
-    let found = operations.index.ask(move |database| {
-        jobs.iter().take(MOST_EXAMINED).filter_map(|job| review.unresolved(database, job).transpose()).collect()
-    });
-    let found: Vec<Finding> = found.await?;
-    found.into_iter().for_each(|finding| report.add(finding));
+    jobs.sort_by(|(_, one), (_, other)| one.head().job.cmp(other.head().job));
+    jobs.iter().for_each(|(count, newest)| report.add(review.unresolved(*count, newest)));
     Ok(())
+}
+
+/// The runs that have an attempt on an instance other than these.
+pub async fn unheard_runs(index: Index, present: FxHashSet<SmolStr>) -> Result<Vec<Record>, IndexError> {
+    index.ask(move |it| Ok(it.running_on(|instance| !present.contains(instance)).take(MOST_EXAMINED).collect())).await
+}
+
+/// The jobs with a run that has waited since before this time, the longest first.
+pub async fn late_jobs(index: Index, (apps, before): (Apps, Timestamp)) -> Result<Vec<Late>, IndexError> {
+    let waiting = index.ask(|database| Ok(database.openings())).await?.into_iter();
+    let mut late = Vec::from_iter(waiting.filter_map(|(job, open)| Some((open.longest_waiting?, job, open.waiting))));
+    let is_wanted = |job: &JobKey| apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()));
+    late.retain(|((since, _), job, _)| *since < before && is_wanted(job));
+    late.sort_unstable();
+    late.truncate(MOST_EXAMINED);
+    Ok(late)
 }
 
 pub async fn unheard(
@@ -43,10 +56,9 @@ pub async fn unheard(
     report: &mut Report,
 ) -> Result<(), IndexError> {
     let roster = operations.scheduler.heartbeats.roster();
-    let records = operations.index.ask(move |database| {
-        Ok(Vec::from_iter(database.running_on(|app, instance| roster.is_absent(app, instance)).take(MOST_EXAMINED)))
-    });
-    let mut records = records.await?;
+    let members = roster.apps.iter().flat_map(|(app, members)| members.iter().map(move |it| (app, &it.instance)));
+    let present = members.filter(|(app, instance)| !roster.is_absent(app, instance)).map(|(_, it)| it.clone());
+    let mut records = operations.index.ask_each(unheard_runs, FxHashSet::from_iter(present)).await?.concat();
     records.retain(|record| is_wanted(record.head().job.app()));
     for (record, run) in records.iter().zip(operations.views(&records).await) {
         let Some(reason) = run.reason.filter(|reason| reason.code == Code::ExecutorSilent) else { continue };
@@ -59,10 +71,9 @@ pub async fn unheard(
     Ok(())
 }
 
-pub async fn late(control: &Operations, openings: FxHashMap<JobKey, Openings>, lang: Lang, report: &mut Report) {
-    let (now, waiting) = (control.clock.now().wall, openings.into_iter());
-    let mut late = Vec::from_iter(waiting.filter_map(|(job, open)| Some((open.longest_waiting?, job, open.waiting))));
-    late.retain(|((since, _), ..)| now - *since > LATE_AFTER_MS);
+pub async fn late(control: &Operations, apps: Apps, lang: Lang, report: &mut Report) -> Result<(), IndexError> {
+    let now = control.clock.now().wall;
+    let mut late = control.index.ask_each(late_jobs, (apps, now - LATE_AFTER_MS)).await?.concat();
     late.sort_unstable();
     for ((since, run), job, count) in late {
         if !report.has_room("waiting") {
@@ -83,4 +94,5 @@ pub async fn late(control: &Operations, openings: FxHashMap<JobKey, Openings>, l
         );
         report.add(Finding::new(Warning, "waiting", cause, cure).of_run(&job, run));
     }
+    Ok(())
 }

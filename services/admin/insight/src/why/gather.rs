@@ -1,7 +1,7 @@
 //! Gathers all that bears on a question.
 
 use jetjob_admin_control::{Failure, Operations, Warner, name_duplicates};
-use jetjob_admin_history::{Filter, Freshness, Record, Source, queries, summary};
+use jetjob_admin_history::{Filter, Freshness, Record, Source, summary};
 use jetjob_api::{Cause, Role, Version};
 use jetjob_job::{Job, Schedule};
 use jetjob_messages::Lang;
@@ -9,7 +9,7 @@ use jetjob_protocol::{JobKey, Timestamp};
 
 use super::case::Case;
 use super::schedules::{may_lack_earlier, schedules, tick_at, tick_by_rhythm};
-use super::search::{NEAR_RUNS, Search, subjects_and_neighbours};
+use super::search::{NEAR_RUNS, Search, search, subjects_and_neighbours};
 
 #[derive(Clone)]
 pub enum Asked {
@@ -55,35 +55,31 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
     let has_ticks = |schedule: &Schedule| schedule.delay.is_none();
     let current = versions.iter().rev().find_map(|version| version.job.clone());
     let is_timed = current.as_ref().is_some_and(|job| job.schedule.as_ref().is_some_and(has_ticks));
-    let mut search = Search {
+    let sought = Search {
         due: focus
             .as_ref()
             .map_or(tick.map(|(due, _)| due).filter(|_| is_timed || at.is_some()), |it| it.view().tick()),
         until: tick.and_then(|(_, next)| next).filter(|next| *next > about),
         perhaps: at.and_then(|_| tick_by_rhythm(&versions, about, zone)),
         is_timed: at.is_some(),
-        focus,
+        focus: focus.as_ref().map(|record| record.head().id),
         ..Search::of(key.clone(), about)
     };
     index.catch_up(Source::Jobs).await?;
     let (name, job) = (key.clone(), current.clone());
-    let (search, tenures, duplicates, cut) = (index.ask(move |database| {
-        search.run(database)?;
+    let duplicates = index.ask(move |database| {
         let summary = job.map(|job| database.summariser.summarise(&name, &job));
-        let sql = &database.sql;
-        let duplicates = summary.map(|summary| summary::duplicates(sql, &summary)).transpose()?.unwrap_or_default();
-        let from = search.found.values().map(|record| record.head().created_at).chain(search.due).min().unwrap_or(now);
-        let tenures = queries::tenures(sql, partition, from, now)?;
-        Ok((search, tenures, duplicates, database.cut_of(&database.names.id_of(&name))))
-    }))
-    .await?;
+        Ok(summary.map(|summary| summary::duplicates(&database.sql, &summary)).transpose()?.unwrap_or_default())
+    });
+    let (duplicates, found) = (duplicates.await?, index.ask_about(&key, search, (sought, partition, now)).await?);
+    let upstream = if focus.is_none() { found.find_upstream(index).await? } else { Vec::new() };
 
-    let (focus, due) = (search.focus.as_ref().map(|record| record.head().id), search.due);
-    let mut runs = operations.views(&Vec::from_iter(search.found.into_values())).await;
+    let Search { focus, due, found, tenures, cut_through, is_put_off, .. } = found;
+    let mut runs = operations.views(&Vec::from_iter(found.into_values())).await;
     runs.iter_mut().for_each(|run| run.localise(lang));
     let (subjects, neighbours) = subjects_and_neighbours(runs, focus, due);
     let (upstream, hidden): (_, Vec<_>) =
-        operations.views(&search.upstream).await.into_iter().partition(|run| operations.caller.sees(&run.app));
+        operations.views(&upstream).await.into_iter().partition(|run| operations.caller.sees(&run.app));
     let state = control.job_state(&key).await.flatten();
     let may = |role: &Role| operations.caller.may(key.app(), *role);
     Ok(Case {
@@ -96,7 +92,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         cluster_zone: control.cluster.zone,
         rules,
         retention: control.cluster.retention,
-        cut_through: cut.map(|cut| cut.through),
+        cut_through,
         at,
         due,
         gaps: control.gaps_in(&key, &versions).await?,
@@ -109,7 +105,7 @@ pub async fn gather(operations: &Operations, key: JobKey, asked: Asked, lang: La
         duplicates: name_duplicates(lang, &operations.caller, &duplicates),
         hindrance: current
             .and_then(|job| Warner::new(&control.scheduler.heartbeats.roster(), &operations.caller).about(&job)),
-        is_index_behind: freshness == Freshness::Behind || index.is_loading(),
+        is_index_behind: freshness == Freshness::Behind || is_put_off || index.is_any_loading(),
         key,
     })
 }

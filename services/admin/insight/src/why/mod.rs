@@ -5,7 +5,7 @@ pub(crate) mod case;
 mod gather;
 mod run;
 mod schedules;
-pub(crate) mod search;
+pub mod search;
 mod steps;
 mod task;
 mod tick;

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use jetjob_admin_history::{Database, Filter, Record, jobs, queries};
+use jetjob_admin_history::{Database, Filter, Index, IndexError, Record, jobs, queries};
 use jetjob_api::{Run, Status};
 use jetjob_engine::tick_id;
 use jetjob_protocol::{JobKey, Timestamp};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// Runs by hand and catch-ups for a tick are looked for among this many of the job's newest.
@@ -38,6 +39,7 @@ pub fn subjects_and_neighbours(
     })
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Search {
     pub key: JobKey,
     pub due: Option<Timestamp>,
@@ -48,41 +50,75 @@ pub struct Search {
     pub about: Timestamp,
     /// The question names a time.
     pub is_timed: bool,
-    pub focus: Option<Record>,
+    pub focus: Option<Uuid>,
+    /// When the tick was due, or else the run was made.
+    pub start: Option<Timestamp>,
     pub found: BTreeMap<Uuid, Record>,
-    pub upstream: Vec<Record>,
+    /// The admins that have had the job's partition since then.
+    pub tenures: Vec<(Timestamp, String)>,
+    pub cut_through: Option<Timestamp>,
+    pub is_put_off: bool,
 }
 
 fn time_of(record: &Record) -> Timestamp {
     record.work().due.unwrap_or(record.head().created_at)
 }
 
+pub async fn search(
+    index: Index,
+    (mut search, partition, now): (Search, u16, Timestamp),
+) -> Result<Search, IndexError> {
+    let found = index.ask(move |database| {
+        search.run(database)?;
+        let from = search.found.values().map(|record| record.head().created_at).chain(search.due).min().unwrap_or(now);
+        let (id, tenures) = (database.names.id_of(&search.key), queries::tenures(&database.sql, partition, from, now)?);
+        let (cut_through, is_put_off) = (database.cut_of(&id).map(|cut| cut.through), database.is_put_off(&id));
+        Ok(Search { tenures, cut_through, is_put_off, ..search })
+    });
+    found.await
+}
+
+/// Of an ancestor: the runs that did not succeed and may explain why nothing came after `last`, and whether it has run since.
+pub async fn upstream(index: Index, (search, last): (Search, Timestamp)) -> Result<(Vec<Record>, bool), IndexError> {
+    let found = index.ask(move |database| {
+        let (runs, mut found) = (search.due_by_then(database)?, Vec::new());
+        let has_run = runs.iter().any(|record| time_of(record) > last);
+        let firsts =
+            runs.into_iter().filter(|it| it.head().status != Status::Succeeded && it.work().repeat().is_none());
+        for record in firsts.take(NEAR_RUNS) {
+            if time_of(&record) > last || !search.is_timed && database.view(&record)?.unresolved {
+                found.push(record);
+            }
+        }
+        Ok((found, has_run))
+    });
+    found.await
+}
+
 impl Search {
     pub fn of(key: JobKey, about: Timestamp) -> Self {
-        let (due, perhaps, until, is_timed, focus, found, upstream) = Default::default();
-        Self { key, due, perhaps, until, about, is_timed, focus, found, upstream }
+        let (due, perhaps, until, is_timed, focus, start, found, tenures, cut_through, is_put_off) = Default::default();
+        Self { key, due, perhaps, until, about, is_timed, focus, start, found, tenures, cut_through, is_put_off }
     }
 
     pub fn run(&mut self, database: &mut Database) -> anyhow::Result<()> {
-        let is_of_a_run = self.focus.is_some();
+        let mut focus = self.focus.map(|id| database.run(id)).transpose()?.flatten();
         if let Some(tick) = self.perhaps.filter(|tick| Some(*tick) > self.due)
             && !self.standing_for(database, tick)?.is_empty()
         {
             (self.due, self.until) = (Some(tick), None);
         }
         if self.focus.is_none() && self.due.is_none() {
-            self.focus = self.due_by_then(database, &self.key)?.into_iter().next();
-            self.due = self.focus.as_ref().and_then(|record| record.work().due);
+            focus = self.due_by_then(database)?.into_iter().next();
+            (self.focus, self.due) =
+                (focus.as_ref().map(|it| it.head().id), focus.as_ref().and_then(|it| it.work().due));
         }
-        let start = self.due.or(self.focus.as_ref().map(|record| record.head().created_at));
-        if !is_of_a_run {
-            self.find_upstream(database, start.unwrap_or_default())?;
-        }
-        let Some(start) = start else { return Ok(()) };
+        self.start = self.due.or(focus.as_ref().map(|record| record.head().created_at));
+        let Some(start) = self.start else { return Ok(()) };
         let end = self.until.filter(|_| self.due.is_some()).map_or(start + NEAR_MS, |next| next - 1);
-        let mut found = self.between(database, &self.key, (None, start - 1), NEAR_RUNS)?;
-        found.extend(self.between(database, &self.key, (Some(start), end), NEAR_RUNS)?);
-        if let Some(focus) = &self.focus {
+        let mut found = self.between(database, (None, start - 1), NEAR_RUNS)?;
+        found.extend(self.between(database, (Some(start), end), NEAR_RUNS)?);
+        if let Some(focus) = &focus {
             for id in database.view(focus)?.reruns.into_iter().chain([focus.work().first(), focus.head().id]) {
                 found.extend(database.run(id)?);
             }
@@ -95,19 +131,18 @@ impl Search {
     fn between(
         &self,
         database: &mut Database,
-        job: &JobKey,
         (from, through): (Option<Timestamp>, Timestamp),
         limit: usize,
     ) -> anyhow::Result<Vec<Record>> {
-        Ok(database.runs(&Filter { from, ..Filter::of(job, limit) }.through(through))?.0)
+        Ok(database.runs(&Filter { from, ..Filter::of(&self.key, limit) }.through(through))?.0)
     }
 
     /// The job's last runs up to the time asked about, latest first. A child or a backfill is made long after its due
     /// time, so that decides and not its creation.
-    fn due_by_then(&self, database: &mut Database, job: &JobKey) -> anyhow::Result<Vec<Record>> {
-        let mut runs = self.between(database, job, (None, self.about), NEAR_RUNS)?;
+    fn due_by_then(&self, database: &mut Database) -> anyhow::Result<Vec<Record>> {
+        let mut runs = self.between(database, (None, self.about), NEAR_RUNS)?;
         for through in [self.about + NEAR_MS, Timestamp::MAX] {
-            runs.extend(self.between(database, job, (Some(self.about + 1), through), LATER_RUNS)?);
+            runs.extend(self.between(database, (Some(self.about + 1), through), LATER_RUNS)?);
         }
         runs.retain(|record| time_of(record) <= self.about);
         runs.sort_by_key(|record| Reverse((time_of(record), record.head().number)));
@@ -116,7 +151,7 @@ impl Search {
     }
 
     fn standing_for(&self, database: &mut Database, due: Timestamp) -> anyhow::Result<Vec<Record>> {
-        let mut found = self.between(database, &self.key, (Some(due), Timestamp::MAX), LATER_RUNS)?;
+        let mut found = self.between(database, (Some(due), Timestamp::MAX), LATER_RUNS)?;
         let own = tick_id(&database.names.id_of(&self.key), due);
         for id in queries::skips_since(database, &self.key, due)?.into_iter().chain([own]) {
             let Some(record) = database.run(id)? else { continue };
@@ -129,25 +164,22 @@ impl Search {
         Ok(found)
     }
 
-    /// Goes further up from a parent that has not run since `last` either.
-    fn find_upstream(&mut self, database: &mut Database, last: Timestamp) -> anyhow::Result<()> {
-        let mut jobs = jobs::parents(database, &database.names.id_of(&self.key), MOST_ANCESTORS)?;
+    /// Goes further up from a parent that has not run since the start either.
+    pub async fn find_upstream(&self, index: &Index) -> Result<Vec<Record>, IndexError> {
+        let parents =
+            async |job: JobKey| index.ask(move |it| jobs::parents(it, &it.names.id_of(&job), MOST_ANCESTORS)).await;
+        let (mut jobs, mut found) = (parents(self.key.clone()).await?, Vec::new());
         for place in 0..MOST_ANCESTORS {
             let Some(job) = jobs.get(place).cloned() else { break };
-            let runs = self.due_by_then(database, &job)?;
-            if runs.iter().all(|record| time_of(record) <= last) {
-                let further = jobs::parents(database, &database.names.id_of(&job), MOST_ANCESTORS)?;
+            let search = Self { is_timed: self.is_timed, ..Self::of(job.clone(), self.about) };
+            let (records, has_run) = index.ask_about(&job, upstream, (search, self.start.unwrap_or_default())).await?;
+            if !has_run {
+                let further = parents(job).await?;
                 jobs.extend(Vec::from_iter(further.into_iter().filter(|parent| !jobs.contains(parent))));
             }
-            let firsts =
-                runs.into_iter().filter(|it| it.head().status != Status::Succeeded && it.work().repeat().is_none());
-            for record in firsts.take(NEAR_RUNS) {
-                if time_of(&record) > last || !self.is_timed && database.view(&record)?.unresolved {
-                    self.upstream.push(record);
-                }
-            }
+            found.extend(records);
         }
-        self.upstream.sort_by_key(time_of);
-        Ok(())
+        found.sort_by_key(time_of);
+        Ok(found)
     }
 }

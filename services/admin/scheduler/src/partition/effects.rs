@@ -33,6 +33,10 @@ impl Leader<'_> {
                     self.events.push(event);
                     continue;
                 }
+                Effect::Measures(measures) => {
+                    self.partition.scheduler.metrics.count(&measures);
+                    continue;
+                }
                 Effect::Span(span) => {
                     if let Some(traces) = &self.partition.scheduler.traces {
                         traces.send(span);

@@ -62,6 +62,7 @@ impl Listing {
         let ended_to = extract::parsed("ended_to", self.ended_to.as_deref())?;
         let filter = Filter {
             apps: None,
+            tag: self.tag,
             among: None,
             words: extract::parsed("q", self.q.as_deref())?.unwrap_or_default(),
             executor: self.executor,
@@ -92,9 +93,8 @@ pub fn status(word: &str) -> Result<Status, Failure> {
 #[utoipa::path(get, path = "/runs", operation_id = "list_runs", params(Listing),
     responses((status = 200, description = "A page of runs", body = RunPage)))]
 pub async fn list(operations: Operations, Params(query): Params<Listing>) -> Answer<Json<RunPage>> {
-    let tag = query.tag.clone();
     let (app, filter) = query.filter()?;
-    Ok(Json(operations.runs(app, tag, filter).await?))
+    Ok(Json(operations.runs(app, filter).await?))
 }
 
 /// Kill all the open runs that a list would show, or count them
@@ -106,9 +106,8 @@ pub async fn kill_all(operations: Operations, Params(query): Params<Listing>, bo
     if let Some((name, _)) = [("limit", &query.limit), ("cursor", &query.cursor)].iter().find(|(_, it)| it.is_some()) {
         return Err(Failure::parameter(name, "does not apply, since all runs that match are killed").into());
     }
-    let tag = query.tag.clone();
     let (app, filter) = query.filter()?;
-    Ok(Json(operations.kill_all(app, tag, filter, body.required()?).await?))
+    Ok(Json(operations.kill_all(app, filter, body.required()?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -149,7 +149,7 @@ impl Serving {
                 }
                 Effect::Command { partition: to, command } => self.line.call(Call::Command { to, command }, env),
                 Effect::Note { partition, note } => env.publish(admin, Request::Note(partition, note)),
-                Effect::Event(_) | Effect::Span(_) => {}
+                Effect::Event(_) | Effect::Measures(_) | Effect::Span(_) => {}
                 Effect::LookUp(numbers) => {
                     let takes_ms = if env.is_stormy() { env.dice.scale(1, 2000) } else { 1 };
                     self.looked_up = Some((env.now + takes_ms, env.checker.look_up(partition, &numbers)));
