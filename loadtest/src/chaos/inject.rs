@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use futures_util::future::join_all;
+use jetjob_engine::MOST_AHEAD_MS;
 use jetjob_protocol::Timestamp;
 use jetjob_protocol::subjects::TRIGGERS_STREAM;
 use jetjob_testkit::{Direction, Method, Proxy};
@@ -98,7 +99,8 @@ impl Trial {
         }
         // Long enough for every job to be due, and for round robin to come to each executor.
         wait_ms(if matches!(part, Part::Admin(_)) { 1000 } else { 3000 }).await;
-        self.carry_on(strike.began).await?;
+        // An executor may hold a grant for a tick that is about to be due. The audit sees to it that this one shows `lost`.
+        self.carry_on(strike.began + if matches!(part, Part::Admin(_)) { 0 } else { MOST_AHEAD_MS }).await?;
         if self.rig.process(part).is_frozen() {
             wait_ms(dice.u64(..1000)).await;
             self.rig.process(part).thaw();
