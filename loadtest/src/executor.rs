@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
@@ -39,7 +40,7 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
     let routes = Router::new()
         .route("/totals", get(async || Json(NOTES.lock().unwrap().0)))
         .route("/tasks", post(async || Json(std::mem::take(&mut *TASKS.lock().unwrap()))))
-        .route("/alerts", post(async || ()))
+        .route("/alerts", post(note_alerts).get(async || Json(ALERTS.load(Ordering::Relaxed))))
         .route("/starts", post(async || std::mem::take(&mut NOTES.lock().unwrap().1)));
     if options.peer.peer.is_some() {
         let protocol = peer::executor::join(&options.peer, &settings.app, &url(settings.port)).await?;
@@ -63,6 +64,14 @@ pub async fn serve(settings: Settings, options: Options) -> Result<()> {
         .await?
         .into_iter()
         .try_for_each(|ended| Ok(ended?))
+}
+
+/// The notices that have come about jobs whose names begin with [`FAILING`].
+static ALERTS: AtomicUsize = AtomicUsize::new(0);
+pub const FAILING: &str = "failing-";
+
+async fn note_alerts(notices: String) {
+    ALERTS.fetch_add(notices.matches(&format!("\"job\":\"{FAILING}")).count(), Ordering::Relaxed);
 }
 
 async fn noop(context: Context) -> Result<(), Failure> {

@@ -52,9 +52,11 @@ impl Own {
             _ => NatsCluster { nodes: vec![Nats::start_with(config).await] },
         };
         let cluster = Cluster::on_nats_cluster(binary, nats);
-        let spawn_admin = |_| {
+        let spawn_admin = |number: u32| {
+            let slice = options.slices.map(|slices| format!("{}/{slices}", number % slices + 1));
             let asked = options.admin_env.iter().map(|(name, value)| (name.as_str(), value));
             let variables = needs.admin_env.iter().map(|(name, value)| (*name, value)).chain(asked);
+            let variables = variables.chain(slice.iter().map(|slice| ("JETJOB_SLICE", slice)));
             variables.fold(cluster.admin(), |admin, (name, value)| admin.env(name, value)).spawn()
         };
         let admins = (0..options.admins.unwrap_or(needs.admins)).map(spawn_admin).collect();
@@ -157,7 +159,12 @@ impl Jetjob {
     }
 
     pub async fn wait_for_index(&self) -> Result<()> {
-        wait_until("the run index to catch up", async || Ok(self.cluster().await?.index_lag == 0)).await
+        wait_until("the run index to catch up", async || Ok(self.cluster().await?.index_lag == 0)).await?;
+        for admin in self.own.iter().flat_map(|own| &own.admins).skip(1).filter(|admin| admin.is_running()) {
+            let has_caught_up = async || Ok(admin.api().get("/api/v1/cluster").await.body["index_lag"] == 0);
+            wait_until("another admin's index to catch up", has_caught_up).await?;
+        }
+        Ok(())
     }
 
     pub async fn executors_online(&self, app: &str) -> Result<usize> {

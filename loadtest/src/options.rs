@@ -53,6 +53,9 @@ pub struct OwnOptions {
     /// How many admins to start [default: the scenario's]
     #[arg(long, value_name = "N", value_parser = up_to(16))]
     pub admins: Option<u32>,
+    /// The admins share out the index in so many slices
+    #[arg(long, value_name = "N", value_parser = up_to(16))]
+    pub slices: Option<u32>,
     /// A variable for the admins, such as JETJOB_PARTITIONS=4; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     pub admin_env: Vec<(String, String)>,
@@ -103,8 +106,9 @@ impl Options {
         ensure!(!is_given || needs.runs_on != RunsOn::OwnCluster, "{name} needs a cluster of its own");
         ensure!(
             !(is_given || is_peer) || self.own == OwnOptions::default(),
-            "--jetjob, --nodes, --sync, --admins and --admin-env do not apply with --url or --peer"
+            "--jetjob, --nodes, --sync, --admins, --slices and --admin-env do not apply with --url or --peer"
         );
+        ensure!(self.own.slices <= self.own.admins.or(Some(needs.admins)), "each of --slices needs one of --admins");
         ensure!(self.own.admins.is_none_or(|count| count >= needs.admins), "{name} needs {} admins", needs.admins);
         Ok(())
     }

@@ -12,11 +12,13 @@ use tokio::time::sleep;
 
 use super::misdeeds::{Loud, Misdeed};
 use crate::clock::{progress, wait_until};
+use crate::executor::FAILING;
 use crate::harness::Harness;
 use crate::plan::{LOGGING_HANDLER, Load};
 
 const MOST_TIMES_ALONE: f64 = 2.0;
 const ANSWER_WITHIN_MS: f64 = 1000.0;
+const ALERT_WITHIN_MS: f64 = 10_000.0;
 
 #[derive(clap::Args)]
 pub struct Choice {
@@ -60,6 +62,7 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
             (is_kept, format!("{app}/monthly has lost its result or its log")),
             (times_alone <= MOST_TIMES_ALONE, format!("p99 is {times_alone:.1} times that alone")),
             (slowest <= ANSWER_WITHIN_MS, format!("an answer took {slowest:.0} ms")),
+            (figure(&beside, "slowest_alert_ms") <= ALERT_WITHIN_MS, "an alert came late".into()),
             (told.len() == 3, format!("it is told only in {told:?}")),
         ] {
             harness.expect(holds, format!("beside {}: {problem}", loud.app));
@@ -72,7 +75,7 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
     Ok(figures.into())
 }
 
-/// One job a second, with an edit and a run by hand about twice a second.
+/// One job a second, with an edit and a run by hand about twice a second. Then three failures.
 async fn measure(harness: &Harness) -> Result<Value> {
     let (mut edit_ms, mut run_ms) = (0.0_f64, 0.0_f64);
     let probe = async {
@@ -93,10 +96,27 @@ async fn measure(harness: &Harness) -> Result<Value> {
         outcome = harness.run(Load::warmed(1, harness.options.seconds(25, 8))) => outcome?,
         ended = probe => bail!("the quiet app's requests have failed: {ended:?}"),
     };
-    let lateness = outcome.lateness()?;
+    let (lateness, mut alert_ms) = (outcome.lateness()?, 0.0_f64);
+    for _ in 0..3 {
+        alert_ms = alert_ms.max(fail(harness).await?.as_secs_f64() * 1000.0);
+    }
     Ok(
-        json!({"p50_ms": lateness.p50, "p99_ms": lateness.p99, "slowest_edit_ms": edit_ms, "slowest_run_by_hand_ms": run_ms}),
+        json!({"p50_ms": lateness.p50, "p99_ms": lateness.p99, "slowest_edit_ms": edit_ms, "slowest_run_by_hand_ms": run_ms, "slowest_alert_ms": alert_ms}),
     )
+}
+
+/// Has a new job fail, and returns how long it took until its channel had the notice.
+async fn fail(harness: &Harness) -> Result<Duration> {
+    let (jetjob, url) = (harness.jetjob()?, format!("{}/alerts", harness.executors[0].url));
+    let client = crate::http::client()?;
+    let received = async || anyhow::Ok(client.get(&url).send().await?.json::<usize>().await?);
+    let before = received().await?;
+    let (name, job) = (format!("{FAILING}{before}"), json!({"handler": LOGGING_HANDLER, "params": "no number"}));
+    jetjob.call(Method::PUT, &["apps", &harness.app, "jobs", &name], &job).await?;
+    let began = Instant::now();
+    jetjob.call(Method::POST, &["apps", &harness.app, "jobs", &name, "runs"], &json!({})).await?;
+    wait_until("the quiet app's alert", async || Ok(received().await? > before)).await?;
+    Ok(began.elapsed())
 }
 
 async fn edit(harness: &Harness, name: &str, version: u32) -> Result<()> {

@@ -37,6 +37,8 @@ pub enum Misdeed {
     Executors,
     /// Has 20,000 jobs a second in one partition, and keeps editing 1,000 of them
     Congestion,
+    /// Has 50,000 ticks skipped each second, since no executor has their handler
+    Skips,
 }
 
 /// An app that is ready to misbehave.
@@ -61,6 +63,7 @@ impl<'a> Loud<'a> {
             Misdeed::Waiting => (1, (4, 10)),
             Misdeed::Executors => (2000 / divisor, (2000 / divisor, 1)),
             Misdeed::Congestion => (20_000 / divisor, (1, 10_000)),
+            Misdeed::Skips => (50_000 / divisor, (1, 1)),
             Misdeed::Results | Misdeed::Starts | Misdeed::Heartbeats => (1, (1, 1)),
         };
         let is_wanted = |name: &String| {
@@ -89,6 +92,7 @@ impl<'a> Loud<'a> {
                 Misdeed::Waiting => {
                     json!({"handler": HANDLER, "params": "10", "overlap": "parallel", "route": "busyover", "max_waiting": 10_000})
                 }
+                Misdeed::Skips => json!({"handler": "missing", "overlap": "discard_later"}),
                 _ => json!({"handler": HANDLER}),
             };
             if !matches!(self.misdeed, Misdeed::Waiting) {
