@@ -260,7 +260,9 @@ impl Harness {
 
         let mut drained = std::pin::pin!(async {
             let executors_done_us = self.wait_for_executors(load.ticks() as u64, before).await?;
-            let System::Jetjob(jetjob) = &self.system else { return anyhow::Ok((executors_done_us, None)) };
+            let (System::Jetjob(jetjob), false) = (&self.system, load.is_beside_more) else {
+                return anyhow::Ok((executors_done_us, None));
+            };
             jetjob.wait_for_index().await?;
             Ok((executors_done_us, Some(since_last_ms(now_us()))))
         });

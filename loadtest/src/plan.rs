@@ -20,6 +20,8 @@ pub struct Load {
     pub placement: Placement,
     /// Collect the evidence as it appears, since the journal may be trimmed before the end.
     pub is_long: bool,
+    /// Another app's load goes on, so the index may never have all.
+    pub is_beside_more: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +46,7 @@ impl Load {
             has_steps: false,
             placement: Placement::Anywhere,
             is_long: false,
+            is_beside_more: false,
         }
     }
 

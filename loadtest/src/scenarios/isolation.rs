@@ -93,7 +93,7 @@ async fn measure(harness: &Harness) -> Result<Value> {
         anyhow::Ok(())
     };
     let outcome = tokio::select! {
-        outcome = harness.run(Load::warmed(1, harness.options.seconds(25, 8))) => outcome?,
+        outcome = harness.run(Load { is_beside_more: true, ..Load::warmed(1, harness.options.seconds(25, 8)) }) => outcome?,
         ended = probe => bail!("the quiet app's requests have failed: {ended:?}"),
     };
     let (lateness, mut alert_ms) = (outcome.lateness()?, 0.0_f64);

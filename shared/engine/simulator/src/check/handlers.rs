@@ -84,7 +84,9 @@ impl Checker {
                 .runs
                 .get(&(grant.attempt.partition, grant.attempt.run))
                 .is_some_and(|run| run.created.origin.is_none());
-            let early_ms = grant.scheduled_at.filter(|_| is_tick).map_or(0, |due| due - now);
+            // A run's number tells when it was made. One from after its due time has met a clock that was set back.
+            let is_ahead = |due: &Timestamp| is_tick && grant.attempt.run / 1000 <= due.0 as u64;
+            let early_ms = grant.scheduled_at.filter(is_ahead).map_or(0, |due| due - now);
             if (1..=10).contains(&early_ms) && !self.has_lost_history && grant.number == 1 && self.now > self.calm_at {
                 self.fail(Rule::GrantIsRight, format!("{} is granted {early_ms} ms before it is due", grant.attempt));
             }

@@ -1,6 +1,6 @@
 //! What must be done once the faults have stopped. Each function names something that is not yet.
 
-use jetjob_engine::Engine;
+use jetjob_engine::{Engine, MOST_AHEAD_MS};
 use jetjob_job::Job;
 use jetjob_protocol::Timestamp;
 
@@ -61,7 +61,7 @@ impl Checker {
             if let Some(due) = state.next_due(job).filter(|due| *due < now - LATEST_TICK_MS) {
                 return Some(format!("the tick of {key} at {due} does not fire"));
             }
-            if job.cursor > now {
+            if job.cursor > now + MOST_AHEAD_MS {
                 return Some(format!("{key} lies silent until {}", job.cursor));
             }
         }
