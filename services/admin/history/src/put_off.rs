@@ -4,16 +4,16 @@
 //! the journal again for those facts alone, whenever the first has nothing to do, until it has caught up.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use jetjob_protocol::{SmolStr, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::table::Table;
 
-/// An index that is this late must gain as much in each turn.
-const LATE_MS: i64 = 1000;
-const TURN: Duration = Duration::from_secs(1);
+/// An index that is this late must go twice as fast as time in each turn.
+const LATE_MS: i64 = 500;
+const TURN_MS: i64 = 200;
 /// Of [effort](crate::app_history::AppHistory::effort) in a turn. With less, an app is not the cause.
 const LEAST_EFFORT: u64 = 1000;
 
@@ -55,10 +55,10 @@ impl Strain {
     /// Call it after each entry of the first pass. Returns the apps to put off.
     pub fn note(&mut self, late_ms: i64, table: &mut Table, put_off: &PutOff) -> Vec<SmolStr> {
         self.0.take_if(|_| late_ms < LATE_MS);
-        if late_ms < LATE_MS || self.0.is_some_and(|(began, _)| began.elapsed() < TURN) {
+        if late_ms < LATE_MS || self.0.is_some_and(|(began, _)| began.elapsed().as_millis() < TURN_MS as u128) {
             return Vec::new();
         }
-        let is_stuck = self.0.replace((Instant::now(), late_ms)).is_some_and(|(_, was)| was - late_ms < LATE_MS);
+        let is_stuck = self.0.replace((Instant::now(), late_ms)).is_some_and(|(_, was)| was - late_ms < TURN_MS);
         let efforts = table.apps.iter_mut().map(|(name, app)| (name, std::mem::take(&mut app.effort)));
         let mut efforts = Vec::from_iter(efforts.filter(|(name, _)| !put_off.apps.contains_key(*name)));
         let most = efforts.iter().map(|(_, effort)| *effort).max().unwrap_or(0);

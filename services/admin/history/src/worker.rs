@@ -276,8 +276,9 @@ impl Worker {
         let late_ms = clock.now().wall - clock.time_of(folded.stored_at);
         let late_ms = if self.is_built[Source::Journal as usize] { late_ms } else { 0 };
         for app in self.strain.note(late_ms, &mut runs.table, &runs.put_off) {
-            warn!("the app {app} makes more than the index can take in, so its runs will be filled in later");
-            runs.put_off(app);
+            info!("the app {app} makes more than the index can take in, so its runs will be filled in later");
+            database.runs.put_off(app);
+            self.open_readers(database);
         }
     }
 
