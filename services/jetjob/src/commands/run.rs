@@ -196,19 +196,20 @@ async fn print_log(
     };
     let mut cursor = None;
     let mut page: LogPage = client.fetch(request(&cursor)).await?;
-    match page.gone.take() {
-        Some(gone) if page.items.is_empty() && page.next_cursor.is_none() => {
-            return Err(Code::NotFound.error(gone.message));
-        }
-        Some(gone) => output::note(format_args!("warning: {}", gone.message)),
-        None => {}
-    }
-    let mut writer = "shard 0, attempt 1".to_string();
+    let (mut gone, mut writer) = (page.gone.take(), "shard 0, attempt 1".to_string());
     loop {
+        let caught_up = page.items.is_empty() && page.next_cursor == cursor;
+        // A page may be empty only because its search took long.
+        match gone.take_if(|_| !page.items.is_empty() || page.next_cursor.is_none() || caught_up) {
+            Some(gone) if page.items.is_empty() && page.next_cursor.is_none() => {
+                return Err(Code::NotFound.error(gone.message));
+            }
+            Some(gone) => output::note(format_args!("warning: {}", gone.message)),
+            None => {}
+        }
         for entry in &page.items {
             if json { output::json_line(entry)? } else { print_entry(entry, &mut writer)? }
         }
-        let caught_up = page.items.is_empty() && page.next_cursor == cursor;
         if page.next_cursor.is_none() || caught_up && !follow {
             return Ok(());
         }
