@@ -2,7 +2,7 @@
 //!
 //! A *question* is a function that is run where its slice is. Between admins it goes by its name, with JSON in and out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use tracing::{debug, error, info};
 
 use crate::index::{Index, IndexError};
-use crate::progress::Source;
+use crate::progress::{Source, Standing};
 use crate::slice::Slice;
 
 /// Longer than catching up and a query together.
@@ -70,20 +70,17 @@ impl Questions {
         assert!(earlier.is_none(), "two questions are named {}", question.name());
         self
     }
+
+    pub fn names(&self) -> BTreeSet<&'static str> {
+        self.0.keys().copied().collect()
+    }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
-    Whole,
-    Loading,
-    Absent,
-}
-
-pub async fn answer_questions(index: Index) {
+pub async fn answer_questions(index: Index, questions: Questions) {
     let store = &index.store;
     let answer = async |request: async_nats::Message| {
         let name = request.subject.rsplit('.').next().unwrap_or_default();
-        let reply = match index.questions.0.get(name) {
+        let reply = match questions.0.get(name) {
             Some(answerer) => answerer(index.clone(), request.payload),
             None => async { to_json(&(Err::<(), _>("it is of another version"), false)) }.boxed(),
         };
@@ -124,7 +121,7 @@ impl Index {
         question: impl Question<I, O>,
         input: I,
     ) -> Result<O, IndexError> {
-        debug_assert!(self.questions.0.contains_key(question.name()), "{} is not listed", question.name());
+        debug_assert!(self.questions.contains(question.name()), "{} is not listed", question.name());
         if slice == self.slice {
             return question.answer(self.clone(), input).await;
         }

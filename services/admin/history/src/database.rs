@@ -21,7 +21,7 @@ use crate::record::Record;
 use crate::search::Page;
 use crate::slice::Slice;
 use crate::summary::Summariser;
-use crate::{gaps, jobs, retention, search, signals};
+use crate::{gaps, job_keys, retention, search, signals};
 
 pub(crate) const SCHEMA: Schema = Schema { name: "run index", version: 9, tables: include_str!("schema.sql") };
 
@@ -171,7 +171,7 @@ impl Database {
     }
 
     fn with_tagged(&self, filter: &Filter) -> anyhow::Result<Filter> {
-        let tagged = filter.tag.as_ref().map(|tag| jobs::tagged(&self.sql, tag)).transpose()?;
+        let tagged = filter.tag.as_ref().map(|tag| job_keys::tagged(&self.sql, tag)).transpose()?;
         Ok(Filter { among: tagged.map(Into::into).or(filter.among.clone()), ..filter.clone() })
     }
 

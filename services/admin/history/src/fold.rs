@@ -1,18 +1,13 @@
 //! Folds the journal into run history.
 
-use std::collections::BTreeSet;
-
 use jetjob_admin_sqlite::{read_meta, write_meta};
 use jetjob_api::Resolution;
 use jetjob_engine::State;
-use jetjob_engine::fact::Fact;
 use jetjob_engine::journal::{Entry, Position};
-use jetjob_engine::state::{Pieces, Run};
 use jetjob_protocol::{JobKey, SmolStr, Timestamp};
 use rusqlite::Connection;
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
+use crate::facts::{Folding, Partition};
 use crate::failures::{self, Failures};
 use crate::names::Names;
 use crate::open_runs::OpenRuns;
@@ -20,25 +15,10 @@ use crate::progress::Place;
 use crate::put_off::{Pass, PutOff, Scope};
 use crate::record::Record;
 use crate::signals::Signals;
-use crate::table::{self, Table, Writer};
+use crate::table::Table;
 use crate::{definitions, gaps, reruns};
 
 const LIST_AFTER_MS: i64 = 2000;
-
-/// What one pass knows of a partition.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Partition {
-    /// The last entry that was folded.
-    position: Option<Position>,
-    generation: u32,
-    gaps: gaps::Log,
-    pieces: Pieces,
-    /// A snapshot that is ahead of `position`, and the runs taken from it, which earlier facts leave alone.
-    seed: Option<(Position, BTreeSet<u64>)>,
-    /// The apps of open runs that were left to the other pass. It spares their facts a query.
-    #[serde(skip)]
-    left: FxHashMap<u64, SmolStr>,
-}
 
 /// How an entry stands to those folded so far.
 #[derive(Debug, PartialEq)]
@@ -238,133 +218,4 @@ impl Runs {
         }
         Ok(())
     }
-}
-
-/// Where a run goes once it has ended.
-struct Folding<'a, 'b> {
-    writer: &'a mut Writer<'b>,
-    signals: &'a mut Signals,
-    failures: &'a mut Failures,
-}
-
-impl Folding<'_, '_> {
-    fn put(&mut self, record: &Record) -> anyhow::Result<()> {
-        match self.writer.put(record)? {
-            Some((key, replaced)) if replaced.as_ref() != Some(record) => self.written(key, replaced.as_ref(), record),
-            _ => Ok(()),
-        }
-    }
-
-    /// Figures and failures follow the rows, so that they agree with every list.
-    fn written(&mut self, key: i64, replaced: Option<&Record>, record: &Record) -> anyhow::Result<()> {
-        replaced.map_or(Ok(()), |replaced| self.signals.count(self.writer.sql, replaced, -1))?;
-        self.signals.count(self.writer.sql, record, 1)?;
-        self.failures.note(self.writer.sql, key, record)
-    }
-}
-
-/// The partition and the time of a fact, and the apps for which it is folded.
-type Origin<'a> = (u16, Timestamp, Scope<'a>);
-
-impl Partition {
-    fn apply(&mut self, fact: &Fact, origin: Origin, open: &mut OpenRuns, folding: &mut Folding) -> anyhow::Result<()> {
-        let ((index, at, scope), sql) = (origin, folding.writer.sql);
-        match fact {
-            Fact::Created(created) if !scope.has(created.job.app()) => {
-                self.left.insert(created.run, created.job.app().into());
-            }
-            Fact::Created(created) if !self.is_seeded(created.run) => {
-                let run = Run::new(created, at);
-                reruns::add(sql, &run)?;
-                open.add(index, run);
-            }
-            Fact::Piece { offset, text } => self.pieces.add(*offset, text),
-            Fact::Acted { reopened: Some(_), .. } => {
-                // Its row stays until it ends again, and with it its failure.
-                if let Some(run) = self.pieces.take().filter(|run| scope.has(run.job.app())) {
-                    gaps::note_reopening(sql, index, &run)?;
-                    if !self.is_seeded(run.number) {
-                        open.add(index, Run { covers_after: None, ..run });
-                    }
-                }
-            }
-            Fact::StepBegan { run, step, .. } => {
-                let run = open.change((index, *run));
-                let is_approval =
-                    |run: &&mut Run| run.steps().get(usize::from(*step)).is_some_and(|it| it.plan.approval);
-                if let Some(job) = run.filter(is_approval).map(|run| run.job.clone()) {
-                    open.look_again(&job, at);
-                }
-            }
-            Fact::Skipped(skip) if scope.has(skip.job.app()) => {
-                folding.put(&Record::Skip(skip.clone()))?;
-                folding.signals.skipped(sql, skip, at)?;
-            }
-            Fact::Dismissed { job, runs, by, note } if scope.has(job.app()) => {
-                failures::dismiss(sql, runs, by, note, at)?;
-            }
-            Fact::JobSaved { job, id, revision, since } => {
-                definitions::add(sql, &id.clone().map_or_else(|| job.key(), Ok)?, *revision, *since, job)?;
-            }
-            Fact::AppPaused { app, paused, since } => Signals::app_paused(sql, index, app, *paused, *since)?,
-            _ => {}
-        }
-        let mut outcome = Ok(());
-        fact.change_runs(at, |number, change| {
-            if outcome.is_ok() && !self.is_seeded(number) && self.left.get(&number).is_none_or(|app| scope.has(app)) {
-                outcome = change_run(number, change, origin, open, folding);
-            }
-        });
-        if let Fact::Ended { run, .. } = fact {
-            self.left.remove(run);
-        }
-        outcome
-    }
-
-    /// With its snapshot.
-    fn reached(&self) -> Option<Position> {
-        self.position.max(self.seed.as_ref().map(|(position, _)| *position))
-    }
-
-    fn is_seeded(&self, number: u64) -> bool {
-        self.seed.as_ref().is_some_and(|(_, numbers)| numbers.contains(&number))
-    }
-}
-
-fn change_run(
-    number: u64,
-    change: &dyn Fn(&mut Run),
-    (index, at, scope): Origin,
-    open: &mut OpenRuns,
-    folding: &mut Folding,
-) -> anyhow::Result<()> {
-    let sql = folding.writer.sql;
-    let Some(run) = open.change((index, number)) else {
-        if let Some(key) = table::find_unsettled(sql, index, number)?
-            && let Record::Run(before) = table::read_row(sql, key)?
-            && scope.has(before.job.app())
-        {
-            let mut run = before.clone();
-            change(&mut run);
-            gaps::note_end(sql, index, &run, false)?;
-            let record = Record::Run(run);
-            folding.writer.rewrite(key, &record)?;
-            folding.written(key, Some(&Record::Run(before)), &record)?;
-        }
-        return Ok(());
-    };
-    if !scope.has(run.job.app()) {
-        return Ok(());
-    }
-    let had_started = run.attempts().next().is_some();
-    change(run);
-    if !had_started && run.attempts().next().is_some() {
-        folding.signals.started(sql, run, at)?;
-    }
-    if run.end.is_none() {
-        return Ok(());
-    }
-    folding.signals.ended(sql, run)?;
-    gaps::note_end(sql, index, run, true)?;
-    open.remove(sql, (index, number))?.map_or(Ok(()), |record| folding.put(&record))
 }

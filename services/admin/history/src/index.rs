@@ -1,6 +1,6 @@
 //! The handle through which the index is asked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,11 +17,10 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::across::{Questions, Standing};
 use crate::database::Database;
 use crate::log_use::LogUse;
 use crate::names::Names;
-use crate::progress::{Freshness, Place, Progress, Source};
+use crate::progress::{Freshness, Place, Progress, Source, Standing};
 use crate::slice::Slice;
 use crate::sources::Sources;
 use crate::worker::{self, Query};
@@ -51,7 +50,8 @@ pub struct IndexOptions {
     pub data_dir: PathBuf,
     pub limit_bytes: u64,
     pub slice: Slice,
-    pub questions: Questions,
+    /// The names of those that admins answer, so that any test finds one that is not among them.
+    pub questions: BTreeSet<&'static str>,
 }
 
 #[derive(Clone)]
@@ -62,7 +62,7 @@ pub struct Index {
     /// By app.
     pub log_use: Arc<Collection<LogUse>>,
     pub slice: Slice,
-    pub(crate) questions: Arc<Questions>,
+    pub(crate) questions: Arc<BTreeSet<&'static str>>,
     /// The other slices, as of their last answers.
     pub(crate) others: Arc<Mutex<BTreeMap<Slice, Standing>>>,
     names: Names,

@@ -1,5 +1,7 @@
 //! The names in the table of jobs.
 
+use std::collections::BTreeSet;
+
 use jetjob_protocol::JobKey;
 use rusqlite::Connection;
 
@@ -20,4 +22,9 @@ pub fn page(sql: &Connection, app: &str, after: Option<&JobKey>, most: usize) ->
         sql.prepare_cached("SELECT key FROM jobs WHERE key > ? AND key < ? AND job NOT NULL ORDER BY key")?;
     let keys = select.query_map(range_of(Some(app), after), |row| row.get::<_, String>(0))?;
     keys.take(most).map(|key| Ok(key?.parse()?)).collect()
+}
+
+pub fn tagged(sql: &Connection, tag: &str) -> anyhow::Result<BTreeSet<JobKey>> {
+    let mut select = sql.prepare_cached("SELECT job FROM job_tags WHERE tag = ?")?;
+    select.query_and_then([tag], |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
 }

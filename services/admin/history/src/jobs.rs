@@ -153,11 +153,6 @@ pub fn page(
     Ok((jobs, false))
 }
 
-pub fn tagged(sql: &Connection, tag: &str) -> anyhow::Result<BTreeSet<JobKey>> {
-    let mut select = sql.prepare_cached("SELECT job FROM job_tags WHERE tag = ?")?;
-    select.query_and_then([tag], |row| Ok(row.get_ref(0)?.as_str()?.parse()?))?.collect()
-}
-
 /// The first jobs that name this channel.
 pub fn alerting(sql: &Connection, channel: &str, limit: usize) -> anyhow::Result<Vec<JobKey>> {
     let mut select = sql.prepare_cached("SELECT key FROM jobs WHERE instr(' ' || alerts || ' ', ?) ORDER BY key")?;

@@ -46,3 +46,11 @@ pub struct Place {
     pub incarnation: u64,
     pub sequence: u64,
 }
+
+/// Of another admin's slice.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Whole,
+    Loading,
+    Absent,
+}

@@ -8,14 +8,12 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use jetjob_admin_sqlite as file;
-use jetjob_engine::journal::Entry;
-use jetjob_jetstream::{Item, Start, StoreError, StoredMessage, subjects};
-use jetjob_protocol::JobKey;
+use jetjob_jetstream::{Item, Start, StoreError, StoredMessage};
 use tokio::sync::{mpsc, oneshot, watch};
 use tracing::{error, info, warn};
 
 use crate::database::{Database, SCHEMA};
-use crate::fold::Fit;
+use crate::messages::Taken;
 use crate::progress::{Place, Progress, Source};
 use crate::put_off::{Pass, Strain};
 use crate::sources::Sources;
@@ -258,7 +256,7 @@ impl Worker {
                 self.is_built[source as usize] = true;
             }
             Item::Message(message) if matches!(source, Source::Jobs) => {
-                self.take_job(database, &message)?;
+                self.sources.take_job(database, &message)?;
                 database.jobs_place.sequence = message.sequence;
             }
             Item::Message(message) if self.take_entry(database, Pass::First, &message)? => {
@@ -318,39 +316,11 @@ impl Worker {
 
     /// Returns false if the message has to be read again.
     fn take_entry(&mut self, database: &mut Database, pass: Pass, message: &StoredMessage) -> anyhow::Result<bool> {
-        let Sources { store, cluster, clock, slice, .. } = &self.sources;
-        let partition = message.subject.rsplit('.').next().and_then(|number| number.parse::<u16>().ok());
-        let partition = partition.filter(|partition| *partition < cluster.info.partitions);
-        let Some(partition) = partition.filter(|partition| *message.subject == subjects::journal(*partition)) else {
-            store.count_malformed(&message.subject, "there is no such partition");
-            return Ok(true);
-        };
-        if slice.with(partition) != *slice {
-            database.runs.reach(pass, clock.time_of(message.stored_at));
-            return Ok(true);
+        let taken = self.sources.take_entry(database, pass, message, self.loader.is_some())?;
+        if taken == Taken::Diverged {
+            self.start_over(database, Source::Journal)?;
         }
-        let Some(entry) = store.decode::<Entry>(message)? else { return Ok(true) };
-        match database.runs.fit(pass, partition, &entry) {
-            Fit::Next => {}
-            Fit::Repeat => return Ok(true),
-            Fit::Diverged => return self.start_over(database, Source::Journal).map(|()| false),
-            Fit::AfterGap => {
-                let has_archive = self.loader.is_some() || self.sources.read_archive(database)?;
-                let seed = || self.sources.seed(database, pass, partition, entry.snapshot);
-                match has_archive.then(seed).transpose()?.flatten() {
-                    None => return Ok(false),
-                    Some(0) => warn!("partition {partition} has no snapshot, so its history has a gap"),
-                    Some(_) => {}
-                }
-            }
-        }
-        database.runs.fold(&database.sql, (pass, message.sequence), partition, &entry).map(|()| true)
-    }
-
-    fn take_job(&self, database: &mut Database, message: &StoredMessage) -> anyhow::Result<()> {
-        let key = message.subject.splitn(3, '.').nth(2).and_then(|key| JobKey::from_dotted(key).ok());
-        let at = self.sources.clock.time_of(message.stored_at);
-        key.map_or(Ok(()), |key| database.record_job(&key, message.sequence, at, &message.payload))
+        Ok(taken == Taken::Done)
     }
 }
 

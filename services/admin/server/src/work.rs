@@ -73,7 +73,7 @@ pub async fn work(options: Options, shared: Shared, stop: CancellationToken) -> 
     endless.spawn(purge_deleted(control.clone()));
     endless.spawn(note_late_logs(control.index.clone()));
     if options.slice.of > 1 {
-        endless.spawn(answer_questions(control.index.clone()));
+        endless.spawn(answer_questions(control.index.clone(), questions()));
     }
     endless.spawn(watch_alerts(alerts.clone()));
     careful.spawn(deliver_alerts(alerts, stop.clone()).map(Ok));
@@ -122,7 +122,7 @@ async fn join(
     info!("admin {} has joined cluster {}", admin.id, cluster.info.id);
     let sources = (store.clone(), cluster.clone(), clock.clone());
     let (data_dir, limit_bytes) = (options.data_dir.clone(), options.index_megabytes << 20);
-    let of_index = IndexOptions { data_dir, limit_bytes, slice: options.slice, questions: questions() };
+    let of_index = IndexOptions { data_dir, limit_bytes, slice: options.slice, questions: questions().names() };
     let (index, halted) = Index::start(sources, of_index, stop.clone())?;
     let channels = Channels::new(&store, keys);
     let people = People::new(&store, root_token.to_string(), providers.clone(), options.token_lifetime);
