@@ -163,8 +163,8 @@ impl Excess {
             ),
             Self::PutOff { .. } => tr!(
                 lang,
-                "Nothing is lost, and they catch up once it is calmer. Find why so many of its runs fail or are skipped, or run its jobs less often.",
-                "记录不会丢失，负载回落后会自动补齐。请查明大量运行失败或被跳过的原因，或降低任务频率。"
+                "They catch up once it is calmer. Find why so many of its runs fail or are skipped, or run its jobs less often.",
+                "负载回落后会自动补齐。请查明大量运行失败或被跳过的原因，或降低任务频率。"
             ),
             Self::Alerts { .. } => tr!(
                 lang,

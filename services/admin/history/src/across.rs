@@ -91,10 +91,10 @@ pub async fn answer_questions(index: Index, questions: Questions) {
         }
     };
     loop {
-        // Until then, the slice's other admin does better.
-        let is_built = tokio::try_join!(index.catch_up(Source::Journal), index.catch_up(Source::Jobs)).is_ok();
-        if is_built && let Ok(requests) = store.share(subjects::index(index.slice, "*")).await {
-            requests.for_each_concurrent(MOST_AT_ONCE, &answer).await;
+        // While it is not built, or has failed, the slice's other admin does better.
+        index.until_built(true).await;
+        if let Ok(requests) = store.share(subjects::index(index.slice, "*")).await {
+            requests.take_until(index.until_built(false)).for_each_concurrent(MOST_AT_ONCE, &answer).await;
         }
         sleep(RETRY_PAUSE).await;
     }

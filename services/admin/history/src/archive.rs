@@ -71,12 +71,15 @@ pub async fn archive_from(
     Ok(index.store_some(keys, done, as_of).await.map_err(|cause| format!("{cause:#}")))
 }
 
-/// For each job, the runs that never give way.
-pub async fn runs_to_keep(index: Index, jobs: Vec<JobKey>) -> Result<Vec<Vec<Archived>>, IndexError> {
+/// For each job, the runs that never give way. An index that is loading lacks some, so it answers only if that is urgent.
+pub async fn runs_to_keep(index: Index, jobs: Vec<(JobKey, bool)>) -> Result<Vec<Vec<Archived>>, IndexError> {
+    if index.is_loading() && jobs.iter().any(|(_, is_urgent)| !is_urgent) {
+        return Err(IndexError::Loading);
+    }
     let of = |database: &mut Database, job: &JobKey| {
         database.latest_of(job)?.into_iter().map(|record| database.with_resolution(record)).collect()
     };
-    index.ask(move |database| jobs.iter().map(|job| of(database, job)).collect()).await
+    index.ask(move |database| jobs.iter().map(|(job, _)| of(database, job)).collect()).await
 }
 
 fn by_app(runs: impl IntoIterator<Item = Archived>) -> ByApp {
@@ -183,7 +186,8 @@ impl Index {
             let app = app.to_owned();
             let jobs = self.jobs(move |sql| job_keys::page(sql, &app, after.as_ref(), JOBS_PER_QUERY)).await?;
             after = jobs.last().cloned();
-            let mut runs = self.ask_about_each(runs_to_keep, jobs, |job| job).await?.concat();
+            let jobs = jobs.into_iter().map(|job| (job, false)).collect();
+            let mut runs = self.ask_about_each(runs_to_keep, jobs, |(job, _)| job).await?.concat();
             runs.retain(|(record, _)| record.head().created_at <= through);
             runs.sort_by_key(|(record, _)| record.head().created_at);
             // The archive goes by identity.

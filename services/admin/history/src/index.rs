@@ -139,6 +139,10 @@ impl Index {
         self.progress.borrow()[Source::Journal as usize].is_loading
     }
 
+    pub(crate) async fn until_built(&self, is_built: bool) {
+        let _ = self.progress.clone().wait_for(|both| both.iter().all(|it| it.is_built) == is_built).await;
+    }
+
     pub(crate) fn has_put_off(&self) -> bool {
         self.progress.borrow()[Source::Journal as usize].put_off_at.is_some()
     }

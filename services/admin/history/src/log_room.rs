@@ -21,6 +21,7 @@ use crate::index::{Index, IndexError};
 use crate::log_use::{LogCut, LogUse};
 use crate::logs::{CLOCKS_DIFFER_MS, started_at};
 use crate::record::Record;
+use crate::slice::Slice;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const TELL_USE_EVERY: Duration = Duration::from_secs(2);
@@ -80,10 +81,7 @@ impl LogRoom {
         let (limit, shares) = (self.limit, &self.ledger.shares);
         let full = limit - (limit / 10).max(FREE_BYTES).min(limit / 2);
         let used = shares.sizes().map(|(_, bytes)| bytes).sum::<u64>();
-        // An index that is loading or absent does not tell all that is to stay.
-        if (self.index.is_any_loading() || !self.index.absent_slices().is_empty()) && used + FREE_BYTES < limit {
-            return Ok(());
-        }
+        let is_urgent = used + FREE_BYTES >= limit;
         let share = if used > full { shares.fair_share(full - limit / 20) } else { u64::MAX };
         let mut cuts = Vec::new();
         for (app, bytes) in shares.sizes() {
@@ -93,7 +91,7 @@ impl LogRoom {
             cuts.extend(shares.cut_to(app, most).map(|cut| (cut, most, quota)));
         }
         for (cut, most, quota) in cuts {
-            self.cut(&cut, most, quota).await?;
+            self.cut(&cut, most, quota, is_urgent).await?;
             self.ledger.shares.forget(Some(&cut.app), cut.sequence);
         }
         Ok(())
@@ -119,10 +117,10 @@ impl LogRoom {
         Ok(())
     }
 
-    async fn cut(&mut self, cut: &Cut, most: u64, quota: Option<u64>) -> anyhow::Result<()> {
+    async fn cut(&mut self, cut: &Cut, most: u64, quota: Option<u64>, is_urgent: bool) -> anyhow::Result<()> {
         let Index { store, log_use, clock, .. } = &self.index.clone();
         let unsent = self.unsent.iter().flat_map(|copy| &copy.messages).map(|it| it.len() as u64).sum();
-        let copies = self.copies(cut, (most / 2).min(MOST_KEPT_AT_ONCE.saturating_sub(unsent))).await?;
+        let copies = self.copies(cut, (most / 2).min(MOST_KEPT_AT_ONCE.saturating_sub(unsent)), is_urgent).await?;
         self.unsent.extend(copies);
         let cut_now = Some(LogCut { at: clock.now().wall, through: clock.time_of(cut.stored_at), quota });
         let note = |old: Option<&LogUse>| {
@@ -157,19 +155,22 @@ impl LogRoom {
     }
 
     /// Of the logs that are to stay and that the cut would harm, as far as they fit in `room`.
-    async fn copies(&self, cut: &Cut, mut room: u64) -> anyhow::Result<Vec<Copy>> {
+    async fn copies(&self, cut: &Cut, mut room: u64, is_urgent: bool) -> anyhow::Result<Vec<Copy>> {
         let (index, mut copies) = (&self.index, Vec::new());
         let times =
             index.clock.now().wall - index.cluster.retention.0..index.clock.time_of(cut.stored_at) + CLOCKS_DIFFER_MS;
-        let jobs = Vec::from_iter(cut.jobs.iter().filter_map(|name| JobKey::new(&cut.app, name).ok()));
+        let mut slices = BTreeMap::<Slice, Vec<_>>::new();
+        for job in cut.jobs.iter().filter_map(|name| JobKey::new(&cut.app, name).ok()) {
+            slices.entry(index.slice_of(&job)).or_default().push((job, is_urgent));
+        }
         let mut runs = Vec::new();
-        for jobs in jobs.chunks(JOBS_PER_QUERY).map(<[_]>::to_vec) {
-            let latest = match index.ask_about_each(runs_to_keep, jobs.clone(), |job| job).await {
+        for jobs in Vec::from_iter(slices.values().flat_map(|jobs| jobs.chunks(JOBS_PER_QUERY).map(<[_]>::to_vec))) {
+            let latest = match index.ask_about_each(runs_to_keep, jobs.clone(), |(job, _)| job).await {
                 // Logs must not stop because an index has.
-                Err(IndexError::Failed(_) | IndexError::Absent(_)) => break,
+                Err(cause) if is_urgent && !matches!(cause, IndexError::Busy) => continue,
                 latest => latest?,
             };
-            for (job, latest) in jobs.into_iter().zip(latest) {
+            for ((job, _), latest) in jobs.into_iter().zip(latest) {
                 let harmed = latest.into_iter().filter(|(it, _)| started_at(it).is_some_and(|at| times.contains(&at)));
                 runs.extend(harmed.map(|(record, _)| (job.clone(), record)));
             }

@@ -46,7 +46,7 @@ impl Sources {
             Fit::Diverged => return Ok(Taken::Diverged),
             Fit::AfterGap => {
                 let has_archive = is_recent || self.read_archive(database)?;
-                let seed = || self.seed(database, pass, partition, entry.snapshot);
+                let seed = || self.seed(database, (pass, message.sequence), partition, entry.snapshot);
                 match has_archive.then(seed).transpose()?.flatten() {
                     None => return Ok(Taken::NotYet),
                     Some(0) => warn!("partition {partition} has no snapshot, so its history has a gap"),

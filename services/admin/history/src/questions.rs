@@ -107,10 +107,15 @@ async fn evidence(index: Index, (id, range): (JobKey, (Timestamp, Timestamp))) -
 }
 
 async fn unsettled_runs(index: Index, (partition, numbers): (u16, Vec<u64>)) -> Result<Option<Vec<state::Run>>> {
-    if index.catch_up_whole().await? == Freshness::Behind || index.has_put_off() {
-        return Ok(None);
-    }
-    index.ask(move |database| database.unsettled_runs(partition, &numbers).map(Some)).await
+    let is_current = index.catch_up_whole().await? == Freshness::Current;
+    let read = index.ask(move |database| {
+        let runs = database.unsettled_runs(partition, &numbers)?;
+        // One that is not found may be of an app that is put off.
+        let is_all = database.runs.put_off.apps.is_empty()
+            || runs.len() == numbers.len() && runs.iter().all(|run| !database.is_put_off(&run.job));
+        Ok((is_current && is_all).then_some(runs))
+    });
+    read.await
 }
 
 fn merge(pages: Vec<Page>, limit: usize) -> (Vec<Record>, Option<i64>) {
@@ -197,7 +202,7 @@ impl Index {
 
     /// What an owner may have forgotten of a job's time `(after, through]`. `None` while the index is behind.
     pub async fn evidence(&self, id: &JobKey, range: (Timestamp, Timestamp)) -> Option<Evidence> {
-        self.ask_about(id, evidence, (id.clone(), range)).await.ok()?
+        self.ask_about(id, evidence, (id.clone(), (range.0.max(Timestamp(0)), range.1))).await.ok()?
     }
 
     /// `None` while the index is behind.

@@ -64,7 +64,7 @@ impl Sources {
     pub fn skip_to(&self, database: &mut Database, place: Place) -> anyhow::Result<bool> {
         for partition in (0..self.cluster.info.partitions).filter(|partition| self.slice.with(*partition) == self.slice)
         {
-            let Some(from) = self.seed(database, Pass::First, partition, None)? else { return Ok(false) };
+            let Some(from) = self.seed(database, (Pass::First, 0), partition, None)? else { return Ok(false) };
             if from > place.sequence {
                 continue;
             }
@@ -109,7 +109,7 @@ impl Sources {
     pub fn seed(
         &self,
         database: &mut Database,
-        pass: Pass,
+        (pass, sequence): (Pass, u64),
         partition: u16,
         known: Option<SnapshotRef>,
     ) -> anyhow::Result<Option<u64>> {
@@ -125,7 +125,7 @@ impl Sources {
             &Config { partition, partitions, level, zone, seed: 0, least_tail_bytes: 0, tracer: None },
         ) {
             Ok(state) => {
-                database.runs.seed(&database.sql, (pass, snapshot.sequence), partition, (snapshot.position(), state))?
+                database.runs.seed(&database.sql, (pass, sequence), partition, (snapshot.position(), state))?
             }
             Err(cause @ DecodeError::Foreign(_)) => warn!("the snapshot of partition {partition} was {cause}"),
             Err(cause) => {

@@ -81,7 +81,14 @@ async fn every_answer_is_that_of_a_whole_index_and_every_command_works() {
             })
             .await;
         }
-        for query in ["", "tag=nightly", "unresolved=true", "q=east", "status=failed&executor=one"] {
+        for query in [
+            "",
+            "tag=nightly",
+            "unresolved=true",
+            "q=east",
+            "status=failed&executor=one",
+            "ended_from=1970-01-01T00:00:00Z",
+        ] {
             assert_eq!(all_pages(second.api(), query).await, all_pages(whole.api(), query).await, "{query}");
         }
         let of_runs = async |admin: &Admin| {
@@ -101,6 +108,14 @@ async fn every_answer_is_that_of_a_whole_index_and_every_command_works() {
         );
     }
     whole.stop().await;
+    for name in &idle {
+        let job = json!({"handler": "none", "schedule": {"every": "30d"}});
+        let (path, range) =
+            (format!("/api/v1/apps/shop/jobs/{name}"), json!({"from": Timestamp(0), "to": began, "dry_run": true}));
+        api.put(&path, job).await.success();
+        let counts = async |api: &Api| api.post(&format!("{path}/backfill"), range.clone()).await.success().body;
+        assert_eq!(counts(&api).await, counts(second.api()).await);
+    }
 
     shop.open_gate("fixed");
     api.post("/api/v1/runs/rerun", json!({"unresolved": true})).await.success();

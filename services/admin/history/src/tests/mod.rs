@@ -3,6 +3,7 @@
 mod files;
 mod folding;
 mod paging;
+mod putting_off;
 mod retention;
 mod searching;
 mod seeding;

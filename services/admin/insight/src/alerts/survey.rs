@@ -17,18 +17,20 @@ const LOOK_BACK_MS: i64 = 60_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
-    /// The IDs of the incidents that are new, and of none beyond the journal's end.
+    /// The IDs of the incidents that are new, and of none that is known to be beyond the journal's end.
     pub new: Range<i64>,
     pub news: Vec<News>,
     pub overdue: Vec<(JobKey, AlertKind)>,
     /// No incident before this is yet to come.
     pub next: Cursor,
-    /// The stored cursor needs to be written.
-    pub has_moved: bool,
+    /// The stored cursor needs to be written, or with `None` must not be.
+    pub has_moved: Option<bool>,
 }
 
 pub async fn survey(index: Index, (cursor, now): (Option<Cursor>, Timestamp)) -> Result<Survey, IndexError> {
-    let (is_current, is_loading) = (index.catch_up(Source::Journal).await? == Freshness::Current, index.is_loading());
+    let (journal, jobs) = tokio::try_join!(index.catch_up(Source::Journal), index.catch_up(Source::Jobs))?;
+    // Older runs, or a job that says whom to tell, may be yet to come.
+    let (is_current, is_unsure) = (journal == Freshness::Current, index.is_loading() || jobs == Freshness::Behind);
     let survey = index.ask(move |database| {
         let (incarnation, end) = (database.runs.place.incarnation, incidents_after(database.runs.place.sequence));
         let cursor = cursor.filter(|it| it.incarnation == incarnation && (it.next <= end || !is_current));
@@ -37,10 +39,10 @@ pub async fn survey(index: Index, (cursor, now): (Option<Cursor>, Timestamp)) ->
             None => queries::incidents_since(&database.sql, now - LOOK_BACK_MS)?,
         };
         let (news, unread) = queries::news(database, from, INCIDENTS_PER_LOOK)?;
-        let complete = if is_loading { from } else { incidents_after(database.runs.complete().0) };
+        let complete = incidents_after(database.runs.complete().0);
         Ok(Survey {
-            new: from..end,
-            has_moved: cursor.is_none() || !news.is_empty(),
+            new: from..if is_current { end } else { i64::MAX },
+            has_moved: (!is_unsure).then_some(cursor.is_none() || !news.is_empty()),
             news,
             overdue: if is_current { database.overdue(now)? } else { Vec::new() },
             next: Cursor { incarnation, next: unread.unwrap_or(complete).min(complete).max(from) },

@@ -106,7 +106,8 @@ impl Watcher {
             try_join_all(due.into_iter().map(|(stage, seen)| self.raise(stage, seen, &scene))).await?;
         }
         let cursor = surveys.values().map(|survey| survey.next).min_by_key(|cursor| cursor.next);
-        if is_all_seen && cursor != stored.value && surveys.values().any(|survey| survey.has_moved) {
+        let moved = surveys.values().map(|survey| survey.has_moved).collect::<Option<Vec<_>>>();
+        if is_all_seen && cursor != stored.value && moved.is_some_and(|moved| moved.contains(&true)) {
             alerts.cursor.put(CURSOR, cursor.as_ref(), Some(stored.revision)).await?;
         }
         Ok(())
