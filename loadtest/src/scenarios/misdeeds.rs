@@ -90,7 +90,7 @@ impl<'a> Loud<'a> {
             let mut job = match self.misdeed {
                 Misdeed::Logs => json!({"handler": LOGGING_HANDLER, "params": "15000", "overlap": "discard_later"}),
                 Misdeed::Waiting => {
-                    json!({"handler": HANDLER, "params": "10", "overlap": "parallel", "route": "busyover", "max_waiting": 10_000})
+                    json!({"handler": HANDLER, "params": "15", "overlap": "parallel", "route": "busyover", "max_waiting": 10_000})
                 }
                 Misdeed::Skips => json!({"handler": "missing", "overlap": "discard_later"}),
                 _ => json!({"handler": HANDLER}),
