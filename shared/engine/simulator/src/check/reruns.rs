@@ -33,6 +33,10 @@ impl Checker {
     }
 
     pub fn look_up(&self, partition: u16, numbers: &[u64]) -> Vec<Run> {
+        // This index stops at a loss. A real one would not answer with what it had then.
+        if self.has_lost_history {
+            return Vec::new();
+        }
         numbers.iter().filter_map(|number| self.index.get(&(partition, *number))).cloned().collect()
     }
 
