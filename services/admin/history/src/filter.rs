@@ -14,11 +14,17 @@ use crate::record::{Record, first_key_at};
 use crate::texts::{self, Sought};
 use crate::words::Words;
 
+/// `None` for all.
+pub type Apps = Option<Vec<String>>;
+
+pub fn is_among(apps: &Apps, app: &str) -> bool {
+    apps.as_ref().is_none_or(|apps| apps.iter().any(|wanted| wanted == app))
+}
+
 /// It goes by present names.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Filter {
-    /// `None` for all.
-    pub apps: Option<Vec<String>>,
+    pub apps: Apps,
     /// A job's name, without its app.
     pub job: Option<String>,
     /// Only runs of the jobs that have it.
@@ -55,7 +61,7 @@ impl Filter {
     }
 
     pub(crate) fn admits_job(&self, name: &JobKey) -> bool {
-        self.apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == name.app()))
+        is_among(&self.apps, name.app())
             && self.job.as_ref().is_none_or(|only| only == name.name())
             && self.among.as_ref().is_none_or(|jobs| jobs.contains(name))
     }

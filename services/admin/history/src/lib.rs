@@ -55,7 +55,7 @@ mod worker;
 pub use across::{Question, Questions, answer_questions};
 pub use app_history::HistoryCut;
 pub use database::Database;
-pub use filter::{Filter, ShortId};
+pub use filter::{Apps, Filter, ShortId, is_among};
 pub use index::{Index, IndexError, IndexOptions};
 pub use late_logs::note_late_logs;
 pub use log_cursor::{LogCursor, LogPart};

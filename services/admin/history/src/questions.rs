@@ -9,7 +9,7 @@ use jetjob_protocol::{JobKey, Period, Timestamp};
 use uuid::Uuid;
 
 use crate::across::Questions;
-use crate::filter::{Filter, ShortId};
+use crate::filter::{Apps, Filter, ShortId, is_among};
 use crate::index::{Index, IndexError};
 use crate::progress::{Freshness, Source};
 use crate::record::Record;
@@ -58,12 +58,6 @@ async fn latest_runs(index: Index, jobs: Vec<(JobKey, usize, bool)>) -> Result<V
 
 async fn notes(index: Index, runs: Vec<Mention>) -> Result<Vec<Notes>> {
     index.ask(move |database| runs.iter().map(|run| database.notes_on(run)).collect()).await
-}
-
-type Apps = Option<Vec<String>>;
-
-fn is_among(apps: &Apps, app: &str) -> bool {
-    apps.as_ref().is_none_or(|apps| apps.iter().any(|wanted| wanted == app))
 }
 
 async fn tallies(

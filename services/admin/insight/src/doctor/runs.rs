@@ -1,7 +1,7 @@
 //! Findings about runs: those that failed, those that wait, and those whose executor is gone.
 
 use jetjob_admin_control::{Operations, Review};
-use jetjob_admin_history::{Index, IndexError, Record};
+use jetjob_admin_history::{Apps, Index, IndexError, Record, is_among};
 use jetjob_api::Severity::Warning;
 use jetjob_api::{Finding, phrases};
 use jetjob_messages::{Code, Lang, span, tr};
@@ -16,7 +16,6 @@ const MOST_EXAMINED: usize = 2000;
 /// A run that has waited this long is late.
 const LATE_AFTER_MS: i64 = 60_000;
 
-type Apps = Option<Vec<String>>;
 /// Since when which run has waited, its job, and how many of the job's runs wait.
 type Late = ((Timestamp, Uuid), JobKey, u64);
 
@@ -42,8 +41,7 @@ pub async fn unheard_runs(index: Index, present: FxHashSet<SmolStr>) -> Result<V
 pub async fn late_jobs(index: Index, (apps, before): (Apps, Timestamp)) -> Result<Vec<Late>, IndexError> {
     let waiting = index.ask(|database| Ok(database.openings())).await?.into_iter();
     let mut late = Vec::from_iter(waiting.filter_map(|(job, open)| Some((open.longest_waiting?, job, open.waiting))));
-    let is_wanted = |job: &JobKey| apps.as_ref().is_none_or(|apps| apps.iter().any(|app| app == job.app()));
-    late.retain(|((since, _), job, _)| *since < before && is_wanted(job));
+    late.retain(|((since, _), job, _)| *since < before && is_among(&apps, job.app()));
     late.sort_unstable();
     late.truncate(MOST_EXAMINED);
     Ok(late)
