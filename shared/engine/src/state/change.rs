@@ -185,17 +185,19 @@ impl Run {
                 (other.began_at, other.end, other.given, other.without) = (None, None, None, Vec::new());
             }
         }
+        let Some(place) = place else { return };
+        workflow.output_bytes += output.as_deref().map_or(0, str::len);
+        // A mark fixes the output, or a late result could change what the steps after it are given.
+        let as_it_stands = || self.output_of_shards(&self.steps()[usize::from(place)]).unwrap_or("null".into()).into();
         let (status, why, given) = match kind {
             ActionKind::Resume => return,
             ActionKind::Approve => (Status::Succeeded, None, Some(json!({"by": by, "note": note}).to_string().into())),
             ActionKind::Reject => {
                 (Status::Failed, Some(StepWhy::Rejected { by: by.clone(), note: note.clone() }), None)
             }
-            ActionKind::MarkSucceeded => (Status::Succeeded, None, output.clone()),
+            ActionKind::MarkSucceeded => (Status::Succeeded, None, Some(output.clone().unwrap_or_else(as_it_stands))),
         };
-        let Some(place) = place else { return };
-        workflow.output_bytes += output.as_deref().map_or(0, str::len);
-        workflow.steps[usize::from(place)].given = given;
+        self.step_mut(place).into_iter().for_each(|step| step.given = given.clone());
         self.end_step(place, End { status, reason: why.map(|why| Why::from(why).into()), at });
     }
 }

@@ -140,9 +140,10 @@ impl Run {
     /// JSON. `None` unless the step has succeeded with one.
     pub fn output_of(&self, step: &Step) -> Option<String> {
         step.ended_as().filter(|status| *status == Status::Succeeded)?;
-        if let Some(given) = &step.given {
-            return Some(given.to_string());
-        }
+        step.given.as_deref().map(String::from).or_else(|| self.output_of_shards(step))
+    }
+
+    pub(super) fn output_of_shards(&self, step: &Step) -> Option<String> {
         let round = self.round_of(step)?;
         let mut outputs = round.of(&self.shards).iter().map(Shard::output);
         match round.is_list {

@@ -167,6 +167,21 @@ fn a_step_that_is_marked_passes_on_the_output_that_it_was_given() {
 }
 
 #[test]
+fn a_late_result_does_not_change_the_output_of_a_step_that_was_marked() {
+    let mut bench = begin(json!({"a": {}, "b": {"after": "a", "retries": 1, "retry_backoff": "1s"}}));
+    let [lost] = bench.starts(["a"]);
+    bench.executors.clear();
+    bench.advance(120_000);
+    assert_eq!(bench.steps(), "lost: a lost, b skipped");
+    bench.join(&["b"]);
+    assert_eq!(bench.act(ActionKind::MarkSucceeded, Some("a"), None), None);
+    assert_eq!(bench.fails("b").inputs, json!({"a": null}));
+    bench.give(&lost, "1");
+    bench.outage(1000);
+    assert_eq!(bench.does("b", "2").inputs, json!({"a": null}));
+}
+
+#[test]
 fn an_edit_changes_the_settings_of_a_run_and_never_its_graph() {
     let mut bench = begin(json!({"a": {}, "b": {"after": "a", "params": "old"}, "c": {"after": "b", "params": "old"}}));
     let [first] = bench.starts(["a"]);

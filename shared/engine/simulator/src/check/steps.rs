@@ -52,13 +52,16 @@ impl RunBook {
     /// As later steps must get it.
     pub fn output_of(&self, name: &str) -> Value {
         let Some(step) = self.flow.as_ref().map(|flow| flow.step(name)) else { return Value::Null };
-        let mut outputs = self.shards_in(step).iter().map(|shard| shard.output.clone().unwrap_or_default());
         match &step.given {
             _ if step.end != Some(Status::Succeeded) => Value::Null,
             Some(given) => given.clone(),
-            None if step.is_list => outputs.collect(),
-            None => outputs.next().unwrap_or_default(),
+            None => self.output_of_shards(step),
         }
+    }
+
+    fn output_of_shards(&self, step: &StepBook) -> Value {
+        let mut outputs = self.shards_in(step).iter().map(|shard| shard.output.clone().unwrap_or_default());
+        if step.is_list { outputs.collect() } else { outputs.next().unwrap_or_default() }
     }
 }
 
@@ -226,6 +229,7 @@ impl Checker {
         });
         require!(StepsInOrder, is_allowed, "{act:?} is carried out, and must not be");
         let after = named.map(|step| flow.with_all_after(&step.name)).unwrap_or_default();
+        let as_it_stands = named.filter(|_| kind == ActionKind::MarkSucceeded).map(|step| run.output_of_shards(step));
 
         let run = self.run(key)?;
         let Some(flow) = &mut run.flow else { return Ok(()) };
@@ -249,7 +253,7 @@ impl Checker {
                 step.end = Some(if kind == ActionKind::Reject { Status::Failed } else { Status::Succeeded });
                 step.given = match kind {
                     ActionKind::Approve => Some(json!({"by": act.by, "note": act.note})),
-                    _ => act.output.as_deref().and_then(|output| serde_json::from_str(output).ok()),
+                    _ => act.output.as_deref().and_then(|output| serde_json::from_str(output).ok()).or(as_it_stands.clone()),
                 };
             }
         }
