@@ -1,5 +1,7 @@
 //! Writes and reads the rows of runs that have ended.
 
+use std::collections::hash_map::Entry;
+
 use anyhow::Context;
 use jetjob_api::Status;
 use jetjob_protocol::SmolStr;
@@ -7,10 +9,11 @@ use rusqlite::{CachedStatement, Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 
 use crate::app_history::{AppHistory, Segment};
+use crate::codec::{self, Placement};
+use crate::failures;
 use crate::lookup::PART_BITS;
 use crate::newest::Newest;
 use crate::record::{Head, Record, number_column, tag_column};
-use crate::{codec, failures};
 
 const SEGMENT_WRITES: u32 = 1 << (PART_BITS - 1);
 /// It is noted in several more tables.
@@ -191,8 +194,13 @@ pub fn find_unsettled(sql: &Connection, partition: u16, number: u64) -> anyhow::
 }
 
 pub fn decode(sql: &Connection, body: &[u8]) -> anyhow::Result<Record> {
+    // The thousands of items of a step share a few placements.
+    let mut known = FxHashMap::<i64, Placement>::default();
     codec::decode(body, |id| {
-        let mut select = sql.prepare_cached("SELECT body FROM placements WHERE id = ?")?;
-        Ok(serde_json::from_slice(&select.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)?)
+        if let Entry::Vacant(entry) = known.entry(id) {
+            let mut select = sql.prepare_cached("SELECT body FROM placements WHERE id = ?")?;
+            entry.insert(serde_json::from_slice(&select.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)?);
+        }
+        Ok(known[&id].clone())
     })
 }

@@ -253,7 +253,11 @@ impl Checker {
                 step.end = Some(if kind == ActionKind::Reject { Status::Failed } else { Status::Succeeded });
                 step.given = match kind {
                     ActionKind::Approve => Some(json!({"by": act.by, "note": act.note})),
-                    _ => act.output.as_deref().and_then(|output| serde_json::from_str(output).ok()).or(as_it_stands.clone()),
+                    _ => act
+                        .output
+                        .as_deref()
+                        .and_then(|output| serde_json::from_str(output).ok())
+                        .or(as_it_stands.clone()),
                 };
             }
         }
