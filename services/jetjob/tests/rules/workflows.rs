@@ -116,9 +116,10 @@ async fn ten_thousand_items_each_run_once_and_their_outputs_keep_their_order() {
     let id = shop.run("wide").await;
     shop.wait_for_lines("wide.marks", 10_000).await;
     assert_eq!(shop.until(&id, Status::Succeeded).await.steps[2].output, true);
-    // The run goes back into the journal in pieces.
-    shop.jetjob(&format!("run resume {id} --from check --wait")).await.success();
-    let check = shop.until(&id, Status::Succeeded).await.steps.remove(2);
+    // The run goes back into the journal in pieces. On a busy machine, the answer is only that the request is stored.
+    shop.jetjob(&format!("run resume {id} --from check")).await.success();
+    let check =
+        shop.api().wait_for_run(&id, |run| run.actions.len() == 1 && run.status.has_ended()).await.steps.remove(2);
     assert_eq!((check.output, check.attempts.len()), (json!(true), 2));
     let mut keys = sorted(shop.marks("wide").into_iter().map(|mark| mark.key));
     assert_eq!(keys.len(), 10_000);

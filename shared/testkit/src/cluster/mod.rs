@@ -13,7 +13,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 use crate::wait::until;
-use crate::{Nats, NatsCluster, Output, run};
+use crate::{Nats, NatsCluster, Output, PATIENCE, run};
 pub use admin::{Admin, AdminBuilder};
 pub use api::{Api, Response};
 pub use executor::{Executor, ExecutorBuilder};
@@ -112,7 +112,8 @@ impl Cluster {
     /// [`api`](Self::api), if there is one. For [`run`] or [`Process::spawn`](crate::Process::spawn).
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.jetjob();
-        command.args(args);
+        // A debug build on a busy machine can take longer than the default, and speed is for the benchmarks to judge.
+        command.args(args).env("JETJOB_REQUEST_TIMEOUT", format!("{}s", PATIENCE.as_secs()));
         if let Some(admin) = self.live_admin() {
             command.env("JETJOB_URL", admin.url()).env("JETJOB_TOKEN", &self.token);
         }
