@@ -128,7 +128,7 @@ impl Serving {
         for effect in std::mem::take(&mut self.effects) {
             match effect {
                 Effect::Reply { at, .. } | Effect::Answer { at, .. } if wait_for(at, now.wall) > 0 => {
-                    common.wake_in(wait_for(at, now.wall), partition, env);
+                    self.wake_in(wait_for(at, now.wall), common, env);
                     self.effects.push(effect);
                 }
                 Effect::Queue { app, directive: Directive::Trigger(trigger) } => {
@@ -190,9 +190,14 @@ impl Serving {
             self.is_compared = true;
             env.checker.owner_settled(self.line.partition, self.owner.written(), self.owner.engine.state());
         }
-        if let Some(wait_ms) = self.owner.engine.wake_in_ms(now).filter(|_| !self.is_leaving).map(|wait| wait.max(1))
-            && !(env.now + 1..=env.now + wait_ms).contains(&self.wake_at)
-        {
+        if let Some(wait_ms) = self.owner.engine.wake_in_ms(now).filter(|_| !self.is_leaving) {
+            self.wake_in(wait_ms.max(1), common, env);
+        }
+    }
+
+    /// Each waking asks for the next, so with more than one timer they would multiply.
+    fn wake_in(&mut self, wait_ms: i64, common: &Common, env: &mut Env) {
+        if !(env.now + 1..=env.now + wait_ms).contains(&self.wake_at) {
             self.wake_at = env.now + wait_ms;
             common.wake_in(wait_ms, self.line.partition, env);
         }
