@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use super::misdeeds::{Loud, Misdeed};
 use crate::clock::{progress, wait_until};
-use crate::executor::FAILING;
+use crate::executor::{FAILING, Noop};
 use crate::harness::Harness;
 use crate::plan::{LOGGING_HANDLER, Load};
 
@@ -25,7 +25,8 @@ pub struct Choice {
     /// Only these [default: all]
     #[arg(long, value_delimiter = ',')]
     misdeeds: Vec<Misdeed>,
-    /// The quiet app's executor never waits for a core, as if it had a machine of its own. Needs root, and chrt
+    /// As if executors had machines of their own: the quiet app's never waits for a core, and the other's hold up nothing.
+    /// Needs root, and chrt
     #[arg(long)]
     apart: bool,
 }
@@ -33,9 +34,7 @@ pub struct Choice {
 pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
     let (jetjob, app) = (harness.jetjob()?, &harness.app);
     for executor in harness.executors.iter().filter(|_| choice.apart) {
-        let arguments = ["--fifo", "--all-tasks", "--pid", "1", &executor.process.pid().to_string()];
-        let status = Command::new("chrt").args(arguments).status().context("--apart needs chrt, of util-linux")?;
-        ensure!(status.success(), "--apart needs the right to set a real-time priority");
+        set_priority(executor, ["--fifo", "1"])?;
     }
     let channel = json!({"kind": "webhook", "url": format!("{}/alerts", harness.executors[0].url), "default": true});
     jetjob.call(Method::PUT, &["channels", "on-call"], &channel).await?;
@@ -46,12 +45,18 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
     let alone = measure(harness).await?;
     let mut figures = Map::from_iter([("alone".into(), alone.clone())]);
     for misdeed in if choice.misdeeds.is_empty() { Misdeed::value_variants() } else { &choice.misdeeds } {
-        let loud = Loud::begin(harness, *misdeed, harness.options.size(None, 1, 10)).await?;
+        let (loud, executor) = Loud::begin(harness, *misdeed, harness.options.size(None, 1, 10)).await?;
+        if choice.apart {
+            set_priority(&executor, ["--idle", "0"])?;
+        }
         progress(format_args!("beside {}", loud.app));
+        let (began, started) = (Instant::now(), executor.totals().await?.started);
         let (mut beside, told) = tokio::select! {
             measured = async { anyhow::Ok((measure(harness).await?, told(harness, &loud).await?)) } => measured?,
             ended = loud.misbehave() => bail!("{} has stopped misbehaving: {ended:?}", loud.app),
         };
+        let started = executor.totals().await?.started - started;
+        beside["its_runs_per_second"] = json!(started as f64 / began.elapsed().as_secs_f64());
         let run: Run = jetjob.get(&["runs", &monthly], &[]).await?;
         let log: LogPage = jetjob.get(&["runs", &monthly, "logs"], &[]).await?;
         let is_kept = log.items.len() == 3 && run.attempts.first().is_some_and(|it| it.message == "logged 3");
@@ -70,9 +75,16 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
         (beside["times_alone"], beside["monthly_is_kept"], beside["told_in"]) =
             (json!(times_alone), json!(is_kept), json!(told.join(" ")));
         figures.insert(loud.app.clone(), beside);
-        loud.stop().await?;
+        loud.stop(executor).await?;
     }
     Ok(figures.into())
+}
+
+fn set_priority(executor: &Noop, [policy, priority]: [&str; 2]) -> Result<()> {
+    let arguments = [policy, "--all-tasks", "--pid", priority, &executor.process.pid().to_string()];
+    let status = Command::new("chrt").args(arguments).status().context("--apart needs chrt, of util-linux")?;
+    ensure!(status.success(), "--apart needs the right to set a real-time priority");
+    Ok(())
 }
 
 /// One job a second, with an edit and a run by hand about twice a second. Then three failures.

@@ -49,12 +49,11 @@ pub struct Loud<'a> {
     /// Of its jobs, the first of which has runs.
     pub names: Vec<String>,
     partitions: u16,
-    executor: Option<Noop>,
 }
 
 impl<'a> Loud<'a> {
-    /// `divisor` makes it smaller.
-    pub async fn begin(harness: &'a Harness, misdeed: Misdeed, divisor: u32) -> Result<Self> {
+    /// With its executors. `divisor` makes it smaller.
+    pub async fn begin(harness: &'a Harness, misdeed: Misdeed, divisor: u32) -> Result<(Self, Noop)> {
         let (jetjob, app) = (harness.jetjob()?, format!("loud-{misdeed:?}").to_lowercase());
         let partitions = jetjob.cluster().await?.info.partitions;
         let (jobs, (copies, slots)) = match misdeed {
@@ -71,18 +70,18 @@ impl<'a> Loud<'a> {
                 || JobKey::new(&app, name).is_ok_and(|key| key.partition(partitions) == 1)
         };
         let names = (0..).map(|number| format!("job-{number}")).filter(is_wanted).take(jobs as usize).collect();
-        let mut loud = Self { harness, misdeed, app, names, partitions, executor: None };
+        let loud = Self { harness, misdeed, app, names, partitions };
         if let Misdeed::Waiting = misdeed {
             loud.save(1, 0).await?;
             let (path, body) = (["apps", &loud.app, "jobs", &loud.names[0], "runs"], json!({}));
             let runs = stream::iter(0..10_000 / divisor).map(|_| jetjob.call(Method::POST, &path, &body));
             runs.buffer_unordered(32).map_ok(drop).try_collect::<()>().await?;
         }
-        loud.executor = Some(Noop::start(&loud.app, (copies, slots), &jetjob.nats, &harness.options.peer).await?);
+        let executor = Noop::start(&loud.app, (copies, slots), &jetjob.nats, &harness.options.peer).await?;
         wait_until("the loud executors", async || Ok(jetjob.executors_online(&loud.app).await? >= copies as usize))
             .await?;
         loud.save(jobs, 0).await?;
-        Ok(loud)
+        Ok((loud, executor))
     }
 
     async fn save(&self, count: u32, version: u32) -> Result<()> {
@@ -149,10 +148,10 @@ impl<'a> Loud<'a> {
         }
     }
 
-    pub async fn stop(mut self) -> Result<()> {
+    pub async fn stop(self, executor: Noop) -> Result<()> {
         let jetjob = self.harness.jetjob()?;
         jetjob.call(Method::POST, &["apply"], &json!({"jobs": [], "prune": [self.app]})).await?;
-        self.executor = None;
+        drop(executor);
         jetjob.wait_for_index().await
     }
 }
