@@ -56,7 +56,7 @@ pub async fn run(harness: &Harness, choice: &Choice) -> Result<Value> {
             ended = loud.misbehave() => bail!("{} has stopped misbehaving: {ended:?}", loud.app),
         };
         let started = executor.totals().await?.started - started;
-        beside["its_runs_per_second"] = json!(started as f64 / began.elapsed().as_secs_f64());
+        beside["its_no_op_runs_per_second"] = json!(started as f64 / began.elapsed().as_secs_f64());
         let run: Run = jetjob.get(&["runs", &monthly], &[]).await?;
         let log: LogPage = jetjob.get(&["runs", &monthly, "logs"], &[]).await?;
         let is_kept = log.items.len() == 3 && run.attempts.first().is_some_and(|it| it.message == "logged 3");
