@@ -45,7 +45,10 @@ impl Checker {
         let runs = || self.index.values().rev().filter(|run| run.job == *key);
         let failed = runs().filter(|run| run.end.is_some() && run.status() != Status::Succeeded).nth(dice.below(4))?;
         let latest = runs().find(|run| run.work().first() == failed.work().first())?;
-        (latest.id == failed.id).then(|| latest.clone())
+        let rerun = rerun_id(key, latest.id);
+        // A rerun that the journal has lost runs again if someone asks again. No promise covers that.
+        let is_forgotten = self.has_lost_history && self.handlers.tries.iter().any(|(id, ..)| *id == rerun);
+        (latest.id == failed.id && !is_forgotten).then(|| latest.clone())
     }
 
     pub fn evidence(&self, partition: u16) -> Box<Evidence> {
