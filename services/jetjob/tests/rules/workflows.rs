@@ -118,8 +118,8 @@ async fn ten_thousand_items_each_run_once_and_their_outputs_keep_their_order() {
     assert_eq!(shop.until(&id, Status::Succeeded).await.steps[2].output, true);
     // The run goes back into the journal in pieces. On a busy machine, the answer is only that the request is stored.
     shop.jetjob(&format!("run resume {id} --from check")).await.success();
-    let check =
-        shop.api().wait_for_run(&id, |run| run.actions.len() == 1 && run.status.has_ended()).await.steps.remove(2);
+    shop.api().wait_for_run(&id, |run| run.actions.len() == 1).await;
+    let check = shop.until(&id, Status::Succeeded).await.steps.remove(2);
     assert_eq!((check.output, check.attempts.len()), (json!(true), 2));
     let mut keys = sorted(shop.marks("wide").into_iter().map(|mark| mark.key));
     assert_eq!(keys.len(), 10_000);
