@@ -97,13 +97,19 @@ pub async fn rank(case: &Case<'_>) {
 
     let (run, far) = (case.hold("never", json!({}), json!({})).await, (1 << 53) - 1);
     let nonce = last_nonce(case);
-    let queued = case.submit(json!({}), json!({})).await;
     offer(case, &program, [(17, far), (13, 0), (16, far - 1), (12, -1)]).await;
     offer(case, &program, [(14, 0), (17, -far), (13, 0), (15, 1), (11, -far)]).await;
     // The cancel comes on the same subject, so the slot is free only once all offers have arrived.
     case.kill_run(&run).await;
-    let in_order = Vec::from_iter((11..=17).map(Some).chain([None]));
-    assert_eq!(asked(case, nonce, 8).await, in_order, "the order of waiting offers, and then the queue's");
+    assert_eq!(asked(case, nonce, 7).await, Vec::from_iter((11..=17).map(Some)), "the order of waiting offers");
+
+    // An admin may also send a queued offer directly, with rank 0. So only a lower rank is sure to go first.
+    let run = case.hold("never", json!({}), json!({})).await;
+    let nonce = last_nonce(case);
+    let queued = case.submit(json!({}), json!({})).await;
+    offer(case, &program, [(21, -1), (22, -1)]).await;
+    case.kill_run(&run).await;
+    assert_eq!(asked(case, nonce, 3).await, [Some(21), Some(22), None], "the waiting offers, and then the queue's");
     case.expect_once(&queued).await;
 }
 
